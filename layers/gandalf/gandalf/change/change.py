@@ -6,7 +6,7 @@ from functools import cached_property
 from gandalf.change.bundle import Bundle
 from gandalf.change.diff import FileDiff, Status
 from gandalf.change.diff_reader import read_diff
-from gandalf.change.priority import Classifier, FileClass, Priority
+from gandalf.change.priority import FileClass, Priority, classify_files
 from gandalf.change.redaction import redact_bundle, redact_settings
 from gandalf.settings import Settings
 
@@ -31,8 +31,7 @@ class Change:
 
     @cached_property
     def classes(self) -> dict[str, FileClass]:
-        classifier = Classifier(self.settings.priority)
-        return {path: classifier.classify(file) for path, file in self.files.items()}
+        return classify_files(self.files, self.bundle, self.settings)
 
     @cached_property
     def deciding(self) -> FileClass | None:

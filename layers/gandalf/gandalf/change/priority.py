@@ -1,13 +1,14 @@
 """How risky a changed file is, and how much of the audit it gets."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
 from gandalf.change import path_rules
+from gandalf.change.bundle import Bundle
 from gandalf.change.diff import LINK_MODE, SUBMODULE_MODE, FileDiff, Status
-from gandalf.settings.model import PriorityPatterns
+from gandalf.settings.model import PriorityPatterns, Settings
 from gandalf.settings.patterns import compile_patterns
 
 _CALLS_GANDALF = re.compile(r"gandalf|/api/cron/code-audit", re.IGNORECASE)
@@ -110,6 +111,11 @@ class Classifier:
 
     def _built_in(self, name: str, rules: path_rules.Rules, path: str) -> str | None:
         return None if self._listed(name, path) is False else path_rules.first_match(rules, path)
+
+
+def classify_files(files: Mapping[str, FileDiff], bundle: Bundle, settings: Settings) -> dict[str, FileClass]:
+    classifier = Classifier(settings.priority)
+    return {path: classifier.classify(file) for path, file in files.items()}
 
 
 def _is_configuration(path: str) -> bool:

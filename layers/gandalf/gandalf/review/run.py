@@ -28,6 +28,11 @@ class Provider:
     # How many seconds the model may fail or stay silent before that is an outage.
     patience: float = PATIENCE
 
+    @property
+    def server(self) -> str:
+        """What a stored answer belongs to: a stand-in's approval is not the real server's."""
+        return f"{'bedrock' if self.bedrock else 'anthropic'} {(self.base_url or '').rstrip('/')}"
+
     @classmethod
     def from_environment(cls, environment: Mapping[str, str]) -> "Provider | None":
         def read(name: str) -> str | None:

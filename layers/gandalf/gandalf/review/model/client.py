@@ -67,7 +67,7 @@ class Model:
         request = {"model": self._settings.model, "max_tokens": self._settings.max_tokens, **prompt}
         request = adapt(request, self._provider)
         body = json.dumps(request, sort_keys=True).encode()
-        key = f"answers/{hashlib.sha256(body).hexdigest()}"
+        key = f"answers/{hashlib.sha256(self._provider.server.encode() + body).hexdigest()}"
         answer = self._load(key)
         if answer and answer.paid_by == self._run.id:
             self._budget.charge([] if key in self._counted else answer.bills)
