@@ -49,8 +49,8 @@ def test_a_quote_of_several_lines_gives_a_range(model):
     assert (found.line, found.end_line) == (FAULT_LINE - 1, FAULT_LINE)
 
 
-@pytest.mark.parametrize("path", [f"b/{PATH}", f"./{PATH}", f"/{PATH}"])
-def test_a_prefix_on_the_path_is_taken_off(model, path):
+@pytest.mark.parametrize("path", [f"b/{PATH}", f"./{PATH}", f"/{PATH}", "orders.py", "shop\\orders.py"])
+def test_a_path_is_spelt_as_in_the_change(model, path):
     assert grounded(model, wrong_sign(file=path)).findings[0].file == PATH
 
 
@@ -100,9 +100,8 @@ def test_a_caller_outside_the_diff_is_affected(model):
 @pytest.mark.parametrize(
     ("proposal", "reason"),
     [
-        (wrong_sign("os.system(order.name)"), "does not stand in the file"),
-        (wrong_sign(""), "does not stand in the file"),
-        (wrong_sign(")"), "does not stand in the file"),
+        (wrong_sign("os.system(order.name)", "shop/stock.py"), "does not stand in the file"),
+        (wrong_sign("return [name, street, twon];"), "neither touches nor affects"),
         (wrong_sign("return [name, street, town]"), "neither touches nor affects"),
         (wrong_sign("return item.hold()", "shop/stock.py"), "neither touches nor affects"),
         (wrong_sign(file="shop/invented.py"), "not part of the change"),
@@ -124,7 +123,7 @@ def test_a_finding_that_quotes_better_the_second_time_counts(model):
 
 
 def test_quoting_again_cannot_withdraw_a_finding_that_held(model):
-    model.script(findings(wrong_sign(), wrong_sign("invented()", title="Invented")), findings())
+    model.script(findings(wrong_sign(), wrong_sign(file="invented.py", title="Invented")), findings())
     report = model.audit(HEAD, BASE)
     assert (report.verdict, [each.finding.title for each in report.dropped]) == ("BLOCKING", ["Invented"])
 
@@ -139,7 +138,11 @@ def test_an_outage_while_quoting_again_does_not_turn_into_a_pass(model):
 
 @pytest.mark.parametrize(
     ("fields", "settings"),
-    [({"severity": "info"}, ""), ({"severity": "warning"}, 'fail_on = "error"'), ({"scope": "db"}, "scopes = []")],
+    [
+        ({"severity": "info"}, ""),
+        ({"severity": "warning"}, 'fail_on = "error"'),
+        ({"scope": "db", "severity": "error"}, "scopes = []"),
+    ],
 )
 def test_what_would_not_stop_the_deploy_gets_no_second_chance(model, fields, settings):
     report = grounded(model, wrong_sign("invented()", **fields), settings=settings)
@@ -147,8 +150,22 @@ def test_what_would_not_stop_the_deploy_gets_no_second_chance(model, fields, set
 
 
 def test_a_finding_in_a_scope_that_is_off_is_dropped(model):
-    report = grounded(model, wrong_sign(scope="stripe"), settings='scopes = ["rls"]')
+    report = grounded(model, wrong_sign(scope="stripe", severity="error"), settings='scopes = ["rls"]')
     assert (report.verdict, report.dropped[0].reason) == ("APPROVED", "the scope stripe is switched off")
+
+
+@pytest.mark.parametrize(
+    ("severity", "category", "stands"),
+    [
+        ("critical", "Quality", True),
+        ("error", "Injection", True),
+        ("warning", "RLS", True),
+        ("error", "Auth", False),
+    ],
+)
+def test_a_label_alone_drops_no_critical_and_no_security_finding(model, severity, category, stands):
+    proposal = wrong_sign(scope="stripe", severity=severity, category=category)
+    assert grounded(model, proposal, settings='scopes = ["rls"]').passed is not stands
 
 
 @pytest.mark.parametrize(("search", "kept"), [("net - net", True), ("net", False), ("absent", False), ("", False)])

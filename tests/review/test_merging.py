@@ -1,11 +1,14 @@
-from tests.review.samples import BASE, HEAD, wrong_sign
+import pytest
+
+from gandalf.report.remembered import Dismissal, Remembered
+from tests.review.samples import BASE, HEAD, PATH, wrong_sign
 from tests.support.changes import stripe_key
-from tests.support.model import finding, findings
+from tests.support.model import finding, findings, refutes
 
 LEAK = {"pay.rb": f'charge("{stripe_key()}")\n'}
 
 
-def test_the_same_lines_and_category_are_one_defect_whatever_the_title(model):
+def test_the_same_lines_and_explanation_are_one_defect_whatever_the_title(model):
     milder = wrong_sign(title="Customers pay too little", severity="warning", impacted=["shop/stock.py"])
     model.script(findings(milder, wrong_sign("net - net")))
     report = model.audit(HEAD, BASE)
@@ -36,3 +39,50 @@ def test_a_checks_suspicion_does_not_swallow_the_models_certainty(model):
     report = model.audit(LEAK, settings=f'checks."{name}" = "info"')
     assert [each.severity for each in report.findings] == ["critical", "info"]
     assert "The checks' suspicions" in model.requests[0].opening
+
+
+ROUNDING = {"title": "Cents are rounded down", "explanation": "`//` floors.", "scenario": "An order loses a cent."}
+
+
+@pytest.mark.parametrize(
+    "other", [ROUNDING, {"title": "Cents are rounded down"}, ROUNDING | {"title": "The tax is subtracted"}]
+)
+@pytest.mark.parametrize("number", [1, 2])
+def test_refuting_one_defect_leaves_the_other_on_its_line(model, other, number):
+    model.script(findings(wrong_sign(), wrong_sign(**other)))
+    model.second_pass = refutes(PATH, "check_quantities(order)", number)
+    report = model.audit(HEAD, BASE)
+    assert (report.verdict, len(report.findings), len(report.dropped)) == ("BLOCKING", 1, 1)
+
+
+def test_two_defects_of_one_category_on_one_line_can_be_dismissed_apart(model):
+    model.script(findings(wrong_sign(), wrong_sign(**ROUNDING)))
+    assert len({each.fingerprint for each in model.audit(HEAD, BASE).findings}) == 2
+
+
+def test_a_finding_that_is_given_twice_is_judged_once(model):
+    model.script(findings(wrong_sign(), wrong_sign("net - net")))
+    model.second_pass = refutes(PATH, "check_quantities(order)")
+    assert model.audit(HEAD, BASE).verdict == "APPROVED"
+
+
+def test_a_longer_title_for_the_same_defect_is_one_finding(model):
+    model.script(findings(wrong_sign(), wrong_sign(**ROUNDING | {"title": "total() subtracts the tax"})))
+    assert len(model.audit(HEAD, BASE).findings) == 1
+
+
+def test_dismissing_a_checks_finding_leaves_the_models_other_defect_on_that_line(model):
+    dismissal = Dismissal(fingerprint=model.audit(LEAK, checks_only=True).findings[0].fingerprint, reason="Revoked")
+    model.script(findings(finding("pay.rb", "charge(", category="Secrets", title="The key is written to the log")))
+    report = model.audit(LEAK, run={"remembered": Remembered([dismissal])})
+    assert (report.verdict, [each.source for each in report.findings]) == ("BLOCKING", ["model"])
+
+
+@pytest.mark.parametrize(("title", "count"), [("Row level security is not enabled", 1), ("Anon may truncate it", 2)])
+def test_a_check_replaces_only_the_defect_that_it_names(model, title, count):
+    path, sql = (
+        "supabase/migrations/1_notes.sql",
+        "create table notes (id int primary key); grant all on notes to anon;",
+    )
+    model.script(findings(finding(path, sql, category="RLS", scope="rls", title=title, severity="warning")))
+    assert sum(each.category == "RLS" for each in model.audit({path: sql + "\n"}).findings) == count

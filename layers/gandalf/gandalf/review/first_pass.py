@@ -6,14 +6,18 @@ from gandalf.change.priority import Review
 from gandalf.report.finding import Finding
 from gandalf.report.remembered import Remembered
 from gandalf.report.report import Dropped, Impact
+from gandalf.report.scope import in_scope
 from gandalf.review.batches import Batch, split_batch
 from gandalf.review.briefing import brief
-from gandalf.review.grounding import existing, ground
+from gandalf.review.grounding import NOT_THERE, UNAFFECTED, anchor, existing, ground
 from gandalf.review.model import Conversation, ModelError, TooLongError
 from gandalf.review.proposal import REPORT_FINDINGS, Proposals
 from gandalf.review.reviewed import Reviewed
 from gandalf.review.session import Session
 from gandalf.review.templates import render
+from gandalf.settings import Severity
+
+_WITHDRAWN = "the model withdrew it when asked to quote it again"
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class FirstPass:
         try:
             result = self._ground(conversation.conclude())
             self._ask_to_quote_again(conversation, result)
+            self._anchor(result)
         except ModelError as error:
             if isinstance(error, TooLongError) and smaller:
                 result.include(self._review_in_turn(smaller))
@@ -59,16 +64,60 @@ class FirstPass:
     def _ask_to_quote_again(self, conversation: Conversation[Proposals], result: Reviewed) -> None:
         """If this call fails, the batch is unreviewed: an outage must not be what drops a finding."""
         settings = self.session.project.change.settings
-        in_scope = (each for each in result.dropped if settings.covers(each.finding.scope))
-        doubted = [each for each in in_scope if each.finding.severity.reaches(settings.fail_on)]
+        covered = (each for each in result.dropped if in_scope(each.finding, settings))
+        doubted = [each for each in covered if each.finding.severity.reaches(settings.fail_on)]
         if not doubted:
             return
         failures = "\n".join(f"{each.finding.file}: {each.finding.title}: {each.reason}" for each in doubted)
         second = self._ground(conversation.object(render("requote", failures=failures)))
-        new = [each for each in second.findings if each not in result.findings]
-        answered = {each.title for each in new} | {each.finding.title for each in second.dropped}
-        result.findings += new
-        result.dropped = [each for each in result.dropped if each.finding.title not in answered] + second.dropped
+        answers: list[Finding | Dropped] = [each for each in second.findings if each not in result.findings]
+        answers += second.dropped
+        result.dropped = [each for each in result.dropped if each not in doubted]
+        outcomes = [self._settle(first, answer) for first, answer in _take_answers(doubted, answers)]
+        outcomes += answers
+        result.findings += [each for each in outcomes if isinstance(each, Finding)]
+        result.dropped += [each for each in outcomes if isinstance(each, Dropped) and each not in result.dropped]
+
+    def _settle(self, first: Dropped, answer: Finding | Dropped) -> Finding | Dropped:
+        """A second try that is no better leaves the first as it was."""
+        change, again = self.session.project.change, _finding_of(answer)
+        if isinstance(answer, Finding):
+            others = existing([*answer.impacted, first.finding.file], change)
+            return answer.model_copy(update={"impacted": [path for path in others if path != answer.file]})
+        if first is not answer and again.severity is Severity.INFO and first.finding.severity is not Severity.INFO:
+            return Dropped(finding=first.finding, reason=f"{_WITHDRAWN}: {again.explanation}")
+        shown_to_be_old = first.reason == NOT_THERE and answer.reason == UNAFFECTED and again.file == first.finding.file
+        return answer if shown_to_be_old or (not anchor(first, change) and anchor(answer, change)) else first
+
+    def _anchor(self, result: Reviewed) -> None:
+        candidates, result.dropped = result.dropped, []
+        for dropped in candidates:
+            finding = None if dropped.reason.startswith(_WITHDRAWN) else anchor(dropped, self.session.project.change)
+            if not finding:
+                result.dropped.append(dropped)
+                continue
+            result.findings.append(finding)
+            if dropped.reason == NOT_THERE:
+                result.notes.append(
+                    f"The model's quote for “{finding.title}” does not stand in {dropped.finding.file}, "
+                    f"so the finding is placed on the likeliest changed line, {finding.file}:{finding.line}."
+                )
+
+
+def _take_answers(doubted: list[Dropped], answers: list[Finding | Dropped]) -> list[tuple[Dropped, Finding | Dropped]]:
+    """Each with its answer, or with itself if it got none: leaving a finding out does not withdraw it."""
+    paired: dict[int, Finding | Dropped] = {}
+    for same in (("title", "file"), ("title",), ("explanation", "category")):
+        for index, first in enumerate(doubted):
+            wanted = first.finding.model_dump(include=set(same))
+            matches = [each for each in answers if _finding_of(each).model_dump(include=set(same)) == wanted]
+            if matches and index not in paired:
+                paired[index] = answers.pop(answers.index(matches[0]))
+    return [(first, paired.get(index, first)) for index, first in enumerate(doubted)]
+
+
+def _finding_of(answer: Finding | Dropped) -> Finding:
+    return answer if isinstance(answer, Finding) else answer.finding
 
 
 def _unreviewed(batch: Batch, cause: str) -> dict[str, tuple[Review, str]]:

@@ -1,16 +1,46 @@
-"""One finding for one defect."""
+"""One finding for one defect. A line can hold several defects, so only their words tell that two are the same."""
+
+import re
+from collections.abc import Callable
 
 from gandalf.report.finding import MODEL_SOURCE, Category, Finding
 from gandalf.report.report import Dropped
 
+_WORD = re.compile(r"[^\W_]{2,}")
+_FILLER = re.compile(
+    r"an|and|are|as|at|be|by|can|for|from|in|into|is|it|its|of|on|or|that|the|this|through|to|via|with"
+    r"|au|dans|de|des|du|en|est|et|la|le|les|par|pour|sur|un|une"
+)
+# Its first letters stand for a word, whatever its ending.
+_STEM = 5
+_SAME_TITLE, _SAME_EXPLANATION = 0.7, 0.7
+_KNOWN_TO_THE_CHECK = 0.6
+# The checks report that a secret is written down. Where it goes from there is another defect.
+_FLOW = re.compile(
+    r"\b(?:log(?:s|ged|ging)?|print|sen[dt]|return|respon|browser|bundle|url|header|third|journal|envoy|navigateur)",
+    re.IGNORECASE,
+)
 
-def merge(proposed: list[Finding], known: list[Finding]) -> tuple[list[Finding], list[Dropped]]:
+
+def merge_repeats(proposed: list[Finding], known: list[Finding]) -> tuple[list[Finding], list[Dropped]]:
+    """Before the second pass, where a refutation would take both: only what says the same as another finding."""
+    return _merge(proposed, known, _is_repeat)
+
+
+def merge(standing: list[Finding]) -> tuple[list[Finding], list[Dropped]]:
+    """Once each has been judged: also one defect in other words."""
+    return _merge(standing, [], _is_reworded)
+
+
+def _merge(
+    proposed: list[Finding], known: list[Finding], same: Callable[[Finding, Finding], bool]
+) -> tuple[list[Finding], list[Dropped]]:
     """The more severe of two stays. A check's finding always does, and replaces the model's unless it is milder."""
     kept: list[Finding] = []
     dropped = []
     for finding in sorted(proposed, key=lambda each: (-each.severity.rank, each.file, each.line, each.title)):
         rivals = (each for each in known + kept if each.severity.reaches(finding.severity))
-        twin = next((each for each in rivals if _same_defect(each, finding)), None)
+        twin = next((each for each in rivals if _overlap(each, finding) and same(each, finding)), None)
         if twin is None:
             kept.append(finding)
             continue
@@ -21,11 +51,40 @@ def merge(proposed: list[Finding], known: list[Finding]) -> tuple[list[Finding],
     return kept, dropped
 
 
-def _same_defect(one: Finding, other: Finding) -> bool:
-    if one.file != other.file or one.line > other.end_line or other.line > one.end_line:
-        return False
-    if one.title.casefold() == other.title.casefold():
+def _overlap(one: Finding, other: Finding) -> bool:
+    return one.file == other.file and one.line <= other.end_line and other.line <= one.end_line
+
+
+def _is_repeat(first: Finding, finding: Finding) -> bool:
+    if first.source != MODEL_SOURCE:
+        return _repeats_check(first, finding)
+    return _stems(first.title) == _stems(finding.title) and _stems(first.explanation) == _stems(finding.explanation)
+
+
+def _repeats_check(check: Finding, finding: Finding) -> bool:
+    said = _stems(finding.title)
+    if said == _stems(check.title):
         return True
-    # Quality covers so much that the same lines can well hold two such defects.
-    alike = one.category is not Category.QUALITY or one.scope is other.scope or one.evidence == other.evidence
-    return one.category is other.category and alike
+    if check.category is not finding.category:
+        return False
+    if check.category is Category.SECRETS and not _FLOW.search(check.title):
+        return not _FLOW.search(finding.title)
+    known = _stems(f"{check.title} {check.explanation} {check.category} {check.source}")
+    return len(said & known) >= _KNOWN_TO_THE_CHECK * len(said)
+
+
+def _is_reworded(one: Finding, other: Finding) -> bool:
+    titles = _stems(one.title), _stems(other.title)
+    if one.category is not other.category:
+        return titles[0] == titles[1]
+    if titles[0] <= titles[1] or titles[1] <= titles[0] or _likeness(*titles) >= _SAME_TITLE:
+        return True
+    return _likeness(_stems(one.explanation), _stems(other.explanation)) >= _SAME_EXPLANATION
+
+
+def _stems(text: str) -> set[str]:
+    return {word[:_STEM] for word in _WORD.findall(text.casefold()) if not _FILLER.fullmatch(word)} or {text}
+
+
+def _likeness(one: set[str], other: set[str]) -> float:
+    return len(one & other) / len(one | other)

@@ -10,7 +10,7 @@ from gandalf.report.finding import Finding
 from gandalf.report.progress import Progress, Stage
 from gandalf.review.batches import make_batches
 from gandalf.review.first_pass import FirstPass
-from gandalf.review.merging import merge
+from gandalf.review.merging import merge, merge_repeats
 from gandalf.review.model import Model
 from gandalf.review.refuting import group_by_file, refute
 from gandalf.review.reviewed import Reviewed
@@ -31,12 +31,14 @@ def review_with_model(project: Project, files: list[FileDiff], known: list[Findi
         review_batch = partial(FirstPass(session, known, run.remembered).review, alone=len(batches) == 1)
         result = _side_by_side(pool, review_batch, batches, Stage.REVIEW, run)
 
-        merged, duplicates = merge(result.findings, known)
+        merged, duplicates = merge_repeats(result.findings, known)
         stopping = [each for each in merged if each.severity.reaches(settings.fail_on)]
         result.findings = [each for each in merged if not each.severity.reaches(settings.fail_on)]
         result.dropped += duplicates
         if stopping:
             result.include(_side_by_side(pool, partial(refute, session), group_by_file(stopping), Stage.REFUTE, run))
+    result.findings, duplicates = merge(result.findings)
+    result.dropped += duplicates
     result.positives, result.usage = result.positives[:_MAX_POSITIVES], model.usage
     return result
 

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -22,10 +22,14 @@ class Span(NamedTuple):
     start: int
     end: int
 
+    @property
+    def height(self) -> int:
+        return self.last - self.first
+
 
 class Rows:
-    def __init__(self, rows: Iterable[str]) -> None:
-        flat = [normalise(row) for row in rows]
+    def __init__(self, rows: Iterable[str], flatten: Callable[[str], str] = normalise) -> None:
+        flat = [flatten(row) for row in rows]
         self.flat = "".join(flat)
         self._ends = list(accumulate(map(len, flat)))
 
@@ -33,13 +37,22 @@ class Rows:
         """At most one place for each row where it starts."""
         start = self.flat.find(wanted)
         while start >= 0:
-            first, end = bisect_right(self._ends, start), start + len(wanted)
-            yield Span(first, bisect_right(self._ends, end - 1), start, end)
-            start = self.flat.find(wanted, self._ends[first])
+            span = self.span(start, start + len(wanted))
+            yield span
+            start = self.flat.find(wanted, self._ends[span.first])
+
+    def span(self, start: int, end: int) -> Span:
+        return Span(bisect_right(self._ends, start), bisect_right(self._ends, end - 1), start, end)
+
+    def start_of(self, row: int) -> int:
+        return self._ends[row - 1] if row else 0
 
 
 def readings(quote: str) -> list[str]:
     """The quote as given, then without a margin or backticks. Punctuation alone would stand anywhere."""
+    return [form for form in dict.fromkeys(map(normalise, unwrapped(quote))) if _WORD.search(form)]
+
+
+def unwrapped(quote: str) -> list[str]:
     bare = _WRAPPING.sub("", quote)
-    forms = (normalise(each) for each in (quote, _MARGIN.sub("", quote), bare, _MARGIN.sub("", bare)))
-    return [form for form in dict.fromkeys(forms) if _WORD.search(form)]
+    return [quote, _MARGIN.sub("", quote), bare, _MARGIN.sub("", bare)]

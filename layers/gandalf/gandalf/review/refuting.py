@@ -1,6 +1,5 @@
 """The second pass, which tries to refute what would stop the deploy. If it fails, the findings stay."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -8,12 +7,10 @@ from gandalf.change.change import Change
 from gandalf.report.finding import Finding
 from gandalf.report.report import Dropped
 from gandalf.review.briefing import show_piece
-from gandalf.review.comments import blank, blank_comments
-from gandalf.review.grounding import resolve_path
+from gandalf.review.citations import cited_code
 from gandalf.review.model import ModelError
 from gandalf.review.pieces import Piece
-from gandalf.review.proposal import REPORT_VERDICTS, Judgement
-from gandalf.review.quotes import Rows, readings
+from gandalf.review.proposal import REPORT_VERDICTS
 from gandalf.review.reviewed import Reviewed
 from gandalf.review.session import Session
 from gandalf.review.templates import render
@@ -25,7 +22,6 @@ _MAX_DIFF = 12_000
 _MAX_DIFFS = 4
 _AROUND = 30
 _MAX_ROW = 400
-_WORD = re.compile(r"\w\w")
 
 
 def group_by_file(findings: list[Finding]) -> list[list[Finding]]:
@@ -48,25 +44,12 @@ def refute(session: Session, findings: list[Finding]) -> Reviewed:
     result = Reviewed()
     for number, finding in enumerate(findings, 1):
         verdict = refutations.get(number)
-        if verdict and (place := _cited_code(verdict, finding, change)):
+        if verdict and (cited := cited_code(change, verdict.file, verdict.evidence, finding)):
+            place = f"{cited[0].path}:{cited[0].first}"
             result.dropped.append(Dropped(finding=finding, reason=f"refuted by {place}: {verdict.reason}"))
         else:
             result.findings.append(finding)
     return result
-
-
-def _cited_code(verdict: Judgement, finding: Finding, change: Change) -> str | None:
-    """Where the citation stands, if it holds code that runs and is more than the finding's own lines."""
-    path = resolve_path(verdict.file, change)
-    text = change.texts.get(path, "")
-    rows, code = text.split("\n"), blank_comments(path, text).split("\n")
-    if path == finding.file:
-        own = slice(finding.line - 1, finding.end_line)
-        if any(wanted in Rows(rows[own]).flat for wanted in readings(finding.evidence)):  # not so for removed code
-            code[own] = map(blank, code[own])
-    whole, running = Rows(rows), Rows(code).flat
-    spans = (span for wanted in readings(verdict.evidence) for span in whole.find(wanted))
-    return next((f"{path}:{span.first + 1}" for span in spans if _WORD.search(running, span.start, span.end)), None)
 
 
 def _brief(project: Project, findings: list[Finding]) -> str:

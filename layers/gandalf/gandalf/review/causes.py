@@ -1,0 +1,168 @@
+"""Tracing a defect in unchanged code to the changed line that turns it on."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+from pathlib import PurePosixPath
+
+from gandalf.change.change import Change
+from gandalf.change.diff import Line
+from gandalf.change.priority import Review
+from gandalf.report.finding import Finding
+from gandalf.review.placing import place
+from gandalf.review.switches import Switch, indent_of, list_switches
+
+_NAME = re.compile(r"[A-Za-z_][\w-]*")
+_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_CONTAINER = re.compile(r"\b(?:class|module|namespace|impl|object)\s")
+_FUNCTION = re.compile(r"\b(?:def|function|func|fn)\s+(\w+)|\b(\w+)\s*=\s*(?:async\s*)?(?:function\b|\(|\w+\s*=>)")
+_ASSIGNED = re.compile(r"\s*(?:\w+\s+){0,2}(\w+)\s*(?::\s*\w+\s*)?:?=(?!=)")
+# Many flags and paths hold these, whatever they are about.
+_COMMON = frozenset(
+    {"enable", "enabled", "disable", "disabled", "allow", "feature", "features", "flag", "flags", "mode", "show"}
+    | {"skip", "with", "index", "main", "init", "route", "page", "config", "user", "users"}
+)
+_MIN_PART = 4
+_ABOVE = 30
+_MAX_SHOWN = 600
+
+
+def place_at_cause(finding: Finding, change: Change, quoted: bool) -> Finding | None:
+    """`quoted` says that the finding's lines are the file's own. Else only its path and its words tell."""
+    rows = change.texts.get(finding.file, "").split("\n")
+    defect = _Defect(finding, change, _leading_to(rows, finding) if quoted else [finding.evidence])
+    switches = list(list_switches(change))
+    ties = (defect.reads, defect.names, defect.is_reached_through, defect.is_named_like, defect.names_file_of)
+    tied = ((each.path, each.line) for tie in ties for each in switches if tie(each))
+    if not (cause := next(tied, None) or next(defect.new_callers(), None)):
+        return None
+    path, line = cause
+    moved = {
+        "file": path,
+        "explanation": f"{finding.explanation}\n{finding.file}:{finding.line}: {finding.evidence[:_MAX_SHOWN]}",
+        "impacted": [each for each in dict.fromkeys([finding.file, *finding.impacted]) if each != path],
+    }
+    return place(finding.model_copy(update=moved), [line])
+
+
+@dataclass(frozen=True)
+class _Defect:
+    finding: Finding
+    change: Change
+    # The faulty lines, and what runs before them.
+    code: list[str]
+
+    def reads(self, switch: Switch) -> bool:
+        """By its name, or through a variable that holds it."""
+        holders = (_ASSIGNED.match(row) for row in self._rows if indent_of(row) == 0 and _uses(row, switch))
+        return not self._names.isdisjoint({_fold(switch.name), *(_fold(each[1]) for each in holders if each)})
+
+    def names(self, switch: Switch) -> bool:
+        parts = _parts(switch.name)
+        pattern = r"[\s_-]?".join(parts)
+        distinct = len(parts) > 1 or (switch.is_flag and bool(parts))
+        return distinct and bool(re.search(rf"\b{pattern}\b", self._words, re.IGNORECASE))
+
+    def is_reached_through(self, switch: Switch) -> bool:
+        """Other code names the defect's function or module where it tests the value."""
+        for path, text in self.change.texts.items():
+            if path != switch.path and switch.name in text:
+                rows = text.split("\n")
+                wanted = self._functions | (set() if path == self.finding.file else self._module_names(rows))
+                blocks = (_block(rows, index) for index, row in enumerate(rows) if _uses(row, switch))
+                if any(wanted & _names_in(block) for block in blocks):
+                    return True
+        return False
+
+    def is_named_like(self, switch: Switch) -> bool:
+        """As `enableLegacyExport` is like `legacy/export.py`."""
+        parts = {part for part in _parts(switch.name) if len(part) >= _MIN_PART} - _COMMON
+        places = [self._module, PurePosixPath(self.finding.file).parent.name, *self._functions]
+        return switch.is_flag and any(parts.intersection(_parts(each)) for each in places)
+
+    def names_file_of(self, switch: Switch) -> bool:
+        named = switch.path in self.finding.impacted or PurePosixPath(switch.path).name in self._words
+        return named and switch.path != self.finding.file
+
+    def new_callers(self) -> Iterator[tuple[str, Line]]:
+        """The added lines that call the defect's function from a file that did not use it."""
+        for name in sorted(self._functions):
+            call = re.compile(rf"\b{name}\(")
+            for path, file in self.change.files.items():
+                lines = [line for line in file.added if call.search(line.text) and not _FUNCTION.match(line.text)]
+                imports = self._module in self.change.texts.get(path, "")
+                if lines and imports and self.change.classes[path].review is Review.MODEL:
+                    yield from [] if call.search(self.change.base_text(path)) else [(path, lines[0])]
+
+    def _module_names(self, rows: list[str]) -> set[str]:
+        """What a file calls the defect's module."""
+        loading = (row for row in rows if re.search(rf"/{re.escape(self._module)}(?:\.\w+)?[\"']", row))
+        aliases = (re.match(r"\s*(?:import|const|let|var)\s+(?:\* as )?(\w+)", row) for row in loading)
+        return {self._module, *(each[1] for each in aliases if each)}
+
+    @cached_property
+    def _module(self) -> str:
+        path = PurePosixPath(self.finding.file)
+        return path.parent.name if path.stem in ("index", "__init__", "route", "page") else path.stem
+
+    @cached_property
+    def _rows(self) -> list[str]:
+        return self.change.texts.get(self.finding.file, "").split("\n")
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return set(map(_fold, _names_in("\n".join(self.code))))
+
+    @cached_property
+    def _functions(self) -> set[str]:
+        header = next((row for row in self.code if not row.lstrip().startswith("@")), "")
+        return {declared or assigned for declared, assigned in _FUNCTION.findall(header[:_MAX_SHOWN])[:1]}
+
+    @cached_property
+    def _words(self) -> str:
+        return f"{self.finding.title}\n{self.finding.explanation}\n{self.finding.fix}"
+
+
+def _leading_to(rows: list[str], finding: Finding) -> list[str]:
+    """From the top of the outermost function or block around the finding, going by indentation, to its end."""
+    top = min(finding.line, len(rows)) - 1
+    depth = indent_of(rows[top])
+    if depth == 0 and not _FUNCTION.search(rows[top][:_MAX_SHOWN]):
+        above = [row for row in rows[max(top - _ABOVE, 0) : top] if indent_of(row) == 0]
+        return [*rows[top : finding.end_line], *above]
+    for index in reversed(range(top)):
+        if re.match(r"\s*\w", rows[index]) and indent_of(rows[index]) < depth:
+            if _CONTAINER.search(rows[index]):
+                break
+            top, depth = index, indent_of(rows[index])
+    while top and rows[top - 1].lstrip().startswith("@"):
+        top -= 1
+    return rows[top : finding.end_line]
+
+
+def _block(rows: list[str], index: int) -> str:
+    """The row and what it opens. After a guard that leaves, the rest of the block that holds it."""
+    depth = indent_of(rows[index])
+    leaves = depth > 0 and re.search(r"\b(?:return|raise|throw)\b", "".join(rows[index : index + 2]))
+    within = takewhile(
+        lambda row: not row.strip() or indent_of(row) > depth - bool(leaves), rows[index + 1 : index + _ABOVE]
+    )
+    return "\n".join([rows[index], *within])
+
+
+def _uses(row: str, switch: Switch) -> bool:
+    return switch.name in row and switch.name in _names_in(row)
+
+
+def _names_in(code: str) -> set[str]:
+    return set(_NAME.findall(code))
+
+
+def _parts(name: str) -> list[str]:
+    return [part.lower() for part in _PART.findall(name)]
+
+
+def _fold(name: str) -> str:
+    return re.sub(r"[_-]", "", name).lower()

@@ -1,0 +1,82 @@
+"""Holding what the model cites against a finding to the code: it must be a statement that runs."""
+
+import re
+from itertools import islice
+from typing import NamedTuple
+
+from gandalf.change.change import Change
+from gandalf.report.finding import Finding
+from gandalf.report.fingerprint import normalise
+from gandalf.review.grounding import resolve_path
+from gandalf.review.inert import INERT, LITERAL, PROSE, mask, mask_inert
+from gandalf.review.quotes import Rows, Span, readings
+from gandalf.syntax.source import grammar_of
+
+_MIN_LENGTH = 6
+_MAX_PLACES = 200
+_CONTROL = r"\b(?:if|elif|unless|while|assert|except|catch)\b\W*\w|\w\s*(?:[=!<>]=|\s[<>]\s)\s*\S"
+_SQL = (
+    r"\b(?:alter|create|drop|grant|revoke|enable|force|references|where|select|update|delete)\s+\S+\s+\S"
+    r"|\b(?:not\s+null|primary\s+key|security\s+invoker)\b"
+)
+# A call, an assignment, a keyed value, a decorator, a component, a directive, or a statement that leaves.
+_STATEMENT = re.compile(
+    rf"{_CONTROL}|{_SQL}|[\w>][!?]?\s*\(\s*\S|[\w\]}}]\s*[-+*/|&:?]*=\s*[^\s>]|\w[\"'!?]?\s*:\s*\S|@\w|<(?-i:[A-Z])\w+[\s>]"
+    r"|[\"']use (?:client|server)|\b(?:return|raise|throw|await)\s+\S",
+    re.IGNORECASE,
+)
+# Around a sentence there must be more than the assignment, tag or call that holds it.
+_MORE_THAN_A_MESSAGE = re.compile(rf"{_CONTROL}|{_SQL}|\w\(\s*(?:\w+\s*[,.)]|[\"']{LITERAL})", re.IGNORECASE)
+# A whole line of a shell script or a server's configuration, such as `deny all;`.
+_COMMAND = re.compile(r"[\w.-]+(?: +[\w./$:=-]+){1,2};?")
+
+
+class Citation(NamedTuple):
+    """Lines of a file at the head."""
+
+    path: str
+    first: int
+    last: int
+
+
+def cited_code(change: Change, file: str, quote: str, finding: Finding) -> list[Citation]:
+    """Every place where the quote stands as code that runs, beyond the finding's own lines.
+
+    The finding's line numbers must be those of this change's head.
+    """
+    path = resolve_path(file, change)
+    text = change.texts.get(path, "")
+    rows, code = text.split("\n"), mask_inert(path, text).split("\n")
+    for index in _own_rows(finding, path, rows):
+        code[index] = mask(code[index])
+    whole = Rows(rows)
+    spans = (span for wanted in readings(quote) for span in islice(whole.find(wanted), _MAX_PLACES))
+    cited = (span for span in spans if _is_substantial(_cut(code, span, whole), code[span.first], path))
+    return sorted({Citation(path, span.first + 1, span.last + 1) for span in cited})
+
+
+def _own_rows(finding: Finding, path: str, rows: list[str]) -> list[int]:
+    """Removed code has none. A finding that stands at its cause has the faulty code in its explanation."""
+    if path == finding.file:
+        own = range(len(rows))[finding.line - 1 : finding.end_line]
+        flat = Rows(rows[index] for index in own).flat
+        return list(own) if any(wanted in flat for wanted in readings(finding.evidence)) else []
+    shown = normalise(finding.explanation.partition(f"\n{path}:")[2])
+    return [index for index, row in enumerate(rows) if normalise(row) in shown] if shown else []
+
+
+def _cut(code: list[str], span: Span, whole: Rows) -> str:
+    """The span of the masked rows, with its white space."""
+    text, before = "\n".join(code[span.first : span.last + 1]), whole.start_of(span.first)
+    marks = list(islice(re.finditer(r"\S", text), span.start - before, span.end - before))
+    return text[marks[0].start() : marks[-1].end()] if marks else ""
+
+
+def _is_substantial(cited: str, row: str, path: str) -> bool:
+    running = cited.replace(INERT, " ").strip()
+    if len(normalise(running)) < _MIN_LENGTH:
+        return False
+    if PROSE in running:
+        return bool(_MORE_THAN_A_MESSAGE.search(running))
+    is_command = not grammar_of(path) and running == row.replace(INERT, " ").strip() and _COMMAND.fullmatch(running)
+    return bool(is_command or _STATEMENT.search(running))

@@ -1,0 +1,88 @@
+"""Telling code that runs from what only stands beside it: comments, documents, imports and the text of strings."""
+
+import re
+from collections.abc import Iterator
+
+from gandalf.syntax.source import Source, read_source, text_of
+
+# What stands for each character of a comment or an import, of a sentence, and of any other string.
+INERT, PROSE, LITERAL = "\0", "\1", "\2"
+
+_DOCUMENT = re.compile(r"\.(?:mdx?|markdown|rst|adoc|txt)\Z|(?:^|/)(?:readme|licen[sc]e|changelog)\Z", re.IGNORECASE)
+_SENTENCE = re.compile(r"[^\W\d_]{2}[,.:;]?\s+[^\W\d_]")
+_QUERY = re.compile(
+    r"\s*(?:select\s[^.]{0,20}?[\w.,*()\s]{0,2000}?\sfrom\s+\S+\s+(?:\w+\s+)?(?:where|join|left|inner)\s"
+    r"|insert\s+into\s+\S+\s*\(|update\s+\S+\s+set\s|delete\s+from\s+\S+\s+where\s)",
+    re.IGNORECASE,
+)
+_DIRECTIVES = ("use client", "use server")
+_IMPORTS = ("import_statement", "import_from_statement", "future_import_statement")
+_STRINGS = ("string", "concatenated_string", "template_string")
+_TEXTS = ("string_fragment", "string_content")
+_LOADING = re.compile(r"[^=(]*=\s*(?:await\s+)?(?:require|import)\([^()]*\)[\w.]*;?|require\([^()]*\);?")
+
+# For languages without a grammar here. Taking some code for words only makes a finding harder to refute.
+_COMMENT = (
+    r"/\*.*?(?:\*/|\Z)|<!--.*?(?:-->|\Z)|^=begin.*?(?:^=end|\Z)|\"\"\".*?(?:\"\"\"|\Z)"
+    r"|(?:(?<!:)//|--|\#|^[ \t]*[;%]|^[ \t]*comment[ \t]+on\b)[^\n]*"
+)
+_SQL = re.compile(rf"(?P<inert>{_COMMENT})|(?P<string>'[^']*')", re.DOTALL | re.MULTILINE | re.IGNORECASE)
+_OTHER = re.compile(
+    rf"(?P<inert>{_COMMENT}|^import[ \t]*\([^)]*\)?"
+    r"|^[ \t]*(?:import|from|use|using|require(?:_relative|_once)?|include(?:_once)?)[ \t][^\n(]*$)"
+    r"|(?P<key>\"[\w.$-]+\"(?=:))"
+    r"|(?P<string>\"(?:[^\"\\]|\\.)*\"?|`[^`]*`?|'(?:[^'\\\n]|\\.)*'?)"
+    r"|(?P<prose><<[<~-]?['\"]?(?P<end>[A-Z_]{2,})\b.*?(?:^[ \t]*(?P=end)\b|\Z)"
+    r"|(?:(?<=: )|(?<=[\w\"]>))(?:[a-z]+[,.]? ){2,}[a-z]+|\b(?:[a-z]+[,.]? ){4,}[a-z]+)",
+    re.DOTALL | re.MULTILINE | re.IGNORECASE,
+)
+
+
+def mask_inert(path: str, text: str) -> str:
+    """The text with a mark for each character that does not run. White space stays as it is."""
+    if _DOCUMENT.search(path):
+        return mask(text)
+    source = read_source(path, text)
+    if source is None:
+        return (_SQL if path.lower().endswith(".sql") else _OTHER).sub(_mask_match, text)
+    data, parts, done = text.encode(errors="replace"), [], 0
+    for start, end, mark in sorted(_inert_ranges(source), key=lambda each: (each[0], -each[1])):
+        if start >= done:
+            parts += [data[done:start].decode(errors="replace"), mask(data[start:end].decode(errors="replace"), mark)]
+            done = end
+    return "".join(parts) + data[done:].decode(errors="replace")
+
+
+def mask(text: str, mark: str = INERT) -> str:
+    return re.sub(r"\S", mark, text)
+
+
+def _inert_ranges(source: Source) -> Iterator[tuple[int, int, str]]:
+    for node in source.nodes("comment", "html_comment", *_IMPORTS):
+        yield *node.byte_range, INERT
+    for node in source.nodes("jsx_text"):
+        yield *node.byte_range, PROSE
+    for node in source.nodes("lexical_declaration", "variable_declaration", "expression_statement", "export_statement"):
+        if node.child_by_field_name("source") or _LOADING.fullmatch(text_of(node)):
+            yield *node.byte_range, INERT
+    for node in source.nodes(*_STRINGS):
+        texts = [child for child in node.named_children if child.type in _TEXTS]
+        if node.parent and node.parent.type in ("expression_statement", "module", "block"):
+            yield from [] if text_of(node)[1:-1] in _DIRECTIVES else [(*node.byte_range, INERT)]
+        elif mark := _mark_of(" ".join(map(text_of, texts))):
+            yield from ((*child.byte_range, mark) for child in texts)
+
+
+def _mask_match(match: re.Match[str]) -> str:
+    text = match[0]
+    if match.lastgroup == "string":
+        mark = _mark_of(text[1:-1])
+        return text[0] + mask(text[1:-1], mark) + text[1:][-1:] if mark else text
+    return text if match.lastgroup == "key" else mask(text, INERT if match.lastgroup == "inert" else PROSE)
+
+
+def _mark_of(content: str) -> str | None:
+    """A query runs, though it stands in a string."""
+    if _QUERY.match(content):
+        return None
+    return PROSE if _SENTENCE.search(content) else LITERAL

@@ -1,0 +1,82 @@
+import pytest
+
+from gandalf.report.finding import Finding
+from gandalf.review.citations import cited_code
+from tests.support.changes import make_change
+from tests.support.model import finding
+
+FINDING = Finding(**finding("other.py", "run(sql)", end_line=1, source="model"))
+
+
+def cited(path, text, quote=None):
+    return cited_code(make_change({path: text + "\n"}), path, quote or text, FINDING)
+
+
+@pytest.mark.parametrize(
+    ("path", "code"),
+    [
+        ("a.ts", "await requireAdmin(req);"),
+        ("a.ts", 'requireRole("admin");'),
+        ("a.ts", 'if (!user.admin) throw new Error("Only an admin may do this");'),
+        ("a.ts", 'const name = z.string().min(1, "A name is required");'),
+        ("a.ts", 'export const config = { matcher: ["/admin/:path*"] };'),
+        ("a.ts", '"use server";'),
+        ("a.tsx", "<RequireAdmin><Page /></RequireAdmin>;"),
+        ("a.py", "@login_required\ndef view(): ..."),
+        ("a.py", "LIMIT = 20"),
+        ("a.py", 'assert user.is_admin, "only an admin may do this"'),
+        ("a.py", 'cursor.execute("select id from notes where owner = %s", [user.id])'),
+        ("a.sql", "alter table notes enable row level security;"),
+        ("a.sql", 'create policy "Users see only their own notes" on notes using (owner = auth.uid());'),
+        ("a.rb", "before_action :authenticate_user!"),
+        ("a.rb", "raise Forbidden unless user.admin?"),
+        ("a.go", "if err != nil {"),
+        ("a.json", '"requireAuth": true'),
+        ("nginx.conf", "deny all;"),
+    ],
+)
+def test_a_statement_that_runs_counts(path, code):
+    assert cited(path, code) == [(path, 1, code.count("\n") + 1)]
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "quote"),
+    [
+        ("a.ts", "const rows = db.query(sql);", "db"),
+        ("a.ts", "const rows = db.query(sql);", "db.query"),
+        ("a.ts", "const rows = db.query(sql);", "const rows"),
+        ("a.ts", "const safe = sanitizeInput(name);", "sanitizeInput"),
+        ("a.ts", 'import { escape } from "./escape";', None),
+        ("a.ts", 'export { escape } from "./escape";', None),
+        ("a.js", 'const { escape } = require("./escape");', None),
+        ("a.py", "from shop.guard import (\n    check,\n)", None),
+        ("a.go", 'import (\n\t"html"\n)', None),
+        ("a.java", "import static org.owasp.Encode;", None),
+        ("a.ts", 'const note = "input is validated upstream";', "input is validated upstream"),
+        ("a.ts", 'const note = "input is validated upstream";', None),
+        ("a.ts", 'const note = "validate(input)";', "validate(input)"),
+        ("a.ts", "const note = `\nif (safe) validate(input)\n`;", "if (safe) validate(input)"),
+        ("a.ts", 'console.log("input is validated upstream");', None),
+        ("a.tsx", '<p className="note">Input is checked by validate(input)</p>;', None),
+        ("a.tsx", "<p>Input is checked by validate(input)</p>;", "validate(input)"),
+        ("a.py", 'NOTE = f"{name} is validated upstream"', None),
+        ("a.rb", "note = 'input is validated upstream'", None),
+        ("a.rb", "note = <<~TEXT\n  validate(input)\nTEXT", "validate(input)"),
+        ("a.sql", "select 'if validated (upstream)';", "if validated (upstream)"),
+        ("a.json", '{"note": "input is validated upstream"}', None),
+        ("a.yaml", "note: input is validated", None),
+        ("a.html", '<p class="note">Input is validated upstream</p>', None),
+    ],
+)
+def test_a_name_an_import_and_the_words_of_a_string_do_not(path, text, quote):
+    assert cited(path, text, quote) == []
+
+
+def test_every_place_where_it_runs_is_given():
+    text = "check(order)\n# check(order)\nnote = 'check(order)'\ncheck(\n    order\n)"
+    assert cited("a.py", text, "check(order)") == [("a.py", 1, 1), ("a.py", 4, 6)]
+
+
+def test_a_condition_of_a_query_counts():
+    text = "const sql = `\n  select id from notes\n  where owner = $1\n`;"
+    assert cited("a.ts", text, "where owner = $1") == [("a.ts", 3, 3)]
