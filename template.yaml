@@ -332,7 +332,10 @@ Resources:
             Resource: !GetAtt Table.Arn
           - Effect: Allow
             Action: [s3:GetObject, s3:PutObject]
-            Resource: [!Sub "${Bucket.Arn}/reports/*", !Sub "${Bucket.Arn}/settings/*"]
+            Resource:
+              - !Sub ${Bucket.Arn}/reports/*
+              - !Sub ${Bucket.Arn}/settings/*
+              - !Sub ${Bucket.Arn}/state/*
           # Without this, S3 answers 403 and not 404 for an object that is not there.
           - Effect: Allow
             Action: s3:ListBucket

@@ -9,6 +9,7 @@ import click
 from gandalf.change.bundle import DEFAULT_ENVIRONMENT
 from gandalf.change.change import Change
 from gandalf.errors import InputError
+from gandalf.records.decisions import REASON_PLACEHOLDER
 from gandalf.report.formats import Format, render
 from gandalf.report.report import Report
 from gandalf_cli.exits import Exit
@@ -71,8 +72,10 @@ def _say_next_steps(report: Report, options: Options, repository: Repository | N
         steps["Fix it"] = ["fix", *_same_change(report, options)]
     for finding in report.stopping[:_MAX_DISMISS_HINTS]:
         short = finding.fingerprint.partition(":")[2][:12]
-        steps[f"Dismiss {finding.id}"] = ["findings", "dismiss", short, "--reason", "False positive"]
-    steps["Let this change through"] = ["resolve", report.id, "--reason", "Reviewed and accepted"]
+        steps[f"Dismiss {finding.id}"] = ["findings", "dismiss", short, "--reason", REASON_PLACEHOLDER]
+    steps["Let this change through"] = ["resolve", report.id, "--reason", REASON_PLACEHOLDER]
+    if not options.staged and not options.config:
+        steps["Drop this change"] = ["close", report.id, "--reason", REASON_PLACEHOLDER]
     say("")
     say("Advisory: this would have stopped a deploy." if options.advisory else "What to do next:")
     for label, words in steps.items():

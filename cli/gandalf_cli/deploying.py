@@ -1,23 +1,32 @@
 """Deploying: what ships is what was audited."""
 
-import signal
-import subprocess
 import sys
+import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import IO
 
 from gandalf.change.diff import Status
 from gandalf.change.diff_reader import decode_diff, read_diff
 from gandalf.change.path_rules import CRITICAL
 from gandalf.errors import InputError
+from gandalf.records.deploys import DeployKind, NewDeploy, Stage
 from gandalf.report.formats import Format
+from gandalf.report.report import Report
 from gandalf_cli.auditing import exit_code, present, run_audit
-from gandalf_cli.gates.gate import Deploy, DeployKind, Gate, Live
+from gandalf_cli.gates.file_lock import DeployLock
+from gandalf_cli.gates.gate import Gate, HeldLock
+from gandalf_cli.git.merging import holds_changes
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.identity import this_process, who
 from gandalf_cli.options import Options
-from gandalf_cli.selection import check_project, connect, select_change
+from gandalf_cli.selection import check_project, connect, resolve_range, select_change
+from gandalf_cli.supervisor import execute, supervise
 from gandalf_cli.terminal import say, show_json
+
+# An environment variable holds 128 KB.
+_COMMITS_HANDED_OVER = 1000
 
 
 @dataclass(frozen=True)
@@ -34,25 +43,37 @@ class Deployment:
             raise InputError("a deploy ships the commit that is checked out: leave out --staged and --diff")
         self._checked_out()
         gate = connect(self.options, self.repository, emergency=kind is DeployKind.OVERRIDE)
-        with gate.lock(this_process(self.repository), self.options.timeout, _say_waiting) as confirm:
-            head, live = self._checked_out(), gate.live(fetch=True)
-            base = self._base(kind, gate, live, head)
-            if self.build and (code := self._execute(self.build)):
+        with gate.lock(this_process(self.repository), self.options.timeout, _say_waiting) as held:
+            (asked, head), live = self._checked_out(), gate.live(fetch=True)
+            if kind is DeployKind.ROLLBACK:
+                self._check_rollback(gate, live, head)
+            elif live:
+                self._check_ahead(live, head)
+            bases = self._bases(gate, live, asked, head) if kind is DeployKind.DEPLOY else []
+            if self.build and (code := execute(self.build, self._stdout)):
                 say(f"The build failed with exit code {code}: nothing was deployed.")
                 return code
             built = self._unmoved(head)
-            if kind is DeployKind.DEPLOY and (code := self._audit(gate, base, head, live, built)):
+            report = self._audit(gate, bases, head, built) if bases else None
+            if report and (code := exit_code(report, self.options)):
                 return code
-            confirm()
-            return self._ship(gate, Deploy(commit=head, base=base, kind=kind, reason=reason, by=who(self.repository)))
+            held.confirm()
+            deploy = describe_deploy(self.repository, head, live or asked, kind, reason, report)
+            return self._ship(gate, held, deploy, unreviewed=not report.passed if report else bool(reason))
 
-    def _checked_out(self) -> str:
+    @property
+    def _stdout(self) -> IO[str] | None:
+        return None if self.options.format is Format.TEXT or self.options.output else sys.stderr
+
+    def _checked_out(self) -> tuple[str | None, str]:
+        """The base that was asked for, and the head."""
         head = self.repository.resolve("HEAD")
-        if self.options.head and self.repository.resolve(self.options.head) != head:
-            raise InputError(f"a deploy ships what is checked out: check out {self.options.head} first")
+        base, named = resolve_range(self.options, self.repository)
+        if named != head:
+            raise InputError(f"a deploy ships what is checked out: check out {self.options.head or named[:12]} first")
         if rows := self.repository.uncommitted():
             raise InputError(f"the work tree has uncommitted changes ({_some(rows)}): commit, stash or ignore them")
-        return head
+        return base, head
 
     def _unmoved(self, head: str, expected: list[str] | None = None) -> list[str]:
         """A build may leave new files. Nothing else may change between the lock and the command."""
@@ -65,65 +86,99 @@ class Deployment:
             raise InputError(f"files changed during the {step} ({_some(changed)}): commit them, and deploy again")
         return rows
 
-    def _base(self, kind: DeployKind, gate: Gate, live: Live, head: str) -> str | None:
-        if kind is DeployKind.ROLLBACK:
-            self._check_rollback(gate, live, head)
-            return live.commit
-        if live.commit and not self.force and not self.repository.contains(head, live.commit):
+    def _check_ahead(self, live: str, head: str) -> None:
+        if not (self.force or holds_changes(self.repository, head, live)):
             remedy = "run `git fetch --unshallow`" if self.repository.is_shallow else "fetch and merge it"
-            raise InputError(f"the head lacks the live commit {live.commit[:12]}: {remedy}, or undo it with --force")
-        if self.options.base is None and kind is DeployKind.DEPLOY:
-            if not live.commit:
-                raise InputError(
-                    f"no deploy is on record for {gate.target}: pass --base REV, or run `gandalf deployed REV`"
-                )
-            check_project(self.options, self.repository, gate, self.repository.resolve(live.commit), fetch=True)
-        return live.commit if self.options.base is None else self.repository.resolve(self.options.base)
+            raise InputError(f"the head lacks the live commit {live[:12]}: {remedy}, or undo it with --force")
 
-    def _check_rollback(self, gate: Gate, live: Live, head: str) -> None:
-        if not live.commit or not gate.was_live(head):
+    def _bases(self, gate: Gate, live: str | None, asked: str | None, head: str) -> list[str]:
+        """What is live is always one. An older base is audited as well: alone, it would hide what the head undoes."""
+        repository = self.repository
+        if not (first := asked or live):
+            raise InputError(
+                f"no deploy is on record for {gate.target}: pass --base REV, or run `gandalf deployed REV`"
+            )
+        check_project(self.options, repository, gate, repository.resolve(first), head, fetch=True)
+        if not live:
+            return [first]
+        if repository.lookup(first, "tree") == repository.lookup(repository.resolve(live), "tree"):
+            return [live]
+        if first != repository.empty_tree and not repository.contains(live, first):
+            raise InputError(
+                f"--base {first[:12]} leaves out work that is not live, since {live[:12]} is: "
+                "leave out --base, or ship it unaudited and on record with --override REASON"
+            )
+        return [live, first]
+
+    def _check_rollback(self, gate: Gate, live: str | None, head: str) -> None:
+        if not live or not gate.was_live(head):
             raise InputError(f"{head[:12]} was never live in {gate.target}: check out a commit from `gandalf status`")
-        say(f"Rolling {gate.target} back from {live.commit[:12]} to {head[:12]}, with no audit.")
-        if not self.repository.lookup(live.commit):
+        say(f"Rolling {gate.target} back from {live[:12]} to {head[:12]}, with no audit.")
+        if not self.repository.lookup(live):
             say("Warning: this clone lacks the live commit, so the migrations that this undoes are unknown.")
             return
-        for file in read_diff(decode_diff(self.repository.diff(head, live.commit))):
+        for file in read_diff(decode_diff(self.repository.diff(head, live))):
             if file.status is not Status.DELETED and CRITICAL["migrations and SQL"].search(file.path.lower()):
                 say(f"Warning: this undoes the migration {file.path}, whose changes stay in the database.")
 
-    def _audit(self, gate: Gate, base: str | None, head: str, live: Live, built: list[str]) -> int:
-        options = replace(
-            self.options, base=base, head=head, build_passed=self.options.build_passed or bool(self.build)
-        )
-        notes = [f"The base is not the live commit, {live.commit[:12]}."] if live.commit and live.commit != base else []
-        change = select_change(options, self.repository, gate, notes)
-        report = run_audit(change, gate, options)
+    def _audit(self, gate: Gate, bases: list[str], head: str, built: list[str]) -> Report:
+        """The report that decides: the first that does not pass, or else the last."""
+        options = replace(self.options, head=head, build_passed=self.options.build_passed or bool(self.build))
+        for base in bases:
+            notes = [f"The base is not the live commit, {bases[0][:12]}."] if base != bases[0] else []
+            change = select_change(replace(options, base=base), self.repository, gate, notes, deploying=True)
+            if not (report := run_audit(change, gate, options)).passed:
+                break
         self._unmoved(head, built)
         present(report, change, self.repository, options)
-        return exit_code(report, options)
+        return report
 
-    def _ship(self, gate: Gate, deploy: Deploy) -> int:
-        if code := self._execute(self.command):
+    def _ship(self, gate: Gate, held: HeldLock, deploy: NewDeploy, unreviewed: bool) -> int:
+        try:
+            if unreviewed:
+                gate.record_or_keep(deploy.model_copy(update={"stage": Stage.STARTED}))
+        except OSError as error:
+            raise InputError(f"nothing was deployed, since it could not be put on record first: {error}") from None
+        code = supervise(
+            self.command,
+            self._stdout,
+            running=DeployLock(gate.target, self.repository).running.lock_file,
+            target=gate.target,
+            holder=this_process(self.repository),
+            lease_token=held.lease_token,
+            deploy=deploy.model_copy(update={"commits": deploy.commits[:_COMMITS_HANDED_OVER]}).model_dump(mode="json"),
+        )
+        if code:
+            if unreviewed:
+                gate.record_or_keep(deploy.ended(shipped=False))
             say(f"The deploy command failed with exit code {code}: nothing was recorded.")
             return code
-        gate.record_shipped(deploy)
+        try:
+            gate.record_or_keep(deploy := deploy.ended(shipped=True))
+        except (OSError, InputError) as error:
+            remedy = f"run `gandalf deployed {deploy.commit[:12]}`"
+            raise InputError(f"it shipped, but is not on record as live ({error}): {remedy}") from None
         say(f"{deploy.commit[:12]} is live in {gate.target}.")
         if deploy.kind is not DeployKind.DEPLOY and self.options.format is Format.JSON:
-            show_json(gate.target._asdict() | dict(deploy))
+            show_json(gate.target._asdict() | deploy.model_dump(exclude={"commits"}))
         return 0
 
-    def _execute(self, command: str | Sequence[str]) -> int:
-        """The lock is held until the command has ended, whatever signal asks it to."""
-        stdout = None if self.options.format is Format.TEXT or self.options.output else sys.stderr
-        with subprocess.Popen(command, shell=isinstance(command, str), stdout=stdout) as process:
-            before = {
-                signal.SIGINT: signal.signal(signal.SIGINT, signal.SIG_IGN),  # the terminal sends it to both
-                signal.SIGTERM: signal.signal(signal.SIGTERM, lambda number, _frame: process.send_signal(number)),
-            }
-            code = process.wait()
-        for number, handler in before.items():
-            signal.signal(number, handler)
-        return code if code >= 0 else 128 - code
+
+def describe_deploy(
+    repository: Repository, commit: str, base: str | None, kind: DeployKind, reason: str, report: Report | None = None
+) -> NewDeploy:
+    is_known = base is not None and repository.lookup(base) is not None
+    return NewDeploy(
+        id=uuid.uuid4(),
+        commit=commit,
+        base=base,
+        kind=kind,
+        reason=reason,
+        by=who(repository),
+        at=datetime.now(UTC),
+        report_id=report and uuid.UUID(report.id),
+        commits=repository.commits(base if base and is_known else repository.empty_tree, commit),
+    )
 
 
 def _say_waiting(cause: str) -> None:

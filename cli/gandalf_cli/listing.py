@@ -1,38 +1,39 @@
 """Reports and findings as tables."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
+from gandalf.records.findings import Tracked
+from gandalf.records.reports import Entry
 from gandalf.report.formats.summary import short_fingerprint
-from gandalf_cli.gates.desk import Row
+from gandalf.report.report import Verdict
 from gandalf_cli.terminal import show, show_table
 
 _MAX_SUBJECT = 50
 
 
-def show_reports(rows: Sequence[Row]) -> None:
+def show_reports(rows: Sequence[Entry]) -> None:
     if not rows:
         return show("No reports.")
     return show_table([("ID", "DATE (UTC)", "VERDICT", "C/E/W/I", "STATUS", "COMMIT"), *map(_report, rows)])
 
 
-def show_findings(rows: Sequence[Row]) -> None:
+def show_findings(rows: Sequence[Tracked]) -> None:
     if not rows:
         return show("No findings.")
     return show_table([("FINGERPRINT", "SEVERITY", "STATUS", "PLACE", "TITLE"), *map(_finding, rows)])
 
 
-def _report(row: Row) -> tuple[str, ...]:
+def _report(entry: Entry) -> tuple[str, ...]:
     return (
-        row["id"],
-        f"{datetime.fromisoformat(row['created_at']):%Y-%m-%d %H:%M}",
-        row["verdict"] + (" (checks only)" if row["checks_only"] and row["verdict"] != "SKIP" else ""),
-        "{critical}/{error}/{warning}/{info}".format_map(row["counts"]),
-        row["status"] or "-",
-        f"{(row['head'] or '-')[:7]} {row['subject'][:_MAX_SUBJECT]}",
+        entry.id,
+        f"{entry.created_at:%Y-%m-%d %H:%M}",
+        entry.verdict + (" (checks only)" if entry.checks_only and entry.verdict is not Verdict.SKIP else ""),
+        "{critical}/{error}/{warning}/{info}".format_map(dict(entry.counts)),
+        entry.status or "-",
+        f"{(entry.head or '-')[:7]} {entry.subject[:_MAX_SUBJECT]}",
     )
 
 
-def _finding(row: Row) -> tuple[str, ...]:
-    place = f"{row['file']}:{row['line']}"
-    return short_fingerprint(row["fingerprint"]), row["severity"], row["status"], place, row["title"]
+def _finding(each: Tracked) -> tuple[str, ...]:
+    status = each.status + ", live" * each.live
+    return short_fingerprint(each.fingerprint), each.severity, status, f"{each.file}:{each.line}", each.title

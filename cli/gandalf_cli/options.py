@@ -11,8 +11,11 @@ from typing import Any
 import click
 
 from gandalf.change.bundle import DEFAULT_ENVIRONMENT
+from gandalf.records.decisions import is_placeholder
 from gandalf.report.formats import Format
 from gandalf.settings.terms import NAME_PATTERN, NAME_RULE
+from gandalf_cli.git.repository import Repository
+from gandalf_cli.masking import mask_typed
 
 DEFAULT_TIMEOUT = 1800.0
 MAX_REASON = 500
@@ -30,6 +33,7 @@ class Options:
     head: str | None = None
     staged: bool = False
     diff: str | None = None
+    allow_empty: bool = False
     checks_only: bool = False
     build_passed: bool = False
 
@@ -39,12 +43,14 @@ class Options:
     format: Format = Format.TEXT
 
 
-def ask_reason(given: str | None) -> str:
+def ask_reason(given: str | None, repository: Repository | None, flag: str = "--reason") -> str:
     if given is None and sys.stdin.isatty():
         given = click.prompt("Reason", err=True)
     if not (given and 0 < len(given.strip()) <= MAX_REASON):
-        raise click.UsageError(f"This goes on record: give a reason of up to {MAX_REASON} characters with --reason.")
-    return given.strip()
+        raise click.UsageError(f"This goes on record: give a reason of up to {MAX_REASON} characters with {flag}.")
+    if is_placeholder(given):
+        raise click.UsageError(f"{given.strip()} is a placeholder. This goes on record: say why with {flag}.")
+    return mask_typed(given.strip(), repository)
 
 
 def _check_name(_context: click.Context, _option: click.Parameter, name: str | None) -> str | None:
@@ -70,10 +76,13 @@ _TARGET: list[Decorator] = [
     ),
 ]
 _CHANGE: list[Decorator] = [
-    click.option("--base", metavar="REV", help="[default: the last commit deployed]"),
+    click.option(
+        "--base", metavar="REV", help="Or a range, A..B or A...B, as in git.  [default: the last commit deployed]"
+    ),
     click.option("--head", metavar="REV", callback=_check_given, help="[default: HEAD]"),
     click.option("--staged", is_flag=True, help="Audit what is staged, against HEAD."),
     click.option("--diff", metavar="FILE", callback=_check_given, help="Audit a diff; - is standard input."),
+    click.option("--allow-empty", is_flag=True, help="Take an empty --diff to mean that nothing has changed."),
     click.option("--checks-only", is_flag=True, help="Run the checks, and call no model."),
     click.option("--build-passed", is_flag=True, help="Attest that this change builds."),
 ]

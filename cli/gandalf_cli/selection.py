@@ -1,12 +1,13 @@
 """From the flags to the change that they mean."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
-from gandalf.change.bundle import Bundle
+from gandalf.change.bundle import EMPTY_DIFF, Bundle
 from gandalf.change.change import Change
 from gandalf.change.diff_reader import decode_diff, read_diff
 from gandalf.change.limits import MAX_DIFF_BYTES
@@ -15,9 +16,15 @@ from gandalf.errors import InputError
 from gandalf.settings import SETTINGS_FILE, Settings
 from gandalf_cli.bundling import read_change
 from gandalf_cli.configuration import read_base, read_file, read_tree
-from gandalf_cli.gates.gate import Gate, Target, open_gate
+from gandalf_cli.gates.gate import Gate, Target
+from gandalf_cli.gates.opening import open_gate
+from gandalf_cli.git.merging import automatic_merge, holds_changes
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.options import Options
+from gandalf_cli.project_names import check_name, name_at
+
+_RANGE = re.compile(r"(.*?)(\.\.\.?)(.*)")
+_MAX_NAMED = 5
 
 
 def connect(options: Options, repository: Repository | None, emergency: bool = False) -> Gate:
@@ -29,63 +36,107 @@ def choose_target(options: Options, repository: Repository | None) -> Target:
     return Target(options.project or _project_name(options, repository), options.environment)
 
 
-def select_change(options: Options, repository: Repository | None, gate: Gate, notes: Sequence[str] = ()) -> Change:
+def select_change(
+    options: Options, repository: Repository | None, gate: Gate, notes: Sequence[str] = (), deploying: bool = False
+) -> Change:
     if options.staged and (options.diff or options.head):
         raise InputError("--staged names the change already: leave out --diff and --head")
     if options.diff:
         return _read_bare_diff(options, repository, gate)
     repository = repository or Repository.open(Path.cwd())
-    head = repository.staged_tree() if options.staged else repository.resolve(options.head or "HEAD")
-    base, remarks = _choose_base(options, repository, gate, head)
+    asked, head = resolve_range(options, repository)
+    base, remarks = (asked, []) if asked else _choose_base(options, repository, gate, head)
+    committed = repository.lookup("HEAD") if options.staged and not asked else None
     configuration = (
         read_file(options.config)
         if options.config
-        else read_base(repository.tree(base), repository.tree(head), repository.prefix)
+        else read_base(repository.tree(committed or base), repository.tree(head), repository.prefix)
     )
-    if not (options.config or options.staged or options.head) and _has_uncommitted_settings(repository):
-        remarks.append(f"The uncommitted {SETTINGS_FILE} is not yet in force: to try it, pass it with --config.")
-    fields = _fields(options) | {"notes": [*notes, *remarks]}
+    if not deploying:
+        remarks += [*_not_an_ancestor(options, repository, base, head), *_left_out(options, repository)]
+    fields = _fields(options, deploying) | {"notes": [*notes, *remarks, *_own_settings(options)]}
     if options.staged:
         fields |= {"head": None, "subject": "Staged changes"}
     return read_change(repository, base, head, configuration, **fields)
 
 
-def check_project(options: Options, repository: Repository, gate: Gate, base: str, fetch: bool = False) -> None:
-    """The head's settings name the deploy record, so a change that renames its project could choose its own base."""
-    if options.project or options.config:
-        return
-    before = gate.target._replace(project=_name_at(repository, base))
-    live = open_gate(before, repository).live(fetch).commit if before != gate.target else None
-    if live and live != base:
-        raise InputError(
-            f"the change renames the project {before.project} to {gate.target.project}, which would leave its "
-            f"deploy record behind: pass --base {live[:12]}, or name the one that you mean with --project"
-        )
+def resolve_range(options: Options, repository: Repository) -> tuple[str | None, str]:
+    """The ids of the base that was asked for, and of the head."""
+    left, dots, right = _split_range(options)
+    if right and (options.head or options.staged):
+        raise InputError(f"{options.base} names the head already: leave out --head and --staged")
+    head = repository.staged_tree() if options.staged else repository.resolve(right or options.head or "HEAD")
+    if options.base is None or dots != "...":
+        return None if options.base is None else repository.resolve(left), head
+    tip = repository.resolve("HEAD") if options.staged else head
+    if fork := repository.merge_base(repository.resolve(left), tip):
+        return fork, head
+    remedy = "run `git fetch --unshallow`" if repository.is_shallow else f"compare the two trees with --base {left}"
+    raise InputError(f"the two sides of {options.base} share no commit: {remedy}")
+
+
+def check_project(
+    options: Options, repository: Repository, gate: Gate, base: str, head: str, fetch: bool = False
+) -> None:
+    if not (options.project or (options.config and read_file(options.config).settings.project)):
+        check_name(repository, gate.target, base, head, fetch)
+
+
+def _split_range(options: Options) -> tuple[str, str, str]:
+    """A side that is left out is HEAD, as in git."""
+    if options.diff or not (parts := _RANGE.fullmatch(options.base or "")):
+        return options.base or "", "", ""
+    return parts[1] or "HEAD", parts[2], parts[3]
 
 
 def _project_name(options: Options, repository: Repository | None) -> str:
     named = read_file(options.config).settings.project if options.config else None
     if named or not repository:
         return named or "default"
-    return _name_at(repository, repository.lookup(options.head or "HEAD") or repository.empty_tree)
-
-
-def _name_at(repository: Repository, revision: str) -> str:
-    return read_tree(repository.tree(revision), repository.prefix).settings.project or repository.name
+    head = _split_range(options)[2] or options.head or "HEAD"
+    return name_at(repository, repository.lookup(head) or repository.empty_tree)
 
 
 def _choose_base(options: Options, repository: Repository, gate: Gate, head: str) -> tuple[str, list[str]]:
-    if options.base is not None:
-        return repository.resolve(options.base), []
     if options.staged:
+        if merged := automatic_merge(repository):
+            return merged, ["A merge is in progress: only what it adds to its two sides is audited."]
         return repository.lookup("HEAD") or repository.empty_tree, []
-    live = gate.live().commit
+    live = gate.live()
     base = repository.resolve(live) if live else repository.parent(head)
-    check_project(options, repository, gate, base)
+    check_project(options, repository, gate, base, head)
     if live:
         return base, []
     taken = "the empty tree" if base == repository.empty_tree else f"{options.head or 'HEAD'}~1"
     return base, [f"No deploy is on record for {gate.target}, so the base is {taken}. Record one: gandalf deployed REV"]
+
+
+def _not_an_ancestor(options: Options, repository: Repository, base: str, head: str) -> Iterator[str]:
+    tip = repository.lookup("HEAD" if options.staged else head)
+    if tip and not repository.is_shallow and repository.lookup(base) and not holds_changes(repository, tip, base):
+        name = _split_range(options)[0] or base[:12]
+        yield (
+            f"The base, {name}, is not an ancestor of the head, so what it has gained shows here as undone. "
+            f"To audit only this branch's own work: --base {name}...{options.head or 'HEAD' * (not options.staged)}"
+        )
+
+
+def _left_out(options: Options, repository: Repository) -> Iterator[str]:
+    """Whoever has just written a file may think that it was audited."""
+    if options.head or _split_range(options)[2] not in ("", "HEAD") or repository.is_bare:
+        return
+    rows = repository.git("status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty").splitlines()
+    if not (paths := [row[3:] for row in rows if row[1] != " " or not options.staged]):
+        return
+    names = ", ".join(paths[:_MAX_NAMED]) + (f" and {len(paths) - _MAX_NAMED} more" if len(paths) > _MAX_NAMED else "")
+    state = "not staged" if options.staged else "not committed"
+    yield f"Left out, since it is {state}: {names}. To audit it: git add -A && gandalf audit --staged"
+    if not (options.config or options.staged) and _has_uncommitted_settings(repository):
+        yield f"The uncommitted {SETTINGS_FILE} is not yet in force: to try it, pass it with --config."
+
+
+def _own_settings(options: Options) -> list[str]:
+    return [f"The settings are those of {options.config.name}, given with --config."] if options.config else []
 
 
 def _has_uncommitted_settings(repository: Repository) -> bool:
@@ -96,6 +147,8 @@ def _has_uncommitted_settings(repository: Repository) -> bool:
 def _read_bare_diff(options: Options, repository: Repository | None, gate: Gate) -> Change:
     with click.open_file(str(options.diff), "rb") as source:
         files = read_diff(decode_diff(source.read(MAX_DIFF_BYTES + 1)))
+    if not (files or options.allow_empty):
+        raise InputError(f"{EMPTY_DIFF}: if nothing has changed, add --allow-empty")
     configuration = read_file(options.config) if options.config else None
     # HEAD may hold this very diff, so one that changes the settings gets the last known ones.
     if (
@@ -111,10 +164,12 @@ def _read_bare_diff(options: Options, repository: Repository | None, gate: Gate)
     return Change.of(bundle, configuration.settings if configuration else Settings(), files)
 
 
-def _fields(options: Options) -> dict[str, Any]:
+def _fields(options: Options, deploying: bool = False) -> dict[str, Any]:
     named = {"project": options.project} if options.project else {}
     return named | {
         "environment": options.environment,
         "checks_only": options.checks_only,
         "build_passed": options.build_passed,
+        "experiment": options.staged or bool(options.config and not deploying),
+        "own_settings": bool(options.config),
     }

@@ -35,9 +35,14 @@ def show(message: str) -> None:
 
 
 def show_json(value: object) -> None:
+    from pydantic import BaseModel
     from pydantic_core import to_jsonable_python
 
-    click.echo(json.dumps(to_jsonable_python(value), indent=2, ensure_ascii=False))
+    def plain(part: object) -> object:
+        """Only a model's own method builds the serializer that it has put off."""
+        return part.model_dump(mode="json") if isinstance(part, BaseModel) else to_jsonable_python(part)
+
+    click.echo(json.dumps(value, default=plain, indent=2, ensure_ascii=False))
 
 
 def show_table(rows: Sequence[Sequence[str]]) -> None:

@@ -60,9 +60,10 @@ take_lock() {
   keeper=$!
 }
 
+# For as long as this script lives, or the command that it started.
 keep_lock() {
   reply=/dev/null
-  while sleep 15 && kill -0 $$; do ask_for_lock true; done
+  while sleep 15 && { kill -0 $$ || kill -0 "$(cat "$scratch/command")"; }; do ask_for_lock true; done
 }
 
 clean_up() {
@@ -104,7 +105,7 @@ compare() {
 
 audit() {
   compare >"$scratch/diff" || fail 2 "git could not compare $base with $head"
-  call POST "/api/cron/code-audit?project=$project&environment=$environment&base=$base&head=$head" \
+  call POST "/api/cron/code-audit?project=$project&environment=$environment&base=$base&head=$head&allow_empty=true" \
     --header "Idempotency-Key: $run" --data-binary "@$scratch/diff"
   expect_success
   id=$(field id)
@@ -157,7 +158,8 @@ now=$(checked_out)
 [ "$now" = "$head" ] || fail 2 "the head moved during the audit, so nothing was deployed: deploy again"
 ask_for_lock true
 [ "$status" = 200 ] || fail 3 "the deploy lock was lost, so nothing was deployed: deploy again"
-"$@"
+# shellcheck disable=SC2016
+sh -c 'echo $$ >"$0" && exec "$@"' "$scratch/command" "$@"
 send POST "$deploys" "{\"id\":\"$id\",\"commit\":\"$head\",\"base\":\"$base\",\"by\":\"deploy.sh on $host\"}"
 [ "$status" = 200 ] || fail 0 "$head is live, but that could not be recorded ($status): the next audit covers it again"
 printf '%s is live in %s/%s.\n' "$head" "$project" "$environment"

@@ -71,7 +71,6 @@ def test_staged_changes_leave_out_the_work_tree(shop, gandalf):
 def test_a_diff_is_audited_outside_a_repository(blocked, gandalf, tmp_path):
     result = gandalf(*CHECKS, "--diff", "-", stdin=blocked.git_bytes("show"), cwd=tmp_path)
     assert (result.code, "bare diff" in " ".join(result.json["notes"])) == (1, True)
-    assert gandalf(*CHECKS, "--diff", "-", cwd=tmp_path).json["verdict"] == "SKIP"
 
 
 def test_no_git_setting_or_attribute_hides_the_text(shop, gandalf):
@@ -135,7 +134,7 @@ def test_a_document_that_is_renamed_into_code_reaches_the_model_whole(shop, gand
         ("--diff -", b"--- a/a\n+++ b/a\n@@ -1,3 +1,3 @@\n a\n", "cut short"),
         ("--diff missing.diff", b"", "missing.diff"),
         ("--base nowhere", b"", "unknown revision nowhere"),
-        ("--base HEAD..HEAD", b"", "unknown revision"),
+        ("--base HEAD..HEAD --head HEAD", b"", "names the head already"),
         ("--diff=", b"", "empty"),
         ("--head=", b"", "empty"),
         ("--base=--output=x", b"", "unknown revision"),

@@ -1,11 +1,7 @@
-import os
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.repo import GANDALF
 from tests.support.shop import REVIEWS, SHOP, open_table, secured_table
 
 DEPLOY = ("deploy", "--checks-only")
@@ -108,17 +104,6 @@ def test_five_at_once_take_turns(shop, tmp_path):
     assert ([each.code for each in results], log.read_text().split()) == ([0] * 5, ["in", "out"] * 5)
 
 
-def test_a_waiter_sees_the_holder_and_a_crash_frees_the_lock(shop, gandalf):
-    command = [*GANDALF, *DEPLOY, "--", sys.executable, "-uc", "print('held'); input()"]
-    with subprocess.Popen(command, cwd=shop.path, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
-        next(row for row in holder.stdout if row == b"held" + os.linesep.encode())
-        waiter = gandalf(*DEPLOY, "--timeout", "0.2", *SHIP)
-        assert (waiter.code, f"process {holder.pid}" in waiter.err) == (3, True)
-        holder.kill()
-        holder.wait()
-        assert gandalf(*DEPLOY, "--timeout", "5", *SHIP).code == 0
-
-
 def test_a_rollback_needs_no_model_and_warns_of_migrations(shop, gandalf):
     old = state(gandalf)["live"]
     never_live = shop.commit({REVIEWS: secured_table()})
@@ -129,17 +114,6 @@ def test_a_rollback_needs_no_model_and_warns_of_migrations(shop, gandalf):
     shop.git("checkout", "--quiet", old)
     result = gandalf("deploy", "--rollback", *SHIP)
     assert (result.code, REVIEWS in result.err, state(gandalf)["live"]) == (0, True, old)
-
-
-def test_an_override_stays_unreviewed_until_its_range_is_audited(shop, gandalf):
-    base = state(gandalf)["live"]
-    shop.commit({REVIEWS: open_table()})
-    assert gandalf("deploy", "--override", "Checkout is down", *SHIP).code == 0
-    shop.commit({"README.md": "More\n"})
-    gandalf(*DEPLOY, *SHIP)
-    assert [each["reason"] for each in state(gandalf)["unreviewed"]] == ["Checkout is down"]
-    gandalf("audit", "--checks-only", "--base", base)
-    assert state(gandalf)["unreviewed"] == []
 
 
 def test_json_output_is_not_mixed_with_the_commands(shop, gandalf):

@@ -1,5 +1,7 @@
 """The client against the service."""
 
+import os
+import signal
 import socket
 import subprocess
 import sys
@@ -41,14 +43,14 @@ def test_the_service_finds_what_the_client_finds_alone(shop, gandalf):
 
 
 def test_a_large_bundle_goes_through_the_bucket(shop, gandalf, stack, monkeypatch):
-    monkeypatch.setattr("gandalf_cli.gates.submission._MAX_INLINE_BYTES", 100)
+    monkeypatch.setattr("gandalf_cli.gates.remote.submission._MAX_INLINE_BYTES", 100)
     shop.commit({REVIEWS: open_table()})
     result = gandalf(*AUDIT)
     assert result.code == 1, result.err
 
 
 def test_a_wrong_token_is_exit_2_and_an_outage_exit_3(shop, gandalf, down, monkeypatch):
-    monkeypatch.setattr("gandalf_cli.gates.service._PATIENCE_SECONDS", 0.5)
+    monkeypatch.setattr("gandalf_cli.gates.remote.client._PATIENCE_SECONDS", 0.5)
     refused, unanswered = gandalf(*AUDIT, env={"GANDALF_TOKEN": "wrong"}), gandalf(*AUDIT, env=down)
     assert (refused.code, "GANDALF_TOKEN" in refused.err) == (2, True)
     assert (unanswered.code, "--override" in unanswered.err) == (3, True)
@@ -68,11 +70,12 @@ def test_deploys_from_two_clones_take_turns(shop, tmp_path):
     assert ([each.code for each in results], log.read_text().split()) == ([0, 0], ["in", "out"] * 2)
 
 
-def test_a_killed_holder_frees_the_lease(shop, gandalf, clock):
+def test_a_killed_deploy_frees_the_lease(shop, gandalf, clock):
     command = [*GANDALF, "deploy", "--", sys.executable, "-uc", "print('held'); input()"]
-    with subprocess.Popen(command, cwd=shop.path, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=shop.path, start_new_session=True, **pipes) as holder:
         next(row for row in holder.stdout if row.strip() == b"held")
-        holder.kill()
+        os.killpg(holder.pid, signal.SIGKILL)
     waiter = gandalf("deploy", "--timeout", "0.1", *SHIP)
     assert (waiter.code, f"process {holder.pid}" in waiter.err) == (3, True)
     clock.advance(seconds=31)

@@ -46,7 +46,7 @@ def test_a_dismissed_password_does_not_excuse_another_one(upgrade):
 
 
 @pytest.mark.parametrize("mode", ["standalone", "service"])
-def test_a_resolved_change_passes_long_after_and_no_other_does(upgrade, model, mode):
+def test_a_resolved_change_passes_long_after_and_behind_other_work(upgrade, model, mode):
     upgraded = upgrade(mode, expired=True)
     for name, verdict in (("firmware", "INCOMPLETE"), ("export", "BLOCKING")):
         released = upgraded.check_out(name)
@@ -55,7 +55,7 @@ def test_a_resolved_change_passes_long_after_and_no_other_does(upgrade, model, m
         assert result.json["resolution"]["report_id"] == released["id"]
 
     shop.commit(upgraded.repo, {"lib/more.ts": "export const more = 1;\n"}, "Add more")
-    assert audit(upgraded, model, "export").code == 1
+    assert audit(upgraded, model, "export").code == 0
 
 
 def test_the_open_report_outlives_another_branchs_approval_and_stops_its_own(upgraded, model):

@@ -1,10 +1,11 @@
+from pathlib import Path
+
 import pytest
 
+from gandalf import audit as engine
 from gandalf.audit import audit
 from gandalf.report.formats.summary import outcome
-from gandalf.report.remembered import Dismissal, Remembered
-from gandalf.report.rounds import closes
-from tests.support.changes import make_change, make_run, run_checks, stripe_key
+from tests.support.changes import dismissing, make_change, make_run, recorded, run_checks, stripe_key
 from tests.support.shop import REVIEWS, SHOP, open_table, secured_table
 
 OPEN, SECURED = {REVIEWS: open_table()}, {REVIEWS: secured_table()}
@@ -14,8 +15,8 @@ def at(severity, more=""):
     return run_checks(OPEN, SHOP, settings=f'{more}\nchecks.table_without_rls = "{severity}"')
 
 
-def remembering(head, **remembered):
-    return audit(make_change(head, SHOP, checks_only=True), make_run(remembered=Remembered(**remembered)))
+def remembering(head, state):
+    return audit(make_change(head, SHOP, checks_only=True), make_run(), state)
 
 
 @pytest.mark.parametrize(
@@ -69,8 +70,8 @@ def test_a_file_that_stalls_the_parser_is_named_and_never_passes(monkeypatch):
 def test_only_a_complete_audit_is_reused_and_with_todays_dismissals():
     run, checked = make_run(), make_change(OPEN, SHOP, checks_only=True)
     assert [audit(make_change(OPEN, SHOP), run).reused for _ in range(2)] == [False, False]
-    dismissal = Dismissal(fingerprint=audit(checked, run).findings[0].fingerprint, reason="Public data")
-    again = audit(checked, make_run(store=run.store, remembered=Remembered(dismissals=[dismissal])))
+    state = dismissing(audit(checked, run).findings[0], reason="Public data")
+    again = audit(checked, make_run(store=run.store), state)
     assert (again.reused, again.verdict, again.dismissed[0].reason) == (True, "APPROVED", "Public data")
 
 
@@ -83,25 +84,26 @@ def test_the_settings_dismiss_by_fingerprint(cut):
 
 def test_a_twin_of_a_dismissed_finding_counts():
     row = f'pay("{stripe_key()}");\n'
-    dismissal = Dismissal(fingerprint=run_checks({"a.ts": row}).findings[0].fingerprint, reason="Revoked")
-    assert [finding.line for finding in remembering({"a.ts": row * 2}, dismissals=[dismissal]).findings] == [2]
+    state = dismissing(run_checks({"a.ts": row}).findings[0], reason="Revoked")
+    assert [finding.line for finding in remembering({"a.ts": row * 2}, state).findings] == [2]
 
 
 def test_a_chain_marks_what_is_new_remaining_and_fixed():
-    first = run_checks({REVIEWS: open_table("a") + open_table("b")}, SHOP)
-    second = remembering({REVIEWS: secured_table("a") + open_table("b") + open_table("c")}, rounds=[first])
+    head = {REVIEWS: open_table("a") + open_table("b")}
+    first = run_checks(head, SHOP)
+    state = recorded(first, make_change(head, SHOP))
+    second = remembering({REVIEWS: secured_table("a") + open_table("b") + open_table("c")}, state)
     assert [finding.round for finding in second.findings] == ["remaining", "new"]
     assert [finding.fingerprint for finding in second.fixed] == [first.findings[0].fingerprint]
 
 
-def test_an_approval_closes_only_what_it_covers():
-    stopped = run_checks(OPEN, SHOP).model_copy(update={"head": "blocked"})
-    other = {"lib/price.ts": "export const price = 2;\n"}
-    assert closes(run_checks(SECURED, SHOP), stopped)
-    assert closes(run_checks(other, SHOP, commits=["revert", "blocked"]), stopped)
-    assert not closes(run_checks(other, SHOP, commits=["sibling"]), stopped)
-    assert not closes(run_checks({"README.md": "New\n"}, SHOP, commits=["blocked"]), stopped)
-    assert not closes(run_checks(SECURED, SHOP), stopped.model_copy(update={"checks_only": False}))
+def test_a_changed_engine_audits_afresh(monkeypatch):
+    run, change = make_run(), make_change(OPEN, SHOP, checks_only=True)
+    assert [audit(change, run).reused for _ in range(2)] == [False, True]
+    read = Path.read_bytes
+    monkeypatch.setattr(Path, "read_bytes", lambda path: read(path) + b"# new" * (path.name == "row_security.py"))
+    monkeypatch.setattr(engine, "_engine_digest", engine._engine_digest.__wrapped__)
+    assert not audit(change, run).reused
 
 
 def test_a_check_that_crashes_cannot_pass(monkeypatch):

@@ -1,8 +1,7 @@
 import pytest
 
-from gandalf.report.remembered import Dismissal, Remembered
 from tests.review.samples import BASE, HEAD, PATH, wrong_sign
-from tests.support.changes import stripe_key
+from tests.support.changes import dismissing, stripe_key
 from tests.support.model import finding, findings, refutes
 
 LEAK = {"pay.rb": f'charge("{stripe_key()}")\n'}
@@ -72,9 +71,9 @@ def test_a_longer_title_for_the_same_defect_is_one_finding(model):
 
 
 def test_dismissing_a_checks_finding_leaves_the_models_other_defect_on_that_line(model):
-    dismissal = Dismissal(fingerprint=model.audit(LEAK, checks_only=True).findings[0].fingerprint, reason="Revoked")
+    state = dismissing(model.audit(LEAK, checks_only=True).findings[0], reason="Revoked")
     model.script(findings(finding("pay.rb", "charge(", category="Secrets", title="The key is written to the log")))
-    report = model.audit(LEAK, run={"remembered": Remembered([dismissal])})
+    report = model.audit(LEAK, state=state)
     assert (report.verdict, [each.source for each in report.findings]) == ("BLOCKING", ["model"])
 
 

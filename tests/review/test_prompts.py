@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from gandalf.report.remembered import Dismissal, Remembered, Weakness
+from gandalf.report.remembered import Remembered, Weakness
 from gandalf.settings import Guard, Scope
 from tests.review.samples import BASE, BEFORE, HEAD, PATH, many_files, paths_in, wrong_sign
-from tests.support.changes import MemoryStore, random_text, stripe_key
+from tests.support.changes import MemoryStore, dismissing, random_text, stripe_key
 from tests.support.model import call, findings, say
 
 
@@ -128,11 +128,10 @@ def test_a_modules_memory_takes_the_place_of_its_spec(model):
 
 
 def test_dismissals_and_scanner_findings_on_these_files_are_shown(model):
-    mark = "v1:" + random_text(64, alphabet="0123456789abcdef")
+    known = model.audit({"pay.rb": f"pay('{stripe_key()}')\n"}, checks_only=True).findings[0]
     weaknesses = [Weakness(tool="scan", rule="r1", title=f"In {path}", file=path, line=3) for path in (PATH, "far.py")]
-    remembered = Remembered([Dismissal(fingerprint=mark, reason="Intended", category="Auth")], weaknesses)
-    opening = sent(model, run={"remembered": remembered}).opening
-    assert f"{mark} [Auth]" in opening
+    opening = sent(model, run={"remembered": Remembered(weaknesses=weaknesses)}, state=dismissing(known)).opening
+    assert f"{known.fingerprint} [Secrets]" in opening
     assert f"In {PATH}" in opening and "far.py" not in opening
 
 
@@ -141,7 +140,8 @@ def test_a_secret_reaches_neither_the_model_nor_the_store_nor_the_report(model):
     plain = random_text(20)
     base = BASE | {"old.rb": f"pay('{keys[0]}')\n", "near.rb": f"pay('{keys[1]}')\n"}
     head = HEAD | {"old.rb": f"pay('{keys[2]}')\n", ".env": f"SESSION={plain}\n"}
-    remembered = Remembered([Dismissal(fingerprint="v1:ab", reason=keys[3])], memories={"shop": keys[4]})
+    remembered = Remembered(memories={"shop": keys[4]})
+    state = dismissing(model.audit({"k.rb": f"pay('{keys[3]}')\n"}, checks_only=True).findings[0], reason=keys[3])
     model.script(
         call("search", text="pay(", prefix=""),
         call("read_file", path=".env"),
@@ -155,6 +155,7 @@ def test_a_secret_reaches_neither_the_model_nor_the_store_nor_the_report(model):
         specs={"docs/root.md": keys[6]},
         context=keys[7],
         run={"store": store, "remembered": remembered},
+        state=state,
     )
     kept = b"".join([*(request.raw for request in model.requests), *store.values(), report.model_dump_json().encode()])
     assert [secret for secret in (*keys, plain) if secret.encode() in kept] == []

@@ -7,7 +7,7 @@ import pytest
 from gandalf.audit import audit
 from gandalf.change.bundle import Bundle
 from gandalf.change.change import Change
-from gandalf.report.remembered import Dismissal, Remembered
+from gandalf.report.remembered import Remembered
 from gandalf.settings import Settings
 from tests.review.samples import (
     BASE,
@@ -21,7 +21,7 @@ from tests.review.samples import (
     paths_in,
     wrong_sign,
 )
-from tests.support.changes import MemoryStore, make_run, stripe_key
+from tests.support.changes import MemoryStore, dismissing, make_run, stripe_key
 from tests.support.model import call, error, finding, findings, overflowing, refutes
 from tests.support.model_rules import RETIRED
 
@@ -107,8 +107,8 @@ def test_the_same_diff_twice_gives_the_same_report_at_no_cost(model):
 
 def test_a_line_inserted_above_a_dismissed_finding_leaves_it_dismissed(model):
     model.script(findings(wrong_sign()), findings(wrong_sign("net - net", title="Worded anew")))
-    dismissal = Dismissal(fingerprint=model.audit(HEAD, BASE).findings[0].fingerprint, reason="A discount")
-    report = model.audit({PATH: "import os\n" + HEAD[PATH]}, BASE, run={"remembered": Remembered([dismissal])})
+    state = dismissing(model.audit(HEAD, BASE).findings[0], reason="A discount")
+    report = model.audit({PATH: "import os\n" + HEAD[PATH]}, BASE, state=state)
     assert report.verdict == "APPROVED"
     assert [(each.finding.line, each.reason) for each in report.dismissed] == [(FAULT_LINE + 1, "A discount")]
 

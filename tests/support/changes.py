@@ -4,10 +4,15 @@ import difflib
 import random
 import string
 import time
+from datetime import UTC, datetime
 
 from gandalf.audit import audit
 from gandalf.change.bundle import Bundle
 from gandalf.change.change import Change
+from gandalf.records.findings import Sighting
+from gandalf.records.recording import record_audit
+from gandalf.records.reports import Entry, Source
+from gandalf.records.state import State
 from gandalf.review.run import Run
 from gandalf.settings import parse_settings
 
@@ -60,3 +65,19 @@ def run_checks(head, base=None, **options):
 def found(name, head, base=None, **options):
     """The findings of one check."""
     return [finding for finding in run_checks(head, base, **options).findings if finding.source == f"check:{name}"]
+
+
+def dismissing(*findings, reason="Intended"):
+    """The state of a project in which a person has dismissed these findings."""
+    now = datetime.now(UTC)
+    decided = {
+        "status": "false_positive",
+        "history": [{"status": "false_positive", "by": "Ada", "at": now, "reason": reason}],
+    }
+    return State(decided={each.fingerprint: dict(Sighting.of(each, None, now)) | decided for each in findings})
+
+
+def recorded(report, change, state=None):
+    """The state once this audit is on record."""
+    entry = Entry.of(report, Source.AUTO, datetime.now(UTC), correction=False)
+    return record_audit(state or State(), change, report, entry).state

@@ -128,12 +128,12 @@ class ScriptedModel(ThreadingHTTPServer):
         """The next replies, in order. `default` follows them, and `second_pass` answers the refuting pass."""
         self.queue += replies
 
-    def audit(self, head, base=None, *, run=None, **options):
+    def audit(self, head, base=None, *, run=None, state=None, **options):
         """The report of a reviewed audit, made in memory. `run` holds fields of its `Run`."""
         from gandalf.audit import audit
         from tests.support.changes import make_change, make_run
 
-        return audit(make_change(head, base, **options), make_run(**{"provider": self.provider} | (run or {})))
+        return audit(make_change(head, base, **options), make_run(**{"provider": self.provider} | (run or {})), state)
 
     def reply_to(self, request):
         if problems := [*rejections(request.body), *(bedrock_rejections(request.body) if request.bedrock else ())]:

@@ -4,11 +4,11 @@ from pathlib import Path
 import click
 
 from gandalf.errors import InputError
+from gandalf.records.deploys import DeployKind
 from gandalf_cli.deploying import Deployment
 from gandalf_cli.exits import EXPLAINED
-from gandalf_cli.gates.gate import DeployKind
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.options import MAX_REASON, Options, audit_options
+from gandalf_cli.options import Options, ask_reason, audit_options
 
 
 @click.command("deploy", epilog=EXPLAINED + "\n  A build or a deploy command that fails passes on its own code.")
@@ -22,11 +22,11 @@ def command(
     options: Options, build: str | None, force: bool, rollback: bool, override: str | None, words: tuple[str, ...]
 ) -> int:
     """Audit what has changed since the last deploy, and run CMD only on a pass."""
-    if override is not None and (rollback or not 0 < len(override.strip()) <= MAX_REASON):
-        raise InputError(f"--override takes a reason of up to {MAX_REASON} characters, and no --rollback")
+    if override is not None and rollback:
+        raise InputError("--override and --rollback do not go together: give one")
     if not build and not shutil.which(words[0]):
         raise InputError(f"the deploy command {words[0]} is not found, or may not be run: check its path and mode")
     deployment = Deployment(Repository.open(Path.cwd()), options, words, build, force)
-    if override:
-        return deployment.run(DeployKind.OVERRIDE, override.strip())
+    if override is not None:
+        return deployment.run(DeployKind.OVERRIDE, ask_reason(override, deployment.repository, "--override"))
     return deployment.run(DeployKind.ROLLBACK if rollback else DeployKind.DEPLOY)

@@ -3,29 +3,32 @@ from pathlib import Path
 import click
 
 from gandalf.errors import InputError
-from gandalf_cli.gates.gate import Deploy, uses_service
-from gandalf_cli.gates.refs import SHARE
+from gandalf.records.deploys import DeployKind
+from gandalf_cli.deploying import describe_deploy
+from gandalf_cli.gates.opening import uses_service
+from gandalf_cli.gates.standalone.refs import SHARE
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.identity import who
-from gandalf_cli.options import Options, target_options
+from gandalf_cli.options import Options, ask_reason, target_options
 from gandalf_cli.selection import connect
 from gandalf_cli.terminal import json_option, say, show, show_json
 
 
 @click.command("deployed")
 @click.argument("revision", metavar="[REV]", default="HEAD")
+@click.option("--reason", help="Why it went out this way. It goes on record where no audit covers it.")
 @target_options
 @json_option
-def command(options: Options, revision: str, as_json: bool) -> None:
+def command(options: Options, revision: str, reason: str | None, as_json: bool) -> None:
     """Record that REV (by default HEAD) is live, after a deploy made some other way."""
     repository = Repository.open(Path.cwd())
     commit = repository.lookup(repository.resolve(revision))
     if not commit:
         raise InputError(f"{revision} is no commit: name the commit that is live")
-    gate = connect(options, repository)
-    deploy = Deploy(commit=commit, by=who(repository))
-    gate.record(deploy)
+    gate, why = connect(options, repository), "" if reason is None else ask_reason(reason, repository)
+    gate.record(deploy := describe_deploy(repository, commit, gate.live(), DeployKind.DEPLOY, why))
     if as_json:
-        return show_json(gate.target._asdict() | dict(deploy))
+        return show_json(gate.target._asdict() | deploy.model_dump(exclude={"commits"}))
     show(f"{commit[:12]} is live in {gate.target}.")
+    if deploy.base and any(each.id == deploy.id for each in gate.deploys().unreviewed):
+        say(f"No audit has passed it, so it is on record as unreviewed: gandalf audit --base {deploy.base[:12]}")
     return None if uses_service() else say(f"Share the record with other clones: {SHARE}")

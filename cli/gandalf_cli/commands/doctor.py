@@ -7,7 +7,7 @@ from gandalf.report.formats.text import Ink
 from gandalf_cli.doctor.examination import examine_all
 from gandalf_cli.doctor.result import Health
 from gandalf_cli.exits import Exit
-from gandalf_cli.gates.gate import uses_service
+from gandalf_cli.gates.opening import uses_service
 from gandalf_cli.options import Options, target_options
 from gandalf_cli.terminal import json_option, one_line, show_json, wants_colour
 

@@ -2,12 +2,12 @@ from pathlib import Path
 
 import click
 
-from gandalf_cli.gates.desk import Desk, FindingStatus, open_desk
+from gandalf.records.findings import FindingStatus
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.identity import who
 from gandalf_cli.listing import show_findings
 from gandalf_cli.options import Options, ask_reason, target_options
-from gandalf_cli.selection import choose_target
+from gandalf_cli.selection import connect
 from gandalf_cli.terminal import json_option, show_json
 
 _STATUS = click.Choice(FindingStatus, case_sensitive=False)
@@ -24,7 +24,7 @@ def command(options: Options, status: FindingStatus | None, as_json: bool) -> No
         if options != Options() or status or as_json:
             raise click.UsageError("Put the options after the subcommand.")
         return None
-    rows = list(_desk(options, Repository.find(Path.cwd())).findings(status))
+    rows = list(connect(options, Repository.find(Path.cwd())).findings(status))
     return show_json({"findings": rows}) if as_json else show_findings(rows)
 
 
@@ -53,10 +53,6 @@ def set_status(options: Options, fingerprint: str, status: FindingStatus, reason
 
 def _decide(options: Options, fingerprint: str, status: FindingStatus, reason: str | None, as_json: bool) -> None:
     repository = Repository.find(Path.cwd())
-    why = ask_reason(reason) if status.dismisses or reason else ""
-    row = _desk(options, repository).decide(fingerprint, status, why, who(repository))
+    why = ask_reason(reason, repository) if status.dismisses or reason else ""
+    row = connect(options, repository).decide(fingerprint, status, why, who(repository))
     return show_json(row) if as_json else show_findings([row])
-
-
-def _desk(options: Options, repository: Repository | None) -> Desk:
-    return open_desk(choose_target(options, repository), repository)

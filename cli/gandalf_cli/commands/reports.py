@@ -3,30 +3,30 @@ from pathlib import Path
 
 import click
 
+from gandalf.records.reports import ReportStatus
 from gandalf.report.formats import Format, render
 from gandalf.report.report import Verdict
-from gandalf_cli.gates.desk import open_desk
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.listing import show_reports
 from gandalf_cli.options import Options, format_option, target_options
-from gandalf_cli.selection import choose_target
+from gandalf_cli.selection import connect
 from gandalf_cli.terminal import show_json, wants_colour
 
 
 @click.command("reports")
 @click.argument("report_id", metavar="[ID]", type=click.UUID, required=False)
 @click.option("--verdict", type=click.Choice(Verdict, case_sensitive=False))
-@click.option("--status", type=click.Choice(["open", "passed", "resolved"]))
+@click.option("--status", type=click.Choice(ReportStatus, case_sensitive=False))
 @click.option("--limit", type=click.IntRange(1), default=20, show_default=True)
 @target_options
 @format_option
 def command(options: Options, report_id: object, verdict: Verdict | None, status: str | None, limit: int) -> None:
     """List the reports, the newest first, or print the one with this ID."""
     repository = Repository.find(Path.cwd())
-    desk = open_desk(choose_target(options, repository), repository)
+    gate = connect(options, repository)
     if report_id:
-        return click.echo(render(desk.report(str(report_id)), options.format, colour=wants_colour()), nl=False)
+        return click.echo(render(gate.report(str(report_id)), options.format, colour=wants_colour()), nl=False)
     if options.format not in (Format.TEXT, Format.JSON):
         raise click.UsageError(f"--format {options.format} is for one report: give its ID.")
-    rows = list(islice(desk.reports(verdict, status), limit))
+    rows = list(islice(gate.reports(verdict, status), limit))
     return show_json({"reports": rows}) if options.format is Format.JSON else show_reports(rows)

@@ -1,25 +1,32 @@
+import shlex
 from pathlib import Path
 
 import click
 
-from gandalf_cli.gates.desk import open_desk
+from gandalf.records.decisions import REASON_PLACEHOLDER
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.identity import who
 from gandalf_cli.options import Options, ask_reason, target_options
-from gandalf_cli.selection import choose_target
+from gandalf_cli.selection import connect
 from gandalf_cli.terminal import json_option, show, show_json
 
 
 @click.command("resolve")
 @click.argument("report_id", metavar="ID", type=click.UUID)
-@click.option("--reason", help="Why this change may ship. It goes on record.")
+@click.option("--reason", help="Why this may ship. It goes on record.")
+@click.option("--all-environments", is_flag=True, help="Let it through everywhere, and not only where it was stopped.")
 @target_options
 @json_option
-def command(options: Options, report_id: object, reason: str | None, as_json: bool) -> None:
-    """Resolve a report that stopped a deploy, and let that exact change through."""
+def command(options: Options, report_id: object, reason: str | None, all_environments: bool, as_json: bool) -> None:
+    """Let through what a report showed, and nothing that is found later."""
     repository = Repository.find(Path.cwd())
-    desk = open_desk(choose_target(options, repository), repository)
-    row = desk.resolve(str(report_id), ask_reason(reason), who(repository))
+    why = ask_reason(reason, repository)
+    entry = connect(options, repository).resolve(str(report_id), why, who(repository), all_environments)
     if as_json:
-        return show_json(row)
-    return show(f"Resolved. This exact change may now be deployed to {row['project']}/{row['environment']}.")
+        return show_json(entry)
+    if all_environments:
+        return show(f"Resolved. What this report showed may now be deployed to every environment of {entry.project}.")
+    named = ["--project", options.project] if options.project else []
+    widen = ["gandalf", "resolve", entry.id, *named, "--all-environments", "--reason", REASON_PLACEHOLDER]
+    show(f"Resolved. What this report showed may now be deployed to {entry.project}/{entry.environment} only.")
+    return show(f"To widen that: {shlex.join(widen)}")

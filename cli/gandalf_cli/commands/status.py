@@ -2,10 +2,11 @@ from pathlib import Path
 
 import click
 
-from gandalf_cli.gates.desk import Row, open_desk
-from gandalf_cli.gates.gate import Live, Target
+from gandalf.records.deploys import Deploy, Stage
+from gandalf.records.reports import STATUS_ROWS, ProjectStatus
+from gandalf_cli.gates.gate import DeployLog
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.listing import show_reports
+from gandalf_cli.listing import show_findings, show_reports
 from gandalf_cli.options import Options, target_options
 from gandalf_cli.selection import connect
 from gandalf_cli.terminal import json_option, show, show_json, show_table
@@ -17,49 +18,60 @@ _MAX_SHOWN = 10
 @target_options
 @json_option
 def command(options: Options, as_json: bool) -> None:
-    """Show the live commit, what is waiting, the lock's holder, the open reports and this month's cost."""
+    """Show the live commit, what is waiting, the lock's holder, what is open and this month's cost."""
     repository = Repository.find(Path.cwd())
     gate = connect(options, repository)
-    live, summary = gate.live(), open_desk(gate.target, repository).summary()
-    waiting = _waiting(repository, live)
+    log, status = gate.deploys(), gate.status()
+    waiting = _waiting(repository, log.live)
     if as_json:
-        state = {"live": live.commit, "history": live.history, "unreviewed": live.unreviewed, "lock": live.holder}
-        return show_json(gate.target._asdict() | state | {"waiting": waiting} | summary)
-    show_table(_describe(gate.target, repository, live, waiting, summary))
-    if summary["open_reports"]:
+        state = {"live": log.live, "history": log.history, "unreviewed": log.unreviewed, "lock": log.holder}
+        return show_json(gate.target._asdict() | state | {"waiting": waiting} | dict(status))
+    show_table(_describe(repository, log, waiting, status))
+    if status.open_reports:
         show("")
-        show_reports(summary["open_reports"][:_MAX_SHOWN])
+        show_reports(status.open_reports[:_MAX_SHOWN])
+    if status.live_findings:
+        show("")
+        show_findings(status.live_findings[:_MAX_SHOWN])
     return None
 
 
-def _waiting(repository: Repository | None, live: Live) -> list[str] | None:
+def _waiting(repository: Repository | None, live: str | None) -> list[str] | None:
     """The commits that the head would ship, or nothing where this clone cannot tell."""
-    if not (repository and live.commit and repository.lookup(live.commit) and repository.lookup("HEAD")):
+    if not (repository and live and repository.lookup(live) and repository.lookup("HEAD")):
         return None
-    return repository.commits(live.commit, "HEAD")
+    return repository.commits(live, "HEAD")
 
 
 def _describe(
-    target: Target, repository: Repository | None, live: Live, waiting: list[str] | None, summary: Row
+    repository: Repository | None, log: DeployLog, waiting: list[str] | None, status: ProjectStatus
 ) -> list[tuple[str, str]]:
     def name(commit: str) -> str:
         return f"{commit[:12]} {repository.subject(commit) if repository and repository.lookup(commit) else ''}"
 
-    month = summary["month"]
-    unpriced = f", and {month['unpriced']} of unknown cost" if month["unpriced"] else ""
+    month, live_findings = status.month, len(status.live_findings)
+    off = "" if status.enabled else " (the auditor is switched off)"
+    unpriced = f", and {month.unpriced} of unknown cost" if month.unpriced else ""
     return [
-        ("Project", f"{target}{'' if summary.get('enabled', True) else ' (the auditor is switched off)'}"),
-        ("Live", name(live.commit) if live.commit else "not on record: run `gandalf deployed REV`"),
-        *_list("Live before", [name(each) for each in live.history[: _MAX_SHOWN // 2] if each != live.commit]),
+        (
+            "Project",
+            f"{status.project}/{status.environment}{off}",
+        ),
+        ("Live", name(log.live) if log.live else "not on record: run `gandalf deployed REV`"),
+        *_list("Live before", [name(each) for each in log.history[: _MAX_SHOWN // 2] if each != log.live]),
         ("Waiting", "unknown" if waiting is None else f"{len(waiting)} commit{'s' * (len(waiting) != 1)}"),
         *_list("", [name(each) for each in (waiting or [])[:_MAX_SHOWN]]),
-        *_list(
-            "Unreviewed", [f"{(e.base or '')[:12]}..{e.commit[:12]} by {e.by}: {e.reason}" for e in live.unreviewed]
-        ),
-        ("Lock", f"held by {live.holder}" if live.holder else "free"),
-        ("This month", f"${month['cost_usd']:.2f} for {month['audits']} audit{'s' * (month['audits'] != 1)}{unpriced}"),
-        ("Open reports", f"{len(summary['open_reports'])}{' or more' if summary.get('more_open') else ''}"),
+        *_list("Unreviewed", [_unreviewed(each) for each in log.unreviewed]),
+        ("Lock", f"held by {log.holder}" if log.holder else "free"),
+        ("This month", f"${month.cost_usd:.2f} for {month.audits} audit{'s' * (month.audits != 1)}{unpriced}"),
+        ("Open reports", f"{len(status.open_reports)}{' or more' if status.more_open else ''}"),
+        ("Live findings", f"{live_findings}{' or more' if live_findings == STATUS_ROWS else ''}"),
     ]
+
+
+def _unreviewed(deploy: Deploy) -> str:
+    unfinished = " (started, and not known to have ended)" if deploy.stage is Stage.STARTED else ""
+    return f"{(deploy.base or '')[:12]}..{deploy.commit[:12]} by {deploy.by}: {deploy.reason}{unfinished}"
 
 
 def _list(label: str, values: list[str]) -> list[tuple[str, str]]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from gandalf_cli.doctor.result import Health, Outcome
 from gandalf_cli.doctor.service import DIAGNOSIS
-from gandalf_cli.gates.service import ServiceClient
+from gandalf_cli.gates.remote.client import ServiceClient
 
 _ROUTE = f"{DIAGNOSIS}/drill"
 # A step that Lambda refuses is tried again for 31 s. Only after that could the sweep restart the lane, and hide it.

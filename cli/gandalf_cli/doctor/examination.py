@@ -11,7 +11,8 @@ from gandalf_cli.configuration import read_file
 from gandalf_cli.doctor.checkout import check_git, check_sandbox, check_settings
 from gandalf_cli.doctor.model import check_own_model, do_without_model
 from gandalf_cli.doctor.result import Health, Outcome, Result, examine
-from gandalf_cli.gates.gate import Target, open_gate, uses_service
+from gandalf_cli.gates.gate import Target
+from gandalf_cli.gates.opening import open_gate, uses_service
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.options import Options
 from gandalf_cli.working_settings import find_settings
@@ -56,11 +57,11 @@ def _examine_gate(project: str, settings: Settings, checks_only: bool) -> Iterat
 
 
 def _check_deploys(target: Target, repository: Repository) -> Outcome:
-    live = open_gate(target, repository).live()
-    if not live.commit:
+    log = open_gate(target, repository).deploys()
+    if not log.live:
         return Health.WARNING, f"no deploy of {target} is on record: run `gandalf deployed REV` for what is live"
-    if not repository.lookup(live.commit):
-        return Health.WARNING, f"this clone lacks the live commit: run `git fetch origin {live.commit}`"
-    if live.unreviewed:
-        return Health.WARNING, f"an override in {target} has not been audited yet: see `gandalf status`"
-    return Health.OK, f"{live.commit[:12]} is live in {target}"
+    if not repository.lookup(log.live):
+        return Health.WARNING, f"this clone lacks the live commit: run `git fetch origin {log.live}`"
+    if log.unreviewed:
+        return Health.WARNING, f"a deploy to {target} has not been audited yet: see `gandalf status`"
+    return Health.OK, f"{log.live[:12]} is live in {target}"

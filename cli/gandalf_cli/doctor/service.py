@@ -9,8 +9,7 @@ from gandalf.errors import InputError, UnavailableError
 from gandalf.settings import Settings
 from gandalf_cli.doctor.model import ModelState, do_without_model, judge
 from gandalf_cli.doctor.result import Health, Outcome, Result
-from gandalf_cli.gates.remote import ADMIN
-from gandalf_cli.gates.service import ServiceClient
+from gandalf_cli.gates.remote.client import ADMIN, ServiceClient
 
 DIAGNOSIS = f"{ADMIN}/diagnosis"
 # A deploy waits out a hiccup. A person who asks what is wrong wants to know now.

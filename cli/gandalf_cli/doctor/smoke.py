@@ -19,8 +19,8 @@ from gandalf.report.report import Report
 from gandalf_cli.doctor.drill import Drill
 from gandalf_cli.doctor.result import Health, Outcome, Result, examine
 from gandalf_cli.doctor.service import DIAGNOSIS, judge_email
-from gandalf_cli.gates.service import RefusedError, ServiceClient
-from gandalf_cli.gates.submission import submit
+from gandalf_cli.gates.remote.client import RefusedError, ServiceClient
+from gandalf_cli.gates.remote.submission import submit
 
 _PROJECT = "gandalf-smoke"
 _GATE = "/api/cron/code-audit"

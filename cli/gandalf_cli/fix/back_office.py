@@ -3,7 +3,7 @@
 from typing import Any
 
 from gandalf_cli.fix.proposal import Proposal
-from gandalf_cli.gates.service import ServiceClient
+from gandalf_cli.gates.remote.client import ServiceClient
 
 _ROUTE = "/api/admin/audit/proposals"
 # The service's bounds on a line, on a list of them, and on the tests' output.

@@ -7,7 +7,7 @@ from gandalf.errors import InputError, UnavailableError
 from gandalf_cli.fix import back_office
 from gandalf_cli.fix.answers import HeldAnswers
 from gandalf_cli.fix.proposal import Proposal, Proposals, Status
-from gandalf_cli.gates.gate import uses_service
+from gandalf_cli.gates.opening import uses_service
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.identity import who
 from gandalf_cli.terminal import say

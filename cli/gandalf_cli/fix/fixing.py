@@ -27,7 +27,8 @@ from gandalf_cli.fix.spending import Spending
 from gandalf_cli.fix.suite import Suite
 from gandalf_cli.fix.task import Task
 from gandalf_cli.fix.trial import Trial
-from gandalf_cli.gates.gate import Gate, uses_service
+from gandalf_cli.gates.gate import Gate
+from gandalf_cli.gates.opening import uses_service
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.options import Options
 from gandalf_cli.terminal import say

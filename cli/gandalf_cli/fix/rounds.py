@@ -77,7 +77,7 @@ def check_ready(options: Options, repository: Repository, gate: Gate, deploys: b
         repository.git("var", "GIT_COMMITTER_IDENT")
     except GitError:
         raise InputError("--loop commits, and git does not know who you are: set user.name and user.email") from None
-    if deploys and options.base is None and not gate.live(fetch=True).commit:
+    if deploys and options.base is None and not gate.live(fetch=True):
         raise InputError(f"no deploy is on record for {gate.target}: pass --base REV, or run `gandalf deployed REV`")
 
 

@@ -13,7 +13,7 @@ from gandalf_cli.fix import rounds
 from gandalf_cli.fix.fixing import Fixer
 from gandalf_cli.fix.outcome import Ending, Outcome
 from gandalf_cli.fix.spending import Spending
-from gandalf_cli.fix.task import Task, as_last_audited, from_issue, from_report
+from gandalf_cli.fix.task import Task, as_last_audited, from_issue, from_report, last_report
 from gandalf_cli.fix.trial import Trial
 from gandalf_cli.gates.gate import Gate
 from gandalf_cli.git.repository import Repository
@@ -66,7 +66,7 @@ def _choose_task(
     """Without a report of this very change, it is audited first. Only a loop puts that on record."""
     if request.issue is not None:
         return options, from_issue(request.issue, options, repository, gate)
-    last = gate.last_report()
+    last = last_report(gate)
     # What is deployed is audited as `gandalf deploy` would audit it, whatever was audited last.
     options = options if request.deploy else as_last_audited(last, options, repository)
     change = select_change(options, repository, gate)

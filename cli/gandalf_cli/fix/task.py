@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from gandalf.change.change import Change
 from gandalf.change.diff import to_text
 from gandalf.change.secrets import redact
+from gandalf.records.reports import Source
 from gandalf.report.finding import Finding
 from gandalf.report.report import Report
 from gandalf.review.run import Provider
 from gandalf.settings import Severity
-from gandalf_cli.gates.desk import FindingStatus, open_desk
 from gandalf_cli.gates.gate import Gate
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.options import Options
@@ -50,6 +50,11 @@ def faults(report: Report) -> list[Finding]:
     return [f for f in report.counted if f.severity is not Severity.INFO or f.severity.reaches(report.fail_on)]
 
 
+def last_report(gate: Gate) -> Report | None:
+    entry = next((each for each in gate.reports() if each.source is not Source.MANUAL), None)
+    return gate.report(entry.id) if entry else None
+
+
 def from_issue(issue: str, options: Options, repository: Repository, gate: Gate) -> Task:
     change = select_change(replace(options, base="HEAD", staged=False), repository, gate)
     return Task(change, issue=redact(to_text(os.fsencode(issue)).strip()))
@@ -60,8 +65,7 @@ def from_report(last: Report | None, change: Change, repository: Repository, gat
     wanted = (change.bundle.change_digest(), change.bundle.checks_only, True)
     if not last or (last.change, last.checks_only, last.complete) != wanted or not faults(last):
         return None
-    desk = open_desk(gate.target, repository)
-    dismissed = {row["fingerprint"] for status in FindingStatus if status.dismisses for row in desk.findings(status)}
+    dismissed = {each.fingerprint for each in gate.findings() if each.status.dismisses}
     findings = [finding for finding in faults(last) if finding.fingerprint not in dismissed]
     return Task(change, last, findings) if findings else None
 

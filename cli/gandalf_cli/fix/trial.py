@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from gandalf.change.change import Change
-from gandalf.report.remembered import Remembered
 from gandalf.report.report import Report
 from gandalf_cli.bundling import read_change
 from gandalf_cli.configuration import Configuration
@@ -13,8 +12,8 @@ from gandalf_cli.fix.patch import Patch
 from gandalf_cli.fix.shadow import Shadow
 from gandalf_cli.fix.task import Task
 from gandalf_cli.gates.gate import Gate
-from gandalf_cli.gates.remote import RemoteGate
-from gandalf_cli.gates.standalone import StandaloneGate
+from gandalf_cli.gates.remote.gate import RemoteGate
+from gandalf_cli.gates.standalone.gate import StandaloneGate
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.progress import show_progress
 
@@ -25,13 +24,12 @@ class Trial:
     gate: Gate
     timeout: float
 
-    def audit(self, change: Change, earlier: Report | None = None) -> Report:
+    def audit(self, change: Change) -> Report:
         with show_progress() as on_progress:
             if isinstance(self.gate, RemoteGate):
                 return self.gate.audit(change, self.timeout, on_progress, trial=True)
-            dismissals = StandaloneGate(self.gate.target, self.repository).dismissals()
-            remembered = Remembered(dismissals=dismissals, rounds=[earlier] if earlier else [])
-            return audit_here(change, HeldAnswers(self.repository), self.timeout, remembered, on_progress)
+            state = StandaloneGate(self.gate.target, self.repository).state()
+            return audit_here(change, HeldAnswers(self.repository), self.timeout, state, on_progress)
 
 
 def patched_change(task: Task, patch: Patch, shadow: Shadow) -> Change:

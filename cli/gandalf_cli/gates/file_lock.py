@@ -1,12 +1,12 @@
-"""The deploy lock of one clone. The system frees it when its holder dies."""
+"""The deploy lock of one clone. The system frees it when its holder dies, and its deploy command has ended."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from filelock import FileLock, Timeout
 
 from gandalf.errors import UnavailableError
-from gandalf_cli.gates.gate import Confirm, Target
+from gandalf_cli.gates.gate import HeldLock, OnWait, Target
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.storage import state_folder, write_whole
 
@@ -15,26 +15,26 @@ class DeployLock:
     def __init__(self, target: Target, repository: Repository | None) -> None:
         folder, name = state_folder(repository) / "locks" / target.project, target.environment
         self._lock, self._holder = FileLock(folder / f"{name}.lock"), folder / f"{name}.holder"
+        # The process that runs the deploy command holds this one.
+        self.running = FileLock(folder / f"{name}.running")
 
     def holder(self) -> str | None:
-        if not self._holder.exists():
+        if not self._holder.parent.exists():
             return None
         try:
-            with self._lock.acquire(blocking=False):
+            with self._lock.acquire(blocking=False), self.running.acquire(blocking=False):
                 return None
         except Timeout:
-            return self._holder.read_text("utf-8")
+            return self._holder.read_text("utf-8") if self._holder.exists() else "another deploy"
 
     @contextmanager
-    def hold(self, holder: str, timeout: float, on_wait: Callable[[str], None]) -> Iterator[Confirm]:
+    def hold(self, holder: str, timeout: float, on_wait: OnWait) -> Iterator[HeldLock]:
         if other := self.holder():
             on_wait(f"{other} holds the deploy lock")
         try:
-            self._lock.acquire(timeout=timeout)
+            with self._lock.acquire(timeout=timeout):
+                with self.running.acquire(timeout=timeout), suppress(OSError):  # the name is only a courtesy
+                    write_whole(self._holder, holder.encode())
+                yield HeldLock()
         except Timeout:
             raise UnavailableError(f"{self.holder()} still holds the deploy lock: try again later") from None
-        try:
-            write_whole(self._holder, holder.encode())
-            yield lambda: None
-        finally:
-            self._lock.release()

@@ -1,23 +1,18 @@
 """What the commands need of a gate, whether it is the service or stands alone."""
 
-import os
-import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from datetime import UTC, datetime
-from enum import StrEnum
 from typing import NamedTuple, Protocol
 
-from pydantic import Field
-
 from gandalf.change.change import Change
-from gandalf.report.finding import Record
+from gandalf.records.deploys import Deploy, NewDeploy
+from gandalf.records.findings import FindingStatus, Tracked
+from gandalf.records.reports import Entry, ProjectStatus
 from gandalf.report.progress import OnProgress
 from gandalf.report.report import Report
-from gandalf_cli.git.repository import Repository
 
-# Raises if the lock that it came with has been lost.
-Confirm = Callable[[], None]
+# Is told, in words, who holds the lock.
+OnWait = Callable[[str], None]
 
 
 class Target(NamedTuple):
@@ -28,29 +23,19 @@ class Target(NamedTuple):
         return f"{self.project}/{self.environment}"
 
 
-class DeployKind(StrEnum):
-    DEPLOY = "deploy"
-    ROLLBACK = "rollback"
-    OVERRIDE = "override"
-
-
-class Deploy(Record):
-    id: str = Field(default_factory=lambda: str(uuid.uuid4()))
-    commit: str
-    base: str | None = None
-    kind: DeployKind = DeployKind.DEPLOY
-    reason: str = ""
-    by: str
-    at: datetime = Field(default_factory=lambda: datetime.now(UTC))
-
-
-class Live(Record):
-    commit: str | None = None
+class DeployLog(NamedTuple):
+    live: str | None
     # Commits that have been live, the latest first.
-    history: list[str] = []
-    # The overrides that no audit has covered since.
-    unreviewed: list[Deploy] = []
-    holder: str | None = None
+    history: list[str]
+    unreviewed: list[Deploy]
+    holder: str | None
+
+
+class HeldLock(NamedTuple):
+    # Raises if the lock has been lost.
+    confirm: Callable[[], None] = lambda: None
+    # With this, another process can go on holding the service's lease.
+    lease_token: str | None = None
 
 
 class Gate(Protocol):
@@ -58,32 +43,32 @@ class Gate(Protocol):
 
     def audit(self, change: Change, timeout: float, on_progress: OnProgress) -> Report: ...
 
-    def last_report(self) -> Report | None: ...
-
-    def live(self, fetch: bool = False) -> Live:
-        """`fetch` lets a clone that has no record ask its origin for one."""
+    def live(self, fetch: bool = False) -> str | None:
+        """With `fetch`, a standalone gate reads its origin's record first."""
 
     def was_live(self, commit: str) -> bool: ...
 
-    def record(self, deploy: Deploy) -> None: ...
+    def deploys(self) -> DeployLog: ...
 
-    def record_shipped(self, deploy: Deploy) -> None:
-        """For a deploy that has just been made, whose record an outage must not lose."""
+    def record(self, deploy: NewDeploy) -> None: ...
 
-    def lock(self, holder: str, timeout: float, on_wait: Callable[[str], None]) -> AbstractContextManager[Confirm]:
-        """If someone holds the lock, `on_wait` is told so in words."""
+    def record_or_keep(self, deploy: NewDeploy) -> None:
+        """For a deploy that goes ahead regardless. A record that cannot be taken now waits in the outbox."""
 
+    def lock(self, holder: str, timeout: float, on_wait: OnWait) -> AbstractContextManager[HeldLock]: ...
 
-def uses_service() -> bool:
-    return bool(os.environ.get("GANDALF_URL", "").strip())
+    def status(self) -> ProjectStatus: ...
 
+    def reports(self, verdict: str | None = None, status: str | None = None) -> Iterator[Entry]:
+        """The newest first."""
 
-def open_gate(target: Target, repository: Repository | None, emergency: bool = False) -> Gate:
-    """In an `emergency` the gate does without a service that is down."""
-    if uses_service():
-        from gandalf_cli.gates.remote import EmergencyGate, RemoteGate
+    def report(self, report_id: str) -> Report: ...
 
-        return (EmergencyGate if emergency else RemoteGate)(target, repository)
-    from gandalf_cli.gates.standalone import StandaloneGate
+    def resolve(self, report_id: str, reason: str, by: str, everywhere: bool) -> Entry: ...
 
-    return StandaloneGate(target, repository)
+    def close(self, report_id: str, reason: str, by: str) -> Entry: ...
+
+    def findings(self, status: FindingStatus | None = None) -> Iterator[Tracked]: ...
+
+    def decide(self, fingerprint: str, status: FindingStatus, reason: str, by: str) -> Tracked:
+        """`fingerprint` may be cut short, with or without its version."""

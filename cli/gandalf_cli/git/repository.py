@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+from gandalf.change.bundle import MAX_COMMITS
 from gandalf.change.diff import to_text
 from gandalf.errors import InputError
 from gandalf_cli.git.diffing import diff_trees
 from gandalf_cli.git.run import GitError, run_git
 from gandalf_cli.git.tree import GitTree
 
-# Enough for any open report's commit to be among them.
-_MAX_COMMITS = 5000
 _open_tree = lru_cache(maxsize=4)(GitTree)
 
 
@@ -62,6 +61,10 @@ class Repository:
     def is_shallow(self) -> bool:
         return (self.git_dir / "shallow").exists()
 
+    @property
+    def is_bare(self) -> bool:
+        return self.root == self.git_dir
+
     def lookup(self, revision: str, kind: str = "commit") -> str | None:
         name = f"{revision}^{{{kind}}}"
         found = self.git("rev-parse", "--quiet", "--verify", "--end-of-options", name, fine=(0, 1, 128))
@@ -99,13 +102,16 @@ class Repository:
         return diff_trees(objects, base, head, renames)
 
     def commits(self, base: str, head: str) -> list[str]:
-        return self.git("rev-list", f"--max-count={_MAX_COMMITS}", head, f"^{base}", "--").split()
+        return self.git("rev-list", f"--max-count={MAX_COMMITS}", head, f"^{base}", "--").split()
 
     def subject(self, commit: str) -> str:
         return self.git("rev-list", "--max-count=1", "--encoding=UTF-8", "--format=%s", commit, "--").partition("\n")[2]
 
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self.git("merge-base", one, other, fine=(0, 1)) or None
+
     def contains(self, head: str, commit: str) -> bool:
-        return self.lookup(commit) is not None and self.git("merge-base", head, commit, fine=(0, 1)) == commit
+        return self.lookup(commit) is not None and self.merge_base(head, commit) == commit
 
     def uncommitted(self) -> list[str]:
         """The rows of `git status`, whatever the user has told it to leave out."""

@@ -69,7 +69,7 @@ def _find_base(event: dict[str, Any], options: Options) -> str | None:
         return _fork_point(repository, pull)
     if group := event.get("merge_group"):
         return str(group["base_sha"])
-    if live := connect(options, repository).live(fetch=True).commit:
+    if live := connect(options, repository).live(fetch=True):
         return live
     if not (before := event.get("before")):
         return None

@@ -1,71 +1,101 @@
 """The pipeline: from a change to its report."""
 
 import hashlib
+import os
 import time
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
 
-from gandalf import __version__
+from pydantic import ValidationError
+
 from gandalf.change.change import Change
 from gandalf.change.priority import Review
 from gandalf.checks.run import run_checks
+from gandalf.records.carrying import Tracker
+from gandalf.records.decisions import list_dismissals
+from gandalf.records.late_warnings import changed_blocks, demote_late_warnings
+from gandalf.records.state import State
+from gandalf.records.verdict import conclude, conclude_skip, needs_audit
 from gandalf.report.assessment import Assessment, list_coverage
 from gandalf.report.fingerprint import identify
 from gandalf.report.progress import Progress, Stage
 from gandalf.report.report import Report, Usage
-from gandalf.report.rounds import line_digests, settle
-from gandalf.report.verdict import conclude, conclude_skip
-from gandalf.review.review import review
+from gandalf.review.review import review, review_open_findings
 from gandalf.review.run import Run
 from gandalf.syntax.project import Project
 
+# The earlier rounds that a late warning is held against.
+_MAX_ROUNDS = 10
 
-def audit(change: Change, run: Run) -> Report:
-    started = time.monotonic()
-    if skipped := conclude_skip(run.id, change):
-        return skipped
 
-    key = _assessment_key(change)
+def audit(change: Change, run: Run, state: State | None = None) -> Report:
+    started, state = time.monotonic(), state or State()
+    if not needs_audit(change):
+        return conclude_skip(run.id, change, state)
+
+    tracker, project = Tracker(state, change), Project(change)
+    told = replace(run.remembered, dismissals=list_dismissals(state), open_findings=tracker.in_view())
+    run, key = replace(run, remembered=told), _assessment_key(change, run)
     stored = None if run.fresh else _load(key, run)
-    assessment, usage = (stored, Usage()) if stored else _assess(change, run)
+    assessment, usage = (stored, Usage()) if stored else _assess(project, run, state)
     if assessment.complete and not stored:
         run.store.put(key, assessment.model_dump_json().encode())
 
-    return conclude(run.id, change, assessment, run.remembered).model_copy(
+    answered = review_open_findings(project, tracker, assessment, run, usage)
+    assessment = assessment.model_copy(update={"notes": assessment.notes + answered.notes})
+    return conclude(run.id, tracker, assessment, answered.mends).model_copy(
         update={
-            "usage": usage.model_copy(update={"seconds": round(time.monotonic() - started, 2)}),
+            "usage": answered.usage.model_copy(update={"seconds": round(time.monotonic() - started, 2)}),
             "reused": stored is not None,
             "assessment": key if assessment.complete else None,
         }
     )
 
 
-def _assess(change: Change, run: Run) -> tuple[Assessment, Usage]:
-    project = Project(change)
-    checked = run_checks(project)
+def _assess(project: Project, run: Run, state: State) -> tuple[Assessment, Usage]:
+    change, checked = project.change, run_checks(project)
     run.on_progress(Progress(stage=Stage.CHECKS, findings=checked.findings))
 
     reviewed = review(project, checked.findings, run)
 
     files = list_coverage(change, reviewed.coverage | checked.coverage)
-    earlier = [each for report in run.remembered.rounds if (each := _load(report.assessment, run))]
+    rounds = list(state.stops_in(change.bundle.environment).values())[-_MAX_ROUNDS:]
+    earlier = [each for stop in rounds if (each := _load(stop.assessment, run))]
     assessment = Assessment(
         files=files,
-        findings=settle(identify(checked.findings + reviewed.findings, change), earlier),
+        checked=not checked.coverage,
+        findings=demote_late_warnings(identify(checked.findings + reviewed.findings, change), change, earlier),
         dropped=reviewed.dropped,
         cascade=reviewed.cascade,
         positives=reviewed.positives,
         tests=reviewed.tests,
         notes=checked.notes + reviewed.notes,
-        reviewed_lines={file.path: line_digests(change, file.path) for file in files if file.review is Review.MODEL},
+        reviewed_blocks={file.path: changed_blocks(change, file.path) for file in files if file.review is Review.MODEL},
     )
     return assessment, reviewed.usage
 
 
-def _assessment_key(change: Change) -> str:
+def _assessment_key(change: Change, run: Run) -> str:
     """Leaves out all that is remembered, so that the same change keeps its verdict."""
-    parts = (__version__, change.bundle.content_digest(), change.settings.model_dump_json())
+    server = run.provider.server if run.provider and not change.bundle.checks_only else ""
+    parts = (_engine_digest(), server, change.bundle.content_digest(), change.settings.model_dump_json())
     return "assessments/" + hashlib.sha256("\n".join(parts).encode()).hexdigest()
 
 
+@cache
+def _engine_digest() -> str:
+    """Of the engine's code and prompts, so that a new check audits afresh whatever the version says."""
+    digest = hashlib.sha256()
+    for folder, _, names in sorted(os.walk(Path(__file__).parent)):
+        for name in sorted(names):
+            if name.endswith((".py", ".j2", ".toml")):
+                digest.update(Path(folder, name).read_bytes())
+    return digest.hexdigest()
+
+
 def _load(key: str | None, run: Run) -> Assessment | None:
-    stored = run.store.get(key) if key else None
-    return Assessment.model_validate_json(stored) if stored else None
+    with suppress(ValidationError):  # a damaged one is made again
+        return Assessment.model_validate_json(stored) if key and (stored := run.store.get(key)) else None
+    return None

@@ -11,6 +11,10 @@ class TooLargeError(InputError):
     """Input past a stated limit."""
 
 
+class ConflictError(InputError):
+    """The request contradicts what is on record."""
+
+
 class UnavailableError(Exception):
     """Something that the audit needs did not answer."""
 

@@ -3,7 +3,7 @@ import socket
 from gandalf_cli.doctor import drill
 from gandalf_cli.doctor.drill import Drill
 from gandalf_cli.doctor.result import Health
-from gandalf_cli.gates.service import ServiceClient
+from gandalf_cli.gates.remote.client import ServiceClient
 from tests.support.model_rules import RETIRED
 
 ADMIN = "/api/admin/audit"

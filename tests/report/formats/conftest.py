@@ -1,10 +1,11 @@
 import pytest
 
+from gandalf.records.carrying import Tracker
+from gandalf.records.state import State
+from gandalf.records.verdict import conclude
 from gandalf.report.assessment import Assessment, list_coverage
 from gandalf.report.finding import Finding
 from gandalf.report.fingerprint import identify
-from gandalf.report.remembered import Remembered
-from gandalf.report.verdict import conclude
 from tests.support.changes import make_change
 
 FINDING = {
@@ -33,6 +34,6 @@ def make_report():
         change = make_change({path: "await refund(order)\n"}, settings=settings, checks_only=checks_only)
         files = list_coverage(change, {path: coverage} if coverage else {})
         assessment = Assessment(files=files, findings=identify(list(findings), change))
-        return conclude("4f0c", change, assessment, Remembered()).model_copy(update=fields)
+        return conclude("4f0c", Tracker(State(), change), assessment).model_copy(update=fields)
 
     return make

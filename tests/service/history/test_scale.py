@@ -11,9 +11,10 @@ import pytest
 from moto.dynamodb.models import dynamodb_backends
 from moto.dynamodb.models.dynamo_type import DynamoType
 
+from gandalf.records.reports import ReportStatus
 from gandalf.report.report import Verdict
 from gandalf.service.batch import put_all
-from gandalf.service.history.entry import Open, ReportStatus
+from gandalf.service.history.entry import Open
 from gandalf.service.history.reports import load_entry
 from gandalf.service.history.tally import add_to_tallies
 from gandalf_cli.local.template import ACCOUNT, REGION

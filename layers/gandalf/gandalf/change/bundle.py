@@ -9,10 +9,13 @@ from gandalf.errors import InputError, describe
 from gandalf.settings import Name
 
 DEFAULT_ENVIRONMENT = "production"
+# Of a range. Enough for any open report's commit to be among them.
+MAX_COMMITS = 5000
+EMPTY_DIFF = "the diff is empty, which is also what a failed `git diff` gives"
 Revision = Annotated[str, StringConstraints(pattern=r"^[^\s\x00-\x1f]{1,200}$")]
 
 # Which commit holds a change, and where it is bound, has no bearing on what is wrong with it.
-_LABELS = {"environment", "base", "head", "commits", "subject", "notes"}
+_LABELS = {"environment", "base", "head", "commits", "subject", "notes", "experiment", "own_settings"}
 
 
 class Bundle(BaseModel):
@@ -39,6 +42,10 @@ class Bundle(BaseModel):
 
     build_passed: bool = False
     checks_only: bool = False
+    experiment: bool = Field(
+        False, description="It is not on its way to a deploy: it opens, closes and teaches nothing."
+    )
+    own_settings: bool = Field(False, description="`settings` are for this audit alone, and are not the project's.")
     notes: list[str] = Field([], description="What the client wants the report to say about the change.")
 
     @classmethod

@@ -17,8 +17,10 @@ class Assessment(Record):
     positives: list[str] = []
     tests: list[str] = []
     notes: list[str] = []
-    # By path, a digest of each changed line that the model read.
-    reviewed_lines: dict[str, list[str]] = {}
+    # Whether every check ran on every file.
+    checked: bool = False
+    # By path, a digest of each changed declaration that the model read.
+    reviewed_blocks: dict[str, list[str]] = {}
 
     @property
     def complete(self) -> bool:

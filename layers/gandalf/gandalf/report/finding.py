@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from pydantic import BaseModel, ConfigDict, computed_field
+from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 from gandalf.settings import Scope, Severity
 
@@ -61,7 +61,7 @@ class Edit(Record):
 
 
 class Finding(Record):
-    """Checks and the review leave `id`, `fingerprint` and `round` for the audit to fill in."""
+    """Checks and the review leave `id` and the fields from `fingerprint` on for the audit to fill in."""
 
     id: str = ""
     severity: Severity
@@ -79,6 +79,7 @@ class Finding(Record):
     source: str
     fingerprint: str = ""
     round: Round | None = None
+    carried_from: str | None = Field(None, description="The report that raised it, where this audit did not.")
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -1,10 +1,9 @@
-"""What an audit is told about the audits before it."""
+"""What the model is told about the audits before this one."""
 
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from gandalf.report.finding import Category, Record
-from gandalf.report.report import Report, Resolution
+from gandalf.report.finding import Category, Finding, Record
 
 
 class Dismissal(Record):
@@ -31,10 +30,7 @@ class Remembered:
     weaknesses: list[Weakness] = field(default_factory=list)
     # By module, and only where it was written at the spec's present version. Other modules get their spec.
     memories: dict[str, str] = field(default_factory=dict)
-    # The open reports of this project and environment, oldest first.
-    rounds: list[Report] = field(default_factory=list)
-    # The pass that a person gave to this exact change.
-    resolution: Resolution | None = None
+    open_findings: list[Finding] = field(default_factory=list)
 
 
 class Store(Protocol):

@@ -1,6 +1,6 @@
 """The report, whose JSON form is a public contract."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Literal
 
@@ -10,6 +10,8 @@ from gandalf.change.diff import Status
 from gandalf.change.priority import Priority, Review
 from gandalf.report.finding import Finding, Record
 from gandalf.settings import Language, Severity
+
+SWITCHED_OFF = "Nothing was audited: the auditor is switched off."
 
 
 class Verdict(StrEnum):
@@ -65,6 +67,16 @@ class Impact(Record):
     scenario: str = ""
 
 
+class Mend(Record):
+    """The code that a review cited as mending an open finding."""
+
+    fingerprint: str
+    file: str
+    line: int
+    evidence: str
+    reason: str
+
+
 class Resolution(Record):
     report_id: str
     resolved_at: datetime
@@ -92,7 +104,8 @@ class Report(Record):
     passed: bool
     fail_on: Severity
     checks_only: bool
-    resolution: Resolution | None = Field(None, description="The pass that a person gave to this exact change.")
+    resolution: Resolution | None = Field(None, description="Set where it passes only by a person's waiver.")
+    waived: list[str] = Field([], description="The fingerprints of its findings that a person has let through.")
     language: Language = Language.EN
     notes: list[str] = []
 
@@ -101,7 +114,10 @@ class Report(Record):
     hidden: list[Finding] = Field([], description="Below `report_threshold`. They count all the same.")
     dismissed: list[Dropped] = []
     dropped: list[Dropped] = []
-    fixed: list[Finding] = Field([], description="Findings of the chain's last round that are gone.")
+    fixed: list[Finding] = Field([], description="Open findings whose code is gone, or is mended.")
+    mends: list[Mend] = []
+    live: list[Finding] = Field([], description="Open findings that the base has too. They stop nothing.")
+    unchecked: list[Finding] = Field([], description="Open findings that it ships, and that the settings leave out.")
     cascade: list[Impact] = []
     positives: list[str] = []
     tests: list[str] = Field([], description="Test files worth running.")
@@ -117,4 +133,12 @@ class Report(Record):
 
     @property
     def stopping(self) -> list[Finding]:
-        return [finding for finding in self.counted if finding.severity.reaches(self.fail_on)]
+        waived = set(self.waived)
+        return [each for each in self.counted if each.severity.reaches(self.fail_on) and each.fingerprint not in waived]
+
+    @property
+    def audited(self) -> bool:
+        return SWITCHED_OFF not in self.notes
+
+    def started_at(self, ended: datetime) -> datetime:
+        return ended - timedelta(seconds=self.usage.seconds)

@@ -26,6 +26,7 @@ _MAX_SPEC = 4_000
 _MAX_SECTION = 16_000
 _MAX_OUTLINE = 6_000
 _MAX_CALLERS = 12
+_MAX_EVIDENCE = 400
 _MODES = {LINK_MODE: "symbolic link", SUBMODULE_MODE: "submodule", "100755": "executable", "100644": "plain file"}
 
 
@@ -50,6 +51,9 @@ def brief(project: Project, batch: Batch, known: list[Finding], remembered: Reme
         checked=_join(_name(each) for each in checked if each.severity is not Severity.INFO),
         suspected=_join(f"{_name(each)}. {each.explanation}" for each in checked if each.severity is Severity.INFO),
         weaknesses=redact(_join(sorted(f"{w.file}:{w.line} {w.title} ({w.tool}, {w.rule})" for w in weaknesses))),
+        still_open=_join(
+            f"{_name(f)}: {f.evidence[:_MAX_EVIDENCE]}" for f in remembered.open_findings if f.file in shown
+        ),
         dismissals=redact(_join(_dismissals(change, paths, remembered))),
         diffs=[show_piece(project, piece) for piece in batch],
     )

@@ -1,4 +1,4 @@
-"""The model's two passes over a change: review its batches side by side, then try to refute what would stop it."""
+"""The model's passes over a change: review its batches, try to refute what would stop it, and judge corrections."""
 
 from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
@@ -6,10 +6,13 @@ from functools import partial
 from typing import TypeVar
 
 from gandalf.change.diff import FileDiff
+from gandalf.records.carrying import Tracker
 from gandalf.report.finding import Finding
 from gandalf.report.progress import Progress, Stage
+from gandalf.report.report import Usage
 from gandalf.review.batches import make_batches
 from gandalf.review.first_pass import FirstPass
+from gandalf.review.mending import ask_if_mended
 from gandalf.review.merging import merge, merge_repeats
 from gandalf.review.model import Model
 from gandalf.review.refuting import group_by_file, refute
@@ -40,6 +43,15 @@ def review_with_model(project: Project, files: list[FileDiff], known: list[Findi
     result.findings, duplicates = merge(result.findings)
     result.dropped += duplicates
     result.positives, result.usage = result.positives[:_MAX_POSITIVES], model.usage
+    return result
+
+
+def judge_corrections(project: Project, tracker: Tracker, findings: list[Finding], run: Run, spent: Usage) -> Reviewed:
+    settings = project.change.settings
+    with ThreadPoolExecutor(settings.concurrency) as pool, Model(settings, run, spent) as model:
+        ask = partial(ask_if_mended, Session(project, model), tracker)
+        result = _side_by_side(pool, ask, group_by_file(findings), Stage.REFUTE, run)
+    result.usage = model.usage
     return result
 
 

@@ -56,11 +56,13 @@ def _brief(project: Project, findings: list[Finding]) -> str:
     return render(
         "refute",
         diffs=[show_piece(project, piece) for piece in _pieces(project, findings)[:_MAX_DIFFS]],
-        surroundings="\n".join(_surroundings(project.change, findings)),
-        findings=[
-            f"{each.file}:{each.line} {each.title}\n{each.explanation}\nEvidence:\n{each.evidence}" for each in findings
-        ],
+        surroundings="\n".join(surroundings(project.change, findings)),
+        findings=[describe_finding(each) for each in findings],
     )
+
+
+def describe_finding(finding: Finding) -> str:
+    return f"{finding.file}:{finding.line} {finding.title}\n{finding.explanation}\nEvidence:\n{finding.evidence}"
 
 
 def _pieces(project: Project, findings: list[Finding]) -> list[Piece]:
@@ -73,7 +75,7 @@ def _pieces(project: Project, findings: list[Finding]) -> list[Piece]:
     return sorted(pieces, key=lambda piece: not any(piece.shows(each.line) for each in findings))
 
 
-def _surroundings(change: Change, findings: list[Finding]) -> Iterator[str]:
+def surroundings(change: Change, findings: list[Finding]) -> Iterator[str]:
     path = findings[0].file
     file = change.files.get(path)
     rows = change.bundle.files[path].removesuffix("\n").split("\n") if path in change.bundle.files else []

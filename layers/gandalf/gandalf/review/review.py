@@ -3,8 +3,10 @@
 import gc
 
 from gandalf.change.priority import Review
+from gandalf.records.carrying import Tracker, carry
+from gandalf.report.assessment import Assessment
 from gandalf.report.finding import Finding
-from gandalf.report.report import Impact
+from gandalf.report.report import Impact, Usage
 from gandalf.review.reviewed import Reviewed
 from gandalf.review.run import NO_MODEL, Run
 from gandalf.syntax.cascade import cascade
@@ -19,6 +21,22 @@ def review(project: Project, known: list[Finding], run: Run) -> Reviewed:
     reviewed = _review_files(project, known, run)
     reviewed.cascade = _with_scenarios(impacts, reviewed.cascade)
     return reviewed
+
+
+def review_open_findings(
+    project: Project, tracker: Tracker, assessment: Assessment, run: Run, spent: Usage
+) -> Reviewed:
+    """Nothing is asked where no code has changed since a finding was raised, nor of a model that has just failed."""
+    change = project.change
+    due = (file for file in assessment.files if change.classes[file.path].review is Review.MODEL)
+    failed = any(file.review is Review.UNREVIEWED for file in due)
+    if change.bundle.checks_only or not run.provider or failed:
+        return Reviewed(usage=spent)
+    if not (findings := [each for each in carry(tracker, assessment).in_question if tracker.has_news(each)]):
+        return Reviewed(usage=spent)
+    from gandalf.review.passes import judge_corrections
+
+    return judge_corrections(project, tracker, findings, run, spent)
 
 
 def _review_files(project: Project, known: list[Finding], run: Run) -> Reviewed:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from gandalf.change.priority import Review
 from gandalf.report.finding import Finding
-from gandalf.report.report import Dropped, Impact, Usage
+from gandalf.report.report import Dropped, Impact, Mend, Usage
 
 
 @dataclass
@@ -13,6 +13,7 @@ class Reviewed:
     # The files that were due the model's review and did not get it.
     coverage: dict[str, tuple[Review, str]] = field(default_factory=dict)
     dropped: list[Dropped] = field(default_factory=list)
+    mends: list[Mend] = field(default_factory=list)
     cascade: list[Impact] = field(default_factory=list)
     positives: list[str] = field(default_factory=list)
     tests: list[str] = field(default_factory=list)
@@ -23,6 +24,7 @@ class Reviewed:
         self.findings += part.findings
         self.coverage |= part.coverage
         self.dropped += part.dropped
+        self.mends += part.mends
         self.cascade += part.cascade
         self.positives = list(dict.fromkeys(self.positives + part.positives))
         self.tests = list(dict.fromkeys(self.tests + part.tests))

@@ -6,19 +6,25 @@ from typing import Annotated
 from pydantic import AfterValidator, ConfigDict, Field, StringConstraints
 
 from gandalf.change.secrets import redact
+from gandalf.records.decisions import is_placeholder
 from gandalf.report.finding import Record
 from gandalf.service.tokens import Role
 
 MAX_REASON = 1000
 MAX_NAME = 100
-SYSTEM = "gandalf"
 
 
 def _clean(text: str) -> str:
     return redact(text.strip())
 
 
-Reason = Annotated[str, StringConstraints(max_length=MAX_REASON), AfterValidator(_clean)]
+def _clean_reason(text: str) -> str:
+    if is_placeholder(text):
+        raise ValueError("that is the placeholder: say why in your own words")
+    return _clean(text)
+
+
+Reason = Annotated[str, StringConstraints(max_length=MAX_REASON), AfterValidator(_clean_reason)]
 PersonName = Annotated[str, StringConstraints(max_length=MAX_NAME), AfterValidator(_clean)]
 
 

@@ -9,15 +9,16 @@ from gandalf.change.bundle import Bundle
 from gandalf.change.change import Change
 from gandalf.change.diff import Status
 from gandalf.change.priority import Priority, Review
+from gandalf.records.carrying import Tracker
+from gandalf.records.state import State
+from gandalf.records.verdict import conclude, conclude_failure
 from gandalf.report.assessment import Assessment
 from gandalf.report.progress import OnProgress
 from gandalf.report.remembered import Remembered
 from gandalf.report.report import FileCoverage, Report
-from gandalf.report.verdict import conclude, conclude_failure
 from gandalf.review.run import PostponedError, Run
 from gandalf.service import audits, lane
 from gandalf.service.audits import Audit
-from gandalf.service.deploys import clear_reviewed
 from gandalf.service.project_settings import settings_for
 from gandalf.service.provider import find_provider
 from gandalf.service.recall import recall
@@ -61,7 +62,6 @@ def _work(service: Service, claim: lane.Claim, audit_id: str, postpone_at: float
     change, report = _audit(service, audit, claim.crashes, postpone_at) if readable else _unreadable(audit)
     if recorded := recordable and not audit.terms.trial:
         report = record(service, change, report, audit.terms.source)
-        clear_reviewed(service, change, report)
     else:
         audits.keep_unrecorded(service, audit, report)
     claim.finish(Update(audit.key, set={"verdict": report.verdict, "recorded": recorded}))
@@ -72,10 +72,10 @@ def _audit(service: Service, audit: Audit, crashes: int, postpone_at: float) -> 
     """Settings, dismissals and memory are read now, so that they hold all that the audits before this one left."""
     bundle = audits.load_bundle(service, audit)
     change = Change.read(bundle, settings_for(service, bundle))
-    remembered = recall(service, change, audit.id, audit.terms.source)
+    state = audits.recall_state(service, audit)
     if crashes >= MAX_CRASHES:
-        return change, conclude_failure(audit.id, change, _CRASHED, remembered)
-    return change, engine.audit(change, _start(service, audit, remembered, postpone_at))
+        return change, conclude_failure(audit.id, change, _CRASHED, state)
+    return change, engine.audit(change, _start(service, audit, recall(service, change), postpone_at), state)
 
 
 def _start(service: Service, audit: Audit, remembered: Remembered, postpone_at: float) -> Run:
@@ -104,7 +104,7 @@ def _unreadable(audit: Audit) -> tuple[Change, Report]:
     everything = FileCoverage(
         path="*", status=Status.MODIFIED, priority=Priority.CRITICAL, review=Review.UNREVIEWED, reason=_CRASHED
     )
-    report = conclude(audit.id, change, Assessment(files=[everything]), Remembered())
+    report = conclude(audit.id, Tracker(State(), change), Assessment(files=[everything]))
     return change, report.model_copy(update={"priority": everything.priority, "change": audit.bundle})
 
 

@@ -8,13 +8,15 @@ from itertools import accumulate
 from pydantic import BaseModel, ConfigDict
 
 from gandalf.change.bundle import Bundle
+from gandalf.records.reports import Source
+from gandalf.records.state import State
 from gandalf.report.progress import Progress
 from gandalf.report.report import Report, Verdict
 from gandalf.service.errors import NotFoundError, UnreadableError
 from gandalf.service.history.reports import load_report
+from gandalf.service.history.state import read_state
 from gandalf.service.items import Item, Key
 from gandalf.service.service import Service
-from gandalf.service.source import Source
 from gandalf.service.writes import Put
 
 # An item holds 400 KB. The findings that do not fit in an event still come with the report.
@@ -110,6 +112,12 @@ def load_bundle(service: Service, audit: Audit) -> Bundle:
     if hashlib.sha256(text).hexdigest() != audit.bundle:
         raise NotFoundError("that audit's change is no longer stored: send it again")
     return Bundle.model_validate_json(text)
+
+
+def recall_state(service: Service, audit: Audit) -> State:
+    """Pasted text is no round of a chain, and ships nothing. Only the dismissals hold for it."""
+    state = read_state(service, audit.project)
+    return State(decided=state.decided) if audit.terms.source is Source.MANUAL else state
 
 
 def keep_unrecorded(service: Service, audit: Audit, report: Report) -> None:

@@ -4,11 +4,12 @@ uploads/                a large body as its client sent it, until it is read
 bundles/                the redacted bundle of each audit, for `RetentionDays`
 answers/, assessments/  the engine's store, for `RetentionDays`
 unrecorded/             reports that are not on record, such as a trial's, for a day
+state/                  what the gate's rules know of each project, kept
 reports/ and the rest   kept
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, Field
 
@@ -41,6 +42,24 @@ class Bucket:
 
     def put(self, key: str, value: bytes) -> None:
         self.client.put_object(Bucket=self.name, Key=key, Body=value)
+
+    def get_version(self, key: str) -> tuple[bytes | None, str | None]:
+        try:
+            found = self.client.get_object(Bucket=self.name, Key=key)
+        except self.client.exceptions.NoSuchKey:
+            return None, None
+        return found["Body"].read(), found["ETag"]
+
+    def swap(self, key: str, value: bytes, version: str | None) -> bool:
+        """Writes only if the object is still at that version, or with no version still absent."""
+        condition: Any = {"IfMatch": version} if version else {"IfNoneMatch": "*"}
+        try:
+            self.client.put_object(Bucket=self.name, Key=key, Body=value, **condition)
+        except self.client.exceptions.ClientError as error:
+            if error.response["Error"]["Code"] not in ("PreconditionFailed", "ConditionalRequestConflict"):
+                raise
+            return False
+        return True
 
     def delete(self, key: str) -> None:
         self.client.delete_object(Bucket=self.name, Key=key)

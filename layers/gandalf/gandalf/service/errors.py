@@ -15,10 +15,6 @@ class NotFoundError(Exception):
     """Nothing has that name or id."""
 
 
-class ConflictError(Exception):
-    """The request contradicts what is on record."""
-
-
 class QueueFullError(Exception):
     """Too many audits of the project are waiting."""
 

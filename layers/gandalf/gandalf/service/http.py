@@ -17,8 +17,8 @@ from aws_lambda_powertools.utilities.data_classes.common import BaseProxyEvent
 from botocore.exceptions import BotoCoreError, ClientError
 from pydantic import BaseModel, Field
 
-from gandalf.errors import InputError, TooLargeError, UnavailableError
-from gandalf.service.errors import ConflictError, ForbiddenError, NotFoundError, QueueFullError, UnauthorizedError
+from gandalf.errors import ConflictError, InputError, TooLargeError, UnavailableError
+from gandalf.service.errors import ForbiddenError, NotFoundError, QueueFullError, UnauthorizedError
 from gandalf.service.telemetry import logger
 
 STATUSES: dict[type[Exception], HTTPStatus] = {

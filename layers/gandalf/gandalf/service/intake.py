@@ -6,10 +6,12 @@ from datetime import timedelta
 
 from gandalf.change.bundle import Bundle
 from gandalf.change.change import Change
-from gandalf.report.verdict import conclude_skip
+from gandalf.errors import ConflictError
+from gandalf.records.reports import Source
+from gandalf.records.verdict import conclude_skip, needs_audit
 from gandalf.service import lane
-from gandalf.service.audits import Audit, Terms, keep_unrecorded, look_up_audit, store_bundle
-from gandalf.service.errors import ConflictError, QueueFullError
+from gandalf.service.audits import Audit, Terms, keep_unrecorded, look_up_audit, recall_state, store_bundle
+from gandalf.service.errors import QueueFullError
 from gandalf.service.project_settings import settings_for
 from gandalf.service.record import record
 from gandalf.service.service import Service
@@ -25,6 +27,8 @@ def submit(
     """Sent again under the same key, a change gets the audit that it got the first time."""
     if service.environment.checks_only:
         bundle = bundle.model_copy(update={"checks_only": True})
+    if bundle.experiment and terms.source is not Source.MANUAL:
+        terms = terms.model_copy(update={"source": Source.EXPERIMENT})
     change = Change.read(bundle, settings_for(service, bundle))
     text, now = change.bundle.model_dump_json().encode(), service.now()
     audit = Audit(
@@ -55,9 +59,9 @@ def _repeated(service: Service, audit: Audit) -> Audit | None:
 
 
 def _skip(service: Service, audit: Audit, change: Change) -> Audit | None:
-    report = conclude_skip(audit.id, change)
-    if report is None:
+    if needs_audit(change):
         return None
+    report = conclude_skip(audit.id, change, recall_state(service, audit))
     if audit.terms.trial:
         keep_unrecorded(service, audit, report)
     else:

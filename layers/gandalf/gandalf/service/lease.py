@@ -7,7 +7,7 @@ from boto3.dynamodb.conditions import Attr
 from pydantic import BaseModel, Field, StringConstraints
 
 from gandalf.change.secrets import redact
-from gandalf.service.errors import ConflictError
+from gandalf.errors import ConflictError
 from gandalf.service.items import Item, Key
 from gandalf.service.service import Service
 from gandalf.service.writes import ABSENT, Delete, Put

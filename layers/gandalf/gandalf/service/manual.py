@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field, model_validator
 from gandalf.change.bundle import DEFAULT_ENVIRONMENT, Bundle
 from gandalf.change.diff import FileDiff, Kind, Line, Status, to_text
 from gandalf.change.diff_writer import write_diff
+from gandalf.records.reports import Source
 from gandalf.service.actor import Actor
 from gandalf.service.audits import Audit, Terms, load_bundle, look_up_audit
 from gandalf.service.errors import ForbiddenError, NotFoundError
@@ -16,7 +17,6 @@ from gandalf.service.intake import submit
 from gandalf.service.project_settings import current_settings
 from gandalf.service.projects import InProject
 from gandalf.service.service import Service
-from gandalf.service.source import Source
 from gandalf.service.tokens import Role
 from gandalf.settings import Name
 

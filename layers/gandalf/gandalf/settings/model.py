@@ -53,6 +53,7 @@ class Dismissed(Section):
 
     fingerprint: str = Field(pattern=r"^(v\d+:)?[0-9a-f]{12,64}$")
     reason: str = Field(min_length=1)
+    severity: Severity | None = None
 
     def names(self, fingerprint: str) -> bool:
         return fingerprint.startswith(self.fingerprint) or fingerprint.partition(":")[2].startswith(self.fingerprint)
@@ -107,3 +108,7 @@ class Settings(Section):
     def covers(self, scope: Scope) -> bool:
         """`general` is whatever the ten scopes leave out, and cannot be switched off."""
         return scope is Scope.GENERAL or scope in self.scopes
+
+    def runs(self, check: str, scope: Scope) -> bool:
+        """Secrets are looked for whatever the scopes."""
+        return self.checks.get(check) != "off" and (self.covers(scope) or check == "hardcoded_secret")

@@ -16,7 +16,7 @@ def write(report: Report) -> str:
         *_header(report, say),
         *_unreviewed(report, say),
         *_section(say("findings"), (block for finding in report.findings for block in _finding(finding, say))),
-        *_section(say("fixed"), [_list(f"{prose(each.title)} ({code(summary.place(each))})" for each in report.fixed)]),
+        *_followed(report, say),
         *_section(say("cascade"), [_list(_impact(impact, say) for impact in report.cascade)]),
         *_section(say("positives"), [_list(map(prose, report.positives))]),
         *_section(say("checklist"), [tasks and fence(tasks, "text")]),
@@ -50,6 +50,11 @@ def _unreviewed(report: Report, say: Words) -> Iterator[str]:
         yield _list(map(code, paths))
 
 
+def _followed(report: Report, say: Words) -> Iterator[str]:
+    for key, listed in summary.followed(report).items():
+        yield from _section(say(key), [_list(map(_set_aside, listed))])
+
+
 def _finding(finding: Finding, say: Words) -> Iterator[str]:
     tags = map(plain, summary.tags(finding, say))
     fingerprint = f"{say('fingerprint')} {code(summary.short_fingerprint(finding.fingerprint))}"
@@ -80,7 +85,8 @@ def _impact(impact: Impact, say: Words) -> str:
 
 
 def _set_aside(dropped: Dropped) -> str:
-    return f"{prose(dropped.finding.title)} ({code(summary.place(dropped.finding))}) — {prose(dropped.reason)}"
+    named = f"{prose(dropped.finding.title)} ({code(summary.place(dropped.finding))})"
+    return f"{named} — {prose(dropped.reason)}" if dropped.reason else named
 
 
 def _coverage(files: list[FileCoverage], say: Words) -> str:

@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 
-from gandalf.change.priority import Priority, Review
+from gandalf.change.priority import Review
 from gandalf.report.finding import Finding
 from gandalf.report.formats.words import Words
-from gandalf.report.report import Report, Verdict
+from gandalf.report.report import Dropped, Report, Verdict
 from gandalf.settings import Severity
 
 SEPARATOR = " · "
@@ -30,9 +30,10 @@ def outcome(report: Report) -> str:
     if report.resolution:
         return say("outcome.resolved", who=report.resolution.resolved_by, reason=report.resolution.reason)
     if not report.passed:
-        return say("outcome.stopped", n=len(report.stopping)) if report.stopping else say("outcome.incomplete")
+        stopped = say("outcome.stopped", n=len(report.stopping)) if report.stopping else say("outcome.incomplete")
+        return f"{stopped} {say('waived', n=len(report.waived))}" if report.waived else stopped
     if report.verdict is Verdict.SKIP:
-        return say("outcome.skipped" if report.priority is Priority.SKIP else "outcome.off")
+        return say("outcome.skipped" if report.audited else "outcome.off")
     return say("outcome.passed" if report.verdict is Verdict.APPROVED else "outcome.tolerated", level=report.fail_on)
 
 
@@ -40,6 +41,19 @@ def notes(report: Report) -> list[str]:
     say = Words(report.language)
     checks_only = [say("checks_only.long")] if report.checks_only and report.verdict is not Verdict.SKIP else []
     return checks_only + report.notes + ([say("hidden", n=len(report.hidden))] if report.hidden else [])
+
+
+def followed(report: Report) -> dict[str, list[Dropped]]:
+    """The earlier findings that do not count here, under the phrase for what became of them."""
+    say = Words(report.language)
+    mended = {
+        each.fingerprint: say("mended", place=f"{each.file}:{each.line}", reason=each.reason) for each in report.mends
+    }
+    lists = {"fixed": report.fixed, "live": report.live, "unchecked": report.unchecked}
+    return {
+        key: [Dropped(finding=each, reason=mended.get(each.fingerprint, "")) for each in findings]
+        for key, findings in lists.items()
+    }
 
 
 def revisions(report: Report) -> str:
@@ -89,7 +103,8 @@ def place(finding: Finding) -> str:
 
 def tags(finding: Finding, say: Words) -> list[str]:
     weakness = finding.owasp and f"{finding.category} (OWASP {finding.owasp})"
-    parts = (finding.round and say(f"round.{finding.round}"), finding.scope, weakness, finding.source)
+    age = say("carried") if finding.carried_from else finding.round and say(f"round.{finding.round}")
+    parts = (age, finding.scope, weakness, finding.source)
     return [part for part in parts if part]
 
 

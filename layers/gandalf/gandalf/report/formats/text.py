@@ -58,7 +58,7 @@ def write(report: Report, colour: bool = False) -> str:
     blocks = [
         _header(report, say),
         *(_finding(finding, say) for finding in report.findings),
-        _section(say("fixed"), (f"{each.title} ({summary.place(each)})" for each in report.fixed)),
+        *(_section(say(key), map(_set_aside, listed)) for key, listed in summary.followed(report).items()),
         _section(say("dismissed"), map(_set_aside, report.dismissed)),
         _section(say("dropped"), map(_set_aside, report.dropped)),
         _section(say("cascade"), (_impact(impact, say) for impact in report.cascade)),
@@ -124,7 +124,7 @@ def _section(title: str, items: Iterable[str]) -> list[Row]:
 
 
 def _set_aside(dropped: Dropped) -> str:
-    return f"{dropped.finding.title} ({summary.place(dropped.finding)}) — {dropped.reason}"
+    return f"{dropped.finding.title} ({summary.place(dropped.finding)}) — {dropped.reason}".removesuffix(" — ")
 
 
 def _impact(impact: Impact, say: Words) -> str:

@@ -46,8 +46,8 @@ PHRASES: Phrases = {
         "Le déploiement peut continuer : aucun constat n’atteint fail_on = {level}.",
     ),
     "outcome.resolved": (
-        "The deploy may go ahead: {who} resolved this exact change ({reason}).",
-        "Le déploiement peut continuer : {who} a résolu ce changement précis ({reason}).",
+        "The deploy may go ahead: {who} let this through ({reason}).",
+        "Le déploiement peut continuer : {who} l’a laissé passer ({reason}).",
     ),
     "outcome.stopped": (
         "{n} finding stops the deploy.|{n} findings stop the deploy.",
@@ -97,6 +97,14 @@ PHRASES: Phrases = {
     "impacted": ("Also affects", "Touche aussi"),
     "fingerprint": ("fingerprint", "empreinte"),
     "fixed": ("Fixed since the last round", "Corrigé depuis le dernier audit"),
+    "mended": ("mended by {place}: {reason}", "corrigé par {place} : {reason}"),
+    "live": (
+        "Open, and already live: they do not stop this change",
+        "Ouverts, et déjà en ligne : ils n’arrêtent pas ce changement",
+    ),
+    "unchecked": ("Open, and not checked under these settings", "Ouverts, et non contrôlés avec ces réglages"),
+    "carried": ("raised by an earlier audit", "relevé par un audit antérieur"),
+    "waived": ("{n} was let through.|{n} were let through.", "{n} a été laissé passer.|{n} ont été laissés passer."),
     "dismissed": ("Dismissed", "Écartés"),
     "dropped": ("Raised by the model, then dropped", "Relevés par le modèle, puis abandonnés"),
     "cascade": ("Cascade impact", "Impact en cascade"),

@@ -15,12 +15,13 @@ _BYTES_A_TOKEN = 2
 
 
 class Budget:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, before: Usage) -> None:
+        """`before` is what the audit's earlier passes have used."""
+        self._settings, self._before = settings, before
         self._bills: list[Tokens] = []
-        self._spent = 0.0
+        self._spent = before.cost_usd or cost_of(_tokens_of(before), settings)
         self._reserved: list[float] = []
-        self._stored_answers = 0
+        self._stored_answers = before.stored_answers
         self._changed = threading.Condition()
 
     @contextmanager
@@ -53,15 +54,16 @@ class Budget:
 
     @property
     def usage(self) -> Usage:
+        bills, requests = [_tokens_of(self._before), *self._bills], self._before.requests + len(self._bills)
         return Usage(
             model=self._settings.model,
-            requests=len(self._bills),
+            requests=requests,
             stored_answers=self._stored_answers,
-            input_tokens=sum(bill.input_tokens for bill in self._bills),
-            cache_read_tokens=sum(bill.cache_read_input_tokens for bill in self._bills),
-            cache_write_tokens=sum(bill.cache_creation_input_tokens for bill in self._bills),
-            output_tokens=sum(bill.output_tokens for bill in self._bills),
-            cost_usd=round(self._spent, 6) if is_priced(self._settings) or not self._bills else None,
+            input_tokens=sum(bill.input_tokens for bill in bills),
+            cache_read_tokens=sum(bill.cache_read_input_tokens for bill in bills),
+            cache_write_tokens=sum(bill.cache_creation_input_tokens for bill in bills),
+            output_tokens=sum(bill.output_tokens for bill in bills),
+            cost_usd=round(self._spent, 6) if is_priced(self._settings) or not requests else None,
         )
 
     def _allows(self, amount: float) -> bool:
@@ -70,3 +72,12 @@ class Budget:
     def _refusal(self) -> str:
         remedy = "raise it" if is_priced(self._settings) else "raise it, or give the model's price under [prices]"
         return f"the next request could take the cost past max_cost_usd (${self._settings.max_cost_usd:g}): {remedy}"
+
+
+def _tokens_of(usage: Usage) -> Tokens:
+    return Tokens(
+        input_tokens=usage.input_tokens,
+        cache_read_input_tokens=usage.cache_read_tokens,
+        cache_creation_input_tokens=usage.cache_write_tokens,
+        output_tokens=usage.output_tokens,
+    )

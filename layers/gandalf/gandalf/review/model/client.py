@@ -28,9 +28,9 @@ _POLL_SECONDS = 0.1
 class Model:
     """One audit's use of the model. Threads may share it. Use it in a `with` block."""
 
-    def __init__(self, settings: Settings, run: Run) -> None:
+    def __init__(self, settings: Settings, run: Run, spent: Usage | None = None) -> None:
         self._settings, self._run = settings, run
-        self._budget, self._pace = Budget(settings), Pace(run)
+        self._budget, self._pace = Budget(settings, spent or Usage()), Pace(run)
         self._client: Client | None = None
         self._connecting = threading.Lock()
         self._counted: set[str] = set()

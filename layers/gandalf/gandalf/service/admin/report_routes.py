@@ -1,4 +1,4 @@
-"""The history of a project's reports, and resolving one."""
+"""The history of a project's reports, and ending one by hand."""
 
 import json
 from typing import Annotated
@@ -9,11 +9,12 @@ from pydantic import Field
 
 from gandalf.change.bundle import DEFAULT_ENVIRONMENT
 from gandalf.change.limits import MEGABYTE
+from gandalf.records.reports import ProjectStatus
 from gandalf.report.finding import Record
 from gandalf.report.report import Report
 from gandalf.service.actor import Act
 from gandalf.service.admin.routes import Routes
-from gandalf.service.history.chains import resolve
+from gandalf.service.history.deciding import close, resolve
 from gandalf.service.history.entry import Entry
 from gandalf.service.history.reports import (
     HistoryPage,
@@ -24,7 +25,7 @@ from gandalf.service.history.reports import (
     report_key,
 )
 from gandalf.service.history.statistics import Period, Statistics, gather_statistics
-from gandalf.service.history.status import ProjectStatus, read_status
+from gandalf.service.history.status import read_status
 from gandalf.service.http import Api
 from gandalf.service.projects import InProject
 from gandalf.service.service import connect
@@ -45,6 +46,7 @@ class StatisticsQuery(InProject):
 
 class Resolving(Act):
     report_id: UUID
+    all_environments: bool = Field(False, description="Let its findings through everywhere. It widens a waiver too.")
 
 
 class ReportOnRecord(Record):
@@ -65,9 +67,18 @@ def add(api: Api) -> None:
     def resolve_report(request: Resolving) -> Entry:
         """Resolve an open report.
 
-        It ends the chain, tells the admins, and lets that exact change through in that project and environment.
+        It ends the chain, tells the admins, and lets what the report showed through in its project and environment.
         """
-        return resolve(connect(), str(request.report_id), request.reason, routes.caller.named(request.by))
+        actor = routes.caller.named(request.by)
+        return resolve(connect(), str(request.report_id), request.reason, actor, request.all_environments)
+
+    @routes.add("POST", "/reports/<id>/close", Role.DEPLOY, 404, 409)
+    def close_report(id: UUID, request: Act) -> Entry:
+        """Close an open report with no pass.
+
+        Its findings still stop any change that ships their code.
+        """
+        return close(connect(), str(id), request.reason, routes.caller.named(request.by))
 
     @routes.add("GET", "/reports/<id>", Role.DEPLOY, 404)
     def read_report(id: UUID) -> ReportOnRecord:

@@ -7,6 +7,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import Field
 
 from gandalf.change.limits import MAX_DIFF_BYTES
+from gandalf.records.findings import Tracked
 from gandalf.report.finding import Record
 from gandalf.service.admin.routes import Routes
 from gandalf.service.history.reports import load_report
@@ -14,7 +15,6 @@ from gandalf.service.http import Api
 from gandalf.service.payload import read_body
 from gandalf.service.projects import InProject
 from gandalf.service.security.correlation import Correlation, list_correlations
-from gandalf.service.security.finding import Tracked
 from gandalf.service.security.listing import FindingsPage, FindingsQuery, list_findings
 from gandalf.service.security.preview import Preview, preview_push, push_findings
 from gandalf.service.security.scans import Imported, ScanQuery, import_scan

@@ -4,9 +4,9 @@ from boto3.dynamodb.conditions import Attr
 
 from gandalf.change.bundle import Bundle
 from gandalf.change.change import Change
-from gandalf.errors import InputError
+from gandalf.errors import ConflictError, InputError
 from gandalf.service.actor import Actor
-from gandalf.service.errors import ConflictError, ForbiddenError, NotFoundError
+from gandalf.service.errors import ForbiddenError, NotFoundError
 from gandalf.service.fixes.proposal import (
     Contents,
     Facts,

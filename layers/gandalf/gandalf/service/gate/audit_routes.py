@@ -8,12 +8,11 @@ from uuid import UUID
 from aws_lambda_powertools.event_handler.openapi.params import Header, Query
 from pydantic import BaseModel, Field
 
-from gandalf.change.bundle import Bundle, Revision
+from gandalf.change.bundle import EMPTY_DIFF, Bundle, Revision
 from gandalf.change.limits import MAX_BUNDLE_BYTES
 from gandalf.change.secrets import redact
-from gandalf.errors import InputError
+from gandalf.errors import ConflictError, InputError
 from gandalf.service.audits import Audit, Terms, find_audit, look_up_audit
-from gandalf.service.errors import ConflictError
 from gandalf.service.gate import uploads
 from gandalf.service.gate.replies import Done, Outcome, tell_done, tell_waiting
 from gandalf.service.gate.uploads import Upload, UploadId, UploadRequest
@@ -39,10 +38,16 @@ class Submission(BaseModel):
     build_passed: bool | None = None
     checks_only: bool | None = None
     trial: bool = Field(False, description="Audit it and keep no record.")
+    allow_empty: bool = Field(False, description="Nothing has changed, so an empty diff is no mistake.")
     upload: UploadId | None = Field(None, description="Take the body from this upload.")
 
     def label(self, body: bytes) -> Bundle:
-        return Bundle.parse(read_fields(body) | self.model_dump(exclude_none=True, exclude={"trial", "upload"}))
+        labels = self.model_dump(exclude_none=True, exclude={"trial", "allow_empty", "upload"})
+        bundle = Bundle.parse(read_fields(body) | labels)
+        says_so = self.allow_empty or bundle.paths is not None or (bundle.base and bundle.base == bundle.head)
+        if not (says_so or bundle.diff.strip("\ufeff \t\r\n")):
+            raise InputError(f"{EMPTY_DIFF}: if nothing has changed, add allow_empty=true")
+        return bundle
 
 
 def add(api: Api) -> None:

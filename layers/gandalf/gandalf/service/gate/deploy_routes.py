@@ -6,7 +6,8 @@ from typing import Annotated
 from aws_lambda_powertools.event_handler import Response
 from aws_lambda_powertools.event_handler.openapi.params import Path, Query
 
-from gandalf.service.deploys import Deploy, Deploys, describe, record_deploy, target_of
+from gandalf.records.deploys import Deploy, NewDeploy
+from gandalf.service.deploys import Deploys, describe, record_deploy, target_of
 from gandalf.service.http import BEARER, Api, problems, reply
 from gandalf.service.lease import Lease, LeaseRequest, release_lease, take_lease
 from gandalf.service.service import connect
@@ -37,7 +38,7 @@ def add(api: Api) -> None:
         security=BEARER,
         responses={200: reply("As it is on record", Deploy), **problems(401, 409, 415, 422)},
     )
-    def add_deploy(project: Name, environment: Name, deploy: Deploy) -> Deploy:
+    def add_deploy(project: Name, environment: Name, deploy: NewDeploy) -> Deploy:
         return record_deploy(connect(), project, environment, deploy)
 
     @api.put(

@@ -8,18 +8,19 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
+from gandalf.records.reports import ReportStatus, Source
 from gandalf.report.finding import Record
 from gandalf.report.report import Report, Verdict
 from gandalf.service.errors import NotFoundError
-from gandalf.service.history.entry import Entry, Open, Pointer, ReportStatus
+from gandalf.service.history.entry import Entry, Open, Pointer
 from gandalf.service.items import Key
 from gandalf.service.projects import InProject
 from gandalf.service.service import Service
-from gandalf.service.source import Source
 from gandalf.settings import Name
 
 # A filter that matches little must not read a whole history in one request.
 MAX_READ = 500
+_READ_FIRST = 20
 _UUID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 ReportId = Annotated[str, StringConstraints(pattern=f"^{_UUID}$")]
@@ -86,10 +87,25 @@ def load_entry(service: Service, report_id: str) -> Entry:
     raise _unknown(report_id)
 
 
+def find_report(service: Service, report_id: str) -> Report | None:
+    stored = service.bucket.get(report_key(report_id)) if is_id(report_id) else None
+    return Report.model_validate_json(stored) if stored else None
+
+
 def load_report(service: Service, report_id: str) -> Report:
-    if is_id(report_id) and (stored := service.bucket.get(report_key(report_id))):
-        return Report.model_validate_json(stored)
+    if report := find_report(service, report_id):
+        return report
     raise _unknown(report_id)
+
+
+def recent_entries(service: Service, project: str) -> Iterator[Entry]:
+    """Newest first, a few at first, since the one that is looked for is seldom old."""
+    latest = list(service.table.query(Entry, f"history#{project}", reverse=True, limit=_READ_FIRST))
+    yield from latest
+    if len(latest) == _READ_FIRST:
+        yield from service.table.query(
+            Entry, f"history#{project}", after=latest[-1].position, reverse=True, limit=MAX_READ
+        )
 
 
 def save_report(service: Service, report: Report) -> None:

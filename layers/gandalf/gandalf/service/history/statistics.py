@@ -7,6 +7,7 @@ from enum import IntEnum
 
 from pydantic import Field
 
+from gandalf.records.reports import Totals
 from gandalf.report.finding import Record
 from gandalf.report.report import Verdict
 from gandalf.service.history.entry import Entry
@@ -26,19 +27,6 @@ class Period(IntEnum):
     WEEK = 7
     MONTH = 30
     QUARTER = 90
-
-
-class Totals(Record):
-    audits: int
-    approved: int
-    blocking: int
-    findings: int = Field(description="Each counts once, however many rounds it remains.")
-    cost_usd: float
-    unpriced: int = Field(description="Audits whose cost is unknown, and so not in `cost_usd`.")
-
-    @classmethod
-    def of(cls, tallies: Collection[Tally]) -> "Totals":
-        return cls.model_validate({name: round(_sum(tallies, name), 6) for name in cls.model_fields})
 
 
 class Day(Record):
@@ -83,8 +71,8 @@ def gather_statistics(service: Service, project: str, days: Period) -> Statistic
     return Statistics(
         project=project,
         days=days,
-        all_time=Totals.of([read_total(service, project)]),
-        period=Totals.of(tallies),
+        all_time=add_up([read_total(service, project)]),
+        period=add_up(tallies),
         approval_rate=_sum(tallies, "approved") / audited if audited else None,
         fixes=int(fixes),
         mean_seconds_to_fix=_sum(tallies, "fix_seconds") / fixes if fixes else None,
@@ -98,6 +86,10 @@ def gather_statistics(service: Service, project: str, days: Period) -> Statistic
         iq=measure_iq(service, project),
         last=latest_entry(service, project),
     )
+
+
+def add_up(tallies: Collection[Tally]) -> Totals:
+    return Totals.model_validate({name: round(_sum(tallies, name), 6) for name in Totals.model_fields})
 
 
 def _day(day: date, tally: Tally) -> Day:

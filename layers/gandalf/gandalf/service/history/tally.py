@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 from pydantic import ConfigDict
 
 from gandalf.change.modules import group_by_module
-from gandalf.report.finding import Round
+from gandalf.records.reports import new_finding_paths
 from gandalf.report.report import Report
 from gandalf.service.items import Item, Key
 from gandalf.service.service import Service
@@ -51,8 +51,7 @@ class Tally(Item):
 
 
 def count_report(report: Report, settings: Settings) -> dict[str, float]:
-    """A finding counts once, however many rounds it remains."""
-    new = [] if report.reused else [finding.file for finding in report.counted if finding.round is not Round.REMAINING]
+    new = new_finding_paths(report)
     modules: Counter[str] = Counter()
     for name, files in group_by_module(new, settings).items():
         modules[_MODULE + quote(name[:_MAX_MODULE_NAME])] += len(files)

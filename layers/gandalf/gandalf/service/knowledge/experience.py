@@ -2,13 +2,13 @@
 
 from datetime import timedelta
 
+from gandalf.records.findings import FindingStatus, Origin
 from gandalf.report.report import Usage
 from gandalf.service.history.entry import Entry
 from gandalf.service.history.tally import day_of, read_days
 from gandalf.service.items import Item, Key
 from gandalf.service.knowledge.iq import IQ, Experience, score
 from gandalf.service.knowledge.memory import list_modules
-from gandalf.service.security.finding import FindingStatus, Origin
 from gandalf.service.security.store import read_triage
 from gandalf.service.service import Service
 from gandalf.service.writes import Put

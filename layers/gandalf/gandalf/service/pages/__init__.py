@@ -34,6 +34,7 @@ def create_api() -> Api:
     site.for_admins("GET", "/backoffice/audit/<id>/markdown", report.download)
     site.for_admins("POST", "/backoffice/audit/<id>/push", report.push)
     site.for_admins("POST", "/backoffice/audit/<id>/resolve", report.resolve)
+    site.for_admins("POST", "/backoffice/audit/<id>/close", report.close)
 
     site.for_admins("GET", "/backoffice/security", security.show)
     site.for_admins("POST", "/backoffice/security/status", security.change_status)

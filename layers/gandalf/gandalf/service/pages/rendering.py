@@ -4,11 +4,11 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from gandalf.records.findings import FindingStatus
 from gandalf.report.formats import summary
 from gandalf.report.formats.printable import printable
 from gandalf.report.report import Verdict
 from gandalf.service.pages import assets, markup
-from gandalf.service.security.finding import FindingStatus
 from gandalf.settings import Severity
 
 

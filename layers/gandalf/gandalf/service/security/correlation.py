@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
+from gandalf.records.findings import Origin, Sighting
 from gandalf.report.finding import Category, Record
 from gandalf.service.batch import put_all
 from gandalf.service.items import Item, Key
-from gandalf.service.security.finding import Origin, Sighting
 from gandalf.service.security.store import read_sightings, read_triage, status_of
 from gandalf.service.service import Service
 from gandalf.settings import Severity

@@ -4,13 +4,17 @@ from collections import Counter
 
 from pydantic import Field
 
+from gandalf.change.bundle import DEFAULT_ENVIRONMENT
 from gandalf.errors import InputError
+from gandalf.records.findings import FindingStatus, Origin, Tracked
+from gandalf.records.listing import by_gravity, describe, list_tracked
 from gandalf.report.finding import Category, Record
+from gandalf.service.deploys import live_commit
+from gandalf.service.history.state import read_state
 from gandalf.service.projects import InProject
-from gandalf.service.security.finding import FindingStatus, Origin, Tracked
 from gandalf.service.security.store import read_tracked
 from gandalf.service.service import Service
-from gandalf.settings import Severity
+from gandalf.settings import Name, Severity
 
 _FINGERPRINT = r"^v[0-9]+:[0-9a-f]{64}$"
 
@@ -21,6 +25,8 @@ class FindingsQuery(InProject):
     severity: Severity | None = None
     category: Category | None = None
     file: str | None = Field(None, description="A part of the path.")
+    unpushed: bool = Field(False, description="Also the gate's findings that the Security Center does not hold.")
+    environment: Name = Field(DEFAULT_ENVIRONMENT, description="The one that `live` is about.")
     limit: int = Field(50, ge=1, le=200)
     cursor: str | None = Field(None, pattern=_FINGERPRINT)
 
@@ -38,8 +44,10 @@ class FindingsPage(Record):
 
 def list_findings(service: Service, query: FindingsQuery) -> FindingsPage:
     """The gravest first. The cursor keeps its place when a status changes between two pages."""
-    every = [each for origin in Origin for each in read_tracked(service, query.project, origin)]
-    every.sort(key=lambda each: (-each.severity.rank, each.file, each.line, each.fingerprint))
+    state, live = read_state(service, query.project), live_commit(service, query.project, query.environment)
+    held = (each for origin in Origin for each in read_tracked(service, query.project, origin))
+    listed = [*(describe(state, each, live) for each in held), *(list_tracked(state, live) if query.unpushed else ())]
+    every = by_gravity({each.fingerprint: each for each in listed}.values())
     marks = [each.fingerprint for each in every]
     if query.cursor and query.cursor not in marks:
         raise InputError("the cursor is not one of this project's: start again from the first page")

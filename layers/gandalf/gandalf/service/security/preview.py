@@ -3,10 +3,10 @@
 from pydantic import Field
 
 from gandalf.errors import InputError
+from gandalf.records.findings import FindingStatus, Origin, Sighting
 from gandalf.report.finding import Finding, Record
 from gandalf.report.report import Report
 from gandalf.service.project_settings import current_settings
-from gandalf.service.security.finding import FindingStatus, Origin, Sighting
 from gandalf.service.security.store import read_sightings, read_tracked
 from gandalf.service.security.tracking import Pushed, is_security, push
 from gandalf.service.service import Service

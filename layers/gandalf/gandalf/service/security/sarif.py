@@ -12,9 +12,9 @@ from pydantic import ValidationError
 
 from gandalf.change.secrets import redact
 from gandalf.errors import InputError, TooLargeError, describe
+from gandalf.records.findings import MAX_LINE, MAX_TEXT, Origin, Sighting
 from gandalf.report.finding import Category
 from gandalf.report.fingerprint import fingerprint, normalise
-from gandalf.service.security.finding import MAX_LINE, MAX_TEXT, Origin, Sighting
 from gandalf.service.security.sarif_log import SarifLog, SarifPlace, SarifResult, SarifRule, SarifRun
 from gandalf.service.security.weakness import categorise
 from gandalf.settings import Severity

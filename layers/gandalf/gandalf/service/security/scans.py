@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
+from gandalf.records.findings import Origin
 from gandalf.service.projects import InProject, register_project
-from gandalf.service.security.finding import Origin
 from gandalf.service.security.sarif import read_sarif
 from gandalf.service.security.store import read_sightings
 from gandalf.service.security.tracking import Pushed, push, settle

@@ -1,18 +1,21 @@
-"""The Security Center's records: one sighting a fingerprint, and beside it what people decided."""
+"""The Security Center's records: one sighting a fingerprint, and beside it what people decided.
+
+Audits and imports write the first. They move the second only from a status that they have just read, so none can
+undo a dismissal.
+"""
 
 from collections.abc import Iterable
 
 from boto3.dynamodb.conditions import Attr
 
 from gandalf.errors import UnavailableError
+from gandalf.records.findings import HISTORY_KEPT, Decision, FindingStatus, Origin, Sighting, Tracked
 from gandalf.report.finding import Category
 from gandalf.service.batch import put_all
 from gandalf.service.items import Item, Key
-from gandalf.service.security.finding import Decision, FindingStatus, Origin, Sighting, Tracked
 from gandalf.service.service import Service
 from gandalf.service.writes import ABSENT, Put
 
-_HISTORY_KEPT = 20
 _TRIES = 5
 
 
@@ -26,8 +29,6 @@ class Seen(Item):
 
 
 class Triage(Item):
-    """Holds what a later review is told of a dismissal, so that an audit need not read the sightings."""
-
     project: str
     fingerprint: str
     origin: Origin
@@ -61,7 +62,7 @@ def read_tracked(service: Service, project: str, origin: Origin) -> list[Tracked
 
 
 def track(sighting: Sighting, triage: Triage | None) -> Tracked:
-    return Tracked(**dict(sighting), status=status_of(triage), history=triage.history if triage else [])
+    return Tracked.model_validate(dict(sighting, status=status_of(triage), history=triage.history if triage else []))
 
 
 def status_of(triage: Triage | None) -> FindingStatus:
@@ -86,7 +87,7 @@ def move(service: Service, project: str, sighting: Sighting, known: Triage | Non
     triage = Triage(
         **sighting.model_dump(include={"fingerprint", "origin", "category", "title", "file"}),
         project=project,
-        history=[decision, *(known.history if known else [])][:_HISTORY_KEPT],
+        history=[decision, *(known.history if known else [])][:HISTORY_KEPT],
         revision=known.revision + 1 if known else 1,
     )
     unchanged = Attr("revision").eq(known.revision) if known else ABSENT

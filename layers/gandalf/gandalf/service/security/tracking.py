@@ -1,15 +1,14 @@
-"""What audits and scans do to the Security Center: add findings, reopen them, and settle those that are gone."""
+"""What audits and scans put in the Security Center, and what a scan takes off it."""
 
 from collections.abc import Iterable
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from pydantic import Field
 
+from gandalf.records.findings import SYSTEM, Decision, FindingStatus, Origin, Sighting
 from gandalf.report.finding import Category, Finding, Record
 from gandalf.report.report import Report
-from gandalf.service.actor import SYSTEM
 from gandalf.service.security.correlation import correlate
-from gandalf.service.security.finding import Decision, FindingStatus, Origin, Sighting
 from gandalf.service.security.store import move, read_sightings, read_triage, save_sightings, status_of
 from gandalf.service.service import Service
 from gandalf.settings import Settings
@@ -35,8 +34,7 @@ def track_report(service: Service, report: Report, settings: Settings, at: datet
         return settings.auto_push and is_security(finding) and finding.severity.reaches(settings.push_threshold)
 
     seen = [Sighting.of(each, report.id, at) for each in report.counted if each.fingerprint in known or is_due(each)]
-    started = at - timedelta(seconds=report.usage.seconds)
-    push(service, report.project, seen, known, started, f"found again by audit {report.id}")
+    push(service, report.project, seen, known, report.started_at(at), f"found again by audit {report.id}")
 
 
 def push(
@@ -60,15 +58,6 @@ def push(
         reopened=sum(bool(move(service, project, each, triage[each.fingerprint], reopening)) for each in back),
         correlated=correlate(service, project, origin, seen),
     )
-
-
-def settle_corrected(service: Service, approval: Report, closed: list[Report]) -> None:
-    """A secret stays open for a person: taking it out of the code does not revoke it."""
-    raised = {each.fingerprint for report in closed for each in report.counted if each.category is not Category.SECRETS}
-    if gone := raised - {each.fingerprint for each in approval.counted}:
-        known = read_sightings(service, approval.project, Origin.CODE)
-        fixed = [known[mark] for mark in gone & known.keys()]
-        settle(service, approval.project, Origin.CODE, fixed, f"corrected in audit {approval.id}")
 
 
 def settle(service: Service, project: str, origin: Origin, gone: Iterable[Sighting], cause: str) -> int:

@@ -4,25 +4,30 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from gandalf.change.bundle import DEFAULT_ENVIRONMENT
 from gandalf.errors import InputError
+from gandalf.records.findings import Decision, FindingStatus, Origin, Sighting, Tracked
+from gandalf.records.listing import describe, find_sighting, pick, sightings_in
+from gandalf.records.state import State
 from gandalf.report.report import Report
 from gandalf.service.actor import Act, Actor
+from gandalf.service.deploys import live_commit
 from gandalf.service.errors import NotFoundError
-from gandalf.service.history.reports import HistoryQuery, ReportId, list_reports, load_report
+from gandalf.service.history.reports import ReportId, find_report, load_report, recent_entries
+from gandalf.service.history.state import read_state
 from gandalf.service.projects import InProject
 from gandalf.service.security.correlation import correlate
-from gandalf.service.security.finding import Decision, FindingStatus, Origin, Sighting, Tracked
 from gandalf.service.security.store import decide, read_sightings, save_sightings, track
 from gandalf.service.service import Service
+from gandalf.settings import Name
 
 _REFERENCE = r"^(?:(?:v[0-9]+:)?[0-9a-f]{8,64}|[CEWI]-[0-9]{2,6})$"
-# How far back a finding that was never pushed is looked for, when no report is named.
-_REPORTS_SEARCHED = 20
 
 
 class StatusChange(InProject, Act):
     fingerprint: str = Field(pattern=_REFERENCE, description="Whole, its first 8 digits or more, or an id like C-01.")
     status: FindingStatus
+    environment: Name = Field(DEFAULT_ENVIRONMENT, description="The one that the reply's `live` is about.")
     report_id: ReportId | None = Field(None, description="Where to look for it. Its project replaces `project`.")
 
     @model_validator(mode="after")
@@ -36,40 +41,29 @@ def set_status(service: Service, change: StatusChange, actor: Actor) -> Tracked:
     """Any finding of any report can be given one, and enters the Security Center so that it can be changed back."""
     report = load_report(service, change.report_id) if change.report_id else None
     project = report.project if report else change.project
-    sighting = _from_report(service, report, change.fingerprint) if report else _find(service, project, change)
+    state = read_state(service, project)
+    sighting = _from_report(service, report, change.fingerprint) if report else _find(service, state, change)
     if sighting is None:
         raise NotFoundError(f"no finding of {project} matches {change.fingerprint}: name the report that holds it")
-    if known := read_sightings(service, project, sighting.origin, sighting.fingerprint):
-        sighting = known[sighting.fingerprint]
-    else:
+    held = read_sightings(service, project, sighting.origin, sighting.fingerprint).get(sighting.fingerprint)
+    # A dismissal covers the severity that its maker saw.
+    if held is None or held.severity is not sighting.severity:
         save_sightings(service, project, [sighting])
         correlate(service, project, sighting.origin, [sighting])
     decision = Decision(status=change.status, by=str(actor.named(change.by)), at=service.now(), reason=change.reason)
-    return track(sighting, decide(service, project, sighting, decision))
+    tracked = track(sighting, decide(service, project, sighting, decision))
+    return describe(state, tracked, live_commit(service, project, change.environment))
 
 
-def _find(service: Service, project: str, change: StatusChange) -> Sighting | None:
-    if "-" in change.fingerprint:
-        raise InputError(f"every report has its own {change.fingerprint}: name the report, or give the fingerprint")
-    held = [each for origin in Origin for each in read_sightings(service, project, origin).values()]
-    if found := _only([each for each in held if _starts(each.fingerprint, change.fingerprint)]):
-        return found
-    entries = list_reports(service, HistoryQuery(project=project, limit=_REPORTS_SEARCHED)).reports
-    sightings = (_from_report(service, load_report(service, each.id), change.fingerprint) for each in entries)
-    return next(filter(None, sightings), None)
+def _find(service: Service, state: State, change: StatusChange) -> Sighting | None:
+    project, reference = change.project, change.fingerprint
+    if "-" in reference:
+        raise InputError(f"every report has its own {reference}: name the report, or give the fingerprint")
+    held = (each for origin in Origin for each in read_sightings(service, project, origin).values())
+    reports = (find_report(service, each.id) for each in recent_entries(service, project))
+    return find_sighting(state, reference, held, filter(None, reports), service.now())
 
 
 def _from_report(service: Service, report: Report, reference: str) -> Sighting | None:
-    findings = [*report.counted, *(each.finding for each in report.dismissed)]
-    named = [each for each in findings if each.id == reference or _starts(each.fingerprint, reference)]
-    return _only([Sighting.of(each, report.id, service.now()) for each in named])
-
-
-def _starts(fingerprint: str, reference: str) -> bool:
-    return fingerprint.startswith(reference) or fingerprint.partition(":")[2].startswith(reference)
-
-
-def _only(found: list[Sighting]) -> Sighting | None:
-    if len(found) > 1:
-        raise InputError("several fingerprints start that way: give more of it")
-    return found[0] if found else None
+    reference = next((each.fingerprint for each in report.counted if each.id == reference), reference)
+    return pick(sightings_in(report, service.now()), reference)

@@ -3,10 +3,10 @@
 from pydantic import BaseModel
 
 from gandalf.change.bundle import DEFAULT_ENVIRONMENT
+from gandalf.records.reports import ReportStatus, Source
 from gandalf.service import deploys
 from gandalf.service.fixes.proposal import ProposalStatus
 from gandalf.service.fixes.proposals import list_proposals
-from gandalf.service.history.entry import ReportStatus
 from gandalf.service.history.reports import HistoryQuery, last_deploy_audit, list_reports
 from gandalf.service.history.statistics import Period, gather_statistics
 from gandalf.service.knowledge import memory
@@ -16,7 +16,6 @@ from gandalf.service.pages import charts
 from gandalf.service.pages.replies import Reply
 from gandalf.service.pages.request import validate
 from gandalf.service.pages.visit import Visit
-from gandalf.service.source import Source
 
 _HISTORY_ROWS = 20
 _OPEN_COUNTED = 100

@@ -7,12 +7,13 @@ from pydantic import BaseModel, Field
 from gandalf.change.diff_reader import read_diff
 from gandalf.change.priority import Review
 from gandalf.errors import InputError
+from gandalf.records.findings import Origin
 from gandalf.report import formats
 from gandalf.report.report import Report
 from gandalf.service.actor import Act
 from gandalf.service.audits import find_audit, load_bundle, look_up_audit
 from gandalf.service.errors import NotFoundError
-from gandalf.service.history import chains
+from gandalf.service.history import deciding
 from gandalf.service.history.entry import Entry
 from gandalf.service.history.reports import find_entry, is_id, load_entry, load_report
 from gandalf.service.pages.listings import annotate
@@ -20,7 +21,6 @@ from gandalf.service.pages.replies import Reply, reply
 from gandalf.service.pages.request import validate
 from gandalf.service.pages.views.live import follow, in_language
 from gandalf.service.pages.visit import Visit
-from gandalf.service.security.finding import Origin
 from gandalf.service.security.preview import FINDINGS_A_PAGE, preview_push, push_findings
 from gandalf.service.security.store import read_triage
 
@@ -57,10 +57,19 @@ def push(visit: Visit, id: str) -> Reply:
 
 
 def resolve(visit: Visit, id: str) -> Reply:
+    deciding.resolve(visit.service, id, _reason(visit), visit.session.actor, bool(visit.field("all_environments")))
+    return visit.confirm("resolved")
+
+
+def close(visit: Visit, id: str) -> Reply:
+    deciding.close(visit.service, id, _reason(visit), visit.session.actor)
+    return visit.confirm("closed")
+
+
+def _reason(visit: Visit) -> str:
     if not (reason := validate(Act, reason=visit.field("reason")).reason):
         raise InputError(visit.say("resolve.needs_reason"))
-    chains.resolve(visit.service, id, reason, visit.session.actor)
-    return visit.confirm("resolved")
+    return reason
 
 
 def _show_findings(visit: Visit, entry: Entry, report: Report) -> Reply:

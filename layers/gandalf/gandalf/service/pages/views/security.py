@@ -1,12 +1,12 @@
 """The Security Center."""
 
 from gandalf.errors import InputError
+from gandalf.records.findings import FindingStatus, Origin
 from gandalf.report.finding import Category
 from gandalf.service.pages.replies import Reply
 from gandalf.service.pages.request import choose, validate
 from gandalf.service.pages.visit import Visit
 from gandalf.service.security.correlation import list_correlations
-from gandalf.service.security.finding import FindingStatus, Origin
 from gandalf.service.security.listing import FindingsQuery, list_findings
 from gandalf.service.security.triage import StatusChange, set_status
 

@@ -13,7 +13,7 @@ from gandalf.change.limits import MAX_BUNDLE_BYTES, MEGABYTE, check_size
 from gandalf.errors import UnavailableError
 from gandalf.report.progress import OnProgress, Progress, Stage
 from gandalf.report.report import Report
-from gandalf_cli.gates.service import ServiceClient
+from gandalf_cli.gates.remote.client import ServiceClient
 
 _ROUTE = "/api/cron/code-audit"
 # A Lambda's event holds about 4 MB of body. Anything larger goes to the bucket.
@@ -24,7 +24,8 @@ _GRACE_SECONDS = 10
 
 def submit(service: ServiceClient, bundle: Bundle, timeout: float, on_progress: OnProgress, trial: bool) -> Report:
     deadline = time.monotonic() + timeout
-    standing = _send(service, bundle, {"trial": "true"} if trial else {}, timeout)
+    flags = {"trial": trial, "allow_empty": not bundle.diff}
+    standing = _send(service, bundle, {name: "true" for name, on in flags.items() if on}, timeout)
     while standing["status"] != "done":
         if standing["status"] == "queued" and (standing.get("position") or 0) > 1:
             on_progress(Progress(stage=Stage.QUEUED, total=standing["position"]))

@@ -1,20 +1,19 @@
-"""A finding as the Security Center keeps it.
-
-What was found and what people decided are separate records. Audits and imports write the first and never the
-second, except to move it from a status that they have just read, so none can undo a dismissal.
-"""
+"""A finding as it is tracked: where it was last seen, and what has been decided about it."""
 
 from datetime import datetime
 from enum import StrEnum
 
 from pydantic import Field, computed_field
 
-from gandalf.report.finding import Category, Finding, Record
-from gandalf.settings import Severity
+from gandalf.report.finding import Category, Edit, Finding, Record, Round
+from gandalf.settings import Scope, Severity
 
 # A report holds the whole text. The Security Center reads all of a project's findings at once.
 MAX_TEXT = 2000
 MAX_LINE = 500
+HISTORY_KEPT = 20
+# Who changed a status, where no person did.
+SYSTEM = "gandalf"
 
 
 class Origin(StrEnum):
@@ -63,7 +62,7 @@ class Sighting(Record):
         return self.category.owasp
 
     @classmethod
-    def of(cls, finding: Finding, report_id: str, now: datetime) -> "Sighting":
+    def of(cls, finding: Finding, report_id: str | None, now: datetime) -> "Sighting":
         return cls(
             **finding.model_dump(include={"fingerprint", "severity", "category", "file", "line", "end_line"}),
             origin=Origin.CODE,
@@ -88,3 +87,19 @@ class Decision(Record):
 class Tracked(Sighting):
     status: FindingStatus = FindingStatus.OPEN
     history: list[Decision] = Field([], description="Who changed the status, when and why, newest first.")
+    live: bool = Field(False, description="Its code is known to be live in the environment that was asked about.")
+    # As in its last report, where a gate's audit raised it.
+    id: str = ""
+    scope: Scope | None = None
+    edits: list[Edit] = []
+    impacted: list[str] = []
+    round: Round | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def source(self) -> str:
+        return self.rule
+
+    @property
+    def settled_by_hand(self) -> bool:
+        return not self.status.active and self.history[0].by != SYSTEM

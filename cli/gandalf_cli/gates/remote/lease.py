@@ -3,14 +3,14 @@
 import secrets
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from http import HTTPStatus
 
 from gandalf.errors import UnavailableError
-from gandalf_cli.gates.gate import Confirm
-from gandalf_cli.gates.service import RefusedError, ServiceClient
+from gandalf_cli.gates.gate import HeldLock, OnWait
+from gandalf_cli.gates.remote.client import RefusedError, ServiceClient
 
 _SECONDS = 30
 _RENEW_SECONDS = 8
@@ -18,26 +18,26 @@ _RETRY_SECONDS = 1
 
 
 class Lease:
-    def __init__(self, service: ServiceClient, route: str, holder: str) -> None:
-        self._service, self._route = service, route
-        self._claim = {"token": secrets.token_hex(16), "holder": holder, "seconds": _SECONDS}
+    def __init__(self, service: ServiceClient, route: str, holder: str, token: str | None = None) -> None:
+        self._service, self._route, self._token = service, route, token or secrets.token_hex(16)
+        self._claim = {"token": self._token, "holder": holder, "seconds": _SECONDS}
         self._ended = threading.Event()
 
     @contextmanager
-    def hold(self, timeout: float, on_wait: Callable[[str], None]) -> Iterator[Confirm]:
+    def hold(self, timeout: float, on_wait: OnWait) -> Iterator[HeldLock]:
         self._acquire(time.monotonic() + timeout, on_wait)
         keeper = threading.Thread(target=self._keep, daemon=True)
         keeper.start()
         try:
-            yield self._confirm
+            yield HeldLock(self._confirm, self._token)
         finally:
             self._ended.set()
             keeper.join(_RETRY_SECONDS)
             with suppress(UnavailableError, RefusedError):  # it runs out by itself
                 once = replace(self._service, patience=0)
-                once.call("DELETE", self._route, query={"token": self._claim["token"]}, timeout=5)
+                once.call("DELETE", self._route, query={"token": self._token}, timeout=5)
 
-    def _acquire(self, deadline: float, on_wait: Callable[[str], None]) -> None:
+    def _acquire(self, deadline: float, on_wait: OnWait) -> None:
         told = None
         while holder := self._ask(renew=False):
             if time.monotonic() > deadline:

@@ -14,6 +14,7 @@ from typing import Any
 
 from gandalf.errors import InputError, UnavailableError
 
+ADMIN = "/api/admin/audit"
 # The gateway answers within 30 s. The last attempt starts within the patience, so an outage shows within 90 s.
 _REPLY_SECONDS = 35
 _PATIENCE_SECONDS = 20

@@ -1,0 +1,42 @@
+"""Records of deploys that went ahead while their store could not take them."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError
+
+from gandalf.records.deploys import NewDeploy, Stage
+from gandalf.report.finding import Record
+from gandalf_cli.gates.gate import Target
+from gandalf_cli.storage import write_whole
+from gandalf_cli.terminal import say
+
+
+class _Unsent(Record):
+    format: Literal[1] = 1
+    target: Target
+    deploy: NewDeploy
+
+
+class Outbox:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def keep(self, target: Target, deploy: NewDeploy) -> None:
+        unsent = _Unsent(target=target, deploy=deploy).model_dump_json()
+        write_whole(self._folder / f"{deploy.at:%Y%m%dT%H%M%S%f}.json", unsent.encode())
+
+    def send(self, record: Callable[[Target, NewDeploy], None]) -> None:
+        """The oldest first. One that cannot be read is set aside, and holds up no other."""
+        for path in sorted(self._folder.glob("*.json")):
+            try:
+                unsent = _Unsent.model_validate_json(path.read_bytes())
+            except ValidationError:
+                aside = path.replace(path.with_suffix(".damaged"))
+                say(f"Warning: {aside} was a deploy's record, and cannot be read. Check `gandalf status`.")
+                continue
+            record(unsent.target, deploy := unsent.deploy)
+            path.unlink(missing_ok=True)
+            if deploy.stage is Stage.DONE:
+                say(f"The {deploy.kind} of {deploy.commit[:12]}, made during an outage, is now on record.")

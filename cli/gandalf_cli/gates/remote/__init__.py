@@ -1,0 +1,1 @@
+"""The gate that the service keeps."""

@@ -1,0 +1,134 @@
+"""The service's routes, as a gate."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from dataclasses import replace
+from typing import Any
+
+from gandalf.change.change import Change
+from gandalf.errors import UnavailableError
+from gandalf.records.deploys import Deploy, NewDeploy, Stage
+from gandalf.records.findings import FindingStatus, Tracked
+from gandalf.records.reports import Entry, ProjectStatus
+from gandalf.report.progress import OnProgress
+from gandalf.report.report import Report
+from gandalf_cli.gates.file_lock import DeployLock
+from gandalf_cli.gates.gate import DeployLog, HeldLock, OnWait, Target
+from gandalf_cli.gates.outbox import Outbox
+from gandalf_cli.gates.remote.client import ADMIN, ServiceClient
+from gandalf_cli.gates.remote.lease import Lease
+from gandalf_cli.gates.remote.submission import read_report, submit
+from gandalf_cli.git.repository import Repository
+from gandalf_cli.storage import state_folder
+from gandalf_cli.terminal import say
+
+_EMERGENCY_SECONDS = 5
+
+
+class RemoteGate:
+    def __init__(self, target: Target, repository: Repository | None) -> None:
+        self.target, self._repository = target, repository
+        self._service, self._admin = ServiceClient.from_environment(), ServiceClient.from_environment(admin=True)
+        self._outbox = Outbox(state_folder(repository) / "outbox")
+
+    def audit(self, change: Change, timeout: float, on_progress: OnProgress, trial: bool = False) -> Report:
+        """A `trial` is audited and never recorded."""
+        self._catch_up()
+        return submit(self._service, change.bundle, timeout, on_progress, trial)
+
+    def live(self, fetch: bool = False) -> str | None:
+        return self.deploys().live
+
+    def was_live(self, commit: str) -> bool:
+        return bool(self._service.call("GET", _route(self.target), query={"commit": commit})["was_live"])
+
+    def deploys(self) -> DeployLog:
+        self._catch_up()
+        state = self._service.call("GET", _route(self.target))
+        return DeployLog(
+            live=state["live"] and state["live"]["commit"],
+            history=list(dict.fromkeys(each["commit"] for each in state["history"])),
+            unreviewed=[Deploy.model_validate(each) for each in state["unreviewed"]],
+            holder=state["lease"] and state["lease"]["holder"],
+        )
+
+    def record(self, deploy: NewDeploy) -> None:
+        self._catch_up()
+        self._post(self.target, deploy.model_copy(update={"at": None}))
+
+    def record_or_keep(self, deploy: NewDeploy) -> None:
+        try:
+            self.record(deploy)
+        except UnavailableError:
+            self._outbox.keep(self.target, deploy)
+            if deploy.stage is Stage.DONE:
+                say("The service is down. The record is kept here: `gandalf status`, or the next audit, sends it.")
+
+    def lock(self, holder: str, timeout: float, on_wait: OnWait) -> AbstractContextManager[HeldLock]:
+        return self.lease(holder).hold(timeout, on_wait)
+
+    def lease(self, holder: str, token: str | None = None) -> Lease:
+        return Lease(self._service, f"{_route(self.target)}/lease", holder, token)
+
+    def status(self) -> ProjectStatus:
+        return ProjectStatus.model_validate(self._admin.call("GET", f"{ADMIN}/status", query=self.target._asdict()))
+
+    def reports(self, verdict: str | None = None, status: str | None = None) -> Iterator[Entry]:
+        query = self.target._asdict() | {"verdict": verdict, "status": status}
+        return map(Entry.model_validate, self._admin.pages(f"{ADMIN}/reports", "reports", query))
+
+    def report(self, report_id: str) -> Report:
+        found = self._admin.call("GET", f"{ADMIN}/reports/{report_id}")
+        return read_report(self._admin, (found.get("report") or {}) | found)
+
+    def resolve(self, report_id: str, reason: str, by: str, everywhere: bool) -> Entry:
+        request: dict[str, Any] = {"report_id": report_id, "reason": reason, "by": by, "all_environments": everywhere}
+        return Entry.model_validate(self._admin.call("PATCH", f"{ADMIN}/reports", request))
+
+    def close(self, report_id: str, reason: str, by: str) -> Entry:
+        route = f"{ADMIN}/reports/{report_id}/close"
+        return Entry.model_validate(self._admin.call("POST", route, {"reason": reason, "by": by}))
+
+    def findings(self, status: FindingStatus | None = None) -> Iterator[Tracked]:
+        query = self.target._asdict() | {"status": status, "unpushed": "true", "limit": 200}
+        return map(Tracked.model_validate, self._admin.pages(f"{ADMIN}/findings", "findings", query))
+
+    def decide(self, fingerprint: str, status: FindingStatus, reason: str, by: str) -> Tracked:
+        request = self.target._asdict() | {"fingerprint": fingerprint, "status": status, "reason": reason, "by": by}
+        return Tracked.model_validate(self._admin.call("PATCH", f"{ADMIN}/findings", request))
+
+    def _catch_up(self) -> None:
+        self._outbox.send(self._post)
+
+    def _post(self, target: Target, deploy: NewDeploy) -> None:
+        self._service.call("POST", _route(target), deploy.model_dump(mode="json"))
+
+
+class EmergencyGate(RemoteGate):
+    """Gives the service one short chance at each step, and goes on without it."""
+
+    def __init__(self, target: Target, repository: Repository | None) -> None:
+        super().__init__(target, repository)
+        self._service = replace(self._service, patience=0, longest_wait=_EMERGENCY_SECONDS)
+
+    def live(self, fetch: bool = False) -> str | None:
+        try:
+            return super().live()
+        except UnavailableError:
+            return None
+
+    @contextmanager
+    def lock(self, holder: str, timeout: float, on_wait: OnWait) -> Iterator[HeldLock]:
+        with ExitStack() as stack:
+            with suppress(OSError):  # a full disk does not stop an override that the service can record
+                stack.enter_context(DeployLock(self.target, self._repository).hold(holder, timeout, on_wait))
+            try:
+                token = stack.enter_context(super().lock(holder, timeout, on_wait)).lease_token
+            except UnavailableError:
+                token = None
+                say("Going on without the service's deploy lock: make sure that nobody else is deploying.")
+            yield HeldLock(lease_token=token)
+
+
+def _route(target: Target) -> str:
+    return f"/api/deploys/{target}"

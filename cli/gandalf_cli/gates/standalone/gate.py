@@ -1,0 +1,196 @@
+"""The gate's rules over the ledger and the refs."""
+
+import re
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from gandalf.change.change import Change
+from gandalf.errors import InputError, UnavailableError
+from gandalf.records import decisions
+from gandalf.records.deploys import DeployKind, NewDeploy, Stage, admit, audits_of, covers, ship_findings
+from gandalf.records.findings import Decision, FindingStatus, Tracked
+from gandalf.records.listing import describe, find_sighting, list_live, list_tracked
+from gandalf.records.recording import record_audit
+from gandalf.records.reports import STATUS_ROWS, Entry, ProjectStatus, ReportStatus, Source, Totals
+from gandalf.records.state import State
+from gandalf.report.progress import OnProgress
+from gandalf.report.report import Report, Resolution, Verdict
+from gandalf.settings import load_settings
+from gandalf_cli.engine import audit_here
+from gandalf_cli.gates.file_lock import DeployLock
+from gandalf_cli.gates.gate import DeployLog, HeldLock, OnWait, Target
+from gandalf_cli.gates.outbox import Outbox
+from gandalf_cli.gates.standalone.ledger import DamagedError, Ledger, ProjectRecord
+from gandalf_cli.gates.standalone.refs import DeployRefs
+from gandalf_cli.git.repository import Repository
+from gandalf_cli.storage import FolderStore
+from gandalf_cli.terminal import say
+
+_FINGERPRINT = re.compile(r"(?:v\d+:)?[0-9a-fA-F]{8,64}")
+
+
+class StandaloneGate:
+    def __init__(self, target: Target, repository: Repository | None, emergency: bool = False) -> None:
+        self.target, self._repository, self._emergency = target, repository, emergency
+        self._ledger = Ledger(target.project, repository)
+        self._outbox = Outbox(self._ledger.folder / "outbox")
+
+    def audit(self, change: Change, timeout: float, on_progress: OnProgress) -> Report:
+        self._catch_up()
+        bundle = change.bundle
+        ledger = Ledger(bundle.project, self._repository)  # the base names it, as in the service
+        record = ledger.read()
+        if bundle.settings is None:
+            change = replace(change, settings=load_settings(record.settings)[0])
+        report = audit_here(change, FolderStore(self._repository), timeout, record.state, on_progress)
+        ledger.save_report(report)
+        with ledger.edit() as record:
+            _enter_audit(record, change, report)
+        return report
+
+    def state(self) -> State:
+        return self._ledger.read().state
+
+    def live(self, fetch: bool = False) -> str | None:
+        refs = self._refs()
+        try:
+            if fetch:
+                refs.fetch()
+        except UnavailableError as error:
+            if refs.is_shared() and not self._emergency:
+                raise UnavailableError(
+                    f"{error}: try again, or in an emergency deploy with --override REASON"
+                ) from None
+            say(f"Warning: {error}. Going on with this clone's.")
+        return refs.live()
+
+    def was_live(self, commit: str) -> bool:
+        return commit in self._refs().history()
+
+    def deploys(self) -> DeployLog:
+        self._catch_up()
+        history, unreviewed = self._refs().history(), self._ledger.read().unreviewed(self.target.environment)
+        return DeployLog(next(iter(history), None), history, unreviewed, self._lock().holder())
+
+    def record(self, deploy: NewDeploy) -> None:
+        self._catch_up()
+        refs = self._refs()
+        self._enter_deploy(self.target, deploy, refs.live(), self.was_live(deploy.commit))
+        if deploy.stage is Stage.DONE:
+            refs.record(deploy.commit)
+
+    def record_or_keep(self, deploy: NewDeploy) -> None:
+        try:
+            self.record(deploy)
+        except DamagedError as error:
+            self._outbox.keep(self.target, deploy)
+            if deploy.stage is Stage.DONE:
+                self._refs().record(deploy.commit)
+                say(f"Warning: {error}. The rest of this deploy's record waits until then.")
+
+    def lock(self, holder: str, timeout: float, on_wait: OnWait) -> AbstractContextManager[HeldLock]:
+        return self._lock().hold(holder, timeout, on_wait)
+
+    def status(self) -> ProjectStatus:
+        record, opened = self._ledger.read(), list(self.reports(status=ReportStatus.OPEN))
+        return ProjectStatus(
+            **self.target._asdict(),
+            enabled=load_settings(record.settings)[0].enabled,
+            open_reports=opened[:STATUS_ROWS],
+            more_open=len(opened) > STATUS_ROWS,
+            live_findings=list_live(record.state, self._live_if_known())[:STATUS_ROWS],
+            month=_this_month(record.entries),
+        )
+
+    def reports(self, verdict: str | None = None, status: str | None = None) -> Iterator[Entry]:
+        entries = (
+            each for each in reversed(self._ledger.read().entries) if each.environment == self.target.environment
+        )
+        return (each for each in entries if verdict in (None, each.verdict) and status in (None, each.status))
+
+    def report(self, report_id: str) -> Report:
+        return self._ledger.report(self._entry(self._ledger.read(), report_id).id)
+
+    def resolve(self, report_id: str, reason: str, by: str, everywhere: bool) -> Entry:
+        with self._ledger.edit() as record:
+            entry, report = self._entry(record, report_id), self._ledger.report(report_id)
+            resolution = Resolution(report_id=entry.id, resolved_at=datetime.now(UTC), resolved_by=by, reason=reason)
+            record.apply(decisions.resolve(record.state, entry, report, resolution, everywhere))
+        return self._entry(record, report_id)
+
+    def close(self, report_id: str, reason: str, by: str) -> Entry:
+        with self._ledger.edit() as record:
+            entry = self._entry(record, report_id)
+            record.apply(decisions.close(record.state, entry, by, reason, datetime.now(UTC)))
+        return self._entry(record, report_id)
+
+    def findings(self, status: FindingStatus | None = None) -> Iterator[Tracked]:
+        return (each for each in list_tracked(self.state(), self._live_if_known()) if status in (None, each.status))
+
+    def decide(self, fingerprint: str, status: FindingStatus, reason: str, by: str) -> Tracked:
+        if not _FINGERPRINT.fullmatch(fingerprint):
+            raise InputError("name a finding by its fingerprint, or its first 8 digits at least")
+        with self._ledger.edit() as record:
+            now, reports = datetime.now(UTC), (self._ledger.find_report(each.id) for each in reversed(record.entries))
+            if not (sighting := find_sighting(record.state, fingerprint, (), filter(None, reports), now)):
+                raise InputError(
+                    f"the project {self.target.project} has no finding {fingerprint}: see `gandalf findings`"
+                )
+            tracked = record.decide(sighting, Decision(status=status, by=by, at=now, reason=reason))
+        return describe(record.state, tracked, self._live_if_known())
+
+    def _enter_deploy(self, target: Target, told: NewDeploy, live: str | None, was_live: bool) -> None:
+        with self._ledger.edit() as record:
+            audits = audits_of(told, reversed(record.entries), self._ledger.find_report)
+            deploy, unreviewed = admit(told, live, was_live, audits)
+            others = [each for each in record.deploys.get(target.environment, []) if each.id != deploy.id]
+            record.deploys[target.environment] = others + [deploy] * unreviewed
+            if deploy.stage is Stage.DONE:
+                record.gate = ship_findings(record.state, deploy, told.commits)
+
+    def _catch_up(self) -> None:
+        """The refs of these deploys are written already."""
+        self._outbox.send(lambda to, kept: self._enter_deploy(to, kept, kept.base, kept.kind is DeployKind.ROLLBACK))
+
+    def _entry(self, record: ProjectRecord, report_id: str) -> Entry:
+        if entry := next((each for each in record.entries if each.id == report_id), None):
+            return entry
+        raise InputError(f"the project {self.target.project} has no report {report_id}: see `gandalf reports`")
+
+    def _live_if_known(self) -> str | None:
+        return self.live() if self._repository else None
+
+    def _lock(self) -> DeployLock:
+        return DeployLock(self.target, self._repository)
+
+    def _refs(self) -> DeployRefs:
+        if not self._repository:
+            raise InputError("with no service, deploys are recorded in a git repository: run this in one")
+        return DeployRefs(self._repository, self.target)
+
+
+def _enter_audit(record: ProjectRecord, change: Change, report: Report) -> None:
+    bundle, state = change.bundle, record.state
+    source = Source.EXPERIMENT if bundle.experiment else Source.AUTO
+    entry = Entry.of(report, source, datetime.now(UTC), correction=bool(state.stops_in(report.environment)))
+    record.entries.append(entry)
+    record.apply(record_audit(state, change, report, entry))
+    if source is Source.AUTO:
+        record.reviewed += [str(each.id) for each in record.unreviewed(report.environment) if covers(report, each)]
+        record.settings = record.settings if bundle.settings is None or bundle.own_settings else bundle.settings
+
+
+def _this_month(entries: list[Entry]) -> Totals:
+    start = datetime.now(UTC).replace(day=1, hour=0, minute=0, second=0, microsecond=0)
+    paid = [each for each in entries if each.created_at >= start]
+    counted = [each for each in paid if not each.source.is_experiment]
+    return Totals(
+        audits=len(counted),
+        approved=sum(each.verdict is Verdict.APPROVED for each in counted),
+        blocking=sum(each.verdict is Verdict.BLOCKING for each in counted),
+        findings=sum(each.new_findings for each in counted),
+        cost_usd=round(sum(round(each.cost_usd or 0, 6) for each in paid), 6),
+        unpriced=sum(each.cost_usd is None for each in paid),
+    )

@@ -1,0 +1,137 @@
+"""The standalone store under the gate's rules: one file for each project, and one for each report."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+from filelock import FileLock
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from gandalf.errors import InputError, describe
+from gandalf.records.deploys import Deploy
+from gandalf.records.findings import HISTORY_KEPT, Decision, Sighting, Tracked
+from gandalf.records.migration import adopt
+from gandalf.records.reports import Entry, ReportStatus, Source
+from gandalf.records.state import State, Update
+from gandalf.report.finding import Finding
+from gandalf.report.report import Report, Resolution
+from gandalf_cli.git.repository import Repository
+from gandalf_cli.storage import state_folder, write_whole
+
+
+class DamagedError(InputError):
+    """A file of the ledger cannot be read."""
+
+
+class ProjectRecord(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    format: Literal[2] = 2
+    # The last known ones, for a bare diff.
+    settings: str = ""
+    entries: list[Entry] = []
+    gate: State = Field(default_factory=State)
+    decided: dict[str, Tracked] = {}
+    # By environment, the deploys that went out unreviewed.
+    deploys: dict[str, list[Deploy]] = {}
+    # The ids of those that an audit has covered since.
+    reviewed: list[str] = []
+
+    @property
+    def state(self) -> State:
+        return self.gate.model_copy(update={"decided": self.decided})
+
+    def unreviewed(self, environment: str) -> list[Deploy]:
+        return [each for each in self.deploys.get(environment, []) if str(each.id) not in self.reviewed]
+
+    def apply(self, update: Update) -> None:
+        self.gate, endings = update.state, update.endings
+        self.entries = [each.ended(endings[each.id]) if each.id in endings else each for each in self.entries]
+        for sighting, decision in update.decisions:
+            self.decide(sighting, decision)
+
+    def decide(self, sighting: Sighting, decision: Decision) -> Tracked:
+        known = self.decided.get(sighting.fingerprint)
+        history = [decision, *(known.history if known else [])][: max(HISTORY_KEPT, len(known.history) if known else 0)]
+        tracked = Tracked.model_validate(dict(sighting, status=decision.status, history=history))
+        self.decided[sighting.fingerprint] = tracked
+        return tracked
+
+
+class Ledger:
+    def __init__(self, project: str, repository: Repository | None) -> None:
+        self.folder = state_folder(repository) / "projects" / project
+        self._path = self.folder / "ledger.json"
+
+    def read(self) -> ProjectRecord:
+        try:
+            stored = json.loads(self._path.read_bytes()) if self._path.exists() else {"format": 2}
+            return self._from_format_1(stored) if stored["format"] == 1 else ProjectRecord.model_validate(stored)
+        except (ValueError, LookupError, TypeError) as error:
+            cause = describe(error) if isinstance(error, ValidationError) else "it is not whole"
+            problem = f"{self._path} is damaged, or from a newer Gandalf ({cause})"
+            raise DamagedError(f"{problem}: upgrade, or move the file away to start a new history") from None
+
+    @contextmanager
+    def edit(self) -> Iterator[ProjectRecord]:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.folder / "ledger.lock"):
+            record = self.read()
+            yield record
+            write_whole(self._path, record.model_dump_json().encode())
+
+    def report(self, report_id: str) -> Report:
+        if report := self.find_report(report_id):
+            return report
+        raise DamagedError(f"{self._report_path(report_id)} is damaged or missing: audit that change again")
+
+    def find_report(self, report_id: str) -> Report | None:
+        """In any project's folder, since a change that renames its project is filed under the old name."""
+        for path in (self._report_path(report_id), *self.folder.parent.glob(f"*/reports/{report_id}.json")):
+            try:
+                return Report.model_validate_json(path.read_bytes())
+            except (FileNotFoundError, ValidationError):
+                continue
+        return None
+
+    def save_report(self, report: Report) -> None:
+        write_whole(self._report_path(report.id), report.model_dump_json().encode())
+
+    def _report_path(self, report_id: str) -> Path:
+        return self.folder / "reports" / f"{report_id}.json"
+
+    def _from_format_1(self, stored: dict[str, Any]) -> ProjectRecord:
+        """It had shorter entries, each history the oldest first, and no state but the reports themselves."""
+        entries: list[Entry] = []
+        raised_in: dict[str, Entry] = {}
+        for old in stored["entries"]:
+            report = self.find_report(old["id"])
+            given = {name: value for name, value in old.items() if value != ""}
+            made = dict(Entry.of(report, Source.AUTO, report.created_at, correction=False)) if report else {}
+            entries.append(Entry.model_validate({"source": Source.AUTO, "priority": "MEDIUM"} | made | given))
+            raised_in |= {each.fingerprint: entries[-1] for each in report.counted} if report else {}
+        decided = {}
+        for mark, old in stored["tracked"].items():
+            history, entry = [Decision.model_validate(each) for each in reversed(old["history"])], raised_in.get(mark)
+            finding = Finding.model_validate(old["finding"])
+            sighting = Sighting.of(finding, entry.id if entry else None, entry.created_at if entry else history[-1].at)
+            tracked = dict(finding) | dict(sighting) | {"status": history[0].status, "history": history}
+            decided[mark] = Tracked.model_validate(tracked)
+        stopped = (each for each in entries if not each.passed)
+        return ProjectRecord(
+            settings=stored["settings"],
+            entries=entries,
+            gate=adopt(((each, _waiver_of(each)) for each in stopped), self.find_report),
+            decided=decided,
+            deploys=stored["overrides"],
+            reviewed=stored["reviewed"],
+        )
+
+
+def _waiver_of(entry: Entry) -> Resolution | None:
+    if entry.status is not ReportStatus.RESOLVED or entry.resolved_at is None:
+        return None
+    by, reason = entry.resolved_by or "", entry.reason or ""
+    return Resolution(report_id=entry.id, resolved_at=entry.resolved_at, resolved_by=by, reason=reason)

@@ -1,0 +1,85 @@
+"""The standalone record of deploys: git refs, which can be pushed and keep their commits from being pruned.
+
+Under refs/gandalf/PROJECT/ENVIRONMENT, each deploy adds `at/TIME` and `was/COMMIT`. Those never move, so no push or
+fetch can lose one, and the last by time is live, as in the service. `live` repeats that for scripts. Format 1 had
+no `at/`.
+"""
+
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from gandalf.errors import UnavailableError
+from gandalf_cli.gates.gate import Target
+from gandalf_cli.git.repository import Repository
+from gandalf_cli.git.run import GitError, run_git
+
+SHARE = "git push origin 'refs/gandalf/*:refs/gandalf/*' '^refs/gandalf/*/live'"
+_TIME = "%Y%m%dT%H%M%S%fZ"
+_FETCH_SECONDS = 20
+
+
+class _Record(NamedTuple):
+    live: str | None
+    # The newest commit first.
+    was: list[str]
+    by_time: dict[str, str]
+
+
+class DeployRefs:
+    def __init__(self, repository: Repository, target: Target) -> None:
+        self._repository = repository
+        self._own, self._origins = f"refs/gandalf/{target}", f"refs/gandalf-origin/{target}"
+
+    def live(self) -> str | None:
+        return next(iter(self.history()), None)
+
+    def history(self) -> list[str]:
+        """The commits that have been live, the latest first."""
+        record = self._read(self._own)
+        dated = [record.by_time[time] for time in sorted(record.by_time, reverse=True)]
+        return list(dict.fromkeys([*(dated or filter(None, [record.live])), *record.was]))
+
+    def record(self, commit: str) -> None:
+        """After every deploy that is known, whatever the clocks say."""
+        times = (datetime.strptime(each, _TIME) + timedelta(microseconds=1) for each in self._read(self._own).by_time)
+        now = max([datetime.now(UTC).replace(tzinfo=None), *times])
+        self._write({f"at/{now:{_TIME}}": commit, f"was/{commit}": commit, "live": commit})
+
+    def fetch(self) -> None:
+        """Adds the origin's record to this clone's. A clone or a plain fetch leaves these refs behind."""
+        if "origin" not in self._repository.git("remote").split():
+            return
+        refspec = f"+{self._own}/*:{self._origins}/*"
+        try:
+            flags = ("--quiet", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--refmap=")
+            run_git(self._repository.root, "fetch", *flags, "origin", refspec, timeout=_FETCH_SECONDS)
+        except GitError as error:
+            raise UnavailableError(f"origin's record of deploys could not be read ({error})") from None
+        own, theirs = self._read(self._own), self._read(self._origins)
+        news = {f"at/{time}": commit for time, commit in theirs.by_time.items() if time not in own.by_time}
+        self._write(news | {f"was/{commit}": commit for commit in theirs.was if commit not in own.was})
+        if times := own.by_time | theirs.by_time:
+            self._write({"live": times[max(times)]})
+        # A record of format 1 has no times. The origin's stands, unless this clone has seen it and gone on.
+        if theirs.live and not theirs.by_time:
+            if times and theirs.live not in own.was:
+                self.record(theirs.live)
+            elif not times and (theirs.live not in own.was or own.live in theirs.was):
+                self._write({"live": theirs.live})
+
+    def is_shared(self) -> bool:
+        """Whether the origin has been seen to hold a record."""
+        return bool(self._read(self._origins).was)
+
+    def _read(self, folder: str) -> _Record:
+        listing = ("for-each-ref", "--sort=-committerdate", "--format=%(refname:lstrip=4) %(objectname)", f"{folder}/")
+        refs = dict(row.split(" ") for row in self._repository.git(*listing).splitlines())
+        return _Record(
+            live=refs.get("live"),
+            was=[commit for name, commit in refs.items() if name.startswith("was/")],
+            by_time={name.removeprefix("at/"): commit for name, commit in refs.items() if name.startswith("at/")},
+        )
+
+    def _write(self, refs: dict[str, str]) -> None:
+        if updates := "".join(f"update {self._own}/{name} {commit}\n" for name, commit in refs.items()):
+            run_git(self._repository.root, "update-ref", "--stdin", stdin=updates.encode())

@@ -1,0 +1,50 @@
+"""What merges do to a history: a squash hides a commit's id, and a merge in progress is mostly others' work."""
+
+from collections import Counter
+
+from gandalf.change.diff import FileDiff
+from gandalf.change.diff_reader import decode_diff, read_diff
+from gandalf_cli.git.repository import Repository
+from gandalf_cli.git.run import GitError
+
+_MAX_TRIED = 30
+
+
+def holds_changes(repository: Repository, head: str, commit: str) -> bool:
+    """Whether the head has all that the commit brought: as an ancestor, or squashed, rebased or cherry-picked."""
+    if repository.contains(head, commit):
+        return True
+    if not (repository.lookup(commit) and (fork := repository.merge_base(head, commit))):
+        return False
+    brought = _changes(repository, fork, commit)
+    # Later commits may have changed it again, as they could have after a true merge.
+    since = ("--literal-pathspecs", "rev-list", "--reverse", head, f"^{fork}", "--", *list(brought)[:_MAX_TRIED])
+    candidates = [head, *repository.git(*since).split()[:_MAX_TRIED]]
+    return any(_has(brought, _changes(repository, fork, each)) for each in candidates)
+
+
+def automatic_merge(repository: Repository) -> str | None:
+    """During a merge, the tree that git would have made alone, with its conflicts marked."""
+    if not (theirs := repository.lookup("MERGE_HEAD")):
+        return None
+    try:
+        return repository.git("merge-tree", "--write-tree", "HEAD", theirs, fine=(0, 1)).partition("\n")[0] or theirs
+    except GitError:  # before git 2.38
+        return theirs
+
+
+def _changes(repository: Repository, base: str, head: str) -> dict[str, FileDiff]:
+    return {file.path: file for file in read_diff(decode_diff(repository.diff(base, head, renames=False)))}
+
+
+def _has(wanted: dict[str, FileDiff], made: dict[str, FileDiff]) -> bool:
+    def has(file: FileDiff, other: FileDiff) -> bool:
+        if file.binary or not file.hunks:
+            return (file.blobs, file.new_mode) == (other.blobs, other.new_mode)
+        return _lines(file) <= _lines(other)
+
+    return all(path in made and has(file, made[path]) for path, file in wanted.items())
+
+
+def _lines(file: FileDiff) -> Counter[tuple[str, str]]:
+    return Counter((line.kind, line.text) for line in file.added + file.removed if line.text.strip())

@@ -1,0 +1,62 @@
+"""A project's findings as they are listed, and finding one by the name that a person gives."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from itertools import islice
+
+from gandalf.errors import InputError
+from gandalf.records.carrying import commit_key
+from gandalf.records.findings import Sighting, Tracked
+from gandalf.records.state import State
+from gandalf.report.report import Report
+from gandalf.settings import Severity
+
+_IN_REPORT = {"id", "scope", "edits", "impacted", "round"}
+_REPORTS_SEARCHED = 100
+
+
+def list_tracked(state: State, live: str | None) -> list[Tracked]:
+    """All that the gate has raised or a person has decided on, the gravest first. `live` is the live commit."""
+    undecided = {mark: Tracked.model_validate(dict(each.sighting)) for mark, each in state.findings.items()}
+    return by_gravity(describe(state, each, live) for each in (undecided | state.decided).values())
+
+
+def list_live(state: State, live: str | None) -> list[Tracked]:
+    tracked = list_tracked(state, live)
+    return [each for each in tracked if each.live and not each.settled_by_hand and each.severity is not Severity.INFO]
+
+
+def describe(state: State, tracked: Tracked, live: str | None) -> Tracked:
+    """With all that the gate knows of it."""
+    if (known := state.findings.get(tracked.fingerprint)) is None:
+        return tracked
+    in_report = {name: value for name, value in known.finding if name in _IN_REPORT}
+    is_live = live is not None and commit_key(live) in known.holding
+    return tracked.model_copy(update=dict(known.sighting) | in_report | {"live": is_live})
+
+
+def by_gravity(findings: Iterable[Tracked]) -> list[Tracked]:
+    return sorted(findings, key=lambda each: (-each.severity.rank, each.file, each.line, each.fingerprint))
+
+
+def find_sighting(
+    state: State, reference: str, others: Iterable[Sighting], reports: Iterable[Report], now: datetime
+) -> Sighting | None:
+    """Among the tracked findings, or else in the latest `reports`: an experiment's are not tracked."""
+    found = pick([*others, *state.decided.values(), *(each.sighting for each in state.findings.values())], reference)
+    in_reports = (pick(sightings_in(each, now), reference) for each in islice(reports, _REPORTS_SEARCHED))
+    return found or next(filter(None, in_reports), None)
+
+
+def sightings_in(report: Report, now: datetime) -> list[Sighting]:
+    findings = [*report.counted, *report.live, *(each.finding for each in report.dismissed)]
+    return [Sighting.of(each, report.id, now) for each in findings]
+
+
+def pick(sightings: Iterable[Sighting], reference: str) -> Sighting | None:
+    """`reference` is the start of a fingerprint, with or without its version."""
+    start = reference.rpartition(":")[2].lower()
+    found = {each.fingerprint: each for each in sightings if each.fingerprint.partition(":")[2].startswith(start)}
+    if len(found) > 1:
+        raise InputError("several fingerprints start that way: give more of it")
+    return next(iter(found.values()), None)

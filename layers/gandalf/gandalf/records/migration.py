@@ -1,0 +1,37 @@
+"""The gate's state, from a history of format 1, which kept only reports."""
+
+from collections.abc import Callable, Iterable
+
+from gandalf.records.carrying import commit_key
+from gandalf.records.decisions import make_waiver
+from gandalf.records.reports import Entry, ReportStatus
+from gandalf.records.state import KnownFinding, State, Stop
+from gandalf.report.report import Report, Resolution
+
+# An entry, and the pass that a person gave to its change under that very report.
+Stopped = tuple[Entry, Resolution | None]
+
+
+def adopt(stopped: Iterable[Stopped], load: Callable[[str], Report | None]) -> State:
+    """`stopped` are the entries that are open or resolved, the oldest first. `load` gives nothing for a lost report."""
+    state = State(findings={}, stops={}, waivers=[])
+    for entry, resolution in stopped:
+        if (report := load(entry.id)) is None or not (resolution or entry.status is ReportStatus.OPEN):
+            continue
+        if resolution:
+            state.waivers.append(make_waiver(report, Stop.of(report), resolution))
+        else:
+            state.stops[entry.id] = Stop.of(report)
+        for finding in report.counted:
+            known = state.findings.get(finding.fingerprint)
+            state.findings[finding.fingerprint] = KnownFinding(
+                finding=finding,
+                first_seen=known.first_seen if known else entry.created_at,
+                report_id=report.id,
+                raised_in=report.id,
+                subject=report.subject,
+                bare=not report.commits,
+                holding=(known.holding if known else []) + ([commit_key(report.head)] if report.head else []),
+                lacking=[commit_key(report.base)],
+            )
+    return state

@@ -1,0 +1,170 @@
+"""What a gate's audit leaves on record: the findings that it saw, those that it saw fixed, and the reports it ends."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import accumulate
+
+from gandalf.change.change import Change
+from gandalf.change.priority import Review
+from gandalf.records.anchors import Anchor, Presence, Side
+from gandalf.records.carrying import Tracker, anchor_finding
+from gandalf.records.decisions import file_digest
+from gandalf.records.findings import SYSTEM, Decision, FindingStatus, Sighting
+from gandalf.records.reports import Ending, Entry, ReportStatus, Source
+from gandalf.records.state import KnownFinding, State, Stop, Update
+from gandalf.report.finding import MODEL_SOURCE, Category, Finding
+from gandalf.report.report import Report, Verdict
+
+_MAX_COMMITS = 30
+_MAX_LINES = 50_000
+_CORRECTED = "corrected"
+
+
+def record_audit(state: State, change: Change, report: Report, entry: Entry) -> Update:
+    """Made again for the same report, it changes nothing more."""
+    if entry.source.is_experiment:
+        return Update(state=state)
+    tracker = Tracker(state, change)
+    findings = _follow(tracker, report, entry.created_at)
+    decisions = list(_decide(state, findings, report, entry.created_at))
+    endings = dict(_end_stops(tracker, report, entry.created_at)) if report.passed and report.audited else {}
+    stops = {report_id: stop for report_id, stop in state.stops.items() if report_id not in endings}
+    if entry.source is Source.AUTO and entry.status is ReportStatus.OPEN:
+        unreviewed = (file.path for file in report.files if file.review is Review.UNREVIEWED)
+        stops[report.id] = Stop.of(report, {path: file_digest(change, path) for path in unreviewed})
+
+    statuses = {sighting.fingerprint: decision.status for sighting, decision in decisions}
+    findings = {
+        mark: known
+        for mark, known in findings.items()
+        if tracker.matters(known.finding) or known.report_id in stops or mark in state.decided or mark in statuses
+    }
+    active = {known.raised_in for mark, known in findings.items() if statuses.get(mark, state.status(mark)).active}
+    raising = {known.raised_in for known in findings.values()}
+    lines = state.lines | ({report.id: sorted(tracker.index.lines)} if report.id in raising else {})
+    lines = _trim({report_id: each for report_id, each in lines.items() if report_id in raising}, active)
+    updated = state.model_copy(update={"findings": findings, "stops": stops, "lines": lines})
+    return Update(state=updated, decisions=decisions, endings=endings)
+
+
+def note_commit(commits: list[str], commit: str | None) -> list[str]:
+    return [*(each for each in commits if each != commit), commit][-_MAX_COMMITS:] if commit else commits
+
+
+def _trim(lines: dict[str, list[str]], needed: set[str]) -> dict[str, list[str]]:
+    """Those of fixed findings are kept as far as there is room, the newest first."""
+    sizes = accumulate(len(each) for each in reversed(lines.values()))
+    fitting = {report_id for report_id, size in zip(reversed(lines), sizes, strict=True) if size <= _MAX_LINES}
+    return {report_id: each for report_id, each in lines.items() if report_id in needed | fitting}
+
+
+def _follow(tracker: Tracker, report: Report, now: datetime) -> dict[str, KnownFinding]:
+    """Each known finding with what this audit tells of it, then the new ones."""
+    counted = {each.fingerprint: each for each in report.counted}
+    shown = {each.fingerprint for each in (*report.unchecked, *(each.finding for each in report.dismissed))}
+    fixed, mends = {each.fingerprint for each in report.fixed}, {each.fingerprint: each for each in report.mends}
+    findings = {}
+    for mark, known in tracker.state.findings.items():
+        presence = tracker.locate(known).presence
+        update: dict[str, object] = {"fixed_in": tracker.head} if mark in fixed else {}
+        if mend := mends.get(mark):
+            cited = Anchor.of(tracker.index, mend.file, mend.line, mend.line, mend.evidence)
+            # Code that was put back is looked for itself, as added code is.
+            update["mend"] = cited.model_copy(update={"side": Side.ADDED}) if cited.side is Side.AFFECTED else cited
+        if presence is Presence.STANDS:
+            known = _observe(known, tracker.base, holds=True)
+        if presence is not Presence.AS_BASE and mark not in counted:
+            holds = mark in shown or (presence is Presence.STANDS and mark not in fixed)
+            known = _observe(known, tracker.head, holds)
+        findings[mark] = known.model_copy(update=update)
+    for mark, finding in counted.items():
+        known = _sight(tracker, findings.get(mark), finding, report, now)
+        known = known if tracker.base in known.holding else _observe(known, tracker.base, holds=False)
+        findings[mark] = _observe(known, tracker.head, holds=True)
+    return findings
+
+
+def _sight(
+    tracker: Tracker, known: KnownFinding | None, finding: Finding, report: Report, now: datetime
+) -> KnownFinding:
+    seen = {"finding": finding.model_copy(update={"carried_from": None}), "report_id": report.id}
+    if known and finding.carried_from:
+        anchor = tracker.anchor(known).model_copy(update={"path": finding.file})
+        return known.model_copy(update=seen | {"anchor": anchor, "subject": report.subject})
+    # Raised although its mend stands, it was not mended.
+    mend = known.mend if known and tracker.locate(known).presence is not Presence.GONE else None
+    raised = {
+        "raised_in": report.id,
+        "subject": report.subject,
+        "bare": tracker.change.bundle.paths is None and (known is None or known.bare),
+        "anchor": anchor_finding(tracker.index, finding),
+        "mend": mend,
+    }
+    return KnownFinding.model_validate((dict(known) if known else {"first_seen": now}) | seen | raised)
+
+
+def _observe(known: KnownFinding, commit: str | None, holds: bool) -> KnownFinding:
+    gains, loses = ("holding", "lacking") if holds else ("lacking", "holding")
+    others = [each for each in getattr(known, loses) if each != commit]
+    return known.model_copy(update={gains: note_commit(getattr(known, gains), commit), loses: others})
+
+
+def _decide(
+    state: State, findings: dict[str, KnownFinding], report: Report, now: datetime
+) -> Iterator[tuple[Sighting, Decision]]:
+    """An audit never changes a dismissal, nor a status that a person gave while it ran."""
+    mended = {
+        each.fingerprint: f"mended by {each.file}:{each.line}, as audit {report.id} cites" for each in report.mends
+    }
+    gone = f"corrected in audit {report.id}" if report.files else f"reverted, as audit {report.id} shows"
+    for finding in report.fixed:
+        if state.status(finding.fingerprint).active and finding.fingerprint in findings:
+            reason = mended.get(finding.fingerprint, gone)
+            decision = Decision(status=FindingStatus.RESOLVED, by=SYSTEM, at=now, reason=reason)
+            yield findings[finding.fingerprint].sighting, decision
+    for finding in report.counted + report.live:
+        tracked = state.decided.get(finding.fingerprint)
+        if tracked and tracked.status is FindingStatus.RESOLVED and tracked.history[0].at <= report.started_at(now):
+            again = Decision(status=FindingStatus.OPEN, by=SYSTEM, at=now, reason=f"found again by audit {report.id}")
+            yield findings[finding.fingerprint].sighting, again
+
+
+def _end_stops(tracker: Tracker, report: Report, now: datetime) -> Iterator[tuple[str, Ending]]:
+    """A report reads `passed` only if all that stopped it was corrected."""
+    in_report = {each.fingerprint: "no longer reaches fail_on" for each in report.counted}
+    in_report |= dict.fromkeys(report.waived, "let through by a later report's waiver")
+    in_report |= {each.finding.fingerprint: "dismissed" for each in report.dismissed}
+    in_report |= {each.fingerprint: "not checked" for each in report.unchecked}
+    in_report |= {each.fingerprint: _CORRECTED for each in report.fixed}
+    in_report |= {each.fingerprint: "" for each in report.live}
+    for report_id, stop in tracker.state.stops_in(report.environment).items():
+        fates = {in_report.get(mark, _fate_on_record(tracker, mark)) for mark in stop.findings}
+        if "" in fates or not _covers_unreviewed(stop, report):
+            continue
+        reasons = sorted(fates - {_CORRECTED}) or (["its code is gone"] if report.verdict is Verdict.SKIP else [])
+        status = ReportStatus.CLOSED if reasons else ReportStatus.PASSED
+        yield report_id, Ending(status=status, at=now, audit=report.id, reason=", ".join(reasons) or None)
+
+
+def _fate_on_record(tracker: Tracker, mark: str) -> str:
+    """Empty for a finding that is still open."""
+    status, known = tracker.state.status(mark), tracker.state.findings.get(mark)
+    if status.dismisses:
+        return "dismissed"
+    if known is None or not status.active:
+        return "resolved by hand" if known and tracker.state.decided[mark].settled_by_hand else _CORRECTED
+    # A secret's finding waits for its revoking, but its report need not.
+    is_secret = known.finding.category is Category.SECRETS
+    passes = (Presence.GONE,) if known.finding.source == MODEL_SOURCE else (Presence.GONE, Presence.SHIPS)
+    return _CORRECTED if is_secret and tracker.locate(known).presence in passes and tracker.succeeds(known) else ""
+
+
+def _covers_unreviewed(stop: Stop, report: Report) -> bool:
+    """Each file has been read since, no less closely than was asked for, or has left the change."""
+    reviews = {path: file.review for file in report.files for path in (file.path, file.old_path)}
+    for path in stop.unreviewed:
+        if path not in reviews and not stop.precedes(report):
+            return False
+        if reviews.get(path) is Review.UNREVIEWED or (path in reviews and report.checks_only and not stop.checks_only):
+            return False
+    return True

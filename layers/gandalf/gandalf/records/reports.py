@@ -1,0 +1,134 @@
+"""A report's line in the history. The report itself never changes; its line holds what became of it."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal, Self
+
+from pydantic import Field
+
+from gandalf.change import path_rules
+from gandalf.change.priority import Priority
+from gandalf.records.findings import Tracked
+from gandalf.report.finding import Record, Round
+from gandalf.report.report import Counts, Report, Resolution, Verdict
+
+_MAX_SUBJECT = 200
+
+
+class Source(StrEnum):
+    AUTO = "auto"
+    MANUAL = "manual"
+    RERUN = "rerun"
+    # Of work that is not committed, or under settings that are only being tried.
+    EXPERIMENT = "experiment"
+
+    @property
+    def is_experiment(self) -> bool:
+        """It changes no setting, memory, tracked finding or figure but the cost."""
+        return self in (Source.MANUAL, Source.EXPERIMENT)
+
+
+class ReportStatus(StrEnum):
+    PASSED = "passed"
+    RESOLVED = "resolved"
+    CLOSED = "closed"
+    OPEN = "open"
+
+
+class Ending(Record):
+    """How an open report ends: by a later audit, or by a person."""
+
+    status: ReportStatus
+    at: datetime
+    audit: str | None = None
+    by: str | None = None
+    reason: str | None = None
+
+    @classmethod
+    def of(cls, resolution: Resolution) -> "Ending":
+        at, by = resolution.resolved_at, resolution.resolved_by
+        return cls(status=ReportStatus.RESOLVED, at=at, by=by, reason=resolution.reason)
+
+
+class Entry(Record):
+    format: Literal[1] = 1
+    id: str
+    project: str
+    environment: str
+    created_at: datetime
+    source: Source
+    verdict: Verdict
+    passed: bool
+    checks_only: bool
+    priority: Priority
+    base: str | None = None
+    head: str | None = None
+    subject: str = ""
+    change: str
+    counts: Counts
+    new_findings: int = Field(0, description="Those that no earlier round had.")
+    cost_usd: float | None = None
+    saved: bool = Field(True, description="False for a manual audit that `auto_save` keeps out of the history.")
+    correction: bool = Field(False, description="A report of this environment was open when it ran.")
+    translations: bool = False
+
+    status: ReportStatus | None = Field(None, description="Null where it did not pass, but stopped no deploy.")
+    closed_at: datetime | None = None
+    closed_by: str | None = Field(None, description="The id of the audit that closed it.")
+    resolved_at: datetime | None = None
+    resolved_by: str | None = Field(None, description="Who let it through, or closed it by hand.")
+    reason: str | None = None
+
+    @property
+    def warnings_only(self) -> bool:
+        return self.verdict is Verdict.NEEDS_FIX and not self.counts.error
+
+    @classmethod
+    def of(cls, report: Report, source: Source, now: datetime, *, saved: bool = True, correction: bool) -> Self:
+        copied = {"id", "project", "environment", "verdict", "passed", "checks_only", "priority", "base", "head"}
+        entry = cls(
+            **report.model_dump(include=copied | {"change", "counts"}),
+            created_at=now,
+            source=source,
+            subject=report.subject[:_MAX_SUBJECT],
+            new_findings=len(new_finding_paths(report)),
+            cost_usd=report.usage.cost_usd,
+            saved=saved,
+            correction=correction and source is Source.AUTO,
+            translations=any(path_rules.SKIP["translations"].search(file.path.lower()) for file in report.files),
+            status=ReportStatus.PASSED if report.passed else ReportStatus.OPEN if source is Source.AUTO else None,
+        )
+        return entry.ended(Ending.of(report.resolution)) if report.resolution else entry
+
+    def ended(self, ending: Ending) -> Self:
+        moment = "resolved_at" if ending.status is ReportStatus.RESOLVED else "closed_at"
+        facts = {"status": ending.status, "closed_by": ending.audit, "resolved_by": ending.by, "reason": ending.reason}
+        return self.model_copy(update=facts | {moment: ending.at})
+
+
+class Totals(Record):
+    audits: int
+    approved: int
+    blocking: int
+    findings: int = Field(description="Each counts once, however many rounds it remains.")
+    cost_usd: float
+    unpriced: int = Field(description="Audits whose cost is unknown, and so not in `cost_usd`.")
+
+
+class ProjectStatus(Record):
+    project: str
+    environment: str
+    enabled: bool
+    open_reports: list[Entry] = Field(description="Newest first.")
+    more_open: bool
+    live_findings: list[Tracked] = Field([], description="The findings whose code is live there, the gravest first.")
+    month: Totals = Field(description="This calendar month in UTC, over all environments.")
+
+
+# How many open reports and live findings a status lists.
+STATUS_ROWS = 50
+
+
+def new_finding_paths(report: Report) -> list[str]:
+    """A finding counts once, however many rounds it remains."""
+    return [] if report.reused else [each.file for each in report.counted if each.round is not Round.REMAINING]

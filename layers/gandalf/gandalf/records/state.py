@@ -1,0 +1,102 @@
+"""All that the gate's rules know of a project."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from gandalf.change.priority import Review
+from gandalf.records.anchors import Anchor
+from gandalf.records.findings import Decision, FindingStatus, Sighting, Tracked
+from gandalf.records.reports import Ending
+from gandalf.report.finding import Finding, Record
+from gandalf.report.report import Report, Resolution
+from gandalf.settings import Severity
+
+
+class KnownFinding(Record):
+    """A finding that a gate's audit raised. It is never forgotten: fixed code can come back."""
+
+    finding: Finding
+    first_seen: datetime
+    # The last report that counted it, and the last whose own review or check raised it.
+    report_id: str
+    raised_in: str
+    subject: str = ""
+    bare: bool = False
+    # Nothing for one from a report of format 1, until an audit has its code.
+    anchor: Anchor | None = None
+    # The code that a review cited as mending it. The finding is back in a change that lacks this.
+    mend: Anchor | None = None
+    # Digests of the latest commits that have the fault and that lack it, and of the one that fixed it.
+    holding: list[str] = []
+    lacking: list[str] = []
+    fixed_in: str | None = None
+
+    @property
+    def sighting(self) -> Sighting:
+        return Sighting.of(self.finding, self.report_id, self.first_seen)
+
+
+class Stop(Record):
+    """What an open report waits for."""
+
+    environment: str
+    head: str | None
+    change: str
+    checks_only: bool
+    assessment: str | None
+    findings: list[str]
+    # By path, a digest of the diff of each file that went unreviewed.
+    unreviewed: dict[str, str]
+
+    @classmethod
+    def of(cls, report: Report, digests: dict[str, str] | None = None) -> "Stop":
+        paths = (file.path for file in report.files if file.review is Review.UNREVIEWED)
+        return cls(
+            **report.model_dump(include={"environment", "head", "change", "checks_only", "assessment"}),
+            findings=[finding.fingerprint for finding in report.stopping],
+            unreviewed={path: (digests or {}).get(path, "") for path in paths},
+        )
+
+    def precedes(self, report: Report) -> bool:
+        return self.change == report.change or (self.head is not None and self.head in (report.head, *report.commits))
+
+
+class Waiver(Record):
+    """A person's leave to ship what one report showed, and nothing else."""
+
+    resolution: Resolution
+    # Nothing for every environment.
+    environment: str | None
+    change: str
+    findings: dict[str, Severity]
+    unreviewed: dict[str, str]
+
+
+class State(Record):
+    format: Literal[1] = 1
+    # By fingerprint.
+    findings: dict[str, KnownFinding] = {}
+    # By report id, the oldest first.
+    stops: dict[str, Stop] = {}
+    waivers: list[Waiver] = []
+    # By report id, the changed lines that a finding was raised in spite of. None of them can be what mends it.
+    lines: dict[str, list[str]] = {}
+    # The findings whose status has been changed. Each store keeps these its own way.
+    decided: dict[str, Tracked] = Field({}, exclude=True)
+
+    def status(self, fingerprint: str) -> FindingStatus:
+        return self.decided[fingerprint].status if fingerprint in self.decided else FindingStatus.OPEN
+
+    def stops_in(self, environment: str) -> dict[str, Stop]:
+        return {report_id: stop for report_id, stop in self.stops.items() if stop.environment == environment}
+
+
+class Update(Record):
+    """What a rule asks of a store."""
+
+    state: State
+    decisions: list[tuple[Sighting, Decision]] = []
+    # By report id.
+    endings: dict[str, Ending] = {}

@@ -1,0 +1,141 @@
+"""From what was found, and what is on record, to the verdict. Only code decides here."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+
+from gandalf.change.change import Change
+from gandalf.change.priority import Priority, Review
+from gandalf.change.redaction import find_leaks
+from gandalf.records.carrying import Carried, Tracker, carry
+from gandalf.records.decisions import REASON_PLACEHOLDER, waives, waives_unreviewed
+from gandalf.records.state import State, Waiver
+from gandalf.report.assessment import Assessment, list_coverage
+from gandalf.report.finding import Finding, Round
+from gandalf.report.report import SWITCHED_OFF, Counts, Mend, Report, Usage, Verdict
+from gandalf.settings import Severity
+
+_BARE_DIFF = "A bare diff was audited: the rest of its files, their callers and earlier migrations were not seen."
+
+
+def conclude(report_id: str, tracker: Tracker, assessment: Assessment, mends: Sequence[Mend] = ()) -> Report:
+    change, state = tracker.change, tracker.state
+    bundle, settings = change.bundle, change.settings
+    carried = carry(tracker, assessment, {each.fingerprint for each in mends})
+    findings = _number(_mark_rounds(list(carried.counted.values()), state, bundle.environment))
+    stopping = [each for each in findings if each.severity.reaches(settings.fail_on)]
+    unreviewed = [file.path for file in assessment.files if file.review is Review.UNREVIEWED]
+
+    here = [each for each in reversed(state.waivers) if each.environment in (None, bundle.environment)]
+    for_findings = {f.fingerprint: next((w for w in here if waives(state, w, f)), None) for f in stopping}
+    for_files = {path: next((w for w in here if waives_unreviewed(w, change, path)), None) for path in unreviewed}
+    needed = [*for_findings.values(), *for_files.values()]
+    unwaived = [each for each in stopping if not for_findings[each.fingerprint]]
+    notes = [*_remarks(carried), *_waived_elsewhere(tracker, unwaived, [p for p in unreviewed if not for_files[p]])]
+    return Report(
+        id=report_id,
+        created_at=datetime.now(UTC),
+        project=bundle.project,
+        environment=bundle.environment,
+        base=bundle.base,
+        head=bundle.head,
+        subject=bundle.subject,
+        commits=bundle.commits,
+        change=bundle.change_digest(),
+        priority=change.priority,
+        priority_file=change.deciding.path if change.deciding else None,
+        priority_rule=change.deciding.rule if change.deciding else None,
+        verdict=_decide(findings, assessment),
+        complete=assessment.complete,
+        passed=all(needed),
+        fail_on=settings.fail_on,
+        checks_only=bundle.checks_only,
+        resolution=next((each.resolution for each in here if each in needed), None) if all(needed) else None,
+        waived=[mark for mark, waiver in for_findings.items() if waiver],
+        language=settings.language,
+        notes=[*bundle.notes, *([_BARE_DIFF] if bundle.paths is None else []), *assessment.notes, *notes],
+        counts=Counts(**Counter(finding.severity.value for finding in findings)),
+        findings=[finding for finding in findings if finding.severity.reaches(settings.report_threshold)],
+        hidden=[finding for finding in findings if not finding.severity.reaches(settings.report_threshold)],
+        dismissed=carried.dismissed,
+        dropped=assessment.dropped,
+        fixed=carried.fixed,
+        mends=list(mends),
+        live=carried.live,
+        unchecked=carried.unchecked,
+        cascade=assessment.cascade,
+        positives=assessment.positives,
+        tests=assessment.tests,
+        files=assessment.files,
+        usage=Usage(),
+    )
+
+
+def needs_audit(change: Change) -> bool:
+    """A secret in a document needs one."""
+    leaks = (leak for file in change.files.values() for leak in find_leaks(file))
+    return change.settings.enabled and (change.priority is not Priority.SKIP or any(leak.certain for leak in leaks))
+
+
+def conclude_skip(report_id: str, change: Change, state: State) -> Report:
+    """The report of a change that needs no audit. It may still end a report, or ship an open finding."""
+    if change.settings.enabled:
+        return conclude(report_id, Tracker(state, change), Assessment(files=list_coverage(change, {})))
+    files = list_coverage(change, dict.fromkeys(change.files, (Review.SKIPPED, "the auditor is switched off")))
+    return conclude(report_id, Tracker(state, change), Assessment(files=files, notes=[SWITCHED_OFF]))
+
+
+def conclude_failure(report_id: str, change: Change, cause: str, state: State) -> Report:
+    """The report of an audit that could not run at all."""
+    files = list_coverage(change, dict.fromkeys(change.files, (Review.UNREVIEWED, cause)))
+    return conclude(report_id, Tracker(state, change), Assessment(files=files))
+
+
+def _decide(findings: list[Finding], assessment: Assessment) -> Verdict:
+    severities = {finding.severity for finding in findings}
+    if Severity.CRITICAL in severities:
+        return Verdict.BLOCKING
+    if severities - {Severity.INFO}:
+        return Verdict.NEEDS_FIX
+    if not assessment.complete:
+        return Verdict.INCOMPLETE
+    nothing_to_audit = not findings and all(file.review is Review.SKIPPED for file in assessment.files)
+    return Verdict.SKIP if nothing_to_audit else Verdict.APPROVED
+
+
+def _mark_rounds(findings: list[Finding], state: State, environment: str) -> list[Finding]:
+    in_chain = bool(state.stops_in(environment))
+
+    def round_of(finding: Finding) -> Round | None:
+        remains = finding.fingerprint in state.findings and state.status(finding.fingerprint).active
+        return Round.REMAINING if finding.carried_from or (in_chain and remains) else Round.NEW if in_chain else None
+
+    return [each.model_copy(update={"round": round_of(each)}) for each in findings]
+
+
+def _number(findings: list[Finding]) -> list[Finding]:
+    seen: Counter[Severity] = Counter()
+    numbered = []
+    for finding in sorted(findings, key=lambda finding: (-finding.severity.rank, finding.file, finding.line)):
+        seen[finding.severity] += 1
+        numbered.append(finding.model_copy(update={"id": f"{finding.severity[0].upper()}-{seen[finding.severity]:02}"}))
+    return numbered
+
+
+def _remarks(carried: Carried) -> Iterator[str]:
+    for each in carried.unconfirmed:
+        yield f"“{each.title}” ({each.file}) stays open: its code was rewritten, and no model has read the new code."
+
+
+def _waived_elsewhere(tracker: Tracker, findings: list[Finding], unreviewed: list[str]) -> Iterator[str]:
+    def applies(waiver: Waiver) -> bool:
+        return any(waives(tracker.state, waiver, each) for each in findings) or any(
+            waives_unreviewed(waiver, tracker.change, path) for path in unreviewed
+        )
+
+    for waiver in filter(applies, tracker.state.waivers):
+        given = waiver.resolution
+        yield (
+            f"{given.resolved_by} let this through for {waiver.environment} only ({given.reason}). To widen that: "
+            f"gandalf resolve {given.report_id} --all-environments --reason '{REASON_PLACEHOLDER}'"
+        )

@@ -1,0 +1,96 @@
+"""The service's store under the gate's rules.
+
+A project's state is one object, replaced only if it is still as it was read: audits take turns in their lane, but
+skipped changes, deploys and decisions do not. What people decided about findings is in the Security Center's items.
+"""
+
+from collections.abc import Callable
+
+from pydantic import ValidationError
+
+from gandalf.errors import UnavailableError, describe
+from gandalf.records.findings import Origin
+from gandalf.records.migration import adopt
+from gandalf.records.reports import Ending, ReportStatus
+from gandalf.records.state import State, Update
+from gandalf.report.report import Resolution
+from gandalf.service.alerts.notification import Notification, withdraw
+from gandalf.service.errors import UnreadableError
+from gandalf.service.history.entry import Entry, Open
+from gandalf.service.history.reports import find_entry, find_report
+from gandalf.service.items import Item, Key
+from gandalf.service.security.store import move, read_sightings, read_triage, track
+from gandalf.service.service import Service
+from gandalf.service.writes import PRESENT, Delete, Put
+
+_TRIES = 8
+
+
+class _Pass(Item):
+    """`pass#<project>#<environment>` / the change. Format 1 kept a waiver so."""
+
+    resolution: Resolution
+
+
+def read_state(service: Service, project: str) -> State:
+    return _read(service, project)[0]
+
+
+def update_state(service: Service, project: str, rule: Callable[[State], Update]) -> Update:
+    """The state is written last, so that after a crash the rule asks again for whatever is left to do."""
+    for _ in range(_TRIES):
+        state, version = _read(service, project)
+        update = rule(state)
+        triage = read_triage(service, project, Origin.CODE) if update.decisions else {}
+        for sighting, decision in update.decisions:
+            known, read = triage.get(sighting.fingerprint), state.decided.get(sighting.fingerprint)
+            if (known.history if known else []) == (read.history if read else []):
+                move(service, project, sighting, known, decision)
+        for report_id, ending in update.endings.items():
+            _end(service, report_id, ending)
+        body = update.state.model_dump_json().encode()
+        if (version and body == state.model_dump_json().encode()) or service.bucket.swap(_key(project), body, version):
+            return update
+    raise UnavailableError(f"too many writes met on the state of {project}: try again")
+
+
+def _read(service: Service, project: str) -> tuple[State, str | None]:
+    stored, version = service.bucket.get_version(_key(project))
+    try:
+        state = State.model_validate_json(stored) if stored is not None else _migrate(service, project)
+    except ValidationError as error:
+        raise UnreadableError(
+            f"the state of {project} cannot be read ({describe(error)}): deploy the release that wrote it"
+        ) from None
+    if not (triage := read_triage(service, project, Origin.CODE)):
+        return state, version
+    sightings = {mark: each.sighting for mark, each in state.findings.items() if mark in triage}
+    sightings |= read_sightings(service, project, Origin.CODE)
+    decided = {mark: track(sightings[mark], triage[mark]) for mark in triage if mark in sightings}
+    return state.model_copy(update={"decided": decided}), version
+
+
+def _migrate(service: Service, project: str) -> State:
+    def waiver_of(entry: Entry) -> Resolution | None:
+        found = service.table.get(_Pass, Key(f"pass#{project}#{entry.environment}", entry.change))
+        return found.resolution if found and found.resolution.report_id == entry.id else None
+
+    stopped = (each for each in service.table.query(Entry, f"history#{project}") if not each.passed)
+    with_waivers = ((each, waiver_of(each) if each.status is ReportStatus.RESOLVED else None) for each in stopped)
+    return adopt(with_waivers, lambda report_id: find_report(service, report_id))
+
+
+def _end(service: Service, report_id: str, ending: Ending) -> None:
+    """Puts a report's last status on record, unless something else has ended it first."""
+    if not (entry := find_entry(service, report_id)):
+        return
+    ended = entry.ended(ending)
+    if entry.status is None:
+        service.table.write(Put(ended))
+    else:
+        closing = Delete(Open(entry=ended).key, when=PRESENT)
+        service.table.write(closing, Put(ended), *withdraw(Notification.overdue(ended)))
+
+
+def _key(project: str) -> str:
+    return f"state/{project}.json"
