@@ -1,5 +1,6 @@
 """Pipelines keep the released client and hook long after their service is upgraded."""
 
+import compileall
 import io
 import os
 import subprocess
@@ -28,6 +29,7 @@ def release(tmp_path_factory):
     folder = tmp_path_factory.mktemp("release")
     with tarfile.open(fileobj=io.BytesIO(archived.stdout)) as archive:
         archive.extractall(folder, filter="data")
+    compileall.compile_dir(folder, quiet=1)  # once, and not at each command
     return folder
 
 
