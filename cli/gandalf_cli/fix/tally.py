@@ -40,7 +40,7 @@ def ran_nothing(output: str) -> bool:
 
 
 def reports_failure(output: str) -> bool:
-    """A pipe, as in `pytest | tail`, hides the runner's exit code."""
+    """A package script such as `pytest | tail` hides the runner's exit code."""
     return _says(_FAILED, output)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gandalf_cli.fix.sandbox.job import Job
 from gandalf_cli.fix.sandbox.process import Output, probe, run_process
+from gandalf_cli.fix.sandbox.shell import shell_arguments
 from gandalf_cli.fix.sandbox.toolchain import toolchain
 from gandalf_cli.fix.worktree import NODE_MODULES
 
@@ -32,7 +33,7 @@ class Bubblewrap:
         arguments = [*_start(), "--tmpfs", str(Path.home())] if Path.home() != Path("/") else _start()
         arguments += _lend_outermost(toolchain(job))
         arguments += ["--bind", str(job.checkout), str(root), *_lend_dependencies(job)]
-        arguments += ["--remount-ro", "/", "--chdir", str(root), "/bin/sh", "-c", job.command]
+        arguments += ["--remount-ro", "/", "--chdir", str(root), "/bin/sh", *shell_arguments(job.command)]
         return run_process(arguments, job.timeout, job.environment(root))
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from gandalf_cli.fix.sandbox.job import QUIET, Job
 from gandalf_cli.fix.sandbox.process import Output, probe, run_process
+from gandalf_cli.fix.sandbox.shell import shell_arguments
 from gandalf_cli.fix.worktree import NODE_MODULES
 
 _CONFINED = (
@@ -47,7 +48,7 @@ class Container:
         yield from (f"--env={name}={value}" for name, value in _environment(job).items())
         yield from (f"--workdir={root}", "--entrypoint=timeout", "--", self.image)
         yield from ("-s", "KILL", str(math.ceil(job.timeout) + _GRACE_SECONDS))
-        yield from ("sh", "-c", f'PATH="$PWD/{NODE_MODULES}/.bin:$PATH"\n{job.command}')
+        yield from ("sh", *shell_arguments(job.command, prelude=f'PATH="$PWD/{NODE_MODULES}/.bin:$PATH"\n'))
 
 
 def _mount(source: Path, target: Path) -> str:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from gandalf_cli.fix.sandbox.job import Job
 from gandalf_cli.fix.sandbox.process import Output, run_process
+from gandalf_cli.fix.sandbox.shell import shell_arguments
 from gandalf_cli.fix.worktree import NODE_MODULES
 
 
@@ -16,7 +17,8 @@ class Unconfined:
             is_node = Path(folder).name == NODE_MODULES
             for package in lent.packages(folder) if is_node else [lent.root / folder]:
                 _link(package, job)
-        return run_process(["/bin/sh", "-c", job.command], job.timeout, job.environment(job.checkout), job.checkout)
+        arguments = ["/bin/sh", *shell_arguments(job.command)]
+        return run_process(arguments, job.timeout, job.environment(job.checkout), job.checkout)
 
 
 def _link(package: Path, job: Job) -> None:
