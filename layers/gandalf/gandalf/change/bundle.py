@@ -15,7 +15,7 @@ EMPTY_DIFF = "the diff is empty, which is also what a failed `git diff` gives"
 Revision = Annotated[str, StringConstraints(pattern=r"^[^\s\x00-\x1f]{1,200}$")]
 
 # Which commit holds a change, and where it is bound, has no bearing on what is wrong with it.
-_LABELS = {"environment", "base", "head", "commits", "subject", "notes", "experiment", "own_settings"}
+_LABELS = {"environment", "base", "head", "commits", "subject", "notes", "experiment", "own_settings", "max_cost_usd"}
 
 
 class Bundle(BaseModel):
@@ -46,6 +46,9 @@ class Bundle(BaseModel):
         False, description="It is not on its way to a deploy: it opens, closes and teaches nothing."
     )
     own_settings: bool = Field(False, description="`settings` are for this audit alone, and are not the project's.")
+    max_cost_usd: float | None = Field(
+        None, ge=0, exclude_if=lambda cap: cap is None, description="Lowers the setting, for this audit alone."
+    )
     notes: list[str] = Field([], description="What the client wants the report to say about the change.")
 
     @classmethod
