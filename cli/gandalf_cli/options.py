@@ -37,6 +37,8 @@ class Options:
     checks_only: bool = False
     build_passed: bool = False
 
+    # What is left to a command that spends on more than this audit.
+    max_cost_usd: float | None = None
     advisory: bool = False
     timeout: float = DEFAULT_TIMEOUT
     output: Path | None = None

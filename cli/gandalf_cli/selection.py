@@ -171,5 +171,6 @@ def _fields(options: Options, deploying: bool = False) -> dict[str, Any]:
         "checks_only": options.checks_only,
         "build_passed": options.build_passed,
         "experiment": options.staged or bool(options.config and not deploying),
+        "max_cost_usd": options.max_cost_usd,
         "own_settings": bool(options.config),
     }

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from gandalf.errors import UnavailableError
+from gandalf.review.model import BudgetError
 from gandalf_cli.fix.attempt import Attempt
 from gandalf_cli.fix.author import Author, GaveUpError
 from gandalf_cli.fix.corrections import exact_corrections
@@ -31,8 +32,6 @@ def work_on(judge: Judge, author: Author) -> Work:
     idea = exact_corrections(judge.task.findings, judge.suite.snapshot)
     try:
         for number in range(1, MAX_ATTEMPTS + 1):
-            if judge.spending.exhausted:
-                return Work(attempts, f"the cost has reached its limit of ${judge.spending.limit:g}: raise --max-cost")
             idea = idea or author.propose(attempts[-1] if attempts else None)
             say(f"Attempt {number} of {MAX_ATTEMPTS}: {idea.summary}")
             attempts.append(judge.assess(idea))
@@ -41,6 +40,8 @@ def work_on(judge: Judge, author: Author) -> Work:
             idea = None
     except GaveUpError as error:
         return Work(attempts, str(error).rstrip("."))
+    except BudgetError:
+        return Work(attempts, judge.spending.refusal)
     except UnavailableError as error:
         return Work(attempts, str(error).rstrip("."), outage=True)
     return Work(attempts, f"{MAX_ATTEMPTS} attempts were not enough")

@@ -70,6 +70,7 @@ class Author:
 
     def _ask(self, news: str) -> Edits:
         spending, before = self.judge.spending, self.model.usage
+        self.model.cap(spending.left)  # the audits between its requests spend too
         try:
             if self._conversation:
                 self._conversation.max_steps = STEPS_TO_LOOK_AGAIN

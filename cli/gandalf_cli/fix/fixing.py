@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from gandalf.report.formats import summary
 from gandalf.report.report import Report
 from gandalf.review.model import Model
+from gandalf.review.model.budget import CAPPED
 from gandalf.review.run import Provider, Run
 from gandalf_cli.fix import display
 from gandalf_cli.fix.agent import Work, work_on
@@ -104,6 +105,8 @@ def _older_failure(proposal: Proposal) -> str:
 def nothing_to_fix(report: Report) -> Outcome:
     if causes := summary.unreviewed(report):
         message = f"No finding to fix, but the audit is incomplete: {next(iter(causes))}."
-        return Outcome(outcome=Ending.INCOMPLETE, message=message, report=report)
+        return Outcome(
+            outcome=Ending.GAVE_UP if CAPPED in causes else Ending.INCOMPLETE, message=message, report=report
+        )
     message = f"Nothing to fix: the verdict is {summary.verdict(report)}."
     return Outcome(outcome=Ending.NOTHING_TO_FIX, message=message, report=report)

@@ -55,7 +55,7 @@ class Judge:
         marks = list_marks(patch, with_scripts(self.suite.commands, self.suite.snapshot))
         if not all(run.passed for run in runs):
             return Attempt(self.task, idea, runs, marks=marks)
-        report = self.trial.audit(patched_change(self.task, patch, self.shadow))
+        report = self.trial.audit(self.spending.capped(patched_change(self.task, patch, self.shadow)))
         self.spending.add(report.usage)
         marks += self._losses(runs) + self._props(patch) + self._gaps(report)
         attempt = Attempt(self.task, idea, runs, report, marks)

@@ -50,7 +50,7 @@ class Rounds:
 
     def _audit(self, options: Options) -> Task:
         change = select_change(options, self.fixer.repository, self.fixer.gate)
-        report = run_audit(change, self.fixer.gate, options)
+        report = run_audit(self.fixer.spending.capped(change), self.fixer.gate, options)
         self.fixer.spending.add(report.usage)
         return Task.of(change, report)
 
@@ -62,7 +62,7 @@ class Rounds:
     def _finish(self, task: Task) -> Outcome:
         assert task.report
         outcome = nothing_to_fix(task.report).model_copy(update={"proposals": self._applied})
-        if outcome.outcome is Ending.INCOMPLETE:
+        if outcome.outcome is not Ending.NOTHING_TO_FIX:
             return outcome
         rounds, cost = len(self._applied), display.cost(self.fixer.spending.cost_usd)
         message = f"{summary.verdict(task.report)} after {rounds} round{'s' * (rounds != 1)} of fixes, for {cost}."

@@ -43,9 +43,7 @@ def run_fix(request: Request, options: Options, repository: Repository) -> Outco
     gate = connect(options, repository)
     if request.loop:
         rounds.check_ready(options, repository, gate, deploys=bool(request.deploy))
-    spending = Spending(limit=0)
-    options, task = _choose_task(request, options, repository, gate, spending)
-    spending.limit = task.change.settings.max_cost_usd if request.max_cost is None else request.max_cost
+    options, task, spending = _choose_task(request, options, repository, gate)
     _say_notes(task, repository)
 
     fixer = Fixer(repository, gate, options, spending, request.tests, request.no_sandbox, request.yes, request.wait)
@@ -54,6 +52,7 @@ def run_fix(request: Request, options: Options, repository: Repository) -> Outco
     if request.deploy and outcome.outcome is Ending.APPROVED:
         # The build that was attested is that of the code before the fixes.
         options = replace(options, build_passed=options.build_passed and not outcome.proposals)
+        options = replace(options, max_cost_usd=spending.left)
         code = rounds.deploy(request.deploy, options, repository)
         message = f"{outcome.message} {'The deploy failed.' if code else 'Deployed.'}"
         return outcome.model_copy(update={"deploy_exit_code": code, "message": message})
@@ -61,22 +60,25 @@ def run_fix(request: Request, options: Options, repository: Repository) -> Outco
 
 
 def _choose_task(
-    request: Request, options: Options, repository: Repository, gate: Gate, spending: Spending
-) -> tuple[Options, Task]:
+    request: Request, options: Options, repository: Repository, gate: Gate
+) -> tuple[Options, Task, Spending]:
     """Without a report of this very change, it is audited first. Only a loop puts that on record."""
     if request.issue is not None:
-        return options, from_issue(request.issue, options, repository, gate)
+        issue = from_issue(request.issue, options, repository, gate)
+        return options, issue, Spending(issue.change.settings, request.max_cost)
     last = last_report(gate)
     # What is deployed is audited as `gandalf deploy` would audit it, whatever was audited last.
     options = options if request.deploy else as_last_audited(last, options, repository)
     change = select_change(options, repository, gate)
+    spending = Spending(change.settings, request.max_cost)
     if task := from_report(last, change, repository, gate):
-        return options, task
+        return options, task, spending
+    change = spending.capped(change)
     report = (
         run_audit(change, gate, options) if request.loop else Trial(repository, gate, options.timeout).audit(change)
     )
     spending.add(report.usage)
-    return options, Task.of(change, report)
+    return options, Task.of(change, report), spending
 
 
 def _say_notes(task: Task, repository: Repository) -> None:

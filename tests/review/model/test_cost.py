@@ -86,3 +86,23 @@ def test_a_request_does_not_depend_on_the_commit_or_where_it_goes(model):
     model.audit(HEAD, BASE)
     model.audit(HEAD, BASE, commits=["0123abcd"], subject="Mend the tax", environment="staging")
     assert model.requests[0].raw == model.requests[1].raw
+
+
+def test_a_bundles_cap_only_lowers_the_limit(model):
+    assert "--max-cost" in causes(model.audit(HEAD, BASE, max_cost_usd=0.01))
+    assert "max_cost_usd ($0.01)" in causes(model.audit(HEAD, BASE, settings="max_cost_usd = 0.01", max_cost_usd=9))
+    assert not model.requests
+
+
+def test_the_same_change_is_paid_for_once_whatever_its_cap(model):
+    run = {"store": MemoryStore()}
+    model.audit(HEAD, BASE, run=run, max_cost_usd=1)
+    assert model.audit(HEAD, BASE, run=run).reused
+
+
+def test_a_second_pass_that_the_limit_prevents_is_left_to_the_next_audit(model):
+    run, model.default = {"store": MemoryStore()}, replace(findings(wrong_sign()), output_tokens=16_000)
+    capped = model.audit(HEAD, BASE, run=run, max_cost_usd=0.3)
+    assert (capped.verdict, capped.complete) == ("BLOCKING", False)
+    assert model.audit(HEAD, BASE, run=run).complete
+    assert [request.is_second_pass for request in model.requests] == [False, True]

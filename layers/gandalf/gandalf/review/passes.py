@@ -15,6 +15,7 @@ from gandalf.review.first_pass import FirstPass
 from gandalf.review.mending import ask_if_mended
 from gandalf.review.merging import merge, merge_repeats
 from gandalf.review.model import Model
+from gandalf.review.model.budget import counted_cost
 from gandalf.review.refuting import group_by_file, refute
 from gandalf.review.reviewed import Reviewed
 from gandalf.review.run import Run
@@ -29,7 +30,7 @@ _MAX_POSITIVES = 10
 def review_with_model(project: Project, files: list[FileDiff], known: list[Finding], run: Run) -> Reviewed:
     settings, batches = project.change.settings, make_batches(files)
     # The model closes first, so that on Ctrl-C the pool has no call to wait for.
-    with ThreadPoolExecutor(settings.concurrency) as pool, Model(settings, run) as model:
+    with ThreadPoolExecutor(settings.concurrency) as pool, _open_model(project, run, Usage()) as model:
         session = Session(project, model)
         review_batch = partial(FirstPass(session, known, run.remembered).review, alone=len(batches) == 1)
         result = _side_by_side(pool, review_batch, batches, Stage.REVIEW, run)
@@ -48,11 +49,19 @@ def review_with_model(project: Project, files: list[FileDiff], known: list[Findi
 
 def judge_corrections(project: Project, tracker: Tracker, findings: list[Finding], run: Run, spent: Usage) -> Reviewed:
     settings = project.change.settings
-    with ThreadPoolExecutor(settings.concurrency) as pool, Model(settings, run, spent) as model:
+    with ThreadPoolExecutor(settings.concurrency) as pool, _open_model(project, run, spent) as model:
         ask = partial(ask_if_mended, Session(project, model), tracker)
         result = _side_by_side(pool, ask, group_by_file(findings), Stage.REFUTE, run)
     result.usage = model.usage
     return result
+
+
+def _open_model(project: Project, run: Run, spent: Usage) -> Model:
+    settings, cap = project.change.settings, project.change.bundle.max_cost_usd
+    model = Model(settings, run, spent)
+    if cap is not None:
+        model.cap(cap - counted_cost(spent, settings))
+    return model
 
 
 def _side_by_side(pool: Executor, do: Callable[[Work], Reviewed], work: list[Work], stage: Stage, run: Run) -> Reviewed:

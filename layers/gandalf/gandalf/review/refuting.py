@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from gandalf.change.change import Change
+from gandalf.change.priority import Review
 from gandalf.report.finding import Finding
 from gandalf.report.report import Dropped
 from gandalf.review.briefing import show_piece
 from gandalf.review.citations import cited_code
-from gandalf.review.model import ModelError
+from gandalf.review.model import BudgetError, ModelError
 from gandalf.review.pieces import Piece
 from gandalf.review.proposal import REPORT_VERDICTS
 from gandalf.review.reviewed import Reviewed
@@ -37,6 +38,10 @@ def refute(session: Session, findings: list[Finding]) -> Reviewed:
     try:
         conversation = session.converse("refute_system", _brief(session.project, findings), REPORT_VERDICTS, [path])
         given = conversation.conclude().verdicts
+    except BudgetError as error:
+        # A complete audit is stored, and one with more to spend would then never judge these findings.
+        unjudged = (piece.file.path for piece in _pieces(session.project, findings))
+        return Reviewed(findings=findings, coverage=dict.fromkeys(unjudged, (Review.UNREVIEWED, str(error))))
     except ModelError as error:
         return Reviewed(findings=findings, notes=[f"The second pass failed, so the findings stand: {error}."])
     upheld = {verdict.number for verdict in given if not verdict.refuted}

@@ -70,7 +70,8 @@ def rerun(service: Service, request: Rerun, actor: Actor) -> Audit:
     if (audit := look_up_audit(service, entry.id)) is None:
         raise NotFoundError("that report's change is no longer stored: send it again")
     source = Source.MANUAL if entry.source is Source.MANUAL else Source.RERUN
-    return submit(service, load_bundle(service, audit), Terms(source=source, fresh=request.fresh))
+    bundle = load_bundle(service, audit).model_copy(update={"max_cost_usd": None})
+    return submit(service, bundle, Terms(source=source, fresh=request.fresh))
 
 
 def _choose(service: Service, request: Rerun) -> Entry:

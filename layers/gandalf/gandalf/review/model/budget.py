@@ -6,20 +6,22 @@ from contextlib import contextmanager
 
 from gandalf.report.report import Usage
 from gandalf.review.model.answer import Tokens
-from gandalf.review.model.errors import ModelError
+from gandalf.review.model.errors import BudgetError
 from gandalf.review.model.prices import cost_of, is_priced
 from gandalf.settings import Settings
 
 # Code takes about three bytes a token. Counting two leaves room for dense text.
 _BYTES_A_TOKEN = 2
+CAPPED = "the next request could take the cost past what the command has left: raise --max-cost"
 
 
 class Budget:
     def __init__(self, settings: Settings, before: Usage) -> None:
         """`before` is what the audit's earlier passes have used."""
         self._settings, self._before = settings, before
+        self._limit = settings.max_cost_usd
         self._bills: list[Tokens] = []
-        self._spent = before.cost_usd or cost_of(_tokens_of(before), settings)
+        self._spent = counted_cost(before, settings)
         self._reserved: list[float] = []
         self._stored_answers = before.stored_answers
         self._changed = threading.Condition()
@@ -34,7 +36,7 @@ class Budget:
         with self._changed:
             self._changed.wait_for(lambda: self._allows(amount) or not self._reserved)
             if not self._allows(amount):
-                raise ModelError(self._refusal())
+                raise BudgetError(self._refusal())
             self._reserved.append(amount)
         try:
             yield
@@ -42,6 +44,11 @@ class Budget:
             with self._changed:
                 self._reserved.remove(amount)
                 self._changed.notify_all()
+
+    def cap(self, amount: float) -> None:
+        """Spend at most this much more. It can only lower the limit."""
+        with self._changed:
+            self._limit = min(self._limit, self._spent + amount)
 
     def charge(self, bills: list[Tokens]) -> None:
         with self._changed:
@@ -67,11 +74,20 @@ class Budget:
         )
 
     def _allows(self, amount: float) -> bool:
-        return self._spent + sum(self._reserved) + amount <= self._settings.max_cost_usd
+        return self._spent + sum(self._reserved) + amount <= self._limit
 
     def _refusal(self) -> str:
+        if self._limit < self._settings.max_cost_usd:
+            return CAPPED
         remedy = "raise it" if is_priced(self._settings) else "raise it, or give the model's price under [prices]"
         return f"the next request could take the cost past max_cost_usd (${self._settings.max_cost_usd:g}): {remedy}"
+
+
+def counted_cost(usage: Usage, settings: Settings) -> float:
+    """What counts against a limit, also for a model with no price."""
+    if usage.cost_usd is not None:
+        return usage.cost_usd
+    return cost_of(_tokens_of(usage), settings.model_copy(update={"model": usage.model}))
 
 
 def _tokens_of(usage: Usage) -> Tokens:

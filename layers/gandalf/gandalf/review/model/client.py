@@ -49,6 +49,9 @@ class Model:
         if self._client:
             self._client.close()
 
+    def cap(self, amount: float) -> None:
+        self._budget.cap(amount)
+
     @property
     def usage(self) -> Usage:
         return self._budget.usage

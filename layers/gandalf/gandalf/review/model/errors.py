@@ -11,6 +11,10 @@ class TooLongError(ModelError):
     """The request or its answer does not fit. Half of it may."""
 
 
+class BudgetError(ModelError):
+    """The request could cost more than is left."""
+
+
 class AccessError(ModelError):
     """No request will do better: the key, the model's name or the address is wrong."""
 
