@@ -21,10 +21,12 @@ def read_file(path: Path) -> Configuration:
 
 
 def read_tree(tree: Tree, prefix: str = "") -> Configuration:
-    """A bad key takes its default here, so that a broken file cannot block its own repair."""
+    """What is broken is left out here, so that a file cannot block its own repair."""
     path, text = _nearest(tree, prefix)
     settings, problems = load_settings(text)
-    return Configuration(text, settings, [f"{path} in the base: {each}. The default is used." for each in problems])
+    return Configuration(
+        text, settings, [f"{path} in the base: {each}. The rest of it is in force." for each in problems]
+    )
 
 
 def read_base(base: Tree, head: Tree, prefix: str = "", strict: bool = True) -> Configuration:

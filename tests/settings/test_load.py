@@ -1,5 +1,6 @@
 import pytest
 
+from gandalf.change.diff import to_text
 from gandalf.errors import InputError
 from gandalf.settings import Scope, Settings, Severity, load_settings, parse_settings
 
@@ -44,7 +45,62 @@ def test_a_bad_key_takes_its_default_and_leaves_the_others():
     assert (settings.fail_on, settings.language, len(problems)) == (Severity.WARNING, "fr", 1)
 
 
-def test_a_file_that_does_not_parse_gives_the_defaults():
+STRICT = """# Don't use ''' here
+system_prompt = '''
+auto_push = false
+[fix]
+'''
+{0}
+require_review = true
+fail_on = "info"
+paths = [
+  "apps/web/",
+]
+{0}
+[checks]
+{0}
+query_in_loop = "critical"
+[priority]
+critical = ["lib/"]
+{0}
+[[dismissed]]
+fingerprint = "abcdef0123456789"
+reason = "Public"
+"""
+
+
+@pytest.mark.parametrize(
+    "slip",
+    ['model = "open', "<<<<<<< HEAD", "rules = [", 'rules = """open', "effort = high", "skip = 3", "a.b = 1", "= 1"],
+)
+def test_a_slip_loses_nothing_else(slip):
+    settings, problems = load_settings(STRICT.format(slip))
+    assert problems
+    assert settings == parse_settings(STRICT.format(""))
+
+
+@pytest.mark.parametrize("header", ["[checks", "checks]", "[checks] x", "[checks]\n[checks]"])
+def test_a_broken_header_keeps_its_table(header):
+    sound = STRICT.format("")
+    assert load_settings(sound.replace("[checks]", header))[0] == parse_settings(sound)
+
+
+def test_a_bad_entry_is_left_out_alone_unless_the_rest_would_audit_less():
+    settings, _ = load_settings('rules = [1, "Kept", 2]\nscopes = ["rls", "atuh"]\n[[dismissed]]\nreason = "None"')
+    assert settings == Settings(rules=["Kept"])
+
+
+@pytest.mark.parametrize("value", ["True", '"always"', "false\nrequire_review = true"])
+def test_a_safeguard_that_cannot_be_read_is_on(value):
+    assert load_settings(f"require_review = {value}")[0].require_review
+
+
+def test_bytes_that_are_not_utf8_are_read_as_windows_writes_them():
+    text = 'rules = ["Vérifier l\u2019accès", \'déjà\', "a\\\\xe9"]'
+    assert parse_settings(to_text(text.encode("cp1252"))) == parse_settings(text)
+
+
+def test_a_file_that_does_not_parse_cannot_switch_the_auditor_off():
     settings, problems = load_settings("enabled = false\n[")
     assert settings == Settings()
     assert "TOML" in problems[0]

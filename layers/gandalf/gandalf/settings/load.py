@@ -1,8 +1,12 @@
 """Reading `.gandalf.toml`: strictly where a person can mend it, leniently where it is history."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Mapping
+from copy import deepcopy
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from pydantic import ValidationError
@@ -10,15 +14,22 @@ from pydantic_core import ErrorDetails
 
 from gandalf.errors import InputError
 from gandalf.settings.model import Settings
+from gandalf.settings.salvage import salvage
 from gandalf.settings.terms import NAME_PATTERN, NAME_RULE
 
 SETTINGS_FILE = ".gandalf.toml"
 
 _EXPLAINED = {"temperature": "the API no longer takes a temperature: remove it, and steer with `effort`"}
+# A byte that is not UTF-8 arrives as `\xe9`.
+_STRAY_BYTE = re.compile(r"\\\\|\\x([89a-f][0-9a-f])")
+# Their defaults are the lax choice, so a value that cannot be read is taken for the strict one.
+_SAFEGUARDS = ("require_review", "admin_resolves_only")
+# The whole is the default, so a part of one of these lists would audit less.
+_SELECTIONS = ("scopes", "paths")
 
 
 def load_settings(text: str, overrides: Mapping[str, Any] | None = None) -> tuple[Settings, list[str]]:
-    """Return the settings and their problems. A bad key takes its default, so a broken file can be repaired."""
+    """Return the settings and their problems. Only what is broken is left out, so that it can be repaired."""
     values, problems = read_values(text)
     return Settings.model_validate({**values, **(overrides or {})}), problems
 
@@ -32,19 +43,53 @@ def parse_settings(text: str, source: str = SETTINGS_FILE) -> Settings:
 
 def read_values(text: str) -> tuple[dict[str, Any], list[str]]:
     """Return the valid keys that a file sets, and what is wrong with the others."""
+    text = _STRAY_BYTE.sub(_as_windows_1252, text).replace("\0", "").lstrip("\ufeff\xff\xfe")
     try:
-        return keep_valid(tomllib.loads(text.removeprefix("\ufeff")))
-    except tomllib.TOMLDecodeError as error:
-        return {}, [f"not valid TOML in UTF-8: {error}"]
+        written, broken, problems = tomllib.loads(text), list[str](), []
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        (written, broken), problems = (
+            salvage(text.replace("\r\n", "\n").replace("\r", "\n")),
+            [f"not valid TOML: {error}"],
+        )
+        written.pop("enabled", None)  # a guess at a broken file does not switch the auditor off
+    values, invalid = keep_valid(written)
+    unread = {*broken, *written.keys() - values.keys()}
+    return values | {key: True for key in _SAFEGUARDS if key in unread}, problems + invalid
 
 
 def keep_valid(values: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """A bad entry of a table or a list is left out alone."""
+    kept = deepcopy(dict(values))
+    problems = list(map(_explain, errors := _errors(kept)))
+    while errors:
+        # From the end and from within, so that no deletion moves another's place.
+        for *above, last in sorted({_place_of(kept, detail["loc"]) for detail in errors}, reverse=True):
+            del reduce(getitem, above, kept)[last]
+        errors = _errors(kept)
+    return kept, problems
+
+
+def _errors(values: dict[str, Any]) -> list[ErrorDetails]:
     try:
         Settings.model_validate(values)
     except ValidationError as error:
-        bad = {detail["loc"][0] for detail in error.errors()}
-        return {key: value for key, value in values.items() if key not in bad}, list(map(_explain, error.errors()))
-    return dict(values), []
+        return error.errors()
+    return []
+
+
+def _place_of(values: Any, location: tuple[Any, ...]) -> tuple[Any, ...]:
+    """As much of an error's location as is written, which for a missing key is its table."""
+    if location[0] in _SELECTIONS:
+        return location[:1]
+    for depth, part in enumerate(location):
+        if not (part in values if isinstance(values, dict) else isinstance(values, list) and isinstance(part, int)):
+            return location[:depth]
+        values = values[part]
+    return location
+
+
+def _as_windows_1252(escape: re.Match[str]) -> str:
+    return bytes.fromhex(escape[1]).decode("cp1252", "replace") if escape[1] else escape[0]
 
 
 def _explain(detail: ErrorDetails) -> str:
