@@ -14,7 +14,9 @@ from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
 from gandalf.syntax.graph import Link, base_graph, import_graph
 from gandalf.syntax.imports import DEFAULT, ImportKind
+from gandalf.syntax.layout import folder_of, join
 from gandalf.syntax.project import Project
+from gandalf.syntax.resolve.python import INIT
 from gandalf.syntax.source import ancestors_of, field_text, parts_of, text_of
 from gandalf.syntax.usage import Usage, files_at_stake, old_path, usages
 from gandalf.syntax.uses import uses_of
@@ -40,7 +42,12 @@ def missing_export(project: Project) -> Iterator[Hit]:
     by_name = defaultdict(list)
     for usage in project.derive(usages):
         use = usage.use
-        if use.found.missing and not _is_optional(use.node) and not _was_missing(project, usage):
+        if (
+            use.found.missing
+            and _is_own_name(project, usage)
+            and not _is_optional(use.node)
+            and not _was_missing(project, usage)
+        ):
             by_name[usage.was.origin.path if usage.was.origin else use.found.trail[0], use.name].append(usage)
     return (_name_hit(project, found) for found in by_name.values())
 
@@ -49,14 +56,41 @@ def _newly_dead(project: Project, path: str) -> list[Link]:
     dead = [link for link in project.derive(import_graph).unresolved(path) if not _is_optional(link.statement.node)]
     before = project.derive(base_graph).unresolved(old_path(project.change, path)) if dead else []
     known = {name for link in before for name in (link.specifier, link.resolution.sought)}
-    return [link for link in dead if known.isdisjoint((link.specifier, link.resolution.sought))]
+    new = (link for link in dead if known.isdisjoint((link.specifier, link.resolution.sought)))
+    return [link for link in new if _former_target(project, link) or _means_own_package(project, link)]
+
+
+def _former_target(project: Project, link: Link) -> str | None:
+    return project.derive(base_graph).resolve(old_path(project.change, link.importer), link.specifier).path
+
+
+def _is_own_name(project: Project, usage: Usage) -> bool:
+    in_a_file = usage.use.found.trail[0] in project.derive(import_graph).layout.paths
+    return in_a_file or bool(usage.was.origin) or _means_own_package(project, usage.use.link)
+
+
+def _means_own_package(project: Project, link: Link) -> bool:
+    """A folder with no `__init__.py` is surely meant only by a file that also imports one of its modules.
+
+    Even then, requirements such as `google-auth` share their namespace with it.
+    """
+    graph, folder, top = project.derive(import_graph), folder_of(link.importer), link.specifier.partition(".")[0]
+    if not link.importer.endswith(".py") or not graph.python.may_be_installed(folder, top):
+        return True
+    if join(folder_of(link.resolution.sought or ""), INIT) in graph.layout.paths and link.resolution.sought:
+        return True
+    if any(name.startswith(f"{top}_") for name in graph.python.requirements(folder)):
+        return False
+    siblings = (each for each in graph.links(link.importer) if each.specifier.partition(".")[0] == top)
+    found = (path for each in siblings for path in graph.targets(each))
+    return any(path in graph.layout.paths and not _MADE_BY_BUILD.search(path) for path in found)
 
 
 def _module_hit(project: Project, links: list[Link]) -> Hit:
     """A build that passed has found the module somewhere, or has no need of the file."""
     sure = [link for link in links if _breaks(project, Spot(link.importer, link.statement.node))]
     first = max(sure or links, key=lambda link: link.importer in project.change.files)
-    was = project.derive(base_graph).resolve(old_path(project.change, first.importer), first.specifier).path
+    was = _former_target(project, first)
     is_made = not was and _MADE_BY_BUILD.search(first.resolution.sought or "")
     is_built = project.change.bundle.build_passed and not first.importer.endswith(".py")
     spots = [Spot(link.importer, link.statement.node) for link in links]

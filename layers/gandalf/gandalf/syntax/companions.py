@@ -47,7 +47,7 @@ def _consulted(layout: Layout, texts: Mapping[str, str]) -> set[str]:
     """A fresh graph has consulted nothing on behalf of files that were looked at and not chosen."""
     graph = Graph(Layout(layout.paths, layout.load))
     for path, text in texts.items():
-        for specifier in mentioned_specifiers(path, text) if path.endswith(SCRIPT_SUFFIXES) else ():
+        for specifier in mentioned_specifiers(path, text) if grammar_of(path) else ():
             graph.is_dead(path, graph.resolve(path, specifier))
     return graph.layout.consulted
 

@@ -79,10 +79,14 @@ class Graph:
         source = self.source(path)
         return [Link(path, each, self.resolve(path, each.specifier)) for each in imports_of(source)] if source else []
 
+    def targets(self, link: Link) -> list[str]:
+        """Its module, and the submodules that it takes from that."""
+        submodules = (self._submodule(link.target or "", each.name).path for each in link.statement.bindings)
+        return [path for path in (link.target, *submodules) if path]
+
     def imports(self, path: str) -> list[str]:
         found = [link.target for link in self.links(path)]
-        for link in self.links(path):
-            found += [self._submodule(link.target or "", each.name).path for each in link.statement.bindings]
+        found += [each for link in self.links(path) for each in self.targets(link)]
         return [each for each in dict.fromkeys(found) if each and each in self.layout.paths and each != path]
 
     def exports(self, path: str) -> Exports:

@@ -4,6 +4,7 @@ import sys
 from functools import cache, cached_property
 
 from gandalf.syntax.layout import Layout, folder_of, join, upwards
+from gandalf.syntax.resolve.requirements import MANIFEST, required_by
 from gandalf.syntax.resolve.resolution import ELSEWHERE, Resolution
 
 INIT = "__init__.py"
@@ -15,6 +16,7 @@ _OTHER_FORMS = (".pyi", ".pyx", ".so", ".pyd", ".c", ".cpp", ".py.in")
 class PythonResolver:
     def __init__(self, layout: Layout) -> None:
         self.resolve = cache(self._resolve)
+        self.requirements = cache(self._find_requirements)
         self._layout = layout
         self._roots = cache(self._find_roots)
 
@@ -30,12 +32,24 @@ class PythonResolver:
         invented = any(f"{above}.py" in self._layout.paths for above in upwards(folder_of(place)))
         return ELSEWHERE if compiled or invented else Resolution(sought=place)
 
+    def may_be_installed(self, folder: str, specifier: str) -> bool:
+        """Whether it names a folder with no `__init__.py`, over which an installed package wins (PEP 420)."""
+        top = specifier.partition(".")[0]
+        found = {self.module_at(join(root, top)).path for root in self._roots(folder)} - {None} if top else set()
+        return bool(found) and found.isdisjoint(self._layout.paths)
+
+    def _find_requirements(self, folder: str) -> set[str]:
+        names = (join(above, name) for above in upwards(folder) for name in self._layout.folders.get(above, ()))
+        return {
+            each for path in filter(MANIFEST.search, names) for each in required_by(path, self._layout.config(path))
+        }
+
     def _resolve(self, folder: str, specifier: str) -> Resolution:
         dotted = specifier.lstrip(".")
         if dots := len(specifier) - len(dotted):
             return self.module_at(join(folder, "../" * (dots - 1) + dotted.replace(".", "/")))
         top = dotted.partition(".")[0]
-        if top in sys.stdlib_module_names:
+        if top in sys.stdlib_module_names or (self.may_be_installed(folder, top) and top in self.requirements(folder)):
             return ELSEWHERE
         roots = [root for root in self._roots(folder) if self.module_at(join(root, top)).path]
         options = [self.module_at(join(root, dotted.replace(".", "/"))) for root in roots]
