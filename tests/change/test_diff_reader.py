@@ -36,6 +36,8 @@ def changed(repo):
         "-c diff.mnemonicPrefix=true diff HEAD~1",
         "-c core.quotepath=off diff HEAD~1",
         "show",
+        "show --oneline",
+        "diff --stat --summary --patch HEAD~1",
         "show --stat --patch",
         "format-patch --stdout -1",
     ],
@@ -47,6 +49,7 @@ def test_every_way_to_make_a_diff_reads_alike(changed, command):
 def test_every_way_to_save_a_diff_reads_alike(changed):
     diff = changed.git_bytes("diff", "HEAD~1")
     saved = [b"\xef\xbb\xbf" + diff, diff.replace(b"\n", b"\r\n"), diff.rstrip(), diff.replace(b"\n \n", b"\n\n")]
+    saved += [diff.decode().encode("utf-16"), b"Here it is:\n```diff\n" + diff + b"```\n"]
     assert [changes(each) for each in saved] == [EXPECTED] * len(saved)
 
 
@@ -96,8 +99,8 @@ def test_a_diff_cut_inside_a_file_is_refused(changed):
         (b"Please deploy this\n", "holds no diff"),
         (b"diff --cc a.ts\n", "combined diff"),
         (b"\x1b[1mdiff --git a/a b/a\x1b[m\n", "--no-color"),
+        (b"Property changes on: run.sh\n", "--patch-compatible"),
         (b"Only in new: a.ts\n", "-ruN"),
-        ("diff --git a/a b/a\n".encode("utf-16"), "UTF-16"),
         (b"--- a/a\n+++ b/a\n@@ -1 +1 @@\n-a\n+b\n+unseen\n", "outside any hunk"),
     ],
 )
@@ -106,13 +109,39 @@ def test_what_cannot_be_read_whole_is_refused(data, cause):
         changes(data)
 
 
+@pytest.mark.parametrize(
+    "notice",
+    [
+        "Les fichiers binaires a/app.dat et b/app.dat sont différents",
+        "Nur in b: Makefile.",
+        "b のみに存在: Makefile",
+        "File a/lib is a directory while file b/lib is a regular file",
+        "Files a/app.py and b/app.py differ",
+        "Binary file app has changed",
+    ],
+)
+@pytest.mark.parametrize("header", ["diff -ru a/a.md b/a.md", "diff --git a/a.md b/a.md"])
+def test_a_line_that_may_stand_for_a_file_is_refused(header, notice):
+    edit = f"{header}\n--- a/a.md\n+++ b/a.md\n@@ -1 +1 @@\n-a\n+b\n"
+    for text in (f"{notice}\n{edit}", f"{edit}{notice}\n"):
+        with pytest.raises(InputError, match="may stand for a file"):
+            changes(text.encode())
+
+
+def test_a_subversion_header_with_no_hunk_is_a_file_out_of_sight():
+    header = "Index: {}\n" + "=" * 67 + "\n"
+    edit = header.format("a.md") + "--- a.md\t(revision 1)\n+++ a.md\t(working copy)\n@@ -1 +1 @@\n-a\n+b\n"
+    files = read_diff(header.format("moved.py") + edit + header.format("last.py"))
+    assert [(file.path, file.binary) for file in files] == [("moved.py", True), ("a.md", False), ("last.py", True)]
+
+
 def test_blank_text_is_an_empty_change():
     assert changes(b"") == changes(b"\r\n") == {}
 
 
 def test_the_limits():
     many = "".join(f"--- a/{n}\n+++ b/{n}\n@@ -1 +1 @@\n-a\n+b\n" for n in range(MAX_FILES + 1))
-    far = "--- a/a\n+++ b/a\n@@ -999999999 +999999999 @@\n-a\n+b\n"
+    far = "".join(f"--- a/{n}\n+++ b/{n}\n@@ -20000 +20000 @@\n-a\n+b\n" for n in range(300))
     for data in (b"x" * (MAX_DIFF_BYTES + 1), many.encode(), far.encode()):
         with pytest.raises(TooLargeError):
             changes(data)

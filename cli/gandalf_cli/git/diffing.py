@@ -4,12 +4,18 @@ Git runs in an empty repository that borrows the real one's objects, so it sees 
 configuration, attributes, filters or replacements.
 """
 
+import hashlib
 import os
+import re
 import subprocess
 import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
-from gandalf.change.limits import MAX_DIFF_BYTES, MAX_FILES, check_size
+from gandalf.change.diff import from_utf16
+from gandalf.change.limits import MAX_DIFF_BYTES, MAX_FILES, MEGABYTE, check_size
 from gandalf_cli.git.run import GitError
 
 # One NUL byte makes git call a file binary. These are shown as text all the same. Others go unreviewed.
@@ -17,22 +23,84 @@ _TEXT = (
     "ts tsx mts cts js jsx mjs cjs vue svelte astro py rb go rs java kt cs php c h cpp swift sql prisma graphql "
     "sh bash ps1 json yml yaml toml ini xml html css scss svg md mdx rst txt tf env env.* pem"
 )
+_BLOBS = re.compile(rb"\nindex ([0-9a-f]+)\.\.([0-9a-f]+)")
 
 
 def diff_trees(objects: Path, base: str, head: str, renames: bool) -> bytes:
-    with tempfile.TemporaryDirectory(prefix="gandalf-") as folder, tempfile.TemporaryFile() as errors:
+    with tempfile.TemporaryDirectory(prefix="gandalf-") as folder:
         _make_empty_repository(Path(folder), sha256=len(head) == 64)
         moves = ["-M", f"-l{MAX_FILES // 10}"] if renames else []
         command = ["git", "diff-tree", "-r", "--patch", "--full-index", *moves, base, head]
-        environment = _environment(folder, objects)
-        with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=errors) as git:
+        diff = _run(folder, objects, command)
+        if texts := _utf16_texts(folder, objects, diff):
+            return _run(folder, _replace_blobs(folder, objects, texts), command)
+    return diff
+
+
+def _run(folder: str, objects: Path, command: list[str], rows: Iterable[str] = ()) -> bytes:
+    with _output(folder, objects, command, rows) as output:
+        data = output.read(MAX_DIFF_BYTES + 1)
+        check_size("diff", len(data), MAX_DIFF_BYTES)
+    return data
+
+
+@contextmanager
+def _output(folder: str, objects: Path, command: list[str], rows: Iterable[str]) -> Iterator[IO[bytes]]:
+    environment = _environment(folder, objects)
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as errors:
+        given.write(os.fsencode("".join(f"{row}\n" for row in rows)))
+        given.seek(0)
+        with subprocess.Popen(
+            command, cwd=folder, env=environment, stdin=given, stdout=subprocess.PIPE, stderr=errors
+        ) as git:
             assert git.stdout
-            diff = git.stdout.read(MAX_DIFF_BYTES + 1)
-            check_size("diff", len(diff), MAX_DIFF_BYTES)
+            yield git.stdout
         if git.returncode:
             errors.seek(0)
             raise GitError(errors.read())
-    return diff
+
+
+def _utf16_texts(folder: str, objects: Path, diff: bytes) -> dict[str, bytes]:
+    """The changed blobs that are UTF-16, in UTF-8."""
+    if b"\0" not in diff and b"\nBinary files " not in diff:
+        return {}
+    parts = (part for part in diff.split(b"\ndiff --git ") if b"\0" in part or b"\nBinary files " in part)
+    pairs = [(ids[1].decode(), ids[2].decode()) for ids in map(_BLOBS.search, parts) if ids]
+    blobs = list(dict.fromkeys(blob for pair in pairs for blob in pair if blob.strip("0")))
+    digests, texts = {}, {}
+    with _output(folder, objects, ["git", "cat-file", "--batch"], blobs) as output:
+        for blob in blobs:
+            data = _read_blob(output)
+            if text := from_utf16(data):
+                data = texts[blob] = text.encode()
+            digests[blob] = hashlib.sha256(data).digest()
+    # A file of which only the encoding changes would drop out of the diff.
+    alike = {blob for old, new in pairs if digests.get(old) == digests.get(new) for blob in (old, new)}
+    return {blob: text for blob, text in texts.items() if blob not in alike}
+
+
+def _read_blob(batch: IO[bytes]) -> bytes:
+    """Nothing of one that is too large for any diff."""
+    size = int(batch.readline().split()[-1])
+    if size <= MAX_DIFF_BYTES:
+        return batch.read(size + 1)[:-1]
+    for left in range(size + 1, 0, -MEGABYTE):
+        batch.read(min(left, MEGABYTE))
+    return b""
+
+
+def _replace_blobs(folder: str, objects: Path, texts: dict[str, bytes]) -> Path:
+    """A store of objects in which git finds these texts in place of their blobs."""
+    own, replacements = Path(folder, "objects"), Path(folder, "refs/replace")
+    (own / "info").mkdir(parents=True)
+    replacements.mkdir()
+    for blob, text in texts.items():
+        Path(folder, blob).write_bytes(text)
+    written = _run(folder, own, ["git", "hash-object", "-w", "--no-filters", "--stdin-paths"], texts)
+    for blob, new in zip(texts, written.split(), strict=True):
+        (replacements / blob).write_bytes(new + b"\n")
+    (own / "info/alternates").write_bytes(os.fsencode(objects.resolve()) + b"\n")
+    return own
 
 
 def _make_empty_repository(folder: Path, sha256: bool) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from gandalf.change.diff import to_text
+from gandalf.change.diff import UTF16_MARKS, to_text
 from gandalf.errors import InputError
 from gandalf_cli.git.run import run_git
 
@@ -31,13 +31,15 @@ class GitTree:
         return texts
 
     def containing(self, words: Iterable[str], suffixes: Iterable[str]) -> list[str]:
-        patterns = "".join(f"{word}\n" for word in words if word).encode()
-        if not patterns:
+        """git cannot search UTF-16, so it names the files that may be in it, and all are searched again here."""
+        if not (wanted := [word for word in words if word]):
             return []
+        patterns = b"\n".join([*(word.encode() for word in wanted), *UTF16_MARKS, b""])
         options = ("-l", "-z", "--text", "--fixed-strings", "--no-color", "--no-recurse-submodules", "-f", "-")
         where = (self._revision, "--", *(f"*{suffix}" for suffix in suffixes))
         names = run_git(self._root, "grep", *options, *where, stdin=patterns, fine=(0, 1))
-        return [to_text(name.partition(b":")[2]) for name in names.split(b"\0")[:-1]]
+        texts = self.read(to_text(name.partition(b":")[2]) for name in names.split(b"\0")[:-1])
+        return [path for path, text in texts.items() if any(word in text for word in wanted)]
 
     @cached_property
     def _blobs(self) -> dict[str, bytes | None]:

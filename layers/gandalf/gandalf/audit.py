@@ -60,7 +60,7 @@ def _assess(project: Project, run: Run, state: State) -> tuple[Assessment, Usage
 
     reviewed = review(project, checked.findings, run)
 
-    files = list_coverage(change, reviewed.coverage | checked.coverage)
+    files = checked.remark_on(list_coverage(change, reviewed.coverage | checked.coverage))
     rounds = list(state.stops_in(change.bundle.environment).values())[-_MAX_ROUNDS:]
     earlier = [each for stop in rounds if (each := _load(stop.assessment, run))]
     assessment = Assessment(

@@ -1,13 +1,21 @@
 """One file's change, line by line."""
 
+import codecs
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
+from gandalf.change.limits import MAX_FILE_GAPS
+
 LINK_MODE = "120000"
 SUBMODULE_MODE = "160000"
+UTF16_MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
+# Read as UTF-16, ASCII turns into Chinese, and a line that another tool appended would be hidden.
+_ASCII_RUN = re.compile(rb"[\t\n\r -~]{32}")
 
 
 class Status(StrEnum):
@@ -65,12 +73,22 @@ class FileDiff:
     def added_numbers(self) -> frozenset[int]:
         return frozenset(line.new for line in self.added)
 
+    @property
+    def gaps(self) -> int:
+        """How many lines the diff passes over, above its hunks and between them."""
+        shown = sum(map(len, self.hunks))
+        return max(self.hunks[-1][-1].old, self.hunks[-1][-1].new, shown) - shown if shown else 0
+
+    @property
+    def is_far(self) -> bool:
+        return self.gaps > MAX_FILE_GAPS
+
     def head_fragments(self) -> str:
-        """The head's lines that the diff shows, at their own numbers, with blank lines between."""
-        return _lay_out((line.new, line.text) for line in self.lines if line.kind is not Kind.REMOVED)
+        """The head's lines that the diff shows, at their own numbers, with blank lines between. None, if `is_far`."""
+        return self._lay_out((line.new, line.text) for line in self.lines if line.kind is not Kind.REMOVED)
 
     def base_fragments(self) -> str:
-        return _lay_out((line.old, line.text) for line in self.lines if line.kind is not Kind.ADDED)
+        return self._lay_out((line.old, line.text) for line in self.lines if line.kind is not Kind.ADDED)
 
     def undo(self, head: str) -> str:
         """The whole file as it stood in the base."""
@@ -93,15 +111,25 @@ class FileDiff:
             shift += (line.kind is Kind.ADDED) - (line.kind is Kind.REMOVED)
         return old + shift
 
+    def _lay_out(self, numbered: Iterable[tuple[int, str]]) -> str:
+        parts, previous = [], 0
+        for number, text in () if self.is_far else numbered:
+            parts.append("\n" * (number - previous - 1) + text + "\n")
+            previous = number
+        return "".join(parts)
+
 
 def to_text(data: bytes) -> str:
     """Bytes as the audit reads them. Dropping NULs keeps a file that git calls binary readable and searchable."""
-    return data.decode("utf-8-sig", "backslashreplace").replace("\0", "").replace("\r\n", "\n")
+    text = from_utf16(data) or (data[2:] if data[:2] in UTF16_MARKS else data).decode("utf-8", "backslashreplace")
+    return text.replace("\0", "").removeprefix("\ufeff").replace("\r\n", "\n")
 
 
-def _lay_out(numbered: Iterable[tuple[int, str]]) -> str:
-    parts, previous = [], 0
-    for number, text in numbered:
-        parts.append("\n" * (number - previous - 1) + text + "\n")
-        previous = number
-    return "".join(parts)
+def from_utf16(data: bytes) -> str | None:
+    """The text, with its byte order mark, of bytes that have one and are UTF-16 throughout."""
+    if data[:2] not in UTF16_MARKS or _ASCII_RUN.search(data):
+        return None
+    try:
+        return data.decode(UTF16_MARKS[data[:2]])
+    except UnicodeDecodeError:
+        return None

@@ -17,7 +17,8 @@ _DATE = re.compile(r"(?<! ) +\d{4}-\d\d-\d\d \d\d:\d\d:\d\d[\d. +-]*$")
 def unquote(name: str) -> str:
     if not re.fullmatch(_QUOTED, name):
         return name
-    return codecs.decode(name[1:-1].encode(), "unicode_escape").encode("latin-1").decode("utf-8", "backslashreplace")
+    data = name[1:-1].encode(errors="surrogateescape")
+    return codecs.decode(data, "unicode_escape").encode("latin-1").decode("utf-8", "backslashreplace")
 
 
 def quote(name: str) -> str:

@@ -4,14 +4,15 @@ A gate has to refuse what a patch library forgives: a diff that ends after a hea
 lines outside any hunk, would otherwise pass with those lines unread.
 """
 
-import codecs
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
-from gandalf.change import diff_paths
-from gandalf.change.diff import FileDiff, Hunk, Kind, Line, Status, to_text
+from gandalf.change import diff_notices, diff_paths
+from gandalf.change.diff import UTF16_MARKS, FileDiff, Hunk, Kind, Line, Status, to_text
 from gandalf.change.diff_series import squash
-from gandalf.change.limits import MAX_DIFF_BYTES, MAX_FILES, MAX_LINES, check_count, check_size
+from gandalf.change.diff_utf16 import RAW, decode_hunk
+from gandalf.change.diff_writer import write_diff
+from gandalf.change.limits import MAX_DIFF_BYTES, MAX_DIFF_LINES, MAX_FILES, MAX_GAPS, check_count, check_size
 from gandalf.errors import InputError
 
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
@@ -20,64 +21,81 @@ _GIT_FIELD = re.compile(
     r"|(?:dis)?similarity index|index) (.+)"
 )
 _BINARY = re.compile(r"Binary files (.{1,4096}?) and (.{1,4096}) differ *$")
-_COMMIT = re.compile(r"(?:From|commit) [0-9a-f]{40}")
+_BINARY_PATCH = re.compile(r"(?:literal|delta) \d+ *$")
+_HG_HEADER = re.compile(r"diff(?: -r [0-9a-f]{12,40}){1,2} (.+)")
 _EMPTY_BLOBS = ("e69de29", "473a0f4")  # under SHA-1 and SHA-256
 _KINDS = {kind.value: kind for kind in Kind} | {"": Kind.CONTEXT}  # editors trim a blank context line's space
-_UNREADABLE = {
-    ("diff --cc ", "diff --combined "): "this is a merge's combined diff: make it with `git diff BASE HEAD`",
-    ("Only in ",): "the diff leaves out files that stand on one side only: make it with `diff -ruN`",
-    ("Submodule ",): "the diff summarises a submodule: make it with `git diff --submodule=short`",
-    ("\x1b[",): "the diff has colour codes: make it with `git diff --no-color`",
-}
 
 
 def decode_diff(data: bytes) -> str:
     check_size("diff", len(data), MAX_DIFF_BYTES)
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise InputError("the diff is saved as UTF-16: save it as UTF-8, or make it with `git diff --output=FILE`")
+    if b"\0" in data and data[:2] not in UTF16_MARKS:
+        patches = _read_patches(data.decode(errors=RAW))
+        decoded = (replace(patch, hunks=list(map(decode_hunk, patch.hunks))) for patch in patches)
+        data = write_diff(decoded).encode(errors=RAW)
     return to_text(data)
 
 
 def read_diff(text: str) -> list[FileDiff]:
     """One entry for each changed file. Blank text is an empty change."""
     check_size("diff", len(text), MAX_DIFF_BYTES)
-    files = _Reader(text.removeprefix("\ufeff").removesuffix("\n").split("\n")).files()
+    files = squash(_read_patches(text.replace("\0", "")))
+    check_count("unchanged lines around its hunks", sum(file.gaps for file in files if not file.is_far), MAX_GAPS)
+    return files
+
+
+def _read_patches(text: str) -> list[FileDiff]:
+    check_count("lines in its diff", text.count("\n"), MAX_DIFF_LINES)
+    reader = _Reader(text.removeprefix("\ufeff").removesuffix("\n").split("\n"))
+    files = reader.files()
     if not files and text.strip():
         raise InputError("the text holds no diff: send the output of `git diff`, `git show` or `diff -u`, as it is")
-    check_count("lines in its files", sum(max(h[-1].old, h[-1].new) for f in files for h in f.hunks[-1:]), MAX_LINES)
-    return squash(files)
+    reader.refuse_notices()
+    return files
 
 
 @dataclass
 class _Reader:
     rows: list[str]
     at: int = 0
+    strays: list[int] = field(default_factory=list)
+    by_git: bool = True
 
     def files(self) -> list[FileDiff]:
         files: list[FileDiff] = []
         in_message = False  # a commit's message, where any text may stand
         while self.at < len(self.rows):
-            if file := self._git_file() or self._plain_file():
+            if file := self._git_file() or self._foreign_file():
                 files.append(file)
                 check_count("files", len(files), MAX_FILES)
                 in_message = False
                 continue
-            in_message = in_message or bool(_COMMIT.match(self._row()) or self._row().rstrip() == "--")
-            self._refuse_stray(in_message, after_file=bool(files))
+            in_message = in_message or diff_notices.opens_message(self._row())
+            self._note_stray(in_message, after_file=bool(files))
             self.at += 1
         return files
+
+    def refuse_notices(self) -> None:
+        for at in self.strays:
+            if diff_notices.may_stand_for_file(self.rows[at].rstrip("\r"), self.by_git):
+                raise InputError(
+                    f"line {at + 1} of the diff is outside any hunk, and may stand for a file that it does not show: "
+                    "send only the output of `git diff`, `LC_ALL=C diff -ruN` or `svn diff --patch-compatible`"
+                )
 
     def _row(self, ahead: int = 0) -> str:
         return self.rows[self.at + ahead].rstrip("\r") if self.at + ahead < len(self.rows) else ""
 
-    def _refuse_stray(self, in_message: bool, after_file: bool) -> None:
+    def _note_stray(self, in_message: bool, after_file: bool) -> None:
         row = self._row()
-        for starts, message in _UNREADABLE.items():
-            if row.startswith(starts) and (not in_message or row.startswith("diff")):
-                raise InputError(message)
+        if (not in_message or row.startswith(("diff", "Submodule"))) and (problem := diff_notices.known_problem(row)):
+            raise InputError(problem)
+        if in_message or row.rstrip() == "--":  # which stands above a mail's signature
+            return
         cut_header = after_file and self.at == len(self.rows) - 1 and row and "diff --git ".startswith(row[:5])
-        if not in_message and (cut_header or _HUNK.match(row) or (after_file and row.startswith(("+", "-", "@@")))):
+        if cut_header or _HUNK.match(row) or (after_file and row.startswith(("+", "-", "@@"))):
             raise self._damaged("a line stands outside any hunk")
+        self.strays.append(self.at)
 
     def _damaged(self, problem: str) -> InputError:
         problem = "it has colour codes" if self._row().startswith("\x1b[") else problem
@@ -85,7 +103,7 @@ class _Reader:
         return InputError(f"the diff is cut short or damaged at line {line} ({problem}): make it again, whole")
 
     def _git_file(self) -> FileDiff | None:
-        if not self._row().startswith("diff --git "):
+        if not self._is_git_header():
             return None
         names = diff_paths.git_names(self._row().removeprefix("diff --git "))
         self.at += 1
@@ -96,9 +114,49 @@ class _Reader:
         elif self._row().startswith(("Binary files ", "GIT binary patch")):
             file.binary = True
             self.at += 1
+            self._skip_binary_patch()
         elif not _is_whole_without_hunks(file, fields):
             raise self._damaged("a file's header has no hunk")
         return file
+
+    def _skip_binary_patch(self) -> None:
+        while _BINARY_PATCH.match(self._row()):
+            self.at += 1
+            while self._row().strip() and " " not in self._row().strip():
+                self.at += 1
+            self.at += not self._row().strip()
+
+    def _foreign_file(self) -> FileDiff | None:
+        """Subversion and Mercurial name each file in a header. One with no hunk under it has content out of sight."""
+        start, name = self.at, self._foreign_header()
+        if file := self._git_file():
+            return file
+        # An English notice of `diff -r` under such a header is another file's.
+        file = None if name and _BINARY.match(self._row()) else self._plain_file()
+        if name and not file:
+            if self._row(1).startswith("svn:mime-type = "):
+                self.at += 2
+            elif self._row() == f"Binary file {name} has changed":
+                self.at += 1
+            file = FileDiff(diff_paths.check_path(name), name, binary=True)
+        self.at, self.by_git = self.at if file else start, self.by_git and not file
+        return file
+
+    def _foreign_header(self) -> str | None:
+        if self._row().startswith("Index: ") and self._row(1).startswith("====="):
+            self.at += 2
+            name = self._row(-2).removeprefix("Index: ")
+            while (
+                self._row().startswith(("RCS file: ", "retrieving revision ", "diff -")) and not self._is_git_header()
+            ):
+                self.at += 1
+            return name
+        header = _HG_HEADER.fullmatch(self._row())
+        self.at += bool(header) or (self._row().startswith("diff -") and self._row(1).startswith("--- "))
+        return header[1] if header else None
+
+    def _is_git_header(self) -> bool:
+        return self._row().startswith("diff --git ")
 
     def _plain_file(self) -> FileDiff | None:
         if binary := _BINARY.match(self._row()):
@@ -121,8 +179,8 @@ class _Reader:
 
     def _fields(self) -> dict[str, str]:
         fields = {}
-        while field := _GIT_FIELD.fullmatch(self._row()):
-            fields[field[1]] = field[2]
+        while found := _GIT_FIELD.fullmatch(self._row()):
+            fields[found[1]] = found[2]
             self.at += 1
         # A terminal pads what is copied from it. A name may end in a space, but a mode or an id never does.
         padded = any(value.endswith(" ") for name, value in fields.items() if not name.endswith((" from", " to")))

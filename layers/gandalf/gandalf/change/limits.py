@@ -6,7 +6,11 @@ MEGABYTE = 1024 * 1024
 MAX_DIFF_BYTES = 32 * MEGABYTE
 MAX_BUNDLE_BYTES = 128 * MEGABYTE
 MAX_FILES = 20_000
-# A bare diff's hunks are laid out at their line numbers, so the numbers themselves cost memory.
+# Each line takes some 300 bytes, however short it is.
+MAX_DIFF_LINES = 1_000_000
+# The lines between hunks are laid out as blank ones: so many for a file, beyond which it is renumbered, and in all.
+MAX_FILE_GAPS, MAX_GAPS = 20_000, 5_000_000
+# The highest line that a scanner's result may name.
 MAX_LINES = 50_000_000
 
 _REMEDY = "deploy it in smaller steps"

@@ -36,7 +36,10 @@ def guard_removed(project: Project) -> Iterator[Hit]:
         if not (file.diff and file.is_code) or file.is_deleted or is_tooling(file.path):
             continue
         if any(_MAY_HOLD_A_GUARD.search(line.text) for line in file.diff.removed) and _is_readable(file, file.diff):
-            yield from (_hit(file, file.diff, guard) for guard in _lost_guards(file)[:_MAX_PER_FILE])
+            lost = _lost_guards(file)
+            if len(lost) > _MAX_PER_FILE:
+                file.left_out[f"the removed access checks after the first {_MAX_PER_FILE}"] = 0
+            yield from (_hit(file, file.diff, guard) for guard in lost[:_MAX_PER_FILE])
 
 
 def _is_readable(file: File, diff: FileDiff) -> bool:
@@ -44,6 +47,8 @@ def _is_readable(file: File, diff: FileDiff) -> bool:
     if not guards_in(file.before):
         return False
     if file.is_whole:
+        if file.root.broken or file.before.root.broken:
+            file.left_out["removed access checks, for a syntax error before or after the change"] = 0
         return not (file.root.broken or file.before.root.broken)
     keeps_functions = not any(re.search(r"\b(?:function|def)\b|=>", line.text) for line in diff.removed)
     return keeps_functions and not _code_added(file) and not file.path.endswith("x")

@@ -69,7 +69,9 @@ def _subscriptions(file: File, effect: Node) -> list[Node]:
 @fact
 def _subscriptions_in(file: File, function: Node) -> list[Node]:
     calls = (call for call in function.own("call", "new_expression") if call.name in _RELEASES)
-    return [call for call in calls if not _is_look_alike(file, call)][:_MAX_PER_FUNCTION]
+    found = [call for call in calls if not _is_look_alike(file, call)]
+    file.leave_out(f"a function's subscriptions after the first {_MAX_PER_FUNCTION}", found[_MAX_PER_FUNCTION:])
+    return found[:_MAX_PER_FUNCTION]
 
 
 def _is_look_alike(file: File, call: Node) -> bool:

@@ -1,9 +1,12 @@
 """A finding's identity, which survives moved lines and a reworded title."""
 
 import hashlib
+from bisect import bisect_left
+from collections.abc import Iterable
 from itertools import accumulate
 
 from gandalf.change.change import Change
+from gandalf.change.diff import Kind
 from gandalf.report.finding import MODEL_SOURCE, Finding
 
 VERSION = "v1"
@@ -20,14 +23,14 @@ def normalise(code: str) -> str:
 
 def identify(findings: list[Finding], change: Change) -> list[Finding]:
     """The occurrence counts the same code higher up in the file, so that a twin added later is a new finding."""
-    files = {path: _flatten(change.texts.get(path, "")) for path in {finding.file for finding in findings}}
+    files = {path: _flatten(_known_rows(change, path)) for path in {finding.file for finding in findings}}
     next_free: dict[tuple[str, str, str], int] = {}
     identified = []
     for finding in sorted(findings, key=lambda finding: (finding.file, finding.line)):
         kind = finding.category if finding.source == MODEL_SOURCE else finding.source
         code = normalise(finding.evidence)
-        text, starts = files[finding.file]
-        above = text.count(code, 0, starts[min(finding.line, len(starts)) - 1]) if code and finding.line else 0
+        text, numbers, starts = files[finding.file]
+        above = text.count(code, 0, starts[bisect_left(numbers, finding.line)]) if code and finding.line else 0
         key = (finding.file, kind, code)
         occurrence = max(above, next_free.get(key, 0))
         next_free[key] = occurrence + 1
@@ -35,7 +38,15 @@ def identify(findings: list[Finding], change: Change) -> list[Finding]:
     return identified
 
 
-def _flatten(text: str) -> tuple[str, list[int]]:
-    """The text without its white space, and where each line starts in that."""
-    rows = [normalise(row) for row in text.split("\n")]
-    return "".join(rows), [0, *accumulate(map(len, rows))]
+def _known_rows(change: Change, path: str) -> Iterable[tuple[int, str]]:
+    file = change.files.get(path)
+    if file and file.is_far and path not in change.bundle.files:
+        return ((line.new, line.text) for line in file.lines if line.kind is not Kind.REMOVED)
+    text = change.texts.get(path, "")
+    return enumerate(text.split("\n" if "\n" in text.rstrip() or "\r" not in text else "\r"), 1)
+
+
+def _flatten(numbered: Iterable[tuple[int, str]]) -> tuple[str, list[int], list[int]]:
+    """The text without its white space, the numbers of the lines that have any, and where each starts in that."""
+    rows = {number: code for number, row in numbered if (code := normalise(row))}
+    return "".join(rows.values()), list(rows), [0, *accumulate(map(len, rows.values()))]

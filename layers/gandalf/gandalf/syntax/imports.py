@@ -69,7 +69,7 @@ def mentioned_specifiers(path: str, text: str) -> frozenset[str]:
     if not path.endswith(".py"):
         return frozenset(_SCRIPT_MENTION.findall(text))
     specifiers = set()
-    for module, listed in _PYTHON_MENTION.findall(text):
+    for module, listed in _PYTHON_MENTION.findall(text.replace("\r", "\n")):
         names = re.findall(r"[\w.]+", re.sub(r"#.*|\bas\s+\w+", "", listed))
         specifiers |= {module, *(submodule(module, name) for name in names)} if module else set(names)
     return frozenset(specifiers)

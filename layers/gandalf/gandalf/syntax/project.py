@@ -23,6 +23,9 @@ class Project:
         result: T = self._derived[build]
         return result
 
+    def has_derived(self, build: Callable[["Project"], object]) -> bool:
+        return build in self._derived
+
     def forget(self, *builds: Callable[["Project"], object]) -> None:
         for build in builds:
             self._derived.pop(build, None)

@@ -1,7 +1,6 @@
 """A source file and its syntax tree."""
 
 import re
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -13,7 +12,7 @@ import tree_sitter_python
 import tree_sitter_typescript
 from tree_sitter import Language, Node, Parser, Tree
 
-from gandalf.change.limits import MEGABYTE
+from gandalf.syntax.parsing import parse
 
 T = TypeVar("T")
 
@@ -36,8 +35,7 @@ SCRIPT_SUFFIXES = tuple(suffix for suffix, grammar in _BY_SUFFIX.items() if gram
 _KEPT_SOURCES = 200
 # People write lines this long only to hold an image or a text, and those have few calls or statements.
 _MAX_LINE = 10_000
-# A megabyte of code takes under a second. Recovering from thousands of errors in a row can take hours.
-_PARSE_SECONDS = 5.0
+_MAX_MARKS = 100
 _LOADERS = {
     Grammar.TYPESCRIPT: tree_sitter_typescript.language_typescript,
     Grammar.TSX: tree_sitter_typescript.language_tsx,
@@ -67,7 +65,7 @@ class Source:
     def is_minified(self) -> bool:
         """Such code is left out of the import graph: it nests so deep that reaching each name takes too long."""
         rows = self.text.split("\n") if len(self.text) > _MAX_LINE else ()
-        return any(len(row) > _MAX_LINE and sum(map(row.count, "(;?")) > _MAX_LINE // 100 for row in rows)
+        return any(len(row) > _MAX_LINE and is_dense(row) for row in rows)
 
     def occurrences(self, word: str) -> list[Node]:
         """The nodes whose whole text is this word. It needs no walk, and no parse where the word is absent."""
@@ -87,21 +85,15 @@ class Source:
 
     @cached_property
     def _tree(self) -> Tree | None:
-        """Only a parse that reads through a function can be stopped. The second reuses it, for fast `Node.text`."""
-        if has_stalled(self.text):
-            return None
-        parser, view = Parser(_language(self.grammar)), memoryview(self._data)
-        deadline = time.thread_time() + _PARSE_SECONDS * max(1, len(view) / MEGABYTE)
-        try:
-            tree = parser.parse(lambda at, _: view[at:], progress_callback=lambda *_: time.thread_time() > deadline)
-        except ValueError:
+        tree = None if has_stalled(self.text) else parse(_language(self.grammar), self._data)
+        if not tree:
             _stalled.add(hash(self.text))
-            return None
-        return parser.parse(self._data, tree)
+        return tree
 
     @cached_property
     def _data(self) -> bytes:
-        return self.text.encode(errors="replace")
+        """Python ends a line at a lone carriage return, and its grammar does not."""
+        return (self.text.replace("\r", "\n") if self.is_python else self.text).encode(errors="replace")
 
 
 def once(find: Callable[[Source], T]) -> Callable[[Source], T]:
@@ -126,6 +118,11 @@ def read_source(path: str, text: str) -> Source | None:
 def has_stalled(text: str) -> bool:
     """Whether a parse of this text was given up. Asking parses nothing."""
     return hash(text) in _stalled
+
+
+def is_dense(row: str) -> bool:
+    """Whether a line has more calls and statements than anyone writes on one."""
+    return sum(map(row.count, "(;?")) > _MAX_MARKS
 
 
 def grammar_of(path: str) -> Grammar | None:
@@ -161,6 +158,14 @@ def descendants_of(node: Node | None) -> Iterator[Node]:
             while not cursor.goto_next_sibling():
                 if not cursor.goto_parent():
                     return
+
+
+def first_error(node: Node) -> Node | None:
+    if not node.has_error:
+        return None
+    while not node.is_error and (inner := next((each for each in node.children if each.has_error), None)):
+        node = inner
+    return node
 
 
 def line_of(node: Node) -> int:

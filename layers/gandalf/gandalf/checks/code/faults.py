@@ -14,15 +14,13 @@ from typing import NamedTuple
 from gandalf.change.diff import Kind
 from gandalf.checks.check import Find, Hit
 from gandalf.checks.code.corrections import Patch, to_edits
-from gandalf.checks.code.file import File, fact, head_of
+from gandalf.checks.code.file import LONG_LINE, File, fact, head_of
 from gandalf.checks.code.names import function_name
 from gandalf.checks.code.node import Node
 from gandalf.checks.code.roles import ships
 from gandalf.syntax.project import Project
 
 _MAX_EVIDENCE_LINES = 8
-# Longer lines are minified. Nobody wrote them, and they are no help as evidence.
-_MAX_LINE = 1000
 # Each correction searches its whole file, so their number bounds the time.
 _MAX_CORRECTIONS = 100
 _LAYOUT = re.compile(r"""[\s,;()"'`]+""")
@@ -103,10 +101,13 @@ def is_touched(file: File, at: Node | Text) -> bool:
 def _to_hit(file: File, fault: Fault) -> Hit:
     """The hit begins where the change first touches the fault."""
     line, end_line = next(iter(_touched(file, fault.at)), fault.at.line), fault.at.end_line
-    evidence = "\n".join(file.rows[line - 1 : min(end_line, line + _MAX_EVIDENCE_LINES - 1)]).strip()[:_MAX_LINE]
+    if len(file.rows[fault.at.line - 1]) > LONG_LINE:  # such a line may begin with anything
+        evidence = "\n".join(fault.at.plain.split("\n")[:_MAX_EVIDENCE_LINES])
+    else:
+        evidence = "\n".join(file.rows[line - 1 : min(end_line, line + _MAX_EVIDENCE_LINES - 1)])
     edits = to_edits(file, fault.patches) if file.is_whole else []
     words = fault.title, fault.explanation, fault.fix
-    return Hit(file.path, line, end_line, evidence, *words, edits, fault.impacted, fault.certain)
+    return Hit(file.path, line, end_line, evidence.strip()[:LONG_LINE], *words, edits, fault.impacted, fault.certain)
 
 
 def _unaccounted(found: list[_Found], old: list[_Found]) -> list[_Found]:
@@ -124,7 +125,7 @@ def _unaccounted(found: list[_Found], old: list[_Found]) -> list[_Found]:
 def _is_sound(found: _Found) -> bool:
     """Code that does not parse, or that has lines which a bare diff hides, may not be what it seems."""
     file, at = found.file, found.fault.at
-    if len(file.rows[at.line - 1]) > _MAX_LINE or (isinstance(at, Node) and at.broken):
+    if at.line in file.minified_lines or (isinstance(at, Node) and at.broken):
         return False
     if not file.is_whole:
         return _shown(file).issuperset(range(at.line, at.end_line + 1))

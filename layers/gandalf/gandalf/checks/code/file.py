@@ -9,10 +9,12 @@ from gandalf.change.diff import Status
 from gandalf.checks.code.node import NOTHING, Node
 from gandalf.checks.code.tree import read_tree
 from gandalf.syntax.project import Project
-from gandalf.syntax.source import Grammar, grammar_of
+from gandalf.syntax.source import Grammar, grammar_of, is_dense
 
 T = TypeVar("T")
 P = ParamSpec("P")
+
+LONG_LINE = 1000
 
 
 class Side:
@@ -44,6 +46,8 @@ class File:
         self.is_code = grammar_of(path) is not None
         self.is_python = grammar_of(path) is Grammar.PYTHON
         self.facts: dict[Hashable, Any] = {}
+        # What a limit kept the rules from, with the first line of it.
+        self.left_out: dict[str, int] = {}
 
     @cached_property
     def text(self) -> str:
@@ -61,7 +65,15 @@ class File:
     @cached_property
     def root(self) -> Node:
         source = (self.project.head if self.side.is_head else self.project.base)(self.path)
-        return read_tree(source.root, self.data) if source else NOTHING
+        root, too_deep = read_tree(source.root, self.data) if source else (NOTHING, [])
+        self.leave_out("code that is nested too deep", too_deep)
+        return root
+
+    @cached_property
+    def minified_lines(self) -> set[int]:
+        """Nobody wrote them, and a minifier's tricks look like faults."""
+        rows = self.text.split("\n") if self.is_code else []
+        return {number for number, row in enumerate(rows, 1) if len(row) > LONG_LINE and is_dense(row)}
 
     @cached_property
     def plain(self) -> str:
@@ -74,6 +86,10 @@ class File:
     @property
     def is_deleted(self) -> bool:
         return self.diff is not None and self.diff.status is Status.DELETED
+
+    def leave_out(self, what: str, nodes: list[Node]) -> None:
+        if nodes:
+            self.left_out.setdefault(what, nodes[0].line)
 
     def calls(self, *names: str) -> list[Node]:
         return [call for name in names for call in self._calls.get(name, ())]

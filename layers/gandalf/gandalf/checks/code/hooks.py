@@ -18,7 +18,9 @@ def functions_run_by(file: File, effect: Node) -> list[Node]:
     reached = [effect] if effect.type == "function" else []
     for function in reached:
         fresh = [each for each in _called_by(file, function) if each not in reached]
-        reached += fresh[: _MAX_FUNCTIONS - len(reached)]
+        room = _MAX_FUNCTIONS - len(reached)
+        file.leave_out(f"the functions that an effect runs after the first {_MAX_FUNCTIONS}", fresh[room:])
+        reached += fresh[:room]
     return reached
 
 

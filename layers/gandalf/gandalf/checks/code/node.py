@@ -15,6 +15,7 @@ class Index:
     data: bytes = b""
     line_starts: Sequence[int] = ()
     by_type: dict[str, list["Node"]] = field(default_factory=dict)
+    too_deep: list["Node"] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -38,9 +38,11 @@ _TYPES = {word: common for common, words in _SYNONYMS.items() for word in words.
 _POSTFIXED = ("call", "member", "subscript", "non_null_expression")
 
 
-def read_tree(raw_root: tree_sitter.Node, data: bytes) -> Node:
+def read_tree(raw_root: tree_sitter.Node, data: bytes) -> tuple[Node, list[Node]]:
+    """The root, and the nodes whose children lie too deep to be read."""
     line_starts = array("Q", [0, *(match.end() for match in re.finditer(b"\n", data))])
-    return _read(raw_root, raw_root.walk(), NOTHING, Index(data, line_starts), _MAX_DEPTH)
+    index = Index(data, line_starts)
+    return _read(raw_root, raw_root.walk(), NOTHING, index, _MAX_DEPTH), index.too_deep
 
 
 def _read(raw: tree_sitter.Node, cursor: tree_sitter.TreeCursor, parent: Node, index: Index, depth: int) -> Node:
@@ -51,6 +53,8 @@ def _read(raw: tree_sitter.Node, cursor: tree_sitter.TreeCursor, parent: Node, i
     start, end = parent.start if start == parent.start else start, parent.end if end == parent.end else end
     node = Node(kind, start, end, parent, index)
     index.by_type.setdefault(kind, []).append(node)
+    if not depth and raw.named_child_count:
+        index.too_deep.append(node)
     if not (depth and cursor.goto_first_child()):
         return node
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 
 from gandalf.syntax.schema import operations as op
 from gandalf.syntax.schema.operations import Name, Step
@@ -13,17 +12,25 @@ from gandalf.syntax.source import ancestors_of, text_of
 
 _REVISION = re.compile(r"^(down_)?revision\b[^=\n]*=\s*(\([^)]*|[^\n]*)", re.MULTILINE)
 _FUNCTION = re.compile(r"^def (\w+).*(?:\n(?!def ).*+)*+", re.MULTILINE)
+_ALTERING = ("create_table", "add_", "drop_", "rename_", "alter_", "create_foreign_key")
 _WRITES = re.compile(r"\b(?:update|insert)\b", re.IGNORECASE)
 
 
 def read_alembic(script: Script) -> list[Step]:
     steps, helpers = list[Step](), _helpers(script.text)
     words = frozenset().union(*map(words_in, helpers.values()))
-    for call in filter(_upgrades, calls_in(script)):
+    for call in calls_in(script):
+        if not _is_in(call, "upgrade"):
+            if call.receiver == "op" and not _is_in(call, "downgrade"):
+                call.leave_out("operations outside upgrade()")
+            continue
         if call.name in helpers and not call.receiver:  # data is moved in functions of the migration's own
             steps.append(call.step(op.Run(words, writes=True)))
-        with suppress(NotLiteralError):
+        try:
             steps += _read(call)
+        except NotLiteralError:
+            if call.name.startswith(_ALTERING):
+                call.leave_out()
     return steps
 
 
@@ -37,10 +44,10 @@ def _helpers(text: str) -> dict[str, str]:
     return {match[1]: match[0] for match in _FUNCTION.finditer(text) if "grade" not in match[1]}
 
 
-def _upgrades(call: Call) -> bool:
+def _is_in(call: Call, direction: str) -> bool:
     """A function with another name may serve either direction."""
     names = (text_of(node.child_by_field_name("name")) for node in ancestors_of(call.node) if "function" in node.type)
-    return any("upgrade" in name for name in names)
+    return any(direction in name for name in names)
 
 
 def _read(call: Call) -> Iterator[Step]:

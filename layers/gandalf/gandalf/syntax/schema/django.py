@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import PurePosixPath
 
 from gandalf.syntax.schema import operations as op
 from gandalf.syntax.schema.operations import Name, Step
 from gandalf.syntax.schema.python_calls import Call, NotLiteralError, calls_in, strings_in
-from gandalf.syntax.schema.script import Script
+from gandalf.syntax.schema.script import Place, Script
 from gandalf.syntax.schema.sql import words_in
 from gandalf.syntax.source import ancestors_of, descendants_of, text_of
 
@@ -23,9 +22,14 @@ _ON_DELETE = {"CASCADE": op.CASCADE, "PROTECT": "restrict", "RESTRICT": "restric
 def read_django(script: Script) -> list[Step]:
     """A squashed migration repeats what those that it replaces have done."""
     app, steps = PurePosixPath(script.path).parent.parent.name, list[Step]()
-    for call in filter(_reaches_database, [] if _SQUASHED.search(script.text) else calls_in(script)):
-        with suppress(NotLiteralError):
+    if squashed := _SQUASHED.search(script.text):
+        Place(script, squashed.end(), squashed.end()).leave_out("a squashed migration")
+        return []
+    for call in filter(_reaches_database, calls_in(script)):
+        try:
             steps += _read(call, app)
+        except NotLiteralError:
+            call.leave_out()
     return steps
 
 

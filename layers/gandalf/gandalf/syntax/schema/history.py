@@ -10,7 +10,7 @@ from gandalf.change.diff import FileDiff, Kind, Status
 from gandalf.syntax.project import Project
 from gandalf.syntax.schema.dialect import Dialect
 from gandalf.syntax.schema.files import File, in_order
-from gandalf.syntax.schema.layout import Form, form_of, history_key
+from gandalf.syntax.schema.layout import Form, form_of, history_key, rollbacks_among
 from gandalf.syntax.schema.model import Schema
 from gandalf.syntax.schema.operations import Grant, Name, OnFunction, OnTable, Operation, Step
 from gandalf.syntax.schema.replay import replay
@@ -72,24 +72,27 @@ class Databases:
 
 def schema_of(project: Project) -> Databases:
     change = project.change
-    head = {path: File.read(_head_script(change, path)) for path in change.texts if form_of(path)}
     old = [file for file in change.files.values() if file.status not in (Status.ADDED, Status.COPIED)]
+    rollbacks = rollbacks_among([*(change.bundle.paths or ()), *change.texts, *(file.old_path for file in old)])
+    forward = [path for path in change.texts if form_of(path) and path not in rollbacks]
+    head = {path: File.read(_head_script(change, path)) for path in forward}
+    old = [file for file in old if file.old_path not in rollbacks]
     base = {file.path: File.read(_base_script(change, file)) for file in old if form_of(file.old_path)}
     changed = {path: file for path, file in head.items() if path in change.files}
     _mark(changed, base, "new")
     _mark(base, changed, "removed")
     kept = [file for path, file in head.items() if path not in changed]
-    histories = _gather(change, head.values(), [*kept, *base.values()])
+    histories = _gather(change, head.values(), [*kept, *base.values()], rollbacks)
     return Databases(histories, [(file, head.get(path)) for path, file in base.items()])
 
 
-def _gather(change: Change, head: Iterable[File], base: Iterable[File]) -> list[History]:
+def _gather(change: Change, head: Iterable[File], base: Iterable[File], rollbacks: set[str]) -> list[History]:
     sides: dict[tuple[str, Form | None], tuple[list[File], list[File]]] = defaultdict(lambda: ([], []))
     for side, files in enumerate((head, base)):
         for file in files:
             sides[history_key(file.script.path)][side].append(file)
     paths = change.bundle.paths
-    unread = {history_key(path) for path in paths or () if path not in change.texts and form_of(path)}
+    unread = {history_key(path) for path in set(paths or ()) - rollbacks if path not in change.texts and form_of(path)}
     return [
         History(*key, paths is not None and key not in unread, in_order(now, key[1]), in_order(before, key[1]))
         for key, (now, before) in sorted(sides.items())

@@ -1,6 +1,7 @@
 """What a path says about a database file: whose history it is part of, and where in it."""
 
 import re
+from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import PurePosixPath
 
@@ -13,8 +14,11 @@ _VERSIONED = re.compile(r"v?\d")
 _NOT_DEPLOYED = re.compile(
     r"(?:^|/)(?:tests?|__tests__|e2e|fixtures?|testdata|docs?|examples?|node_modules|snippets|seeds?|archived?"
     r"|rollbacks?|revert|verify|down|\.[^/]+)/"
-    r"|(?:^|[/._-])(?:down|rollback|undo|test|spec)\.sql$|(?:^|/)(?:seed[^/]*|u\d[\d._]*__[^/]*)\.sql$"
+    # A numbered migration's title may end in any word.
+    r"|(?:^|[/.]|(?:^|/)(?!v?\d)[^/]*[_-])(?:down|rollback|undo|test|spec)\.sql$"
+    r"|(?:^|/)(?:seed[^/]*|u\d[\d._]*__[^/]*)\.sql$"
 )
+_MAY_UNDO = re.compile(r"(.*?)[_-]+(?:down|rollback|undo)\.sql")
 _NOT_APPLICATION = re.compile(
     r"(?:^|/)(?:tests?|__tests__|e2e|fixtures?|docs?|examples?|node_modules|scripts|[\w-]*migrations?|versions)/"
     r"|[._](?:test|spec)\.\w+$|(?:^|/)test_[^/]*$|\.d\.ts$"
@@ -30,8 +34,26 @@ class Form(StrEnum):
 
 def form_of(path: str) -> Form | None:
     """Nothing for a file that shapes no deployed database: other code, a test, a seed or a rollback."""
-    lowered = path.lower()
-    if not lowered.endswith((*SQL_SUFFIXES, ".py", ".prisma")) or _NOT_DEPLOYED.search(lowered):
+    form = _form_by_name(path.lower())
+    return None if form and _NOT_DEPLOYED.search(path.lower()) else form
+
+
+def is_database_file(path: str) -> bool:
+    return _form_by_name(path.lower()) is not None
+
+
+def rollbacks_among(paths: Iterable[str]) -> set[str]:
+    """`2_x_down.sql` undoes `2_x_up.sql` or `2_x.sql`, and `2_down.sql` any `2_….sql`. Alone, it is a migration."""
+    names = {path: path.lower() for path in paths if path.lower().endswith(".sql")}
+    stems = {path: named[1] for path, name in names.items() if (named := _MAY_UNDO.fullmatch(name))}
+    forward = [name for path, name in names.items() if path not in stems] if stems else []
+    undone = {re.sub(r"(?:[._-]+(?:up|forward|migrate))?\.sql$", "", name) for name in forward}
+    undone |= {re.sub(r"[_-][^/]*$", "", name) for name in forward}
+    return {path for path, stem in stems.items() if stem in undone}
+
+
+def _form_by_name(lowered: str) -> Form | None:
+    if not lowered.endswith((*SQL_SUFFIXES, ".py", ".prisma")):
         return None
     if lowered.endswith(".py"):
         *folders, name = lowered.split("/")

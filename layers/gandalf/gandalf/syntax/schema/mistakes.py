@@ -59,12 +59,16 @@ def mistakes_in(script: Script, dialect: Dialect) -> Iterator[tuple[Place, Mista
         place = Place(script, *fence.span())
         yield place, Mistake(place, "it starts with a Markdown fence")
         return
-    if _NOT_PLAIN.search(script.text):
+    if is_template(script):
         return
     context = _Context(dialect, len(script.text) <= _MAX_DATA)
     for statement in (statement for part in script.parts() for statement in split(part)):
         if mistake := next(_mistakes(statement, context), None):
             yield statement.place, mistake
+
+
+def is_template(script: Script) -> bool:
+    return bool(_NOT_PLAIN.search(script.text))
 
 
 def _mistakes(statement: Statement, context: _Context) -> Iterator[Mistake]:
@@ -76,6 +80,7 @@ def _mistakes(statement: Statement, context: _Context) -> Iterator[Mistake]:
             yield Mistake(place.at(statement.unclosed, statement.unclosed + 1), "a quote or a comment is never closed")
         return
     if statement.verb in _DATA_VERBS and not context.checks_data:
+        place.leave_out(f"the syntax of data in a file of over {_MAX_DATA // 1000} kB")
         return
     sql = Cursor(tokenize(place), place)
     yield from _misspelt_verb(sql)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from tree_sitter import Node
 
 from gandalf.syntax.schema.operations import Operation, Step
-from gandalf.syntax.schema.script import Place, Script
+from gandalf.syntax.schema.script import BUILT_AT_RUN_TIME, Place, Script
 from gandalf.syntax.schema.sql import read_sql
 from gandalf.syntax.source import Grammar, Source, descendants_of, text_of
 
@@ -55,10 +55,15 @@ class Call:
     def step(self, operation: Operation) -> Step:
         return Step(operation, self._place(self.node))
 
+    def leave_out(self, what: str = BUILT_AT_RUN_TIME) -> None:
+        self._place(self.node).leave_out(what)
+
     def sql_steps(self, node: Node | None) -> list[Step]:
         """The SQL in an argument's strings. Pieces that Python joins are no statements on their own."""
         strings = [each for each in descendants_of(node) if each.type == "string"]
         whole = [each for each in strings if each.parent and each.parent.type != "concatenated_string"]
+        if len(whole) < max(len(strings), 1):
+            self.leave_out()
         spans = ((self._place(each.children[0]).end, self._place(each.children[-1]).start) for each in whole)
         return [step for start, end in spans for step in read_sql(Place(self.script, start, end), in_string=True)]
 

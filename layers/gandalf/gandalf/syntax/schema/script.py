@@ -2,12 +2,14 @@
 
 import re
 from bisect import bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from gandalf.change.diff import FileDiff
 from gandalf.syntax.schema.dialect import Dialect, dialect_of
+
+BUILT_AT_RUN_TIME = "statements that are built at run time"
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +23,8 @@ class Script:
     text: str
     shown: tuple[tuple[int, int], ...] | None = None
     changed_by: FileDiff | None = None
+    # What its readers passed over, with the offset of the first of it.
+    left_out: dict[str, int] = field(default_factory=dict)
 
     @property
     def whole(self) -> bool:
@@ -68,6 +72,9 @@ class Place:
     @property
     def end_line(self) -> int:
         return self.script.line_at(max(self.start, self.end - 1))
+
+    def leave_out(self, what: str = "statements that cannot be read") -> None:
+        self.script.left_out[what] = min(self.start, self.script.left_out.get(what, self.start))
 
     def at(self, start: int, end: int) -> "Place":
         return Place(self.script, start, end)

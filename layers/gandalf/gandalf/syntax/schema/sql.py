@@ -1,15 +1,14 @@
-"""SQL, read as operations. What cannot be read is passed over, and left to the review."""
+"""SQL, read as operations. What cannot be read is left out, and noted as such."""
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import partial
 
 from gandalf.syntax.schema import sql_access as access
 from gandalf.syntax.schema import sql_tables as tables
 from gandalf.syntax.schema.cursor import Cursor, UnreadableError
 from gandalf.syntax.schema.operations import PUBLIC, Protection, Run, Step
-from gandalf.syntax.schema.script import Place, Script
+from gandalf.syntax.schema.script import BUILT_AT_RUN_TIME, Place, Script
 from gandalf.syntax.schema.statements import Statement, split
 from gandalf.syntax.schema.tokens import Kind, Token, Tokens, tokenize
 
@@ -65,6 +64,8 @@ def read_sql(part: Place, in_string: bool = False) -> list[Step]:
             schema = PUBLIC if chosen[1].lower() == "default" else chosen[1].lower()
         elif statement.unclosed is None and (part.script.whole or in_string or _is_shown_whole(statement)):
             steps += _read_statement(statement, schema)
+        elif statement.unclosed is not None or statement.verb in _VERBS:
+            statement.place.leave_out()
     return steps
 
 
@@ -103,8 +104,10 @@ def _read_statement(statement: Statement, schema: str) -> Iterator[Step]:
 def _read_tokens(tokens: Tokens, place: Place, schema: str) -> Iterator[Step]:
     sql = Cursor(tokens, place, schema)
     if phrase := sql.accept(*_READERS):
-        with suppress(UnreadableError):
+        try:
             yield from _READERS[phrase](sql)
+        except UnreadableError:
+            place.leave_out()
         if phrase.endswith("table") and sql.has("as select", "as with", "as table", "as ("):
             yield sql.step(Run(words_in(place.text), writes=True))
 
@@ -118,6 +121,8 @@ def _read_block(body: Place, schema: str) -> Iterator[Step]:
         verb = tokens[0].bare if tokens else ""
         if verb == "execute" and len(tokens) == 2 and tokens[1].kind is Kind.STRING:
             yield from _read_tokens(tokenize(inside := _inside(place, tokens[1])), inside, schema)
+        elif verb == "execute":
+            place.leave_out(BUILT_AT_RUN_TIME)
         if verb in ("execute", "perform", "call"):
             protections |= protections_in(place.text)
         elif verb in _WRITING:

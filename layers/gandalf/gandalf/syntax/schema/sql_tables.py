@@ -39,7 +39,7 @@ def create_table(sql: Cursor, temporary: bool = False) -> Iterator[Step]:
         try:
             yield from _definition(table, item, inline=True)
         except UnreadableError:
-            continue
+            item.place.leave_out()
 
 
 def alter_table(sql: Cursor) -> Iterator[Step]:

@@ -23,9 +23,11 @@ _PSQL_SEND = re.compile(r"\\(?:g|gx|gset|gexec)\b")
 _VERB = re.compile(r"\w*")
 _FROM_STDIN = re.compile(r"\bfrom\s+stdin\b", re.IGNORECASE)
 # How goose, dbmate, sql-migrate and others mark the part of a file that undoes it.
-_DOWN = re.compile(
-    r"^(?:--|#) ?(?:\+goose down|\+migrate down|migrate:down|down migration|down$|.*!downs)", re.I | re.M
+_MARK = (
+    r"(?<![^\r\n])(?:--|#) ?"
+    r"(?:(?P<tool>\+goose {0}|\+migrate {0}|migrate:{0}|[^\r\n]*!{0}s)|{0} migration|{0}(?![^\r\n]))"
 )
+_UP, _DOWN = (re.compile(_MARK.format(word), re.IGNORECASE) for word in ("up", "down"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,9 +41,23 @@ class Statement:
 
 
 def split(part: Place) -> Iterator[Statement]:
+    return (statement for forward in _forward_parts(part) for statement in _split(forward))
+
+
+def _forward_parts(part: Place) -> Iterator[Place]:
+    """A plain "down" is a mere comment unless the file also has an "up", which a hunk may not show."""
     text, at = part.script.text, part.start
-    down = _DOWN.search(text, at, part.end)
-    part = part.at(at, down.start()) if down else part
+    is_paired = not part.script.whole or _UP.search(text, at, part.end)
+    for down in _DOWN.finditer(text, at, part.end):
+        if down.start() >= at and (down["tool"] or is_paired):
+            yield part.at(at, down.start())
+            part.at(down.start(), part.end).leave_out("the migration's down part")
+            at = up.start() if (up := _UP.search(text, down.end(), part.end)) else part.end
+    yield part.at(at, part.end)
+
+
+def _split(part: Place) -> Iterator[Statement]:
+    at = part.start
     while (at := _skip_gap(part, at)) < part.end:
         statement = _read(part, at)
         yield statement

@@ -4,6 +4,7 @@ Only sqlglot's tokenizer is used. Its parser reads policies, row level security,
 many forms of ALTER TABLE as opaque commands, and refuses some SQL that PostgreSQL accepts.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from functools import cache
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 _MAX_DEPTH = 100
 # Tokens take 700 bytes a character. A longer statement is data, unless it opens a quoted body, which is one token.
 _MAX_STATEMENT = 200_000
+_BODY = re.compile(r"\A[^$]{0,2000}+(\$\w*+\$).*?\1", re.DOTALL)
 
 
 class Kind(Enum):
@@ -59,11 +61,13 @@ def tokenize(place: Place) -> Tokens:
     """Nothing for text that cannot be read. The closing semicolon is left out."""
     from sqlglot.errors import TokenError
 
-    if place.end - place.start > _MAX_STATEMENT and "$" not in place.script.text[place.start : place.start + 2000]:
+    if place.end - place.start > _MAX_STATEMENT and len(_BODY.sub("", place.text, count=1)) > _MAX_STATEMENT:
+        place.leave_out(f"statements of over {_MAX_STATEMENT // 1000} kB")
         return ()
     try:
         found = _tokenizer(place.script.dialect is Dialect.MYSQL).tokenize(place.text.removesuffix(";"))
     except TokenError:
+        place.leave_out()
         return ()
     flat = []
     for each in found:
@@ -71,7 +75,10 @@ def tokenize(place: Place) -> Tokens:
         kind = Kind.STRING if name.endswith("STRING") else _KINDS.get(name, Kind.SYMBOL)
         text = each.text.lower() if kind is Kind.WORD else each.text
         flat.append(Token(kind, text, place.start + each.start, place.start + each.end + 1))
-    return _fold(flat)
+    tokens = _fold(flat)
+    if flat and not tokens:
+        place.leave_out()
+    return tokens
 
 
 def flatten(tokens: Tokens) -> Iterator[Token]:

@@ -1,0 +1,49 @@
+"""What the checks left out of each changed file, in words for the report."""
+
+from collections.abc import Iterator
+
+from gandalf.change.priority import Review
+from gandalf.checks.code.file import File, head_of
+from gandalf.checks.code.roles import ships
+from gandalf.syntax.project import Project
+from gandalf.syntax.schema.history import schema_of
+from gandalf.syntax.schema.layout import is_database_file
+from gandalf.syntax.schema.mistakes import is_template
+from gandalf.syntax.schema.script import Script
+from gandalf.syntax.source import first_error, line_of
+
+# What was left out, and the line where that begins, or 0 for the whole file.
+Omission = tuple[str, int]
+
+
+def omissions_in(project: Project) -> dict[str, list[Omission]]:
+    head, reads_schema = project.derive(head_of), project.has_derived(schema_of)
+    histories = project.derive(schema_of).histories if reads_schema else []
+    scripts = {file.script.path: file.script for history in histories for file in history.files}
+    return {
+        path: found
+        for path, due in project.change.classes.items()
+        if due.review is not Review.SKIPPED and not head[path].is_deleted
+        if (found := [*_in_code(head[path]), *(_in_database_file(path, scripts.get(path)) if reads_schema else ())])
+    }
+
+
+def _in_code(file: File) -> Iterator[Omission]:
+    if not (source := file.project.head(file.path)):
+        return
+    if not ships(file.path):
+        yield "code that is named as a test, vendored or generated", 0
+    elif file.minified_lines:
+        yield "minified code", min(file.minified_lines)
+    elif file.is_whole and (error := first_error(source.root)):
+        yield "code with a syntax error", line_of(error)
+    yield from sorted(file.left_out.items())
+
+
+def _in_database_file(path: str, script: Script | None) -> Iterator[Omission]:
+    if script:
+        yield from ((what, script.line_at(offset)) for what, offset in sorted(script.left_out.items()))
+        if not path.endswith(".py") and is_template(script):
+            yield "the syntax of a template or a client's script", 0
+    elif is_database_file(path):
+        yield "a database file that is named as a rollback, a seed, a test or an example", 0
