@@ -66,9 +66,6 @@ def test_a_file_that_is_checked_whole_has_no_remark():
     assert {file.reason for file in run_checks({NEW: SECURED, "a.py": INJECTION}).files} == {"checks only"}
 
 
-def test_a_file_that_exhausts_the_parsers_memory_is_unreviewed(monkeypatch):
-    used = iter(range(0, 2**60, 2**30))
-    monkeypatch.setattr("gandalf.syntax.parsing._peak_memory", lambda: next(used))
-    monkeypatch.setattr("gandalf.syntax.parsing._wasted", [])
-    report = audit(make_change({"a.py": "(a,\n" * 50_000}, checks_only=True), make_run())
-    assert report.verdict == "INCOMPLETE"
+def test_a_file_that_exhausts_the_parsers_memory_is_unreviewed():
+    report = audit(make_change({"a.ts": "a<b,\n" * 5000, "b.ts": "a(b, c);\n" * 5000}, checks_only=True), make_run())
+    assert [file.review for file in report.files] == ["unreviewed", "checks"]

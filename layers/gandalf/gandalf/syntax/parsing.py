@@ -1,10 +1,14 @@
-"""Parsing within limits. Text that is built to be ambiguous costs the parser time, memory and stack without end."""
+"""Parsing within limits. Ambiguous text can cost the parser time, memory and stack without end."""
 
-import resource
+import math
+import os
+import subprocess
 import sys
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import NamedTuple
 
 from tree_sitter import Language, Parser, Tree
 
@@ -12,49 +16,44 @@ from gandalf.change.limits import MEGABYTE
 
 # A megabyte of code takes under a second. Recovering from thousands of errors in a row can take hours.
 _SECONDS_PER_MEGABYTE = 5.0
-# A tree of code takes thirty times its text, and one of dense data a hundred times.
-_MEMORY, _CODE_PER_BYTE, _DATA_PER_BYTE = 64 * MEGABYTE, 50, 150
-# Memory is the whole process's, so a parse that is soon over is not blamed for it.
-_UNWATCHED_SECONDS = 0.05
-# tree-sitter frees its alternatives by recursion, and a longer text can have more of them than a usual stack holds.
-_SHORT_TEXT, _STACK_PER_BYTE, _MAX_STACK = 20_000, 256, 1024 * MEGABYTE
-_stack_lock = threading.Lock()
-# What each parse that was given up added to the peak. It is free again, so the next gets that much less on top.
-_wasted: list[int] = []
+# A tree of code takes thirty times its text, and one of dense data over a hundred times.
+_MEMORY, _MEMORY_PER_BYTE = 128 * MEGABYTE, 200
+# Memory can grow with the square of these marks, in one step that nothing interrupts. Few files have this many.
+_MARKS, _SAFE_MARKS, _SAFE_SIZE = b"([{<,*?:", 4000, 200_000
+_TRIAL = Path(__file__).with_name("trial_parse.py")
 
 
-def parse(language: Language, data: bytes) -> Tree | None:
-    """Nothing for a text that is given up."""
-    if len(data) <= _SHORT_TEXT:
-        return _parse(language, data)
-    with ThreadPoolExecutor(1) as pool:
-        with _stack_lock:
-            usual = threading.stack_size(min((len(data) * _STACK_PER_BYTE // MEGABYTE + 8) * MEGABYTE, _MAX_STACK))
-            try:
-                parsing = pool.submit(_parse, language, data)
-            finally:
-                threading.stack_size(usual)
-        return parsing.result()
+class Loader(NamedTuple):
+    """Where a grammar comes from, by name, so that another process can load it too."""
+
+    module: str
+    function: str = "language"
 
 
-def _parse(language: Language, data: bytes) -> Tree | None:
-    """Only a parse that reads through a function can be stopped. The second reuses it, for fast `Node.text`."""
-    parser, view, started = Parser(language), memoryview(data), time.thread_time()
+def parse(loader: Loader, data: bytes) -> Tree | None:
+    """Nothing for a text that is given up.
+
+    Only a parse that reads through a function can be stopped. The second reuses it, for fast `Node.text`.
+    """
     seconds = _SECONDS_PER_MEGABYTE * max(1, len(data) / MEGABYTE)
-    peak = _peak_memory()
-    ceiling = peak + max(_MEMORY + _DATA_PER_BYTE * len(data) - sum(_wasted), _CODE_PER_BYTE * len(data))
-
-    def is_spent(*_: object) -> bool:
-        spent = time.thread_time() - started
-        return spent > seconds or (spent > _UNWATCHED_SECONDS and _peak_memory() > ceiling)
-
+    is_safe = len(data) <= _SAFE_SIZE and sum(map(data.count, _MARKS)) <= _SAFE_MARKS
+    if not is_safe and _kills_its_process(loader, data, seconds):
+        return None
+    parser, view, deadline = Parser(language_of(loader)), memoryview(data), time.thread_time() + seconds
     try:
-        tree = parser.parse(lambda at, _: view[at:], progress_callback=is_spent)
+        tree = parser.parse(lambda at, _: view[at:], progress_callback=lambda *_: time.thread_time() > deadline)
     except ValueError:
-        _wasted.append(_peak_memory() - peak)
         return None
     return parser.parse(data, tree)
 
 
-def _peak_memory() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+@cache
+def language_of(loader: Loader) -> Language:
+    return Language(getattr(import_module(loader.module), loader.function)())
+
+
+def _kills_its_process(loader: Loader, data: bytes, seconds: float) -> bool:
+    limits = math.ceil(seconds), _MEMORY + _MEMORY_PER_BYTE * len(data)
+    command = [sys.executable, "-P", str(_TRIAL), *loader, *map(str, limits)]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    return subprocess.run(command, input=data, env=environment, capture_output=True).returncode < 0

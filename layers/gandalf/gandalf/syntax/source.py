@@ -4,15 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cache, cached_property, lru_cache, wraps
+from functools import cached_property, lru_cache, wraps
 from typing import Any, TypeVar
 
-import tree_sitter_javascript
-import tree_sitter_python
-import tree_sitter_typescript
-from tree_sitter import Language, Node, Parser, Tree
+from tree_sitter import Node, Parser, Tree
 
-from gandalf.syntax.parsing import parse
+from gandalf.syntax.parsing import Loader, language_of, parse
 
 T = TypeVar("T")
 
@@ -37,10 +34,10 @@ _KEPT_SOURCES = 200
 _MAX_LINE = 10_000
 _MAX_MARKS = 100
 _LOADERS = {
-    Grammar.TYPESCRIPT: tree_sitter_typescript.language_typescript,
-    Grammar.TSX: tree_sitter_typescript.language_tsx,
-    Grammar.JAVASCRIPT: tree_sitter_javascript.language,
-    Grammar.PYTHON: tree_sitter_python.language,
+    Grammar.TYPESCRIPT: Loader("tree_sitter_typescript", "language_typescript"),
+    Grammar.TSX: Loader("tree_sitter_typescript", "language_tsx"),
+    Grammar.JAVASCRIPT: Loader("tree_sitter_javascript"),
+    Grammar.PYTHON: Loader("tree_sitter_python"),
 }
 _stalled: set[int] = set()
 
@@ -55,7 +52,7 @@ class Source:
     @cached_property
     def root(self) -> Node:
         """A file that stalls the parser reads as one syntax error."""
-        return (self._tree or Parser(_language(self.grammar)).parse(b")")).root_node
+        return (self._tree or Parser(language_of(_LOADERS[self.grammar])).parse(b")")).root_node
 
     @property
     def is_python(self) -> bool:
@@ -85,7 +82,7 @@ class Source:
 
     @cached_property
     def _tree(self) -> Tree | None:
-        tree = None if has_stalled(self.text) else parse(_language(self.grammar), self._data)
+        tree = None if has_stalled(self.text) else parse(_LOADERS[self.grammar], self._data)
         if not tree:
             _stalled.add(hash(self.text))
         return tree
@@ -174,8 +171,3 @@ def line_of(node: Node) -> int:
 
 def end_line_of(node: Node) -> int:
     return node.end_point.row + 1
-
-
-@cache
-def _language(grammar: Grammar) -> Language:
-    return Language(_LOADERS[grammar]())
