@@ -42,7 +42,7 @@ def test_a_call_on_a_long_line_is_checked():
 
 LEFT_OUT = {
     "minified code (line 2)": ("a.js", "a();\n" + "a(b);" * 300),
-    "syntax error (line 2)": ("a.py", "a = 1\ndef (:\n"),
+    "does not parse (line 2)": ("a.py", "a = 1\ndef (:\n"),
     "nested too deep": ("a.ts", "a.forEach(async () =>\n" * 100 + "1" + ")" * 100),
     "named as a test": ("vendor/a.ts", CALLBACK),
     "named as a rollback": ("supabase/migrations/2_x.down.sql", DROP),

@@ -48,7 +48,7 @@ def _is_readable(file: File, diff: FileDiff) -> bool:
         return False
     if file.is_whole:
         if file.root.broken or file.before.root.broken:
-            file.left_out["removed access checks, for a syntax error before or after the change"] = 0
+            file.left_out["removed access checks, since one side does not parse"] = 0
         return not (file.root.broken or file.before.root.broken)
     keeps_functions = not any(re.search(r"\b(?:function|def)\b|=>", line.text) for line in diff.removed)
     return keeps_functions and not _code_added(file) and not file.path.endswith("x")

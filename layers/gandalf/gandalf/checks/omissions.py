@@ -36,7 +36,7 @@ def _in_code(file: File) -> Iterator[Omission]:
     elif file.minified_lines:
         yield "minified code", min(file.minified_lines)
     elif file.is_whole and (error := first_error(source.root)):
-        yield "code with a syntax error", line_of(error)
+        yield "code that does not parse", line_of(error)
     yield from sorted(file.left_out.items())
 
 

@@ -51,8 +51,9 @@ def _forward_parts(part: Place) -> Iterator[Place]:
     for down in _DOWN.finditer(text, at, part.end):
         if down.start() >= at and (down["tool"] or is_paired):
             yield part.at(at, down.start())
-            part.at(down.start(), part.end).leave_out("the migration's down part")
             at = up.start() if (up := _UP.search(text, down.end(), part.end)) else part.end
+            if any(_split(undoing := part.at(down.start(), at))):
+                undoing.leave_out("the migration's down part")
     yield part.at(at, part.end)
 
 
