@@ -95,7 +95,7 @@ find_base() {
 # The diff is made in an empty repository that borrows the objects, where no setting or attribute can hide text.
 compare() {
   # One NUL byte makes git call a file binary, and these kinds could then be skipped with a secret in them.
-  printf '*.%s diff\n' md mdx rst txt json yml yaml svg sh >"$scratch/attributes"
+  printf '*.%s diff\n' md mdx rst txt json yml yaml svg sh ps1 sql py ts js >"$scratch/attributes"
   git -C "$root" diff-tree -r --numstat "$base" "$head" >/dev/null && # a partial clone fetches what it lacks
     git init --quiet --bare --template= --object-format="$(git rev-parse --show-object-format)" "$scratch/git" &&
     GIT_OBJECT_DIRECTORY=$(git rev-parse --path-format=absolute --git-path objects) \

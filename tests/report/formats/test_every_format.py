@@ -78,7 +78,7 @@ def test_a_pass_despite_findings_says_why(make_report, make_finding, format):
     tolerated = make_report(make_finding(severity="warning"), settings='fail_on = "error"')
     by_hand = Resolution(report_id="1", resolved_at=datetime.now(UTC), resolved_by="Ada", reason="test data")
     assert "no finding reaches fail_on = error" in render(tolerated, format)
-    assert "Ada resolved this exact change (test data)" in render(make_report(passed=True, resolution=by_hand), format)
+    assert "Ada let this through (test data)" in render(make_report(passed=True, resolution=by_hand), format)
 
 
 def test_a_hidden_finding_that_stops_the_deploy_is_counted_and_listed_to_correct(make_report, make_finding):

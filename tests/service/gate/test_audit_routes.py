@@ -41,7 +41,7 @@ def test_a_skip_is_answered_at_once_and_enters_no_lane(stack):
     started = []
     stack.cloud.observers.append(lambda call: call.service == "sfn" and started.append(call))
     for body in (DOCS, b""):
-        reply = stack.call("POST", GATE, body)
+        reply = stack.call("POST", GATE, body, allow_empty="true")
         assert (reply.status, reply.json()["verdict"], reply.json()["passed"]) == (200, "SKIP", True)
     assert not started
 

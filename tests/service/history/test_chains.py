@@ -4,6 +4,7 @@ from tests.support.model import error, findings
 from tests.support.office import CART, FLAW
 
 FIXED = {CART: "export const total = price - discount;\n"}
+OTHER_FLAW = FLAW.replace("2", "3")
 ELSEWHERE = {"search/rank.ts": "export const rank = 1;\n"}
 
 
@@ -25,7 +26,7 @@ def test_a_change_is_blocked_corrected_and_approved_and_the_first_report_reads_p
 def test_what_does_not_cover_a_report_leaves_it_open(office):
     blocked = office.stop(commits=["a1"])
 
-    docs = office.audit({"README.md": "# Shop\n"}, commits=["a1", "d1"])
+    docs = office.audit({"README.md": "# Shop\n"}, commits=["d1"])
     sibling = office.audit(ELSEWHERE, commits=["b1"])
     weaker = office.audit(FIXED, commits=["a1", "a2"], checks_only=True)
     staging = office.audit(FIXED, commits=["a1", "a2"], environment="staging")
@@ -66,7 +67,7 @@ def test_the_same_change_gets_the_same_report_at_no_cost_after_memory_has_grown(
     assert again["findings"] == [each | {"round": "remaining"} for each in first["findings"]]
 
 
-def test_resolving_goes_on_record_and_lets_only_that_exact_change_through_there(office):
+def test_resolving_goes_on_record_and_lets_only_its_findings_through_there(office):
     blocked = office.stop()
 
     entry = office.resolve(blocked, token=office.stack.deploy_token).json()
@@ -77,7 +78,7 @@ def test_resolving_goes_on_record_and_lets_only_that_exact_change_through_there(
     assert (again["verdict"], again["passed"], again["resolution"]["report_id"]) == ("BLOCKING", True, blocked["id"])
     assert office.get("/status")["open_reports"] == []
     assert not office.audit({CART: f"{FLAW}\n"}, environment="staging")["passed"]
-    assert not office.stop(code=f"{FLAW} // again")["passed"]
+    assert not office.stop(code=OTHER_FLAW)["passed"]
 
 
 def test_resolving_twice_tells_the_admins_once(office):
@@ -90,7 +91,7 @@ def test_resolving_twice_tells_the_admins_once(office):
 def test_resolving_ends_the_earlier_rounds_but_gives_their_changes_no_pass(office):
     first = office.stop(commits=["a1"])
     sibling = office.stop(path="search/rank.ts", commits=["b1"])
-    second = office.stop(code=f"{FLAW} // again", commits=["a1", "a2"])
+    second = office.stop(code=OTHER_FLAW, commits=["a1", "a2"])
 
     office.resolve(second)
 

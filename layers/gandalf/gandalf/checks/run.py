@@ -61,10 +61,8 @@ def run_checks(project: Project) -> Checked:
 
 
 def severity_of(check: Check, settings: Settings) -> Severity | None:
-    """Nothing, for a check that is switched off. Secrets are looked for whatever the scopes."""
-    chosen = settings.checks.get(check.name, check.severity)
-    in_scope = settings.covers(check.scope) or check is hardcoded_secret
-    return Severity(chosen) if in_scope and chosen != "off" else None
+    """Nothing, for a check that is switched off."""
+    return Severity(settings.checks.get(check.name, check.severity)) if settings.runs(check.name, check.scope) else None
 
 
 def _at_true_lines(hits: Iterable[Hit], renumbered: Renumbered) -> Iterator[Hit]:

@@ -14,6 +14,7 @@ from gandalf.change.change import Change
 from gandalf.change.diff import FileDiff, Kind, Line, Status
 from gandalf.change.priority import Review
 from gandalf.report.finding import Record
+from gandalf.report.fingerprint import known_rows
 
 _COMMENT = re.compile(r"^\s*(?://|#|--|/\*|\*\s|\*/).*|\s(?://|(?:#|--)\s|/\*.*\*/\s*$).*")
 _WORD = re.compile(r"\w\w")
@@ -57,8 +58,8 @@ class Located(NamedTuple):
 class _Listing:
     """A text's rows of code, with their numbers."""
 
-    def __init__(self, text: str) -> None:
-        rows = ((number, plain(row)) for number, row in enumerate(text.split("\n"), 1) if row)
+    def __init__(self, numbered: Iterable[tuple[int, str]]) -> None:
+        rows = ((number, plain(row)) for number, row in numbered if row)
         self._rows = [(number, row) for number, row in rows if row]
         self._at: dict[str, list[int]] = defaultdict(list)
         for index, (_, row) in enumerate(self._rows):
@@ -105,8 +106,8 @@ class ChangeIndex:
 
     def __init__(self, change: Change) -> None:
         self.change = change
-        self.head = cache(lambda path: _Listing(change.texts.get(path, "")))
-        self.base = cache(lambda path: _Listing(change.base_text(path)))
+        self.head = cache(lambda path: _Listing(known_rows(change, path)))
+        self.base = cache(lambda path: _Listing(_base_rows(change, path)))
         self.changed = cache(lambda path: list(_changed_lines(change.files[path])))
 
     @cached_property
@@ -222,6 +223,12 @@ def digest(text: str) -> str:
 
 def line_digest(path: str, kind: Kind, row: str) -> str:
     return digest(f"{path}\0{kind}{plain(row)}")
+
+
+def _base_rows(change: Change, path: str) -> Iterable[tuple[int, str]]:
+    if (file := change.files.get(path)) and not change.is_whole(path):
+        return ((line.old, line.text) for line in file.lines if line.kind is not Kind.ADDED)
+    return enumerate(change.base_text(path).split("\n"), 1)
 
 
 def _rows_of(evidence: str, standing: tuple[str, ...]) -> tuple[str, ...]:

@@ -107,7 +107,8 @@ class Tracker:
 
     def _continues(self, known: KnownFinding) -> bool:
         """Short of a shared commit, the same subject with a file that has vanished is an amended rename."""
-        amended = self.change.bundle.subject == known.subject and self.index.lacks(known.finding.file)
+        same_subject = bool(known.subject) and known.subject == self.change.bundle.subject
+        amended = same_subject and self.index.lacks(known.finding.file)
         return amended or (self.base not in known.holding and not self._commits.isdisjoint(known.holding))
 
     def _lines(self, known: KnownFinding) -> set[str]:

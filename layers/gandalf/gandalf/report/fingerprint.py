@@ -23,7 +23,7 @@ def normalise(code: str) -> str:
 
 def identify(findings: list[Finding], change: Change) -> list[Finding]:
     """The occurrence counts the same code higher up in the file, so that a twin added later is a new finding."""
-    files = {path: _flatten(_known_rows(change, path)) for path in {finding.file for finding in findings}}
+    files = {path: _flatten(known_rows(change, path)) for path in {finding.file for finding in findings}}
     next_free: dict[tuple[str, str, str], int] = {}
     identified = []
     for finding in sorted(findings, key=lambda finding: (finding.file, finding.line)):
@@ -38,7 +38,8 @@ def identify(findings: list[Finding], change: Change) -> list[Finding]:
     return identified
 
 
-def _known_rows(change: Change, path: str) -> Iterable[tuple[int, str]]:
+def known_rows(change: Change, path: str) -> Iterable[tuple[int, str]]:
+    """The file's rows at the head, as far as they are known, with their numbers."""
     file = change.files.get(path)
     if file and file.is_far and path not in change.bundle.files:
         return ((line.new, line.text) for line in file.lines if line.kind is not Kind.REMOVED)
