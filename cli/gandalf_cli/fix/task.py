@@ -56,7 +56,7 @@ def last_report(gate: Gate) -> Report | None:
 
 
 def from_issue(issue: str, options: Options, repository: Repository, gate: Gate) -> Task:
-    change = select_change(replace(options, base="HEAD", staged=False), repository, gate)
+    change = select_change(replace(options, base="HEAD", head="HEAD", staged=False), repository, gate)
     return Task(change, issue=redact(to_text(os.fsencode(issue)).strip()))
 
 

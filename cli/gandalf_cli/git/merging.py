@@ -1,5 +1,6 @@
 """What merges do to a history: a squash hides a commit's id, and a merge in progress is mostly others' work."""
 
+import os
 from collections import Counter
 
 from gandalf.change.diff import FileDiff
@@ -25,7 +26,9 @@ def holds_changes(repository: Repository, head: str, commit: str) -> bool:
 
 def automatic_merge(repository: Repository) -> str | None:
     """During a merge, the tree that git would have made alone, with its conflicts marked."""
-    if not (theirs := repository.lookup("MERGE_HEAD")):
+    # The pre-merge-commit hook runs before MERGE_HEAD is written, with the other side in a variable's name.
+    named = (name.removeprefix("GITHEAD_") for name in os.environ if name.startswith("GITHEAD_"))
+    if not (theirs := next(filter(None, map(repository.lookup, ["MERGE_HEAD", *named])), None)):
         return None
     try:
         return repository.git("merge-tree", "--write-tree", "HEAD", theirs, fine=(0, 1)).partition("\n")[0] or theirs

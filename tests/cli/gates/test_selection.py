@@ -1,8 +1,11 @@
 """The change that is audited is the one that was meant, or the report says how it differs."""
 
+import shlex
+
 import pytest
 
-from tests.cli.gates.team import served
+from tests.cli.gates.team import served, standalone
+from tests.support.repo import GANDALF
 from tests.support.shop import REVIEWS, open_table
 from tests.support.stack import GATE
 
@@ -63,3 +66,19 @@ def test_the_service_refuses_an_empty_body_likewise(team):
 
     assert [send(b""), send(b"\n", base="a", head="b"), send({"diff": ""})] == [400] * 3
     assert [send(b"", allow_empty="true"), send(b"", base="a", head="a")] == [200] * 2
+
+
+@standalone
+def test_the_hook_of_a_merge_that_git_commits_by_itself_blames_it_for_nothing(branched):
+    hook = branched.repo.path / ".git/hooks/pre-merge-commit"
+    hook.write_text(f"#!/bin/sh\nexec {shlex.join(GANDALF)} audit --staged --checks-only\n")
+    hook.chmod(0o755)
+    branched.repo.git("merge", "--quiet", "--no-edit", "main")
+    assert [each["verdict"] for each in branched.ask("reports")["reports"]] == ["SKIP"]
+
+
+def test_a_branchs_own_settings_do_not_become_the_projects(team):
+    team.repo.commit({".gandalf.toml": "enabled = false\n"})
+    team.repo.commit({"README.md": "More\n"})
+    assert team.audit("--base", "HEAD~1", "--environment", "pr-9")["verdict"] == "SKIP"
+    assert team.status["enabled"]

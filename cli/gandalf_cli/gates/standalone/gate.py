@@ -9,7 +9,16 @@ from datetime import UTC, datetime
 from gandalf.change.change import Change
 from gandalf.errors import InputError, UnavailableError
 from gandalf.records import decisions
-from gandalf.records.deploys import DeployKind, NewDeploy, Stage, admit, audits_of, covers, ship_findings
+from gandalf.records.deploys import (
+    DeployKind,
+    NewDeploy,
+    Stage,
+    admit,
+    audits_of,
+    brings_settings,
+    covers,
+    ship_findings,
+)
 from gandalf.records.findings import Decision, FindingStatus, Tracked
 from gandalf.records.listing import describe, find_sighting, list_live, list_tracked
 from gandalf.records.recording import record_audit
@@ -48,6 +57,8 @@ class StandaloneGate:
         ledger.save_report(report)
         with ledger.edit() as record:
             _enter_audit(record, change, report)
+            if brings_settings(bundle, self._live_in):
+                record.settings = bundle.settings or ""
         return report
 
     def state(self) -> State:
@@ -100,7 +111,7 @@ class StandaloneGate:
             enabled=load_settings(record.settings)[0].enabled,
             open_reports=opened[:STATUS_ROWS],
             more_open=len(opened) > STATUS_ROWS,
-            live_findings=list_live(record.state, self._live_if_known())[:STATUS_ROWS],
+            live_findings=list_live(record.state, self._live_in(self.target.environment))[:STATUS_ROWS],
             month=_this_month(record.entries),
         )
 
@@ -127,7 +138,11 @@ class StandaloneGate:
         return self._entry(record, report_id)
 
     def findings(self, status: FindingStatus | None = None) -> Iterator[Tracked]:
-        return (each for each in list_tracked(self.state(), self._live_if_known()) if status in (None, each.status))
+        return (
+            each
+            for each in list_tracked(self.state(), self._live_in(self.target.environment))
+            if status in (None, each.status)
+        )
 
     def decide(self, fingerprint: str, status: FindingStatus, reason: str, by: str) -> Tracked:
         if not _FINGERPRINT.fullmatch(fingerprint):
@@ -139,7 +154,7 @@ class StandaloneGate:
                     f"the project {self.target.project} has no finding {fingerprint}: see `gandalf findings`"
                 )
             tracked = record.decide(sighting, Decision(status=status, by=by, at=now, reason=reason))
-        return describe(record.state, tracked, self._live_if_known())
+        return describe(record.state, tracked, self._live_in(self.target.environment))
 
     def _enter_deploy(self, target: Target, told: NewDeploy, live: str | None, was_live: bool) -> None:
         with self._ledger.edit() as record:
@@ -159,8 +174,9 @@ class StandaloneGate:
             return entry
         raise InputError(f"the project {self.target.project} has no report {report_id}: see `gandalf reports`")
 
-    def _live_if_known(self) -> str | None:
-        return self.live() if self._repository else None
+    def _live_in(self, environment: str) -> str | None:
+        target = self.target._replace(environment=environment)
+        return DeployRefs(self._repository, target).live() if self._repository else None
 
     def _lock(self) -> DeployLock:
         return DeployLock(self.target, self._repository)
@@ -179,7 +195,6 @@ def _enter_audit(record: ProjectRecord, change: Change, report: Report) -> None:
     record.apply(record_audit(state, change, report, entry))
     if source is Source.AUTO:
         record.reviewed += [str(each.id) for each in record.unreviewed(report.environment) if covers(report, each)]
-        record.settings = record.settings if bundle.settings is None or bundle.own_settings else bundle.settings
 
 
 def _this_month(entries: list[Entry]) -> Totals:

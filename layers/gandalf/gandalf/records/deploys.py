@@ -9,7 +9,7 @@ from typing import Self
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validator
 
-from gandalf.change.bundle import MAX_COMMITS, Revision
+from gandalf.change.bundle import DEFAULT_ENVIRONMENT, MAX_COMMITS, Bundle, Revision
 from gandalf.records.carrying import commit_key
 from gandalf.records.recording import note_commit
 from gandalf.records.reports import Entry
@@ -102,6 +102,17 @@ def ship_findings(state: State, deploy: Deploy, commits: list[str]) -> State:
         return known.model_copy(update={"holding": note_commit(known.holding, commit)})
 
     return state.model_copy(update={"findings": {mark: follow(known) for mark, known in state.findings.items()}})
+
+
+def brings_settings(bundle: Bundle, live: Callable[[str], str | None]) -> bool:
+    """Whether its settings become the project's last known ones: not from a branch, an old base or `--config`.
+
+    `live` gives an environment's live commit.
+    """
+    if bundle.settings is None or bundle.own_settings or bundle.experiment:
+        return False
+    commits = set(filter(None, map(live, {bundle.environment, DEFAULT_ENVIRONMENT})))
+    return not commits or bundle.base in commits
 
 
 def _spans(report: Report, deploy: Deploy) -> bool:

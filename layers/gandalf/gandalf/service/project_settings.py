@@ -69,8 +69,7 @@ def current_settings(service: Service, project: str) -> Settings:
 
 
 def remember_file(service: Service, bundle: Bundle) -> None:
-    if bundle.settings is not None and not bundle.own_settings:
-        service.bucket.put(_file_key(bundle.project), bundle.settings.encode())
+    service.bucket.put(_file_key(bundle.project), (bundle.settings or "").encode())
 
 
 def explain_settings(service: Service, project: str) -> ProjectSettings:

@@ -1,13 +1,16 @@
 """Putting an audit on record. Every step can run again after a crash, and changes nothing the second time."""
 
+from functools import partial
+
 from gandalf.change.change import Change
+from gandalf.records.deploys import brings_settings
 from gandalf.records.recording import record_audit
 from gandalf.records.reports import ReportStatus, Source
 from gandalf.records.state import State, Update
 from gandalf.report.report import Report
 from gandalf.service.alerts.email import send_due
 from gandalf.service.alerts.notification import Notification, announce
-from gandalf.service.deploys import clear_reviewed
+from gandalf.service.deploys import clear_reviewed, live_commit
 from gandalf.service.history.entry import Entry, Open, Pointer
 from gandalf.service.history.reports import find_entry, load_entry, load_report, save_report
 from gandalf.service.history.state import update_state
@@ -32,7 +35,7 @@ def record(service: Service, change: Change, report: Report, source: Source) -> 
 
     update_state(service, report.project, rule)
     entry = load_entry(service, report.id)
-    if source is Source.AUTO:
+    if source is Source.AUTO and brings_settings(change.bundle, partial(live_commit, service, report.project)):
         remember_file(service, change.bundle)
     if not source.is_experiment:
         learn(service, change, report, entry.created_at)
