@@ -18,6 +18,18 @@ Revision = Annotated[str, StringConstraints(pattern=r"^[^\s\x00-\x1f]{1,200}$")]
 _LABELS = {"environment", "base", "head", "commits", "subject", "notes", "experiment", "own_settings", "max_cost_usd"}
 
 
+class PastSecret(BaseModel):
+    """A secret that a commit of the range brought in, and that the diff does not show."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    commit: Revision
+    path: Annotated[str, StringConstraints(pattern=r"^[^\x00]{1,4096}$")]
+    line: int = Field(ge=1)
+    kind: Annotated[str, StringConstraints(pattern=r"^[a-z0-9-]{1,40}$")]
+    evidence: str = Field(description="Its line, redacted.")
+
+
 class Bundle(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, serialize_by_alias=True, validate_by_name=True, defer_build=True
@@ -39,6 +51,10 @@ class Bundle(BaseModel):
     settings: str | None = Field(None, description="`.gandalf.toml` from the base. Null means the last known one.")
     specs: dict[str, str] = Field({}, description="The changed modules' specs and docs from the base, by path.")
     context: str = Field("", description="What the author of a manual audit says about it.")
+    # Left out when empty, since a service that does not know the field refuses it.
+    past_secrets: list[PastSecret] = Field(
+        [], exclude_if=lambda past: not past, description="Secrets that the commits added and took out again."
+    )
 
     build_passed: bool = False
     checks_only: bool = False
@@ -63,4 +79,5 @@ class Bundle(BaseModel):
 
     def change_digest(self) -> str:
         """Names the exact change, for a pass given by hand. Redaction has put the diff in its one form."""
-        return hashlib.sha256(self.diff.encode()).hexdigest()
+        past = "".join(f"\0{each.path}\0{each.evidence}" for each in self.past_secrets)
+        return hashlib.sha256((self.diff + past).encode()).hexdigest()

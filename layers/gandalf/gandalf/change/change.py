@@ -1,33 +1,42 @@
 """A bundle, read: its files, their classes and their text on both sides."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from gandalf.change.bundle import Bundle
 from gandalf.change.diff import FileDiff, Status
 from gandalf.change.diff_reader import read_diff
+from gandalf.change.history import History
+from gandalf.change.leaks import find_leaks
 from gandalf.change.priority import FileClass, Priority, classify_files
-from gandalf.change.redaction import redact_bundle, redact_settings
+from gandalf.change.redaction import Material, redact_material
+from gandalf.change.secrets import Found
 from gandalf.settings import Settings
 
 
 @dataclass(frozen=True, eq=False)
 class Change:
-    """Holds no secret: `read` and `of` are the ways to make one, and both redact."""
+    """`read` and `of` are the ways to make one, and both redact. Only `found` and `raw` hold secrets."""
 
     bundle: Bundle
     settings: Settings
     files: dict[str, FileDiff]
+    # For `redact`, to keep these values out of any other text.
+    found: Found = field(default_factory=Found, repr=False)
+    # For the fingerprints that stored dismissals have.
+    raw: Material | None = field(default=None, repr=False)
 
     @classmethod
     def read(cls, bundle: Bundle, settings: Settings) -> "Change":
         return cls.of(bundle, settings, read_diff(bundle.diff))
 
     @classmethod
-    def of(cls, bundle: Bundle, settings: Settings, files: list[FileDiff]) -> "Change":
+    def of(cls, bundle: Bundle, settings: Settings, files: list[FileDiff], history: History | None = None) -> "Change":
         """For a diff that has been read already: the bundle's own is written anew from `files`."""
-        redacted, files = redact_bundle(bundle, files)
-        return cls(redacted, redact_settings(settings), {file.path: file for file in files})
+        raw = Material(bundle, settings, files, history or History())
+        clean, found = redact_material(raw)
+        by_path = {file.path: file for file in clean.files}
+        return cls(clean.bundle, clean.settings, by_path, found, raw if found.values or clean.files != files else None)
 
     @cached_property
     def classes(self) -> dict[str, FileClass]:
@@ -41,6 +50,11 @@ class Change:
     @property
     def priority(self) -> Priority:
         return self.deciding.priority if self.deciding else Priority.SKIP
+
+    @property
+    def brings_secret(self) -> bool:
+        leaks = (leak for file in self.files.values() for leak in find_leaks(file))
+        return bool(self.bundle.past_secrets) or any(leak.certain for leak in leaks)
 
     @cached_property
     def texts(self) -> dict[str, str]:

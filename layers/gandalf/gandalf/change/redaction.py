@@ -1,65 +1,63 @@
-"""Taking the secrets out of a whole bundle, and finding those that its change brings in."""
+"""Taking the secrets out of a whole bundle, so that a value found in one part of it stands in none."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 from gandalf.change.bundle import Bundle
-from gandalf.change.diff import FileDiff, Hunk, Kind, Line
+from gandalf.change.diff import FileDiff, Kind, Line
 from gandalf.change.diff_writer import write_diff
+from gandalf.change.history import CommitFile, History, find_past_secrets
+from gandalf.change.leaks import number_values
 from gandalf.change.path_rules import ENV_FILE
-from gandalf.change.secrets import CERTAIN_KINDS, PRIVATE_KEY, SILENT_KINDS, Marker, markers, redact
+from gandalf.change.secrets import Detector, Found
 from gandalf.settings import Settings
 
-
-class Leak(NamedTuple):
-    path: str
-    line: Line
-    marker: Marker
-
-    @property
-    def certain(self) -> bool:
-        return self.marker.kind in CERTAIN_KINDS
+# Takes a text and its path, and keeps every line where it was.
+Rewrite = Callable[[str, str], str]
 
 
-def redact_bundle(bundle: Bundle, files: list[FileDiff]) -> tuple[Bundle, list[FileDiff]]:
+class Material(NamedTuple):
+    """All the text of a change. `files` stands for the bundle's diff."""
+
+    bundle: Bundle
+    settings: Settings
+    files: list[FileDiff]
+    history: History = History()
+
+    def __repr__(self) -> str:
+        return "Material()"  # it may not have been redacted
+
+    def rewrite(self, rewrite: Rewrite) -> "Material":
+        names = {file.path: _strictest_name(file) for file in self.files}
+        commits = [CommitFile(commit, _rewrite_diff(file, file.path, rewrite)) for commit, file in self.history.files]
+        return Material(
+            _rewrite_bundle(self.bundle, names, rewrite),
+            _rewrite_settings(self.settings, lambda text: rewrite(text, "")),
+            [_rewrite_diff(file, names[file.path], rewrite) for file in self.files],
+            self.history._replace(files=commits),
+        )
+
+
+def redact_material(raw: Material) -> tuple[Material, Found]:
     """The diff is written anew, which also drops its commit messages and the code quoted in its hunk headers."""
-    names = {file.path: _strictest_name(file) for file in files}
-    files = [replace(file, hunks=_redact_hunks(file.hunks, names[file.path])) for file in files]
-    clean = {
-        "diff": write_diff(files),
-        "files": {path: redact(text, names.get(path, path)) for path, text in bundle.files.items()},
-        "specs": {path: redact(text, path) for path, text in bundle.specs.items()},
-        "settings": bundle.settings and redact(bundle.settings),
-        "subject": redact(bundle.subject),
-        "context": redact(bundle.context),
-        "notes": [redact(note) for note in bundle.notes],
-    }
-    return bundle.model_copy(update=clean), files
+    found = Found()
+    detector = Detector(found)
+    masked = raw.rewrite(detector.mask)
+    if found.values:
+        found.leave(_unmaskable(raw))
+        masked = masked.rewrite(detector.mask_copies)
+    past = find_past_secrets(masked.history, masked.files, found)
+    serials = {_strictest_name(file): number_values(file.removed, file.added, found) for file in masked.files}
+    clean = masked._replace(history=History()).rewrite(lambda text, path: found.conceal(text, serials.get(path)))
+    written = {"diff": write_diff(clean.files), "past_secrets": [*clean.bundle.past_secrets, *past]}
+    return clean._replace(bundle=clean.bundle.model_copy(update=written)), found
 
 
-def redact_settings(settings: Settings) -> Settings:
-    """The settings that hold prose, which goes to the model."""
-    guards = {name: list(map(redact, texts)) for name, texts in settings.guards if name != "off"}
-    clean = {
-        "system_prompt": settings.system_prompt and redact(settings.system_prompt),
-        "rules": list(map(redact, settings.rules)),
-        "guards": settings.guards.model_copy(update=guards),
-        "dismissed": [each.model_copy(update={"reason": redact(each.reason)}) for each in settings.dismissed],
-    }
-    return settings.model_copy(update={name: new for name, new in clean.items() if new != getattr(settings, name)})
-
-
-def find_leaks(file: FileDiff) -> Iterator[Leak]:
-    """The secrets on added lines. One that the change only moves within its file is not new."""
-    known = {marker.digest for line in file.removed for marker in markers(line.text)}
-    key_ended_at = -1
-    for line in file.added:
-        for marker in markers(line.text):
-            continues_key = marker.kind == PRIVATE_KEY and line.new <= key_ended_at + 1
-            key_ended_at = line.new if marker.kind == PRIVATE_KEY else key_ended_at
-            if marker.kind not in SILENT_KINDS and marker.digest not in known and not continues_key:
-                yield Leak(file.path, line, marker)
+def _unmaskable(raw: Material) -> str:
+    """A password that is also a folder's name, or a setting's value, is no secret: masking it would break the audit."""
+    settings = _rewrite_settings(raw.settings, lambda _: "").model_dump_json()
+    return "\n".join([raw.bundle.project, settings, *(raw.bundle.paths or ()), *(file.path for file in raw.files)])
 
 
 def _strictest_name(file: FileDiff) -> str:
@@ -68,15 +66,45 @@ def _strictest_name(file: FileDiff) -> str:
     return file.old_path if was_env and not file.added else file.path
 
 
-def _redact_hunks(hunks: list[Hunk], path: str) -> list[Hunk]:
-    """Each side is redacted as running text, since a private key spans lines."""
-    lines = [line for hunk in hunks for line in hunk]
-    head = _redact_side([line for line in lines if line.kind is not Kind.REMOVED], path)
-    has_base = any(line.kind is Kind.REMOVED for line in lines)
-    masked = (_redact_side([line for line in lines if line.kind is not Kind.ADDED], path) if has_base else {}) | head
-    return [[masked.get(line, line) for line in hunk] for hunk in hunks] if masked else hunks
+def _rewrite_bundle(bundle: Bundle, names: dict[str, str], rewrite: Rewrite) -> Bundle:
+    past = [each.model_copy(update={"evidence": rewrite(each.evidence, each.path)}) for each in bundle.past_secrets]
+    new = {
+        "files": {path: rewrite(text, names.get(path, path)) for path, text in bundle.files.items()},
+        "specs": {path: rewrite(text, path) for path, text in bundle.specs.items()},
+        "settings": bundle.settings and rewrite(bundle.settings, ""),
+        "subject": rewrite(bundle.subject, ""),
+        "context": rewrite(bundle.context, ""),
+        "notes": [rewrite(note, "") for note in bundle.notes],
+        "past_secrets": past,
+    }
+    return bundle.model_copy(update=new)
 
 
-def _redact_side(lines: list[Line], path: str) -> dict[Line, Line]:
-    rows = redact("\n".join(line.text for line in lines), path).split("\n")
-    return {line: line._replace(text=row) for line, row in zip(lines, rows, strict=False) if row != line.text}
+def _rewrite_settings(settings: Settings, rewrite: Callable[[str], str]) -> Settings:
+    """The settings that hold prose, which goes to the model."""
+    guards = {name: list(map(rewrite, texts)) for name, texts in settings.guards if name != "off"}
+    clean = {
+        "system_prompt": settings.system_prompt and rewrite(settings.system_prompt),
+        "rules": list(map(rewrite, settings.rules)),
+        "guards": settings.guards.model_copy(update=guards),
+        "dismissed": [each.model_copy(update={"reason": rewrite(each.reason)}) for each in settings.dismissed],
+    }
+    return settings.model_copy(update={name: new for name, new in clean.items() if new != getattr(settings, name)})
+
+
+def _rewrite_diff(file: FileDiff, path: str, rewrite: Rewrite) -> FileDiff:
+    """Each side is rewritten as running text, since a private key spans lines."""
+    lines = list(file.lines)
+    head = _rewrite_side([line for line in lines if line.kind is not Kind.REMOVED], path, rewrite)
+    base = _rewrite_side([line for line in lines if line.kind is not Kind.ADDED], path, rewrite) if file.removed else {}
+    if not (new := base | head):
+        return file
+    return replace(file, hunks=[[new.get(line, line) for line in hunk] for hunk in file.hunks])
+
+
+def _rewrite_side(lines: list[Line], path: str, rewrite: Rewrite) -> dict[Line, Line]:
+    text = "\n".join(line.text for line in lines)
+    if (new := rewrite(text, path)) == text:
+        return {}
+    rows = zip(lines, new.split("\n"), strict=False)
+    return {line: line._replace(text=row) for line, row in rows if row != line.text}

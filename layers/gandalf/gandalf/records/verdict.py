@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 
 from gandalf.change.change import Change
 from gandalf.change.priority import Priority, Review
-from gandalf.change.redaction import find_leaks
 from gandalf.records.carrying import Carried, Tracker, carry
 from gandalf.records.decisions import REASON_PLACEHOLDER, waives, waives_unreviewed
 from gandalf.records.state import State, Waiver
@@ -73,8 +72,7 @@ def conclude(report_id: str, tracker: Tracker, assessment: Assessment, mends: Se
 
 def needs_audit(change: Change) -> bool:
     """A secret in a document needs one."""
-    leaks = (leak for file in change.files.values() for leak in find_leaks(file))
-    return change.settings.enabled and (change.priority is not Priority.SKIP or any(leak.certain for leak in leaks))
+    return change.settings.enabled and (change.priority is not Priority.SKIP or change.brings_secret)
 
 
 def conclude_skip(report_id: str, change: Change, state: State) -> Report:

@@ -1,7 +1,8 @@
-"""What secrets look like.
+"""The forms of secret that are looked for first, in the whole text.
 
 Each pattern starts with a literal and bounds its repeats, so that a search is fast and stays linear
 on a megabyte-long line. The `secret` group, or else the whole match, is what gets masked.
+A kind and a span here are part of the fingerprints that people have dismissed: a new form goes in `providers`.
 """
 
 import base64
@@ -10,39 +11,31 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-_PLACEHOLDER = re.compile(
-    r"example|placeholder|change[_-]?(?:me|this|it)|your[_-]|[_-]here|dummy|sample|redacted|replace|fake|not[_-]?a?[_-]?real"
-    r"|xxxx|\*\*\*|\.\.\.|0{8}|12345678|abcdefgh|^[<\[{$%(]|\$\{|\{\{",
-    re.IGNORECASE,
-)
-_STOCK_PASSWORD = re.compile(
-    r"(?:my|db|test|dev|local|random)?[_-]?(?:pass(?:word|wd)?|pwd|secret|postgres|mysql|root|admin|user|test|guest)\d{0,4}",
-    re.IGNORECASE,
-)
-_LOCAL_HOST = re.compile(
+from gandalf.change.secrets.marker import CONNECTION_STRING, LOCAL_PASSWORD
+from gandalf.change.secrets.values import has_filler, is_placeholder, is_words, looks_random
+
+LOCAL_HOST = re.compile(
     r"(?:localhost|127\.[\d.]+|0\.0\.0\.0|[\w-]+|.*\.(?:local|test|docker\.internal)|.*example\.\w+)"
 )
 _ESCAPE = re.compile(r"(?:\\[nrt]|%[0-9A-Fa-f]{2})\Z")
+_PREFIX = re.compile(r"\A(?:[A-Za-z0-9]{1,10}[_.-]){1,2}")
 
 
-def is_placeholder(value: str) -> bool:
-    return bool(_PLACEHOLDER.search(value) or _STOCK_PASSWORD.fullmatch(value)) or len(set(value)) < 4
-
-
-def looks_random(value: str) -> bool:
-    """Generated keys keep changing between digits, capitals and small letters. Words and names do not."""
-    runs = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", value)
-    return len(value) >= 16 and any(map(str.isdigit, runs)) and len(runs) * 3.6 >= len(value) and len(set(value)) >= 9
-
-
-def _is_key(match: re.Match[str]) -> bool:
+def is_key(match: re.Match[str]) -> bool:
     stands_alone = not match.string[max(match.start() - 1, 0) : match.start()].isalnum()
     escaped = bool(_ESCAPE.search(match.string[max(match.start() - 3, 0) : match.start()]))
-    return (stands_alone or escaped) and not _PLACEHOLDER.search(match[0]) and len(set(match[0][-16:])) > 3
+    body = match.groupdict().get("secret") or _PREFIX.sub("", match[0])
+    is_made_up = has_filler(match[0]) or len(set(match[0][-16:])) <= 3 or is_words(body)
+    return (stands_alone or escaped) and not is_made_up
+
+
+def is_slack_token(match: re.Match[str]) -> bool:
+    """Its numbers only name the workspace. The secret is the part with letters."""
+    return is_key(match) and any(len(part) >= 6 and not part.isdigit() for part in match[0].split("-")[1:])
 
 
 def _is_random_key(match: re.Match[str]) -> bool:
-    return _is_key(match) and looks_random(match[0][-32:])
+    return is_key(match) and looks_random(match[0][-32:])
 
 
 def _claims(match: re.Match[str]) -> str:
@@ -62,7 +55,7 @@ def _is_private_token(match: re.Match[str]) -> bool:
 
 
 def _is_remote_password(match: re.Match[str]) -> bool:
-    return not is_placeholder(match["secret"]) and not _LOCAL_HOST.fullmatch(match["host"])
+    return not is_placeholder(match["secret"]) and not LOCAL_HOST.fullmatch(match["host"])
 
 
 def _is_password(match: re.Match[str]) -> bool:
@@ -74,11 +67,11 @@ class Format(NamedTuple):
 
     kind: str
     pattern: re.Pattern[str]
-    accepts: Callable[[re.Match[str]], bool] = _is_key
+    accepts: Callable[[re.Match[str]], bool] = is_key
     certain: bool = True
 
 
-def _key(kind: str, pattern: str, accepts: Callable[[re.Match[str]], bool] = _is_key) -> Format:
+def _key(kind: str, pattern: str, accepts: Callable[[re.Match[str]], bool] = is_key) -> Format:
     return Format(kind, re.compile(pattern, re.ASCII), accepts)
 
 
@@ -95,7 +88,7 @@ FORMATS = [
     _key("github-token", r"gh[pousr]_[A-Za-z0-9]{36,250}"),
     _key("github-token", r"github_pat_\w{60,250}"),
     _key("gitlab-token", r"glpat-[\w-]{20,100}"),
-    _key("slack-token", r"xox[abeprs]-\d[\w-]{20,200}"),
+    _key("slack-token", r"xox[abeprs]-\d[\w-]{20,200}", is_slack_token),
     _key("slack-webhook", r"hooks\.slack\.com/services/T\w{6,15}/B\w{6,15}/(?P<secret>\w{20,40})"),
     _key("discord-webhook", r"discord(?:app)?\.com/api/webhooks/\d{15,22}/(?P<secret>[\w-]{60,80})"),
     _key("google-oauth-secret", r"GOCSPX-[\w-]{28}"),
@@ -116,10 +109,10 @@ FORMATS = [
     _key("supabase-secret-key", r"sb_secret_[\w-]{20,100}"),
     _key("supabase-access-token", r"sbp_[a-f0-9]{40}"),
     Format("supabase-service-role-key", _JWT, _is_service_role),
-    Format("connection-string", _URL_PASSWORD, _is_remote_password),
+    Format(CONNECTION_STRING, _URL_PASSWORD, _is_remote_password),
     # Maps and Firebase publish keys of this form, Gemini keeps them secret.
     Format("google-api-key", re.compile(r"AIza[\w-]{35}", re.ASCII), certain=False),
     Format("django-development-key", re.compile(r"django-insecure-[a-z0-9!@#$%^&*()_=+-]{50}"), certain=False),
     Format("signed-token", _JWT, _is_private_token, certain=False),
-    Format("local-password", _URL_PASSWORD, _is_password, certain=False),
+    Format(LOCAL_PASSWORD, _URL_PASSWORD, _is_password, certain=False),
 ]

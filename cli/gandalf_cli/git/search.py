@@ -1,0 +1,129 @@
+"""Searching what a diff of two trees does not show: the commits between them, and the files that stay as they are."""
+
+import os
+import re
+import subprocess
+import tempfile
+import threading
+from collections.abc import Callable, Iterable, Iterator
+
+from gandalf.change.diff import FileDiff, Hunk, Kind, Line, to_text
+from gandalf.change.diff_paths import NO_FILE, header_name
+from gandalf.change.history import CommitFile
+from gandalf.change.limits import MEGABYTE
+from gandalf_cli.git.repository import Repository
+from gandalf_cli.git.run import run_git
+
+MAX_COMMITS = 1000
+MAX_BYTES = 32 * MEGABYTE
+MAX_SECONDS = 20
+
+# Every file is read as text, so that no attribute can hide one. These would only use up the limit.
+_UNSEARCHED = "png jpg jpeg gif webp avif ico woff woff2 ttf otf pdf mp3 mp4 mov webm zip gz tgz jar wasm glb"
+# `diff-tree` heeds none of the settings that alter how a diff is shown. With `-c`, a merge shows what it adds itself.
+_DIFF = "diff-tree --stdin -r --root -c --patch --text --unified=1 --no-renames --no-ext-diff --no-textconv --"
+_ENVIRONMENT = {"GIT_NO_REPLACE_OBJECTS": "1", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "0"}
+_COMMIT = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
+_HUNK = re.compile(r"(@@+) -(\d+)[^+]*\+(\d+)")
+_UTF16_MARK = re.compile(r"\A(?:\\xff\\xfe|\\xfe\\xff|\ufeff)")
+
+
+def read_commits(
+    repository: Repository, base: str, commits: list[str], note: Callable[[str], None]
+) -> list[CommitFile]:
+    """What each commit changes, oldest first. `commits` are newest first, and a limit leaves out the oldest."""
+    cut = _cut_off(repository, commits)
+    if any(_parents(repository, commit) not in ([base], []) for commit in cut):
+        note("This shallow clone lacks commits of the range, so they were not searched for secrets: fetch them all.")
+    if len(commits) < 2:
+        return []
+    # Git takes a shallow clone's last commit for a first one, unless it is told what to compare it with.
+    parent = f" {base}" if cut and repository.lookup(base) else ""
+    output, is_whole = _run(repository, [commit + parent * (commit in cut) for commit in commits[:MAX_COMMITS]])
+    if not is_whole or len(commits) > MAX_COMMITS:
+        note(
+            "The oldest commits of the range were not searched for secrets: the search ends at "
+            f"{MAX_COMMITS:,} commits, {MAX_BYTES // MEGABYTE} MB or {MAX_SECONDS} s, or where git cannot read one."
+        )
+    return list(_read_files(to_text(output).split("\n")))[::-1]
+
+
+def lines_holding(repository: Repository, revision: str, words: Iterable[str]) -> dict[str, str]:
+    """By path, the lines that hold any of the words, each with the one above it."""
+    patterns = "".join(f"{word}\n" for word in words if word).encode(errors="replace")
+    if not patterns:
+        return {}
+    options = "-z -B1 --text --fixed-strings --no-color --no-line-number --no-column --no-recurse-submodules -f -"
+    command = ("grep", *options.split(), revision, "--")
+    output = run_git(repository.root, *command, stdin=patterns, fine=(0, 1), timeout=MAX_SECONDS)
+    rows: dict[str, list[str]] = {}
+    for name, _, row in (entry.partition(b"\0") for entry in output.split(b"\n")):
+        rows.setdefault(to_text(name.partition(b":")[2]), []).append(to_text(row).rstrip("\r"))
+    return {path: "\n".join(lines) for path, lines in rows.items() if path}
+
+
+def _cut_off(repository: Repository, commits: list[str]) -> set[str]:
+    return set((repository.git_dir / "shallow").read_text().split()) & set(commits) if repository.is_shallow else set()
+
+
+def _parents(repository: Repository, commit: str) -> list[str]:
+    return re.findall(r"^parent (\w+)$", repository.git("cat-file", "-p", commit).partition("\n\n")[0], re.MULTILINE)
+
+
+def _run(repository: Repository, requests: list[str]) -> tuple[bytes, bool]:
+    """Git's output as far as the limits allow, and whether that is all of it."""
+    command = ["git", *_DIFF.split(), *(f":(exclude,icase)*.{ending}" for ending in _UNSEARCHED.split())]
+    with tempfile.TemporaryFile() as listed:
+        listed.write("".join(f"{request}\n" for request in requests).encode())
+        listed.seek(0)
+        with subprocess.Popen(
+            command,
+            cwd=repository.root,
+            env=os.environ | _ENVIRONMENT,
+            stdin=listed,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        ) as git:
+            assert git.stdout
+            timer = threading.Timer(MAX_SECONDS, git.kill)
+            timer.start()
+            try:
+                output = git.stdout.read(MAX_BYTES + 1)
+            finally:
+                timer.cancel()
+            if len(output) > MAX_BYTES:
+                git.kill()
+    is_whole = git.returncode == 0 and len(output) <= MAX_BYTES
+    return (output if is_whole else output[: output.rfind(b"\n") + 1]), is_whole
+
+
+def _read_files(rows: list[str]) -> Iterator[CommitFile]:
+    """Unlike `read_diff`, this takes a merge's diff and one that is cut short. A hunk's rows all start with a sign."""
+    commit, at = "", 0
+    file = FileDiff("", "")
+    while at < len(rows):
+        row, at = rows[at], at + 1
+        if _COMMIT.fullmatch(row):
+            commit = row
+        elif row.startswith("+++ "):
+            names = (header_name(each[4:]) for each in (row, rows[at - 2]))
+            path = next(name for name in names if name != NO_FILE).partition("/")[2]
+            file = FileDiff(path, path)
+            yield CommitFile(commit, file)
+        elif header := _HUNK.match(row):
+            start = at
+            while at < len(rows) and rows[at].startswith(("+", "-", " ", "\\")):
+                at += 1
+            file.hunks.append(_read_hunk(rows[start:at], len(header[1]) - 1, int(header[2]), int(header[3])))
+
+
+def _read_hunk(rows: list[str], parents: int, old: int, new: int) -> Hunk:
+    """A row has a sign for each parent, and is added only if none of them had it."""
+    hunk = []
+    for row in rows:
+        if not row.startswith("\\"):
+            signs = row[:parents]
+            kind = Kind.REMOVED if "-" in signs else Kind.CONTEXT if " " in signs else Kind.ADDED
+            hunk.append(Line(kind, old, new, _UTF16_MARK.sub("", row[parents:]) if new <= 1 else row[parents:]))
+            old, new = old + (kind is not Kind.ADDED), new + (kind is not Kind.REMOVED)
+    return hunk

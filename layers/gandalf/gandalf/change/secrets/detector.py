@@ -1,0 +1,208 @@
+"""Finding the secrets in a text."""
+
+import re
+from functools import partial
+
+from gandalf.change.path_rules import ENV_FILE
+from gandalf.change.secrets import env, places
+from gandalf.change.secrets.commands import mask_commands
+from gandalf.change.secrets.formats import FORMATS, Format
+from gandalf.change.secrets.found import Found
+from gandalf.change.secrets.marker import (
+    ASSIGNED_SECRET,
+    COMMAND_PASSWORD,
+    CONNECTION_STRING,
+    ENV_DATA,
+    ENV_SECRET,
+    ENV_VALUE,
+    KEY_DATA,
+    LOCAL_PASSWORD,
+    MARKER,
+    POSSIBLE_SECRET,
+    PRIVATE_KEY,
+)
+from gandalf.change.secrets.providers import SHAPES, mask_keys
+from gandalf.change.secrets.values import is_guessable, is_public, is_secret, looks_random
+
+_PASSWORD_KINDS = {ENV_SECRET, ASSIGNED_SECRET, CONNECTION_STRING, COMMAND_PASSWORD}
+CERTAIN_KINDS = frozenset(
+    {PRIVATE_KEY, *_PASSWORD_KINDS} | {each.kind for each in FORMATS if each.certain} | {each.kind for each in SHAPES}
+)
+# A person may have chosen a value of these kinds. The others are generated.
+_CHOSEN_KINDS = {*_PASSWORD_KINDS, POSSIBLE_SECRET, LOCAL_PASSWORD}
+
+_BASE64 = "[A-Za-z0-9+/=]"
+_PEM = re.compile(
+    r"(-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+    r"(?:\s*+(?:Proc-Type|DEK-Info|Version|Comment):[^\n]{0,80})*+)"
+    rf"((?:[\s\"'`,+#*>]|\\++[nr]?|{_BASE64}{{16,}}+|{_BASE64}{{1,15}}+(?=(?:\\+[nr]|[\s\"'`,+#*>]){{0,40}}-----END))*+)"
+)
+_PEM_CHUNK = re.compile(rf"\\+[nr]|(?P<secret>{_BASE64}{{2,}})")
+# A hunk can show the middle or the end of a key without its first line.
+_PEM_ROW = re.compile(
+    rf"""^[ \t"'+]{{0,40}}?(?P<secret>{_BASE64}{{64,76}}+(?=(?:\\n)?["' +,]{{0,4}}$)"""
+    rf"""|{_BASE64}{{2,76}}+(?=(?:\\n)?["' +,]{{0,4}}\n[ \t"'+]{{0,40}}-----END [A-Z0-9 ]{{0,20}}PRIVATE))""",
+    re.MULTILINE,
+)
+_SECRET_WORDS = re.compile("secret|pass|pwd|token|key|credential|bearer")
+_ASSIGNMENT = re.compile(
+    r"""(?<![\w-])(?P<name>[\w-]{3,60}+)["'\]]{0,2}(?:: ?[\w\[\]]{3,20})?"""
+    r"""[ \t]{0,20}(?:[:=]>?|:=|\|\||\?\?|(?<=["']),)[ \t]{0,20}"""
+    r"""(?:(?:\n[ \t]{0,40}|[bru])(?=["'`]))?(?P<quote>["'`]?)(?P<secret>[^\s"'`\\]{8,500}+)(?P=quote)"""
+)
+# A formatter moves a long value to the line after one of these.
+_OPEN_ENDS = ("=", ":", "||", "??")
+# In a URL's query or a connection string.
+_PARAMETER = re.compile(r"[?&;](?P<name>[\w-]{3,60}+)=(?P<quote>)(?P<secret>[\w+/=-]{16,500}+)(?![.(\[])")
+_BEARER = re.compile(r"Bearer (?P<secret>[\w.~+/=-]{20,500})")
+_XML_VALUE = re.compile(
+    r"""(?:<| key="| name=")(?P<name>[\w.:-]{3,60}+)(?P<quote>>|" value=")(?P<secret>[^\s"<]{8,500}+)(?=</|")"""
+)
+_PUNCTUATED = re.compile(r"(?!.*[A-Za-z]{4}\.[A-Za-z_]{3})[\w+/=~.!@#$%^&*?-]+")
+_ENV_ROW = re.compile(r"(?P<name>[ \t]*+(?:#[ \t]*+)?(?:export[ \t]++)?[\w.-]++[ \t]*+)(?P<sign>=[ \t]*+)(?P<value>.*)")
+
+
+def redact(text: str, path: str = "", known: Found | None = None) -> str:
+    """Redacting twice changes nothing.
+
+    `path` tells an env file, and a fixture from code that ships. What is `known` from other texts is masked too.
+    """
+    detector = Detector(known.copy() if known else Found())
+    return detector.found.conceal(detector.mask_copies(detector.mask(text, path), path))
+
+
+class Detector:
+    """Its markers all hold digests, so what it gives must pass through `found.conceal` before it goes anywhere."""
+
+    def __init__(self, found: Found) -> None:
+        self.found = found
+
+    def mask(self, text: str, path: str = "") -> str:
+        """A provider's shape comes last, so that adding one renames no finding that its name already gave away."""
+        ships = self._ships(path)
+        text = _PEM.sub(self._mask_pem, text)
+        for each in FORMATS:
+            text = each.pattern.sub(partial(self._mask_format, each), text)
+        text = _PEM_ROW.sub(self._mask_pem_row, self._mask_commands(text, ships))
+        if ENV_FILE.search(path.lower()):
+            return self._mask_keys("\n".join(self._mask_env_row(row, ships) for row in text.split("\n")))
+        return self._mask_rest(self._mask_keys(self._mask_assignments(text, ships)), path, ships)
+
+    def mask_copies(self, text: str, path: str = "") -> str:
+        """For a text that has been through `mask`. A new marker can alter how its line reads, hence the second look."""
+        masked = self.found.mask_copies(text, places.is_prose(path))
+        return text if masked == text else self.mask(masked, path)
+
+    def _ships(self, path: str) -> bool:
+        return places.ships(path)
+
+    def _mask_keys(self, text: str) -> str:
+        return mask_keys(text, self._mask)
+
+    def _mask_commands(self, text: str, ships: bool) -> str:
+        return mask_commands(text, ships, self._mask)
+
+    def _mark(self, kind: str, value: str) -> str:
+        certain = kind in CERTAIN_KINDS
+        if not certain and (keyed := self._mask_keys(value)) != value and len(MARKER.sub("", keyed)) < 8:
+            return keyed
+        guessable = is_guessable(value) if kind in _CHOSEN_KINDS else len(value) < 16
+        if not guessable or kind in _CHOSEN_KINDS:
+            self.found.follow(value, guessable, certain)
+        return str(self.found.add(kind, value, guessable))
+
+    def _mask(self, match: re.Match[str], kind: str) -> str:
+        group = "secret" if "secret" in match.re.groupindex else 0
+        start, end = match.span(group)
+        return match.string[match.start() : start] + self._mark(kind, match[group]) + match.string[end : match.end()]
+
+    def _mask_format(self, each: Format, match: re.Match[str]) -> str:
+        return self._mask(match, each.kind) if each.accepts(match) and not MARKER.search(match[0]) else match[0]
+
+    def _mask_pem(self, match: re.Match[str]) -> str:
+        body = match[2]
+        if len(set(body)) < 24:  # code that names the header, or a key left out of an example
+            return match[0]
+        return match[1] + _PEM_CHUNK.sub(lambda row: self._mask(row, PRIVATE_KEY) if row["secret"] else row[0], body)
+
+    def _mask_pem_row(self, match: re.Match[str]) -> str:
+        row = match["secret"]
+        is_key = len(row) < 64 or (looks_random(row) and row not in (row.lower(), row.upper()))
+        return self._mask(match, KEY_DATA) if is_key else match[0]
+
+    def _mask_assignments(self, text: str, ships: bool) -> str:
+        """Few lines name a secret, and finding those first is many times faster than one search of all."""
+        rows, mask = text.split("\n"), partial(self._mask_assignment, ships)
+        for index, lowered in enumerate(text.lower().split("\n")):
+            if _SECRET_WORDS.search(lowered):
+                span = slice(index, index + 1 + lowered.rstrip().endswith(_OPEN_ENDS))
+                masked = _PARAMETER.sub(mask, _ASSIGNMENT.sub(mask, "\n".join(rows[span])))
+                rows[span] = _BEARER.sub(self._mask_bearer, masked).split("\n")
+        return "\n".join(rows)
+
+    def _mask_rest(self, text: str, path: str, ships: bool) -> str:
+        """Values that only the kind of file tells from code."""
+        if path.lower().endswith((".xml", ".config")):
+            return _XML_VALUE.sub(partial(self._mask_assignment, ships), text)
+        if not places.holds_settings(path):
+            return text
+        mask = partial(self._mask_punctuated, ships)
+        rows = text.split("\n")
+        return "\n".join(_ASSIGNMENT.sub(mask, row) if _SECRET_WORDS.search(row.lower()) else row for row in rows)
+
+    def _mask_bearer(self, match: re.Match[str]) -> str:
+        is_token = is_secret("token", match["secret"]) and looks_random(match["secret"])
+        return self._mask(match, POSSIBLE_SECRET) if is_token else match[0]
+
+    def _mask_assignment(self, ships: bool, match: re.Match[str]) -> str:
+        value = match["secret"]
+        # Masked text is hidden from the review, so nothing that could be code is masked.
+        is_code = re.search(r"[(){}\[\]<>]" if match["quote"] else r"[^\w+/=-]", value)
+        if is_code or not is_secret(match["name"], value):
+            return match[0]
+        if looks_random(value):
+            return self._mask(match, _assigned_kind(match["name"], ships))
+        typed_password = match["quote"] and "passw" in match["name"].lower() and re.search(r"\d", value)
+        return self._mask(match, POSSIBLE_SECRET) if typed_password else match[0]
+
+    def _mask_punctuated(self, ships: bool, match: re.Match[str]) -> str:
+        name, value = match["name"], match["secret"]
+        if not (_PUNCTUATED.fullmatch(value) and is_secret(name, value)):
+            return match[0]
+        if not is_guessable(value):
+            return self._mask(match, _assigned_kind(name, ships))
+        return self._mask(match, POSSIBLE_SECRET) if "passw" in name.lower() and re.search(r"\d", value) else match[0]
+
+    def _mask_env_row(self, row: str, ships: bool) -> str:
+        match = _ENV_ROW.fullmatch(row)
+        if not match:  # a comment, or the rest of a value that spans lines
+            is_comment = row.lstrip().startswith("#")
+            return self._mask_assignments(row, ships) if is_comment else self._mask_env_value("", row)
+        if looks_random(match["name"]) and not match["value"].strip("=\"'"):  # the padded end of a base64 value
+            return self._mask_env_value("", row)
+        name = match["name"].replace("#", " ").split()[-1]
+        return match["name"] + match["sign"] + self._mask_env_value(name, match["value"], ships)
+
+    def _mask_env_value(self, name: str, written: str, ships: bool = False) -> str:
+        """A value that holds a known secret becomes that secret's marker, and nothing else of it stays."""
+        uncommented = re.split(r"\s#", written)[0]
+        whole, value = written.strip("\"' \t"), uncommented.strip("\"' \t")
+        is_certain = ships and is_secret(name, value) and looks_random(value)
+        if found := MARKER.search(written if is_certain else self._mask_keys(written)):
+            return found[0]
+        if not whole:
+            return written
+        if not is_certain and self._is_plain(name, value):
+            return uncommented  # a comment may hold anything
+        guessable = is_guessable(value)
+        if not is_public(name, value) and (env.names_credential(name) or not guessable):
+            self.found.follow(value, guessable, is_certain)
+        kind = ENV_SECRET if is_certain else ENV_VALUE if guessable else ENV_DATA
+        return str(self.found.add(kind, whole, guessable))
+
+    def _is_plain(self, name: str, value: str) -> bool:
+        return bool(name) and env.is_plain(name, value)
+
+
+def _assigned_kind(name: str, ships: bool) -> str:
+    return ASSIGNED_SECRET if ships and re.search("secret|passw|private", name, re.IGNORECASE) else POSSIBLE_SECRET

@@ -1,0 +1,38 @@
+"""Redaction as version 1 of the fingerprints first knew it, since stored dismissals hash the lines that it made.
+
+Its digests confirm guesses, so nothing that it gives may be kept or sent.
+"""
+
+import re
+
+from gandalf.change.secrets.detector import Detector
+from gandalf.change.secrets.found import Found
+from gandalf.change.secrets.marker import ENV_DATA, ENV_VALUE
+
+_NOT_SHIPPED = re.compile(
+    r"(?<![a-z])(?:tests?|spec|e2e|fixtures?|mocks?|examples?|sample|template|seeds?|docs?|mdx?)(?![a-z])"
+)
+
+
+def redact_as_formerly(text: str, path: str) -> str:
+    return _FormerDetector(Found()).mask(text, path).replace(f"[REDACTED:{ENV_DATA}:", f"[REDACTED:{ENV_VALUE}:")
+
+
+class _FormerDetector(Detector):
+    def _ships(self, path: str) -> bool:
+        return not _NOT_SHIPPED.search(path.lower())
+
+    def _mark(self, kind: str, value: str) -> str:
+        return value if value.startswith(tuple("<[{$%(")) else super()._mark(kind, value)
+
+    def _mask_keys(self, text: str) -> str:
+        return text
+
+    def _mask_commands(self, text: str, ships: bool) -> str:
+        return text
+
+    def _mask_rest(self, text: str, path: str, ships: bool) -> str:
+        return text
+
+    def _is_plain(self, name: str, value: str) -> bool:
+        return False

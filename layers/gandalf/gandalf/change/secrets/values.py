@@ -1,0 +1,101 @@
+"""Telling a generated value from one that a person made up, and both from a placeholder."""
+
+import base64
+import binascii
+import re
+from urllib.parse import unquote
+
+_FILLER = re.compile(
+    r"example|placeholder|change[_-]?(?:me|this|it)|your[_-]|[_-]here|dummy|sample|redacted|replace|fake|not[_-]?a?[_-]?real"
+    r"|xxxx|####|\*\*\*|\.\.\.|0{8}|12345678|abcdefgh|[$#]\{|\{\{",
+    re.IGNORECASE,
+)
+# How the keys begin that every local Supabase has, and Azure's storage emulator.
+_PUBLISHED = ("sb_secret_N7UND0UgjKTVK-", "850181e4652dd023b7a9", "Eby8vdM02xNOcqFl")
+# A slot in a template, a variable, or a password's hash. A password may start with any of these signs too.
+_SLOT = re.compile(
+    r"<.*>|\[.*\]|\{.*\}|\(.*\)|[<\[{(][A-Za-z_.-]*|\$\(.*"
+    r"|%(?:\(\w+\)|\[\d\]|\d\$)?[a-z]|%[A-Za-z_][\w.():]*%|%\{.*|%(?:3C.*%3E|5B.*%5D|7B.*%7D|24%7B.*)"
+    r"|\$+(?:\d{1,2}|[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|[A-Za-z_]+\d?(?:_[A-Za-z_]+\d?)?(?:(?:[.:$\[]|->)[A-Za-z_\]]*)*\$?)"
+    r"|\$(?:2[abxy]?|[156y]|apr1|argon2\w{1,2}|scrypt|pbkdf2[\w-]*)\$.*"
+)
+_STOCK_PASSWORD = re.compile(
+    r"(?:my|db|test|dev|local|random)?[_-]?(?:pass(?:word|wd)?|pwd|secret|postgres|mysql|root|admin|user|test|guest)\d{0,4}",
+    re.IGNORECASE,
+)
+_PUBLIC_NAME = re.compile(r"public|publishable|anon|site_?key|^vite_|^react_app_", re.IGNORECASE)
+_PUBLIC_VALUE = re.compile(
+    r"pk[_.]|sb_publishable_|phc_|price_|0x[0-9a-fA-F]{40}$|eyJ|https?:|\.|/(?![A-Za-z0-9+/]{39,}=*$)"
+)
+_SECRET_NAME = re.compile(
+    r"(?:secret|passw(?:or)?d|pass|pwd|token|credentials?"
+    r"|(?:secret|private|api|access|signing|encryption|service|role|master|admin|license)[_-]?key)(?:[_-]?(?:base|live|prod))?$",
+    re.IGNORECASE,
+)
+_LETTERS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_WORD = re.compile(r"(?:[^aeiouy]{0,3}[aeiouy]{1,3})++[^aeiouy]{0,3}", re.IGNORECASE)
+_INSTRUCTION = re.compile(r"token|secret|paste|insert|goeshere|keyhere|apikey", re.IGNORECASE)
+
+_LEET = str.maketrans("013457@$", "oieastas")
+_SYLLABLES = re.compile(r"[A-Z]?[aeiouy]?(?:[b-df-hj-np-tv-xz]{1,3}[aeiouy]{1,2}){1,9}[b-df-hj-np-tv-xz]{0,2}")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_SEQUENCES = "abcdefghijklmnopqrstuvwxyz 01234567890 qwertyuiop asdfghjkl zxcvbnm 1qaz 2wsx 3edc 4rfv 5tgb 6yhn !@#$%^"
+_STEPS = {pair for row in (_SEQUENCES, _SEQUENCES[::-1]) for pair in zip(row, row[1:], strict=False)}  # noqa: RUF007
+# A word costs a guesser about as much as two random characters, and eleven of those are beyond reach.
+_WORD_WORTH, _BEYOND_GUESSING = "__", 11
+
+
+def has_filler(value: str) -> bool:
+    return bool(_FILLER.search(value)) or value.startswith(_PUBLISHED)
+
+
+def is_placeholder(value: str) -> bool:
+    return has_filler(value) or bool(_SLOT.fullmatch(value) or _STOCK_PASSWORD.fullmatch(value)) or len(set(value)) < 4
+
+
+def is_public(name: str, value: str) -> bool:
+    return bool(_PUBLIC_NAME.search(name) or _PUBLIC_VALUE.match(value))
+
+
+def is_secret(name: str, value: str) -> bool:
+    return bool(_SECRET_NAME.search(name)) and not is_public(name, value) and not is_placeholder(value)
+
+
+def looks_random(value: str) -> bool:
+    """Generated keys keep changing between digits, capitals and small letters. Words and names do not."""
+    runs = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", value)
+    return len(value) >= 16 and any(map(str.isdigit, runs)) and len(runs) * 3.6 >= len(value) and len(set(value)) >= 9
+
+
+def is_words(body: str) -> bool:
+    """Whether what follows a key's prefix is a phrase, such as `1-PutTheTokenHere`."""
+    if len(re.findall(r"[A-Za-z]\d+[A-Za-z]", body)) > 1:
+        return False
+    runs = _LETTERS.findall(body)
+    words = [run for run in runs if _WORD.fullmatch(run)]
+    reads_well = len(words) >= max(3, len(runs) - 1) and sum(map(len, words)) >= 4 * len(words)
+    return reads_well or bool(_INSTRUCTION.search(body))
+
+
+def is_guessable(value: str) -> bool:
+    """Anything short of plainly generated is, and so are words with digits for letters and walks over the keyboard."""
+    value = _decode(unquote(value))
+    if not looks_random(value):
+        return True
+    text = value.lower()
+    steps = sum((text[at - 1], text[at]) in _STEPS or (text[at - 2], text[at]) in _STEPS for at in range(2, len(text)))
+    if steps > 0.7 * len(text) or value in (value + value)[1:-1]:
+        return True
+    if re.fullmatch(r"[0-9a-f-]+", text):
+        return False
+    rest = _YEAR.sub(_WORD_WORTH[1:], value).translate(_LEET)
+    return len(_SYLLABLES.sub(lambda word: _WORD_WORTH if len(word[0]) > 4 else word[0], rest)) < _BEYOND_GUESSING
+
+
+def _decode(value: str) -> str:
+    """Base64 makes a weak password look random."""
+    try:
+        plain = base64.b64decode(value + "=" * (-len(value) % 4), validate=True).decode("ascii").rstrip("\n")
+    except (binascii.Error, ValueError):
+        return value
+    return plain if plain.isprintable() else value
