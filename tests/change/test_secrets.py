@@ -132,9 +132,11 @@ def test_an_env_file_blocks_only_for_a_secret_that_ships():
 
 
 @pytest.mark.parametrize(
-    "unit", ["a", "eyJ", "://a:", "secret=", "sk-", "token: '", "-----BEGIN PRIVATE " + "KEY-----"]
+    "unit",
+    ["a", "eyJ", "://a:", "secret=", "sk-", "token: '", "-----BEGIN PRIVATE " + "KEY-----", "curl -u a", "1Q~", "s."],
 )
-def test_a_megabyte_on_one_line_stalls_no_pattern(unit):
+@pytest.mark.parametrize("path", ["a.yml", ".env"])
+def test_a_megabyte_on_one_line_stalls_no_pattern(unit, path):
     line, started = unit * (1_000_000 // len(unit)), time.process_time()
-    redact(line, "a.ts")
+    redact(line, path)
     assert time.process_time() - started < 10

@@ -36,7 +36,7 @@ class Change:
         raw = Material(bundle, settings, files, history or History())
         clean, found = redact_material(raw)
         by_path = {file.path: file for file in clean.files}
-        return cls(clean.bundle, clean.settings, by_path, found, raw if found.values or clean.files != files else None)
+        return cls(clean.bundle, clean.settings, by_path, found, raw.masked_in(clean))
 
     @cached_property
     def classes(self) -> dict[str, FileClass]:

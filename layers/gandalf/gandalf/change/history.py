@@ -1,15 +1,20 @@
 """The secrets that a range's commits brought in and its head no longer shows."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from gandalf.change.bundle import PastSecret
 from gandalf.change.diff import FileDiff, Line
-from gandalf.change.leaks import Leak, find_leaks, number_values, secrets_on
-from gandalf.change.secrets import Found
+from gandalf.change.leaks import Leak, number_values, secrets_on
+from gandalf.change.secrets import Found, markers
+from gandalf.change.secrets.detector import CERTAIN_KINDS
+from gandalf.change.secrets.marker import PRIVATE_KEY
 
 # Enough to stop the deploy, and few enough to read.
 MAX_PAST_SECRETS = 100
+_MAX_KEY_ROWS = 200
 
 
 class CommitFile(NamedTuple):
@@ -35,18 +40,29 @@ def find_past_secrets(history: History, files: list[FileDiff], found: Found) -> 
     """
     if not history.files:
         return []
-    standing = {leak.marker.digest for file in files for leak in find_leaks(file) if leak.certain}
-    first: dict[str, str] = {}
-    last: dict[str, Leak] = {}
+    on_added = (marker for file in files for line in file.added for marker in markers(line.text))
+    standing = {marker.digest for marker in on_added if marker.kind in CERTAIN_KINDS}
+    first: dict[frozenset[str], str] = {}
+    last: dict[frozenset[str], Leak] = {}
     for commit, file in history.files:
         for leak in secrets_on(file.path, file.added):
-            digest = leak.marker.digest
-            if leak.certain and digest in found.values and digest not in standing and history.owns(file.path):
-                first.setdefault(digest, commit)
-                last[digest] = leak
-    old = history.in_base({found.values[digest] for digest in last}) if last else set()
-    past = [digest for digest in last if found.values[digest] not in old][:MAX_PAST_SECRETS]
-    return [_tell(first[digest], last[digest], _base_lines(history, last[digest].path), found) for digest in past]
+            parts = frozenset(found.values[each] for each in _digests(file, leak) - standing if each in found.values)
+            if leak.certain and parts and history.owns(file.path):
+                first.setdefault(parts, commit)
+                last[parts] = leak
+    old = history.in_base(set().union(*last)) if last else set()
+    past = [parts for parts in last if not parts <= old][:MAX_PAST_SECRETS]
+    return [_tell(first[parts], last[parts], _base_lines(history, last[parts].path), found) for parts in past]
+
+
+def _digests(file: FileDiff, leak: Leak) -> set[str]:
+    """A private key is known by all of its rows, since some formats start every key alike."""
+    if leak.marker.kind != PRIVATE_KEY:
+        return {leak.marker.digest}
+    start = bisect_left(file.added, leak.line.new, key=lambda line: line.new)
+    lines = file.added[start : start + _MAX_KEY_ROWS]
+    rows = ({marker.digest for marker in markers(line.text) if marker.kind == PRIVATE_KEY} for line in lines)
+    return set().union(*takewhile(bool, rows))
 
 
 def _base_lines(history: History, path: str) -> list[Line]:

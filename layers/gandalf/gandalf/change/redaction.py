@@ -38,6 +38,20 @@ class Material(NamedTuple):
             self.history._replace(files=commits),
         )
 
+    def masked_in(self, clean: "Material") -> "Material":
+        """Only the files that redaction has altered, and the env files. The rest are most of a large change."""
+        paths = {file.path for file, new in zip(self.files, clean.files, strict=True) if file is not new}
+        paths |= {path for path, text in self.bundle.files.items() if text != clean.bundle.files[path]}
+        paths |= {file.path for file in self.files if ENV_FILE.search(file.path.lower())}
+        past = {each.path for each in clean.bundle.past_secrets}
+        texts = {path: text for path, text in self.bundle.files.items() if path in paths}
+        return Material(
+            Bundle(diff="", files=texts),
+            self.settings,
+            [file for file in self.files if file.path in paths],
+            History([each for each in self.history.files if each.file.path in past]),
+        )
+
 
 def redact_material(raw: Material) -> tuple[Material, Found]:
     """The diff is written anew, which also drops its commit messages and the code quoted in its hunk headers."""

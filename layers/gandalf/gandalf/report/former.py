@@ -10,7 +10,6 @@ from itertools import islice
 from gandalf.change.change import Change
 from gandalf.change.leaks import Leak, find_leaks, secrets_on
 from gandalf.change.redaction import Material
-from gandalf.change.secrets import MARKER
 from gandalf.change.secrets.former import redact_as_formerly
 from gandalf.report.finding import MODEL_SOURCE, Category, Finding
 from gandalf.report.fingerprint import identify, normalise
@@ -29,47 +28,34 @@ def former_fingerprints(change: Change, findings: Iterable[Finding] = ()) -> dic
     """
     if not change.raw:
         return {}
-    raw = _with_markers(change, change.raw)
-    material = raw.rewrite(redact_as_formerly)
+    material = change.raw.rewrite(redact_as_formerly)
     former = Change(material.bundle, change.settings, {file.path: file for file in material.files})
     pairs = [*_pair_secrets(change, former, material), *_pair_lines(change, former)]
     pairs += _pair_findings(change, former, findings)
     return {new: old for new, old in pairs if new != old}
 
 
-def _with_markers(change: Change, raw: Material) -> Material:
-    """Only the files that redaction touches then or now, since the rest are most of a large change."""
-    paths = {path for path, text in change.texts.items() if MARKER.search(text) or "env" in path.lower()}
-    past = {each.path for each in change.bundle.past_secrets}
-    texts = {path: text for path, text in raw.bundle.files.items() if path in paths}
-    return raw._replace(
-        bundle=raw.bundle.model_copy(update={"files": texts, "specs": {}}),
-        files=[file for file in raw.files if file.path in paths],
-        history=raw.history._replace(files=[each for each in raw.history.files if each.file.path in past]),
-    )
-
-
 def _pair_secrets(change: Change, former: Change, material: Material) -> Iterator[tuple[str, str]]:
     old: dict[tuple[str, int], list[tuple[str, str]]] = defaultdict(list)
     leaks = _leaks(former)
-    for leak, print_ in zip(leaks, _identify(map(_of_leak, leaks), former), strict=True):
-        old[leak.path, leak.line.new].append((leak.marker.kind, print_))
+    for leak, mark in zip(leaks, _identify(map(_of_leak, leaks), former), strict=True):
+        old[leak.path, leak.line.new].append((leak.marker.kind, mark))
 
     past, leaks = change.bundle.past_secrets, _leaks(change)
     new = _identify([*(_stub(each.path, 0, each.evidence) for each in past), *map(_of_leak, leaks)], change)
     lines: dict[tuple[str, int], list[tuple[str, str]]] = defaultdict(list)
-    for leak, print_ in zip(leaks, new[len(past) :], strict=True):
-        lines[leak.path, leak.line.new].append((leak.marker.kind, print_))
+    for leak, mark in zip(leaks, new[len(past) :], strict=True):
+        lines[leak.path, leak.line.new].append((leak.marker.kind, mark))
     for place, now in lines.items():
         # A secret that is found only now has no former finding, and takes over none.
         kinds = {kind for kind, _ in old[place]}
         known = now if len(now) == len(old[place]) else [each for each in now if each[0] in kinds]
         yield from ((ours, theirs) for (_, ours), (_, theirs) in zip(known, old[place], strict=False))
 
-    for each, print_ in zip(past, new, strict=False):
+    for each, mark in zip(past, new, strict=False):
         files = [file for commit, file in material.history.files if (commit, file.path) == (each.commit, each.path)]
         stood = (leak for file in files for leak in secrets_on(file.path, file.added) if leak.line.new == each.line)
-        yield from ((print_, _identify([_stub(leak.path, 0, leak.evidence)], former)[0]) for leak in islice(stood, 1))
+        yield from ((mark, _identify([_stub(leak.path, 0, leak.evidence)], former)[0]) for leak in islice(stood, 1))
 
 
 def _pair_lines(change: Change, former: Change) -> Iterator[tuple[str, str]]:

@@ -58,7 +58,8 @@ _BEARER = re.compile(r"Bearer (?P<secret>[\w.~+/=-]{20,500})")
 _XML_VALUE = re.compile(
     r"""(?:<| key="| name=")(?P<name>[\w.:-]{3,60}+)(?P<quote>>|" value=")(?P<secret>[^\s"<]{8,500}+)(?=</|")"""
 )
-_PUNCTUATED = re.compile(r"(?!.*[A-Za-z]{4}\.[A-Za-z_]{3})[\w+/=~.!@#$%^&*?-]+")
+# Not a reference, such as `secrets.S3_KEY`.
+_PUNCTUATED = re.compile(r"(?!\$?[A-Za-z][a-z_]{2,}\.[\w.-]+\Z)[\w+/=~.!@#$%^&*?-]+")
 _ENV_ROW = re.compile(r"(?P<name>[ \t]*+(?:#[ \t]*+)?(?:export[ \t]++)?[\w.-]++[ \t]*+)(?P<sign>=[ \t]*+)(?P<value>.*)")
 
 

@@ -18,7 +18,7 @@ MODE = _any(
 # The last word of a name says what its value is: `TOKEN_TTL` holds no token.
 _AMOUNT = _any(
     "port ttl timeout limit size count length max min ms seconds? secs? minutes? hours? days? interval rate retries "
-    "attempts workers concurrency rounds age in expiry expires expiration lifetime duration delay window bytes mb "
+    "attempts workers concurrency rounds age expiry expires expiration lifetime duration delay window bytes mb "
     "threshold connections version"
 )
 _SETTING = _any(
@@ -34,7 +34,7 @@ _CREDENTIAL = re.compile(
     re.IGNORECASE,
 )
 _UNLISTED = re.compile(r"secret|private|hook|phrase|passw(?:or)?d\Z", re.IGNORECASE)
-_NUMBER = re.compile(r"v?-?\d[\d._]{0,14} ?[a-z]{0,7}", re.IGNORECASE)
+_NUMBER = re.compile(r"v?-?\d[\d._-]{0,14} ?[a-z]{0,7}", re.IGNORECASE)
 _HOST = r"(?:localhost|\d{1,3}(?:\.\d{1,3}){3}|(?:\*\.|\.)?(?:[a-z0-9-]{1,63}\.){1,8}[a-z]{2,12})(?::\d{1,5})?"
 _URL = re.compile(
     rf"[a-z][a-z0-9+]{{1,20}}://(?:{_HOST}|[a-z][\w-]{{0,30}}(?::\d{{1,5}})?)(?P<path>/[\w./*-]{{0,200}})?"
@@ -46,7 +46,7 @@ _PIECE = re.compile(r"(?:[A-Z]?[a-z]{1,14}){1,3}\d{0,3}|[A-Z]{1,14}\d{0,3}|\d{1,
 def is_plain(name: str, value: str) -> bool:
     if _FLAG.fullmatch(value):
         return True
-    last = re.split(r"[_.-]", name)[-1]
+    last = _last_word(name)
     if _AMOUNT.fullmatch(last) and _NUMBER.fullmatch(value):
         return True
     if len(value) > 500 or names_credential(name):
@@ -55,8 +55,12 @@ def is_plain(name: str, value: str) -> bool:
 
 
 def names_credential(name: str) -> bool:
-    last = re.split(r"[_.-]", name)[-1]
+    last = _last_word(name)
     return bool(_CREDENTIAL.search(name)) and not (_SETTING.fullmatch(last) or _AMOUNT.fullmatch(last))
+
+
+def _last_word(name: str) -> str:
+    return re.split(r"[_.-]", name.lower().removesuffix("_in"))[-1]
 
 
 def _is_plain_item(name: str, last: str, item: str) -> bool:

@@ -9,6 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 from gandalf.change.secrets.formats import is_key, is_slack_token
+from gandalf.change.secrets.values import is_guessable
 
 _LONG_WORD = re.compile(r"[\w+/=.~|%:@\\-]{18,}", re.ASCII)
 _ALPHABETS = {"<hex>": "[0-9a-fA-F]", "<caps>": "[A-Z0-9]", "<62>": "[A-Za-z0-9]", "<64>": "[A-Za-z0-9+/]"}
@@ -31,6 +32,12 @@ def _is_mixed(match: re.Match[str]) -> bool:
     is_inside = match.string[max(match.start() - 1, 0) : match.start()] in ("+", "/", "-", "_", ".")
     changes = len(re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", match[0]))
     return is_key(match) and not is_inside and "AAAAAA" not in match[0] and changes * 4.5 >= len(match[0])
+
+
+def _is_whole_and_random(match: re.Match[str]) -> bool:
+    """For a shape so loose that code could have it."""
+    around = match.string[max(match.start() - 1, 0) : match.start()] + match.string[match.end() : match.end() + 1]
+    return _is_mixed(match) and not around.strip("\n=:") and not is_guessable(match[0])
 
 
 SHAPES = [
@@ -70,7 +77,7 @@ SHAPES = [
     Shape("dynatrace-token", "dt0c01. dt0s01. dt0s02.", r"<62>{8,24}\.<62>{64}"),
     Shape("easypost-key", "EZAK EZTK", "<62>{54}"),
     Shape("facebook-token", "EAA", "[B-Z]<62>{90,400}(?![+/=])", accepts=_is_mixed),
-    Shape("facebook-token", "|", r"[\w-]{27,40}", r"\d{15,16}"),
+    Shape("facebook-token", "| %", r"[\w-]{27,40}", r"\d{15,16}"),
     Shape("figma-token", "figd_", r"[\w-]{40}"),
     Shape("flutterwave-key", "FLWSECK- FLWSECK_TEST-", "<62>{12,32}(?:-<62>{11,14})?(?:-X)?"),
     Shape("fly-token", "fo1_", r"[\w-]{43}"),
@@ -117,26 +124,30 @@ SHAPES = [
     Shape("render-key", "rnd_", "<62>{28}", accepts=_is_mixed),
     Shape("rubygems-key", "rubygems_", "<hex>{48}"),
     Shape("scalingo-token", "tk-us-", r"[\w-]{48}"),
+    Shape("sendgrid-key", "SG.", r"[\w=.-]{66}", accepts=_is_mixed),
     Shape("sentry-token", "sntrys_eyJ", "<64>{30,500}={0,2}_<64>{43}"),
     Shape("sentry-token", "sntryu_ sntrya_", "<hex>{64}"),
     Shape("settlemint-token", "sm_aat_ sm_pat_ sm_sat_", "<62>{16}"),
     Shape("shippo-token", "shippo_live_ shippo_test_", "<hex>{40}"),
-    Shape("slack-token", "xapp- xoxo-", r"\d{1,15}-<62>{1,15}-\d{1,15}-<62>{6,64}", accepts=is_slack_token),
-    Shape("slack-token", "xoxa- xoxr-", r"(?:\d-)?<62>{16,48}", accepts=_is_mixed),
+    Shape("slack-token", "xapp- xoxo-", r"\d{1,40}-<62>{1,40}-\d{1,40}-<62>{6,64}", accepts=is_slack_token),
+    Shape("slack-token", "xoxa- xoxr-", r"(?:\d-)?<62>{13,48}", accepts=_is_mixed),
     Shape("slack-webhook", "hooks.slack.com/", r"(?:services|workflows|triggers)/(?P<secret><64>{43,100})"),
     Shape("sonar-token", "squ_ sqp_ sqa_", "<hex>{40}"),
     Shape("sourcegraph-token", "sgp_", "(?:<hex>{16}_|local_)?<hex>{40}"),
     Shape("square-token", "sq0atp- sq0csp-", r"[\w-]{22,60}"),
-    Shape("square-token", "EAAA", r"[\w-]{56,60}(?![\w+/=-])", accepts=_is_mixed),
+    Shape("square-token", "EAAA", r"[\w-]{22,60}", accepts=_is_whole_and_random),
     Shape("stripe-key", "sk_prod_ rk_prod_", "<62>{20,250}"),
+    Shape("stripe-key", "sk_live_ rk_live_ sk_prod_ rk_prod_", "<62>{10,19}", accepts=_is_whole_and_random),
     Shape("tailscale-key", "tskey-", "[a-z]{3,10}-<62>{10,20}-<62>{20,60}"),
     Shape("tavily-key", "tvly-", "(?:dev-|prod-)?<62>{32,60}"),
     Shape("teams-webhook", ".webhook.office.com/", r"webhookb2/[\w@-]{73}/IncomingWebhook/(?P<secret><62>{32})", _NAME),
     Shape("telegram-token", ":AA", r"[\w-]{33}", r"(?:bot)?\d{8,10}"),
     Shape("terraform-token", ".atlasv1.", r"[\w=-]{60,70}", "<62>{14}"),
     Shape("trigger-key", "tr_prod_ tr_stg_ tr_dev_ tr_pat_", "<62>{20,40}"),
+    Shape("twilio-key", "SK", "<hex>{32}", accepts=_is_mixed),
     Shape("typeform-token", "tfp_", r"[\w.=-]{57,60}"),
     Shape("vault-token", "hvs. hvb. hvr.", r"[\w-]{24,400}", accepts=_is_mixed),
+    Shape("vault-token", "s.", "<62>{24}", accepts=_is_whole_and_random),
     Shape("vercel-token", "vercel_blob_rw_", "<62>{16}_<62>{30}"),
     Shape("xai-key", "xai-", "<62>{80}"),
     Shape("yandex-key", "AQVN", r"[\w-]{35,38}", accepts=_is_mixed),

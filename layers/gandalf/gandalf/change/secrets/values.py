@@ -37,12 +37,15 @@ _WORD = re.compile(r"(?:[^aeiouy]{0,3}[aeiouy]{1,3})++[^aeiouy]{0,3}", re.IGNORE
 _INSTRUCTION = re.compile(r"token|secret|paste|insert|goeshere|keyhere|apikey", re.IGNORECASE)
 
 _LEET = str.maketrans("013457@$", "oieastas")
-_SYLLABLES = re.compile(r"[A-Z]?[aeiouy]?(?:[b-df-hj-np-tv-xz]{1,3}[aeiouy]{1,2}){1,9}[b-df-hj-np-tv-xz]{0,2}")
-_YEAR = re.compile(r"(?:19|20)\d\d")
-_SEQUENCES = "abcdefghijklmnopqrstuvwxyz 01234567890 qwertyuiop asdfghjkl zxcvbnm 1qaz 2wsx 3edc 4rfv 5tgb 6yhn !@#$%^"
+_CONSONANT = "[b-df-hk-npr-tvw]"
+_SYLLABLES = re.compile(
+    rf"(?:[A-Z]{_CONSONANT}?)?[aeiouy]{{0,2}}(?:{_CONSONANT}{{1,2}}[aeiouy]{{1,2}})*+{_CONSONANT}{{0,2}}"
+)
+_YEAR_OR_SIGN = re.compile(r"(?:19|20)\d\d|[_.!&#*-]")
+_SEQUENCES = "abcdefghijklmnopqrstuvwxyz 01234567890 qwertyuiop asdfghjkl zxcvbnm 1qaz2wsx3edc4rfv5tgb6yhn !@#$%^"
 _STEPS = {pair for row in (_SEQUENCES, _SEQUENCES[::-1]) for pair in zip(row, row[1:], strict=False)}  # noqa: RUF007
-# A word costs a guesser about as much as two random characters, and eleven of those are beyond reach.
-_WORD_WORTH, _BEYOND_GUESSING = "__", 11
+# What is left of a made-up value without its words, years and signs is shorter than this.
+_FEWEST_RANDOM = 5
 
 
 def has_filler(value: str) -> bool:
@@ -69,12 +72,13 @@ def looks_random(value: str) -> bool:
 
 def is_words(body: str) -> bool:
     """Whether what follows a key's prefix is a phrase, such as `1-PutTheTokenHere`."""
-    if len(re.findall(r"[A-Za-z]\d+[A-Za-z]", body)) > 1:
+    if re.search(r"[A-Za-z]\d+[A-Za-z]", body):
         return False
     runs = _LETTERS.findall(body)
     words = [run for run in runs if _WORD.fullmatch(run)]
     reads_well = len(words) >= max(3, len(runs) - 1) and sum(map(len, words)) >= 4 * len(words)
-    return reads_well or bool(_INSTRUCTION.search(body))
+    has_vowels = len(re.findall("[aeiouy]", body.lower())) * 3.3 >= sum(map(len, runs))
+    return (reads_well and has_vowels) or bool(_INSTRUCTION.search(body))
 
 
 def is_guessable(value: str) -> bool:
@@ -88,8 +92,8 @@ def is_guessable(value: str) -> bool:
         return True
     if re.fullmatch(r"[0-9a-f-]+", text):
         return False
-    rest = _YEAR.sub(_WORD_WORTH[1:], value).translate(_LEET)
-    return len(_SYLLABLES.sub(lambda word: _WORD_WORTH if len(word[0]) > 4 else word[0], rest)) < _BEYOND_GUESSING
+    rest = _YEAR_OR_SIGN.sub(" ", value).translate(_LEET)
+    return len(_SYLLABLES.sub(lambda word: "" if len(word[0]) > 3 else word[0], rest).replace(" ", "")) < _FEWEST_RANDOM
 
 
 def _decode(value: str) -> str:
