@@ -162,7 +162,9 @@ class Detector:
         if is_code or not is_secret(match["name"], value):
             return match[0]
         if looks_random(value):
-            return self._mask(match, _assigned_kind(match["name"], ships))
+            kind = _assigned_kind(match["name"], ships)
+            keyed = self._mask_keys(match[0]) if kind == POSSIBLE_SECRET else match[0]  # a name can be a key's sign
+            return keyed if MARKER.search(keyed) and value[-8:] not in keyed else self._mask(match, kind)
         typed_password = match["quote"] and "passw" in match["name"].lower() and re.search(r"\d", value)
         return self._mask(match, POSSIBLE_SECRET) if typed_password else match[0]
 
