@@ -89,6 +89,15 @@ def test_a_removed_secret_stops_a_deploy_of_docs(repo, gandalf, base):
     assert (result.code, "shipped" in result.out, "é x.ts" in result.out) == (1, False, True)
 
 
+def test_no_git_setting_or_encoding_hides_a_removed_secret(repo, audit):
+    for name in ("diff.suppressBlankEmpty", "diff.noprefix"):
+        repo.git("config", name, "true")
+    since = repo.commit({"pay.ts": "pay();\n\n"})
+    repo.commit({"pay.ts": "pay();\n\n" + CONNECT, "key.txt": stripe_key().encode("utf-16")})
+    repo.commit({"pay.ts": "pay();\n\n", "key.txt": None})
+    assert [each["file"] for each in audit(since).json["findings"]] == ["key.txt", "pay.ts"]
+
+
 def test_a_removed_secret_keeps_the_fingerprint_of_its_last_line(repo, audit):
     since = repo.commit({"db.ts": CONNECT.replace(WEAK, "482913")})
     first = repo.commit({"db.ts": CONNECT, "pay.ts": PAY})

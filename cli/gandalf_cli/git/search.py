@@ -20,7 +20,8 @@ MAX_SECONDS = 20
 
 # Every file is read as text, so that no attribute can hide one. These would only use up the limit.
 _UNSEARCHED = "png jpg jpeg gif webp avif ico woff woff2 ttf otf pdf mp3 mp4 mov webm zip gz tgz jar wasm glb"
-# `diff-tree` heeds none of the settings that alter how a diff is shown. With `-c`, a merge shows what it adds itself.
+# This is the one setting that alters how `diff-tree` shows a hunk. With `-c`, a merge shows what it adds itself.
+_SETTING = "diff.suppressBlankEmpty=false"
 _DIFF = "diff-tree --stdin -r --root -c --patch --text --unified=1 --no-renames --no-ext-diff --no-textconv --"
 _ENVIRONMENT = {"GIT_NO_REPLACE_OBJECTS": "1", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "0"}
 _COMMIT = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
@@ -72,7 +73,13 @@ def _parents(repository: Repository, commit: str) -> list[str]:
 
 def _run(repository: Repository, requests: list[str]) -> tuple[bytes, bool]:
     """Git's output as far as the limits allow, and whether that is all of it."""
-    command = ["git", *_DIFF.split(), *(f":(exclude,icase)*.{ending}" for ending in _UNSEARCHED.split())]
+    command = [
+        "git",
+        "-c",
+        _SETTING,
+        *_DIFF.split(),
+        *(f":(exclude,icase)*.{ending}" for ending in _UNSEARCHED.split()),
+    ]
     with tempfile.TemporaryFile() as listed:
         listed.write("".join(f"{request}\n" for request in requests).encode())
         listed.seek(0)
@@ -107,7 +114,7 @@ def _read_files(rows: list[str]) -> Iterator[CommitFile]:
             commit = row
         elif row.startswith("+++ "):
             names = (header_name(each[4:]) for each in (row, rows[at - 2]))
-            path = next(name for name in names if name != NO_FILE).partition("/")[2]
+            path = next((name for name in names if name != NO_FILE), NO_FILE).partition("/")[2]
             file = FileDiff(path, path)
             yield CommitFile(commit, file)
         elif header := _HUNK.match(row):

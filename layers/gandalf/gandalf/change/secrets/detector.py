@@ -181,7 +181,8 @@ class Detector:
         if not match:  # a comment, or the rest of a value that spans lines
             is_comment = row.lstrip().startswith("#")
             return self._mask_assignments(row, ships) if is_comment else self._mask_env_value("", row)
-        if looks_random(match["name"]) and not match["value"].strip("=\"'"):  # the padded end of a base64 value
+        is_padded_end = looks_random(match["name"]) and not match["value"].strip("=\"'")  # of a base64 value
+        if is_padded_end or self._mask_keys(match["name"]) != match["name"]:
             return self._mask_env_value("", row)
         name = match["name"].replace("#", " ").split()[-1]
         return match["name"] + match["sign"] + self._mask_env_value(name, match["value"], ships)
