@@ -13,6 +13,8 @@ from gandalf.change.diff_reader import decode_diff, read_diff
 from gandalf.change.limits import MAX_DIFF_BYTES
 from gandalf.change.path_rules import SETTINGS
 from gandalf.errors import InputError
+from gandalf.report.fingerprint import identify
+from gandalf.report.former import keep_former
 from gandalf.settings import SETTINGS_FILE, Settings
 from gandalf_cli.bundling import read_change
 from gandalf_cli.configuration import read_base, read_file, read_tree
@@ -42,7 +44,7 @@ def select_change(
     if options.staged and (options.diff or options.head):
         raise InputError("--staged names the change already: leave out --diff and --head")
     if options.diff:
-        return _read_bare_diff(options, repository, gate)
+        return _under_former_names(_read_bare_diff(options, repository, gate), gate)
     repository = repository or Repository.open(Path.cwd())
     asked, head = resolve_range(options, repository)
     base, remarks = (asked, []) if asked else _choose_base(options, repository, gate, head)
@@ -57,7 +59,7 @@ def select_change(
     fields = _fields(options, deploying) | {"notes": [*notes, *remarks, *_own_settings(options)]}
     if options.staged:
         fields |= {"head": None, "subject": "Staged changes"}
-    return read_change(repository, base, head, configuration, **fields)
+    return _under_former_names(read_change(repository, base, head, configuration, **fields), gate)
 
 
 def resolve_range(options: Options, repository: Repository) -> tuple[str | None, str]:
@@ -80,6 +82,20 @@ def check_project(
 ) -> None:
     if not (options.project or (options.config and read_file(options.config).settings.project)):
         check_name(repository, gate.target, base, head, fetch)
+
+
+def _under_former_names(change: Change, gate: Gate) -> Change:
+    """Only here is the text at hand from which the fingerprints of format 1 were made."""
+    if not (masked := {file.path for file in change.raw.files} if change.raw else None):
+        return change
+    tracked = [each for each in gate.findings() if each.file in masked]
+    if not (tracked or change.settings.dismissed or change.bundle.past_secrets):
+        return change
+    from gandalf.checks.run import run_checks
+    from gandalf.syntax.project import Project
+
+    findings = identify(run_checks(Project(change)).findings, change)
+    return keep_former(change, lambda: {each.fingerprint for each in gate.findings()}, findings)
 
 
 def _split_range(options: Options) -> tuple[str, str, str]:

@@ -25,7 +25,7 @@ def restore(data: bytes, path: str, edited: str) -> bytes:
     text, seen = decode(data), view(data, path)
     raw, old, new = split_lines(text.removeprefix(_BOM)), split_lines(seen), split_lines(edited)
     ending = "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
-    forbidden = {_MARKER_START, *(marker.digest for marker in markers(seen))}
+    forbidden = {_MARKER_START, *(marker.digest for marker in markers(seen) if not marker.is_serial)}
     rows = [_BOM] if text.startswith(_BOM) else []
     for same, old_span, new_span in differences(old, new):
         rows += raw[old_span] if same else [_checked(row, forbidden).replace("\n", ending) for row in new[new_span]]

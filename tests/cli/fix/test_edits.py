@@ -100,7 +100,7 @@ class TestSecrets:
 
     def test_an_env_file_is_not_uncovered_by_a_rename(self, copy):
         with pytest.raises(EditError, match="uncover"):
-            apply_diff(copy({".env": "HOST=db.internal\n"}), "rename from .env\nrename to notes.txt\n")
+            apply_diff(copy({".env": "DB_PW=sunshine\n"}), "rename from .env\nrename to notes.txt\n")
 
 
 class TestUnifiedDiffs:

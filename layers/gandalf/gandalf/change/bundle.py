@@ -16,6 +16,7 @@ Revision = Annotated[str, StringConstraints(pattern=r"^[^\s\x00-\x1f]{1,200}$")]
 
 # Which commit holds a change, and where it is bound, has no bearing on what is wrong with it.
 _LABELS = {"environment", "base", "head", "commits", "subject", "notes", "experiment", "own_settings", "max_cost_usd"}
+_LABELS |= {"former_fingerprints"}
 
 
 class PastSecret(BaseModel):
@@ -64,6 +65,9 @@ class Bundle(BaseModel):
     own_settings: bool = Field(False, description="`settings` are for this audit alone, and are not the project's.")
     max_cost_usd: float | None = Field(
         None, ge=0, exclude_if=lambda cap: cap is None, description="Lowers the setting, for this audit alone."
+    )
+    former_fingerprints: dict[str, str] = Field(
+        {}, description="By a finding's fingerprint, the one that it is on record under since an earlier release."
     )
     notes: list[str] = Field([], description="What the client wants the report to say about the change.")
 

@@ -140,7 +140,11 @@ class Carried:
 
 def carry(tracker: Tracker, assessment: Assessment, mended: Collection[str] = ()) -> Carried:
     state, change = tracker.state, tracker.change
-    raised = (tell_from_dismissed(state, change, each) for each in assessment.findings)
+    former = change.bundle.former_fingerprints
+    named = (
+        f.model_copy(update={"fingerprint": former.get(f.fingerprint, f.fingerprint)}) for f in assessment.findings
+    )
+    raised = (tell_from_dismissed(state, change, each) for each in named)
     carried = Carried({each.fingerprint: each for each in raised})
     reviews = {file.path: file.review for file in assessment.files}
     for mark, known in state.findings.items():

@@ -89,6 +89,10 @@ class State(Record):
     def status(self, fingerprint: str) -> FindingStatus:
         return self.decided[fingerprint].status if fingerprint in self.decided else FindingStatus.OPEN
 
+    @property
+    def fingerprints(self) -> set[str]:
+        return {*self.findings, *self.decided}
+
     def stops_in(self, environment: str) -> dict[str, Stop]:
         return {report_id: stop for report_id, stop in self.stops.items() if stop.environment == environment}
 

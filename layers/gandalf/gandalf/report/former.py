@@ -1,10 +1,11 @@
 """The fingerprints that findings had while every marker held a digest, which stored dismissals still name.
 
-They can confirm a guess at a password, so they are compared in memory and never kept or sent.
+They can confirm a guess at a password, so only one that is on record already is ever kept or sent.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 
 from gandalf.change.change import Change
@@ -18,6 +19,16 @@ from gandalf.settings import Scope, Severity
 _SECRET_CHECK = "check:hardcoded_secret"
 # Each stands for a finding in every category, and a file of keys has thousands.
 _MAX_QUOTED_LINES = 200
+
+
+def keep_former(change: Change, on_record: Callable[[], Collection[str]], findings: Iterable[Finding] = ()) -> Change:
+    """The change, with those former fingerprints that are on record or in its settings, and so tell nothing new."""
+    if not (former := former_fingerprints(change, findings)):
+        return change
+    known, dismissed = on_record(), change.settings.dismissed
+    kept = {new: old for new, old in former.items() if old in known or any(each.names(old) for each in dismissed)}
+    kept |= change.bundle.former_fingerprints
+    return replace(change, bundle=change.bundle.model_copy(update={"former_fingerprints": kept}))
 
 
 def former_fingerprints(change: Change, findings: Iterable[Finding] = ()) -> dict[str, str]:

@@ -5,6 +5,7 @@ would then be paid for again. The limits here shorten context only, and say so. 
 """
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from gandalf.change.change import Change
 from gandalf.change.diff import LINK_MODE, SUBMODULE_MODE, FileDiff, Status
@@ -37,6 +38,7 @@ def brief(project: Project, batch: Batch, known: list[Finding], remembered: Reme
     shown = {piece.file.path: piece for piece in batch}
     checked = [each for each in known if each.file in shown and shown[each.file].shows(each.line)]
     weaknesses = [each for each in remembered.weaknesses if each.file in shown]
+    mask = partial(redact, known=change.found)
     return render(
         "batch",
         alone=alone,
@@ -50,11 +52,11 @@ def brief(project: Project, batch: Batch, known: list[Finding], remembered: Reme
         unresolved=_join(f"{path}:{each.line} {each.specifier}" for path in paths for each in graph.unresolved(path)),
         checked=_join(_name(each) for each in checked if each.severity is not Severity.INFO),
         suspected=_join(f"{_name(each)}. {each.explanation}" for each in checked if each.severity is Severity.INFO),
-        weaknesses=redact(_join(sorted(f"{w.file}:{w.line} {w.title} ({w.tool}, {w.rule})" for w in weaknesses))),
+        weaknesses=mask(_join(sorted(f"{w.file}:{w.line} {w.title} ({w.tool}, {w.rule})" for w in weaknesses))),
         still_open=_join(
             f"{_name(f)}: {f.evidence[:_MAX_EVIDENCE]}" for f in remembered.open_findings if f.file in shown
         ),
-        dismissals=redact(_join(_dismissals(change, paths, remembered))),
+        dismissals=mask(_join(_dismissals(change, paths, remembered))),
         diffs=[show_piece(project, piece) for piece in batch],
     )
 
@@ -96,7 +98,7 @@ def _background(change: Change, paths: list[str], remembered: Remembered) -> Ite
     specs = change.bundle.specs
     for module in sorted(group_by_module(paths, change.settings)):
         if memory := remembered.memories.get(module):
-            yield f"Module {module}, as earlier reviews remember it:\n{redact(memory)}\n"
+            yield f"Module {module}, as earlier reviews remember it:\n{redact(memory, known=change.found)}\n"
         elif found := [path for path in spec_paths(module, change.settings) if path in specs]:
             text = "\n\n".join(specs[path] for path in found)
             more = "\n[It goes on: read_file has the rest.]" if len(text) > _MAX_SPEC else ""

@@ -9,9 +9,11 @@ from gandalf.change.change import Change
 from gandalf.errors import ConflictError
 from gandalf.records.reports import Source
 from gandalf.records.verdict import conclude_skip, needs_audit
+from gandalf.report.former import keep_former
 from gandalf.service import lane
 from gandalf.service.audits import Audit, Terms, keep_unrecorded, look_up_audit, recall_state, store_bundle
 from gandalf.service.errors import QueueFullError
+from gandalf.service.history.state import read_state
 from gandalf.service.project_settings import settings_for
 from gandalf.service.record import record
 from gandalf.service.service import Service
@@ -30,6 +32,7 @@ def submit(
     if bundle.experiment and terms.source is not Source.MANUAL:
         terms = terms.model_copy(update={"source": Source.EXPERIMENT})
     change = Change.read(bundle, settings_for(service, bundle))
+    change = keep_former(change, lambda: read_state(service, bundle.project).fingerprints)
     text, now = change.bundle.model_dump_json().encode(), service.now()
     audit = Audit(
         id=keyed_id(idempotency_key) if idempotency_key else str(uuid.uuid4()),

@@ -98,7 +98,7 @@ def usage(report: Report) -> str:
 
 
 def place(finding: Finding) -> str:
-    return f"{finding.file}:{finding.line}"
+    return f"{finding.file}:{finding.line}" if finding.line else finding.file
 
 
 def tags(finding: Finding, say: Words) -> list[str]:

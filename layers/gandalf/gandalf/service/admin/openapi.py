@@ -61,7 +61,8 @@ def _describe(add_admin_routes: Callable[[Api], None]) -> Json:
     schemes = {name: (APIKey if "in" in each else HTTPBearer).model_validate(each) for name, each in _SCHEMES.items()}
     text = whole.get_openapi_json_schema(title="Gandalf", version=__version__, security_schemes=dict(schemes))
     document: Json = json.loads(text)
-    document["components"]["schemas"]["Bundle"] = Bundle.model_json_schema(ref_template=_REFERENCE)
+    bundle = Bundle.model_json_schema(ref_template=_REFERENCE)
+    document["components"]["schemas"] |= bundle.pop("$defs") | {"Bundle": bundle}
     for path, content in _RAW_BODIES.items():
         document["paths"][path]["post"]["requestBody"] = {"content": content}
     for route in (*whole._static_routes, *whole._dynamic_routes):
