@@ -100,6 +100,7 @@ class Deployment:
             )
         check_project(self.options, repository, gate, repository.resolve(first), head, fetch=True)
         if not live:
+            self._check_first_base(gate, first, head)
             return [first]
         if repository.lookup(first, "tree") == repository.lookup(repository.resolve(live), "tree"):
             return [live]
@@ -109,6 +110,17 @@ class Deployment:
                 "leave out --base, or ship it unaudited and on record with --override REASON"
             )
         return [live, first]
+
+    def _check_first_base(self, gate: Gate, base: str, head: str) -> None:
+        """With no deploy on record the base is taken on trust, unless it lies past the start of a stopped change."""
+        contains = self.repository.contains
+        for stopped in gate.status().open_reports if self.repository.lookup(base) else ():
+            skips_work = stopped.base and stopped.base != base and contains(base, stopped.base)
+            if skips_work and stopped.head and contains(head, stopped.head):
+                raise InputError(
+                    f"--base {base[:12]} leaves out work that the report {stopped.id} stopped: pass --base "
+                    f"{str(stopped.base)[:12]}, record what is live with `gandalf deployed REV`, or use --override REASON"
+                )
 
     def _check_rollback(self, gate: Gate, live: str | None, head: str) -> None:
         if not live or not gate.was_live(head):

@@ -22,19 +22,21 @@ _POLL_SECONDS = 0.2
 
 def supervise(command: Sequence[str], stdout: IO[str] | None, **handover: Any) -> int:
     """`handover` is all that it takes to finish without the client: see `main`."""
-    environment = os.environ | {_HANDOVER: json.dumps(handover | {"client": os.getpid()})}
-    # -P keeps the folder that is deployed off the module path.
-    return execute([sys.executable, "-P", "-m", __name__, *command], stdout, environment)
+    os.environ[_HANDOVER] = json.dumps(handover | {"client": os.getpid()})
+    try:
+        # -P keeps the folder that is deployed off the module path.
+        return execute([sys.executable, "-P", "-m", __name__, *command], stdout)
+    finally:
+        del os.environ[_HANDOVER]
 
 
 def execute(
     command: str | Sequence[str],
     stdout: IO[str] | None = None,
-    environment: dict[str, str] | None = None,
     wait: Callable[[subprocess.Popen[bytes]], int] = subprocess.Popen.wait,
 ) -> int:
     """Returns once the command has ended, whatever signal asks it to."""
-    with subprocess.Popen(command, shell=isinstance(command, str), stdout=stdout, env=environment) as process:
+    with subprocess.Popen(command, shell=isinstance(command, str), stdout=stdout) as process:
         before = {
             signal.SIGINT: signal.signal(signal.SIGINT, signal.SIG_IGN),  # the terminal sends it to both
             signal.SIGTERM: signal.signal(signal.SIGTERM, lambda number, _frame: process.send_signal(number)),

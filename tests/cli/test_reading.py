@@ -39,7 +39,8 @@ def test_utf16_files_give_what_utf8_gives(repo, gandalf, stack):
         repo.commit({path: encode(text) for path, text in head.items()})
         raw = repo.git_bytes("diff", "--text", "HEAD~1")
         posted = stack.call("POST", GATE, gzip.compress(raw), checks_only="true").json()
-        reports = gandalf(*CHECKS).json, gandalf(*CHECKS, "--diff", "-", stdin=raw).json, stack.wait(posted["id"])
+        bare = gandalf(*CHECKS, "--diff", "-", "--project", "bare", stdin=raw)
+        reports = gandalf(*CHECKS).json, bare.json, stack.wait(posted["id"])
         seen.append(list(map(outcome, reports)))
         assert stripe_key(2)[8:] not in gandalf("bundle").out
         repo.commit(dict.fromkeys(base | head))

@@ -10,6 +10,8 @@ def lost(released, today, place=""):
     if isinstance(released, list) and isinstance(today, list) and len(released) == len(today):
         pairs = enumerate(zip(released, today, strict=True))
         return [line for index, pair in pairs for line in lost(*pair, f"{place}[{index}]")]
+    if released == "" and today is None:  # a standalone row now has the service's shape
+        return []
     same = released == today and isinstance(released, bool) == isinstance(today, bool)
     return [] if same else [f"{place} was {released!r}, and is {today!r}"]
 

@@ -51,7 +51,7 @@ def test_the_commands_that_write_print_what_they_did(upgraded):
     assert (dismissed["fingerprint"], dismissed["status"]) == (fingerprint, "false_positive")
 
     deployed = upgraded.gandalf("deployed", wrote["deployed"]["commit"]).json
-    assert lost(without(wrote["deployed"], "id", "at"), deployed) + lost_keys(wrote["deployed"], deployed) == []
+    assert lost(without(wrote["deployed"], "id", "at", "base"), deployed) + lost_keys(wrote["deployed"], deployed) == []
 
 
 def test_the_override_is_unreviewed_until_an_audit_covers_it(upgraded):

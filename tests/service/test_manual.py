@@ -118,14 +118,14 @@ def test_a_rerun_audits_the_last_deploy_s_change_and_cannot_roll_a_pass(office):
     assert rerun(office, token, fresh=True).status == 403
 
 
-def test_an_admin_s_fresh_rerun_asks_the_model_again_and_its_verdict_then_stands(office):
+def test_an_admin_s_fresh_rerun_asks_the_model_again_and_takes_no_finding_away(office):
     blocked = office.stop()
     office.audit({"search/rank.ts": "export const rank = 1;\n"})
 
     again = office.stack.wait(rerun(office, report_id=blocked["id"], fresh=True).json()["id"])
 
-    assert (again["verdict"], again["usage"]["requests"], office.entry(blocked)["status"]) == ("APPROVED", 1, "passed")
-    assert office.audit({CART: f"{FLAW}\n"})["verdict"] == "APPROVED"
+    assert (again["verdict"], again["usage"]["requests"], office.entry(blocked)["status"]) == ("BLOCKING", 1, "open")
+    assert office.audit({CART: f"{FLAW}\n"})["verdict"] == "BLOCKING"
 
 
 def test_a_rerun_needs_an_earlier_audit(office):

@@ -217,3 +217,11 @@ def test_an_origin_that_has_the_record_and_does_not_answer_stops_all_but_an_over
     (tmp_path / "origin").rename(tmp_path / "away")
     assert team.gandalf("deploy", *SHIP, cwd=clones[0].path).code == 3
     assert shipped(team.gandalf("deploy", *OVERRIDE, *SHIP, cwd=clones[0].path))
+
+
+def test_a_first_deploy_cannot_move_its_base_past_what_stopped_it(team):
+    first = ("--checks-only", "--environment", "staging", "--base")
+    team.repo.commit({REVIEWS: open_table()})
+    assert team.deploy(*first, "HEAD~1").code == 1
+    team.repo.commit({"README.md": "More\n"})
+    assert [team.deploy(*first, base).code for base in ("HEAD", "HEAD~1", "HEAD~2")] == [2, 2, 1]

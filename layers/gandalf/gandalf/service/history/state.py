@@ -17,7 +17,7 @@ from gandalf.report.report import Resolution
 from gandalf.service.alerts.notification import Notification, withdraw
 from gandalf.service.errors import UnreadableError
 from gandalf.service.history.entry import Entry, Open
-from gandalf.service.history.reports import find_entry, find_report
+from gandalf.service.history.reports import find_entry, find_report, latest_entry
 from gandalf.service.items import Item, Key
 from gandalf.service.security.store import move, read_sightings, read_triage, track
 from gandalf.service.service import Service
@@ -33,7 +33,10 @@ class _Pass(Item):
 
 
 def read_state(service: Service, project: str) -> State:
-    return _read(service, project)[0]
+    state, version = _read(service, project)
+    if version is None and latest_entry(service, project):  # a history of format 1 is read through only once
+        service.bucket.swap(_key(project), state.model_dump_json().encode(), None)
+    return state
 
 
 def update_state(service: Service, project: str, rule: Callable[[State], Update]) -> Update:
