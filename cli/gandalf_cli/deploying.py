@@ -119,7 +119,7 @@ class Deployment:
             if skips_work and stopped.head and contains(head, stopped.head):
                 raise InputError(
                     f"--base {base[:12]} leaves out work that the report {stopped.id} stopped: pass --base "
-                    f"{str(stopped.base)[:12]}, record what is live with `gandalf deployed REV`, or use --override REASON"
+                    f"{str(stopped.base)[:12]}, run `gandalf deployed REV` for what is live, or use --override REASON"
                 )
 
     def _check_rollback(self, gate: Gate, live: str | None, head: str) -> None:
