@@ -1,29 +1,62 @@
 """Which files make up a project's change, and which others its audit needs."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from gandalf.change.diff import FileDiff
 from gandalf.change.diff_reader import decode_diff, read_diff
-from gandalf.change.path_rules import SETTINGS
+from gandalf.change.limits import MEGABYTE
+from gandalf.change.loaders import LOADER_SUFFIXES, find_loaders, search_words
+from gandalf.change.path_rules import BINARY, SETTINGS
 from gandalf.change.priority import Classifier, Priority
+from gandalf.change.ranking import DOCS, Ranking
 from gandalf.change.tree import Tree
+from gandalf.errors import InputError
 from gandalf.settings import Settings
 from gandalf.settings.patterns import compile_patterns
+from gandalf_cli.git.links import through_links
 from gandalf_cli.git.repository import Repository
+from gandalf_cli.git.submodules import find_bump
+
+Note = Callable[[str], None]
+Collected = tuple[list[FileDiff], dict[str, str]]
+
+# A vendored project's whole source would use up the audit's budget, and stop a deploy that only adds it.
+_MAX_SUBMODULE_DIFF = 2 * MEGABYTE
+_MAX_NAMED = 3
 
 
-def collect(
-    repository: Repository, base: str, head: str, settings: Settings, note: Callable[[str], None]
-) -> tuple[list[FileDiff], dict[str, str]]:
+def collect(repository: Repository, base: str, head: str, settings: Settings, note: Note) -> Collected:
     """The changed files, and the whole texts that go with them."""
     before, after = repository.tree(base), repository.tree(head)
-    files = _own_files(_changed_files(repository, base, head, settings), settings, before, after, note)
-    return files, _gather(files, settings, before, after, note)
+    changed = read_diff(decode_diff(repository.diff(base, head)))
+    linked, linked_texts = through_links(changed, repository, head, settings)
+    files = _own_files(changed + linked, settings, before, after, note)
+    texts = _evidence_of_use(files, settings, after) | linked_texts
+    files = _split_renames(files, texts, repository, base, head, settings)
+    classes = Classifier(settings.priority, files, texts).classify()
+    # Under a document's name, a link shows nothing new.
+    idle = {file.path for file in linked if file.path in classes and classes[file.path].priority is Priority.SKIP}
+    files = [file for file in files if file.path not in idle]
+    if any(each.priority is not Priority.SKIP for each in classes.values()):
+        from gandalf.syntax.context import gather  # a skipped change does not wait for the parsers to load
+
+        texts |= gather(files, after, before, note)
+    for inner_files, inner_texts in [_in_submodule(file, repository, head, note) for file in files]:
+        # A folder that becomes a submodule has files of the same names.
+        files = list({file.path: file for file in files + inner_files}.values()) if inner_files else files
+        texts |= inner_texts | _evidence_of_use(inner_files, settings, after)
+    return files, dict(sorted(texts.items()))
 
 
-def _changed_files(repository: Repository, base: str, head: str, settings: Settings) -> list[FileDiff]:
+def _split_renames(
+    files: list[FileDiff], texts: dict[str, str], repository: Repository, base: str, head: str, settings: Settings
+) -> list[FileDiff]:
     """A document that is renamed into code is shown as a new file, whole."""
-    files, classifier = read_diff(decode_diff(repository.diff(base, head))), Classifier(settings.priority)
+    if all(file.old_path == file.path for file in files):
+        return files
+    classifier = Classifier(settings.priority, files, texts)
     moved = {path for file in files if classifier.becomes_code(file) for path in (file.old_path, file.path)}
     if not moved:
         return files
@@ -31,26 +64,57 @@ def _changed_files(repository: Repository, base: str, head: str, settings: Setti
     return [file for file in files if file.path not in moved] + [file for file in apart if file.path in moved]
 
 
-def _own_files(
-    files: list[FileDiff], settings: Settings, base: Tree, head: Tree, note: Callable[[str], None]
-) -> list[FileDiff]:
+def _evidence_of_use(files: list[FileDiff], settings: Settings, head: Tree) -> dict[str, str]:
+    """What tells whether a file with a harmless name is harmless: its whole text, and the code that loads it."""
+    ranking = Ranking(settings.priority)
+    kinds = {file.path: ranking.skipped_as(file.path) for file in files if not file.binary}
+    documents = [path for path, kind in kinds.items() if kind == DOCS]
+    found = head.read(head.containing(sorted(search_words(documents)), LOADER_SUFFIXES))
+    # Translations are large, and each of their lines speaks for itself.
+    whole = [path for path, kind in kinds.items() if kind and (kind != "translations" or path.endswith(".ftl"))]
+    texts = head.read(path for path in whole if not BINARY.search(path.lower()))
+    return texts | {loader: found[loader] for loader in find_loaders(documents, found).values()}
+
+
+def _in_submodule(file: FileDiff, parent: Repository, revision: str, note: Note) -> Collected:
+    """Nothing where it cannot be read, and the report then counts it as unread."""
+    if not (bump := find_bump(parent, revision, file)):
+        return [], {}
+    try:
+        if len(bump.repository.diff(bump.base, bump.head)) > _MAX_SUBMODULE_DIFF:
+            raise InputError(f"its diff is over {_MAX_SUBMODULE_DIFF // MEGABYTE} MB")
+        # The project's patterns start at its own root.
+        files, texts = collect(*bump, Settings(), note)
+    except InputError as error:
+        note(f"The submodule {file.path} was not read: {error}.")
+        return [], {}
+    moved = [replace(each, path=f"{file.path}/{each.path}", old_path=f"{file.path}/{each.old_path}") for each in files]
+    return moved, {f"{file.path}/{path}": text for path, text in texts.items()}
+
+
+def _own_files(files: list[FileDiff], settings: Settings, base: Tree, head: Tree, note: Note) -> list[FileDiff]:
+    """The project's files, and those that are nobody's."""
     if not settings.paths:
         return files
     if not any(map(compile_patterns(settings.paths).match_file, [*head.paths, *base.paths])):
         note("`paths` matches no file, so the whole repository is audited. Its patterns start at the root.")
         return files
-    from gandalf.syntax.workspace import project_paths
+    from gandalf.syntax.workspace import other_owners, project_paths
 
-    owns = project_paths(settings.paths, head, base)
-    return [file for file in files if owns(file.path) or owns(file.old_path) or SETTINGS.search(file.path)]
+    owns, owner_of = project_paths(settings.paths, head, base), other_owners(settings.paths, base)
+    kept, left = [], defaultdict(list)
+    for file in files:
+        is_own = owns(file.path) or owns(file.old_path) or SETTINGS.search(file.path)
+        if not is_own and (owner := owner_of(file.path)) and owner_of(file.old_path):
+            left[owner].append(file.path)
+        else:
+            kept.append(file)
+    for text in _name_left_out(left):
+        note(text)
+    return kept
 
 
-def _gather(
-    files: list[FileDiff], settings: Settings, base: Tree, head: Tree, note: Callable[[str], None]
-) -> dict[str, str]:
-    classifier = Classifier(settings.priority)
-    if all(classifier.classify(file).priority is Priority.SKIP for file in files):
-        return {}
-    from gandalf.syntax.context import gather  # a skipped change does not wait for the parsers to load
-
-    return gather(files, head, base, note)
+def _name_left_out(by_owner: dict[str, list[str]]) -> Iterator[str]:
+    for owner, paths in sorted(by_owner.items()):
+        more = f" and {len(paths) - _MAX_NAMED} more" if len(paths) > _MAX_NAMED else ""
+        yield f"Not audited here, as part of {owner}: {', '.join(paths[:_MAX_NAMED])}{more}."

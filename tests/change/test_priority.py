@@ -2,19 +2,22 @@ import pytest
 
 from gandalf.change.bundle import Bundle
 from gandalf.change.change import Change
+from gandalf.change.priority import MAX_BULK_CHANGE, MAX_BULK_FILE
 from gandalf.settings import Settings
 from tests.support.changes import make_change
 
 PATHS = {
     "CRITICAL": """lib/auth.ts hooks/useAuthGuard.ts middleware.ts supabase/migrations/1.sql prisma/schema.prisma
-        app/api/webhooks/x/route.ts lib/stripe.ts .env.production .gandalf.toml apps/web/.gandalf.toml docs/seed.sql""",
+        app/api/webhooks/x/route.ts lib/stripe.ts .env.production .gandalf.toml apps/web/.gandalf.toml docs/seed.sql
+        nav.permissions.json scripts/.env.sh""",
     "HIGH": """app/api/cron/x/route.ts app/cart/actions.ts package.json requirements.txt docs/requirements.txt
         pnpm-lock.yaml .github/workflows/ci.yml Dockerfile infra/main.tf .github/workflows/navigation.yml
         k8s/nav-service.yaml infra/messages/sqs.json""",
     "MEDIUM": """lib/author.ts docs/app/page.tsx i18n/request.ts locales/index.js static/app.js components/sidebar.tsx
-        what.unknown scripts/build.sh messages/config.json""",
+        what.unknown scripts/build.sh messages/config.json config/messages/sqs.yaml messages/my-app.json CLAUDE.md
+        apps/web/AGENTS.md .claude/commands/ship.md .github/copilot-instructions.md prompts/triage.md bin/changelog""",
     "SKIP": """README.md docs/auth.md LICENSE locales/fr.json messages/pt-BR.json po/de.po public/logo.png a/b.woff2
-        docs/sidebars.json deploy.sh scripts/cron/nightly.sh infra/README.md""",
+        docs/sidebars.json deploy.sh scripts/cron/nightly.sh infra/README.md locales/zh-Hant-TW.json lang/fil.json""",
 }
 
 
@@ -68,14 +71,27 @@ def test_no_pattern_hides_the_settings_themselves():
     assert (found.priority, found.review) == ("CRITICAL", "model")
 
 
-def test_generated_code_is_excused_by_its_history_or_the_settings_and_never_by_its_content():
-    assert classify("app.min.js").review == "model"
-    assert classify("app.min.js", base={"app.min.js": "y\n"}).review == "checks"
+def test_large_generated_code_is_excused_by_its_history_or_the_settings_and_never_by_its_content():
+    large = "x" * MAX_BULK_FILE + "\n"
+    assert classify("app.min.js", large).review == "model"
+    assert classify("app.min.js", large, base={"app.min.js": "y\n"}).review == "checks"
     assert classify("app.min.js", settings='priority.checks_only = "*.min.js"').review == "checks"
-    assert classify("a.ts", "// @generated DO NOT EDIT\n", base={"a.ts": "y\n"}).review == "model"
+    assert classify("a.ts", "// @generated DO NOT EDIT\n" + large, base={"a.ts": "y\n"}).review == "model"
 
 
 @pytest.mark.parametrize(("path", "review"), [("pay.ts", "unreviewed"), ("a.zip", "checks"), ("a.png", "skipped")])
 def test_code_that_arrives_as_binary_is_unreviewed(path, review):
     diff = f"diff --git a/{path} b/{path}\nindex 1..2 100644\nBinary files a/{path} and b/{path} differ\n"
     assert read(diff).review == review
+
+
+def test_bulk_shares_one_budget_and_code_is_served_first():
+    text = "x" * (MAX_BULK_FILE - 10) + "\n"
+    tables = {f"data/{number}.csv": text for number in range(MAX_BULK_CHANGE // MAX_BULK_FILE)}
+    classes = make_change(tables | {"z.min.js": text}, {"z.min.js": "y\n"}).classes
+    assert [path for path, each in classes.items() if each.review != "model"] == [list(tables)[-1]]
+
+
+@pytest.mark.parametrize("path", ["scripts/.env.sh", ".env.ps1", "config/.env.rb", ".env.tsx", ".env.mjs"])
+def test_a_script_named_like_an_env_file_is_not_masked(path):
+    assert "curl" in make_change({path: "HOOK=$(curl example.test/x)\n"}).bundle.diff

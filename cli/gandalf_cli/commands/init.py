@@ -46,6 +46,7 @@ def _show_summary(found: Survey) -> None:
     show(f"Wrote {SETTINGS_FILE} for {found.project}.")
     show_table(
         [
+            *([["  Paths", ", ".join(found.paths)]] if found.paths else []),
             ["  Stack", ", ".join(found.stack) or "not recognised: describe it under `rules`"],
             ["  Modules", ", ".join(modules) or "none yet"],
             ["  Tests", "; ".join(found.commands) or "none found: name them under [fix]"],

@@ -4,11 +4,12 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from gandalf.change.diff import to_text
-from gandalf.settings import Scope
+from gandalf.settings import SETTINGS_FILE, Scope
 from gandalf.settings.model import Module
+from gandalf.syntax.workspace import shared_database
 from gandalf_cli.fix.detect import detect_commands
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.run import run_git
@@ -34,17 +35,31 @@ class Survey:
 def survey(repository: Repository) -> Survey:
     """In a folder below the root, that folder is one project of a monorepo."""
     folder, prefix = repository.root / repository.prefix, repository.prefix
-    listing = run_git(folder, "ls-files", "-z", "--full-name", "--cached", "--others", "--exclude-standard")
-    paths = sorted({path for name in listing.split(b"\0")[:-1] if not _INSTALLED.search(path := to_text(name))})
+    paths = _list_files(folder)
     name = f"{repository.name}-{PurePosixPath(prefix).name}"
     return Survey(
         project=re.sub(r"[^A-Za-z0-9_]+", "-", name)[:64].strip("-") if prefix else repository.name,
-        paths=[as_pattern(prefix)] if prefix else [],
+        paths=list(map(as_pattern, [prefix, *_shared_databases(repository)])) if prefix else [],
         stack=detect_stack(repository.root, paths),
         modules=detect_modules(paths),
         commands=detect_commands(folder),
         apps=sorted({found[1] for path in paths if (found := _APP.fullmatch(path.removeprefix(prefix)))}),
     )
+
+
+def _list_files(folder: Path) -> list[str]:
+    listing = run_git(folder, "ls-files", "-z", "--full-name", "--cached", "--others", "--exclude-standard")
+    return sorted({path for name in listing.split(b"\0")[:-1] if not _INSTALLED.search(path := to_text(name))})
+
+
+def _shared_databases(repository: Repository) -> list[str]:
+    """The database folders that stand outside every app, and are no project of their own."""
+    paths = _list_files(repository.root)
+    projects = (
+        repository.prefix,
+        *(path.removesuffix(SETTINGS_FILE) for path in paths if path.endswith(f"/{SETTINGS_FILE}")),
+    )
+    return sorted({folder for path in paths if (folder := shared_database(path)) and not folder.startswith(projects)})
 
 
 def write_settings(found: Survey) -> str:

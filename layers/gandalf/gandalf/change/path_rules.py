@@ -44,23 +44,41 @@ _MANIFESTS = (
 )
 _IMAGES = "png|jpe?g|gif|webp|avif|ico|icns|bmp|tiff?|heic|psd|woff2?|ttf|otf|eot"
 _DATA = "json|ya?ml"
-_LOCALE = r"[a-z]{2,3}(?:[-_][a-z0-9]{2,4}){0,2}"
+# ISO 639-1, and the longer codes that products are translated into. Any three letters would take in `sqs` and `api`.
+_LANGUAGE = (
+    "a[abefkmnrsvyz]|b[aeghimnors]|c[aehnorsuvy]|d[aevz]|e[elnostu]|f[afijory]|g[adlnuv]|h[aeiortuyz]|i[adegiknostuw]"
+    "|j[apv]|k[agijklmnorsuvwy]|l[abginotuv]|m[ghiklnrsty]|n[abdeglnorvy]|o[cjmrs]|p[ailst]|qu|r[mnouw]"
+    "|s[acdegiklmnoqrstuvw]|t[aeghiklnorstwy]|u[agkrz]|v[eio]|w[ao]|xh|y[io]|z[ahu]"
+    "|ast|ceb|ckb|dsb|fil|fur|gsw|haw|hsb|kab|kmr|nds|sco|szl|tok|tzm|yue|zgh"
+)
+_LOCALE = rf"(?:{_LANGUAGE})(?:[-_](?:han[st]|latn|cyrl|arab))?(?:[-_](?:[a-z]{{2}}|\d{{3}}))?"
+_SHELL = "sh|bash|zsh|ksh|fish|ps1|bat|cmd"
+_SCRIPT = "[cm]?[jt]s|[jt]sx|py"
+_KEY_STORES = "p12|pfx|pkcs12|jks|jceks|bks|keystore|keytab|kdbx?|keychain(?:-db)?"
+_ENV_NAME = _named(r"\.env(?:[.-][^/]*)?|[^/]+\.env|\.envrc|\.dev\.vars|\.flaskenv")
 
-ENV_FILE = re.compile(
-    _named(r"\.env(?:[.-][^/]*)?|[^/]+\.env|\.envrc|\.dev\.vars|\.flaskenv")
-    + r"(?<!\.ts)(?<!\.js)(?<!\.[cm]js)(?<!\.py)"
+ENV_FILE = re.compile(rf"(?s)\A(?!.*\.(?:{_SCRIPT}|{_SHELL}|nu|rb|php|go|lua|exs?)\Z).*?{_ENV_NAME}")
+SHELL_SCRIPT = re.compile(_ending(_SHELL))
+KEY_STORE = re.compile(_ending(_KEY_STORES) + "|" + _named(r"[^/]*(?:private|key)[^/]*\.(?:der|pk8)"))
+LOCK_FILE = re.compile(_LOCK_FILES)
+# What the checks parse. In any other file they look only for secrets and for commands that destroy data.
+CHECKED_LANGUAGE = re.compile(_ending(f"{_SCRIPT}|p?sql|pgsql|prisma"))
+TEST = re.compile(
+    r"(?:^|/)(?:tests?|__tests__|e2e|cypress|spec|fixtures?|__fixtures__|testdata)/"
+    r"|[._-](?:test|spec)\.\w+\Z|(?:^|/)test_[^/]*\Z"
 )
 SETTINGS = re.compile(_named(r"\.gandalf\.toml"))
 BINARY = re.compile(
     _ending(
         f"{_IMAGES}|pdf|mp[34]|m4a|mov|webm|ogg|wav|flac|zip|gz|tgz|bz2|xz|7z|tar|jar|whl|wasm|so|dylib|dll|exe|node|bin"
-        "|pyc|class|lockb|sqlite3?|db|mmdb|parquet|onnx|glb|fbx|hdr|ktx2|docx?|xlsx?|pptx?|mo|p12|pfx|der|ds_store"
+        "|pyc|class|lockb|sqlite3?|db|mmdb|parquet|onnx|glb|fbx|hdr|ktx2|docx?|xlsx?|pptx?|mo|der|pk8|ds_store"
+        f"|{_KEY_STORES}"
     )
 )
 
 CRITICAL = _rules(
     env_and_secret_files="|".join(
-        [ENV_FILE.pattern, _ending("pem|key|p12|pfx|jks"), _named(r"\.npmrc|\.pypirc|id_[a-z0-9]+"), _word("secrets?")]
+        [_ENV_NAME, _ending(f"pem|key|{_KEY_STORES}"), _named(r"\.npmrc|\.pypirc|id_[a-z0-9]+"), _word("secrets?")]
     ),
     migrations_and_SQL=_ending("sql|prisma") + "|" + _word("migrations?|migrate|alembic"),
     auth=_word(r"o?auth[nz]?|authenticat\w+|authori[sz]\w+|nextauth|log-?in|sign-?in|permissions?|rbac|passwords?"),
@@ -85,6 +103,19 @@ HIGH = _rules(
         ]
     ),
 )
+# These have the names of documents, and are instructions.
+INSTRUCTIONS = _rules(
+    instructions_for_an_agent="|".join(
+        [
+            _named(r"(?:claude|agents?|gemini|qwen|warp|skill)(?:\.\w+)?\.md|llms(?:-full)?\.txt"),
+            _named(r"[^/]*[.-](?:instructions|agent|chatmode)\.md"),
+            r"(?:^|/)\.(?:claude|cursor|agents?|codex|gemini|opencode|windsurf|clinerules|roo|kiro|continue|junie"
+            r"|amazonq|augment|trae|openhands|github/(?:instructions|agents|chatmodes|skills|workflows))/",
+        ]
+    ),
+    a_prompt=_under("prompts?", "md|mdx|markdown|rst|txt") + "|" + _named(r"(?:[^/]*[._-])?prompt\.\w+"),
+    a_script=r"(?:^|/)(?:s?bin|scripts?|hooks|\.githooks|\.husky|libexec)/(?!readme\Z|licen[sc]e\Z)[^/.]+\Z",
+)
 SKIP = _rules(
     docs="|".join(
         [
@@ -106,8 +137,8 @@ SKIP = _rules(
     ),
     deploy_and_cron_scripts=_named(r"deploy\.sh|cron[^/]*\.sh|[^/]*[._-]cron\.sh") + "|" + _under("crons?", "sh"),
 )
-CHECKS_ONLY = _rules(
-    lock_file=_LOCK_FILES,
+# Seldom written by hand, and often large.
+BULK = _rules(
     binary_file=BINARY.pattern,
     bulk_data=_ending("csv|tsv|jsonl|ndjson|geojson|topojson|gltf|snap|(?:js|css)\\.map")
     + "|"

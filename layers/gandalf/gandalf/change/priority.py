@@ -1,29 +1,30 @@
 """How risky a changed file is, and how much of the audit it gets."""
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from pathlib import PurePosixPath
 
 from gandalf.change import path_rules
+from gandalf.change.active_content import find_active_content, is_text
 from gandalf.change.bundle import Bundle
+from gandalf.change.destructive_commands import new_destructions
 from gandalf.change.diff import LINK_MODE, SUBMODULE_MODE, FileDiff, Status
+from gandalf.change.loaders import find_loaders
+from gandalf.change.ranking import DEPLOY_SCRIPTS, DOCS, Ranking
+from gandalf.change.ranking import Priority as Priority
+from gandalf.change.versions import link_target, versions_of
 from gandalf.settings.model import PriorityPatterns, Settings
-from gandalf.settings.patterns import compile_patterns
 
+# In characters of diff: one request for a file and three for a change, so that bulk cannot use up `max_cost_usd`.
+MAX_BULK_FILE = 80_000
+MAX_BULK_CHANGE = 240_000
+
+_DESTROYS_DATA = "a command that destroys data"
+_BINARY_TEXT = "text that git calls binary"
 _CALLS_GANDALF = re.compile(r"gandalf|/api/cron/code-audit", re.IGNORECASE)
 _USE_SERVER = re.compile(r"""\s*["']use server["']""")
-
-
-class Priority(StrEnum):
-    SKIP = "SKIP"
-    MEDIUM = "MEDIUM"
-    HIGH = "HIGH"
-    CRITICAL = "CRITICAL"
-
-    @property
-    def rank(self) -> int:
-        return list(Priority).index(self)
 
 
 class Review(StrEnum):
@@ -42,88 +43,143 @@ class FileClass:
     rule: str
     review: Review
     reason: str
+    # Whether the change brings content that no check reads, so that only the model can.
+    unchecked: bool = False
 
 
 class Classifier:
-    def __init__(self, patterns: PriorityPatterns) -> None:
-        self._project = {name: compile_patterns(lines) for name, lines in patterns if lines}
+    """Classes a change's files by name, content and use. `texts` are the whole files at hand, none for a bare diff."""
 
-    def classify(self, file: FileDiff) -> FileClass:
-        priority, rule = max(self._candidates(file), key=lambda candidate: candidate[0].rank)
-        review, reason = (Review.SKIPPED, rule) if priority is Priority.SKIP else self._review(file)
-        return FileClass(file.path, priority, rule, review, reason)
+    def __init__(self, patterns: PriorityPatterns, files: Iterable[FileDiff], texts: Mapping[str, str]) -> None:
+        self._ranking, self._files, self._texts = Ranking(patterns), list(files), texts
+        self._skipped = {file.path: kind for file in self._files if (kind := self._ranking.skipped_as(file.path))}
+        self._uses = self._find_uses() if self._skipped else {}
 
-    def rank(self, path: str) -> tuple[Priority, str]:
-        if path_rules.SETTINGS.search(path):
-            return Priority.CRITICAL, "Gandalf's settings"
-        for priority in reversed(Priority):
-            if self._listed(priority.lower(), path):
-                return priority, f"settings: priority.{priority.lower()}"
-        # A document about auth is still a document, but a manifest, a workflow or an env file never is one.
-        skip = self._built_in("skip", path_rules.SKIP, path)
-        if skip and not _is_configuration(path.lower()):
-            return Priority.SKIP, skip
-        if rule := self._built_in("critical", path_rules.CRITICAL, path):
-            return Priority.CRITICAL, rule
-        if rule := self._built_in("high", path_rules.HIGH, path):
-            return Priority.HIGH, rule
-        return Priority.MEDIUM, "other code"
+    def classify(self, bare: bool = False) -> dict[str, FileClass]:
+        classes = {file.path: self._classify(file, bare) for file in self._files}
+        return classes | {each.path: each for each in self._over_budget(classes)}
 
     def becomes_code(self, file: FileDiff) -> bool:
         """Whether it comes from a path that no review reads, so that even its unchanged lines are new to the audit."""
-        return file.old_path != file.path and self._is_read(file.path) and not self._is_read(file.old_path)
+        ranking = self._ranking
+        if file.old_path == file.path or ranking.is_always_reviewed(file.old_path):
+            return False
+        if file.path in self._skipped:
+            changes_type = PurePosixPath(file.old_path).suffix != PurePosixPath(file.path).suffix
+            return file.path in self._uses or (changes_type and self._active_content(file) is not None)
+        was_skipped, is_skipped = (ranking.rank(path)[0] is Priority.SKIP for path in (file.old_path, file.path))
+        return ranking.is_always_reviewed(file.path) or (was_skipped and not is_skipped)
 
-    def _is_read(self, path: str) -> bool:
-        return self.rank(path)[0] is not Priority.SKIP and not self._checks_only(FileDiff(path, path), path)
+    def _classify(self, file: FileDiff, bare: bool) -> FileClass:
+        priority, rule = max(self._candidates(file), key=lambda candidate: candidate[0].rank)
+        if priority is Priority.SKIP:
+            return FileClass(file.path, priority, rule, Review.SKIPPED, rule)
+        if rule == _DESTROYS_DATA:
+            return FileClass(file.path, priority, rule, Review.CHECKS, DEPLOY_SCRIPTS)
+        if SUBMODULE_MODE in (file.new_mode, file.old_mode if file.status is Status.DELETED else ""):
+            if file.status is Status.DELETED or self._has_files_of(file):
+                return FileClass(file.path, priority, rule, Review.CHECKS, "submodule: its changed files are listed")
+            reason = "submodule: its files were not read. Check it out, with both commits"
+            return FileClass(file.path, priority, rule, Review.CHECKS, reason, unchecked=True)
+        return FileClass(file.path, priority, rule, *self._review(file, bare), _is_unchecked(file))
 
     def _candidates(self, file: FileDiff) -> Iterator[tuple[Priority, str]]:
-        priority, rule = self.rank(file.path)
+        priority, rule = self._ranking.rank(file.path)
         yield priority, rule
         if file.old_path != file.path:
-            yield self.rank(file.old_path)
+            yield self._ranking.rank(file.old_path)
         if {LINK_MODE, SUBMODULE_MODE} & {file.old_mode, file.new_mode}:
             yield Priority.MEDIUM, "links and submodules"
         if priority is not Priority.SKIP and any(_USE_SERVER.match(line.text) for line in file.lines):
             yield Priority.HIGH, "server actions"
         if _can_run(file.path) and any(_CALLS_GANDALF.search(line.text) for line in file.added + file.removed):
             yield Priority.CRITICAL, "a line that calls Gandalf"
+        if file.path in self._skipped and (why := self._uses.get(file.path) or self._active_content(file)):
+            yield Priority.CRITICAL if why == _DESTROYS_DATA else Priority.MEDIUM, why
 
-    def _review(self, file: FileDiff) -> tuple[Review, str]:
-        rule = self._checks_only(file, file.path)
-        if rule and self._checks_only(file, file.old_path):
+    def _active_content(self, file: FileDiff) -> str | None:
+        kind = self._skipped[file.path]
+        if file.binary:
+            is_asset = kind != DOCS and path_rules.BINARY.search(file.path.lower())
+            return None if is_asset or file.status is Status.DELETED else _BINARY_TEXT
+        if kind == DEPLOY_SCRIPTS:
+            return _DESTROYS_DATA if any(each.certain for each in new_destructions(file, self._texts)) else None
+        return find_active_content(kind, file, versions_of(file, self._texts))
+
+    def _find_uses(self) -> dict[str, str]:
+        """The skipped files that code loads, or that a link gives the name of code."""
+        code = [file for file in self._files if file.path not in self._skipped and file.hunks]
+        # The client repeats a file's diff under the name of each link to it.
+        twins = {tuple(file.lines): file.path for file in code if file.path in self._texts}
+        uses = {
+            file.path: f"also stands at {twins[lines]}"
+            for file in self._files
+            if file.path in self._skipped and (lines := tuple(file.lines)) in twins
+            if self._ranking.is_always_reviewed(twins[lines]) and file.status is Status.MODIFIED
+        }
+        for file in code:
+            if (target := link_target(file)) in self._skipped and self._ranking.is_always_reviewed(file.path):
+                uses[target] = f"also stands at {file.path}"
+        documents = [path for path, kind in self._skipped.items() if kind == DOCS]
+        shown = {file.path: "\n".join(line.text for line in file.lines) for file in code} if documents else {}
+        loaders = find_loaders(documents, shown | dict(self._texts))
+        return uses | {path: f"loaded by {loader}" for path, loader in loaders.items()}
+
+    def _has_files_of(self, submodule: FileDiff) -> bool:
+        """A folder that becomes a submodule leaves deleted files under its path, which are not the submodule's."""
+        inside = (file for file in self._files if file.path.startswith(f"{submodule.path}/"))
+        return any(file.status is not Status.DELETED or submodule.status is Status.MODIFIED for file in inside)
+
+    def _review(self, file: FileDiff, bare: bool) -> tuple[Review, str]:
+        if (rule := self._ranking.checks_only(file.path)) and not self._ranking.is_always_reviewed(file.old_path):
             return Review.CHECKS, rule
+        if (rule := self._bulk(file)) and not self.becomes_code(file):
+            has_text = file.hunks and file.status is not Status.DELETED and is_text(file)
+            return (Review.MODEL, "") if has_text else (Review.CHECKS, rule)
         if file.binary and file.status is not Status.DELETED:
-            return Review.UNREVIEWED, "binary content: if it is no code, name it under priority.checks_only"
+            if self._ranking.bulk(file.path, False) and not self._ranking.is_always_reviewed(file.old_path):
+                return Review.CHECKS, "binary file"
+            if file.path not in self._skipped:
+                return Review.UNREVIEWED, "binary content: if it is no code, name it under priority.checks_only"
+            if bare or self._skipped[file.path] == DEPLOY_SCRIPTS:
+                return Review.UNREVIEWED, f"{_BINARY_TEXT}: make the diff with `git diff --text`"
+            return Review.CHECKS, _BINARY_TEXT
         if self.becomes_code(file):
             return Review.UNREVIEWED, "its old name got no review: make the diff with `git diff --no-renames`"
         return Review.MODEL, ""
 
-    def _checks_only(self, file: FileDiff, path: str) -> str | None:
-        if self._listed("checks_only", path) and not path_rules.SETTINGS.search(path):
-            return "settings: priority.checks_only"
+    def _bulk(self, file: FileDiff) -> str | None:
         stood_in_base = file.status is not Status.ADDED and file.old_path == file.path
-        rules = path_rules.CHECKS_ONLY | (path_rules.GENERATED if stood_in_base else {})
-        return self._built_in("checks_only", rules, path)
+        rule = self._ranking.bulk(file.path, stood_in_base)
+        return rule if rule and self._ranking.bulk(file.old_path, stood_in_base) else None
 
-    def _listed(self, name: str, path: str) -> bool | None:
-        """True where the project adds the path to a class, false where it takes it out."""
-        return self._project[name].check_file(path).include if name in self._project else None
-
-    def _built_in(self, name: str, rules: path_rules.Rules, path: str) -> str | None:
-        return None if self._listed(name, path) is False else path_rules.first_match(rules, path)
+    def _over_budget(self, classes: Mapping[str, FileClass]) -> Iterator[FileClass]:
+        """Code is served before data, and small files before large ones."""
+        due = (file for file in self._files if classes[file.path].review is Review.MODEL)
+        bulk = [(rule == "bulk data", _size(file), file.path, rule) for file in due if (rule := self._bulk(file))]
+        room = MAX_BULK_CHANGE
+        for _, size, path, rule in sorted(bulk):
+            if size <= min(room, MAX_BULK_FILE):
+                room -= size
+            else:
+                yield replace(classes[path], review=Review.CHECKS, reason=f"{rule}, over the review's budget")
 
 
 def classify_files(files: Mapping[str, FileDiff], bundle: Bundle, settings: Settings) -> dict[str, FileClass]:
-    classifier = Classifier(settings.priority)
-    return {path: classifier.classify(file) for path, file in files.items()}
+    return Classifier(settings.priority, files.values(), bundle.files).classify(bare=bundle.paths is None)
 
 
-def _is_configuration(path: str) -> bool:
-    rules = [path_rules.ENV_FILE, path_rules.HIGH["dependency manifests"], path_rules.HIGH["lock files"]]
-    if path.endswith((".json", ".yml", ".yaml")):
-        rules.append(path_rules.HIGH["CI and infrastructure"])
-    return any(rule.search(path) for rule in rules)
+def _size(file: FileDiff) -> int:
+    return sum(len(line.text) + 1 for line in file.lines)
+
+
+def _is_unchecked(file: FileDiff) -> bool:
+    if file.status is Status.DELETED or not (file.binary or file.hunks):
+        return False
+    known = (path_rules.CHECKED_LANGUAGE, path_rules.ENV_FILE, path_rules.LOCK_FILE)
+    is_known = any(rule.search(file.path.lower()) for rule in known)
+    return file.binary or not is_known or path_rules.first_match(path_rules.GENERATED, file.path) is not None
 
 
 def _can_run(path: str) -> bool:
-    return path_rules.first_match(path_rules.SKIP, path) in (None, "deploy and cron scripts")
+    return path_rules.first_match(path_rules.SKIP, path) in (None, DEPLOY_SCRIPTS)

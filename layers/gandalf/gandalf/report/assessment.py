@@ -32,9 +32,16 @@ def list_coverage(change: Change, instead: Mapping[str, tuple[Review, str]]) -> 
         due = change.classes[path]
         review, reason = instead.get(path, (due.review, due.reason))
         old_path = file.old_path if file.status in (Status.RENAMED, Status.COPIED) else None
+        unread = due.unchecked and review in (Review.CHECKS, Review.UNREVIEWED)
         coverage.append(
             FileCoverage(
-                path=path, old_path=old_path, status=file.status, priority=due.priority, review=review, reason=reason
+                path=path,
+                old_path=old_path,
+                status=file.status,
+                priority=due.priority,
+                review=review,
+                reason=reason,
+                unread=unread,
             )
         )
     return coverage

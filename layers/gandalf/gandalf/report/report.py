@@ -48,6 +48,7 @@ class FileCoverage(Record):
     priority: Priority
     review: Review
     reason: str
+    unread: bool = Field(False, description="Neither the model nor a check of its language read what it gains.")
 
 
 class Dropped(Record):

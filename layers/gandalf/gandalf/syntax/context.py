@@ -6,7 +6,8 @@ from functools import partial
 
 from gandalf.change.diff import FileDiff, Status
 from gandalf.change.limits import MEGABYTE
-from gandalf.change.path_rules import CHECKS_ONLY, ENV_FILE, first_match
+from gandalf.change.lock_sources import chooses_sources, foreign_sources
+from gandalf.change.path_rules import BULK, ENV_FILE, LOCK_FILE, first_match
 from gandalf.change.tree import Tree
 from gandalf.syntax.companions import companions, configuration
 from gandalf.syntax.dependants import Stake, find_dependants, is_index, may_pass_on, spellings
@@ -48,9 +49,18 @@ def gather(files: list[FileDiff], head: Tree, base: Tree, note: Callable[[str], 
     chosen = dict(changed)
     left_out = {*_add(chosen, now.layout, evidence, MAX_EVIDENCE), *_add(chosen, now.layout, background, room)}
     chosen |= now.layout.load(configuration(chosen, files, now.layout, before.layout))
+    chosen |= head.read(_lock_context(files, head))
     if (count := len(left_out - chosen.keys())) and note:
         note(f"The bundle holds the whole change, but had no room for {count} of the unchanged files related to it.")
     return dict(sorted(chosen.items()))
+
+
+def _lock_context(files: list[FileDiff], head: Tree) -> Iterator[str]:
+    """A lock file is large, so it goes whole only when its diff cannot tell whether a host is new to the project."""
+    for lock in files:
+        if foreign_sources(lock, files, {}):
+            yield lock.path
+            yield from (path for path in head.paths if chooses_sources(path, lock.path))
 
 
 def _candidates(head: Tree, graphs: list[Graph], modules: list[str]) -> Iterator[str]:
@@ -101,8 +111,9 @@ def _add(chosen: dict[str, str], layout: Layout, paths: list[str], room: int) ->
 
 
 def _is_text(path: str) -> bool:
-    """Lock files, binaries and bulk data are checked by their diff alone."""
-    return bool(grammar_of(path) or ENV_FILE.search(path)) or not first_match(CHECKS_ONLY, path)
+    """Lock files, binaries and bulk data are read by their diff alone."""
+    is_bulk = LOCK_FILE.search(path.lower()) or first_match(BULK, path)
+    return bool(grammar_of(path) or ENV_FILE.search(path)) or not is_bulk
 
 
 def _is_own(path: str) -> bool:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 
 from pathspec import GitIgnoreSpec
 
-from gandalf.change.path_rules import CHECKS_ONLY
+from gandalf.change.path_rules import LOCK_FILE, SETTINGS
 from gandalf.change.tree import Tree
-from gandalf.settings import SETTINGS_FILE
+from gandalf.settings import SETTINGS_FILE, load_settings
 from gandalf.syntax.graph import Graph
 from gandalf.syntax.imports import mentioned_specifiers
 from gandalf.syntax.layout import Layout, folder_of, upwards
@@ -17,6 +17,11 @@ from gandalf.syntax.resolve.scripts import is_relative
 from gandalf.syntax.source import grammar_of
 
 _MANIFESTS = (MANIFEST, *PROJECT_FILES)
+_APP_MANIFESTS = (*_MANIFESTS, "requirements.txt", "go.mod", "Cargo.toml", "Gemfile", "composer.json", "pom.xml")
+# No import leads to a database's migrations, and every app that uses the database depends on them.
+_SHARED_DATABASE = re.compile(
+    r"(?:(?:packages|libs|infra|shared)/(?:[^/]+/)?)?(?:supabase|prisma|drizzle|alembic|migrations|db|database|sql)/"
+)
 _NOT_SHIPPED = re.compile(r"(?:^|/)node_modules/")
 
 
@@ -29,11 +34,42 @@ def project_paths(patterns: list[str], head: Tree, base: Tree) -> Callable[[str]
     reached = _reach([path for path in head.paths if declared.match_file(path)], graphs)
 
     def belongs(path: str) -> bool:
-        is_shared = "/" not in path and (path == SETTINGS_FILE or CHECKS_ONLY["lock file"].search(path.lower()))
+        is_shared = "/" not in path and (path == SETTINGS_FILE or LOCK_FILE.search(path.lower()))
         verdict = declared.check_file(path).include
         return bool(is_shared or verdict or (verdict is None and not reached.isdisjoint(upwards(path))))
 
     return belongs
+
+
+def other_owners(patterns: list[str], base: Tree) -> Callable[[str], str | None]:
+    """Whose a file is that this project does not hold, if anyone's. The base says so: a change cannot give one away."""
+    declared, layout = GitIgnoreSpec.from_lines(patterns), Layout(base.paths, base.read)
+    projects = []
+    for path, text in base.read(filter(SETTINGS.search, base.paths)).items():
+        settings, folder = load_settings(text)[0], folder_of(path)
+        if claimed := settings.paths or ([f"/{folder}/"] if folder else []):
+            projects.append((settings.project or folder or "the root project", GitIgnoreSpec.from_lines(claimed)))
+    homes = {_app_of(layout, path) for path in base.paths if declared.match_file(path)}
+
+    def owner(path: str) -> str | None:
+        if declared.check_file(path).include is False:
+            return "what `paths` leaves out"
+        if name := next((name for name, claimed in projects if claimed.match_file(path)), None):
+            return name
+        app = _app_of(layout, path)
+        return app if app and app not in homes and not shared_database(path) else None
+
+    return owner
+
+
+def shared_database(path: str) -> str | None:
+    """The folder, outside any app, in which this file helps to build a database."""
+    found = _SHARED_DATABASE.match(path)
+    return found[0] if found else None
+
+
+def _app_of(layout: Layout, path: str) -> str:
+    return folder_of(layout.nearest(folder_of(path), *_APP_MANIFESTS) or "")
 
 
 def _reach(own: list[str], graphs: list[Graph]) -> set[str]:

@@ -4,17 +4,19 @@ Those tools read an empty list as "all is well", so what was left unreviewed bec
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gandalf.change.priority import Review
 from gandalf.report.finding import MODEL_SOURCE, Finding
 from gandalf.report.fingerprint import fingerprint
+from gandalf.report.formats import summary
 from gandalf.report.formats.printable import printable, printable_lines
 from gandalf.report.formats.words import Words
 from gandalf.report.report import Report, Verdict
 from gandalf.settings import Severity
 
 UNREVIEWED = "audit:unreviewed"
+UNREAD = "audit:unread"
 CHECKS_ONLY = "audit:checks_only"
 
 
@@ -42,6 +44,9 @@ def annotate(report: Report) -> Iterator[Annotation]:
     for file in report.files:
         if file.review is Review.UNREVIEWED:
             yield _on_file(UNREVIEWED, Severity.ERROR, say.label("unreviewed.file", file.reason), file.path)
+    if unread := summary.unread(report):
+        remark = _on_file(UNREAD, Severity.INFO, summary.verdict(report), unread[0])
+        yield replace(remark, detail=summary.name_unread(report))
     if report.checks_only and report.verdict is not Verdict.SKIP and report.files:
         yield _on_file(
             CHECKS_ONLY, Severity.INFO, say("checks_only.long"), report.priority_file or report.files[0].path

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from gandalf import __version__
 from gandalf.report.formats import summary
-from gandalf.report.formats.annotations import CHECKS_ONLY, UNREVIEWED, Annotation, annotate
+from gandalf.report.formats.annotations import CHECKS_ONLY, UNREAD, UNREVIEWED, Annotation, annotate
 from gandalf.report.formats.json import dump
 from gandalf.report.report import Report
 from gandalf.settings import Severity
@@ -20,10 +20,10 @@ _LINK = re.compile(r"\[([^\[\]]*)\]\(")
 
 def write(report: Report) -> str:
     remarks = list(annotate(report))
-    # A checks-only audit is a fact about the run. As a result it would be an alert that nobody can close.
-    results = [each for each in remarks if each.rule != CHECKS_ONLY]
+    # These are facts about the run. As results they would be alerts that nobody can close.
+    results = [each for each in remarks if each.rule not in (CHECKS_ONLY, UNREAD)]
     gravest = {each.rule: each for each in sorted(results, key=lambda each: each.severity.rank)}
-    notices = [_located(each) for each in remarks if each.rule in (CHECKS_ONLY, UNREVIEWED)]
+    notices = [_located(each) for each in remarks if each.rule in (CHECKS_ONLY, UNREAD, UNREVIEWED)]
     run = {
         "tool": {"driver": {"name": "Gandalf", "version": __version__, "rules": list(map(_rule, gravest.values()))}},
         "invocations": [{"executionSuccessful": report.complete, "toolExecutionNotifications": notices}],

@@ -10,13 +10,28 @@ from gandalf.report.report import Report, Verdict
 from gandalf.settings import Severity
 
 SEPARATOR = " · "
+_MAX_NAMED = 5
 
 
 def verdict(report: Report) -> str:
-    """A checks-only verdict says so wherever it is shown."""
+    """A checks-only verdict says so wherever it is shown, and every verdict counts the files that nothing read."""
     say = Words(report.language)
     name = say(f"verdict.{report.verdict}")
-    return f"{name} ({say('checks_only')})" if report.checks_only and report.verdict is not Verdict.SKIP else name
+    if report.checks_only and report.verdict is not Verdict.SKIP:
+        name += f" ({say('checks_only')})"
+    count = sum(file.unread for file in report.files)
+    return f"{name}, {say('unread', n=count)}" if count else name
+
+
+def unread(report: Report) -> list[str]:
+    """The files that pass although nothing read them. Those that stop the deploy are under `unreviewed`."""
+    return [file.path for file in report.files if file.unread and file.review is not Review.UNREVIEWED]
+
+
+def name_unread(report: Report) -> str:
+    say, paths = Words(report.language), unread(report)
+    more = [say("more", n=len(paths) - _MAX_NAMED)] if len(paths) > _MAX_NAMED else []
+    return say.label("unread.long", ", ".join(paths[:_MAX_NAMED] + more)) if paths else ""
 
 
 def counts(report: Report) -> str:
@@ -39,7 +54,8 @@ def outcome(report: Report) -> str:
 def notes(report: Report) -> list[str]:
     say = Words(report.language)
     checks_only = [say("checks_only.long")] if report.checks_only and report.verdict is not Verdict.SKIP else []
-    return checks_only + report.notes + ([say("hidden", n=len(report.hidden))] if report.hidden else [])
+    hidden = [say("hidden", n=len(report.hidden))] if report.hidden else []
+    return list(filter(None, [*checks_only, name_unread(report), *report.notes, *hidden]))
 
 
 def revisions(report: Report) -> str:

@@ -73,6 +73,8 @@ PHRASES: Phrases = {
         "{n} fichier n’a pas été examiné|{n} fichiers n’ont pas été examinés",
     ),
     "unreviewed.file": ("This file was not reviewed", "Ce fichier n’a pas été examiné"),
+    "unread": ("{n} file unread|{n} files unread", "{n} fichier non lu|{n} fichiers non lus"),
+    "unread.long": ("Read by neither the model nor a check", "Ni le modèle ni un contrôle n’a lu"),
     "labelled": ("{label}: {text}", "{label} : {text}"),
     "files": ("{n} file|{n} files", "{n} fichier|{n} fichiers"),
     "more": ("and {n} more", "et {n} de plus"),

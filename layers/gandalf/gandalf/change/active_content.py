@@ -1,0 +1,183 @@
+"""What runs, or steers what runs, in a file with the name of a document, a translation, an image or a menu."""
+
+import html
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from gandalf.change.diff import FileDiff, Kind
+from gandalf.change.versions import Versions
+
+_EXECUTABLE = "100755"
+_SHEBANG = re.compile(r"#![ \t]*/|<\?php")
+_LFS_POINTER = re.compile(r"version https://git-lfs\S+|oid sha256:\w+|size \d+")
+# `to_text` writes a byte that is not UTF-8 as its escape.
+_RAW_BYTE = re.compile(r"\\x[89a-f][0-9a-f]|[\x01-\x08\x0e-\x1a]")
+
+_BROWSER_CODE = (
+    r"<(?:\w+:)?script\b(?s:.*?)(?:</(?:\w+:)?script|\Z)|<(?:\w+:)?(?:iframe|embed|object)\b.*"
+    r"|(?<=[\s\"'/])on[a-z]{3,30}\s*=\s*(?:\\?[\"'{]|[\w.]+[(`=]).*"
+    r"|(?<=[\"'=(<;])\s?(?:j\s?a\s?v\s?a\s?s\s?c\s?r\s?i\s?p\s?t\s?:|data:text/html).*"
+)
+_IN_MARKUP = re.compile(_BROWSER_CODE + r"|<!ENTITY[^>]{0,200}\bSYSTEM\b|<\?xml-stylesheet|<\?php", re.IGNORECASE)
+_IN_DOCUMENT = re.compile(
+    _BROWSER_CODE + r"|<\?(?:php|=)(?s:.*?)(?:\?>|\Z)|<%.*|\{%.*|(?<!\$)\{\{.*|\A---\s?(?:js|javascript)\b(?s:.*?)\n---"
+    r"|^\.\. (?:raw|exec\w*|jupyter-execute|program-output|ipython)::.*(?:\n(?:[ \t].*)?$)*",
+    re.IGNORECASE | re.MULTILINE,
+)
+_MDX_CODE = re.compile(
+    r"^[ \t]*(?:import|export)\b[\s{*\"']|(?<!\\)\{(?!/\*(?:(?!\*/).)*\*/\}|#[\w-]+\})", re.MULTILINE
+)
+_COMPONENT = re.compile(r"</?[A-Z][^>]{0,2000}")
+# For a diff that shows the middle of a script, and not the tag or the `export` that opens it.
+_STATEMENT = re.compile(
+    r"=>|\w\.\w+\(|\b(?:const|let|var) \w+ =|\b(?:fetch|eval|await \w+)\(|^\s*[})\]]+;?$", re.MULTILINE
+)
+_FENCE = re.compile(r"[ \t]*(?P<bar>`{3,}(?!.*`)|~{3,})[ \t]*(?P<info>.*)")
+_CODE_SPAN = re.compile(r"(?<![`\\])(`{1,2})[^`\n]+\1")
+_FRONT_MATTER = re.compile(r"\A---\n.*?\n---", re.DOTALL)
+
+_FLUENT_ROW = re.compile(r"\s*$|#+(?: |$)|-?[A-Za-z][\w-]* *=|[ }]")
+_FREEMARKER = re.compile(r"</?[#@]|\[/?[#@]\w|[$#]\{(?!\s*\$)|\[=")
+
+_ENTRY = re.compile(
+    r"""(?:^[ \t-]*+|[{,][ \t]*+)["']?(?P<key>[\w.-]++)["']?[ \t]*+[:=][ \t]*+(?=(?P<value>.{0,80}))""", re.M
+)
+_ACCESS_KEY = re.compile(
+    r"role|permission|\bperms?\b|auth(?!or(?!i[sz]))|access(?!ib)|admin|guard|protect|private|public(?!ation)|restrict"
+    r"|require|allow|deny|scope|policy|\bacl\b|login|password|visib|entitle|middleware|redirect|rewrite|proxy|feature.?flag",
+    re.IGNORECASE,
+)
+_SETTING_VALUE = re.compile(r"""(?:true|false|-?\d[\d.]*)\s*(?:[,}#]|$)|["']?(?:arn:|(?!http)\w+://|!!|<%)""")
+_ADDRESS_KEY = re.compile(r"endpoint|host|queue|webhook|broker|dsn|api.?url|base.?url", re.IGNORECASE)
+# Compiled ICU messages, and the number formats of Rails.
+_FORMAT_KEY = re.compile(r"type|offset|precision|significant|strip_insignificant_zeros|\d+")
+
+
+class _Edit(NamedTuple):
+    file: FileDiff
+    versions: Versions
+
+    @property
+    def sides(self) -> tuple[str, str]:
+        return self.versions.base, self.versions.head
+
+    @property
+    def changed(self) -> str:
+        return "\n".join(line.text for line in self.file.added + self.file.removed)
+
+
+def find_active_content(kind: str, file: FileDiff, versions: Versions) -> str | None:
+    """Why a file needs a review although its name is of a `kind` that is skipped."""
+    if kind not in _FINDERS:
+        return None
+    gains_right_to_run = file.new_mode == _EXECUTABLE and "." not in file.path.rpartition("/")[2]
+    if _SHEBANG.match(versions.head) or _SHEBANG.match(versions.base) or gains_right_to_run:
+        return "a script"
+    return _FINDERS[kind](_Edit(file, versions))
+
+
+def is_text(file: FileDiff) -> bool:
+    """Git calls a file text if it starts with no NUL byte, and so it does a pointer to large file storage."""
+    rows = [line.text for line in file.added]
+    if file.binary or (rows and all(map(_LFS_POINTER.fullmatch, rows))):
+        return False
+    return sum(len(_RAW_BYTE.findall(row)) for row in rows) * 10 <= sum(map(len, rows))
+
+
+def _in_document(edit: _Edit) -> str | None:
+    base, head = _prose(edit)
+    if edit.file.path.lower().endswith(".mdx"):
+        has_code = any(_MDX_CODE.search(text) for text in (base, head)) or _differs(_COMPONENT, base, head)
+        if has_code or (not edit.versions.whole and _STATEMENT.search(head)):
+            return "a page with code"
+    if _differs(_IN_DOCUMENT, html.unescape(base.replace("&lt;", "")), html.unescape(head.replace("&lt;", ""))):
+        return "a page with code"
+    before, after = (_access_entries("".join(_FRONT_MATTER.findall(text))) for text in edit.sides)
+    return "a page with access rules" if before != after else None
+
+
+def _in_translation(edit: _Edit) -> str | None:
+    path = edit.file.path.lower()
+    if path.endswith(".ftl") and not all(map(_is_fluent, edit.sides)):
+        return "a template"
+    if _IN_MARKUP.search(_unescape(edit.changed)):
+        return "a translation with a script"
+    is_data = path.endswith((".json", ".yml", ".yaml", ".properties"))
+    shown = "\n".join(line.text for line in edit.file.lines) if is_data else ""
+    return "configuration" if any(_is_setting(*entry) for entry in _ENTRY.findall(shown)) else None
+
+
+def _in_image(edit: _Edit) -> str | None:
+    if not edit.file.path.lower().endswith(".svg"):
+        return "text with an image's name" if is_text(edit.file) and re.search(r"[(;|$=<]", edit.changed) else None
+    has_script = any(_IN_MARKUP.search(html.unescape(text)) for text in edit.sides)
+    is_inside_script = not edit.versions.whole and _STATEMENT.search(edit.changed)
+    return "an image with a script" if has_script or is_inside_script else None
+
+
+def _in_navigation(edit: _Edit) -> str | None:
+    if _IN_MARKUP.search(_unescape(edit.changed)):
+        return "navigation data with a script"
+    entries = [entry for text in edit.sides for entry in _access_entries(_unescape(text))]
+    if "_meta" in edit.file.path:  # it maps each page's name, such as `auth`, to its title
+        entries = [(key, value) for key, value in entries if not re.match(r"""["']?[A-Z][a-z]""", value)]
+    return "navigation data with access rules" if entries else None
+
+
+_FINDERS: dict[str, Callable[[_Edit], str | None]] = {
+    "docs": _in_document,
+    "translations": _in_translation,
+    "images and fonts": _in_image,
+    "navigation data": _in_navigation,
+}
+
+
+def _prose(edit: _Edit) -> tuple[str, str]:
+    """Both versions, without the code that they only quote."""
+
+    def side(text: str, other: Kind) -> str:
+        if edit.versions.whole:
+            return "\n".join(_unquoted(text.split("\n"), from_start=True))
+        parts = (([line.text for line in hunk if line.kind is not other], hunk[0].new == 1) for hunk in edit.file.hunks)
+        return "\n".join(row for rows, from_start in parts for row in _unquoted(rows, from_start))
+
+    return side(edit.versions.base, Kind.ADDED), side(edit.versions.head, Kind.REMOVED)
+
+
+def _unquoted(rows: list[str], from_start: bool) -> Iterator[str]:
+    """In the middle of a file a bare fence may be a closing one, so there only one with a language opens a quote."""
+    bar = ""
+    for row in rows:
+        fence = _FENCE.fullmatch(row)
+        if bar:
+            bar = "" if fence and fence["bar"].startswith(bar) and not fence["info"] else bar
+        elif fence and (fence["info"] or from_start) and fence["info"] != "mdx-code-block":
+            bar = fence["bar"]
+        else:
+            yield _CODE_SPAN.sub("", row)
+
+
+def _differs(pattern: re.Pattern[str], base: str, head: str) -> bool:
+    return pattern.findall(base) != pattern.findall(head)
+
+
+def _is_fluent(text: str) -> bool:
+    """FreeMarker's templates have the same ending."""
+    return not _FREEMARKER.search(text) and all(map(_FLUENT_ROW.match, text.split("\n")))
+
+
+def _is_setting(key: str, value: str) -> bool:
+    """A translation's values are words."""
+    is_address = _ADDRESS_KEY.search(key) and value.lstrip("\"'").startswith(("http://", "https://"))
+    return bool(is_address or (_SETTING_VALUE.match(value) and not _FORMAT_KEY.fullmatch(key)))
+
+
+def _access_entries(text: str) -> list[tuple[str, str]]:
+    """An entry with no value on its line is given with the rest of the text, where its list stands."""
+    found = (entry for entry in _ENTRY.finditer(text) if _ACCESS_KEY.search(entry["key"]))
+    return [(entry["key"], entry["value"] or text[entry.end() : entry.end() + 500]) for entry in found]
+
+
+def _unescape(text: str) -> str:
+    return re.sub(r"\\u(00[0-9a-fA-F]{2})", lambda escape: chr(int(escape[1], 16)), text)

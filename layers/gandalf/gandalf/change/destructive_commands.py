@@ -1,0 +1,203 @@
+"""Commands that destroy data, and whether that data may be live."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from enum import Enum, auto
+from typing import NamedTuple
+
+from gandalf.change.diff import FileDiff, Status
+from gandalf.change.path_rules import SHELL_SCRIPT, TEST
+from gandalf.change.shell import Command, read_commands
+from gandalf.change.versions import versions_of
+
+
+def _words(words: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![a-z])(?:{words})(?![a-z])", re.IGNORECASE)
+
+
+def _commands(*patterns: str) -> re.Pattern[str]:
+    """A space stands for the options and arguments that may come between two words."""
+    gap = r"(?:@\S+)?(?:\s+[^\s|]+){0,12}?\s+"
+    return re.compile(r"(?<![\w.-])(?:" + "|".join(each.replace(" ", gap) for each in patterns) + r")(?![\w:-])")
+
+
+_RECURSIVE = r"(?:-[a-zA-Z]*[rR][a-zA-Z]*|--recursive)"
+_DESTROYS = _commands(
+    r"supabase (?:db\s+reset|migration\s+down) --(?:linked|db-url)",
+    r"supabase (?:projects\s+delete|storage\s+rm)",
+    r"prisma (?:migrate\s+reset|db\s+push --(?:force-reset|accept-data-loss))",
+    r"drizzle-kit push(?::\w+)? --force",
+    r"(?:rails|rake) db:(?:drop|reset|purge|truncate_all|migrate:reset|schema:load|seed:replant)(?::all)?",
+    r"artisan (?:migrate:(?:fresh|refresh|reset)|db:wipe)",
+    r"(?:manage\.py|django-admin) (?:flush|reset_db|migrate zero)",
+    r"(?:alembic|flask\s+db) downgrade\s+base",
+    r"flyway clean|liquibase drop-?[aA]ll|dbmate drop|goose reset|atlas schema\s+clean|sqlx database\s+(?:drop|reset)",
+    r"sequelize(?:-cli)? db:(?:drop|migrate:undo:all)|typeorm\S* schema:drop|knex migrate:rollback --all",
+    r"mix ecto\.(?:drop|reset)|dotnet ef\s+database\s+drop|doctrine:(?:database|schema):drop",
+    r"dropdb|mysqladmin drop|pg_restore (?:--clean|-c)|mongorestore --drop|(?:redis|valkey)-cli (?i:flush(?:all|db))",
+    r"heroku (?:pg:reset|(?:apps|addons):destroy)|fly(?:ctl)? (?:volumes?|postgres|apps)\s+(?:destroy|delete)",
+    r"turso db\s+destroy|pscale database\s+delete|neon(?:ctl)? (?:projects|databases)\s+delete",
+    r"wrangler (?:d1|r2\s+bucket|kv[:\s]namespace)\s+delete|firebase (?:firestore:delete|database:remove)",
+    r"aws (?:s3\s+rb|s3\s+rm --recursive|dynamodb\s+delete-table|rds\s+delete-db-(?:instance|cluster))",
+    rf"gcloud (?:sql|spanner|firestore) (?:instances|databases)\s+delete|(?:gsutil|gcloud\s+storage) rm {_RECURSIVE}",
+    r"az (?:group|sql\s+db|postgres\s+\S+|storage\s+account)\s+delete|bq rm",
+    r"(?:terraform|tofu|terragrunt|pulumi|cdk) (?:destroy|apply -destroy)",
+    r"kubectl delete (?:pvc?|persistentvolume\w*|ns|namespaces?)",
+    rf"""rm {_RECURSIVE} ["']?(?:/var/lib/(?:postgres|pgsql|mysql|mongo|redis|docker/volumes)\S*|\$\{{?PGDATA\S*"""
+    r"""|(?:/(?:srv|mnt|var|opt|home)(?:/[^\s/]+)*)?/(?:data|uploads|backups|media|storage)/?\*?["']?(?!\S)"""
+    r"|/\*?(?!\S))",
+)
+# Developers run these on their own machines all day.
+_DESTROYS_IN_A_DEPLOY = _commands(
+    r"docker(?:-compose|\s+compose) down (?:-v|--volumes)|docker (?:volume\s+(?:rm|prune)|system\s+prune --volumes)",
+    r"(?:npm|pnpm|yarn|bun|make) (?:(?:db|database|prisma)[:-](?:migrate-)?(?:reset|drop|wipe)|(?:reset|drop|wipe)[:-]db)",
+)
+_DATABASE_CLIENT = _words(
+    r"psql|mysql|mariadb|sqlite3|mongo(?:sh)?|clickhouse-client|sqlcmd|cqlsh|(?:db|d1) (?:execute|query|shell)"
+)
+_DESTRUCTIVE_QUERY = re.compile(
+    r"""\bdrop\s+(?:table|database|schema|owned|keyspace)\b|\btruncate\s+[\w"`\\]"""
+    r"""|\bdelete\s+from\s+(?:\\?["`]\w+\\?["`]|[\w.])++\s*+(?:;|["']|\Z)"""
+    r"""|\.(?:dropDatabase|drop)\(\)|\.(?:deleteMany|remove)\(\s*\{\s*\}\s*\)""",
+    re.IGNORECASE,
+)
+_PRINTS = re.compile(
+    r"(?:(?:then|else|do|if|!|\{|-|run:)\s+)*@?(?:echo|printf|cat|grep|log\w*|warn|die|fail|usage|Write-Host)\s"
+)
+_RUNS_OUTPUT = re.compile(rf"\|\s*(?:sudo |docker |ssh |crontab|(?:ba)?sh\b|{_DATABASE_CLIENT.pattern})")
+_REHEARSAL = re.compile(r"--(?:dry-?run|help)\b|\b(?:command -v|which) ")
+
+_LIVE = re.compile(_words(r"prod|production|live|ssh").pattern + r"|--linked|--remote|\bsecrets\.", re.IGNORECASE)
+_DISPOSABLE = _words(
+    r"local(?:host)?|127\.0\.0\.1|tests?|testing|e2e|ci|dev|development|te?mp|scratch|shadow|preview|drill"
+)
+_NO_TARGET = re.compile(
+    r"/dev/\w+|(?<!env)\.dev\b|/usr/local\S*|(?:<|-f|--file)[ =]?\s*/tmp/\S*|/tmp/\S*\.(?:dump|sql|gz)|\$\{\w+:?[-=][^}]*\}"
+)
+_CHOOSES_TARGET = re.compile(r"\w*(?:DATABASE_UR[LI]|DB_URL|DB_HOST|PGHOST|PGDATABASE|_ENV)")
+_DEPLOYS = _words(r"(?:pre|post|re)?(?:deploy\w*|release)|cron\w*|prod|production|entrypoint|nightly|procfile")
+_FOR_DEVELOPERS = _words(r"tests?|e2e|ci|dev|devcontainer|develop\w*|local|examples?|smoke|drill|bench\w*")
+_RUN_BY_A_DEPLOY = re.compile(r"(?:pre|post)?(?:install|start|build|prepare)|(?:vercel|heroku)-\w+")
+_SAYS_SO = _words(r"reset|drop|wipe|destroy|nuke|fresh|teardown|clean|restore")
+_ASKS_FIRST = re.compile(r"\bread\s+(?:-\w+\s+)*-\w*p\b.*(?:sure|continue|confirm|y/n|type )", re.IGNORECASE)
+
+_STEPS = re.compile(
+    r"(?:^|/)(?:(?:\.github/(?:workflows|actions)|\.circleci)/.*\.ya?ml|makefile|justfile|dockerfile[^/]*"
+    r"|(?:\.gitlab-ci|bitbucket-pipelines|azure-pipelines|cloudbuild|buildspec)\.ya?ml)\Z"
+)
+_SCHEDULE = re.compile(r"(?:^|/)(?:procfile|crontab|cron\.\w+/[^/.]+|[^/]*\.cron)\Z")
+_SHELL_SHEBANG = re.compile(r"#!.*\b(?:ba|z|k|da)?sh\b")
+_PACKAGE_SCRIPT = re.compile(r'"([^"\n]{1,100})"\s*:\s*"((?:[^"\\\n]|\\.)*+)"')
+
+
+class _Use(Enum):
+    DEPLOY = auto()
+    # A script that says nothing of where it runs.
+    UNKNOWN = auto()
+    # Most such steps run against a database that is made for them.
+    DEVELOPMENT = auto()
+    # Whoever runs it is told what it does.
+    ON_REQUEST = auto()
+
+
+class Destruction(NamedTuple):
+    line: int
+    end_line: int
+    command: str
+    certain: bool
+
+
+def new_destructions(file: FileDiff, texts: Mapping[str, str]) -> list[Destruction]:
+    """Those that the base lacked, or aimed only at local data."""
+    if file.status is Status.DELETED or not _holds_commands(file.path, texts.get(file.path) or _first_line(file)):
+        return []
+    versions = versions_of(file, texts)
+    before = _find(file.old_path, versions.base) if _holds_commands(file.old_path, versions.base) else ()
+    known = Counter((each.command, each.certain) for each in before)
+    new = []
+    for each in _find(file.path, versions.head):
+        known[each.command, each.certain] -= 1
+        if known[each.command, each.certain] < 0:
+            new.append(each)
+    return new
+
+
+def _first_line(file: FileDiff) -> str:
+    first = next((line.text for line in file.lines if line.new == 1), None)
+    is_command = file.new_mode == "100755" and "." not in file.path.rpartition("/")[2]
+    return first if first is not None else "#!/bin/sh" * is_command
+
+
+def _holds_commands(path: str, text: str) -> bool:
+    is_named = any(each.search(path.lower()) for each in (SHELL_SCRIPT, _STEPS, _SCHEDULE))
+    return is_named or path.rpartition("/")[2] == "package.json" or bool(_SHELL_SHEBANG.match(text))
+
+
+def _find(path: str, text: str) -> Iterator[Destruction]:
+    if not path.endswith("package.json"):
+        # A step's name is prose, and an apostrophe in it would open a string.
+        script = re.sub(r"(?m)^[ \t-]*(?:name|description):.*", "", text) if _STEPS.search(path.lower()) else text
+        yield from _in_script(script, _use_of_file(path, text))
+        return
+    for number, row in enumerate(text.split("\n"), 1):
+        for name, script in _PACKAGE_SCRIPT.findall(row):
+            found = (
+                _in_script(script.replace('\\"', '"'), _use_of_package_script(name)) if name != "description" else ()
+            )
+            yield from (each._replace(line=number, end_line=number) for each in found)
+
+
+def _use_of_file(path: str, text: str) -> _Use:
+    name = path.rpartition("/")[2]
+    if TEST.search(path) or _FOR_DEVELOPERS.search(name if _DEPLOYS.search(name) else path):
+        return _Use.DEVELOPMENT
+    if _STEPS.search(path.lower()):
+        has_own_database = re.search(r"^\s*services:|localhost|127\.0\.0\.1", text, re.MULTILINE)
+        return _Use.DEPLOY if _DEPLOYS.search(name) and not has_own_database else _Use.DEVELOPMENT
+    if _DEPLOYS.search(name):
+        return _Use.DEPLOY
+    if _ASKS_FIRST.search(text):
+        return _Use.ON_REQUEST
+    return _Use.DEPLOY if _DEPLOYS.search(path) else _Use.UNKNOWN
+
+
+def _use_of_package_script(name: str) -> _Use:
+    if _SAYS_SO.search(name):
+        return _Use.ON_REQUEST
+    is_deploy = _RUN_BY_A_DEPLOY.fullmatch(name) or _DEPLOYS.search(name)
+    return _Use.DEPLOY if is_deploy and not _FOR_DEVELOPERS.search(name) else _Use.DEVELOPMENT
+
+
+def _in_script(script: str, use: _Use) -> Iterator[Destruction]:
+    for command in read_commands(script):
+        if not _destroys(command.text, use) or _replaces_a_bucket(command.text, script):
+            continue
+        target = _target(command)
+        is_live = bool(_LIVE.search(target))
+        if is_live or (use in (_Use.DEPLOY, _Use.UNKNOWN) and not _DISPOSABLE.search(target)):
+            yield Destruction(
+                command.line, command.end_line, " ".join(command.text.split()), use is not _Use.ON_REQUEST
+            )
+
+
+def _destroys(text: str, use: _Use) -> bool:
+    if _REHEARSAL.search(text) or (_PRINTS.match(text) and not _RUNS_OUTPUT.search(text)):
+        return False
+    if _DESTROYS.search(text) or (_DATABASE_CLIENT.search(text) and _DESTRUCTIVE_QUERY.search(text)):
+        return True
+    return bool(_DESTROYS_IN_A_DEPLOY.search(text) and (use is _Use.DEPLOY or _LIVE.search(text)))
+
+
+def _target(command: Command) -> str:
+    """The words that tell which data a command reaches. A table's name and a variable's default value do not."""
+    chosen = [value for name, value in command.variables.items() if _CHOOSES_TARGET.fullmatch(name)]
+    text = re.sub(r"(?i)\b(?:table|truncate|from)\s+(?:if exists\s+)?(?!te?mp)[\w.]+", "", command.text)
+    return _NO_TARGET.sub("", " ".join([text, *chosen]))
+
+
+def _replaces_a_bucket(text: str, script: str) -> bool:
+    """A static site is deployed by emptying its bucket and filling it again."""
+    bucket = re.search(r"s3\s+rm\b.*?(s3://[^\s/\"']+)", text)
+    fills = (re.search(r"s3\s+(?:sync|cp)\b.*\s[\"']?(s3://[^\s/\"']+)", each.text) for each in read_commands(script))
+    return bucket is not None and any(each and each[1] == bucket[1] for each in fills)

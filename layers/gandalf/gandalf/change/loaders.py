@@ -1,0 +1,148 @@
+"""Which code loads a document, and so makes a prompt, a template or a script of it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from gandalf.change.path_rules import TEST
+
+_CODE = (
+    ".ts .tsx .mts .cts .js .jsx .mjs .cjs .vue .svelte .astro .mdx .py .rb .go .rs .java .kt .cs .php .ex .exs .swift"
+)
+_COMMANDS = ".sh .bash .zsh .ps1 .yml .yaml .toml .json .ini .tf .j2 Makefile Dockerfile Procfile"
+_AGENT_FILES = "CLAUDE.md AGENTS.md GEMINI.md"
+LOADER_SUFFIXES = tuple(f"{_CODE} {_COMMANDS} {_AGENT_FILES}".split())
+
+_PATH = r"[\w./*@${}%#~\[\]()+-]{1,300}"
+_COMMENT = re.compile(r"\s*(?://(?!go:embed)|/?\*|#(?!\[)|<!--)")
+_QUOTED = re.compile(rf"""["'`]({_PATH})(?:\?\w+)?(?=["'`])|//go:embed (\S+)""")
+_LINK = re.compile(r"\b(?:href|to|url|link|destination|source)\b\W{0,4}$", re.IGNORECASE)
+# In a script or in configuration, a document is named far more often than it is read.
+_USED = re.compile(
+    r"(?:(?:^|[\s(;&|\"'])(?:cat|source|\.|(?:ba|z)?sh|node|python3?|envsubst|Get-Content)\s+|<\s*|file\(|\s@"
+    rf"""|(?:prompt|instruction|template|system|persona)[\w-]{{0,30}}["']?\s*[:= ]\s*\[?)["']?({_PATH})""",
+    re.IGNORECASE,
+)
+_IMPORTED = re.compile(rf"(?:^|\s)@({_PATH})")
+_READS = re.compile(
+    r"read|open\b|load|glob|listdir|iterdir|scandir|walk|embed|include|import\b.*[\"'`(]|require|get_?contents|resource"
+    r"|template|fetch|\bfiles\(",
+    re.IGNORECASE,
+)
+_OPENS_FILES = re.compile(
+    r"read_?(?:file|dir|text|bytes|all|to_string)|\bopen\(|File\.read|Bun\.file|glob|listdir|iterdir|scandir|go:embed"
+    r"|(?:System|Directory|Package)Loader|get_?contents|include_dir|require\.context",
+    re.IGNORECASE,
+)
+_BUILDS_PATH = re.compile(rf"join|resolve|path|dir|folder|root| / |{_OPENS_FILES.pattern}", re.IGNORECASE)
+# Release tools and package builds read these, and nothing that runs follows from it.
+_ABOUT_THE_PROJECT = re.compile(
+    r"(?:readme|licen[sc]e|copying|notice|authors|contribut\w+|change(?:log|s)|history|release[-_]?notes|security"
+    r"|code_of_conduct)(?:\.\w+)+|(?-i:[A-Z]{6,})",
+    re.IGNORECASE,
+)
+_TOOLING = re.compile(r"(?:^|/)(?:scripts?|tools|\.github)/|(?:^|/)(?:setup|conf|noxfile)\.py\Z|\.config\.\w+\Z")
+
+
+class _Mention(NamedTuple):
+    loader: str
+    # The path as it is written, up to its first variable folder. `name` is empty where the file's name is variable.
+    folders: tuple[str, ...]
+    name: str
+    row: str
+
+
+def search_words(documents: Iterable[str]) -> set[str]:
+    """A file that holds none of these words loads none of the documents."""
+    words = set()
+    for path in map(PurePosixPath, documents):
+        is_about_project = _ABOUT_THE_PROJECT.fullmatch(path.name)
+        words |= {path.name} if is_about_project else {path.suffix or path.name, path.parent.name}
+    return words - {""}
+
+
+def find_loaders(documents: list[str], texts: Mapping[str, str]) -> dict[str, str]:
+    """For each document that one of the texts loads, the first that does."""
+    words, by_word = search_words(documents), defaultdict(list)
+    for loader, text in sorted(texts.items()):
+        if _may_load(loader) and any(word in text for word in words):
+            for mention in _mentions(loader, text):
+                by_word[mention.name or mention.folders[-1]].append(mention)
+    found = {}
+    for document in documents:
+        path = PurePosixPath(document)
+        mentions = (each for part in reversed(path.parts) for each in by_word.get(part, ()) if each.loader != document)
+        if loads := next((each for each in mentions if _loads(each, path, texts[each.loader])), None):
+            found[document] = loads.loader
+    return found
+
+
+def _may_load(path: str) -> bool:
+    return path.endswith(LOADER_SUFFIXES) and not TEST.search(path) and "node_modules/" not in path
+
+
+def _mentions(loader: str, text: str) -> Iterator[_Mention]:
+    is_code = loader.endswith(tuple(_CODE.split()))
+    pattern = _QUOTED if is_code else _IMPORTED if loader.endswith(".md") else _USED
+    for row in text.split("\n"):
+        if _COMMENT.match(row) or (loader.endswith(".mdx") and not row.startswith("import ")):
+            continue
+        for match in pattern.finditer(row):
+            if not (is_code and _LINK.search(row[max(match.start() - 20, 0) : match.start()])):
+                near = row[max(match.start() - 200, 0) : match.end() + 200]
+                yield from _read_path(loader, match[match.lastindex or 0].rstrip(")."), near)
+
+
+def _read_path(loader: str, written: str, row: str) -> Iterator[_Mention]:
+    *parts, last = written.rstrip("/").split("/")
+    folders: list[str] = []
+    for part in parts:
+        if _is_fixed(part):
+            folders.append(part)
+        elif folders and part not in (".", ".."):
+            break
+    if _is_fixed(last):
+        yield _Mention(loader, tuple(folders), last, row)
+    elif folders:
+        yield _Mention(loader, tuple(folders), "", row)
+    elif last.startswith(("*", "$", "{", "%")) and written.startswith(("./", "*")) and "/" in loader:
+        yield _Mention(loader, PurePosixPath(loader).parent.parts, "", row)
+
+
+def _is_fixed(part: str) -> bool:
+    return bool(part.strip(".@~")) and not re.search(r"[*${}%#]", part)
+
+
+def _loads(mention: _Mention, document: PurePosixPath, text: str) -> bool:
+    is_about_project = _ABOUT_THE_PROJECT.fullmatch(document.name)
+    if mention.name != document.name:
+        return not is_about_project and _loads_folder(mention, document, text)
+    shared = min(len(mention.folders), len(document.parent.parts))
+    if shared and mention.folders[-shared:] != document.parent.parts[-shared:]:
+        return False
+    if not is_about_project or not mention.loader.endswith(tuple(_CODE.split())):
+        return not (is_about_project and _TOOLING.search(mention.loader))
+    above = document.parts[: -1 - shared]
+    is_read = _READS.search(mention.row.replace(document.name, "")) and not _TOOLING.search(mention.loader)
+    return bool(is_read) and _leads_from(above, mention.loader, text)
+
+
+def _loads_folder(mention: _Mention, document: PurePosixPath, text: str) -> bool:
+    folders, parts = (*mention.folders, *filter(None, [mention.name])), document.parent.parts
+    start = next((at for at in range(len(parts)) if parts[at : at + len(folders)] == folders), None)
+    if start is None or not _leads_from(parts[:start], mention.loader, text):
+        return False
+    ending = re.compile(re.escape(document.suffix) + r"\b(?![\w(])")
+    if not mention.name and ending.search(mention.row):
+        return True
+    if not (_BUILDS_PATH.search(mention.row) and _OPENS_FILES.search(text)):
+        return False
+    code = "\n".join(row for row in text.split("\n") if not _COMMENT.match(row))
+    return start + len(folders) == len(parts) or bool(ending.search(code))
+
+
+def _leads_from(folders: tuple[str, ...], loader: str, text: str) -> bool:
+    """The folders that a path leaves out are those that its loader stands in, or names elsewhere."""
+    return all(each in loader.split("/") or re.search(rf"""["'`/]{re.escape(each)}["'`/]""", text) for each in folders)

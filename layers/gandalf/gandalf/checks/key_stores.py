@@ -1,0 +1,39 @@
+"""Files that hold private keys in a form that the search for secrets cannot read."""
+
+import re
+from collections.abc import Iterator
+
+from gandalf.change.diff import FileDiff, Status
+from gandalf.change.path_rules import KEY_STORE, TEST
+from gandalf.checks.check import Hit, check
+from gandalf.report.finding import Category
+from gandalf.settings import Scope, Severity
+from gandalf.syntax.project import Project
+
+# Android's debug key is the same for everyone, and a trust store holds only certificates.
+_HOLDS_NO_SECRET = re.compile(r"(?:^|/)(?:debug\.keystore|[^/]*(?:trust|cacerts|public|pubkey)[^/]*)\Z")
+
+
+@check("committed_key_store", Scope.GENERAL, Category.SECRETS, Severity.CRITICAL)
+def committed_key_store(project: Project) -> Iterator[Hit]:
+    """A key store, such as a `.p12` or a `.jks`, is added or replaced."""
+    for path, file in project.change.files.items():
+        if _brings_keys(file):
+            yield Hit(
+                file=path,
+                line=1,
+                end_line=1,
+                # With the content's id, a dismissal does not cover the next store under the same name.
+                evidence=f"{path} {file.blobs.partition('..')[2][:7] if file.binary else ''}".strip(),
+                title="A key store is committed",
+                explanation="Anyone who can read the repository or its history can copy it, and guess its password "
+                "at leisure.",
+                fix="Revoke its keys and issue new ones, since it stays in git's history. Give the new store to the "
+                "deploy as a secret, and keep it out of the repository.",
+                certain=not (TEST.search(path.lower()) or _HOLDS_NO_SECRET.search(path.lower())),
+            )
+
+
+def _brings_keys(file: FileDiff) -> bool:
+    is_new = file.binary or file.added or not KEY_STORE.search(file.old_path.lower())
+    return file.status is not Status.DELETED and bool(KEY_STORE.search(file.path.lower()) and is_new)

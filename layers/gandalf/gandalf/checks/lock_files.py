@@ -1,0 +1,31 @@
+"""Where a lock file installs from."""
+
+from collections.abc import Iterator
+
+from gandalf.change.lock_sources import foreign_sources
+from gandalf.checks.check import Hit, check
+from gandalf.report.finding import Category
+from gandalf.settings import Scope, Severity
+from gandalf.syntax.project import Project
+
+_MAX_EVIDENCE = 300
+
+
+@check("foreign_package_host", Scope.GENERAL, Category.DEPENDENCY_RISK, Severity.ERROR)
+def foreign_package_host(project: Project) -> Iterator[Hit]:
+    """A lock file installs from a host that the project did not use and does not declare."""
+    change = project.change
+    for file in change.files.values():
+        for host, line in foreign_sources(file, change.files.values(), change.bundle.files):
+            row = line.text.strip()
+            yield Hit(
+                file=file.path,
+                line=line.new,
+                end_line=line.new,
+                evidence=row if len(row) <= _MAX_EVIDENCE else host,
+                title=f"The lock file installs from a new host, {host}",
+                explanation="The package manager fetches whatever the lock file names. Whoever controls that host "
+                "chooses code that runs in the build and in production.",
+                fix="Make the lock file again from the project's own registry. If the host is meant, declare it in "
+                "the manifest or in the package manager's configuration.",
+            )
