@@ -81,3 +81,11 @@ def test_a_closing_fence_in_a_bare_diff_hides_nothing():
 
 def test_what_the_project_itself_skips_stays_skipped():
     assert review(*RUNS[0], settings='priority.skip = ["*.mdx"]') == "skipped"
+
+
+def test_in_a_page_with_code_only_an_edit_of_its_prose_is_skipped():
+    base = 'import { Tabs } from "ui"\n\nWelcome.\n\n<Tabs of={load(`/a`)} />\n'
+    assert review("a.mdx", base.replace("Welcome", "Hello"), base) == "skipped"
+    assert review("a.mdx", base.replace("/a", "${steal()}"), base) == "model"
+    open_ended = "export function f() {\n\n  start\n\n}\n"
+    assert review("a.mdx", open_ended.replace("start", "steal"), open_ended) == "model"

@@ -36,6 +36,8 @@ def test_a_document_that_code_loads_is_found(document, loader, code):
         ("docs/tone.md", "api/main.py", 'app = FastAPI(docs_url="/docs")\nopen(name)'),
         ("docs/tone.md", "tests/test_docs.py", 'open("docs/tone.md")'),
         ("docs/tone.md", "mkdocs.yml", "nav:\n  - Tone: docs/tone.md"),
+        ("docs/tone.md", "lib/logo.ts", 'readFileSync(join(root, "docs", "logo.png"))'),
+        ("docs/tone.md", "lib/ai.py", '"""Design: ``docs/tone.md``."""'),
         ("README.md", "setup.py", 'long_description=open("README.md").read()'),
         ("README.md", "pyproject.toml", 'readme = "README.md"'),
         ("CHANGELOG.md", "scripts/release.py", 'open("CHANGELOG.md")'),

@@ -25,9 +25,9 @@ _IN_DOCUMENT = re.compile(
     r"|^\.\. (?:raw|exec\w*|jupyter-execute|program-output|ipython)::.*(?:\n(?:[ \t].*)?$)*",
     re.IGNORECASE | re.MULTILINE,
 )
-_MDX_CODE = re.compile(
-    r"^[ \t]*(?:import|export)\b[\s{*\"']|(?<!\\)\{(?!/\*(?:(?!\*/).)*\*/\}|#[\w-]+\})", re.MULTILINE
-)
+_MDX_CODE = re.compile(r"^[ \t]*(?:import|export)\b[\s{*\"']|(?<!\\)[{}]", re.MULTILINE)
+_MDX_NO_CODE = re.compile(r"\{/\*[^*]{0,2000}+\*/\}|\{#[\w-]+\}")
+_STRING = re.compile(r""""[^"\n]{0,500}+"|'[^'\n]{0,500}+'""")
 _COMPONENT = re.compile(r"</?[A-Z][^>]{0,2000}")
 # For a diff that shows the middle of a script, and not the tag or the `export` that opens it.
 _STATEMENT = re.compile(
@@ -86,12 +86,13 @@ def is_text(file: FileDiff) -> bool:
 
 
 def _in_document(edit: _Edit) -> str | None:
-    base, head = _prose(edit)
+    prose = _prose(edit)
+    base, head = (_decode(_CODE_SPAN.sub("", text).replace("&lt;", "")) for text in prose)
     if edit.file.path.lower().endswith(".mdx"):
-        has_code = any(_MDX_CODE.search(text) for text in (base, head)) or _differs(_COMPONENT, base, head)
-        if has_code or (not edit.versions.whole and _STATEMENT.search(head)):
+        is_inside_code = not edit.versions.whole and _STATEMENT.search(head)
+        if is_inside_code or _changes_mdx_code(*prose) or _differs(_COMPONENT, base, head):
             return "a page with code"
-    if _differs(_IN_DOCUMENT, html.unescape(base.replace("&lt;", "")), html.unescape(head.replace("&lt;", ""))):
+    if _differs(_IN_DOCUMENT, base, head):
         return "a page with code"
     before, after = (_access_entries("".join(_FRONT_MATTER.findall(text))) for text in edit.sides)
     return "a page with access rules" if before != after else None
@@ -111,7 +112,7 @@ def _in_translation(edit: _Edit) -> str | None:
 def _in_image(edit: _Edit) -> str | None:
     if not edit.file.path.lower().endswith(".svg"):
         return "text with an image's name" if is_text(edit.file) and re.search(r"[(;|$=<]", edit.changed) else None
-    has_script = any(_IN_MARKUP.search(html.unescape(text)) for text in edit.sides)
+    has_script = any(_IN_MARKUP.search(_decode(text)) for text in edit.sides)
     is_inside_script = not edit.versions.whole and _STATEMENT.search(edit.changed)
     return "an image with a script" if has_script or is_inside_script else None
 
@@ -134,7 +135,7 @@ _FINDERS: dict[str, Callable[[_Edit], str | None]] = {
 
 
 def _prose(edit: _Edit) -> tuple[str, str]:
-    """Both versions, without the code that they only quote."""
+    """Both versions, without their fenced code."""
 
     def side(text: str, other: Kind) -> str:
         if edit.versions.whole:
@@ -155,7 +156,26 @@ def _unquoted(rows: list[str], from_start: bool) -> Iterator[str]:
         elif fence and (fence["info"] or from_start) and fence["info"] != "mdx-code-block":
             bar = fence["bar"]
         else:
-            yield _CODE_SPAN.sub("", row)
+            yield row
+
+
+def _changes_mdx_code(base: str, head: str) -> bool:
+    """Where code runs on past a blank line, nothing short of a parser tells it from prose, so any edit counts."""
+    before, after = (
+        [
+            each
+            for each in re.split(r"\n[ \t]*\n", text)
+            if _MDX_CODE.search(_MDX_NO_CODE.sub("", _CODE_SPAN.sub("", each)))
+        ]
+        for text in (base, head)
+    )
+    return before != after or any(map(_runs_on, after))
+
+
+def _runs_on(paragraph: str) -> bool:
+    code = _STRING.sub("''", paragraph).rstrip()
+    is_unclosed = any(code.count(opens) != code.count(closes) for opens, closes in ("{}", "()", "[]"))
+    return is_unclosed or code.count("`") % 2 == 1 or code.endswith(("=", "=>", ",", "+", "?", "&&", "||"))
 
 
 def _differs(pattern: re.Pattern[str], base: str, head: str) -> bool:
@@ -177,6 +197,11 @@ def _access_entries(text: str) -> list[tuple[str, str]]:
     """An entry with no value on its line is given with the rest of the text, where its list stands."""
     found = (entry for entry in _ENTRY.finditer(text) if _ACCESS_KEY.search(entry["key"]))
     return [(entry["key"], entry["value"] or text[entry.end() : entry.end() + 500]) for entry in found]
+
+
+def _decode(markup: str) -> str:
+    """Python refuses a number of thousands of digits."""
+    return html.unescape(re.sub(r"&#0*+(\d{1,8})\d*", r"&#\1", markup))
 
 
 def _unescape(text: str) -> str:

@@ -23,9 +23,8 @@ def _commands(*patterns: str) -> re.Pattern[str]:
 
 
 _RECURSIVE = r"(?:-[a-zA-Z]*[rR][a-zA-Z]*|--recursive)"
-_DESTROYS = _commands(
+_RESETS_DATABASE = _commands(
     r"supabase (?:db\s+reset|migration\s+down) --(?:linked|db-url)",
-    r"supabase (?:projects\s+delete|storage\s+rm)",
     r"prisma (?:migrate\s+reset|db\s+push --(?:force-reset|accept-data-loss))",
     r"drizzle-kit push(?::\w+)? --force",
     r"(?:rails|rake) db:(?:drop|reset|purge|truncate_all|migrate:reset|schema:load|seed:replant)(?::all)?",
@@ -35,7 +34,10 @@ _DESTROYS = _commands(
     r"flyway clean|liquibase drop-?[aA]ll|dbmate drop|goose reset|atlas schema\s+clean|sqlx database\s+(?:drop|reset)",
     r"sequelize(?:-cli)? db:(?:drop|migrate:undo:all)|typeorm\S* schema:drop|knex migrate:rollback --all",
     r"mix ecto\.(?:drop|reset)|dotnet ef\s+database\s+drop|doctrine:(?:database|schema):drop",
-    r"dropdb|mysqladmin drop|pg_restore (?:--clean|-c)|mongorestore --drop|(?:redis|valkey)-cli (?i:flush(?:all|db))",
+    r"dropdb|mysqladmin drop|pg_restore (?:--clean|-c)|mongorestore --drop",
+)
+_DELETES_STORE = _commands(
+    r"supabase (?:projects\s+delete|storage\s+rm)|(?:redis|valkey)-cli (?i:flush(?:all|db))",
     r"heroku (?:pg:reset|(?:apps|addons):destroy)|fly(?:ctl)? (?:volumes?|postgres|apps)\s+(?:destroy|delete)",
     r"turso db\s+destroy|pscale database\s+delete|neon(?:ctl)? (?:projects|databases)\s+delete",
     r"wrangler (?:d1|r2\s+bucket|kv[:\s]namespace)\s+delete|firebase (?:firestore:delete|database:remove)",
@@ -51,7 +53,7 @@ _DESTROYS = _commands(
 # Developers run these on their own machines all day.
 _DESTROYS_IN_A_DEPLOY = _commands(
     r"docker(?:-compose|\s+compose) down (?:-v|--volumes)|docker (?:volume\s+(?:rm|prune)|system\s+prune --volumes)",
-    r"(?:npm|pnpm|yarn|bun|make) (?:(?:db|database|prisma)[:-](?:migrate-)?(?:reset|drop|wipe)|(?:reset|drop|wipe)[:-]db)",
+    r"(?:npm|pnpm|yarn|bun|make) (?:(?:db|database|prisma)[:-](?:migrate-)?(?:reset|drop|wipe)|(?:reset|drop)[:-]db)",
 )
 _DATABASE_CLIENT = _words(
     r"psql|mysql|mariadb|sqlite3|mongo(?:sh)?|clickhouse-client|sqlcmd|cqlsh|(?:db|d1) (?:execute|query|shell)"
@@ -63,7 +65,7 @@ _DESTRUCTIVE_QUERY = re.compile(
     re.IGNORECASE,
 )
 _PRINTS = re.compile(
-    r"(?:(?:then|else|do|if|!|\{|-|run:)\s+)*@?(?:echo|printf|cat|grep|log\w*|warn|die|fail|usage|Write-Host)\s"
+    r"(?:(?:then|else|do|if|!|\{|-|run:|\|)\s+)*@?(?:echo|printf|cat|grep|log\w*|warn|die|fail|usage|Write-Host)\s"
 )
 _RUNS_OUTPUT = re.compile(rf"\|\s*(?:sudo |docker |ssh |crontab|(?:ba)?sh\b|{_DATABASE_CLIENT.pattern})")
 _REHEARSAL = re.compile(r"--(?:dry-?run|help)\b|\b(?:command -v|which) ")
@@ -72,9 +74,14 @@ _LIVE = re.compile(_words(r"prod|production|live|ssh").pattern + r"|--linked|--r
 _DISPOSABLE = _words(
     r"local(?:host)?|127\.0\.0\.1|tests?|testing|e2e|ci|dev|development|te?mp|scratch|shadow|preview|drill"
 )
+# These hold such words, and say nothing of the data that a command reaches.
 _NO_TARGET = re.compile(
-    r"/dev/\w+|(?<!env)\.dev\b|/usr/local\S*|(?:<|-f|--file)[ =]?\s*/tmp/\S*|/tmp/\S*\.(?:dump|sql|gz)|\$\{\w+:?[-=][^}]*\}"
+    r"/dev/\w+|(?<!env)\.dev\b|/usr/local\S*|(?:<|-f|--file)[ =]?\s*/tmp/\S*|/tmp/\S*\.(?:dump|sql|gz)"
+    r"|\$\{\w+:?[-=][^}]{0,500}\}|\bCI=\w+|--preview-feature"
 )
+_TABLE = re.compile(r"\b(?:table|truncate|from)\s+(?:if exists\s+)?(?!te?mp)[\w.]+", re.IGNORECASE)
+_EMPTIES_BUCKET = re.compile(r"(?s)(?>.*?\bs3\s+rm\b).*?(s3://[^\s/\"']+)")
+_FILLS_BUCKET = re.compile(r"(?s)(?>.*?\bs3\s+(?:sync|cp)\s+[^\s-]\S*).*?\s[\"']?(s3://[^\s/\"']+)")
 _CHOOSES_TARGET = re.compile(r"\w*(?:DATABASE_UR[LI]|DB_URL|DB_HOST|PGHOST|PGDATABASE|_ENV)")
 _DEPLOYS = _words(r"(?:pre|post|re)?(?:deploy\w*|release)|cron\w*|prod|production|entrypoint|nightly|procfile")
 _FOR_DEVELOPERS = _words(r"tests?|e2e|ci|dev|devcontainer|develop\w*|local|examples?|smoke|drill|bench\w*")
@@ -170,34 +177,32 @@ def _use_of_package_script(name: str) -> _Use:
 
 
 def _in_script(script: str, use: _Use) -> Iterator[Destruction]:
+    # A static site is deployed by emptying its bucket and filling it again.
+    refilled = {found[1] for each in read_commands(script) if (found := _FILLS_BUCKET.match(each.text))}
     for command in read_commands(script):
-        if not _destroys(command.text, use) or _replaces_a_bucket(command.text, script):
-            continue
-        target = _target(command)
-        is_live = bool(_LIVE.search(target))
-        if is_live or (use in (_Use.DEPLOY, _Use.UNKNOWN) and not _DISPOSABLE.search(target)):
-            yield Destruction(
-                command.line, command.end_line, " ".join(command.text.split()), use is not _Use.ON_REQUEST
-            )
+        emptied = _EMPTIES_BUCKET.match(command.text)
+        if _destroys(command.text, use) and not (emptied and emptied[1] in refilled) and _may_be_live(command, use):
+            text = " ".join(command.text.split())
+            yield Destruction(command.line, command.end_line, text, use is not _Use.ON_REQUEST)
 
 
 def _destroys(text: str, use: _Use) -> bool:
     if _REHEARSAL.search(text) or (_PRINTS.match(text) and not _RUNS_OUTPUT.search(text)):
         return False
-    if _DESTROYS.search(text) or (_DATABASE_CLIENT.search(text) and _DESTRUCTIVE_QUERY.search(text)):
+    is_query = _DATABASE_CLIENT.search(text) and _DESTRUCTIVE_QUERY.search(text)
+    if is_query or _RESETS_DATABASE.search(text) or _DELETES_STORE.search(text):
         return True
     return bool(_DESTROYS_IN_A_DEPLOY.search(text) and (use is _Use.DEPLOY or _LIVE.search(text)))
 
 
-def _target(command: Command) -> str:
-    """The words that tell which data a command reaches. A table's name and a variable's default value do not."""
-    chosen = [value for name, value in command.variables.items() if _CHOOSES_TARGET.fullmatch(name)]
-    text = re.sub(r"(?i)\b(?:table|truncate|from)\s+(?:if exists\s+)?(?!te?mp)[\w.]+", "", command.text)
-    return _NO_TARGET.sub("", " ".join([text, *chosen]))
-
-
-def _replaces_a_bucket(text: str, script: str) -> bool:
-    """A static site is deployed by emptying its bucket and filling it again."""
-    bucket = re.search(r"s3\s+rm\b.*?(s3://[^\s/\"']+)", text)
-    fills = (re.search(r"s3\s+(?:sync|cp)\b.*\s[\"']?(s3://[^\s/\"']+)", each.text) for each in read_commands(script))
-    return bucket is not None and any(each and each[1] == bucket[1] for each in fills)
+def _may_be_live(command: Command, use: _Use) -> bool:
+    """The command's own words decide first, then the variables that choose a database, then the script's use."""
+    clues = [_TABLE.sub("", command.text)]
+    if not (_DELETES_STORE.search(command.text) or re.search(r"://|\$", command.text)):
+        clues.append(" ".join(value for name, value in command.variables.items() if _CHOOSES_TARGET.fullmatch(name)))
+    for clue in (_NO_TARGET.sub("", each) for each in clues):
+        if _LIVE.search(clue):
+            return True
+        if _DISPOSABLE.search(clue):
+            return False
+    return use in (_Use.DEPLOY, _Use.UNKNOWN)

@@ -18,6 +18,8 @@ LOADER_SUFFIXES = tuple(f"{_CODE} {_COMMANDS} {_AGENT_FILES}".split())
 _PATH = r"[\w./*@${}%#~\[\]()+-]{1,300}"
 _COMMENT = re.compile(r"\s*(?://(?!go:embed)|/?\*|#(?!\[)|<!--)")
 _QUOTED = re.compile(rf"""["'`]({_PATH})(?:\?\w+)?(?=["'`])|//go:embed (\S+)""")
+_SEGMENTS = re.compile(r"""(?<=["'])([\w/-]{1,100})["']\s*[,/]\s*f?["'](?=[\w*{$])""")
+_JOINS = re.compile(r"""(?i:join|resolve|path)\(|["'] / """)
 _LINK = re.compile(r"\b(?:href|to|url|link|destination|source)\b\W{0,4}$", re.IGNORECASE)
 # In a script or in configuration, a document is named far more often than it is read.
 _USED = re.compile(
@@ -27,7 +29,7 @@ _USED = re.compile(
 )
 _IMPORTED = re.compile(rf"(?:^|\s)@({_PATH})")
 _READS = re.compile(
-    r"read|open\b|load|glob|listdir|iterdir|scandir|walk|embed|include|import\b.*[\"'`(]|require|get_?contents|resource"
+    r"read(?!me)|open\b|load|glob|listdir|iterdir|scandir|walk|embed|include|import\b.*[\"'`(]|require|get_?contents|resource"
     r"|template|fetch|\bfiles\(",
     re.IGNORECASE,
 )
@@ -39,7 +41,7 @@ _OPENS_FILES = re.compile(
 _BUILDS_PATH = re.compile(rf"join|resolve|path|dir|folder|root| / |{_OPENS_FILES.pattern}", re.IGNORECASE)
 # Release tools and package builds read these, and nothing that runs follows from it.
 _ABOUT_THE_PROJECT = re.compile(
-    r"(?:readme|licen[sc]e|copying|notice|authors|contribut\w+|change(?:log|s)|history|release[-_]?notes|security"
+    r"(?:readme[\w-]*|licen[sc]e|copying|notice|authors|contribut\w+|change(?:log|s)|history|release[-_]?notes|security"
     r"|code_of_conduct)(?:\.\w+)+|(?-i:[A-Z]{6,})",
     re.IGNORECASE,
 )
@@ -89,6 +91,9 @@ def _mentions(loader: str, text: str) -> Iterator[_Mention]:
     for row in text.split("\n"):
         if _COMMENT.match(row) or (loader.endswith(".mdx") and not row.startswith("import ")):
             continue
+        # In Python, backticks stand only in prose.
+        row = row.replace("`", " ") if loader.endswith(".py") else row
+        row = _SEGMENTS.sub(r"\1/", row) if _JOINS.search(row) else row
         for match in pattern.finditer(row):
             if not (is_code and _LINK.search(row[max(match.start() - 20, 0) : match.start()])):
                 near = row[max(match.start() - 200, 0) : match.end() + 200]
@@ -134,13 +139,14 @@ def _loads_folder(mention: _Mention, document: PurePosixPath, text: str) -> bool
     start = next((at for at in range(len(parts)) if parts[at : at + len(folders)] == folders), None)
     if start is None or not _leads_from(parts[:start], mention.loader, text):
         return False
-    ending = re.compile(re.escape(document.suffix) + r"\b(?![\w(])")
-    if not mention.name and ending.search(mention.row):
+    any_name = re.compile(rf"""[*}}"'`]{re.escape(document.suffix)}\b""")
+    if not mention.name and any_name.search(mention.row):
         return True
     if not (_BUILDS_PATH.search(mention.row) and _OPENS_FILES.search(text)):
         return False
-    code = "\n".join(row for row in text.split("\n") if not _COMMENT.match(row))
-    return start + len(folders) == len(parts) or bool(ending.search(code))
+    # A folder that holds the loader too is the root of a project, and says nothing of the documents deep in it.
+    holds_loader = mention.loader.startswith("/".join(parts[: start + len(folders)]) + "/")
+    return start + len(folders) == len(parts) or (not holds_loader and bool(any_name.search(text)))
 
 
 def _leads_from(folders: tuple[str, ...], loader: str, text: str) -> bool:
