@@ -5,7 +5,7 @@ from tests.support.changes import make_change
 RUNS = [
     ("app/admin/page.mdx", 'import { purge } from "@/lib/db"\n\n# Admin\n'),
     ("docs/a.mdx", "The key is {process.env.KEY}\n"),
-    ("docs/a.mdx", "<UserTable showEmails />\n"),
+    ("docs/a.mdx", 'import { Users } from "ui"\n\n<Users showEmails />\n'),
     ("docs/a.md", "<script setup>\nsteal()\n</script>\n"),
     ("docs/a.md", '<img src=x onerror="steal()">\n'),
     ("docs/a.md", "[Open](javascript:steal())\n"),
@@ -31,6 +31,8 @@ RUNS = [
     ("nav.json", '[{"href": "javascript:steal()"}]\n'),
 ]
 SKIPS = [
+    ("README.md", "See [the template](./{{project.slug}}/README.md).\n"),
+    ("blog/a.mdx", '<Callout type="info">Mind the gap.</Callout>\n'),
     ("README.md", "Add `<script>` so:\n\n```html\n<script>start()</script>\n```\n\nJavaScript: a language.\n"),
     ("README.md", "Write &lt;script&gt;, and turn it on = yes.\n"),
     ("docs/a.md", "---\ntitle: Access\nauthor: Ada\n---\nimport duties are {high}\n"),

@@ -47,6 +47,7 @@ def test_the_highest_file_decides_and_is_named():
 def test_a_rename_is_classed_by_both_names():
     assert rename("middleware.ts", "notes.md").priority == "CRITICAL"
     assert rename("lib/a.ts", "lib/a.csv").review == "model"
+    assert rename("notes.md", "page.mdx").review == "unreviewed"
     assert rename("notes.md", "lib/a.ts").review == "unreviewed"
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from gandalf.change.diff import FileDiff, Kind
-from gandalf.change.versions import Versions
+from gandalf.change.versions import Versions, changes_type
 
 _EXECUTABLE = "100755"
 _SHEBANG = re.compile(r"#![ \t]*/|<\?php")
@@ -21,11 +21,13 @@ _BROWSER_CODE = (
 )
 _IN_MARKUP = re.compile(_BROWSER_CODE + r"|<!ENTITY[^>]{0,200}\bSYSTEM\b|<\?xml-stylesheet|<\?php", re.IGNORECASE)
 _IN_DOCUMENT = re.compile(
-    _BROWSER_CODE + r"|<\?(?:php|=)(?s:.*?)(?:\?>|\Z)|<%.*|\{%.*|(?<!\$)\{\{.*|\A---\s?(?:js|javascript)\b(?s:.*?)\n---"
+    _BROWSER_CODE
+    + r"|<\?(?:php|=)(?s:.*?)(?:\?>|\Z)|<%.*|\{%.*|(?<!\$)\{\{[^}\n]{0,200}\(.*|\A---\s?(?:js|javascript)\b(?s:.*?)\n---"
     r"|^\.\. (?:raw|exec\w*|jupyter-execute|program-output|ipython)::.*(?:\n(?:[ \t].*)?$)*",
     re.IGNORECASE | re.MULTILINE,
 )
 _MDX_CODE = re.compile(r"^[ \t]*(?:import|export)\b[\s{*\"']|(?<!\\)[{}]", re.MULTILINE)
+_IMPORT = re.compile(r"^(?:import|export)\b", re.MULTILINE)
 _MDX_NO_CODE = re.compile(r"\{/\*[^*]{0,2000}+\*/\}|\{#[\w-]+\}")
 _STRING = re.compile(r""""[^"\n]{0,500}+"|'[^'\n]{0,500}+'""")
 _COMPONENT = re.compile(r"</?[A-Z][^>]{0,2000}")
@@ -71,8 +73,12 @@ def find_active_content(kind: str, file: FileDiff, versions: Versions) -> str | 
     """Why a file needs a review although its name is of a `kind` that is skipped."""
     if kind not in _FINDERS:
         return None
-    gains_right_to_run = file.new_mode == _EXECUTABLE and "." not in file.path.rpartition("/")[2]
-    if _SHEBANG.match(versions.head) or _SHEBANG.match(versions.base) or gains_right_to_run:
+    if changes_type(file):
+        if not versions.whole and file.path.lower().endswith((".mdx", ".svg", ".ftl")):
+            return "renamed to a type that can run"
+        versions = versions._replace(base="")
+    is_command = file.new_mode == _EXECUTABLE and "." not in file.path.rpartition("/")[2]
+    if _SHEBANG.match(versions.head) or _SHEBANG.match(versions.base) or is_command:
         return "a script"
     return _FINDERS[kind](_Edit(file, versions))
 
@@ -90,7 +96,9 @@ def _in_document(edit: _Edit) -> str | None:
     base, head = (_decode(_CODE_SPAN.sub("", text).replace("&lt;", "")) for text in prose)
     if edit.file.path.lower().endswith(".mdx"):
         is_inside_code = not edit.versions.whole and _STATEMENT.search(head)
-        if is_inside_code or _changes_mdx_code(*prose) or _differs(_COMPONENT, base, head):
+        # A component that a page does not import is the site's own markup, such as a callout.
+        may_import = not edit.versions.whole or _IMPORT.search(head)
+        if is_inside_code or _changes_mdx_code(*prose) or (may_import and _differs(_COMPONENT, base, head)):
             return "a page with code"
     if _differs(_IN_DOCUMENT, base, head):
         return "a page with code"

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from pathlib import PurePosixPath
 
 from gandalf.change import path_rules
 from gandalf.change.active_content import find_active_content, is_text
@@ -14,7 +13,7 @@ from gandalf.change.diff import LINK_MODE, SUBMODULE_MODE, FileDiff, Status
 from gandalf.change.loaders import find_loaders
 from gandalf.change.ranking import DEPLOY_SCRIPTS, DOCS, Ranking
 from gandalf.change.ranking import Priority as Priority
-from gandalf.change.versions import link_target, versions_of
+from gandalf.change.versions import changes_type, link_target, versions_of
 from gandalf.settings.model import PriorityPatterns, Settings
 
 # In characters of diff: one request for a file and three for a change, so that bulk cannot use up `max_cost_usd`.
@@ -65,8 +64,7 @@ class Classifier:
         if file.old_path == file.path or ranking.is_always_reviewed(file.old_path):
             return False
         if file.path in self._skipped:
-            changes_type = PurePosixPath(file.old_path).suffix != PurePosixPath(file.path).suffix
-            return file.path in self._uses or (changes_type and self._active_content(file) is not None)
+            return file.path in self._uses or (changes_type(file) and self._active_content(file) is not None)
         was_skipped, is_skipped = (ranking.rank(path)[0] is Priority.SKIP for path in (file.old_path, file.path))
         return ranking.is_always_reviewed(file.path) or (was_skipped and not is_skipped)
 

@@ -23,6 +23,10 @@ def versions_of(file: FileDiff, texts: Mapping[str, str]) -> Versions:
     return Versions("" if is_new else file.base_fragments(), file.head_fragments(), whole)
 
 
+def changes_type(file: FileDiff) -> bool:
+    return posixpath.splitext(file.old_path)[1] != posixpath.splitext(file.path)[1]
+
+
 def link_target(file: FileDiff) -> str:
     """Where a symbolic link leads after the change, from the root. Empty for any other file."""
     return resolve_link(file.path, file.added[0].text) if file.new_mode == LINK_MODE and file.added else ""

@@ -69,7 +69,8 @@ def shared_database(path: str) -> str | None:
 
 
 def _app_of(layout: Layout, path: str) -> str:
-    return folder_of(layout.nearest(folder_of(path), *_APP_MANIFESTS) or "")
+    by_place = re.match(r"apps/[^/]+(?=/)", path)
+    return folder_of(layout.nearest(folder_of(path), *_APP_MANIFESTS) or "") or (by_place[0] if by_place else "")
 
 
 def _reach(own: list[str], graphs: list[Graph]) -> set[str]:
