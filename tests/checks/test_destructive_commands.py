@@ -86,3 +86,9 @@ def test_only_a_new_command_or_a_new_target_counts():
 )
 def test_where_a_script_runs_decides(path, text, expected):
     assert severities(path, text) == severities(path, text, bare=True) == expected
+
+
+def test_in_a_bare_diff_the_command_is_found_at_its_line():
+    base = "echo step\n" * 40
+    [finding] = found("destructive_command", {"deploy.sh": base + "dropdb shop\n"}, {"deploy.sh": base}, bare=True)
+    assert (finding.line, finding.evidence) == (41, "dropdb shop")

@@ -21,8 +21,8 @@ _BROWSER_CODE = (
 )
 _IN_MARKUP = re.compile(_BROWSER_CODE + r"|<!ENTITY[^>]{0,200}\bSYSTEM\b|<\?xml-stylesheet|<\?php", re.IGNORECASE)
 _IN_DOCUMENT = re.compile(
-    _BROWSER_CODE
-    + r"|<\?(?:php|=)(?s:.*?)(?:\?>|\Z)|<%.*|\{%.*|(?<!\$)\{\{[^}\n]{0,200}\(.*|\A---\s?(?:js|javascript)\b(?s:.*?)\n---"
+    _BROWSER_CODE + r"|<\?(?:php|=)(?s:.*?)(?:\?>|\Z)|<%.*|\{%.*|(?<!\$)\{\{[^}\n]{0,200}\(.*"
+    r"|\A---\s?(?:js|javascript)\b(?s:.*?)\n---"
     r"|^\.\. (?:raw|exec\w*|jupyter-execute|program-output|ipython)::.*(?:\n(?:[ \t].*)?$)*",
     re.IGNORECASE | re.MULTILINE,
 )

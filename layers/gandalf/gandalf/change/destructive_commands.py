@@ -126,7 +126,7 @@ def new_destructions(file: FileDiff, texts: Mapping[str, str]) -> list[Destructi
     for each in _find(file.path, versions.head):
         known[each.command, each.certain] -= 1
         if known[each.command, each.certain] < 0:
-            new.append(each)
+            new.append(each._replace(line=versions.head_line(each.line), end_line=versions.head_line(each.end_line)))
     return new
 
 
