@@ -38,6 +38,7 @@ def test_a_document_that_code_loads_is_found(document, loader, code):
         ("docs/tone.md", "mkdocs.yml", "nav:\n  - Tone: docs/tone.md"),
         ("docs/tone.md", "lib/logo.ts", 'readFileSync(join(root, "docs", "logo.png"))'),
         ("docs/tone.md", "lib/ai.py", '"""Design: ``docs/tone.md``."""'),
+        ("blog/post.mdx", "contentlayer.config.ts", "filePathPattern: `blog/**/*.mdx`,"),
         ("README.md", "setup.py", 'long_description=open("README.md").read()'),
         ("README.md", "pyproject.toml", 'readme = "README.md"'),
         ("CHANGELOG.md", "scripts/release.py", 'open("CHANGELOG.md")'),

@@ -45,6 +45,10 @@ _ABOUT_THE_PROJECT = re.compile(
     r"|code_of_conduct)(?:\.\w+)+|(?-i:[A-Z]{6,})",
     re.IGNORECASE,
 )
+# A site's generator makes pages of a folder, and a page is judged by what it holds.
+_SITE_CONFIGURATION = re.compile(
+    r"(?:content(?:layer|-collections)?|source|velite|docusaurus|astro|tailwind)[./]config\."
+)
 _TOOLING = re.compile(r"(?:^|/)(?:scripts?|tools|\.github)/|(?:^|/)(?:setup|conf|noxfile)\.py\Z|\.config\.\w+\Z")
 
 
@@ -68,9 +72,11 @@ def search_words(documents: Iterable[str]) -> set[str]:
 def find_loaders(documents: list[str], texts: Mapping[str, str]) -> dict[str, str]:
     """For each document that one of the texts loads, the first that does."""
     words, by_word = search_words(documents), defaultdict(list)
+    folders = {folder for path in documents for folder in path.split("/")[:-1]}
+    telling = re.compile("|".join(map(re.escape, words | folders)))
     for loader, text in sorted(texts.items()):
         if _may_load(loader) and any(word in text for word in words):
-            for mention in _mentions(loader, text):
+            for mention in _mentions(loader, filter(telling.search, text.split("\n"))):
                 by_word[mention.name or mention.folders[-1]].append(mention)
     found = {}
     for document in documents:
@@ -85,10 +91,10 @@ def _may_load(path: str) -> bool:
     return path.endswith(LOADER_SUFFIXES) and not TEST.search(path) and "node_modules/" not in path
 
 
-def _mentions(loader: str, text: str) -> Iterator[_Mention]:
+def _mentions(loader: str, rows: Iterable[str]) -> Iterator[_Mention]:
     is_code = loader.endswith(tuple(_CODE.split()))
     pattern = _QUOTED if is_code else _IMPORTED if loader.endswith(".md") else _USED
-    for row in text.split("\n"):
+    for row in rows:
         if _COMMENT.match(row) or (loader.endswith(".mdx") and not row.startswith("import ")):
             continue
         # In Python, backticks stand only in prose.
@@ -123,7 +129,9 @@ def _is_fixed(part: str) -> bool:
 def _loads(mention: _Mention, document: PurePosixPath, text: str) -> bool:
     is_about_project = _ABOUT_THE_PROJECT.fullmatch(document.name)
     if mention.name != document.name:
-        return not is_about_project and _loads_folder(mention, document, text)
+        return not (is_about_project or _SITE_CONFIGURATION.search(mention.loader)) and _loads_folder(
+            mention, document, text
+        )
     shared = min(len(mention.folders), len(document.parent.parts))
     if shared and mention.folders[-shared:] != document.parent.parts[-shared:]:
         return False
