@@ -35,7 +35,7 @@ SKIPS = [
     ("blog/a.mdx", '<Callout type="info">Mind the gap.</Callout>\n'),
     ("README.md", "Add `<script>` so:\n\n```html\n<script>start()</script>\n```\n\nJavaScript: a language.\n"),
     ("README.md", "Write &lt;script&gt;, and turn it on = yes.\n"),
-    ("docs/a.md", "---\ntitle: Access\nauthor: Ada\n---\nimport duties are {high}\n"),
+    ("docs/a.md", "---\ntitle: Access\nauthorRole: Founder\n---\nimport duties are {high}\n"),
     ("docs/a.mdx", '# Start {#start}\n\n{/* draft */}\n```js\nimport { a } from "a"\n```\nUse `{a}`.\n'),
     ("logo.svg", '<svg version="1.1"><style>.a{fill:url(#b);}</style><path d="M0 0"/></svg>\n'),
     ("logo.png", "version https://git-lfs.github.com/spec/v1\noid sha256:ab12\nsize 12\n"),

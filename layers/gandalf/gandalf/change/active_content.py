@@ -46,10 +46,11 @@ _ENTRY = re.compile(
     r"""(?:^[ \t-]*+|[{,][ \t]*+)["']?(?P<key>[\w.-]++)["']?[ \t]*+[:=][ \t]*+(?=(?P<value>.{0,80}))""", re.M
 )
 _ACCESS_KEY = re.compile(
-    r"role|permission|\bperms?\b|auth(?!or(?!i[sz]))|access(?!ib)|admin|guard|protect|private|public(?!ation)|restrict"
+    r"role|permission|\bperms?\b|auth|access(?!ib)|admin|guard|protect|private|public(?!ation)|restrict"
     r"|require|allow|deny|scope|policy|\bacl\b|login|password|visib|entitle|middleware|redirect|rewrite|proxy|feature.?flag",
     re.IGNORECASE,
 )
+_BYLINE = re.compile(r"^.*author(?!i[sz]|it).*", re.IGNORECASE)
 _SETTING_VALUE = re.compile(r"""(?:true|false|-?\d[\d.]*)\s*(?:[,}#]|$)|["']?(?:arn:|(?!http)\w+://|!!|<%)""")
 _ADDRESS_KEY = re.compile(r"endpoint|host|queue|webhook|broker|dsn|api.?url|base.?url", re.IGNORECASE)
 # Compiled ICU messages, and the number formats of Rails.
@@ -203,7 +204,7 @@ def _is_setting(key: str, value: str) -> bool:
 
 def _access_entries(text: str) -> list[tuple[str, str]]:
     """An entry with no value on its line is given with the rest of the text, where its list stands."""
-    found = (entry for entry in _ENTRY.finditer(text) if _ACCESS_KEY.search(entry["key"]))
+    found = (entry for entry in _ENTRY.finditer(text) if _ACCESS_KEY.search(_BYLINE.sub("", entry["key"])))
     return [(entry["key"], entry["value"] or text[entry.end() : entry.end() + 500]) for entry in found]
 
 
