@@ -10,7 +10,7 @@ from gandalf.change.bundle import DEFAULT_ENVIRONMENT
 from gandalf.change.change import Change
 from gandalf.errors import InputError
 from gandalf.records.decisions import REASON_PLACEHOLDER
-from gandalf.report.formats import Format, render
+from gandalf.report.formats import Format, render, summary
 from gandalf.report.report import Report
 from gandalf_cli.exits import Exit
 from gandalf_cli.gates.gate import Gate
@@ -35,7 +35,7 @@ def present(report: Report, change: Change, repository: Repository | None, optio
     text = render(report, options.format, colour=wants_colour() and not options.output).rstrip("\n") + "\n"
     if options.output:
         options.output.write_text(text, "utf-8")
-        say(f"{report.verdict}{' (checks only)' if report.checks_only else ''}: the report is in {options.output}")
+        say(f"{summary.verdict(report)}: the report is in {options.output}")
     else:
         click.echo(text, nl=False)
     if change.settings.auto_save:

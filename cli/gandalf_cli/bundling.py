@@ -1,7 +1,6 @@
 """Making the bundle of two revisions."""
 
-from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from gandalf.change.bundle import Bundle
@@ -10,9 +9,7 @@ from gandalf.change.diff import FileDiff
 from gandalf.change.history import CommitFile, History
 from gandalf.change.limits import MAX_BUNDLE_BYTES, check_size
 from gandalf.change.modules import group_by_module, spec_paths
-from gandalf.settings import Settings
-from gandalf.settings.patterns import compile_patterns
-from gandalf_cli.changed_files import collect
+from gandalf_cli.changed_files import collect, other_owner
 from gandalf_cli.configuration import Configuration, read_base
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.search import read_commits
@@ -30,10 +27,10 @@ def read_change(
     files, texts = collect(repository, base, head, settings, notes.append)
     check_size("bundle", sum(map(len, texts.values())), MAX_BUNDLE_BYTES)
     modules = group_by_module((file.path for file in files), settings)
-    commits = repository.commits(base, head)
+    commits, owner_of = repository.commits(base, head), other_owner(settings, before, after)
     history = History(
         _unseen(read_commits(repository, base, commits, notes.append), files),
-        _ownership(repository, base, head, settings),
+        lambda path: owner_of(path) is None,
         partial(held_by, repository, base),
     )
     bundle = Bundle.parse(
@@ -60,17 +57,3 @@ def _unseen(commits: list[CommitFile], files: list[FileDiff]) -> list[CommitFile
     shown = {file.path: {line.text for line in file.added} for file in files} if commits else {}
     passing = {file.path for _, file in commits if not shown.get(file.path, set()) >= {x.text for x in file.added}}
     return [each for each in commits if each.file.path in passing]
-
-
-def _ownership(repository: Repository, base: str, head: str, settings: Settings) -> Callable[[str], bool]:
-    """Following a monorepo's imports takes time, so it waits for the first question."""
-
-    @cache
-    def rule() -> Callable[[str], bool]:
-        from gandalf.syntax.workspace import project_paths
-
-        before, after = repository.tree(base), repository.tree(head)
-        matches = any(map(compile_patterns(settings.paths).match_file, [*after.paths, *before.paths]))
-        return project_paths(settings.paths if matches else [], after, before)
-
-    return lambda path: not settings.paths or rule()(path)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 
 from gandalf.change.diff import FileDiff
 from gandalf.change.diff_reader import decode_diff, read_diff
@@ -92,20 +93,32 @@ def _in_submodule(file: FileDiff, parent: Repository, revision: str, note: Note)
     return moved, {f"{file.path}/{path}": text for path, text in texts.items()}
 
 
+def other_owner(settings: Settings, base: Tree, head: Tree) -> Callable[[str], str | None]:
+    """Whose a path is, if it is another project's. Following imports takes time, so it waits for the first question."""
+
+    @cache
+    def rule() -> Callable[[str], str | None]:
+        from gandalf.syntax.workspace import other_owners, project_paths
+
+        if not _has_paths(settings, base, head):
+            return lambda _: None
+        owns, owner_of = project_paths(settings.paths, head, base), other_owners(settings.paths, base)
+        return lambda path: None if owns(path) or SETTINGS.search(path) else owner_of(path)
+
+    return lambda path: rule()(path) if settings.paths else None
+
+
+def _has_paths(settings: Settings, base: Tree, head: Tree) -> bool:
+    return any(map(compile_patterns(settings.paths).match_file, [*head.paths, *base.paths]))
+
+
 def _own_files(files: list[FileDiff], settings: Settings, base: Tree, head: Tree, note: Note) -> list[FileDiff]:
     """The project's files, and those that are nobody's."""
-    if not settings.paths:
-        return files
-    if not any(map(compile_patterns(settings.paths).match_file, [*head.paths, *base.paths])):
+    if settings.paths and not _has_paths(settings, base, head):
         note("`paths` matches no file, so the whole repository is audited. Its patterns start at the root.")
-        return files
-    from gandalf.syntax.workspace import other_owners, project_paths
-
-    owns, owner_of = project_paths(settings.paths, head, base), other_owners(settings.paths, base)
-    kept, left = [], defaultdict(list)
+    owner_of, kept, left = other_owner(settings, base, head), [], defaultdict(list)
     for file in files:
-        is_own = owns(file.path) or owns(file.old_path) or SETTINGS.search(file.path)
-        if not is_own and (owner := owner_of(file.path)) and owner_of(file.old_path):
+        if (owner := owner_of(file.path)) and owner_of(file.old_path):
             left[owner].append(file.path)
         else:
             kept.append(file)

@@ -58,6 +58,8 @@ _KEY_STORES = "p12|pfx|pkcs12|jks|jceks|bks|keystore|keytab|kdbx?|keychain(?:-db
 _ENV_NAME = _named(r"\.env(?:[.-][^/]*)?|[^/]+\.env|\.envrc|\.dev\.vars|\.flaskenv")
 
 ENV_FILE = re.compile(rf"(?s)\A(?!.*\.(?:{_SCRIPT}|{_SHELL}|nu|rb|php|go|lua|exs?)\Z).*?{_ENV_NAME}")
+# Also a script such as `.env.sh`, which is code to review and may still hold credentials.
+ENV_NAMED = re.compile(_ENV_NAME)
 SHELL_SCRIPT = re.compile(_ending(_SHELL))
 KEY_STORE = re.compile(_ending(_KEY_STORES) + "|" + _named(r"[^/]*(?:private|key)[^/]*\.(?:der|pk8)"))
 LOCK_FILE = re.compile(_LOCK_FILES)
