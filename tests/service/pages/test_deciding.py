@@ -45,6 +45,14 @@ def test_chosen_findings_are_pushed_and_a_dismissed_one_stops_counting(office, s
     expect(page.locator("#dismissed")).to_contain_text("Only admins can search")
 
 
+def test_a_report_is_closed_with_no_pass(office, stack, blocked):
+    page = office.open(f"audit/{blocked['id']}")
+    office.press("Close with no pass")
+    office.confirm("Close with no pass", reason="The branch was dropped")
+    expect(page.locator("#closure")).to_contain_text(re.compile("Closed.*The branch was dropped"))
+    assert not stack.audit(SEARCH)["passed"]
+
+
 def test_the_security_center_filters_and_changes_a_status_in_place(office, stack, blocked):
     stack.audit(change(OPEN_TABLE, "Add coupons"))
     stack.call("POST", "/api/admin/audit/scans", scan(), project="shop")
