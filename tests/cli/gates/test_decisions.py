@@ -83,7 +83,11 @@ def test_closing_a_report_gives_no_pass(team):
     assert team.status["open_reports"] == []
     assert team.gandalf("resolve", blocked["id"], "--reason", WHY).code == 2
     team.repo.commit({"README.md": "More\n"})
-    assert not shipped(team.deploy("--checks-only"))
+    again = team.audit("--checks-only")
+    assert not again["passed"]
+    team.do("close", again["id"])
+    assert shipped(team.deploy("--override", "Checkout is down"))
+    assert len(team.status["live_findings"]) == 1
 
 
 def test_no_reason_is_prefilled_and_a_printed_command_works_with_one(team):

@@ -244,16 +244,7 @@ class History(RuleBasedStateMachine):
         live = {fault_of(each) for each in status["live_findings"]}
         for report in (each for each in self.reports if each["head"] == self.head):
             for fault in map(fault_of, report["findings"]):
-                assert (
-                    fault in live
-                    or self.dismissed[fault]
-                    or self.is_settled(fault)
-                    or is_guarded(self.trees[self.head], fault)
-                )
-
-    def is_settled(self, fault):
-        rows = [each for each in self.run("findings")[1]["findings"] if fault_of(each) == fault]
-        return any(each["status"] == "resolved" and each["history"][0]["by"] != "gandalf" for each in rows)
+                assert fault in live or self.dismissed[fault] or is_guarded(self.trees[self.head], fault)
 
 
 def choose(items, pick):

@@ -101,7 +101,8 @@ def close(state: State, entry: Entry, by: str, reason: str, now: datetime) -> Up
     waited_for = {mark for stop in left.stops.values() for mark in stop.findings}
     known = (state.findings[mark] for mark in marks if mark in state.findings and mark not in waited_for)
     settled = [each.sighting for each in known if each.finding.category is not Category.SECRETS]
-    decision = Decision(status=FindingStatus.RESOLVED, by=by, at=now, reason=reason)
+    # This is no judgement of the findings, so one whose code is live is still shown as that.
+    decision = Decision(status=FindingStatus.RESOLVED, by=SYSTEM, at=now, reason=f"{by} closed its report: {reason}")
     decisions = [(each, decision) for each in settled if state.status(each.fingerprint).active]
     return Update(state=left, decisions=decisions, endings=endings)
 
