@@ -62,6 +62,41 @@ def test_a_review_closes_it_by_citing_new_code_and_it_is_back_without_that_code(
     assert [each["status"] for each in team.findings] == ["open"]
 
 
+def test_it_is_back_when_a_later_deploy_takes_its_mend_away(team):
+    team.block()
+    team.repo.commit(search(GUARD, FLAW))
+    team.model.second_pass = refutes(SEARCH, GUARD)
+    assert shipped(team.deploy())
+    team.repo.commit(search(FLAW))
+    assert not shipped(team.deploy("--checks-only"))
+
+
+def test_it_follows_its_code_to_another_file_and_still_stops_the_first(team):
+    team.block(files={"lib/old.ts": search(FLAW)[SEARCH]}, file="lib/old.ts")
+    team.repo.commit({"lib/old.ts": None, "lib/new.ts": search(FLAW)[SEARCH]})
+    assert [each["file"] for each in team.audit()["findings"]] == ["lib/new.ts"]
+    team.repo.git("checkout", "--quiet", "HEAD~1")
+    assert [each["file"] for each in team.audit("--checks-only")["findings"]] == ["lib/old.ts"]
+
+
+def test_a_removed_guard_stops_until_it_is_back(team):
+    team.repo.commit(search(GUARD, FLAW))
+    team.gandalf("deployed")
+    team.block(files=search(FLAW), evidence=GUARD)
+    team.repo.commit(search(f"// {GUARD}", FLAW, "count(rows);"))
+    assert not team.audit()["passed"]
+    team.repo.commit(search(GUARD, FLAW, "count(rows);"))
+    assert len(team.audit()["fixed"]) == 1
+
+
+def test_code_that_an_override_only_seemed_to_ship_is_stopped_when_it_comes(team):
+    team.block()
+    team.repo.commit(search("count(name);"))
+    assert shipped(team.deploy("--override", "Checkout is down"))
+    team.repo.commit(search("count(name);", FLAW))
+    assert (shipped(team.deploy()), team.status["live_findings"]) == (False, [])
+
+
 def test_a_correction_fixes_it_and_the_bad_commit_is_still_stopped(team):
     blocked = team.block()
     team.repo.commit(search('const rows = await db.query("select * from items where name = $1", [name]);'))

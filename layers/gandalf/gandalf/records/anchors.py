@@ -53,6 +53,8 @@ class Located(NamedTuple):
     presence: Presence
     path: str
     place: Place | None = None
+    # Whether the base is seen to have it as often as the change that made it did.
+    in_base: bool = False
 
 
 class _Listing:
@@ -179,10 +181,12 @@ class Anchor(Record):
             return Located(Presence.SHIPS if ships else Presence.AS_BASE, path, place)
         before = len(index.base(path).find(self.code)) if path in change.files else len(places)
         if place and len(places) > before:
-            return Located(Presence.SHIPS, path, place)
-        if seen:
-            return Located(Presence.STANDS if place else Presence.GONE, path, place)
-        return Located(Presence.GONE if len(places) < before else Presence.AS_BASE, path, place)
+            presence = Presence.SHIPS
+        elif seen:
+            presence = Presence.STANDS if place else Presence.GONE
+        else:
+            presence = Presence.GONE if len(places) < before else Presence.AS_BASE
+        return Located(presence, path, place, in_base=before >= max(self.count, 1))
 
     def locate_moved(self, index: ChangeIndex, known_lines: set[str]) -> Located | None:
         """Added code in another file, which did not hold it among `known_lines`."""
@@ -209,7 +213,7 @@ class Anchor(Record):
         removed = {line.old for line in file.removed}
         left = next((each for each in before if not removed.isdisjoint(range(each.line, each.end_line + 1))), before[0])
         line = max(file.head_line(left.line), 1)
-        return Located(Presence.SHIPS, path, Place(line, line))
+        return Located(Presence.SHIPS, path, Place(line, line), in_base=len(before) <= self.count)
 
 
 def plain(row: str) -> str:

@@ -37,7 +37,7 @@ class Tracker:
         mark = known.finding.fingerprint
         if mark not in self._located:
             located = self._locate_code(known)
-            self._located[mark] = located._replace(presence=self._weigh(known, located.presence))
+            self._located[mark] = located._replace(presence=self._weigh(known, located))
         return self._located[mark]
 
     def anchor(self, known: KnownFinding) -> Anchor:
@@ -87,18 +87,23 @@ class Tracker:
 
     def _locate_code(self, known: KnownFinding) -> Located:
         anchor = self.anchor(known)
-        located = anchor.locate(self.index)
+        places = [anchor.model_copy(update={"path": path}).locate(self.index) for path in known.moved_to]
+        places.insert(0, anchor.locate(self.index))
+        located = next((each for each in places if each.presence in _HELD), places[-1])
         may_have_moved = located.presence not in _HELD and known.finding.source == MODEL_SOURCE
         if may_have_moved and known.raised_in in self.state.lines and self._continues(known):
             return anchor.locate_moved(self.index, self._lines(known)) or located
         return located
 
-    def _weigh(self, known: KnownFinding, presence: Presence) -> Presence:
-        in_base = self.base in known.holding
-        if presence is Presence.GONE or (known.mend and known.mend.locate(self.index).presence in _HELD):
+    def _weigh(self, known: KnownFinding, located: Located) -> Presence:
+        presence, in_base = located.presence, self.base in known.holding
+        mend = known.mend.locate(self.index) if known.mend else None
+        if presence is Presence.GONE or (mend and mend.presence in _HELD):
             return Presence.GONE
-        if presence is Presence.SHIPS:
-            return Presence.STANDS if in_base else presence
+        if presence is Presence.SHIPS:  # beside one that is live, it is a copy, and for the review to find
+            return Presence.STANDS if in_base and located.in_base else presence
+        if presence is Presence.STANDS and mend and mend.in_base and not in_base:
+            return Presence.SHIPS
         if in_base or self.head in known.holding:
             return Presence.STANDS
         if self.base in known.lacking:
@@ -169,7 +174,7 @@ def commit_key(commit: str | None) -> str:
 
 
 def _carry_held(tracker: Tracker, known: KnownFinding, assessment: Assessment, carried: Carried) -> None:
-    change, located = tracker.change, tracker.locate(known)
+    located = tracker.locate(known)
     place = {"line": located.place.line, "end_line": located.place.end_line} if located.place else {}
     finding = known.finding.model_copy(update=place | {"file": located.path, "carried_from": known.raised_in, "id": ""})
     again = carried.counted.get(finding.fingerprint) or _requoted(tracker, finding, carried)
@@ -178,20 +183,37 @@ def _carry_held(tracker: Tracker, known: KnownFinding, assessment: Assessment, c
         return
     if again:
         del carried.counted[again.fingerprint]
-    if not tracker.matters(finding):
-        return
-    dismissed = find_dismissal(tracker.state, change, finding) is not None
-    if not ships:
-        if not dismissed and finding.severity.reaches(change.settings.fail_on) and _is_open(tracker.state, finding):
-            carried.live.append(finding)
-            carried.in_question += [finding] * (not again and finding.file in change.texts)
-    elif not _is_looked_for(finding, change):
-        carried.unchecked += [finding] * (not dismissed)
+    if tracker.matters(finding):
+        stands = (
+            _ship(tracker, known, finding, assessment, carried) if ships else _leave_live(tracker, finding, carried)
+        )
+        if stands and not again and find_dismissal(tracker.state, tracker.change, finding) is None:
+            carried.in_question.append(finding)
+
+
+def _ship(tracker: Tracker, known: KnownFinding, finding: Finding, assessment: Assessment, carried: Carried) -> bool:
+    """Returns whether it counts."""
+    change = tracker.change
+    if not _is_looked_for(finding, change):
+        if find_dismissal(tracker.state, change, finding) is None:
+            carried.unchecked.append(finding)
     elif finding.source != MODEL_SOURCE and assessment.checked and (known.bare or change.bundle.paths is not None):
         _list_fixed(tracker.state, known.finding, carried)  # its check has passed this very code
     else:
         carried.counted[finding.fingerprint] = finding
-        carried.in_question += [finding] * (not again and not dismissed)
+    return finding.fingerprint in carried.counted
+
+
+def _leave_live(tracker: Tracker, finding: Finding, carried: Carried) -> bool:
+    """Returns whether a review could read it. A fix that waits on another branch resolves it, and leaves it live."""
+    state, change = tracker.state, tracker.change
+    by_hand = finding.fingerprint in state.decided and state.decided[finding.fingerprint].settled_by_hand
+    if by_hand or find_dismissal(state, change, finding) is not None:
+        return False
+    if finding.severity.reaches(change.settings.fail_on):
+        carried.live.append(finding)
+        return finding.file in change.texts
+    return False
 
 
 def _yields(again: Finding, known: Finding, ships: bool) -> bool:
@@ -211,11 +233,6 @@ def _requoted(tracker: Tracker, known: Finding, carried: Carried) -> Finding | N
     return None
 
 
-def _is_open(state: State, finding: Finding) -> bool:
-    """A fix that waits on another branch resolves a finding, and leaves it live."""
-    return finding.fingerprint not in state.decided or not state.decided[finding.fingerprint].settled_by_hand
-
-
 def _is_looked_for(finding: Finding, change: Change) -> bool:
     settings = change.settings
     if finding.source == MODEL_SOURCE:
@@ -228,11 +245,11 @@ def _settle(tracker: Tracker, known: KnownFinding, reviews: dict[str, Review], c
     if not (tracker.state.status(finding.fingerprint).active and tracker.succeeds(known)):
         return
     file = tracker.change.files.get(tracker.locate(known).path)
-    rewritten = file and file.added and not known.mend
-    if file and rewritten and finding.source == MODEL_SOURCE and reviews.get(file.path) is not Review.MODEL:
-        carried.unconfirmed += [finding] * tracker.matters(finding)
-    else:
+    rewritten_unread = file and file.added and reviews.get(file.path) is not Review.MODEL
+    if finding.source != MODEL_SOURCE or known.mend or not rewritten_unread:
         _list_fixed(tracker.state, finding, carried)
+    elif tracker.matters(finding):
+        carried.unconfirmed.append(finding)
 
 
 def _list_fixed(state: State, finding: Finding, carried: Carried) -> None:

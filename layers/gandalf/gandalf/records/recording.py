@@ -71,8 +71,8 @@ def _follow(tracker: Tracker, report: Report, now: datetime) -> dict[str, KnownF
             cited = Anchor.of(tracker.index, mend.file, mend.line, mend.line, mend.evidence)
             # Code that was put back is looked for itself, as added code is.
             update["mend"] = cited.model_copy(update={"side": Side.ADDED}) if cited.side is Side.AFFECTED else cited
-        if presence is Presence.STANDS:
-            known = _observe(known, tracker.base, holds=True)
+        if presence in (Presence.STANDS, Presence.SHIPS):
+            known = _observe(known, tracker.base, holds=presence is Presence.STANDS)
         if presence is not Presence.AS_BASE and mark not in counted:
             holds = mark in shown or (presence is Presence.STANDS and mark not in fixed)
             known = _observe(known, tracker.head, holds)
@@ -89,8 +89,9 @@ def _sight(
 ) -> KnownFinding:
     seen = {"finding": finding.model_copy(update={"carried_from": None}), "report_id": report.id}
     if known and finding.carried_from:
-        anchor = tracker.anchor(known).model_copy(update={"path": finding.file})
-        return known.model_copy(update=seen | {"anchor": anchor, "subject": report.subject})
+        anchor = tracker.anchor(known)
+        moved_to = [path for path in dict.fromkeys([*known.moved_to, finding.file]) if path != anchor.path]
+        return known.model_copy(update=seen | {"anchor": anchor, "moved_to": moved_to, "subject": report.subject})
     # Raised although its mend stands, it was not mended.
     mend = known.mend if known and tracker.locate(known).presence is not Presence.GONE else None
     raised = {

@@ -26,6 +26,8 @@ class KnownFinding(Record):
     bare: bool = False
     # Nothing for one from a report of format 1, until an audit has its code.
     anchor: Anchor | None = None
+    # The other files that its code has moved to.
+    moved_to: list[str] = []
     # The code that a review cited as mending it. The finding is back in a change that lacks this.
     mend: Anchor | None = None
     # Digests of the latest commits that have the fault and that lack it, and of the one that fixed it.
