@@ -14,7 +14,8 @@ Afterwards:
 \b
 Exit codes:
   0  the patch was applied, the loop reached APPROVED, or there was nothing to fix
-  1  no patch was applied: it waits for a decision, was rejected, or none was green
+  1  no patch was applied: it waits for a decision, was rejected, or none was green;
+     or a secret in git's history has to be revoked
   2  bad usage, settings or input, or no sandbox
   3  an audit was incomplete, or the model or the service did not answer
   A deploy command that fails passes on its own code."""
@@ -60,7 +61,8 @@ def _list(as_json: bool) -> None:
     """List this work tree's proposals, the newest first."""
     from gandalf_cli.fix.proposal import Proposals
 
-    proposals = Proposals(Repository.open(Path.cwd()).root).all()
+    stored = Proposals(Repository.open(Path.cwd()).root)
+    proposals = list(map(stored.shown, stored.all()))
     if as_json:
         return show_json({"proposals": proposals})
     rows = [
@@ -79,7 +81,7 @@ def _show(start: str, as_json: bool) -> None:
     from gandalf_cli.fix.proposal import Proposals
 
     proposals = Proposals(Repository.open(Path.cwd()).root)
-    proposal = proposals.find(start)
+    proposal = proposals.shown(proposals.find(start))
     if as_json:
         return show_json(proposal)
     click.echo(display.describe(proposal), color=wants_colour())
@@ -96,7 +98,7 @@ def _approve(start: str, as_json: bool) -> None:
     from gandalf_cli.fix.decision import Decisions
 
     decisions = Decisions(Repository.open(Path.cwd()))
-    proposal = decisions.approve(decisions.proposals.find(start))
+    proposal = decisions.proposals.shown(decisions.approve(decisions.proposals.find(start)))
     return show_json(proposal) if as_json else show(display.standing(proposal))
 
 
@@ -106,14 +108,13 @@ def _approve(start: str, as_json: bool) -> None:
 @json_option
 def _reject(start: str, reason: str, as_json: bool) -> None:
     """Reject a patch. The repository stays as it is."""
-    from gandalf.change.secrets import redact
     from gandalf_cli.fix import display
     from gandalf_cli.fix.decision import Decisions
 
     if len(reason) > MAX_REASON:
         raise click.UsageError(f"--reason takes up to {MAX_REASON} characters.")
     decisions = Decisions(Repository.open(Path.cwd()))
-    proposal = decisions.reject(decisions.proposals.find(start), redact(reason))
+    proposal = decisions.proposals.shown(decisions.reject(decisions.proposals.find(start), reason))
     return show_json(proposal) if as_json else show(display.standing(proposal))
 
 

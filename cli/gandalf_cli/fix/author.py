@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from gandalf.change.secrets import redact
+from gandalf.change.secrets import Found, redact
 from gandalf.review.model import Conversation, Model
 from gandalf.review.model.answer import Json
 from gandalf.review.tools import FileTools
@@ -32,13 +32,15 @@ class _Explorer:
     """The review's read-only tools, on the files as the latest patch leaves them."""
 
     tools: FileTools
+    known: Found
 
     @property
     def definitions(self) -> list[Json]:
         return self.tools.definitions
 
     def run(self, name: str, arguments: Json) -> str:
-        say(redact(f"  {name} {arguments.get('path') or arguments.get('text') or arguments.get('prefix') or ''}"))
+        subject = arguments.get("path") or arguments.get("text") or arguments.get("prefix") or ""
+        say(redact(f"  {name} {subject}", known=self.known))
         return self.tools.run(name, arguments)
 
 
@@ -48,7 +50,7 @@ class Author:
     model: Model
     # Why the model cannot be asked, if it cannot.
     absent: str = ""
-    _explorer: _Explorer = field(default_factory=lambda: _Explorer(FileTools({})))
+    _explorer: _Explorer = field(default_factory=lambda: _Explorer(FileTools({}), Found()))
     _conversation: Conversation[Edits] | None = None
 
     def propose(self, last: Attempt | None) -> Idea:
@@ -56,17 +58,20 @@ class Author:
         if self.absent:
             raise GaveUpError(self.absent)
         draft = last.idea.draft if last else Draft(self.judge.suite.snapshot)
-        self._explorer.tools = FileTools(Texts(draft))
+        self._explorer.tools, self._explorer.known = FileTools(Texts(draft)), draft.found
         say("Asking the model")
-        edits = self._ask(render("outcome", attempt=last, baseline=self.judge.baseline) if last else "")
+        edits = self._ask(self._render("outcome", attempt=last, baseline=self.judge.baseline) if last else "")
         for misfits in range(1, _MAX_MISFITS + 1):
             try:
                 return _idea(edits, draft)
             except EditError as error:
-                say(f"  An edit does not fit: {error}")
+                say(redact(f"  An edit does not fit: {error}", known=draft.found))
                 if misfits < _MAX_MISFITS:
-                    edits = self._ask(render("misfit", reason=str(error)))
+                    edits = self._ask(self._render("misfit", reason=str(error)))
         raise GaveUpError(f"the model's edits did not fit the files, {_MAX_MISFITS} times in a row")
+
+    def _render(self, name: str, **values: object) -> str:
+        return render(name, self._explorer.known, **values)
 
     def _ask(self, news: str) -> Edits:
         spending, before = self.judge.spending, self.model.usage
@@ -82,8 +87,8 @@ class Author:
 
     def _open(self, news: str) -> Conversation[Edits]:
         task, settings = self.judge.task, self.judge.task.change.settings
-        system = render("system", settings=settings, steps=MAX_STEPS, more_steps=STEPS_TO_LOOK_AGAIN)
-        opening = render("task", task=task, baseline=self.judge.baseline, news=news)
+        system = self._render("system", settings=settings, steps=MAX_STEPS, more_steps=STEPS_TO_LOOK_AGAIN)
+        opening = self._render("task", task=task, baseline=self.judge.baseline, news=news)
         effort = settings.effort or Effort.HIGH
         return Conversation(
             self.model, system, opening, self._explorer, PROPOSE_EDITS, effort, MAX_STEPS, max_reading=_MAX_READING
@@ -91,7 +96,8 @@ class Author:
 
 
 def _idea(edits: Edits, draft: Draft) -> Idea:
-    edited, summary = edits.apply(draft), redact(edits.summary)[:_MAX_SUMMARY]
+    edited = edits.apply(draft)
+    summary = redact(edits.summary, known=edited.found)[:_MAX_SUMMARY]
     if not edited.patch or edited.patch == draft.patch:
         raise GaveUpError(f"the model proposes no further edit: {summary}")
     return Idea(edited, summary)

@@ -1,20 +1,26 @@
 """What ties an approval to one patch and one tree, and the only code that writes to the real repository."""
 
+import hashlib
+import hmac
+import re
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 from pydantic import ConfigDict
 
 from gandalf.errors import InputError
 from gandalf.report.finding import Record
-from gandalf_cli.fix.patch import EditError, Patch, Rewrite, decode, encode, split_lines
+from gandalf_cli.fix.patch import EditError, Patch, Rewrite, decode, encode, header, split_lines
 from gandalf_cli.fix.snapshot import Snapshot, check_path, write_file
-from gandalf_cli.fix.text import differences
+from gandalf_cli.fix.state import binding_key
+from gandalf_cli.fix.text import BOM, differences
 from gandalf_cli.fix.worktree import Manifest, WorkTree, printable, take_manifest, tree_hash
 
 _NAMED_FILES = 3
+_HEADER = re.compile(r"^(?:diff --git|(?:new|deleted) file mode|index) .*\n", re.MULTILINE)
 
 
 class StaleError(InputError):
@@ -29,6 +35,8 @@ class Splice(Record):
     start: int
     end: int
     data: bytes
+    # The path and index of a line that follows `data`. A line that moves may hold a secret, so it is not copied.
+    source: tuple[str, int] | None = None
 
 
 class FileEdit(Record):
@@ -38,29 +46,40 @@ class FileEdit(Record):
 
 
 class Binding(Record):
+    """From format 2 on its digests are keyed, since a plain one would confirm a guess at a password in a file."""
+
+    format: Literal[1, 2] = 1
     manifest: Manifest
     edits: dict[str, FileEdit]
     outputs: list[str] = []
 
     @classmethod
     def of(cls, patch: Patch, snapshot: Snapshot) -> "Binding":
-        edits = {path: _describe(rewrite) for path, rewrite in patch.files.items()}
-        return cls(manifest=snapshot.manifest, edits=edits, outputs=list(map(printable, snapshot.original.outputs)))
+        lines = {row: (path, at) for path, each in patch.files.items() for at, row in enumerate(_bare(each.before))}
+        return cls(
+            format=2,
+            manifest=_keyed(snapshot.manifest, binding_key(snapshot.root, create=True)),
+            edits={path: _describe(rewrite, lines) for path, rewrite in patch.files.items()},
+            outputs=list(map(printable, snapshot.original.outputs)),
+        )
 
-    def apply(self, root: Path, patch_hash: str, tree: str) -> None:
+    def apply(self, root: Path, diff: str, patch_hash: str, tree: str) -> None:
         """Writes all of the patch or none of it. The index and the history are left alone."""
         self._check_tree(root, tree)
         try:
-            patch = Patch({path: _rewrite(root, path, edit) for path, edit in self.edits.items()})
+            before = {path: _read(root, path) for path in self.edits}
         except EditError as error:
             raise StaleError(f"{error}: run `gandalf fix` again") from error
-        if patch.hash != patch_hash:
+        lines = {path: _bare(data) for path, data in before.items()}
+        patch = Patch({path: _rewrite(before[path], edit, lines) for path, edit in self.edits.items()})
+        if patch_hash != (_former_hash(patch, diff) if self.format == 1 else hash_patch(patch, diff, root)):
             raise StaleError("the stored patch is not the one that was tested: run `gandalf fix` again")
         with _uninterrupted():
             _write(root, patch)
 
     def _check_tree(self, root: Path, tree: str) -> None:
         now = take_manifest(root, WorkTree.scan(root, self.outputs).files)
+        now = now if self.format == 1 else _keyed(now, binding_key(root))
         if tree_hash(now) != tree:
             changed = sorted({path for path, _ in now.items() ^ self.manifest.items()})
             more = f" and {len(changed) - _NAMED_FILES} more" if len(changed) > _NAMED_FILES else ""
@@ -68,22 +87,55 @@ class Binding(Record):
             raise StaleError(f"{names}{more} changed since the patch was tested: undo that, or run `gandalf fix` again")
 
 
-def _describe(rewrite: Rewrite) -> FileEdit:
+def hash_patch(patch: Patch, diff: str, root: Path) -> str:
+    """Of the real bytes, and of the diff that a person reads in their place."""
+    return hmac.digest(binding_key(root), encode(diff + _name_bytes(patch, "sha256")), "sha256").hex()
+
+
+def _former_hash(patch: Patch, diff: str) -> str | None:
+    """Format 1 hashed the diff alone, whose `index` lines named the real bytes."""
+    names_it = "".join(_HEADER.findall(diff)) == _name_bytes(patch, "sha1")
+    return hashlib.sha256(diff.encode()).hexdigest() if names_it else None
+
+
+def _name_bytes(patch: Patch, algorithm: str) -> str:
+    def blob(data: bytes | None) -> str:
+        return "0" * 40 if data is None else hashlib.new(algorithm, b"blob %d\0%b" % (len(data), data)).hexdigest()
+
+    files = patch.files.items()
+    return "".join(f"{''.join(header(p, each))}index {blob(each.before)}..{blob(each.after)}\n" for p, each in files)
+
+
+def _keyed(manifest: Manifest, key: bytes) -> Manifest:
+    return {path: hmac.digest(key, f"{digest} {path}".encode(), "sha256").hex() for path, digest in manifest.items()}
+
+
+def _bare(data: bytes | None) -> list[str]:
+    return split_lines(decode(data or b"").removeprefix(BOM))
+
+
+def _describe(rewrite: Rewrite, lines: dict[str, tuple[str, int]]) -> FileEdit:
     old, new = (split_lines(decode(data or b"")) for data in (rewrite.before, rewrite.after))
-    splices = [
-        Splice(start=old_span.start, end=old_span.stop, data=encode("".join(new[new_span])))
-        for same, old_span, new_span in differences(old, new)
-        if not same
-    ]
+    splices = []
+    for old_span, new_span in (spans for same, *spans in differences(old, new) if not same):
+        splices.append(Splice(start=old_span.start, end=old_span.stop, data=b""))
+        for row in new[new_span]:
+            source = lines.get(row.removeprefix(BOM))
+            data = encode(BOM * row.startswith(BOM) if source else row)
+            splices.append(Splice(start=old_span.stop, end=old_span.stop, data=data, source=source))
     return FileEdit(deleted=rewrite.after is None, executable=rewrite.executable, splices=splices)
 
 
-def _rewrite(root: Path, path: str, edit: FileEdit) -> Rewrite:
+def _read(root: Path, path: str) -> bytes | None:
     check_path(root, path)
-    before = (root / path).read_bytes() if (root / path).is_file() else None
+    return (root / path).read_bytes() if (root / path).is_file() else None
+
+
+def _rewrite(before: bytes | None, edit: FileEdit, lines: dict[str, list[str]]) -> Rewrite:
     rows = split_lines(decode(before or b""))
     for splice in reversed(edit.splices):
-        rows[splice.start : splice.end] = [decode(splice.data)]
+        path, at = splice.source or ("", 0)
+        rows[splice.start : splice.end] = [decode(splice.data), *lines.get(path, [])[at : at + 1]]
     return Rewrite(before, None if edit.deleted else encode("".join(rows)), edit.executable)
 
 

@@ -10,6 +10,7 @@ from gandalf_cli.fix.proposal import Proposal, Proposals, Status
 from gandalf_cli.gates.opening import uses_service
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.identity import who
+from gandalf_cli.masking import mask_typed
 from gandalf_cli.terminal import say
 
 _NOT_PENDING = {
@@ -45,6 +46,7 @@ class Decisions:
             return ruled if ruled.status is Status.APPLIED else self._apply(_pending(ruled), who(self.repository))
 
     def reject(self, proposal: Proposal, reason: str = "") -> Proposal:
+        reason = mask_typed(reason, self.repository)
         with self.proposals.deciding(proposal) as now:
             decided = {"status": Status.REJECTED, "decided_by": who(self.repository), "reason": reason}
             return self._tell(self.proposals.save(_pending(now), **decided), "withdrawn")
@@ -59,11 +61,12 @@ class Decisions:
             return proposal
         status, by, reason = back_office.ruling(proposal)
         if status in ("rejected", "withdrawn"):
+            reason = mask_typed(reason, self.repository)
             return self.proposals.save(proposal, status=Status.REJECTED, decided_by=by, reason=reason)
         return self._apply(proposal, by) if status == "approved" else proposal
 
     def _apply(self, proposal: Proposal, by: str) -> Proposal:
-        self.proposals.binding(proposal).apply(self.repository.root, proposal.patch_hash, proposal.tree)
+        self.proposals.binding(proposal).apply(self.repository.root, proposal.patch, proposal.patch_hash, proposal.tree)
         applied = self.proposals.save(proposal, status=Status.APPLIED, decided_by=by)
         HeldAnswers(self.repository).release()
         return self._tell(applied, "applied")

@@ -12,11 +12,11 @@ from gandalf.settings import Language
 from gandalf_cli.fix.attempt import Attempt
 from gandalf_cli.fix.proposal import Proposal, Status
 from gandalf_cli.fix.suite import CommandRun
-from gandalf_cli.fix.task import Task
+from gandalf_cli.fix.task import Task, past_secrets
 from gandalf_cli.terminal import say
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
-_HEADERS = ("diff --git ", "index ", "new file mode ", "deleted file mode ")
+_HEADERS = ("diff --git ", "new file mode ", "deleted file mode ")
 _LAST_ROWS = 15
 
 
@@ -34,7 +34,7 @@ def tell_run(run: CommandRun, before: Sequence[CommandRun] = ()) -> None:
 def tell_audit(attempt: Attempt) -> None:
     if attempt.report:
         say(f"  Audit of the patched change: {summary.verdict(attempt.report)}")
-    for row in _objections(attempt.remaining, attempt.introduced):
+    for row in _objections(attempt.remaining + past_secrets(attempt.report), attempt.introduced):
         say(f"    {row}")
 
 

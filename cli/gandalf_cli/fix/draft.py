@@ -6,20 +6,25 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from gandalf.change.diff import to_text
-from gandalf.change.secrets import redact
+from gandalf.change.secrets import Found, redact
 from gandalf.report.finding import Edit
-from gandalf_cli.fix.patch import EditError, Patch
+from gandalf_cli.fix.patch import EditError, Patch, split_lines
 from gandalf_cli.fix.snapshot import Snapshot
 from gandalf_cli.fix.text import plain, restore, view
-
-# Larger files are data or build output, and searching them would only be slow.
-_MAX_READABLE_BYTES = 2_000_000
 
 
 @dataclass(frozen=True)
 class Draft:
     snapshot: Snapshot
     patch: Patch = field(default_factory=Patch)
+
+    @cached_property
+    def found(self) -> Found:
+        return self.snapshot.found_with(self.patch)
+
+    @cached_property
+    def diff(self) -> str:
+        return self.patch.diff(self.found)
 
     def read(self, path: str) -> bytes | None:
         return (self.patch.files.get(path) or self.snapshot.unchanged(path)).after
@@ -28,7 +33,7 @@ class Draft:
         data = self.read(path)
         if data is None:
             raise EditError(f"{path} does not exist")
-        return view(data, path)
+        return view(data, path, self.snapshot.found)
 
     def edit_all(self, edits: Iterable[Edit]) -> "Draft":
         draft = self
@@ -38,21 +43,27 @@ class Draft:
 
     def edit(self, edit: Edit) -> "Draft":
         path, search, new = edit.path.removeprefix("./"), plain(edit.search), plain(edit.replace)
-        if not search:
-            text = "" if self.read(path) is None else self.text(path)
-            return self.write(path, text + ("\n" if text and not text.endswith("\n") else "") + new)
-        text = self.text(path)
-        at = _find_once(text, search, path)
-        return self.write(path, text[:at] + new + text[at + len(search) :])
+        text = "" if not search and self.read(path) is None else self.text(path)
+        if not search and text and not text.endswith("\n"):
+            new = f"\n{new}"
+        start = _find_once(text, search, path) if search else len(text)
+        end = start + len(search)
+        above, rest = text[:start].rpartition("\n")[2], "".join(text[end:].partition("\n")[:2])
+        if search.endswith("\n") and (above + new)[-1:] in ("", "\n"):
+            rest = ""
+        first = text.count("\n", 0, start)
+        span = slice(first, first + len(split_lines(above + search + rest)))
+        return self.write(path, span, split_lines(above + new + rest))
 
     def create(self, path: str, text: str) -> "Draft":
         """A file that the patch itself created may be written anew."""
         if self.snapshot.unchanged(path).before is not None and self.read(path) is not None:
             raise EditError(f"{path} exists already: change it by search and replace")
-        return self.write(path, plain(text))
+        return self.write(path, slice(None), split_lines(plain(text)))
 
-    def write(self, path: str, text: str) -> "Draft":
-        return self.put(path, restore(self.read(path) or b"", path, text))
+    def write(self, path: str, span: slice, rows: list[str]) -> "Draft":
+        data = self.read(path) or b""
+        return self.put(path, restore(data, view(data, path, self.snapshot.found), span, rows))
 
     def delete(self, path: str) -> "Draft":
         self.text(path)
@@ -78,7 +89,7 @@ class Texts(Mapping[str, str]):
     @cached_property
     def _paths(self) -> dict[str, None]:
         snapshot, patched = self._draft.snapshot, self._draft.patch.files
-        small = (p for p in snapshot.regular_files() if (snapshot.folder / p).stat().st_size <= _MAX_READABLE_BYTES)
+        small = snapshot.readable(snapshot.regular_files())
         return dict.fromkeys(p for p in sorted({*small, *patched}) if p not in patched or patched[p].after is not None)
 
     def __getitem__(self, path: str) -> str:
@@ -87,7 +98,8 @@ class Texts(Mapping[str, str]):
         if path not in self._read:
             rewrite = self._draft.patch.files.get(path)
             data = (rewrite.after or b"") if rewrite else (self._draft.snapshot.folder / path).read_bytes()
-            self._read[path] = "(a binary file)" if b"\0" in data else redact(to_text(data), path)
+            known = self._draft.snapshot.found
+            self._read[path] = "(a binary file)" if b"\0" in data else redact(to_text(data), path, known)
         return self._read[path]
 
     def __iter__(self) -> Iterator[str]:

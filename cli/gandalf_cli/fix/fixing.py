@@ -1,10 +1,13 @@
 """One fix, from a task to a decision."""
 
 import os
+import shlex
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gandalf.change.secrets import Detector
+from gandalf.records.decisions import REASON_PLACEHOLDER
 from gandalf.report.formats import summary
 from gandalf.report.report import Report
 from gandalf.review.model import Model
@@ -26,7 +29,7 @@ from gandalf_cli.fix.sandbox import Unconfined, find_sandbox
 from gandalf_cli.fix.snapshot import take_snapshot
 from gandalf_cli.fix.spending import Spending
 from gandalf_cli.fix.suite import Suite
-from gandalf_cli.fix.task import Task
+from gandalf_cli.fix.task import Task, past_secrets
 from gandalf_cli.fix.trial import Trial
 from gandalf_cli.gates.gate import Gate
 from gandalf_cli.gates.opening import uses_service
@@ -69,6 +72,19 @@ class Fixer:
             ending, message = _ENDINGS[proposal.status], display.standing(proposal)
         return Outcome(outcome=ending, message=message, proposals=[proposal], logs=logs, report=report)
 
+    def with_revocation(self, outcome: Outcome) -> Outcome:
+        """Ends its message with what a person must do about the secrets in its report's commits."""
+        if not (past := past_secrets(outcome.report)):
+            return outcome
+        first, project = past[0], ["--project", self.options.project] if self.options.project else []
+        short = first.fingerprint.partition(":")[2][:12]
+        dismiss = shlex.join(["gandalf", "findings", "dismiss", short, "--reason", REASON_PLACEHOLDER, *project])
+        on_record = any(each.fingerprint == first.fingerprint for each in self.gate.findings())
+        how = f": {dismiss}" if on_record else " that `gandalf audit` reports."
+        more = f" (and {len(past) - 1} more)" * (len(past) > 1)
+        advice = f"A secret from {first.file}{more} stays in git's history. Revoke it, then dismiss the finding{how}"
+        return outcome.model_copy(update={"message": f"{outcome.message} {advice}"})
+
     def _work(self, task: Task) -> tuple[Work, Proposal | None]:
         settings, provider = task.change.settings, Provider.from_environment(os.environ)
         absent = _NO_MODEL if not provider else _CHECKS_ONLY if self.options.checks_only else ""
@@ -76,7 +92,9 @@ class Fixer:
             return Work(stopped=absent), None
         commands = project_commands(self.tests, settings.fix.commands, self.repository)
         sandbox = Unconfined() if self.no_sandbox else find_sandbox(settings.fix.image)
-        with take_snapshot(self.repository.root, settings.fix.include, self.options.output) as snapshot:
+        known = task.found.copy()
+        Detector(known).mask("\n".join(commands))
+        with take_snapshot(self.repository.root, settings.fix.include, self.options.output, known) as snapshot:
             refuse_repeats(task, snapshot, self.repository)
             suite = Suite(snapshot, sandbox, commands, settings.fix.timeout)
             trial = Trial(self.repository, self.gate, self.options.timeout)
@@ -103,10 +121,12 @@ def _older_failure(proposal: Proposal) -> str:
 
 
 def nothing_to_fix(report: Report) -> Outcome:
-    if causes := summary.unreviewed(report):
+    if (causes := summary.unreviewed(report)) and not past_secrets(report):
         message = f"No finding to fix, but the audit is incomplete: {next(iter(causes))}."
         return Outcome(
             outcome=Ending.GAVE_UP if CAPPED in causes else Ending.INCOMPLETE, message=message, report=report
         )
+    if past_secrets(report):
+        return Outcome(outcome=Ending.GAVE_UP, message="Nothing is left that a patch can fix.", report=report)
     message = f"Nothing to fix: the verdict is {summary.verdict(report)}."
     return Outcome(outcome=Ending.NOTHING_TO_FIX, message=message, report=report)

@@ -44,12 +44,15 @@ def _apply(draft: Draft, file: _File) -> Draft:
         return draft.put(file.new, draft.read(file.new), file.executable)
     if file.old != file.new:
         draft = _rename(draft, file.old, file.new)
-    rows, shift = split_lines(draft.text(file.new)), 0
+    shift = 0
     for number, hunk in enumerate(file.hunks, 1):
+        rows = split_lines(draft.text(file.new))
         at = _place(rows, hunk, shift, f"hunk {number} of {file.new}")
-        rows[at : at + len(hunk.old)] = hunk.new
+        end = at + len(hunk.old)
+        ended = [row.removesuffix("\n") + "\n" for row in hunk.new]
+        draft = draft.write(file.new, slice(at, end), ended if end < len(rows) else ended[:-1] + hunk.new[-1:])
         shift += len(hunk.new) - len(hunk.old)
-    return draft.write(file.new, "".join([row.removesuffix("\n") + "\n" for row in rows[:-1]] + rows[-1:]))
+    return draft
 
 
 def _rename(draft: Draft, old: str, new: str) -> Draft:

@@ -8,6 +8,8 @@ from gandalf.report.formats import summary
 from gandalf.report.report import Report
 from gandalf_cli.fix import display
 from gandalf_cli.fix.attempt import Attempt, Idea
+from gandalf_cli.fix.draft import Draft
+from gandalf_cli.fix.following import follow
 from gandalf_cli.fix.marks import is_test, list_marks
 from gandalf_cli.fix.patch import Patch
 from gandalf_cli.fix.plan import named_commands, with_scripts
@@ -55,12 +57,19 @@ class Judge:
         marks = list_marks(patch, with_scripts(self.suite.commands, self.suite.snapshot))
         if not all(run.passed for run in runs):
             return Attempt(self.task, idea, runs, marks=marks)
-        report = self.trial.audit(self.spending.capped(patched_change(self.task, patch, self.shadow)))
-        self.spending.add(report.usage)
+        report = self._audit(idea.draft)
         marks += self._losses(runs) + self._props(patch) + self._gaps(report)
         attempt = Attempt(self.task, idea, runs, report, marks)
         display.tell_audit(attempt)
         return attempt
+
+    def _audit(self, draft: Draft) -> Report:
+        patched = patched_change(self.task, draft, self.shadow)
+        report = self.trial.audit(self.spending.capped(patched))
+        self.spending.add(report.usage)
+        report, usage = follow(self.task, self.spending.capped(patched), report, self.trial)
+        self.spending.add(usage)
+        return report
 
     def _losses(self, runs: list[CommandRun]) -> list[str]:
         """Code can skip tests, or end the runner early, without touching a test file."""

@@ -1,14 +1,12 @@
 """A patch: whole files before and after, and the unified diff that code makes of them."""
 
-import difflib
-import hashlib
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from difflib import SequenceMatcher
 
 from gandalf.change.diff_paths import NO_FILE, quote
-from gandalf.change.secrets import redact
+from gandalf.change.secrets import Found, redact
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
@@ -37,15 +35,10 @@ class Patch:
         files = {**self.files, path: rewrite}
         return Patch({name: files[name] for name in sorted(files) if files[name].before != files[name].after})
 
-    @cached_property
-    def diff(self) -> str:
-        """Redacted, since it is shown and stored. Its `index` lines name the real bytes all the same."""
-        text = "".join(row for path, rewrite in self.files.items() for row in _rows(path, rewrite))
+    def diff(self, known: Found) -> str:
+        """It is shown and stored, so it is redacted and has no `index` lines: a blob's id would confirm a guess."""
+        text = "".join(row for path, rewrite in self.files.items() for row in _rows(path, rewrite, known))
         return encode(text).decode(errors="backslashreplace")
-
-    @property
-    def hash(self) -> str:
-        return hashlib.sha256(self.diff.encode()).hexdigest()
 
 
 def decode(data: bytes) -> str:
@@ -62,17 +55,30 @@ def split_lines(text: str) -> list[str]:
     return _LINE.findall(text)
 
 
-def _rows(path: str, rewrite: Rewrite) -> Iterator[str]:
-    old, new = quote(f"a/{path}"), quote(f"b/{path}")
-    yield f"diff --git {old} {new}\n"
+def header(path: str, rewrite: Rewrite) -> Iterator[str]:
+    yield f"diff --git {quote(f'a/{path}')} {quote(f'b/{path}')}\n"
     if None in (rewrite.before, rewrite.after):
         yield f"{'deleted' if rewrite.after is None else 'new'} file mode {100755 if rewrite.executable else 100644}\n"
-    yield f"index {_blob_id(rewrite.before)}..{_blob_id(rewrite.after)}\n"
-    before, after = (split_lines(redact(decode(data or b""), path)) for data in (rewrite.before, rewrite.after))
-    old, new = NO_FILE if rewrite.before is None else old, NO_FILE if rewrite.after is None else new
-    for row in difflib.unified_diff(before, after, old, new):
-        yield row if row.endswith("\n") else f"{row}\n\\ No newline at end of file\n"
 
 
-def _blob_id(data: bytes | None) -> str:
-    return "0" * 40 if data is None else hashlib.sha1(b"blob %d\0%b" % (len(data), data)).hexdigest()
+def _rows(path: str, rewrite: Rewrite, known: Found) -> Iterator[str]:
+    """The real lines are compared, since two that differ can look alike once masked."""
+    yield from header(path, rewrite)
+    texts = [decode(data or b"") for data in (rewrite.before, rewrite.after)]
+    if any(texts):
+        yield f"--- {NO_FILE if rewrite.before is None else quote(f'a/{path}')}\n"
+        yield f"+++ {NO_FILE if rewrite.after is None else quote(f'b/{path}')}\n"
+    old, new = (split_lines(redact(text, path, known)) for text in texts)
+    for hunk in SequenceMatcher(None, split_lines(texts[0]), split_lines(texts[1])).get_grouped_opcodes():
+        yield f"@@ -{_span(hunk[0][1], hunk[-1][2])} +{_span(hunk[0][3], hunk[-1][4])} @@\n"
+        for tag, old_from, old_to, new_from, new_to in hunk:
+            yield from _signed(" " if tag == "equal" else "-", old[old_from:old_to])
+            yield from _signed("+", [] if tag == "equal" else new[new_from:new_to])
+
+
+def _span(start: int, stop: int) -> str:
+    return str(stop) if stop - start == 1 else f"{start + (stop > start)},{stop - start}"
+
+
+def _signed(sign: str, rows: list[str]) -> Iterator[str]:
+    return (sign + row + ("" if row.endswith("\n") else "\n\\ No newline at end of file\n") for row in rows)

@@ -1,5 +1,6 @@
 """A patch as it is handed to a person, and its folder, which outlives the command."""
 
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,10 +12,13 @@ from typing import Literal, TypeVar
 from filelock import FileLock
 from pydantic import BaseModel, Field, ValidationError
 
+from gandalf.change.secrets import MARKER, redact
+from gandalf.change.secrets.marker import UNNUMBERED
 from gandalf.errors import InputError, describe
 from gandalf.report.finding import Finding, Record
 from gandalf.report.report import Verdict
 from gandalf_cli.fix.binding import Binding
+from gandalf_cli.fix.patch import decode
 from gandalf_cli.fix.state import state_folder
 from gandalf_cli.fix.suite import CommandRun
 from gandalf_cli.storage import write_whole
@@ -31,7 +35,8 @@ class Status(StrEnum):
 
 
 class Proposal(Record):
-    format: Literal[1] = 1
+    # From 2 on, `patch_hash` and `tree` are keyed, and `patch` has no `index` lines.
+    format: Literal[1, 2] = 2
     id: str = Field(default_factory=lambda: str(uuid.uuid4()))
     created_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     status: Status
@@ -71,7 +76,7 @@ class Proposals:
     """Those of one work tree."""
 
     def __init__(self, root: Path) -> None:
-        self._folder = state_folder(root) / "proposals"
+        self._root, self._folder = root, state_folder(root) / "proposals"
 
     def folder(self, proposal: Proposal) -> Path:
         return self._folder / proposal.id
@@ -89,6 +94,18 @@ class Proposals:
 
     def binding(self, proposal: Proposal) -> Binding:
         return _read(Binding, self.folder(proposal) / "binding.json")
+
+    def shown(self, proposal: Proposal) -> Proposal:
+        """Where one of format 1 touches a secret, any of its digests could confirm a guess."""
+        if proposal.format != 1:
+            return proposal
+        files = (path for path in proposal.files if (self._root / path).is_file())
+        texts = (redact(decode((self._root / path).read_bytes()), path) for path in files)
+        if not any(map(MARKER.search, [proposal.model_dump_json(), *texts])):
+            return proposal
+        patch = re.sub(r"(?m)^index .*\n", "", proposal.patch)
+        text = proposal.model_copy(update={"patch": patch, "patch_hash": "", "tree": ""}).model_dump_json()
+        return Proposal.model_validate_json(MARKER.sub(rf"[REDACTED:\g<kind>:{UNNUMBERED}]", text))
 
     def all(self) -> list[Proposal]:
         """The newest first."""

@@ -19,6 +19,7 @@ from gandalf_cli.fix.task import Task
 from gandalf_cli.gates.gate import Gate
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.run import GitError
+from gandalf_cli.masking import mask_typed
 from gandalf_cli.options import Options
 from gandalf_cli.selection import select_change
 from gandalf_cli.terminal import one_line, say
@@ -95,7 +96,8 @@ def _commit(proposal: Proposal, repository: Repository) -> None:
         repository.git("--literal-pathspecs", "add", "--all", "--", *proposal.files)
         repository.git("--literal-pathspecs", "commit", "--quiet", "-m", subject, "-m", body, "--", *proposal.files)
     except GitError as error:
+        cause = mask_typed(str(error), repository)  # a hook may quote the code
         raise InputError(
-            f"the patch is applied, but was not committed ({error}): commit it, and run this again"
+            f"the patch is applied, but was not committed ({cause}): commit it, and run this again"
         ) from None
     say(f"{display.standing(proposal)} Committed as {repository.resolve('HEAD')[:12]}.")

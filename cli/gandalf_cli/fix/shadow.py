@@ -1,6 +1,7 @@
 """A repository that borrows the real one's objects, so that a patched tree is made without writing to `.git`."""
 
 import os
+import shutil
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from gandalf_cli.git.run import GitError
 
 # Each of these would write to the real repository, or run a program, when an index is saved.
 _QUIET = ("-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}")
+_AUTHOR = {f"GIT_{role}_{part}": "gandalf" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Shadow:
         real.git("init", "--quiet", "--bare", "--template=", f"--object-format={kind}", str(folder))
         objects = real.root / real.git("rev-parse", "--git-path", "objects")
         (folder / "objects/info/alternates").write_bytes(os.fsencode(objects) + b"\n")
+        if real.is_shallow:
+            shutil.copy(real.root / real.git("rev-parse", "--git-path", "shallow"), folder / "shallow")
         return cls(real, folder)
 
     @property
@@ -35,6 +39,9 @@ class Shadow:
         """The revision with the patch's files as they stand in the work tree, and as the patch leaves them."""
         before = self._tree(revision, patch, {path: each.before for path, each in patch.files.items()})
         return before, self._tree(revision, patch, {path: each.after for path, each in patch.files.items()})
+
+    def commit(self, tree: str, parent: str) -> str:
+        return self._git("commit-tree", "--no-gpg-sign", "-p", parent, "-m", "Fix", tree)
 
     def _tree(self, revision: str, patch: Patch, contents: Mapping[str, bytes | None]) -> str:
         self._git("read-tree", revision)
@@ -50,8 +57,8 @@ class Shadow:
 
     def _git(self, *args: str, stdin: bytes = b"") -> str:
         own = {"GIT_OBJECT_DIRECTORY": str(self.folder / "objects"), "GIT_INDEX_FILE": str(self.folder / "index")}
-        command = ["git", *_QUIET, *args]
-        done = subprocess.run(command, cwd=self.real.root, env=os.environ | own, input=stdin, capture_output=True)
+        command, env = ["git", *_QUIET, *args], os.environ | own | _AUTHOR
+        done = subprocess.run(command, cwd=self.real.root, env=env, input=stdin, capture_output=True)
         if done.returncode:
             raise GitError(done.stderr)
         return done.stdout.decode().strip()

@@ -6,9 +6,12 @@ import shutil
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from gandalf.change.diff import to_text
+from gandalf.change.secrets import Detector, Found
 from gandalf.errors import InputError
 from gandalf_cli.fix.patch import EditError, Patch, Rewrite
 from gandalf_cli.fix.state import remove_tree, scratch_folder
@@ -18,6 +21,8 @@ from gandalf_cli.fix.worktree import Manifest, WorkTree, take_manifest
 _GIT_FOLDER = re.compile(r"(?:\.git|git~1)[. ]*(?::.*)?", re.IGNORECASE)
 _MAX_NAME_BYTES = 255
 _MAX_PATH_BYTES = 1000
+# Larger files are data or build output, and searching them would only be slow.
+_MAX_READABLE_BYTES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,8 @@ class Snapshot:
     scratch: Path
     manifest: Manifest
     generated: list[str]
+    # The secrets that were found before the copy was made.
+    known: Found = field(repr=False)
 
     @property
     def root(self) -> Path:
@@ -38,6 +45,30 @@ class Snapshot:
     def regular_files(self) -> list[str]:
         """Links are left out, wherever they lead."""
         return [path for path in self.original.files if not self.manifest.get(path, "link:").startswith("link:")]
+
+    def readable(self, paths: Iterable[str]) -> list[str]:
+        files = {path: self.folder / path for path in paths}
+        regular = {path: file for path, file in files.items() if file.is_file() and not file.is_symlink()}
+        return [path for path, file in regular.items() if file.stat().st_size <= _MAX_READABLE_BYTES]
+
+    @cached_property
+    def found(self) -> Found:
+        """The model and the tests can read any file, so every file is searched before one is shown."""
+        paths = self.readable([*self.original.files, *self.generated])
+        return self._learn(self.known, ((path, (self.folder / path).read_bytes()) for path in paths))
+
+    def found_with(self, patch: Patch) -> Found:
+        """A patch can show a value to be a secret, by giving it a name."""
+        sides = ((path, data) for path, each in patch.files.items() for data in (each.before, each.after) if data)
+        return self._learn(self.found, sides)
+
+    def _learn(self, known: Found, files: Iterable[tuple[str, bytes]]) -> Found:
+        detector = Detector(known.copy())
+        for path, data in files:
+            if b"\0" not in data:
+                detector.mask(to_text(data).replace("\r\n", "\n"), path)
+        detector.found.leave("\n".join(self.manifest))
+        return detector.found
 
     def unchanged(self, path: str) -> Rewrite:
         """A file that a patch may write, as it stands. Any other path is refused."""
@@ -66,12 +97,14 @@ class Snapshot:
 
 
 @contextmanager
-def take_snapshot(root: Path, include: list[str], output: Path | None = None) -> Iterator[Snapshot]:
+def take_snapshot(
+    root: Path, include: list[str], output: Path | None = None, known: Found | None = None
+) -> Iterator[Snapshot]:
     tree = WorkTree.scan(root, [os.path.relpath(output.resolve(), root)] if output else [])
     generated = sorted(set(tree.generated(include)) - set(tree.files))
     with scratch_folder(root) as scratch:
         _copy(root, scratch / "snapshot", [*tree.files, *generated])
-        yield Snapshot(tree, scratch, take_manifest(scratch / "snapshot", tree.files), generated)
+        yield Snapshot(tree, scratch, take_manifest(scratch / "snapshot", tree.files), generated, known or Found())
 
 
 def check_path(root: Path, path: str) -> None:

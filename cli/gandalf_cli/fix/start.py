@@ -48,7 +48,7 @@ def run_fix(request: Request, options: Options, repository: Repository) -> Outco
 
     fixer = Fixer(repository, gate, options, spending, request.tests, request.no_sandbox, request.yes, request.wait)
     outcome = rounds.Rounds(fixer, request.max_rounds).run(task) if request.loop else fixer.fix(task)
-    outcome = outcome.model_copy(update={"cost_usd": spending.cost_usd})
+    outcome = fixer.with_revocation(outcome).model_copy(update={"cost_usd": spending.cost_usd})
     if request.deploy and outcome.outcome is Ending.APPROVED:
         # The build that was attested is that of the code before the fixes.
         options = replace(options, build_passed=options.build_passed and not outcome.proposals)

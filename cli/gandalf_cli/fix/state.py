@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import secrets
 import shutil
 import stat
 import uuid
@@ -12,6 +13,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from gandalf.errors import InputError
+from gandalf_cli.storage import write_whole
 
 
 def state_folder(root: Path) -> Path:
@@ -25,6 +27,17 @@ def state_folder(root: Path) -> Path:
     except OSError as error:
         raise InputError(f"cannot create {folder} ({error.strerror}): set XDG_STATE_HOME to another folder") from error
     return folder
+
+
+def binding_key(root: Path, create: bool = False) -> bytes:
+    """It lies outside the proposals' folders, which people pass on for their logs."""
+    path = state_folder(root) / "binding.key"
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists():
+            if not create:
+                raise InputError(f"{path} is gone, so the patch cannot be verified: run `gandalf fix` again")
+            write_whole(path, secrets.token_hex().encode())
+        return path.read_bytes()
 
 
 @contextmanager

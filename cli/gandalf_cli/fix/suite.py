@@ -9,7 +9,7 @@ from functools import cached_property
 
 from gandalf.change.diff import to_text
 from gandalf.change.path_rules import ENV_FILE
-from gandalf.change.secrets import ENV_VALUE, redact
+from gandalf.change.secrets import ENV_VALUE, Found, redact
 from gandalf.report.finding import Record
 from gandalf_cli.fix.patch import Patch
 from gandalf_cli.fix.sandbox import Job, Sandbox
@@ -67,19 +67,19 @@ class Suite:
     def run(self, patch: Patch, on_run: Callable[[CommandRun], None] = lambda _: None) -> list[CommandRun]:
         """The commands share one checkout, so that one may build what the next one tests."""
         lent = Dependencies(self.snapshot.root, self.snapshot.original.dependencies)
-        runs = []
+        runs, known = [], self.snapshot.found_with(patch)
         with self.snapshot.checkout(patch) as checkout:
             for command in self.commands:
-                runs.append(self._run(Job(command, checkout, lent, self.timeout)))
+                runs.append(self._run(Job(command, checkout, lent, self.timeout), known))
                 on_run(runs[-1])
         return runs
 
-    def _run(self, job: Job) -> CommandRun:
+    def _run(self, job: Job, known: Found) -> CommandRun:
         started = time.monotonic()
         output = self.sandbox.run(job)
-        stdout, stderr = self._clean(output.stdout), self._clean(output.stderr)
+        stdout, stderr = self._clean(output.stdout, known), self._clean(output.stderr, known)
         return CommandRun(
-            command=redact(job.command),
+            command=redact(job.command, known=known),
             result=_judge(output.code, f"{stdout}\n{stderr}"),
             exit_code=output.code,
             seconds=round(time.monotonic() - started, 1),
@@ -87,11 +87,11 @@ class Suite:
             stderr=stderr,
         )
 
-    def _clean(self, stream: bytes) -> str:
+    def _clean(self, stream: bytes, known: Found) -> str:
         text = _COLOUR.sub("", to_text(stream))
         for value, marker in self._env_values.items():
             text = text.replace(value, marker)
-        return redact(text).rstrip()
+        return redact(text, known=known).rstrip()
 
     @cached_property
     def _env_values(self) -> dict[str, str]:

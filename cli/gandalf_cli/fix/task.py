@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from gandalf.change.change import Change
 from gandalf.change.diff import to_text
-from gandalf.change.secrets import redact
+from gandalf.change.secrets import Detector, Found, redact
 from gandalf.records.reports import Source
 from gandalf.report.finding import Finding
 from gandalf.report.report import Report
@@ -13,11 +13,13 @@ from gandalf.review.run import Provider
 from gandalf.settings import Severity
 from gandalf_cli.gates.gate import Gate
 from gandalf_cli.git.repository import Repository
+from gandalf_cli.masking import mask_typed
 from gandalf_cli.options import Options
 from gandalf_cli.selection import select_change
 from gandalf_cli.terminal import say
 
 _MAX_TITLE = 200
+_SECRET_CHECK = "check:hardcoded_secret"
 
 
 @dataclass(frozen=True)
@@ -28,15 +30,20 @@ class Task:
     report: Report | None = None
     findings: list[Finding] = field(default_factory=list)
     issue: str = ""
+    # The secrets that the issue itself gives away.
+    typed: Found | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, change: Change, report: Report) -> "Task":
         return cls(change, report, faults(report))
 
     @property
-    def title(self) -> str:
+    def found(self) -> Found:
+        return self.typed or self.change.found
+
+    def title(self, known: Found) -> str:
         first, *others = [finding.title for finding in self.findings] or [self.issue.partition("\n")[0].strip()]
-        return first[:_MAX_TITLE] + (f" (and {len(others)} more)" if others else "")
+        return redact(first, known=known)[:_MAX_TITLE] + (f" (and {len(others)} more)" if others else "")
 
     def unaudited(self, paths: list[str], repository: Repository) -> list[str]:
         """Those of the paths that the work tree does not hold as they were audited, in a commit or staged."""
@@ -46,8 +53,18 @@ class Task:
 
 
 def faults(report: Report) -> list[Finding]:
-    """The findings that stand between a report and `APPROVED`, or that stop the deploy."""
-    return [f for f in report.counted if f.severity is not Severity.INFO or f.severity.reaches(report.fail_on)]
+    """The findings that a patch could mend, of those that stand between a report and `APPROVED` or stop the deploy."""
+    standing = (finding for finding in report.counted if not _is_past(finding))
+    return [f for f in standing if f.severity is not Severity.INFO or f.severity.reaches(report.fail_on)]
+
+
+def past_secrets(report: Report | None) -> list[Finding]:
+    """They are only in git's history, which no patch reaches."""
+    return list(filter(_is_past, report.counted)) if report else []
+
+
+def _is_past(finding: Finding) -> bool:
+    return finding.source == _SECRET_CHECK and finding.line == 0
 
 
 def last_report(gate: Gate) -> Report | None:
@@ -57,7 +74,9 @@ def last_report(gate: Gate) -> Report | None:
 
 def from_issue(issue: str, options: Options, repository: Repository, gate: Gate) -> Task:
     change = select_change(replace(options, base="HEAD", head="HEAD", staged=False), repository, gate)
-    return Task(change, issue=redact(to_text(os.fsencode(issue)).strip()))
+    text, typed = to_text(os.fsencode(issue)).strip(), change.found.copy()
+    Detector(typed).mask(text)
+    return Task(change, issue=mask_typed(text, repository), typed=typed)
 
 
 def from_report(last: Report | None, change: Change, repository: Repository, gate: Gate) -> Task | None:

@@ -3,33 +3,35 @@
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
-from gandalf.change.secrets import markers, redact
+from gandalf.change.secrets import Found, markers, redact
 from gandalf_cli.fix.patch import EditError, decode, encode, split_lines
 
-_BOM = "\ufeff"
+BOM = "\ufeff"
 _MARKER_START = "[REDACTED:"
 
 
 def plain(text: str) -> str:
-    return text.removeprefix(_BOM).replace("\r\n", "\n")
+    return text.removeprefix(BOM).replace("\r\n", "\n")
 
 
-def view(data: bytes, path: str) -> str:
+def view(data: bytes, path: str, known: Found) -> str:
     if b"\0" in data:
         raise EditError(f"{path} is binary or UTF-16, and cannot be edited")
-    return redact(plain(decode(data)), path)
+    return redact(plain(decode(data)), path, known)
 
 
-def restore(data: bytes, path: str, edited: str) -> bytes:
-    """The bytes of an edited view. A line that did not change keeps its own bytes, secrets included."""
-    text, seen = decode(data), view(data, path)
-    raw, old, new = split_lines(text.removeprefix(_BOM)), split_lines(seen), split_lines(edited)
+def restore(data: bytes, seen: str, span: slice, edited: list[str]) -> bytes:
+    """The file, with a run of its view's lines edited. A line that did not change keeps its bytes, secrets included."""
+    text, old = decode(data), split_lines(seen)[span]
+    rows = split_lines(text.removeprefix(BOM))
+    raw, written = rows[span], list[str]()
+    _refuse_lookalikes(old, raw, edited)
     ending = "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
     forbidden = {_MARKER_START, *(marker.digest for marker in markers(seen) if not marker.is_serial)}
-    rows = [_BOM] if text.startswith(_BOM) else []
-    for same, old_span, new_span in differences(old, new):
-        rows += raw[old_span] if same else [_checked(row, forbidden).replace("\n", ending) for row in new[new_span]]
-    return encode("".join(rows))
+    for same, before, after in differences(old, edited):
+        written += raw[before] if same else [_checked(row, forbidden).replace("\n", ending) for row in edited[after]]
+    rows[span] = written
+    return encode(BOM * text.startswith(BOM) + "".join(rows))
 
 
 def differences(old: list[str], new: list[str]) -> Iterator[tuple[bool, slice, slice]]:
@@ -41,6 +43,14 @@ def differences(old: list[str], new: list[str]) -> Iterator[tuple[bool, slice, s
     for tag, old_from, old_to, new_from, new_to in matcher.get_opcodes():
         yield tag == "equal", slice(start + old_from, start + old_to), slice(start + new_from, start + new_to)
     yield True, slice(len(old) - end, len(old)), slice(len(new) - end, len(new))
+
+
+def _refuse_lookalikes(old: list[str], raw: list[str], edited: list[str]) -> None:
+    """Guessable values share one marker, so nothing would tell which of two such lines an edit keeps."""
+    first: dict[str, str] = {}
+    for row, real in zip(old, map(plain, raw), strict=True):
+        if first.setdefault(row, real) != real and row in edited:
+            raise EditError("the edit spans lines that look alike but hold different secrets: make smaller edits")
 
 
 def _common(old: list[str], new: list[str]) -> int:

@@ -1,13 +1,15 @@
 import subprocess
+from itertools import combinations, product
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gandalf.change.secrets import Found
 from gandalf.report.finding import Edit
 from gandalf_cli.fix.draft import Texts
 from gandalf_cli.fix.hunks import apply_diff
-from gandalf_cli.fix.patch import EditError
+from gandalf_cli.fix.patch import EditError, split_lines
 from gandalf_cli.fix.text import restore, view
 from tests.support.changes import stripe_key
 
@@ -40,7 +42,16 @@ def test_an_edit_keeps_the_way_the_file_was_saved(copy, before, search, replace,
 @settings(max_examples=60, deadline=None)
 @given(st.lists(st.sampled_from([b"a", b"\n", b"\r\n", b"\r", b"\xe9", BOM, b"b\n"])).map(b"".join))
 def test_a_view_that_is_not_edited_gives_the_same_bytes(data):
-    assert restore(data, "a.txt", view(data, "a.txt")) == data
+    seen = view(data, "a.txt", Found())
+    assert restore(data, seen, slice(None), split_lines(seen)) == data
+
+
+def test_any_run_of_text_can_be_replaced(copy):
+    text = "a\nb\nc"
+    draft = copy({"a.txt": text})
+    for (start, end), new in product(combinations(range(len(text) + 1), 2), ["", "x", "x\n", "\nx"]):
+        if text[start:end] != "\n":
+            assert edit(draft, "a.txt", text[start:end], new).text("a.txt") == text[:start] + new + text[end:]
 
 
 @pytest.mark.parametrize(
@@ -81,7 +92,7 @@ class TestSecrets:
         seen = Texts(draft)["pay.py"]
         draft = edit(draft, "pay.py", seen, seen.replace("retries = 1", "retries = 2"))
         assert draft.read("pay.py").decode() == self.SOURCE.replace("retries = 1", "retries = 2")
-        assert stripe_key() not in seen + draft.patch.diff
+        assert stripe_key() not in seen + draft.diff
 
     def test_a_secret_is_removed_by_quoting_its_marker(self, copy):
         draft = copy({"pay.py": self.SOURCE})
@@ -121,12 +132,14 @@ class TestUnifiedDiffs:
         draft = copy({"a b.sql": "-- a/users note\nselect 1", "gone.py": "x\n", "old.py": long, "é.py": "1\r\n"})
         head = {"a b.sql": "select 2\n", "gone.py": None, "old.py": None, "new.py": long + "more\n", "é.py": "2\r\n"}
         repo.commit(head | {"lib/[id].ts": "made"})
-        diff, expected = repo.git_bytes("show", "--format=").decode(), repo.git("rev-parse", "HEAD^{tree}")
-        repo.git("reset", "--quiet", "--hard", "HEAD~1")
+        diff = repo.git_bytes("show", "--format=").decode()
+        repo.commit({"empty.py": ""})
+        expected = repo.git("rev-parse", "HEAD^{tree}")
+        repo.git("reset", "--quiet", "--hard", "HEAD~2")
 
-        patch = apply_diff(draft, diff).patch
+        patched = apply_diff(draft, diff).create("empty.py", "")
 
-        subprocess.run(["git", "apply", "--index"], input=patch.diff.encode(), cwd=repo.path, check=True)
+        subprocess.run(["git", "apply", "--index"], input=patched.diff.encode(), cwd=repo.path, check=True)
         assert repo.git("write-tree") == expected
 
     @pytest.mark.parametrize(
