@@ -23,6 +23,17 @@ def _commands(*patterns: str) -> re.Pattern[str]:
 
 
 _RECURSIVE = r"(?:-[a-zA-Z]*[rR][a-zA-Z]*|--recursive)"
+_DATA_FOLDER = (
+    r"""["']?(?:/var/lib/(?:postgres|pgsql|mysql|mongo|redis|docker/volumes)\S*|\$\{?PGDATA\S*"""
+    r"""|(?:/(?:srv|mnt|var|opt|home)(?:/[^\s/]+)*)?/(?:data|uploads|backups|media|storage)/?\*?["']?(?!\S))"""
+)
+# Wherever they stand, unless that is among copies or what a build makes again.
+_KEPT_PATH = (
+    r"(?!\S{0,200}?(?i:(?<![a-z])(?:build|dist|out|next|node_modules|caches?|te?mp|thumbs|backups?|old)(?![a-z])))"
+)
+_UPLOADS = rf"""{_KEPT_PATH}["']?(?:\S{{0,200}}/)?uploads["']?/?\*?["']?(?!\S)"""
+_DATABASE_FILE = rf"""{_KEPT_PATH}\S{{1,200}}\.(?:sqlite3?|db)\*?["']?(?!\S)"""
+_DELETES_FOUND = r"(?:-delete|-exec\s+rm|\|\s*xargs rm)"
 _RESETS_DATABASE = _commands(
     r"supabase (?:db\s+reset|migration\s+down) --(?:linked|db-url)",
     r"prisma (?:migrate\s+reset|db\s+push --(?:force-reset|accept-data-loss))",
@@ -46,26 +57,34 @@ _DELETES_STORE = _commands(
     r"az (?:group|sql\s+db|postgres\s+\S+|storage\s+account)\s+delete|bq rm",
     r"(?:terraform|tofu|terragrunt|pulumi|cdk) (?:destroy|apply -destroy)",
     r"kubectl delete (?:pvc?|persistentvolume\w*|ns|namespaces?)",
-    rf"""rm {_RECURSIVE} ["']?(?:/var/lib/(?:postgres|pgsql|mysql|mongo|redis|docker/volumes)\S*|\$\{{?PGDATA\S*"""
-    r"""|(?:/(?:srv|mnt|var|opt|home)(?:/[^\s/]+)*)?/(?:data|uploads|backups|media|storage)/?\*?["']?(?!\S)"""
-    r"|/\*?(?!\S))",
+    r"aws cloudformation\s+delete-stack|sam delete|(?:serverless|sls|sst) remove",
+    rf"""rm {_RECURSIVE} (?:{_DATA_FOLDER}|["']?/\*?(?!\S))""",
+    rf"find\s+{_DATA_FOLDER} {_DELETES_FOUND}",
 )
 # Developers run these on their own machines all day.
 _DESTROYS_IN_A_DEPLOY = _commands(
     r"docker(?:-compose|\s+compose) down (?:-v|--volumes)|docker (?:volume\s+(?:rm|prune)|system\s+prune --volumes)",
     r"(?:npm|pnpm|yarn|bun|make) (?:(?:db|database|prisma)[:-](?:migrate-)?(?:reset|drop|wipe)|(?:reset|drop)[:-]db)",
+    rf"rm (?:{_UPLOADS}|{_DATABASE_FILE})",
+    rf"find\s+{_UPLOADS} {_DELETES_FOUND}",
 )
 _DATABASE_CLIENT = _words(
     r"psql|mysql|mariadb|sqlite3|mongo(?:sh)?|clickhouse-client|sqlcmd|cqlsh|(?:db|d1) (?:execute|query|shell)"
 )
 _DESTRUCTIVE_QUERY = re.compile(
     r"""\bdrop\s+(?:table|database|schema|owned|keyspace)\b|\btruncate\s+[\w"`\\]"""
-    r"""|\bdelete\s+from\s+(?:\\?["`]\w+\\?["`]|[\w.])++\s*+(?:;|["']|\Z)"""
+    r"""|\bdelete\s+from\s+(?:\\?["`]\w+\\?["`]|[\w.])++(?:\s+where\s+(?:true|1\s*=\s*1|1))?\s*+(?:;|["']|\Z)"""
+    r"|\balter\s+table\s+(?:if\s+exists\s+)?(?:only\s+)?\S+\s+(?:[^;]{0,500}?,\s*)?"
+    r"drop\s+(?!(?:constraint|index|key|primary|foreign|check)\b)\S"
     r"""|\.(?:dropDatabase|drop)\(\)|\.(?:deleteMany|remove)\(\s*\{\s*\}\s*\)""",
     re.IGNORECASE,
 )
 _PRINTS = re.compile(
-    r"(?:(?:then|else|do|if|!|\{|-|run:|\|)\s+)*@?(?:echo|printf|cat|grep|log\w*|warn|die|fail|usage|Write-Host)\s"
+    r"\s*(?:(?:then|else|do|if|!|\{|-|run:|\|)\s+)*@?(?:echo|printf|cat|grep|log\w*|warn|die|fail|usage|Write-Host)\s"
+)
+_UP_TO_PIPE = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|\\.|[^|\n])*+\|""", re.DOTALL)
+_PRUNES = re.compile(
+    r"\bfind\s.{0,500}\s-(?:[acm](?:time|min)|newer\w*|empty|i?name\s+\S*(?:log|te?mp|part|bak|pyc|cache|DS_Store))"
 )
 _RUNS_OUTPUT = re.compile(rf"\|\s*(?:sudo |docker |ssh |crontab|(?:ba)?sh\b|{_DATABASE_CLIENT.pattern})")
 _REHEARSAL = re.compile(r"--(?:dry-?run|help)\b|\b(?:command -v|which) ")
@@ -76,10 +95,10 @@ _DISPOSABLE = _words(
 )
 # These hold such words, and say nothing of the data that a command reaches.
 _NO_TARGET = re.compile(
-    r"/dev/\w+|(?<!env)\.dev\b|/usr/local\S*|(?:<|-f|--file)[ =]?\s*/tmp/\S*|/tmp/\S*\.(?:dump|sql|gz)"
+    r"/dev/\w+|(?<!env)\.dev\b|/usr/local\S*|(?:<|-f|--file)[ =]?\s*/tmp/\S*|/tmp/\S*\.(?:dump|sql|gz)\b"
     r"|\$\{\w+:?[-=][^}]{0,500}\}|\bCI=\w+|--preview-feature"
 )
-_TABLE = re.compile(r"\b(?:table|truncate|from)\s+(?:if exists\s+)?(?!te?mp)[\w.]+", re.IGNORECASE)
+_TABLE = re.compile(r"\b(?:table|truncate|from|column)\s+(?:if exists\s+)?(?!te?mp)[\w.]+", re.IGNORECASE)
 _EMPTIES_BUCKET = re.compile(r"(?s)(?>.*?\bs3\s+rm\b).*?(s3://[^\s/\"']+)")
 _FILLS_BUCKET = re.compile(r"(?s)(?>.*?\bs3\s+(?:sync|cp)\s+[^\s-]\S*).*?\s[\"']?(s3://[^\s/\"']+)")
 _CHOOSES_TARGET = re.compile(r"\w*(?:DATABASE_UR[LI]|DB_URL|DB_HOST|PGHOST|PGDATABASE|_ENV)")
@@ -181,13 +200,25 @@ def _in_script(script: str, use: _Use) -> Iterator[Destruction]:
     refilled = {found[1] for each in read_commands(script) if (found := _FILLS_BUCKET.match(each.text))}
     for command in read_commands(script):
         emptied = _EMPTIES_BUCKET.match(command.text)
-        if _destroys(command.text, use) and not (emptied and emptied[1] in refilled) and _may_be_live(command, use):
+        run = command._replace(text=_without_printing(command.text))
+        if _destroys(run.text, use) and not (emptied and emptied[1] in refilled) and _may_be_live(run, use):
             text = " ".join(command.text.split())
             yield Destruction(command.line, command.end_line, text, use is not _Use.ON_REQUEST)
 
 
+def _without_printing(pipeline: str) -> str:
+    """What its first commands print is only text, unless a later one runs it."""
+    if _RUNS_OUTPUT.search(pipeline):
+        return pipeline
+    at = 0
+    while prints := _PRINTS.match(pipeline, at):
+        piped = _UP_TO_PIPE.match(pipeline, prints.end())
+        at = piped.end() if piped else len(pipeline)
+    return pipeline[at:]
+
+
 def _destroys(text: str, use: _Use) -> bool:
-    if _REHEARSAL.search(text) or (_PRINTS.match(text) and not _RUNS_OUTPUT.search(text)):
+    if _REHEARSAL.search(text) or _PRUNES.search(text):
         return False
     is_query = _DATABASE_CLIENT.search(text) and _DESTRUCTIVE_QUERY.search(text)
     if is_query or _RESETS_DATABASE.search(text) or _DELETES_STORE.search(text):
