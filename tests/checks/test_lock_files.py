@@ -79,3 +79,20 @@ def test_a_host_that_the_project_declares_is_routine(path, text, address):
 )
 def test_an_address_that_is_no_new_source_passes(path, text):
     assert not stops({}, {path: text})
+
+
+@pytest.mark.parametrize(
+    ("path", "entry", "installed", "is_swapped"),
+    [
+        ("package-lock.json", '"node_modules/a": {\n"version": "1",\n"resolved":', "b", True),
+        ("package-lock.json", '"node_modules/a": {\n"version": "1",\n"resolved":', "@b/a", True),
+        ("package-lock.json", '"node_modules/b/node_modules/@c/a": {\n"version": "1",\n"resolved":', "@c%2fa", False),
+        ("package-lock.json", '"node_modules/a": {\n"name": "b",\n"version": "1",\n"resolved":', "b", False),
+        ("package-lock.json", '"a": {\n"version": "npm:b@1",\n"resolved":', "b", False),
+        ("yarn.lock", 'a@^1, a@^1.1:\n  version "1"\n  resolved', "b", True),
+        ("yarn.lock", '"a@npm:b@^1", b@^1:\n  version "1"\n  resolved', "b", False),
+    ],
+)
+def test_another_packages_tarball_stops_unless_it_is_an_alias(path, entry, installed, is_swapped):
+    head, base = ({path: f'{entry} "https://registry.npmjs.org/{name}/-/a-1.tgz"\n'} for name in (installed, "a"))
+    assert len(found("foreign_package_host", head, base, bare=True)) == is_swapped
