@@ -136,8 +136,8 @@ def test_a_hunk_far_down_a_file_is_checked_at_its_own_lines(gandalf, stack):
         assert [each["fingerprint"] for each in report["findings"]] == [each["fingerprint"] for each in near]
 
 
-def test_millions_of_short_lines_are_refused(repo, gandalf):
+def test_millions_of_short_lines_of_code_are_refused(repo, gandalf):
     repo.commit({"a.txt": "a\n"})
-    repo.commit({"data.csv": "1\n" * 1_100_000})
+    repo.commit({"data.py": "1\n" * 1_100_000})
     refused = gandalf(*CHECKS)
     assert (refused.code, "1,000,000 lines" in refused.err) == (2, True)

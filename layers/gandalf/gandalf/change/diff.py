@@ -56,6 +56,7 @@ class FileDiff:
     new_mode: str = ""
     binary: bool = False
     blobs: str = ""  # git's `old..new` ids, which are all that tells one binary change from another
+    abridged: str = ""  # where `hunks` hold only a few of a huge file's lines, a digest of them all
 
     @property
     def lines(self) -> Iterator[Line]:

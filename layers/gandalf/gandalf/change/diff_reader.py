@@ -8,23 +8,35 @@ import re
 from dataclasses import dataclass, field, replace
 
 from gandalf.change import diff_notices, diff_paths
-from gandalf.change.diff import UTF16_MARKS, FileDiff, Hunk, Kind, Line, Status, to_text
+from gandalf.change.diff import UTF16_MARKS, FileDiff, Status, to_text
+from gandalf.change.diff_abridging import abridge, may_be_abridged
+from gandalf.change.diff_rows import KINDS, Block, Rows
 from gandalf.change.diff_series import squash
 from gandalf.change.diff_utf16 import RAW, decode_hunk
 from gandalf.change.diff_writer import write_diff
-from gandalf.change.limits import MAX_DIFF_BYTES, MAX_DIFF_LINES, MAX_FILES, MAX_GAPS, check_count, check_size
+from gandalf.change.limits import (
+    MAX_DATA_LINES,
+    MAX_DIFF_BYTES,
+    MAX_DIFF_LINES,
+    MAX_FILES,
+    MAX_GAPS,
+    SHORT_FILE_LINES,
+    check_count,
+    check_size,
+)
 from gandalf.errors import InputError
 
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 _GIT_FIELD = re.compile(
     r"(old mode|new mode|new file mode|deleted file mode|(?:rename|copy) (?:from|to)"
-    r"|(?:dis)?similarity index|index) (.+)"
+    r"|(?:dis)?similarity index|index|abridged) (.+)"
 )
 _BINARY = re.compile(r"Binary files (.{1,4096}?) and (.{1,4096}) differ *$")
 _BINARY_PATCH = re.compile(r"(?:literal|delta) \d+ *$")
 _HG_HEADER = re.compile(r"diff(?: -r [0-9a-f]{12,40}){1,2} (.+)")
 _EMPTY_BLOBS = ("e69de29", "473a0f4")  # under SHA-1 and SHA-256
-_KINDS = {kind.value: kind for kind in Kind} | {"": Kind.CONTEXT}  # editors trim a blank context line's space
+_BLOCK_ROWS = 256
+_MISCOUNTED = "a hunk does not have the lines that its header counts"
 
 
 def decode_diff(data: bytes) -> str:
@@ -39,14 +51,22 @@ def decode_diff(data: bytes) -> str:
 def read_diff(text: str) -> list[FileDiff]:
     """One entry for each changed file. Blank text is an empty change."""
     check_size("diff", len(text), MAX_DIFF_BYTES)
-    files = squash(_read_patches(text.replace("\0", "")))
+    files = _squash(_read_patches(text.replace("\0", "")))
     check_count("unchanged lines around its hunks", sum(file.gaps for file in files if not file.is_far), MAX_GAPS)
     return files
 
 
+def _squash(patches: list[FileDiff]) -> list[FileDiff]:
+    """A file stays abridged through the later patches of a series."""
+    digests: dict[str, str] = {}
+    for patch in patches:
+        earlier = digests.get(patch.old_path if patch.status is Status.RENAMED else patch.path, "")
+        digests[patch.path] = earlier + patch.abridged
+    return [replace(file, abridged=digests[file.path]) for file in squash(patches)]
+
+
 def _read_patches(text: str) -> list[FileDiff]:
-    check_count("lines in its diff", text.count("\n"), MAX_DIFF_LINES)
-    reader = _Reader(text.removeprefix("\ufeff").removesuffix("\n").split("\n"))
+    reader = _Reader(Rows(text.removeprefix("\ufeff").removesuffix("\n")))
     files = reader.files()
     if not files and text.strip():
         raise InputError("the text holds no diff: send the output of `git diff`, `git show` or `diff -u`, as it is")
@@ -56,15 +76,18 @@ def _read_patches(text: str) -> list[FileDiff]:
 
 @dataclass
 class _Reader:
-    rows: list[str]
+    rows: Rows
     at: int = 0
     strays: list[int] = field(default_factory=list)
     by_git: bool = True
+    data_held: int = 0
+    left_out: int = 0
 
     def files(self) -> list[FileDiff]:
         files: list[FileDiff] = []
         in_message = False  # a commit's message, where any text may stand
         while self.at < len(self.rows):
+            self._check_length()
             if file := self._git_file() or self._foreign_file():
                 files.append(file)
                 check_count("files", len(files), MAX_FILES)
@@ -77,14 +100,17 @@ class _Reader:
 
     def refuse_notices(self) -> None:
         for at in self.strays:
-            if diff_notices.may_stand_for_file(self.rows[at].rstrip("\r"), self.by_git):
+            if diff_notices.may_stand_for_file(self.rows.row(at), self.by_git):
                 raise InputError(
                     f"line {at + 1} of the diff is outside any hunk, and may stand for a file that it does not show: "
                     "send only the output of `git diff`, `LC_ALL=C diff -ruN` or `svn diff --patch-compatible`"
                 )
 
     def _row(self, ahead: int = 0) -> str:
-        return self.rows[self.at + ahead].rstrip("\r") if self.at + ahead < len(self.rows) else ""
+        return self.rows.row(self.at + ahead)
+
+    def _check_length(self) -> None:
+        check_count("lines in its diff", self.at - self.left_out, MAX_DIFF_LINES)
 
     def _note_stray(self, in_message: bool, after_file: bool) -> None:
         row = self._row()
@@ -110,7 +136,7 @@ class _Reader:
         fields, labels = self._fields(), self._labels()
         file = _describe(labels if labels and diff_paths.NO_FILE not in labels else names, fields)
         if labels:
-            file.hunks = self._hunks()
+            file = self._fill(file, self._hunks())
         elif self._row().startswith(("Binary files ", "GIT binary patch")):
             file.binary = True
             self.at += 1
@@ -166,16 +192,16 @@ class _Reader:
         if not (labels := self._labels()):
             return None
         old_path, path = diff_paths.strip_prefixes(*labels)
-        hunks = self._hunks()
+        header, hunks = self.at, self._hunks()
         # `diff -N` shows a missing file as an empty one.
-        first, kinds = hunks[0][0], {line.kind for hunk in hunks for line in hunk}
-        whole = len(hunks) == 1 and first.old == first.new == 1
+        from_nothing = len(hunks) == 1 and self.rows.row(header).startswith("@@ -0,0 ") and hunks[0][0].new == 1
         status = Status.MODIFIED
-        if labels[0] == diff_paths.NO_FILE or (whole and kinds == {Kind.ADDED}):
+        if labels[0] == diff_paths.NO_FILE or from_nothing:
             status = Status.ADDED
         elif labels[1] == diff_paths.NO_FILE:
             status = Status.DELETED
-        return FileDiff(diff_paths.check_path(path), old_path if status is Status.DELETED else path, status, hunks)
+        file = FileDiff(diff_paths.check_path(path), old_path if status is Status.DELETED else path, status)
+        return self._fill(file, hunks)
 
     def _fields(self) -> dict[str, str]:
         fields = {}
@@ -193,33 +219,51 @@ class _Reader:
         self.at += 2
         return diff_paths.header_name(old[4:]), diff_paths.header_name(new[4:])
 
-    def _hunks(self) -> list[Hunk]:
-        hunks: list[Hunk] = []
+    def _fill(self, file: FileDiff, hunks: list[list[Block]]) -> FileDiff:
+        size = sum(block.size for hunk in hunks for block in hunk)
+        if size > SHORT_FILE_LINES and may_be_abridged(file):
+            if self.data_held + size > MAX_DATA_LINES:
+                file = abridge(file, [block for hunk in hunks for block in hunk])
+                self.left_out += size + len(hunks) - sum(map(len, file.hunks))
+                return file
+            self.data_held += 0 if file.abridged else size
+        self._check_length()
+        return replace(file, hunks=[[line for block in hunk for line in block.lines()] for hunk in hunks])
+
+    def _hunks(self) -> list[list[Block]]:
+        hunks: list[list[Block]] = []
+        old_last = new_last = 0
         while header := _HUNK.match(self._row()):
             self.at += 1
-            hunk = self._hunk(*(int(number) for number in header.groups("1")))
-            if not hunk or (hunks and (hunk[0].old < hunks[-1][-1].old or hunk[0].new < hunks[-1][-1].new)):
+            old, old_count, new, new_count = map(int, header.groups("1"))
+            old, new = old + (not old_count), new + (not new_count)  # an empty side names the line before it
+            hunk = self._hunk(old, old + old_count, new, new + new_count)
+            if not hunk or old < old_last or new < new_last:
                 raise self._damaged("a hunk is empty or out of order")
+            sign = hunk[-1].text.rpartition("\n")[2][:1]
+            old_last, new_last = old + old_count - (sign != "+"), new + new_count - (sign != "-")
             hunks.append(hunk)
         if not hunks:
             raise self._damaged("a file's header has no hunk")
         return hunks
 
-    def _hunk(self, old: int, old_count: int, new: int, new_count: int) -> Hunk:
-        old, new = old + (not old_count), new + (not new_count)  # an empty side names the line before it
-        old_end, new_end, hunk = old + old_count, new + new_count, []
-        while old < old_end or new < new_end or self._row().startswith("\\"):
-            row = self._row()
-            if not row.startswith("\\"):
-                kind = _KINDS.get(row[:1])
-                if kind is None or self.at >= len(self.rows) or old > old_end or new > new_end:
-                    raise self._damaged("a hunk does not have the lines that its header counts")
-                hunk.append(Line(kind, old, new, row[1:].removeprefix("\ufeff")))
-                old, new = old + (kind is not Kind.ADDED), new + (kind is not Kind.REMOVED)
+    def _hunk(self, old: int, old_end: int, new: int, new_end: int) -> list[Block]:
+        blocks = []
+        while (due := max(old_end - old, new_end - new)) > 0:
+            taken = self.rows.take(self.at, min(due, _BLOCK_ROWS))
+            rows = [row for row in taken if not row.startswith("\\")]
+            signs = [row[:1] for row in rows]
+            if not taken or not KINDS.keys() >= set(signs):
+                self.at += next((at for at, row in enumerate(taken) if row[:1] not in (*KINDS, "\\")), 0)
+                raise self._damaged(_MISCOUNTED)
+            blocks += [Block(old, new, "\n".join(rows))] if rows else []
+            old, new = old + len(rows) - signs.count("+"), new + len(rows) - signs.count("-")
+            self.at += len(taken)
+        while self._row().startswith("\\"):
             self.at += 1
         if (old, new) != (old_end, new_end):
-            raise self._damaged("a hunk does not have the lines that its header counts")
-        return hunk
+            raise self._damaged(_MISCOUNTED)
+        return blocks
 
 
 def _describe(names: tuple[str, str], fields: dict[str, str]) -> FileDiff:
@@ -238,6 +282,7 @@ def _describe(names: tuple[str, str], fields: dict[str, str]) -> FileDiff:
         old_mode=fields.get("old mode") or fields.get("deleted file mode") or mode,
         new_mode=fields.get("new mode") or fields.get("new file mode") or mode,
         blobs=blobs,
+        abridged=fields.get("abridged", ""),
     )
 
 

@@ -38,6 +38,8 @@ def _fields(file: FileDiff) -> Iterator[str]:
         yield f"deleted file mode {old_mode}"
     elif {old_mode, new_mode} != {_PLAIN_MODE} or not (file.hunks or file.binary):
         yield from (f"old mode {old_mode}", f"new mode {new_mode}")
+    if file.abridged:
+        yield f"abridged {file.abridged}"
     if file.status in (Status.RENAMED, Status.COPIED):
         verb = "rename" if file.status is Status.RENAMED else "copy"
         if not file.hunks:

@@ -8,6 +8,8 @@ MAX_BUNDLE_BYTES = 128 * MEGABYTE
 MAX_FILES = 20_000
 # Each line takes some 300 bytes, however short it is.
 MAX_DIFF_LINES = 1_000_000
+# So many lines of data and lock files are held for a change. A file that does not fit is abridged, unless it is short.
+MAX_DATA_LINES, SHORT_FILE_LINES = 100_000, 1_000
 # The lines between hunks are laid out as blank ones: so many for a file, beyond which it is renumbered, and in all.
 MAX_FILE_GAPS, MAX_GAPS = 20_000, 5_000_000
 # The highest line that a scanner's result may name.

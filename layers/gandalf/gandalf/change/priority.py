@@ -22,6 +22,7 @@ MAX_BULK_CHANGE = 240_000
 
 _DESTROYS_DATA = "a command that destroys data"
 _BINARY_TEXT = "text that git calls binary"
+_TOO_LONG = "too many lines to read"
 _CALLS_GANDALF = re.compile(r"gandalf|/api/cron/code-audit", re.IGNORECASE)
 _USE_SERVER = re.compile(r"""\s*["']use server["']""")
 
@@ -97,6 +98,8 @@ class Classifier:
 
     def _active_content(self, file: FileDiff) -> str | None:
         kind = self._skipped[file.path]
+        if file.abridged:
+            return _TOO_LONG
         if file.binary:
             is_asset = kind != DOCS and path_rules.BINARY.search(file.path.lower())
             return None if is_asset or file.status is Status.DELETED else _BINARY_TEXT
@@ -129,6 +132,10 @@ class Classifier:
         return any(file.status is not Status.DELETED or submodule.status is Status.MODIFIED for file in inside)
 
     def _review(self, file: FileDiff, bare: bool) -> tuple[Review, str]:
+        if file.abridged:
+            if rule := self._ranking.checks_only(file.path) or self._bulk(file):
+                return Review.CHECKS, f"{rule}, {_TOO_LONG}"
+            return Review.UNREVIEWED, f"{_TOO_LONG}: if it is no code, name it under priority.checks_only"
         if (rule := self._ranking.checks_only(file.path)) and not self._ranking.is_always_reviewed(file.old_path):
             return Review.CHECKS, rule
         if (rule := self._bulk(file)) and not self.becomes_code(file):
@@ -176,7 +183,7 @@ def _is_unchecked(file: FileDiff) -> bool:
         return False
     known = (path_rules.CHECKED_LANGUAGE, path_rules.ENV_FILE, path_rules.LOCK_FILE)
     is_known = any(rule.search(file.path.lower()) for rule in known)
-    return file.binary or not is_known or path_rules.first_match(path_rules.GENERATED, file.path) is not None
+    return not is_known or bool(file.binary or file.abridged or path_rules.first_match(path_rules.GENERATED, file.path))
 
 
 def _can_run(path: str) -> bool:

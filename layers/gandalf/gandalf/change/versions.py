@@ -21,7 +21,7 @@ class Versions(NamedTuple):
 
 def versions_of(file: FileDiff, texts: Mapping[str, str]) -> Versions:
     is_new = file.status in (Status.ADDED, Status.COPIED)
-    if file.path in texts and file.status is not Status.DELETED:
+    if file.path in texts and file.status is not Status.DELETED and not file.abridged:
         return Versions("" if is_new else file.undo(texts[file.path]), texts[file.path], True)
     base = "" if is_new else "\n".join(line.text for line in file.lines if line.kind is not Kind.ADDED)
     head = [line for line in file.lines if line.kind is not Kind.REMOVED]
