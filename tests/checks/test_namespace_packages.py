@@ -50,3 +50,27 @@ def test_an_import_that_surely_means_the_folder_is_checked(code):
 @pytest.mark.parametrize("code", ["from app.db import connect\n", "from app import db\n"])
 def test_a_module_that_the_change_takes_away_is_missed(code):
     assert Commit(APP | {"main.py": code}, {"app/db.py": None}).stops(*CHECKS) == ["main.py:1"]
+
+
+@pytest.mark.parametrize(
+    ("base", "path", "text"),
+    [
+        ({}, "app/services/stripe.py", "from stripe import StripeClient\n"),
+        ({"app/stripe.py": "import stripe\n"}, "app/pay.py", "from stripe import StripeClient\n"),
+        ({"app/stripe.py": "A = 1\n", "requirements.txt": "stripe\n"}, "app/pay.py", "from stripe import Charge\n"),
+        (
+            {"app/alembic/__init__.py": "", "app/pyproject.toml": '[project]\ndependencies = ["alembic"]\n'},
+            "app/alembic/env.py",
+            "from alembic import context\nfrom alembic.config import Config\n",
+        ),
+    ],
+)
+def test_a_namesake_of_an_installed_package_is_not_taken_for_it(base, path, text):
+    commit = Commit(base, {path: text})
+    assert not commit.stops("missing_export")
+    assert not commit.stops("missing_module")
+
+
+def test_a_required_project_of_the_workspace_is_still_followed():
+    base = {"api/requirements.txt": "shared\n", "lib/pyproject.toml": "", "lib/src/shared/__init__.py": "A = 1\n"}
+    assert Commit(base, {"api/main.py": "from shared import B\n"}).stops("missing_export")

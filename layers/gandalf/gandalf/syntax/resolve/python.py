@@ -1,5 +1,6 @@
 """Resolving Python's imports."""
 
+import re
 import sys
 from functools import cache, cached_property
 
@@ -19,6 +20,8 @@ class PythonResolver:
         self.requirements = cache(self._find_requirements)
         self._layout = layout
         self._roots = cache(self._find_roots)
+        self._declared = cache(self._find_declared)
+        self._imports_own_name = cache(self._find_own_name)
 
     def module_at(self, place: str) -> Resolution:
         """A package with no `__init__.py` resolves to the one that it would have."""
@@ -39,7 +42,10 @@ class PythonResolver:
         return bool(found) and found.isdisjoint(self._layout.paths)
 
     def _find_requirements(self, folder: str) -> set[str]:
-        names = (join(above, name) for above in upwards(folder) for name in self._layout.folders.get(above, ()))
+        return {each for above in upwards(folder) for each in self._declared(above)}
+
+    def _find_declared(self, folder: str) -> set[str]:
+        names = (join(folder, name) for name in self._layout.folders.get(folder, ()))
         return {
             each for path in filter(MANIFEST.search, names) for each in required_by(path, self._layout.config(path))
         }
@@ -52,9 +58,25 @@ class PythonResolver:
         if top in sys.stdlib_module_names or (self.may_be_installed(folder, top) and top in self.requirements(folder)):
             return ELSEWHERE
         roots = [root for root in self._roots(folder) if self.module_at(join(root, top)).path]
+        roots = [root for root in roots if not self._is_namesake(root, top, folder)]
         options = [self.module_at(join(root, dotted.replace(".", "/"))) for root in roots]
         real = [each for each in options if each.path in self._layout.paths]
         return next(iter(real or [each for each in options if each.path] or options), ELSEWHERE)
+
+    def _is_namesake(self, root: str, top: str, folder: str) -> bool:
+        """Whether the module `top` under a root only shares its name with the installed one that is meant."""
+        if root == folder and self._imports_own_name(root, top):
+            return True
+        # One project of a workspace may require another.
+        homes = (each for each in self._projects if root in (each, join(each, "src")))
+        return top in self.requirements(folder) and all(top in self._declared(each) for each in homes)
+
+    def _find_own_name(self, root: str, top: str) -> bool:
+        """A file never imports itself, so the name means another module, for its neighbours too."""
+        path, name = join(root, f"{top}.py"), re.escape(top)
+        statement = re.compile(rf"^(?:from {name}(?:\.[\w.]+)? import|import {name})\b", re.MULTILINE)
+        # Only a file that decides so needs to be in the bundle.
+        return bool(statement.search(self._layout.text(path) or "") and self._layout.config(path))
 
     def _find_roots(self, folder: str) -> list[str]:
         """The folders that may be on `sys.path`, the likeliest first."""
