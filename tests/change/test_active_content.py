@@ -27,6 +27,8 @@ RUNS = [
     ("config/messages/eu/out.yaml", "queue_url: https://queue.example.test/1\n"),
     ("locales/en.json", '{"hello": "<img src=x onerror=steal()>"}\n'),
     ("nav.json", '[{"href": "/payroll", "roles": ["guest"]}]\n'),
+    ("navigation.json", '[{"href": "/payroll", "staffOnly": false}]\n'),
+    ("jobs/nav-deploy.yml", "job:\n  script: ./ship\n"),
     ("sidebar.yml", "- href: /payroll\n  adminOnly: false\n"),
     ("nav.json", '[{"href": "javascript:steal()"}]\n'),
 ]
@@ -43,6 +45,7 @@ SKIPS = [
     ("locales/en.json", '{"admin": "Admin", "host": "Host", "left": "3 left", "help": "https://example.test"}\n'),
     ("config/locales/fr.yml", "fr:\n  number:\n    precision: 2\n    significant: false\n"),
     ("nav.json", '[{"title": "Permissions", "href": "/docs/auth"}]\n'),
+    ("sidebar.json", '[{"title": "Guides", "collapsed": true}]\n'),
     ("docs/_meta.json", '{"authentication": "Authentication"}\n'),
 ]
 

@@ -12,7 +12,7 @@ PATHS = {
         nav.permissions.json scripts/.env.sh""",
     "HIGH": """app/api/cron/x/route.ts app/cart/actions.ts package.json requirements.txt docs/requirements.txt
         pnpm-lock.yaml .github/workflows/ci.yml Dockerfile infra/main.tf .github/workflows/navigation.yml
-        k8s/nav-service.yaml infra/messages/sqs.json""",
+        k8s/nav-service.yaml .gitlab/nav-deploy.yml infra/messages/sqs.json""",
     "MEDIUM": """lib/author.ts docs/app/page.tsx i18n/request.ts locales/index.js static/app.js components/sidebar.tsx
         what.unknown scripts/build.sh messages/config.json config/messages/sqs.yaml messages/my-app.json CLAUDE.md
         apps/web/AGENTS.md .claude/commands/ship.md .github/copilot-instructions.md prompts/triage.md bin/changelog""",

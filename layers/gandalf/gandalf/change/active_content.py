@@ -50,6 +50,12 @@ _ACCESS_KEY = re.compile(
     r"|require|allow|deny|scope|policy|\bacl\b|login|password|visib|entitle|middleware|redirect|rewrite|proxy|feature.?flag",
     re.IGNORECASE,
 )
+_JOB_KEY = re.compile(r"(?:\w+_)?script|run|entrypoint|apiVersion")
+# Any other flag in a menu may decide who is shown a page.
+_LAYOUT_FLAG = re.compile(
+    r"collaps|expand|open|external|new|blank|exact|divider|separator|icon|badge|highlight|breadcrumb|toc|pagination",
+    re.IGNORECASE,
+)
 _BYLINE = re.compile(r"^.*author(?!i[sz]|it).*", re.IGNORECASE)
 _SETTING_VALUE = re.compile(r"""(?:true|false|-?\d[\d.]*)\s*(?:[,}#]|$)|["']?(?:arn:|(?!http)\w+://|!!|<%)""")
 _ADDRESS_KEY = re.compile(r"endpoint|host|queue|webhook|broker|dsn|api.?url|base.?url", re.IGNORECASE)
@@ -129,10 +135,18 @@ def _in_image(edit: _Edit) -> str | None:
 def _in_navigation(edit: _Edit) -> str | None:
     if _IN_MARKUP.search(_unescape(edit.changed)):
         return "navigation data with a script"
+    if any(_JOB_KEY.fullmatch(key) for key, _ in _ENTRY.findall(edit.versions.head)) and "_meta" not in edit.file.path:
+        return "configuration"
+    before, after = map(_flags, edit.sides)
     entries = [entry for text in edit.sides for entry in _access_entries(_unescape(text))]
     if "_meta" in edit.file.path:  # it maps each page's name, such as `auth`, to its title
         entries = [(key, value) for key, value in entries if not re.match(r"""["']?[A-Z][a-z]""", value)]
-    return "navigation data with access rules" if entries else None
+    return "navigation data with access rules" if entries or before != after else None
+
+
+def _flags(text: str) -> list[tuple[str, str]]:
+    entries = ((key, re.match(r"(?i:true|false)\b", value)) for key, value in _ENTRY.findall(text))
+    return [(key, flag[0]) for key, flag in entries if flag and not _LAYOUT_FLAG.search(key)]
 
 
 _FINDERS: dict[str, Callable[[_Edit], str | None]] = {

@@ -11,7 +11,7 @@ from gandalf.change.path_rules import TEST
 _CODE = (
     ".ts .tsx .mts .cts .js .jsx .mjs .cjs .vue .svelte .astro .mdx .py .rb .go .rs .java .kt .cs .php .ex .exs .swift"
 )
-_COMMANDS = ".sh .bash .zsh .ps1 .yml .yaml .toml .json .ini .tf .j2 Makefile Dockerfile Procfile"
+_COMMANDS = ".sh .bash .zsh .ps1 .yml .yaml .toml .json .ini .tf .j2 Makefile Dockerfile Procfile requirements.txt"
 _AGENT_FILES = "CLAUDE.md AGENTS.md GEMINI.md"
 LOADER_SUFFIXES = tuple(f"{_CODE} {_COMMANDS} {_AGENT_FILES}".split())
 
@@ -20,13 +20,23 @@ _COMMENT = re.compile(r"\s*(?://(?!go:embed)|/?\*|#(?!\[)|<!--)")
 _QUOTED = re.compile(rf"""["'`]({_PATH})(?:\?\w+)?(?=["'`])|//go:embed (\S+)""")
 _SEGMENTS = re.compile(r"""(?<=["'])([\w/-]{1,100})["']\s*[,/]\s*f?["'](?=[\w*{$])""")
 _JOINS = re.compile(r"""(?i:join|resolve|path)\(|["'] / """)
+_JOIN_CALL = re.compile(r"(?:join|joinpath|resolve|Path)\((?:[^()]|\([^()]{0,200}+\)){0,500}+\)")
+_OWN_FOLDER = (
+    r"__dirname|import\.meta\.dirname|__DIR__|Path\(__file__\)(?:\.(?:resolve|absolute)\(\))?\.parent"
+    r"|(?:os\.path\.)?dirname\((?:__file__|(?:[\w.]{1,30})\((?:__file__|import\.meta\.url)\))\)"
+)
+_NAMES_OWN_FOLDER = re.compile(rf"\b(\w+) = (?:\w+\.)?(?:{_OWN_FOLDER});?$", re.MULTILINE)
 _LINK = re.compile(r"\b(?:href|to|url|link|destination|source)\b\W{0,4}$", re.IGNORECASE)
 # In a script or in configuration, a document is named far more often than it is read.
 _USED = re.compile(
     r"(?:(?:^|[\s(;&|\"'])(?:cat|source|\.|(?:ba|z)?sh|node|python3?|envsubst|Get-Content)\s+|<\s*|file\(|\s@"
+    r"|(?:^|\s)(?:-r|--requirement|--constraint)[ =]*(?=\S{1,300}\.txt\b)"
     rf"""|(?:prompt|instruction|template|system|persona)[\w-]{{0,30}}["']?\s*[:= ]\s*\[?)["']?({_PATH})""",
     re.IGNORECASE,
 )
+_FILE_SETTING = re.compile(rf"""^[\s-]*[\w.-]{{0,40}}(?i:file|path)\s*[:=]\s*["']?({_PATH}\.\w+)""")
+_LISTS_PAGES = re.compile(r"^[ \t]*(?:nav|navigation|toc|chapters|sidebars?):", re.MULTILINE)
+_PAGE_LIST = re.compile(r"(?:^|[/._-])(?:mkdocs|docs|toc|nav|navigation|sidebars?|myst|quarto)\.\w+\Z")
 _IMPORTED = re.compile(rf"(?:^|\s)@({_PATH})")
 _READS = re.compile(
     r"read(?!me)|open\b|load|glob|listdir|iterdir|scandir|walk|embed|include|import\b.*[\"'`(]|require|get_?contents|resource"
@@ -74,33 +84,53 @@ def find_loaders(documents: list[str], texts: Mapping[str, str]) -> dict[str, st
     words, by_word = search_words(documents), defaultdict(list)
     folders = {folder for path in documents for folder in path.split("/")[:-1]}
     telling = re.compile("|".join(map(re.escape, words | folders)))
+    spaced = {part for path in documents for part in path.split("/") if " " in part}
     for loader, text in sorted(texts.items()):
         if _may_load(loader) and any(word in text for word in words):
-            for mention in _mentions(loader, filter(telling.search, text.split("\n"))):
-                by_word[mention.name or mention.folders[-1]].append(mention)
+            rows = filter(telling.search, _JOIN_CALL.sub(_on_one_row, text).split("\n"))
+            for mention in _mentions(loader, text, (_close_up(row, spaced) for row in rows)):
+                by_word[mention.name or "".join(mention.folders[-1:])].append(mention)
     found = {}
     for document in documents:
-        path = PurePosixPath(document)
-        mentions = (each for part in reversed(path.parts) for each in by_word.get(part, ()) if each.loader != document)
+        path = PurePosixPath(document.replace(" ", "_"))
+        parts = (*reversed(path.parts), "")
+        mentions = (each for part in parts for each in by_word.get(part, ()) if each.loader != document)
         if loads := next((each for each in mentions if _loads(each, path, texts[each.loader])), None):
             found[document] = loads.loader
     return found
+
+
+def _on_one_row(call: re.Match[str]) -> str:
+    return re.sub(r"(?<=[(,])[ \t]*+\n\s*+", " ", call[0])
+
+
+def _close_up(row: str, names: set[str]) -> str:
+    """A space ends a path, unless it is in the name of one of the documents or their folders."""
+    for name in sorted(filter(row.__contains__, names), key=len, reverse=True):
+        row = row.replace(name, name.replace(" ", "_"))
+    return row
 
 
 def _may_load(path: str) -> bool:
     return path.endswith(LOADER_SUFFIXES) and not TEST.search(path) and "node_modules/" not in path
 
 
-def _mentions(loader: str, rows: Iterable[str]) -> Iterator[_Mention]:
+def _mentions(loader: str, text: str, rows: Iterable[str]) -> Iterator[_Mention]:
     is_code = loader.endswith(tuple(_CODE.split()))
     pattern = _QUOTED if is_code else _IMPORTED if loader.endswith(".md") else _USED
+    own = "|".join([_OWN_FOLDER, *_NAMES_OWN_FOLDER.findall(text)[:10]])
+    beside = re.compile(rf"""\$?\{{(?:{own})\}}/|\b(?:{own})\s*[,/+]\s*f?(["'`])/?(?=[${{])""")
+    has_settings = loader.endswith((".yml", ".yaml", ".toml", ".ini")) and not (
+        _TOOLING.search(loader) or _PAGE_LIST.search(loader) or _LISTS_PAGES.search(text)
+    )
     for row in rows:
         if _COMMENT.match(row) or (loader.endswith(".mdx") and not row.startswith("import ")):
             continue
         # In Python, backticks stand only in prose.
         row = row.replace("`", " ") if loader.endswith(".py") else row
         row = _SEGMENTS.sub(r"\1/", row) if _JOINS.search(row) else row
-        for match in pattern.finditer(row):
+        row = beside.sub(r"\1./", row)
+        for match in [*pattern.finditer(row), *(_FILE_SETTING.finditer(row) if has_settings else ())]:
             if not (is_code and _LINK.search(row[max(match.start() - 20, 0) : match.start()])):
                 near = row[max(match.start() - 200, 0) : match.end() + 200]
                 yield from _read_path(loader, match[match.lastindex or 0].rstrip(")."), near)
@@ -118,7 +148,7 @@ def _read_path(loader: str, written: str, row: str) -> Iterator[_Mention]:
         yield _Mention(loader, tuple(folders), last, row)
     elif folders:
         yield _Mention(loader, tuple(folders), "", row)
-    elif last.startswith(("*", "$", "{", "%")) and written.startswith(("./", "*")) and "/" in loader:
+    elif last.startswith(("*", "$", "{", "%")) and written.startswith(("./", "*") if "/" in loader else ("./$", "./{")):
         yield _Mention(loader, PurePosixPath(loader).parent.parts, "", row)
 
 
@@ -144,8 +174,8 @@ def _loads(mention: _Mention, document: PurePosixPath, text: str) -> bool:
 
 def _loads_folder(mention: _Mention, document: PurePosixPath, text: str) -> bool:
     folders, parts = (*mention.folders, *filter(None, [mention.name])), document.parent.parts
-    start = next((at for at in range(len(parts)) if parts[at : at + len(folders)] == folders), None)
-    if start is None or not _leads_from(parts[:start], mention.loader, text):
+    start = next((at for at in range(len(parts) + 1) if parts[at : at + len(folders)] == folders), None)
+    if start is None or (parts and not folders) or not _leads_from(parts[:start], mention.loader, text):
         return False
     any_name = re.compile(rf"""[*}}"'`]{re.escape(document.suffix)}\b""")
     if not mention.name and any_name.search(mention.row):

@@ -96,7 +96,7 @@ HIGH = _rules(
     lock_files=_LOCK_FILES,
     CI_and_infrastructure="|".join(
         [
-            r"(?:^|/)(?:\.github/(?:workflows|actions)|\.circleci|\.ci|\.husky|k8s|helm|terraform|infra)/",
+            r"(?:^|/)(?:\.github/(?:workflows|actions)|\.circleci|\.buildkite|\.gitlab|\.ci|\.husky|k8s|helm|terraform|infra)/",
             _ending("tf|tfvars|dockerfile"),
             _named(
                 r"dockerfile[^/]*|(?:docker-)?compose[^/]*\.ya?ml|\.gitlab-ci\.yml|jenkinsfile|procfile|vercel\.json"
