@@ -95,6 +95,20 @@ def test_a_safeguard_that_cannot_be_read_is_on(value):
     assert load_settings(f"require_review = {value}")[0].require_review
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("require-review = true", (True, False)),
+        ("requireReview = True", (True, False)),
+        ("admin_resolve_only = true", (False, True)),
+        ("review = true\nrequirements = 1", (False, False)),
+    ],
+)
+def test_a_misspelt_safeguard_is_on(text, expected):
+    settings, _ = load_settings(text)
+    assert (settings.require_review, settings.admin_resolves_only) == expected
+
+
 def test_bytes_that_are_not_utf8_are_read_as_windows_writes_them():
     text = 'rules = ["Vérifier l\u2019accès", \'déjà\', "a\\\\xe9"]'
     assert parse_settings(to_text(text.encode("cp1252"))) == parse_settings(text)

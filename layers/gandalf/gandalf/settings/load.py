@@ -22,7 +22,7 @@ SETTINGS_FILE = ".gandalf.toml"
 _EXPLAINED = {"temperature": "the API no longer takes a temperature: remove it, and steer with `effort`"}
 # A byte that is not UTF-8 arrives as `\xe9`.
 _STRAY_BYTE = re.compile(r"\\\\|\\x([89a-f][0-9a-f])")
-# Their defaults are the lax choice, so a value that cannot be read is taken for the strict one.
+# Their defaults are the lax choice, so a key or a value that cannot be read is taken for the strict one.
 _SAFEGUARDS = ("require_review", "admin_resolves_only")
 # The whole is the default, so a part of one of these lists would audit less.
 _SELECTIONS = ("scopes", "paths")
@@ -54,7 +54,13 @@ def read_values(text: str) -> tuple[dict[str, Any], list[str]]:
         written.pop("enabled", None)  # a guess at a broken file does not switch the auditor off
     values, invalid = keep_valid(written)
     unread = {*broken, *written.keys() - values.keys()}
-    return values | {key: True for key in _SAFEGUARDS if key in unread}, problems + invalid
+    return values | {key: True for key in _SAFEGUARDS if key in map(_meant, unread)}, problems + invalid
+
+
+def _meant(key: str) -> str:
+    """The setting of which a key is a near miss, in any case and with any separators."""
+    near = difflib.get_close_matches(key.lower(), Settings.model_fields, n=1, cutoff=0.8)
+    return near[0] if near else key
 
 
 def keep_valid(values: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
