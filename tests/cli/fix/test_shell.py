@@ -20,6 +20,8 @@ def run(command, **options):
         "false 2>&1 | tail",
         "false | cat | cat",
         "cd . && false | tail -n 5 && true",
+        'bash -c "false | cat"',
+        "true; env A=1 bash -ec 'false | cat' | cat",
         "false; true",
         "false\ntrue",
         'false; echo "exit $?"',
@@ -42,6 +44,9 @@ def test_a_failure_in_any_part_fails_the_command(command):
     [
         ("seq 200000 | head -n 1", "1\n"),
         ("seq 200000 | grep -q 1", ""),
+        ("bash -c 'seq 200000 | head -n $1' name 1", "1\n"),
+        ('bash -c "seq 200000 | grep -q 1"', ""),
+        ("echo \"bash -c 'a | b'\"", "bash -c 'a | b'\n"),
         ("yes | head -n 1", "y\n"),
         ("false || true; echo a;", "a\n"),
         ("false; [ $? -eq 1 ]", ""),
@@ -53,6 +58,11 @@ def test_a_failure_in_any_part_fails_the_command(command):
 def test_a_command_that_works_still_does(command, output):
     done = run(command)
     assert (done.returncode, done.stdout, done.stderr) == (0, output, "")
+
+
+def test_a_script_file_keeps_its_own_options(tmp_path):
+    (tmp_path / "test.sh").write_text("set -e\nseq 200000 | head -n 1\n")
+    assert run("bash -c 'bash test.sh | cat' | cat", cwd=tmp_path).returncode == 0
 
 
 def test_a_step_that_cleans_up_still_runs():

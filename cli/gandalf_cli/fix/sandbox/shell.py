@@ -1,9 +1,11 @@
 """A test command as a script that fails when any part of it does."""
 
 import re
+import shlex
 
 _QUOTED = r"""\\.|'[^']*'|"(?:[^"\\]|\\.)*\""""
 _SEPARATOR = re.compile(rf"{_QUOTED}|(?:&&|\|\|?)\s*|(?P<end>\s*[;\n][\s;]*)", re.DOTALL)
+_INLINE_BASH = re.compile(rf"{_QUOTED}|\bbash\s+(?P<flags>-[a-z]*c)\s+(?P<script>{_QUOTED})", re.DOTALL)
 _COMPOUND = re.compile(r"[(){}`#]|<<|&\s*\n|\b(?:if|for|while|until|case)\b")
 _TESTS_STATUS = re.compile(r"""(?:\[|\btest)\s+"?\$\?""")
 # A reader that leaves early would kill the command before it has a result, so these two read on. The limit is for
@@ -30,11 +32,23 @@ def shell_arguments(command: str, prelude: str = "") -> list[str]:
     """What follows `sh`."""
     bare = re.sub(_QUOTED, "", command, flags=re.DOTALL)
     script = command if _TESTS_STATUS.search(command) else _noting_failures(command, bare)
+    script = _INLINE_BASH.sub(_with_pipefail, script)
     if "|" not in bare.replace("||", "") and not re.search(r"\$\([^)]*\|", command):
         return ["-c", prelude + script]
-    # In a loop that reads, reading on would take the loop's input.
-    readers = "" if re.search(r"\bread\b", bare) else _READ_ON
-    return ["-c", prelude + _WITH_PIPEFAIL, "sh", readers + _ENDLESS + script]
+    return ["-c", prelude + _WITH_PIPEFAIL, "sh", _pipe_helpers(bare) + script]
+
+
+def _pipe_helpers(script: str) -> str:
+    """In a loop that reads, reading on would take the loop's input."""
+    return ("" if re.search(r"\bread\b", script) else _READ_ON) + _ENDLESS
+
+
+def _with_pipefail(match: re.Match[str]) -> str:
+    """Only for a script in the command. An exported SHELLOPTS would reach script files, and fail their `a | head`."""
+    script = match["script"]
+    if not script or "|" not in script.replace("||", ""):
+        return match[0]
+    return f"bash -o pipefail {match['flags']} {shlex.quote(_pipe_helpers(script))}{script}"
 
 
 def _noting_failures(command: str, bare: str) -> str:
