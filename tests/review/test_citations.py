@@ -80,3 +80,58 @@ def test_every_place_where_it_runs_is_given():
 def test_a_condition_of_a_query_counts():
     text = "const sql = `\n  select id from notes\n  where owner = $1\n`;"
     assert cited("a.ts", text, "where owner = $1") == [("a.ts", 3, 3)]
+
+
+@pytest.mark.parametrize(
+    ("path", "code"),
+    [
+        ("a.ts", 'console.log("checked", id);'),
+        ("a.ts", 'this.logger.info(\n  "checked",\n  format(id),\n);'),
+        ("a.py", 'print("checked", id)'),
+        ("a.go", 'log.Printf("%s", id)'),
+        ("a.java", "System.out.println(id);"),
+        ("a.rb", "puts id"),
+        ("a.ts", "return rows;"),
+        ("a.py", "return self.rows  # all of them"),
+    ],
+)
+def test_logging_and_handing_back_a_name_do_not_count(path, code):
+    assert cited(path, code) == []
+
+
+@pytest.mark.parametrize("code", ["if (!valid(id)) return empty;", "return escape(id);", "const a = Math.log(id);"])
+def test_what_only_looks_like_them_counts(code):
+    assert cited("a.ts", code)
+
+
+def test_logging_counts_against_a_finding_about_logging():
+    about = FINDING.model_copy(update={"title": "The failure is not logged"})
+    assert cited_code(make_change({"a.ts": "console.error(error);\n"}), "a.ts", "console.error(error);", about)
+
+
+def test_a_log_line_is_left_out_of_a_longer_citation():
+    assert cited("a.py", "start(id)\nprint(id)\nstop(id)") == [("a.py", 1, 1), ("a.py", 3, 3)]
+
+
+@pytest.mark.parametrize(
+    ("path", "header", "counts"),
+    [
+        ("a.ts", "export async function GET(req) {", False),
+        ("a.ts", "export async function GET(\n  req: Request,\n  id: string,\n): Promise<Response> {", False),
+        ("a.ts", "export const find = async (id) => {", False),
+        ("a.py", "def find(self, id: str) -> list[Row]:", False),
+        ("a.go", "func (s *Store) Find(id string) error {", False),
+        ("a.py", "def find(id: int):", True),
+        ("a.py", "def find(id, user=Depends(admin)):", True),
+        ("a.py", "@admin_only\ndef find(id):", True),
+        ("a.java", "public Row find(long id) {", True),
+        ("a.ts", "export const GET = withAdmin(async (req) => {", True),
+        ("a.ts", 'app.get("/", requireAdmin, (req) => {', True),
+        ("a.ts", "if (trusted) {", True),
+    ],
+)
+def test_the_header_around_a_finding_counts_only_if_it_can_guard(path, header, counts):
+    line = header.count("\n") + 2
+    inside = FINDING.model_copy(update={"file": path, "line": line, "end_line": line})
+    change = make_change({path: f"{header}\n    run(sql)\n" + ("}\n" if header.endswith("{") else "")})
+    assert bool(cited_code(change, path, header, inside)) is counts

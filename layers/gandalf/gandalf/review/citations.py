@@ -1,13 +1,15 @@
 """Holding what the model cites against a finding to the code: it must be a statement that runs."""
 
 import re
-from itertools import islice
+from collections.abc import Iterator
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from gandalf.change.change import Change
 from gandalf.report.finding import Finding
 from gandalf.report.fingerprint import normalise
 from gandalf.review.grounding import resolve_path
+from gandalf.review.idle import mask_bare_returns, mask_logging, plain_headers
 from gandalf.review.inert import INERT, LITERAL, PROSE, mask, mask_inert
 from gandalf.review.quotes import Rows, Span, readings
 from gandalf.syntax.source import grammar_of
@@ -29,6 +31,7 @@ _STATEMENT = re.compile(
 _MORE_THAN_A_MESSAGE = re.compile(rf"{_CONTROL}|{_SQL}|\w\(\s*(?:\w+\s*[,.)]|[\"']{LITERAL})", re.IGNORECASE)
 # A whole line of a shell script or a server's configuration, such as `deny all;`.
 _COMMAND = re.compile(r"[\w.-]+(?: +[\w./$:=-]+){1,2};?")
+_ABOUT_LOGGING = re.compile(r"\b(?:(?:un)?log(?:s|ged|ging)?\b(?![ -](?:in|out)\b)|swallow)", re.IGNORECASE)
 
 
 class Citation(NamedTuple):
@@ -46,13 +49,31 @@ def cited_code(change: Change, file: str, quote: str, finding: Finding) -> list[
     """
     path = resolve_path(file, change)
     text = change.texts.get(path, "")
-    rows, code = text.split("\n"), mask_inert(path, text).split("\n")
-    for index in _own_rows(finding, path, rows):
-        code[index] = mask(code[index])
+    rows, code = text.split("\n"), _telling_code(path, text, finding)
     whole = Rows(rows)
     spans = (span for wanted in readings(quote) for span in islice(whole.find(wanted), _MAX_PLACES))
     cited = (span for span in spans if _is_substantial(_cut(code, span, whole), code[span.first], path))
-    return sorted({Citation(path, span.first + 1, span.last + 1) for span in cited})
+    return sorted({citation for span in cited for citation in _stretches(path, code, span)})
+
+
+def _telling_code(path: str, text: str, finding: Finding) -> list[str]:
+    """The rows, masked wherever they cannot speak against the finding."""
+    running = mask_bare_returns(mask_inert(path, text))
+    code = (running if _ABOUT_LOGGING.search(finding.title) else mask_logging(running)).split("\n")
+    rows = text.split("\n")
+    own = _own_rows(finding, path, rows)
+    for index in [*own, *plain_headers(code, (index for index in own if re.search(r"\w", rows[index])))]:
+        code[index] = mask(code[index])
+    return code
+
+
+def _stretches(path: str, code: list[str], span: Span) -> Iterator[Citation]:
+    """A masked row does not come to count by being quoted beside one that does."""
+    indexes = range(span.first, span.last + 1)
+    for masked, group in groupby(indexes, lambda index: INERT in code[index] and not re.search(r"\w", code[index])):
+        if not masked:
+            stretch = list(group)
+            yield Citation(path, stretch[0] + 1, stretch[-1] + 1)
 
 
 def _own_rows(finding: Finding, path: str, rows: list[str]) -> list[int]:
