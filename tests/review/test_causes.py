@@ -73,6 +73,7 @@ def test_the_file_need_not_be_in_the_bundle(model, proposal):
     ("path", "text", "line"),
     [
         ("flags.yaml", "other:\n  enabled: true\nraw_lookup:\n  enabled: false\n", 4),
+        ("flags.json", '{\n"rawLookup": {\n"enabled": false\n}}\n', 3),
         ("flags.toml", "[rawLookup]\nenabled = false\n", 2),
         ("flags.ts", "export const RAW_LOOKUP = false;\n", 1),
         ("flags.json", '{"theme": "light", "rawLookup": {"enabled": false}}\n', 1),

@@ -11,6 +11,7 @@ from gandalf.change.change import Change
 from gandalf.change.diff import Line
 from gandalf.change.priority import Review
 from gandalf.report.finding import Finding
+from gandalf.review.mentions import Target, find_mention, running_lines
 from gandalf.review.placing import place
 from gandalf.review.switches import Switch, indent_of, list_switches
 
@@ -18,6 +19,7 @@ _NAME = re.compile(r"[A-Za-z_][\w-]*")
 _PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _CONTAINER = re.compile(r"\b(?:class|module|namespace|impl|object)\s")
 _FUNCTION = re.compile(r"\b(?:def|function|func|fn)\s+(\w+)|\b(\w+)\s*=\s*(?:async\s*)?(?:function\b|\(|\w+\s*=>)")
+_CLASS = re.compile(r"(?:\w+ ){0,3}class\s+(\w+)")
 _ASSIGNED = re.compile(r"\s*(?:\w+\s+){0,2}(\w+)\s*(?::\s*\w+\s*)?:?=(?!=)")
 # Many flags and paths hold these, whatever they are about.
 _COMMON = frozenset(
@@ -34,9 +36,12 @@ def place_at_cause(finding: Finding, change: Change, quoted: bool) -> Finding | 
     rows = change.texts.get(finding.file, "").split("\n")
     defect = _Defect(finding, change, _leading_to(rows, finding) if quoted else [finding.evidence])
     switches = list(list_switches(change))
-    ties = (defect.reads, defect.names, defect.is_reached_through, defect.is_named_like, defect.names_file_of)
+    ties = (defect.reads, defect.names, defect.is_reached_through, defect.is_named_like)
     tied = ((each.path, each.line) for tie in ties for each in switches if tie(each))
-    if not (cause := next(tied, None) or next(defect.new_callers(), None)):
+    cause = next(tied, None)
+    if not cause and finding.severity.reaches(change.settings.fail_on):
+        cause = find_mention(defect.target, change) or next(defect.in_named_files(switches), None)
+    if not cause:
         return None
     path, line = cause
     moved = {
@@ -67,10 +72,13 @@ class _Defect:
 
     def is_reached_through(self, switch: Switch) -> bool:
         """Other code names the defect's function or module where it tests the value."""
+        module = self.target.module
         for path, text in self.change.texts.items():
             if path != switch.path and switch.name in text:
                 rows = text.split("\n")
-                wanted = self._functions | (set() if path == self.finding.file else self._module_names(rows))
+                wanted = self._functions | (
+                    set() if path == self.finding.file else {module, *self.target.aliases(rows)}
+                )
                 blocks = (_block(rows, index) for index, row in enumerate(rows) if _uses(row, switch))
                 if any(wanted & _names_in(block) for block in blocks):
                     return True
@@ -79,33 +87,27 @@ class _Defect:
     def is_named_like(self, switch: Switch) -> bool:
         """As `enableLegacyExport` is like `legacy/export.py`."""
         parts = {part for part in _parts(switch.name) if len(part) >= _MIN_PART} - _COMMON
-        places = [self._module, PurePosixPath(self.finding.file).parent.name, *self._functions]
+        places = [self.target.module, PurePosixPath(self.finding.file).parent.name, *self._functions]
         return switch.is_flag and any(parts.intersection(_parts(each)) for each in places)
 
-    def names_file_of(self, switch: Switch) -> bool:
-        named = switch.path in self.finding.impacted or PurePosixPath(switch.path).name in self._words
-        return named and switch.path != self.finding.file
+    def in_named_files(self, switches: list[Switch]) -> Iterator[tuple[str, Line]]:
+        """The changed lines of the other files that the finding names, their settings first."""
+        for path in filter(self._names_file, self.change.files):
+            if path != self.finding.file and self.change.classes[path].review is not Review.SKIPPED:
+                yield from ((path, each.line) for each in switches if each.path == path)
+                yield from ((path, line) for line, _ in running_lines(path, self.change))
 
-    def new_callers(self) -> Iterator[tuple[str, Line]]:
-        """The added lines that call the defect's function from a file that did not use it."""
-        for name in sorted(self._functions):
-            call = re.compile(rf"\b{name}\(")
-            for path, file in self.change.files.items():
-                lines = [line for line in file.added if call.search(line.text) and not _FUNCTION.match(line.text)]
-                imports = self._module in self.change.texts.get(path, "")
-                if lines and imports and self.change.classes[path].review is Review.MODEL:
-                    yield from [] if call.search(self.change.base_text(path)) else [(path, lines[0])]
-
-    def _module_names(self, rows: list[str]) -> set[str]:
-        """What a file calls the defect's module."""
-        loading = (row for row in rows if re.search(rf"/{re.escape(self._module)}(?:\.\w+)?[\"']", row))
-        aliases = (re.match(r"\s*(?:import|const|let|var)\s+(?:\* as )?(\w+)", row) for row in loading)
-        return {self._module, *(each[1] for each in aliases if each)}
+    def _names_file(self, path: str) -> bool:
+        name = PurePosixPath(path).name
+        written = rf"(?<![\w.-]){re.escape(name)}\b"
+        if name == PurePosixPath(self.finding.file).name:
+            written = rf"(?<![\w./-]){re.escape(path)}\b"
+        return path in self.finding.impacted or bool(re.search(written, self._words))
 
     @cached_property
-    def _module(self) -> str:
-        path = PurePosixPath(self.finding.file)
-        return path.parent.name if path.stem in ("index", "__init__", "route", "page") else path.stem
+    def target(self) -> Target:
+        top = next((row for row in reversed(self._rows[: self.finding.line]) if re.match(r"\w", row)), "")
+        return Target(self.finding.file, frozenset({*self._functions, *_CLASS.findall(top[:_MAX_SHOWN])}))
 
     @cached_property
     def _rows(self) -> list[str]:

@@ -40,7 +40,7 @@ _OTHER = re.compile(
 
 def mask_inert(path: str, text: str) -> str:
     """The text with a mark for each character that does not run. White space stays as it is."""
-    if _DOCUMENT.search(path):
+    if is_document(path):
         return mask(text)
     source = read_source(path, text)
     if source is None:
@@ -51,6 +51,10 @@ def mask_inert(path: str, text: str) -> str:
             parts += [data[done:start].decode(errors="replace"), mask(data[start:end].decode(errors="replace"), mark)]
             done = end
     return "".join(parts) + data[done:].decode(errors="replace")
+
+
+def is_document(path: str) -> bool:
+    return bool(_DOCUMENT.search(path))
 
 
 def mask(text: str, mark: str = INERT) -> str:

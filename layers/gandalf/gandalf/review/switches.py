@@ -38,19 +38,19 @@ def list_switches(change: Change) -> Iterator[Switch]:
 
 def _in_file(file: FileDiff, rows: list[str]) -> Iterator[Switch]:
     """In code, only a flag counts, or a constant that gets another value."""
-    is_data = bool(_DATA.search(file.path))
+    in_data = is_data(file.path)
     added, removed = ({pair for line in side for pair in _pairs(line.text)} for side in (file.added, file.removed))
     replaced = {name for name, _ in removed}
     for line in (file.added + file.removed)[:_MAX_SWITCHES]:
         other_side = removed if line.kind is Kind.ADDED else added
         pairs = _pairs(line.text)
-        if is_data and not pairs and re.search(r"[\w*]", line.text):
+        if in_data and not pairs and re.search(r"[\w*]", line.text):
             pairs = [("value", "")]  # an item of a list
         for name, value in (pair for pair in pairs if pair not in other_side):
             is_flag = bool(_ON_OFF.fullmatch(value))
             is_constant = name in replaced and _LITERAL.match(value) and (name.isupper() or indent_of(line.text) == 0)
             telling = _section(line, rows, name) if name.lower() in _VAGUE else name
-            if telling and (is_data or is_flag or is_constant):
+            if telling and (in_data or is_flag or is_constant):
                 yield Switch(file.path, line, telling, is_flag)
 
 
@@ -62,12 +62,18 @@ def _pairs(row: str) -> list[tuple[str, str]]:
 def _section(line: Line, rows: list[str], name: str) -> str | None:
     if outer := [key for key, value in _pairs(line.text.partition(name)[0]) if value == "{"]:
         return outer[-1]
+    unclosed = 0
     for row in reversed(rows[: line.new - 1]):
+        unclosed += row.count("{") - row.count("}")
         if heading := _HEADING.fullmatch(row):
             return heading[1].rpartition(".")[2]
-        if row.strip() and indent_of(row) < indent_of(line.text):
+        if unclosed > 0 or (row.strip() and indent_of(row) < indent_of(line.text)):
             return next((key for key, _ in _pairs(row)), None)
     return None
+
+
+def is_data(path: str) -> bool:
+    return bool(_DATA.search(path))
 
 
 def indent_of(row: str) -> int:
