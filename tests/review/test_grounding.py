@@ -54,6 +54,34 @@ def test_a_path_is_spelt_as_in_the_change(model, path):
     assert grounded(model, wrong_sign(file=path)).findings[0].file == PATH
 
 
+@pytest.mark.parametrize("bare", [False, True])
+@pytest.mark.parametrize(
+    "path", [f"src/{PATH}", f"/repo/{PATH}", f"{PATH}:10", PATH.upper(), "shop/orders.js", f"`{PATH}`", "shop/stock.py"]
+)
+def test_a_quote_of_changed_lines_is_placed_whatever_the_path(model, path, bare):
+    (found,) = grounded(model, wrong_sign(file=path), bare=bare).stopping
+    assert (found.file, found.line) == (PATH, FAULT_LINE)
+
+
+def test_the_path_and_the_quote_may_both_slip(model):
+    assert grounded(model, wrong_sign(FAULT.replace("RATE", "rate") + ";", "src/orders.js")).findings[0].file == PATH
+
+
+def test_of_two_files_that_hold_the_quote_the_likelier_one_is_meant(model):
+    head = {"cart.rb": "pay(order)\n", "refund.rb": "pay(order)\n"}
+    assert grounded(model, wrong_sign("pay(order)", "src/Refund.rb"), head, {}).findings[0].file == "refund.rb"
+
+
+def test_a_word_alone_moves_no_finding_to_another_file(model):
+    assert grounded(model, wrong_sign("return", "invented.py")).verdict == "APPROVED"
+
+
+@pytest.mark.parametrize(("code", "files"), [("system(params[:command_line])", ["new.rb"]), ("pay(order)", [])])
+def test_old_code_counts_where_the_change_repeats_enough_of_it(model, code, files):
+    report = grounded(model, wrong_sign(code, "old.rb"), {"new.rb": f"{code}\n"}, {"old.rb": f"{code}\n"})
+    assert [each.file for each in report.findings] == files
+
+
 def test_of_two_equal_lines_the_nearer_one_is_meant(model):
     head = {"a.rb": "pay(order)\n" + "rest\n" * 20 + "pay(order)\n"}
     assert grounded(model, wrong_sign("pay(order)", "a.rb", line=20), head, {}).findings[0].line == 22
@@ -104,7 +132,7 @@ def test_a_caller_outside_the_diff_is_affected(model):
         (wrong_sign("return [name, street, twon];"), "neither touches nor affects"),
         (wrong_sign("return [name, street, town]"), "neither touches nor affects"),
         (wrong_sign("return item.hold()", "shop/stock.py"), "neither touches nor affects"),
-        (wrong_sign(file="shop/invented.py"), "not part of the change"),
+        (wrong_sign("os.system(order.name)", "shop/invented.py"), "not part of the change"),
     ],
 )
 def test_what_does_not_hold_after_one_more_chance_is_dropped_with_its_reason(model, proposal, reason):
@@ -123,7 +151,9 @@ def test_a_finding_that_quotes_better_the_second_time_counts(model):
 
 
 def test_quoting_again_cannot_withdraw_a_finding_that_held(model):
-    model.script(findings(wrong_sign(), wrong_sign(file="invented.py", title="Invented")), findings())
+    model.script(
+        findings(wrong_sign(), wrong_sign("os.system(order.name)", "invented.py", title="Invented")), findings()
+    )
     report = model.audit(HEAD, BASE)
     assert (report.verdict, [each.finding.title for each in report.dropped]) == ("BLOCKING", ["Invented"])
 

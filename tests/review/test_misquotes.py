@@ -68,7 +68,7 @@ def test_in_a_very_long_line_the_evidence_is_the_files_own_too():
 @pytest.mark.parametrize("quote", ["return net minus the tax", "", ")"])
 @pytest.mark.parametrize("again", ["the same", "left out", "in another file"])
 def test_a_stopping_finding_that_no_quote_places_stands_on_a_changed_line(model, quote, again):
-    answers = {"the same": [wrong_sign(quote)], "left out": [], "in another file": [wrong_sign(file="invented.py")]}
+    answers = {"the same": [wrong_sign(quote)], "left out": [], "in another file": [wrong_sign("a()", "b.py")]}
     model.script(findings(wrong_sign(quote)), findings(*answers[again]))
     report = model.audit(HEAD, BASE)
     assert [(each.line, each.evidence) for each in report.stopping] == [(FAULT_LINE, FAULT)]

@@ -6,7 +6,7 @@ from gandalf.report.finding import MODEL_SOURCE, Edit, Finding
 from gandalf.report.report import Dropped
 from gandalf.report.scope import in_scope
 from gandalf.review.causes import place_at_cause
-from gandalf.review.placing import find_places, is_changed, likeliest_change, place
+from gandalf.review.placing import find_places, is_changed, likeliest_change, place, place_elsewhere
 from gandalf.review.proposal import Proposal
 from gandalf.review.reach import Reach
 from gandalf.syntax.project import Project
@@ -15,6 +15,8 @@ NOT_THERE = "its evidence does not stand in the file"
 UNAFFECTED = "its evidence is on lines that the change neither touches nor affects"
 _OUTSIDE = "its file is not part of the change, nor of the code around it"
 _MAX_PLACES = 50
+# In characters. A quote that also stands where the model said must be long enough not to recur by chance.
+_MIN_QUOTE, _MIN_REPEATED_QUOTE = 6, 24
 
 
 def ground(proposal: Proposal, project: Project) -> Finding | Dropped:
@@ -23,7 +25,8 @@ def ground(proposal: Proposal, project: Project) -> Finding | Dropped:
     if not in_scope(finding, change.settings):
         return Dropped(finding=finding, reason=f"the scope {finding.scope} is switched off")
     if finding.file not in change.files and finding.file not in change.texts:
-        return Dropped(finding=finding, reason=_OUTSIDE)
+        moved = None if _may_exist(finding, change) else place_elsewhere(finding, change, _MIN_QUOTE, misquoted=True)
+        return moved or Dropped(finding=finding, reason=_OUTSIDE)
     if _is_about_the_file_itself(finding, change):
         return _at_the_file(finding)
     places, reach = find_places(finding, change), Reach(project, finding.file)
@@ -32,7 +35,7 @@ def ground(proposal: Proposal, project: Project) -> Finding | Dropped:
             return place(finding, lines)
     if places:
         return Dropped(finding=place(finding, places[0]), reason=UNAFFECTED)
-    return Dropped(finding=finding, reason=NOT_THERE)
+    return place_elsewhere(finding, change, _MIN_QUOTE) or Dropped(finding=finding, reason=NOT_THERE)
 
 
 def anchor(dropped: Dropped, change: Change) -> Finding | None:
@@ -46,9 +49,11 @@ def anchor(dropped: Dropped, change: Change) -> Finding | None:
         return (
             place(finding, [likeliest_change(finding, file)]) if file.added or file.removed else _at_the_file(finding)
         )
-    paths = change.bundle.paths
-    may_exist = paths is None or finding.file in paths or finding.file in change.texts
-    return place_at_cause(finding, change, quoted=dropped.reason == UNAFFECTED) if may_exist else None
+    if not _may_exist(finding, change):
+        return None
+    quoted = dropped.reason == UNAFFECTED
+    moved = place_elsewhere(finding, change, _MIN_REPEATED_QUOTE if quoted else _MIN_QUOTE)
+    return moved or place_at_cause(finding, change, quoted)
 
 
 def resolve_path(path: str, change: Change) -> str:
@@ -67,6 +72,11 @@ def resolve_path(path: str, change: Change) -> str:
 def existing(paths: list[str], change: Change) -> list[str]:
     named = dict.fromkeys(resolve_path(path, change) for path in paths)
     return [path for path in named if path in change.texts or path in (change.bundle.paths or ())]
+
+
+def _may_exist(finding: Finding, change: Change) -> bool:
+    paths = change.bundle.paths
+    return paths is None or finding.file in paths or finding.file in change.texts
 
 
 def _as_claimed(proposal: Proposal, change: Change) -> Finding:

@@ -2,16 +2,20 @@
 
 import re
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 from textwrap import dedent
 
 from gandalf.change.change import Change
 from gandalf.change.diff import FileDiff, Kind, Line
+from gandalf.change.priority import Review
 from gandalf.report.finding import Finding
+from gandalf.report.fingerprint import normalise
 from gandalf.review.misquotes import find_misquoted, own_stretch
 from gandalf.review.quotes import Rows, readings
 
 _NEAR = 3
 _MAX_ROW = 400
+_MIN_WORDS = 2
 _WORD = re.compile(r"\w{2,}")
 
 
@@ -25,6 +29,24 @@ def find_places(finding: Finding, change: Change) -> list[list[Line]]:
     # A misquote of the line that was named can be the exact text of an old line elsewhere.
     places = exact + [lines for lines in close if not exact or (_is_near(lines, finding.line) and is_changed(lines))]
     return sorted(places, key=lambda lines: _preference(lines, finding.line))
+
+
+def place_elsewhere(finding: Finding, change: Change, min_length: int, misquoted: bool = False) -> Finding | None:
+    """On the changed lines of another file where the quote stands. Of several, the likest path and the nearest line."""
+    quote = finding.evidence
+    if len(normalise(quote)) < min_length or len(re.findall(r"\w+", quote)) < _MIN_WORDS:
+        return None
+    others = (path for path in change.files if path != finding.file)
+    views = {path: list(_views(path, change)) for path in others if change.classes[path].review is not Review.SKIPPED}
+    found = [(path, lines) for path in views for lines in _exact_places(quote, views[path])]
+    if misquoted and not found:
+        found = [(path, lines) for path in views for lines in find_misquoted(quote, views[path], finding.line)]
+    if not (changed := [(path, lines) for path, lines in found if is_changed(lines)]):
+        return None
+    likeness = {path: SequenceMatcher(None, path.lower(), finding.file.lower()).ratio() for path in dict(changed)}
+    path, lines = min(changed, key=lambda each: (-likeness[each[0]], _preference(each[1], finding.line)))
+    impacted = [each for each in finding.impacted if each != path]
+    return place(finding.model_copy(update={"file": path, "impacted": impacted}), lines)
 
 
 def likeliest_change(finding: Finding, file: FileDiff) -> Line:
