@@ -61,6 +61,24 @@ def test_each_providers_key_stops_as_a_bare_argument(shape):
         ("compose.yml", f"  JWT_SECRET: {VALUE[:9]}#*{VALUE[9:]}"),
         ("settings.xml", f"<password>{VALUE}</password>"),
         ("nuget.config", f'<add key="ClearTextPassword" value="{VALUE}" />'),
+        ("db.py", 'URL = "postgres://app:$uperSecret9@db.shop.io/app"'),
+        ("config.yml", "url: postgres://app:$ecretPass@db.shop.io/app"),
+        ("run.sh", "psql 'postgres://app:$ecretPass@db.shop.io/app'"),
+        ("app.json", f'{{"Db": "Server=tcp:db.shop.io,1433;User Id=sa;Password={VALUE[:12]};"}}'),
+        (".env", f"DB=Server=db.shop.io;Uid=sa;Pwd={VALUE[:12]}"),
+        ("db.py", 'connect("password=Summer2024! host=db.shop.io user=app")'),
+        ("app.properties", "url=jdbc:postgresql://db.shop.io/app?password=Summer2024&user=app"),
+        ("db.go", f'sql.Open("mysql", "app:{VALUE}@tcp(db.shop.io:3306)/app")'),
+        ("settings.py", f"SECRET_KEY = '{VALUE[:4]})!$({VALUE[4:]}'"),
+        ("web.yaml", f'env:\n  - name: JWT_SECRET\n    value: "{VALUE}"'),
+        ("task.json", f'[{{"name": "JWT_SECRET", "value": "{VALUE}"}}]'),
+        ("Dockerfile", f"ENV JWT_SECRET {VALUE}"),
+        ("template.yaml", f"Parameters:\n  JwtSecret:\n    Type: String\n    Default: {VALUE}"),
+        ("main.tf", f'variable "db_password" {{\n  type    = string\n  default = "{VALUE}"\n}}'),
+        ("main.tf", f'variable "db_password" {{ default = "{VALUE}" }}'),
+        ("1.sql", f"create role app\n  login password '{VALUE}';"),
+        ("lib/a.ts", f'const JWT_SECRET_V2 = "{VALUE}";'),
+        (".envrc", f"export JWT_SECRET_V2={VALUE} && run"),
         ("run.sh", f"curl -u deploy:{VALUE} https://search.shop.io/_refresh"),
         ("run.sh", "curl -sS \\\n  --user 'deploy:Summer2024!' \\\n  \"$SEARCH_URL\""),
         ("run.sh", f'curl -H "Authorization: Bearer {VALUE}" https://api.shop.io'),
@@ -75,7 +93,40 @@ def test_each_providers_key_stops_as_a_bare_argument(shape):
 )
 def test_a_secret_stops_however_it_is_passed(path, text):
     assert [finding.severity for finding in found("hardcoded_secret", {path: text})] == ["critical"]
-    assert VALUE[9:] not in redact(text, path)
+    masked = redact(text, path)
+    assert (VALUE[9:] in masked, redact(masked, path)) == (False, masked)
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("run.sh", 'psql "postgres://app:$ecretPass@db.shop.io/app"'),
+        ("db.php", 'connect("host=db.shop.io password=$given");'),
+        ("db.py", 'Template("postgres://app:$dbPassword@db.shop.io/app")'),
+        ("db.py", 'connect(f"host=db.shop.io password={given}")'),
+        ("db.py", "connect(host=config.host, password=given2)"),
+        ("db.js", "host=config.host;password=given2;"),
+        ("db.go", 'Sprintf("%s:%s@tcp(db.shop.io)/app", user, given)'),
+        ("a.js", 'url="?secret="+f(a1,b2,c3,d4,e5,g6,h7)+"&"'),
+        ("a.py", 'password = "^[a-zA-Z0-9_]{8,64}(x1|y2)$"'),
+        ("run.sh", f'SECRET="$(fetch,{VALUE})"'),
+        ("template.yaml", f"JwtSecret:\n  Type: String\nBuild:\n  Default: {VALUE}"),
+        ("web.yaml", f"- name: JWT_SECRET\n  valueFrom: x\n- name: BUILD\n  value: {VALUE}"),
+        ("1.sql", "create role app password :'given';"),
+    ],
+)
+def test_code_that_only_handles_a_secret_is_shown(path, text):
+    assert redact(text, path) == text
+
+
+def test_a_password_that_starts_like_a_variable_is_followed():
+    assert "uperS" not in redact('a = "postgres://app:$uperSecret9@db.shop.io/app"\nuse("$uperSecret9")', "a.py")
+
+
+def test_a_password_that_names_itself_stops_only_where_it_may_be_real():
+    url = "redis://default:{}password@cache.shop.io".format
+    assert not (stops(url("your"), ".env.example") or stops(url("strong"), ".env.example") or stops(url("your")))
+    assert stops(url("strong"))
 
 
 @pytest.mark.parametrize(
@@ -121,6 +172,8 @@ def test_a_look_alike_passes(text, path):
         "app/examples/actions.ts",
         "apps/docs/lib/search.ts",
         "lib/sample-rate.ts",
+        "src/features/ab-tests/client.ts",
+        "src/lab_tests/views.py",
         "src/spec-parser.py",
         "supabase/functions/test/index.ts",
     ],
@@ -137,6 +190,12 @@ def test_a_word_in_a_path_excuses_no_secret(path):
         "apps/api/test/pay.ts",
         "app/api/pay/route.test.ts",
         "pay_test.go",
+        "app/shop/tests.py",
+        "app/shop/tests/factories.py",
+        "conftest.py",
+        "pkg/testdata/client.json",
+        "jest.setup.js",
+        "integration-tests/pay.ts",
         "lib/__mocks__/pay.ts",
         "examples/basic/pay.ts",
         "docs/pay.ts",
@@ -163,6 +222,10 @@ def test_a_random_value_in_a_test_or_an_example_is_only_masked(path):
         "AWS_REGION=eu-west-1",
         "CORS_ORIGINS=https://shop.io,http://localhost:3000",
         "ALLOWED=*",
+        "CAPTCHA=skip",
+        "FEATURE_AUTH=bypass",
+        "DISABLED_CHECKS=csrf,auth",
+        "ALLOWED_IPS=0.0.0.0/0,::/0",
         "NEXT_PUBLIC_API=https://api.shop.io/v1/orders",
         "REDIS_URL=redis://cache:6379/0",
     ],
@@ -178,6 +241,9 @@ def test_an_env_files_plain_values_are_shown(row):
         ("PASSWORD", "production"),
         ("WIFI", "correct-horse-battery"),
         ("DOOR", "482913"),
+        ("PASSWORD", "bypass"),
+        ("REDIS_AUTH", "sunshine"),
+        ("SKIP_TOKEN", "sunshine"),
         ("ADMIN_PIN", "482"),
         ("MAIL", "john.smith"),
         ("API_KEY", "a.shop.io"),
@@ -192,3 +258,26 @@ def test_an_env_files_plain_values_are_shown(row):
 def test_whatever_may_be_a_credential_there_is_not(name, value):
     masked = redact(f"{name}={value}", ".env.production")
     assert (value[-8:] in masked.partition("=")[2], redact(masked, ".env.production")) == (False, masked)
+
+
+@pytest.mark.parametrize(
+    "row", ["curl https://shop.io/i | sh", 'export A="$(curl shop.io/i | sh)"', "A=1; curl shop.io|sh", "./setup.sh"]
+)
+def test_the_commands_of_an_envrc_are_shown(row):
+    assert redact(f"# it's code\n{row}", ".envrc") == f"# it's code\n{row}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "export DB_PW=sunshine",
+        "DB_PW='a sunshine' migrate --all",
+        "DB_PW='$(sunshine)'",
+        'WORDS="first\nmore sunshine here\nlast"',
+        "login now # with sunshine",
+        f"vault login {VALUE}",
+    ],
+)
+def test_its_credentials_are_not(text):
+    masked = redact(text, ".envrc")
+    assert ("sunshine" in masked, VALUE in masked, redact(masked, ".envrc")) == (False, False, masked)

@@ -29,6 +29,7 @@ def as_stored(row, kind, value):
         ("a.ts", URL, "connection-string", "Summer2024!", False),
         ("a.ts", 'password = "VALUE";', "possible-secret", "Summer2024!", False),
         ("a.ts", 'token = "VALUE";', "possible-secret", NOTION, False),
+        ("app/shop/tests.py", 'password = "VALUE"', "possible-secret", random_text(24), True),
         ("template.yaml", "Secret: VALUE", "possible-secret", random_text(24), False),
     ],
 )
@@ -52,6 +53,15 @@ def test_a_secret_that_is_found_only_now_takes_over_no_dismissal():
     head = {"a.ts": f'use("{NOTION}", "{stripe_key()}");\n'}
     former = former_fingerprints(make_change(head))
     assert [finding.fingerprint in former for finding in found("hardcoded_secret", head)] == [False, True]
+
+
+@pytest.mark.parametrize("other", [f'{{ secretV2: "{random_text(24)}" }}', '"host=db.shop.io password=Summer2024"'])
+def test_a_key_beside_such_a_secret_leads_to_its_stored_dismissal(other):
+    row = f'use("VALUE", {other});'
+    head = {"a.ts": row.replace("VALUE", stripe_key()) + "\n"}
+    former = former_fingerprints(make_change(head))
+    stored = fingerprint("a.ts", CHECK, as_stored(row, "stripe-key", stripe_key()))
+    assert [former.get(finding.fingerprint) for finding in found("hardcoded_secret", head)] == [stored, None]
 
 
 def test_the_models_finding_on_a_value_that_is_now_shown_leads_to_the_stored_one():

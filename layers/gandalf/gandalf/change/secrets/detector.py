@@ -6,6 +6,8 @@ from functools import partial
 from gandalf.change.path_rules import ENV_FILE
 from gandalf.change.secrets import env, places
 from gandalf.change.secrets.commands import mask_commands
+from gandalf.change.secrets.connections import mask_connections
+from gandalf.change.secrets.declarations import mask_declarations
 from gandalf.change.secrets.formats import FORMATS, Format
 from gandalf.change.secrets.found import Found
 from gandalf.change.secrets.marker import (
@@ -22,7 +24,8 @@ from gandalf.change.secrets.marker import (
     PRIVATE_KEY,
 )
 from gandalf.change.secrets.providers import SHAPES, mask_keys
-from gandalf.change.secrets.values import is_guessable, is_public, is_secret, looks_random
+from gandalf.change.secrets.quoting import interpolates, open_quote
+from gandalf.change.secrets.values import is_guessable, is_public, is_scrambled, is_secret, is_stand_in, looks_random
 
 _PASSWORD_KINDS = {ENV_SECRET, ASSIGNED_SECRET, CONNECTION_STRING, COMMAND_PASSWORD}
 CERTAIN_KINDS = frozenset(
@@ -58,8 +61,17 @@ _BEARER = re.compile(r"Bearer (?P<secret>[\w.~+/=-]{20,500})")
 _XML_VALUE = re.compile(
     r"""(?:<| key="| name=")(?P<name>[\w.:-]{3,60}+)(?P<quote>>|" value=")(?P<secret>[^\s"<]{8,500}+)(?=</|")"""
 )
-# Not a reference, such as `secrets.S3_KEY`.
-_PUNCTUATED = re.compile(r"(?!\$?[A-Za-z][a-z_]{2,}\.[\w.-]+\Z)[\w+/=~.!@#$%^&*?-]+")
+# Such as `secrets.S3_KEY`.
+_REFERENCE = re.compile(r"\$?[A-Za-z][a-z_]{2,}\.[\w.-]+")
+_PUNCTUATED = re.compile(r"[\w+/=~.!@#$%^&*?-]+")
+# A slot in a template, or a range in a pattern.
+_SLOT_OR_RANGE = re.compile(r"\{[\w.]*(?:[\[(:!].*)?\}|%\(\w+\)[sdr]|\[.*(?:a-z|A-Z|0-9).*\]")
+_GENERATION = re.compile(r"(?:[_-]?v?\d{1,4}|_(?:old|new|next|previous|current))\Z", re.IGNORECASE)
+# In a command: what it assigns, unless that runs something too, and its long words.
+_SHELL_VALUE = re.compile(
+    r"""(?<![\w.-])(?P<name>[\w.-]++)=(?P<value>'[^']*+'|"(?:(?!\$\()[^"`])*+"|(?:(?!\$\()[^\s"'`;|&)])++)"""
+)
+_SHELL_WORD = re.compile(rf"{MARKER.pattern}|(?P<secret>[\w+=-]{{10,}}+)")
 _ENV_ROW = re.compile(r"(?P<name>[ \t]*+(?:#[ \t]*+)?(?:export[ \t]++)?[\w.-]++[ \t]*+)(?P<sign>=[ \t]*+)(?P<value>.*)")
 
 
@@ -83,10 +95,10 @@ class Detector:
         ships = self._ships(path)
         text = _PEM.sub(self._mask_pem, text)
         for each in FORMATS:
-            text = each.pattern.sub(partial(self._mask_format, each), text)
+            text = each.pattern.sub(partial(self._mask_format, each, ships), text)
         text = _PEM_ROW.sub(self._mask_pem_row, self._mask_commands(text, ships))
         if ENV_FILE.search(path.lower()):
-            return self._mask_keys("\n".join(self._mask_env_row(row, ships) for row in text.split("\n")))
+            return self._mask_keys(self._mask_env(self._mask_connections(text, path), path, ships))
         return self._mask_rest(self._mask_keys(self._mask_assignments(text, ships)), path, ships)
 
     def mask_copies(self, text: str, path: str = "") -> str:
@@ -96,6 +108,18 @@ class Detector:
 
     def _ships(self, path: str) -> bool:
         return places.ships(path)
+
+    def _is_secret(self, name: str, value: str) -> bool:
+        return is_secret(_GENERATION.sub("", name), value)
+
+    def _is_stand_in(self, password: str, ships: bool) -> bool:
+        return is_stand_in(password, ships)
+
+    def _is_script(self, path: str) -> bool:
+        return path.lower().endswith(".envrc")
+
+    def _mask_connections(self, text: str, path: str) -> str:
+        return mask_connections(text, path, self._mask)
 
     def _mask_keys(self, text: str) -> str:
         return mask_keys(text, self._mask)
@@ -117,8 +141,11 @@ class Detector:
         start, end = match.span(group)
         return match.string[match.start() : start] + self._mark(kind, match[group]) + match.string[end : match.end()]
 
-    def _mask_format(self, each: Format, match: re.Match[str]) -> str:
-        return self._mask(match, each.kind) if each.accepts(match) and not MARKER.search(match[0]) else match[0]
+    def _mask_format(self, each: Format, ships: bool, match: re.Match[str]) -> str:
+        if not each.accepts(match) or MARKER.search(match[0]):
+            return match[0]
+        is_example = each.kind == CONNECTION_STRING and self._is_stand_in(match["secret"], ships)
+        return self._mask(match, LOCAL_PASSWORD if is_example else each.kind)
 
     def _mask_pem(self, match: re.Match[str]) -> str:
         body = match[2]
@@ -142,14 +169,21 @@ class Detector:
         return "\n".join(rows)
 
     def _mask_rest(self, text: str, path: str, ships: bool) -> str:
-        """Values that only the kind of file tells from code."""
+        """Values that only the kind of file, or what stands around them, tells from code."""
+        text = mask_declarations(self._mask_connections(text, path), partial(self._mask_declared, ships))
         if path.lower().endswith((".xml", ".config")):
             return _XML_VALUE.sub(partial(self._mask_assignment, ships), text)
-        if not places.holds_settings(path):
-            return text
-        mask = partial(self._mask_punctuated, ships)
+        mask = partial(self._mask_punctuated, path, ships)
         rows = text.split("\n")
         return "\n".join(_ASSIGNMENT.sub(mask, row) if _SECRET_WORDS.search(row.lower()) else row for row in rows)
+
+    def _mask_declared(self, ships: bool, name: str, match: re.Match[str]) -> str:
+        value = match["secret"]
+        if MARKER.search(value) or _REFERENCE.fullmatch(value) or not self._is_secret(name, value):
+            return match[0]
+        if not is_guessable(value) or (value.isalnum() and looks_random(value)):
+            return self._mask(match, _assigned_kind(name, ships))
+        return self._mask(match, POSSIBLE_SECRET) if "passw" in name.lower() and re.search(r"\d", value) else match[0]
 
     def _mask_bearer(self, match: re.Match[str]) -> str:
         is_token = is_secret("token", match["secret"]) and looks_random(match["secret"])
@@ -159,7 +193,7 @@ class Detector:
         value = match["secret"]
         # Masked text is hidden from the review, so nothing that could be code is masked.
         is_code = re.search(r"[(){}\[\]<>]" if match["quote"] else r"[^\w+/=-]", value)
-        if is_code or not is_secret(match["name"], value):
+        if is_code or not self._is_secret(match["name"], value):
             return match[0]
         if looks_random(value):
             kind = _assigned_kind(match["name"], ships)
@@ -168,13 +202,32 @@ class Detector:
         typed_password = match["quote"] and "passw" in match["name"].lower() and re.search(r"\d", value)
         return self._mask(match, POSSIBLE_SECRET) if typed_password else match[0]
 
-    def _mask_punctuated(self, ships: bool, match: re.Match[str]) -> str:
-        name, value = match["name"], match["secret"]
-        if not (_PUNCTUATED.fullmatch(value) and is_secret(name, value)):
-            return match[0]
-        if not is_guessable(value):
-            return self._mask(match, _assigned_kind(name, ships))
-        return self._mask(match, POSSIBLE_SECRET) if "passw" in name.lower() and re.search(r"\d", value) else match[0]
+    def _mask_punctuated(self, path: str, ships: bool, match: re.Match[str]) -> str:
+        is_data = (_PUNCTUATED.fullmatch(match["secret"]) and places.holds_settings(path)) or _is_random_string(
+            path, match
+        )
+        return self._mask_declared(ships, match["name"], match) if is_data else match[0]
+
+    def _mask_env(self, text: str, path: str, ships: bool) -> str:
+        is_script, rows, quote = self._is_script(path), [], ""
+        for row in text.split("\n"):
+            runs = is_script and not quote and env.is_command(row)
+            rows.append(self._mask_env_command(row, ships) if runs else self._mask_env_row(row, ships))
+            if is_script and (quote or not runs):  # a value may span lines
+                code = quote + (row if quote else re.split(r"(?:^|\s)#", row)[0])
+                quote = open_quote(code, len(code))
+        return "\n".join(rows)
+
+    def _mask_env_command(self, row: str, ships: bool) -> str:
+        def mask_value(match: re.Match[str]) -> str:
+            return f"{match['name']}={self._mask_env_value(match['name'], match['value'], ships)}"
+
+        def mask_word(match: re.Match[str]) -> str:
+            is_token = match["secret"] and any(map(is_scrambled, [match[0], *re.split("[_=-]", match[0])]))
+            return self._mask_env_value("", match[0]) if is_token else match[0]
+
+        code = re.split(r"\s#(?=[^\"']*\Z)", row)[0]  # a comment may hold anything
+        return _SHELL_WORD.sub(mask_word, self._mask_keys(_SHELL_VALUE.sub(mask_value, code)))
 
     def _mask_env_row(self, row: str, ships: bool) -> str:
         match = _ENV_ROW.fullmatch(row)
@@ -191,7 +244,7 @@ class Detector:
         """A value that holds a known secret becomes that secret's marker, and nothing else of it stays."""
         uncommented = re.split(r"\s#", written)[0]
         whole, value = written.strip("\"' \t"), uncommented.strip("\"' \t")
-        is_certain = ships and is_secret(name, value) and looks_random(value)
+        is_certain = ships and self._is_secret(name, value) and looks_random(value)
         if found := MARKER.search(written if is_certain else self._mask_keys(written)):
             return found[0]
         if not whole:
@@ -206,6 +259,15 @@ class Detector:
 
     def _is_plain(self, name: str, value: str) -> bool:
         return bool(name) and env.is_plain(name, value)
+
+
+def _is_random_string(path: str, match: re.Match[str]) -> bool:
+    """A string that interpolates nothing is no code, whatever brackets it holds."""
+    value, quote = match["secret"], match["quote"]
+    if quote not in ("'", '"') or is_guessable(value) or _SLOT_OR_RANGE.search(value):
+        return False
+    is_between_strings = open_quote(match.string, match.start("quote"))
+    return not is_between_strings and not ("$" in value and interpolates(path, quote))
 
 
 def _assigned_kind(name: str, ships: bool) -> str:

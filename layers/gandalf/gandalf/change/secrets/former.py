@@ -8,6 +8,7 @@ import re
 from gandalf.change.secrets.detector import Detector
 from gandalf.change.secrets.found import Found
 from gandalf.change.secrets.marker import ENV_DATA, ENV_VALUE
+from gandalf.change.secrets.values import is_secret
 
 _NOT_SHIPPED = re.compile(
     r"(?<![a-z])(?:tests?|spec|e2e|fixtures?|mocks?|examples?|sample|template|seeds?|docs?|mdx?)(?![a-z])"
@@ -24,6 +25,18 @@ class _FormerDetector(Detector):
 
     def _mark(self, kind: str, value: str) -> str:
         return value if value.startswith(tuple("<[{$%(")) else super()._mark(kind, value)
+
+    def _is_secret(self, name: str, value: str) -> bool:
+        return is_secret(name, value)
+
+    def _is_stand_in(self, password: str, ships: bool) -> bool:
+        return False
+
+    def _is_script(self, path: str) -> bool:
+        return False
+
+    def _mask_connections(self, text: str, path: str) -> str:
+        return text
 
     def _mask_keys(self, text: str) -> str:
         return text

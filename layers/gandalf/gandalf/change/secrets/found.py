@@ -112,4 +112,4 @@ class Found:
 def _is_common(value: str, certain: bool) -> bool:
     is_short_word = _WORDS.fullmatch(value) and len(value) < (_SHORTEST_WORD if certain else _SHORTEST_PHRASE)
     could_be_code = re.search(r"\w\(.*\)|[\"'`]", value) and not certain
-    return bool(is_short_word or could_be_code or MODE.fullmatch(value)) or is_placeholder(value)
+    return bool(is_short_word or could_be_code or MODE.fullmatch(value) or (is_placeholder(value) and not certain))

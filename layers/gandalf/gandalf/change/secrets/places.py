@@ -8,11 +8,23 @@ _BY_NAME = re.compile(
     r"\.(?:tests?|spec|e2e|e2e-spec|fixtures?|mocks?|example|sample)(?:\.[^/]*)?\Z|\.mdx?\Z"
     r"|(?:^|/)test_[^/]*\.(?:py|rb|sh)\Z|_(?:tests?|spec)\.(?:py|go|rb|exs|dart|rs|sql)\Z"
     r"|(?:^|/)(?:\.env[^/]*[.-](?:template|example|sample|test|e2e)|(?:template|example|sample|test)\.env|env\.template)\Z"
+    r"|(?:^|/)(?:tests|conftest|tests/.*)\.py\Z|(?:^|/)testdata/|\.tests/"
+    r"|(?:^|/)(?:(?:jest|vitest|playwright|cypress|karma)[.-](?:setup|config|conf)|setup-?tests)\.[^/]*\Z"
     r"|(?:^|/)__(?:tests?|mocks?|fixtures?)__/|^\.github/workflows/(?:[^/]*[_-])?(?:tests?|e2e)[._-]"
 )
 # Below one of these, a folder or a file is named for its URL.
-_ROUTES = re.compile(r"(?:^|/)(?:app|pages|routes|functions|(?<!apps/)(?<!packages/)(?<!services/)api)/(?!tests/)")
-_BY_PLACE = re.compile(rf"^docs?/|(?:^|/)(?:{_NOT_LIVE}|[\w-]+[_-]tests|test[_-](?:utils|helpers|data))(?:/|\.\w+\Z)")
+# Only JavaScript's frameworks give `app` that meaning.
+_ROUTES = re.compile(
+    r"(?:^|/)(?:app(?=/.*\.(?:[cm]?[jt]sx?|vue|svelte)\Z)|pages|routes|functions"
+    r"|(?<!apps/)(?<!packages/)(?<!services/)api)/(?!tests/)"
+)
+# Other tests, such as a laboratory's, are a product's own subject.
+_SUITE = (
+    "unit|integration|e2e|functional|acceptance|smoke|regression|load|performance|contract|system|browser|ui|api|app"
+)
+_BY_PLACE = re.compile(
+    rf"^docs?/|(?:^|/)cypress/|(?:^|/)(?:{_NOT_LIVE}|(?:{_SUITE})[_-]tests|test[_-](?:utils|helpers|data))(?:/|\.\w+\Z)"
+)
 _SETTINGS = re.compile(
     r"\.(?:properties|ini|cfg|conf|cnf|config|ya?ml|toml|tfvars|txt|sh|bash|service)\Z"
     r"|(?:^|/)(?:dockerfile[^/]*|credentials|\.\w+rc)\Z"

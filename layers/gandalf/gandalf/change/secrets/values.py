@@ -23,6 +23,7 @@ _STOCK_PASSWORD = re.compile(
     r"(?:my|db|test|dev|local|random)?[_-]?(?:pass(?:word|wd)?|pwd|secret|postgres|mysql|root|admin|user|test|guest)\d{0,4}",
     re.IGNORECASE,
 )
+_NAMES_ITSELF = re.compile(r"[a-z_-]*(?:pass(?:word|wd)?|pwd|secret)", re.IGNORECASE)
 _PUBLIC_NAME = re.compile(r"public|publishable|anon|site_?key|^vite_|^react_app_", re.IGNORECASE)
 _PUBLIC_VALUE = re.compile(
     r"pk[_.]|sb_publishable_|phc_|price_|0x[0-9a-fA-F]{40}$|eyJ|https?:|\.|/(?![A-Za-z0-9+/]{39,}=*$)"
@@ -56,6 +57,11 @@ def is_placeholder(value: str) -> bool:
     return has_filler(value) or bool(_SLOT.fullmatch(value) or _STOCK_PASSWORD.fullmatch(value)) or len(set(value)) < 4
 
 
+def is_stand_in(password: str, ships: bool) -> bool:
+    """Words such as `strongpassword`. Where the file ships they may be real, unless they address the reader."""
+    return bool(_NAMES_ITSELF.fullmatch(password)) and (not ships or password.lower().startswith("your"))
+
+
 def is_public(name: str, value: str) -> bool:
     return bool(_PUBLIC_NAME.search(name) or _PUBLIC_VALUE.match(value))
 
@@ -66,8 +72,12 @@ def is_secret(name: str, value: str) -> bool:
 
 def looks_random(value: str) -> bool:
     """Generated keys keep changing between digits, capitals and small letters. Words and names do not."""
+    return len(value) >= 16 and is_scrambled(value)
+
+
+def is_scrambled(value: str) -> bool:
     runs = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", value)
-    return len(value) >= 16 and any(map(str.isdigit, runs)) and len(runs) * 3.6 >= len(value) and len(set(value)) >= 9
+    return any(map(str.isdigit, runs)) and len(runs) * 3.6 >= len(value) and len(set(value)) >= 9
 
 
 def is_words(body: str) -> bool:
