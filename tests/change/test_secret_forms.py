@@ -112,6 +112,8 @@ def test_a_secret_stops_however_it_is_passed(path, text):
         ("run.sh", f'SECRET="$(fetch,{VALUE})"'),
         ("template.yaml", f"JwtSecret:\n  Type: String\nBuild:\n  Default: {VALUE}"),
         ("web.yaml", f"- name: JWT_SECRET\n  valueFrom: x\n- name: BUILD\n  value: {VALUE}"),
+        ("config.toml", 's3_secret_key = "env(S3_SECRET_KEY)"'),
+        ("app.yml", f'password: "ENC({VALUE})"'),
         ("1.sql", "create role app password :'given';"),
     ],
 )

@@ -64,8 +64,8 @@ _XML_VALUE = re.compile(
 # Such as `secrets.S3_KEY`.
 _REFERENCE = re.compile(r"\$?[A-Za-z][a-z_]{2,}\.[\w.-]+")
 _PUNCTUATED = re.compile(r"[\w+/=~.!@#$%^&*?-]+")
-# A slot in a template, or a range in a pattern.
-_SLOT_OR_RANGE = re.compile(r"\{[\w.]*(?:[\[(:!].*)?\}|%\(\w+\)[sdr]|\[.*(?:a-z|A-Z|0-9).*\]")
+# A slot in a template, a range in a pattern, or a wrapper such as `env(S3_KEY)`.
+_NOT_LITERAL = re.compile(r"\{[\w.]*(?:[\[(:!].*)?\}|%\(\w+\)[sdr]|\[.*(?:a-z|A-Z|0-9).*\]|\A[\w.:@]+[(\[{].*[)\]}]\Z")
 _GENERATION = re.compile(r"(?:[_-]?v?\d{1,4}|_(?:old|new|next|previous|current))\Z", re.IGNORECASE)
 # In a command: what it assigns, unless that runs something too, and its long words.
 _SHELL_VALUE = re.compile(
@@ -264,7 +264,7 @@ class Detector:
 def _is_random_string(path: str, match: re.Match[str]) -> bool:
     """A string that interpolates nothing is no code, whatever brackets it holds."""
     value, quote = match["secret"], match["quote"]
-    if quote not in ("'", '"') or is_guessable(value) or _SLOT_OR_RANGE.search(value):
+    if quote not in ("'", '"') or is_guessable(value) or _NOT_LITERAL.search(value):
         return False
     is_between_strings = open_quote(match.string, match.start("quote"))
     return not is_between_strings and not ("$" in value and interpolates(path, quote))
