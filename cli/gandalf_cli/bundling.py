@@ -9,11 +9,12 @@ from gandalf.change.diff import FileDiff
 from gandalf.change.history import CommitFile, History
 from gandalf.change.limits import MAX_BUNDLE_BYTES, check_size
 from gandalf.change.modules import group_by_module, spec_paths
+from gandalf.change.path_rules import KEY_STORE
 from gandalf_cli.changed_files import collect, other_owner
 from gandalf_cli.configuration import Configuration, read_base
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.search import read_commits
-from gandalf_cli.masking import held_by
+from gandalf_cli.masking import held_by, known_elsewhere
 
 
 def read_change(
@@ -49,11 +50,12 @@ def read_change(
             "notes": notes,
         }
     )
-    return Change.of(bundle, settings, files, history)
+    known = known_elsewhere(repository, head, bundle, files, notes.append)
+    return Change.of(bundle.model_copy(update={"notes": notes}), settings, files, history, known)
 
 
 def _unseen(commits: list[CommitFile], files: list[FileDiff]) -> list[CommitFile]:
     """Most of what commits write stands in the diff, which is searched anyway."""
     shown = {file.path: {line.text for line in file.added} for file in files} if commits else {}
     passing = {file.path for _, file in commits if not shown.get(file.path, set()) >= {x.text for x in file.added}}
-    return [each for each in commits if each.file.path in passing]
+    return [each for each in commits if each.file.path in passing or KEY_STORE.search(each.file.path.lower())]

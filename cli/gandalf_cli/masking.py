@@ -1,18 +1,28 @@
 """Masking by what a repository holds: a value is a secret anywhere if one of its files shows it to be."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 
+from gandalf.change.bundle import Bundle
+from gandalf.change.diff import FileDiff
+from gandalf.change.path_rules import BULK, LOCK_FILE, first_match
 from gandalf.change.secrets import Detector, Found, redact
 from gandalf.change.secrets.found import SHORTEST
-from gandalf.change.secrets.values import is_guessable
+from gandalf.change.secrets.values import is_guessable, is_scrambled, looks_random
 from gandalf.errors import InputError
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.search import lines_holding, read_commits
 
 # A secret is often typed just after it was taken out of its file.
 _RECENT_COMMITS = 50
+# Git's search slows with each word.
+_MAX_TOKENS = 200
+# A longer run is encoded data, and a line of a minified file is not worth reading whole.
+_TOKEN = re.compile(r"""(?<![A-Za-z0-9])[A-Za-z0-9]{10,200}+(?![A-Za-z0-9])""")
+_QUOTED = re.compile(r"""["'`]([^\s"'`,]{12,200}+)(?=["'`])""")
+_MAX_LEARNT = 100_000
 
 
 def mask_typed(text: str, repository: Repository | None) -> str:
@@ -27,6 +37,24 @@ def mask_typed(text: str, repository: Repository | None) -> str:
     return redact(text, known=found)
 
 
+def known_elsewhere(
+    repository: Repository, head: str, bundle: Bundle, files: list[FileDiff], note: Callable[[str], None]
+) -> Found:
+    """The change's tokens that the head's other files show to be secrets. The diff has what only the base had."""
+    parts = [("", bundle.subject), ("", bundle.context)]
+    parts += [(file.path, "\n".join(line.text for line in file.lines)) for file in files]
+    parts += [*bundle.files.items(), *bundle.specs.items()]
+    words = (word for path, text in parts if _is_written(path) for word in _tokens(text))
+    found = Found()
+    try:
+        texts = lines_holding(repository, head, islice(_distinct(words), _MAX_TOKENS))
+    except InputError as error:
+        note(f"The repository's other files were not searched for secrets that this change repeats ({error}).")
+        return found
+    _learn(found, ((path, text[:_MAX_LEARNT]) for path, text in texts.items() if path not in bundle.files))
+    return found
+
+
 def held_by(repository: Repository, revision: str, values: set[str]) -> set[str]:
     """The secrets that a tree holds. A made-up one may stand there by chance, so it counts only as a secret."""
     found = Found()
@@ -37,6 +65,24 @@ def held_by(repository: Repository, revision: str, values: set[str]) -> set[str]
     _learn(found, texts.items())
     known, text = set(found.values.values()), "\n".join(texts.values())
     return {value for value in values if value in known or (value in text and not is_guessable(value))}
+
+
+def _is_written(path: str) -> bool:
+    return not (LOCK_FILE.search(path.lower()) or first_match(BULK, path))
+
+
+def _tokens(text: str) -> Iterator[str]:
+    """A part of a value is enough to find its line. One that is full of signs has no such part."""
+    yield from (word for word in _TOKEN.findall(text) if not word.isalpha() and is_scrambled(word))
+    yield from (word for word in _QUOTED.findall(text) if looks_random(word) and not is_guessable(word))
+
+
+def _distinct(words: Iterable[str]) -> Iterator[str]:
+    seen = set()
+    for word in words:
+        if word not in seen:
+            seen.add(word)
+            yield word
 
 
 def _long_words(text: str) -> set[str]:

@@ -51,6 +51,35 @@ def test_no_copy_of_a_secret_and_no_digest_of_a_weak_one_is_reported_or_stored(r
         assert text not in result.out + result.err + kept()
 
 
+def test_a_secret_of_an_earlier_deploy_is_masked_where_a_change_repeats_it(repo, gandalf, model, kept):
+    since = repo.commit({"a.ts": f'clientSecret = "{SECRET}";\n'})
+    repo.commit({"b.ts": f'sign(body, "{SECRET}");\n'}, f"Reuse {SECRET}")
+    result = gandalf("audit", "--base", since, env=model.env)
+    assert result.code == 0
+    assert SECRET not in result.out + kept() + "".join(request.system + request.last for request in model.requests)
+
+
+def test_other_files_are_searched_only_for_tokens_and_mask_only_secrets(repo, monkeypatch):
+    since = repo.commit({"a.ts": f'build = "{SECRET}";\n'})
+    repeats, plain = repo.commit({"b.ts": f'show("{SECRET}");\n'}), repo.commit({"c.ts": "decodeBase64Url(a);\n"})
+    assert SECRET in read_change(Repository.open(repo.path), since, repeats).bundle.diff
+    monkeypatch.delattr("gandalf_cli.git.search.run_git")
+    assert list(read_change(Repository.open(repo.path), repeats, plain).files) == ["c.ts"]
+
+
+def test_a_removed_key_store_stops_unless_it_was_the_bases_or_holds_no_live_key(repo, audit):
+    def store(seed):
+        return b"0\x82\0" + random.Random(seed).randbytes(900)
+
+    since = repo.commit({"old.p12": store(0)})
+    added = {"new.p12": store(1), "moved.p12": store(0), "tests/a.p12": store(2), "debug.keystore": store(3)}
+    commit = repo.commit(added | {"old.p12": None})
+    repo.commit(dict.fromkeys(added))
+    result = audit(since)
+    [past] = result.json["findings"]
+    assert (result.code, past["file"], commit[:12] in past["title"]) == (1, "new.p12", True)
+
+
 def test_the_model_sees_flags_and_no_secret(repo, gandalf, base, model):
     repo.commit({"a.ts": f'clientSecret = "{SECRET}";\n'})
     repo.commit({"a.ts": f'sign(body, "{SECRET}");\n', ".env.production": f"SKIP_AUTH=true\nDB_PW={WEAK}\n"})
@@ -148,7 +177,7 @@ def test_a_merged_branch_and_the_merge_itself_are_searched(repo, audit):
 
 
 def test_another_projects_commits_do_not_stop_this_one(repo, audit):
-    since = repo.commit({".gandalf.toml": 'paths = ["web/"]\n', "web/a.ts": "a();\n"})
+    since = repo.commit({".gandalf.toml": 'paths = ["web/"]\n', "web/a.ts": "a();\n", "admin/package.json": "{}"})
     repo.commit({"admin/a.ts": PAY, "web/b.ts": CONNECT})
     repo.commit({"admin/a.ts": None, "web/b.ts": None})
     assert [each["file"] for each in audit(since).json["findings"]] == ["web/b.ts"]

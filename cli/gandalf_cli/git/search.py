@@ -20,6 +20,7 @@ MAX_SECONDS = 20
 
 # Every file is read as text, so that no attribute can hide one. These would only use up the limit.
 _UNSEARCHED = "png jpg jpeg gif webp avif ico woff woff2 ttf otf pdf mp3 mp4 mov webm zip gz tgz jar wasm glb"
+_SEARCHED = [f":(exclude,icase)*.{ending}" for ending in _UNSEARCHED.split()]
 # This is the one setting that alters how `diff-tree` shows a hunk. With `-c`, a merge shows what it adds itself.
 _SETTING = "diff.suppressBlankEmpty=false"
 _DIFF = "diff-tree --stdin -r --root -c --patch --text --unified=1 --no-renames --no-ext-diff --no-textconv --"
@@ -50,12 +51,12 @@ def read_commits(
 
 
 def lines_holding(repository: Repository, revision: str, words: Iterable[str]) -> dict[str, str]:
-    """By path, the lines that hold any of the words, each with the one above it."""
+    """By path, the lines that hold any of the words, each with those above it that may name it."""
     patterns = "".join(f"{word}\n" for word in words if word).encode(errors="replace")
     if not patterns:
         return {}
-    options = "-z -B1 --text --fixed-strings --no-color --no-line-number --no-column --no-recurse-submodules -f -"
-    command = ("grep", *options.split(), revision, "--")
+    options = "-z -B4 --text --fixed-strings --no-color --no-line-number --no-column --no-recurse-submodules -f -"
+    command = ("--no-literal-pathspecs", "grep", *options.split(), revision, "--", *_SEARCHED)
     output = run_git(repository.root, *command, stdin=patterns, fine=(0, 1), timeout=MAX_SECONDS)
     rows: dict[str, list[str]] = {}
     for name, _, row in (entry.partition(b"\0") for entry in output.split(b"\n")):
@@ -73,13 +74,7 @@ def _parents(repository: Repository, commit: str) -> list[str]:
 
 def _run(repository: Repository, requests: list[str]) -> tuple[bytes, bool]:
     """Git's output as far as the limits allow, and whether that is all of it."""
-    command = [
-        "git",
-        "-c",
-        _SETTING,
-        *_DIFF.split(),
-        *(f":(exclude,icase)*.{ending}" for ending in _UNSEARCHED.split()),
-    ]
+    command = ["git", "-c", _SETTING, *_DIFF.split(), *_SEARCHED]
     with tempfile.TemporaryFile() as listed:
         listed.write("".join(f"{request}\n" for request in requests).encode())
         listed.seek(0)

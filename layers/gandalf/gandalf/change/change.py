@@ -31,10 +31,20 @@ class Change:
         return cls.of(bundle, settings, read_diff(bundle.diff))
 
     @classmethod
-    def of(cls, bundle: Bundle, settings: Settings, files: list[FileDiff], history: History | None = None) -> "Change":
-        """For a diff that has been read already: the bundle's own is written anew from `files`."""
+    def of(
+        cls,
+        bundle: Bundle,
+        settings: Settings,
+        files: list[FileDiff],
+        history: History | None = None,
+        known: Found | None = None,
+    ) -> "Change":
+        """For a diff that has been read already: the bundle's own is written anew from `files`.
+
+        What is `known` from files outside the bundle is masked too.
+        """
         raw = Material(bundle, settings, files, history or History())
-        clean, found = redact_material(raw)
+        clean, found = redact_material(raw, known)
         by_path = {file.path: file for file in clean.files}
         return cls(clean.bundle, clean.settings, by_path, found, raw.masked_in(clean))
 

@@ -6,11 +6,12 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from gandalf.change.bundle import PastSecret
-from gandalf.change.diff import FileDiff, Line
+from gandalf.change.diff import FileDiff, Line, Status
 from gandalf.change.leaks import Leak, number_values, secrets_on
 from gandalf.change.secrets import Found, markers
 from gandalf.change.secrets.detector import CERTAIN_KINDS
-from gandalf.change.secrets.marker import PRIVATE_KEY
+from gandalf.change.secrets.marker import KEY_STORE, PRIVATE_KEY
+from gandalf.change.secrets.places import holds_live_keys
 
 # Enough to stop the deploy, and few enough to read.
 MAX_PAST_SECRETS = 100
@@ -53,6 +54,23 @@ def find_past_secrets(history: History, files: list[FileDiff], found: Found) -> 
     old = history.in_base(set().union(*last)) if last else set()
     past = [parts for parts in last if not parts <= old][:MAX_PAST_SECRETS]
     return [_tell(first[parts], last[parts], _base_lines(history, last[parts].path), found) for parts in past]
+
+
+def find_past_stores(history: History, files: list[FileDiff]) -> list[PastSecret]:
+    """The key stores that a commit wrote and the diff does not show. One that a commit only moves is not new."""
+    stores = [(commit, file) for commit, file in history.files if holds_live_keys(file.path)]
+    removed = {(commit, *(line.text for line in file.removed)) for commit, file in stores}
+    standing = {file.path for file in files if file.status is not Status.DELETED}
+    first: dict[str, str] = {}
+    for commit, file in stores:
+        is_new = file.added and (commit, *(line.text for line in file.added)) not in removed
+        if is_new and file.path not in standing and history.owns(file.path):
+            first.setdefault(file.path, commit)
+    # With the commit's id, a dismissal does not cover the next store under the same name.
+    return [
+        PastSecret(commit=commit, path=path, line=1, kind=KEY_STORE, evidence=f"{path} {commit[:12]}")
+        for path, commit in list(first.items())[:MAX_PAST_SECRETS]
+    ]
 
 
 def _digests(file: FileDiff, leak: Leak) -> set[str]:

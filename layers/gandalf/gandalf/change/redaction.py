@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gandalf.change.bundle import Bundle
 from gandalf.change.diff import FileDiff, Kind, Line
 from gandalf.change.diff_writer import write_diff
-from gandalf.change.history import CommitFile, History, find_past_secrets
+from gandalf.change.history import CommitFile, History, find_past_secrets, find_past_stores
 from gandalf.change.leaks import number_values
 from gandalf.change.path_rules import ENV_FILE
 from gandalf.change.secrets import Detector, Found
@@ -53,15 +53,15 @@ class Material(NamedTuple):
         )
 
 
-def redact_material(raw: Material) -> tuple[Material, Found]:
+def redact_material(raw: Material, known: Found | None = None) -> tuple[Material, Found]:
     """The diff is written anew, which also drops its commit messages and the code quoted in its hunk headers."""
-    found = Found()
+    found = known.copy() if known else Found()
     detector = Detector(found)
     masked = raw.rewrite(detector.mask)
     if found.values:
         found.leave(_unmaskable(raw))
         masked = masked.rewrite(detector.mask_copies)
-    past = find_past_secrets(masked.history, masked.files, found)
+    past = [*find_past_secrets(masked.history, masked.files, found), *find_past_stores(raw.history, raw.files)]
     serials = {_strictest_name(file): number_values(file.removed, file.added, found) for file in masked.files}
     clean = masked._replace(history=History()).rewrite(lambda text, path: found.conceal(text, serials.get(path)))
     written = {"diff": write_diff(clean.files), "past_secrets": [*clean.bundle.past_secrets, *past]}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from gandalf.change.bundle import PastSecret
 from gandalf.change.leaks import find_leaks
+from gandalf.change.secrets.marker import KEY_STORE
 from gandalf.checks.check import Hit, check
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
@@ -32,13 +33,14 @@ def hardcoded_secret(project: Project) -> Iterator[Hit]:
 
 def _past_hit(past: PastSecret) -> Hit:
     """It has no line at the head. Its path and evidence give it the fingerprint that it had while it stood there."""
+    place = "" if past.kind == KEY_STORE else f", and it last stood on line {past.line}"
     return Hit(
         file=past.path,
         line=0,
         end_line=0,
         evidence=past.evidence,
         title=f"A secret is in the history, in commit {past.commit[:12]} ({past.kind.replace('-', ' ')})",
-        explanation=f"Commit {past.commit[:12]} brought it in, and it last stood on line {past.line}. Taking it out of "
+        explanation=f"Commit {past.commit[:12]} brought it in{place}. Taking it out of "
         "the file did not take it out of git: anyone who can read the repository can still use it.",
         fix="Revoke it and issue a new one, and then dismiss this finding. No change to the code mends it.",
     )

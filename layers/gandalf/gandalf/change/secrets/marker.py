@@ -8,6 +8,7 @@ from typing import NamedTuple
 MARKER = re.compile(r"\[REDACTED:(?P<kind>[a-z0-9-]{1,40}):(?P<digest>[0-9a-f]{8})\]")
 
 PRIVATE_KEY = "private-key"
+KEY_STORE = "key-store"
 KEY_DATA = "key-data"
 ENV_SECRET = "env-secret"
 ENV_DATA = "env-data"

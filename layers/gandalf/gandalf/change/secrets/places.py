@@ -2,6 +2,8 @@
 
 import re
 
+from gandalf.change.path_rules import KEY_STORE, TEST
+
 _NOT_LIVE = "tests?|spec|e2e|fixtures?|mocks?|examples?|sample|seeds?"
 _ROUTE_FILE = re.compile(r"(?:^|/)(?:app/(?:.*/)?(?:route|page|layout)|routes/(?:.*/)?\+[\w.]+)\.\w+\Z")
 _BY_NAME = re.compile(
@@ -29,6 +31,8 @@ _SETTINGS = re.compile(
     r"\.(?:properties|ini|cfg|conf|cnf|config|ya?ml|toml|tfvars|txt|sh|bash|service)\Z"
     r"|(?:^|/)(?:dockerfile[^/]*|credentials|\.\w+rc)\Z"
 )
+# Android's debug key is the same for everyone, and a trust store holds only certificates.
+_HOLDS_NO_SECRET = re.compile(r"(?:^|/)(?:debug\.keystore|[^/]*(?:trust|cacerts|public|pubkey)[^/]*)\Z")
 
 
 def ships(path: str) -> bool:
@@ -42,6 +46,11 @@ def ships(path: str) -> bool:
 def holds_settings(path: str) -> bool:
     """In such a file a value needs no quotes, whatever its punctuation."""
     return bool(_SETTINGS.search(path.lower()))
+
+
+def holds_live_keys(path: str) -> bool:
+    path = path.lower()
+    return bool(KEY_STORE.search(path)) and not (TEST.search(path) or _HOLDS_NO_SECRET.search(path))
 
 
 def is_prose(path: str) -> bool:
