@@ -51,6 +51,7 @@ def _describe(
 
     month, live_findings = status.month, len(status.live_findings)
     off = "" if status.enabled else " (the auditor is switched off)"
+    inferred = " (unless an unreviewed deploy fixed them)" if live_findings and log.unreviewed else ""
     unpriced = f", and {month.unpriced} of unknown cost" if month.unpriced else ""
     return [
         (
@@ -65,7 +66,7 @@ def _describe(
         ("Lock", f"held by {log.holder}" if log.holder else "free"),
         ("This month", f"${month.cost_usd:.2f} for {month.audits} audit{'s' * (month.audits != 1)}{unpriced}"),
         ("Open reports", f"{len(status.open_reports)}{' or more' if status.more_open else ''}"),
-        ("Live findings", f"{live_findings}{' or more' if live_findings == STATUS_ROWS else ''}"),
+        ("Live findings", f"{live_findings}{' or more' if live_findings == STATUS_ROWS else ''}{inferred}"),
     ]
 
 

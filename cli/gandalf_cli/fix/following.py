@@ -4,9 +4,9 @@ import os
 import time
 
 from gandalf.change.change import Change
-from gandalf.records.anchors import ChangeIndex
-from gandalf.records.carrying import Tracker, anchor_finding, commit_key
-from gandalf.records.state import KnownFinding, State
+from gandalf.records.code_index import ChangeIndex
+from gandalf.records.state import KnownFinding, State, commit_key
+from gandalf.records.tracker import Tracker, anchor_finding
 from gandalf.records.verdict import conclude
 from gandalf.report.assessment import Assessment
 from gandalf.report.finding import MODEL_SOURCE, Finding
@@ -49,7 +49,7 @@ def _as_if_recorded(change: Change, report: Report, findings: list[Finding]) -> 
             report_id=report.id,
             raised_in=report.id,
             anchor=anchor_finding(index, finding),
-            holding=[commit_key(report.head)] if report.head else [],
+            holding=list(filter(None, [commit_key(report.head)])),
             lacking=[commit_key(report.base)],
         )
         for finding in findings

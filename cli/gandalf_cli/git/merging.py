@@ -21,7 +21,8 @@ def holds_changes(repository: Repository, head: str, commit: str) -> bool:
     # Later commits may have changed it again, as they could have after a true merge.
     since = ("--literal-pathspecs", "rev-list", "--reverse", head, f"^{fork}", "--", *list(brought)[:_MAX_TRIED])
     candidates = [head, *repository.git(*since).split()[:_MAX_TRIED]]
-    return any(_has(brought, _changes(repository, fork, each)) for each in candidates)
+    is_repeated = any(_has(brought, _changes(repository, fork, each)) for each in candidates)
+    return is_repeated or any(_merges_to_nothing(repository, each, commit) for each in candidates)
 
 
 def automatic_merge(repository: Repository) -> str | None:
@@ -34,6 +35,15 @@ def automatic_merge(repository: Repository) -> str | None:
         return repository.git("merge-tree", "--write-tree", "HEAD", theirs, fine=(0, 1)).partition("\n")[0] or theirs
     except GitError:  # before git 2.38
         return theirs
+
+
+def _merges_to_nothing(repository: Repository, head: str, commit: str) -> bool:
+    """A merge follows renamed files."""
+    try:
+        merged = repository.git("merge-tree", "--write-tree", head, commit).partition("\n")[0]
+    except GitError:  # a conflict, or a git before 2.38
+        return False
+    return merged == repository.git("rev-parse", f"{head}^{{tree}}").strip()
 
 
 def _changes(repository: Repository, base: str, head: str) -> dict[str, FileDiff]:

@@ -13,10 +13,10 @@ from pydantic import ValidationError
 from gandalf.change.change import Change
 from gandalf.change.priority import Review
 from gandalf.checks.run import run_checks
-from gandalf.records.carrying import Tracker
 from gandalf.records.decisions import list_dismissals
 from gandalf.records.late_warnings import changed_blocks, demote_late_warnings
 from gandalf.records.state import State
+from gandalf.records.tracker import Tracker
 from gandalf.records.verdict import conclude, conclude_skip, needs_audit
 from gandalf.report.assessment import Assessment, list_coverage
 from gandalf.report.fingerprint import identify

@@ -109,6 +109,20 @@ def test_a_hotfix_that_was_squash_merged_is_in_the_head(team, later):
     assert shipped(team.deploy(CHECKS))
 
 
+@standalone
+def test_a_hotfix_is_in_a_head_that_squashed_it_into_a_renamed_file(team):
+    team.repo.git("checkout", "--quiet", "-b", "hotfix")
+    team.repo.commit(search("count(name);"))
+    assert shipped(team.deploy(CHECKS))
+    team.repo.git("checkout", "--quiet", "main")
+    team.repo.git("mv", "lib/search.ts", "lib/find.ts")
+    team.repo.commit({})
+    assert "lacks the live commit" in team.deploy(CHECKS).err
+    team.repo.git("merge", "--quiet", "--squash", "hotfix")
+    team.repo.commit({}, "Squashed")
+    assert shipped(team.deploy(CHECKS))
+
+
 def test_a_killed_client_lets_no_deploy_overlap_its_command_and_loses_no_record(team):
     head = team.repo.commit({"README.md": "More\n"})
     command = [*GANDALF, "deploy", "--", sys.executable, "-uc", "print('held'); input()"]

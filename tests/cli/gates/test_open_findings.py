@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.cli.gates.team import FLAW, GUARD, SEARCH, flaw, search, shipped
-from tests.support.model import ScriptedModel, refutes
+from tests.cli.gates.team import FLAW, GUARD, SEARCH, flaw, search, shipped, standalone
+from tests.support.model import ScriptedModel, findings, refutes
 from tests.support.shop import REVIEWS, open_table, secured_table
 
 
@@ -207,3 +207,32 @@ def test_a_stand_ins_approval_is_not_the_real_servers(team, monkeypatch):
     with ScriptedModel() as team.model:
         monkeypatch.setenv("ANTHROPIC_BASE_URL", team.model.url)
         assert team.audit(finds=[flaw()])["verdict"] == "BLOCKING"
+
+
+def test_a_live_finding_is_followed_through_a_rename(team):
+    team.block()
+    assert shipped(team.deploy("--override", "Checkout is down"))
+    for files in ({SEARCH: None}, {}):
+        team.repo.commit(files | {"lib/find.ts": search(FLAW, f"count({len(files)});")[SEARCH]})
+        result = team.deploy("--format", "json")
+        assert (shipped(result), result.json["fixed"], len(result.json["live"])) == (True, [], 1)
+    assert [(each["file"], each["status"], each["live"]) for each in team.findings] == [("lib/find.ts", "open", True)]
+
+
+def test_a_label_that_every_diff_has_makes_nothing_live(team):
+    def audit(diff, *found):
+        team.model.default = findings(*found)
+        return team.ask("audit", "--diff", "-", "--base", "main", "--head", "HEAD", stdin=diff)["passed"]
+
+    team.repo.commit(search(FLAW))
+    bad = team.repo.git_bytes("show")
+    team.repo.commit({"README.md": "More\n"})
+    assert [audit(bad, flaw()), audit(team.repo.git_bytes("show")), audit(bad)] == [False, True, False]
+
+
+@standalone
+def test_a_revert_beside_other_work_is_no_correction(team):
+    blocked = team.block()
+    team.repo.commit(search() | {"lib/more.ts": "export const more = 1;\n"})
+    assert team.audit()["passed"]
+    assert [team.entry(blocked)[name] for name in ("status", "reason")] == ["closed", "its code is gone"]

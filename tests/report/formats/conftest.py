@@ -1,7 +1,7 @@
 import pytest
 
-from gandalf.records.carrying import Tracker
 from gandalf.records.state import State
+from gandalf.records.tracker import Tracker
 from gandalf.records.verdict import conclude
 from gandalf.report.assessment import Assessment, list_coverage
 from gandalf.report.finding import Finding

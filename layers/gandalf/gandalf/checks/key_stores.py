@@ -1,17 +1,14 @@
 """Files that hold private keys in a form that the search for secrets cannot read."""
 
-import re
 from collections.abc import Iterator
 
 from gandalf.change.diff import FileDiff, Status
-from gandalf.change.path_rules import KEY_STORE, TEST
+from gandalf.change.path_rules import KEY_STORE
+from gandalf.change.secrets.places import holds_live_keys
 from gandalf.checks.check import Hit, check
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
 from gandalf.syntax.project import Project
-
-# Android's debug key is the same for everyone, and a trust store holds only certificates.
-_HOLDS_NO_SECRET = re.compile(r"(?:^|/)(?:debug\.keystore|[^/]*(?:trust|cacerts|public|pubkey)[^/]*)\Z")
 
 
 @check("committed_key_store", Scope.GENERAL, Category.SECRETS, Severity.CRITICAL)
@@ -30,7 +27,7 @@ def committed_key_store(project: Project) -> Iterator[Hit]:
                 "at leisure.",
                 fix="Revoke its keys and issue new ones, since it stays in git's history. Give the new store to the "
                 "deploy as a secret, and keep it out of the repository.",
-                certain=not (TEST.search(path.lower()) or _HOLDS_NO_SECRET.search(path.lower())),
+                certain=holds_live_keys(path),
             )
 
 

@@ -1,28 +1,17 @@
-"""Following a piece of code from one change to the next, through moved lines, comments and reformatting."""
+"""What is kept of a piece of code, to tell whether a later change ships it, has it already, or lacks it."""
 
-import hashlib
-import re
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
-from functools import cache, cached_property
-from itertools import accumulate, islice
+from itertools import islice
 from typing import NamedTuple
 
-from gandalf.change.change import Change
-from gandalf.change.diff import FileDiff, Kind, Line, Status
+from gandalf.change.diff import Kind, Line, Status
 from gandalf.change.priority import Review
+from gandalf.records.code_index import LONG_ROW, ChangeIndex, Place, plain_rows
 from gandalf.report.finding import Record
-from gandalf.report.fingerprint import known_rows
 
-_COMMENT = re.compile(r"^\s*(?://|#|--|/\*|\*\s|\*/).*|\s(?://|(?:#|--)\s|/\*.*\*/\s*$).*")
-_WORD = re.compile(r"\w\w")
 _MAX_ROWS = 20
-# Lines may be put between those of a piece of code, and it is still there.
-_MAX_GAP = 10
-# In a longer row, such as a minified file's, code is found wherever it stands.
-_LONG_ROW = 400
 _MAX_TWINS = 20
 _MAX_CAUSES = 200
 _NEAREST_CAUSES = 10
@@ -41,12 +30,9 @@ class Presence(StrEnum):
     GONE = "gone"
     AS_BASE = "as base"  # the change does not show it, and so leaves it as the base has it
 
-
-class Place(NamedTuple):
-    line: int
-    end_line: int
-    # A digest of the row above, which tells it from the same code elsewhere in the file.
-    above: str = ""
+    @property
+    def held(self) -> bool:
+        return self in (Presence.SHIPS, Presence.STANDS)
 
 
 class Located(NamedTuple):
@@ -57,90 +43,17 @@ class Located(NamedTuple):
     in_base: bool = False
 
 
-class _Listing:
-    """A text's rows of code, with their numbers."""
-
-    def __init__(self, numbered: Iterable[tuple[int, str]]) -> None:
-        rows = ((number, plain(row)) for number, row in numbered if row)
-        self._rows = [(number, row) for number, row in rows if row]
-        self._at: dict[str, list[int]] = defaultdict(list)
-        for index, (_, row) in enumerate(self._rows):
-            self._at[row].append(index)
-        self.find = cache(self._find)
-
-    def between(self, first: int, last: int) -> tuple[str, ...]:
-        start, end = (bisect_left(self._rows, (number, "")) for number in (first, last + 1))
-        return tuple(row for _, row in self._rows[start:end])
-
-    def _find(self, code: tuple[str, ...]) -> list[Place]:
-        spans = (list(self._row_by_row(code)) or list(self._rewrapped("".join(code)))) if code else []
-        above = (digest(self._rows[first - 1][1]) if first else "" for first, _ in spans)
-        return [Place(self._rows[a][0], self._rows[z][0], row) for (a, z), row in zip(spans, above, strict=True)]
-
-    def _row_by_row(self, code: tuple[str, ...]) -> Iterator[tuple[int, int]]:
-        for first in self._at.get(code[0], ()):
-            last = first
-            for row in code[1:]:
-                following = [each for _, each in self._rows[last + 1 : last + 1 + _MAX_GAP]]
-                if row not in following:
-                    break
-                last += 1 + following.index(row)
-            else:
-                yield first, last
-
-    def _rewrapped(self, code: str) -> Iterator[tuple[int, int]]:
-        flat, ends = self._flat
-        start = flat.find(code)
-        while start >= 0:
-            first, last = bisect_left(ends, start + 1), bisect_left(ends, start + len(code))
-            whole_rows = ends[first] - len(self._rows[first][1]) == start and ends[last] == start + len(code)
-            if whole_rows or len(self._rows[first][1]) > _LONG_ROW:
-                yield first, last
-            start = flat.find(code, ends[first])
-
-    @cached_property
-    def _flat(self) -> tuple[str, list[int]]:
-        return "".join(row for _, row in self._rows), list(accumulate(len(row) for _, row in self._rows))
-
-
-class ChangeIndex:
-    """A change, read once for all the anchors that are looked for in it."""
-
-    def __init__(self, change: Change) -> None:
-        self.change = change
-        self.head = cache(lambda path: _Listing(known_rows(change, path)))
-        self.base = cache(lambda path: _Listing(_base_rows(change, path)))
-        self.changed = cache(lambda path: list(_changed_lines(change.files[path])))
-
-    @cached_property
-    def lines(self) -> set[str]:
-        """A digest of each changed line of code."""
-        classes = self.change.classes
-        return {mark for path in classes if classes[path].review is Review.MODEL for _, mark in self.changed(path)}
-
-    def new_name(self, path: str) -> str:
-        return path if path in self.change.files else self._renamed.get(path, path)
-
-    def lacks(self, path: str) -> bool:
-        return self.change.bundle.paths is not None and path not in self._paths
-
-    @cached_property
-    def _renamed(self) -> dict[str, str]:
-        return {file.old_path: path for path, file in self.change.files.items() if file.status is Status.RENAMED}
-
-    @cached_property
-    def _paths(self) -> set[str]:
-        return set(self.change.bundle.paths or ())
-
-
 class Anchor(Record):
     path: str
     side: Side = Side.ADDED
     code: tuple[str, ...] = ()
-    # How often the code stood in the file, the row above this one, and those above the others.
+    # How often the code stood in the file, where this one did, and where the others did.
     count: int = 1
     above: str = ""
-    twins: list[str] = []
+    scope: str = ""
+    twins: list[tuple[str, str]] = []
+    # How it and the rows around it stood.
+    layout: list[tuple[str, str]] = []
     # For affected code, the changed lines that may be what breaks it.
     causes: list[str] = []
     # Where it was made, as a line of the base.
@@ -153,9 +66,10 @@ class Anchor(Record):
         code = _rows_of(evidence, head.between(line, end_line))
         places, before = head.find(code), index.base(path).find(code)
         if file and len(places) < len(before):
+            left = min(_removed(index, path, before), key=lambda each: abs(file.head_line(each.line) - line))
             gone = file.status is Status.DELETED
-            return cls(path=path, side=Side.REMOVED, code=code, count=len(places), deletes_file=gone)
-        own = next((each for each in places[:_MAX_TWINS] if each.line >= line), Place(line, end_line))
+            return cls(path=path, side=Side.REMOVED, code=code, count=len(places), scope=left.scope, deletes_file=gone)
+        own = next((each for each in places if each.end_line >= line), Place(line, end_line))
         added = bool(file) and len(places) > len(before)
         return cls(
             path=path,
@@ -163,7 +77,9 @@ class Anchor(Record):
             code=code if places else (),
             count=len(places),
             above=own.above,
-            twins=sorted({each.above for each in places[:_MAX_TWINS]} - {own.above}),
+            scope=own.scope,
+            twins=sorted({(each.scope, each.above) for each in places[:_MAX_TWINS]} - {(own.scope, own.above)}),
+            layout=list(head.layout(own).values()) if places else [],
             causes=[] if added else _causes(index, path, line),
             base_line=next((each.old for each, _ in _nearest(index, path, line, 1)), 0),
         )
@@ -179,75 +95,68 @@ class Anchor(Record):
         if self.side is Side.AFFECTED and (place or not seen):
             ships = not index.lines.isdisjoint(self.causes)
             return Located(Presence.SHIPS if ships else Presence.AS_BASE, path, place)
-        before = len(index.base(path).find(self.code)) if path in change.files else len(places)
-        if place and len(places) > before:
+        before = index.base(path).find(self.code) if path in change.files else places
+        if place and (len(places) > len(before) or self._in_scope(places) > self._in_scope(before)):
             presence = Presence.SHIPS
         elif seen:
             presence = Presence.STANDS if place else Presence.GONE
         else:
-            presence = Presence.GONE if len(places) < before else Presence.AS_BASE
-        return Located(presence, path, place, in_base=before >= max(self.count, 1))
+            presence = Presence.GONE if len(places) < len(before) else Presence.AS_BASE
+        return Located(presence, path, place, in_base=len(before) >= max(self.count, 1))
 
-    def locate_moved(self, index: ChangeIndex, known_lines: set[str]) -> Located | None:
-        """Added code in another file, which did not hold it among `known_lines`."""
+    def copies(self, index: ChangeIndex, known_lines: set[str]) -> Iterator[tuple[str, Place]]:
+        """Where the change adds this code to a file that did not hold it among `known_lines`."""
         for path in index.change.files if self.side is Side.ADDED and self.code else ():
-            marks = {line_digest(path, Kind.ADDED, row) for row in self.code}
-            if marks & index.lines and not marks <= known_lines and (places := index.head(path).find(self.code)):
-                return Located(Presence.SHIPS, path, places[0])
-        return None
+            marks = {index.line_digest(path, Kind.ADDED, row) for row in self.code}
+            if marks & index.lines and not marks <= known_lines:
+                yield from ((path, each) for each in index.head(path).find(self.code))
+
+    def rearranged(self, index: ChangeIndex, located: Located) -> set[int]:
+        """The lines that stood at or near it from the first, and now stand on its other side or at another depth."""
+        layout = index.head(located.path).layout(located.place) if located.place and self.layout else {}
+        stood = {row for row, _ in self.layout}
+        return {line for line, now in layout.items() if now[0] in stood and now not in self.layout}
+
+    def _in_scope(self, places: list[Place]) -> int:
+        return sum(each.scope == self.scope for each in places)
 
     def _choose(self, places: list[Place]) -> Place | None:
         """Where fewer stand than did, those that are left may be its twins."""
-        own = next((each for each in places[:_MAX_TWINS] if each.above == self.above), None)
-        others = (each for each in places if each.above not in self.twins)
-        return own or next(others, places[0] if places and len(places) >= self.count else None)
+        own = next((each for each in places if (each.scope, each.above) == (self.scope, self.above)), None)
+        others = [each for each in places if (each.scope, each.above) not in self.twins]
+        likeliest = max(others, key=lambda each: (each.scope == self.scope, each.above == self.above), default=None)
+        return own or likeliest or (places[0] if places and len(places) >= self.count else None)
 
     def _locate_removal(self, index: ChangeIndex, path: str) -> Located:
         if not (file := index.change.files.get(path)):
             return Located(Presence.AS_BASE, path)
         before, after = index.base(path).find(self.code), index.head(path).find(self.code)
+        in_base = len(before) <= self.count
+        if (
+            self.scope
+            and index.change.is_whole(path)
+            and all(each(path).has_scope(self.scope) for each in (index.base, index.head))
+        ):
+            before, after = ([each for each in side if each.scope == self.scope] for side in (before, after))
         if len(after) > len(before) or (file.status is Status.DELETED and not self.deletes_file):
             return Located(Presence.GONE, path)
         if len(after) == len(before):
             return Located(Presence.AS_BASE, path)
-        removed = {line.old for line in file.removed}
-        left = next((each for each in before if not removed.isdisjoint(range(each.line, each.end_line + 1))), before[0])
-        line = max(file.head_line(left.line), 1)
-        return Located(Presence.SHIPS, path, Place(line, line), in_base=len(before) <= self.count)
+        line = max(file.head_line(_removed(index, path, before)[0].line), 1)
+        return Located(Presence.SHIPS, path, Place(line, line), in_base)
 
 
-def plain(row: str) -> str:
-    """A row without what a formatter or a comment changes."""
-    return "".join(_COMMENT.sub("", row).split()).replace("'", '"').rstrip(";,")
-
-
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:10]
-
-
-def line_digest(path: str, kind: Kind, row: str) -> str:
-    return digest(f"{path}\0{kind}{plain(row)}")
-
-
-def _base_rows(change: Change, path: str) -> Iterable[tuple[int, str]]:
-    if (file := change.files.get(path)) and not change.is_whole(path):
-        return ((line.old, line.text) for line in file.lines if line.kind is not Kind.ADDED)
-    return enumerate(change.base_text(path).split("\n"), 1)
+def _removed(index: ChangeIndex, path: str, places: list[Place]) -> list[Place]:
+    """Those places of the base from which the diff takes a line, or else all."""
+    removed = {line.old for line in index.change.files[path].removed}
+    return [each for each in places if not removed.isdisjoint(range(each.line, each.end_line + 1))] or places
 
 
 def _rows_of(evidence: str, standing: tuple[str, ...]) -> tuple[str, ...]:
     """The file's own rows where the evidence is a part of them. Removed code and a minified row are as quoted."""
-    quoted = tuple(filter(None, map(plain, evidence.split("\n"))))
-    is_part = quoted and "".join(quoted) in "".join(standing) and max(map(len, standing)) <= _LONG_ROW
+    quoted = plain_rows(evidence)
+    is_part = quoted and "".join(quoted) in "".join(standing) and max(map(len, standing)) <= LONG_ROW
     return (standing if is_part else quoted)[:_MAX_ROWS]
-
-
-def _changed_lines(file: FileDiff) -> Iterator[tuple[Line, str]]:
-    if not file.hunks:  # a move or a new mode is its own line
-        yield Line(Kind.ADDED, 1, 1, ""), digest(f"{file.path}\0{file.old_path}\0{file.new_mode}")
-    for line in file.lines:
-        if line.kind is not Kind.CONTEXT and _WORD.search(plain(line.text)):
-            yield line, line_digest(file.path, line.kind, line.text)
 
 
 def _nearest(index: ChangeIndex, path: str, line: int, most: int) -> list[tuple[Line, str]]:

@@ -10,7 +10,7 @@ from datetime import datetime
 from gandalf.change.change import Change
 from gandalf.change.diff_writer import write_diff
 from gandalf.errors import ConflictError
-from gandalf.records.anchors import digest
+from gandalf.records.code_index import digest
 from gandalf.records.findings import SYSTEM, Decision, FindingStatus
 from gandalf.records.reports import Ending, Entry, ReportStatus, Source
 from gandalf.records.state import State, Stop, Update, Waiver

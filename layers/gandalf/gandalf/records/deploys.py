@@ -10,10 +10,8 @@ from typing import Self
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validator
 
 from gandalf.change.bundle import DEFAULT_ENVIRONMENT, MAX_COMMITS, Bundle, Revision
-from gandalf.records.carrying import commit_key
-from gandalf.records.recording import note_commit
 from gandalf.records.reports import Entry
-from gandalf.records.state import KnownFinding, State
+from gandalf.records.state import KnownFinding, State, commit_key
 from gandalf.report.report import Report
 
 
@@ -97,9 +95,7 @@ def ship_findings(state: State, deploy: Deploy, commits: list[str]) -> State:
 
     def follow(known: KnownFinding) -> KnownFinding:
         holds = commit in known.holding or (not inherited.isdisjoint(known.holding) and known.fixed_in not in shipped)
-        if commit in known.lacking or not holds:
-            return known
-        return known.model_copy(update={"holding": note_commit(known.holding, commit)})
+        return known.seen_in(commit, holds=True) if holds and commit not in known.lacking else known
 
     return state.model_copy(update={"findings": {mark: follow(known) for mark, known in state.findings.items()}})
 

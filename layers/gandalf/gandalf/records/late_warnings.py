@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from gandalf.change.change import Change
-from gandalf.records.anchors import digest
+from gandalf.records.code_index import digest
 from gandalf.report.assessment import Assessment
 from gandalf.report.finding import MODEL_SOURCE, Finding
 from gandalf.report.fingerprint import normalise

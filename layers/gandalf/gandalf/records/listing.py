@@ -5,9 +5,8 @@ from datetime import datetime
 from itertools import islice
 
 from gandalf.errors import InputError
-from gandalf.records.carrying import commit_key
 from gandalf.records.findings import Sighting, Tracked
-from gandalf.records.state import State
+from gandalf.records.state import State, commit_key
 from gandalf.report.report import Report
 from gandalf.settings import Severity
 

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Iterable
 
-from gandalf.records.carrying import commit_key
 from gandalf.records.decisions import make_waiver
 from gandalf.records.reports import Entry, ReportStatus
-from gandalf.records.state import KnownFinding, State, Stop
+from gandalf.records.state import KnownFinding, State, Stop, commit_key
 from gandalf.report.report import Report, Resolution
 
 # An entry, and the pass that a person gave to its change under that very report.
@@ -31,7 +30,7 @@ def adopt(stopped: Iterable[Stopped], load: Callable[[str], Report | None]) -> S
                 raised_in=report.id,
                 subject=report.subject,
                 bare=not report.commits,
-                holding=(known.holding if known else []) + ([commit_key(report.head)] if report.head else []),
+                holding=(known.holding if known else []) + list(filter(None, [commit_key(report.head)])),
                 lacking=[commit_key(report.base)],
             )
     return state

@@ -7,17 +7,17 @@ from itertools import accumulate
 from gandalf.change.change import Change
 from gandalf.change.priority import Review
 from gandalf.records.anchors import Anchor, Presence, Side
-from gandalf.records.carrying import Tracker, anchor_finding
 from gandalf.records.decisions import file_digest
 from gandalf.records.findings import SYSTEM, Decision, FindingStatus, Sighting
 from gandalf.records.reports import Ending, Entry, ReportStatus, Source
 from gandalf.records.state import KnownFinding, State, Stop, Update
+from gandalf.records.tracker import Tracker, anchor_finding
 from gandalf.report.finding import MODEL_SOURCE, Category, Finding
 from gandalf.report.report import Report, Verdict
 
-_MAX_COMMITS = 30
 _MAX_LINES = 50_000
 _CORRECTED = "corrected"
+_GONE = "its code is gone"
 
 
 def record_audit(state: State, change: Change, report: Report, entry: Entry) -> Update:
@@ -26,7 +26,7 @@ def record_audit(state: State, change: Change, report: Report, entry: Entry) -> 
         return Update(state=state)
     tracker = Tracker(state, change)
     findings = _follow(tracker, report, entry.created_at)
-    decisions = list(_decide(state, findings, report, entry.created_at))
+    decisions = list(_decide(tracker, findings, report, entry.created_at))
     endings = dict(_end_stops(tracker, report, entry.created_at)) if report.passed and report.audited else {}
     stops = {report_id: stop for report_id, stop in state.stops.items() if report_id not in endings}
     if entry.source is Source.AUTO and entry.status is ReportStatus.OPEN:
@@ -47,10 +47,6 @@ def record_audit(state: State, change: Change, report: Report, entry: Entry) -> 
     return Update(state=updated, decisions=decisions, endings=endings)
 
 
-def note_commit(commits: list[str], commit: str | None) -> list[str]:
-    return [*(each for each in commits if each != commit), commit][-_MAX_COMMITS:] if commit else commits
-
-
 def _trim(lines: dict[str, list[str]], needed: set[str]) -> dict[str, list[str]]:
     """Those of fixed findings are kept as far as there is room, the newest first."""
     sizes = accumulate(len(each) for each in reversed(lines.values()))
@@ -65,23 +61,33 @@ def _follow(tracker: Tracker, report: Report, now: datetime) -> dict[str, KnownF
     fixed, mends = {each.fingerprint for each in report.fixed}, {each.fingerprint: each for each in report.mends}
     findings = {}
     for mark, known in tracker.state.findings.items():
-        presence = tracker.locate(known).presence
+        presence, path, *_ = tracker.locate(known)
         update: dict[str, object] = {"fixed_in": tracker.head} if mark in fixed else {}
         if mend := mends.get(mark):
             cited = Anchor.of(tracker.index, mend.file, mend.line, mend.line, mend.evidence)
             # Code that was put back is looked for itself, as added code is.
             update["mend"] = cited.model_copy(update={"side": Side.ADDED}) if cited.side is Side.AFFECTED else cited
-        if presence in (Presence.STANDS, Presence.SHIPS):
-            known = _observe(known, tracker.base, holds=presence is Presence.STANDS)
+            update["mend_rearranged"] = mend.file == path and mend.line in tracker.rearranged(known.finding)
+        if presence.held:
+            known = _move(tracker, known, path)
+            known = known.seen_in(tracker.base, holds=presence is Presence.STANDS)
         if presence is not Presence.AS_BASE and mark not in counted:
             holds = mark in shown or (presence is Presence.STANDS and mark not in fixed)
-            known = _observe(known, tracker.head, holds)
+            known = known.seen_in(tracker.head, holds)
         findings[mark] = known.model_copy(update=update)
     for mark, finding in counted.items():
         known = _sight(tracker, findings.get(mark), finding, report, now)
-        known = known if tracker.base in known.holding else _observe(known, tracker.base, holds=False)
-        findings[mark] = _observe(known, tracker.head, holds=True)
+        known = known if tracker.base in known.holding else known.seen_in(tracker.base, holds=False)
+        findings[mark] = known.seen_in(tracker.head, holds=True)
     return findings
+
+
+def _move(tracker: Tracker, known: KnownFinding, path: str) -> KnownFinding:
+    if path == known.finding.file:
+        return known
+    anchor, finding = tracker.anchor(known), known.finding.model_copy(update={"file": path})
+    moved_to = [*(each for each in known.moved_to if each != path), path]
+    return known.model_copy(update={"anchor": anchor, "finding": finding, "moved_to": moved_to})
 
 
 def _sight(
@@ -89,9 +95,7 @@ def _sight(
 ) -> KnownFinding:
     seen = {"finding": finding.model_copy(update={"carried_from": None}), "report_id": report.id}
     if known and finding.carried_from:
-        anchor = tracker.anchor(known)
-        moved_to = [path for path in dict.fromkeys([*known.moved_to, finding.file]) if path != anchor.path]
-        return known.model_copy(update=seen | {"anchor": anchor, "moved_to": moved_to, "subject": report.subject})
+        return known.model_copy(update=seen | {"anchor": tracker.anchor(known), "subject": report.subject})
     # Raised although its mend stands, it was not mended.
     mend = known.mend if known and tracker.locate(known).presence is not Presence.GONE else None
     raised = {
@@ -104,22 +108,18 @@ def _sight(
     return KnownFinding.model_validate((dict(known) if known else {"first_seen": now}) | seen | raised)
 
 
-def _observe(known: KnownFinding, commit: str | None, holds: bool) -> KnownFinding:
-    gains, loses = ("holding", "lacking") if holds else ("lacking", "holding")
-    others = [each for each in getattr(known, loses) if each != commit]
-    return known.model_copy(update={gains: note_commit(getattr(known, gains), commit), loses: others})
-
-
 def _decide(
-    state: State, findings: dict[str, KnownFinding], report: Report, now: datetime
+    tracker: Tracker, findings: dict[str, KnownFinding], report: Report, now: datetime
 ) -> Iterator[tuple[Sighting, Decision]]:
     """An audit never changes a dismissal, nor a status that a person gave while it ran."""
+    state = tracker.state
     mended = {
         each.fingerprint: f"mended by {each.file}:{each.line}, as audit {report.id} cites" for each in report.mends
     }
-    gone = f"corrected in audit {report.id}" if report.files else f"reverted, as audit {report.id} shows"
     for finding in report.fixed:
         if state.status(finding.fingerprint).active and finding.fingerprint in findings:
+            reverted = _is_reverted(tracker, finding, report)
+            gone = f"reverted, as audit {report.id} shows" if reverted else f"corrected in audit {report.id}"
             reason = mended.get(finding.fingerprint, gone)
             decision = Decision(status=FindingStatus.RESOLVED, by=SYSTEM, at=now, reason=reason)
             yield findings[finding.fingerprint].sighting, decision
@@ -130,19 +130,27 @@ def _decide(
             yield findings[finding.fingerprint].sighting, again
 
 
+def _is_reverted(tracker: Tracker, finding: Finding, report: Report) -> bool:
+    """Its file is as it was before the work, and nothing else is cited as mending it."""
+    known = tracker.state.findings[finding.fingerprint]
+    located, cited = tracker.locate(known), any(each.fingerprint == finding.fingerprint for each in report.mends)
+    untouched = located.path not in tracker.change.files and tracker.anchor(known).side is not Side.AFFECTED
+    return not report.files or (untouched and located.presence is Presence.GONE and not (cited or known.mend))
+
+
 def _end_stops(tracker: Tracker, report: Report, now: datetime) -> Iterator[tuple[str, Ending]]:
     """A report reads `passed` only if all that stopped it was corrected."""
     in_report = {each.fingerprint: "no longer reaches fail_on" for each in report.counted}
     in_report |= dict.fromkeys(report.waived, "let through by a later report's waiver")
     in_report |= {each.finding.fingerprint: "dismissed" for each in report.dismissed}
     in_report |= {each.fingerprint: "not checked" for each in report.unchecked}
-    in_report |= {each.fingerprint: _CORRECTED for each in report.fixed}
+    in_report |= {f.fingerprint: _GONE if _is_reverted(tracker, f, report) else _CORRECTED for f in report.fixed}
     in_report |= {each.fingerprint: "" for each in report.live}
     for report_id, stop in tracker.state.stops_in(report.environment).items():
         fates = {in_report.get(mark, _fate_on_record(tracker, mark)) for mark in stop.findings}
         if "" in fates or not _covers_unreviewed(stop, report):
             continue
-        reasons = sorted(fates - {_CORRECTED}) or (["its code is gone"] if report.verdict is Verdict.SKIP else [])
+        reasons = sorted(fates - {_CORRECTED}) or ([_GONE] if report.verdict is Verdict.SKIP else [])
         status = ReportStatus.CLOSED if reasons else ReportStatus.PASSED
         yield report_id, Ending(status=status, at=now, audit=report.id, reason=", ".join(reasons) or None)
 

@@ -1,17 +1,27 @@
 """All that the gate's rules know of a project."""
 
+import re
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
 from gandalf.change.priority import Review
 from gandalf.records.anchors import Anchor
+from gandalf.records.code_index import digest
 from gandalf.records.findings import Decision, FindingStatus, Sighting, Tracked
 from gandalf.records.reports import Ending
 from gandalf.report.finding import Finding, Record
 from gandalf.report.report import Report, Resolution
 from gandalf.settings import Severity
+
+_COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")
+_MAX_COMMITS = 30
+
+
+def commit_key(revision: str | None) -> str:
+    """Empty for a label such as `main` or `HEAD`, which is another commit each time."""
+    return digest(revision) if revision and _COMMIT.fullmatch(revision) else ""
 
 
 class KnownFinding(Record):
@@ -30,6 +40,7 @@ class KnownFinding(Record):
     moved_to: list[str] = []
     # The code that a review cited as mending it. The finding is back in a change that lacks this.
     mend: Anchor | None = None
+    mend_rearranged: bool = False
     # Digests of the latest commits that have the fault and that lack it, and of the one that fixed it.
     holding: list[str] = []
     lacking: list[str] = []
@@ -38,6 +49,14 @@ class KnownFinding(Record):
     @property
     def sighting(self) -> Sighting:
         return Sighting.of(self.finding, self.report_id, self.first_seen)
+
+    def seen_in(self, commit: str | None, holds: bool) -> Self:
+        """`commit` is a key. A base with no name is known only to lack what a change from it brought."""
+        if commit is None or (holds and not commit):
+            return self
+        gains, loses = ("holding", "lacking") if holds else ("lacking", "holding")
+        others = {name: [each for each in getattr(self, name) if each != commit] for name in (gains, loses)}
+        return self.model_copy(update=others | {gains: [*others[gains], commit][-_MAX_COMMITS:]})
 
 
 class Stop(Record):
@@ -62,7 +81,9 @@ class Stop(Record):
         )
 
     def precedes(self, report: Report) -> bool:
-        return self.change == report.change or (self.head is not None and self.head in (report.head, *report.commits))
+        return self.change == report.change or bool(
+            commit_key(self.head) and self.head in (report.head, *report.commits)
+        )
 
 
 class Waiver(Record):

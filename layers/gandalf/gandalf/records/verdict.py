@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 
 from gandalf.change.change import Change
 from gandalf.change.priority import Priority, Review
-from gandalf.records.carrying import Carried, Tracker, carry
+from gandalf.records.carrying import Carried, carry
 from gandalf.records.decisions import REASON_PLACEHOLDER, waives, waives_unreviewed
 from gandalf.records.state import State, Waiver
+from gandalf.records.tracker import Tracker
 from gandalf.report.assessment import Assessment, list_coverage
 from gandalf.report.finding import Finding, Round
 from gandalf.report.report import SWITCHED_OFF, Counts, Mend, Report, Usage, Verdict

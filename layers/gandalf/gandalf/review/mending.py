@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from gandalf.change.change import Change
 from gandalf.change.diff import Kind
-from gandalf.records.anchors import plain
-from gandalf.records.carrying import Tracker
+from gandalf.records.code_index import plain, plain_rows
+from gandalf.records.tracker import Tracker
 from gandalf.report.finding import Finding
 from gandalf.report.report import Mend
 from gandalf.review.briefing import show_piece
 from gandalf.review.citations import cited_code
 from gandalf.review.grounding import resolve_path
+from gandalf.review.idle import mask_logging
 from gandalf.review.model import ModelError
 from gandalf.review.pieces import Piece
 from gandalf.review.proposal import REPORT_VERDICTS, Judgement
@@ -41,21 +42,27 @@ def ask_if_mended(session: Session, tracker: Tracker, findings: list[Finding]) -
 
 def _verify(tracker: Tracker, finding: Finding, claim: Judgement) -> Mend | None:
     path = resolve_path(claim.file, tracker.change)
-    for number, kind, row in _cited_lines(tracker.change, path, claim.evidence, finding):
-        if tracker.is_new(finding, path, kind, row):
+    rearranged = tracker.rearranged(finding) if path == finding.file else set()
+    for number, kind, row in _cited_lines(tracker.change, path, claim.evidence, finding, rearranged):
+        if tracker.is_new(finding, path, kind, row) or (kind is not Kind.REMOVED and number in rearranged):
             return Mend(
                 fingerprint=finding.fingerprint, file=path, line=number, evidence=row.strip(), reason=claim.reason
             )
     return None
 
 
-def _cited_lines(change: Change, path: str, quote: str, finding: Finding) -> Iterator[tuple[int, Kind, str]]:
-    """Those that stand at the head, then those that the change removes."""
+def _cited_lines(
+    change: Change, path: str, quote: str, finding: Finding, rearranged: set[int]
+) -> Iterator[tuple[int, Kind, str]]:
+    """Those that stand at the head, the finding's own if they stand otherwise, then those that the change removes."""
     file, rows = change.files.get(path), change.texts.get(path, "").split("\n")
     for citation in cited_code(change, path, quote, finding):
         for number in range(citation.first, citation.last + 1):
             yield number, Kind.ADDED if file and number in file.added_numbers else Kind.CONTEXT, rows[number - 1]
-    quoted = {row for row in map(plain, quote.split("\n")) if len(row) >= _MIN_REMOVED}
+    for number in sorted(rearranged.intersection(range(finding.line, finding.end_line + 1))):
+        if plain(rows[number - 1]) in plain_rows(quote):
+            yield number, Kind.CONTEXT, rows[number - 1]
+    quoted = {row for row in plain_rows(mask_logging(quote)) if len(row) >= _MIN_REMOVED}
     for line in file.removed if file else ():
         if plain(line.text) in quoted:
             yield max(line.new, 1), line.kind, line.text

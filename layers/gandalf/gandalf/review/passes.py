@@ -6,7 +6,7 @@ from functools import partial
 from typing import TypeVar
 
 from gandalf.change.diff import FileDiff
-from gandalf.records.carrying import Tracker
+from gandalf.records.tracker import Tracker
 from gandalf.report.finding import Finding
 from gandalf.report.progress import Progress, Stage
 from gandalf.report.report import Usage

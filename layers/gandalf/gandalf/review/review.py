@@ -3,7 +3,8 @@
 import gc
 
 from gandalf.change.priority import Review
-from gandalf.records.carrying import Tracker, carry
+from gandalf.records.carrying import carry
+from gandalf.records.tracker import Tracker
 from gandalf.report.assessment import Assessment
 from gandalf.report.finding import Finding
 from gandalf.report.report import Impact, Usage

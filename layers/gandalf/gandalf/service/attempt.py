@@ -9,8 +9,8 @@ from gandalf.change.bundle import Bundle
 from gandalf.change.change import Change
 from gandalf.change.diff import Status
 from gandalf.change.priority import Priority, Review
-from gandalf.records.carrying import Tracker
 from gandalf.records.state import State
+from gandalf.records.tracker import Tracker
 from gandalf.records.verdict import conclude, conclude_failure
 from gandalf.report.assessment import Assessment
 from gandalf.report.progress import OnProgress

@@ -101,8 +101,8 @@ PHRASES: Phrases = {
     "fixed": ("Fixed since the last round", "Corrigé depuis le dernier audit"),
     "mended": ("mended by {place}: {reason}", "corrigé par {place} : {reason}"),
     "live": (
-        "Open, and already live: they do not stop this change",
-        "Ouverts, et déjà en ligne : ils n’arrêtent pas ce changement",
+        "Open, and already in the base: they do not stop this change",
+        "Ouverts, et déjà dans la base : ils n’arrêtent pas ce changement",
     ),
     "unchecked": ("Open, and not checked under these settings", "Ouverts, et non contrôlés avec ces réglages"),
     "carried": ("raised by an earlier audit", "relevé par un audit antérieur"),
