@@ -2,6 +2,7 @@
 
 import json
 import uuid
+import zlib
 from dataclasses import dataclass
 
 import pytest
@@ -25,14 +26,17 @@ class Office:
         return make_bundle(head, base, **{"project": self.project} | fields)
 
     def audit(self, head, base=None, **fields):
-        """The JSON report of a change that a deploy hook sends. `commits` are its own, and the last is its head."""
+        """The JSON report of a change that a deploy hook sends. `commits` name its own, and the last is its head."""
         bundle = self.bundle(head, base, **fields)
-        return self.stack.audit(bundle.model_copy(update={"head": bundle.commits[-1]} if bundle.commits else {}))
+        ids = [name.encode().hex().ljust(40, "0") for name in bundle.commits]
+        return self.stack.audit(bundle.model_copy(update={"head": ids[-1], "commits": ids} if ids else {}))
 
-    def stop(self, severity="critical", *, path=CART, code=FLAW, category="Injection", **fields):
+    def stop(self, severity="critical", *, path=CART, code=None, category="Injection", **fields):
         """The report of a new file in which the model finds one fault."""
         from tests.support.model import finding, findings
 
+        # The same file under another name would be the same finding.
+        code = code or (FLAW if path == CART else FLAW.replace("total", f"total{zlib.crc32(path.encode())}"))
         self.model.script(findings(finding(path, code, severity=severity, category=category)))
         report = self.audit({path: f"{code}\n"}, **fields)
         assert [each["severity"] for each in report["findings"]] == [severity], json.dumps(report)

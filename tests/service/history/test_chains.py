@@ -35,11 +35,13 @@ def test_what_does_not_cover_a_report_leaves_it_open(office):
     assert office.entry(blocked)["status"] == "open"
 
 
-@pytest.mark.parametrize(("head", "commits"), [(FIXED, ["amended"]), (ELSEWHERE, ["a1", "revert"])])
-def test_an_approval_covers_a_report_by_its_files_or_by_its_commit(office, head, commits):
+@pytest.mark.parametrize(
+    ("head", "commits", "status"), [(FIXED, ["amended"], "passed"), (ELSEWHERE, ["a1", "revert"], "closed")]
+)
+def test_an_approval_covers_a_report_by_its_files_or_by_its_commit(office, head, commits, status):
     blocked = office.stop(commits=["a1"])
     office.audit(head, commits=commits)
-    assert office.entry(blocked)["status"] == "passed"
+    assert office.entry(blocked)["status"] == status
 
 
 def test_an_outage_stops_a_deploy_and_the_retry_closes_its_report(office):
