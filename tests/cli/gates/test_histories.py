@@ -9,8 +9,6 @@ import re
 import shutil
 import uuid
 from collections import defaultdict
-from contextlib import ExitStack
-from itertools import count
 from types import SimpleNamespace
 
 from hypothesis import HealthCheck, Phase, event, seed, settings
@@ -24,8 +22,8 @@ from tests.support.stack import running_stack
 
 HISTORIES, SEED = int(os.environ.get("HISTORIES", 4)), int(os.environ.get("HISTORY_SEED", 1))
 STEPS = 8
-# A stack keeps all that it has been sent in memory.
-HISTORIES_A_STACK = 50
+# After ten examples Hypothesis mostly varies those that it has, which here finds far less than new ones do.
+BATCH = 10
 # Times and costs differ, and only the service has a memory, which is part of its requests.
 UNCOMPARED = {"created_at", "first_seen", "at", "resolved_at", "closed_at", "usage", "cost_usd"}
 
@@ -274,20 +272,11 @@ def test_no_history_breaks_an_invariant(tmp_path, gandalf, model, monkeypatch):
     monkeypatch.setattr("gandalf.review.review.gc", SimpleNamespace(collect=lambda: None))  # a quarter of the time
     for name, value in model.env.items():
         monkeypatch.setenv(name, value)
-    played = count()
-    with ExitStack() as opened:
-        stacks = []
-
-        @seed(SEED)
-        def play():
-            if (number := next(played)) % HISTORIES_A_STACK == 0:
-                opened.close()
-                model.requests.clear()
-                stacks[:] = [opened.enter_context(running_stack(tmp_path / f"stack-{number}"))]
-                stacks[0].use_model(None)
-            return History(tmp_path, gandalf, model, stacks[0])
-
-        plan = {"max_examples": HISTORIES, "stateful_step_count": STEPS, "phases": [Phase.generate], "database": None}
-        run_state_machine_as_test(
-            play, settings=settings(**plan, deadline=None, suppress_health_check=list(HealthCheck))
-        )
+    plan = {"stateful_step_count": STEPS, "phases": [Phase.generate], "suppress_health_check": list(HealthCheck)}
+    for first in range(0, HISTORIES, BATCH):
+        model.requests.clear()
+        with running_stack(tmp_path / f"stack-{first}") as stack:
+            stack.use_model(None)
+            play = seed(f"{SEED}-{first}")(lambda: History(tmp_path, gandalf, model, stack))
+            batch = settings(**plan, max_examples=min(BATCH, HISTORIES - first), deadline=None, database=None)
+            run_state_machine_as_test(play, settings=batch)
