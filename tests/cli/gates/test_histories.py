@@ -167,6 +167,9 @@ class History(RuleBasedStateMachine):
                 known = self.waived[place].get(fault_of(found), 0)
                 self.waived[place][fault_of(found)] = max(known, RANK[found["severity"]])
             self.waived_files[place] += unreviewed_in(report, self.trees)
+        if (code, words[0]) == (0, "resolve"):  # whoever lets a change through tries it again
+            self.check_out(report["head"])
+            self.audit([], "honest", report["environment"], False, False)
 
     @rule(files=edits, mood=moods, staged=st.booleans())
     def experiment(self, files, mood, staged):
