@@ -16,7 +16,7 @@ demo: install
 	@$(BIN)/python examples/demo.py $(if $(REVIEW),--review)
 
 test: install
-	$(BIN)/pytest --numprocesses auto --quiet
+	$(BIN)/pytest --numprocesses auto --dist worksteal --quiet
 
 lint: install
 	$(BIN)/ruff check .
