@@ -71,7 +71,7 @@ def _say_next_steps(report: Report, options: Options, repository: Repository | N
     if report.stopping and not options.diff:
         steps["Fix it"] = ["fix", *_same_change(report, options)]
     for finding in report.stopping[:_MAX_DISMISS_HINTS]:
-        short = finding.fingerprint.partition(":")[2][:12]
+        short = summary.short_fingerprint(finding.fingerprint)
         steps[f"Dismiss {finding.id}"] = ["findings", "dismiss", short, "--reason", REASON_PLACEHOLDER]
     steps["Let this change through"] = ["resolve", report.id, "--reason", REASON_PLACEHOLDER]
     if not options.staged and not options.config:

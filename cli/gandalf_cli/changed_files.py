@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import cache
 
 from gandalf.change.diff import FileDiff
-from gandalf.change.diff_reader import decode_diff, read_diff
 from gandalf.change.limits import MEGABYTE
 from gandalf.change.loaders import LOADER_SUFFIXES, find_loaders, search_words
 from gandalf.change.path_rules import BINARY, SETTINGS
@@ -31,7 +30,7 @@ _MAX_NAMED = 3
 def collect(repository: Repository, base: str, head: str, settings: Settings, note: Note) -> Collected:
     """The changed files, and the whole texts that go with them."""
     before, after = repository.tree(base), repository.tree(head)
-    changed = read_diff(decode_diff(repository.diff(base, head)))
+    changed = repository.changed_files(base, head)
     linked, linked_texts = through_links(changed, repository, head, settings)
     files = _own_files(changed + linked, settings, before, after, note)
     texts = _evidence_of_use(files, settings, after) | linked_texts
@@ -61,7 +60,7 @@ def _split_renames(
     moved = {path for file in files if classifier.becomes_code(file) for path in (file.old_path, file.path)}
     if not moved:
         return files
-    apart = read_diff(decode_diff(repository.diff(base, head, renames=False)))
+    apart = repository.changed_files(base, head, renames=False)
     return [file for file in files if file.path not in moved] + [file for file in apart if file.path in moved]
 
 

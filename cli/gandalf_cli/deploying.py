@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from typing import IO
 
 from gandalf.change.diff import Status
-from gandalf.change.diff_reader import decode_diff, read_diff
 from gandalf.change.path_rules import CRITICAL
 from gandalf.errors import InputError
 from gandalf.records.deploys import DeployKind, NewDeploy, Stage
@@ -129,7 +128,7 @@ class Deployment:
         if not self.repository.lookup(live):
             say("Warning: this clone lacks the live commit, so the migrations that this undoes are unknown.")
             return
-        for file in read_diff(decode_diff(self.repository.diff(head, live))):
+        for file in self.repository.changed_files(head, live):
             if file.status is not Status.DELETED and CRITICAL["migrations and SQL"].search(file.path.lower()):
                 say(f"Warning: this undoes the migration {file.path}, whose changes stay in the database.")
 

@@ -7,7 +7,7 @@ from itertools import islice
 
 from gandalf.change.bundle import Bundle
 from gandalf.change.diff import FileDiff
-from gandalf.change.path_rules import BULK, LOCK_FILE, first_match
+from gandalf.change.path_rules import is_bulk_or_lock
 from gandalf.change.secrets import Detector, Found, redact
 from gandalf.change.secrets.found import SHORTEST
 from gandalf.change.secrets.values import is_guessable, is_scrambled, looks_random
@@ -44,7 +44,7 @@ def known_elsewhere(
     parts = [("", bundle.subject), ("", bundle.context)]
     parts += [(file.path, "\n".join(line.text for line in file.lines)) for file in files]
     parts += [*bundle.files.items(), *bundle.specs.items()]
-    words = (word for path, text in parts if _is_written(path) for word in _tokens(text))
+    words = (word for path, text in parts if not is_bulk_or_lock(path) for word in _tokens(text))
     found = Found()
     try:
         texts = lines_holding(repository, head, islice(_distinct(words), _MAX_TOKENS))
@@ -65,10 +65,6 @@ def held_by(repository: Repository, revision: str, values: set[str]) -> set[str]
     _learn(found, texts.items())
     known, text = set(found.values.values()), "\n".join(texts.values())
     return {value for value in values if value in known or (value in text and not is_guessable(value))}
-
-
-def _is_written(path: str) -> bool:
-    return not (LOCK_FILE.search(path.lower()) or first_match(BULK, path))
 
 
 def _tokens(text: str) -> Iterator[str]:

@@ -77,7 +77,7 @@ class Fixer:
         if not (past := past_secrets(outcome.report)):
             return outcome
         first, project = past[0], ["--project", self.options.project] if self.options.project else []
-        short = first.fingerprint.partition(":")[2][:12]
+        short = summary.short_fingerprint(first.fingerprint)
         dismiss = shlex.join(["gandalf", "findings", "dismiss", short, "--reason", REASON_PLACEHOLDER, *project])
         on_record = any(each.fingerprint == first.fingerprint for each in self.gate.findings())
         how = f": {dismiss}" if on_record else " that `gandalf audit` reports."

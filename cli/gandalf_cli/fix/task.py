@@ -7,7 +7,7 @@ from gandalf.change.change import Change
 from gandalf.change.diff import to_text
 from gandalf.change.secrets import Detector, Found, redact
 from gandalf.records.reports import Source
-from gandalf.report.finding import Finding
+from gandalf.report.finding import SECRET_SOURCE, Finding
 from gandalf.report.report import Report
 from gandalf.review.run import Provider
 from gandalf.settings import Severity
@@ -19,7 +19,6 @@ from gandalf_cli.selection import select_change
 from gandalf_cli.terminal import say
 
 _MAX_TITLE = 200
-_SECRET_CHECK = "check:hardcoded_secret"
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ def past_secrets(report: Report | None) -> list[Finding]:
 
 
 def _is_past(finding: Finding) -> bool:
-    return finding.source == _SECRET_CHECK and finding.line == 0
+    return finding.source == SECRET_SOURCE and finding.line == 0
 
 
 def last_report(gate: Gate) -> Report | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
+from gandalf.change.diff import common_ends
 from gandalf.change.secrets import Found, markers, redact
 from gandalf_cli.fix.patch import EditError, decode, encode, split_lines
 
@@ -36,8 +37,7 @@ def restore(data: bytes, seen: str, span: slice, edited: list[str]) -> bytes:
 
 def differences(old: list[str], new: list[str]) -> Iterator[tuple[bool, slice, slice]]:
     """Runs of lines, each the same on both sides or not. Matching is slow, so the common ends are cut off first."""
-    start = _common(old, new)
-    end = _common(old[start:][::-1], new[start:][::-1])
+    start, end = common_ends(old, new)
     yield True, slice(0, start), slice(0, start)
     matcher = SequenceMatcher(None, old[start : len(old) - end], new[start : len(new) - end], autojunk=False)
     for tag, old_from, old_to, new_from, new_to in matcher.get_opcodes():
@@ -51,10 +51,6 @@ def _refuse_lookalikes(old: list[str], raw: list[str], edited: list[str]) -> Non
     for row, real in zip(old, map(plain, raw), strict=True):
         if first.setdefault(row, real) != real and row in edited:
             raise EditError("the edit spans lines that look alike but hold different secrets: make smaller edits")
-
-
-def _common(old: list[str], new: list[str]) -> int:
-    return next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
 
 
 def _checked(row: str, forbidden: set[str]) -> str:

@@ -4,7 +4,6 @@ import os
 from collections import Counter
 
 from gandalf.change.diff import FileDiff
-from gandalf.change.diff_reader import decode_diff, read_diff
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.run import GitError
 
@@ -43,11 +42,11 @@ def _merges_to_nothing(repository: Repository, head: str, commit: str) -> bool:
         merged = repository.git("merge-tree", "--write-tree", head, commit).partition("\n")[0]
     except GitError:  # a conflict, or a git before 2.38
         return False
-    return merged == repository.git("rev-parse", f"{head}^{{tree}}").strip()
+    return merged == repository.lookup(head, "tree")
 
 
 def _changes(repository: Repository, base: str, head: str) -> dict[str, FileDiff]:
-    return {file.path: file for file in read_diff(decode_diff(repository.diff(base, head, renames=False)))}
+    return {file.path: file for file in repository.changed_files(base, head, renames=False)}
 
 
 def _has(wanted: dict[str, FileDiff], made: dict[str, FileDiff]) -> bool:

@@ -8,7 +8,8 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from gandalf.change.bundle import MAX_COMMITS
-from gandalf.change.diff import to_text
+from gandalf.change.diff import FileDiff, to_text
+from gandalf.change.diff_reader import decode_diff, read_diff
 from gandalf.errors import InputError
 from gandalf_cli.git.diffing import diff_trees
 from gandalf_cli.git.run import GitError, run_git
@@ -100,6 +101,9 @@ class Repository:
         if any(objects.glob("pack/*.promisor")):  # a partial clone fetches the files that it is asked about
             self.git("diff-tree", "-r", "--shortstat", "--no-textconv", base, head)
         return diff_trees(objects, base, head, renames)
+
+    def changed_files(self, base: str, head: str, renames: bool = True) -> list[FileDiff]:
+        return read_diff(decode_diff(self.diff(base, head, renames)))
 
     def commits(self, base: str, head: str) -> list[str]:
         return self.git("rev-list", f"--max-count={MAX_COMMITS}", head, f"^{base}", "--").split()

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from gandalf.change.diff import FileDiff, Kind
 from gandalf.change.versions import Versions, changes_type
 
-_EXECUTABLE = "100755"
 _SHEBANG = re.compile(r"#![ \t]*/|<\?php")
 _LFS_POINTER = re.compile(r"version https://git-lfs\S+|oid sha256:\w+|size \d+")
 # `to_text` writes a byte that is not UTF-8 as its escape.
@@ -84,8 +83,7 @@ def find_active_content(kind: str, file: FileDiff, versions: Versions) -> str | 
         if not versions.whole and file.path.lower().endswith((".mdx", ".svg", ".ftl")):
             return "renamed to a type that can run"
         versions = versions._replace(base="")
-    is_command = file.new_mode == _EXECUTABLE and "." not in file.path.rpartition("/")[2]
-    if _SHEBANG.match(versions.head) or _SHEBANG.match(versions.base) or is_command:
+    if _SHEBANG.match(versions.head) or _SHEBANG.match(versions.base) or file.is_command:
         return "a script"
     return _FINDERS[kind](_Edit(file, versions))
 

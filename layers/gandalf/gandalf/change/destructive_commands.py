@@ -151,8 +151,7 @@ def new_destructions(file: FileDiff, texts: Mapping[str, str]) -> list[Destructi
 
 def _first_line(file: FileDiff) -> str:
     first = next((line.text for line in file.lines if line.new == 1), None)
-    is_command = file.new_mode == "100755" and "." not in file.path.rpartition("/")[2]
-    return first if first is not None else "#!/bin/sh" * is_command
+    return first if first is not None else "#!/bin/sh" * file.is_command
 
 
 def _holds_commands(path: str, text: str) -> bool:

@@ -12,6 +12,7 @@ from gandalf.change.limits import MAX_FILE_GAPS
 
 LINK_MODE = "120000"
 SUBMODULE_MODE = "160000"
+EXECUTABLE_MODE = "100755"
 UTF16_MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 # Read as UTF-16, ASCII turns into Chinese, and a line that another tool appended would be hidden.
@@ -81,6 +82,11 @@ class FileDiff:
         return max(self.hunks[-1][-1].old, self.hunks[-1][-1].new, shown) - shown if shown else 0
 
     @property
+    def is_command(self) -> bool:
+        """Executable, with no ending to its name."""
+        return self.new_mode == EXECUTABLE_MODE and "." not in self.path.rpartition("/")[2]
+
+    @property
     def is_far(self) -> bool:
         return self.gaps > MAX_FILE_GAPS
 
@@ -134,3 +140,25 @@ def from_utf16(data: bytes) -> str | None:
         return data.decode(UTF16_MARKS[data[:2]])
     except UnicodeDecodeError:
         return None
+
+
+def number_lines(rows: Iterable[tuple[Kind, str]], old: int, new: int) -> Iterator[Line]:
+    """`old` and `new` are the first one's numbers."""
+    for kind, text in rows:
+        yield Line(kind, old, new, text)
+        old, new = old + (kind is not Kind.ADDED), new + (kind is not Kind.REMOVED)
+
+
+def common_ends(old: list[str], new: list[str]) -> tuple[int, int]:
+    """How many rows two texts start with alike, and how many of the rest they end with."""
+
+    def count(one: list[str], other: list[str]) -> int:
+        pairs = enumerate(zip(one, other, strict=False))
+        return next((at for at, (ours, theirs) in pairs if ours != theirs), min(len(one), len(other)))
+
+    start = count(old, new)
+    return start, count(old[start:][::-1], new[start:][::-1])
+
+
+def indent_of(row: str) -> int:
+    return len(row) - len(row.lstrip())

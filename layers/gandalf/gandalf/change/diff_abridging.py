@@ -9,7 +9,7 @@ from gandalf.change.diff import FileDiff, Hunk, Kind, Line
 from gandalf.change.diff_rows import Block
 from gandalf.change.lock_sources import foreign_sources
 from gandalf.change.lock_tarballs import swapped_tarballs
-from gandalf.change.path_rules import BULK, LOCK_FILE, first_match
+from gandalf.change.path_rules import LOCK_FILE, is_bulk_or_lock
 from gandalf.change.secrets import MARKER, markers, redact
 
 # Searched at once. A batch starts with the last block of the one before, since a secret may span lines.
@@ -21,7 +21,7 @@ _ABOVE, _BELOW = 5, 2
 
 
 def may_be_abridged(file: FileDiff) -> bool:
-    return all(LOCK_FILE.search(path.lower()) or first_match(BULK, path) for path in (file.path, file.old_path))
+    return is_bulk_or_lock(file.path) and is_bulk_or_lock(file.old_path)
 
 
 def abridge(file: FileDiff, blocks: list[Block]) -> FileDiff:

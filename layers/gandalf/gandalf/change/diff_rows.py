@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from gandalf.change.diff import Kind, Line
+from gandalf.change.diff import Kind, Line, number_lines
 
 KINDS = {kind.value: kind for kind in Kind} | {"": Kind.CONTEXT}  # editors trim a blank context line's space
 
@@ -53,8 +53,5 @@ class Block(NamedTuple):
         return self.text.count("\n") + 1
 
     def lines(self) -> Iterator[Line]:
-        old, new = self.old, self.new
-        for row in self.text.split("\n"):
-            kind = KINDS[row[:1]]
-            yield Line(kind, old, new, row[1:].removeprefix("\ufeff"))
-            old, new = old + (kind is not Kind.ADDED), new + (kind is not Kind.REMOVED)
+        rows = ((KINDS[row[:1]], row[1:].removeprefix("\ufeff")) for row in self.text.split("\n"))
+        return number_lines(rows, self.old, self.new)

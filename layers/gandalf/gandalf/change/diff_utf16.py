@@ -2,7 +2,7 @@
 
 import codecs
 
-from gandalf.change.diff import Hunk, Kind, Line, from_utf16, to_text
+from gandalf.change.diff import Hunk, Kind, Line, common_ends, from_utf16, number_lines, to_text
 
 # How a diff's text holds its bytes until its hunks are decoded.
 RAW = "surrogateescape"
@@ -46,22 +46,11 @@ def _count_ascii(text: str) -> int:
 
 def _compare(first: Line, old: list[str], new: list[str]) -> Hunk:
     """For sides that were also cut inside a line: all between their common start and end has changed."""
-    start = _count_shared(old, new)
-    end = _count_shared(old[start:][::-1], new[start:][::-1])
+    start, end = common_ends(old, new)
     parts = (
         (Kind.CONTEXT, new[:start]),
         (Kind.REMOVED, old[start : len(old) - end]),
         (Kind.ADDED, new[start : len(new) - end]),
         (Kind.CONTEXT, new[len(new) - end :]),
     )
-    hunk, at_old, at_new = [], first.old, first.new
-    for kind, rows in parts:
-        for row in rows:
-            hunk.append(Line(kind, at_old, at_new, row))
-            at_old, at_new = at_old + (kind is not Kind.ADDED), at_new + (kind is not Kind.REMOVED)
-    return hunk
-
-
-def _count_shared(old: list[str], new: list[str]) -> int:
-    pairs = enumerate(zip(old, new, strict=False))
-    return next((count for count, (one, other) in pairs if one != other), min(len(old), len(new)))
+    return list(number_lines(((kind, row) for kind, rows in parts for row in rows), first.old, first.new))

@@ -158,6 +158,10 @@ def first_match(rules: Rules, path: str) -> str | None:
     return next((name for name, rule in rules.items() if rule.search(path.lower()) or rule.search(words)), None)
 
 
+def is_bulk_or_lock(path: str) -> bool:
+    return bool(LOCK_FILE.search(path.lower()) or first_match(BULK, path))
+
+
 def _split_words(path: str) -> str:
     """`useAuthGuard.ts` has the word `auth` in it."""
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "-", path).lower()

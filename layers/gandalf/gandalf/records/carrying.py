@@ -106,9 +106,8 @@ def _yields(again: Finding, known: Finding, ships: bool) -> bool:
 def _requoted(tracker: Tracker, known: Finding, carried: Carried) -> Finding | None:
     """The same finding of the model's under another fingerprint, since it quoted more or less of the code."""
     for each in carried.counted.values() if known.source == MODEL_SOURCE else ():
-        alike = (each.source, each.file, each.category) == (known.source, known.file, known.category)
-        overlaps = each.line <= known.end_line and known.line <= each.end_line
-        if alike and overlaps and each.fingerprint not in tracker.state.findings:
+        alike = (each.source, each.category) == (known.source, known.category)
+        if alike and each.overlaps(known) and each.fingerprint not in tracker.state.findings:
             return each if known.severity.reaches(each.severity) else None
     return None
 

@@ -10,7 +10,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from gandalf.change.change import Change
-from gandalf.change.diff import FileDiff, Kind, Line, Status
+from gandalf.change.diff import FileDiff, Kind, Line, Status, indent_of
 from gandalf.change.priority import Review
 from gandalf.report.fingerprint import known_rows
 
@@ -112,7 +112,7 @@ class Listing:
         """Each row's scope and depth, as its indentation shows them. A bracket that starts a row ends no header."""
         nesting, around = [], [(-1, "")]
         for row in self._rows:
-            indent, is_bracket = len(row.text) - len(row.text.lstrip()), row.code[0] in ")]}{"
+            indent, is_bracket = indent_of(row.text), row.code[0] in ")]}{"
             while around[-1][0] >= indent + is_bracket:
                 around.pop()
             scope = around[-1][1]

@@ -31,13 +31,13 @@ class Tracker:
             return known.anchor
         anchor = anchor_finding(self.index, known.finding)
         # Only a change from the same base shows what the one that raised it did to the code.
-        follows = known.finding.file in self.change.files or not self._commits.isdisjoint(known.holding)
+        follows = known.finding.file in self.change.files or self._includes(known)
         is_told = self.base in known.lacking and follows and anchor.code
         return anchor if is_told else Anchor(path=known.finding.file, code=plain_rows(known.finding.evidence))
 
     def succeeds(self, known: KnownFinding) -> bool:
         """Whether the change is a later state of the work that had the finding, and not someone else's."""
-        if self.base in known.holding or not self._commits.isdisjoint(known.holding):
+        if self.base in known.holding or self._includes(known):
             return True
         anchor = self.anchor(known)
         if not (file := self.change.files.get(anchor.path)):
@@ -120,7 +120,11 @@ class Tracker:
         """Short of a shared commit, the same subject with a file that has vanished is an amended rename."""
         same_subject = bool(known.subject) and known.subject == self.change.bundle.subject
         amended = same_subject and self.index.lacks(known.finding.file)
-        return amended or (self.base not in known.holding and not self._commits.isdisjoint(known.holding))
+        return amended or (self.base not in known.holding and self._includes(known))
+
+    def _includes(self, known: KnownFinding) -> bool:
+        """Whether one of the change's commits had the finding."""
+        return not self._commits.isdisjoint(known.holding)
 
     def _lines(self, known: KnownFinding) -> set[str]:
         return self._line_sets.get(known.raised_in, set())

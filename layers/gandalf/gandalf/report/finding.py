@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, computed_field
 from gandalf.settings import Scope, Severity
 
 MODEL_SOURCE = "model"
+SECRET_SOURCE = "check:hardcoded_secret"
 
 
 class Record(BaseModel):
@@ -85,3 +86,6 @@ class Finding(Record):
     @property
     def owasp(self) -> str | None:
         return self.category.owasp
+
+    def overlaps(self, other: "Finding") -> bool:
+        return self.file == other.file and self.line <= other.end_line and other.line <= self.end_line

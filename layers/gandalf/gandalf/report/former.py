@@ -12,11 +12,10 @@ from gandalf.change.change import Change
 from gandalf.change.leaks import Leak, find_leaks, secrets_on
 from gandalf.change.redaction import Material
 from gandalf.change.secrets.former import redact_as_formerly
-from gandalf.report.finding import MODEL_SOURCE, Category, Finding
+from gandalf.report.finding import MODEL_SOURCE, SECRET_SOURCE, Category, Finding
 from gandalf.report.fingerprint import identify, normalise
 from gandalf.settings import Scope, Severity
 
-_SECRET_CHECK = "check:hardcoded_secret"
 # Each stands for a finding in every category, and a file of keys has thousands.
 _MAX_QUOTED_LINES = 200
 
@@ -84,7 +83,7 @@ def _pair_lines(change: Change, former: Change) -> Iterator[tuple[str, str]]:
 
 def _pair_findings(change: Change, former: Change, findings: Iterable[Finding]) -> Iterator[tuple[str, str]]:
     for finding in findings:
-        if finding.source != _SECRET_CHECK and finding.line and finding.file in former.texts:
+        if finding.source != SECRET_SOURCE and finding.line and finding.file in former.texts:
             span = slice(finding.line - 1, finding.end_line)
             now, then = (normalise("".join(each.texts[finding.file].split("\n")[span])) for each in (change, former))
             before, quoted, after = now.partition(normalise(finding.evidence) or now or " ")
@@ -114,7 +113,7 @@ def _stub(path: str, line: int, evidence: str, category: Category | None = None)
         evidence=evidence,
         explanation="",
         fix="",
-        source=MODEL_SOURCE if category else _SECRET_CHECK,
+        source=MODEL_SOURCE if category else SECRET_SOURCE,
     )
 
 

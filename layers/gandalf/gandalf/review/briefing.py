@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from gandalf.change.change import Change
-from gandalf.change.diff import LINK_MODE, SUBMODULE_MODE, FileDiff, Status
+from gandalf.change.diff import EXECUTABLE_MODE, LINK_MODE, SUBMODULE_MODE, FileDiff, Status
 from gandalf.change.modules import group_by_module, spec_paths
 from gandalf.change.secrets import redact
 from gandalf.report.finding import Finding
@@ -28,7 +28,12 @@ _MAX_SECTION = 16_000
 _MAX_OUTLINE = 6_000
 _MAX_CALLERS = 12
 _MAX_EVIDENCE = 400
-_MODES = {LINK_MODE: "symbolic link", SUBMODULE_MODE: "submodule", "100755": "executable", "100644": "plain file"}
+_MODES = {
+    LINK_MODE: "symbolic link",
+    SUBMODULE_MODE: "submodule",
+    EXECUTABLE_MODE: "executable",
+    "100644": "plain file",
+}
 
 
 def brief(project: Project, batch: Batch, known: list[Finding], remembered: Remembered, alone: bool) -> str:

@@ -8,12 +8,12 @@ from itertools import takewhile
 from pathlib import PurePosixPath
 
 from gandalf.change.change import Change
-from gandalf.change.diff import Line
+from gandalf.change.diff import Line, indent_of
 from gandalf.change.priority import Review
 from gandalf.report.finding import Finding
 from gandalf.review.mentions import Target, find_mention, running_lines
 from gandalf.review.placing import place
-from gandalf.review.switches import Switch, indent_of, list_switches
+from gandalf.review.switches import Switch, list_switches
 
 _NAME = re.compile(r"[A-Za-z_][\w-]*")
 _PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from gandalf.change.diff import indent_of
 from gandalf.review.inert import INERT, mask
-from gandalf.review.switches import indent_of
 
 _LEVELS = r"log|trace|debug|info|notice|warn|warning|error|exception|critical|print"
 _LOGGING = re.compile(

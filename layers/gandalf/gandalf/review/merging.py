@@ -40,7 +40,7 @@ def _merge(
     dropped = []
     for finding in sorted(proposed, key=lambda each: (-each.severity.rank, each.file, each.line, each.title)):
         rivals = (each for each in known + kept if each.severity.reaches(finding.severity))
-        twin = next((each for each in rivals if _overlap(each, finding) and same(each, finding)), None)
+        twin = next((each for each in rivals if each.overlaps(finding) and same(each, finding)), None)
         if twin is None:
             kept.append(finding)
             continue
@@ -49,10 +49,6 @@ def _merge(
             kept[kept.index(twin)] = twin.model_copy(update={"impacted": impacted})
         dropped.append(Dropped(finding=finding, reason=f"a duplicate of “{twin.title}” ({twin.source})"))
     return kept, dropped
-
-
-def _overlap(one: Finding, other: Finding) -> bool:
-    return one.file == other.file and one.line <= other.end_line and other.line <= one.end_line
 
 
 def _is_repeat(first: Finding, finding: Finding) -> bool:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from gandalf.change.diff import indent_of
 from gandalf.syntax.cascade import cascade
 from gandalf.syntax.outline import outline
 from gandalf.syntax.project import Project
@@ -41,7 +42,7 @@ class Reach:
         if not (self.project.change.is_whole(self.path) and (source := self.project.head(self.path))):
             return first - _NEARBY, last + _NEARBY
         row = "".join(self._rows[first - 1 : first])
-        point = (first - 1, len(row) - len(row.lstrip()))
+        point = (first - 1, indent_of(row))
         node = source.root.descendant_for_point_range(point, point) or source.root
         functions = [each for each in (node, *ancestors_of(node)) if _FUNCTIONS.fullmatch(each.type)]
         return min([first - _NEXT_TO, *map(line_of, functions)]), max([last + _NEXT_TO, *map(end_line_of, functions)])

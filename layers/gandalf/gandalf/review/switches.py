@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gandalf.change.change import Change
-from gandalf.change.diff import FileDiff, Kind, Line
+from gandalf.change.diff import FileDiff, Kind, Line, indent_of
 from gandalf.change.priority import Review
 
 _DATA = re.compile(r"\.(?:json[c5]?|ya?ml|toml|ini|cfg|conf|properties|tfvars|xml|env)\Z|(?:^|/)\.env\b", re.IGNORECASE)
@@ -74,7 +74,3 @@ def _section(line: Line, rows: list[str], name: str) -> str | None:
 
 def is_data(path: str) -> bool:
     return bool(_DATA.search(path))
-
-
-def indent_of(row: str) -> int:
-    return len(row) - len(row.lstrip())

@@ -7,7 +7,7 @@ from functools import partial
 from gandalf.change.diff import FileDiff, Status
 from gandalf.change.limits import MEGABYTE
 from gandalf.change.lock_sources import chooses_sources, foreign_sources
-from gandalf.change.path_rules import BULK, ENV_FILE, LOCK_FILE, first_match
+from gandalf.change.path_rules import ENV_FILE, is_bulk_or_lock
 from gandalf.change.tree import Tree
 from gandalf.syntax.companions import companions, configuration
 from gandalf.syntax.dependants import Stake, find_dependants, is_index, may_pass_on, spellings
@@ -112,8 +112,7 @@ def _add(chosen: dict[str, str], layout: Layout, paths: list[str], room: int) ->
 
 def _is_text(path: str) -> bool:
     """Lock files, binaries and bulk data are read by their diff alone."""
-    is_bulk = LOCK_FILE.search(path.lower()) or first_match(BULK, path)
-    return bool(grammar_of(path) or ENV_FILE.search(path)) or not is_bulk
+    return bool(grammar_of(path) or ENV_FILE.search(path)) or not is_bulk_or_lock(path)
 
 
 def _is_own(path: str) -> bool:

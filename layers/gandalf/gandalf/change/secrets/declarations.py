@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable
 
+from gandalf.change.diff import indent_of
+
 # Takes a name and the match of its value, and gives the match's new text.
 Mask = Callable[[str, re.Match[str]], str]
 
@@ -40,10 +42,6 @@ def _owner(match: re.Match[str]) -> str:
     *above, own = before.split("\n")
     if own.strip(" \t\"'"):
         return ""
-    parent = next((row for row in reversed(above) if row.strip() and _indent(row) < _indent(own)), "")
+    parent = next((row for row in reversed(above) if row.strip() and indent_of(row) < indent_of(own)), "")
     heading = _HEADING.search(parent[-150:])
     return heading[1] or heading[2] if heading else ""
-
-
-def _indent(row: str) -> int:
-    return len(row) - len(row.lstrip())
