@@ -88,14 +88,14 @@ def _under_former_names(change: Change, gate: Gate) -> Change:
     """Only here is the text at hand from which the fingerprints of format 1 were made."""
     if not (masked := {file.path for file in change.raw.files} if change.raw else None):
         return change
-    tracked = [each for each in gate.findings() if each.file in masked]
-    if not (tracked or change.settings.dismissed or change.bundle.past_secrets):
+    tracked = list(gate.findings())
+    if not (any(each.file in masked for each in tracked) or change.settings.dismissed or change.bundle.past_secrets):
         return change
     from gandalf.checks.run import run_checks
     from gandalf.syntax.project import Project
 
     findings = identify(run_checks(Project(change)).findings, change)
-    return keep_former(change, lambda: {each.fingerprint for each in gate.findings()}, findings)
+    return keep_former(change, lambda: {each.fingerprint for each in tracked}, findings)
 
 
 def _split_range(options: Options) -> tuple[str, str, str]:

@@ -88,7 +88,8 @@ class StandaloneGate:
     def record(self, deploy: NewDeploy) -> None:
         self._catch_up()
         refs = self._refs()
-        self._enter_deploy(self.target, deploy, refs.live(), self.was_live(deploy.commit))
+        history = refs.history()
+        self._enter_deploy(self.target, deploy, next(iter(history), None), deploy.commit in history)
         if deploy.stage is Stage.DONE:
             refs.record(deploy.commit)
 

@@ -50,8 +50,8 @@ def record_audit(state: State, change: Change, report: Report, entry: Entry) -> 
 def _trim(lines: dict[str, list[str]], needed: set[str]) -> dict[str, list[str]]:
     """Those of fixed findings are kept as far as there is room, the newest first."""
     sizes = accumulate(len(each) for each in reversed(lines.values()))
-    fitting = {report_id for report_id, size in zip(reversed(lines), sizes, strict=True) if size <= _MAX_LINES}
-    return {report_id: each for report_id, each in lines.items() if report_id in needed | fitting}
+    kept = needed | {report_id for report_id, size in zip(reversed(lines), sizes, strict=True) if size <= _MAX_LINES}
+    return {report_id: each for report_id, each in lines.items() if report_id in kept}
 
 
 def _follow(tracker: Tracker, report: Report, now: datetime) -> dict[str, KnownFinding]:

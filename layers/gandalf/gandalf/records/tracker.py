@@ -52,7 +52,8 @@ class Tracker:
         if kind is Kind.CONTEXT:  # removed then, and back now
             removal = self.index.line_digest(path, Kind.REMOVED, row)
             return removal in then and removal not in self.index.lines
-        return self.index.line_digest(path, kind, row) in self.index.lines - then
+        mark = self.index.line_digest(path, kind, row)
+        return mark in self.index.lines and mark not in then
 
     def rearranged(self, finding: Finding) -> set[int]:
         known = self.state.findings[finding.fingerprint]
