@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from gandalf.errors import InputError, describe
 from gandalf.service.actor import Reason
 from gandalf.settings import Name, Severity
-from gandalf.translations import Language, Words
+from gandalf.translations import Language, Translator
 
 
 class Form(BaseModel):
@@ -56,4 +56,4 @@ def test_the_field_and_the_remedy_are_named(given, english, french):
         Form(**{"title": "Fine"} | given)
     error = InputError(describe(raised.value))
     assert str(error).startswith(f"{field}: {english}")
-    assert Words(Language.FR).tell(error).startswith(f"{field}\u00a0: {french}")
+    assert Translator(Language.FR).tell(error).startswith(f"{field}\u00a0: {french}")

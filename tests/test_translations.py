@@ -10,7 +10,7 @@ import gandalf
 from gandalf.change import path_rules
 from gandalf.checks.catalogue import all_checks
 from gandalf.errors import InputError
-from gandalf.translations import Language, Message, Words, look_up, recognise
+from gandalf.translations import Language, Message, Translator, look_up, recognise
 
 ENGINE = Path(gandalf.__file__).parent
 SOURCES = [*ENGINE.rglob("*.py"), *(ENGINE.parents[2] / "cli").rglob("*.py")]
@@ -66,19 +66,19 @@ def test_no_french_entry_holds_english_outside_its_code():
 
 
 def test_zero_is_plural_in_english_and_singular_in_french():
-    assert Words(Language.EN)("files", n=0) == "0 files"
-    assert Words(Language.FR)("files", n=0) == "0 fichier"
+    assert Translator(Language.EN)("files", n=0) == "0 files"
+    assert Translator(Language.FR)("files", n=0) == "0 fichier"
 
 
 def test_a_message_is_english_until_it_is_told():
     message = Message("your session has expired: log in again")
     assert str(InputError(message)) == "your session has expired: log in again"
-    assert Words(Language.FR).tell(InputError(copy.deepcopy(message))).startswith("votre session a expiré")
-    assert Words(Language.FR).tell("A person's {own} words") == "A person's {own} words"
+    assert Translator(Language.FR).tell(InputError(copy.deepcopy(message))).startswith("votre session a expiré")
+    assert Translator(Language.FR).tell("A person's {own} words") == "A person's {own} words"
 
 
 def test_a_message_outlives_an_error_a_list_and_storage():
-    message, say = Message("your session has expired: log in again"), Words(Language.FR)
+    message, say = Message("your session has expired: log in again"), Translator(Language.FR)
     french = say.tell(message)
     assert say.tell(str(InputError(message))) == french
     assert say.tell(Message.joined([InputError(message), "{a|b}"], " / ")) == french + " / {a|b}"
@@ -87,7 +87,7 @@ def test_a_message_outlives_an_error_a_list_and_storage():
 
 
 def test_a_stored_sentence_is_recognised_with_its_values_and_its_number():
-    retell = Words(Language.FR).retell
+    retell = Translator(Language.FR).retell
     assert retell("loaded by docs") == "chargé par docs"
     assert retell("passes 1 too many arguments") == "passe 1 argument de trop"
     assert retell("passes far too many arguments") == "passes far too many arguments"

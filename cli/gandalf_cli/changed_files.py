@@ -9,8 +9,8 @@ from gandalf.change.diff import FileDiff
 from gandalf.change.limits import MEGABYTE
 from gandalf.change.loaders import LOADER_SUFFIXES, find_loaders, search_words
 from gandalf.change.path_rules import BINARY, SETTINGS
-from gandalf.change.priority import Classifier, Priority
-from gandalf.change.ranking import DOCS, Ranking
+from gandalf.change.priority import Classifier
+from gandalf.change.ranking import DOCS, Priority, Ranking
 from gandalf.change.tree import Tree
 from gandalf.errors import InputError
 from gandalf.settings import Settings
@@ -41,7 +41,7 @@ def collect(repository: Repository, base: str, head: str, settings: Settings, no
     idle = {file.path for file in linked if file.path in classes and classes[file.path].priority is Priority.SKIP}
     files = [file for file in files if file.path not in idle]
     if any(each.priority is not Priority.SKIP for each in classes.values()):
-        from gandalf.syntax.context import gather  # a skipped change does not wait for the parsers to load
+        from gandalf.context import gather  # a skipped change does not wait for the parsers to load
 
         texts |= gather(files, after, before, note)
     for inner_files, inner_texts in [_in_submodule(file, repository, head, note) for file in files]:
@@ -98,7 +98,7 @@ def other_owner(settings: Settings, base: Tree, head: Tree) -> Callable[[str], s
 
     @cache
     def rule() -> Callable[[str], str | None]:
-        from gandalf.syntax.workspace import other_owners, project_paths
+        from gandalf.code.imports.workspace import other_owners, project_paths
 
         if not _has_paths(settings, base, head):
             return lambda _: None

@@ -23,7 +23,7 @@ def audit_here(
     if not needs_audit(change):
         return conclude_skip(str(uuid.uuid4()), change, state or State())
     from gandalf.audit import audit  # a skipped change does not wait for the checks to load
-    from gandalf.review.run import Provider, Run
+    from gandalf.llm.run import Provider, Run
 
     provider, deadline = Provider.from_environment(os.environ), time.monotonic() + timeout
     return audit(change, Run(store, provider, deadline, on_progress=on_progress), state)

@@ -16,7 +16,7 @@ from gandalf.errors import InputError
 from gandalf.report.fingerprint import identify
 from gandalf.report.former import keep_former
 from gandalf.settings import SETTINGS_FILE, Settings
-from gandalf.translations import Message, Words
+from gandalf.translations import Message, Translator
 from gandalf_cli.bundling import read_change
 from gandalf_cli.configuration import read_base, read_file, read_tree
 from gandalf_cli.gates.gate import Gate, Target
@@ -59,7 +59,7 @@ def select_change(
         remarks += [*_not_an_ancestor(options, repository, base, head), *_left_out(options, repository)]
     fields = _fields(options, deploying) | {"notes": [*notes, *remarks, *_own_settings(options)]}
     if options.staged:
-        fields |= {"head": None, "subject": Words(configuration.settings.language)("staged")}
+        fields |= {"head": None, "subject": Translator(configuration.settings.language)("staged")}
     return _under_former_names(read_change(repository, base, head, configuration, **fields), gate)
 
 
@@ -93,7 +93,7 @@ def _under_former_names(change: Change, gate: Gate) -> Change:
     if not (any(each.file in masked for each in tracked) or change.settings.dismissed or change.bundle.past_secrets):
         return change
     from gandalf.checks.run import run_checks
-    from gandalf.syntax.project import Project
+    from gandalf.code.project import Project
 
     findings = identify(run_checks(Project(change)).findings, change)
     return keep_former(change, lambda: {each.fingerprint for each in tracked}, findings)

@@ -2,8 +2,8 @@
 
 import pytest
 
-from gandalf.syntax.project import Project
-from gandalf.syntax.schema import describe_schema
+from gandalf.code.project import Project
+from gandalf.database import describe_schema
 from tests.support.migrations import django
 from tests.support.projects import Commit
 

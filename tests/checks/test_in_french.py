@@ -9,7 +9,7 @@ from gandalf.change.diff_reader import read_diff
 from gandalf.errors import InputError
 from gandalf.report.formats import Format, render
 from gandalf.settings import parse_settings
-from gandalf.translations import Language, Words
+from gandalf.translations import Language, Translator
 from gandalf_cli.bundling import read_change
 from gandalf_cli.git.repository import Repository
 from tests.review import samples
@@ -17,7 +17,7 @@ from tests.support.changes import dismissing, make_change, make_run, run_checks,
 from tests.support.model import findings, refutes
 from tests.test_translations import ENGLISH
 
-FRENCH, say = 'language = "fr"\n', Words(Language.FR)
+FRENCH, say = 'language = "fr"\n', Translator(Language.FR)
 SETTINGS = '[checks]\ninconnu = "off"\n'
 BASE = {
     "supabase/config.toml": "",

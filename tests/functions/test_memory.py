@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
+from gandalf.code import parsing
 from gandalf.service.capacity import memory_for
-from gandalf.syntax import parsing
 from gandalf_cli.local.template import Template, application_root
 from tests.support.changes import make_bundle, make_diff
 from tests.support.faults import until

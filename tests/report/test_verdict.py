@@ -59,7 +59,7 @@ def test_documents_and_a_switched_off_auditor_are_skipped():
 
 
 def test_a_file_that_stalls_the_parser_is_named_and_never_passes(monkeypatch):
-    monkeypatch.setattr("gandalf.syntax.parsing._SECONDS_PER_MEGABYTE", 0.2)
+    monkeypatch.setattr("gandalf.code.parsing._SECONDS_PER_MEGABYTE", 0.2)
     report = audit(
         make_change({"jobs/a.py": "import a\n" + "<!--" * 10_000, "jobs/b.py": "b = 1\n"}, checks_only=True), make_run()
     )

@@ -1,8 +1,8 @@
 import pytest
 
+from gandalf.code.project import Project
 from gandalf.review.grounding import ground
 from gandalf.review.proposal import Proposal
-from gandalf.syntax.project import Project
 from tests.review.samples import BASE, FAULT, FAULT_LINE, HEAD, PATH, wrong_sign
 from tests.support.changes import make_change
 from tests.support.model import finding, findings, refutes

@@ -6,8 +6,8 @@ from gandalf.audit import audit
 from gandalf.change.bundle import Bundle
 from gandalf.change.change import Change
 from gandalf.change.diff_reader import read_diff
+from gandalf.context import gather
 from gandalf.settings import Settings, Severity
-from gandalf.syntax.context import gather
 from tests.support.changes import make_diff, make_run
 
 _RENAME = "diff --git a/{old} b/{new}\nsimilarity index 100%\nrename from {old}\nrename to {new}\n"

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import pytest
 
+from gandalf.code.source import read_source
 from gandalf.settings import Severity
-from gandalf.syntax.source import read_source
 from tests.support.changes import found
 
 MARK = "»"

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from gandalf.translations import Words
+from gandalf.translations import Translator
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.terminal import json_option, say, show_json, show_table
 from gandalf_cli.working_settings import read_working_settings
@@ -24,7 +24,7 @@ def command(config: Path | None, as_json: bool) -> None:
             "category": each.category,
             "severity": severity_of(each, settings) or "off",
             "default_severity": each.severity,
-            "summary": Words(settings.language).tell(each.summary),
+            "summary": Translator(settings.language).tell(each.summary),
         }
         for each in sorted(all_checks(), key=lambda each: each.scope)
     ]

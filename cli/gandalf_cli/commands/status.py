@@ -8,7 +8,7 @@ from gandalf.records.reports import STATUS_ROWS, ProjectStatus
 from gandalf.records.sequel import tell_shipping
 from gandalf.report.formats.printable import one_line
 from gandalf.report.formats.summary import short_fingerprint
-from gandalf.translations import Language, Words
+from gandalf.translations import Language, Translator
 from gandalf_cli.gates.gate import DeployLog
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.listing import show_findings, show_reports
@@ -86,7 +86,7 @@ def _unreviewed(deploy: Deploy) -> str:
 def _let_through(status: ProjectStatus) -> Iterator[str]:
     for each in status.live_findings[:_MAX_SHOWN]:
         if each.shipping:
-            yield f"{short_fingerprint(each.fingerprint)} {tell_shipping(each.shipping, Words(Language.EN))}"
+            yield f"{short_fingerprint(each.fingerprint)} {tell_shipping(each.shipping, Translator(Language.EN))}"
 
 
 def _list(label: str, values: list[str]) -> list[tuple[str, str]]:

@@ -3,8 +3,8 @@
 import os
 from datetime import UTC, datetime, timedelta
 
+from gandalf.llm.run import NO_MODEL, Provider
 from gandalf.report.finding import Record
-from gandalf.review.run import NO_MODEL, Provider
 from gandalf.settings import Settings
 from gandalf_cli.doctor.result import Health, Outcome
 
@@ -35,7 +35,7 @@ def do_without_model(settings: Settings) -> Outcome:
 
 
 def judge(model: ModelState, settings: Settings) -> Outcome:
-    from gandalf.review.model.prices import is_priced
+    from gandalf.llm.prices import is_priced
 
     if not model.served:
         return Health.FAILED, f"{model.name}: {model.problem}"

@@ -8,14 +8,14 @@ from gandalf.change.change import Change
 from gandalf.errors import InputError, UnavailableError
 from gandalf.report.formats import summary
 from gandalf.report.report import Report
-from gandalf.translations import Language, Words
+from gandalf.translations import Language, Translator
 from gandalf_cli.bundling import read_change
 from gandalf_cli.configuration import Configuration
 from gandalf_cli.engine import audit_here
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.storage import FolderStore
 
-english = Words(Language.EN)
+english = Translator(Language.EN)
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Trials:
     spending: Spending = field(default_factory=Spending)
 
     def check_ready(self) -> None:
-        from gandalf.review.run import Provider
+        from gandalf.llm.run import Provider
 
         if not self.checks_only and not Provider.from_environment(os.environ):
             raise InputError("no model is configured: set ANTHROPIC_API_KEY, or pass --checks-only")

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from gandalf.change.secrets import Found, redact
-from gandalf.review.model import Conversation, Model
-from gandalf.review.model.answer import Json
+from gandalf.llm import Conversation, Model
+from gandalf.llm.answer import Json
 from gandalf.review.tools import FileTools
 from gandalf.settings import Effort
 from gandalf_cli.fix.attempt import Attempt, Idea

@@ -2,7 +2,7 @@
 
 from gandalf.errors import InputError
 from gandalf.report.finding import Edit, Finding
-from gandalf.translations import Words
+from gandalf.translations import Translator
 from gandalf_cli.fix.attempt import Idea
 from gandalf_cli.fix.draft import Draft
 from gandalf_cli.fix.patch import EditError
@@ -24,7 +24,7 @@ def exact_corrections(task: Task, snapshot: Snapshot) -> Idea | None:
         except EditError as error:
             say(f"The correction of {finding.id} does not fit: {error}")
     names = ", ".join(finding.id for finding in corrected)
-    return Idea(draft, Words(task.language)("proposal.exact", names=names)) if draft.patch else None
+    return Idea(draft, Translator(task.language)("proposal.exact", names=names)) if draft.patch else None
 
 
 def refuse_repeats(task: Task, snapshot: Snapshot, repository: Repository) -> None:

@@ -8,7 +8,7 @@ from gandalf.records.proposals import Staleness
 from gandalf.report.finding import Finding
 from gandalf.report.formats import summary
 from gandalf.report.formats.printable import printable, printable_lines
-from gandalf.translations import Language, Words
+from gandalf.translations import Language, Translator
 from gandalf_cli.fix.attempt import Attempt
 from gandalf_cli.fix.proposal import Proposal, Standing, Status
 from gandalf_cli.fix.suite import CommandRun
@@ -70,7 +70,7 @@ def standing(proposal: Proposal) -> str:
 def cause(proposal: Proposal) -> str:
     """Why it is stale, or could not be applied."""
     if proposal.stale and not (proposal.obstacle and proposal.stale is Staleness.AGENT_GONE):
-        return Words(Language.EN)(f"proposal.stale.{proposal.stale}")
+        return Translator(Language.EN)(f"proposal.stale.{proposal.stale}")
     return proposal.obstacle
 
 
@@ -85,7 +85,7 @@ def list_row(proposal: Proposal) -> list[str]:
 
 
 def cost(cost_usd: float | None) -> str:
-    return Words(Language.EN).cost(cost_usd)
+    return Translator(Language.EN).cost(cost_usd)
 
 
 def _results(proposal: Proposal) -> Iterator[str]:

@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
+from gandalf.llm import Tool
 from gandalf.report.finding import Edit, Record
-from gandalf.review.model import Tool
 from gandalf_cli.fix.draft import Draft
 from gandalf_cli.fix.hunks import apply_diff
 

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gandalf.change.secrets import Detector
+from gandalf.llm import Model
+from gandalf.llm.budget import CAPPED
+from gandalf.llm.run import Provider, Run
 from gandalf.records.decisions import REASON_PLACEHOLDER
 from gandalf.report.formats import summary
 from gandalf.report.report import Report
-from gandalf.review.model import Model
-from gandalf.review.model.budget import CAPPED
-from gandalf.review.run import Provider, Run
 from gandalf_cli.fix import display
 from gandalf_cli.fix.agent import Work, work_on
 from gandalf_cli.fix.answers import NoAnswers

@@ -4,6 +4,8 @@ import os
 import time
 
 from gandalf.change.change import Change
+from gandalf.code.project import Project
+from gandalf.llm.run import Provider, Run
 from gandalf.records.code_index import ChangeIndex
 from gandalf.records.state import KnownFinding, State, commit_key
 from gandalf.records.tracker import Tracker, anchor_finding
@@ -12,8 +14,6 @@ from gandalf.report.assessment import Assessment
 from gandalf.report.finding import MODEL_SOURCE, Finding
 from gandalf.report.report import Report, Usage
 from gandalf.review.review import review_open_findings
-from gandalf.review.run import Provider, Run
-from gandalf.syntax.project import Project
 from gandalf_cli.fix.answers import HeldAnswers
 from gandalf_cli.fix.task import Task
 from gandalf_cli.fix.trial import Trial

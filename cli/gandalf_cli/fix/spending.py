@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 from gandalf.change.change import Change
+from gandalf.llm.budget import counted_cost
 from gandalf.report.report import Usage
-from gandalf.review.model.budget import counted_cost
 from gandalf.settings import Settings
 
 

@@ -11,7 +11,7 @@ from gandalf.change.diff import to_text
 from gandalf.change.path_rules import ENV_NAMED
 from gandalf.change.secrets import ENV_VALUE, Found, redact
 from gandalf.report.finding import Record
-from gandalf.translations import Language, Words
+from gandalf.translations import Language, Translator
 from gandalf_cli.fix.patch import Patch
 from gandalf_cli.fix.sandbox import Job, Sandbox
 from gandalf_cli.fix.sandbox.dependencies import Dependencies
@@ -55,7 +55,7 @@ class CommandRun(Record):
         return self.model_copy(update={"stdout": self.stdout[-_STDOUT_END:], "stderr": self.stderr[-_STDERR_END:]})
 
     def log(self, language: Language = Language.EN) -> str:
-        result = Words(language)(f"proposal.run.{self.result.name.lower()}")
+        result = Translator(language)(f"proposal.run.{self.result.name.lower()}")
         return "\n".join(filter(None, [f"$ {self.command}", self.stdout, self.stderr, f"[{result}]"]))
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from gandalf.change.change import Change
 from gandalf.change.diff import to_text
 from gandalf.change.secrets import Detector, Found, redact
+from gandalf.llm.run import Provider
 from gandalf.records.reports import Source
 from gandalf.report.finding import SECRET_SOURCE, Finding
 from gandalf.report.report import Report
-from gandalf.review.run import Provider
 from gandalf.settings import Severity
-from gandalf.translations import Language, Words
+from gandalf.translations import Language, Translator
 from gandalf_cli.gates.gate import Gate
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.masking import mask_typed
@@ -49,7 +49,7 @@ class Task:
     def title(self, known: Found) -> str:
         first, *others = [finding.title for finding in self.findings] or [self.issue.partition("\n")[0].strip()]
         return redact(first, known=known)[:_MAX_TITLE] + (
-            f" ({Words(self.language)('more', n=len(others))})" if others else ""
+            f" ({Translator(self.language)('more', n=len(others))})" if others else ""
         )
 
     def unaudited(self, paths: list[str], repository: Repository) -> list[str]:

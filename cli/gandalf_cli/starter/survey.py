@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from gandalf.change.diff import to_text
+from gandalf.code.imports.workspace import shared_database
 from gandalf.settings import SETTINGS_FILE, Scope
 from gandalf.settings.model import Module
-from gandalf.syntax.workspace import shared_database
 from gandalf_cli.fix.detect import detect_commands
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.run import run_git

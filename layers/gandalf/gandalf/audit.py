@@ -13,6 +13,8 @@ from pydantic import ValidationError
 from gandalf.change.change import Change
 from gandalf.change.priority import Review
 from gandalf.checks.run import run_checks
+from gandalf.code.project import Project
+from gandalf.llm.run import Run, cancelled
 from gandalf.records.decisions import list_dismissals
 from gandalf.records.late_warnings import changed_blocks, demote_late_warnings
 from gandalf.records.state import State
@@ -24,9 +26,7 @@ from gandalf.report.fingerprint import identify
 from gandalf.report.progress import Progress, Stage
 from gandalf.report.report import Report, Usage
 from gandalf.review.review import review, review_open_findings
-from gandalf.review.run import Run, cancelled
-from gandalf.syntax.project import Project
-from gandalf.translations import Message, Words
+from gandalf.translations import Message, Translator
 
 # The earlier rounds that a late warning is held against.
 _MAX_ROUNDS = 10
@@ -65,7 +65,7 @@ def _assess(project: Project, run: Run, state: State) -> tuple[Assessment, Usage
 
     reviewed = review(project, checked.findings, run)
 
-    say = Words(change.settings.language)
+    say = Translator(change.settings.language)
     files = checked.remark_on(list_coverage(change, reviewed.coverage | checked.coverage), say)
     rounds = list(state.stops_in(change.bundle.environment).values())[-_MAX_ROUNDS:]
     earlier = [each for stop in rounds if (each := _load(stop.assessment, run))]
@@ -84,7 +84,7 @@ def _assess(project: Project, run: Run, state: State) -> tuple[Assessment, Usage
 
 
 def _mark_cancelled(assessment: Assessment, change: Change, who: str) -> Assessment:
-    say = Words(change.settings.language)
+    say = Translator(change.settings.language)
     note = Message("{who} cancelled this audit. It holds what had been found by then.", who=who)
     noted = assessment.model_copy(update={"notes": [say.tell(note), *assessment.notes]})
     return leave_incomplete(noted, say.tell(cancelled(who)))

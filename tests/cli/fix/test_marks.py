@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gandalf.translations import Language, Words
+from gandalf.translations import Language, Translator
 from gandalf_cli.fix.marks import list_marks
 from gandalf_cli.fix.patch import Patch, Rewrite
 from gandalf_cli.fix.plan import with_scripts
@@ -52,4 +52,4 @@ def test_only_the_package_scripts_that_the_tests_lead_to_are_part_of_the_judge(c
 
 def test_a_stored_mark_can_be_told_in_french():
     (mark,) = list_marks(Patch({"my tests/a_test.py": Rewrite(b"a", None, False)}), [])
-    assert Words(Language.FR).retell(json.loads(json.dumps(mark))) == "my tests/a_test.py\u00a0: supprime un test"
+    assert Translator(Language.FR).retell(json.loads(json.dumps(mark))) == "my tests/a_test.py\u00a0: supprime un test"

@@ -8,7 +8,8 @@ from gandalf.change.diff import FileDiff, Status
 from gandalf.change.diff_reader import read_diff
 from gandalf.change.history import History
 from gandalf.change.leaks import find_leaks
-from gandalf.change.priority import FileClass, Priority, classify_files
+from gandalf.change.priority import FileClass, classify_files
+from gandalf.change.ranking import Priority
 from gandalf.change.redaction import Material, redact_material
 from gandalf.change.secrets import Found
 from gandalf.settings import Settings

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from itertools import islice
 
 from gandalf.checks.check import check
-from gandalf.checks.code.control import is_discarded, receiver_of
-from gandalf.checks.code.corrections import Patch, drop, swap
 from gandalf.checks.code.faults import Fault, introduced
-from gandalf.checks.code.file import File, fact
-from gandalf.checks.code.names import define, imported_modules, names_in, value_of
-from gandalf.checks.code.node import Node
-from gandalf.checks.code.roles import in_browser, is_server_file, on_server
+from gandalf.code.control import is_discarded, receiver_of
+from gandalf.code.file import File, fact
+from gandalf.code.frameworks.runtime import in_browser, is_server_file, on_server
+from gandalf.code.node import Node
+from gandalf.code.patches import Patch, drop, swap
+from gandalf.code.scope import define, imported_modules, names_in, value_of
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
 from gandalf.translations import Message

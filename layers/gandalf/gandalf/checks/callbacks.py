@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from gandalf.checks.check import check
-from gandalf.checks.code.asynchrony import gives_promise
-from gandalf.checks.code.control import is_awaited, is_discarded
-from gandalf.checks.code.corrections import Patch, insert, swap
 from gandalf.checks.code.faults import Fault, introduced
-from gandalf.checks.code.file import File, fact
-from gandalf.checks.code.names import define, parameters_of
-from gandalf.checks.code.node import Node
-from gandalf.checks.code.roles import in_browser, is_tooling
+from gandalf.code.control import is_awaited, is_discarded
+from gandalf.code.file import File, fact
+from gandalf.code.frameworks.asynchrony import gives_promise
+from gandalf.code.frameworks.runtime import in_browser, is_tooling
+from gandalf.code.node import Node
+from gandalf.code.patches import Patch, insert, swap
+from gandalf.code.scope import define, parameters_of
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
 from gandalf.translations import Message

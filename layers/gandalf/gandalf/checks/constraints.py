@@ -5,19 +5,19 @@ from collections.abc import Iterator
 
 from gandalf.checks.check import Hit, check
 from gandalf.checks.database_hits import hit_at, in_case_of, replacing
+from gandalf.code.project import Project
+from gandalf.database import operations as op
+from gandalf.database import schema_of
+from gandalf.database.dialect import Dialect
+from gandalf.database.django import DatabaseLevelKey
+from gandalf.database.history import History
+from gandalf.database.layout import Form, is_migration
+from gandalf.database.model import Table
+from gandalf.database.operations import Step
+from gandalf.database.progress import new_steps, pushes_schema
+from gandalf.database.script import Place
 from gandalf.report.finding import Category, Edit
 from gandalf.settings import Scope, Severity
-from gandalf.syntax.project import Project
-from gandalf.syntax.schema import operations as op
-from gandalf.syntax.schema import schema_of
-from gandalf.syntax.schema.dialect import Dialect
-from gandalf.syntax.schema.django import DatabaseLevelKey
-from gandalf.syntax.schema.history import History
-from gandalf.syntax.schema.layout import Form, is_migration
-from gandalf.syntax.schema.model import Table
-from gandalf.syntax.schema.operations import Step
-from gandalf.syntax.schema.progress import new_steps, pushes_schema
-from gandalf.syntax.schema.script import Place
 from gandalf.translations import Message
 
 _DEFAULTS = {

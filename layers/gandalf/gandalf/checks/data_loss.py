@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 from gandalf.checks.check import Hit, check
 from gandalf.checks.database_hits import hit_at
+from gandalf.code.project import Project
+from gandalf.database import operations as op
+from gandalf.database import schema_of
+from gandalf.database.history import History
+from gandalf.database.layout import Form, is_migration
+from gandalf.database.operations import Name, Step
+from gandalf.database.progress import Progress, new_steps, pushes_schema
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
-from gandalf.syntax.project import Project
-from gandalf.syntax.schema import operations as op
-from gandalf.syntax.schema import schema_of
-from gandalf.syntax.schema.history import History
-from gandalf.syntax.schema.layout import Form, is_migration
-from gandalf.syntax.schema.operations import Name, Step
-from gandalf.syntax.schema.progress import Progress, new_steps, pushes_schema
 from gandalf.translations import Message
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from gandalf.change.secrets import MARKER
 from gandalf.checks.check import Hit
+from gandalf.database.script import Place
 from gandalf.report.finding import Edit
-from gandalf.syntax.schema.script import Place
 from gandalf.translations import Message
 
 _MAX_EVIDENCE_LINES = 40

@@ -7,13 +7,13 @@ from difflib import get_close_matches
 
 from gandalf.checks.check import Hit, check
 from gandalf.checks.source_hits import Spot, Texts, hit_on, is_deployed, listed, rewrite
+from gandalf.code.frameworks.nextjs.broken_links import DeadEnd, dead_ends
+from gandalf.code.frameworks.nextjs.links import Way
+from gandalf.code.frameworks.nextjs.routes import route_at
+from gandalf.code.project import Project
+from gandalf.code.source import text_of
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
-from gandalf.syntax.nextjs.dead_ends import DeadEnd, dead_ends
-from gandalf.syntax.nextjs.links import Way
-from gandalf.syntax.nextjs.routes import route_at
-from gandalf.syntax.project import Project
-from gandalf.syntax.source import text_of
 from gandalf.translations import Message
 
 _SAME_PAGE = (

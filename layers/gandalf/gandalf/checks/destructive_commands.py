@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from gandalf.change.destructive_commands import new_destructions
 from gandalf.change.priority import Review
 from gandalf.checks.check import Hit, check
+from gandalf.code.project import Project
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
-from gandalf.syntax.project import Project
 from gandalf.translations import Message
 
 _MAX_EVIDENCE_LINES = 12

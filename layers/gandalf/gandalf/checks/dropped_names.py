@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 from gandalf.checks.check import Hit, check
 from gandalf.checks.database_hits import hit_at
+from gandalf.code.project import Project
+from gandalf.database import operations as op
+from gandalf.database import schema_of
+from gandalf.database.history import History
+from gandalf.database.layout import Form, history_key, is_application_code, is_migration
+from gandalf.database.operations import Name, Step
+from gandalf.database.script import Place, Script
+from gandalf.database.uses import Use, named_in_sql, uses_in
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
-from gandalf.syntax.project import Project
-from gandalf.syntax.schema import operations as op
-from gandalf.syntax.schema import schema_of
-from gandalf.syntax.schema.history import History
-from gandalf.syntax.schema.layout import Form, history_key, is_application_code, is_migration
-from gandalf.syntax.schema.operations import Name, Step
-from gandalf.syntax.schema.script import Place, Script
-from gandalf.syntax.schema.uses import Use, named_in_sql, uses_in
 from gandalf.translations import Message
 
 

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 
 from gandalf.checks.check import check
-from gandalf.checks.code.control import is_conditional
-from gandalf.checks.code.corrections import Patch, insert
 from gandalf.checks.code.faults import Fault, introduced
-from gandalf.checks.code.file import File, fact
-from gandalf.checks.code.hooks import EFFECTS, HAS_EFFECT, functions_run_by, runs_its_callback
-from gandalf.checks.code.names import binding_of, function_name, imported_names, value_of
-from gandalf.checks.code.node import NOTHING, Node
+from gandalf.code.control import is_conditional
+from gandalf.code.file import File, fact
+from gandalf.code.frameworks.react import EFFECTS, HAS_EFFECT, functions_run_by, runs_its_callback
+from gandalf.code.node import NOTHING, Node
+from gandalf.code.patches import Patch, insert
+from gandalf.code.scope import binding_of, function_name, imported_names, value_of
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
 from gandalf.translations import Message

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from gandalf.checks.check import check
 from gandalf.checks.code.faults import Fault, Text, introduced
-from gandalf.checks.code.file import File
-from gandalf.checks.code.names import imported_modules, value_of
-from gandalf.checks.code.node import Node
-from gandalf.checks.code.templates import is_email_template, is_page, without_comments
+from gandalf.code.file import File
+from gandalf.code.frameworks.email_templates import is_email_template, is_page, without_comments
+from gandalf.code.node import Node
+from gandalf.code.scope import imported_modules, value_of
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
 from gandalf.translations import Message

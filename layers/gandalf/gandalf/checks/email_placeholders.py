@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from gandalf.checks.check import check
-from gandalf.checks.code.control import receiver_of
-from gandalf.checks.code.corrections import Patch, insert
 from gandalf.checks.code.faults import Fault, introduced
-from gandalf.checks.code.file import File, fact
-from gandalf.checks.code.node import Node
+from gandalf.code.control import receiver_of
+from gandalf.code.file import File, fact
+from gandalf.code.node import Node
+from gandalf.code.patches import Patch, insert
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
 from gandalf.translations import Message

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from gandalf.checks.check import Hit, check
 from gandalf.checks.code.faults import Fault, Text, is_touched, to_hits
-from gandalf.checks.code.file import File, Side, base_of, fact, head_of
-from gandalf.checks.code.names import binding_of, define, value_of
-from gandalf.checks.code.node import Node
-from gandalf.checks.code.roles import ships
-from gandalf.checks.code.templates import is_email_template, required_variables
+from gandalf.code.file import File, Revision, base_of, fact, head_of
+from gandalf.code.frameworks.email_templates import is_email_template, required_variables
+from gandalf.code.frameworks.runtime import ships
+from gandalf.code.node import Node
+from gandalf.code.project import Project
+from gandalf.code.scope import binding_of, define, value_of
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
-from gandalf.syntax.project import Project
 from gandalf.translations import Message
 
 _CONTEXT_KEYS = ("context", "environment", "params", "data", "variables", "locals", "template_body")
@@ -63,7 +63,7 @@ def _changed_part(file: File, text: Node) -> Node:
     return next((each for each in (text, text.inside("call"), text.function) if each and is_touched(file, each)), text)
 
 
-def _gaps(side: Side) -> dict[_Gap, Node]:
+def _gaps(side: Revision) -> dict[_Gap, Node]:
     change = side.project.change
     templates = defaultdict(list)
     for path in filter(is_email_template, change.texts):

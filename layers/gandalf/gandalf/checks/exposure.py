@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 
 from gandalf.checks.check import check
-from gandalf.checks.code.corrections import drop, swap
 from gandalf.checks.code.credentials import PUBLIC_PREFIX, as_variable, is_credential, is_secret
-from gandalf.checks.code.environment import declared_variables, environment_reads, reads_within
 from gandalf.checks.code.faults import Fault, Text, introduced
-from gandalf.checks.code.file import File, fact
-from gandalf.checks.code.names import binding_of, value_of
-from gandalf.checks.code.node import Node
-from gandalf.checks.code.roles import is_server_file
+from gandalf.code.file import File, fact
+from gandalf.code.frameworks.environment import declared_variables, environment_reads, reads_within
+from gandalf.code.frameworks.runtime import is_server_file
+from gandalf.code.node import Node
+from gandalf.code.patches import drop, swap
+from gandalf.code.scope import binding_of, value_of
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
 from gandalf.translations import Message

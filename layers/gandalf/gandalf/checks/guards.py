@@ -8,16 +8,15 @@ from itertools import groupby
 from gandalf.change.diff import FileDiff, Kind, Line
 from gandalf.change.secrets import MARKER
 from gandalf.checks.check import Hit, check
-from gandalf.checks.code.access import WHO, Guard, essence, guards_in, owner_of, owners_in, refusals_in, refuses
-from gandalf.checks.code.corrections import Patch, to_edits
-from gandalf.checks.code.faults import changed_files
-from gandalf.checks.code.file import File, fact
-from gandalf.checks.code.names import define
-from gandalf.checks.code.node import NOTHING, Node
-from gandalf.checks.code.roles import is_tooling
+from gandalf.code.file import File, fact
+from gandalf.code.frameworks.access import WHO, Guard, essence, guards_in, owner_of, owners_in, refusals_in, refuses
+from gandalf.code.frameworks.runtime import changed_files, is_tooling
+from gandalf.code.node import NOTHING, Node
+from gandalf.code.patches import Patch, to_edits
+from gandalf.code.project import Project
+from gandalf.code.scope import define
 from gandalf.report.finding import Category, Edit
 from gandalf.settings import Scope, Severity
-from gandalf.syntax.project import Project
 from gandalf.translations import Message
 
 _SPEAKS_OF_ACCESS = re.compile(rf"(?i:{WHO}|guard|protect|verif|forbidden|user$)|^(?:can|with)[A-Z_]")

@@ -5,18 +5,18 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from gandalf.change.diff import Status
-from gandalf.checks.code.corrections import insert
 from gandalf.checks.source_hits import Rewrite, rewrite
-from gandalf.syntax.declarations import declarations_of
-from gandalf.syntax.exports import Export
-from gandalf.syntax.graph import Graph, Link, base_graph, import_graph
-from gandalf.syntax.imports import DEFAULT, WHOLE, ImportKind
-from gandalf.syntax.project import Project
-from gandalf.syntax.resolve.scripts import without_extension
-from gandalf.syntax.resolve.specifiers import specifiers_for
-from gandalf.syntax.source import ancestors_of, field_text, text_of
-from gandalf.syntax.usage import Usage, old_path
-from gandalf.syntax.uses import Use
+from gandalf.code.declarations import declarations_of
+from gandalf.code.exports import Export
+from gandalf.code.import_statements import DEFAULT, WHOLE, ImportKind
+from gandalf.code.imports.affected_uses import AffectedUse, old_path
+from gandalf.code.imports.graph import Graph, Link, base_graph, import_graph
+from gandalf.code.imports.imported_names import ImportedName
+from gandalf.code.patches import insert
+from gandalf.code.project import Project
+from gandalf.code.resolvers.scripts import without_extension
+from gandalf.code.resolvers.specifiers import specifiers_for
+from gandalf.code.source import ancestors_of, field_text, text_of
 from gandalf.translations import Message
 
 
@@ -35,7 +35,7 @@ def correct_module(project: Project, link: Link) -> Correction | None:
     )
 
 
-def correct_name(project: Project, usage: Usage) -> Correction | None:
+def correct_name(project: Project, usage: AffectedUse) -> Correction | None:
     graph, use = project.derive(import_graph), usage.use
     return _unexported(graph, use) or _other_form(graph, use) or _renamed(project, usage) or _moved(project, use)
 
@@ -93,7 +93,7 @@ def _redirect(link: Link, specifier: str) -> Rewrite:
     return rewrite(link.importer, written, text_of(written).replace(link.specifier, specifier))
 
 
-def _unexported(graph: Graph, use: Use) -> Correction | None:
+def _unexported(graph: Graph, use: ImportedName) -> Correction | None:
     source, wanted = graph.source(use.found.trail[0]), use.name
     if not source or source.is_python or "module.exports" in source.text:
         return None
@@ -107,7 +107,7 @@ def _unexported(graph: Graph, use: Use) -> Correction | None:
     )
 
 
-def _other_form(graph: Graph, use: Use) -> Correction | None:
+def _other_form(graph: Graph, use: ImportedName) -> Correction | None:
     """A default export is imported by name, or a named one as the default."""
     statement, exports, local = use.link.statement, graph.exports(use.found.trail[0]).named, use.binding.local
     if use.member or statement.kind is not ImportKind.STATIC or len(statement.bindings) != 1:
@@ -123,7 +123,7 @@ def _other_form(graph: Graph, use: Use) -> Correction | None:
     return None
 
 
-def _renamed(project: Project, usage: Usage) -> Correction | None:
+def _renamed(project: Project, usage: AffectedUse) -> Correction | None:
     use, origin = usage.use, usage.was.origin
     if not origin or not origin.export or use.name == DEFAULT:
         return None
@@ -152,7 +152,7 @@ def _nameless(export: Export) -> str:
     return " ".join(word for word in re.findall(r"[\w$]+", text_of(export.node)) if word != export.name)
 
 
-def _moved(project: Project, use: Use) -> Correction | None:
+def _moved(project: Project, use: ImportedName) -> Correction | None:
     home, statement = _new_home(project, use.name), use.link.statement
     specifier = _specifier(project.derive(import_graph), use.link, home)
     if not specifier or use.member or use.name == WHOLE:
@@ -166,7 +166,7 @@ def _moved(project: Project, use: Use) -> Correction | None:
     return Correction(advice, [rewrite(use.source.path, statement.node, _split(use, specifier))])
 
 
-def _split(use: Use, specifier: str) -> str:
+def _split(use: ImportedName, specifier: str) -> str:
     """The statement twice over: for the names that stay, and for the one that has moved."""
     node, bindings = use.link.statement.node, use.link.statement.bindings
     data, start = node.text or b"", node.start_byte

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from gandalf.checks.check import check
 from gandalf.checks.code.faults import Fault, introduced
-from gandalf.checks.code.file import File, fact
-from gandalf.checks.code.names import binding_of, imported_modules, value_of
-from gandalf.checks.code.node import NOTHING, Node
+from gandalf.code.file import File, fact
+from gandalf.code.node import NOTHING, Node
+from gandalf.code.scope import binding_of, imported_modules, value_of
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
 from gandalf.translations import Message

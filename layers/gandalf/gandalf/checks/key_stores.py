@@ -6,9 +6,9 @@ from gandalf.change.diff import FileDiff, Status
 from gandalf.change.path_rules import KEY_STORE
 from gandalf.change.secrets.places import holds_live_keys
 from gandalf.checks.check import Hit, check
+from gandalf.code.project import Project
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
-from gandalf.syntax.project import Project
 from gandalf.translations import Message
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from gandalf.change.lock_sources import foreign_sources
 from gandalf.change.lock_tarballs import swapped_tarballs
 from gandalf.checks.check import Hit, check
+from gandalf.code.project import Project
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
-from gandalf.syntax.project import Project
 from gandalf.translations import Message
 
 _MAX_EVIDENCE = 300

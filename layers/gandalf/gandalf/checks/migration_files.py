@@ -7,21 +7,21 @@ from itertools import islice
 
 from gandalf.checks.check import Hit, check
 from gandalf.checks.database_hits import hit_at, replacing
+from gandalf.code.project import Project
+from gandalf.database import operations as op
+from gandalf.database import schema_of
+from gandalf.database.dialect import Dialect
+from gandalf.database.files import File
+from gandalf.database.history import History
+from gandalf.database.layout import Form, history_key, is_migration, is_versioned
+from gandalf.database.mistakes import mistakes_in
+from gandalf.database.model import Schema
+from gandalf.database.operations import Step
+from gandalf.database.script import Mistake, Place, Script
+from gandalf.database.sql import without_comments
+from gandalf.database.statements import split
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
-from gandalf.syntax.project import Project
-from gandalf.syntax.schema import operations as op
-from gandalf.syntax.schema import schema_of
-from gandalf.syntax.schema.dialect import Dialect
-from gandalf.syntax.schema.files import File
-from gandalf.syntax.schema.history import History
-from gandalf.syntax.schema.layout import Form, history_key, is_migration, is_versioned
-from gandalf.syntax.schema.mistakes import mistakes_in
-from gandalf.syntax.schema.model import Schema
-from gandalf.syntax.schema.operations import Step
-from gandalf.syntax.schema.script import Mistake, Place, Script
-from gandalf.syntax.schema.sql import without_comments
-from gandalf.syntax.schema.statements import split
 from gandalf.translations import Message
 
 # For one file. The database stops at the first, and a file that is no SQL at all has one in every statement.

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from gandalf.change.priority import Review
-from gandalf.checks.code.file import File, head_of
-from gandalf.checks.code.roles import ships
-from gandalf.syntax.project import Project
-from gandalf.syntax.schema.history import schema_of
-from gandalf.syntax.schema.layout import is_database_file
-from gandalf.syntax.schema.mistakes import is_template
-from gandalf.syntax.schema.script import Script
-from gandalf.syntax.source import first_error, line_of
+from gandalf.code.file import File, head_of
+from gandalf.code.frameworks.runtime import ships
+from gandalf.code.project import Project
+from gandalf.code.source import first_error, line_of
+from gandalf.database.history import schema_of
+from gandalf.database.layout import is_database_file
+from gandalf.database.mistakes import is_template
+from gandalf.database.script import Script
 from gandalf.translations import Message
 
 # What was left out, and the line where that begins, or 0 for the whole file.

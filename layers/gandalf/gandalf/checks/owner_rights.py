@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from gandalf.checks.check import Hit, check
 from gandalf.checks.database_hits import hit_at, in_case_of, inserting
+from gandalf.code.project import Project
+from gandalf.database.cursor import Cursor
+from gandalf.database.exposure import Api, apis_of
+from gandalf.database.model import Schema, Table
+from gandalf.database.operations import PUBLIC, CreateFunction, CreateView, Name, Step
+from gandalf.database.tokens import tokenize
 from gandalf.report.finding import Category, Edit
 from gandalf.settings import Scope, Severity
-from gandalf.syntax.project import Project
-from gandalf.syntax.schema.cursor import Cursor
-from gandalf.syntax.schema.exposure import Api, apis_of
-from gandalf.syntax.schema.model import Schema, Table
-from gandalf.syntax.schema.operations import PUBLIC, CreateFunction, CreateView, Name, Step
-from gandalf.syntax.schema.tokens import tokenize
 from gandalf.translations import Message
 
 # Supabase's own path, with the temporary schema, where any caller can make objects, searched last.

@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterator
 
 from gandalf.checks.check import Hit, check
 from gandalf.checks.database_hits import hit_at, in_case_of, inserting, replacing
+from gandalf.code.project import Project
+from gandalf.database.cursor import Cursor
+from gandalf.database.exposure import Api, apis_of
+from gandalf.database.model import API_ROLES, Schema, Table
+from gandalf.database.operations import PUBLIC, WRITES, CreatePolicy, Name, Step
+from gandalf.database.sql import without_comments
+from gandalf.database.tokens import tokenize
 from gandalf.report.finding import Category, Edit
 from gandalf.settings import Scope, Severity
-from gandalf.syntax.project import Project
-from gandalf.syntax.schema.cursor import Cursor
-from gandalf.syntax.schema.exposure import Api, apis_of
-from gandalf.syntax.schema.model import API_ROLES, Schema, Table
-from gandalf.syntax.schema.operations import PUBLIC, WRITES, CreatePolicy, Name, Step
-from gandalf.syntax.schema.sql import without_comments
-from gandalf.syntax.schema.tokens import tokenize
 from gandalf.translations import Message
 
 _OWNER = re.compile(r"(?:user|owner|author|creator|profile|account|sender)_?id|created_?by|owner", re.IGNORECASE)

@@ -5,15 +5,15 @@ from collections import Counter
 from collections.abc import Iterator
 
 from gandalf.checks.check import check
-from gandalf.checks.code.asynchrony import callers_of_newly_async, gives_promise, is_handled, is_taken_for_result
-from gandalf.checks.code.control import is_awaited
-from gandalf.checks.code.corrections import insert
-from gandalf.checks.code.database import is_lazy_query
 from gandalf.checks.code.faults import Fault, introduced, is_touched
-from gandalf.checks.code.file import File, fact
-from gandalf.checks.code.names import define, function_name
-from gandalf.checks.code.node import Node
-from gandalf.checks.code.roles import in_browser, is_tooling, on_server
+from gandalf.code.control import is_awaited
+from gandalf.code.file import File, fact
+from gandalf.code.frameworks.asynchrony import callers_of_newly_async, gives_promise, is_handled, is_taken_for_result
+from gandalf.code.frameworks.queries import is_lazy_query
+from gandalf.code.frameworks.runtime import in_browser, is_tooling, on_server
+from gandalf.code.node import Node
+from gandalf.code.patches import insert
+from gandalf.code.scope import define, function_name
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
 from gandalf.translations import Message

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from gandalf.checks.check import check
-from gandalf.checks.code.control import LOOPS, is_awaited, is_conditional, receiver_of, whole_chain
-from gandalf.checks.code.database import is_query
 from gandalf.checks.code.faults import Fault, introduced
-from gandalf.checks.code.file import File, fact
-from gandalf.checks.code.names import binding_of, define, function_name, names_in, value_of
-from gandalf.checks.code.node import Node
-from gandalf.checks.code.roles import is_tooling
+from gandalf.code.control import LOOPS, is_awaited, is_conditional, receiver_of, whole_chain
+from gandalf.code.file import File, fact
+from gandalf.code.frameworks.queries import is_query
+from gandalf.code.frameworks.runtime import is_tooling
+from gandalf.code.node import Node
+from gandalf.code.scope import binding_of, define, function_name, names_in, value_of
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
 from gandalf.translations import Message

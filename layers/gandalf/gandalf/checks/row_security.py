@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from gandalf.checks.check import Hit, check
 from gandalf.checks.database_hits import hit_at, in_case_of, replacing
+from gandalf.code.project import Project
+from gandalf.database import schema_of
+from gandalf.database.exposure import Api, apis_of
+from gandalf.database.model import Table
+from gandalf.database.operations import WRITES, Name
+from gandalf.database.script import Place
 from gandalf.report.finding import Category, Edit
 from gandalf.settings import Scope, Severity
-from gandalf.syntax.project import Project
-from gandalf.syntax.schema import schema_of
-from gandalf.syntax.schema.exposure import Api, apis_of
-from gandalf.syntax.schema.model import Table
-from gandalf.syntax.schema.operations import WRITES, Name
-from gandalf.syntax.schema.script import Place
 from gandalf.translations import Message
 
 _WRITTEN_NAME = re.compile(r'table\s+(?:if\s+not\s+exists\s+)?((?:"[^"]+"|[\w.])+)', re.IGNORECASE)

@@ -7,16 +7,16 @@ from dataclasses import dataclass, field
 from gandalf.change.priority import Review
 from gandalf.checks.catalogue import all_checks
 from gandalf.checks.check import Check, Hit
-from gandalf.checks.code.file import base_of, head_of
 from gandalf.checks.omissions import Omission, omissions_in
 from gandalf.checks.secrets import hardcoded_secret
+from gandalf.code.file import base_of, head_of
+from gandalf.code.project import Project
+from gandalf.code.renumbering import Renumbered, renumber
+from gandalf.code.source import has_stalled
 from gandalf.report.finding import Finding
 from gandalf.report.report import FileCoverage
 from gandalf.settings import Settings, Severity
-from gandalf.syntax.project import Project
-from gandalf.syntax.renumbering import Renumbered, renumber
-from gandalf.syntax.source import has_stalled
-from gandalf.translations import AND, SEMICOLON, Message, Words
+from gandalf.translations import AND, SEMICOLON, Message, Translator
 
 _STALLS = Message("it has too many syntax errors to parse")
 # Characters. A collection takes longer than the checks of a small change.
@@ -31,7 +31,7 @@ class Checked:
     remarks: dict[str, Message] = field(default_factory=dict)
     notes: list[Message] = field(default_factory=list)
 
-    def remark_on(self, files: list[FileCoverage], say: Words) -> list[FileCoverage]:
+    def remark_on(self, files: list[FileCoverage], say: Translator) -> list[FileCoverage]:
         """An unreviewed file's reason stays as it is, since the report groups such files by it."""
         return [
             file.model_copy(
@@ -62,7 +62,7 @@ def _run_checks(project: Project) -> Checked:
             Message("Settings: `checks.{name}` names no check; see `gandalf checks`.", name=name) for name in unknown
         ]
     )
-    renumbered, say = renumber(change), Words(change.settings.language)
+    renumbered, say = renumber(change), Translator(change.settings.language)
     parsed = Project(renumbered.change) if renumbered.true_lines else project
     for each in checks:
         if not (severity := severity_of(each, change.settings)):
@@ -112,7 +112,7 @@ def _remark(path: str, omissions: list[Omission], renumbered: Renumbered) -> Mes
     return Message("the checks left out {parts}", parts=Message.joined(parts, AND))
 
 
-def _finding(check: Check, hit: Hit, severity: Severity, say: Words) -> Finding:
+def _finding(check: Check, hit: Hit, severity: Severity, say: Translator) -> Finding:
     return Finding(
         severity=severity if hit.certain else Severity.INFO,
         scope=check.scope,

@@ -6,9 +6,9 @@ from gandalf.change.bundle import PastSecret
 from gandalf.change.leaks import find_leaks
 from gandalf.change.secrets import marker
 from gandalf.checks.check import Hit, check
+from gandalf.code.project import Project
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
-from gandalf.syntax.project import Project
 from gandalf.translations import Message
 
 _KINDS = {

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 from gandalf.checks.check import check
 from gandalf.checks.code.credentials import PUBLIC_PREFIX, SERVICE_KEY, is_secret
-from gandalf.checks.code.environment import Read, environment_reads, reads_within
 from gandalf.checks.code.faults import Fault, introduced
-from gandalf.checks.code.file import File, fact
-from gandalf.checks.code.names import define, imported_modules, imported_names, value_of
-from gandalf.checks.code.node import Node
-from gandalf.checks.code.roles import has_directive, in_browser
+from gandalf.code.file import File, fact
+from gandalf.code.frameworks.environment import Read, environment_reads, reads_within
+from gandalf.code.frameworks.runtime import has_directive, in_browser
+from gandalf.code.node import Node
+from gandalf.code.project import Project
+from gandalf.code.scope import define, imported_modules, imported_names, value_of
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
-from gandalf.syntax.project import Project
 from gandalf.translations import Message
 
 _CLIENT = "use client|useState|useEffect|onMount"

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from gandalf.checks.check import Hit
-from gandalf.checks.code.corrections import Patch, to_edits
-from gandalf.checks.code.file import head_of
-from gandalf.checks.code.roles import is_route, ships
+from gandalf.code.file import head_of
+from gandalf.code.frameworks.runtime import is_route, ships
+from gandalf.code.patches import Patch, to_edits
+from gandalf.code.project import Project
+from gandalf.code.source import end_line_of, line_of, text_of
 from gandalf.report.finding import Edit
-from gandalf.syntax.project import Project
-from gandalf.syntax.source import end_line_of, line_of, text_of
 from gandalf.translations import Message
 
 _MAX_EVIDENCE_LINES = 8

@@ -5,15 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from gandalf.checks.check import Hit, check
-from gandalf.checks.code.corrections import Patch
 from gandalf.checks.source_hits import Rewrite, Spot, Texts, hit_on, is_deployed, is_silenced, listed, rewrite
+from gandalf.code.calls import Mismatch
+from gandalf.code.imports.call_mismatches import BadCall, bad_calls
+from gandalf.code.patches import Patch
+from gandalf.code.project import Project
+from gandalf.code.signature import Signature
+from gandalf.code.source import Grammar, field_text, grammar_of, parts_of
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
-from gandalf.syntax.calls import Misfit
-from gandalf.syntax.misfits import BadCall, bad_calls
-from gandalf.syntax.project import Project
-from gandalf.syntax.signature import Signature
-from gandalf.syntax.source import Grammar, field_text, grammar_of, parts_of
 from gandalf.translations import AND, Message
 
 _MAY_SKIP = re.compile(r"\b(?:if|switch|try|function)\b|&&|\|\||\?|=>")
@@ -62,7 +62,7 @@ def _hit(project: Project, at: Spot, title: Message, calls: list[BadCall]) -> Hi
     return hit_on(project, at, texts, certain=bool(sure), rewrites=rewrites, impacted=impacted)
 
 
-def _describe(misfit: Misfit) -> Message:
+def _describe(misfit: Mismatch) -> Message:
     parts = [
         *(Message("lacks `{name}`", name=name) for name in misfit.lacks),
         *(Message("passes `{name}`, which is not taken", name=name) for name in misfit.unknown_keywords),

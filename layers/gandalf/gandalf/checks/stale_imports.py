@@ -10,16 +10,16 @@ from gandalf.change.diff import Status
 from gandalf.checks.check import Hit, check
 from gandalf.checks.import_corrections import Correction, correct_module, correct_name
 from gandalf.checks.source_hits import Rewrite, Spot, Texts, hit_on, is_deployed, is_silenced, listed
+from gandalf.code.import_statements import DEFAULT, ImportKind
+from gandalf.code.imports.affected_uses import AffectedUse, affected_uses, files_at_stake, old_path
+from gandalf.code.imports.graph import Link, base_graph, import_graph
+from gandalf.code.imports.imported_names import uses_of
+from gandalf.code.imports.layout import folder_of, join
+from gandalf.code.project import Project
+from gandalf.code.resolvers.python import INIT
+from gandalf.code.source import ancestors_of, field_text, parts_of, text_of
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
-from gandalf.syntax.graph import Link, base_graph, import_graph
-from gandalf.syntax.imports import DEFAULT, ImportKind
-from gandalf.syntax.layout import folder_of, join
-from gandalf.syntax.project import Project
-from gandalf.syntax.resolve.python import INIT
-from gandalf.syntax.source import ancestors_of, field_text, parts_of, text_of
-from gandalf.syntax.usage import Usage, files_at_stake, old_path, usages
-from gandalf.syntax.uses import uses_of
 from gandalf.translations import Message
 
 # What a framework or a generator writes at build time.
@@ -41,7 +41,7 @@ def missing_module(project: Project) -> Iterator[Hit]:
 def missing_export(project: Project) -> Iterator[Hit]:
     """A name is imported from a file that does not export it, or no longer does."""
     by_name = defaultdict(list)
-    for usage in project.derive(usages).unsound:
+    for usage in project.derive(affected_uses).unsound:
         use = usage.use
         if (
             use.found.missing
@@ -65,7 +65,7 @@ def _former_target(project: Project, link: Link) -> str | None:
     return project.derive(base_graph).resolve(old_path(project.change, link.importer), link.specifier).path
 
 
-def _is_own_name(project: Project, usage: Usage) -> bool:
+def _is_own_name(project: Project, usage: AffectedUse) -> bool:
     in_a_file = usage.use.found.trail[0] in project.derive(import_graph).layout.paths
     return in_a_file or bool(usage.was.origin) or _means_own_package(project, usage.use.link)
 
@@ -112,7 +112,7 @@ def _module_hit(project: Project, links: list[Link]) -> Hit:
     return hit_on(project, at, texts, certain=certain, rewrites=rewrites, impacted=(spot.path for spot in spots))
 
 
-def _was_missing(project: Project, usage: Usage) -> bool:
+def _was_missing(project: Project, usage: AffectedUse) -> bool:
     """The module that it used to be imported from may be outside the bundle, and then says nothing."""
     use = usage.use
     path = old_path(project.change, use.source.path)
@@ -122,7 +122,7 @@ def _was_missing(project: Project, usage: Usage) -> bool:
     )
 
 
-def _name_hit(project: Project, found: list[Usage]) -> Hit:
+def _name_hit(project: Project, found: list[AffectedUse]) -> Hit:
     """It stands where the change is: at the declaration that is taken away, or else at the import."""
     sure = [each for each in found if _surely_fails(project, each)]
     first = max(sure or found, key=lambda each: each.use.source.path in project.change.files)
@@ -153,7 +153,7 @@ def _not_exported(module: str, name: str, was_exported: bool) -> Message:
     )
 
 
-def _place_left(project: Project, usage: Usage) -> Spot | None:
+def _place_left(project: Project, usage: AffectedUse) -> Spot | None:
     """The last file on the old way to the name that the change has edited, and that no longer offers it."""
     head, base, name = project.derive(import_graph), project.derive(base_graph), usage.use.name
     for path in reversed(usage.was.trail if usage.was.origin else ()):
@@ -163,7 +163,7 @@ def _place_left(project: Project, usage: Usage) -> Spot | None:
     return None
 
 
-def _surely_fails(project: Project, usage: Usage) -> bool:
+def _surely_fails(project: Project, usage: AffectedUse) -> bool:
     """Untyped code may read `module.name` only to see whether it is there."""
     use = usage.use
     is_probed = use.member or use.link.statement.kind is ImportKind.LAZY

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from gandalf.checks.check import check
 from gandalf.checks.code.faults import Fault, introduced
-from gandalf.checks.code.file import File
-from gandalf.checks.code.node import Node
-from gandalf.checks.code.responses import responses_in
+from gandalf.code.file import File
+from gandalf.code.frameworks.responses import responses_in
+from gandalf.code.node import Node
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
 from gandalf.translations import Message

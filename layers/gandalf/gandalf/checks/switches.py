@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from gandalf.checks.check import check
-from gandalf.checks.code.control import exits
-from gandalf.checks.code.corrections import insert
 from gandalf.checks.code.faults import Fault, introduced
-from gandalf.checks.code.file import File
-from gandalf.checks.code.node import Node
+from gandalf.code.control import exits
+from gandalf.code.file import File
+from gandalf.code.node import Node
+from gandalf.code.patches import insert
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
 from gandalf.translations import Message

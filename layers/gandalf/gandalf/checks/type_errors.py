@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from gandalf.checks.check import check
-from gandalf.checks.code.corrections import swap
 from gandalf.checks.code.faults import Fault, Text, introduced
-from gandalf.checks.code.file import File
-from gandalf.checks.code.node import Node
+from gandalf.code.file import File
+from gandalf.code.node import Node
+from gandalf.code.patches import swap
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
 from gandalf.translations import Message

@@ -7,20 +7,21 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from gandalf.checks.check import Hit, check
-from gandalf.checks.code.corrections import swap
-from gandalf.checks.code.environment import (
+from gandalf.checks.code.faults import Fault, Text, to_hits
+from gandalf.checks.code.spelling import Slip, remnants, slip_between
+from gandalf.code.file import File, fact
+from gandalf.code.frameworks.environment import (
     READS_ENVIRONMENT,
     declared_variables,
     declares_variables,
     environment_reads,
 )
-from gandalf.checks.code.faults import Fault, Text, changed_files, to_hits
-from gandalf.checks.code.file import File, fact
-from gandalf.checks.code.node import Node
-from gandalf.checks.code.spelling import Slip, remnants, slip_between
+from gandalf.code.frameworks.runtime import changed_files
+from gandalf.code.node import Node
+from gandalf.code.patches import swap
+from gandalf.code.project import Project
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
-from gandalf.syntax.project import Project
 from gandalf.translations import Message
 
 _NAME = re.compile(r"(?<!\w)[A-Z][A-Za-z0-9]{0,40}(?:_[A-Za-z0-9]{1,40}){1,10}(?!\w)|\b[A-Z]{4,40}\b")

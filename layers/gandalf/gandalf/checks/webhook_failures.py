@@ -4,12 +4,19 @@ import re
 from collections.abc import Iterator
 
 from gandalf.checks.check import check
-from gandalf.checks.code.control import exits
 from gandalf.checks.code.faults import Fault, introduced
-from gandalf.checks.code.file import File, fact
-from gandalf.checks.code.node import Node
-from gandalf.checks.code.receivers import MAY_RECEIVE, dispatches, in_receiver, is_receiver, reads_body, verifications
-from gandalf.checks.code.responses import Response, responses_in, returned_bodies
+from gandalf.code.control import exits
+from gandalf.code.file import File, fact
+from gandalf.code.frameworks.responses import Response, responses_in, returned_bodies
+from gandalf.code.frameworks.webhooks import (
+    MAY_RECEIVE,
+    dispatches,
+    in_receiver,
+    is_receiver,
+    reads_body,
+    verifications,
+)
+from gandalf.code.node import Node
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
 from gandalf.translations import Message

@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator
 
 from gandalf.checks.check import check
-from gandalf.checks.code.control import receiver_of
 from gandalf.checks.code.faults import Fault, introduced, is_touched
-from gandalf.checks.code.file import File, fact
-from gandalf.checks.code.names import define
-from gandalf.checks.code.node import Node
-from gandalf.checks.code.receivers import (
+from gandalf.code.control import receiver_of
+from gandalf.code.file import File, fact
+from gandalf.code.frameworks.runtime import in_browser
+from gandalf.code.frameworks.webhooks import (
     MAY_RECEIVE,
     body_reads,
     dispatches,
@@ -19,7 +18,8 @@ from gandalf.checks.code.receivers import (
     reads_body,
     verifications,
 )
-from gandalf.checks.code.roles import in_browser
+from gandalf.code.node import Node
+from gandalf.code.scope import define
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
 from gandalf.translations import Message

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from gandalf.change import path_rules
 from gandalf.change.bundle import Purpose
-from gandalf.change.priority import Priority
+from gandalf.change.ranking import Priority
 from gandalf.records.findings import Tracked
 from gandalf.records.shipping import Shipping
 from gandalf.report.finding import Record

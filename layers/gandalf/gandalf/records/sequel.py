@@ -3,27 +3,29 @@
 from gandalf.records.reports import Entry, ReportStatus, Source
 from gandalf.records.shipping import Route, Shipping
 from gandalf.report.report import Report
-from gandalf.translations import Words, look_up
+from gandalf.translations import Translator, look_up
 
 
 def as_it_stands(report: Report, entry: Entry) -> Report:
     """For showing it later: one that has ended, or has shipped, no longer says that it stops a deploy."""
-    return report.model_copy(update={"purpose": entry.purpose, "sequel": tell_sequel(entry, Words(report.language))})
+    return report.model_copy(
+        update={"purpose": entry.purpose, "sequel": tell_sequel(entry, Translator(report.language))}
+    )
 
 
-def tell_sequel(entry: Entry, say: Words) -> str:
+def tell_sequel(entry: Entry, say: Translator) -> str:
     """Empty where the report's own outcome is still all that there is to say."""
     shipped = [say("sequel.shipped", how=tell_shipping(entry.shipping, say))] if entry.shipping else []
     return " ".join(filter(None, [*shipped, _tell_ending(entry, say)]))
 
 
-def tell_shipping(shipping: Shipping, say: Words) -> str:
+def tell_shipping(shipping: Shipping, say: Translator) -> str:
     passed = shipping.route in (Route.REVIEWED, Route.CHECKS_ONLY, Route.SKIPPED)
     how = say("shipping.passed" if passed else f"shipping.{shipping.route}", who=shipping.by or say("someone"))
     return say("labelled", label=how, text=say.retell(shipping.reason)) if shipping.reason else how
 
 
-def _tell_ending(entry: Entry, say: Words) -> str:
+def _tell_ending(entry: Entry, say: Translator) -> str:
     who, reason = entry.resolved_by or say("someone"), entry.reason or say("no_reason")
     if entry.status is ReportStatus.RESOLVED:
         return say("sequel.resolved", who=who, reason=reason)

@@ -1,7 +1,8 @@
 """Keeping an audit that did not finish from passing."""
 
 from gandalf.change.diff import Status
-from gandalf.change.priority import Priority, Review
+from gandalf.change.priority import Review
+from gandalf.change.ranking import Priority
 from gandalf.records.state import State
 from gandalf.report.assessment import Assessment
 from gandalf.report.report import FileCoverage

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
 from gandalf.change.change import Change
-from gandalf.change.priority import Priority, Review
+from gandalf.change.priority import Review
+from gandalf.change.ranking import Priority
 from gandalf.records.carrying import Carried, carry
 from gandalf.records.counting import list_first_raised
 from gandalf.records.decisions import REASON_PLACEHOLDER, waives, waives_unreviewed
@@ -15,7 +16,7 @@ from gandalf.report.assessment import Assessment, list_coverage
 from gandalf.report.finding import Finding, Round
 from gandalf.report.report import SWITCHED_OFF, Counts, Mend, Report, Usage, Verdict
 from gandalf.settings import Severity
-from gandalf.translations import Message, Words
+from gandalf.translations import Message, Translator
 
 _BARE_DIFF = Message(
     "A bare diff was audited: the rest of its files, their callers and earlier migrations were not seen."
@@ -61,7 +62,7 @@ def conclude(report_id: str, tracker: Tracker, assessment: Assessment, mends: Se
         waived=[mark for mark, waiver in for_findings.items() if waiver],
         first_raised=list_first_raised(state, findings),
         language=settings.language,
-        notes=[Words(settings.language).retell(each) for each in notes],
+        notes=[Translator(settings.language).retell(each) for each in notes],
         counts=Counts(**Counter(finding.severity.value for finding in findings)),
         findings=[finding for finding in findings if finding.severity.reaches(settings.report_threshold)],
         hidden=[finding for finding in findings if not finding.severity.reaches(settings.report_threshold)],

@@ -7,7 +7,7 @@ from gandalf.change.diff import Status
 from gandalf.change.priority import Review
 from gandalf.report.finding import Finding, Record
 from gandalf.report.report import Dropped, FileCoverage, Impact
-from gandalf.translations import Words
+from gandalf.translations import Translator
 
 
 class Assessment(Record):
@@ -30,7 +30,7 @@ class Assessment(Record):
 
 def list_coverage(change: Change, instead: Mapping[str, tuple[Review, str]]) -> list[FileCoverage]:
     """Every changed file with the review that it was due, or with the one that it got `instead`."""
-    coverage, say = [], Words(change.settings.language)
+    coverage, say = [], Translator(change.settings.language)
     for path, file in change.files.items():
         due = change.classes[path]
         review, reason = instead.get(path, (due.review, due.reason))

@@ -25,7 +25,7 @@ class Weakness(Record):
 
 
 @dataclass(frozen=True)
-class Remembered:
+class AuditHistory:
     dismissals: list[Dismissal] = field(default_factory=list)
     weaknesses: list[Weakness] = field(default_factory=list)
     # By module, and only where it was written at the spec's present version. Other modules get their spec.

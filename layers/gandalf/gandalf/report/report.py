@@ -8,7 +8,8 @@ from pydantic import Field
 
 from gandalf.change.bundle import Purpose
 from gandalf.change.diff import Status
-from gandalf.change.priority import Priority, Review
+from gandalf.change.priority import Review
+from gandalf.change.ranking import Priority
 from gandalf.report.finding import Finding, Record, Round
 from gandalf.settings import Severity
 from gandalf.translations import Language, Message

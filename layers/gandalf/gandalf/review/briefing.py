@@ -11,17 +11,17 @@ from gandalf.change.change import Change
 from gandalf.change.diff import EXECUTABLE_MODE, LINK_MODE, SUBMODULE_MODE, FileDiff, Status
 from gandalf.change.modules import group_by_module, spec_paths
 from gandalf.change.secrets import redact
+from gandalf.code.imports.cascade import cascade
+from gandalf.code.imports.graph import import_graph
+from gandalf.code.outline import outline
+from gandalf.code.project import Project
+from gandalf.database import describe_schema
 from gandalf.report.finding import Finding
-from gandalf.report.remembered import Remembered
+from gandalf.report.remembered import AuditHistory
 from gandalf.review.batches import Batch
 from gandalf.review.pieces import Piece
 from gandalf.review.templates import render
 from gandalf.settings import Severity
-from gandalf.syntax.cascade import cascade
-from gandalf.syntax.graph import import_graph
-from gandalf.syntax.outline import outline
-from gandalf.syntax.project import Project
-from gandalf.syntax.schema import describe_schema
 
 _MAX_SPEC = 4_000
 _MAX_SECTION = 16_000
@@ -36,7 +36,7 @@ _MODES = {
 }
 
 
-def brief(project: Project, batch: Batch, known: list[Finding], remembered: Remembered, alone: bool) -> str:
+def brief(project: Project, batch: Batch, known: list[Finding], remembered: AuditHistory, alone: bool) -> str:
     change, graph = project.change, project.derive(import_graph)
     paths = [piece.file.path for piece in batch]
     imported = {target for path in paths for target in graph.imports(path) if target in change.files}
@@ -99,7 +99,7 @@ def _list_files(change: Change, paths: Iterable[str]) -> list[str]:
     return sorted(f"{status_of(change.files[path])}: {path}" for path in paths)
 
 
-def _background(change: Change, paths: list[str], remembered: Remembered) -> Iterator[str]:
+def _background(change: Change, paths: list[str], remembered: AuditHistory) -> Iterator[str]:
     specs = change.bundle.specs
     for module in sorted(group_by_module(paths, change.settings)):
         if memory := remembered.memories.get(module):
@@ -123,7 +123,7 @@ def _name(finding: Finding) -> str:
     return f"{finding.file}:{finding.line} [{finding.category}] {finding.title}"
 
 
-def _dismissals(change: Change, paths: list[str], remembered: Remembered) -> Iterator[str]:
+def _dismissals(change: Change, paths: list[str], remembered: AuditHistory) -> Iterator[str]:
     """Those on the batch's own files come first, in case not all fit."""
     for each in sorted(remembered.dismissals, key=lambda each: (each.file not in paths, each.fingerprint)):
         yield f"{each.fingerprint} [{each.category or 'any category'}] {each.file} {each.title}: {each.reason[:300]}"

@@ -6,13 +6,13 @@ from itertools import groupby, islice
 from typing import NamedTuple
 
 from gandalf.change.change import Change
+from gandalf.code.source import grammar_of
 from gandalf.report.finding import Finding
 from gandalf.report.fingerprint import normalise
 from gandalf.review.grounding import resolve_path
 from gandalf.review.idle import mask_bare_returns, mask_logging, plain_headers
 from gandalf.review.inert import INERT, LITERAL, PROSE, mask, mask_inert
 from gandalf.review.quotes import Rows, Span, readings
-from gandalf.syntax.source import grammar_of
 
 _MIN_LENGTH = 6
 _MAX_PLACES = 200

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 from gandalf.change.priority import Review
+from gandalf.llm import Conversation, ModelError, RefusalError, TooLongError
 from gandalf.report.finding import Finding
-from gandalf.report.remembered import Remembered
+from gandalf.report.remembered import AuditHistory
 from gandalf.report.report import Dropped, Impact
 from gandalf.report.scope import in_scope
 from gandalf.review.batches import Batch, split_batch
 from gandalf.review.briefing import brief
 from gandalf.review.grounding import NOT_THERE, UNAFFECTED, anchor, existing, ground
-from gandalf.review.model import Conversation, ModelError, RefusalError, TooLongError
 from gandalf.review.proposal import REPORT_FINDINGS, Proposals
 from gandalf.review.reviewed import Reviewed
 from gandalf.review.session import Session
@@ -27,7 +27,7 @@ _ALL_REFUSED = Message("the model declined every file of this batch that it was 
 class FirstPass:
     session: Session
     known: list[Finding]
-    remembered: Remembered
+    remembered: AuditHistory
 
     def review(self, batch: Batch, alone: bool = False) -> Reviewed:
         """What is too long or refused is halved and asked again. A refusal loses only the file that causes it."""

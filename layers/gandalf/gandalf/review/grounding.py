@@ -2,6 +2,7 @@
 
 from gandalf.change.change import Change
 from gandalf.change.secrets import MARKER
+from gandalf.code.project import Project
 from gandalf.report.finding import MODEL_SOURCE, Edit, Finding
 from gandalf.report.report import Dropped
 from gandalf.report.scope import in_scope
@@ -9,7 +10,6 @@ from gandalf.review.causes import place_at_cause
 from gandalf.review.placing import find_places, is_changed, likeliest_change, place, place_elsewhere
 from gandalf.review.proposal import Proposal
 from gandalf.review.reach import Reach
-from gandalf.syntax.project import Project
 from gandalf.translations import Message
 
 NOT_THERE = Message("its evidence does not stand in the file")

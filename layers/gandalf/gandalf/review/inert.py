@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from gandalf.syntax.source import Source, read_source, text_of
+from gandalf.code.source import Source, read_source, text_of
 
 # What stands for each character of a comment or an import, of a sentence, and of any other string.
 INERT, PROSE, LITERAL = "\0", "\1", "\2"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from gandalf.change.change import Change
 from gandalf.change.diff import Kind
+from gandalf.llm import ModelError
 from gandalf.records.code_index import plain, plain_rows
 from gandalf.records.tracker import Tracker
 from gandalf.report.finding import Finding
@@ -12,7 +13,6 @@ from gandalf.review.briefing import show_piece
 from gandalf.review.citations import cited_code
 from gandalf.review.grounding import resolve_path
 from gandalf.review.idle import mask_logging
-from gandalf.review.model import ModelError
 from gandalf.review.pieces import Piece
 from gandalf.review.proposal import REPORT_VERDICTS, Judgement
 from gandalf.review.refuting import describe_finding, surroundings

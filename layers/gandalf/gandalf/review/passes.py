@@ -6,6 +6,10 @@ from functools import partial
 from typing import TypeVar
 
 from gandalf.change.diff import FileDiff
+from gandalf.code.project import Project
+from gandalf.llm import Model
+from gandalf.llm.budget import counted_cost
+from gandalf.llm.run import Run
 from gandalf.records.tracker import Tracker
 from gandalf.report.finding import Finding
 from gandalf.report.progress import Progress, Stage
@@ -14,13 +18,9 @@ from gandalf.review.batches import make_batches
 from gandalf.review.first_pass import FirstPass
 from gandalf.review.mending import ask_if_mended
 from gandalf.review.merging import merge, merge_repeats
-from gandalf.review.model import Model
-from gandalf.review.model.budget import counted_cost
 from gandalf.review.refuting import group_by_file, refute
 from gandalf.review.reviewed import Reviewed
-from gandalf.review.run import Run
 from gandalf.review.session import Session
-from gandalf.syntax.project import Project
 
 Work = TypeVar("Work")
 

@@ -5,14 +5,14 @@ from datetime import datetime
 
 import anthropic
 
-from gandalf.review.model.allowance import Allowance
-from gandalf.review.model.conversation import write_prompt
-from gandalf.review.model.dialect import adapt
-from gandalf.review.model.errors import ModelError, SilenceError
-from gandalf.review.model.sdk import Client, connect, explain
-from gandalf.review.model.stream import Call
+from gandalf.llm.allowance import Allowance
+from gandalf.llm.conversation import write_prompt
+from gandalf.llm.dialect import adapt
+from gandalf.llm.errors import ModelError, SilenceError
+from gandalf.llm.run import Provider
+from gandalf.llm.sdk import Client, connect, explain
+from gandalf.llm.stream import Call
 from gandalf.review.proposal import REPORT_FINDINGS
-from gandalf.review.run import Provider
 from gandalf.review.tools import FileTools
 from gandalf.settings import Effort
 from gandalf.translations import Message

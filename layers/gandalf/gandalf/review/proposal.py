@@ -6,8 +6,8 @@ not enforce that.
 
 from pydantic import Field
 
+from gandalf.llm import Tool
 from gandalf.report.finding import Category, Record
-from gandalf.review.model import Tool
 from gandalf.settings import Scope, Severity
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from gandalf.change.diff import indent_of
-from gandalf.syntax.cascade import cascade
-from gandalf.syntax.outline import outline
-from gandalf.syntax.project import Project
-from gandalf.syntax.source import ancestors_of, end_line_of, line_of
+from gandalf.code.imports.cascade import cascade
+from gandalf.code.outline import outline
+from gandalf.code.project import Project
+from gandalf.code.source import ancestors_of, end_line_of, line_of
 
 _NEXT_TO = 3
 # Without a syntax tree, this stands in for "in the same function".

@@ -5,18 +5,18 @@ from collections.abc import Iterator
 
 from gandalf.change.change import Change
 from gandalf.change.priority import Review
+from gandalf.code.imports.graph import import_graph
+from gandalf.code.project import Project
+from gandalf.llm import BudgetError, CancelledError, ModelError
 from gandalf.report.finding import Finding
 from gandalf.report.report import Dropped
 from gandalf.review.briefing import show_piece
 from gandalf.review.citations import cited_code
-from gandalf.review.model import BudgetError, CancelledError, ModelError
 from gandalf.review.pieces import Piece
 from gandalf.review.proposal import REPORT_VERDICTS
 from gandalf.review.reviewed import Reviewed
 from gandalf.review.session import Session
 from gandalf.review.templates import render
-from gandalf.syntax.graph import import_graph
-from gandalf.syntax.project import Project
 from gandalf.translations import Message
 
 _MAX_AT_ONCE = 8

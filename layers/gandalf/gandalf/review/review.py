@@ -3,16 +3,16 @@
 import gc
 
 from gandalf.change.priority import Review
+from gandalf.code.imports.cascade import cascade
+from gandalf.code.project import Project
+from gandalf.llm.run import NO_MODEL, Run
 from gandalf.records.carrying import carry
 from gandalf.records.tracker import Tracker
 from gandalf.report.assessment import Assessment
 from gandalf.report.finding import Finding
 from gandalf.report.report import Impact, Usage
 from gandalf.review.reviewed import Reviewed
-from gandalf.review.run import NO_MODEL, Run
-from gandalf.syntax.cascade import cascade
-from gandalf.syntax.project import Project
-from gandalf.translations import Message, Words
+from gandalf.translations import Message, Translator
 
 _CHECKS_ONLY = Message("checks only")
 _NO_CHECK = Message("checks only, and no check reads code of this kind: it was searched for secrets")
@@ -21,7 +21,7 @@ _REVIEW_REQUIRED = Message("this project sets require_review: run the audit with
 
 def review(project: Project, known: list[Finding], run: Run) -> Reviewed:
     # Derived here, once, before the review's threads ask for it.
-    cascades, say = project.derive(cascade), Words(project.change.settings.language)
+    cascades, say = project.derive(cascade), Translator(project.change.settings.language)
     impacts = [
         Impact(subject=each.subject, callers=each.callers, scenario=say.tell(each.scenario)) for each in cascades
     ]
@@ -43,7 +43,7 @@ def review_open_findings(
         return Reviewed(usage=spent)
     from gandalf.review.passes import judge_corrections
 
-    return judge_corrections(project, tracker, findings, run, spent).told(Words(change.settings.language))
+    return judge_corrections(project, tracker, findings, run, spent).told(Translator(change.settings.language))
 
 
 def _review_files(project: Project, known: list[Finding], run: Run) -> Reviewed:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from gandalf.change.priority import Review
 from gandalf.report.finding import Finding
 from gandalf.report.report import Dropped, Impact, Mend, Usage
-from gandalf.translations import Words
+from gandalf.translations import Translator
 
 
 @dataclass
@@ -31,7 +31,7 @@ class Reviewed:
         self.tests = list(dict.fromkeys(self.tests + part.tests))
         self.notes = list(dict.fromkeys(self.notes + part.notes))
 
-    def told(self, say: Words) -> "Reviewed":
+    def told(self, say: Translator) -> "Reviewed":
         """The passes compare reasons in English, so this comes after them all."""
         dropped = [each.model_copy(update={"reason": say.retell(each.reason)}) for each in self.dropped]
         return replace(self, dropped=dropped, notes=list(map(say.retell, self.notes)))

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from gandalf.change.diff import Status
-from gandalf.change.priority import Priority
+from gandalf.change.ranking import Priority
+from gandalf.code.project import Project
+from gandalf.llm import Conversation, Model, ModelError, Tool
+from gandalf.llm.tool import Input
 from gandalf.review.briefing import status_of
-from gandalf.review.model import Conversation, Model, ModelError, Tool
-from gandalf.review.model.tool import Input
 from gandalf.review.templates import MAX_STEPS, render_system
 from gandalf.review.tools import FileTools
 from gandalf.settings import Effort
-from gandalf.syntax.project import Project
 
 _EFFORTS = {Priority.CRITICAL: Effort.HIGH, Priority.HIGH: Effort.MEDIUM}
 

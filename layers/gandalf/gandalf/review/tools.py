@@ -7,10 +7,10 @@ from itertools import islice
 from pydantic import Field, ValidationError
 
 from gandalf.errors import describe
+from gandalf.llm.answer import Json
+from gandalf.llm.tool import Tool
 from gandalf.report.finding import Record
 from gandalf.review.fence import fence
-from gandalf.review.model.answer import Json
-from gandalf.review.model.tool import Tool
 
 _MAX_OUTPUT = 16_000
 _MAX_READ_ROW = 2_000

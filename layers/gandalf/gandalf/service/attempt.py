@@ -7,11 +7,12 @@ from itertools import count
 from gandalf import audit as engine
 from gandalf.change.bundle import Bundle
 from gandalf.change.change import Change
+from gandalf.code.source import read_source
+from gandalf.llm.run import PostponedError, Run
 from gandalf.records.state import State
 from gandalf.records.unfinished import without_waivers
 from gandalf.report.progress import OnProgress
 from gandalf.report.report import Report
-from gandalf.review.run import PostponedError, Run
 from gandalf.service import audits, lane
 from gandalf.service.audits import Audit
 from gandalf.service.cancelling import refuse_cancelling, who_cancelled
@@ -23,7 +24,6 @@ from gandalf.service.service import Service
 from gandalf.service.telemetry import logger, measure
 from gandalf.service.writes import Delete, Update
 from gandalf.settings import Settings
-from gandalf.syntax.source import read_source
 from gandalf.translations import Message
 
 MAX_CRASHES = 2

@@ -14,11 +14,11 @@ from gandalf.service.history.tally import add_to_tallies, count_cost
 from gandalf.service.record import record
 from gandalf.service.service import Service
 from gandalf.service.writes import Update
-from gandalf.translations import Message, Words
+from gandalf.translations import Message, Translator
 
 
 def conclude_unfinished(audit: Audit, change: Change, state: State, cause: Message) -> Report:
-    reason = Words(change.settings.language).tell(cause)
+    reason = Translator(change.settings.language).tell(cause)
     if change.files:
         return conclude_failure(audit.id, change, reason, state)
     report = conclude(audit.id, Tracker(state, change), leave_incomplete(Assessment(files=[]), reason))

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from botocore.exceptions import ClientError
 
-from gandalf.review.run import Provider
+from gandalf.llm.run import Provider
 from gandalf.service.service import Service
 from gandalf.service.telemetry import logger
 

@@ -4,7 +4,7 @@ A label is `key = ["English", "French"]`. A sentence that stands in the code is 
 In either, `one|many` is chosen by the value named `n`.
 
 A sentence that is stored or sent, such as a bundle's note or a priority rule, stays in English, since its reader's
-language is not known yet. `Words.retell` finds it in the catalogue again, unless it formats a value as in `{x:,}`.
+language is not known yet. `Translator.retell` finds it in the catalogue again, unless it formats a value as in `{x:,}`.
 """
 
 import re
@@ -55,8 +55,8 @@ class Message(str):
 
 
 @dataclass(frozen=True)
-class Words:
-    """`Words(language)("files", n=3)` is "3 files"."""
+class Translator:
+    """`Translator(language)("files", n=3)` is "3 files"."""
 
     language: Language
 

@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 from gandalf.change.diff import Kind
 from gandalf.checks.check import Find, Hit
-from gandalf.checks.code.corrections import Patch, to_edits
-from gandalf.checks.code.file import LONG_LINE, File, fact, head_of
-from gandalf.checks.code.names import function_name
-from gandalf.checks.code.node import Node
-from gandalf.checks.code.roles import ships
-from gandalf.syntax.project import Project
+from gandalf.code.file import LONG_LINE, File, fact
+from gandalf.code.frameworks.runtime import changed_files
+from gandalf.code.node import Node
+from gandalf.code.patches import Patch, to_edits
+from gandalf.code.project import Project
+from gandalf.code.scope import function_name
 from gandalf.translations import Message
 
 _MAX_EVIDENCE_LINES = 8
@@ -83,11 +83,6 @@ def introduced(hint: str, *, any_file: bool = False, affected: Affected | None =
         return find
 
     return decorate
-
-
-def changed_files(project: Project) -> list[File]:
-    head = project.derive(head_of)
-    return [head[path] for path in project.change.files if ships(path)]
 
 
 def to_hits(faults: Iterable[tuple[File, Fault]]) -> Iterator[Hit]:

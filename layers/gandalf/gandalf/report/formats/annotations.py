@@ -13,7 +13,7 @@ from gandalf.report.formats import summary
 from gandalf.report.formats.printable import printable, printable_lines
 from gandalf.report.report import Report, Verdict
 from gandalf.settings import Severity
-from gandalf.translations import Words
+from gandalf.translations import Translator
 
 UNREVIEWED = "audit:unreviewed"
 UNREAD = "audit:unread"
@@ -38,7 +38,7 @@ class Annotation:
 
 
 def annotate(report: Report) -> Iterator[Annotation]:
-    say = Words(report.language)
+    say = Translator(report.language)
     for finding in report.findings + [each for each in report.hidden if each.severity.reaches(report.fail_on)]:
         yield _of_finding(finding, say)
     for file in report.files:
@@ -53,7 +53,7 @@ def annotate(report: Report) -> Iterator[Annotation]:
         )
 
 
-def _of_finding(finding: Finding, say: Words) -> Annotation:
+def _of_finding(finding: Finding, say: Translator) -> Annotation:
     line = max(finding.line, 1)
     return Annotation(
         rule=f"{MODEL_SOURCE}:{finding.scope}:{finding.category}" if finding.source == MODEL_SOURCE else finding.source,

@@ -7,11 +7,11 @@ from gandalf.report.formats import summary
 from gandalf.report.formats.markup import code, fence, plain, prose
 from gandalf.report.formats.tasks import list_tasks
 from gandalf.report.report import Dropped, FileCoverage, Impact, Report
-from gandalf.translations import Words
+from gandalf.translations import Translator
 
 
 def write(report: Report) -> str:
-    say, tasks = Words(report.language), list_tasks(report)
+    say, tasks = Translator(report.language), list_tasks(report)
     blocks = [
         *_header(report, say),
         *_unreviewed(report, say),
@@ -28,7 +28,7 @@ def write(report: Report) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _header(report: Report, say: Words) -> Iterator[str]:
+def _header(report: Report, say: Translator) -> Iterator[str]:
     change = " ".join(filter(None, (code(summary.revisions(report)), plain(report.subject))))
     facts = {
         "project": plain(f"{report.project} → {report.environment}"),
@@ -43,19 +43,19 @@ def _header(report: Report, say: Words) -> Iterator[str]:
     yield _list(_labelled(key, fact, say) for key, fact in facts.items() if fact)
 
 
-def _unreviewed(report: Report, say: Words) -> Iterator[str]:
+def _unreviewed(report: Report, say: Translator) -> Iterator[str]:
     for cause, paths in summary.unreviewed(report).items():
         yield f"## {say('unreviewed', n=len(paths))}"
         yield _labelled("reason", prose(cause), say)
         yield _list(map(code, paths))
 
 
-def _followed(report: Report, say: Words) -> Iterator[str]:
+def _followed(report: Report, say: Translator) -> Iterator[str]:
     for key, listed in summary.followed(report).items():
         yield from _section(say(key), [_list(map(_set_aside, listed))])
 
 
-def _finding(finding: Finding, say: Words) -> Iterator[str]:
+def _finding(finding: Finding, say: Translator) -> Iterator[str]:
     tags = map(plain, summary.tags(finding, say))
     fingerprint = f"{say('fingerprint')} {code(summary.short_fingerprint(finding.fingerprint))}"
     yield f"### {finding.id}{summary.SEPARATOR}{prose(finding.title)}"
@@ -79,7 +79,7 @@ def _as_diff(edit: Edit) -> str:
     return "\n".join([f"@@ {edit.path} @@", *rows])
 
 
-def _impact(impact: Impact, say: Words) -> str:
+def _impact(impact: Impact, say: Translator) -> str:
     details = {"callers": ", ".join(map(code, impact.callers)), "scenario": prose(impact.scenario)}
     return prose(impact.subject) + "".join(f"\n  - {say.label(key, text)}" for key, text in details.items() if text)
 
@@ -89,7 +89,7 @@ def _set_aside(dropped: Dropped) -> str:
     return f"{named} — {prose(dropped.reason)}" if dropped.reason else named
 
 
-def _coverage(files: list[FileCoverage], say: Words) -> str:
+def _coverage(files: list[FileCoverage], say: Translator) -> str:
     def cells(file: FileCoverage) -> Sequence[str]:
         name = " → ".join(code(path) for path in (file.old_path, file.path) if path)
         labels = (f"status.{file.status}", f"priority.{file.priority}", f"review.{file.review}")
@@ -100,7 +100,7 @@ def _coverage(files: list[FileCoverage], say: Words) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-def _labelled(key: str, text: str, say: Words) -> str:
+def _labelled(key: str, text: str, say: Translator) -> str:
     return say("labelled", label=f"**{say(key)}**", text=text).rstrip()
 
 

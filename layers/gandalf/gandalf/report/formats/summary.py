@@ -8,7 +8,7 @@ from gandalf.report.finding import Finding
 from gandalf.report.formats.printable import one_line
 from gandalf.report.report import Counts, Dropped, Report, Verdict
 from gandalf.settings import Severity
-from gandalf.translations import Words
+from gandalf.translations import Translator
 
 SEPARATOR = " · "
 _MAX_NAMED = 5
@@ -16,7 +16,7 @@ _MAX_NAMED = 5
 
 def verdict(report: Report) -> str:
     """A checks-only verdict says so wherever it is shown, and every verdict counts the files that nothing read."""
-    say = Words(report.language)
+    say = Translator(report.language)
     name = say(f"verdict.{report.verdict}")
     if report.checks_only and report.verdict is not Verdict.SKIP:
         name += f" ({say('checks_only')})"
@@ -30,22 +30,22 @@ def unread(report: Report) -> list[str]:
 
 
 def name_unread(report: Report) -> str:
-    say, paths = Words(report.language), unread(report)
+    say, paths = Translator(report.language), unread(report)
     more = [say("more", n=len(paths) - _MAX_NAMED)] if len(paths) > _MAX_NAMED else []
     return say.label("unread.long", ", ".join(paths[:_MAX_NAMED] + more)) if paths else ""
 
 
 def counts(report: Report) -> str:
-    return count_findings(report.counts, Words(report.language))
+    return count_findings(report.counts, Translator(report.language))
 
 
-def count_findings(found: Counts, say: Words) -> str:
+def count_findings(found: Counts, say: Translator) -> str:
     levels = [say(f"count.{level}", n=n) for level in reversed(Severity) if (n := getattr(found, level))]
     return ", ".join(levels) or say("count.none")
 
 
 def outcome(report: Report) -> str:
-    say = Words(report.language)
+    say = Translator(report.language)
     if report.sequel:
         return one_line(report.sequel)
     if report.resolution:
@@ -59,7 +59,7 @@ def outcome(report: Report) -> str:
 
 
 def notes(report: Report) -> list[str]:
-    say = Words(report.language)
+    say = Translator(report.language)
     checks_only = [say("checks_only.long")] if report.checks_only and report.verdict is not Verdict.SKIP else []
     hidden = [say("hidden", n=len(report.hidden))] if report.hidden else []
     return list(filter(None, [*checks_only, name_unread(report), *report.notes, *hidden]))
@@ -67,7 +67,7 @@ def notes(report: Report) -> list[str]:
 
 def followed(report: Report) -> dict[str, list[Dropped]]:
     """The earlier findings that do not count here, under the phrase for what became of them."""
-    say = Words(report.language)
+    say = Translator(report.language)
     mended = {
         each.fingerprint: say("mended", place=f"{each.file}:{each.line}", reason=each.reason) for each in report.mends
     }
@@ -83,7 +83,7 @@ def revisions(report: Report) -> str:
 
 
 def priority(report: Report) -> str:
-    say = Words(report.language)
+    say = Translator(report.language)
     cause = say("labelled", label=say.retell(report.priority_rule or ""), text=report.priority_file)
     return say(f"priority.{report.priority}") + (f" ({cause})" if report.priority_file else "")
 
@@ -98,13 +98,13 @@ def unreviewed(report: Report) -> dict[str, list[str]]:
 
 
 def coverage(report: Report) -> str:
-    say, reviews = Words(report.language), Counter(file.review for file in report.files)
+    say, reviews = Translator(report.language), Counter(file.review for file in report.files)
     shares = ", ".join(say(f"covered.{review}", n=reviews[review]) for review in Review if reviews[review])
     return say("files", n=len(report.files)) + (f" ({shares})" if shares else "")
 
 
 def usage(report: Report) -> str:
-    say, used = Words(report.language), report.usage
+    say, used = Translator(report.language), report.usage
     read = used.input_tokens + used.cache_read_tokens + used.cache_write_tokens
     tokens = say("tokens", read=say.number(read), written=say.number(used.output_tokens))
     cached = f" ({say('tokens.cached', cached=say.number(used.cache_read_tokens))})" if used.cache_read_tokens else ""
@@ -124,7 +124,7 @@ def place(finding: Finding) -> str:
     return f"{finding.file}:{finding.line}" if finding.line else finding.file
 
 
-def tags(finding: Finding, say: Words) -> list[str]:
+def tags(finding: Finding, say: Translator) -> list[str]:
     weakness = finding.owasp and f"{say(f'category.{finding.category}')} (OWASP {finding.owasp})"
     age = say("carried") if finding.carried_from else finding.round and say(f"round.{finding.round}")
     parts = (age, finding.scope, weakness, finding.source)

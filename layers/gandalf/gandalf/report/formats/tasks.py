@@ -6,12 +6,12 @@ from gandalf.report.finding import Finding
 from gandalf.report.formats import summary
 from gandalf.report.formats.printable import printable, printable_lines
 from gandalf.report.report import Report
-from gandalf.translations import Words
+from gandalf.translations import Translator
 
 
 def list_tasks(report: Report) -> str:
     """A finding that stops the deploy is listed even if `report_threshold` hides it: it has to be corrected."""
-    say = Words(report.language)
+    say = Translator(report.language)
     findings = report.findings + [each for each in report.hidden if each.severity.reaches(report.fail_on)]
     findings = [each for each in findings if each.fingerprint not in report.settled]
     if not findings:
@@ -27,7 +27,7 @@ def list_tasks(report: Report) -> str:
     return "".join(f"{printable(row).rstrip()}\n" for row in rows)
 
 
-def _task(finding: Finding, report: Report, say: Words) -> Iterator[str]:
+def _task(finding: Finding, report: Report, say: Translator) -> Iterator[str]:
     optional = "" if finding.severity.reaches(report.fail_on) else f" ({say('checklist.optional')})"
     yield f"- [ ] {finding.id}{optional} {summary.place(finding)} — {finding.title}"
     yield from (f"      > {row}" for row in printable_lines(finding.evidence) if row)

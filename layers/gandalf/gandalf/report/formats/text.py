@@ -9,7 +9,7 @@ from gandalf.report.formats import summary
 from gandalf.report.formats.printable import printable, printable_lines
 from gandalf.report.report import Dropped, Impact, Report, Verdict
 from gandalf.settings import Severity
-from gandalf.translations import Words
+from gandalf.translations import Translator
 
 _WIDTH = 100
 _INDENT = " " * 6
@@ -54,7 +54,7 @@ Row = list[tuple[Ink, str]]
 
 
 def write(report: Report, colour: bool = False) -> str:
-    say = Words(report.language)
+    say = Translator(report.language)
     blocks = [
         _header(report, say),
         *(_finding(finding, say) for finding in report.findings),
@@ -74,7 +74,7 @@ def _paint(row: Row, colour: bool) -> str:
     return "".join(ink.paint(printable(text), colour) for ink, text in row).rstrip()
 
 
-def _header(report: Report, say: Words) -> Iterator[Row]:
+def _header(report: Report, say: Translator) -> Iterator[Row]:
     target = (f"{report.project} → {report.environment}", summary.revisions(report), report.subject)
     yield [(Ink.BOLD, "Gandalf  "), (Ink.PLAIN, summary.SEPARATOR.join(filter(None, target)))]
     yield [(Ink.DIM, say.label("priority", summary.priority(report)))]
@@ -82,7 +82,7 @@ def _header(report: Report, say: Words) -> Iterator[Row]:
         yield from _prose(note, "• ", Ink.DIM)
 
 
-def _footer(report: Report, say: Words) -> Iterator[Row]:
+def _footer(report: Report, say: Translator) -> Iterator[Row]:
     """The verdict comes last, where the eye lands when the output stops."""
     yield [(Ink.DIM, summary.coverage(report) + summary.SEPARATOR + summary.usage(report))]
     yield [
@@ -92,7 +92,7 @@ def _footer(report: Report, say: Words) -> Iterator[Row]:
     ]
 
 
-def _finding(finding: Finding, say: Words) -> Iterator[Row]:
+def _finding(finding: Finding, say: Translator) -> Iterator[Row]:
     ink = SEVERITY_INK[finding.severity]
     tags = ["", *summary.tags(finding, say), summary.short_fingerprint(finding.fingerprint)]
     yield [(ink, f"{finding.id:<5} {say(f'severity.{finding.severity}')}  "), (Ink.BOLD, finding.title)]
@@ -104,7 +104,7 @@ def _finding(finding: Finding, say: Words) -> Iterator[Row]:
         yield from _prose(say.label("impacted", ", ".join(_some(finding.impacted, say))), _INDENT, Ink.DIM)
 
 
-def _code(evidence: str, ink: Ink, say: Words) -> Iterator[Row]:
+def _code(evidence: str, ink: Ink, say: Translator) -> Iterator[Row]:
     rows = textwrap.dedent("\n".join(printable_lines(evidence))).expandtabs(4).splitlines()
     for row in rows[:_MAX_CODE_LINES]:
         yield [(ink, f"{_INDENT}│ "), (Ink.PLAIN, row[:_MAX_CODE_WIDTH] + "…" * (len(row) > _MAX_CODE_WIDTH))]
@@ -112,7 +112,7 @@ def _code(evidence: str, ink: Ink, say: Words) -> Iterator[Row]:
         yield [(ink, f"{_INDENT}│ "), (Ink.DIM, "… " + say("more_lines", n=len(rows) - _MAX_CODE_LINES))]
 
 
-def _unreviewed(report: Report, say: Words) -> Iterator[Row]:
+def _unreviewed(report: Report, say: Translator) -> Iterator[Row]:
     for cause, paths in summary.unreviewed(report).items():
         yield [(Ink.MAGENTA, say("labelled", label=say("unreviewed", n=len(paths)), text="")), (Ink.BOLD, cause)]
         yield from ([(Ink.PLAIN, f"  • {path}")] for path in _some(paths, say))
@@ -127,12 +127,12 @@ def _set_aside(dropped: Dropped) -> str:
     return f"{dropped.finding.title} ({summary.place(dropped.finding)}) — {dropped.reason}".removesuffix(" — ")
 
 
-def _impact(impact: Impact, say: Words) -> str:
+def _impact(impact: Impact, say: Translator) -> str:
     callers = say.label("callers", ", ".join(_some(impact.callers, say))) if impact.callers else ""
     return "\n".join(filter(None, (impact.subject, callers, impact.scenario)))
 
 
-def _some(paths: list[str], say: Words) -> list[str]:
+def _some(paths: list[str], say: Translator) -> list[str]:
     return paths if len(paths) <= _MAX_PATHS else [*paths[:_MAX_PATHS], say("more", n=len(paths) - _MAX_PATHS)]
 
 

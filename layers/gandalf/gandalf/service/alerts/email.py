@@ -12,7 +12,7 @@ from gandalf.service.project_settings import current_settings
 from gandalf.service.service import Service
 from gandalf.service.telemetry import logger
 from gandalf.service.writes import Delete, Update
-from gandalf.translations import Words
+from gandalf.translations import Translator
 
 COOLDOWN = timedelta(hours=1)
 DIGEST_HOUR = 8  # UTC
@@ -67,6 +67,6 @@ def _publish(service: Service, project: str, due: list[Notification], digest: bo
     parts = [describe(each, language, service.environment.site) for each in due]
     while len("\n\n".join(parts).encode()) > _MAX_DIGEST_BYTES:
         parts.pop()
-    subject = Words(language)("notice.digest", n=len(parts)) if digest else headline(due[0], language)
+    subject = Translator(language)("notice.digest", n=len(parts)) if digest else headline(due[0], language)
     service.topic.publish(f"[Gandalf] {project}: {subject}", "\n\n".join(parts))
     return due[: len(parts)]

@@ -3,19 +3,19 @@
 from gandalf.report.formats.printable import one_line
 from gandalf.report.formats.summary import count_findings
 from gandalf.service.alerts.notification import Notification, NotificationKind
-from gandalf.translations import Language, Words
+from gandalf.translations import Language, Translator
 
 
 def headline(notification: Notification, language: Language) -> str:
     was_audited = notification.kind is NotificationKind.OVERRIDE and notification.verdict
-    return Words(language)(
+    return Translator(language)(
         "notice.overruled" if was_audited else f"notice.{notification.kind}", environment=notification.environment
     )
 
 
 def describe(notification: Notification, language: Language, site: str | None) -> str:
     """Each fact is kept to its one line, so that a commit's subject cannot pass for another notification."""
-    say, counts = Words(language), notification.counts
+    say, counts = Translator(language), notification.counts
     facts = {
         "notice.commit": f"{(notification.head or '')[:12]} {notification.subject}",
         "findings": f"{say(f'verdict.{notification.verdict}')} ({count_findings(counts, say)})" if counts else "",

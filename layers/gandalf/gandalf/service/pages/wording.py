@@ -8,12 +8,12 @@ from babel.numbers import format_percent
 from gandalf.records.reports import Entry
 from gandalf.records.sequel import tell_sequel, tell_shipping
 from gandalf.records.shipping import Shipping
-from gandalf.translations import Words
+from gandalf.translations import Translator
 
 NO_VALUE = "–"
 
 
-class Wording(Words):
+class Wording(Translator):
     def sequel(self, entry: Entry) -> str:
         return tell_sequel(entry, self)
 

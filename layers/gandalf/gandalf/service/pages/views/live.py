@@ -11,7 +11,7 @@ from gandalf.service.audits import Audit, events_since, report_of
 from gandalf.service.manual import describe_gap
 from gandalf.service.pages.visit import Visit
 from gandalf.service.standing import Standing, list_under_way, standing_of
-from gandalf.translations import Words
+from gandalf.translations import Translator
 
 
 class Live(NamedTuple):
@@ -65,5 +65,5 @@ def _take_gap(audit: Audit, report: Report) -> tuple[Report, str | None]:
     is_one_file = audit.terms.source is Source.MANUAL and len(report.files) == 1
     if not (gap := is_one_file and describe_gap(report.files[0].path)):
         return report, None
-    notes = [note for note in report.notes if note not in (gap, Words(report.language).tell(gap))]
+    notes = [note for note in report.notes if note not in (gap, Translator(report.language).tell(gap))]
     return report.model_copy(update={"notes": notes}), gap

@@ -1,0 +1,1 @@
+"""Source code: its syntax trees, names, imports and frameworks."""

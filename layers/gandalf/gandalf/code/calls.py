@@ -1,0 +1,103 @@
+"""A call's arguments, and how they fail to fit a signature."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from gandalf.code.imports.graph import Graph, Origin
+from gandalf.code.references import is_field
+from gandalf.code.signature import Signature, signature_of
+from gandalf.code.source import field_text, parts_of, text_of
+
+CALLEE_FIELD = {
+    "call_expression": "function",
+    "call": "function",
+    "new_expression": "constructor",
+    "jsx_opening_element": "name",
+    "jsx_self_closing_element": "name",
+}
+_SPREADS = ("spread_element", "list_splat", "dictionary_splat")
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """False when there is none."""
+
+    missing: tuple[str, ...] = ()
+    missing_keys: tuple[str, ...] = ()
+    unknown_keywords: tuple[str, ...] = ()
+    repeated: tuple[str, ...] = ()
+    surplus: int = 0
+
+    @property
+    def lacks(self) -> tuple[str, ...]:
+        return self.missing + self.missing_keys
+
+    def __bool__(self) -> bool:
+        return self != Mismatch()
+
+
+class Callee(NamedTuple):
+    path: str
+    name: str
+    signature: Signature
+
+
+def callee_at(graph: Graph, origin: Origin | None) -> Callee | None:
+    source = graph.source(origin.path) if origin else None
+    if not origin or not origin.export or not source or not (signature := signature_of(source, origin.export)):
+        return None
+    return Callee(origin.path, field_text(origin.export.node, "name") or origin.export.name, signature)
+
+
+def call_of(callee: Node) -> Node | None:
+    """The call, `new` or JSX element of which this node is the subject."""
+    parent = callee.parent
+    # The grammar reads `await f<T>(x)` as a call of `await f`.
+    if parent and parent.type == "await_expression" and is_field(parent, "function"):
+        return parent.parent
+    return parent if parent and is_field(callee, CALLEE_FIELD.get(parent.type)) and not parent.has_error else None
+
+
+def misfit(call: Node, signature: Signature) -> Mismatch:
+    if call.type.startswith("jsx"):
+        return _element_misfit(call, signature)
+    listed = call.child_by_field_name("arguments")
+    if listed and listed.type == "template_string":
+        return Mismatch()
+    arguments = [listed] if listed and listed.type == "generator_expression" else parts_of(listed)
+    if any(each.type in _SPREADS for each in arguments):
+        return Mismatch()
+    keywords = [field_text(each, "name") for each in arguments if each.type == "keyword_argument"]
+    return _call_misfit([each for each in arguments if each.type != "keyword_argument"], keywords, signature)
+
+
+def _call_misfit(positional: list[Node], keywords: list[str], signature: Signature) -> Mismatch:
+    slots = [each for each in signature.parameters if each.by_position]
+    filled = slots[: len(positional)]
+    named = [each for each in signature.parameters if each.by_keyword and each.name in keywords]
+    unknown = [word for word in keywords if word not in {each.name for each in named}]
+    given = [(slot, _object_keys(argument)) for slot, argument in zip(filled, positional, strict=False)]
+    return Mismatch(
+        missing=tuple(each.name for each in signature.parameters if each.required and each not in filled + named),
+        missing_keys=tuple(key for slot, keys in given if keys is not None for key in slot.keys if key not in keys),
+        unknown_keywords=() if signature.more_keywords else tuple(unknown),
+        repeated=tuple(each.name for each in named if each in filled),
+        surplus=0 if signature.more_positions else len(positional) - len(filled),
+    )
+
+
+def _object_keys(argument: Node) -> set[str] | None:
+    """Nothing unless it is an object literal that spells out every key."""
+    keys = {field_text(part, "key") or field_text(part, "name") or text_of(part) for part in parts_of(argument)}
+    is_literal = argument.type == "object" and not any(key.startswith(("...", "[")) for key in keys)
+    return {key.strip("\"'") for key in keys} if is_literal else None
+
+
+def _element_misfit(element: Node, signature: Signature) -> Mismatch:
+    attributes = element.children_by_field_name("attribute")
+    if not signature.parameters or any(each.type != "jsx_attribute" for each in attributes):
+        return Mismatch()
+    given = {text_of(each.children[0]) for each in attributes} | {"children"}
+    return Mismatch(missing_keys=tuple(key for key in signature.parameters[0].keys if key not in given))

@@ -1,0 +1,1 @@
+"""How the common frameworks write handlers, guards, queries, effects and routes."""

@@ -1,0 +1,73 @@
+"""Where code reads an environment variable."""
+
+import re
+from bisect import bisect_left
+from typing import NamedTuple
+
+from gandalf.change.path_rules import ENV_FILE
+from gandalf.code.file import File, fact
+from gandalf.code.node import NOTHING, Node
+
+READS_ENVIRONMENT = r"(?i)env|config\("
+
+_STORES = ("process.env", "import.meta.env", "Bun.env", "env", "c.env", "os.environ", "environ")
+_GETTERS = re.compile(
+    r"(?:os\.)?(?:getenv|environ\.(?:get|setdefault))|(?:Deno\.|Netlify\.)?env(?:\.get|\.str)?|config"
+)
+_NAME = re.compile(r"[A-Z][A-Za-z0-9_]{0,100}")
+_DECLARATION = re.compile(r"\s*(?:(?:export|ENV|ARG|-)\s+)?([A-Z][A-Z0-9_]{0,100})\s*[=:]")
+_DEPLOYMENT_FILE = re.compile(r"(?:^|/)(?:dockerfile[^/]*|(?:docker-)?compose[^/]*\.ya?ml)$")
+
+
+class Read(NamedTuple):
+    """`spelling` is the node that holds the name. `default` is what the read itself gives for an unset variable."""
+
+    name: str
+    node: Node
+    spelling: Node
+    default: Node = NOTHING
+
+
+@fact
+def environment_reads(file: File) -> list[Read]:
+    reads = []
+    for node in file.root.find("member", "subscript", "call", "object_pattern"):
+        reads += _destructured(node) if node.type == "object_pattern" else _read(node)
+    return sorted((read for read in reads if _NAME.fullmatch(read.name)), key=lambda read: read.node.start)
+
+
+def reads_within(file: File, node: Node) -> list[Read]:
+    reads = environment_reads(file)
+    first, last = (bisect_left(reads, edge, key=lambda read: read.node.start) for edge in (node.start, node.end))
+    return reads[first:last]
+
+
+def declares_variables(path: str) -> bool:
+    return bool(ENV_FILE.search(path.lower()) or _DEPLOYMENT_FILE.search(path.lower()))
+
+
+def declared_variables(file: File) -> dict[str, int]:
+    """The names in an env file, a Dockerfile or a Compose file, with their lines."""
+    rows = file.rows if declares_variables(file.path) else []
+    return {match[1]: number for number, row in enumerate(rows, 1) if (match := _DECLARATION.match(row))}
+
+
+def _read(node: Node) -> list[Read]:
+    if node.type == "member":
+        is_read = node["object"].bare.name in ("env", "environ") and node["object"].dotted in _STORES
+        return [Read(node.name, node, node["property"])] if is_read and node["property"] else []
+    if node.type == "subscript":
+        key = node["index"] or node["subscript"]
+        is_read = bool(key.constant) and (node["object"] or node["value"]).dotted in _STORES
+        return [Read(key.constant or "", node, key)] if is_read else []
+    key, second = node.argument(0), node.argument(1)
+    if not (key.constant and _GETTERS.fullmatch(node.dotted)):
+        return []
+    return [Read(key.constant, node, key, node.entry("default") or second)]
+
+
+def _destructured(pattern: Node) -> list[Read]:
+    if pattern.parent["value"].dotted not in _STORES:
+        return []
+    keys = [(each, each["key"] or each["left"] or each) for each in pattern.children]
+    return [Read(key.name, each, key, each["right"] or each["value"]["right"]) for each, key in keys]

@@ -1,0 +1,55 @@
+"""The URLs in an app's code that lead nowhere since the change."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from gandalf.change.diff import Status
+from gandalf.code.frameworks.nextjs.links import Destination, destinations_of
+from gandalf.code.frameworks.nextjs.routes import Pattern, Route, Wild, app_root, route_at
+from gandalf.code.frameworks.nextjs.site import Site
+from gandalf.code.imports.graph import base_graph, import_graph
+from gandalf.code.project import Project
+from gandalf.code.source import SCRIPT_SUFFIXES
+
+
+class DeadEnd(NamedTuple):
+    """`lost` is the route that served it in the base."""
+
+    path: str
+    destination: Destination
+    site: Site
+    lost: Route | None
+
+
+def dead_ends(project: Project) -> Iterator[DeadEnd]:
+    """None for a bare diff, which does not say what routes there are."""
+    head, base = project.derive(import_graph), project.derive(base_graph)
+    site_at, old_site_at = cache(lambda root: Site(head, root)), cache(lambda root: Site(base, root))
+    for path in _files_to_read(project) if head.complete else ():
+        source, site = head.source(path), site_at(app_root(head.layout, path))
+        for each in destinations_of(source) if source and site.routes else ():
+            if _names_a_route(each) and not site.serves(each.pattern):
+                lost = old_site_at(site.root).route_for(each.pattern)
+                if lost or (path in project.change.files and each.pattern not in project.derive(_written_before)):
+                    yield DeadEnd(path, each, site, lost)
+
+
+def _files_to_read(project: Project) -> list[str]:
+    change, layout = project.change, project.derive(import_graph).layout
+    gone = [file.old_path for file in change.files.values() if file.status in (Status.DELETED, Status.RENAMED)]
+    loses_route = any(route_at(app_root(layout, path), path) for path in gone)
+    paths = change.texts if loses_route else change.files.keys() & change.texts.keys()
+    return sorted(path for path in paths if path.endswith(SCRIPT_SUFFIXES))
+
+
+def _names_a_route(destination: Destination) -> bool:
+    """A file may be put into `public` by the build, and a path that starts with a variable can be any."""
+    is_platform = destination.url.startswith(("/_", "/.", "/cdn-cgi/"))
+    return destination.pattern[:1] != (Wild.ANY,) and not is_platform and "." not in destination.url.rpartition("/")[2]
+
+
+def _written_before(project: Project) -> set[Pattern]:
+    """In any changed file, since code that only moves brings nothing new."""
+    sources = (project.base(path) for path in project.change.files if path.endswith(SCRIPT_SUFFIXES))
+    return {each.pattern for source in sources if source for each in destinations_of(source)}

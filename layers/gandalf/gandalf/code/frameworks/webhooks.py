@@ -1,0 +1,91 @@
+"""Code that receives another service's webhooks."""
+
+import re
+
+from gandalf.code.file import File, fact
+from gandalf.code.node import Node
+from gandalf.code.scope import function_name, parameters_of
+
+MAY_RECEIVE = r"\b_?req|\bc\.|[wW]ebhook|stripe"
+
+_PROVIDER_EVENT = re.compile(
+    r"(?:checkout\.session|customer\.subscription|payment_intent|setup_intent|charge|invoice)\.[a-z_.]+"
+    r"|subscription_(?:created|updated|cancelled)|order_created|PAYMENT\.\w+\.\w+|BILLING\.SUBSCRIPTION\.\w+"
+)
+_RECEIVER_PATH = re.compile(r"(?i)web[_-]?hooks?(?:[/_-][\w-]+)?(?:/route|/index|/\+server)?\.\w+$")
+_MENTION = re.compile(r"(?i)stripe|web_?hook|checkout\.session\.|customer\.subscription\.|payment_intent\.")
+_MANAGES = re.compile(r"get(?:Server)?Session|auth\.getUser|\bauth\(\)|current_user|\b(?:DELETE|PATCH)\b")
+_REQUEST = ("req", "request", "_req", "_request")
+_BODY = ("json", "text", "body", "rawBody", "get_json", "get_data", "data", "arrayBuffer")
+_BODY_READERS = ("buffer", "getRawBody", "readBody", "readRawBody")
+_DISPATCH = re.compile(r"(?i)(?:event|evt|payload|body)\W{0,7}_?(?:type|name|event)|\btype\b.{0,9}\w\.\w")
+
+
+@fact
+def is_receiver(file: File) -> bool:
+    """An API that lets signed-in users edit their own webhooks has the same kind of path, and is none."""
+    is_named = _RECEIVER_PATH.search(file.path) and not re.search(r"(?:^|/)(?:admin|settings)/", file.path)
+    if not (_MENTION.search(file.path) or _MENTION.search(file.text)):
+        return False
+    reads = body_reads(file)
+    return bool(
+        verifications(file) or (reads and (provider_events(file) or (is_named and not _MANAGES.search(file.plain))))
+    )
+
+
+@fact
+def verifications(file: File) -> list[Node]:
+    calls = file.calls("constructEvent", "constructEventAsync", "construct_event")
+    return sorted(calls, key=lambda call: call.start)
+
+
+@fact
+def provider_events(file: File) -> list[Node]:
+    """The names of payment events that the file tests for."""
+    tested = (each for each in file.root.find("string") if _is_tested(each))
+    return [each for each in tested if _PROVIDER_EVENT.fullmatch(each.constant or "")]
+
+
+@fact
+def body_reads(file: File) -> list[Node]:
+    return [each for each in in_receiver(file, "member", "call", "object_pattern") if reads_body(each)]
+
+
+def reads_body(node: Node) -> bool:
+    if node.type == "object_pattern":
+        return node.parent["value"].name in _REQUEST and any(each.key == "body" for each in node.children)
+    if node.name in _BODY_READERS:
+        return node.argument(0).name in _REQUEST
+    return node.name in _BODY and (node.callee or node)["object"].name in _REQUEST
+
+
+def in_receiver(file: File, *types: str) -> list[Node]:
+    """The nodes of these types, but for those in the file's other routes."""
+    others = _other_routes(file)
+    return [node for node in file.root.find(*types) if not others or others.isdisjoint(node.enclosing_functions())]
+
+
+def dispatches(node: Node) -> bool:
+    """Whether code chooses what to do by an event's type."""
+    tests = [each.first for each in node.find("switch_statement", "match_statement", "if_statement")]
+    return any(_DISPATCH.search(each.text) for each in tests)
+
+
+def _is_tested(text: Node) -> bool:
+    return text.parent.type in ("switch_case", "binary", "case_pattern") or text.parent["key"] is text
+
+
+@fact
+def _other_routes(file: File) -> set[Node]:
+    signs = sorted([*verifications(file), *provider_events(file)], key=lambda each: each.start)
+    routes = ((each, _route_of(file, each)) for each in file.root.find("function")) if signs else ()
+    return {each for each, route in routes if route and not _MENTION.search(route) and not each.among(signs)}
+
+
+def _route_of(file: File, function: Node) -> str:
+    """The path that a function is served at, or the name of a Django view."""
+    holder = function.outer.parent
+    registration = holder.first.first if holder.type == "decorated_definition" else holder.parent
+    path, name = registration.argument(0).constant or "", function_name(function)
+    is_view = file.is_python and [each.text for each in parameters_of(function)[:1]] == ["request"]
+    return path + name if path.startswith("/") or (is_view and len(file.uses(name, file.root)) == 1) else ""

@@ -1,0 +1,1 @@
+"""What files take from each other, and what a change does to that."""

@@ -1,0 +1,126 @@
+"""The files that depend on what a change alters, directly or through barrels, found with little parsing."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from gandalf.change.diff import FileDiff, Status
+from gandalf.code.import_statements import DEFAULT, WHOLE, mentioned_specifiers
+from gandalf.code.imports.export_changes import ChangeKind, export_changes
+from gandalf.code.imports.graph import Graph
+from gandalf.code.imports.layout import folder_of
+from gandalf.code.resolvers.python import INIT
+from gandalf.code.resolvers.scripts import without_extension
+from gandalf.code.source import grammar_of
+
+_MAX_BARRELS = 6
+_PASSES_ON = re.compile(r"export\s*(?:type\s*)?[*{]|export default \w+;?$|module\.exports", re.MULTILINE)
+
+
+class Stake(IntEnum):
+    IMPORTS = 0  # it imports a changed file, and nothing in it that changed
+    CALLS = 1
+    MAY_BREAK = 2
+
+
+# By file, the names that it offers and that changed.
+Offers = dict[str, dict[str, Stake]]
+# The files that may import one of these modules.
+Candidates = Callable[[list[str]], Iterable[str]]
+
+
+@dataclass
+class Dependant:
+    stake: Stake = Stake.IMPORTS
+    names: set[str] = field(default_factory=set)
+
+
+def find_dependants(files: list[FileDiff], head: Graph, base: Graph, candidates: Candidates) -> dict[str, Dependant]:
+    """Text decides, so a dependant may turn out to use another thing of the same name."""
+    offers = _changed_offers(files, head, base)
+    graphs = [head, base] if any(path not in head.layout.paths for path in offers) else [head]
+    found: dict[str, Dependant] = {}
+    for depth in range(_MAX_BARRELS):
+        onward: Offers = {}
+        for path, text, offered in _importers(offers, graphs, candidates):
+            names = {name: stake for name, stake in offered.items() if name in text or name in (DEFAULT, WHOLE)}
+            passed = _passed_on(head, path, text, offered)
+            if names or passed or not depth:
+                dependant = found.setdefault(path, Dependant())
+                dependant.stake = max([dependant.stake, *names.values(), *passed.values()])
+                dependant.names |= names.keys()
+            if passed:
+                onward[path] = passed
+        offers = onward
+    return found
+
+
+def spellings(modules: Iterable[str], graph: Graph) -> set[str]:
+    """The words with which a specifier of one of these modules can end."""
+    wanted = set(modules)
+    words = {_last_word(path) for path in wanted}
+    words |= {_last_word(folder_of(path)) for path in wanted if is_index(path)}
+    if not all(path.endswith(".py") for path in wanted):
+        words |= {_last_word(specifier) for specifier, path in graph.scripts.other_names if path in wanted}
+    return words - {""}
+
+
+def is_index(path: str) -> bool:
+    return _last_word(path) in ("index", "__init__")
+
+
+def may_pass_on(path: str, text: str) -> bool:
+    return path.endswith(INIT) or bool(_PASSES_ON.search(text))
+
+
+def _changed_offers(files: list[FileDiff], head: Graph, base: Graph) -> Offers:
+    offers: Offers = {}
+    for file in files:
+        altered = list(export_changes(file, head, base)) if grammar_of(file.old_path) else []
+        stakes = {each.name: Stake.CALLS if each.kind is ChangeKind.BODY else Stake.MAY_BREAK for each in altered}
+        if file.status in (Status.DELETED, Status.RENAMED) and _is_importable(file.old_path):
+            offers[file.old_path] = {**stakes, WHOLE: Stake.MAY_BREAK}
+        if file.status is not Status.DELETED and grammar_of(file.path):
+            offers[file.path] = stakes
+    return offers
+
+
+def _is_importable(path: str) -> bool:
+    return bool(grammar_of(path)) or path.endswith(
+        (".json", ".css", ".scss", ".svg", ".png", ".jpg", ".vue", ".svelte")
+    )
+
+
+def _importers(
+    offers: Offers, graphs: list[Graph], candidates: Candidates
+) -> Iterator[tuple[str, str, dict[str, Stake]]]:
+    if not offers:
+        return
+    endings = {word for graph in graphs for word in spellings(offers, graph)} | {"", ".", ".."}
+    for path, text in graphs[0].layout.load(candidates(list(offers))).items():
+        specifiers = [each for each in mentioned_specifiers(path, text) if _last_word(each, path) in endings]
+        targets = {graph.resolve(path, each).path for each in specifiers for graph in graphs}
+        if imported := [offers[target] for target in targets if target in offers and target and target != path]:
+            yield path, text, dict(sorted((item for each in imported for item in each.items()), key=lambda i: i[1]))
+
+
+def _passed_on(graph: Graph, path: str, text: str, offered: dict[str, Stake]) -> dict[str, Stake]:
+    """What a barrel offers of these names, as it calls them."""
+    if not offered or not may_pass_on(path, text):
+        return {}
+    exports, passed = graph.exports(path), {}
+    for name, export in exports.named.items():
+        if export.forward and export.forward.name == WHOLE:
+            passed[name] = max(offered.values())
+        elif export.forward and export.forward.name in offered:
+            passed[name] = offered[export.forward.name]
+    starred = {name: stake for name, stake in offered.items() if exports.stars and name != DEFAULT}
+    # Where a lost module's names are known, they tell its users from the barrel's many others.
+    return passed | {name: stake for name, stake in starred.items() if name != WHOLE or len(starred) == 1}
+
+
+def _last_word(specifier: str, importer: str = "") -> str:
+    if importer.endswith(".py"):
+        return specifier.rpartition(".")[2]
+    return without_extension(specifier.rstrip("/").rpartition("/")[2]).removesuffix(".py")

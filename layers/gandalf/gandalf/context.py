@@ -1,0 +1,125 @@
+"""Choosing the whole files that go into a bundle."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from gandalf.change.diff import FileDiff, Status
+from gandalf.change.limits import MEGABYTE
+from gandalf.change.lock_sources import chooses_sources, foreign_sources
+from gandalf.change.path_rules import ENV_FILE, is_bulk_or_lock
+from gandalf.change.tree import Tree
+from gandalf.checks.related_files import companions, configuration
+from gandalf.code.import_statements import WHOLE, mentioned_specifiers
+from gandalf.code.imports.dependants import Stake, find_dependants, is_index, may_pass_on, spellings
+from gandalf.code.imports.graph import Graph
+from gandalf.code.imports.layout import Layout, folder_of
+from gandalf.code.source import SCRIPT_SUFFIXES, grammar_of
+from gandalf.database import needed_paths
+from gandalf.translations import Message
+
+# What a check may stand or fall by: callers that may break, migrations, configuration.
+MAX_EVIDENCE = 24 * MEGABYTE
+# What is only there to be read. Every byte is searched for secrets twice, so this sets the pace of a small audit.
+MAX_BACKGROUND = MEGABYTE
+BACKGROUND_PER_CHANGED_BYTE = 4
+# Past this many words, reading every source file is faster than searching for each word.
+_MAX_WORDS = 40
+_HAS_STAR = re.compile(r"(?:export|import)\s*(?:type\s*)?\*(?!\s*as\b)")
+# Looking for this leads through every module behind a barrel.
+_NO_NAME = "\0"
+
+
+def gather(files: list[FileDiff], head: Tree, base: Tree, note: Callable[[str], None] | None = None) -> dict[str, str]:
+    """The changed files are never left out for their size. `note` is told when some of their context is."""
+    now, before = Graph(Layout(head.paths, head.read)), Graph(Layout(base.paths, base.read))
+    changed = now.layout.load(
+        f.path for f in files if f.status is not Status.DELETED and _is_text(f.path) and not f.binary
+    )
+    before.layout.load(file.old_path for file in files if grammar_of(file.old_path))
+    dependants = find_dependants(files, now, before, partial(_candidates, head, [now, before]))
+    at_stake = {stake: sorted(path for path, each in dependants.items() if each.stake is stake) for stake in Stake}
+
+    breaking = at_stake[Stake.MAY_BREAK]
+    names = {name for path in breaking for name in dependants[path].names}
+    barrels = [*_barrels([now], breaking, names), *_barrels([now, before], list(changed), names)]
+    evidence = [*breaking, *barrels, *needed_paths(files, head), *companions(files, now, head)]
+    background = [*_imported(now, changed), *at_stake[Stake.CALLS], *at_stake[Stake.IMPORTS]]
+    room = MAX_BACKGROUND + BACKGROUND_PER_CHANGED_BYTE * sum(map(len, changed.values()))
+
+    chosen = dict(changed)
+    left_out = {*_add(chosen, now.layout, evidence, MAX_EVIDENCE), *_add(chosen, now.layout, background, room)}
+    chosen |= now.layout.load(configuration(chosen, files, now.layout, before.layout))
+    chosen |= head.read(_lock_context(files, head))
+    if (count := len(left_out - chosen.keys())) and note:
+        note(
+            Message(
+                "The bundle holds the whole change, but had no room for {count} of the unchanged files related to it.",
+                count=count,
+            )
+        )
+    return dict(sorted(chosen.items()))
+
+
+def _lock_context(files: list[FileDiff], head: Tree) -> Iterator[str]:
+    """A lock file is large, so it goes whole only when its diff cannot tell whether a host is new to the project."""
+    for lock in files:
+        if foreign_sources(lock, files, {}):
+            yield lock.path
+            yield from (path for path in head.paths if chooses_sources(path, lock.path))
+
+
+def _candidates(head: Tree, graphs: list[Graph], modules: list[str]) -> Iterator[str]:
+    suffixes = tuple({each for path in modules for each in ((".py",) if path.endswith(".py") else SCRIPT_SUFFIXES)})
+    words = {word for graph in graphs for word in spellings([m for m in modules if m in graph.layout.paths], graph)}
+    # A folder's index is also imported from within, as `.` or `..`.
+    inside = tuple(f"{folder_of(path)}/".lstrip("/") for path in modules if is_index(path))
+    if len(words) > _MAX_WORDS:
+        return (path for path in head.paths if path.endswith(suffixes) and _is_own(path))
+    found = head.containing(sorted(words), sorted(suffixes)) if words else []
+    return filter(
+        _is_own, [*found, *(path for path in head.paths if path.startswith(inside) and path.endswith(suffixes))]
+    )
+
+
+def _imported(graph: Graph, changed: dict[str, str]) -> list[str]:
+    """What the changed files import, and the files behind those that only pass a name on. Few need parsing for it."""
+    targets = {path: _targets(graph, path, text) for path, text in changed.items() if grammar_of(path)}
+    direct = [each for found in targets.values() for each in found if each not in changed and _is_text(each)]
+    texts = graph.layout.load(each for found in targets.values() for each in found if grammar_of(each))
+    barrels = {path for path, text in texts.items() if may_pass_on(path, text)}
+    links = (link for path, found in targets.items() if not barrels.isdisjoint(found) for link in graph.links(path))
+    names = ((link.target, each.name) for link in links if link.target in barrels for each in link.statement.bindings)
+    return [*direct, *(path for barrel, name in names for path in graph.lookup(barrel, name).trail)]
+
+
+def _targets(graph: Graph, path: str, text: str) -> list[str]:
+    return sorted(filter(None, {graph.resolve(path, each).path for each in mentioned_specifiers(path, text)}))
+
+
+def _barrels(graphs: list[Graph], paths: list[str], names: set[str]) -> Iterator[str]:
+    """A name is only missing from a barrel if it is missing from every module that the barrel passes on."""
+    for graph in graphs:
+        for path, text in graph.layout.load(paths).items():
+            if _HAS_STAR.search(text):
+                asked = sorted(_NO_NAME if name == WHOLE else name for name in names)
+                yield from (each for name in asked for each in graph.lookup(path, name).trail)
+
+
+def _add(chosen: dict[str, str], layout: Layout, paths: list[str], room: int) -> Iterator[str]:
+    """Add what fits, in order, and give the rest."""
+    wanted = (path for path in dict.fromkeys(paths) if path not in chosen and _is_text(path))
+    for path, text in layout.load(wanted).items():
+        if len(text) <= room:
+            chosen[path], room = text, room - len(text)
+        else:
+            yield path
+
+
+def _is_text(path: str) -> bool:
+    """Lock files, binaries and bulk data are read by their diff alone."""
+    return bool(grammar_of(path) or ENV_FILE.search(path)) or not is_bulk_or_lock(path)
+
+
+def _is_own(path: str) -> bool:
+    return "node_modules/" not in path and not path.endswith((".min.js", ".min.mjs")) and not path.startswith(".yarn/")

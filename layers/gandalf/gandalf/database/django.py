@@ -1,0 +1,100 @@
+"""Django's migrations, read as operations. A model stands for its table, and its app for the schema."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from gandalf.code.source import ancestors_of, descendants_of, text_of
+from gandalf.database import operations as op
+from gandalf.database.operations import Name, Step
+from gandalf.database.python_calls import Call, NotLiteralError, calls_in, strings_in
+from gandalf.database.script import Place, Script
+from gandalf.database.sql import words_in
+from gandalf.translations import Message
+
+_SQUASHED = re.compile(r"^\s+replaces\s*=", re.MULTILINE)
+_NO_TABLE = re.compile(r"""["']proxy["']\s*:\s*True|["']managed["']\s*:\s*False""")
+# Django gives the rows that exist an empty text where the field may be blank.
+_TEXTS = re.compile(r"(?:Char|Text|Slug|Email|URL|File|Image|FilePath|Binary)Field")
+_FILLED = re.compile(r"\w*(?:Auto|Generated)Field")
+_ON_DELETE = {
+    "CASCADE": op.CASCADE,
+    "PROTECT": "restrict",
+    "RESTRICT": "restrict",
+    "DO_NOTHING": op.NO_ACTION,
+    "SET_DEFAULT": "set default",
+}
+
+
+class DatabaseLevelKey(op.AddForeignKey):
+    """A key with one of Django 6.1's `DB_` rules, which go into the constraint. Django runs the others itself."""
+
+
+def read_django(script: Script) -> list[Step]:
+    """A squashed migration repeats what those that it replaces have done."""
+    app, steps = PurePosixPath(script.path).parent.parent.name, list[Step]()
+    if squashed := _SQUASHED.search(script.text):
+        Place(script, squashed.end(), squashed.end()).leave_out(Message("a squashed migration"))
+        return []
+    for call in filter(_reaches_database, calls_in(script)):
+        try:
+            steps += _read(call, app)
+        except NotLiteralError:
+            call.leave_out()
+    return steps
+
+
+def _reaches_database(call: Call) -> bool:
+    keywords = (node for node in ancestors_of(call.node) if node.type == "keyword_argument")
+    return all(text_of(node.child_by_field_name("name")) != "state_operations" for node in keywords)
+
+
+def _read(call: Call, app: str) -> Iterator[Step]:
+    def model(keyword: str, position: int = 0) -> Name:
+        return Name(app, call.string(keyword, position).lower())
+
+    match call.name:
+        case "CreateModel":
+            yield from _create_model(call, model("name"))
+        case "DeleteModel":
+            yield call.step(op.DropTable(model("name")))
+        case "RenameModel":
+            yield call.step(op.RenameTable(model("old_name"), model("new_name", 1)))
+        case "AddField" | "AlterField" if field := call.inner(call.argument("field", 2)):
+            yield from _field(call, model("model_name"), call.string("name", 1), field)
+        case "RemoveField":
+            yield call.step(op.DropColumn(model("model_name"), call.string("name", 1)))
+        case "RenameField":
+            yield call.step(
+                op.RenameColumn(model("model_name"), call.string("old_name", 1), call.string("new_name", 2))
+            )
+        case "RunSQL":
+            yield from call.sql_steps(call.argument("sql", 0))
+        case "RunPython":
+            functions = call.script.text.partition("class Migration")[0]
+            yield call.step(op.Run(words_in(functions), writes=True))
+
+
+def _create_model(call: Call, table: Name) -> Iterator[Step]:
+    yield call.step(op.CreateTable(table, temporary=bool(_NO_TABLE.search(text_of(call.argument("options", 2))))))
+    for pair in (node.named_children for node in descendants_of(call.argument("fields", 1)) if node.type == "tuple"):
+        if len(pair) == 2 and (field := call.inner(pair[1])) and (names := strings_in(pair[0])):
+            yield from _field(field, table, names[0], field)
+
+
+def _field(call: Call, table: Name, column: str, field: Call) -> Iterator[Step]:
+    required = not field.flag("null") and "ManyToMany" not in field.name
+    filled = any(field.argument(keyword) for keyword in ("default", "db_default", "auto_now", "auto_now_add"))
+    filled = filled or bool(_FILLED.fullmatch(field.name) or (field.flag("blank") and _TEXTS.fullmatch(field.name)))
+    # Another library's field may fill itself in.
+    filled = filled or not field.receiver.endswith("models")
+    if call.name == "AlterField":
+        yield call.step(op.AlterColumn(table, column, field.name, required, filled))
+    else:
+        yield call.step(op.AddColumn(table, column, field.name, required, filled, inline=call is field))
+    position = 1 if field.name in ("ForeignKey", "OneToOneField") else None
+    if rule := text_of(field.argument("on_delete", position)).rpartition(".")[2]:
+        app, _, target = text_of(field.argument("to", 0)).strip("\"'").lower().rpartition(".")
+        kind = DatabaseLevelKey if rule.startswith("DB_") else op.AddForeignKey
+        action = _ON_DELETE.get(rule.removeprefix("DB_"), "set null")
+        yield call.step(kind(table, column, (column,), Name(app or table.schema, target), action))

@@ -1,0 +1,46 @@
+"""A database file, read, and the order in which such files run."""
+
+from collections import Counter
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+
+from gandalf.database.alembic import read_alembic, revisions
+from gandalf.database.django import read_django
+from gandalf.database.layout import Form, form_of, natural_order
+from gandalf.database.operations import Operation, Step
+from gandalf.database.prisma import read_prisma
+from gandalf.database.script import Script
+from gandalf.database.sql import read_script
+
+_READERS = {Form.SQL: read_script, Form.PRISMA: read_prisma, Form.DJANGO: read_django, Form.ALEMBIC: read_alembic}
+
+
+@dataclass(eq=False)
+class File:
+    script: Script
+    steps: list[Step]
+
+    @classmethod
+    def read(cls, script: Script) -> "File":
+        form = form_of(script.path)
+        return cls(script, _READERS[form](script) if form else [])
+
+    @property
+    def operations(self) -> Counter[Operation]:
+        return Counter(step.operation for step in self.steps)
+
+
+def in_order(files: list[File], form: Form | None) -> list[File]:
+    by_name = sorted(files, key=lambda file: natural_order(file.script.path))
+    return _by_revision(by_name) if form is Form.ALEMBIC else by_name
+
+
+def _by_revision(files: list[File]) -> list[File]:
+    """Alembic's names are random, and each file says which it follows."""
+    links = {file: revisions(file.script.text) for file in files}
+    named = {own: file for file, (own, _) in links.items()}
+    graph = {file: [named[each] for each in earlier if each in named] for file, (_, earlier) in links.items()}
+    try:
+        return list(TopologicalSorter(graph).static_order())
+    except CycleError:
+        return files

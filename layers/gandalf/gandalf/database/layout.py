@@ -1,0 +1,94 @@
+"""What a path says about a database file: whose history it is part of, and where in it."""
+
+import re
+from collections.abc import Iterable
+from enum import StrEnum
+from pathlib import PurePosixPath
+
+from gandalf.code.source import grammar_of
+
+SQL_SUFFIXES = (".sql", ".psql", ".pgsql")
+
+_MIGRATION_FOLDER = re.compile(r"(?:.*[-_.])?(?:migrations?|migrate)(?:[-_.].*)?|drizzle|alembic|versions|changelogs?")
+_VERSIONED = re.compile(r"v?\d")
+_NOT_DEPLOYED = re.compile(
+    r"(?:^|/)(?:tests?|__tests__|e2e|fixtures?|testdata|docs?|examples?|node_modules|snippets|seeds?|archived?"
+    r"|rollbacks?|revert|verify|down|\.[^/]+)/"
+    # A numbered migration's title may end in any word.
+    r"|(?:^|[/.]|(?:^|/)(?!v?\d)[^/]*[_-])(?:down|rollback|undo|test|spec)\.sql$"
+    r"|(?:^|/)(?:seed[^/]*|u\d[\d._]*__[^/]*)\.sql$"
+)
+_MAY_UNDO = re.compile(r"(.*?)[_-]+(?:down|rollback|undo)\.sql")
+_NOT_APPLICATION = re.compile(
+    r"(?:^|/)(?:tests?|__tests__|e2e|fixtures?|docs?|examples?|node_modules|scripts|[\w-]*migrations?|versions)/"
+    r"|[._](?:test|spec)\.\w+$|(?:^|/)test_[^/]*$|\.d\.ts$"
+)
+
+
+class Form(StrEnum):
+    SQL = "sql"
+    DJANGO = "django"
+    ALEMBIC = "alembic"
+    PRISMA = "prisma"
+
+
+def form_of(path: str) -> Form | None:
+    """Nothing for a file that shapes no deployed database: other code, a test, a seed or a rollback."""
+    form = _form_by_name(path.lower())
+    return None if form and _NOT_DEPLOYED.search(path.lower()) else form
+
+
+def is_database_file(path: str) -> bool:
+    return _form_by_name(path.lower()) is not None
+
+
+def rollbacks_among(paths: Iterable[str]) -> set[str]:
+    """`2_x_down.sql` undoes `2_x_up.sql` or `2_x.sql`, and `2_down.sql` any `2_….sql`. Alone, it is a migration."""
+    names = {path: path.lower() for path in paths if path.lower().endswith(".sql")}
+    stems = {path: named[1] for path, name in names.items() if (named := _MAY_UNDO.fullmatch(name))}
+    forward = [name for path, name in names.items() if path not in stems] if stems else []
+    undone = {re.sub(r"(?:[._-]+(?:up|forward|migrate))?\.sql$", "", name) for name in forward}
+    undone |= {re.sub(r"[_-][^/]*$", "", name) for name in forward}
+    return {path for path, stem in stems.items() if stem in undone}
+
+
+def _form_by_name(lowered: str) -> Form | None:
+    if not lowered.endswith((*SQL_SUFFIXES, ".py", ".prisma")):
+        return None
+    if lowered.endswith(".py"):
+        *folders, name = lowered.split("/")
+        if folders[-1:] == ["migrations"] and name[0].isdigit():
+            return Form.DJANGO
+        return Form.ALEMBIC if "versions" in folders[-2:] and name != "__init__.py" else None
+    return Form.PRISMA if lowered.endswith(".prisma") else Form.SQL
+
+
+def history_key(path: str) -> tuple[str, Form | None]:
+    """Files with one key build one database. Prisma and others give each migration a folder of its own."""
+    folder = PurePosixPath(path).parent
+    if _VERSIONED.match(folder.name.lower()):
+        folder = folder.parent
+    return str(folder), form_of(path)
+
+
+def is_migration(path: str) -> bool:
+    """Run once by a tool, as opposed to a description of the schema or a script that someone runs by hand."""
+    folders = path.lower().split("/")[:-1]
+    in_folder = any(_MIGRATION_FOLDER.fullmatch(folder) for folder in folders[-3:])
+    return form_of(path) not in (None, Form.PRISMA) and (in_folder or bool(re.search(r"(?:^|/)V\d[\d._]*__", path)))
+
+
+def is_versioned(path: str) -> bool:
+    """A tool records these as done. It runs a repeatable or a draft migration again when that changes."""
+    numbered = any(_VERSIONED.match(part) for part in path.lower().split("/")[-2:])
+    return is_migration(path) and (numbered or form_of(path) is Form.ALEMBIC)
+
+
+def is_application_code(path: str) -> bool:
+    return grammar_of(path) is not None and not _NOT_APPLICATION.search(path.lower())
+
+
+def natural_order(path: str) -> list[tuple[int, str]]:
+    """`2_b` runs before `10_a`."""
+    parts = re.findall(r"[0-9]+|[^0-9]+", path)
+    return [(len(part.lstrip("0")), part.lstrip("0")) if "0" <= part[0] <= "9" else (1000, part) for part in parts]

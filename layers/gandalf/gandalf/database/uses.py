@@ -1,0 +1,142 @@
+"""Where code names a table and its columns: Supabase queries, SQL in strings, and ORM models."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from gandalf.code.source import Source, end_line_of, line_of, once, text_of
+from gandalf.database.sql import without_comments
+
+_OPENERS = ("from", "from_", "table")
+_VERBS = frozenset({"select", "insert", "update", "upsert", "delete"})
+_FILTERS = frozenset(
+    {"eq", "neq", "gt", "gte", "lt", "lte", "like", "ilike", "is", "is_", "in", "in_", "not", "contains", "order"}
+)
+_STRINGS = ("string", "template_string")
+_IS_SQL = re.compile(
+    r"""\w{0,2}["'`]+\s*+(?:select\s|insert\s+into\s|update\s+\S+\s+(?:\w+\s+)?set\s|delete\s+from\s|with\s)""", re.I
+)
+_HAS_CLAUSE = re.compile(r"\b(?:where|values|set|join|limit|(?:order|group) by)\b|\*|\bFROM\b")
+_TABLE_IN_SQL = re.compile(
+    r'\b(?:from|join|insert\s+into|update)\s+(?:"?(\w+)"?\.)?"?(\w+)\b"?(?!\.)(?:\s+(?:as\s+)?(?!join\b)(\w+))?', re.I
+)
+_NOT_COLUMNS = re.compile(
+    r"""'[^']*'|\$?\{[^{}]*\}+|\bas\s+"?\w+|[:@$]\w+|%\(\w+\)|\w+\(|\binto\s+\w+""", re.IGNORECASE
+)
+_DECLARES = re.compile(
+    r"(?:\w+\.)*(?:\w*Column|mapped_column|\w*Field|ForeignKey)\((?!.*(?:db_column|name) ?=)(?![\"'])"
+)
+
+
+class Use(NamedTuple):
+    """`column` is empty for a use of the table itself, and `schema` where the code does not say."""
+
+    schema: str
+    table: str
+    column: str
+    line: int
+    end_line: int
+
+
+@once
+def uses_in(source: Source) -> list[Use]:
+    readers: dict[str, Callable[[Node], Iterator[Use]]] = dict.fromkeys(_STRINGS, _in_string)
+    readers |= {"call_expression": _query, "call": _query, "class_definition": _model}
+    return [] if source.is_minified else [use for node in source.nodes(*readers) for use in readers[node.type](node)]
+
+
+def named_in_sql(sql: str) -> Iterator[tuple[str, str, str]]:
+    """Schema, table and column. Where a statement reads several tables, only a column with a prefix can be placed."""
+    sql = without_comments(sql)
+    own = set(re.findall(r"(\w+)\s+as\s+(?:materialized\s+)?\(", sql, re.IGNORECASE))
+    tables = [match for match in _TABLE_IN_SQL.findall(sql) if match[1].lower() != "set"]
+    code = _NOT_COLUMNS.sub(" ", sql)
+    aliases = set(re.findall(r'\bas\s+"?(\w+)', sql, re.IGNORECASE))
+    for schema, table, alias in (each for each in tables if each[1] not in own):
+        prefixed = re.findall(rf'\b(?:{table}|{alias or table})"?\."?(\w+)', code)
+        alone = set(re.findall(r'(?<![\w."])"?(\w++)(?!"?\.)', code)) - aliases if len(tables) == 1 else set()
+        yield from ((schema, table, column) for column in ["", *sorted({*prefixed, *alone} - {table})])
+
+
+def _in_string(node: Node) -> Iterator[Use]:
+    if _IS_SQL.match(text := text_of(node)) and _HAS_CLAUSE.search(text):
+        named = named_in_sql(text.lstrip("frb").strip("\"'`"))
+        yield from (Use(*each, line_of(node), end_line_of(node)) for each in named)
+
+
+def _query(opener: Node) -> Iterator[Use]:
+    """`client.from("notes").select("id").eq("owner", me)`, in JavaScript or Python."""
+    method, receiver, table = _method(opener)
+    if method not in _OPENERS or not table or table.type not in _STRINGS or text_of(receiver).endswith("storage"):
+        return
+    chain = list(_chain(opener))
+    if not any(_method(call)[0] in _VERBS for call in chain):
+        return
+    chosen = re.search(r"""\.schema\(["'](\w+)["']\)\s*$""", text_of(receiver)[-200:])
+    named = [("", table), *(each for call in chain for each in _columns(call))]
+    for column, node in named:
+        yield Use(chosen[1] if chosen else "", _literal(table), column, line_of(node), end_line_of(node))
+
+
+def _chain(call: Node) -> Iterator[Node]:
+    while call.parent and call.parent.type in ("member_expression", "attribute") and call.parent.parent:
+        call = call.parent.parent
+        yield call
+
+
+def _method(call: Node) -> tuple[str, Node | None, Node | None]:
+    """The method's name, what it is called on, and its first argument."""
+    function, arguments = call.child_by_field_name("function"), call.child_by_field_name("arguments")
+    if not function or function.type not in ("member_expression", "attribute"):
+        return "", None, None
+    first = next((node for node in arguments.named_children if node.type != "comment"), None) if arguments else None
+    return text_of(function.named_children[-1]), function.named_children[0], first
+
+
+def _columns(call: Node) -> Iterator[tuple[str, Node]]:
+    method, _, first = _method(call)
+    if not first:
+        return
+    if method == "select" and first.type in _STRINGS:
+        yield from ((column, first) for column in _selected(_literal(first)))
+    elif (
+        method in _FILTERS
+        and first.type in _STRINGS
+        and not re.search("foreignTable|referencedTable", text_of(first.parent))
+    ):
+        yield _literal(first), first
+    elif method in ("insert", "update", "upsert", "match"):
+        rows = first.named_children if first.type in ("array", "list") else [first]
+        for entry in (entry for row in rows if row.type in ("object", "dictionary") for entry in row.named_children):
+            yield _literal(entry.child_by_field_name("key") or entry), entry
+
+
+def _selected(selection: str) -> list[str]:
+    """`id, name:full_name, author(id)` selects `id` and `full_name` of this table."""
+    depth, outer = 0, []
+    for character in selection:
+        depth -= character == ")"
+        outer.append(character if depth <= 0 else "")
+        depth += character == "("
+    items = (re.fullmatch(r"\s*(?:\w+:(?!:))?\s*(\w+)\s*(?:(?:->|::).*)?", item) for item in "".join(outer).split(","))
+    return [item[1] for item in items if item]
+
+
+def _model(model: Node) -> Iterator[Use]:
+    """A class of SQLAlchemy's or Django's, and the fields that it declares."""
+    body = model.child_by_field_name("body")
+    rows = [row.named_children[0] for row in body.named_children if row.named_children] if body else []
+    values = {text_of(row.child_by_field_name("left")): row for row in rows if row.type == "assignment"}
+    named = values["__tablename__"].child_by_field_name("right") if "__tablename__" in values else None
+    if not named and "models.Model" not in text_of(model.child_by_field_name("superclasses")):
+        return
+    table = _literal(named) if named else text_of(model.child_by_field_name("name")).lower()
+    for name, row in values.items():
+        if _DECLARES.match(text_of(row.child_by_field_name("right"))):
+            yield from (Use("", table, column, line_of(row), end_line_of(row)) for column in ("", name))
+
+
+def _literal(node: Node) -> str:
+    return text_of(node).strip("\"'`")

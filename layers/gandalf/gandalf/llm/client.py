@@ -1,0 +1,177 @@
+"""Asking the model: from the store if it can, and otherwise within the budget and the deadline."""
+
+import hashlib
+import json
+import threading
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Self
+
+from pydantic import ValidationError
+
+from gandalf.llm.answer import Answer, Json, Tokens
+from gandalf.llm.budget import Budget
+from gandalf.llm.dialect import adapt
+from gandalf.llm.errors import AccessError, PassingError, SilenceError, StoppedError
+from gandalf.llm.pace import Pace
+from gandalf.llm.run import NO_MODEL, Provider, Run
+from gandalf.report.report import Usage
+from gandalf.settings import Settings
+
+if TYPE_CHECKING:
+    from gandalf.llm.sdk import Client
+    from gandalf.llm.stream import Call
+
+_POLL_SECONDS = 0.1
+# How long other calls wait to learn whether the server takes the first. A rejection comes sooner than an answer.
+_FIRST_CALL_SECONDS = 5
+
+
+class Model:
+    """One audit's use of the model. Threads may share it. Use it in a `with` block."""
+
+    def __init__(self, settings: Settings, run: Run, spent: Usage | None = None) -> None:
+        self._settings, self._run = settings, run
+        self._budget, self._pace = Budget(settings, spent or Usage()), Pace(run)
+        self._client: Client | None = None
+        self._connecting = threading.Lock()
+        self._first: Call | None = None
+        self._first_at = 0.0
+        self._counted: set[str] = set()
+        self._closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Break off whatever is under way."""
+        self._closed = True
+        self._pace.halt(StoppedError())
+        if self._client:
+            self._client.close()
+
+    def cap(self, amount: float) -> None:
+        self._budget.cap(amount)
+
+    @property
+    def max_tokens(self) -> int:
+        return self._settings.max_tokens
+
+    @property
+    def usage(self) -> Usage:
+        return self._budget.usage
+
+    @property
+    def _provider(self) -> Provider:
+        if not self._run.provider:
+            raise AccessError(NO_MODEL)
+        return self._run.provider
+
+    def ask(self, prompt: Json, reuse: Callable[[Answer], bool], plain: bool = False) -> Answer:
+        """`prompt` is a Messages request without `model`.
+
+        `reuse` says whether another audit's answer will do. This audit's own always does: it is resuming.
+        `plain` leaves out the optional fields. An answer's key is the same with and without them.
+        """
+        request = adapt({"model": self._settings.model, **prompt}, self._provider)
+        body = json.dumps(request, sort_keys=True).encode()
+        key = f"answers/{hashlib.sha256(self._provider.server.encode() + body).hexdigest()}"
+        answer = self._load(key)
+        if answer and answer.paid_by == self._run.id:
+            self._budget.charge([] if key in self._counted else answer.bills)
+            if answer.plain and not plain:
+                self._run.options_rejected.set()
+        elif answer and not self._run.fresh and reuse(answer):
+            self._budget.count_stored_answer()
+        else:
+            answer = self._buy(request, len(body), plain)
+            self._run.store.put(key, answer.model_dump_json().encode())
+        self._counted.add(key)
+        return answer
+
+    def _load(self, key: str) -> Answer | None:
+        try:
+            return Answer.model_validate_json(stored) if (stored := self._run.store.get(key)) else None
+        except ValidationError:
+            return None  # a damaged record costs one request, and is then replaced
+
+    def _buy(self, request: Json, size: int, plain: bool) -> Answer:
+        bills: list[Tokens] = []
+        asked_at, tries, answers = time.monotonic(), 0, self._pace.answers
+        while True:
+            tried_at = time.monotonic()
+            try:
+                with self._budget.reserve(size, request["max_tokens"]):
+                    answer = self._try(request, plain, bills, asked_at)
+                return answer.model_copy(update={"bills": bills, "paid_by": self._run.id})
+            except AccessError as error:
+                self._pace.halt(error)
+                raise
+            except PassingError as error:
+                # While other calls get through, this is a queue and no outage.
+                tries, answers = (tries + 1 if answers == self._pace.answers else 1), self._pace.answers
+                self._pace.back_off(error, tries, len(bills), asked_at, tried_at)
+
+    def _try(self, request: Json, plain: bool, bills: list[Tokens], asked_at: float) -> Answer:
+        self._pace.check_start()
+        call = self._start(request, plain)
+        started = time.monotonic()
+        try:
+            self._watch(call, asked_at)
+        finally:
+            call.abandon()
+            bills += call.bills
+            self._budget.charge(call.bills)
+        if call.options_rejected:
+            self._run.options_rejected.set()
+            return self._try(request, True, bills, asked_at)
+        answer = call.answer()
+        self._pace.note_answer(time.monotonic() - started)
+        return answer
+
+    def _watch(self, call: "Call", asked_at: float) -> None:
+        seen, moved_at = 0, time.monotonic()
+        while call.is_alive():
+            call.join(_POLL_SECONDS)
+            if call.events > seen:
+                seen, moved_at = call.events, time.monotonic()
+                self._pace.note_life()
+            if self._closed:
+                raise StoppedError
+            if call.is_alive():
+                self._pace.check_cancelled()
+                self._pace.check_time()
+                stalled = time.monotonic() - moved_at >= self._provider.longest_pause
+                if stalled or (not seen and self._pace.is_outage(asked_at)):
+                    raise SilenceError
+
+    def _start(self, request: Json, plain: bool) -> "Call":
+        provider = self._provider
+        with self._connecting:
+            from gandalf.llm import sdk, stream
+
+            try:
+                self._client = self._client or sdk.connect(provider)
+            except Exception as error:
+                raise sdk.explain(error, provider) from error
+            self._await_first()
+            call = stream.Call(self._client, provider, request, plain or self._run.options_rejected.is_set())
+            call.start()
+            if not (self._first or plain or self._run.options_rejected.is_set()):
+                self._first, self._first_at = call, time.monotonic()
+        return call
+
+    def _await_first(self) -> None:
+        """So that one request at most is rejected for the optional fields. One that failed otherwise tells nothing."""
+        if not (first := self._first) or first.events:
+            return
+        while first.is_alive() and not first.events and time.monotonic() < self._first_at + _FIRST_CALL_SECONDS:
+            first.join(_POLL_SECONDS / 10)
+        if first.options_rejected:
+            self._run.options_rejected.set()
+        if not (first.is_alive() or first.events):
+            self._first = None
+        self._pace.check_start()

@@ -1,0 +1,188 @@
+"""The model explores with read-only tools, then gives its result through one more tool."""
+
+from dataclasses import dataclass, field
+from typing import Generic, Protocol
+
+from pydantic import ValidationError
+
+from gandalf.errors import describe
+from gandalf.llm.allowance import Allowance, allowances
+from gandalf.llm.answer import FINISHED, INVALID_JSON, REFUSED, TOO_LONG, Answer, Json
+from gandalf.llm.client import Model
+from gandalf.llm.errors import BudgetError, ModelError, RefusalError, TooLongError
+from gandalf.llm.tool import Input, Tool
+from gandalf.settings import Effort
+from gandalf.translations import Message
+
+_MAX_CORRECTIONS = 2
+_CACHED = {"cache_control": {"type": "ephemeral"}}
+
+
+class Explorer(Protocol):
+    @property
+    def definitions(self) -> list[Json]: ...
+
+    def run(self, name: str, arguments: Json) -> str: ...
+
+
+@dataclass
+class Conversation(Generic[Input]):
+    """It is only ever appended to. The API refuses to force a tool, so a missing result is asked for in words."""
+
+    model: Model
+    system: str
+    opening: str
+    tools: Explorer
+    result: Tool[Input]
+    effort: Effort
+    max_steps: int = 8
+    # Characters of tool output. With the steps, this bounds what exploring can cost.
+    max_reading: int = 80_000
+    # The errors on which the caller splits its work. Only then is the stored answer that caused one worth replaying.
+    splits_on: tuple[type[ModelError], ...] = ()
+    # The one in use, and those that are left to try.
+    _allowances: list[Allowance] = field(init=False)
+    _messages: list[Json] = field(default_factory=list, init=False)
+    _unanswered: list[Json] = field(default_factory=list, init=False)
+    # Thinking is signed together with the tools, so a conversation that began plain stays so.
+    _plain: bool = field(default=False, init=False)
+    _steps: int = field(default=0, init=False)
+    _read: int = field(default=0, init=False)
+    _corrections: int = field(default=0, init=False)
+
+    def __post_init__(self) -> None:
+        self._allowances = allowances(self.model.max_tokens, self.effort)
+
+    @property
+    def lowered_effort(self) -> bool:
+        return self._allowances[0].effort is not self.effort
+
+    def conclude(self) -> Input:
+        while True:
+            answer = self._ask()
+            if fault := self._fault(answer):
+                self._correct(fault)
+            elif results := self._results(answer):
+                return self.result.input.model_validate(results[0]["input"])
+            else:
+                self._explore()
+
+    def object(self, objection: str) -> Input:
+        """Answer the last result with what is wrong with it, and get another. The steps start afresh."""
+        self._steps = self._read = self._corrections = 0
+        self._reject(objection)
+        return self.conclude()
+
+    def _ask(self) -> Answer:
+        answer = self._ask_within_budget()
+        while self._tries_again(answer):
+            del self._allowances[0]
+            answer = self._ask_within_budget()
+        if error := _failure(answer):
+            raise error
+        self._messages += [{"role": "assistant", "content": answer.turn}] if answer.turn else []
+        self._unanswered, self._plain = answer.calls, answer.plain
+        return answer
+
+    def _ask_within_budget(self) -> Answer:
+        """Where more room cannot be paid for, less effort may still do."""
+        try:
+            return self.model.ask(self._prompt(), self._leads_on, self._plain)
+        except BudgetError:
+            if self._allowances[0].max_tokens == self.model.max_tokens or self.effort is Effort.LOW:
+                raise
+        self._allowances = [Allowance(self.model.max_tokens, Effort.LOW)]
+        return self.model.ask(self._prompt(), self._leads_on, self._plain)
+
+    def _prompt(self) -> Json:
+        tools = [*self.tools.definitions, self.result.definition]
+        return write_prompt(self._allowances[0], tools, self.system, self.opening, self._messages)
+
+    def _tries_again(self, answer: Answer) -> bool:
+        return answer.stop_reason == "max_tokens" and len(self._allowances) > 1 and not self._splits(answer)
+
+    def _splits(self, answer: Answer) -> bool:
+        return isinstance(_failure(answer), self.splits_on)
+
+    def _leads_on(self, answer: Answer) -> bool:
+        """A stored answer that would end in failure is asked for again."""
+        if answer.stop_reason not in FINISHED:
+            return self._tries_again(answer) or self._splits(answer)
+        return self._corrections < _MAX_CORRECTIONS or not self._fault(answer)
+
+    def _results(self, answer: Answer) -> list[Json]:
+        return [call for call in answer.calls if call["name"] == self.result.name]
+
+    def _fault(self, answer: Answer) -> str | None:
+        results = self._results(answer)
+        if len(results) > 1:
+            return Message("{tool} was called more than once", tool=self.result.name)
+        if results and INVALID_JSON in results[0]["input"]:
+            return Message("the input of {tool} is invalid JSON", tool=self.result.name)
+        if results:
+            try:
+                self.result.input.model_validate(results[0]["input"])
+            except ValidationError as error:
+                return Message("the input of {tool} is invalid: {why}", tool=self.result.name, why=describe(error))
+            return None
+        known = {definition["name"] for definition in self.tools.definitions}
+        explores = any(call["name"] in known for call in answer.calls) and self._may_explore()
+        return None if explores else Message("{tool} was not called", tool=self.result.name)
+
+    def _may_explore(self) -> bool:
+        return self._steps < self.max_steps and self._read < self.max_reading
+
+    def _explore(self) -> None:
+        replies = []
+        for call in self._unanswered:
+            output = self._run(call)
+            self._read += len(output)
+            replies.append(_reply(call, output))
+        self._steps += 1
+        if not self._may_explore():
+            replies.append(_text(f"That was the last step of exploring. Call {self.result.name} now."))
+        self._messages.append({"role": "user", "content": replies})
+
+    def _run(self, call: Json) -> str:
+        if not self._may_explore():
+            return "No reading is left."
+        return "Invalid JSON." if INVALID_JSON in call["input"] else self.tools.run(call["name"], call["input"])
+
+    def _correct(self, fault: str) -> None:
+        if self._corrections == _MAX_CORRECTIONS:
+            raise ModelError(Message("the model gave no valid answer: {fault}", fault=fault))
+        self._corrections += 1
+        self._reject(f"Nothing was recorded: {fault}. Call {self.result.name} now, once, with your whole answer.")
+
+    def _reject(self, reason: str) -> None:
+        """Every call must get a result. The reason follows as text, where the model takes it for an instruction."""
+        replies = [_reply(call, "See the message below.") for call in self._unanswered]
+        self._messages.append({"role": "user", "content": [*replies, _text(reason)]})
+
+
+def write_prompt(allowance: Allowance, tools: list[Json], system: str, opening: str, later: list[Json]) -> Json:
+    return {
+        "max_tokens": allowance.max_tokens,
+        "output_config": {"effort": allowance.effort.value},
+        "tools": tools,
+        "system": [_text(system) | _CACHED],
+        "messages": [{"role": "user", "content": [_text(opening) | _CACHED]}, *later],
+    }
+
+
+def _failure(answer: Answer) -> ModelError | None:
+    if answer.cut_by_thinking:
+        return ModelError(Message("the model's thinking left no room for its answer: raise max_tokens"))
+    if answer.stop_reason == "max_tokens":
+        return TooLongError(Message("the model's answer did not fit (max_tokens): raise max_tokens"))
+    if answer.stop_reason in TOO_LONG:
+        return TooLongError(Message("the model's answer did not fit in its context window"))
+    return RefusalError() if answer.stop_reason == REFUSED else None
+
+
+def _text(text: str) -> Json:
+    return {"type": "text", "text": text}
+
+
+def _reply(call: Json, output: str) -> Json:
+    return {"type": "tool_result", "tool_use_id": call["id"], "content": output}

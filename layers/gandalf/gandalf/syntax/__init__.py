@@ -1,1 +1,0 @@
-"""What the code declares: outlines, imports and the database schema."""

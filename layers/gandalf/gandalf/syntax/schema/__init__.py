@@ -1,7 +1,0 @@
-"""The database schema, as the migrations leave it. sqlglot is imported only when there is SQL to read."""
-
-from gandalf.syntax.schema.describe import describe_schema
-from gandalf.syntax.schema.history import schema_of
-from gandalf.syntax.schema.needs import needed_paths
-
-__all__ = ["describe_schema", "needed_paths", "schema_of"]
