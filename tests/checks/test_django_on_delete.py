@@ -3,7 +3,7 @@
 import pytest
 
 from gandalf.code.project import Project
-from gandalf.database import describe_schema
+from gandalf.database.schema.description import describe_schema
 from tests.support.migrations import django
 from tests.support.projects import Commit
 

@@ -1,5 +1,5 @@
 from gandalf.code.project import Project
-from gandalf.database import describe_schema
+from gandalf.database.schema.description import describe_schema
 from tests.support.migrations import NEW, SECURED, migrating, migrating_alembic
 
 

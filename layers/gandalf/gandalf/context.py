@@ -15,7 +15,7 @@ from gandalf.code.imports.dependants import Stake, find_dependants, is_index, ma
 from gandalf.code.imports.graph import Graph
 from gandalf.code.imports.layout import Layout, folder_of
 from gandalf.code.source import SCRIPT_SUFFIXES, grammar_of
-from gandalf.database import needed_paths
+from gandalf.database.related_files import needed_paths
 from gandalf.translations import Message
 
 # What a check may stand or fall by: callers that may break, migrations, configuration.

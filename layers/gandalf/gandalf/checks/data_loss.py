@@ -7,11 +7,10 @@ from gandalf.checks.check import Hit, check
 from gandalf.checks.database_hits import hit_at
 from gandalf.code.project import Project
 from gandalf.database import operations as op
-from gandalf.database import schema_of
-from gandalf.database.history import History
-from gandalf.database.layout import Form, is_migration
 from gandalf.database.operations import Name, Step
-from gandalf.database.progress import Progress, new_steps, pushes_schema
+from gandalf.database.paths import SchemaFormat, is_migration
+from gandalf.database.schema.databases import Database, databases_of
+from gandalf.database.schema.existing_data import ExistingData, new_steps, pushes_schema
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
 from gandalf.translations import Message
@@ -27,8 +26,8 @@ class _Loss:
 @check("destructive_migration", Scope.DB, Category.QUALITY, Severity.WARNING)
 def destructive_migration(project: Project) -> Iterator[Hit]:
     """A migration drops or empties a table, or drops a column, that has shipped."""
-    for history in project.derive(schema_of).changed:
-        for loss in _undeclared(project, history) if history.form is Form.PRISMA else _losses(history):
+    for history in project.derive(databases_of).changed:
+        for loss in _undeclared(project, history) if history.form is SchemaFormat.PRISMA else _losses(history):
             yield hit_at(
                 loss.step.place,
                 Message("The migration destroys {what}", what=loss.what),
@@ -44,13 +43,13 @@ def destructive_migration(project: Project) -> Iterator[Hit]:
             )
 
 
-def _losses(history: History) -> Iterator[_Loss]:
+def _losses(history: Database) -> Iterator[_Loss]:
     for step, progress in new_steps(history):
         for what, certain in _destroyed(history, step.operation, progress):
             yield _Loss(step, what, certain and is_migration(step.place.path))
 
 
-def _destroyed(history: History, operation: op.Operation, progress: Progress) -> Iterator[tuple[Message, bool]]:
+def _destroyed(history: Database, operation: op.Operation, progress: ExistingData) -> Iterator[tuple[Message, bool]]:
     """Data that an earlier statement reads may have been moved, which only the review can tell."""
     match operation:
         case op.DropSchema(schema) if any(name.schema == schema for name in history.base.tables):
@@ -76,23 +75,23 @@ def _destroyed(history: History, operation: op.Operation, progress: Progress) ->
                 )
 
 
-def _is_view(history: History, name: Name) -> bool:
+def _is_view(history: Database, name: Name) -> bool:
     """ClickHouse drops a view with `drop table`."""
     table = history.base.tables.get(name) or history.head.tables.get(name)
     return bool(table and table.view)
 
 
-def _has_shipped(history: History, table: Name) -> bool:
+def _has_shipped(history: Database, table: Name) -> bool:
     return table in history.base.tables and bool(history.base.tables[table].columns)
 
 
-def _lost_in_rebuild(history: History, name: Name) -> list[str] | None:
+def _lost_in_rebuild(history: Database, name: Name) -> list[str] | None:
     """SQLite alters a table by copying it to a new one, which then takes its name."""
     before, after = history.base.tables.get(name), history.head.tables.get(name)
     return [column for column in before.columns if column not in after.columns] if before and after else None
 
 
-def _undeclared(project: Project, history: History) -> Iterator[_Loss]:
+def _undeclared(project: Project, history: Database) -> Iterator[_Loss]:
     """What leaves a Prisma schema is dropped by the next `db push`. With migrations, it is they that drop it."""
     if not pushes_schema(project, history):
         return

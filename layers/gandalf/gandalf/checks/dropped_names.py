@@ -10,12 +10,11 @@ from gandalf.checks.check import Hit, check
 from gandalf.checks.database_hits import hit_at
 from gandalf.code.project import Project
 from gandalf.database import operations as op
-from gandalf.database import schema_of
-from gandalf.database.history import History
-from gandalf.database.layout import Form, history_key, is_application_code, is_migration
 from gandalf.database.operations import Name, Step
+from gandalf.database.paths import SchemaFormat, database_key, is_application_code, is_migration
+from gandalf.database.references import Use, named_in_sql, uses_in
+from gandalf.database.schema.databases import Database, databases_of
 from gandalf.database.script import Place, Script
-from gandalf.database.uses import Use, named_in_sql, uses_in
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
 from gandalf.translations import Message
@@ -31,7 +30,7 @@ class _Site(NamedTuple):
 @check("dropped_but_still_used", Scope.DB, Category.QUALITY, Severity.ERROR)
 def dropped_but_still_used(project: Project) -> Iterator[Hit]:
     """Code, a function or a Prisma model names a table or a column that a migration drops or renames."""
-    for history in project.derive(schema_of).histories:
+    for history in project.derive(databases_of).histories:
         lost = _lost_names(history)
         found: dict[tuple[Name, str], dict[str, _Site]] = defaultdict(dict)
         for site in _sites(project, history, {table.name for table, _ in lost}) if lost else ():
@@ -70,24 +69,24 @@ def _hit(table: Name, column: str, step: Step, sites: dict[str, _Site]) -> Hit:
     )
 
 
-def _lost_names(history: History) -> dict[tuple[Name, str], Step]:
+def _lost_names(history: Database) -> dict[tuple[Name, str], Step]:
     schema = history.head
     lost = {(name, ""): step for name, step in schema.lost_tables.items()}
     lost |= {(name, column): s for name, table in schema.tables.items() for column, s in table.lost_columns.items()}
     return {name: step for name, step in lost.items() if is_migration(step.place.path) and step.place.script.whole}
 
 
-def _default_schema(history: History) -> str:
-    return history.folder.split("/")[-2:][0] if history.form is Form.DJANGO else op.PUBLIC
+def _default_schema(history: Database) -> str:
+    return history.folder.split("/")[-2:][0] if history.form is SchemaFormat.DJANGO else op.PUBLIC
 
 
-def _sites(project: Project, history: History, tables: set[str]) -> Iterator[_Site]:
+def _sites(project: Project, history: Database, tables: set[str]) -> Iterator[_Site]:
     yield from _in_code(project, history, {table.lower() for table in tables})
     yield from _in_functions(history)
     yield from _in_prisma(project, history)
 
 
-def _in_code(project: Project, history: History, tables: set[str]) -> Iterator[_Site]:
+def _in_code(project: Project, history: Database, tables: set[str]) -> Iterator[_Site]:
     """Of several databases, a file is taken to use the one whose migrations are nearest to it."""
     change = project.change
     others, naming = project.derive(_migration_folders) - {history.folder}, project.derive(_files_by_table)
@@ -104,12 +103,12 @@ def _in_code(project: Project, history: History, tables: set[str]) -> Iterator[_
 
 
 def _migration_folders(project: Project) -> set[str]:
-    return {history_key(path)[0] for path in project.change.bundle.paths or project.change.texts if is_migration(path)}
+    return {database_key(path)[0] for path in project.change.bundle.paths or project.change.texts if is_migration(path)}
 
 
 def _files_by_table(project: Project) -> dict[str, list[str]]:
     """For each table that has lost something, the code in which its name stands."""
-    tables = {table.name.lower() for each in project.derive(schema_of).histories for table, _ in _lost_names(each)}
+    tables = {table.name.lower() for each in project.derive(databases_of).histories for table, _ in _lost_names(each)}
     files = defaultdict(list)
     for path, text in project.change.texts.items():
         for table in tables.intersection(re.findall(r"\w+", text.lower())) if is_application_code(path) else ():
@@ -121,7 +120,7 @@ def _nearness(path: str, folder: str) -> int:
     return len(commonpath([f"/{path}", f"/{folder}"]))
 
 
-def _in_functions(history: History) -> Iterator[_Site]:
+def _in_functions(history: Database) -> Iterator[_Site]:
     """PostgreSQL lets a table go that a function's body names, and the function fails when it is next called."""
     for function in history.head.all_functions():
         place, body = function.step.place, function.what.body
@@ -134,10 +133,10 @@ def _in_functions(history: History) -> Iterator[_Site]:
                 )
 
 
-def _in_prisma(project: Project, history: History) -> Iterator[_Site]:
+def _in_prisma(project: Project, history: Database) -> Iterator[_Site]:
     """The client selects every field of a model, so each query on it fails."""
     beside = history.folder.rpartition("/")[0] or "."
-    schemas = (each for each in project.derive(schema_of).histories if each.form is Form.PRISMA)
+    schemas = (each for each in project.derive(databases_of).histories if each.form is SchemaFormat.PRISMA)
     for step in (step for each in schemas if each.folder in (beside, f"{beside}/schema") for step in each.steps):
         if isinstance(operation := step.operation, op.CreateTable | op.AddColumn):
             column = operation.column if isinstance(operation, op.AddColumn) else ""

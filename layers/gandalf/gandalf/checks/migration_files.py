@@ -9,17 +9,16 @@ from gandalf.checks.check import Hit, check
 from gandalf.checks.database_hits import hit_at, replacing
 from gandalf.code.project import Project
 from gandalf.database import operations as op
-from gandalf.database import schema_of
 from gandalf.database.dialect import Dialect
-from gandalf.database.files import File
-from gandalf.database.history import History
-from gandalf.database.layout import Form, history_key, is_migration, is_versioned
-from gandalf.database.mistakes import mistakes_in
-from gandalf.database.model import Schema
 from gandalf.database.operations import Step
-from gandalf.database.script import Mistake, Place, Script
-from gandalf.database.sql import without_comments
-from gandalf.database.statements import split
+from gandalf.database.paths import SchemaFormat, database_key, is_migration, is_versioned
+from gandalf.database.readers.sql import without_comments
+from gandalf.database.schema.databases import Database, databases_of
+from gandalf.database.schema.files import SchemaFile
+from gandalf.database.schema.model import Schema
+from gandalf.database.script import Place, Script, SqlSyntaxError
+from gandalf.database.sql.statements import split
+from gandalf.database.sql.syntax_errors import syntax_errors_in
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
 from gandalf.translations import Message
@@ -33,27 +32,27 @@ _SCHEMA_PREFIX = re.compile(r'\b(?:public|extensions|pg_catalog)"? ?\.')
 @check("invalid_sql", Scope.DB, Category.QUALITY, Severity.ERROR)
 def invalid_sql(project: Project) -> Iterator[Hit]:
     """A migration or a schema has a syntax error."""
-    databases = project.derive(schema_of)
+    databases = project.derive(databases_of)
     earlier = {now: before for before, now in databases.rewritten}
-    for history in (each for each in databases.changed if each.form is Form.SQL):
+    for history in (each for each in databases.changed if each.form is SchemaFormat.SQL):
         for file in (each for each in history.files if each.script.path in project.change.files):
             dialect = _dialect(history, file.script)
-            before = mistakes_in(earlier[file].script, dialect) if file in earlier else ()
+            before = syntax_errors_in(earlier[file].script, dialect) if file in earlier else ()
             known = Counter(mistake.problem for _, mistake in before)
-            new = _beyond(known, mistakes_in(file.script, dialect))
+            new = _beyond(known, syntax_errors_in(file.script, dialect))
             yield from (_invalid(statement, mistake, dialect) for statement, mistake in islice(new, _MAX_MISTAKES))
 
 
 @check("shipped_migration_edited", Scope.DB, Category.QUALITY, Severity.WARNING)
 def shipped_migration_edited(project: Project) -> Iterator[Hit]:
     """A migration that has shipped is edited, so the edit never reaches the database."""
-    databases = project.derive(schema_of)
+    databases = project.derive(databases_of)
     histories = {(history.folder, history.form): history for history in databases.histories}
     for before, now in databases.rewritten:
         path = before.script.path
         if not now or not is_versioned(path) or _version(path) != _version(now.script.path):
             continue
-        history = histories[history_key(path)]
+        history = histories[database_key(path)]
         if place := _first_edit(history, before, now):
             lost = _never_applied(history, before, now)
             yield hit_at(
@@ -68,22 +67,24 @@ def shipped_migration_edited(project: Project) -> Iterator[Hit]:
             )
 
 
-def _dialect(history: History, script: Script) -> Dialect:
+def _dialect(history: Database, script: Script) -> Dialect:
     return history.dialect if script.dialect is Dialect.UNKNOWN else script.dialect
 
 
-def _beyond(known: Counter[Message], mistakes: Iterator[tuple[Place, Mistake]]) -> Iterator[tuple[Place, Mistake]]:
+def _beyond(
+    known: Counter[Message], mistakes: Iterator[tuple[Place, SqlSyntaxError]]
+) -> Iterator[tuple[Place, SqlSyntaxError]]:
     for statement, mistake in mistakes:
         known[mistake.problem] -= 1
         if known[mistake.problem] < 0:
             yield statement, mistake
 
 
-def _never_ran(history: History, script: Script) -> bool:
-    return history.form is Form.SQL and any(mistakes_in(script, _dialect(history, script)))
+def _never_ran(history: Database, script: Script) -> bool:
+    return history.form is SchemaFormat.SQL and any(syntax_errors_in(script, _dialect(history, script)))
 
 
-def _invalid(statement: Place, mistake: Mistake, dialect: Dialect) -> Hit:
+def _invalid(statement: Place, mistake: SqlSyntaxError, dialect: Dialect) -> Hit:
     place, script = mistake.place, statement.script
     line = place.at(script.offset(place.line), place.end)
     line = line.at(line.start, line.start + len(script.text[line.start : script.offset(place.line + 1)].rstrip()))
@@ -105,9 +106,9 @@ def _version(path: str) -> str:
     return "/".join(path.split("/")[-2:] if path.endswith("/migration.sql") else path.split("/")[-1:]).split("_")[0]
 
 
-def _first_edit(history: History, before: File, now: File) -> Place | None:
+def _first_edit(history: Database, before: SchemaFile, now: SchemaFile) -> Place | None:
     """Comments, layout and guards such as `if not exists` change nothing for a database that has run it."""
-    if history.form is not Form.SQL:
+    if history.form is not SchemaFormat.SQL:
         return next((step.place for step in now.steps + before.steps if step.new or step.removed), None)
     old, new = _statements(before.script), _statements(now.script)
     edited = [place for text, place in new.items() if text not in old]
@@ -119,7 +120,7 @@ def _statements(script: Script) -> dict[str, Place]:
     return {_GUARDS.sub("", without_comments(place.text).lower()): place for place in places}
 
 
-def _never_applied(history: History, before: File, now: File) -> Step | None:
+def _never_applied(history: Database, before: SchemaFile, now: SchemaFile) -> Step | None:
     """An edit that changes what the migrations build, and that no new migration repeats.
 
     Edits to data, guards and access are how a migration is mended that failed, or that the gate stopped,
@@ -156,7 +157,7 @@ def _essence(sql: str) -> str:
     return _GUARDS.sub("", _SCHEMA_PREFIX.sub("", without_comments(sql).lower()))
 
 
-def _made_anew(history: History) -> set[tuple[op.Name | None, str]]:
+def _made_anew(history: Database) -> set[tuple[op.Name | None, str]]:
     shipped = {file.script.path for file in history.base_files}
     return {
         _subject(step.operation) for file in history.files if file.script.path not in shipped for step in file.steps

@@ -7,10 +7,10 @@ from gandalf.code.file import File, head_of
 from gandalf.code.frameworks.runtime import ships
 from gandalf.code.project import Project
 from gandalf.code.source import first_error, line_of
-from gandalf.database.history import schema_of
-from gandalf.database.layout import is_database_file
-from gandalf.database.mistakes import is_template
+from gandalf.database.paths import is_database_file
+from gandalf.database.schema.databases import databases_of
 from gandalf.database.script import Script
+from gandalf.database.sql.syntax_errors import is_template
 from gandalf.translations import Message
 
 # What was left out, and the line where that begins, or 0 for the whole file.
@@ -18,8 +18,8 @@ Omission = tuple[str, int]
 
 
 def omissions_in(project: Project) -> dict[str, list[Omission]]:
-    head, reads_schema = project.derive(head_of), project.has_derived(schema_of)
-    histories = project.derive(schema_of).histories if reads_schema else []
+    head, reads_schema = project.derive(head_of), project.has_derived(databases_of)
+    histories = project.derive(databases_of).histories if reads_schema else []
     scripts = {file.script.path: file.script for history in histories for file in history.files}
     return {
         path: found

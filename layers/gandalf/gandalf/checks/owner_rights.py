@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from gandalf.checks.check import Hit, check
 from gandalf.checks.database_hits import hit_at, in_case_of, inserting
 from gandalf.code.project import Project
-from gandalf.database.cursor import Cursor
-from gandalf.database.exposure import Api, apis_of
-from gandalf.database.model import Schema, Table
+from gandalf.database.data_api import DataApi, data_apis_of
 from gandalf.database.operations import PUBLIC, CreateFunction, CreateView, Name, Step
-from gandalf.database.tokens import tokenize
+from gandalf.database.schema.model import Schema, Table
+from gandalf.database.sql.cursor import Cursor
+from gandalf.database.sql.tokens import tokenize
 from gandalf.report.finding import Category, Edit
 from gandalf.settings import Scope, Severity
 from gandalf.translations import Message
@@ -21,7 +21,7 @@ _SEARCH_PATH = "search_path = public, extensions, pg_temp"
 @check("view_bypasses_rls", Scope.RLS, Category.RLS, Severity.ERROR)
 def view_bypasses_rls(project: Project) -> Iterator[Hit]:
     """A view that the API serves lacks `security_invoker`, so it shows rows that policies hide."""
-    for api in project.derive(apis_of):
+    for api in project.derive(data_apis_of):
         history = api.history
         for table in history.head.tables.values():
             hidden = _bypassed(api, history.head, table)
@@ -34,7 +34,7 @@ def view_bypasses_rls(project: Project) -> Iterator[Hit]:
 @check("definer_without_search_path", Scope.RLS, Category.CONFIGURATION, Severity.WARNING)
 def definer_without_search_path(project: Project) -> Iterator[Hit]:
     """A `security definer` function has no fixed `search_path`."""
-    for api in project.derive(apis_of):
+    for api in project.derive(data_apis_of):
         for function in api.history.head.all_functions():
             name = function.what.function
             before = api.history.base.functions.get(name, {}).values()
@@ -57,7 +57,7 @@ def definer_without_search_path(project: Project) -> Iterator[Hit]:
                 )
 
 
-def _bypassed(api: Api, schema: Schema, table: Table | None) -> list[Name]:
+def _bypassed(api: DataApi, schema: Schema, table: Table | None) -> list[Name]:
     """What the view reads that its users could not. A table that was not seen is taken to have policies."""
     if not table or not table.view or table.view.what.invoker:
         return []
@@ -69,7 +69,7 @@ def _bypassed(api: Api, schema: Schema, table: Table | None) -> list[Name]:
     return [name for name in sources if name not in schema.tables or not _is_readable_by_all(api, schema.tables[name])]
 
 
-def _is_readable_by_all(api: Api, table: Table) -> bool:
+def _is_readable_by_all(api: DataApi, table: Table) -> bool:
     if table.view or not table.created or not api.serves(table):
         return False
     reading = (each.what for each in table.policies.values() if each.what.command in ("select", "all"))
@@ -77,7 +77,7 @@ def _is_readable_by_all(api: Api, table: Table) -> bool:
     return not table.secured or any(policy.using and policy.using.always_true for policy in for_all)
 
 
-def _view_hit(api: Api, view: CreateView, step: Step, hidden: list[Name]) -> Hit:
+def _view_hit(api: DataApi, view: CreateView, step: Step, hidden: list[Name]) -> Hit:
     """One that says `security_invoker = false`, or picks its caller's rows itself, is meant to run as its owner."""
     is_meant = (
         view.invoker is False or view.materialized or "auth . uid (" in view.query or "auth . jwt (" in view.query

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from gandalf.checks.check import Hit, check
 from gandalf.checks.database_hits import hit_at, in_case_of, inserting, replacing
 from gandalf.code.project import Project
-from gandalf.database.cursor import Cursor
-from gandalf.database.exposure import Api, apis_of
-from gandalf.database.model import API_ROLES, Schema, Table
+from gandalf.database.data_api import DataApi, data_apis_of
 from gandalf.database.operations import PUBLIC, WRITES, CreatePolicy, Name, Step
-from gandalf.database.sql import without_comments
-from gandalf.database.tokens import tokenize
+from gandalf.database.readers.sql import without_comments
+from gandalf.database.schema.model import API_ROLES, Schema, Table
+from gandalf.database.sql.cursor import Cursor
+from gandalf.database.sql.tokens import tokenize
 from gandalf.report.finding import Category, Edit
 from gandalf.settings import Scope, Severity
 from gandalf.translations import Message
@@ -71,9 +71,9 @@ def policy_trusts_user_metadata(project: Project) -> Iterator[Hit]:
         )
 
 
-def _introduced(project: Project, faulty: Faulty) -> Iterator[tuple[Api, Table, CreatePolicy, Step]]:
+def _introduced(project: Project, faulty: Faulty) -> Iterator[tuple[DataApi, Table, CreatePolicy, Step]]:
     """The policies with a fault that they did not have in the base, and the step to blame."""
-    for api in project.derive(apis_of):
+    for api in project.derive(data_apis_of):
         history = api.history
         for table in history.head.tables.values():
             if table.name.schema not in {*api.schemas, "storage"}:

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from gandalf.checks.check import Hit, check
 from gandalf.checks.database_hits import hit_at, in_case_of, replacing
 from gandalf.code.project import Project
-from gandalf.database import schema_of
-from gandalf.database.exposure import Api, apis_of
-from gandalf.database.model import Table
+from gandalf.database.data_api import DataApi, data_apis_of
 from gandalf.database.operations import WRITES, Name
+from gandalf.database.schema.databases import databases_of
+from gandalf.database.schema.model import Table
 from gandalf.database.script import Place
 from gandalf.report.finding import Category, Edit
 from gandalf.settings import Scope, Severity
@@ -21,7 +21,7 @@ _WRITTEN_NAME = re.compile(r'table\s+(?:if\s+not\s+exists\s+)?((?:"[^"]+"|[\w.])
 @check("table_without_rls", Scope.RLS, Category.RLS, Severity.CRITICAL)
 def table_without_rls(project: Project) -> Iterator[Hit]:
     """A table that the API serves is made without row level security."""
-    for api in project.derive(apis_of):
+    for api in project.derive(data_apis_of):
         for table in _open_tables(project, api):
             if table.created and table.created.new and not table.security:
                 yield hit_at(
@@ -41,7 +41,7 @@ def table_without_rls(project: Project) -> Iterator[Hit]:
 @check("rls_disabled", Scope.RLS, Category.RLS, Severity.CRITICAL)
 def rls_disabled(project: Project) -> Iterator[Hit]:
     """Row level security is switched off, or the statement that switched it on is removed."""
-    for api in project.derive(apis_of):
+    for api in project.derive(data_apis_of):
         for table in _open_tables(project, api):
             before = api.history.base.tables.get(table.first_name)
             if table.security and table.security.step.new:
@@ -50,7 +50,7 @@ def rls_disabled(project: Project) -> Iterator[Hit]:
                 yield _no_longer_on(project, api, table, before.security.step.place)
 
 
-def _switched_off(api: Api, table: Table, place: Place, before: Table | None) -> Hit:
+def _switched_off(api: DataApi, table: Table, place: Place, before: Table | None) -> Hit:
     was_off = before is not None and before.created is not None and not before.secured
     enabling = re.sub(r"\bdisable(?=\s+row\b)", in_case_of(place, "enable"), place.text, flags=re.IGNORECASE)
     return hit_at(
@@ -63,7 +63,7 @@ def _switched_off(api: Api, table: Table, place: Place, before: Table | None) ->
     )
 
 
-def _no_longer_on(project: Project, api: Api, table: Table, removed: Place) -> Hit:
+def _no_longer_on(project: Project, api: DataApi, table: Table, removed: Place) -> Hit:
     return hit_at(
         removed,
         Message("Row level security is no longer switched on for {table}", table=table.name),
@@ -74,7 +74,7 @@ def _no_longer_on(project: Project, api: Api, table: Table, removed: Place) -> H
     )
 
 
-def _open_tables(project: Project, api: Api) -> list[Table]:
+def _open_tables(project: Project, api: DataApi) -> list[Table]:
     elsewhere = project.derive(_secured_apart)
     tables = api.history.head.tables.values()
     unsecured = (table for table in tables if not table.secured and (table.security or table.name not in elsewhere))
@@ -83,11 +83,11 @@ def _open_tables(project: Project, api: Api) -> list[Table]:
 
 def _secured_apart(project: Project) -> set[Name]:
     """Some projects let an ORM make the tables, and keep the policies in a folder of their own."""
-    tables = (table for history in project.derive(schema_of).histories for table in history.head.tables.values())
+    tables = (table for history in project.derive(databases_of).histories for table in history.head.tables.values())
     return {table.name for table in tables if table.secured and not table.created}
 
 
-def _is_certain(api: Api, table: Table) -> bool:
+def _is_certain(api: DataApi, table: Table) -> bool:
     """A table that its grants make read-only may be meant for all to read."""
     return api.certain and bool(table.privileges & WRITES)
 

@@ -82,7 +82,7 @@ class Place:
         return Place(self.script, start, end)
 
 
-class Mistake(NamedTuple):
+class SqlSyntaxError(NamedTuple):
     """A syntax error. `correction` is what should stand at its place, where only one thing can."""
 
     place: Place

@@ -15,7 +15,7 @@ from gandalf.code.imports.cascade import cascade
 from gandalf.code.imports.graph import import_graph
 from gandalf.code.outline import outline
 from gandalf.code.project import Project
-from gandalf.database import describe_schema
+from gandalf.database.schema.description import describe_schema
 from gandalf.report.finding import Finding
 from gandalf.report.remembered import AuditHistory
 from gandalf.review.batches import Batch

@@ -6,9 +6,9 @@ from functools import singledispatch
 from typing import Any
 
 from gandalf.database import operations as op
-from gandalf.database.model import API_ROLES, Defined, Right, Schema, Table
 from gandalf.database.operations import Protection, Step
-from gandalf.database.sql import protections_in
+from gandalf.database.readers.sql import protections_in
+from gandalf.database.schema.model import API_ROLES, Defined, Right, Schema, Table
 
 _CATALOGUES = frozenset({"pg_tables", "pg_class", "pg_views", "pg_proc", "information_schema"})
 

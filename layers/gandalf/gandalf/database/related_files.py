@@ -6,9 +6,16 @@ from collections.abc import Iterator
 from gandalf.change.diff import FileDiff
 from gandalf.change.tree import Tree
 from gandalf.database import operations as op
-from gandalf.database.exposure import API_CONFIG, MANIFEST
-from gandalf.database.files import File
-from gandalf.database.layout import SQL_SUFFIXES, Form, form_of, history_key, is_application_code, is_migration
+from gandalf.database.data_api import API_CONFIG, MANIFEST
+from gandalf.database.paths import (
+    SQL_SUFFIXES,
+    SchemaFormat,
+    database_key,
+    format_of,
+    is_application_code,
+    is_migration,
+)
+from gandalf.database.schema.files import SchemaFile
 from gandalf.database.script import Script
 
 _CODE_SUFFIXES = (".ts", ".tsx", ".mts", ".js", ".jsx", ".mjs", ".py")
@@ -27,7 +34,7 @@ _DROPPED = re.compile(
 
 def needed_paths(files: list[FileDiff], head: Tree) -> list[str]:
     """Paths at the head, the most needed first."""
-    changed = {path for file in files for path in (file.path, file.old_path) if form_of(path)}
+    changed = {path for file in files for path in (file.path, file.old_path) if format_of(path)}
     needed = [*_api_evidence(head), *_histories(changed, head), *_users(files, head)] if changed else []
     return list(dict.fromkeys([*needed, *_earlier_drops(files, head)]))
 
@@ -39,29 +46,29 @@ def _api_evidence(head: Tree) -> list[str]:
 
 def _histories(changed: set[str], head: Tree) -> list[str]:
     """The changed files' neighbours, a Prisma schema with its migrations, and policies that are kept apart."""
-    keys, known = set(map(history_key, changed)), [path for path in head.paths if form_of(path)]
-    if any(form_of(path) is Form.PRISMA or path.endswith("/migration.sql") for path in changed):
-        keys |= {history_key(path) for path in known if path.endswith((".prisma", "/migration.sql"))}
-    siblings = [path for path in known if history_key(path) in keys]
-    loose = {path for path in siblings if form_of(path) is Form.SQL and not is_migration(path)}
+    keys, known = set(map(database_key, changed)), [path for path in head.paths if format_of(path)]
+    if any(format_of(path) is SchemaFormat.PRISMA or path.endswith("/migration.sql") for path in changed):
+        keys |= {database_key(path) for path in known if path.endswith((".prisma", "/migration.sql"))}
+    siblings = [path for path in known if database_key(path) in keys]
+    loose = {path for path in siblings if format_of(path) is SchemaFormat.SQL and not is_migration(path)}
     if loose:  # a folder of queries or data defines nothing
         loose -= set(head.containing([*_DEFINING, *map(str.upper, _DEFINING)], SQL_SUFFIXES))
     return [
         *(path for path in siblings if path not in loose),
-        *filter(form_of, head.containing(_SECURING, SQL_SUFFIXES)),
+        *filter(format_of, head.containing(_SECURING, SQL_SUFFIXES)),
     ]
 
 
 def _users(files: list[FileDiff], head: Tree) -> list[str]:
     """The code that names a table or a column which the change drops or renames."""
     dropping = [file.path for file in files if is_migration(file.path) and _MAY_DROP.search(_added(file))]
-    lost = {name for path, text in head.read(dropping).items() for name in _lost(File.read(Script(path, text)))}
+    lost = {name for path, text in head.read(dropping).items() for name in _lost(SchemaFile.read(Script(path, text)))}
     words = {column or table for table, column in lost}
     texts = head.read(filter(is_application_code, head.containing(words, _CODE_SUFFIXES))) if words else {}
     return [path for path, text in texts.items() if _names_any(text, lost)][:_MAX_USERS]
 
 
-def _lost(file: File) -> Iterator[tuple[str, str]]:
+def _lost(file: SchemaFile) -> Iterator[tuple[str, str]]:
     for step in file.steps:
         match step.operation:
             case op.DropTable(table) | op.DropView(table) | op.RenameTable(table):

@@ -24,7 +24,7 @@ _MAX_STATEMENT = 200_000
 _BODY = re.compile(r"\A[^$]{0,2000}+(\$\w*+\$).*?\1", re.DOTALL)
 
 
-class Kind(Enum):
+class TokenKind(Enum):
     WORD = auto()
     QUOTED = auto()
     STRING = auto()
@@ -33,29 +33,29 @@ class Kind(Enum):
     UNCLOSED_GROUP = auto()
 
 
-_KINDS = {"VAR": Kind.WORD, "IDENTIFIER": Kind.QUOTED}
+_KINDS = {"VAR": TokenKind.WORD, "IDENTIFIER": TokenKind.QUOTED}
 
 
-class Token(NamedTuple):
+class SqlToken(NamedTuple):
     """`text` is without its quotes, and in lower case where it had none. A group's is its opening bracket."""
 
-    kind: Kind
+    kind: TokenKind
     text: str
     start: int
     end: int
-    inner: Sequence["Token"] = ()
+    inner: Sequence["SqlToken"] = ()
 
     @property
     def bare(self) -> str:
         """What to compare with a keyword or a symbol, which nothing in quotes can be."""
-        return "" if self.kind in (Kind.QUOTED, Kind.STRING) else self.text
+        return "" if self.kind in (TokenKind.QUOTED, TokenKind.STRING) else self.text
 
     @property
     def is_name(self) -> bool:
-        return self.kind in (Kind.WORD, Kind.QUOTED)
+        return self.kind in (TokenKind.WORD, TokenKind.QUOTED)
 
 
-Tokens = Sequence[Token]
+Tokens = Sequence[SqlToken]
 
 
 def tokenize(place: Place) -> Tokens:
@@ -73,16 +73,16 @@ def tokenize(place: Place) -> Tokens:
     flat = []
     for each in found:
         name = each.token_type.name
-        kind = Kind.STRING if name.endswith("STRING") else _KINDS.get(name, Kind.SYMBOL)
-        text = each.text.lower() if kind is Kind.WORD else each.text
-        flat.append(Token(kind, text, place.start + each.start, place.start + each.end + 1))
+        kind = TokenKind.STRING if name.endswith("STRING") else _KINDS.get(name, TokenKind.SYMBOL)
+        text = each.text.lower() if kind is TokenKind.WORD else each.text
+        flat.append(SqlToken(kind, text, place.start + each.start, place.start + each.end + 1))
     tokens = _fold(flat)
     if flat and not tokens:
         place.leave_out()
     return tokens
 
 
-def flatten(tokens: Tokens) -> Iterator[Token]:
+def flatten(tokens: Tokens) -> Iterator[SqlToken]:
     for token in tokens:
         yield token
         if token.inner:
@@ -90,7 +90,7 @@ def flatten(tokens: Tokens) -> Iterator[Token]:
 
 
 def split_at(tokens: Tokens, separator: str = ",") -> list[Tokens]:
-    parts: list[list[Token]] = [[]]
+    parts: list[list[SqlToken]] = [[]]
     for token in tokens:
         if token.bare == separator:
             parts.append([])
@@ -104,18 +104,18 @@ def spell(tokens: Tokens) -> str:
     return " ".join(map(_spell, tokens))
 
 
-def _spell(token: Token) -> str:
-    if token.kind is Kind.GROUP:
+def _spell(token: SqlToken) -> str:
+    if token.kind is TokenKind.GROUP:
         return f"({spell(token.inner)})" if token.text == "(" else f"[{spell(token.inner)}]"
-    return f"'{token.text}'" if token.kind is Kind.STRING else token.text
+    return f"'{token.text}'" if token.kind is TokenKind.STRING else token.text
 
 
-def _fold(flat: list[Token]) -> Tokens:
-    levels: list[list[Token]] = [[]]
+def _fold(flat: list[SqlToken]) -> Tokens:
+    levels: list[list[SqlToken]] = [[]]
     for token in flat:
         if token.bare in (")", "]") and len(levels) > 1:
             inner = levels.pop()
-            levels[-1][-1] = levels[-1][-1]._replace(kind=Kind.GROUP, end=token.end, inner=inner)
+            levels[-1][-1] = levels[-1][-1]._replace(kind=TokenKind.GROUP, end=token.end, inner=inner)
             continue
         levels[-1].append(token)
         if token.bare in ("(", "["):
@@ -124,7 +124,7 @@ def _fold(flat: list[Token]) -> Tokens:
             return ()
     while len(levels) > 1:
         inner = levels.pop()
-        levels[-1][-1] = levels[-1][-1]._replace(kind=Kind.UNCLOSED_GROUP, inner=inner)
+        levels[-1][-1] = levels[-1][-1]._replace(kind=TokenKind.UNCLOSED_GROUP, inner=inner)
     return levels[0]
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from gandalf.database import operations as op
-from gandalf.database.cursor import Cursor, UnreadableError
 from gandalf.database.operations import Name, Step
-from gandalf.database.sql_tables import invoker_option
-from gandalf.database.tokens import Kind, Tokens, flatten, spell, split_at
+from gandalf.database.readers.sql_tables import invoker_option
+from gandalf.database.sql.cursor import Cursor, UnreadableError
+from gandalf.database.sql.tokens import TokenKind, Tokens, flatten, spell, split_at
 
 _TRUE = re.compile(r"(?:select )?(?:true|not false|'t(?:rue)?'|(\w+) = \1)(?: : : bool(?:ean)?| is true)?")
 _SETS_PATH = re.compile(r"^\s*+(?:begin\s++)?(?:set (?:local )?|perform set_config\(')search_path", re.I | re.M)
@@ -62,7 +62,9 @@ def drop_views(sql: Cursor) -> Iterator[Step]:
 
 def create_function(sql: Cursor) -> Iterator[Step]:
     function, arity = _signature(sql)
-    quoted = (after.text for before, after in pairwise(sql.rest) if before.bare == "as" and after.kind is Kind.STRING)
+    quoted = (
+        after.text for before, after in pairwise(sql.rest) if before.bare == "as" and after.kind is TokenKind.STRING
+    )
     body = next(quoted, "")
     # PostgreSQL resolves the names in a body that is not quoted when the function is made.
     pinned = _pins(sql) or not body or bool(_SETS_PATH.search(body))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from gandalf.code.source import Source, end_line_of, line_of, once, text_of
-from gandalf.database.sql import without_comments
+from gandalf.database.readers.sql import without_comments
 
 _OPENERS = ("from", "from_", "table")
 _VERBS = frozenset({"select", "insert", "update", "upsert", "delete"})

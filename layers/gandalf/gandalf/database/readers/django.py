@@ -7,9 +7,9 @@ from pathlib import PurePosixPath
 from gandalf.code.source import ancestors_of, descendants_of, text_of
 from gandalf.database import operations as op
 from gandalf.database.operations import Name, Step
-from gandalf.database.python_calls import Call, NotLiteralError, calls_in, strings_in
+from gandalf.database.readers.python_calls import Call, NotLiteralError, calls_in, strings_in
+from gandalf.database.readers.sql import words_in
 from gandalf.database.script import Place, Script
-from gandalf.database.sql import words_in
 from gandalf.translations import Message
 
 _SQUASHED = re.compile(r"^\s+replaces\s*=", re.MULTILINE)

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 
 from gandalf.code.project import Project
 from gandalf.database import operations as op
-from gandalf.database.history import History, schema_of
-from gandalf.database.layout import Form, form_of, history_key
-from gandalf.database.model import Table
-from gandalf.database.sql import words_in
+from gandalf.database.paths import SchemaFormat, database_key, format_of
+from gandalf.database.readers.sql import words_in
+from gandalf.database.schema.databases import Database, databases_of
+from gandalf.database.schema.model import Table
 
 # The model can read the migrations for the rest.
 _MAX_CHARACTERS = 12_000
@@ -20,11 +20,11 @@ _SPACED = re.compile(r"('[^']*')|(?<=[.:]) | (?=[.:,])|(?<=[-<>=!|#@&~]) (?=[<>=
 def describe_schema(project: Project, paths: Iterable[str]) -> str:
     """The tables that these files name, as the migrations leave them. Empty where they name none."""
     change, paths = project.change, list(paths)
-    if not any(map(form_of, change.texts)):
+    if not any(map(format_of, change.texts)):
         return ""
     words = frozenset().union(*(words_in(change.texts.get(path, "")) for path in paths))
-    own = {history_key(path) for path in paths if form_of(path)}
-    histories = [each for each in project.derive(schema_of).histories if not own or (each.folder, each.form) in own]
+    own = {database_key(path) for path in paths if format_of(path)}
+    histories = [each for each in project.derive(databases_of).histories if not own or (each.folder, each.form) in own]
     blocks, room = list[str](), _MAX_CHARACTERS
     for block in (block for history in histories for block in _describe_history(history, words)):
         room -= len(block)
@@ -34,13 +34,13 @@ def describe_schema(project: Project, paths: Iterable[str]) -> str:
     return "\n".join(blocks)
 
 
-def _describe_history(history: History, words: frozenset[str]) -> Iterator[str]:
+def _describe_history(history: Database, words: frozenset[str]) -> Iterator[str]:
     schema = history.head
     tables = [table for table in schema.tables.values() if table.name.name.lower() in words and not table.temporary]
     lost = [name for name in schema.lost_tables if name.name.lower() in words]
     if tables or lost:
         yield f"As {history.folder}/ leaves it{'' if history.complete else ' (not all of its files were read)'}:"
-    uses_security = history.form is Form.SQL and any(table.security for table in schema.tables.values())
+    uses_security = history.form is SchemaFormat.SQL and any(table.security for table in schema.tables.values())
     yield from ("\n".join(_describe_table(table, uses_security)) for table in tables)
     yield from (f"{name}: dropped or renamed in {schema.lost_tables[name].place.path}" for name in lost)
 

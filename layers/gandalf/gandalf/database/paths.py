@@ -25,14 +25,14 @@ _NOT_APPLICATION = re.compile(
 )
 
 
-class Form(StrEnum):
+class SchemaFormat(StrEnum):
     SQL = "sql"
     DJANGO = "django"
     ALEMBIC = "alembic"
     PRISMA = "prisma"
 
 
-def form_of(path: str) -> Form | None:
+def format_of(path: str) -> SchemaFormat | None:
     """Nothing for a file that shapes no deployed database: other code, a test, a seed or a rollback."""
     form = _form_by_name(path.lower())
     return None if form and _NOT_DEPLOYED.search(path.lower()) else form
@@ -52,36 +52,38 @@ def rollbacks_among(paths: Iterable[str]) -> set[str]:
     return {path for path, stem in stems.items() if stem in undone}
 
 
-def _form_by_name(lowered: str) -> Form | None:
+def _form_by_name(lowered: str) -> SchemaFormat | None:
     if not lowered.endswith((*SQL_SUFFIXES, ".py", ".prisma")):
         return None
     if lowered.endswith(".py"):
         *folders, name = lowered.split("/")
         if folders[-1:] == ["migrations"] and name[0].isdigit():
-            return Form.DJANGO
-        return Form.ALEMBIC if "versions" in folders[-2:] and name != "__init__.py" else None
-    return Form.PRISMA if lowered.endswith(".prisma") else Form.SQL
+            return SchemaFormat.DJANGO
+        return SchemaFormat.ALEMBIC if "versions" in folders[-2:] and name != "__init__.py" else None
+    return SchemaFormat.PRISMA if lowered.endswith(".prisma") else SchemaFormat.SQL
 
 
-def history_key(path: str) -> tuple[str, Form | None]:
+def database_key(path: str) -> tuple[str, SchemaFormat | None]:
     """Files with one key build one database. Prisma and others give each migration a folder of its own."""
     folder = PurePosixPath(path).parent
     if _VERSIONED.match(folder.name.lower()):
         folder = folder.parent
-    return str(folder), form_of(path)
+    return str(folder), format_of(path)
 
 
 def is_migration(path: str) -> bool:
     """Run once by a tool, as opposed to a description of the schema or a script that someone runs by hand."""
     folders = path.lower().split("/")[:-1]
     in_folder = any(_MIGRATION_FOLDER.fullmatch(folder) for folder in folders[-3:])
-    return form_of(path) not in (None, Form.PRISMA) and (in_folder or bool(re.search(r"(?:^|/)V\d[\d._]*__", path)))
+    return format_of(path) not in (None, SchemaFormat.PRISMA) and (
+        in_folder or bool(re.search(r"(?:^|/)V\d[\d._]*__", path))
+    )
 
 
 def is_versioned(path: str) -> bool:
     """A tool records these as done. It runs a repeatable or a draft migration again when that changes."""
     numbered = any(_VERSIONED.match(part) for part in path.lower().split("/")[-2:])
-    return is_migration(path) and (numbered or form_of(path) is Form.ALEMBIC)
+    return is_migration(path) and (numbered or format_of(path) is SchemaFormat.ALEMBIC)
 
 
 def is_application_code(path: str) -> bool:

@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from gandalf.database import sql_access as access
-from gandalf.database import sql_tables as tables
-from gandalf.database.cursor import Cursor, UnreadableError
 from gandalf.database.operations import PUBLIC, Protection, Run, Step
+from gandalf.database.readers import sql_access as access
+from gandalf.database.readers import sql_tables as tables
 from gandalf.database.script import BUILT_AT_RUN_TIME, Place, Script
-from gandalf.database.statements import Statement, split
-from gandalf.database.tokens import Kind, Token, Tokens, tokenize
+from gandalf.database.sql.cursor import Cursor, UnreadableError
+from gandalf.database.sql.statements import Statement, split
+from gandalf.database.sql.tokens import SqlToken, TokenKind, Tokens, tokenize
 
 _READERS: dict[str, Callable[[Cursor], Iterator[Step]]] = {
     "create table": tables.create_table,
@@ -91,7 +91,7 @@ def _is_shown_whole(statement: Statement) -> bool:
 def _read_statement(statement: Statement, schema: str) -> Iterator[Step]:
     place, verb = statement.place, statement.verb
     if verb == "do":
-        for body in (token for token in tokenize(place) if token.kind is Kind.STRING):
+        for body in (token for token in tokenize(place) if token.kind is TokenKind.STRING):
             yield from _read_block(_inside(place, body), schema)
     elif verb in _VERBS and not _NOT_READ.match(place.script.text, place.start):
         yield from _read_tokens(tokenize(place), place, schema)
@@ -119,7 +119,7 @@ def _read_block(body: Place, schema: str) -> Iterator[Step]:
         tokens = _after_control_words(tokenize(statement.place))
         place = body.at(tokens[0].start, statement.place.end) if tokens else body
         verb = tokens[0].bare if tokens else ""
-        if verb == "execute" and len(tokens) == 2 and tokens[1].kind is Kind.STRING:
+        if verb == "execute" and len(tokens) == 2 and tokens[1].kind is TokenKind.STRING:
             yield from _read_tokens(tokenize(inside := _inside(place, tokens[1])), inside, schema)
         elif verb == "execute":
             place.leave_out(BUILT_AT_RUN_TIME)
@@ -140,7 +140,7 @@ def _after_control_words(tokens: Tokens) -> Tokens:
     return ()
 
 
-def _inside(place: Place, string: Token) -> Place:
+def _inside(place: Place, string: SqlToken) -> Place:
     """The closing quote is as long as the opening one, and surer to find."""
     text = place.script.text
     quote = string.end - text.rindex("$", 0, string.end - 1) if text[string.end - 1] == "$" else 1

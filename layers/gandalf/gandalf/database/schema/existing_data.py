@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 
 from gandalf.code.project import Project
 from gandalf.database import operations as op
-from gandalf.database.history import History
-from gandalf.database.layout import is_migration
-from gandalf.database.model import Schema
 from gandalf.database.operations import Name, Step
+from gandalf.database.paths import is_migration
+from gandalf.database.schema.databases import Database
+from gandalf.database.schema.model import Schema
 
 
 @dataclass
-class Progress:
+class ExistingData:
     base: Schema
     empty_tables: set[Name] = field(default_factory=set)
     empty_columns: set[tuple[Name, str]] = field(default_factory=set)
@@ -53,15 +53,15 @@ class Progress:
                     self.written[word].add(self.writes)
 
 
-def new_steps(history: History) -> Iterator[tuple[Step, Progress]]:
-    progress = Progress(history.base)
+def new_steps(history: Database) -> Iterator[tuple[Step, ExistingData]]:
+    progress = ExistingData(history.base)
     for step in history.steps:
         if step.new:
             yield step, progress
             progress.follow(step.operation)
 
 
-def pushes_schema(project: Project, history: History) -> bool:
+def pushes_schema(project: Project, history: Database) -> bool:
     """Whether a Prisma schema is applied as it stands, to a database that has tables, with no migrations."""
     paths = project.change.bundle.paths
     is_mongo = any(re.search(r'provider\s*=\s*"mongodb"', file.script.text) for file in history.files)

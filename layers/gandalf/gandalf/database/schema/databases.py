@@ -9,23 +9,23 @@ from gandalf.change.change import Change
 from gandalf.change.diff import FileDiff, Kind, Status
 from gandalf.code.project import Project
 from gandalf.database.dialect import Dialect
-from gandalf.database.files import File, in_order
-from gandalf.database.layout import Form, form_of, history_key, rollbacks_among
-from gandalf.database.model import Schema
 from gandalf.database.operations import Grant, Name, OnFunction, OnTable, Operation, Step
-from gandalf.database.replay import replay
+from gandalf.database.paths import SchemaFormat, database_key, format_of, rollbacks_among
+from gandalf.database.schema.files import SchemaFile, in_order
+from gandalf.database.schema.model import Schema
+from gandalf.database.schema.replay import replay
 from gandalf.database.script import Script
 
 
 @dataclass(eq=False)
-class History:
+class Database:
     """The files that build one database, in the order that they run. A bare diff's history is not `complete`."""
 
     folder: str
-    form: Form | None
+    form: SchemaFormat | None
     complete: bool
-    files: list[File]
-    base_files: list[File]
+    files: list[SchemaFile]
+    base_files: list[SchemaFile]
 
     @cached_property
     def changed(self) -> bool:
@@ -62,22 +62,22 @@ class History:
 class Databases:
     """`rewritten` pairs each changed file of the base with what it is at the head, if it is still there."""
 
-    histories: list[History]
-    rewritten: list[tuple[File, File | None]]
+    histories: list[Database]
+    rewritten: list[tuple[SchemaFile, SchemaFile | None]]
 
     @property
-    def changed(self) -> list[History]:
+    def changed(self) -> list[Database]:
         return [history for history in self.histories if history.changed]
 
 
-def schema_of(project: Project) -> Databases:
+def databases_of(project: Project) -> Databases:
     change = project.change
     old = [file for file in change.files.values() if file.status not in (Status.ADDED, Status.COPIED)]
     rollbacks = rollbacks_among([*(change.bundle.paths or ()), *change.texts, *(file.old_path for file in old)])
-    forward = [path for path in change.texts if form_of(path) and path not in rollbacks]
-    head = {path: File.read(_head_script(change, path)) for path in forward}
+    forward = [path for path in change.texts if format_of(path) and path not in rollbacks]
+    head = {path: SchemaFile.read(_head_script(change, path)) for path in forward}
     old = [file for file in old if file.old_path not in rollbacks]
-    base = {file.path: File.read(_base_script(change, file)) for file in old if form_of(file.old_path)}
+    base = {file.path: SchemaFile.read(_base_script(change, file)) for file in old if format_of(file.old_path)}
     changed = {path: file for path, file in head.items() if path in change.files}
     _mark(changed, base, "new")
     _mark(base, changed, "removed")
@@ -86,20 +86,26 @@ def schema_of(project: Project) -> Databases:
     return Databases(histories, [(file, head.get(path)) for path, file in base.items()])
 
 
-def _gather(change: Change, head: Iterable[File], base: Iterable[File], rollbacks: set[str]) -> list[History]:
-    sides: dict[tuple[str, Form | None], tuple[list[File], list[File]]] = defaultdict(lambda: ([], []))
+def _gather(
+    change: Change, head: Iterable[SchemaFile], base: Iterable[SchemaFile], rollbacks: set[str]
+) -> list[Database]:
+    sides: dict[tuple[str, SchemaFormat | None], tuple[list[SchemaFile], list[SchemaFile]]] = defaultdict(
+        lambda: ([], [])
+    )
     for side, files in enumerate((head, base)):
         for file in files:
-            sides[history_key(file.script.path)][side].append(file)
+            sides[database_key(file.script.path)][side].append(file)
     paths = change.bundle.paths
-    unread = {history_key(path) for path in set(paths or ()) - rollbacks if path not in change.texts and form_of(path)}
+    unread = {
+        database_key(path) for path in set(paths or ()) - rollbacks if path not in change.texts and format_of(path)
+    }
     return [
-        History(*key, paths is not None and key not in unread, in_order(now, key[1]), in_order(before, key[1]))
+        Database(*key, paths is not None and key not in unread, in_order(now, key[1]), in_order(before, key[1]))
         for key, (now, before) in sorted(sides.items())
     ]
 
 
-def _mark(these: dict[str, File], those: dict[str, File], flag: str) -> None:
+def _mark(these: dict[str, SchemaFile], those: dict[str, SchemaFile], flag: str) -> None:
     """Flag the steps that only these files have. One that only moved between files is on both sides."""
     moved: set[Operation] = set()
     for path, file in those.items():

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from gandalf.code.source import ancestors_of, text_of
 from gandalf.database import operations as op
 from gandalf.database.operations import Name, Step
-from gandalf.database.python_calls import Call, NotLiteralError, calls_in, strings_in
+from gandalf.database.readers.python_calls import Call, NotLiteralError, calls_in, strings_in
+from gandalf.database.readers.sql import words_in
 from gandalf.database.script import Script
-from gandalf.database.sql import words_in
 from gandalf.translations import Message
 
 _REVISION = re.compile(r"^(down_)?revision\b[^=\n]*=\s*(\([^)]*|[^\n]*)", re.MULTILINE)

@@ -12,11 +12,11 @@ from pathlib import PurePosixPath
 from gandalf.change.change import Change
 from gandalf.code.project import Project
 from gandalf.database.dialect import Dialect
-from gandalf.database.history import History, schema_of
-from gandalf.database.layout import Form
-from gandalf.database.model import Table
 from gandalf.database.operations import PUBLIC
-from gandalf.database.sql import without_comments
+from gandalf.database.paths import SchemaFormat
+from gandalf.database.readers.sql import without_comments
+from gandalf.database.schema.databases import Database, databases_of
+from gandalf.database.schema.model import Table
 
 MANIFEST = re.compile(
     r"(?:^|/)(?:package\.json|deno\.jsonc?|pyproject\.toml|requirements[^/]*\.txt|Pipfile|go\.mod|Cargo\.toml|Gemfile"
@@ -47,10 +47,10 @@ _FEW_FILES = 30
 
 
 @dataclass(frozen=True)
-class Api:
+class DataApi:
     """One that is not `certain` is only suspected to be there."""
 
-    history: History
+    history: Database
     schemas: frozenset[str]
     certain: bool
 
@@ -58,22 +58,22 @@ class Api:
         return table.name.schema in self.schemas and bool(table.rights) and not table.temporary
 
 
-def apis_of(project: Project) -> list[Api]:
+def data_apis_of(project: Project) -> list[DataApi]:
     """One for each changed database that has an API."""
-    return [api for history in project.derive(schema_of).changed for api in _api(project.change, history)]
+    return [api for history in project.derive(databases_of).changed for api in _api(project.change, history)]
 
 
-def _api(change: Change, history: History) -> Iterator[Api]:
-    if history.form is not Form.SQL or history.dialect not in (Dialect.POSTGRES, Dialect.UNKNOWN):
+def _api(change: Change, history: Database) -> Iterator[DataApi]:
+    if history.form is not SchemaFormat.SQL or history.dialect not in (Dialect.POSTGRES, Dialect.UNKNOWN):
         return
     config = _api_config(change, history.folder)
     certain = _is_there(change, history)
     if certain is not None and config.get("enabled") is not False:
         listed = config.get("schemas")
-        yield Api(history, frozenset(map(str, listed) if isinstance(listed, list) else [PUBLIC]), certain)
+        yield DataApi(history, frozenset(map(str, listed) if isinstance(listed, list) else [PUBLIC]), certain)
 
 
-def _is_there(change: Change, history: History) -> bool | None:
+def _is_there(change: Change, history: Database) -> bool | None:
     """True if it surely is, false if it may be, and nothing if it is not."""
     if "supabase" in history.folder.lower().split("/"):
         return True

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from gandalf.database.operations import PUBLIC, Name, Operation, Step
 from gandalf.database.script import Place
-from gandalf.database.tokens import Kind, Tokens, split_at
+from gandalf.database.sql.tokens import TokenKind, Tokens, split_at
 
 
 class UnreadableError(Exception):
@@ -70,7 +70,7 @@ class Cursor:
 
     def group(self) -> Tokens:
         """What is in the brackets that come next, if any do."""
-        if self.peek() != "(" or self.tokens[self.at].kind is not Kind.GROUP:
+        if self.peek() != "(" or self.tokens[self.at].kind is not TokenKind.GROUP:
             return ()
         self.at += 1
         return self.tokens[self.at - 1].inner

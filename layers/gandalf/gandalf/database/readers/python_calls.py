@@ -6,8 +6,8 @@ from tree_sitter import Node
 
 from gandalf.code.source import Grammar, Source, descendants_of, text_of
 from gandalf.database.operations import Operation, Step
+from gandalf.database.readers.sql import read_sql
 from gandalf.database.script import BUILT_AT_RUN_TIME, Place, Script
-from gandalf.database.sql import read_sql
 
 
 class NotLiteralError(Exception):

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from gandalf.database import operations as op
-from gandalf.database.cursor import Cursor, UnreadableError
 from gandalf.database.operations import Name, Step
-from gandalf.database.tokens import spell
+from gandalf.database.sql.cursor import Cursor, UnreadableError
+from gandalf.database.sql.tokens import spell
 
 CONSTRAINTS = ("constraint", "primary key", "foreign key", "unique", "check", "exclude", "like")
 # MySQL's and ClickHouse's, which PostgreSQL allows as the names of columns.

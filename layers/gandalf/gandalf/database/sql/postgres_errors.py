@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from gandalf.database.cursor import Cursor
-from gandalf.database.script import Mistake
-from gandalf.database.sql_tables import CONSTRAINTS
-from gandalf.database.tokens import Kind, Token
+from gandalf.database.readers.sql_tables import CONSTRAINTS
+from gandalf.database.script import SqlSyntaxError
+from gandalf.database.sql.cursor import Cursor
+from gandalf.database.sql.tokens import SqlToken, TokenKind
 from gandalf.translations import Message
 
 _NO_SUCH_FORM = (
@@ -35,10 +35,10 @@ _VERBS = frozenset(
 _ACTIONS = ("add column", "drop column", "alter column", "add constraint", "drop constraint")
 
 
-def postgres_mistakes(sql: Cursor) -> Iterator[Mistake]:
+def postgres_errors(sql: Cursor) -> Iterator[SqlSyntaxError]:
     first = sql.tokens[:2]
     if form := sql.accept(*_NO_SUCH_FORM):
-        yield Mistake(
+        yield SqlSyntaxError(
             sql.place.at(first[0].start, sql.tokens[sql.at - 1].end), Message("PostgreSQL has no `{form}`", form=form)
         )
     elif sql.accept("create table"):
@@ -48,12 +48,12 @@ def postgres_mistakes(sql: Cursor) -> Iterator[Mistake]:
     elif sql.accept("create policy"):
         yield from _create_policy(sql)
     elif sql.peek() == "#" or [token.bare for token in first] == ["/", "/"]:
-        yield Mistake(sql.place.at(first[0].start, first[0].end), Message("a comment starts with `--` in SQL"))
+        yield SqlSyntaxError(sql.place.at(first[0].start, first[0].end), Message("a comment starts with `--` in SQL"))
     elif len(first) > 1 and first[0].text not in _VERBS and first[0].bare != ":":  # a lone mark at the end is let be
-        yield Mistake(sql.place.at(first[0].start, first[0].end), Message("this starts no statement"))
+        yield SqlSyntaxError(sql.place.at(first[0].start, first[0].end), Message("this starts no statement"))
 
 
-def _create_table(sql: Cursor) -> Iterator[Mistake]:
+def _create_table(sql: Cursor) -> Iterator[SqlSyntaxError]:
     sql.accept("if not exists")
     yield from _reserved(sql)
     body = next((token for token in sql.rest[:4] if token.inner), None)
@@ -63,10 +63,10 @@ def _create_table(sql: Cursor) -> Iterator[Mistake]:
             yield from _reserved(item)
 
 
-def _alter_table(sql: Cursor) -> Iterator[Mistake]:
+def _alter_table(sql: Cursor) -> Iterator[SqlSyntaxError]:
     if form := sql.after("add constraint if not exists"):
         words = sql.tokens[form.at - 3 : form.at]
-        yield Mistake(
+        yield SqlSyntaxError(
             sql.place.at(words[0].start, words[-1].end), Message("PostgreSQL has no `add constraint if not exists`")
         )
     for item in sql.items(sql.rest):
@@ -78,29 +78,29 @@ def _alter_table(sql: Cursor) -> Iterator[Mistake]:
             yield from _reserved(column)
 
 
-def _create_policy(sql: Cursor) -> Iterator[Mistake]:
+def _create_policy(sql: Cursor) -> Iterator[SqlSyntaxError]:
     command = sql.after("for")
     if not command or len(command.rest) < 2:
         return
     verb, following = command.rest[:2]
     place = sql.place.at(verb.start, verb.end)
     if following.bare == ",":
-        yield Mistake(place, Message("a policy is for one command, or for all"))
+        yield SqlSyntaxError(place, Message("a policy is for one command, or for all"))
     elif verb.bare == "insert" and sql.has("using"):
-        yield Mistake(place, Message("a policy for `insert` takes `with check`, and no `using`"))
+        yield SqlSyntaxError(place, Message("a policy for `insert` takes `with check`, and no `using`"))
     elif verb.bare in ("select", "delete") and sql.has("with check"):
-        yield Mistake(place, Message("a policy for `{verb}` takes `using`, and no `with check`", verb=verb.bare))
+        yield SqlSyntaxError(place, Message("a policy for `{verb}` takes `using`, and no `with check`", verb=verb.bare))
 
 
-def _reserved(sql: Cursor) -> Iterator[Mistake]:
+def _reserved(sql: Cursor) -> Iterator[SqlSyntaxError]:
     if (word := sql.peek()) in _RESERVED:
         token = sql.rest[0]
-        yield Mistake(
+        yield SqlSyntaxError(
             sql.place.at(token.start, token.end), Message("`{word}` is a reserved word", word=word), f'"{word}"'
         )
 
 
-def _missing_comma(item: Cursor) -> Iterator[Mistake]:
+def _missing_comma(item: Cursor) -> Iterator[SqlSyntaxError]:
     """A line that starts like a column or a key of the table, in the middle of another one."""
     tokens = item.tokens
     for before, (first, second) in zip(tokens[1:], pairwise(tokens[2:]), strict=False):
@@ -110,9 +110,9 @@ def _missing_comma(item: Cursor) -> Iterator[Mistake]:
             yield _comma_after(item, before)
 
 
-def _comma_after(sql: Cursor, token: Token) -> Mistake:
-    return Mistake(sql.place.at(token.end, token.end), Message("a comma is missing"), ",")
+def _comma_after(sql: Cursor, token: SqlToken) -> SqlSyntaxError:
+    return SqlSyntaxError(sql.place.at(token.end, token.end), Message("a comma is missing"), ",")
 
 
-def _words(first: Token, second: Token) -> str:
-    return f"{first.bare} {second.bare}" if first.kind is second.kind is Kind.WORD else ""
+def _words(first: SqlToken, second: SqlToken) -> str:
+    return f"{first.bare} {second.bare}" if first.kind is second.kind is TokenKind.WORD else ""

@@ -1,0 +1,1 @@
+"""Reading SQL, Prisma, Django and Alembic as the operations that they perform."""
