@@ -7,7 +7,7 @@ from pathlib import Path
 from string import Formatter
 
 import gandalf
-from gandalf.change import path_rules
+from gandalf.change import paths as path_rules
 from gandalf.checks.catalogue import all_checks
 from gandalf.errors import InputError
 from gandalf.translations import Language, Message, Translator, look_up, recognise

@@ -6,10 +6,10 @@ from typing import Any
 from gandalf.change.bundle import Bundle
 from gandalf.change.change import Change
 from gandalf.change.diff import FileDiff
-from gandalf.change.history import CommitFile, History
 from gandalf.change.limits import MAX_BUNDLE_BYTES, check_size
 from gandalf.change.modules import group_by_module, spec_paths
-from gandalf.change.path_rules import KEY_STORE
+from gandalf.change.paths import KEY_STORE
+from gandalf.change.secrets.history import CommitFile, CommitHistory
 from gandalf_cli.changed_files import collect, other_owner
 from gandalf_cli.configuration import Configuration, read_base
 from gandalf_cli.git.repository import Repository
@@ -29,7 +29,7 @@ def read_change(
     check_size("bundle", sum(map(len, texts.values())), MAX_BUNDLE_BYTES)
     modules = group_by_module((file.path for file in files), settings)
     commits, owner_of = repository.commits(base, head), other_owner(settings, before, after)
-    history = History(
+    history = CommitHistory(
         _unseen(read_commits(repository, base, commits, notes.append), files),
         lambda path: owner_of(path) is None,
         partial(held_by, repository, base),

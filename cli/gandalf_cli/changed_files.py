@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
 
+from gandalf.change.bundle import Tree
 from gandalf.change.diff import FileDiff
 from gandalf.change.limits import MEGABYTE
-from gandalf.change.loaders import LOADER_SUFFIXES, find_loaders, search_words
-from gandalf.change.path_rules import BINARY, SETTINGS
-from gandalf.change.priority import Classifier
-from gandalf.change.ranking import DOCS, Priority, Ranking
-from gandalf.change.tree import Tree
+from gandalf.change.paths import BINARY, SETTINGS
+from gandalf.change.priority.classifier import Classifier
+from gandalf.change.priority.loaders import LOADER_SUFFIXES, find_loaders, search_words
+from gandalf.change.priority.ranking import DOCS, Priority, Ranking
 from gandalf.errors import InputError
 from gandalf.settings import Settings
-from gandalf.settings.patterns import compile_patterns
+from gandalf.settings.model import compile_patterns
 from gandalf.translations import Message
 from gandalf_cli.git.links import through_links
 from gandalf_cli.git.repository import Repository

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from gandalf.change.bundle import Tree
 from gandalf.change.diff import to_text
-from gandalf.change.tree import Tree
 from gandalf.settings import SETTINGS_FILE, Settings, load_settings, parse_settings
 from gandalf.translations import Message
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import IO
 
-from gandalf.change.diff import Status
-from gandalf.change.path_rules import CRITICAL
+from gandalf.change.diff import FileStatus
+from gandalf.change.paths import CRITICAL
 from gandalf.errors import InputError
 from gandalf.records.deploys import MAX_SUBJECTS, DeployKind, NewDeploy, Stage
 from gandalf.records.reports import MAX_SUBJECT
@@ -134,7 +134,7 @@ class Deployment:
             say("Warning: this clone lacks the live commit, so the migrations that this undoes are unknown.")
             return
         for file in self.repository.changed_files(head, live):
-            if file.status is not Status.DELETED and CRITICAL["migrations and SQL"].search(file.path.lower()):
+            if file.status is not FileStatus.DELETED and CRITICAL["migrations and SQL"].search(file.path.lower()):
                 say(f"Warning: this undoes the migration {file.path}, whose changes stay in the database.")
 
     def _audit(self, gate: Gate, bases: list[str], head: str, built: list[str]) -> Report:

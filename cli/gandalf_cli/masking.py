@@ -7,9 +7,9 @@ from itertools import islice
 
 from gandalf.change.bundle import Bundle
 from gandalf.change.diff import FileDiff
-from gandalf.change.path_rules import is_bulk_or_lock
-from gandalf.change.secrets import Detector, Found, redact
-from gandalf.change.secrets.found import SHORTEST
+from gandalf.change.paths import is_bulk_or_lock
+from gandalf.change.secrets import Detector, KnownSecrets, redact
+from gandalf.change.secrets.known import SHORTEST
 from gandalf.change.secrets.values import is_guessable, is_scrambled, looks_random
 from gandalf.errors import InputError
 from gandalf.translations import Message
@@ -28,7 +28,7 @@ _MAX_LEARNT = 100_000
 
 def mask_typed(text: str, repository: Repository | None) -> str:
     """For a reason, or other text that a person types. Where git fails, the detector alone decides."""
-    found = Found()
+    found = KnownSecrets()
     with suppress(InputError, OSError):
         if repository and (head := repository.lookup("HEAD")):
             words = _long_words(text)
@@ -40,13 +40,13 @@ def mask_typed(text: str, repository: Repository | None) -> str:
 
 def known_elsewhere(
     repository: Repository, head: str, bundle: Bundle, files: list[FileDiff], note: Callable[[str], None]
-) -> Found:
+) -> KnownSecrets:
     """The change's tokens that the head's other files show to be secrets. The diff has what only the base had."""
     parts = [("", bundle.subject), ("", bundle.context)]
     parts += [(file.path, "\n".join(line.text for line in file.lines)) for file in files]
     parts += [*bundle.files.items(), *bundle.specs.items()]
     words = (word for path, text in parts if not is_bulk_or_lock(path) for word in _tokens(text))
-    found = Found()
+    found = KnownSecrets()
     try:
         texts = lines_holding(repository, head, islice(_distinct(words), _MAX_TOKENS))
     except InputError as error:
@@ -63,7 +63,7 @@ def known_elsewhere(
 
 def held_by(repository: Repository, revision: str, values: set[str]) -> set[str]:
     """The secrets that a tree holds. A made-up one may stand there by chance, so it counts only as a secret."""
-    found = Found()
+    found = KnownSecrets()
     try:
         texts = lines_holding(repository, revision, values)
     except InputError:
@@ -92,7 +92,7 @@ def _long_words(text: str) -> set[str]:
     return {word for word in words if len(word) >= SHORTEST and "\0" not in word}
 
 
-def _learn(found: Found, texts: Iterable[tuple[str, str]]) -> None:
+def _learn(found: KnownSecrets, texts: Iterable[tuple[str, str]]) -> None:
     detector = Detector(found)
     for path, text in texts:
         detector.mask(text, path)

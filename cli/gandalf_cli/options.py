@@ -13,7 +13,7 @@ import click
 from gandalf.change.bundle import DEFAULT_ENVIRONMENT
 from gandalf.records.decisions import is_placeholder
 from gandalf.report.formats import Format
-from gandalf.settings.terms import NAME_PATTERN, NAME_RULE
+from gandalf.settings.model import NAME_PATTERN, NAME_RULE
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.masking import mask_typed
 

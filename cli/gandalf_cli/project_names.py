@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from gandalf.change.path_rules import SETTINGS
+from gandalf.change.paths import SETTINGS
 from gandalf.errors import InputError
 from gandalf.settings import SETTINGS_FILE, load_settings
 from gandalf_cli.configuration import read_tree

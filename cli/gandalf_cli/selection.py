@@ -9,9 +9,9 @@ import click
 
 from gandalf.change.bundle import EMPTY_DIFF, Bundle, Purpose
 from gandalf.change.change import Change
-from gandalf.change.diff_reader import decode_diff, read_diff
 from gandalf.change.limits import MAX_DIFF_BYTES
-from gandalf.change.path_rules import SETTINGS
+from gandalf.change.paths import SETTINGS
+from gandalf.change.unified_diff.reader import decode_diff, read_diff
 from gandalf.errors import InputError
 from gandalf.report.fingerprint import identify
 from gandalf.report.former import keep_former

@@ -1,9 +1,9 @@
 import pytest
 
-from gandalf.change import diff_reader
 from gandalf.change.change import Change
-from gandalf.change.diff_reader import decode_diff, read_diff
-from gandalf.change.diff_rows import Rows
+from gandalf.change.unified_diff import reader
+from gandalf.change.unified_diff.reader import decode_diff, read_diff
+from gandalf.change.unified_diff.rows import PagedRows
 from gandalf.errors import TooLargeError
 from tests.support.changes import found, make_change, make_diff, random_text, run_checks, stripe_key
 
@@ -12,8 +12,8 @@ ROWS = "1,\n" * 20_000
 
 @pytest.fixture(autouse=True)
 def low_limits(monkeypatch):
-    monkeypatch.setattr(diff_reader, "MAX_DATA_LINES", 5_000)
-    monkeypatch.setattr(diff_reader, "MAX_DIFF_LINES", 10_000)
+    monkeypatch.setattr(reader, "MAX_DATA_LINES", 5_000)
+    monkeypatch.setattr(reader, "MAX_DIFF_LINES", 10_000)
 
 
 @pytest.mark.parametrize("path", ["data/a.csv", "yarn.lock", "public/locales/en.json"])
@@ -72,5 +72,5 @@ def test_a_file_stays_abridged_through_decoding_and_later_patches():
 
 @pytest.mark.parametrize("text", ["", "\n", "a" * 65_535 + "\n", "ab\n\n" * 40_000], ids=len)
 def test_rows_are_those_of_a_split(text):
-    rows = Rows(text)
+    rows = PagedRows(text)
     assert rows.take(0, len(rows) + 1) == [rows.row(at) for at in range(len(rows))] == text.split("\n")

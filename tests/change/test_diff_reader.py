@@ -2,8 +2,8 @@ import subprocess
 
 import pytest
 
-from gandalf.change.diff_reader import decode_diff, read_diff
 from gandalf.change.limits import MAX_DIFF_BYTES, MAX_FILES
+from gandalf.change.unified_diff.reader import decode_diff, read_diff
 from gandalf.errors import InputError, TooLargeError
 
 BEFORE = {"db/a.sql": "-- a/users note\nselect 1;\n\nselect 2;\n", "Ávila/[id] pay.py": "pay()\n"}

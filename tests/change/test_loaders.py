@@ -1,6 +1,6 @@
 import pytest
 
-from gandalf.change.loaders import find_loaders
+from gandalf.change.priority.loaders import find_loaders
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import pytest
 
 from gandalf.change.bundle import Bundle
 from gandalf.change.change import Change
-from gandalf.change.priority import MAX_BULK_CHANGE, MAX_BULK_FILE
+from gandalf.change.priority.classifier import MAX_BULK_CHANGE, MAX_BULK_FILE
 from gandalf.settings import Settings
 from tests.support.changes import make_change
 

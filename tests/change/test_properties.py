@@ -7,9 +7,9 @@ from pathlib import Path
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from gandalf.change.diff_reader import decode_diff, read_diff
-from gandalf.change.diff_writer import write_diff
 from gandalf.change.secrets import redact
+from gandalf.change.unified_diff.reader import decode_diff, read_diff
+from gandalf.change.unified_diff.writer import write_diff
 from gandalf.errors import InputError
 from gandalf.report.fingerprint import fingerprint
 from tests.support.changes import found, random_text, stripe_key

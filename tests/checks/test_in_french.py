@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from gandalf import audit as engine
-from gandalf.change.diff_reader import read_diff
+from gandalf.change.unified_diff.reader import read_diff
 from gandalf.errors import InputError
 from gandalf.report.formats import Format, render
 from gandalf.settings import parse_settings

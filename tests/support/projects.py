@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from gandalf.audit import audit
 from gandalf.change.bundle import Bundle
 from gandalf.change.change import Change
-from gandalf.change.diff_reader import read_diff
+from gandalf.change.unified_diff.reader import read_diff
 from gandalf.context import gather
 from gandalf.settings import Settings, Severity
 from tests.support.changes import make_diff, make_run

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from gandalf.change.ranking import Priority
+from gandalf.change.priority.ranking import Priority
 from gandalf.report.formats.text import Ink
 from gandalf_cli.evaluation.cases import Kind
 from gandalf_cli.evaluation.display import show_finding, show_row

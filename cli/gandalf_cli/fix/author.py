@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from gandalf.change.secrets import Found, redact
+from gandalf.change.secrets import KnownSecrets, redact
 from gandalf.llm import Conversation, Model
 from gandalf.llm.answer import Json
 from gandalf.review.tools import FileTools
@@ -32,7 +32,7 @@ class _Explorer:
     """The review's read-only tools, on the files as the latest patch leaves them."""
 
     tools: FileTools
-    known: Found
+    known: KnownSecrets
 
     @property
     def definitions(self) -> list[Json]:
@@ -50,7 +50,7 @@ class Author:
     model: Model
     # Why the model cannot be asked, if it cannot.
     absent: str = ""
-    _explorer: _Explorer = field(default_factory=lambda: _Explorer(FileTools({}), Found()))
+    _explorer: _Explorer = field(default_factory=lambda: _Explorer(FileTools({}), KnownSecrets()))
     _conversation: Conversation[Edits] | None = None
 
     def propose(self, last: Attempt | None) -> Idea:

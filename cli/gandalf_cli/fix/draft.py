@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from gandalf.change.diff import to_text
-from gandalf.change.secrets import Found, redact
+from gandalf.change.secrets import KnownSecrets, redact
 from gandalf.report.finding import Edit
 from gandalf_cli.fix.patch import EditError, Patch, split_lines
 from gandalf_cli.fix.snapshot import Snapshot
@@ -19,7 +19,7 @@ class Draft:
     patch: Patch = field(default_factory=Patch)
 
     @cached_property
-    def found(self) -> Found:
+    def found(self) -> KnownSecrets:
         return self.snapshot.found_with(self.patch)
 
     @cached_property

@@ -1,6 +1,6 @@
 """Turning the agent's best attempt into a proposal on disk, with the logs of every attempt."""
 
-from gandalf.change.secrets import Found, redact
+from gandalf.change.secrets import KnownSecrets, redact
 from gandalf.report.finding import Finding
 from gandalf_cli.fix.attempt import Attempt
 from gandalf_cli.fix.binding import Binding, hash_patch
@@ -46,7 +46,7 @@ def hand_over(best: Attempt, attempts: list[Attempt], judge: Judge) -> Proposal:
     return proposal
 
 
-def _masked(finding: Finding, known: Found) -> Finding:
+def _masked(finding: Finding, known: KnownSecrets) -> Finding:
     """The agent has searched files that the finding's audit did not."""
     prose = {name: redact(getattr(finding, name), known=known) for name in ("title", "evidence", "explanation", "fix")}
     edits = [

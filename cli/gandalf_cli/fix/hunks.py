@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from gandalf.change.diff_paths import NO_FILE, header_name, unquote
+from gandalf.change.unified_diff.file_names import NO_FILE, header_name, unquote
 from gandalf_cli.fix.draft import Draft
 from gandalf_cli.fix.patch import EditError, split_lines
 from gandalf_cli.fix.text import plain

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
-from gandalf.change.diff_paths import NO_FILE, quote
-from gandalf.change.secrets import Found, redact
+from gandalf.change.secrets import KnownSecrets, redact
+from gandalf.change.unified_diff.file_names import NO_FILE, quote
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
@@ -35,7 +35,7 @@ class Patch:
         files = {**self.files, path: rewrite}
         return Patch({name: files[name] for name in sorted(files) if files[name].before != files[name].after})
 
-    def diff(self, known: Found) -> str:
+    def diff(self, known: KnownSecrets) -> str:
         """It is shown and stored, so it is redacted and has no `index` lines: a blob's id would confirm a guess."""
         text = "".join(row for path, rewrite in self.files.items() for row in _rows(path, rewrite, known))
         return encode(text).decode(errors="backslashreplace")
@@ -61,7 +61,7 @@ def header(path: str, rewrite: Rewrite) -> Iterator[str]:
         yield f"{'deleted' if rewrite.after is None else 'new'} file mode {100755 if rewrite.executable else 100644}\n"
 
 
-def _rows(path: str, rewrite: Rewrite, known: Found) -> Iterator[str]:
+def _rows(path: str, rewrite: Rewrite, known: KnownSecrets) -> Iterator[str]:
     """The real lines are compared, since two that differ can look alike once masked."""
     yield from header(path, rewrite)
     texts = [decode(data or b"") for data in (rewrite.before, rewrite.after)]

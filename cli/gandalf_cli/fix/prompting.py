@@ -2,11 +2,11 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from gandalf.change.secrets import Found, redact
+from gandalf.change.secrets import KnownSecrets, redact
 from gandalf.review.fence import FENCE_RULE, fence
 
 
-def render(name: str, known: Found, **values: object) -> str:
+def render(name: str, known: KnownSecrets, **values: object) -> str:
     def mask(text: str) -> str:
         return redact(text, known=known)
 

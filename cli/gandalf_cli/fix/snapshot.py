@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from gandalf.change.diff import to_text
-from gandalf.change.secrets import Detector, Found
+from gandalf.change.secrets import Detector, KnownSecrets
 from gandalf.errors import InputError
 from gandalf.translations import Message
 from gandalf_cli.fix.patch import EditError, Patch, Rewrite
@@ -33,7 +33,7 @@ class Snapshot:
     manifest: Manifest
     generated: list[str]
     # The secrets that were found before the copy was made.
-    known: Found = field(repr=False)
+    known: KnownSecrets = field(repr=False)
 
     @property
     def root(self) -> Path:
@@ -53,17 +53,17 @@ class Snapshot:
         return [path for path, file in regular.items() if file.stat().st_size <= _MAX_READABLE_BYTES]
 
     @cached_property
-    def found(self) -> Found:
+    def found(self) -> KnownSecrets:
         """The model and the tests can read any file, so every file is searched before one is shown."""
         paths = self.readable([*self.original.files, *self.generated])
         return self._learn(self.known, ((path, (self.folder / path).read_bytes()) for path in paths))
 
-    def found_with(self, patch: Patch) -> Found:
+    def found_with(self, patch: Patch) -> KnownSecrets:
         """A patch can show a value to be a secret, by giving it a name."""
         sides = ((path, data) for path, each in patch.files.items() for data in (each.before, each.after) if data)
         return self._learn(self.found, sides)
 
-    def _learn(self, known: Found, files: Iterable[tuple[str, bytes]]) -> Found:
+    def _learn(self, known: KnownSecrets, files: Iterable[tuple[str, bytes]]) -> KnownSecrets:
         detector = Detector(known.copy())
         for path, data in files:
             if b"\0" not in data:
@@ -99,13 +99,15 @@ class Snapshot:
 
 @contextmanager
 def take_snapshot(
-    root: Path, include: list[str], output: Path | None = None, known: Found | None = None
+    root: Path, include: list[str], output: Path | None = None, known: KnownSecrets | None = None
 ) -> Iterator[Snapshot]:
     tree = WorkTree.scan(root, [os.path.relpath(output.resolve(), root)] if output else [])
     generated = sorted(set(tree.generated(include)) - set(tree.files))
     with scratch_folder(root) as scratch:
         _copy(root, scratch / "snapshot", [*tree.files, *generated])
-        yield Snapshot(tree, scratch, take_manifest(scratch / "snapshot", tree.files), generated, known or Found())
+        yield Snapshot(
+            tree, scratch, take_manifest(scratch / "snapshot", tree.files), generated, known or KnownSecrets()
+        )
 
 
 def check_path(root: Path, path: str) -> None:

@@ -8,8 +8,8 @@ from enum import StrEnum
 from functools import cached_property
 
 from gandalf.change.diff import to_text
-from gandalf.change.path_rules import ENV_NAMED
-from gandalf.change.secrets import ENV_VALUE, Found, redact
+from gandalf.change.paths import ENV_NAMED
+from gandalf.change.secrets import ENV_VALUE, KnownSecrets, redact
 from gandalf.report.finding import Record
 from gandalf.translations import Language, Translator
 from gandalf_cli.fix.patch import Patch
@@ -76,7 +76,7 @@ class Suite:
                 on_run(runs[-1])
         return runs
 
-    def _run(self, job: Job, known: Found) -> CommandRun:
+    def _run(self, job: Job, known: KnownSecrets) -> CommandRun:
         started = time.monotonic()
         output = self.sandbox.run(job)
         stdout, stderr = self._clean(output.stdout, known), self._clean(output.stderr, known)
@@ -89,7 +89,7 @@ class Suite:
             stderr=stderr,
         )
 
-    def _clean(self, stream: bytes, known: Found) -> str:
+    def _clean(self, stream: bytes, known: KnownSecrets) -> str:
         text = _COLOUR.sub("", to_text(stream))
         for value, marker in self._env_values.items():
             text = text.replace(value, marker)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from gandalf.change.change import Change
 from gandalf.change.diff import to_text
-from gandalf.change.secrets import Detector, Found, redact
+from gandalf.change.secrets import Detector, KnownSecrets, redact
 from gandalf.llm.run import Provider
 from gandalf.records.reports import Source
 from gandalf.report.finding import SECRET_SOURCE, Finding
@@ -31,14 +31,14 @@ class Task:
     findings: list[Finding] = field(default_factory=list)
     issue: str = ""
     # The secrets that the issue itself gives away.
-    typed: Found | None = field(default=None, repr=False)
+    typed: KnownSecrets | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, change: Change, report: Report) -> "Task":
         return cls(change, report, faults(report))
 
     @property
-    def found(self) -> Found:
+    def found(self) -> KnownSecrets:
         return self.typed or self.change.found
 
     @property
@@ -46,7 +46,7 @@ class Task:
         """The report's, which an admin may have set in the back office."""
         return self.report.language if self.report else self.change.settings.language
 
-    def title(self, known: Found) -> str:
+    def title(self, known: KnownSecrets) -> str:
         first, *others = [finding.title for finding in self.findings] or [self.issue.partition("\n")[0].strip()]
         return redact(first, known=known)[:_MAX_TITLE] + (
             f" ({Translator(self.language)('more', n=len(others))})" if others else ""

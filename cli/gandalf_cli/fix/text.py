@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 
 from gandalf.change.diff import common_ends
-from gandalf.change.secrets import Found, markers, redact
+from gandalf.change.secrets import KnownSecrets, markers, redact
 from gandalf_cli.fix.patch import EditError, decode, encode, split_lines
 
 BOM = "\ufeff"
@@ -15,7 +15,7 @@ def plain(text: str) -> str:
     return text.removeprefix(BOM).replace("\r\n", "\n")
 
 
-def view(data: bytes, path: str, known: Found) -> str:
+def view(data: bytes, path: str, known: KnownSecrets) -> str:
     if b"\0" in data:
         raise EditError(f"{path} is binary or UTF-16, and cannot be edited")
     return redact(plain(decode(data)), path, known)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 from gandalf.change.change import Change
-from gandalf.change.redaction import Material
-from gandalf.change.secrets import Found, redact
+from gandalf.change.redaction import ChangeText
+from gandalf.change.secrets import KnownSecrets, redact
 from gandalf.report.report import Report
 from gandalf_cli.bundling import read_change
 from gandalf_cli.configuration import Configuration
@@ -55,8 +55,8 @@ def patched_change(task: Task, draft: Draft, shadow: Shadow) -> Change:
     return _masked(read_change(shadow.repository, base, after, configuration, **labels), known)
 
 
-def _masked(change: Change, known: Found) -> Change:
+def _masked(change: Change, known: KnownSecrets) -> Change:
     """The line that showed a value to be a secret may be no part of this change."""
-    material = Material(change.bundle, change.settings, list(change.files.values()))
+    material = ChangeText(change.bundle, change.settings, list(change.files.values()))
     masked = material.rewrite(lambda text, path: redact(text, path, known))
     return replace(Change.of(masked.bundle, masked.settings, masked.files), found=known)

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
-from gandalf.change.path_rules import ENV_NAMED
+from gandalf.change.paths import ENV_NAMED
 from gandalf.errors import InputError
 
 NODE_MODULES = "node_modules"

@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from gandalf.change.diff import LINK_MODE, FileDiff, Kind, Line, Status, to_text
-from gandalf.change.path_rules import BINARY
-from gandalf.change.ranking import Ranking
-from gandalf.change.versions import link_target, resolve_link
+from gandalf.change.diff import LINK_MODE, FileDiff, FileStatus, Line, LineKind, link_target, resolve_link, to_text
+from gandalf.change.paths import BINARY
+from gandalf.change.priority.ranking import Ranking
 from gandalf.settings import Settings
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.run import run_git
@@ -35,13 +34,13 @@ def through_links(
     return repeated + shown, whole | {name: texts[file.path] for name, file in names.items()}
 
 
-def _in_place(file: FileDiff) -> Status:
-    return Status.ADDED if file.status is Status.ADDED else Status.MODIFIED
+def _in_place(file: FileDiff) -> FileStatus:
+    return FileStatus.ADDED if file.status is FileStatus.ADDED else FileStatus.MODIFIED
 
 
 def _as_new(path: str, text: str) -> FileDiff:
     rows = enumerate(text.removesuffix("\n").split("\n"), 1)
-    return FileDiff(path, path, Status.ADDED, [[Line(Kind.ADDED, 1, number, row) for number, row in rows]])
+    return FileDiff(path, path, FileStatus.ADDED, [[Line(LineKind.ADDED, 1, number, row) for number, row in rows]])
 
 
 def _read_links(repository: Repository, revision: str) -> dict[str, str]:

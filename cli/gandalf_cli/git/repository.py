@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gandalf.change.bundle import MAX_COMMITS
 from gandalf.change.diff import FileDiff, to_text
-from gandalf.change.diff_reader import decode_diff, read_diff
+from gandalf.change.unified_diff.reader import decode_diff, read_diff
 from gandalf.errors import InputError
 from gandalf_cli.git.diffing import diff_trees
 from gandalf_cli.git.run import GitError, run_git

@@ -7,10 +7,10 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
 
-from gandalf.change.diff import FileDiff, Hunk, Kind, Line, to_text
-from gandalf.change.diff_paths import NO_FILE, header_name
-from gandalf.change.history import CommitFile
+from gandalf.change.diff import FileDiff, Hunk, Line, LineKind, to_text
 from gandalf.change.limits import MEGABYTE
+from gandalf.change.secrets.history import CommitFile
+from gandalf.change.unified_diff.file_names import NO_FILE, header_name
 from gandalf.translations import Message
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.run import run_git
@@ -135,7 +135,7 @@ def _read_hunk(rows: list[str], parents: int, old: int, new: int) -> Hunk:
     for row in rows:
         if not row.startswith("\\"):
             signs = row[:parents]
-            kind = Kind.REMOVED if "-" in signs else Kind.CONTEXT if " " in signs else Kind.ADDED
+            kind = LineKind.REMOVED if "-" in signs else LineKind.CONTEXT if " " in signs else LineKind.ADDED
             hunk.append(Line(kind, old, new, _UTF16_MARK.sub("", row[parents:]) if new <= 1 else row[parents:]))
-            old, new = old + (kind is not Kind.ADDED), new + (kind is not Kind.REMOVED)
+            old, new = old + (kind is not LineKind.ADDED), new + (kind is not LineKind.REMOVED)
     return hunk

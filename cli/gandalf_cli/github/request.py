@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 from gandalf.change.bundle import DEFAULT_ENVIRONMENT
 from gandalf.errors import InputError, describe
 from gandalf.llm.run import Provider
-from gandalf.settings.terms import NAME_PATTERN
+from gandalf.settings.model import NAME_PATTERN
 from gandalf_cli.gates.opening import uses_service
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.options import Options

@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from gandalf.change.change import Change
-from gandalf.change.priority import Review
+from gandalf.change.priority.classifier import Review
 from gandalf.checks.run import run_checks
 from gandalf.code.project import Project
 from gandalf.llm.run import Run, cancelled

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from gandalf.change.diff import FileDiff, Status
+from gandalf.change.bundle import Tree
+from gandalf.change.diff import FileDiff, FileStatus
 from gandalf.change.limits import MEGABYTE
-from gandalf.change.lock_sources import chooses_sources, foreign_sources
-from gandalf.change.path_rules import ENV_FILE, is_bulk_or_lock
-from gandalf.change.tree import Tree
+from gandalf.change.lock_files import chooses_sources, foreign_sources
+from gandalf.change.paths import ENV_FILE, is_bulk_or_lock
 from gandalf.checks.related_files import companions, configuration
 from gandalf.code.import_statements import WHOLE, mentioned_specifiers
 from gandalf.code.imports.dependants import Stake, find_dependants, is_index, may_pass_on, spellings
@@ -34,7 +34,7 @@ def gather(files: list[FileDiff], head: Tree, base: Tree, note: Callable[[str], 
     """The changed files are never left out for their size. `note` is told when some of their context is."""
     now, before = Graph(Layout(head.paths, head.read)), Graph(Layout(base.paths, base.read))
     changed = now.layout.load(
-        f.path for f in files if f.status is not Status.DELETED and _is_text(f.path) and not f.binary
+        f.path for f in files if f.status is not FileStatus.DELETED and _is_text(f.path) and not f.binary
     )
     before.layout.load(file.old_path for file in files if grammar_of(file.old_path))
     dependants = find_dependants(files, now, before, partial(_candidates, head, [now, before]))

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gandalf.change.secrets import Found
+from gandalf.change.secrets import KnownSecrets
 from gandalf.report.finding import Edit
 from gandalf_cli.fix.draft import Texts
 from gandalf_cli.fix.hunks import apply_diff
@@ -42,7 +42,7 @@ def test_an_edit_keeps_the_way_the_file_was_saved(copy, before, search, replace,
 @settings(max_examples=60, deadline=None)
 @given(st.lists(st.sampled_from([b"a", b"\n", b"\r\n", b"\r", b"\xe9", BOM, b"b\n"])).map(b"".join))
 def test_a_view_that_is_not_edited_gives_the_same_bytes(data):
-    seen = view(data, "a.txt", Found())
+    seen = view(data, "a.txt", KnownSecrets())
     assert restore(data, seen, slice(None), split_lines(seen)) == data
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from gandalf.change.priority import Review
+from gandalf.change.priority.classifier import Review
 from gandalf.report.formats import Format, render
 
 UNREVIEWED = (Review.UNREVIEWED, "the model did not answer")

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from gandalf.change.priority import Review
+from gandalf.change.priority.classifier import Review
 from gandalf.report.formats import Format, checklist, render
 from gandalf.report.report import Dropped, Impact, Report, Resolution, Usage
 

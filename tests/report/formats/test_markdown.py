@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from gandalf.change.priority import Review
+from gandalf.change.priority.classifier import Review
 from gandalf.report.finding import Edit
 from gandalf.report.formats import Format, render
 from gandalf.report.formats.markup import code, plain, prose

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gandalf.change.priority import Review
+from gandalf.change.priority.classifier import Review
 from gandalf.report.formats import Format, render
 from gandalf.report.report import Report
 

@@ -6,7 +6,7 @@ import uuid
 import pytest
 from playwright.sync_api import expect
 
-from gandalf.change.diff_reader import read_diff
+from gandalf.change.unified_diff.reader import read_diff
 from gandalf.report.finding import Finding
 from gandalf.service.pages.listings import Whence, show_file
 from tests.support.access import Tab, issue

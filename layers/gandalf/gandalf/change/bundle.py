@@ -1,8 +1,9 @@
 """The bundle: everything that an audit may read about a change."""
 
 import hashlib
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Protocol
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
@@ -96,3 +97,15 @@ class Bundle(BaseModel):
         """Names the exact change, for a pass given by hand. Redaction has put the diff in its one form."""
         past = "".join(f"\0{each.path}\0{each.evidence}" for each in self.past_secrets)
         return hashlib.sha256((self.diff + past).encode()).hexdigest()
+
+
+class Tree(Protocol):
+    @property
+    def paths(self) -> Sequence[str]:
+        """Every tracked path."""
+
+    def read(self, paths: Iterable[str]) -> dict[str, str]:
+        """The text of those paths that are regular files. One call for many is much faster than many calls."""
+
+    def containing(self, words: Iterable[str], suffixes: Iterable[str]) -> list[str]:
+        """The paths with one of these endings whose text holds one of these words, case and all."""

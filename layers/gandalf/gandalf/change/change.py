@@ -4,14 +4,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from gandalf.change.bundle import Bundle
-from gandalf.change.diff import FileDiff, Status
-from gandalf.change.diff_reader import read_diff
-from gandalf.change.history import History
-from gandalf.change.leaks import find_leaks
-from gandalf.change.priority import FileClass, classify_files
-from gandalf.change.ranking import Priority
-from gandalf.change.redaction import Material, redact_material
-from gandalf.change.secrets import Found
+from gandalf.change.diff import FileDiff, FileStatus
+from gandalf.change.priority.classifier import FileClass, classify_files
+from gandalf.change.priority.ranking import Priority
+from gandalf.change.redaction import ChangeText, redact_change
+from gandalf.change.secrets import KnownSecrets
+from gandalf.change.secrets.history import CommitHistory
+from gandalf.change.secrets.leaks import find_leaks
+from gandalf.change.unified_diff.reader import read_diff
 from gandalf.settings import Settings
 
 
@@ -23,9 +23,9 @@ class Change:
     settings: Settings
     files: dict[str, FileDiff]
     # For `redact`, to keep these values out of any other text.
-    found: Found = field(default_factory=Found, repr=False)
+    found: KnownSecrets = field(default_factory=KnownSecrets, repr=False)
     # For the fingerprints that stored dismissals have.
-    raw: Material | None = field(default=None, repr=False)
+    raw: ChangeText | None = field(default=None, repr=False)
 
     @classmethod
     def read(cls, bundle: Bundle, settings: Settings) -> "Change":
@@ -37,15 +37,15 @@ class Change:
         bundle: Bundle,
         settings: Settings,
         files: list[FileDiff],
-        history: History | None = None,
-        known: Found | None = None,
+        history: CommitHistory | None = None,
+        known: KnownSecrets | None = None,
     ) -> "Change":
         """For a diff that has been read already: the bundle's own is written anew from `files`.
 
         What is `known` from files outside the bundle is masked too.
         """
-        raw = Material(bundle, settings, files, history or History())
-        clean, found = redact_material(raw, known)
+        raw = ChangeText(bundle, settings, files, history or CommitHistory())
+        clean, found = redact_change(raw, known)
         by_path = {file.path: file for file in clean.files}
         return cls(clean.bundle, clean.settings, by_path, found, raw.masked_in(clean))
 
@@ -73,19 +73,19 @@ class Change:
         shown = {
             path: file.head_fragments()
             for path, file in self.files.items()
-            if file.status is not Status.DELETED and path not in self.bundle.files
+            if file.status is not FileStatus.DELETED and path not in self.bundle.files
         }
         return shown | self.bundle.files
 
     def is_whole(self, path: str) -> bool:
         file = self.files.get(path)
-        return path in self.bundle.files or (file is not None and file.status in (Status.ADDED, Status.DELETED))
+        return path in self.bundle.files or (file is not None and file.status in (FileStatus.ADDED, FileStatus.DELETED))
 
     def base_text(self, path: str) -> str:
         """What the file now at `path` held in the base, under whatever name. Empty for a new file or a copy."""
         file = self.files.get(path)
         if file is None:
             return self.bundle.files.get(path, "")
-        if file.status in (Status.ADDED, Status.COPIED):
+        if file.status in (FileStatus.ADDED, FileStatus.COPIED):
             return ""
         return file.undo(self.bundle.files[path]) if path in self.bundle.files else file.base_fragments()

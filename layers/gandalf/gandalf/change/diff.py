@@ -1,8 +1,9 @@
 """One file's change, line by line."""
 
 import codecs
+import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -19,7 +20,7 @@ UTF16_MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be
 _ASCII_RUN = re.compile(rb"[\t\n\r -~]{32}")
 
 
-class Status(StrEnum):
+class FileStatus(StrEnum):
     ADDED = "added"
     MODIFIED = "modified"
     DELETED = "deleted"
@@ -27,7 +28,7 @@ class Status(StrEnum):
     COPIED = "copied"
 
 
-class Kind(StrEnum):
+class LineKind(StrEnum):
     ADDED = "+"
     REMOVED = "-"
     CONTEXT = " "
@@ -36,7 +37,7 @@ class Kind(StrEnum):
 class Line(NamedTuple):
     """On the side where a line does not stand, its number is that of the line that comes next there."""
 
-    kind: Kind
+    kind: LineKind
     old: int
     new: int
     text: str
@@ -51,7 +52,7 @@ class FileDiff:
 
     path: str
     old_path: str
-    status: Status = Status.MODIFIED
+    status: FileStatus = FileStatus.MODIFIED
     hunks: list[Hunk] = field(default_factory=list)
     old_mode: str = ""
     new_mode: str = ""
@@ -65,11 +66,11 @@ class FileDiff:
 
     @cached_property
     def added(self) -> list[Line]:
-        return [line for line in self.lines if line.kind is Kind.ADDED]
+        return [line for line in self.lines if line.kind is LineKind.ADDED]
 
     @cached_property
     def removed(self) -> list[Line]:
-        return [line for line in self.lines if line.kind is Kind.REMOVED]
+        return [line for line in self.lines if line.kind is LineKind.REMOVED]
 
     @cached_property
     def added_numbers(self) -> frozenset[int]:
@@ -92,18 +93,18 @@ class FileDiff:
 
     def head_fragments(self) -> str:
         """The head's lines that the diff shows, at their own numbers, with blank lines between. None, if `is_far`."""
-        return self._lay_out((line.new, line.text) for line in self.lines if line.kind is not Kind.REMOVED)
+        return self._lay_out((line.new, line.text) for line in self.lines if line.kind is not LineKind.REMOVED)
 
     def base_fragments(self) -> str:
-        return self._lay_out((line.old, line.text) for line in self.lines if line.kind is not Kind.ADDED)
+        return self._lay_out((line.old, line.text) for line in self.lines if line.kind is not LineKind.ADDED)
 
     def undo(self, head: str) -> str:
         """The whole file as it stood in the base."""
         rows, base, done = head.split("\n"), [], 0
         for line in self.lines:
             base += rows[done : line.new - 1]
-            done = line.new - (line.kind is Kind.REMOVED)
-            if line.kind is not Kind.ADDED:
+            done = line.new - (line.kind is LineKind.REMOVED)
+            if line.kind is not LineKind.ADDED:
                 base.append(line.text)
         return "\n".join(base + rows[done:])
 
@@ -111,11 +112,11 @@ class FileDiff:
         """Where a line of the base stands at the head, or the place that it left."""
         shift = 0
         for line in self.lines:
-            if line.kind is not Kind.ADDED and line.old == old:
+            if line.kind is not LineKind.ADDED and line.old == old:
                 return line.new
             if line.old > old:
                 break
-            shift += (line.kind is Kind.ADDED) - (line.kind is Kind.REMOVED)
+            shift += (line.kind is LineKind.ADDED) - (line.kind is LineKind.REMOVED)
         return old + shift
 
     def _lay_out(self, numbered: Iterable[tuple[int, str]]) -> str:
@@ -142,11 +143,11 @@ def from_utf16(data: bytes) -> str | None:
         return None
 
 
-def number_lines(rows: Iterable[tuple[Kind, str]], old: int, new: int) -> Iterator[Line]:
+def number_lines(rows: Iterable[tuple[LineKind, str]], old: int, new: int) -> Iterator[Line]:
     """`old` and `new` are the first one's numbers."""
     for kind, text in rows:
         yield Line(kind, old, new, text)
-        old, new = old + (kind is not Kind.ADDED), new + (kind is not Kind.REMOVED)
+        old, new = old + (kind is not LineKind.ADDED), new + (kind is not LineKind.REMOVED)
 
 
 def common_ends(old: list[str], new: list[str]) -> tuple[int, int]:
@@ -162,3 +163,38 @@ def common_ends(old: list[str], new: list[str]) -> tuple[int, int]:
 
 def indent_of(row: str) -> int:
     return len(row) - len(row.lstrip())
+
+
+class Versions(NamedTuple):
+    """Unless `whole`, they hold only the lines that the diff shows, and `numbers` gives the head's their places."""
+
+    base: str
+    head: str
+    whole: bool
+    numbers: Sequence[int] = ()
+
+    def head_line(self, row: int) -> int:
+        return self.numbers[min(row, len(self.numbers)) - 1] if self.numbers else row
+
+
+def versions_of(file: FileDiff, texts: Mapping[str, str]) -> Versions:
+    is_new = file.status in (FileStatus.ADDED, FileStatus.COPIED)
+    if file.path in texts and file.status is not FileStatus.DELETED and not file.abridged:
+        return Versions("" if is_new else file.undo(texts[file.path]), texts[file.path], True)
+    base = "" if is_new else "\n".join(line.text for line in file.lines if line.kind is not LineKind.ADDED)
+    head = [line for line in file.lines if line.kind is not LineKind.REMOVED]
+    whole = file.status in (FileStatus.ADDED, FileStatus.DELETED)
+    return Versions(base, "\n".join(line.text for line in head), whole, [line.new for line in head])
+
+
+def changes_type(file: FileDiff) -> bool:
+    return posixpath.splitext(file.old_path)[1] != posixpath.splitext(file.path)[1]
+
+
+def link_target(file: FileDiff) -> str:
+    """Where a symbolic link leads after the change, from the root. Empty for any other file."""
+    return resolve_link(file.path, file.added[0].text) if file.new_mode == LINK_MODE and file.added else ""
+
+
+def resolve_link(link: str, target: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(link), target))

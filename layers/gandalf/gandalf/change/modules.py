@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from gandalf.settings import Settings
-from gandalf.settings.patterns import compile_patterns
+from gandalf.settings.model import compile_patterns
 
 ROOT_MODULE = "root"
 # Folders that say how a project is laid out, not what a part of it is about. So do Next.js's `(group)` and `[param]`.

@@ -5,57 +5,57 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from gandalf.change.bundle import Bundle
-from gandalf.change.diff import FileDiff, Kind, Line
-from gandalf.change.diff_writer import write_diff
-from gandalf.change.history import CommitFile, History, find_past_secrets, find_past_stores
-from gandalf.change.leaks import number_values
-from gandalf.change.path_rules import ENV_FILE
-from gandalf.change.secrets import Detector, Found
+from gandalf.change.diff import FileDiff, Line, LineKind
+from gandalf.change.paths import ENV_FILE
+from gandalf.change.secrets import Detector, KnownSecrets
+from gandalf.change.secrets.history import CommitFile, CommitHistory, find_past_secrets, find_past_stores
+from gandalf.change.secrets.leaks import number_values
+from gandalf.change.unified_diff.writer import write_diff
 from gandalf.settings import Settings
 
 # Takes a text and its path, and keeps every line where it was.
 Rewrite = Callable[[str, str], str]
 
 
-class Material(NamedTuple):
+class ChangeText(NamedTuple):
     """All the text of a change. `files` stands for the bundle's diff."""
 
     bundle: Bundle
     settings: Settings
     files: list[FileDiff]
-    history: History = History()
+    history: CommitHistory = CommitHistory()
 
     def __repr__(self) -> str:
-        return "Material()"  # it may not have been redacted
+        return "ChangeText()"  # it may not have been redacted
 
-    def rewrite(self, rewrite: Rewrite) -> "Material":
+    def rewrite(self, rewrite: Rewrite) -> "ChangeText":
         names = {file.path: _strictest_name(file) for file in self.files}
         commits = [CommitFile(commit, _rewrite_diff(file, file.path, rewrite)) for commit, file in self.history.files]
-        return Material(
+        return ChangeText(
             _rewrite_bundle(self.bundle, names, rewrite),
             _rewrite_settings(self.settings, lambda text: rewrite(text, "")),
             [_rewrite_diff(file, names[file.path], rewrite) for file in self.files],
             self.history._replace(files=commits),
         )
 
-    def masked_in(self, clean: "Material") -> "Material":
+    def masked_in(self, clean: "ChangeText") -> "ChangeText":
         """Only the files that redaction has altered, and the env files. The rest are most of a large change."""
         paths = {file.path for file, new in zip(self.files, clean.files, strict=True) if file is not new}
         paths |= {path for path, text in self.bundle.files.items() if text != clean.bundle.files[path]}
         paths |= {file.path for file in self.files if ENV_FILE.search(file.path.lower())}
         past = {each.path for each in clean.bundle.past_secrets}
         texts = {path: text for path, text in self.bundle.files.items() if path in paths}
-        return Material(
+        return ChangeText(
             Bundle(diff="", files=texts),
             self.settings,
             [file for file in self.files if file.path in paths],
-            History([each for each in self.history.files if each.file.path in past]),
+            CommitHistory([each for each in self.history.files if each.file.path in past]),
         )
 
 
-def redact_material(raw: Material, known: Found | None = None) -> tuple[Material, Found]:
+def redact_change(raw: ChangeText, known: KnownSecrets | None = None) -> tuple[ChangeText, KnownSecrets]:
     """The diff is written anew, which also drops its commit messages and the code quoted in its hunk headers."""
-    found = known.copy() if known else Found()
+    found = known.copy() if known else KnownSecrets()
     detector = Detector(found)
     masked = raw.rewrite(detector.mask)
     if found.values:
@@ -63,12 +63,12 @@ def redact_material(raw: Material, known: Found | None = None) -> tuple[Material
         masked = masked.rewrite(detector.mask_copies)
     past = [*find_past_secrets(masked.history, masked.files, found), *find_past_stores(raw.history, raw.files)]
     serials = {_strictest_name(file): number_values(file.removed, file.added, found) for file in masked.files}
-    clean = masked._replace(history=History()).rewrite(lambda text, path: found.conceal(text, serials.get(path)))
+    clean = masked._replace(history=CommitHistory()).rewrite(lambda text, path: found.conceal(text, serials.get(path)))
     written = {"diff": write_diff(clean.files), "past_secrets": [*clean.bundle.past_secrets, *past]}
     return clean._replace(bundle=clean.bundle.model_copy(update=written)), found
 
 
-def _unmaskable(raw: Material) -> str:
+def _unmaskable(raw: ChangeText) -> str:
     """A password that is also a folder's name, or a setting's value, is no secret: masking it would break the audit."""
     settings = _rewrite_settings(raw.settings, lambda _: "").model_dump_json()
     return "\n".join([raw.bundle.project, settings, *(raw.bundle.paths or ()), *(file.path for file in raw.files)])
@@ -109,8 +109,12 @@ def _rewrite_settings(settings: Settings, rewrite: Callable[[str], str]) -> Sett
 def _rewrite_diff(file: FileDiff, path: str, rewrite: Rewrite) -> FileDiff:
     """Each side is rewritten as running text, since a private key spans lines."""
     lines = list(file.lines)
-    head = _rewrite_side([line for line in lines if line.kind is not Kind.REMOVED], path, rewrite)
-    base = _rewrite_side([line for line in lines if line.kind is not Kind.ADDED], path, rewrite) if file.removed else {}
+    head = _rewrite_side([line for line in lines if line.kind is not LineKind.REMOVED], path, rewrite)
+    base = (
+        _rewrite_side([line for line in lines if line.kind is not LineKind.ADDED], path, rewrite)
+        if file.removed
+        else {}
+    )
     if not (new := base | head):
         return file
     return replace(file, hunks=[[new.get(line, line) for line in hunk] for hunk in file.hunks])

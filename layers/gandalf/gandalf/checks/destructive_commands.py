@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from gandalf.change.destructive_commands import new_destructions
-from gandalf.change.priority import Review
+from gandalf.change.priority.classifier import Review
+from gandalf.change.priority.destructive_commands import new_destructions
 from gandalf.checks.check import Hit, check
 from gandalf.code.project import Project
 from gandalf.report.finding import Category

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
-from gandalf.change.diff import FileDiff, Kind, Line
+from gandalf.change.diff import FileDiff, Line, LineKind
 from gandalf.change.secrets import MARKER
 from gandalf.checks.check import Hit, check
 from gandalf.code.file import File, fact
@@ -181,11 +181,11 @@ def _restore(file: File) -> list[Edit]:
     runs = [list(run) for hunk in hunks for same, run in groupby(hunk, _is_context) if not same]
     if len(runs) != 1:
         return []
-    first, added = runs[0][0].new - 1, sum(line.kind is Kind.ADDED for line in runs[0])
+    first, added = runs[0][0].new - 1, sum(line.kind is LineKind.ADDED for line in runs[0])
     start, end = (sum(len(row.encode(errors="replace")) + 1 for row in file.rows[:n]) for n in (first, first + added))
-    removed = "".join(f"{line.text}\n" for line in runs[0] if line.kind is Kind.REMOVED)
+    removed = "".join(f"{line.text}\n" for line in runs[0] if line.kind is LineKind.REMOVED)
     return [] if MARKER.search(removed) else to_edits(file, [Patch(start, end, removed)])
 
 
 def _is_context(line: Line) -> bool:
-    return line.kind is Kind.CONTEXT
+    return line.kind is LineKind.CONTEXT

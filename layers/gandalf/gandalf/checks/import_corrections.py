@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from gandalf.change.diff import Status
+from gandalf.change.diff import FileStatus
 from gandalf.checks.source_hits import Rewrite, rewrite
 from gandalf.code.declarations import declarations_of
 from gandalf.code.exports import Export
@@ -46,8 +46,8 @@ def _renamed_module(project: Project, link: Link) -> str | None:
 
 
 def _new_paths(project: Project) -> dict[str, str | None]:
-    gone = (file for file in project.change.files.values() if file.status in (Status.RENAMED, Status.DELETED))
-    return {file.old_path: file.path if file.status is Status.RENAMED else None for file in gone}
+    gone = (file for file in project.change.files.values() if file.status in (FileStatus.RENAMED, FileStatus.DELETED))
+    return {file.old_path: file.path if file.status is FileStatus.RENAMED else None for file in gone}
 
 
 def _module_in_other_case(project: Project, link: Link) -> str | None:

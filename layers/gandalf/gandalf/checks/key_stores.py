@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from gandalf.change.diff import FileDiff, Status
-from gandalf.change.path_rules import KEY_STORE
+from gandalf.change.diff import FileDiff, FileStatus
+from gandalf.change.paths import KEY_STORE
 from gandalf.change.secrets.places import holds_live_keys
 from gandalf.checks.check import Hit, check
 from gandalf.code.project import Project
@@ -37,4 +37,4 @@ def committed_key_store(project: Project) -> Iterator[Hit]:
 
 def _brings_keys(file: FileDiff) -> bool:
     is_new = file.binary or file.added or not KEY_STORE.search(file.old_path.lower())
-    return file.status is not Status.DELETED and bool(KEY_STORE.search(file.path.lower()) and is_new)
+    return file.status is not FileStatus.DELETED and bool(KEY_STORE.search(file.path.lower()) and is_new)

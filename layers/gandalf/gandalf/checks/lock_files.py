@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from gandalf.change.lock_sources import foreign_sources
-from gandalf.change.lock_tarballs import swapped_tarballs
+from gandalf.change.lock_files import foreign_sources, swapped_tarballs
 from gandalf.checks.check import Hit, check
 from gandalf.code.project import Project
 from gandalf.report.finding import Category

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gandalf.change.priority import Review
+from gandalf.change.priority.classifier import Review
 from gandalf.code.file import File, head_of
 from gandalf.code.frameworks.runtime import ships
 from gandalf.code.project import Project

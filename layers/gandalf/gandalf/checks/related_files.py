@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from gandalf.change.diff import FileDiff, Status
-from gandalf.change.path_rules import ENV_FILE
-from gandalf.change.tree import Tree
+from gandalf.change.bundle import Tree
+from gandalf.change.diff import FileDiff, FileStatus
+from gandalf.change.paths import ENV_FILE
 from gandalf.code.frameworks.nextjs.routes import NEXT_CONFIGS, app_root, route_at
 from gandalf.code.frameworks.nextjs.site import Site
 from gandalf.code.import_statements import mentioned_specifiers
@@ -78,7 +78,7 @@ def _routing(files: list[FileDiff], graph: Graph, head: Tree) -> Iterator[str]:
     """What else may answer a URL that the change writes or takes away, and the files that may link to the latter."""
     scripts = [file for file in files if file.path.endswith(SCRIPT_SUFFIXES)]
     linking = [file.path for file in scripts if any(_NAMES_URL.search(line.text) for line in file.added)]
-    gone = [file.old_path for file in files if file.status in (Status.DELETED, Status.RENAMED)]
+    gone = [file.old_path for file in files if file.status in (FileStatus.DELETED, FileStatus.RENAMED)]
     roots = {path: app_root(graph.layout, path) for path in linking + gone}
     for root in sorted(set(roots.values())):
         site = Site(graph, root)

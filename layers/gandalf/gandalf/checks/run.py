@@ -4,7 +4,7 @@ import gc
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from gandalf.change.priority import Review
+from gandalf.change.priority.classifier import Review
 from gandalf.checks.catalogue import all_checks
 from gandalf.checks.check import Check, Hit
 from gandalf.checks.omissions import Omission, omissions_in

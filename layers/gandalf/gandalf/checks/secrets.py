@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from gandalf.change.bundle import PastSecret
-from gandalf.change.leaks import find_leaks
 from gandalf.change.secrets import marker
+from gandalf.change.secrets.leaks import find_leaks
 from gandalf.checks.check import Hit, check
 from gandalf.code.project import Project
 from gandalf.report.finding import Category

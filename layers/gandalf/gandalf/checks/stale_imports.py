@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from gandalf.change.diff import Status
+from gandalf.change.diff import FileStatus
 from gandalf.checks.check import Hit, check
 from gandalf.checks.import_corrections import Correction, correct_module, correct_name
 from gandalf.checks.source_hits import Rewrite, Spot, Texts, hit_on, is_deployed, is_silenced, listed
@@ -158,7 +158,7 @@ def _place_left(project: Project, usage: AffectedUse) -> Spot | None:
     head, base, name = project.derive(import_graph), project.derive(base_graph), usage.use.name
     for path in reversed(usage.was.trail if usage.was.origin else ()):
         file, export = project.change.files.get(path), base.exports(path).named.get(name)
-        if file and file.status is Status.MODIFIED and export and name not in head.exports(path).named:
+        if file and file.status is FileStatus.MODIFIED and export and name not in head.exports(path).named:
             return Spot(path, export.node)
     return None
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 from functools import cached_property, wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from gandalf.change.diff import Status
+from gandalf.change.diff import FileStatus
 from gandalf.code.node import NOTHING, Node
 from gandalf.code.project import Project
 from gandalf.code.source import Grammar, grammar_of, is_dense
@@ -86,7 +86,7 @@ class File:
 
     @property
     def is_deleted(self) -> bool:
-        return self.diff is not None and self.diff.status is Status.DELETED
+        return self.diff is not None and self.diff.status is FileStatus.DELETED
 
     def leave_out(self, what: str, nodes: list[Node]) -> None:
         if nodes:

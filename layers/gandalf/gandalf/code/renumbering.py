@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, replace
 
 from gandalf.change.change import Change
-from gandalf.change.diff import FileDiff, Hunk, Kind, Line
+from gandalf.change.diff import FileDiff, Hunk, Line, LineKind
 from gandalf.code.source import read_source
 
 # More than any rule looks around a line.
@@ -60,10 +60,10 @@ def _show_whole(file: FileDiff, head: str) -> FileDiff:
     rows, hunk, done = head.removesuffix("\n").split("\n"), [], 0
     for line in [*file.lines, None]:
         end = line.new - 1 if line else len(rows)
-        hunk += [Line(Kind.CONTEXT, 1, number, row) for number, row in enumerate(rows[done:end], done + 1)]
+        hunk += [Line(LineKind.CONTEXT, 1, number, row) for number, row in enumerate(rows[done:end], done + 1)]
         if line:
             hunk.append(line)
-            done = line.new - (line.kind is Kind.REMOVED)
+            done = line.new - (line.kind is LineKind.REMOVED)
     return replace(file, hunks=[hunk])
 
 
@@ -77,7 +77,7 @@ def _renumber(file: FileDiff, splits: bool) -> tuple[list[Hunk], dict[int, int]]
             for row in line.text.split("\r") if splits else [line.text]:
                 hunks[-1].append(Line(line.kind, old, new, row))
                 true_lines[new] = line.new
-                old, new = old + (line.kind is not Kind.ADDED), new + (line.kind is not Kind.REMOVED)
+                old, new = old + (line.kind is not LineKind.ADDED), new + (line.kind is not LineKind.REMOVED)
         last = hunk[-1]
-        old_end, new_end = last.old + (last.kind is not Kind.ADDED), last.new + (last.kind is not Kind.REMOVED)
+        old_end, new_end = last.old + (last.kind is not LineKind.ADDED), last.new + (last.kind is not LineKind.REMOVED)
     return hunks, true_lines

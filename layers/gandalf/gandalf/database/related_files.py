@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from gandalf.change.bundle import Tree
 from gandalf.change.diff import FileDiff
-from gandalf.change.tree import Tree
 from gandalf.database import operations as op
 from gandalf.database.data_api import API_CONFIG, MANIFEST
 from gandalf.database.paths import (

@@ -6,8 +6,8 @@ from enum import StrEnum
 from itertools import islice
 from typing import NamedTuple
 
-from gandalf.change.diff import Kind, Line, Status
-from gandalf.change.priority import Review
+from gandalf.change.diff import FileStatus, Line, LineKind
+from gandalf.change.priority.classifier import Review
 from gandalf.records.code_index import LONG_ROW, ChangeIndex, Place, plain_rows
 from gandalf.report.finding import Record
 
@@ -67,7 +67,7 @@ class Anchor(Record):
         places, before = head.find(code), index.base(path).find(code)
         if file and len(places) < len(before):
             left = min(_removed(index, path, before), key=lambda each: abs(file.head_line(each.line) - line))
-            gone = file.status is Status.DELETED
+            gone = file.status is FileStatus.DELETED
             return cls(path=path, side=Side.REMOVED, code=code, count=len(places), scope=left.scope, deletes_file=gone)
         own = next((each for each in places if each.end_line >= line), Place(line, end_line))
         added = bool(file) and len(places) > len(before)
@@ -107,7 +107,7 @@ class Anchor(Record):
     def copies(self, index: ChangeIndex, known_lines: set[str]) -> Iterator[tuple[str, Place]]:
         """Where the change adds this code to a file that did not hold it among `known_lines`."""
         for path in index.change.files if self.side is Side.ADDED and self.code else ():
-            marks = {index.line_digest(path, Kind.ADDED, row) for row in self.code}
+            marks = {index.line_digest(path, LineKind.ADDED, row) for row in self.code}
             if marks & index.lines and not marks <= known_lines:
                 yield from ((path, each) for each in index.head(path).find(self.code))
 
@@ -138,7 +138,7 @@ class Anchor(Record):
             and all(each(path).has_scope(self.scope) for each in (index.base, index.head))
         ):
             before, after = ([each for each in side if each.scope == self.scope] for side in (before, after))
-        if len(after) > len(before) or (file.status is Status.DELETED and not self.deletes_file):
+        if len(after) > len(before) or (file.status is FileStatus.DELETED and not self.deletes_file):
             return Located(Presence.GONE, path)
         if len(after) == len(before):
             return Located(Presence.AS_BASE, path)

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from gandalf.change.change import Change
-from gandalf.change.priority import Review
+from gandalf.change.priority.classifier import Review
 from gandalf.records.anchors import Presence
 from gandalf.records.decisions import find_dismissal, tell_from_dismissed
 from gandalf.records.recognising import recognise

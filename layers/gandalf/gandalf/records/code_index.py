@@ -10,8 +10,8 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from gandalf.change.change import Change
-from gandalf.change.diff import FileDiff, Kind, Line, Status, indent_of
-from gandalf.change.priority import Review
+from gandalf.change.diff import FileDiff, FileStatus, Line, LineKind, indent_of
+from gandalf.change.priority.classifier import Review
 from gandalf.report.fingerprint import known_rows
 
 # In a longer row, such as a minified file's, code is found wherever it stands.
@@ -137,10 +137,10 @@ class ChangeIndex:
         classes = self.change.classes
         return {mark for path in classes if classes[path].review is Review.MODEL for _, mark in self.changed(path)}
 
-    def line_digest(self, path: str, kind: Kind, row: str) -> str:
+    def line_digest(self, path: str, kind: LineKind, row: str) -> str:
         """Under the file's name in the base, so that moving the file makes no line of it new."""
         file = self.change.files.get(path)
-        return digest(f"{file.old_path if file and file.status is Status.RENAMED else path}\0{kind}{plain(row)}")
+        return digest(f"{file.old_path if file and file.status is FileStatus.RENAMED else path}\0{kind}{plain(row)}")
 
     def new_name(self, path: str) -> str:
         return path if path in self.change.files else self._renamed.get(path, path)
@@ -150,14 +150,14 @@ class ChangeIndex:
 
     def _changed_lines(self, file: FileDiff) -> Iterator[tuple[Line, str]]:
         if not file.hunks:  # a move or a new mode is its own line
-            yield Line(Kind.ADDED, 1, 1, ""), digest(f"{file.path}\0{file.old_path}\0{file.new_mode}")
+            yield Line(LineKind.ADDED, 1, 1, ""), digest(f"{file.path}\0{file.old_path}\0{file.new_mode}")
         for line in file.lines:
-            if line.kind is not Kind.CONTEXT and _WORD.search(plain(line.text)):
+            if line.kind is not LineKind.CONTEXT and _WORD.search(plain(line.text)):
                 yield line, self.line_digest(file.path, line.kind, line.text)
 
     @cached_property
     def _renamed(self) -> dict[str, str]:
-        return {file.old_path: path for path, file in self.change.files.items() if file.status is Status.RENAMED}
+        return {file.old_path: path for path, file in self.change.files.items() if file.status is FileStatus.RENAMED}
 
     @cached_property
     def _paths(self) -> set[str]:
@@ -188,5 +188,5 @@ def _code(row: str) -> str:
 
 def _base_rows(change: Change, path: str) -> Iterable[tuple[int, str]]:
     if (file := change.files.get(path)) and not change.is_whole(path):
-        return ((line.old, line.text) for line in file.lines if line.kind is not Kind.ADDED)
+        return ((line.old, line.text) for line in file.lines if line.kind is not LineKind.ADDED)
     return enumerate(change.base_text(path).split("\n"), 1)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from datetime import datetime
 
 from gandalf.change.change import Change
-from gandalf.change.diff_writer import write_diff
+from gandalf.change.unified_diff.writer import write_diff
 from gandalf.errors import ConflictError
 from gandalf.records.code_index import digest
 from gandalf.records.findings import SYSTEM, Decision, FindingStatus

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from gandalf.change.bundle import Purpose
 from gandalf.change.change import Change
-from gandalf.change.priority import Review
+from gandalf.change.priority.classifier import Review
 from gandalf.records.anchors import Anchor, Presence, Side
 from gandalf.records.counting import note_counted
 from gandalf.records.decisions import file_digest

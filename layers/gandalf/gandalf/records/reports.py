@@ -6,9 +6,9 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from gandalf.change import path_rules
+from gandalf.change import paths as path_rules
 from gandalf.change.bundle import Purpose
-from gandalf.change.ranking import Priority
+from gandalf.change.priority.ranking import Priority
 from gandalf.records.findings import Tracked
 from gandalf.records.shipping import Shipping
 from gandalf.report.finding import Record

@@ -7,7 +7,7 @@ from typing import Literal, Self
 from pydantic import Field
 
 from gandalf.change.bundle import Purpose
-from gandalf.change.priority import Review
+from gandalf.change.priority.classifier import Review
 from gandalf.records.anchors import Anchor
 from gandalf.records.code_index import digest
 from gandalf.records.findings import Decision, FindingStatus, Sighting, Tracked

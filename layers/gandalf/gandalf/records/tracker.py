@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from gandalf.change.change import Change
-from gandalf.change.diff import Kind
+from gandalf.change.diff import LineKind
 from gandalf.records.anchors import Anchor, Located, Presence, Side
 from gandalf.records.code_index import ChangeIndex, plain_rows
 from gandalf.records.findings import FindingStatus
@@ -46,11 +46,11 @@ class Tracker:
         same_place = any(abs(line.old - anchor.base_line) <= 1 for line in file.added + file.removed)
         return same_place or self.change.bundle.subject == known.subject
 
-    def is_new(self, finding: Finding, path: str, kind: Kind, row: str) -> bool:
+    def is_new(self, finding: Finding, path: str, kind: LineKind, row: str) -> bool:
         """Whether a line of this change differs from what the finding was raised in spite of."""
         then = self._lines(self.state.findings[finding.fingerprint])
-        if kind is Kind.CONTEXT:  # removed then, and back now
-            removal = self.index.line_digest(path, Kind.REMOVED, row)
+        if kind is LineKind.CONTEXT:  # removed then, and back now
+            removal = self.index.line_digest(path, LineKind.REMOVED, row)
             return removal in then and removal not in self.index.lines
         mark = self.index.line_digest(path, kind, row)
         return mark in self.index.lines and mark not in then

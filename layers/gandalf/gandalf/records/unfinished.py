@@ -1,8 +1,8 @@
 """Keeping an audit that did not finish from passing."""
 
-from gandalf.change.diff import Status
-from gandalf.change.priority import Review
-from gandalf.change.ranking import Priority
+from gandalf.change.diff import FileStatus
+from gandalf.change.priority.classifier import Review
+from gandalf.change.priority.ranking import Priority
 from gandalf.records.state import State
 from gandalf.report.assessment import Assessment
 from gandalf.report.report import FileCoverage
@@ -14,7 +14,7 @@ def leave_incomplete(assessment: Assessment, reason: str) -> Assessment:
         return assessment
     unreviewed = {"review": Review.UNREVIEWED, "reason": reason}
     whole = FileCoverage.model_validate(
-        {"path": "*", "status": Status.MODIFIED, "priority": Priority.CRITICAL} | unreviewed
+        {"path": "*", "status": FileStatus.MODIFIED, "priority": Priority.CRITICAL} | unreviewed
     )
     files = [file.model_copy(update=unreviewed) for file in assessment.files] or [whole]
     return assessment.model_copy(update={"files": files})

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
 from gandalf.change.change import Change
-from gandalf.change.priority import Review
-from gandalf.change.ranking import Priority
+from gandalf.change.priority.classifier import Review
+from gandalf.change.priority.ranking import Priority
 from gandalf.records.carrying import Carried, carry
 from gandalf.records.counting import list_first_raised
 from gandalf.records.decisions import REASON_PLACEHOLDER, waives, waives_unreviewed

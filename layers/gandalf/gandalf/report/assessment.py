@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from gandalf.change.change import Change
-from gandalf.change.diff import Status
-from gandalf.change.priority import Review
+from gandalf.change.diff import FileStatus
+from gandalf.change.priority.classifier import Review
 from gandalf.report.finding import Finding, Record
 from gandalf.report.report import Dropped, FileCoverage, Impact
 from gandalf.translations import Translator
@@ -34,7 +34,7 @@ def list_coverage(change: Change, instead: Mapping[str, tuple[Review, str]]) -> 
     for path, file in change.files.items():
         due = change.classes[path]
         review, reason = instead.get(path, (due.review, due.reason))
-        old_path = file.old_path if file.status in (Status.RENAMED, Status.COPIED) else None
+        old_path = file.old_path if file.status in (FileStatus.RENAMED, FileStatus.COPIED) else None
         unread = due.unchecked and review in (Review.CHECKS, Review.UNREVIEWED)
         coverage.append(
             FileCoverage(

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import accumulate
 
 from gandalf.change.change import Change
-from gandalf.change.diff import Kind
+from gandalf.change.diff import LineKind
 from gandalf.report.finding import MODEL_SOURCE, Finding
 
 VERSION = "v1"
@@ -42,7 +42,7 @@ def known_rows(change: Change, path: str) -> Iterable[tuple[int, str]]:
     """The file's rows at the head, as far as they are known, with their numbers."""
     file = change.files.get(path)
     if file and file.is_far and path not in change.bundle.files:
-        return ((line.new, line.text) for line in file.lines if line.kind is not Kind.REMOVED)
+        return ((line.new, line.text) for line in file.lines if line.kind is not LineKind.REMOVED)
     text = change.texts.get(path, "")
     return enumerate(text.split("\n" if "\n" in text.rstrip() or "\r" not in text else "\r"), 1)
 

@@ -9,9 +9,9 @@ from dataclasses import replace
 from itertools import islice
 
 from gandalf.change.change import Change
-from gandalf.change.leaks import Leak, find_leaks, secrets_on
-from gandalf.change.redaction import Material
+from gandalf.change.redaction import ChangeText
 from gandalf.change.secrets.former import redact_as_formerly
+from gandalf.change.secrets.leaks import Leak, find_leaks, secrets_on
 from gandalf.report.finding import MODEL_SOURCE, SECRET_SOURCE, Category, Finding
 from gandalf.report.fingerprint import identify, normalise
 from gandalf.settings import Scope, Severity
@@ -45,7 +45,7 @@ def former_fingerprints(change: Change, findings: Iterable[Finding] = ()) -> dic
     return {new: old for new, old in pairs if new != old}
 
 
-def _pair_secrets(change: Change, former: Change, material: Material) -> Iterator[tuple[str, str]]:
+def _pair_secrets(change: Change, former: Change, material: ChangeText) -> Iterator[tuple[str, str]]:
     old: dict[tuple[str, int], list[tuple[str, str]]] = defaultdict(list)
     leaks = _leaks(former)
     for leak, mark in zip(leaks, _identify(map(_of_leak, leaks), former), strict=True):

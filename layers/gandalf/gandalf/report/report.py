@@ -7,9 +7,9 @@ from typing import Literal
 from pydantic import Field
 
 from gandalf.change.bundle import Purpose
-from gandalf.change.diff import Status
-from gandalf.change.priority import Review
-from gandalf.change.ranking import Priority
+from gandalf.change.diff import FileStatus
+from gandalf.change.priority.classifier import Review
+from gandalf.change.priority.ranking import Priority
 from gandalf.report.finding import Finding, Record, Round
 from gandalf.settings import Severity
 from gandalf.translations import Language, Message
@@ -49,7 +49,7 @@ class Usage(Record):
 class FileCoverage(Record):
     path: str
     old_path: str | None = None
-    status: Status
+    status: FileStatus
     priority: Priority
     review: Review
     reason: str

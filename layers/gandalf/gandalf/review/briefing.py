@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from gandalf.change.change import Change
-from gandalf.change.diff import EXECUTABLE_MODE, LINK_MODE, SUBMODULE_MODE, FileDiff, Status
+from gandalf.change.diff import EXECUTABLE_MODE, LINK_MODE, SUBMODULE_MODE, FileDiff, FileStatus
 from gandalf.change.modules import group_by_module, spec_paths
 from gandalf.change.secrets import redact
 from gandalf.code.imports.cascade import cascade
@@ -68,7 +68,7 @@ def brief(project: Project, batch: Batch, known: list[Finding], remembered: Audi
 
 def show_piece(project: Project, piece: Piece) -> str:
     rows = [f"File: {piece.file.path} ({', '.join(_facts(piece))})"]
-    needs_outline = not piece.is_whole or piece.file.status is not Status.ADDED
+    needs_outline = not piece.is_whole or piece.file.status is not FileStatus.ADDED
     if needs_outline and (source := project.head(piece.file.path)):
         symbols = _join((f"{symbol.line}: {symbol.signature}" for symbol in outline(source)), _MAX_OUTLINE)
         rows += ["Outline of the whole file:", symbols, "Diff:"] if symbols else []
@@ -76,9 +76,9 @@ def show_piece(project: Project, piece: Piece) -> str:
 
 
 def status_of(file: FileDiff) -> str:
-    if file.status in (Status.RENAMED, Status.COPIED):
+    if file.status in (FileStatus.RENAMED, FileStatus.COPIED):
         return f"{file.status} from {file.old_path}"
-    return "new" if file.status is Status.ADDED else file.status.value
+    return "new" if file.status is FileStatus.ADDED else file.status.value
 
 
 def _facts(piece: Piece) -> Iterator[str]:

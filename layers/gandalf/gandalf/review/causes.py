@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from gandalf.change.change import Change
 from gandalf.change.diff import Line, indent_of
-from gandalf.change.priority import Review
+from gandalf.change.priority.classifier import Review
 from gandalf.report.finding import Finding
 from gandalf.review.mentions import Target, find_mention, running_lines
 from gandalf.review.placing import place

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gandalf.change.priority import Review
+from gandalf.change.priority.classifier import Review
 from gandalf.llm import Conversation, ModelError, RefusalError, TooLongError
 from gandalf.report.finding import Finding
 from gandalf.report.remembered import AuditHistory

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gandalf.change.change import Change
-from gandalf.change.diff import Kind
+from gandalf.change.diff import LineKind
 from gandalf.llm import ModelError
 from gandalf.records.code_index import plain, plain_rows
 from gandalf.records.tracker import Tracker
@@ -47,7 +47,7 @@ def _verify(tracker: Tracker, finding: Finding, claim: Judgement) -> Mend | None
     path = resolve_path(claim.file, tracker.change)
     rearranged = tracker.rearranged(finding) if path == finding.file else set()
     for number, kind, row in _cited_lines(tracker.change, path, claim.evidence, finding, rearranged):
-        if tracker.is_new(finding, path, kind, row) or (kind is not Kind.REMOVED and number in rearranged):
+        if tracker.is_new(finding, path, kind, row) or (kind is not LineKind.REMOVED and number in rearranged):
             return Mend(
                 fingerprint=finding.fingerprint, file=path, line=number, evidence=row.strip(), reason=claim.reason
             )
@@ -56,15 +56,19 @@ def _verify(tracker: Tracker, finding: Finding, claim: Judgement) -> Mend | None
 
 def _cited_lines(
     change: Change, path: str, quote: str, finding: Finding, rearranged: set[int]
-) -> Iterator[tuple[int, Kind, str]]:
+) -> Iterator[tuple[int, LineKind, str]]:
     """Those that stand at the head, the finding's own if they stand otherwise, then those that the change removes."""
     file, rows = change.files.get(path), change.texts.get(path, "").split("\n")
     for citation in cited_code(change, path, quote, finding):
         for number in range(citation.first, citation.last + 1):
-            yield number, Kind.ADDED if file and number in file.added_numbers else Kind.CONTEXT, rows[number - 1]
+            yield (
+                number,
+                LineKind.ADDED if file and number in file.added_numbers else LineKind.CONTEXT,
+                rows[number - 1],
+            )
     for number in sorted(rearranged.intersection(range(finding.line, finding.end_line + 1))):
         if plain(rows[number - 1]) in plain_rows(quote):
-            yield number, Kind.CONTEXT, rows[number - 1]
+            yield number, LineKind.CONTEXT, rows[number - 1]
     quoted = {row for row in plain_rows(mask_logging(quote)) if len(row) >= _MIN_REMOVED}
     for line in file.removed if file else ():
         if plain(line.text) in quoted:

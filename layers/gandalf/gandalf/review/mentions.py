@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from gandalf.change.change import Change
-from gandalf.change.diff import Kind, Line
-from gandalf.change.priority import Review
+from gandalf.change.diff import Line, LineKind
+from gandalf.change.priority.classifier import Review
 from gandalf.review.inert import INERT, PROSE, is_document, mask_inert
 from gandalf.review.switches import is_data
 
@@ -59,7 +59,7 @@ def running_lines(path: str, change: Change) -> Iterator[tuple[Line, str]]:
     for lines, text in ((file.added, change.texts.get(path, "")), (file.removed, change.base_text(path))):
         masked = dict(enumerate(mask_inert(path, text).split("\n"), 1)) if lines else {}
         for line in lines:
-            marks = masked.get(line.new if line.kind is Kind.ADDED else line.old) or mask_inert(path, line.text)
+            marks = masked.get(line.new if line.kind is LineKind.ADDED else line.old) or mask_inert(path, line.text)
             pairs = zip(line.text[:_MAX_ROW], marks, strict=False)
             code = "".join(" " if mark in (INERT, PROSE) else char for char, mark in pairs)
             if re.search(r"\w", code):

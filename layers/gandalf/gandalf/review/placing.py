@@ -6,8 +6,8 @@ from difflib import SequenceMatcher
 from textwrap import dedent
 
 from gandalf.change.change import Change
-from gandalf.change.diff import FileDiff, Kind, Line
-from gandalf.change.priority import Review
+from gandalf.change.diff import FileDiff, Line, LineKind
+from gandalf.change.priority.classifier import Review
 from gandalf.report.finding import Finding
 from gandalf.report.fingerprint import normalise
 from gandalf.review.misquotes import find_misquoted, own_stretch
@@ -64,9 +64,9 @@ def likeliest_change(finding: Finding, file: FileDiff) -> Line:
 
 def place(finding: Finding, lines: list[Line]) -> Finding:
     """The evidence becomes the file's own whole lines, so that the fingerprint does not hang on the model's quoting."""
-    if any(line.kind is Kind.ADDED for line in lines):
-        lines = [line for line in lines if line.kind is not Kind.REMOVED]
-    standing = [line.new for line in lines if line.kind is not Kind.REMOVED]
+    if any(line.kind is LineKind.ADDED for line in lines):
+        lines = [line for line in lines if line.kind is not LineKind.REMOVED]
+    standing = [line.new for line in lines if line.kind is not LineKind.REMOVED]
     first = max(lines[0].new, 1)
     evidence = dedent("\n".join(line.text for line in lines))
     if any(len(line.text) > _MAX_ROW for line in lines):
@@ -76,7 +76,7 @@ def place(finding: Finding, lines: list[Line]) -> Finding:
 
 
 def is_changed(lines: list[Line]) -> bool:
-    return any(line.kind is not Kind.CONTEXT for line in lines)
+    return any(line.kind is not LineKind.CONTEXT for line in lines)
 
 
 def _views(path: str, change: Change) -> Iterator[list[Line]]:
@@ -84,9 +84,9 @@ def _views(path: str, change: Change) -> Iterator[list[Line]]:
     file = change.files.get(path)
     added = file.added_numbers if file else frozenset()
     rows = enumerate(change.texts.get(path, "").split("\n"), 1)
-    yield [Line(Kind.ADDED if number in added else Kind.CONTEXT, 0, number, text) for number, text in rows]
+    yield [Line(LineKind.ADDED if number in added else LineKind.CONTEXT, 0, number, text) for number, text in rows]
     if file:
-        yield [line for line in file.lines if line.kind is not Kind.ADDED]
+        yield [line for line in file.lines if line.kind is not LineKind.ADDED]
         yield list(file.lines)
 
 

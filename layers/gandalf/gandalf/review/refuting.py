@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from gandalf.change.change import Change
-from gandalf.change.priority import Review
+from gandalf.change.priority.classifier import Review
 from gandalf.code.imports.graph import import_graph
 from gandalf.code.project import Project
 from gandalf.llm import BudgetError, CancelledError, ModelError

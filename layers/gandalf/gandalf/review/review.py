@@ -2,7 +2,7 @@
 
 import gc
 
-from gandalf.change.priority import Review
+from gandalf.change.priority.classifier import Review
 from gandalf.code.imports.cascade import cascade
 from gandalf.code.project import Project
 from gandalf.llm.run import NO_MODEL, Run

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from gandalf.change.priority import Review
+from gandalf.change.priority.classifier import Review
 from gandalf.report.finding import Finding
 from gandalf.report.report import Dropped, Impact, Mend, Usage
 from gandalf.translations import Translator

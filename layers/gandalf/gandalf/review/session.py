@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from gandalf.change.diff import Status
-from gandalf.change.ranking import Priority
+from gandalf.change.diff import FileStatus
+from gandalf.change.priority.ranking import Priority
 from gandalf.code.project import Project
 from gandalf.llm import Conversation, Model, ModelError, Tool
 from gandalf.llm.tool import Input
@@ -48,6 +48,6 @@ class Session:
         for path, file in change.files.items():
             known = "" if change.is_whole(path) else ", and blank outside its hunks"
             remarks[path] = f"{status_of(file)} in this change{known}"
-            if file.status is Status.DELETED:
+            if file.status is FileStatus.DELETED:
                 files[path] = file.base_fragments()
         return FileTools(files, remarks)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gandalf.change.change import Change
-from gandalf.change.diff import FileDiff, Kind, Line, indent_of
-from gandalf.change.priority import Review
+from gandalf.change.diff import FileDiff, Line, LineKind, indent_of
+from gandalf.change.priority.classifier import Review
 
 _DATA = re.compile(r"\.(?:json[c5]?|ya?ml|toml|ini|cfg|conf|properties|tfvars|xml|env)\Z|(?:^|/)\.env\b", re.IGNORECASE)
 _PAIR = re.compile(r"""(?<![\w$-])([A-Za-z_][\w$-]*)["']?(?:: ?(?:bool|boolean))?\s*(?::|=>?|>)(?!=)\s*([^\s,;}<]*)""")
@@ -42,7 +42,7 @@ def _in_file(file: FileDiff, rows: list[str]) -> Iterator[Switch]:
     added, removed = ({pair for line in side for pair in _pairs(line.text)} for side in (file.added, file.removed))
     replaced = {name for name, _ in removed}
     for line in (file.added + file.removed)[:_MAX_SWITCHES]:
-        other_side = removed if line.kind is Kind.ADDED else added
+        other_side = removed if line.kind is LineKind.ADDED else added
         pairs = _pairs(line.text)
         if in_data and not pairs and re.search(r"[\w*]", line.text):
             pairs = [("value", "")]  # an item of a list

@@ -5,10 +5,10 @@ from typing import Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from gandalf.change import path_rules
+from gandalf.change import paths as path_rules
 from gandalf.change.bundle import DEFAULT_ENVIRONMENT, Bundle, Purpose
-from gandalf.change.diff import FileDiff, Kind, Line, Status, to_text
-from gandalf.change.diff_writer import write_diff
+from gandalf.change.diff import FileDiff, FileStatus, Line, LineKind, to_text
+from gandalf.change.unified_diff.writer import write_diff
 from gandalf.errors import ConflictError
 from gandalf.records.reports import Source
 from gandalf.service.actor import Actor
@@ -139,5 +139,5 @@ def _clean_path(typed: str) -> str:
 
 def _as_new_file(path: str, text: str) -> str:
     rows = text.removesuffix("\n").split("\n")
-    hunk = [Line(Kind.ADDED, 1, number, row) for number, row in enumerate(rows, 1)]
-    return write_diff([FileDiff(path, path, Status.ADDED, [hunk])])
+    hunk = [Line(LineKind.ADDED, 1, number, row) for number, row in enumerate(rows, 1)]
+    return write_diff([FileDiff(path, path, FileStatus.ADDED, [hunk])])

@@ -10,8 +10,8 @@ import zlib
 from aws_lambda_powertools.utilities.data_classes.common import BaseProxyEvent
 from pydantic_core import from_json
 
-from gandalf.change.diff_reader import decode_diff
 from gandalf.change.limits import MEGABYTE, check_size
+from gandalf.change.unified_diff.reader import decode_diff
 from gandalf.errors import InputError, TooLargeError
 from gandalf.service.capacity import check_body, check_change, largest_body
 from gandalf.service.service import connect

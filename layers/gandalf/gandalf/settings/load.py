@@ -3,7 +3,8 @@
 import difflib
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from copy import deepcopy
 from functools import reduce
 from operator import getitem
@@ -14,7 +15,6 @@ from pydantic_core import ErrorDetails
 
 from gandalf.errors import InputError, explain
 from gandalf.settings.model import Settings
-from gandalf.settings.salvage import salvage
 from gandalf.translations import COLON, SEMICOLON, Message
 
 SETTINGS_FILE = ".gandalf.toml"
@@ -26,6 +26,16 @@ _STRAY_BYTE = re.compile(r"\\\\|\\x([89a-f][0-9a-f])")
 _SAFEGUARDS = ("require_review", "admin_resolves_only")
 # The whole is the default, so a part of one of these lists would audit less.
 _SELECTIONS = ("scopes", "paths")
+
+_KEY = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')"""
+_DOTTED = rf"{_KEY}(?:[ \t]*+\.[ \t]*+{_KEY})*+"
+# A header may lack its brackets on one side. A string of several lines holds no statement, unless it is never closed.
+_START = re.compile(
+    rf"^[ \t]*+(?:(?P<open>\[++|(?=[\w.-]++\]))[ \t]*+(?P<table>(?![\"']){_DOTTED})[ \t]*+(?P<close>\]*+)"
+    rf"|(?P<key>{_DOTTED})[ \t]*+=)"
+    r"""|^[ \t]*+#.*|(?P<quotes>"{3}|'{3})(?:(?!=[ \t]*+(?P=quotes))[\s\S])*?(?P=quotes)""",
+    re.MULTILINE,
+)
 
 
 def load_settings(text: str, overrides: Mapping[str, Any] | None = None) -> tuple[Settings, list[Message]]:
@@ -116,3 +126,55 @@ def _problem(detail: ErrorDetails) -> Message:
     if near := difflib.get_close_matches(str(detail["loc"][-1]), Settings.model_fields, n=1):
         return Message("unknown key `{key}` (did you mean the top-level `{near}`?)", key=key, near=near[0])
     return Message("unknown key `{key}`: remove it", key=key)
+
+
+def salvage(text: str) -> tuple[dict[str, Any], list[str]]:
+    """The values, and the top-level keys of the statements that are broken or repeated."""
+    values: dict[str, Any] = {}
+    header, table, broken = "", values, []
+    for start, statement in _statements(text):
+        if start["table"]:
+            is_list = max(len(start["open"]), len(start["close"])) > 1
+            header, table = start["table"], _open_table(values, start["table"], is_list)
+        elif not _merge(table, _parse(statement)) and not header:
+            broken.append(start["key"].strip("\"'"))
+    return values, broken
+
+
+def _statements(text: str) -> Iterator[tuple[re.Match[str], str]]:
+    starts = [match for match in _START.finditer(text) if match["table"] or match["key"]]
+    ends = [*(match.start() for match in starts[1:]), len(text)]
+    return ((start, text[start.start() : end]) for start, end in zip(starts, ends, strict=False))
+
+
+def _parse(statement: str) -> dict[str, Any]:
+    """The error may be in stray lines after a sound statement."""
+    try:
+        return tomllib.loads(statement)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        line = re.search(r"at line (\d+)", str(error))
+    with suppress(tomllib.TOMLDecodeError):
+        return tomllib.loads("\n".join(statement.split("\n")[: int(line[1]) - 1 if line else 1]) + "\n")
+    return {}
+
+
+def _open_table(values: dict[str, Any], name: str, is_list: bool) -> dict[str, Any]:
+    """A table that cannot stand under this name is kept nowhere."""
+    *above, last = (part.strip("\"'") for part in re.findall(_KEY, name))
+    for part in above:
+        values = inner if isinstance(inner := values.setdefault(part, {}), dict) else {}
+    found = values.setdefault(last, [] if is_list else {})
+    if isinstance(found, list):
+        found.append(found := {})
+    return found if isinstance(found, dict) else {}
+
+
+def _merge(table: dict[str, Any], entry: dict[str, Any]) -> bool:
+    """Whether it added anything. Of two values for a key, the first stands."""
+    for key, value in entry.items():
+        if key not in table:
+            table[key] = value
+            return True
+        if isinstance(value, dict) and isinstance(table[key], dict):
+            return _merge(table[key], value)
+    return False

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from gandalf.change.path_rules import ENV_FILE
+from gandalf.change.paths import ENV_FILE
 from gandalf.change.secrets import places
 from gandalf.change.secrets.formats import LOCAL_HOST
 from gandalf.change.secrets.marker import CONNECTION_STRING, LOCAL_PASSWORD, MARKER, POSSIBLE_SECRET

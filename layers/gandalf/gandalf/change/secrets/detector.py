@@ -3,13 +3,13 @@
 import re
 from functools import partial
 
-from gandalf.change.path_rules import ENV_FILE
+from gandalf.change.paths import ENV_FILE
 from gandalf.change.secrets import env, places
 from gandalf.change.secrets.commands import mask_commands
 from gandalf.change.secrets.connections import mask_connections
 from gandalf.change.secrets.declarations import mask_declarations
-from gandalf.change.secrets.formats import FORMATS, Format
-from gandalf.change.secrets.found import Found
+from gandalf.change.secrets.formats import FORMATS, SecretFormat
+from gandalf.change.secrets.known import KnownSecrets
 from gandalf.change.secrets.marker import (
     ASSIGNED_SECRET,
     COMMAND_PASSWORD,
@@ -75,19 +75,19 @@ _SHELL_WORD = re.compile(rf"{MARKER.pattern}|(?P<secret>[\w+=-]{{10,}}+)")
 _ENV_ROW = re.compile(r"(?P<name>[ \t]*+(?:#[ \t]*+)?(?:export[ \t]++)?[\w.-]++[ \t]*+)(?P<sign>=[ \t]*+)(?P<value>.*)")
 
 
-def redact(text: str, path: str = "", known: Found | None = None) -> str:
+def redact(text: str, path: str = "", known: KnownSecrets | None = None) -> str:
     """Redacting twice changes nothing.
 
     `path` tells an env file, and a fixture from code that ships. What is `known` from other texts is masked too.
     """
-    detector = Detector(known.copy() if known else Found())
+    detector = Detector(known.copy() if known else KnownSecrets())
     return detector.found.conceal(detector.mask_copies(detector.mask(text, path), path))
 
 
 class Detector:
     """Its markers all hold digests, so what it gives must pass through `found.conceal` before it goes anywhere."""
 
-    def __init__(self, found: Found) -> None:
+    def __init__(self, found: KnownSecrets) -> None:
         self.found = found
 
     def mask(self, text: str, path: str = "") -> str:
@@ -141,7 +141,7 @@ class Detector:
         start, end = match.span(group)
         return match.string[match.start() : start] + self._mark(kind, match[group]) + match.string[end : match.end()]
 
-    def _mask_format(self, each: Format, ships: bool, match: re.Match[str]) -> str:
+    def _mask_format(self, each: SecretFormat, ships: bool, match: re.Match[str]) -> str:
         if not each.accepts(match) or MARKER.search(match[0]):
             return match[0]
         is_example = each.kind == CONNECTION_STRING and self._is_stand_in(match["secret"], ships)

@@ -62,7 +62,7 @@ def _is_password(match: re.Match[str]) -> bool:
     return not is_placeholder(match["secret"])
 
 
-class Format(NamedTuple):
+class SecretFormat(NamedTuple):
     """A match that is not `certain` is masked, and reported only as a suspicion."""
 
     kind: str
@@ -71,8 +71,8 @@ class Format(NamedTuple):
     certain: bool = True
 
 
-def _key(kind: str, pattern: str, accepts: Callable[[re.Match[str]], bool] = is_key) -> Format:
-    return Format(kind, re.compile(pattern, re.ASCII), accepts)
+def _key(kind: str, pattern: str, accepts: Callable[[re.Match[str]], bool] = is_key) -> SecretFormat:
+    return SecretFormat(kind, re.compile(pattern, re.ASCII), accepts)
 
 
 _JWT = re.compile(r"eyJ[\w-]{8,500}+\.(?P<claims>eyJ[\w-]{8,4000}+)\.[\w-]{20,1000}", re.ASCII)
@@ -108,11 +108,11 @@ FORMATS = [
     _key("azure-storage-key", r"AccountKey=(?!Eby8vdM02xNOcqFl)(?P<secret>[A-Za-z0-9+/]{86}==)"),
     _key("supabase-secret-key", r"sb_secret_[\w-]{20,100}"),
     _key("supabase-access-token", r"sbp_[a-f0-9]{40}"),
-    Format("supabase-service-role-key", _JWT, _is_service_role),
-    Format(CONNECTION_STRING, _URL_PASSWORD, _is_remote_password),
+    SecretFormat("supabase-service-role-key", _JWT, _is_service_role),
+    SecretFormat(CONNECTION_STRING, _URL_PASSWORD, _is_remote_password),
     # Maps and Firebase publish keys of this form, Gemini keeps them secret.
-    Format("google-api-key", re.compile(r"AIza[\w-]{35}", re.ASCII), certain=False),
-    Format("django-development-key", re.compile(r"django-insecure-[a-z0-9!@#$%^&*()_=+-]{50}"), certain=False),
-    Format("signed-token", _JWT, _is_private_token, certain=False),
-    Format(LOCAL_PASSWORD, _URL_PASSWORD, _is_password, certain=False),
+    SecretFormat("google-api-key", re.compile(r"AIza[\w-]{35}", re.ASCII), certain=False),
+    SecretFormat("django-development-key", re.compile(r"django-insecure-[a-z0-9!@#$%^&*()_=+-]{50}"), certain=False),
+    SecretFormat("signed-token", _JWT, _is_private_token, certain=False),
+    SecretFormat(LOCAL_PASSWORD, _URL_PASSWORD, _is_password, certain=False),
 ]

@@ -6,7 +6,7 @@ Its digests confirm guesses, so nothing that it gives may be kept or sent.
 import re
 
 from gandalf.change.secrets.detector import Detector
-from gandalf.change.secrets.found import Found
+from gandalf.change.secrets.known import KnownSecrets
 from gandalf.change.secrets.marker import ENV_DATA, ENV_VALUE
 from gandalf.change.secrets.values import is_secret
 
@@ -16,7 +16,7 @@ _NOT_SHIPPED = re.compile(
 
 
 def redact_as_formerly(text: str, path: str) -> str:
-    return _FormerDetector(Found()).mask(text, path).replace(f"[REDACTED:{ENV_DATA}:", f"[REDACTED:{ENV_VALUE}:")
+    return _FormerDetector(KnownSecrets()).mask(text, path).replace(f"[REDACTED:{ENV_DATA}:", f"[REDACTED:{ENV_VALUE}:")
 
 
 class _FormerDetector(Detector):

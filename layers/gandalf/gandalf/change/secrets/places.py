@@ -2,7 +2,7 @@
 
 import re
 
-from gandalf.change.path_rules import KEY_STORE, TEST
+from gandalf.change.paths import KEY_STORE, TEST
 
 _NOT_LIVE = "tests?|spec|e2e|fixtures?|mocks?|examples?|sample|seeds?"
 _ROUTE_FILE = re.compile(r"(?:^|/)(?:app/(?:.*/)?(?:route|page|layout)|routes/(?:.*/)?\+[\w.]+)\.\w+\Z")

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, wraps
 from typing import NamedTuple
 
-from gandalf.change.diff import Kind
+from gandalf.change.diff import LineKind
 from gandalf.checks.check import Find, Hit
 from gandalf.code.file import LONG_LINE, File, fact
 from gandalf.code.frameworks.runtime import changed_files
@@ -147,4 +147,4 @@ def _changed_lines(file: File) -> tuple[frozenset[int], set[int]]:
 
 @fact
 def _shown(file: File) -> set[int]:
-    return {line.new for line in file.diff.lines if line.kind is not Kind.REMOVED} if file.diff else set()
+    return {line.new for line in file.diff.lines if line.kind is not LineKind.REMOVED} if file.diff else set()

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from typing import NamedTuple
 
-from gandalf.change.path_rules import ENV_FILE
+from gandalf.change.paths import ENV_FILE
 from gandalf.code.file import File, fact
 from gandalf.code.node import NOTHING, Node
 

@@ -2,7 +2,7 @@
 
 import re
 
-from gandalf.change.path_rules import GENERATED, first_match
+from gandalf.change.paths import GENERATED, first_match
 from gandalf.code.file import File, fact, head_of
 from gandalf.code.node import Node
 from gandalf.code.project import Project

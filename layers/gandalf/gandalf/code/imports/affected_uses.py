@@ -8,8 +8,8 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from gandalf.change.change import Change
-from gandalf.change.diff import FileDiff, Status
-from gandalf.change.priority import Review
+from gandalf.change.diff import FileDiff, FileStatus
+from gandalf.change.priority.classifier import Review
 from gandalf.code.calls import CALLEE_FIELD, call_of, callee_at, misfit
 from gandalf.code.import_statements import WHOLE
 from gandalf.code.imports.dependants import Dependant, Stake, find_dependants
@@ -45,7 +45,7 @@ def files_at_stake(project: Project) -> dict[str, set[str] | None]:
     }
     for path, file in change.files.items():
         if (source := head.source(path)) and change.classes[path].review is Review.MODEL:
-            edited = _edited_names(source, file) if file.status is Status.MODIFIED else {WHOLE}
+            edited = _edited_names(source, file) if file.status is FileStatus.MODIFIED else {WHOLE}
             names[path] = names.get(path, set()) | edited
     return {path: None if WHOLE in each else each for path, each in names.items()}
 
@@ -64,7 +64,10 @@ def untraced_callers(project: Project) -> dict[str, set[str]]:
 def affected_uses(project: Project) -> AffectedUses:
     change, head, base = project.change, project.derive(import_graph), project.derive(base_graph)
     edited = {
-        path for file in change.files.values() if file.status is not Status.ADDED for path in (file.path, file.old_path)
+        path
+        for file in change.files.values()
+        if file.status is not FileStatus.ADDED
+        for path in (file.path, file.old_path)
     }
     found = AffectedUses([], defaultdict(set))
     for path, names in sorted(project.derive(files_at_stake).items()):
@@ -113,4 +116,4 @@ def _spans_any(node: Node, rows: list[int]) -> bool:
 
 def old_path(change: Change, path: str) -> str:
     file = change.files.get(path)
-    return file.old_path if file and file.status is Status.RENAMED else path
+    return file.old_path if file and file.status is FileStatus.RENAMED else path

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from gandalf.change.diff import FileDiff, Status
+from gandalf.change.diff import FileDiff, FileStatus
 from gandalf.code.import_statements import DEFAULT, WHOLE, mentioned_specifiers
 from gandalf.code.imports.export_changes import ChangeKind, export_changes
 from gandalf.code.imports.graph import Graph
@@ -79,9 +79,9 @@ def _changed_offers(files: list[FileDiff], head: Graph, base: Graph) -> Offers:
     for file in files:
         altered = list(export_changes(file, head, base)) if grammar_of(file.old_path) else []
         stakes = {each.name: Stake.CALLS if each.kind is ChangeKind.BODY else Stake.MAY_BREAK for each in altered}
-        if file.status in (Status.DELETED, Status.RENAMED) and _is_importable(file.old_path):
+        if file.status in (FileStatus.DELETED, FileStatus.RENAMED) and _is_importable(file.old_path):
             offers[file.old_path] = {**stakes, WHOLE: Stake.MAY_BREAK}
-        if file.status is not Status.DELETED and grammar_of(file.path):
+        if file.status is not FileStatus.DELETED and grammar_of(file.path):
             offers[file.path] = stakes
     return offers
 

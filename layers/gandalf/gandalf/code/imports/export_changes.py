@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
-from gandalf.change.diff import FileDiff, Status
+from gandalf.change.diff import FileDiff, FileStatus
 from gandalf.code.exports import Export
 from gandalf.code.import_statements import WHOLE
 from gandalf.code.imports.graph import Graph
@@ -29,18 +29,18 @@ class ExportChange(NamedTuple):
 
 
 def export_changes(file: FileDiff, head: Graph, base: Graph) -> Iterator[ExportChange]:
-    if file.status in (Status.ADDED, Status.COPIED):
+    if file.status in (FileStatus.ADDED, FileStatus.COPIED):
         return
     before, after = base.exports(file.old_path), head.exports(file.path)
     for name, old in before.named.items():
         new = after.named.get(name)
-        if new is None and (file.status is Status.DELETED or not after.open):
+        if new is None and (file.status is FileStatus.DELETED or not after.open):
             yield ExportChange(
                 name, ChangeKind.MOVED if head.lookup(file.path, name).origin else ChangeKind.REMOVED, old
             )
         elif new and (kind := _compare(file, head, base, old, new)):
             yield ExportChange(name, kind, old, new)
-    if before.stars.keys() - after.stars.keys() or (before.stars and file.status is Status.RENAMED):
+    if before.stars.keys() - after.stars.keys() or (before.stars and file.status is FileStatus.RENAMED):
         yield ExportChange(WHOLE, ChangeKind.REMOVED)
 
 
@@ -50,6 +50,6 @@ def _compare(file: FileDiff, head: Graph, base: Graph, old: Export, new: Export)
         is_callable = signature_of(now, new)
         if signature_of(was, old) != is_callable or (is_callable and heading(old.node) != heading(new.node)):
             return ChangeKind.SIGNATURE
-    if file.status is Status.RENAMED or old.forward != new.forward:
+    if file.status is FileStatus.RENAMED or old.forward != new.forward:
         return ChangeKind.MOVED
     return ChangeKind.BODY if [node.text for node in old.nodes] != [node.text for node in new.nodes] else None

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import NamedTuple
 
-from gandalf.change.diff import Status
+from gandalf.change.diff import FileStatus
 from gandalf.code.exports import Export, Exports, exports_of
 from gandalf.code.import_statements import DEFAULT, WHOLE, Import, imports_of, mentioned_specifiers
 from gandalf.code.imports.layout import Layout, folder_of, join
@@ -187,7 +187,9 @@ def base_graph(project: Project) -> Graph:
     """The graph as it stood before the change, under the paths of that time."""
     change, head = project.change, project.derive(import_graph)
     now = {
-        file.old_path: path for path, file in change.files.items() if file.status not in (Status.ADDED, Status.COPIED)
+        file.old_path: path
+        for path, file in change.files.items()
+        if file.status not in (FileStatus.ADDED, FileStatus.COPIED)
     }
 
     def read(paths: Iterable[str]) -> dict[str, str]:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 
 from pathspec import GitIgnoreSpec
 
-from gandalf.change.path_rules import LOCK_FILE, SETTINGS
-from gandalf.change.tree import Tree
+from gandalf.change.bundle import Tree
+from gandalf.change.paths import LOCK_FILE, SETTINGS
 from gandalf.code.import_statements import mentioned_specifiers
 from gandalf.code.imports.graph import Graph
 from gandalf.code.imports.layout import Layout, folder_of, upwards

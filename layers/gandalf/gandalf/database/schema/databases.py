@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from gandalf.change.change import Change
-from gandalf.change.diff import FileDiff, Kind, Status
+from gandalf.change.diff import FileDiff, FileStatus, LineKind
 from gandalf.code.project import Project
 from gandalf.database.dialect import Dialect
 from gandalf.database.operations import Grant, Name, OnFunction, OnTable, Operation, Step
@@ -72,7 +72,7 @@ class Databases:
 
 def databases_of(project: Project) -> Databases:
     change = project.change
-    old = [file for file in change.files.values() if file.status not in (Status.ADDED, Status.COPIED)]
+    old = [file for file in change.files.values() if file.status not in (FileStatus.ADDED, FileStatus.COPIED)]
     rollbacks = rollbacks_among([*(change.bundle.paths or ()), *change.texts, *(file.old_path for file in old)])
     forward = [path for path in change.texts if format_of(path) and path not in rollbacks]
     head = {path: SchemaFile.read(_head_script(change, path)) for path in forward}
@@ -130,12 +130,12 @@ def _subjects(operation: Operation) -> tuple[Name, ...]:
 def _head_script(change: Change, path: str) -> Script:
     if change.is_whole(path):
         return Script(path, change.texts[path])
-    shown = ([line.new for line in hunk if line.kind is not Kind.REMOVED] for hunk in change.files[path].hunks)
+    shown = ([line.new for line in hunk if line.kind is not LineKind.REMOVED] for hunk in change.files[path].hunks)
     return Script(path, change.texts[path], _spans(shown))
 
 
 def _base_script(change: Change, file: FileDiff) -> Script:
-    shown = ([line.old for line in hunk if line.kind is not Kind.ADDED] for hunk in file.hunks)
+    shown = ([line.old for line in hunk if line.kind is not LineKind.ADDED] for hunk in file.hunks)
     spans = None if change.is_whole(file.path) else _spans(shown)
     return Script(file.old_path, change.base_text(file.path), spans, changed_by=file)
 

@@ -6,7 +6,7 @@ Those tools read an empty list as "all is well", so what was left unreviewed bec
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from gandalf.change.priority import Review
+from gandalf.change.priority.classifier import Review
 from gandalf.report.finding import MODEL_SOURCE, Finding
 from gandalf.report.fingerprint import fingerprint
 from gandalf.report.formats import summary

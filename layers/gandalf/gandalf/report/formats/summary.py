@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from gandalf.change.priority import Review
+from gandalf.change.priority.classifier import Review
 from gandalf.report.finding import Finding
 from gandalf.report.formats.printable import one_line
 from gandalf.report.report import Counts, Dropped, Report, Verdict

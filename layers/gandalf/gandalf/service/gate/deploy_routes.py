@@ -12,7 +12,7 @@ from gandalf.service.history.deploy_log import target_of
 from gandalf.service.http import BEARER, Api, problems, reply
 from gandalf.service.lease import Lease, LeaseRequest, release_lease, take_lease
 from gandalf.service.service import connect
-from gandalf.settings.terms import NAME_PATTERN
+from gandalf.settings.model import NAME_PATTERN
 
 PATH = "/api/deploys/<project>/<environment>"
 

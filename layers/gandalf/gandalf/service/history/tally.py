@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 from pydantic import ConfigDict
 
 from gandalf.change.modules import group_by_module
-from gandalf.change.priority import Review
+from gandalf.change.priority.classifier import Review
 from gandalf.records.counting import Fix
 from gandalf.records.reports import Entry, Source
 from gandalf.report.report import Report

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from gandalf.change.change import Change
 from gandalf.change.modules import group_by_module, spec_paths
-from gandalf.change.priority import Review
+from gandalf.change.priority.classifier import Review
 from gandalf.records.reports import Source
 from gandalf.report.report import Report, Verdict
 from gandalf.service.batch import put_all

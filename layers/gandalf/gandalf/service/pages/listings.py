@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from gandalf.change.diff import FileDiff, Hunk, Kind, Line
+from gandalf.change.diff import FileDiff, Hunk, Line, LineKind
 from gandalf.report.finding import Finding
 from gandalf.report.fingerprint import normalise
 from gandalf.service.pages import markup
@@ -18,7 +18,7 @@ _MAX_EXCERPTS = 100
 _MAX_LINES_ABOVE = 5
 _AROUND = 8
 # A finding on removed code has the number of the line that follows it, which is preferred only if it is new.
-_PREFERRED = {Kind.CONTEXT: 0, Kind.REMOVED: 1, Kind.ADDED: 2}
+_PREFERRED = {LineKind.CONTEXT: 0, LineKind.REMOVED: 1, LineKind.ADDED: 2}
 
 
 class Whence(StrEnum):
@@ -96,7 +96,7 @@ def show_file(path: str, diff: FileDiff | None, text: str | None, findings: list
         is_shown = place and place[0] < len(listing.hunks) and place[1] < len(listing.hunks[place[0]])
         (placed[place] if place and is_shown else apart).append(finding)
     rows = text.removesuffix("\n").split("\n") if text and apart else []
-    file = _Code([[Line(Kind.CONTEXT, number, number, row) for number, row in enumerate(rows, 1)]])
+    file = _Code([[Line(LineKind.CONTEXT, number, number, row) for number, row in enumerate(rows, 1)]])
     excerpts = [
         changed.excerpt(each, Whence.DIFF) or file.excerpt(each, Whence.FILE) or _quote(each, expired)
         for each in sorted(apart[:_MAX_EXCERPTS], key=lambda each: each.line)

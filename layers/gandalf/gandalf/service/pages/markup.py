@@ -13,7 +13,7 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_for_filename
 
-from gandalf.change.diff import Kind, Line
+from gandalf.change.diff import Line, LineKind
 from gandalf.report.finding import Edit
 from gandalf.report.formats.printable import printable, printable_lines
 
@@ -64,8 +64,8 @@ def correction(edit: Edit) -> list[Row]:
 
 def hunk(lines: Sequence[Line], path: str) -> list[Row]:
     def show(line: Line, code: Markup) -> Row:
-        old = None if line.kind is Kind.ADDED else line.old
-        return Row(line.kind.name.lower(), old, None if line.kind is Kind.REMOVED else line.new, code)
+        old = None if line.kind is LineKind.ADDED else line.old
+        return Row(line.kind.name.lower(), old, None if line.kind is LineKind.REMOVED else line.new, code)
 
     return list(map(show, lines, _colour([printable(line.text) for line in lines], path)))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from gandalf.change.diff import Status
+from gandalf.change.diff import FileStatus
 from gandalf.code.frameworks.nextjs.links import Destination, destinations_of
 from gandalf.code.frameworks.nextjs.routes import Pattern, Route, Wild, app_root, route_at
 from gandalf.code.frameworks.nextjs.site import Site
@@ -37,7 +37,7 @@ def dead_ends(project: Project) -> Iterator[DeadEnd]:
 
 def _files_to_read(project: Project) -> list[str]:
     change, layout = project.change, project.derive(import_graph).layout
-    gone = [file.old_path for file in change.files.values() if file.status in (Status.DELETED, Status.RENAMED)]
+    gone = [file.old_path for file in change.files.values() if file.status in (FileStatus.DELETED, FileStatus.RENAMED)]
     loses_route = any(route_at(app_root(layout, path), path) for path in gone)
     paths = change.texts if loses_route else change.files.keys() & change.texts.keys()
     return sorted(path for path in paths if path.endswith(SCRIPT_SUFFIXES))

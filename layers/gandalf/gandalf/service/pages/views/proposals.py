@@ -1,6 +1,6 @@
 """The fix agent's patches, and a person's decision on each."""
 
-from gandalf.change.diff_reader import read_diff
+from gandalf.change.unified_diff.reader import read_diff
 from gandalf.service.fixes.proposal import Ruling
 from gandalf.service.fixes.proposals import list_proposals, load_proposal, rule
 from gandalf.service.pages.listings import annotate

@@ -4,8 +4,8 @@ from collections import Counter
 
 from pydantic import BaseModel, Field
 
-from gandalf.change.diff_reader import read_diff
-from gandalf.change.priority import Review
+from gandalf.change.priority.classifier import Review
+from gandalf.change.unified_diff.reader import read_diff
 from gandalf.errors import InputError
 from gandalf.report import formats
 from gandalf.report.report import Report

@@ -22,7 +22,7 @@ _CODE_AFTER = re.compile(r"[A-Za-z0-9(]|\.\w")
 
 
 @dataclass(repr=False)
-class Found:
+class KnownSecrets:
     """Each is keyed by a value's digest, which is also what its marker holds until `conceal`."""
 
     values: dict[str, str] = field(default_factory=dict)
@@ -55,8 +55,8 @@ class Found:
             if self._is_copy(text, start, end, prose=True):
                 del self._spellings[text[start:end]]
 
-    def copy(self) -> "Found":
-        return Found(dict(self.values), set(self.guessable), dict(self._spellings), dict(self._lengths))
+    def copy(self) -> "KnownSecrets":
+        return KnownSecrets(dict(self.values), set(self.guessable), dict(self._spellings), dict(self._lengths))
 
     def mask_copies(self, text: str, prose: bool) -> str:
         places = sorted(self._places(text), key=lambda place: (place[0], -place[1]))

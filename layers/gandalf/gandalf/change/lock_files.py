@@ -1,12 +1,12 @@
-"""The hosts that a lock file installs from, and those that its project has chosen."""
+"""What a lock file installs that its project did not choose: from another host, or under another name."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
+from urllib.parse import unquote
 
-from gandalf.change.diff import FileDiff, Kind, Line, Status
-from gandalf.change.path_rules import HIGH, LOCK_FILE
-from gandalf.change.versions import versions_of
+from gandalf.change.diff import FileDiff, FileStatus, Line, LineKind, versions_of
+from gandalf.change.paths import HIGH, LOCK_FILE
 
 _REGISTRIES = {
     *("registry.npmjs.org", "registry.npmjs.com", "registry.yarnpkg.com", "npm.jsr.io", "jsr.io", "deno.land"),
@@ -44,6 +44,12 @@ _CHOOSES_SOURCES = re.compile(
     r"|pubspec\.yaml|mix\.exs|podfile|flake\.nix|nuget\.config|[^/]*\.gemspec)\Z"
 )
 
+_LOCKS = ("package-lock.json", "npm-shrinkwrap.json", "yarn.lock")
+_NAME = r"(?:@[\w.~-]++/)?[\w.~-]++"
+_ENTRY = re.compile(rf"""\s*+"(?:[^"]*node_modules/)?({_NAME})": \{{$|"?({_NAME})@(?!.*npm:).*:$""")
+_VERSION = re.compile(r'\s*+"?version"?:? "\d')
+_TARBALL = re.compile(r'\s*+"?resolved"?:? "https?://registry\.(?:npmjs\.(?:org|com)|yarnpkg\.com)/([^"]+?)/-/')
+
 
 class ForeignSource(NamedTuple):
     host: str
@@ -53,13 +59,13 @@ class ForeignSource(NamedTuple):
 def foreign_sources(lock: FileDiff, files: Iterable[FileDiff], texts: Mapping[str, str]) -> list[ForeignSource]:
     """The first added line for each host that no lock file had in the base, and that no manifest names."""
     name = lock.path.rpartition("/")[2].lower()
-    if not LOCK_FILE.search(name) or lock.status is Status.DELETED:
+    if not LOCK_FILE.search(name) or lock.status is FileStatus.DELETED:
         return []
     usual = _REGISTRIES | (_FORGES if name == "composer.lock" else set())
-    shown = [line for line in lock.lines if line.kind is not Kind.REMOVED]
+    shown = [line for line in lock.lines if line.kind is not LineKind.REMOVED]
     gained: dict[str, Line] = {}
     for index, host in _sources(name, [line.text for line in shown]):
-        if host not in usual and shown[index].kind is Kind.ADDED:
+        if host not in usual and shown[index].kind is LineKind.ADDED:
             gained.setdefault(host, shown[index])
     known = _known_hosts(lock, list(files), texts) if gained else set()
     return [ForeignSource(host, line) for host, line in gained.items() if host not in known]
@@ -114,3 +120,21 @@ def _unescape(row: str) -> str:
     """JSON may escape any character, and Yarn writes an archive's address with percent signs."""
     row = re.sub(r"\\u(00[0-9a-fA-F]{2})", lambda escape: chr(int(escape[1], 16)), row).replace("\\/", "/")
     return re.sub(r"(?i)%3A%2F%2F([\w.-]+)", r"://\1/", row)
+
+
+class SwappedTarball(NamedTuple):
+    named: str
+    installed: str
+    line: Line
+
+
+def swapped_tarballs(lock: FileDiff) -> Iterator[SwappedTarball]:
+    """An alias is written otherwise: with a `name` above its version, or with `npm:` in its version or its heading."""
+    for hunk in lock.hunks if lock.path.rpartition("/")[2] in _LOCKS else ():
+        shown = [line for line in hunk if line.kind is not LineKind.REMOVED]
+        for heading, version, line in zip(shown, shown[1:], shown[2:], strict=False):
+            tarball = _TARBALL.match(line.text) if line.kind is LineKind.ADDED else None
+            if tarball and _VERSION.match(version.text) and (entry := _ENTRY.match(heading.text)):
+                named, installed = entry[1] or entry[2], unquote(tarball[1])
+                if named != installed:
+                    yield SwappedTarball(named, installed, line)

@@ -5,8 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from gandalf.change.diff import FileDiff, Kind
-from gandalf.change.versions import Versions, changes_type
+from gandalf.change.diff import FileDiff, LineKind, Versions, changes_type
 from gandalf.translations import Message
 
 _SHEBANG = re.compile(r"#![ \t]*/|<\?php")
@@ -163,13 +162,13 @@ _FINDERS: dict[str, Callable[[_Edit], str | None]] = {
 def _prose(edit: _Edit) -> tuple[str, str]:
     """Both versions, without their fenced code."""
 
-    def side(text: str, other: Kind) -> str:
+    def side(text: str, other: LineKind) -> str:
         if edit.versions.whole:
             return "\n".join(_unquoted(text.split("\n"), from_start=True))
         parts = (([line.text for line in hunk if line.kind is not other], hunk[0].new == 1) for hunk in edit.file.hunks)
         return "\n".join(row for rows, from_start in parts for row in _unquoted(rows, from_start))
 
-    return side(edit.versions.base, Kind.ADDED), side(edit.versions.head, Kind.REMOVED)
+    return side(edit.versions.base, LineKind.ADDED), side(edit.versions.head, LineKind.REMOVED)
 
 
 def _unquoted(rows: list[str], from_start: bool) -> Iterator[str]:

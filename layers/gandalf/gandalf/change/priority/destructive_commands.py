@@ -6,10 +6,9 @@ from collections.abc import Iterator, Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
-from gandalf.change.diff import FileDiff, Status
-from gandalf.change.path_rules import SHELL_SCRIPT, TEST
-from gandalf.change.shell import Command, read_commands
-from gandalf.change.versions import versions_of
+from gandalf.change.diff import FileDiff, FileStatus, versions_of
+from gandalf.change.paths import SHELL_SCRIPT, TEST
+from gandalf.change.priority.shell import Command, read_commands
 
 
 def _words(words: str) -> re.Pattern[str]:
@@ -136,7 +135,7 @@ class Destruction(NamedTuple):
 
 def new_destructions(file: FileDiff, texts: Mapping[str, str]) -> list[Destruction]:
     """Those that the base lacked, or aimed only at local data."""
-    if file.status is Status.DELETED or not _holds_commands(file.path, texts.get(file.path) or _first_line(file)):
+    if file.status is FileStatus.DELETED or not _holds_commands(file.path, texts.get(file.path) or _first_line(file)):
         return []
     versions = versions_of(file, texts)
     before = _find(file.old_path, versions.base) if _holds_commands(file.old_path, versions.base) else ()

@@ -2,9 +2,8 @@
 
 from enum import StrEnum
 
-from gandalf.change import path_rules
-from gandalf.settings.model import PriorityPatterns
-from gandalf.settings.patterns import compile_patterns
+from gandalf.change import paths as path_rules
+from gandalf.settings.model import PriorityPatterns, compile_patterns
 from gandalf.translations import Message
 
 DOCS = "docs"

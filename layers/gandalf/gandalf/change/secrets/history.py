@@ -6,10 +6,10 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from gandalf.change.bundle import PastSecret
-from gandalf.change.diff import FileDiff, Line, Status
-from gandalf.change.leaks import Leak, number_values, secrets_on
-from gandalf.change.secrets import Found, markers
+from gandalf.change.diff import FileDiff, FileStatus, Line
+from gandalf.change.secrets import KnownSecrets, markers
 from gandalf.change.secrets.detector import CERTAIN_KINDS
+from gandalf.change.secrets.leaks import Leak, number_values, secrets_on
 from gandalf.change.secrets.marker import KEY_STORE, PRIVATE_KEY
 from gandalf.change.secrets.places import holds_live_keys
 
@@ -23,7 +23,7 @@ class CommitFile(NamedTuple):
     file: FileDiff
 
 
-class History(NamedTuple):
+class CommitHistory(NamedTuple):
     """What the range's commits did, oldest first. The questions are asked only when they hold a secret."""
 
     files: Sequence[CommitFile] = ()
@@ -33,7 +33,7 @@ class History(NamedTuple):
     in_base: Callable[[set[str]], set[str]] = set
 
 
-def find_past_secrets(history: History, files: list[FileDiff], found: Found) -> list[PastSecret]:
+def find_past_secrets(history: CommitHistory, files: list[FileDiff], found: KnownSecrets) -> list[PastSecret]:
     """All the diffs are masked and not yet concealed.
 
     A secret is told by the first commit that had it, and by its last line: that is the one which an audit would have
@@ -56,11 +56,11 @@ def find_past_secrets(history: History, files: list[FileDiff], found: Found) -> 
     return [_tell(first[parts], last[parts], _base_lines(history, last[parts].path), found) for parts in past]
 
 
-def find_past_stores(history: History, files: list[FileDiff]) -> list[PastSecret]:
+def find_past_stores(history: CommitHistory, files: list[FileDiff]) -> list[PastSecret]:
     """The key stores that a commit wrote and the diff does not show. One that a commit only moves is not new."""
     stores = [(commit, file) for commit, file in history.files if holds_live_keys(file.path)]
     removed = {(commit, *(line.text for line in file.removed)) for commit, file in stores}
-    standing = {file.path for file in files if file.status is not Status.DELETED}
+    standing = {file.path for file in files if file.status is not FileStatus.DELETED}
     first: dict[str, str] = {}
     for commit, file in stores:
         is_new = file.added and (commit, *(line.text for line in file.added)) not in removed
@@ -83,7 +83,7 @@ def _digests(file: FileDiff, leak: Leak) -> set[str]:
     return set().union(*takewhile(bool, rows))
 
 
-def _base_lines(history: History, path: str) -> list[Line]:
+def _base_lines(history: CommitHistory, path: str) -> list[Line]:
     """The lines that the commits took out of a file, and had not put there themselves."""
     diffs = [file for _, file in history.files if file.path == path]
     added: set[str] = set()
@@ -94,6 +94,6 @@ def _base_lines(history: History, path: str) -> list[Line]:
     return lines
 
 
-def _tell(commit: str, leak: Leak, removed: list[Line], found: Found) -> PastSecret:
+def _tell(commit: str, leak: Leak, removed: list[Line], found: KnownSecrets) -> PastSecret:
     evidence = found.conceal(leak.evidence, number_values(removed, [leak.line], found))
     return PastSecret(commit=commit, path=leak.path, line=leak.line.new, kind=leak.marker.kind, evidence=evidence)

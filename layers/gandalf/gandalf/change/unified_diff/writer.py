@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from gandalf.change.diff import FileDiff, Hunk, Kind, Status
-from gandalf.change.diff_paths import NO_FILE, quote
+from gandalf.change.diff import FileDiff, FileStatus, Hunk, LineKind
+from gandalf.change.unified_diff.file_names import NO_FILE, quote
 
 _PLAIN_MODE = "100644"
 _EMPTY_BLOB = "e69de29"
@@ -17,7 +17,10 @@ def _rows(file: FileDiff) -> Iterator[str]:
     old, new = quote(f"a/{file.old_path}"), quote(f"b/{file.path}")
     yield f"diff --git {old} {new}"
     yield from _fields(file)
-    old, new = NO_FILE if file.status is Status.ADDED else old, NO_FILE if file.status is Status.DELETED else new
+    old, new = (
+        NO_FILE if file.status is FileStatus.ADDED else old,
+        NO_FILE if file.status is FileStatus.DELETED else new,
+    )
     if file.binary:
         yield f"index {file.blobs or '0..0'}"
         yield f"Binary files {old} and {new} differ"
@@ -26,28 +29,28 @@ def _rows(file: FileDiff) -> Iterator[str]:
         for hunk in file.hunks:
             yield _hunk_header(hunk)
             yield from (line.kind + line.text for line in hunk)
-    elif file.status in (Status.ADDED, Status.DELETED):
-        yield f"index 0000000..{_EMPTY_BLOB}" if file.status is Status.ADDED else f"index {_EMPTY_BLOB}..0000000"
+    elif file.status in (FileStatus.ADDED, FileStatus.DELETED):
+        yield f"index 0000000..{_EMPTY_BLOB}" if file.status is FileStatus.ADDED else f"index {_EMPTY_BLOB}..0000000"
 
 
 def _fields(file: FileDiff) -> Iterator[str]:
     old_mode, new_mode = file.old_mode or _PLAIN_MODE, file.new_mode or _PLAIN_MODE
-    if file.status is Status.ADDED:
+    if file.status is FileStatus.ADDED:
         yield f"new file mode {new_mode}"
-    elif file.status is Status.DELETED:
+    elif file.status is FileStatus.DELETED:
         yield f"deleted file mode {old_mode}"
     elif {old_mode, new_mode} != {_PLAIN_MODE} or not (file.hunks or file.binary):
         yield from (f"old mode {old_mode}", f"new mode {new_mode}")
     if file.abridged:
         yield f"abridged {file.abridged}"
-    if file.status in (Status.RENAMED, Status.COPIED):
-        verb = "rename" if file.status is Status.RENAMED else "copy"
+    if file.status in (FileStatus.RENAMED, FileStatus.COPIED):
+        verb = "rename" if file.status is FileStatus.RENAMED else "copy"
         if not file.hunks:
             yield "similarity index 100%"
         yield from (f"{verb} from {quote(file.old_path)}", f"{verb} to {quote(file.path)}")
 
 
 def _hunk_header(hunk: Hunk) -> str:
-    old = sum(line.kind is not Kind.ADDED for line in hunk)
-    new = sum(line.kind is not Kind.REMOVED for line in hunk)
+    old = sum(line.kind is not LineKind.ADDED for line in hunk)
+    new = sum(line.kind is not LineKind.REMOVED for line in hunk)
     return f"@@ -{hunk[0].old - (not old)},{old} +{hunk[0].new - (not new)},{new} @@"

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from gandalf.change.path_rules import TEST
+from gandalf.change.paths import TEST
 
 _CODE = (
     ".ts .tsx .mts .cts .js .jsx .mjs .cjs .vue .svelte .astro .mdx .py .rb .go .rs .java .kt .cs .php .ex .exs .swift"

@@ -2,38 +2,38 @@
 
 from dataclasses import replace
 
-from gandalf.change.diff import FileDiff, Hunk, Kind, Line, Status
+from gandalf.change.diff import FileDiff, FileStatus, Hunk, Line, LineKind
 from gandalf.errors import InputError
 from gandalf.translations import Message
 
 # The fate of a line that the first patch leaves and the second one meets. Added and then removed, it vanishes.
 _FATES = {
-    (Kind.CONTEXT, Kind.CONTEXT): Kind.CONTEXT,
-    (Kind.CONTEXT, Kind.REMOVED): Kind.REMOVED,
-    (Kind.ADDED, Kind.CONTEXT): Kind.ADDED,
+    (LineKind.CONTEXT, LineKind.CONTEXT): LineKind.CONTEXT,
+    (LineKind.CONTEXT, LineKind.REMOVED): LineKind.REMOVED,
+    (LineKind.ADDED, LineKind.CONTEXT): LineKind.ADDED,
 }
 
 
 def squash(patches: list[FileDiff]) -> list[FileDiff]:
     files: dict[str, FileDiff] = {}
     for patch in patches:
-        moves_on = patch.status is Status.RENAMED and patch.path not in files
+        moves_on = patch.status is FileStatus.RENAMED and patch.path not in files
         earlier = files.pop(patch.old_path if moves_on else patch.path, None)
         files[patch.path] = _follow(earlier, patch) if earlier else patch
     return list(files.values())
 
 
 def _follow(first: FileDiff, second: FileDiff) -> FileDiff:
-    if second.status is Status.DELETED:
-        status = Status.DELETED
-    elif first.status in (Status.ADDED, Status.COPIED):
+    if second.status is FileStatus.DELETED:
+        status = FileStatus.DELETED
+    elif first.status in (FileStatus.ADDED, FileStatus.COPIED):
         status = first.status
     else:
-        status = Status.MODIFIED if first.old_path == second.path else Status.RENAMED
+        status = FileStatus.MODIFIED if first.old_path == second.path else FileStatus.RENAMED
     return replace(
         second,
         status=status,
-        old_path=second.path if status is Status.ADDED else first.old_path,
+        old_path=second.path if status is FileStatus.ADDED else first.old_path,
         old_mode=first.old_mode,
         new_mode=second.new_mode or first.new_mode,
         binary=first.binary or second.binary,
@@ -41,11 +41,11 @@ def _follow(first: FileDiff, second: FileDiff) -> FileDiff:
     )
 
 
-def _merge(first: FileDiff, second: FileDiff) -> list[tuple[int, int, Kind | None, str]]:
+def _merge(first: FileDiff, second: FileDiff) -> list[tuple[int, int, LineKind | None, str]]:
     """Each known line as (its place in the middle version, its order there, its fate, its text)."""
-    left = {line.new: line for line in first.lines if line.kind is not Kind.REMOVED}
-    met = {line.old: line for line in second.lines if line.kind is not Kind.ADDED}
-    rows: list[tuple[int, int, Kind | None, str]] = [(line.new, 0, line.kind, line.text) for line in first.removed]
+    left = {line.new: line for line in first.lines if line.kind is not LineKind.REMOVED}
+    met = {line.old: line for line in second.lines if line.kind is not LineKind.ADDED}
+    rows: list[tuple[int, int, LineKind | None, str]] = [(line.new, 0, line.kind, line.text) for line in first.removed]
     rows += [(line.old, 1, line.kind, line.text) for line in second.added]
     for place in left.keys() | met.keys():
         before, after = left.get(place), met.get(place)
@@ -53,12 +53,12 @@ def _merge(first: FileDiff, second: FileDiff) -> list[tuple[int, int, Kind | Non
             raise InputError(
                 Message("the patches to {path} do not follow each other: send `git diff BASE HEAD`", path=second.path)
             )
-        fate = _FATES.get((before.kind if before else Kind.CONTEXT, after.kind if after else Kind.CONTEXT))
+        fate = _FATES.get((before.kind if before else LineKind.CONTEXT, after.kind if after else LineKind.CONTEXT))
         rows.append((place, 2, fate, (before or met[place]).text))
     return sorted(rows, key=lambda row: row[:2])
 
 
-def _number(rows: list[tuple[int, int, Kind | None, str]]) -> list[Hunk]:
+def _number(rows: list[tuple[int, int, LineKind | None, str]]) -> list[Hunk]:
     hunks: list[Hunk] = [[]]
     old = new = middle = 1
     for place, order, kind, text in rows:
@@ -68,5 +68,5 @@ def _number(rows: list[tuple[int, int, Kind | None, str]]) -> list[Hunk]:
         middle = place + (order == 2)
         if kind:
             hunks[-1].append(Line(kind, old, new, text))
-            old, new = old + (kind is not Kind.ADDED), new + (kind is not Kind.REMOVED)
+            old, new = old + (kind is not LineKind.ADDED), new + (kind is not LineKind.REMOVED)
     return [hunk for hunk in hunks if hunk]

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from gandalf.change.diff import Kind, Line, number_lines
+from gandalf.change.diff import Line, LineKind, number_lines
 
-KINDS = {kind.value: kind for kind in Kind} | {"": Kind.CONTEXT}  # editors trim a blank context line's space
+KINDS = {kind.value: kind for kind in LineKind} | {"": LineKind.CONTEXT}  # editors trim a blank context line's space
 
 _PAGE = 1 << 16
 
 
-class Rows:
+class PagedRows:
     """What `text.split("\\n")` gives, split a page at a time."""
 
     def __init__(self, text: str) -> None:

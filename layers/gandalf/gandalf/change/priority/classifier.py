@@ -5,15 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from gandalf.change import path_rules
-from gandalf.change.active_content import find_active_content, is_text
+from gandalf.change import paths as path_rules
 from gandalf.change.bundle import Bundle
-from gandalf.change.destructive_commands import new_destructions
-from gandalf.change.diff import LINK_MODE, SUBMODULE_MODE, FileDiff, Status
-from gandalf.change.loaders import find_loaders
-from gandalf.change.ranking import DEPLOY_SCRIPTS, DOCS, Ranking
-from gandalf.change.ranking import Priority as Priority
-from gandalf.change.versions import changes_type, link_target, versions_of
+from gandalf.change.diff import LINK_MODE, SUBMODULE_MODE, FileDiff, FileStatus, changes_type, link_target, versions_of
+from gandalf.change.priority.active_content import find_active_content, is_text
+from gandalf.change.priority.destructive_commands import new_destructions
+from gandalf.change.priority.loaders import find_loaders
+from gandalf.change.priority.ranking import DEPLOY_SCRIPTS, DOCS, Priority, Ranking
 from gandalf.settings.model import PriorityPatterns, Settings
 from gandalf.translations import Message
 
@@ -76,8 +74,8 @@ class Classifier:
             return FileClass(file.path, priority, rule, Review.SKIPPED, rule)
         if rule == _DESTROYS_DATA:
             return FileClass(file.path, priority, rule, Review.CHECKS, DEPLOY_SCRIPTS)
-        if SUBMODULE_MODE in (file.new_mode, file.old_mode if file.status is Status.DELETED else ""):
-            if file.status is Status.DELETED or self._has_files_of(file):
+        if SUBMODULE_MODE in (file.new_mode, file.old_mode if file.status is FileStatus.DELETED else ""):
+            if file.status is FileStatus.DELETED or self._has_files_of(file):
                 return FileClass(
                     file.path, priority, rule, Review.CHECKS, Message("submodule: its changed files are listed")
                 )
@@ -105,7 +103,7 @@ class Classifier:
             return _TOO_LONG
         if file.binary:
             is_asset = kind != DOCS and path_rules.BINARY.search(file.path.lower())
-            return None if is_asset or file.status is Status.DELETED else _BINARY_TEXT
+            return None if is_asset or file.status is FileStatus.DELETED else _BINARY_TEXT
         if kind == DEPLOY_SCRIPTS:
             return _DESTROYS_DATA if any(each.certain for each in new_destructions(file, self._texts)) else None
         return find_active_content(kind, file, versions_of(file, self._texts))
@@ -119,7 +117,7 @@ class Classifier:
             file.path: Message("also stands at {path}", path=twins[lines])
             for file in self._files
             if file.path in self._skipped and (lines := tuple(file.lines)) in twins
-            if self._ranking.is_always_reviewed(twins[lines]) and file.status is Status.MODIFIED
+            if self._ranking.is_always_reviewed(twins[lines]) and file.status is FileStatus.MODIFIED
         }
         for file in code:
             if (target := link_target(file)) in self._skipped and self._ranking.is_always_reviewed(file.path):
@@ -132,7 +130,7 @@ class Classifier:
     def _has_files_of(self, submodule: FileDiff) -> bool:
         """A folder that becomes a submodule leaves deleted files under its path, which are not the submodule's."""
         inside = (file for file in self._files if file.path.startswith(f"{submodule.path}/"))
-        return any(file.status is not Status.DELETED or submodule.status is Status.MODIFIED for file in inside)
+        return any(file.status is not FileStatus.DELETED or submodule.status is FileStatus.MODIFIED for file in inside)
 
     def _review(self, file: FileDiff, bare: bool) -> tuple[Review, str]:
         if file.abridged:
@@ -144,9 +142,9 @@ class Classifier:
         if (rule := self._ranking.checks_only(file.path)) and not self._ranking.is_always_reviewed(file.old_path):
             return Review.CHECKS, rule
         if (rule := self._bulk(file)) and not self.becomes_code(file):
-            has_text = file.hunks and file.status is not Status.DELETED and is_text(file)
+            has_text = file.hunks and file.status is not FileStatus.DELETED and is_text(file)
             return (Review.MODEL, "") if has_text else (Review.CHECKS, rule)
-        if file.binary and file.status is not Status.DELETED:
+        if file.binary and file.status is not FileStatus.DELETED:
             if self._ranking.bulk(file.path, False) and not self._ranking.is_always_reviewed(file.old_path):
                 return Review.CHECKS, Message("binary file")
             if file.path not in self._skipped:
@@ -161,7 +159,7 @@ class Classifier:
         return Review.MODEL, ""
 
     def _bulk(self, file: FileDiff) -> str | None:
-        stood_in_base = file.status is not Status.ADDED and file.old_path == file.path
+        stood_in_base = file.status is not FileStatus.ADDED and file.old_path == file.path
         rule = self._ranking.bulk(file.path, stood_in_base)
         return rule if rule and self._ranking.bulk(file.old_path, stood_in_base) else None
 
@@ -188,7 +186,7 @@ def _size(file: FileDiff) -> int:
 
 
 def _is_unchecked(file: FileDiff) -> bool:
-    if file.status is Status.DELETED or not (file.binary or file.hunks):
+    if file.status is FileStatus.DELETED or not (file.binary or file.hunks):
         return False
     known = (path_rules.CHECKED_LANGUAGE, path_rules.ENV_FILE, path_rules.LOCK_FILE)
     is_known = any(rule.search(file.path.lower()) for rule in known)

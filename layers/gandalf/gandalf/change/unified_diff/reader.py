@@ -7,13 +7,7 @@ lines outside any hunk, would otherwise pass with those lines unread.
 import re
 from dataclasses import dataclass, field, replace
 
-from gandalf.change import diff_notices, diff_paths
-from gandalf.change.diff import UTF16_MARKS, FileDiff, Status, to_text
-from gandalf.change.diff_abridging import abridge, may_be_abridged
-from gandalf.change.diff_rows import KINDS, Block, Rows
-from gandalf.change.diff_series import squash
-from gandalf.change.diff_utf16 import RAW, decode_hunk
-from gandalf.change.diff_writer import write_diff
+from gandalf.change.diff import UTF16_MARKS, FileDiff, FileStatus, to_text
 from gandalf.change.limits import (
     MAX_DATA_LINES,
     MAX_DIFF_BYTES,
@@ -24,6 +18,12 @@ from gandalf.change.limits import (
     check_count,
     check_size,
 )
+from gandalf.change.unified_diff import file_names, notices
+from gandalf.change.unified_diff.abridging import abridge, may_be_abridged
+from gandalf.change.unified_diff.rows import KINDS, Block, PagedRows
+from gandalf.change.unified_diff.series import squash
+from gandalf.change.unified_diff.utf16 import RAW, decode_hunk
+from gandalf.change.unified_diff.writer import write_diff
 from gandalf.errors import InputError
 from gandalf.translations import Message
 
@@ -61,13 +61,13 @@ def _squash(patches: list[FileDiff]) -> list[FileDiff]:
     """A file stays abridged through the later patches of a series."""
     digests: dict[str, str] = {}
     for patch in patches:
-        earlier = digests.get(patch.old_path if patch.status is Status.RENAMED else patch.path, "")
+        earlier = digests.get(patch.old_path if patch.status is FileStatus.RENAMED else patch.path, "")
         digests[patch.path] = earlier + patch.abridged
     return [replace(file, abridged=digests[file.path]) for file in squash(patches)]
 
 
 def _read_patches(text: str) -> list[FileDiff]:
-    reader = _Reader(Rows(text.removeprefix("\ufeff").removesuffix("\n")))
+    reader = _Reader(PagedRows(text.removeprefix("\ufeff").removesuffix("\n")))
     files = reader.files()
     if not files and text.strip():
         raise InputError(
@@ -79,7 +79,7 @@ def _read_patches(text: str) -> list[FileDiff]:
 
 @dataclass
 class _Reader:
-    rows: Rows
+    rows: PagedRows
     at: int = 0
     strays: list[int] = field(default_factory=list)
     by_git: bool = True
@@ -96,14 +96,14 @@ class _Reader:
                 check_count("files", len(files), MAX_FILES)
                 in_message = False
                 continue
-            in_message = in_message or diff_notices.opens_message(self._row())
+            in_message = in_message or notices.opens_message(self._row())
             self._note_stray(in_message, after_file=bool(files))
             self.at += 1
         return files
 
     def refuse_notices(self) -> None:
         for at in self.strays:
-            if diff_notices.may_stand_for_file(self.rows.row(at), self.by_git):
+            if notices.may_stand_for_file(self.rows.row(at), self.by_git):
                 raise InputError(
                     Message(
                         "line {line} of the diff is outside any hunk, and may stand for a file that it does not show: "
@@ -120,7 +120,7 @@ class _Reader:
 
     def _note_stray(self, in_message: bool, after_file: bool) -> None:
         row = self._row()
-        if (not in_message or row.startswith(("diff", "Submodule"))) and (problem := diff_notices.known_problem(row)):
+        if (not in_message or row.startswith(("diff", "Submodule"))) and (problem := notices.known_problem(row)):
             raise InputError(problem)
         if in_message or row.rstrip() == "--":  # which stands above a mail's signature
             return
@@ -143,10 +143,10 @@ class _Reader:
     def _git_file(self) -> FileDiff | None:
         if not self._is_git_header():
             return None
-        names = diff_paths.git_names(self._row().removeprefix("diff --git "))
+        names = file_names.git_names(self._row().removeprefix("diff --git "))
         self.at += 1
         fields, labels = self._fields(), self._labels()
-        file = _describe(labels if labels and diff_paths.NO_FILE not in labels else names, fields)
+        file = _describe(labels if labels and file_names.NO_FILE not in labels else names, fields)
         if labels:
             file = self._fill(file, self._hunks())
         elif self._row().startswith(("Binary files ", "GIT binary patch")):
@@ -176,7 +176,7 @@ class _Reader:
                 self.at += 2
             elif self._row() == f"Binary file {name} has changed":
                 self.at += 1
-            file = FileDiff(diff_paths.check_path(name), name, binary=True)
+            file = FileDiff(file_names.check_path(name), name, binary=True)
         self.at, self.by_git = self.at if file else start, self.by_git and not file
         return file
 
@@ -199,20 +199,20 @@ class _Reader:
     def _plain_file(self) -> FileDiff | None:
         if binary := _BINARY.match(self._row()):
             self.at += 1
-            path = diff_paths.strip_prefixes(binary[1], binary[2])[1]
-            return FileDiff(diff_paths.check_path(path), path, binary=True)
+            path = file_names.strip_prefixes(binary[1], binary[2])[1]
+            return FileDiff(file_names.check_path(path), path, binary=True)
         if not (labels := self._labels()):
             return None
-        old_path, path = diff_paths.strip_prefixes(*labels)
+        old_path, path = file_names.strip_prefixes(*labels)
         header, hunks = self.at, self._hunks()
         # `diff -N` shows a missing file as an empty one.
         from_nothing = len(hunks) == 1 and self.rows.row(header).startswith("@@ -0,0 ") and hunks[0][0].new == 1
-        status = Status.MODIFIED
-        if labels[0] == diff_paths.NO_FILE or from_nothing:
-            status = Status.ADDED
-        elif labels[1] == diff_paths.NO_FILE:
-            status = Status.DELETED
-        file = FileDiff(diff_paths.check_path(path), old_path if status is Status.DELETED else path, status)
+        status = FileStatus.MODIFIED
+        if labels[0] == file_names.NO_FILE or from_nothing:
+            status = FileStatus.ADDED
+        elif labels[1] == file_names.NO_FILE:
+            status = FileStatus.DELETED
+        file = FileDiff(file_names.check_path(path), old_path if status is FileStatus.DELETED else path, status)
         return self._fill(file, hunks)
 
     def _fields(self) -> dict[str, str]:
@@ -229,7 +229,7 @@ class _Reader:
         if not (old.startswith("--- ") and new.startswith("+++ ")):
             return None
         self.at += 2
-        return diff_paths.header_name(old[4:]), diff_paths.header_name(new[4:])
+        return file_names.header_name(old[4:]), file_names.header_name(new[4:])
 
     def _fill(self, file: FileDiff, hunks: list[list[Block]]) -> FileDiff:
         size = sum(block.size for hunk in hunks for block in hunk)
@@ -279,17 +279,17 @@ class _Reader:
 
 
 def _describe(names: tuple[str, str], fields: dict[str, str]) -> FileDiff:
-    old_path, path = diff_paths.strip_prefixes(*names)
+    old_path, path = file_names.strip_prefixes(*names)
     blobs, _, mode = fields.get("index", "").partition(" ")
-    status = Status.ADDED if "new file mode" in fields else Status.MODIFIED
-    status = Status.DELETED if "deleted file mode" in fields else status
-    for verb, moved in (("rename", Status.RENAMED), ("copy", Status.COPIED)):
+    status = FileStatus.ADDED if "new file mode" in fields else FileStatus.MODIFIED
+    status = FileStatus.DELETED if "deleted file mode" in fields else status
+    for verb, moved in (("rename", FileStatus.RENAMED), ("copy", FileStatus.COPIED)):
         if f"{verb} from" in fields and f"{verb} to" in fields:
-            old_path, path = diff_paths.unquote(fields[f"{verb} from"]), diff_paths.unquote(fields[f"{verb} to"])
+            old_path, path = file_names.unquote(fields[f"{verb} from"]), file_names.unquote(fields[f"{verb} to"])
             status = moved
     return FileDiff(
-        path=diff_paths.check_path(path),
-        old_path=old_path if status in (Status.RENAMED, Status.COPIED) else path,
+        path=file_names.check_path(path),
+        old_path=old_path if status in (FileStatus.RENAMED, FileStatus.COPIED) else path,
         status=status,
         old_mode=fields.get("old mode") or fields.get("deleted file mode") or mode,
         new_mode=fields.get("new mode") or fields.get("new file mode") or mode,
@@ -300,8 +300,8 @@ def _describe(names: tuple[str, str], fields: dict[str, str]) -> FileDiff:
 
 def _is_whole_without_hunks(file: FileDiff, fields: dict[str, str]) -> bool:
     """Only an empty file, a pure rename or copy, and a change of mode have nothing to show."""
-    if file.status in (Status.ADDED, Status.DELETED):
+    if file.status in (FileStatus.ADDED, FileStatus.DELETED):
         return any(blob.startswith(_EMPTY_BLOBS) for blob in file.blobs.split(".."))
-    if file.status is Status.MODIFIED:
+    if file.status is FileStatus.MODIFIED:
         return "new mode" in fields and fields.keys() <= {"old mode", "new mode"}
     return fields.get("similarity index") == "100%"

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gandalf.change.diff import FileDiff, Line
-from gandalf.change.secrets import MARKER, Found, Marker, markers
+from gandalf.change.secrets import MARKER, KnownSecrets, Marker, markers
 from gandalf.change.secrets.detector import CERTAIN_KINDS
 from gandalf.change.secrets.marker import COPY, PRIVATE_KEY, REPLACING, SILENT_KINDS, UNNUMBERED, serial
 
@@ -43,7 +43,7 @@ def secrets_on(path: str, lines: list[Line]) -> Iterator[Leak]:
                 yield Leak(path, line, marker)
 
 
-def number_values(removed: list[Line], added: list[Line], found: Found) -> dict[str, str]:
+def number_values(removed: list[Line], added: list[Line], found: KnownSecrets) -> dict[str, str]:
     """Serials by digest, for one file's guessable values.
 
     They tell a value that moves from one that is new, and one that replaces another from that other. They follow from

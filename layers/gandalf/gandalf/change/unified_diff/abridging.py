@@ -5,12 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gandalf.change.diff import FileDiff, Hunk, Kind, Line
-from gandalf.change.diff_rows import Block
-from gandalf.change.lock_sources import foreign_sources
-from gandalf.change.lock_tarballs import swapped_tarballs
-from gandalf.change.path_rules import LOCK_FILE, is_bulk_or_lock
+from gandalf.change.diff import FileDiff, Hunk, Line, LineKind
+from gandalf.change.lock_files import foreign_sources, swapped_tarballs
+from gandalf.change.paths import LOCK_FILE, is_bulk_or_lock
 from gandalf.change.secrets import MARKER, markers, redact
+from gandalf.change.unified_diff.rows import Block
 
 # Searched at once. A batch starts with the last block of the one before, since a secret may span lines.
 _BATCH = 64
@@ -27,13 +26,13 @@ def may_be_abridged(file: FileDiff) -> bool:
 def abridge(file: FileDiff, blocks: list[Block]) -> FileDiff:
     """The digest is of the redacted text, or it would confirm a guess at a password."""
     digest = hashlib.sha256(file.abridged.encode(errors="replace"))
-    kept, seen = dict[int, Line](), Counter[tuple[Kind, str]]()
+    kept, seen = dict[int, Line](), Counter[tuple[LineKind, str]]()
     for start in range(0, len(blocks), _BATCH):
         batch = [each._replace(text=each.text.replace("\0", "")) for each in blocks[max(start - 1, 0) : start + _BATCH]]
         rows = "\n".join(each.text for each in batch).split("\n")
         signs = "".join([row[:1] or " " for row in rows])
         digest.update(f"{[(each.old, each.new) for each in batch]}{signs}".encode())
-        for kind, other in ((Kind.REMOVED, Kind.ADDED), (Kind.ADDED, Kind.REMOVED)):
+        for kind, other in ((LineKind.REMOVED, LineKind.ADDED), (LineKind.ADDED, LineKind.REMOVED)):
             if not signs.strip(other):
                 continue
             masked = redact("\n".join([row[1:] for row in rows if not row.startswith(other)]), file.path)
@@ -46,7 +45,12 @@ def abridge(file: FileDiff, blocks: list[Block]) -> FileDiff:
 
 
 def _keep(
-    path: str, kind: Kind, side: list[Line], masked: list[str], kept: dict[int, Line], seen: Counter[tuple[Kind, str]]
+    path: str,
+    kind: LineKind,
+    side: list[Line],
+    masked: list[str],
+    kept: dict[int, Line],
+    seen: Counter[tuple[LineKind, str]],
 ) -> None:
     """A line that is only a neighbour is kept masked, since what gave its own secret away may be left out."""
     first = [(at, "") for at, line in enumerate(side) if line.kind is kind][: not seen[kind, ""]]
@@ -63,7 +67,7 @@ def _keep(
 def _telling(path: str, side: list[Line], masked: list[str]) -> Iterator[tuple[int, str]]:
     yield from ((at, marker.kind) for at, row in enumerate(masked) for marker in markers(row))
     if LOCK_FILE.search(path.lower()):
-        lock = FileDiff(path, path, hunks=[[Line(Kind.ADDED, at, at, line.text) for at, line in enumerate(side)]])
+        lock = FileDiff(path, path, hunks=[[Line(LineKind.ADDED, at, at, line.text) for at, line in enumerate(side)]])
         yield from ((line.new, host) for host, line in foreign_sources(lock, [], {}))
         yield from ((each.line.new, "tarball") for each in swapped_tarballs(lock))
 
@@ -74,5 +78,5 @@ def _as_hunks(kept: dict[int, Line]) -> list[Hunk]:
     for place, line in sorted(kept.items()):
         start = start if place == following else place
         hunks[start].append(line)
-        following = place + 1 + (line.kind is Kind.CONTEXT)
+        following = place + 1 + (line.kind is LineKind.CONTEXT)
     return list(hunks.values())

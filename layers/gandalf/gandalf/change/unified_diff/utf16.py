@@ -2,7 +2,7 @@
 
 import codecs
 
-from gandalf.change.diff import Hunk, Kind, Line, common_ends, from_utf16, number_lines, to_text
+from gandalf.change.diff import Hunk, Line, LineKind, common_ends, from_utf16, number_lines, to_text
 
 # How a diff's text holds its bytes until its hunks are decoded.
 RAW = "surrogateescape"
@@ -12,14 +12,14 @@ def decode_hunk(hunk: Hunk) -> Hunk:
     """Each side is decoded apart, since a change may re-encode its file."""
     if len(hunk) > 1 and hunk[-1].text == "\0":  # the second byte of the last line feed
         hunk = hunk[:-1]
-    old = [line.text for line in hunk if line.kind is not Kind.ADDED]
-    new = [line.text for line in hunk if line.kind is not Kind.REMOVED]
+    old = [line.text for line in hunk if line.kind is not LineKind.ADDED]
+    new = [line.text for line in hunk if line.kind is not LineKind.REMOVED]
     old_rows, new_rows = _decode_side(old), _decode_side(new)
     if (len(old), len(new)) != (len(old_rows), len(new_rows)):
         return _compare(hunk[0], old_rows, new_rows)
     return [
         line._replace(
-            text=old_rows[line.old - hunk[0].old] if line.kind is Kind.REMOVED else new_rows[line.new - hunk[0].new]
+            text=old_rows[line.old - hunk[0].old] if line.kind is LineKind.REMOVED else new_rows[line.new - hunk[0].new]
         )
         for line in hunk
     ]
@@ -48,9 +48,9 @@ def _compare(first: Line, old: list[str], new: list[str]) -> Hunk:
     """For sides that were also cut inside a line: all between their common start and end has changed."""
     start, end = common_ends(old, new)
     parts = (
-        (Kind.CONTEXT, new[:start]),
-        (Kind.REMOVED, old[start : len(old) - end]),
-        (Kind.ADDED, new[start : len(new) - end]),
-        (Kind.CONTEXT, new[len(new) - end :]),
+        (LineKind.CONTEXT, new[:start]),
+        (LineKind.REMOVED, old[start : len(old) - end]),
+        (LineKind.ADDED, new[start : len(new) - end]),
+        (LineKind.CONTEXT, new[len(new) - end :]),
     )
     return list(number_lines(((kind, row) for kind, rows in parts for row in rows), first.old, first.new))

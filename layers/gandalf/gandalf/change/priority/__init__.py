@@ -1,0 +1,1 @@
+"""How risky each changed file is, judged by its name, its content and its use."""

@@ -1,0 +1,1 @@
+"""The text of a diff: reading it strictly, and writing it back."""
