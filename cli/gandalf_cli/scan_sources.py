@@ -13,8 +13,8 @@ from gandalf.change.secrets import redact
 from gandalf.records.code_index import Listing
 from gandalf.records.findings import MAX_TEXT
 from gandalf.report.finding import Category
-from gandalf.service.security.sarif_log import SarifLog, SarifRegion, SarifResult, SarifRun, SarifSource, is_absolute
-from gandalf.service.security.weakness import categorise
+from gandalf.scans.categories import categorise
+from gandalf.scans.sarif import SarifLog, SarifRegion, SarifResult, SarifRun, SarifSource, is_absolute
 
 _MAX_FILE_BYTES = 2 * MEGABYTE
 # So many of a scan's paths are enough to tell where it ran.

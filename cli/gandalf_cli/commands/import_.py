@@ -63,7 +63,7 @@ def _read(sarif: BinaryIO) -> bytes:
 def _with_sources(data: bytes, file: Path, root: Path, repository: Repository | None) -> tuple[bytes, int]:
     """The log to send, and how many of its results match no tracked file."""
     # `gandalf --help` does not wait for these to load.
-    from gandalf.service.security.sarif_log import parse_sarif
+    from gandalf.scans.sarif import parse_sarif
     from gandalf_cli.scan_sources import Checkout, add_sources, count_unmatched
 
     near = (each.resolve() for each in (Path.cwd(), root, file.parent))

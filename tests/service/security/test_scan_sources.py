@@ -8,10 +8,10 @@ import pytest
 from click.testing import CliRunner
 
 from gandalf.records.findings import Origin
+from gandalf.scans.categories import categorise
+from gandalf.scans.sarif import parse_sarif
 from gandalf.service.batch import put_all
-from gandalf.service.security.sarif_log import parse_sarif
 from gandalf.service.security.store import Seen, read_sightings
-from gandalf.service.security.weakness import categorise
 from gandalf_cli.main import gandalf
 from gandalf_cli.scan_sources import Checkout, add_sources
 from tests.service.security.test_scans import log_of, pairs, result, scan, scanned

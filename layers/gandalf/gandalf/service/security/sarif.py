@@ -9,9 +9,9 @@ from gandalf.errors import TooLargeError
 from gandalf.records.findings import MAX_LINE, MAX_TEXT, Origin, Sighting
 from gandalf.report.finding import Category
 from gandalf.report.fingerprint import normalise
+from gandalf.scans.categories import categorise
+from gandalf.scans.sarif import SarifResult, SarifRule, SarifRun, parse_sarif
 from gandalf.service.security.identity import Name, Result
-from gandalf.service.security.sarif_log import SarifResult, SarifRule, SarifRun, parse_sarif
-from gandalf.service.security.weakness import categorise
 from gandalf.settings import Severity
 from gandalf.translations import Message
 

@@ -3,7 +3,7 @@
 import re
 
 from gandalf.report.finding import Category
-from gandalf.service.security.sarif_log import SarifResult, SarifRule, SarifRun
+from gandalf.scans.sarif import SarifResult, SarifRule, SarifRun
 
 _CWE = re.compile(r"cwe[-_ :/]?0*(\d{1,5})", re.IGNORECASE)
 
@@ -14,24 +14,8 @@ _BY_BANDIT_TEST = {
     | set(range(701, 705)),
     Category.SECRETS: {105, 106, 107},
     Category.AUTH: {412},
-    Category.CRYPTOGRAPHY: {
-        303,
-        304,
-        305,
-        311,
-        312,
-        321,
-        323,
-        324,
-        401,
-        402,
-        413,
-        415,
-        *range(501, 506),
-        507,
-        508,
-        509,
-    },
+    Category.CRYPTOGRAPHY: {303, 304, 305, 311, 312, 321, 323, 324, 401, 402, 413, 415}
+    | {*range(501, 506), 507, 508, 509},
     Category.CONFIGURATION: {103, 104, 108, 113, 201, 306},
     Category.DEPENDENCY_RISK: {615},
 }

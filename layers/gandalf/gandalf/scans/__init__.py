@@ -1,0 +1,1 @@
+"""Reading other scanners' SARIF logs, for `gandalf import` and for the service."""
