@@ -48,7 +48,7 @@ def test_both_languages_take_the_same_values():
 
 def test_the_sentences_of_the_code_are_those_of_the_catalogue():
     written = {template.value for template in messages() if isinstance(template, ast.Constant)}
-    written |= {each.summary for each in all_checks()}
+    written |= {text.template for each in all_checks() for text in (each.summary, *each.explanation.paragraphs)}
     written |= {name for rules in vars(path_rules).values() if is_rules(rules) for name in rules}
     assert written == {key for key, entry in ENTRIES if isinstance(entry, str)}
 

@@ -14,7 +14,6 @@ from gandalf_cli.working_settings import read_working_settings
 def command(config: Path | None, as_json: bool) -> None:
     """List the checks, with their severity in this project."""
     from gandalf.checks.catalogue import all_checks  # `gandalf --help` does not wait for the parsers to load
-    from gandalf.checks.run import severity_of
 
     settings = read_working_settings(Repository.find(Path.cwd()), config).settings
     checks = [
@@ -22,7 +21,7 @@ def command(config: Path | None, as_json: bool) -> None:
             "name": each.name,
             "scope": each.scope,
             "category": each.category,
-            "severity": severity_of(each, settings) or "off",
+            "severity": each.severity_in(settings) or "off",
             "default_severity": each.severity,
             "summary": Translator(settings.language).tell(each.summary),
         }

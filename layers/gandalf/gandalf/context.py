@@ -9,6 +9,7 @@ from gandalf.change.diff import FileDiff, FileStatus
 from gandalf.change.limits import MEGABYTE
 from gandalf.change.lock_files import chooses_sources, foreign_sources
 from gandalf.change.paths import ENV_FILE, is_bulk_or_lock
+from gandalf.checks.catalogue import needed_by_checks
 from gandalf.checks.related_files import companions, configuration
 from gandalf.code.import_statements import WHOLE, mentioned_specifiers
 from gandalf.code.imports.dependants import Stake, find_dependants, is_index, may_pass_on, spellings
@@ -43,7 +44,8 @@ def gather(files: list[FileDiff], head: Tree, base: Tree, note: Callable[[str], 
     breaking = at_stake[Stake.MAY_BREAK]
     names = {name for path in breaking for name in dependants[path].names}
     barrels = [*_barrels([now], breaking, names), *_barrels([now, before], list(changed), names)]
-    evidence = [*breaking, *barrels, *needed_paths(files, head), *companions(files, now, head)]
+    evidence = [*breaking, *barrels, *needed_paths(files, head), *needed_by_checks(files, head, now)]
+    evidence += companions(files, now, head)
     background = [*_imported(now, changed), *at_stake[Stake.CALLS], *at_stake[Stake.IMPORTS]]
     room = MAX_BACKGROUND + BACKGROUND_PER_CHANGED_BYTE * sum(map(len, changed.values()))
 

@@ -1,13 +1,30 @@
-"""Every check. A new family is one more module of this package."""
+"""Every check, found by its file under `rules/`."""
 
-import pkgutil
+from functools import cache
 from importlib import import_module
+from pathlib import Path
 
-from gandalf import checks
+from gandalf.change.bundle import Tree
+from gandalf.change.diff import FileDiff
 from gandalf.checks.check import Check
+from gandalf.code.imports.graph import Graph
+from gandalf.settings import Scope
+
+_RULES = Path(__file__).with_name("rules")
 
 
+@cache
 def all_checks() -> list[Check]:
-    modules = (import_module(module.name) for module in pkgutil.iter_modules(checks.__path__, f"{checks.__name__}."))
-    by_name = {each.name: each for module in modules for each in vars(module).values() if isinstance(each, Check)}
-    return [by_name[name] for name in sorted(by_name)]
+    """In the order of their names."""
+    files = _RULES.glob("*/[a-z]*.py")
+    checks = [import_module(f"gandalf.checks.rules.{file.parent.name}.{file.stem}").find for file in files]
+    flat = (import_module(f"gandalf.checks.{file.stem}") for file in _RULES.parent.glob("[a-z]*.py"))
+    checks += {each for module in flat for each in vars(module).values() if isinstance(each, Check)}
+    return sorted(checks, key=lambda check: check.name)
+
+
+def needed_by_checks(files: list[FileDiff], head: Tree, graph: Graph) -> list[str]:
+    """The paths that the checks declare, whether or not they are on. Migrations come first, should room run out."""
+    checks = sorted(all_checks(), key=lambda check: check.scope not in (Scope.DB, Scope.RLS))
+    searches = dict.fromkeys(check.needs for check in checks if check.needs)
+    return [path for search in searches for path in search(files, head, graph)]

@@ -1,18 +1,100 @@
-"""What a check is."""
+"""The two kinds of check: one that looks at a file, and one that looks at the whole project."""
 
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
+from gandalf.change.bundle import Tree
+from gandalf.change.diff import FileDiff
+from gandalf.checks.explanation import Explanation, read_explanation
+from gandalf.checks.violation import Location, Violation
+from gandalf.code.file import File
+from gandalf.code.imports.graph import Graph
 from gandalf.code.project import Project
 from gandalf.report.finding import Category, Edit
-from gandalf.settings import Scope, Severity
+from gandalf.settings import Scope, Settings, Severity
 from gandalf.translations import Message
+
+FileRule = Callable[[File], Iterable[Violation]]
+ProjectRule = Callable[[Project], Iterable[Violation]]
+# From the changed files and the head, the paths that a check reads and that no import leads to.
+Needs = Callable[[list[FileDiff], Tree, Graph], Iterable[str]]
+Affected = Callable[[Project], list[File]]
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    module: str
+    scope: Scope
+    category: Category
+    severity: Severity
+    needs: Needs | None
+
+    @property
+    def name(self) -> str:
+        return self.module.rpartition(".")[2]
+
+    @cached_property
+    def explanation(self) -> Explanation:
+        return read_explanation(sys.modules[self.module].__doc__ or "")
+
+    @property
+    def summary(self) -> Message:
+        return self.explanation.summary
+
+    def severity_in(self, settings: Settings) -> Severity | None:
+        """Nothing, where it is switched off."""
+        return Severity(settings.checks.get(self.name, self.severity)) if settings.runs(self.name, self.scope) else None
+
+
+@dataclass(frozen=True, eq=False)
+class FileCheck(Check):
+    rule: FileRule
+    words: Sequence[str]
+    any_file: bool
+    affected: Affected | None
+
+    def reads(self, file: File) -> bool:
+        return (file.is_code or self.any_file) and (not self.words or any(word in file.text for word in self.words))
+
+
+@dataclass(frozen=True, eq=False)
+class ProjectCheck(Check):
+    rule: ProjectRule
+    parses: bool
+
+
+def file_check(
+    scope: Scope,
+    category: Category,
+    severity: Severity,
+    *,
+    words: Sequence[str] = (),
+    any_file: bool = False,
+    affected: Affected | None = None,
+    needs: Needs | None = None,
+) -> Callable[[FileRule], Check]:
+    """Make a check of a rule that looks at one file and knows nothing of diffs: only what is new is reported.
+
+    The rule is given the changed source files that hold one of the `words`, which spares parsing the others. With
+    `any_file` it is given files that are not source code too, and with `affected` those unchanged files.
+    """
+    return lambda rule: FileCheck(rule.__module__, scope, category, severity, needs, rule, words, any_file, affected)
+
+
+def project_check(
+    scope: Scope, category: Category, severity: Severity, *, needs: Needs | None = None, parses: bool = True
+) -> Callable[[ProjectRule], Check]:
+    """Make a check of a rule that looks at the whole project, and itself decides what is new.
+
+    A rule that never `parses` gets the diff's own lines, even in a file that is renumbered for the parser.
+    """
+    return lambda rule: ProjectCheck(rule.__module__, scope, category, severity, needs, rule, parses)
 
 
 @dataclass(frozen=True)
 class Hit:
-    """A place where a check fires. Lines are the head's, and `evidence` is the faulty code as it stands there."""
-
     file: str
     line: int
     end_line: int
@@ -22,23 +104,23 @@ class Hit:
     fix: Message
     edits: Sequence[Edit] = ()
     impacted: Sequence[str] = ()
-    # A suspicion is reported as `info` whatever the check's severity, and left for the model to judge.
     certain: bool = True
 
 
 Find = Callable[[Project], Iterable[Hit]]
 
 
-@dataclass(frozen=True)
-class Check:
-    name: str
-    scope: Scope
-    category: Category
-    severity: Severity
-    summary: Message
-    find: Find
-
-
 def check(name: str, scope: Scope, category: Category, severity: Severity) -> Callable[[Find], Check]:
-    """Make a check of a function. The first line of its docstring is what `gandalf checks` shows."""
-    return lambda find: Check(name, scope, category, severity, Message((find.__doc__ or "").split("\n")[0]), find)
+    """For the checks that are not in `rules/` yet."""
+
+    def decorate(find: Find) -> Check:
+        def rule(project: Project) -> Iterable[Violation]:
+            for hit in find(project):
+                at = Location(hit.file, hit.line, hit.end_line, hit.evidence)
+                yield Violation(at, hit.title, hit.explanation, hit.fix, (), hit.edits, hit.impacted, hit.certain)
+
+        made = ProjectCheck(name, scope, category, severity, None, rule, name != "hardcoded_secret")
+        vars(made)["explanation"] = read_explanation((find.__doc__ or "").split("\n")[0])
+        return made
+
+    return decorate

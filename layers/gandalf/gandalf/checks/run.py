@@ -1,21 +1,25 @@
 """Running the checks that a project has switched on."""
 
 import gc
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from gandalf.change.priority.classifier import Review
 from gandalf.checks.catalogue import all_checks
-from gandalf.checks.check import Check, Hit
+from gandalf.checks.check import Check, FileCheck, ProjectCheck
+from gandalf.checks.findings import limit_corrections, to_finding
+from gandalf.checks.new_violations import new_violations
 from gandalf.checks.omissions import Omission, omissions_in
-from gandalf.checks.secrets import hardcoded_secret
-from gandalf.code.file import base_of, head_of
+from gandalf.checks.violation import Violation
+from gandalf.code.file import File, base_of, head_of
+from gandalf.code.frameworks.runtime import changed_files
 from gandalf.code.project import Project
 from gandalf.code.renumbering import Renumbered, renumber
 from gandalf.code.source import has_stalled
 from gandalf.report.finding import Finding
 from gandalf.report.report import FileCoverage
-from gandalf.settings import Settings, Severity
 from gandalf.translations import AND, SEMICOLON, Message, Translator
 
 _STALLS = Message("it has too many syntax errors to parse")
@@ -62,21 +66,26 @@ def _run_checks(project: Project) -> Checked:
             Message("Settings: `checks.{name}` names no check; see `gandalf checks`.", name=name) for name in unknown
         ]
     )
-    renumbered, say = renumber(change), Translator(change.settings.language)
+    renumbered = renumber(change)
     parsed = Project(renumbered.change) if renumbered.true_lines else project
-    for each in checks:
-        if not (severity := severity_of(each, change.settings)):
-            continue
+    active = [each for each in checks if each.severity_in(change.settings)]
+    head, by_file = (
+        parsed.derive(head_of),
+        _FileByFile(parsed, [each for each in active if isinstance(each, FileCheck)]),
+    )
+    for check in active:
         try:
-            # Secrets are found in the diff's own lines, with no parse.
-            found = (
-                _finding(each, hit, severity, say) for hit in each.find(project if each is hardcoded_secret else parsed)
-            )
-            checked.findings += list(found if each is hardcoded_secret else _at_true_lines(found, renumbered))
+            if isinstance(check, ProjectCheck) and not check.parses:
+                checked.findings += [to_finding(check, each, head) for each in check.rule(project)]
+            else:
+                violations = check.rule(parsed) if isinstance(check, ProjectCheck) else by_file.violations(check)
+                checked.findings += list(
+                    _at_true_lines((to_finding(check, each, head) for each in violations), renumbered)
+                )
         except Exception as error:  # noqa: BLE001 - the other checks' findings still count, and the audit cannot pass
             cause = Message(
                 "the check {name} failed ({error}): switch it off under [checks] to go on",
-                name=each.name,
+                name=check.name,
                 error=type(error).__name__,
             )
             checked.coverage = dict.fromkeys(change.files, (Review.UNREVIEWED, cause))
@@ -86,9 +95,43 @@ def _run_checks(project: Project) -> Checked:
     return checked
 
 
-def severity_of(check: Check, settings: Settings) -> Severity | None:
-    """Nothing, for a check that is switched off."""
-    return Severity(settings.checks.get(check.name, check.severity)) if settings.runs(check.name, check.scope) else None
+class _FileByFile:
+    """Runs all the file checks on one file before the next, since only the latest files' trees are kept."""
+
+    def __init__(self, project: Project, checks: list[FileCheck]) -> None:
+        self._head, self._errors = project.derive(head_of), dict[Check, Exception]()
+        readers: dict[File, list[FileCheck]] = {file: list(checks) for file in changed_files(project)}
+        for check in checks:
+            with self._catching(check):
+                for file in check.affected(project) if check.affected else ():
+                    readers.setdefault(file, []).append(check)
+        self._found: dict[Check, list[Violation]] = defaultdict(list)
+        self._old: dict[Check, list[Violation]] = defaultdict(list)
+        for file, its_checks in readers.items():
+            for check in its_checks if not file.is_deleted else ():
+                self._found[check] += [each for each in self._run(check, file) if each.at.is_reliable]
+        for file, its_checks in readers.items():
+            for check in filter(self._found.get, its_checks):
+                self._old[check] += self._run(check, file.before)
+
+    def violations(self, check: Check) -> Iterator[Violation]:
+        """Those that are new. Raises what the check raised."""
+        if check in self._errors:
+            raise self._errors[check]
+        return limit_corrections(new_violations(self._found[check], self._old[check], self._head))
+
+    def _run(self, check: FileCheck, file: File) -> list[Violation]:
+        if check not in self._errors and check.reads(file):
+            with self._catching(check):
+                return list(check.rule(file))
+        return []
+
+    @contextmanager
+    def _catching(self, check: Check) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # noqa: BLE001 - it is raised again with the check's turn
+            self._errors[check] = error
 
 
 def _at_true_lines(findings: Iterable[Finding], renumbered: Renumbered) -> Iterator[Finding]:
@@ -110,21 +153,3 @@ def _remark(path: str, omissions: list[Omission], renumbered: Renumbered) -> Mes
         for what, line in omissions
     )
     return Message("the checks left out {parts}", parts=Message.joined(parts, AND))
-
-
-def _finding(check: Check, hit: Hit, severity: Severity, say: Translator) -> Finding:
-    return Finding(
-        severity=severity if hit.certain else Severity.INFO,
-        scope=check.scope,
-        category=check.category,
-        title=say.tell(hit.title),
-        file=hit.file,
-        line=hit.line,
-        end_line=hit.end_line,
-        evidence=hit.evidence,
-        explanation=say.tell(hit.explanation),
-        fix=say.tell(hit.fix),
-        edits=list(hit.edits),
-        impacted=list(hit.impacted),
-        source=f"check:{check.name}",
-    )

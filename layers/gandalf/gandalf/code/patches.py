@@ -15,6 +15,8 @@ class Patch(NamedTuple):
     start: int
     end: int
     text: str
+    # Only where it is not to the file that the violation is in.
+    path: str = ""
 
 
 def swap(node: Node, text: str) -> Patch:

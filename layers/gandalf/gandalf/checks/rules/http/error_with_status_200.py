@@ -1,27 +1,41 @@
-"""Failures that are answered as successes."""
+"""A response's body gives an error status or refuses the caller, but its real status is 200.
+
+A `status` in the body is only data. Callers, caches and monitoring go by the response's own status, and take the
+failure for a success.
+
+It leaves alone a status that is set in another statement.
+
+In `app/api/orders/route.ts`:
+    export async function GET() {
+  -   return Response.json({ error: "No such order", status: 404 });
+  +   return Response.json({ error: "No such order" }, { status: 404 });
+    }
+"""
 
 import re
 from collections.abc import Iterator
 
-from gandalf.checks.check import check
-from gandalf.checks.code.faults import Fault, introduced
-from gandalf.code.file import File
+from gandalf.checks.rules import (
+    Category,
+    File,
+    Location,
+    Message,
+    Node,
+    Scope,
+    Severity,
+    Violation,
+    file_check,
+)
 from gandalf.code.frameworks.responses import responses_in
-from gandalf.code.node import Node
-from gandalf.report.finding import Category
-from gandalf.settings import Scope, Severity
-from gandalf.translations import Message
 
 
-@check("error_with_status_200", Scope.API, Category.QUALITY, Severity.WARNING)
-@introduced(r"Response|\bres\.|jsonify")
-def error_with_status_200(file: File) -> Iterator[Fault]:
-    """A response's body gives an error status or refuses the caller, but its real status is 200."""
+@file_check(Scope.API, Category.QUALITY, Severity.WARNING, words=("Response", "res.", "jsonify"))
+def find(file: File) -> Iterator[Violation]:
     responses = (each for function in file.root.find("function") for each in responses_in(file, function))
     for response in responses:
         if not response.code and (status := _status_meant(response.body)):
-            yield Fault(
-                response.call,
+            yield Violation(
+                Location.of(file, response.call),
                 Message("An error is sent with status 200, not {status}", status=status),
                 Message("Callers that test the status, as `response.ok` does, take this answer for a success."),
                 Message("Give the response itself the status {status}.", status=status),

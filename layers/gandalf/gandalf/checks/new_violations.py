@@ -1,0 +1,45 @@
+"""Telling the violations that a change introduces from those that the base had.
+
+A violation at the head is new unless one in the base accounts for it, however it was moved, renamed, reformatted or
+edited since.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable
+
+from gandalf.checks.violation import Violation
+from gandalf.code.file import File, Revision
+
+_LAYOUT = re.compile(r"""[\s,;()"'`]+""")
+
+
+def new_violations(found: list[Violation], old: list[Violation], head: Revision) -> list[Violation]:
+    # Of two that look alike, the one on unchanged lines is the old one.
+    found = sorted(found, key=lambda each: each.at.is_changed)
+    unmatched = _unmatched(found, old) if old else found
+    return [each for each in unmatched if each.at.is_changed or _parses_on_both_sides(head[each.at.path])]
+
+
+def _unmatched(found: list[Violation], old: list[Violation]) -> list[Violation]:
+    """Each old violation accounts for one at most."""
+    left, spare = [(each, _keys(each)) for each in found], list(map(_keys, old))
+    for level in range(len(spare[0])):
+        waiting = defaultdict(list)
+        for keys in spare:
+            waiting[keys[level]].append(keys)
+        left = [(each, keys) for each, keys in left if not ((twins := waiting[keys[level]]) and twins.pop())]
+        spare = [keys for twins in waiting.values() for keys in twins]
+    return [each for each, _ in left]
+
+
+def _keys(violation: Violation) -> tuple[Hashable, ...]:
+    """What it may share with its former self, from the surest sign to the weakest."""
+    path, title, code = violation.at.path, violation.title, _LAYOUT.sub("", violation.at.code)
+    shape = re.sub(r"\w+", "_", code)
+    return (path, title, code), (title, code), (path, title), (path, shape), (title, violation.at.function or path)
+
+
+def _parses_on_both_sides(file: File) -> bool:
+    """A change can break lines that it does not touch, but only two whole trees can show that."""
+    return file.is_whole and not (file.root.broken or file.before.root.broken)

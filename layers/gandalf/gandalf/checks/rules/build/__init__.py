@@ -1,0 +1,1 @@
+"""Checks on scripts, lock files and what the build lets through."""

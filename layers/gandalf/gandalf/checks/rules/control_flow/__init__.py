@@ -1,0 +1,1 @@
+"""Checks on promises and on the order in which code runs."""

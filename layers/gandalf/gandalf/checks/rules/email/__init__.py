@@ -1,0 +1,1 @@
+"""Checks on emails and their templates."""

@@ -1,0 +1,1 @@
+"""Checks on webhooks, responses and routes."""

@@ -1,0 +1,1 @@
+"""Checks on what one file takes from another."""

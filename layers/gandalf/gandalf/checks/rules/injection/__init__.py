@@ -1,0 +1,1 @@
+"""Checks on a request's text that is run as SQL or as a command."""

@@ -1,0 +1,1 @@
+"""Checks on migrations, against the schema that the earlier ones leave."""

@@ -1,0 +1,1 @@
+"""Checks on queries that cost more as the data grows."""

@@ -1,0 +1,1 @@
+"""Checks on React's effects and state."""

@@ -1,0 +1,1 @@
+"""Checks on row level security, where an API serves the database."""

@@ -1,0 +1,1 @@
+"""Checks on secrets and environment variables."""

@@ -1,0 +1,109 @@
+"""What a check reports, and where."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from gandalf.change.diff import FileDiff, LineKind
+from gandalf.code.file import LONG_LINE, File, fact
+from gandalf.code.node import Node
+from gandalf.code.patches import Patch
+from gandalf.code.scope import function_name
+from gandalf.report.finding import Edit
+from gandalf.translations import Message
+
+# Fingerprints hash the evidence, so a change to how it is cut makes users' dismissals lapse.
+_MAX_LINES, _MAX_LENGTH = 8, 1000
+_MAX_SQL_LINES, _MAX_SQL_LENGTH = 40, 2000
+
+
+@dataclass(frozen=True)
+class Location:
+    """Lines of a file at the head, and the faulty code. It holds no node, which would keep its whole tree in memory."""
+
+    path: str
+    line: int
+    end_line: int
+    evidence: str
+    # The finding is to say that the change removes the evidence.
+    is_removed: bool = False
+    # The rest is what `new_violations` goes by.
+    code: str = ""
+    function: str = ""
+    is_changed: bool = True
+    is_reliable: bool = True
+
+    @classmethod
+    def of(cls, file: File, node: Node) -> Self:
+        """The whole lines of a node, from the first that the change touches."""
+        parses = not (node.broken or (file.is_whole and node.inside("ERROR")))
+        return cls.of_lines(file, node.line, node.end_line, node.plain, function_name(node.function), parses)
+
+    @classmethod
+    def of_lines(cls, file: File, line: int, end_line: int, code: str, function: str = "", parses: bool = True) -> Self:
+        """As `of`, where there is no node. `code` is the faulty part of these lines."""
+        changed = _changed_lines(file, line, end_line)
+        first = changed[0] if changed else line
+        if len(file.rows[line - 1]) > LONG_LINE:  # such a line may begin with anything
+            rows = code.split("\n")[:_MAX_LINES]
+        else:
+            rows = file.rows[first - 1 : min(end_line, first + _MAX_LINES - 1)]
+        # Code that does not parse, is minified or has lines that a bare diff hides may not be what it seems.
+        is_shown = file.is_whole or _shown_lines(file).issuperset(range(line, end_line + 1))
+        is_reliable = parses and is_shown and line not in file.minified_lines
+        evidence = "\n".join(rows).strip()[:_MAX_LENGTH]
+        return cls(file.path, first, end_line, evidence, False, code, function, bool(changed), is_reliable)
+
+    @classmethod
+    def of_text(cls, path: str, line: int, text: str, removed_by: FileDiff | None = None) -> Self:
+        """Exactly this text, and not its whole lines. Text of the base is reported at the place that it left."""
+        evidence = "\n".join(text[:_MAX_LENGTH].split("\n")[:_MAX_LINES])
+        return cls(*_span(path, line, evidence, removed_by), evidence)
+
+    @classmethod
+    def of_statement(cls, path: str, line: int, text: str, removed_by: FileDiff | None = None) -> Self:
+        """As `of_text`, for a database file, whose statements are longer."""
+        evidence = "\n".join(text[:_MAX_SQL_LENGTH].split("\n")[:_MAX_SQL_LINES])
+        return cls(*_span(path, line, evidence, removed_by), evidence, is_removed=removed_by is not None)
+
+
+@dataclass(frozen=True)
+class Violation:
+    at: Location
+    title: Message
+    explanation: Message
+    fix: Message
+    # An exact correction: as patches to source code, or else as ready-made edits.
+    patches: Sequence[Patch] = ()
+    edits: Sequence[Edit] = ()
+    # The other files that it breaks.
+    impacted: Sequence[str] = ()
+    # A suspicion is reported as `info` whatever the check's severity, and left for the model to judge.
+    certain: bool = True
+
+
+def is_changed(file: File, node: Node) -> bool:
+    """Whether the change adds a line of this node at the head, or removes one from within it."""
+    return file.side.is_head and bool(_changed_lines(file, node.line, node.end_line))
+
+
+def _span(path: str, line: int, evidence: str, removed_by: FileDiff | None) -> tuple[str, int, int]:
+    if removed_by:
+        line = max(removed_by.head_line(line), 1)
+        return removed_by.path, line, line
+    return path, line, line + evidence.count("\n")
+
+
+def _changed_lines(file: File, first: int, last: int) -> list[int]:
+    added, after_removal = _edited_lines(file)
+    return [line for line in range(first, last + 1) if line in added or (line in after_removal and line > first)]
+
+
+@fact
+def _edited_lines(file: File) -> tuple[frozenset[int], set[int]]:
+    return (file.diff.added_numbers, {line.new for line in file.diff.removed}) if file.diff else (frozenset(), set())
+
+
+@fact
+def _shown_lines(file: File) -> set[int]:
+    return {line.new for line in file.diff.lines if line.kind is not LineKind.REMOVED} if file.diff else set()

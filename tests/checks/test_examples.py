@@ -1,0 +1,36 @@
+"""The example in each check's docstring is true."""
+
+import re
+
+import pytest
+
+from gandalf.checks.catalogue import all_checks
+from tests.support.changes import found, random_text
+
+each_check = pytest.mark.parametrize(
+    "check", [check for check in all_checks() if "." in check.module], ids=lambda check: check.name
+)
+
+
+def with_keys(files):
+    """An example writes a key as `sk_live_<32 characters>`, so that no file holds one whole."""
+    return {path: re.sub(r"<(\d+) characters>", lambda n: random_text(int(n[1])), text) for path, text in files.items()}
+
+
+@each_check
+def test_the_faulty_code_is_reported(check):
+    example = check.explanation.example
+    assert check.severity in [each.severity for each in found(check.name, with_keys(example.faulty), example.base)]
+
+
+@each_check
+def test_the_corrected_code_is_not(check):
+    example = check.explanation.example
+    assert example.corrected
+    assert found(check.name, example.corrected, example.base) == []
+
+
+@each_check
+def test_it_says_what_goes_wrong_and_what_it_leaves_alone(check):
+    assert check.summary.endswith(".")
+    assert len(check.explanation.paragraphs) >= 2
