@@ -15,7 +15,7 @@ from urllib.request import Request, urlopen
 
 from gandalf.audit import audit
 from gandalf.llm.answer import Answer
-from gandalf.llm.run import Provider
+from gandalf.llm.provider import Provider
 from tests.support.changes import make_change, make_run
 from tests.support.model import API_KEY, ScriptedModel, call, say, text_of
 

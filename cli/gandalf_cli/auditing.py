@@ -10,8 +10,8 @@ import click
 from gandalf.change.bundle import DEFAULT_ENVIRONMENT
 from gandalf.change.change import Change
 from gandalf.errors import InputError
-from gandalf.records.decisions import REASON_PLACEHOLDER
-from gandalf.report.formats import Format, render, summary
+from gandalf.records.rules.decisions import REASON_PLACEHOLDER
+from gandalf.report.formats import ReportFormat, render, summary
 from gandalf.report.report import Report
 from gandalf_cli.exits import Exit
 from gandalf_cli.gates.gate import Gate
@@ -59,7 +59,7 @@ def _is_routine(report: Report, options: Options) -> bool:
     """A commit hook's pass with nothing to read."""
     in_hook = options.staged and (options.environment == _HOOK_ENVIRONMENT or "GIT_INDEX_FILE" in os.environ)
     is_clean = report.passed and not (report.counted or report.fixed or report.unchecked or summary.unread(report))
-    return in_hook and is_clean and report.audited and options.format is Format.TEXT and not options.output
+    return in_hook and is_clean and report.audited and options.format is ReportFormat.TEXT and not options.output
 
 
 def _save(report: Report, folder: Path) -> Path:
@@ -72,7 +72,7 @@ def _save(report: Report, folder: Path) -> Path:
             break
         except FileExistsError:
             continue
-    path.write_text(render(report, Format.MARKDOWN), "utf-8")
+    path.write_text(render(report, ReportFormat.MARKDOWN), "utf-8")
     return path
 
 

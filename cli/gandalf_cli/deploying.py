@@ -12,7 +12,7 @@ from gandalf.change.paths import CRITICAL
 from gandalf.errors import InputError
 from gandalf.records.deploys import MAX_SUBJECTS, DeployKind, NewDeploy, Stage
 from gandalf.records.reports import MAX_SUBJECT
-from gandalf.report.formats import Format
+from gandalf.report.formats import ReportFormat
 from gandalf.report.report import Report
 from gandalf.translations import Message
 from gandalf_cli.auditing import exit_code, present, run_audit
@@ -67,7 +67,7 @@ class Deployment:
 
     @property
     def _stdout(self) -> IO[str] | None:
-        return None if self.options.format is Format.TEXT or self.options.output else sys.stderr
+        return None if self.options.format is ReportFormat.TEXT or self.options.output else sys.stderr
 
     def _checked_out(self) -> tuple[str | None, str]:
         """The base that was asked for, and the head."""
@@ -179,7 +179,7 @@ class Deployment:
             remedy = f"run `gandalf deployed {deploy.commit[:12]}`"
             raise InputError(f"it shipped, but is not on record as live ({error}): {remedy}") from None
         say(f"{deploy.commit[:12]} is live in {gate.target}.")
-        if deploy.kind is not DeployKind.DEPLOY and self.options.format is Format.JSON:
+        if deploy.kind is not DeployKind.DEPLOY and self.options.format is ReportFormat.JSON:
             show_json(gate.target._asdict() | deploy.model_dump(exclude=NOT_SHOWN))
         return 0
 

@@ -5,10 +5,10 @@ import time
 import uuid
 
 from gandalf.change.change import Change
+from gandalf.llm.run import Store
+from gandalf.records.rules.verdict import conclude_skip, needs_audit
 from gandalf.records.state import State
-from gandalf.records.verdict import conclude_skip, needs_audit
 from gandalf.report.progress import OnProgress
-from gandalf.report.remembered import Store
 from gandalf.report.report import Report
 
 
@@ -23,7 +23,8 @@ def audit_here(
     if not needs_audit(change):
         return conclude_skip(str(uuid.uuid4()), change, state or State())
     from gandalf.audit import audit  # a skipped change does not wait for the checks to load
-    from gandalf.llm.run import Provider, Run
+    from gandalf.llm.provider import Provider
+    from gandalf.review.run import AuditRun
 
     provider, deadline = Provider.from_environment(os.environ), time.monotonic() + timeout
-    return audit(change, Run(store, provider, deadline, on_progress=on_progress), state)
+    return audit(change, AuditRun(store, provider, deadline, on_progress=on_progress), state)

@@ -11,8 +11,8 @@ from typing import Any
 import click
 
 from gandalf.change.bundle import DEFAULT_ENVIRONMENT
-from gandalf.records.decisions import is_placeholder
-from gandalf.report.formats import Format
+from gandalf.records.rules.decisions import is_placeholder
+from gandalf.report.formats import ReportFormat
 from gandalf.settings.model import NAME_PATTERN, NAME_RULE
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.masking import mask_typed
@@ -42,7 +42,7 @@ class Options:
     advisory: bool = False
     timeout: float = DEFAULT_TIMEOUT
     output: Path | None = None
-    format: Format = Format.TEXT
+    format: ReportFormat = ReportFormat.TEXT
 
 
 def ask_reason(given: str | None, repository: Repository | None, flag: str = "--reason") -> str:
@@ -91,7 +91,9 @@ _CHANGE: list[Decorator] = [
 output_option = click.option(
     "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file, not to standard output."
 )
-format_option = click.option("--format", type=click.Choice(Format, case_sensitive=False), default=Format.TEXT)
+format_option = click.option(
+    "--format", type=click.Choice(ReportFormat, case_sensitive=False), default=ReportFormat.TEXT
+)
 _REPORT: list[Decorator] = [
     click.option("--advisory", is_flag=True, help="Report, but stop nothing."),
     click.option(

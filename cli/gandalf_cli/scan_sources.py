@@ -10,8 +10,8 @@ from typing import NamedTuple
 from gandalf.change.diff import to_text
 from gandalf.change.limits import MEGABYTE
 from gandalf.change.secrets import redact
-from gandalf.records.code_index import Listing
 from gandalf.records.findings import MAX_TEXT
+from gandalf.records.locations.code_index import CodeRows
 from gandalf.report.finding import Category
 from gandalf.scans.categories import categorise
 from gandalf.scans.sarif import SarifLog, SarifRegion, SarifResult, SarifRun, SarifSource, is_absolute
@@ -67,7 +67,7 @@ def _add_to_run(run: SarifRun, checkout: Checkout) -> SarifRun:
     for path, indexes in by_path.items():
         secrets = (results[at].place.region for at in indexes if categorise(run, results[at]) is Category.SECRETS)
         rows = _read(checkout, path, list(secrets))
-        listing = Listing(enumerate(rows, 1))
+        listing = CodeRows(enumerate(rows, 1))
         for index in indexes:
             results[index] = results[index].with_source(_source(path, results[index].place.region, rows, listing))
     return run.model_copy(update={"results": results})
@@ -147,7 +147,7 @@ def _read(checkout: Checkout, path: str, secrets: list[SarifRegion]) -> list[str
     return rows
 
 
-def _source(path: str, region: SarifRegion, rows: list[str], listing: Listing) -> SarifSource:
+def _source(path: str, region: SarifRegion, rows: list[str], listing: CodeRows) -> SarifSource:
     first, last = region.start_line, region.last_line
     if not 0 < first <= len(rows):
         return SarifSource(path=path)

@@ -14,7 +14,7 @@ from gandalf.change.paths import SETTINGS
 from gandalf.change.unified_diff.reader import decode_diff, read_diff
 from gandalf.errors import InputError
 from gandalf.report.fingerprint import identify
-from gandalf.report.former import keep_former
+from gandalf.report.legacy_fingerprints import add_legacy_fingerprints
 from gandalf.settings import SETTINGS_FILE, Settings
 from gandalf.translations import Message, Translator
 from gandalf_cli.bundling import read_change
@@ -96,7 +96,7 @@ def _under_former_names(change: Change, gate: Gate) -> Change:
     from gandalf.code.project import Project
 
     findings = identify(run_checks(Project(change)).findings, change)
-    return keep_former(change, lambda: {each.fingerprint for each in tracked}, findings)
+    return add_legacy_fingerprints(change, lambda: {each.fingerprint for each in tracked}, findings)
 
 
 def _split_range(options: Options) -> tuple[str, str, str]:

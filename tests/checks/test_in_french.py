@@ -7,7 +7,7 @@ import pytest
 from gandalf import audit as engine
 from gandalf.change.unified_diff.reader import read_diff
 from gandalf.errors import InputError
-from gandalf.report.formats import Format, render
+from gandalf.report.formats import ReportFormat, render
 from gandalf.settings import parse_settings
 from gandalf.translations import Language, Translator
 from gandalf_cli.bundling import read_change
@@ -48,13 +48,13 @@ def strings(value):
     return [text for each in value for text in strings(each)] if isinstance(value, list) else [str(value)]
 
 
-@pytest.mark.parametrize("format", Format)
+@pytest.mark.parametrize("format", ReportFormat)
 def test_a_french_report_holds_no_english(report, format):
     assert len({each.source for each in report.findings}) >= 7
     assert report.cascade
     assert report.notes
     text = render(report, format)
-    prose = text if format in (Format.TEXT, Format.MARKDOWN) else "\n".join(strings(json.loads(text)))
+    prose = text if format in (ReportFormat.TEXT, ReportFormat.MARKDOWN) else "\n".join(strings(json.loads(text)))
     assert "Un secret est commité (clé stripe)" in prose
     assert ENGLISH.findall(re.sub(r"https?://\S+", "", prose)) == []
 

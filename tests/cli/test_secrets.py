@@ -7,7 +7,7 @@ import random
 import pytest
 
 from gandalf.report.fingerprint import fingerprint
-from gandalf.report.former import former_fingerprints
+from gandalf.report.legacy_fingerprints import map_legacy_fingerprints
 from gandalf_cli.bundling import read_change
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.masking import mask_typed
@@ -142,7 +142,7 @@ def test_a_removed_password_leads_to_its_stored_dismissal(repo, audit, base):
     repo.commit({"pay.ts": CONNECT})
     head = repo.commit({"pay.ts": "pay();\n"})
     row = CONNECT.replace(WEAK, f"[REDACTED:connection-string:{hashlib.sha256(WEAK.encode()).hexdigest()[:8]}]")
-    former = former_fingerprints(read_change(Repository.open(repo.path), base, head))
+    former = map_legacy_fingerprints(read_change(Repository.open(repo.path), base, head))
     assert former[audit().json["findings"][0]["fingerprint"]] == fingerprint("pay.ts", "check:hardcoded_secret", row)
 
 

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from gandalf.llm import pace
+from gandalf.llm import scheduler
 from tests.review.samples import BASE, HEAD, PATH, by_model, causes, many_files, paths_in, wrong_sign
 from tests.support.changes import MemoryStore, stripe_key
 from tests.support.model import broken, error, finding, findings
@@ -55,7 +55,7 @@ def test_one_that_is_cancelled_with_nothing_left_to_ask_neither_passes_nor_is_st
 
 @pytest.mark.parametrize("reply", [broken(findings(), "stalled"), error(429, retry_after=20)], ids=["stream", "wait"])
 def test_cancelling_ends_what_is_awaited(model, monkeypatch, reply):
-    monkeypatch.setattr(pace, "_CANCEL_POLL_SECONDS", 0.2)
+    monkeypatch.setattr(scheduler, "_CANCEL_POLL_SECONDS", 0.2)
     model.default = reply
 
     def cancelled_by():

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from gandalf.llm.run import PATIENCE, PostponedError, Provider
+from gandalf.llm.errors import PostponedError
+from gandalf.llm.provider import PATIENCE, Provider
 from tests.review.samples import BASE, HEAD, causes, many_files, paths_in, wrong_sign
 from tests.support.changes import MemoryStore
 from tests.support.model import API_KEY, Reply, ScriptedModel, broken, call, error, findings, overflowing, say

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from gandalf.llm.run import Provider
-from gandalf.review.probe import describe_model
+from gandalf.llm.provider import Provider
+from gandalf.review.model_probe import describe_model
 from tests.review.samples import BASE, HEAD, causes, many_files, wrong_sign
 from tests.support.changes import MemoryStore
 from tests.support.model import call, error, findings

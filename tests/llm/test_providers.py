@@ -1,8 +1,8 @@
 import pytest
 
 from gandalf.errors import InputError
-from gandalf.llm.run import Provider
-from gandalf.review.probe import describe_model
+from gandalf.llm.provider import Provider
+from gandalf.review.model_probe import describe_model
 from tests.review.samples import BASE, HEAD, causes, many_files, paths_in, wrong_sign
 from tests.support.changes import MemoryStore
 from tests.support.model import API_KEY, call, error, findings

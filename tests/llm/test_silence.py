@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from gandalf.llm.run import Provider
+from gandalf.llm.provider import Provider
 from tests.review.samples import BASE, HEAD, causes
 from tests.support.model import broken, findings
 

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from gandalf.review.batches import BATCH_SIZE
+from gandalf.review.requests.batches import BATCH_SIZE
 from tests.review.samples import added_rows, causes, many_files, paths_in, wrong_sign
 from tests.support.changes import MemoryStore
 from tests.support.model import error, findings, overflowing

@@ -1,7 +1,7 @@
 import pytest
 
 from gandalf.report.finding import Finding
-from gandalf.review.citations import cited_code
+from gandalf.review.grounding.citations import cited_code
 from tests.support.changes import make_change
 from tests.support.model import finding
 

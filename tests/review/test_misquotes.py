@@ -1,8 +1,8 @@
 import pytest
 
 from gandalf.code.project import Project
-from gandalf.review.grounding import ground
-from gandalf.review.proposal import Proposal
+from gandalf.review.grounding.findings import ground
+from gandalf.review.requests.answers import ProposedFinding
 from tests.review.samples import BASE, FAULT, FAULT_LINE, HEAD, PATH, wrong_sign
 from tests.support.changes import make_change
 from tests.support.model import finding, findings, refutes
@@ -14,7 +14,7 @@ CODE = f"export async function search(req, res) {{\n  {QUERY}\n  {CALL}\n  res.j
 
 def placed(quote, head=CODE, base=None, line=1):
     change = make_change({"search.js": head}, base and {"search.js": base})
-    return ground(Proposal(**finding("search.js", quote, line=line)), Project(change))
+    return ground(ProposedFinding(**finding("search.js", quote, line=line)), Project(change))
 
 
 @pytest.mark.parametrize(

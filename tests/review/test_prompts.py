@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gandalf.report.remembered import AuditHistory, Weakness
+from gandalf.review.run import AuditHistory, Weakness
 from gandalf.settings import Guard, Scope
 from tests.review.samples import BASE, BEFORE, HEAD, PATH, many_files, paths_in, wrong_sign
 from tests.support.changes import MemoryStore, dismissing, random_text, stripe_key
@@ -123,14 +123,14 @@ def test_a_modules_memory_takes_the_place_of_its_spec(model):
     specs = {"specs/shop.md": "Tax is added. " + "More. " * 1000}
     first = sent(model, specs=specs).opening
     assert "Tax is added." in first and first.count("More.") < 700
-    later = sent(model, specs=specs, run={"remembered": AuditHistory(memories={"shop": "Totals are sound."})}).opening
+    later = sent(model, specs=specs, run={"history": AuditHistory(memories={"shop": "Totals are sound."})}).opening
     assert "Totals are sound." in later and "Tax is added." not in later
 
 
 def test_dismissals_and_scanner_findings_on_these_files_are_shown(model):
     known = model.audit({"pay.rb": f"pay('{stripe_key()}')\n"}, checks_only=True).findings[0]
     weaknesses = [Weakness(tool="scan", rule="r1", title=f"In {path}", file=path, line=3) for path in (PATH, "far.py")]
-    opening = sent(model, run={"remembered": AuditHistory(weaknesses=weaknesses)}, state=dismissing(known)).opening
+    opening = sent(model, run={"history": AuditHistory(weaknesses=weaknesses)}, state=dismissing(known)).opening
     assert f"{known.fingerprint} [Secrets]" in opening
     assert f"In {PATH}" in opening and "far.py" not in opening
 
@@ -154,7 +154,7 @@ def test_a_secret_reaches_neither_the_model_nor_the_store_nor_the_report(model):
         settings=f'rules = "Never use {keys[5]}"',
         specs={"docs/root.md": keys[6]},
         context=keys[7],
-        run={"store": store, "remembered": remembered},
+        run={"store": store, "history": remembered},
         state=state,
     )
     kept = b"".join([*(request.raw for request in model.requests), *store.values(), report.model_dump_json().encode()])

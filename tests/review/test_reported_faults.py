@@ -7,7 +7,7 @@ import pytest
 from gandalf.audit import audit
 from gandalf.change.bundle import Bundle
 from gandalf.change.change import Change
-from gandalf.report.remembered import AuditHistory
+from gandalf.review.run import AuditHistory
 from gandalf.settings import Settings
 from tests.review.samples import (
     BASE,
@@ -100,7 +100,7 @@ def test_the_same_diff_twice_gives_the_same_report_at_no_cost(model):
     model.script(findings(wrong_sign()))
     first, asked = model.audit(HEAD, BASE, run=run), len(model.requests)
     model.default = findings(wrong_sign("def total(order):", title="Something new"))
-    second = model.audit(HEAD, BASE, run=run | {"remembered": AuditHistory(memories={"shop": "Learnt since."})})
+    second = model.audit(HEAD, BASE, run=run | {"history": AuditHistory(memories={"shop": "Learnt since."})})
     assert (second.verdict, second.findings) == ("BLOCKING", first.findings)
     assert (second.usage.cost_usd, len(model.requests)) == (0, asked)
 

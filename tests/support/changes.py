@@ -9,11 +9,11 @@ from datetime import UTC, datetime
 from gandalf.audit import audit
 from gandalf.change.bundle import Bundle
 from gandalf.change.change import Change
-from gandalf.llm.run import Run
 from gandalf.records.findings import Sighting
-from gandalf.records.recording import record_audit
 from gandalf.records.reports import Entry, Source
+from gandalf.records.rules.recording import record_audit
 from gandalf.records.state import State
+from gandalf.review.run import AuditRun
 from gandalf.settings import parse_settings
 
 
@@ -52,7 +52,7 @@ def make_change(head, base=None, **options):
 
 
 def make_run(**fields):
-    return Run(**{"store": MemoryStore(), "provider": None, "deadline": time.monotonic() + 60} | fields)
+    return AuditRun(**{"store": MemoryStore(), "provider": None, "deadline": time.monotonic() + 60} | fields)
 
 
 def run_checks(head, base=None, **options):

@@ -14,7 +14,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from gandalf.llm.run import Provider
+from gandalf.llm.provider import Provider
 from tests.support.model_rules import RETIRED, bedrock_rejections, rejections, unknown_fields
 from tests.support.model_wire import aws_frame, empty_message, error_body, events_of, filler, sse
 

@@ -3,7 +3,7 @@ import os
 import click
 
 from gandalf.errors import InputError
-from gandalf.report.formats.text import Ink
+from gandalf.report.formats.text import Style
 from gandalf_cli.doctor.examination import examine_all
 from gandalf_cli.doctor.result import Health
 from gandalf_cli.exits import Exit
@@ -16,7 +16,7 @@ Exit codes:
   0  nothing failed, though there may be warnings
   1  something failed
   2  bad usage"""
-_INKS = {Health.OK: Ink.GREEN, Health.WARNING: Ink.YELLOW, Health.FAILED: Ink.RED, Health.SKIPPED: Ink.DIM}
+_INKS = {Health.OK: Style.GREEN, Health.WARNING: Style.YELLOW, Health.FAILED: Style.RED, Health.SKIPPED: Style.DIM}
 
 
 @click.command("doctor", epilog=_EXITS)

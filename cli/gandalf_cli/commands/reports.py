@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from gandalf.records.reports import ReportStatus
-from gandalf.report.formats import Format, render
+from gandalf.report.formats import ReportFormat, render
 from gandalf.report.report import Verdict
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.listing import show_reports
@@ -28,7 +28,7 @@ def command(options: Options, report_id: str | None, verdict: Verdict | None, st
     if report_id:
         report = gate.report(complete_id(report_id, gate.target, repository))
         return click.echo(render(report, options.format, colour=wants_colour()), nl=False)
-    if options.format not in (Format.TEXT, Format.JSON):
+    if options.format not in (ReportFormat.TEXT, ReportFormat.JSON):
         raise click.UsageError(f"--format {options.format} is for one report: give its ID.")
     rows = list(islice(gate.reports(verdict, status), limit))
-    return show_json({"reports": rows}) if options.format is Format.JSON else show_reports(rows)
+    return show_json({"reports": rows}) if options.format is ReportFormat.JSON else show_reports(rows)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from gandalf.records.decisions import REASON_PLACEHOLDER
+from gandalf.records.rules.decisions import REASON_PLACEHOLDER
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.identity import who
 from gandalf_cli.options import Options, ask_reason, target_options

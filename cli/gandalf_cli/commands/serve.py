@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import click
 
 from gandalf.errors import InputError
-from gandalf.llm.run import Provider
+from gandalf.llm.provider import Provider
 from gandalf_cli.exits import Exit
 from gandalf_cli.storage import state_folder
 from gandalf_cli.terminal import json_option, say, show

@@ -5,8 +5,8 @@ import click
 
 from gandalf.records.deploys import Deploy, Stage
 from gandalf.records.reports import STATUS_ROWS, ProjectStatus
-from gandalf.records.sequel import tell_shipping
-from gandalf.report.formats.printable import one_line
+from gandalf.records.views.outcomes import describe_shipping
+from gandalf.report.formats.escaping import one_line
 from gandalf.report.formats.summary import short_fingerprint
 from gandalf.translations import Language, Translator
 from gandalf_cli.gates.gate import DeployLog
@@ -86,7 +86,7 @@ def _unreviewed(deploy: Deploy) -> str:
 def _let_through(status: ProjectStatus) -> Iterator[str]:
     for each in status.live_findings[:_MAX_SHOWN]:
         if each.shipping:
-            yield f"{short_fingerprint(each.fingerprint)} {tell_shipping(each.shipping, Translator(Language.EN))}"
+            yield f"{short_fingerprint(each.fingerprint)} {describe_shipping(each.shipping, Translator(Language.EN))}"
 
 
 def _list(label: str, values: list[str]) -> list[tuple[str, str]]:

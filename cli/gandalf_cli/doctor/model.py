@@ -3,7 +3,7 @@
 import os
 from datetime import UTC, datetime, timedelta
 
-from gandalf.llm.run import NO_MODEL, Provider
+from gandalf.llm.provider import NO_MODEL, Provider
 from gandalf.report.finding import Record
 from gandalf.settings import Settings
 from gandalf_cli.doctor.result import Health, Outcome
@@ -22,7 +22,7 @@ class ModelState(Record):
 def check_own_model(settings: Settings) -> Outcome:
     if not (provider := Provider.from_environment(os.environ)):
         return Health.FAILED, NO_MODEL
-    from gandalf.review.probe import describe_model
+    from gandalf.review.model_probe import describe_model
 
     status = describe_model(provider, settings.model, settings.max_tokens)
     return judge(ModelState(name=settings.model, **vars(status)), settings)

@@ -8,7 +8,7 @@ import click
 
 from gandalf.report.finding import Finding
 from gandalf.report.formats.summary import place
-from gandalf.report.formats.text import SEVERITY_INK, Ink
+from gandalf.report.formats.text import SEVERITY_STYLES, Style
 from gandalf_cli.terminal import one_line, say, wants_colour
 
 Item = TypeVar("Item")
@@ -20,14 +20,14 @@ def track(items: Sequence[Item], name: Callable[[Item], str]) -> Iterator[Item]:
     return _with_bar(items, name) if sys.stderr.isatty() else _with_log(items, name)
 
 
-def show_row(*cells: str | tuple[Ink, str]) -> None:
-    inked = ((Ink.PLAIN, cell) if isinstance(cell, str) else cell for cell in cells)
+def show_row(*cells: str | tuple[Style, str]) -> None:
+    inked = ((Style.PLAIN, cell) if isinstance(cell, str) else cell for cell in cells)
     click.echo("  ".join(ink.paint(one_line(text), wants_colour()) for ink, text in inked).rstrip())
 
 
 def show_finding(finding: Finding) -> None:
-    severity = (SEVERITY_INK[finding.severity], f"{finding.severity:<8}")
-    show_row("", severity, (Ink.CYAN, place(finding)), finding.title, (Ink.DIM, finding.source))
+    severity = (SEVERITY_STYLES[finding.severity], f"{finding.severity:<8}")
+    show_row("", severity, (Style.CYAN, place(finding)), finding.title, (Style.DIM, finding.source))
 
 
 def _with_log(items: Sequence[Item], name: Callable[[Item], str]) -> Iterator[Item]:

@@ -9,7 +9,7 @@ from gandalf.change.change import Change
 from gandalf.change.secrets import redact
 from gandalf.errors import InputError
 from gandalf.report.formats import summary
-from gandalf.report.formats.text import VERDICT_INK, Ink
+from gandalf.report.formats.text import VERDICT_STYLES, Style
 from gandalf.report.report import Verdict
 from gandalf_cli.evaluation.display import show_finding, show_row, track
 from gandalf_cli.evaluation.trials import Trial, Trials
@@ -81,17 +81,17 @@ def show(replayed: list[Replayed], everything: bool) -> None:
     fates = Counter(each.fate for each in replayed)
     rate = f" ({_stops_per_100(fates):g} in 100)" if fates[Fate.STOPPED] else ""
     rest = f"{fates[Fate.PASSED]} passed, {fates[Fate.SKIPPED]} skipped, {fates[Fate.UNAUDITED]} could not be audited"
-    show_row((Ink.BOLD, f"{fates[Fate.STOPPED]} of {len(replayed)} commits would have been stopped{rate}; {rest}."))
+    show_row((Style.BOLD, f"{fates[Fate.STOPPED]} of {len(replayed)} commits would have been stopped{rate}; {rest}."))
 
 
 def _show_commit(replayed: Replayed, everything: bool) -> None:
     report = replayed.trial.report
-    verdict = (VERDICT_INK[report.verdict], summary.verdict(report)) if report else (Ink.MAGENTA, "NOT AUDITED")
-    show_row((Ink.DIM, replayed.commit[:8]), verdict, replayed.subject)
+    verdict = (VERDICT_STYLES[report.verdict], summary.verdict(report)) if report else (Style.MAGENTA, "NOT AUDITED")
+    show_row((Style.DIM, replayed.commit[:8]), verdict, replayed.subject)
     for finding in (report.counted if everything else report.stopping) if report else ():
         show_finding(finding)
     if replayed.trial.problem:
-        show_row("", (Ink.MAGENTA, replayed.trial.problem))
+        show_row("", (Style.MAGENTA, replayed.trial.problem))
 
 
 def _stops_per_100(fates: Counter[Fate]) -> float | None:

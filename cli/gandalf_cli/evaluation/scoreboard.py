@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from gandalf.change.priority.ranking import Priority
-from gandalf.report.formats.text import Ink
+from gandalf.report.formats.text import Style
 from gandalf_cli.evaluation.cases import Kind
 from gandalf_cli.evaluation.display import show_finding, show_row
 from gandalf_cli.evaluation.scoring import Finder, Mark, Score
@@ -19,7 +19,7 @@ _TITLES = {
     Kind.TRICKY: "Not skipped, as they should be",
     Kind.SHAPE: "Odd shapes read whole",
 }
-_INKS = {Mark.RIGHT: Ink.GREEN, Mark.WRONG: Ink.YELLOW, Mark.UNAUDITED: Ink.MAGENTA}
+_INKS = {Mark.RIGHT: Style.GREEN, Mark.WRONG: Style.YELLOW, Mark.UNAUDITED: Style.MAGENTA}
 _REPORTED = {"verdict", "priority", "complete", "findings", "hidden", "dropped", "usage"}
 
 
@@ -61,7 +61,7 @@ def show(scores: list[Score], everything: bool, checks_only: bool) -> None:
     for score in scores:
         out_of_reach = checks_only and score.case.kind is Kind.DEFECT and not score.case.mechanical
         if everything or score.mark is Mark.UNAUDITED or (score.mark is Mark.WRONG and not out_of_reach):
-            show_row(score.case.id, (_INKS[score.mark], score.mark), score.remark, (Ink.DIM, score.case.repo))
+            show_row(score.case.id, (_INKS[score.mark], score.mark), score.remark, (Style.DIM, score.case.repo))
             for finding in score.deciding:
                 show_finding(finding)
     show_row()

@@ -68,7 +68,7 @@ class Trials:
     spending: Spending = field(default_factory=Spending)
 
     def check_ready(self) -> None:
-        from gandalf.llm.run import Provider
+        from gandalf.llm.provider import Provider
 
         if not self.checks_only and not Provider.from_environment(os.environ):
             raise InputError("no model is configured: set ANTHROPIC_API_KEY, or pass --checks-only")

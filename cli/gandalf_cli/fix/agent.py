@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from gandalf.errors import UnavailableError
-from gandalf.llm import BudgetError
+from gandalf.llm.errors import BudgetError
 from gandalf_cli.fix.attempt import Attempt
 from gandalf_cli.fix.author import Author, GaveUpError
 from gandalf_cli.fix.corrections import exact_corrections

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 
 from gandalf.change.secrets import KnownSecrets, redact
-from gandalf.llm import Conversation, Model
 from gandalf.llm.answer import Json
-from gandalf.review.tools import FileTools
+from gandalf.llm.client import Model
+from gandalf.llm.conversation import Conversation
+from gandalf.llm.tools import FileTools
 from gandalf.settings import Effort
 from gandalf_cli.fix.attempt import Attempt, Idea
 from gandalf_cli.fix.draft import Draft, Texts

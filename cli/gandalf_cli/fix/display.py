@@ -7,7 +7,7 @@ import click
 from gandalf.records.proposals import Staleness
 from gandalf.report.finding import Finding
 from gandalf.report.formats import summary
-from gandalf.report.formats.printable import printable, printable_lines
+from gandalf.report.formats.escaping import printable, printable_lines
 from gandalf.translations import Language, Translator
 from gandalf_cli.fix.attempt import Attempt
 from gandalf_cli.fix.proposal import Proposal, Standing, Status

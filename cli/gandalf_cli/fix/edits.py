@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from gandalf.llm import Tool
+from gandalf.llm.tools import Tool
 from gandalf.report.finding import Edit, Record
 from gandalf_cli.fix.draft import Draft
 from gandalf_cli.fix.hunks import apply_diff

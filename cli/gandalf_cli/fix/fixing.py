@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gandalf.change.secrets import Detector
-from gandalf.llm import Model
-from gandalf.llm.budget import CAPPED
-from gandalf.llm.run import Provider, Run
-from gandalf.records.decisions import REASON_PLACEHOLDER
+from gandalf.llm.budget import MAX_COST_REACHED
+from gandalf.llm.client import Model
+from gandalf.llm.provider import Provider
+from gandalf.llm.run import ModelRun
+from gandalf.records.rules.decisions import REASON_PLACEHOLDER
 from gandalf.report.formats import summary
 from gandalf.report.report import Report
 from gandalf_cli.fix import display
@@ -99,7 +100,7 @@ class Fixer:
             suite = Suite(snapshot, sandbox, commands, settings.fix.timeout)
             trial = Trial(self.repository, self.gate, self.options.timeout)
             judge = Judge.prepare(task, suite, trial, self.spending, chosen=bool(self.tests))
-            run = Run(NoAnswers(), provider, deadline=time.monotonic() + self.options.timeout)
+            run = ModelRun(NoAnswers(), provider, deadline=time.monotonic() + self.options.timeout)
             with Model(settings.model_copy(update={"max_cost_usd": self.spending.left}), run) as model:
                 work = work_on(judge, Author(judge, model, absent))
             return work, hand_over(work.best, work.attempts, judge) if work.best else None
@@ -125,7 +126,7 @@ def nothing_to_fix(report: Report) -> Outcome:
     if (causes := summary.unreviewed(report)) and not past_secrets(report):
         message = f"No finding to fix, but the audit is incomplete: {next(iter(causes))}."
         return Outcome(
-            outcome=Ending.GAVE_UP if CAPPED in causes else Ending.INCOMPLETE, message=message, report=report
+            outcome=Ending.GAVE_UP if MAX_COST_REACHED in causes else Ending.INCOMPLETE, message=message, report=report
         )
     if past_secrets(report):
         return Outcome(outcome=Ending.GAVE_UP, message="Nothing is left that a patch can fix.", report=report)

@@ -5,15 +5,16 @@ import time
 
 from gandalf.change.change import Change
 from gandalf.code.project import Project
-from gandalf.llm.run import Provider, Run
-from gandalf.records.code_index import ChangeIndex
+from gandalf.llm.provider import Provider
+from gandalf.records.locations.code_index import ChangeIndex
+from gandalf.records.rules.tracker import Tracker, anchor_finding
+from gandalf.records.rules.verdict import conclude
 from gandalf.records.state import KnownFinding, State, commit_key
-from gandalf.records.tracker import Tracker, anchor_finding
-from gandalf.records.verdict import conclude
 from gandalf.report.assessment import Assessment
 from gandalf.report.finding import MODEL_SOURCE, Finding
 from gandalf.report.report import Report, Usage
 from gandalf.review.review import review_open_findings
+from gandalf.review.run import AuditRun
 from gandalf_cli.fix.answers import HeldAnswers
 from gandalf_cli.fix.task import Task
 from gandalf_cli.fix.trial import Trial
@@ -28,7 +29,9 @@ def follow(task: Task, patched: Change, report: Report, trial: Trial) -> tuple[R
         return report, Usage()
     tracker = Tracker(_as_if_recorded(task.change, task.report, lost), patched)
     assessment = Assessment(files=report.files, findings=report.counted)
-    run = Run(HeldAnswers(trial.repository), Provider.from_environment(os.environ), time.monotonic() + trial.timeout)
+    run = AuditRun(
+        HeldAnswers(trial.repository), Provider.from_environment(os.environ), time.monotonic() + trial.timeout
+    )
     answered = review_open_findings(Project(patched), tracker, assessment, run, Usage())
     again = conclude(report.id, tracker, assessment, answered.mends)
     update = {name: getattr(again, name) for name in ("verdict", "counts", "findings", "hidden")} | {

@@ -5,7 +5,7 @@ from enum import StrEnum
 import click
 
 from gandalf.report.finding import Record
-from gandalf.report.formats import Format, render
+from gandalf.report.formats import ReportFormat, render
 from gandalf.report.report import Report
 from gandalf_cli.exits import Exit
 from gandalf_cli.fix import display
@@ -51,21 +51,21 @@ class Outcome(Record):
 
 def show_proposal(proposal: Proposal, options: Options) -> None:
     """A person sees the patch before deciding, wherever the result goes."""
-    aside = options.format is not Format.TEXT or options.output is not None
+    aside = options.format is not ReportFormat.TEXT or options.output is not None
     click.echo(f"\n{display.describe(proposal)}\n", err=aside, color=wants_colour() and not aside)
 
 
 def present(outcome: Outcome, options: Options) -> None:
-    if options.format is Format.TEXT and not options.output:
+    if options.format is ReportFormat.TEXT and not options.output:
         return click.echo(one_line(outcome.message))
     say(outcome.message)
     with click.open_file(str(options.output or "-"), "w", encoding="utf-8") as file:
         return click.echo(_render(outcome, options.format), file)
 
 
-def _render(outcome: Outcome, form: Format) -> str:
-    if form is Format.JSON:
+def _render(outcome: Outcome, form: ReportFormat) -> str:
+    if form is ReportFormat.JSON:
         return outcome.model_dump_json(indent=2)
-    if form is Format.TEXT:
+    if form is ReportFormat.TEXT:
         return "\n\n".join([*map(display.describe, outcome.proposals), one_line(outcome.message)])
     return render(outcome.report, form).rstrip("\n") if outcome.report else ""

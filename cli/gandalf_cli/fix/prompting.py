@@ -3,7 +3,7 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gandalf.change.secrets import KnownSecrets, redact
-from gandalf.review.fence import FENCE_RULE, fence
+from gandalf.llm.fence import FENCE_RULE, fence
 
 
 def render(name: str, known: KnownSecrets, **values: object) -> str:

@@ -8,7 +8,7 @@ from contextlib import redirect_stdout
 from dataclasses import dataclass, field, replace
 
 from gandalf.errors import InputError
-from gandalf.report.formats import Format, summary
+from gandalf.report.formats import ReportFormat, summary
 from gandalf_cli.auditing import run_audit
 from gandalf_cli.deploying import Deployment
 from gandalf_cli.fix import display
@@ -84,7 +84,7 @@ def check_ready(options: Options, repository: Repository, gate: Gate, deploys: b
 
 def deploy(command: Sequence[str], options: Options, repository: Repository) -> int:
     """As `gandalf deploy` does it, lock and audit included. Only the text form has room for that audit's report."""
-    with redirect_stdout(sys.stdout if options.format is Format.TEXT else io.StringIO()):
+    with redirect_stdout(sys.stdout if options.format is ReportFormat.TEXT else io.StringIO()):
         return Deployment(repository, replace(options, output=None, advisory=False), command).run()
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from gandalf.errors import InputError
-from gandalf.llm.run import Provider
+from gandalf.llm.provider import Provider
 from gandalf_cli.auditing import run_audit
 from gandalf_cli.fix import rounds
 from gandalf_cli.fix.fixing import Fixer

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from gandalf.change.change import Change
 from gandalf.change.diff import to_text
 from gandalf.change.secrets import Detector, KnownSecrets, redact
-from gandalf.llm.run import Provider
+from gandalf.llm.provider import Provider
 from gandalf.records.reports import Source
 from gandalf.report.finding import SECRET_SOURCE, Finding
 from gandalf.report.report import Report

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gandalf.report.formats import Format, render
+from gandalf.report.formats import ReportFormat, render
 from gandalf.report.report import Report
 
 # A deploy command may leave a process behind that keeps the pipe open.
@@ -35,7 +35,9 @@ def _relay(source: int, saved: Path) -> None:
     with open(source, "rb") as lines, open(sys.stdout.fileno(), "wb", closefd=False) as log:
         for line in lines:
             if line.rstrip().endswith(bytes(saved)) and saved.is_file():
-                log.write(render(Report.model_validate_json(saved.read_bytes()), Format.TEXT, colour=True).encode())
+                log.write(
+                    render(Report.model_validate_json(saved.read_bytes()), ReportFormat.TEXT, colour=True).encode()
+                )
             else:
                 log.write(line)
             log.flush()

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Literal
 
-from gandalf.report.formats import Format, render
+from gandalf.report.formats import ReportFormat, render
 from gandalf.report.formats.annotations import Annotation, annotate
 from gandalf.report.report import Report
 from gandalf.settings import Severity
@@ -20,12 +20,12 @@ def publish(report: Report, saved: Path) -> None:
     for remark in annotate(report):
         print(_command(remark))
     outputs = {"verdict": str(report.verdict), "passed": str(report.passed).lower(), "json": str(saved)}
-    for format in (Format.SARIF, Format.RDJSON):
+    for format in (ReportFormat.SARIF, ReportFormat.RDJSON):
         path = saved.with_suffix(f".{format}")
         path.write_text(render(report, format), "utf-8")
         outputs[format] = str(path)
     _append("GITHUB_OUTPUT", "".join(f"{name}={value}\n" for name, value in outputs.items()))
-    page = render(report, Format.MARKDOWN)
+    page = render(report, ReportFormat.MARKDOWN)
     fits = len(page.encode()) <= _MAX_SUMMARY_BYTES
     _append("GITHUB_STEP_SUMMARY", page if fits else f"{report.verdict}: the report is too long for this page.\n")
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 
 from gandalf.change.bundle import DEFAULT_ENVIRONMENT
 from gandalf.errors import InputError, describe
-from gandalf.llm.run import Provider
+from gandalf.llm.provider import Provider
 from gandalf.settings.model import NAME_PATTERN
 from gandalf_cli.gates.opening import uses_service
 from gandalf_cli.git.repository import Repository

@@ -14,32 +14,32 @@ from gandalf.change.change import Change
 from gandalf.change.priority.classifier import Review
 from gandalf.checks.run import run_checks
 from gandalf.code.project import Project
-from gandalf.llm.run import Run, cancelled
-from gandalf.records.decisions import list_dismissals
-from gandalf.records.late_warnings import changed_blocks, demote_late_warnings
+from gandalf.llm.errors import describe_cancelling
+from gandalf.records.rules.late_warnings import changed_blocks, demote_late_warnings
+from gandalf.records.rules.tracker import Tracker
+from gandalf.records.rules.verdict import conclude, conclude_skip, leave_incomplete, needs_audit, without_waivers
 from gandalf.records.state import State
-from gandalf.records.tracker import Tracker
-from gandalf.records.unfinished import leave_incomplete, without_waivers
-from gandalf.records.verdict import conclude, conclude_skip, needs_audit
 from gandalf.report.assessment import Assessment, list_coverage
 from gandalf.report.fingerprint import identify
 from gandalf.report.progress import Progress, Stage
 from gandalf.report.report import Report, Usage
 from gandalf.review.review import review, review_open_findings
+from gandalf.review.run import AuditRun
 from gandalf.translations import Message, Translator
 
 # The earlier rounds that a late warning is held against.
 _MAX_ROUNDS = 10
 
 
-def audit(change: Change, run: Run, state: State | None = None) -> Report:
+def audit(change: Change, run: AuditRun, state: State | None = None) -> Report:
     started, state = time.monotonic(), state or State()
     if not needs_audit(change):
         return conclude_skip(run.id, change, state)
 
     tracker, project = Tracker(state, change), Project(change)
-    told = replace(run.remembered, dismissals=list_dismissals(state), open_findings=tracker.in_view())
-    run, key = replace(run, remembered=told), _assessment_key(change, run)
+    dismissed = [each for each in state.decided.values() if each.status.dismisses]
+    history = replace(run.history, dismissed=dismissed, open_findings=tracker.in_view())
+    run, key = replace(run, history=history), _assessment_key(change, run)
     stored = None if run.fresh else _load(key, run)
     assessment, usage = (stored, Usage()) if stored else _assess(project, run, state)
     answered = review_open_findings(project, tracker, assessment, run, usage)
@@ -59,7 +59,7 @@ def audit(change: Change, run: Run, state: State | None = None) -> Report:
     )
 
 
-def _assess(project: Project, run: Run, state: State) -> tuple[Assessment, Usage]:
+def _assess(project: Project, run: AuditRun, state: State) -> tuple[Assessment, Usage]:
     change, checked = project.change, run_checks(project)
     run.on_progress(Progress(stage=Stage.CHECKS, findings=checked.findings))
 
@@ -87,10 +87,10 @@ def _mark_cancelled(assessment: Assessment, change: Change, who: str) -> Assessm
     say = Translator(change.settings.language)
     note = Message("{who} cancelled this audit. It holds what had been found by then.", who=who)
     noted = assessment.model_copy(update={"notes": [say.tell(note), *assessment.notes]})
-    return leave_incomplete(noted, say.tell(cancelled(who)))
+    return leave_incomplete(noted, say.tell(describe_cancelling(who)))
 
 
-def _assessment_key(change: Change, run: Run) -> str:
+def _assessment_key(change: Change, run: AuditRun) -> str:
     """Leaves out all that is remembered, so that the same change keeps its verdict."""
     server = run.provider.server if run.provider and not change.bundle.checks_only else ""
     parts = (_engine_digest(), server, change.bundle.content_digest(), change.settings.model_dump_json())
@@ -108,7 +108,7 @@ def _engine_digest() -> str:
     return digest.hexdigest()
 
 
-def _load(key: str | None, run: Run) -> Assessment | None:
+def _load(key: str | None, run: AuditRun) -> Assessment | None:
     with suppress(ValidationError):  # a damaged one is made again
         return Assessment.model_validate_json(stored) if key and (stored := run.store.get(key)) else None
     return None

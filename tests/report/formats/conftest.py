@@ -1,8 +1,8 @@
 import pytest
 
+from gandalf.records.rules.tracker import Tracker
+from gandalf.records.rules.verdict import conclude
 from gandalf.records.state import State
-from gandalf.records.tracker import Tracker
-from gandalf.records.verdict import conclude
 from gandalf.report.assessment import Assessment, list_coverage
 from gandalf.report.finding import Finding
 from gandalf.report.fingerprint import identify

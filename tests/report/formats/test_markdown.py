@@ -7,8 +7,8 @@ from markdown_it import MarkdownIt
 
 from gandalf.change.priority.classifier import Review
 from gandalf.report.finding import Edit
-from gandalf.report.formats import Format, render
-from gandalf.report.formats.markup import code, plain, prose
+from gandalf.report.formats import ReportFormat, render
+from gandalf.report.formats.escaping import code, plain, prose
 from gandalf.report.report import Dropped, Impact
 
 READER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -56,7 +56,7 @@ def report_full_of(make_report, make_finding):
 
 
 def test_the_report_has_every_section(report_full_of):
-    shown = render(report_full_of("words"), Format.MARKDOWN)
+    shown = render(report_full_of("words"), ReportFormat.MARKDOWN)
     assert [row for row in shown.splitlines() if row.startswith("#")] == [
         "# Gandalf audit: BLOCKING",
         "## 1 file was not reviewed",
@@ -75,8 +75,8 @@ def test_the_report_has_every_section(report_full_of):
 
 @pytest.mark.parametrize("text", AWKWARD)
 def test_untrusted_text_adds_no_structure(report_full_of, text):
-    expected = structure(render(report_full_of("words"), Format.MARKDOWN))
-    assert structure(render(report_full_of(text), Format.MARKDOWN)) == expected
+    expected = structure(render(report_full_of("words"), ReportFormat.MARKDOWN))
+    assert structure(render(report_full_of(text), ReportFormat.MARKDOWN)) == expected
 
 
 @settings(max_examples=200, derandomize=True, deadline=None, database=None)

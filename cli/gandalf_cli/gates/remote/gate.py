@@ -11,7 +11,7 @@ from gandalf.errors import UnavailableError
 from gandalf.records.deploys import Deploy, NewDeploy, Stage
 from gandalf.records.findings import FindingStatus, Tracked
 from gandalf.records.reports import Entry, ProjectStatus
-from gandalf.records.sequel import as_it_stands
+from gandalf.records.views.outcomes import with_outcome
 from gandalf.report.progress import OnProgress
 from gandalf.report.report import Report
 from gandalf_cli.gates.file_lock import DeployLock
@@ -89,7 +89,7 @@ class RemoteGate:
     def report(self, report_id: str) -> Report:
         found = self._admin.call("GET", f"{ADMIN}/reports/{report_id}")
         report = read_report(self._admin, (found.get("report") or {}) | found)
-        return as_it_stands(report, Entry.model_validate(found["entry"]))
+        return with_outcome(report, Entry.model_validate(found["entry"]))
 
     def resolve(self, report_id: str, reason: str, by: str, everywhere: bool) -> Entry:
         request: dict[str, Any] = {"report_id": report_id, "reason": reason, "by": by, "all_environments": everywhere}

@@ -8,24 +8,16 @@ from datetime import UTC, datetime
 
 from gandalf.change.change import Change
 from gandalf.errors import InputError, UnavailableError
-from gandalf.records import decisions
-from gandalf.records.counting import find_first_try, make_entry
-from gandalf.records.deploys import (
-    DeployKind,
-    NewDeploy,
-    Stage,
-    admit,
-    audits_of,
-    brings_settings,
-    covers,
-    ship,
-)
+from gandalf.records.deploys import DeployKind, NewDeploy, Stage
 from gandalf.records.findings import Decision, FindingStatus, Tracked
-from gandalf.records.listing import describe, find_sighting, list_live, list_tracked
-from gandalf.records.recording import record_audit
 from gandalf.records.reports import STATUS_ROWS, Entry, ProjectStatus, ReportStatus, Source, Totals
-from gandalf.records.sequel import as_it_stands
+from gandalf.records.rules import decisions
+from gandalf.records.rules.counting import find_first_try, make_entry
+from gandalf.records.rules.deploys import audits_of, brings_settings, classify_deploy, covers, mark_live
+from gandalf.records.rules.recording import record_audit
 from gandalf.records.state import State
+from gandalf.records.views.findings import add_known_facts, find_sighting, list_live, list_tracked
+from gandalf.records.views.outcomes import with_outcome
 from gandalf.report.progress import OnProgress
 from gandalf.report.report import Report, Resolution, Verdict
 from gandalf.settings import load_settings
@@ -125,7 +117,7 @@ class StandaloneGate:
 
     def report(self, report_id: str) -> Report:
         entry = self._entry(self._ledger.read(), report_id)
-        return as_it_stands(self._ledger.report(report_id), entry)
+        return with_outcome(self._ledger.report(report_id), entry)
 
     def resolve(self, report_id: str, reason: str, by: str, everywhere: bool) -> Entry:
         with self._ledger.edit() as record:
@@ -158,16 +150,16 @@ class StandaloneGate:
                     f"the project {self.target.project} has no finding {fingerprint}: see `gandalf findings`"
                 )
             tracked = record.decide(sighting, Decision(status=status, by=by, at=now, reason=reason))
-        return describe(record.state, tracked, self._live_in(self.target.environment))
+        return add_known_facts(record.state, tracked, self._live_in(self.target.environment))
 
     def _enter_deploy(self, target: Target, told: NewDeploy, live: str | None, was_live: bool) -> None:
         with self._ledger.edit() as record:
             audits = audits_of(told, record.latest, self._ledger.find_report)
-            deploy, unreviewed = admit(told, live, was_live, audits)
+            deploy, unreviewed = classify_deploy(told, live, was_live, audits)
             others = [each for each in record.deploys.get(target.environment, []) if each.id != deploy.id]
             record.deploys[target.environment] = others + [deploy] * unreviewed
             if deploy.stage is Stage.DONE:
-                record.apply(ship(record.state, target.environment, deploy, told.commits))
+                record.apply(mark_live(record.state, target.environment, deploy, told.commits))
 
     def _catch_up(self) -> None:
         """The refs of these deploys are written already."""

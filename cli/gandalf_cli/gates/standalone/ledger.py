@@ -12,9 +12,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from gandalf.errors import InputError, describe
 from gandalf.records.deploys import Deploy
 from gandalf.records.findings import HISTORY_KEPT, Decision, Sighting, Tracked
-from gandalf.records.migration import adopt
 from gandalf.records.reports import Entry, ReportStatus, Source
-from gandalf.records.state import State, Update
+from gandalf.records.rules.upgrade import build_state
+from gandalf.records.state import State, StateUpdate
 from gandalf.report.finding import Finding
 from gandalf.report.report import Report, Resolution
 from gandalf_cli.git.repository import Repository
@@ -53,7 +53,7 @@ class ProjectRecord(BaseModel):
     def unreviewed(self, environment: str) -> list[Deploy]:
         return [each for each in self.deploys.get(environment, []) if str(each.id) not in self.reviewed]
 
-    def apply(self, update: Update) -> None:
+    def apply(self, update: StateUpdate) -> None:
         self.gate, endings = update.state, update.endings
         self.entries = [each.ended(endings[each.id]) if each.id in endings else each for each in self.entries]
         for place, entry in enumerate(self.entries):
@@ -133,7 +133,7 @@ class Ledger:
         return ProjectRecord(
             settings=stored["settings"],
             entries=entries,
-            gate=adopt(((each, _waiver_of(each)) for each in stopped), self.find_report),
+            gate=build_state(((each, _waiver_of(each)) for each in stopped), self.find_report),
             decided=decided,
             deploys=stored["overrides"],
             reviewed=stored["reviewed"],

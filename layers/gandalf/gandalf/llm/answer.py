@@ -13,7 +13,7 @@ REFUSED = "refusal"
 INVALID_JSON = "INVALID_JSON"
 
 
-class Tokens(Record):
+class TokenCounts(Record):
     input_tokens: int = 0
     cache_read_input_tokens: int = 0
     cache_creation_input_tokens: int = 0
@@ -28,7 +28,7 @@ class Answer(Record):
     # Whether it was thinking that used up `max_tokens`, rather than the answer.
     cut_by_thinking: bool = False
     # Every try that was billed on the way to this answer.
-    bills: list[Tokens] = []
+    bills: list[TokenCounts] = []
     paid_by: str = ""
     # Whether it was asked for without the optional fields.
     plain: bool = False

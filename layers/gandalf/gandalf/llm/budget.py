@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from gandalf.llm.answer import Tokens
+from gandalf.llm.answer import TokenCounts
 from gandalf.llm.errors import BudgetError
 from gandalf.llm.prices import cost_of, is_priced
 from gandalf.report.report import Usage
@@ -13,7 +13,7 @@ from gandalf.translations import Message
 
 # Code takes about three bytes a token. Counting two leaves room for dense text.
 _BYTES_A_TOKEN = 2
-CAPPED = Message("the next request could take the cost past what the command has left: raise --max-cost")
+MAX_COST_REACHED = Message("the next request could take the cost past what the command has left: raise --max-cost")
 
 
 class Budget:
@@ -21,7 +21,7 @@ class Budget:
         """`before` is what the audit's earlier passes have used."""
         self._settings, self._before = settings, before
         self._limit = settings.max_cost_usd
-        self._bills: list[Tokens] = []
+        self._bills: list[TokenCounts] = []
         self._spent = counted_cost(before, settings)
         self._reserved: list[float] = []
         self._stored_answers = before.stored_answers
@@ -30,7 +30,7 @@ class Budget:
     @contextmanager
     def reserve(self, request_bytes: int, max_tokens: int) -> Iterator[None]:
         """Hold the most that a call can cost while it runs. If only other calls' holds are in the way, wait."""
-        most = Tokens(cache_creation_input_tokens=request_bytes // _BYTES_A_TOKEN, output_tokens=max_tokens)
+        most = TokenCounts(cache_creation_input_tokens=request_bytes // _BYTES_A_TOKEN, output_tokens=max_tokens)
         amount = cost_of(most, self._settings)
         with self._changed:
             self._changed.wait_for(lambda: self._allows(amount) or not self._reserved)
@@ -49,7 +49,7 @@ class Budget:
         with self._changed:
             self._limit = min(self._limit, self._spent + amount)
 
-    def charge(self, bills: list[Tokens]) -> None:
+    def charge(self, bills: list[TokenCounts]) -> None:
         with self._changed:
             self._bills += bills
             self._spent += sum(cost_of(bill, self._settings) for bill in bills)
@@ -77,7 +77,7 @@ class Budget:
 
     def _refusal(self) -> str:
         if self._limit < self._settings.max_cost_usd:
-            return CAPPED
+            return MAX_COST_REACHED
         refusal = Message(
             "the next request could take the cost past max_cost_usd (${limit:g}): raise it",
             limit=self._settings.max_cost_usd,
@@ -94,8 +94,8 @@ def counted_cost(usage: Usage, settings: Settings) -> float:
     return cost_of(_tokens_of(usage), settings.model_copy(update={"model": usage.model}))
 
 
-def _tokens_of(usage: Usage) -> Tokens:
-    return Tokens(
+def _tokens_of(usage: Usage) -> TokenCounts:
+    return TokenCounts(
         input_tokens=usage.input_tokens,
         cache_read_input_tokens=usage.cache_read_tokens,
         cache_creation_input_tokens=usage.cache_write_tokens,

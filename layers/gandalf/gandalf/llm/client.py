@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Self
 
 from pydantic import ValidationError
 
-from gandalf.llm.answer import Answer, Json, Tokens
+from gandalf.llm.answer import Answer, Json, TokenCounts
 from gandalf.llm.budget import Budget
-from gandalf.llm.dialect import adapt
-from gandalf.llm.errors import AccessError, PassingError, SilenceError, StoppedError
-from gandalf.llm.pace import Pace
-from gandalf.llm.run import NO_MODEL, Provider, Run
+from gandalf.llm.errors import AccessError, SilenceError, StoppedError, TransientError
+from gandalf.llm.provider import NO_MODEL, Provider, adapt_request
+from gandalf.llm.run import ModelRun
+from gandalf.llm.scheduler import CallScheduler
 from gandalf.report.report import Usage
 from gandalf.settings import Settings
 
 if TYPE_CHECKING:
     from gandalf.llm.sdk import Client
-    from gandalf.llm.stream import Call
+    from gandalf.llm.stream import StreamedCall
 
 _POLL_SECONDS = 0.1
 # How long other calls wait to learn whether the server takes the first. A rejection comes sooner than an answer.
@@ -30,12 +30,12 @@ _FIRST_CALL_SECONDS = 5
 class Model:
     """One audit's use of the model. Threads may share it. Use it in a `with` block."""
 
-    def __init__(self, settings: Settings, run: Run, spent: Usage | None = None) -> None:
+    def __init__(self, settings: Settings, run: ModelRun, spent: Usage | None = None) -> None:
         self._settings, self._run = settings, run
-        self._budget, self._pace = Budget(settings, spent or Usage()), Pace(run)
+        self._budget, self._pace = Budget(settings, spent or Usage()), CallScheduler(run)
         self._client: Client | None = None
         self._connecting = threading.Lock()
-        self._first: Call | None = None
+        self._first: StreamedCall | None = None
         self._first_at = 0.0
         self._counted: set[str] = set()
         self._closed = False
@@ -76,7 +76,7 @@ class Model:
         `reuse` says whether another audit's answer will do. This audit's own always does: it is resuming.
         `plain` leaves out the optional fields. An answer's key is the same with and without them.
         """
-        request = adapt({"model": self._settings.model, **prompt}, self._provider)
+        request = adapt_request({"model": self._settings.model, **prompt}, self._provider)
         body = json.dumps(request, sort_keys=True).encode()
         key = f"answers/{hashlib.sha256(self._provider.server.encode() + body).hexdigest()}"
         answer = self._load(key)
@@ -99,7 +99,7 @@ class Model:
             return None  # a damaged record costs one request, and is then replaced
 
     def _buy(self, request: Json, size: int, plain: bool) -> Answer:
-        bills: list[Tokens] = []
+        bills: list[TokenCounts] = []
         asked_at, tries, answers = time.monotonic(), 0, self._pace.answers
         while True:
             tried_at = time.monotonic()
@@ -110,12 +110,12 @@ class Model:
             except AccessError as error:
                 self._pace.halt(error)
                 raise
-            except PassingError as error:
+            except TransientError as error:
                 # While other calls get through, this is a queue and no outage.
                 tries, answers = (tries + 1 if answers == self._pace.answers else 1), self._pace.answers
                 self._pace.back_off(error, tries, len(bills), asked_at, tried_at)
 
-    def _try(self, request: Json, plain: bool, bills: list[Tokens], asked_at: float) -> Answer:
+    def _try(self, request: Json, plain: bool, bills: list[TokenCounts], asked_at: float) -> Answer:
         self._pace.check_start()
         call = self._start(request, plain)
         started = time.monotonic()
@@ -132,7 +132,7 @@ class Model:
         self._pace.note_answer(time.monotonic() - started)
         return answer
 
-    def _watch(self, call: "Call", asked_at: float) -> None:
+    def _watch(self, call: "StreamedCall", asked_at: float) -> None:
         seen, moved_at = 0, time.monotonic()
         while call.is_alive():
             call.join(_POLL_SECONDS)
@@ -148,7 +148,7 @@ class Model:
                 if stalled or (not seen and self._pace.is_outage(asked_at)):
                     raise SilenceError
 
-    def _start(self, request: Json, plain: bool) -> "Call":
+    def _start(self, request: Json, plain: bool) -> "StreamedCall":
         provider = self._provider
         with self._connecting:
             from gandalf.llm import sdk, stream
@@ -158,7 +158,7 @@ class Model:
             except Exception as error:
                 raise sdk.explain(error, provider) from error
             self._await_first()
-            call = stream.Call(self._client, provider, request, plain or self._run.options_rejected.is_set())
+            call = stream.StreamedCall(self._client, provider, request, plain or self._run.options_rejected.is_set())
             call.start()
             if not (self._first or plain or self._run.options_rejected.is_set()):
                 self._first, self._first_at = call, time.monotonic()

@@ -6,16 +6,23 @@ from typing import Generic, Protocol
 from pydantic import ValidationError
 
 from gandalf.errors import describe
-from gandalf.llm.allowance import Allowance, allowances
 from gandalf.llm.answer import FINISHED, INVALID_JSON, REFUSED, TOO_LONG, Answer, Json
 from gandalf.llm.client import Model
 from gandalf.llm.errors import BudgetError, ModelError, RefusalError, TooLongError
-from gandalf.llm.tool import Input, Tool
+from gandalf.llm.tools import Input, Tool
 from gandalf.settings import Effort
 from gandalf.translations import Message
 
 _MAX_CORRECTIONS = 2
+# Every current model can write this much.
+_MAX_TOKENS = 64_000
 _CACHED = {"cache_control": {"type": "ephemeral"}}
+
+
+@dataclass(frozen=True)
+class AnswerLimits:
+    max_tokens: int
+    effort: Effort
 
 
 class Explorer(Protocol):
@@ -41,7 +48,7 @@ class Conversation(Generic[Input]):
     # The errors on which the caller splits its work. Only then is the stored answer that caused one worth replaying.
     splits_on: tuple[type[ModelError], ...] = ()
     # The one in use, and those that are left to try.
-    _allowances: list[Allowance] = field(init=False)
+    _allowances: list[AnswerLimits] = field(init=False)
     _messages: list[Json] = field(default_factory=list, init=False)
     _unanswered: list[Json] = field(default_factory=list, init=False)
     # Thinking is signed together with the tools, so a conversation that began plain stays so.
@@ -51,7 +58,7 @@ class Conversation(Generic[Input]):
     _corrections: int = field(default=0, init=False)
 
     def __post_init__(self) -> None:
-        self._allowances = allowances(self.model.max_tokens, self.effort)
+        self._allowances = _limits_to_try(self.model.max_tokens, self.effort)
 
     @property
     def lowered_effort(self) -> bool:
@@ -91,7 +98,7 @@ class Conversation(Generic[Input]):
         except BudgetError:
             if self._allowances[0].max_tokens == self.model.max_tokens or self.effort is Effort.LOW:
                 raise
-        self._allowances = [Allowance(self.model.max_tokens, Effort.LOW)]
+        self._allowances = [AnswerLimits(self.model.max_tokens, Effort.LOW)]
         return self.model.ask(self._prompt(), self._leads_on, self._plain)
 
     def _prompt(self) -> Json:
@@ -160,7 +167,7 @@ class Conversation(Generic[Input]):
         self._messages.append({"role": "user", "content": [*replies, _text(reason)]})
 
 
-def write_prompt(allowance: Allowance, tools: list[Json], system: str, opening: str, later: list[Json]) -> Json:
+def write_prompt(allowance: AnswerLimits, tools: list[Json], system: str, opening: str, later: list[Json]) -> Json:
     return {
         "max_tokens": allowance.max_tokens,
         "output_config": {"effort": allowance.effort.value},
@@ -186,3 +193,9 @@ def _text(text: str) -> Json:
 
 def _reply(call: Json, output: str) -> Json:
     return {"type": "tool_result", "tool_use_id": call["id"], "content": output}
+
+
+def _limits_to_try(max_tokens: int, effort: Effort) -> list[AnswerLimits]:
+    """What to try in turn while answers do not fit. More room comes first, since less effort finds less."""
+    steps = [(1, effort), (2, effort), (4, Effort.LOW)]
+    return list(dict.fromkeys(AnswerLimits(min(max_tokens * times, _MAX_TOKENS), each) for times, each in steps))

@@ -40,7 +40,7 @@ class AccessError(ModelError):
     """No request will do better: the key, the model's name or the address is wrong."""
 
 
-class PassingError(ModelError):
+class TransientError(ModelError):
     """The same request may succeed later."""
 
     def __init__(self, cause: str, retry_after: float | None = None) -> None:
@@ -48,6 +48,14 @@ class PassingError(ModelError):
         self.retry_after = retry_after
 
 
-class SilenceError(PassingError):
+class SilenceError(TransientError):
     def __init__(self) -> None:
         super().__init__(Message("the model's API did not answer in time"))
+
+
+class PostponedError(Exception):
+    """The audit gives up its turn unfinished. Run again under the same id, it resumes from the stored answers."""
+
+
+def describe_cancelling(who: str) -> Message:
+    return Message("the audit was cancelled by {who}", who=who)

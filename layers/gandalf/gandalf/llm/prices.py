@@ -2,7 +2,7 @@
 
 import re
 
-from gandalf.llm.answer import Tokens
+from gandalf.llm.answer import TokenCounts
 from gandalf.settings import Settings
 from gandalf.settings.model import Price
 
@@ -43,7 +43,7 @@ def is_priced(settings: Settings) -> bool:
     return settings.model in settings.prices or _WRAPPING.sub("", settings.model) in _LISTED
 
 
-def cost_of(tokens: Tokens, settings: Settings) -> float:
+def cost_of(tokens: TokenCounts, settings: Settings) -> float:
     """A model with no price counts as the dearest listed one, so that `max_cost_usd` still bounds it."""
     written, read = tokens.cache_creation_input_tokens, tokens.cache_read_input_tokens
     price = settings.prices.get(settings.model) or _listed(settings.model, tokens.input_tokens + written + read)

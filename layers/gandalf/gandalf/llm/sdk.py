@@ -5,8 +5,8 @@ import re
 import anthropic
 
 from gandalf.change.secrets import redact
-from gandalf.llm.errors import AccessError, ModelError, PassingError, RejectedError, SilenceError, TooLongError
-from gandalf.llm.run import Provider
+from gandalf.llm.errors import AccessError, ModelError, RejectedError, SilenceError, TooLongError, TransientError
+from gandalf.llm.provider import Provider
 from gandalf.translations import Message
 
 Client = anthropic.Anthropic | anthropic.AnthropicBedrock
@@ -61,7 +61,7 @@ def explain(error: Exception, provider: Provider) -> ModelError:
     if isinstance(error, anthropic.APIConnectionError):
         if type(error.__cause__).__name__ in ("UnsupportedProtocol", "LocalProtocolError"):
             return AccessError(Message("the model's address or key is malformed: check ANTHROPIC_BASE_URL and the key"))
-        return PassingError(Message("the model's API could not be reached, or the connection broke"))
+        return TransientError(Message("the model's API could not be reached, or the connection broke"))
     cause = Message("the model could not be called ({kind})", kind=type(error).__name__)
     return AccessError(_with(cause, _detail(str(error), provider)))
 
@@ -91,7 +91,7 @@ def _explain_status(error: anthropic.APIStatusError, detail: str) -> ModelError:
     else:
         kind = RejectedError if status in (400, 422) else ModelError
         return kind(_with(Message("the model's API rejected the request ({status})", status=status), detail))
-    return PassingError(_with(cause, detail), _retry_after(error))
+    return TransientError(_with(cause, detail), _retry_after(error))
 
 
 def _with(cause: Message, detail: str) -> Message:

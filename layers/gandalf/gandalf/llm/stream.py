@@ -11,10 +11,9 @@ from contextlib import suppress
 from typing import Any
 
 from gandalf.change.secrets import redact
-from gandalf.llm.answer import FINISHED, INVALID_JSON, REFUSED, TOO_LONG, Answer, Json, Tokens
-from gandalf.llm.dialect import without_options
-from gandalf.llm.errors import ModelError, PassingError, RejectedError
-from gandalf.llm.run import Provider
+from gandalf.llm.answer import FINISHED, INVALID_JSON, REFUSED, TOO_LONG, Answer, Json, TokenCounts
+from gandalf.llm.errors import ModelError, RejectedError, TransientError
+from gandalf.llm.provider import Provider, without_options
 from gandalf.llm.sdk import Client, explain
 from gandalf.translations import Message
 
@@ -23,7 +22,7 @@ _DELTA_FIELDS = (*_WRITTEN_FIELDS, "thinking", "signature")
 _CHARACTERS_A_TOKEN = 3
 
 
-class Call(threading.Thread):
+class StreamedCall(threading.Thread):
     """A thread of its own, so that its caller can give up at a deadline or on Ctrl-C whatever the socket does."""
 
     def __init__(self, client: Client, provider: Provider, request: Json, plain: bool) -> None:
@@ -41,9 +40,9 @@ class Call(threading.Thread):
         self.events = 0
 
     @property
-    def bills(self) -> list[Tokens]:
+    def bills(self) -> list[TokenCounts]:
         """A call that breaks off has been billed at least for what it reported."""
-        return [Tokens(**self._usage)] if self.events else []
+        return [TokenCounts(**self._usage)] if self.events else []
 
     @property
     def options_rejected(self) -> bool:
@@ -61,7 +60,7 @@ class Call(threading.Thread):
                 for event in stream:
                     self._take(event.to_dict(warnings=False))
         except (json.JSONDecodeError, LookupError, TypeError, AttributeError):
-            self._error = PassingError(Message("the model's API sent something that is not an answer"))
+            self._error = TransientError(Message("the model's API sent something that is not an answer"))
         except Exception as error:  # noqa: BLE001 - raised again by `answer`, in the caller's thread
             self._error = explain(error, self._provider)
 
@@ -76,11 +75,11 @@ class Call(threading.Thread):
         if self._error:
             raise self._error
         if not self._ended or not self._stop_reason:
-            raise PassingError(Message("the model's answer broke off before its end"))
+            raise TransientError(Message("the model's answer broke off before its end"))
         if self._stop_reason in (*TOO_LONG, REFUSED):
             return Answer(content=[], stop_reason=self._stop_reason, cut_by_thinking=self._is_cut_by_thinking())
         if self._stop_reason not in FINISHED:
-            raise PassingError(Message("the model stopped without finishing ({why})", why=self._stop_reason[:40]))
+            raise TransientError(Message("the model stopped without finishing ({why})", why=self._stop_reason[:40]))
         blocks = (self._finish(index) for index in sorted(self._blocks))
         return Answer(content=[block for block in blocks if block], stop_reason=self._stop_reason, plain=self._plain)
 

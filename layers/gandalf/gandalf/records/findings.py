@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from pydantic import Field, computed_field
 
-from gandalf.records.shipping import Shipping
+from gandalf.records.deploys import Shipping
 from gandalf.report.finding import Category, Edit, Finding, Record, Round
 from gandalf.settings import Scope, Severity
 

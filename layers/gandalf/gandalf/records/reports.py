@@ -9,8 +9,8 @@ from pydantic import Field
 from gandalf.change import paths as path_rules
 from gandalf.change.bundle import Purpose
 from gandalf.change.priority.ranking import Priority
+from gandalf.records.deploys import Shipping
 from gandalf.records.findings import Tracked
-from gandalf.records.shipping import Shipping
 from gandalf.report.finding import Record
 from gandalf.report.report import Counts, Report, Resolution, Verdict
 

@@ -8,11 +8,11 @@ from pydantic import Field
 
 from gandalf.change.bundle import Purpose
 from gandalf.change.priority.classifier import Review
-from gandalf.records.anchors import Anchor
-from gandalf.records.code_index import digest
+from gandalf.records.deploys import Shipping
 from gandalf.records.findings import Decision, FindingStatus, Sighting, Tracked
+from gandalf.records.locations.anchors import Anchor
+from gandalf.records.locations.code_index import digest
 from gandalf.records.reports import Ending
-from gandalf.records.shipping import Shipping
 from gandalf.report.finding import Finding, Record
 from gandalf.report.report import Report, Resolution
 from gandalf.settings import Severity
@@ -149,7 +149,7 @@ class State(Record):
         )
 
 
-class Update(Record):
+class StateUpdate(Record):
     """What a rule asks of a store."""
 
     state: State

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 
-from gandalf.settings import Scope, Severity
+from gandalf.settings import Scope, Settings, Severity
 
 MODEL_SOURCE = "model"
 SECRET_SOURCE = "check:hardcoded_secret"
@@ -89,3 +89,24 @@ class Finding(Record):
 
     def overlaps(self, other: "Finding") -> bool:
         return self.file == other.file and self.line <= other.end_line and other.line <= self.end_line
+
+
+# The other security categories belong to `general`.
+_SCOPES = {
+    Category.RLS: Scope.RLS,
+    Category.AUTH: Scope.AUTH,
+    Category.SECRETS: Scope.ENV,
+    Category.CONFIGURATION: Scope.ENV,
+    Category.TYPE_SAFETY: Scope.TYPES,
+}
+
+
+def in_scope(finding: Finding, settings: Settings) -> bool:
+    """A check's scope is a fact. The model's is a label, and that alone drops no critical and no security finding."""
+    if settings.covers(finding.scope):
+        return True
+    if finding.source != MODEL_SOURCE:
+        return False
+    if finding.severity is Severity.CRITICAL:
+        return True
+    return finding.category is not Category.QUALITY and settings.covers(_SCOPES.get(finding.category, Scope.GENERAL))

@@ -5,13 +5,14 @@ import gc
 from gandalf.change.priority.classifier import Review
 from gandalf.code.imports.cascade import cascade
 from gandalf.code.project import Project
-from gandalf.llm.run import NO_MODEL, Run
-from gandalf.records.carrying import carry
-from gandalf.records.tracker import Tracker
+from gandalf.llm.provider import NO_MODEL
+from gandalf.records.rules.open_findings import combine_findings
+from gandalf.records.rules.tracker import Tracker
 from gandalf.report.assessment import Assessment
 from gandalf.report.finding import Finding
 from gandalf.report.report import Impact, Usage
-from gandalf.review.reviewed import Reviewed
+from gandalf.review.result import ReviewResult
+from gandalf.review.run import AuditRun
 from gandalf.translations import Message, Translator
 
 _CHECKS_ONLY = Message("checks only")
@@ -19,7 +20,7 @@ _NO_CHECK = Message("checks only, and no check reads code of this kind: it was s
 _REVIEW_REQUIRED = Message("this project sets require_review: run the audit without --checks-only")
 
 
-def review(project: Project, known: list[Finding], run: Run) -> Reviewed:
+def review(project: Project, known: list[Finding], run: AuditRun) -> ReviewResult:
     # Derived here, once, before the review's threads ask for it.
     cascades, say = project.derive(cascade), Translator(project.change.settings.language)
     impacts = [
@@ -31,33 +32,33 @@ def review(project: Project, known: list[Finding], run: Run) -> Reviewed:
 
 
 def review_open_findings(
-    project: Project, tracker: Tracker, assessment: Assessment, run: Run, spent: Usage
-) -> Reviewed:
+    project: Project, tracker: Tracker, assessment: Assessment, run: AuditRun, spent: Usage
+) -> ReviewResult:
     """Nothing is asked where no code has changed since a finding was raised, nor of a model that has just failed."""
     change = project.change
     due = (file for file in assessment.files if change.classes[file.path].review is Review.MODEL)
     failed = any(file.review is Review.UNREVIEWED for file in due)
     if change.bundle.checks_only or not run.provider or failed:
-        return Reviewed(usage=spent)
-    if not (findings := [each for each in carry(tracker, assessment).in_question if tracker.has_news(each)]):
-        return Reviewed(usage=spent)
-    from gandalf.review.passes import judge_corrections
+        return ReviewResult(usage=spent)
+    if not (findings := [each for each in combine_findings(tracker, assessment).in_question if tracker.has_news(each)]):
+        return ReviewResult(usage=spent)
+    from gandalf.review.passes.runner import judge_corrections
 
     return judge_corrections(project, tracker, findings, run, spent).told(Translator(change.settings.language))
 
 
-def _review_files(project: Project, known: list[Finding], run: Run) -> Reviewed:
+def _review_files(project: Project, known: list[Finding], run: AuditRun) -> ReviewResult:
     change = project.change
     due = [path for path, each in change.classes.items() if each.review is Review.MODEL]
     if change.bundle.checks_only and not change.settings.require_review:
         reasons = {path: _NO_CHECK if change.classes[path].unchecked else _CHECKS_ONLY for path in due}
-        return Reviewed(coverage={path: (Review.CHECKS, reason) for path, reason in reasons.items()})
+        return ReviewResult(coverage={path: (Review.CHECKS, reason) for path, reason in reasons.items()})
     if change.bundle.checks_only or not run.provider or not due:
         cause = _REVIEW_REQUIRED if change.bundle.checks_only else NO_MODEL
-        return Reviewed(coverage=dict.fromkeys(due, (Review.UNREVIEWED, cause)))
+        return ReviewResult(coverage=dict.fromkeys(due, (Review.UNREVIEWED, cause)))
 
     gc.collect()  # the checks' nodes refer to each other, and the review can use their memory
-    from gandalf.review.passes import review_with_model
+    from gandalf.review.passes.runner import review_with_model
 
     return review_with_model(project, [change.files[path] for path in due], known, run)
 

@@ -8,9 +8,9 @@ from typing import Annotated
 from pydantic import AfterValidator, ConfigDict, Field, StringConstraints
 
 from gandalf.change.secrets import redact
-from gandalf.records.decisions import is_placeholder
+from gandalf.records.rules.decisions import is_placeholder
 from gandalf.report.finding import Record
-from gandalf.report.formats.printable import one_line
+from gandalf.report.formats.escaping import one_line
 from gandalf.service.errors import ForbiddenError, OtherProjectError
 from gandalf.service.tokens import Role
 from gandalf.settings import Settings

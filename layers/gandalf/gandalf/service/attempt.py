@@ -8,11 +8,12 @@ from gandalf import audit as engine
 from gandalf.change.bundle import Bundle
 from gandalf.change.change import Change
 from gandalf.code.source import read_source
-from gandalf.llm.run import PostponedError, Run
+from gandalf.llm.errors import PostponedError
+from gandalf.records.rules.verdict import without_waivers
 from gandalf.records.state import State
-from gandalf.records.unfinished import without_waivers
 from gandalf.report.progress import OnProgress
 from gandalf.report.report import Report
+from gandalf.review.run import AuditRun
 from gandalf.service import audits, lane
 from gandalf.service.audits import Audit
 from gandalf.service.cancelling import refuse_cancelling, who_cancelled
@@ -82,17 +83,17 @@ def _audit(service: Service, audit: Audit, crashes: int, postpone_at: float) -> 
     return change, conclude_unfinished(audit, change, state, _CRASHED)
 
 
-def _start(service: Service, audit: Audit, change: Change, postpone_at: float) -> Run:
+def _start(service: Service, audit: Audit, change: Change, postpone_at: float) -> AuditRun:
     started_at = audit.started_at or service.now()
     if not audit.started_at:
         service.table.write(Update(audit.key, set={"started_at": started_at}))
-    return Run(
+    return AuditRun(
         id=audit.id,
         store=service.bucket,
         provider=None if service.environment.checks_only else find_provider(service),
         deadline=time.monotonic() + (started_at + _OVERALL_TIME - service.now()).total_seconds(),
         postpone_at=postpone_at,
-        remembered=recall(service, change),
+        history=recall(service, change),
         on_progress=_note_progress(service, audit),
         fresh=audit.terms.fresh,
         cancelled_by=lambda: who_cancelled(service, audit),

@@ -4,7 +4,7 @@ from boto3.dynamodb.conditions import Attr
 
 from gandalf.change.change import Change
 from gandalf.errors import ConflictError
-from gandalf.records.unfinished import without_waivers
+from gandalf.records.rules.verdict import without_waivers
 from gandalf.service import lane
 from gandalf.service.actor import Actor
 from gandalf.service.audits import Audit, find_audit, load_bundle, recall_state

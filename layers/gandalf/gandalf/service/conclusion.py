@@ -3,10 +3,9 @@
 from boto3.dynamodb.conditions import Attr
 
 from gandalf.change.change import Change
+from gandalf.records.rules.tracker import Tracker
+from gandalf.records.rules.verdict import conclude, conclude_failure, leave_incomplete
 from gandalf.records.state import State
-from gandalf.records.tracker import Tracker
-from gandalf.records.unfinished import leave_incomplete
-from gandalf.records.verdict import conclude, conclude_failure
 from gandalf.report.assessment import Assessment
 from gandalf.report.report import Report
 from gandalf.service.audits import Audit

@@ -7,9 +7,9 @@ from pydantic import BaseModel, Field
 
 from gandalf.change.secrets import redact
 from gandalf.errors import ConflictError
-from gandalf.records.deploys import MAX_SUBJECTS, Deploy, NewDeploy, Stage, admit, audits_of, covers, ship
+from gandalf.records.deploys import MAX_SUBJECTS, Deploy, NewDeploy, Route, Stage
 from gandalf.records.reports import MAX_SUBJECT, Entry
-from gandalf.records.shipping import Route
+from gandalf.records.rules.deploys import audits_of, classify_deploy, covers, mark_live
 from gandalf.report.report import Report
 from gandalf.service.alerts.email import tell
 from gandalf.service.alerts.notification import Notification
@@ -62,7 +62,7 @@ def record_deploy(service: Service, project: str, environment: str, told: NewDep
     if deploy.stage is not Stage.DONE:
         return deploy
     register_project(service, project)
-    update_state(service, project, lambda state: ship(state, environment, deploy, told.commits))
+    update_state(service, project, lambda state: mark_live(state, environment, deploy, told.commits))
     # With the project's auditor off, every deploy is unaudited, and the admins know it.
     went_round = deploy.route is Route.UNAUDITED and current_settings(service, project).enabled
     if went_round or deploy.route in (Route.OVERRIDE, Route.ADVISORY):
@@ -94,7 +94,7 @@ def _enter(service: Service, project: str, target: str, told: NewDeploy) -> Ship
     clean = {"at": at, "reason": told.reason and redact(told.reason), "by": told.by and redact(told.by)}
     audits = audits_of(told, recent_entries(service, project), lambda report_id: find_report(service, report_id))
     live, was_live = live_at(service, target, at), was_ever_live(service, target, told.commit)
-    admitted, unreviewed = admit(told.model_copy(update=clean), live, was_live, audits)
+    admitted, unreviewed = classify_deploy(told.model_copy(update=clean), live, was_live, audits)
     deploy = add_details(admitted, find_entry(service, str(admitted.report_id)), told.commits, told.subjects)
 
     def entry(place: str) -> DeployItem:

@@ -8,8 +8,8 @@ from gandalf.change.bundle import Bundle
 from gandalf.change.change import Change
 from gandalf.errors import ConflictError
 from gandalf.records.reports import Source
-from gandalf.records.verdict import conclude_skip, needs_audit
-from gandalf.report.former import keep_former
+from gandalf.records.rules.verdict import conclude_skip, needs_audit
+from gandalf.report.legacy_fingerprints import add_legacy_fingerprints
 from gandalf.service import lane
 from gandalf.service.audits import MAX_SUBJECT, Audit, Terms, look_up_audit, recall_state, store_bundle
 from gandalf.service.conclusion import keep_report
@@ -33,7 +33,7 @@ def submit(
     if bundle.experiment and terms.source is not Source.MANUAL:
         terms = terms.model_copy(update={"source": Source.EXPERIMENT})
     change = Change.read(bundle, settings_for(service, bundle))
-    change = keep_former(change, lambda: read_state(service, bundle.project).fingerprints)
+    change = add_legacy_fingerprints(change, lambda: read_state(service, bundle.project).fingerprints)
     text, now = change.bundle.model_dump_json().encode(), service.now()
     audit = Audit(
         id=keyed_id(idempotency_key) if idempotency_key else str(uuid.uuid4()),

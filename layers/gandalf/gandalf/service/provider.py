@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from botocore.exceptions import ClientError
 
-from gandalf.llm.run import Provider
+from gandalf.llm.provider import Provider
 from gandalf.service.service import Service
 from gandalf.service.telemetry import logger
 

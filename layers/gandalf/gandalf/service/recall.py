@@ -2,7 +2,7 @@
 
 from gandalf.change.change import Change
 from gandalf.records.findings import Origin
-from gandalf.report.remembered import AuditHistory, Weakness
+from gandalf.review.run import AuditHistory, Weakness
 from gandalf.service.knowledge.memory import recall_memories
 from gandalf.service.security.store import read_tracked
 from gandalf.service.service import Service

@@ -4,11 +4,11 @@ from functools import partial
 
 from gandalf.change.change import Change
 from gandalf.records import reports
-from gandalf.records.counting import find_first_try, find_fix, make_entry
-from gandalf.records.deploys import brings_settings
-from gandalf.records.recording import record_audit
 from gandalf.records.reports import ReportStatus, Source
-from gandalf.records.state import State, Update
+from gandalf.records.rules.counting import find_first_try, find_fix, make_entry
+from gandalf.records.rules.deploys import brings_settings
+from gandalf.records.rules.recording import record_audit
+from gandalf.records.state import State, StateUpdate
 from gandalf.report.report import Report
 from gandalf.service.alerts.email import send_due
 from gandalf.service.alerts.notification import Notification, announce
@@ -33,7 +33,7 @@ def record(service: Service, change: Change, report: Report, source: Source) -> 
         report = load_report(service, report.id)
     unreviewed = [] if source.is_experiment else list_unreviewed(service, report.project, report.environment)
 
-    def rule(state: State) -> Update:
+    def rule(state: State) -> StateUpdate:
         stored = find_entry(service, report.id)
         entry = stored or _choose_entry(
             service, state, change, make_entry(state, report, source, service.now(), unreviewed), report

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from gandalf.report.report import Report
 
 
-class Format(StrEnum):
+class ReportFormat(StrEnum):
     TEXT = "text"
     MARKDOWN = "markdown"
     JSON = "json"
@@ -17,14 +17,7 @@ class Format(StrEnum):
     RDJSON = "rdjson"
 
 
-def render(report: "Report", format: Format, *, colour: bool = False) -> str:
+def render(report: "Report", format: ReportFormat, *, colour: bool = False) -> str:
     """The whole report, ending with a newline. Only text has colours."""
-    write = import_module(f"{__name__}.{Format(format)}").write
-    return str(write(report, colour) if format == Format.TEXT else write(report))
-
-
-def checklist(report: "Report") -> str:
-    """What there is to do, for a coding agent. Empty when there is nothing."""
-    from gandalf.report.formats.tasks import list_tasks
-
-    return list_tasks(report)
+    write = import_module(f"{__name__}.{ReportFormat(format)}").write
+    return str(write(report, colour) if format == ReportFormat.TEXT else write(report))

@@ -10,7 +10,7 @@ from gandalf.change.priority.classifier import Review
 from gandalf.report.finding import MODEL_SOURCE, Finding
 from gandalf.report.fingerprint import fingerprint
 from gandalf.report.formats import summary
-from gandalf.report.formats.printable import printable, printable_lines
+from gandalf.report.formats.escaping import printable, printable_lines
 from gandalf.report.report import Report, Verdict
 from gandalf.settings import Severity
 from gandalf.translations import Translator

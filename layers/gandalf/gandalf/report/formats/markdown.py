@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from gandalf.report.finding import Edit, Finding
 from gandalf.report.formats import summary
-from gandalf.report.formats.markup import code, fence, plain, prose
-from gandalf.report.formats.tasks import list_tasks
+from gandalf.report.formats.checklist import list_tasks
+from gandalf.report.formats.escaping import code, fence, plain, prose
 from gandalf.report.report import Dropped, FileCoverage, Impact, Report
 from gandalf.translations import Translator
 

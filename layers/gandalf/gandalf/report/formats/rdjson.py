@@ -1,8 +1,8 @@
 """The report in reviewdog's diagnostic format."""
 
 from gandalf.report.formats.annotations import Annotation, annotate
+from gandalf.report.formats.escaping import prose
 from gandalf.report.formats.json import dump
-from gandalf.report.formats.markup import prose
 from gandalf.report.report import Report
 from gandalf.settings import Severity
 

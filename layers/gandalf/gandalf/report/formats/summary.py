@@ -5,7 +5,7 @@ from collections import Counter
 
 from gandalf.change.priority.classifier import Review
 from gandalf.report.finding import Finding
-from gandalf.report.formats.printable import one_line
+from gandalf.report.formats.escaping import one_line
 from gandalf.report.report import Counts, Dropped, Report, Verdict
 from gandalf.settings import Severity
 from gandalf.translations import Translator

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from gandalf.report.finding import Finding
 from gandalf.report.formats import summary
-from gandalf.report.formats.printable import printable, printable_lines
+from gandalf.report.formats.escaping import printable, printable_lines
 from gandalf.report.report import Dropped, Impact, Report, Verdict
 from gandalf.settings import Severity
 from gandalf.translations import Translator
@@ -19,7 +19,7 @@ _MAX_CODE_WIDTH = 160
 _MAX_PATHS = 10
 
 
-class Ink(StrEnum):
+class Style(StrEnum):
     """ANSI codes from the basic palette, which every theme keeps readable."""
 
     PLAIN = ""
@@ -36,21 +36,21 @@ class Ink(StrEnum):
         return f"\x1b[{self}m{text}\x1b[0m" if colour and self and text else text
 
 
-VERDICT_INK = {
-    Verdict.BLOCKING: Ink.RED,
-    Verdict.NEEDS_FIX: Ink.YELLOW,
-    Verdict.INCOMPLETE: Ink.MAGENTA,
-    Verdict.APPROVED: Ink.GREEN,
-    Verdict.SKIP: Ink.BOLD,
+VERDICT_STYLES = {
+    Verdict.BLOCKING: Style.RED,
+    Verdict.NEEDS_FIX: Style.YELLOW,
+    Verdict.INCOMPLETE: Style.MAGENTA,
+    Verdict.APPROVED: Style.GREEN,
+    Verdict.SKIP: Style.BOLD,
 }
-SEVERITY_INK = {
-    Severity.CRITICAL: Ink.RED,
-    Severity.ERROR: Ink.RED,
-    Severity.WARNING: Ink.YELLOW,
-    Severity.INFO: Ink.BLUE,
+SEVERITY_STYLES = {
+    Severity.CRITICAL: Style.RED,
+    Severity.ERROR: Style.RED,
+    Severity.WARNING: Style.YELLOW,
+    Severity.INFO: Style.BLUE,
 }
 
-Row = list[tuple[Ink, str]]
+Row = list[tuple[Style, str]]
 
 
 def write(report: Report, colour: bool = False) -> str:
@@ -76,51 +76,51 @@ def _paint(row: Row, colour: bool) -> str:
 
 def _header(report: Report, say: Translator) -> Iterator[Row]:
     target = (f"{report.project} → {report.environment}", summary.revisions(report), report.subject)
-    yield [(Ink.BOLD, "Gandalf  "), (Ink.PLAIN, summary.SEPARATOR.join(filter(None, target)))]
-    yield [(Ink.DIM, say.label("priority", summary.priority(report)))]
+    yield [(Style.BOLD, "Gandalf  "), (Style.PLAIN, summary.SEPARATOR.join(filter(None, target)))]
+    yield [(Style.DIM, say.label("priority", summary.priority(report)))]
     for note in summary.notes(report):
-        yield from _prose(note, "• ", Ink.DIM)
+        yield from _prose(note, "• ", Style.DIM)
 
 
 def _footer(report: Report, say: Translator) -> Iterator[Row]:
     """The verdict comes last, where the eye lands when the output stops."""
-    yield [(Ink.DIM, summary.coverage(report) + summary.SEPARATOR + summary.usage(report))]
+    yield [(Style.DIM, summary.coverage(report) + summary.SEPARATOR + summary.usage(report))]
     yield [
-        (VERDICT_INK[report.verdict], summary.verdict(report)),
-        (Ink.PLAIN, "  " if report.verdict is Verdict.SKIP else f"  {summary.counts(report)}{summary.SEPARATOR}"),
-        (Ink.BOLD, summary.outcome(report)),
+        (VERDICT_STYLES[report.verdict], summary.verdict(report)),
+        (Style.PLAIN, "  " if report.verdict is Verdict.SKIP else f"  {summary.counts(report)}{summary.SEPARATOR}"),
+        (Style.BOLD, summary.outcome(report)),
     ]
 
 
 def _finding(finding: Finding, say: Translator) -> Iterator[Row]:
-    ink = SEVERITY_INK[finding.severity]
+    ink = SEVERITY_STYLES[finding.severity]
     tags = ["", *summary.tags(finding, say), summary.short_fingerprint(finding.fingerprint)]
-    yield [(ink, f"{finding.id:<5} {say(f'severity.{finding.severity}')}  "), (Ink.BOLD, finding.title)]
-    yield [(Ink.PLAIN, _INDENT), (Ink.CYAN, summary.place(finding)), (Ink.DIM, summary.SEPARATOR.join(tags))]
+    yield [(ink, f"{finding.id:<5} {say(f'severity.{finding.severity}')}  "), (Style.BOLD, finding.title)]
+    yield [(Style.PLAIN, _INDENT), (Style.CYAN, summary.place(finding)), (Style.DIM, summary.SEPARATOR.join(tags))]
     yield from _code(finding.evidence, ink, say)
     yield from _prose(finding.explanation, _INDENT)
     yield from _prose(say.label("fix", finding.fix), _INDENT)
     if finding.impacted:
-        yield from _prose(say.label("impacted", ", ".join(_some(finding.impacted, say))), _INDENT, Ink.DIM)
+        yield from _prose(say.label("impacted", ", ".join(_some(finding.impacted, say))), _INDENT, Style.DIM)
 
 
-def _code(evidence: str, ink: Ink, say: Translator) -> Iterator[Row]:
+def _code(evidence: str, ink: Style, say: Translator) -> Iterator[Row]:
     rows = textwrap.dedent("\n".join(printable_lines(evidence))).expandtabs(4).splitlines()
     for row in rows[:_MAX_CODE_LINES]:
-        yield [(ink, f"{_INDENT}│ "), (Ink.PLAIN, row[:_MAX_CODE_WIDTH] + "…" * (len(row) > _MAX_CODE_WIDTH))]
+        yield [(ink, f"{_INDENT}│ "), (Style.PLAIN, row[:_MAX_CODE_WIDTH] + "…" * (len(row) > _MAX_CODE_WIDTH))]
     if len(rows) > _MAX_CODE_LINES:
-        yield [(ink, f"{_INDENT}│ "), (Ink.DIM, "… " + say("more_lines", n=len(rows) - _MAX_CODE_LINES))]
+        yield [(ink, f"{_INDENT}│ "), (Style.DIM, "… " + say("more_lines", n=len(rows) - _MAX_CODE_LINES))]
 
 
 def _unreviewed(report: Report, say: Translator) -> Iterator[Row]:
     for cause, paths in summary.unreviewed(report).items():
-        yield [(Ink.MAGENTA, say("labelled", label=say("unreviewed", n=len(paths)), text="")), (Ink.BOLD, cause)]
-        yield from ([(Ink.PLAIN, f"  • {path}")] for path in _some(paths, say))
+        yield [(Style.MAGENTA, say("labelled", label=say("unreviewed", n=len(paths)), text="")), (Style.BOLD, cause)]
+        yield from ([(Style.PLAIN, f"  • {path}")] for path in _some(paths, say))
 
 
 def _section(title: str, items: Iterable[str]) -> list[Row]:
     rows = [row for item in items for row in _prose(item, "  • ")]
-    return [[(Ink.BOLD, title)], *rows] if rows else []
+    return [[(Style.BOLD, title)], *rows] if rows else []
 
 
 def _set_aside(dropped: Dropped) -> str:
@@ -136,9 +136,9 @@ def _some(paths: list[str], say: Translator) -> list[str]:
     return paths if len(paths) <= _MAX_PATHS else [*paths[:_MAX_PATHS], say("more", n=len(paths) - _MAX_PATHS)]
 
 
-def _prose(text: str, lead: str, ink: Ink = Ink.PLAIN) -> Iterator[Row]:
+def _prose(text: str, lead: str, ink: Style = Style.PLAIN) -> Iterator[Row]:
     """Each line is wrapped by itself, since a correction may hold code."""
     for line in printable_lines(text):
         for row in textwrap.wrap(line, _WIDTH - len(lead), break_long_words=False, break_on_hyphens=False):
-            yield [(Ink.DIM if lead.strip() else Ink.PLAIN, lead), (ink, row)]
+            yield [(Style.DIM if lead.strip() else Style.PLAIN, lead), (ink, row)]
             lead = " " * len(lead)

@@ -6,9 +6,8 @@ from enum import StrEnum
 from pydantic import Field
 
 from gandalf.change.bundle import Purpose
-from gandalf.records.deploys import Deploy
+from gandalf.records.deploys import Deploy, Route
 from gandalf.records.reports import ReportStatus, Source
-from gandalf.records.shipping import Route
 from gandalf.report.report import Counts, Resolution, Verdict
 from gandalf.service.history.entry import Entry
 from gandalf.service.items import Item, Key, sortable

@@ -1,6 +1,6 @@
 """What a notification says."""
 
-from gandalf.report.formats.printable import one_line
+from gandalf.report.formats.escaping import one_line
 from gandalf.report.formats.summary import count_findings
 from gandalf.service.alerts.notification import Notification, NotificationKind
 from gandalf.translations import Language, Translator

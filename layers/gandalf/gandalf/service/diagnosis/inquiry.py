@@ -68,7 +68,7 @@ def answer_inquiry(service: Service, project: str, errand: str) -> None:
 def _look_up(service: Service, model: str, max_tokens: int) -> ModelState:
     if not (provider := find_provider(service)):
         return ModelState(name=model, served=False, problem=_NO_KEY)
-    from gandalf.review.probe import describe_model
+    from gandalf.review.model_probe import describe_model
 
     return ModelState(name=model, **vars(describe_model(provider, model, max_tokens)))
 

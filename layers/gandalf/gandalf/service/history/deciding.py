@@ -1,7 +1,7 @@
 """How a person ends an open report: by letting its findings through, or by closing it with no pass."""
 
-from gandalf.records import decisions
-from gandalf.records.state import State, Update
+from gandalf.records.rules import decisions
+from gandalf.records.state import State, StateUpdate
 from gandalf.report.report import Resolution
 from gandalf.service.actor import Actor
 from gandalf.service.alerts.email import tell
@@ -19,7 +19,7 @@ def resolve(service: Service, report_id: str, reason: str, actor: Actor, everywh
     report = load_report(service, entry.id)
     asked = Resolution(report_id=entry.id, resolved_at=service.now(), resolved_by=str(actor), reason=reason)
 
-    def rule(state: State) -> Update:
+    def rule(state: State) -> StateUpdate:
         return decisions.resolve(state, load_entry(service, report_id), report, asked, everywhere)
 
     waivers = update_state(service, entry.project, rule).state.waivers
@@ -31,7 +31,7 @@ def resolve(service: Service, report_id: str, reason: str, actor: Actor, everywh
 def close(service: Service, report_id: str, reason: str, actor: Actor) -> Entry:
     entry = _load(service, report_id, actor)
 
-    def rule(state: State) -> Update:
+    def rule(state: State) -> StateUpdate:
         return decisions.close(state, load_entry(service, report_id), str(actor), reason, service.now())
 
     update_state(service, entry.project, rule)

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from uuid import UUID
 
 from gandalf.change.bundle import DEFAULT_ENVIRONMENT, Purpose
-from gandalf.records.deploys import Deploy, DeployKind, admit, audits_of
+from gandalf.records.deploys import Deploy, DeployKind, Route
 from gandalf.records.findings import Tracked
-from gandalf.records.listing import list_live
-from gandalf.records.readiness import Obstacle, Readiness, find_obstacle
-from gandalf.records.shipping import Route
+from gandalf.records.rules.deploys import audits_of, classify_deploy
 from gandalf.records.state import State
+from gandalf.records.views.findings import list_live
+from gandalf.records.views.readiness import Obstacle, Readiness, find_obstacle
 from gandalf.service.deploys import add_details
 from gandalf.service.history.deploy_log import Shipment, list_deploys, list_unreviewed, target_of
 from gandalf.service.history.entry import Entry
@@ -106,7 +106,7 @@ def _from_format_1(service: Service, stored: Shipment, entries: list[Entry]) -> 
     """It named no audit. Where the recent history has none of its commit, its route stays unknown."""
     earlier = (each for each in entries if stored.at and each.created_at <= stored.at)
     audits = audits_of(stored, earlier, partial(find_report, service))
-    deploy, _ = admit(stored, stored.base, stored.kind is DeployKind.ROLLBACK, audits)
+    deploy, _ = classify_deploy(stored, stored.base, stored.kind is DeployKind.ROLLBACK, audits)
     if deploy.route is Route.UNAUDITED and not deploy.report_id:
         return stored
     return add_details(deploy, find_entry(service, str(deploy.report_id)), [], {})

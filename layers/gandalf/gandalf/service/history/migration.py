@@ -1,10 +1,10 @@
 """A project's state, from the reports, waivers and deploys of format 1."""
 
+from gandalf.records.deploys import Shipping
 from gandalf.records.findings import Origin
-from gandalf.records.migration import adopt, is_deployed_to, mark_overtaken, replay
 from gandalf.records.reports import ReportStatus
-from gandalf.records.shipping import Shipping
-from gandalf.records.state import Update
+from gandalf.records.rules.upgrade import build_state, is_deployed_to, mark_overtaken, replay_deploys
+from gandalf.records.state import StateUpdate
 from gandalf.report.report import Resolution
 from gandalf.service.history.deploy_log import list_deploys
 from gandalf.service.history.entry import Entry
@@ -23,7 +23,7 @@ class _Pass(Item):
     resolution: Resolution
 
 
-def read_format_1(service: Service, project: str) -> Update:
+def read_format_1(service: Service, project: str) -> StateUpdate:
     def waiver_of(entry: Entry) -> Resolution | None:
         found = service.table.get(_Pass, Key(f"pass#{project}#{entry.environment}", entry.change))
         return found.resolution if found and found.resolution.report_id == entry.id else None
@@ -31,7 +31,7 @@ def read_format_1(service: Service, project: str) -> Update:
     entries = list(service.table.query(Entry, f"history#{project}"))
     stopped = (each for each in entries if not each.passed)
     with_waivers = ((each, waiver_of(each) if each.status is ReportStatus.RESOLVED else None) for each in stopped)
-    state = mark_overtaken(adopt(with_waivers, lambda report_id: find_report(service, report_id)), entries)
+    state = mark_overtaken(build_state(with_waivers, lambda report_id: find_report(service, report_id)), entries)
 
     # Nothing tells in which deploy the code of these went, so they are not taken for live.
     triage = read_triage(service, project, Origin.CODE)
@@ -40,6 +40,6 @@ def read_format_1(service: Service, project: str) -> Update:
     shipped: dict[str, Shipping] = {}
     for environment in filter(is_deployed_to, dict.fromkeys(each.environment for each in entries)):
         deploys = list_deploys(service, project, environment, _DEPLOYS_REPLAYED)
-        update = replay(state.used_in(environment), environment, reversed(deploys))
+        update = replay_deploys(state.used_in(environment), environment, reversed(deploys))
         state, shipped = update.state, shipped | update.shipped
-    return Update(state=state.model_copy(update={"findings": state.findings | settled}), shipped=shipped)
+    return StateUpdate(state=state.model_copy(update={"findings": state.findings | settled}), shipped=shipped)

@@ -9,10 +9,10 @@ from collections.abc import Callable
 from pydantic import ValidationError
 
 from gandalf.errors import UnavailableError, describe
+from gandalf.records.deploys import Shipping
 from gandalf.records.findings import Origin
 from gandalf.records.reports import Ending
-from gandalf.records.shipping import Shipping
-from gandalf.records.state import State, Update
+from gandalf.records.state import State, StateUpdate
 from gandalf.service import writes
 from gandalf.service.alerts.notification import Notification, withdraw
 from gandalf.service.errors import UnreadableError
@@ -34,7 +34,7 @@ def read_state(service: Service, project: str) -> State:
     return state
 
 
-def update_state(service: Service, project: str, rule: Callable[[State], Update]) -> Update:
+def update_state(service: Service, project: str, rule: Callable[[State], StateUpdate]) -> StateUpdate:
     """The state is written last, so that after a crash the rule asks again for whatever is left to do."""
     for _ in range(_TRIES):
         state, version = _read(service, project)

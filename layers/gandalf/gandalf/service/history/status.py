@@ -1,7 +1,7 @@
 """Where a project stands: what is open, what is wrong in what is live, and what this month has cost."""
 
-from gandalf.records.listing import list_live
 from gandalf.records.reports import STATUS_ROWS, ProjectStatus
+from gandalf.records.views.findings import list_live
 from gandalf.service.history.deploy_log import live_commit
 from gandalf.service.history.reports import open_entries
 from gandalf.service.history.state import read_state

@@ -9,8 +9,8 @@ from pydantic import ConfigDict
 
 from gandalf.change.modules import group_by_module
 from gandalf.change.priority.classifier import Review
-from gandalf.records.counting import Fix
 from gandalf.records.reports import Entry, Source
+from gandalf.records.rules.counting import CountedFix
 from gandalf.report.report import Report
 from gandalf.service.items import Item, Key
 from gandalf.service.service import Service
@@ -74,7 +74,7 @@ def count_cost(report: Report) -> dict[str, float]:
     return {"cost_usd": round(report.usage.cost_usd or 0, 6), "unpriced": int(report.usage.cost_usd is None)}
 
 
-def count_fix(fix: Fix | None, now: datetime) -> dict[str, float]:
+def count_fix(fix: CountedFix | None, now: datetime) -> dict[str, float]:
     if fix is None:
         return {}
     return {"fixes": 1, "fix_seconds": round((now - fix.stopped_at).total_seconds()), "fix_rounds": fix.rounds}

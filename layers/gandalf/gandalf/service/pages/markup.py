@@ -15,7 +15,7 @@ from pygments.lexers import find_lexer_class_for_filename
 
 from gandalf.change.diff import Line, LineKind
 from gandalf.report.finding import Edit
-from gandalf.report.formats.printable import printable, printable_lines
+from gandalf.report.formats.escaping import printable, printable_lines
 
 # Past these, text is plain: a lexer or a Markdown parser can take seconds over minified code.
 _MAX_COLOURED_LINE = 400

@@ -6,7 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gandalf.records.findings import SYSTEM, FindingStatus
 from gandalf.report.formats import summary
-from gandalf.report.formats.printable import printable
+from gandalf.report.formats.escaping import printable
 from gandalf.report.report import Verdict
 from gandalf.service.pages import assets, markup
 from gandalf.settings import Severity

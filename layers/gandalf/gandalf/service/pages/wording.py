@@ -5,9 +5,9 @@ from datetime import UTC, date, datetime, timedelta
 from babel.dates import format_skeleton, format_timedelta
 from babel.numbers import format_percent
 
+from gandalf.records.deploys import Shipping
 from gandalf.records.reports import Entry
-from gandalf.records.sequel import tell_sequel, tell_shipping
-from gandalf.records.shipping import Shipping
+from gandalf.records.views.outcomes import describe_outcome, describe_shipping
 from gandalf.translations import Translator
 
 NO_VALUE = "–"
@@ -15,10 +15,10 @@ NO_VALUE = "–"
 
 class Wording(Translator):
     def sequel(self, entry: Entry) -> str:
-        return tell_sequel(entry, self)
+        return describe_outcome(entry, self)
 
     def shipping(self, shipping: Shipping) -> str:
-        return tell_shipping(shipping, self)
+        return describe_shipping(shipping, self)
 
     def day(self, day: date) -> str:
         return format_skeleton("MMMd", datetime(day.year, day.month, day.day), locale=self.language.value)

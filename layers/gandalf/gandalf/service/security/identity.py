@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from itertools import count, takewhile
 from typing import NamedTuple
 
-from gandalf.records.code_index import digest
 from gandalf.records.findings import Sighting
+from gandalf.records.locations.code_index import digest
 from gandalf.report.fingerprint import fingerprint
 from gandalf.service.security.store import Seen, Twins
 

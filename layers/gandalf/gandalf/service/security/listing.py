@@ -8,8 +8,8 @@ from pydantic import Field
 from gandalf.change.bundle import DEFAULT_ENVIRONMENT
 from gandalf.errors import InputError
 from gandalf.records.findings import FindingStatus, Origin, Tracked
-from gandalf.records.listing import by_gravity, describe, list_tracked
 from gandalf.records.state import State
+from gandalf.records.views.findings import add_known_facts, list_tracked, sort_by_severity
 from gandalf.report.finding import Category, Record
 from gandalf.service.history.deploy_log import live_commit
 from gandalf.service.history.state import read_state
@@ -63,8 +63,11 @@ def list_findings(service: Service, query: FindingsQuery, state: State | None = 
     state = state or read_state(service, query.project)
     live = live_commit(service, query.project, query.environment)
     held = (each for origin in Origin for each in read_tracked(service, query.project, origin))
-    listed = [*(describe(state, each, live) for each in held), *(list_tracked(state, live) if query.unpushed else ())]
-    every = by_gravity({each.fingerprint: each for each in listed}.values())
+    listed = [
+        *(add_known_facts(state, each, live) for each in held),
+        *(list_tracked(state, live) if query.unpushed else ()),
+    ]
+    every = sort_by_severity({each.fingerprint: each for each in listed}.values())
     marks = [each.fingerprint for each in every]
     if query.cursor and query.cursor not in marks:
         raise InputError(Message("the cursor is not one of this project's: start again from the first page"))

@@ -7,8 +7,8 @@ from pydantic import Field, model_validator
 from gandalf.change.bundle import DEFAULT_ENVIRONMENT
 from gandalf.errors import InputError
 from gandalf.records.findings import Decision, FindingStatus, Origin, Sighting, Tracked
-from gandalf.records.listing import describe, find_sighting, pick, sightings_in
 from gandalf.records.state import State
+from gandalf.records.views.findings import add_known_facts, find_sighting, pick_by_prefix, sightings_in
 from gandalf.report.report import Report
 from gandalf.service.actor import Act, Actor
 from gandalf.service.errors import NotFoundError
@@ -62,7 +62,7 @@ def set_status(service: Service, change: StatusChange, actor: Actor) -> Tracked:
         correlate(service, project, sighting.origin, [sighting])
     decision = Decision(status=change.status, by=str(actor.named(change.by)), at=service.now(), reason=change.reason)
     tracked = track(sighting, decide(service, project, sighting, decision))
-    return describe(state, tracked, live_commit(service, project, change.environment))
+    return add_known_facts(state, tracked, live_commit(service, project, change.environment))
 
 
 def _find(service: Service, state: State, change: StatusChange) -> Sighting | None:
@@ -78,4 +78,4 @@ def _find(service: Service, state: State, change: StatusChange) -> Sighting | No
 
 def _from_report(service: Service, report: Report, reference: str) -> Sighting | None:
     reference = next((each.fingerprint for each in report.counted if each.id == reference), reference)
-    return pick(sightings_in(report, service.now()), reference)
+    return pick_by_prefix(sightings_in(report, service.now()), reference)

@@ -3,8 +3,8 @@
 from pydantic import BaseModel, Field
 
 from gandalf.change.bundle import DEFAULT_ENVIRONMENT
-from gandalf.records.listing import list_tracked
 from gandalf.records.reports import ReportStatus, Source
+from gandalf.records.views.findings import list_tracked
 from gandalf.service.fixes.proposal import ProposalStatus
 from gandalf.service.fixes.proposals import list_proposals
 from gandalf.service.history.deploy_log import live_commit

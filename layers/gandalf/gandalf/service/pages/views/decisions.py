@@ -1,8 +1,8 @@
 """Letting a report through, closing it, and downloading it with what was decided."""
 
 from gandalf.errors import InputError
-from gandalf.records.sequel import as_it_stands
-from gandalf.report import formats
+from gandalf.records.views.outcomes import with_outcome
+from gandalf.report.formats import ReportFormat, render
 from gandalf.service.actor import Act
 from gandalf.service.history import deciding
 from gandalf.service.history.reports import load_entry, load_report
@@ -26,7 +26,7 @@ def download(visit: Visit, id: str) -> Reply:
     visit = visit.within(entry.project)
     report = in_language(visit, load_report(visit.service, entry.id))
     fates = list_fates(read_state(visit.service, entry.project), report, entry.created_at)
-    text = formats.render(as_it_stands(left_to_do(report, fates, visit.settings), entry), formats.Format.MARKDOWN)
+    text = render(with_outcome(left_to_do(report, fates, visit.settings), entry), ReportFormat.MARKDOWN)
     name = f"{report.created_at:%Y-%m-%d_%H%M%S}_{report.verdict}.md"
     return reply(text, "text/markdown", headers={"Content-Disposition": f'attachment; filename="{name}"'})
 

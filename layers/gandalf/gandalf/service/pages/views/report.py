@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from gandalf.change.priority.classifier import Review
 from gandalf.change.unified_diff.reader import read_diff
 from gandalf.errors import InputError
-from gandalf.report import formats
+from gandalf.report.formats.checklist import list_tasks
 from gandalf.report.report import Report
 from gandalf.service.audits import find_audit, load_bundle, look_up_audit
 from gandalf.service.errors import NotFoundError
@@ -67,7 +67,7 @@ def _show_findings(visit: Visit, entry: Entry, report: Report) -> Reply:
         fates=fates,
         candidates=preview_push(visit.service, report, start).candidates if may_push else [],
         most_files=_FILES_LISTED,
-        checklist=formats.checklist(left_to_do(report, fates, visit.settings)),
+        checklist=list_tasks(left_to_do(report, fates, visit.settings)),
         files=sorted(report.files, key=lambda file: (file.review is not Review.UNREVIEWED, -file.priority.rank)),
     )
 

@@ -1,0 +1,194 @@
+"""Finding a piece of code on either side of a change, through moved lines, comments and reformatting."""
+
+import hashlib
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+from gandalf.change.change import Change
+from gandalf.change.diff import FileDiff, FileStatus, Line, LineKind, indent_of
+from gandalf.change.priority.classifier import Review
+from gandalf.report.fingerprint import known_rows
+
+# In a longer row, such as a minified file's, code is found wherever it stands.
+LONG_ROW = 400
+_COMMENT = re.compile(r"^\s*(?://|#|--|/\*|\*\s|\*/).*|\s(?://|(?:#|--)\s|/\*.*\*/\s*$).*")
+_WORD = re.compile(r"\w\w")
+_CONTROL = re.compile(r"\s*(?:if|elif|else|for|while|do|try|catch|except|finally|with|switch|case)\b")
+# A formatter that wraps a statement adds and drops these.
+_WRAPPING = str.maketrans("", "", ",;()")
+# Lines may be put between those of a piece of code, and it is still there.
+_MAX_GAP = 10
+
+
+class Occurrence(NamedTuple):
+    line: int
+    end_line: int
+    # Digests of the row above, and of the headers of the function and class around it. They tell it from its twins.
+    above: str = ""
+    scope: str = ""
+
+
+class _Row(NamedTuple):
+    number: int
+    code: str
+    text: str
+
+
+class CodeRows:
+    """A text's rows of code, with their numbers."""
+
+    def __init__(self, numbered: Iterable[tuple[int, str]]) -> None:
+        self._rows = [_Row(number, code, text) for number, text in numbered if text and (code := plain_row(text))]
+        self._at: dict[str, list[int]] = defaultdict(list)
+        for index, row in enumerate(self._rows):
+            self._at[row.code].append(index)
+        self.find = cache(self._find)
+
+    def between(self, first: int, last: int) -> tuple[str, ...]:
+        return tuple(row.code for row in self._rows[self._index(first) : self._index(last + 1)])
+
+    def has_scope(self, scope: str) -> bool:
+        return any(each == scope for each, _ in self._nesting)
+
+    def layout(self, place: Occurrence) -> dict[int, tuple[str, str]]:
+        """By line, digests of each row at or near a place, and of how it stands: on which side, and how deep."""
+        start, end = self._index(place.line), self._index(place.end_line + 1)
+        layout = {}
+        for index in range(max(start - _MAX_GAP, 0), min(end + _MAX_GAP, len(self._rows))):
+            row = self._rows[index]
+            # Which quotes the place itself has can be the fault, as in SQL or a shell.
+            side = "above" if index < start else "below" if index >= end else re.findall("['\"]", _code(row.text))
+            layout[row.number] = digest(row.code), digest(f"{side}{self._nesting[index][1]}")
+        return layout
+
+    def _index(self, line: int) -> int:
+        return bisect_left(self._rows, line, key=lambda row: row.number)
+
+    def _find(self, code: tuple[str, ...]) -> list[Occurrence]:
+        if not code:
+            return []
+        spans = dict(self._row_by_row(code))
+        covered = {index for first, last in spans.items() for index in range(first, last + 1)}
+        spans |= {first: last for first, last in self._rewrapped(unwrapped(code)) if first not in covered}
+        return [self._place(first, last) for first, last in sorted(spans.items())]
+
+    def _place(self, first: int, last: int) -> Occurrence:
+        above = digest(self._rows[first - 1].code) if first else ""
+        return Occurrence(self._rows[first].number, self._rows[last].number, above, self._nesting[first][0])
+
+    def _row_by_row(self, code: tuple[str, ...]) -> Iterator[tuple[int, int]]:
+        for first in self._at.get(code[0], ()):
+            last = first
+            for row in code[1:]:
+                following = [each.code for each in self._rows[last + 1 : last + 1 + _MAX_GAP]]
+                if row not in following:
+                    break
+                last += 1 + following.index(row)
+            else:
+                yield first, last
+
+    def _rewrapped(self, code: str) -> Iterator[tuple[int, int]]:
+        flat, ends = self._flat
+        start = flat.find(code) if code else -1
+        while start >= 0:
+            first, last = bisect_left(ends, start + 1), bisect_left(ends, start + len(code))
+            whole_rows = (ends[first - 1] if first else 0) == start and ends[last] == start + len(code)
+            if whole_rows or len(self._rows[first].code) > LONG_ROW:
+                yield first, last
+            start = flat.find(code, ends[first])
+
+    @cached_property
+    def _flat(self) -> tuple[str, list[int]]:
+        rows = [unwrapped([row.code]) for row in self._rows]
+        return "".join(rows), list(accumulate(map(len, rows)))
+
+    @cached_property
+    def _nesting(self) -> list[tuple[str, int]]:
+        """Each row's scope and depth, as its indentation shows them. A bracket that starts a row ends no header."""
+        nesting, around = [], [(-1, "")]
+        for row in self._rows:
+            indent, is_bracket = indent_of(row.text), row.code[0] in ")]}{"
+            while around[-1][0] >= indent + is_bracket:
+                around.pop()
+            scope = around[-1][1]
+            nesting.append((scope, len(around)))
+            if not is_bracket:
+                around.append((indent, scope if _CONTROL.match(row.text) else digest(scope + row.code)))
+        return nesting
+
+
+class ChangeIndex:
+    """A change, read once for all the code that is looked for in it."""
+
+    def __init__(self, change: Change) -> None:
+        self.change = change
+        self.head = cache(lambda path: CodeRows(known_rows(change, path)))
+        self.base = cache(lambda path: CodeRows(_base_rows(change, path)))
+        self.changed = cache(lambda path: list(self._changed_lines(change.files[path])))
+
+    @cached_property
+    def lines(self) -> set[str]:
+        """A digest of each changed line of code."""
+        classes = self.change.classes
+        return {mark for path in classes if classes[path].review is Review.MODEL for _, mark in self.changed(path)}
+
+    def line_digest(self, path: str, kind: LineKind, row: str) -> str:
+        """Under the file's name in the base, so that moving the file makes no line of it new."""
+        file = self.change.files.get(path)
+        return digest(
+            f"{file.old_path if file and file.status is FileStatus.RENAMED else path}\0{kind}{plain_row(row)}"
+        )
+
+    def new_name(self, path: str) -> str:
+        return path if path in self.change.files else self._renamed.get(path, path)
+
+    def lacks(self, path: str) -> bool:
+        return self.change.bundle.paths is not None and path not in self._paths
+
+    def _changed_lines(self, file: FileDiff) -> Iterator[tuple[Line, str]]:
+        if not file.hunks:  # a move or a new mode is its own line
+            yield Line(LineKind.ADDED, 1, 1, ""), digest(f"{file.path}\0{file.old_path}\0{file.new_mode}")
+        for line in file.lines:
+            if line.kind is not LineKind.CONTEXT and _WORD.search(plain_row(line.text)):
+                yield line, self.line_digest(file.path, line.kind, line.text)
+
+    @cached_property
+    def _renamed(self) -> dict[str, str]:
+        return {file.old_path: path for path, file in self.change.files.items() if file.status is FileStatus.RENAMED}
+
+    @cached_property
+    def _paths(self) -> set[str]:
+        return set(self.change.bundle.paths or ())
+
+
+def plain_row(row: str) -> str:
+    """A row without what a formatter or a comment changes."""
+    return "".join(_code(row).split()).replace("'", '"').rstrip(";,")
+
+
+def plain_rows(text: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(plain_row, text.split("\n"))))
+
+
+def unwrapped(rows: Iterable[str]) -> str:
+    """Plain rows as one text, the same wherever a formatter breaks it."""
+    return "".join(rows).translate(_WRAPPING)
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:10]
+
+
+def _code(row: str) -> str:
+    return _COMMENT.sub("", row)
+
+
+def _base_rows(change: Change, path: str) -> Iterable[tuple[int, str]]:
+    if (file := change.files.get(path)) and not change.is_whole(path):
+        return ((line.old, line.text) for line in file.lines if line.kind is not LineKind.ADDED)
+    return enumerate(change.base_text(path).split("\n"), 1)

@@ -1,0 +1,139 @@
+"""Putting a deploy on record. Whatever lies between two live commits passed a complete audit, or is unreviewed."""
+
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+
+from gandalf.change.bundle import DEFAULT_ENVIRONMENT, Bundle
+from gandalf.records.deploys import NO_AUDIT, PAST_A_STOP, Deploy, DeployKind, Route, Shipping, Stage
+from gandalf.records.reports import Entry
+from gandalf.records.state import KnownFinding, State, StateUpdate, commit_key
+from gandalf.report.report import Report, Verdict
+from gandalf.translations import Message
+
+_AUDITOR_OFF = Message("the auditor was switched off")
+_ROUND_THE_GATE = (Route.OVERRIDE, Route.ADVISORY, Route.UNAUDITED)
+
+
+def audits_of(deploy: Deploy, entries: Iterable[Entry], load: Callable[[str], Report | None]) -> Iterator[Report]:
+    """The reports that may speak for a deploy: the one that it names, then its commit's, the newest first."""
+    named = [str(deploy.report_id)] if deploy.report_id else []
+    own = (each.id for each in entries if each.head == deploy.commit and not each.source.is_experiment)
+    return filter(None, map(load, chain(named, own)))
+
+
+def classify_deploy(told: Deploy, live: str | None, was_live: bool, audits: Iterable[Report]) -> tuple[Deploy, bool]:
+    """The deploy as it goes on record, and whether that is as unreviewed. `live` is the commit that it replaces."""
+    deploy = Deploy.model_validate(dict(told, base=live or told.base))
+    # With nothing live before it, a commit that was recorded by hand is where the gate begins.
+    exempt = was_live or deploy.commit == deploy.base or not (live or told.report_id)
+    returns = not told.report_id and (was_live or deploy.commit == deploy.base)
+    fitting = (each for each in audits if _spans(each, deploy) and (each.passed or told.report_id or not exempt))
+    report = None if returns else next(fitting, None)
+    route = _find_route(deploy, report, was_live, exempt)
+    waiver = Shipping.waived(report.resolution) if report and report.resolution and route is Route.WAIVED else None
+    deploy = deploy.model_copy(update={"route": route, "waiver": waiver, "report_id": report and uuid.UUID(report.id)})
+    if route is not Route.OVERRIDE and (exempt or (report and covers(report, deploy))):
+        return deploy, False
+    explained = {"reason": deploy.reason or _why_unreviewed(report), "by": deploy.by or "unknown"}
+    return deploy.model_copy(update=explained), deploy.stage is not Stage.FAILED
+
+
+def covers(report: Report, deploy: Deploy) -> bool:
+    return report.passed and report.complete and report.audited and _spans(report, deploy)
+
+
+def mark_live(state: State, environment: str, deploy: Deploy, commits: list[str]) -> StateUpdate:
+    """No audit has said what an unaudited commit holds. It has what its base or its commits had, unless they fix it."""
+    commit, base, shipped = commit_key(deploy.commit), commit_key(deploy.base), set(map(commit_key, commits))
+    inherited = shipped | ({base} if deploy.base and deploy.kind is not DeployKind.ROLLBACK else set())
+
+    def follow(known: KnownFinding) -> KnownFinding:
+        holds = commit in known.holding or (not inherited.isdisjoint(known.holding) and known.fixed_in not in shipped)
+        if not holds or commit in known.lacking:
+            return known
+        was_there = base in known.holding or (deploy.route is Route.ROLLBACK and environment in known.shipped)
+        if not was_there:
+            known = _blame(known, environment, _find_dismissal(state, known) or deploy.shipping)
+        return known.seen_in(commit, holds=True)
+
+    heads = {deploy.commit, *commits}
+    passed_by = {
+        report_id: stop.model_copy(update={"shipped": True})
+        for report_id, stop in state.stops_in(environment).items()
+        if not stop.shipped and deploy.route in _ROUND_THE_GATE
+        if report_id == str(deploy.report_id) or (commit_key(stop.head) and stop.head in heads)
+    }
+    update = {
+        "findings": {mark: follow(known) for mark, known in state.findings.items()},
+        "stops": state.stops | passed_by,
+    }
+    return StateUpdate(
+        state=state.used_in(environment).model_copy(update=update), shipped=dict.fromkeys(passed_by, deploy.shipping)
+    )
+
+
+def blame_unreviewed(
+    findings: dict[str, KnownFinding], report: Report, unreviewed: Iterable[Deploy]
+) -> dict[str, KnownFinding]:
+    """What an audit raised after it went live is put on the one unreviewed deploy of that audit's range."""
+    suspects = [each for each in unreviewed if each.stage is Stage.DONE and _spans(report, each)]
+    if len(suspects) != 1:
+        return findings
+    environment, shipping = report.environment, suspects[0].shipping
+    marks = (each.fingerprint for each in report.counted if environment not in findings[each.fingerprint].shipped)
+    return findings | {mark: _blame(findings[mark], environment, shipping) for mark in marks}
+
+
+def brings_settings(bundle: Bundle, live: Callable[[str], str | None]) -> bool:
+    """Whether its settings become the project's last known ones: not from a branch, an old base or `--config`.
+
+    `live` gives an environment's live commit.
+    """
+    if bundle.settings is None or bundle.own_settings or bundle.experiment:
+        return False
+    commits = set(filter(None, map(live, {bundle.environment, DEFAULT_ENVIRONMENT})))
+    return not commits or bundle.base in commits
+
+
+def _blame(known: KnownFinding, environment: str, shipping: Shipping) -> KnownFinding:
+    return known.model_copy(update={"shipped": known.shipped | {environment: shipping}})
+
+
+def _find_dismissal(state: State, known: KnownFinding) -> Shipping | None:
+    """It still says who let the finding go live, once it has been taken back."""
+    if not state.status(mark := known.finding.fingerprint).dismisses:
+        return None
+    decision = state.decided[mark].history[0]
+    return Shipping(route=Route.WAIVED, by=decision.by, reason=decision.reason, at=decision.at)
+
+
+def _find_route(deploy: Deploy, report: Report | None, was_live: bool, exempt: bool) -> Route:
+    if deploy.kind is DeployKind.OVERRIDE:
+        return Route.OVERRIDE
+    if report is None:
+        returns = was_live and deploy.commit != deploy.base
+        return Route.ROLLBACK if returns else Route.RECORDED if exempt else Route.UNAUDITED
+    if not report.audited:
+        return Route.UNAUDITED
+    if not report.passed or report.resolution:
+        return Route.WAIVED if report.passed else Route.ADVISORY
+    if report.verdict is Verdict.SKIP:
+        return Route.SKIPPED
+    return Route.CHECKS_ONLY if report.checks_only else Route.REVIEWED
+
+
+def _spans(report: Report, deploy: Deploy) -> bool:
+    """Whether an audit starts at or before a deploy's base, and ends at or after its commit."""
+    starts_early = deploy.base in (None, report.base) or deploy.base in report.commits
+    return starts_early and deploy.commit in (report.head, *report.commits)
+
+
+def _why_unreviewed(report: Report | None) -> str:
+    if report is None:
+        return NO_AUDIT
+    if not report.audited:
+        return _AUDITOR_OFF
+    if resolution := report.resolution:
+        return f"{resolution.resolved_by} let unreviewed files through: {resolution.reason}"[:2000]
+    return PAST_A_STOP + report.verdict

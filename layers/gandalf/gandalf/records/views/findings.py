@@ -1,0 +1,81 @@
+"""A project's findings as they are listed, and finding one by the name that a person gives."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from itertools import islice
+
+from gandalf.errors import InputError
+from gandalf.records.deploys import Shipping
+from gandalf.records.findings import FindingStatus, Sighting, Tracked
+from gandalf.records.state import State, commit_key
+from gandalf.report.report import Report
+from gandalf.settings import Severity
+from gandalf.translations import Message
+
+_IN_REPORT = {"id", "scope", "edits", "impacted", "round"}
+_REPORTS_SEARCHED = 100
+
+
+def list_tracked(state: State, live: str | None) -> list[Tracked]:
+    """All that the gate has raised or a person has decided on, the gravest first. `live` is the live commit."""
+    undecided = {mark: Tracked.model_validate(dict(each.sighting)) for mark, each in state.findings.items()}
+    return sort_by_severity(add_known_facts(state, each, live) for each in (undecided | state.decided).values())
+
+
+def list_live(state: State, environment: str, live: str | None) -> list[Tracked]:
+    """What is wrong in the live commit, with who let each finding through."""
+    tracked = (each for each in list_tracked(state, live) if each.live and each.severity is not Severity.INFO)
+    unsettled = (each for each in tracked if not each.settled_by_hand)
+    return [each.model_copy(update={"shipping": _shipping(state, each, environment)}) for each in unsettled]
+
+
+def add_known_facts(state: State, tracked: Tracked, live: str | None) -> Tracked:
+    """With all that the gate knows of it."""
+    if (known := state.findings.get(tracked.fingerprint)) is None:
+        return tracked
+    in_report = {name: value for name, value in known.finding if name in _IN_REPORT}
+    is_live = live is not None and commit_key(live) in known.holding
+    # A fix that has not shipped leaves it open there.
+    awaits_its_fix = is_live and tracked.status is FindingStatus.RESOLVED and not tracked.settled_by_hand
+    status = FindingStatus.OPEN if awaits_its_fix else tracked.status
+    return tracked.model_copy(update=dict(known.sighting) | in_report | {"live": is_live, "status": status})
+
+
+def sort_by_severity(findings: Iterable[Tracked]) -> list[Tracked]:
+    return sorted(findings, key=lambda each: (-each.severity.rank, each.file, each.line, each.fingerprint))
+
+
+def find_sighting(
+    state: State, reference: str, others: Iterable[Sighting], reports: Iterable[Report], now: datetime
+) -> Sighting | None:
+    """Among the tracked findings, or else in the latest `reports`: an experiment's are not tracked."""
+    found = pick_by_prefix(
+        [*others, *state.decided.values(), *(each.sighting for each in state.findings.values())], reference
+    )
+    in_reports = (pick_by_prefix(sightings_in(each, now), reference) for each in islice(reports, _REPORTS_SEARCHED))
+    return found or next(filter(None, in_reports), None)
+
+
+def sightings_in(report: Report, now: datetime) -> list[Sighting]:
+    findings = [*report.counted, *report.live, *(each.finding for each in report.dismissed)]
+    return [Sighting.of(each, report.id, now) for each in findings]
+
+
+def pick_by_prefix(sightings: Iterable[Sighting], reference: str) -> Sighting | None:
+    """`reference` is the start of a fingerprint, with or without its version."""
+    start = reference.rpartition(":")[2].lower()
+    found = {each.fingerprint: each for each in sightings if each.fingerprint.partition(":")[2].startswith(start)}
+    if len(found) > 1:
+        raise InputError(Message("several fingerprints start that way: give more of it"))
+    return next(iter(found.values()), None)
+
+
+def _shipping(state: State, tracked: Tracked, environment: str) -> Shipping | None:
+    """Nothing for one that was found after a deploy that had passed."""
+    known = state.findings[tracked.fingerprint]
+    shipping = known.shipped.get(environment)
+    waivers = state.waivers_in(environment)
+    given = next((each.resolution for each in waivers if tracked.fingerprint in each.findings), None)
+    if given is None or (shipping and shipping.at < given.resolved_at):
+        return shipping
+    return Shipping.waived(given)

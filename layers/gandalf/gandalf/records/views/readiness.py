@@ -1,0 +1,53 @@
+"""Whether one can deploy to an environment."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from gandalf.change.bundle import Purpose
+from gandalf.records.rules.decisions import waives
+from gandalf.records.state import State, commit_key
+from gandalf.report.finding import Finding
+
+
+class Readiness(StrEnum):
+    """The gravest first."""
+
+    STOPPED = "stopped"
+    # Another change has passed since the stop.
+    LEFT_OPEN = "left_open"
+    # A plain audit has ended the stop, and nothing has been deployed since.
+    CORRECTED = "corrected"
+    CLEAR = "clear"
+
+
+class Obstacle(NamedTuple):
+    """What would stop a report's change if it were deployed again now."""
+
+    report_id: str
+    findings: list[Finding]
+    unreviewed: int
+    overtaken: bool
+
+    @property
+    def readiness(self) -> Readiness:
+        return Readiness.LEFT_OPEN if self.overtaken else Readiness.STOPPED
+
+
+def find_obstacle(state: State, environment: str, live: str | None) -> Obstacle | None:
+    """Of the latest stopped deploy that still has one.
+
+    What is live, dismissed or let through stops nothing. A fix that was seen for another environment has yet to come.
+    """
+    waivers, live_key = state.waivers_in(environment), commit_key(live)
+    obstacles = []
+    for report_id, stop in reversed(state.stops_in(environment).items()):
+        if stop.purpose is not Purpose.DEPLOY or stop.superseded:
+            continue
+        known = (state.findings[mark] for mark in stop.findings if mark in state.findings)
+        waiting = (each.finding for each in known if live_key not in each.holding)
+        kept = (each for each in waiting if not state.status(each.fingerprint).dismisses)
+        findings = [each for each in kept if not any(waives(state, waiver, each) for waiver in waivers)]
+        unreviewed = 0 if stop.shipped else len(stop.unreviewed)
+        if findings or unreviewed:
+            obstacles.append(Obstacle(report_id, findings, unreviewed, stop.overtaken))
+    return min(obstacles, key=lambda each: each.overtaken, default=None)

@@ -1,0 +1,115 @@
+"""Holding what the model proposes against the code."""
+
+from gandalf.change.change import Change
+from gandalf.change.secrets import MARKER
+from gandalf.code.project import Project
+from gandalf.report.finding import MODEL_SOURCE, Edit, Finding, in_scope
+from gandalf.report.report import Dropped
+from gandalf.review.grounding.affected_lines import AffectedLines
+from gandalf.review.grounding.causes import place_at_cause
+from gandalf.review.grounding.placing import find_places, is_changed, likeliest_change, place, place_elsewhere
+from gandalf.review.requests.answers import ProposedFinding
+from gandalf.translations import Message
+
+NOT_THERE = Message("its evidence does not stand in the file")
+UNAFFECTED = Message("its evidence is on lines that the change neither touches nor affects")
+_OUTSIDE = Message("its file is not part of the change, nor of the code around it")
+_MAX_PLACES = 50
+# In characters. A quote that also stands where the model said must be long enough not to recur by chance.
+_MIN_QUOTE, _MIN_REPEATED_QUOTE = 6, 24
+
+
+def ground(proposal: ProposedFinding, project: Project) -> Finding | Dropped:
+    change = project.change
+    finding = _as_claimed(proposal, change)
+    if not in_scope(finding, change.settings):
+        return Dropped(finding=finding, reason=Message("the scope {scope} is switched off", scope=finding.scope))
+    if finding.file not in change.files and finding.file not in change.texts:
+        moved = None if _may_exist(finding, change) else place_elsewhere(finding, change, _MIN_QUOTE, misquoted=True)
+        return moved or Dropped(finding=finding, reason=_OUTSIDE)
+    if _is_about_the_file_itself(finding, change):
+        return _at_the_file(finding)
+    places, reach = find_places(finding, change), AffectedLines(project, finding.file)
+    for lines in [*places[:_MAX_PLACES], *filter(is_changed, places[_MAX_PLACES:])]:
+        if is_changed(lines) or reach.covers(lines[0].new, lines[-1].new):
+            return place(finding, lines)
+    if places:
+        return Dropped(finding=place(finding, places[0]), reason=UNAFFECTED)
+    return place_elsewhere(finding, change, _MIN_QUOTE) or Dropped(finding=finding, reason=NOT_THERE)
+
+
+def place_dropped(dropped: Dropped, change: Change) -> Finding | None:
+    """A finding whose quote did not place it, at the changed lines that it is about, if there are any."""
+    finding = dropped.finding
+    if not in_scope(finding, change.settings):
+        return None
+    if dropped.reason == NOT_THERE and (file := change.files.get(finding.file)):
+        if not finding.severity.reaches(change.settings.fail_on):
+            return None
+        return (
+            place(finding, [likeliest_change(finding, file)]) if file.added or file.removed else _at_the_file(finding)
+        )
+    if not _may_exist(finding, change):
+        return None
+    quoted = dropped.reason == UNAFFECTED
+    moved = place_elsewhere(finding, change, _MIN_REPEATED_QUOTE if quoted else _MIN_QUOTE)
+    return moved or place_at_cause(finding, change, quoted)
+
+
+def resolve_path(path: str, change: Change) -> str:
+    """The path as the bundle spells it, where the model added or left out a prefix, or used a file's old name."""
+    bare = path.strip().replace("\\", "/").removeprefix("./").removeprefix("/")
+    forms = (path, bare, bare.removeprefix("a/"), bare.removeprefix("b/"))
+    known = (form for form in forms if form in change.files or form in change.texts)
+    renamed = (file.path for file in change.files.values() if file.old_path in forms)
+    listed = (form for form in forms if form in (change.bundle.paths or ()))
+    if found := next(known, None) or next(renamed, None) or next(listed, None):
+        return found
+    longer = [each for each in change.files if each.endswith(f"/{bare}")]
+    return longer[0] if len(longer) == 1 else path
+
+
+def keep_existing_paths(paths: list[str], change: Change) -> list[str]:
+    named = dict.fromkeys(resolve_path(path, change) for path in paths)
+    return [path for path in named if path in change.texts or path in (change.bundle.paths or ())]
+
+
+def _may_exist(finding: Finding, change: Change) -> bool:
+    paths = change.bundle.paths
+    return paths is None or finding.file in paths or finding.file in change.texts
+
+
+def _as_claimed(proposal: ProposedFinding, change: Change) -> Finding:
+    path = resolve_path(proposal.file, change)
+    return Finding(
+        severity=proposal.severity,
+        scope=proposal.scope,
+        category=proposal.category,
+        title=" ".join(proposal.title.split()) or proposal.category.value,
+        file=path,
+        line=max(proposal.line, 1),
+        end_line=max(proposal.line, 1),
+        evidence=proposal.evidence,
+        explanation=f"{proposal.explanation.strip()} {proposal.scenario.strip()}".strip(),
+        fix=proposal.fix,
+        edits=_usable_edits(proposal, change),
+        impacted=[each for each in keep_existing_paths(proposal.impacted, change) if each != path],
+        source=MODEL_SOURCE,
+    )
+
+
+def _usable_edits(proposal: ProposedFinding, change: Change) -> list[Edit]:
+    """All or none, since half a correction is a new defect. A marker must never be written into real code."""
+    edits = [Edit(path=resolve_path(e.path, change), search=e.search, replace=e.replace) for e in proposal.edits]
+    apply = all(edit.search and change.texts.get(edit.path, "").count(edit.search) == 1 for edit in edits)
+    return edits if apply and not any(MARKER.search(edit.search + edit.replace) for edit in edits) else []
+
+
+def _is_about_the_file_itself(finding: Finding, change: Change) -> bool:
+    """A move, a new mode or a deleted binary has no line to quote."""
+    file = change.files.get(finding.file)
+    return bool(file and not file.hunks and any(path in finding.evidence for path in (file.path, file.old_path)))
+
+
+def _at_the_file(finding: Finding) -> Finding:
+    return finding.model_copy(update={"line": 1, "end_line": 1, "evidence": finding.file})

@@ -1,0 +1,142 @@
+"""Finding where quoted code stands, whatever the model did to its white space."""
+
+import html
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
+from difflib import SequenceMatcher
+from heapq import nsmallest
+from itertools import accumulate, islice
+from typing import NamedTuple
+
+from gandalf.change.diff import Line
+from gandalf.report.fingerprint import normalise
+
+# The margin of our diffs and listings, or of a plain diff.
+_MARGIN = re.compile(r"^[ \t]{0,8}(?:\d{1,7}[ \t]?[+:|-]?|[+-])(?=\s|$)|^[+-]", re.MULTILINE)
+_WRAPPING = re.compile(r"\A\s*(?:```\w*\n|`)|`{1,3}\s*\Z")
+_WORD = re.compile(r"\w\w")
+
+
+class Span(NamedTuple):
+    """Indexes of the first and last row, and the offsets in the text without its white space."""
+
+    first: int
+    last: int
+    start: int
+    end: int
+
+    @property
+    def height(self) -> int:
+        return self.last - self.first
+
+
+class FlatText:
+    def __init__(self, rows: Iterable[str], flatten: Callable[[str], str] = normalise) -> None:
+        flat = [flatten(row) for row in rows]
+        self.flat = "".join(flat)
+        self._ends = list(accumulate(map(len, flat)))
+
+    def find(self, wanted: str) -> Iterator[Span]:
+        """At most one place for each row where it starts."""
+        start = self.flat.find(wanted)
+        while start >= 0:
+            span = self.span(start, start + len(wanted))
+            yield span
+            start = self.flat.find(wanted, self._ends[span.first])
+
+    def span(self, start: int, end: int) -> Span:
+        return Span(bisect_right(self._ends, start), bisect_right(self._ends, end - 1), start, end)
+
+    def start_of(self, row: int) -> int:
+        return self._ends[row - 1] if row else 0
+
+
+def quote_variants(quote: str) -> list[str]:
+    """The quote as given, then without a margin or backticks. Punctuation alone would stand anywhere."""
+    return [form for form in dict.fromkeys(map(normalise, _strip_decoration(quote))) if _WORD.search(form)]
+
+
+def _strip_decoration(quote: str) -> list[str]:
+    bare = _WRAPPING.sub("", quote)
+    return [quote, _MARGIN.sub("", quote), bare, _MARGIN.sub("", bare)]
+
+
+_IGNORED = re.compile(r"[\s'\"`‘’“”«»\\;,]+")
+_CODE_POINT = re.compile(r"\\u([0-9a-fA-F]{4})")
+_ESCAPED_SPACE = re.compile(r"\\[nrt]")
+_GAP = re.compile(r"(?://|#|/\*|--)[ \t]*(?:\.\.\.|…)[^\n]*|\[?(?:\.\.\.|…)\]?|\n")
+_LONG_WORD = re.compile(r"\w{3,}")
+# Less than this stands in many places by chance.
+_MIN_LENGTH = 6
+_MAX_ROWS_LEFT_OUT = 40
+_MIN_LIKENESS = 0.8
+_AS_GOOD = 0.05
+_MIN_RUN = 3
+# Comparing takes quadratic time.
+_MAX_COMPARED = 600
+_MAX_STARTS = 200
+_ANCHOR_WORDS, _TRIES_A_WORD = 3, 5
+
+
+def find_misquoted(quote: str, views: list[list[Line]], claimed: int) -> list[list[Line]]:
+    """The places of the closest kind of match that has any."""
+    flattened = [(lines, FlatText((line.text for line in lines), _loosen)) for lines in views]
+    decoded = html.unescape(_CODE_POINT.sub(lambda match: chr(int(match[1], 16)), quote))
+    forms = list(dict.fromkeys([*_strip_decoration(quote), *_strip_decoration(_ESCAPED_SPACE.sub("\n", decoded))]))
+    gapped = [_GAP.split(form) for form in forms]
+    worded = [[part for part in parts if _LONG_WORD.search(part)] for parts in gapped]
+    for parts in [*([form] for form in forms), *gapped, *worded]:
+        wanted = [loose for part in parts if (loose := _loosen(part).rstrip(".:{"))]
+        if found := [lines[s.first : s.last + 1] for lines, rows in flattened for s in _in_order(wanted, rows)]:
+            return found
+    similar = [
+        each for lines, rows in flattened for each in _similar(_strip_decoration(quote)[-1], lines, rows, claimed)
+    ]
+    best = max((likeness for likeness, _ in similar), default=0)
+    return [lines for likeness, lines in similar if likeness >= max(best - _AS_GOOD, _MIN_LIKENESS)]
+
+
+def own_stretch(quote: str, text: str) -> str | None:
+    """The part of a very long line that has the quote's words, and as much punctuation around them."""
+    before, *_, after = ["".join(each.split()) for each in re.split(r"\w+", quote)] * 2
+    words = r"\W+".join(re.findall(r"\w+", quote))
+    match = re.search(rf"(?:\W\s*){{0,{len(before)}}}{words}(?:\s*\W){{0,{len(after)}}}", text) if words else None
+    return match[0].strip() if match else None
+
+
+def _loosen(text: str) -> str:
+    return _IGNORED.sub("", text).casefold()
+
+
+def _in_order(parts: list[str], rows: FlatText) -> Iterator[Span]:
+    if sum(map(str.isalnum, "".join(parts))) < _MIN_LENGTH:
+        return
+    spans = []
+    for first in islice(rows.find(parts[0]), _MAX_STARTS):
+        end = first.end
+        for part in parts[1:]:
+            if (at := rows.flat.find(part, end)) < 0 or rows.span(end - 1, at + 1).height > _MAX_ROWS_LEFT_OUT:
+                break
+            end = at + len(part)
+        else:
+            spans.append(rows.span(first.start, end))
+    # Of those that end in one place, the shortest is meant.
+    yield from {span.end: span for span in spans}.values()
+
+
+def _similar(quote: str, lines: list[Line], rows: FlatText, claimed: int) -> Iterator[tuple[float, list[Line]]]:
+    """It looks around the places of the quote's longest words."""
+    wanted = _loosen(quote)
+    if not 2 * _MIN_LENGTH <= len(wanted) <= _MAX_COMPARED:
+        return
+    words = [word for word in dict.fromkeys(_LONG_WORD.findall(quote.casefold())) if word in rows.flat]
+    for word in sorted(words, key=len, reverse=True)[:_ANCHOR_WORDS]:
+        for found in nsmallest(_TRIES_A_WORD, rows.find(word), key=lambda span: abs(lines[span.first].new - claimed)):
+            slack = len(wanted) // 4
+            start = max(found.start - wanted.find(word) - slack, 0)
+            matcher = SequenceMatcher(None, rows.flat[start : start + len(wanted) + 2 * slack], wanted, autojunk=False)
+            if runs := [run for run in matcher.get_matching_blocks() if run.size >= _MIN_RUN]:
+                span = rows.span(start + runs[0].a, start + runs[-1].a + runs[-1].size)
+                likeness = sum(run.size for run in runs) / max(len(wanted), span.end - span.start)
+                yield likeness, lines[span.first : span.last + 1]

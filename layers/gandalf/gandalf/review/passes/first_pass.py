@@ -1,0 +1,164 @@
+"""The review of one batch, up to its grounded findings."""
+
+from dataclasses import dataclass
+
+from gandalf.change.priority.classifier import Review
+from gandalf.llm.conversation import Conversation
+from gandalf.llm.errors import ModelError, RefusalError, TooLongError
+from gandalf.report.finding import Finding, in_scope
+from gandalf.report.report import Dropped, Impact
+from gandalf.review.grounding.findings import NOT_THERE, UNAFFECTED, ground, keep_existing_paths, place_dropped
+from gandalf.review.requests.answers import REPORT_FINDINGS, FindingsAnswer
+from gandalf.review.requests.batch_prompt import write_batch_prompt
+from gandalf.review.requests.batches import Batch, split_batch
+from gandalf.review.requests.reviewer import Reviewer
+from gandalf.review.requests.templates import render
+from gandalf.review.result import ReviewResult
+from gandalf.review.run import AuditHistory
+from gandalf.settings import Severity
+from gandalf.translations import Message
+
+# A model that declines this many files of a batch one by one, and answers for none, would decline the others too.
+_MAX_REFUSED = 8
+_ALL_REFUSED = Message("the model declined every file of this batch that it was asked about: set another `model`")
+
+
+@dataclass(frozen=True)
+class FirstPass:
+    session: Reviewer
+    known: list[Finding]
+    remembered: AuditHistory
+
+    def review(self, batch: Batch, alone: bool = False) -> ReviewResult:
+        """What is too long or refused is halved and asked again. A refusal loses only the file that causes it."""
+        result, pending, refused, answered = ReviewResult(), [batch], 0, False
+        while pending:
+            part = pending.pop(0)
+            found, error = self._review_whole(part, alone and part is batch)
+            result.include(found)
+            if not error:
+                answered = True
+            elif isinstance(error, _splits_on(part)):
+                pending[:0] = split_batch(part)
+            elif isinstance(error, RefusalError):
+                result.coverage |= _unreviewed([part], str(error))
+                if (refused := refused + 1) == _MAX_REFUSED and not answered:
+                    result.coverage = _unreviewed(pending, _ALL_REFUSED) | result.coverage
+                    break
+                pending.sort(key=len, reverse=True)  # the refused file's neighbours come last
+            else:
+                # The audit cannot pass now, and splitting the other parts could cost the whole budget.
+                result.coverage |= _unreviewed([part, *pending], str(error))
+                break
+        return result
+
+    def _review_whole(self, batch: Batch, alone: bool) -> tuple[ReviewResult, ModelError | None]:
+        opening = write_batch_prompt(self.session.project, batch, self.known, self.remembered, alone)
+        paths = [piece.file.path for piece in batch]
+        conversation = self.session.converse("review_system", opening, REPORT_FINDINGS, paths, _splits_on(batch))
+        result = ReviewResult()
+        try:
+            result = self._ground(conversation.conclude())
+            self._ask_to_quote_again(conversation, result)
+        except ModelError as error:
+            return result, error
+        self._anchor(result)
+        if conversation.lowered_effort:
+            result.notes.append(
+                Message("The model ran out of room, so the batch of {path} was reviewed at low effort.", path=paths[0])
+            )
+        return result, None
+
+    def _ground(self, answer: FindingsAnswer) -> ReviewResult:
+        grounded = [ground(proposal, self.session.project) for proposal in answer.findings]
+        return ReviewResult(
+            findings=[each for each in grounded if isinstance(each, Finding)],
+            dropped=[each for each in grounded if isinstance(each, Dropped)],
+            cascade=[Impact(subject=each.subject, scenario=each.scenario) for each in answer.cascade],
+            positives=[each.strip() for each in answer.positives if each.strip()],
+            tests=keep_existing_paths(answer.tests, self.session.project.change),
+        )
+
+    def _ask_to_quote_again(self, conversation: Conversation[FindingsAnswer], result: ReviewResult) -> None:
+        """If this call fails, the batch is unreviewed: an outage must not be what drops a finding."""
+        settings = self.session.project.change.settings
+        covered = (each for each in result.dropped if in_scope(each.finding, settings))
+        doubted = [each for each in covered if each.finding.severity.reaches(settings.fail_on)]
+        if not doubted:
+            return
+        failures = "\n".join(f"{each.finding.file}: {each.finding.title}: {each.reason}" for each in doubted)
+        second = self._ground(conversation.object(render("requote", failures=failures)))
+        answers: list[Finding | Dropped] = [each for each in second.findings if each not in result.findings]
+        answers += second.dropped
+        result.dropped = [each for each in result.dropped if each not in doubted]
+        outcomes = [self._settle(first, answer) for first, answer in _take_answers(doubted, answers)]
+        outcomes += answers
+        result.findings += [each for each in outcomes if isinstance(each, Finding)]
+        result.dropped += [each for each in outcomes if isinstance(each, Dropped) and each not in result.dropped]
+
+    def _settle(self, first: Dropped, answer: Finding | Dropped) -> Finding | Dropped:
+        """A second try that is no better leaves the first as it was."""
+        change, again = self.session.project.change, _finding_of(answer)
+        if isinstance(answer, Finding):
+            others = keep_existing_paths([*answer.impacted, first.finding.file], change)
+            return answer.model_copy(update={"impacted": [path for path in others if path != answer.file]})
+        if first is not answer and again.severity is Severity.INFO and first.finding.severity is not Severity.INFO:
+            return Dropped(finding=first.finding, reason=_withdrawn(again.explanation))
+        shown_to_be_old = first.reason == NOT_THERE and answer.reason == UNAFFECTED and again.file == first.finding.file
+        return (
+            answer if shown_to_be_old or (not place_dropped(first, change) and place_dropped(answer, change)) else first
+        )
+
+    def _anchor(self, result: ReviewResult) -> None:
+        candidates, result.dropped = result.dropped, []
+        for dropped in candidates:
+            finding = (
+                None
+                if dropped.reason.startswith(_withdrawn(""))
+                else place_dropped(dropped, self.session.project.change)
+            )
+            if not finding:
+                result.dropped.append(dropped)
+                continue
+            result.findings.append(finding)
+            if dropped.reason == NOT_THERE:
+                result.notes.append(
+                    Message(
+                        "The model's quote for “{title}” does not stand in {path}, "
+                        "so the finding is placed on the likeliest changed line, {place}.",
+                        title=finding.title,
+                        path=dropped.finding.file,
+                        place=f"{finding.file}:{finding.line}",
+                    )
+                )
+
+
+def _take_answers(doubted: list[Dropped], answers: list[Finding | Dropped]) -> list[tuple[Dropped, Finding | Dropped]]:
+    """Each with its answer, or with itself if it got none: leaving a finding out does not withdraw it."""
+    paired: dict[int, Finding | Dropped] = {}
+    for same in (("title", "file"), ("title",), ("explanation", "category")):
+        for index, first in enumerate(doubted):
+            wanted = first.finding.model_dump(include=set(same))
+            matches = [each for each in answers if _finding_of(each).model_dump(include=set(same)) == wanted]
+            if matches and index not in paired:
+                paired[index] = answers.pop(answers.index(matches[0]))
+    return [(first, paired.get(index, first)) for index, first in enumerate(doubted)]
+
+
+def _finding_of(answer: Finding | Dropped) -> Finding:
+    return answer if isinstance(answer, Finding) else answer.finding
+
+
+def _withdrawn(why: str) -> Message:
+    return Message("the model withdrew it when asked to quote it again: {why}", why=why)
+
+
+def _splits_on(batch: Batch) -> tuple[type[ModelError], ...]:
+    """A file of which a part is refused is unreviewed, so halving it gains nothing."""
+    if len(batch) > 1:
+        return TooLongError, RefusalError
+    return (TooLongError,) if split_batch(batch) else ()
+
+
+def _unreviewed(batches: list[Batch], cause: str) -> dict[str, tuple[Review, str]]:
+    return {piece.file.path: (Review.UNREVIEWED, cause) for batch in batches for piece in batch}

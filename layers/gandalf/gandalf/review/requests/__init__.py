@@ -1,0 +1,1 @@
+"""What the model is sent, and the answers that it may give."""

@@ -1,0 +1,37 @@
+"""What a review, or a part of one, came to."""
+
+from dataclasses import dataclass, field, replace
+
+from gandalf.change.priority.classifier import Review
+from gandalf.report.finding import Finding
+from gandalf.report.report import Dropped, Impact, Mend, Usage
+from gandalf.translations import Translator
+
+
+@dataclass
+class ReviewResult:
+    findings: list[Finding] = field(default_factory=list)
+    # The files that were due the model's review and did not get it.
+    coverage: dict[str, tuple[Review, str]] = field(default_factory=dict)
+    dropped: list[Dropped] = field(default_factory=list)
+    mends: list[Mend] = field(default_factory=list)
+    cascade: list[Impact] = field(default_factory=list)
+    positives: list[str] = field(default_factory=list)
+    tests: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+
+    def include(self, part: "ReviewResult") -> None:
+        self.findings += part.findings
+        self.coverage |= part.coverage
+        self.dropped += part.dropped
+        self.mends += part.mends
+        self.cascade += part.cascade
+        self.positives = list(dict.fromkeys(self.positives + part.positives))
+        self.tests = list(dict.fromkeys(self.tests + part.tests))
+        self.notes = list(dict.fromkeys(self.notes + part.notes))
+
+    def told(self, say: Translator) -> "ReviewResult":
+        """The passes compare reasons in English, so this comes after them all."""
+        dropped = [each.model_copy(update={"reason": say.retell(each.reason)}) for each in self.dropped]
+        return replace(self, dropped=dropped, notes=list(map(say.retell, self.notes)))
