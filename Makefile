@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint pins
+.PHONY: install demo test test-fast lint pins
 
 install: .venv/installed
 
@@ -17,6 +17,10 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses auto --dist worksteal --quiet
+
+# The engine's tests, in under a minute: no moto and no browser.
+test-fast: install
+	$(BIN)/pytest --fast --numprocesses auto --dist worksteal --quiet
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,10 +1,11 @@
 import compileall
 import gc
 import os
+import signal
 
 import pytest
 
-pytest_plugins = ["tests.support.model", "tests.support.stack", "tests.support.office"]
+pytest_plugins = ["tests.support.fast", "tests.support.model", "tests.support.stack", "tests.support.office"]
 
 _FOREIGN = ("ANTHROPIC_", "CLAUDE", "AWS_", "GANDALF_", "GIT_", "SSL_CERT_")
 _ISOLATED = {
@@ -36,6 +37,10 @@ def pytest_configure(config):
     for folder in ("layers", "cli"):
         compileall.compile_dir(config.rootpath / folder, quiet=2)
     gc.set_threshold(100_000)
+    # A script's background job ignores SIGINT, and so would each process that a test interrupts. A handler that
+    # does nothing has the same effect here, and is not inherited.
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        signal.signal(signal.SIGINT, lambda *_: None)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -4,7 +4,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 
+
+@pytest.mark.slow
 def test_the_demo_skips_blocks_passes_and_fixes(tmp_path):
     demo = Path(__file__).parents[1] / "examples/demo.py"
     environment = os.environ | {"TMPDIR": str(tmp_path)}

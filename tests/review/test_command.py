@@ -4,9 +4,13 @@ import signal
 import subprocess
 import threading
 
+import pytest
+
 from tests.review.samples import BASE, FAULT_LINE, HEAD, PATH, wrong_sign
 from tests.support.model import broken, error, findings
 from tests.support.repo import GANDALF
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_finding_blocks_and_an_outage_or_a_lost_key_never_passes(model, repo):

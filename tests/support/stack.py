@@ -188,6 +188,8 @@ def stored(service):
 @contextmanager
 def served(data, *flags, env=None, port=0, **options):
     """`gandalf serve` in a process of its own, which is the client's `process`."""
+    import moto  # noqa: F401  (that process loads it, so `--fast` must refuse)
+
     command = [
         sys.executable,
         "-m",
