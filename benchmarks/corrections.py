@@ -13,8 +13,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from gandalf_cli.evaluation.cases import Case, Kind, read_cases
-from gandalf_cli.evaluation.clones import Clones
+from gandalf_cli.evaluation.cases import Case, CaseKind, Clones, read_cases
 
 
 def try_case(case: Case, clone: Path) -> str:
@@ -42,7 +41,7 @@ def main() -> None:
     parser.add_argument("--repos", type=Path, required=True)
     options = parser.parse_args()
     clones, results = Clones(options.repos, source=None), Counter[str]()
-    for case in (each for each in read_cases(options.cases) if each.kind is Kind.DEFECT):
+    for case in (each for each in read_cases(options.cases) if each.kind is CaseKind.DEFECT):
         result = try_case(case, clones.open(case.repo).root)
         results[result] += 1
         print(f"{case.id}  {case.pattern}  {result}", flush=True)

@@ -16,7 +16,7 @@ from itertools import count
 from pathlib import Path
 
 from benchmarks.service_runtime import EVENTS, Runtime, parser_for, sample
-from gandalf_cli.local.cloud import Reply
+from gandalf_cli.local.cloud import AwsReply
 from tests.support.faults import code, invoking_audit, until
 from tests.support.model import ScriptedModel
 from tests.support.stack import running_stack
@@ -50,7 +50,7 @@ def audit_cold(options, stack, variables):
             return proceed()
         result, costs = start_cold(options, stack, "AuditFunction", call.parameters, variables)
         measured.append(costs)
-        return Reply(200, {}, json.dumps(result))
+        return AwsReply(200, {}, json.dumps(result))
 
     stack.cloud.layers.insert(0, to_runtime)
     assert stack.audit(code(next(_NAMES)))["verdict"] == "APPROVED"

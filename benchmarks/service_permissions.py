@@ -20,8 +20,8 @@ from botocore.exceptions import ClientError
 from benchmarks import service_ministack
 from benchmarks.service_runtime import Runtime, parser_for
 from gandalf.service.lane import experiments_lane
-from gandalf_cli.local.door import Door
 from gandalf_cli.local.gateway import Gateway
+from gandalf_cli.local.http_server import HttpServer
 from gandalf_cli.local.template import FUNCTION, Template
 from tests.support.changes import make_bundle, make_diff, stripe_key
 from tests.support.faults import code
@@ -134,7 +134,7 @@ def main():
             variables = aws.variables(name) | keys[name] | {"ANTHROPIC_BASE_URL": model.url}
             runtimes[name] = opened.enter_context(Runtime(options, name, variables))
         functions = SimpleNamespace(invoke=lambda name, event: runtimes[name].invoke(event))
-        door = opened.enter_context(closing(Door(0)))
+        door = opened.enter_context(closing(HttpServer(0)))
         door.answers[""] = Gateway(template, functions).answer
         opened.enter_context(door.opened())
         use_everything(Client(door.url), functions.invoke, urllib3.PoolManager(ca_certs=str(aws.certificate)))

@@ -15,7 +15,7 @@ from pathlib import Path
 import click
 
 from gandalf.errors import InputError
-from gandalf_cli.fix.sandbox import find_sandbox
+from gandalf_cli.fix.sandbox.choice import find_sandbox
 
 GANDALF = [sys.executable, "-m", "gandalf_cli"]
 SHIP = ["--", "echo", "(the deploy command runs here)"]

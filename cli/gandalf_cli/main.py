@@ -13,8 +13,7 @@ import click
 from gandalf import __version__
 from gandalf.errors import InputError, UnavailableError
 from gandalf_cli import commands
-from gandalf_cli.exits import EXPLAINED, Exit
-from gandalf_cli.terminal import say
+from gandalf_cli.terminal import EXPLAINED, Exit, say
 
 _NO_PLUGINS = "PYDANTIC_DISABLE_PLUGINS"
 

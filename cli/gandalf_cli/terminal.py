@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Sequence
+from enum import IntEnum
 
 import click
 
@@ -18,6 +19,12 @@ json_option = click.option(
     callback=lambda _context, _option, value: value == "json",
     help="The form of the output.",
 )
+EXPLAINED = """\b
+Exit codes:
+  0  passed, skipped, or done
+  1  a finding at or above `fail_on`
+  2  bad usage, settings or input
+  3  part went unreviewed, or the service did not answer"""
 
 
 def one_line(text: str) -> str:
@@ -53,3 +60,11 @@ def show_table(rows: Sequence[Sequence[str]]) -> None:
 
 def wants_colour() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+
+
+class Exit(IntEnum):
+    PASSED = 0
+    STOPPED = 1
+    BAD_INPUT = 2
+    UNREVIEWED = 3
+    INTERRUPTED = 130

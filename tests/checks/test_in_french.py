@@ -10,7 +10,7 @@ from gandalf.errors import InputError
 from gandalf.report.formats import ReportFormat, render
 from gandalf.settings import parse_settings
 from gandalf.translations import Language, Translator
-from gandalf_cli.bundling import read_change
+from gandalf_cli.bundling.reading import read_change
 from gandalf_cli.git.repository import Repository
 from tests.review import samples
 from tests.support.changes import dismissing, make_change, make_run, run_checks, stripe_key

@@ -8,9 +8,9 @@ import pytest
 
 from gandalf.report.fingerprint import fingerprint
 from gandalf.report.legacy_fingerprints import map_legacy_fingerprints
-from gandalf_cli.bundling import read_change
+from gandalf_cli.bundling.masking import mask_typed
+from gandalf_cli.bundling.reading import read_change
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.masking import mask_typed
 from tests.support.changes import random_text, stripe_key
 from tests.support.stack import stored
 

@@ -6,7 +6,7 @@ from boto3.dynamodb.conditions import Attr
 from gandalf.errors import UnavailableError
 from gandalf.service.items import Item, Key
 from gandalf.service.writes import ABSENT, Delete, Put, Update
-from gandalf_cli.local.cloud import Reply
+from gandalf_cli.local.cloud import AwsReply
 
 
 class Note(Item):
@@ -66,6 +66,6 @@ def test_a_query_follows_pages_and_bounds(service):
 
 def test_endless_conflicts_are_an_outage(service, cloud, monkeypatch):
     monkeypatch.setattr("random.uniform", lambda *_: 0)
-    cloud.layers.insert(0, lambda *_: Reply.refusal(400, "TransactionConflictException"))
+    cloud.layers.insert(0, lambda *_: AwsReply.refusal(400, "TransactionConflictException"))
     with pytest.raises(UnavailableError):
         service.table.write(Put(Note(name="a")))

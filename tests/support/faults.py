@@ -15,7 +15,7 @@ from moto.stepfunctions.responses import get_backend
 
 from gandalf.service.lane import Lane
 from gandalf.service.writes import Update
-from gandalf_cli.local.cloud import Reply
+from gandalf_cli.local.cloud import AwsReply
 from gandalf_cli.local.template import ACCOUNT, REGION
 from tests.support.changes import make_diff
 
@@ -100,18 +100,18 @@ def lose_reply(proceed):
 
 
 def conflict(_proceed):
-    return Reply.refusal(400, "TransactionCanceledException", CancellationReasons=[{"Code": "TransactionConflict"}])
+    return AwsReply.refusal(400, "TransactionCanceledException", CancellationReasons=[{"Code": "TransactionConflict"}])
 
 
 def refuse(_proceed):
-    return Reply.refusal(400, "AccessDeniedException")
+    return AwsReply.refusal(400, "AccessDeniedException")
 
 
 def disown(proceed, once=lambda: True):
     """Lambda tells the workflow that the call failed, though the function runs on."""
     threading.Thread(target=proceed, daemon=True).start()
     until(once)
-    return Reply.refusal(500, "ServiceException")
+    return AwsReply.refusal(500, "ServiceException")
 
 
 CRASHES = {
@@ -167,7 +167,7 @@ class Faults:
             reply = proceed()
         except Killed:
             self._expire_claim(call.parameters["project"], call.parameters["id"])
-            reply = Reply(200, {"X-Amz-Function-Error": "Unhandled"}, json.dumps({"errorType": "Runtime.ExitError"}))
+            reply = AwsReply(200, {"X-Amz-Function-Error": "Unhandled"}, json.dumps({"errorType": "Runtime.ExitError"}))
         if "X-Amz-Function-Error" in reply.headers:
             self.errors.append(json.loads(reply.body)["errorType"])
         return reply

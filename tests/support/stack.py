@@ -62,12 +62,12 @@ def cloud():
 @pytest.fixture
 def service(cloud, clock, emails):
     from gandalf.service.service import connect
-    from gandalf_cli.local import mail, resources
+    from gandalf_cli.local import resources
     from gandalf_cli.local.template import Template
 
     template = Template({"AlertEmail": "admin@localhost"})
     resources.create_storage(cloud, template, {"DeployToken": DEPLOY_TOKEN, "AdminToken": ADMIN_TOKEN})
-    cloud.observers.append(partial(mail.deliver, cloud, emails.append))
+    cloud.observers.append(partial(resources.deliver_email, cloud, emails.append))
     with resources.exported(resources.function_variables(template)):
         connect().clock = clock
         yield connect()

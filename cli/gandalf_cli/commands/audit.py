@@ -2,11 +2,12 @@ from pathlib import Path
 
 import click
 
-from gandalf_cli.auditing import exit_code, present, run_audit
-from gandalf_cli.exits import EXPLAINED, Exit
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.options import Options, audit_options
-from gandalf_cli.selection import connect, select_change
+from gandalf_cli.pipeline.auditing import exit_code, present, run_audit
+from gandalf_cli.pipeline.options import Options, audit_options
+from gandalf_cli.pipeline.selection import select_change
+from gandalf_cli.pipeline.target import connect
+from gandalf_cli.terminal import EXPLAINED, Exit
 
 
 @click.command("audit", epilog=EXPLAINED)

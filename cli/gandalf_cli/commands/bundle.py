@@ -6,8 +6,9 @@ import click
 
 from gandalf.change.bundle import Bundle, Purpose
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.options import Options, change_options, output_option
-from gandalf_cli.selection import connect, select_change
+from gandalf_cli.pipeline.options import Options, change_options, output_option
+from gandalf_cli.pipeline.selection import select_change
+from gandalf_cli.pipeline.target import connect
 
 
 @click.command("bundle")

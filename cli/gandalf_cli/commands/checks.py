@@ -3,9 +3,9 @@ from pathlib import Path
 import click
 
 from gandalf.translations import Translator
+from gandalf_cli.bundling.configuration import read_working_settings
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.terminal import json_option, say, show_json, show_table
-from gandalf_cli.working_settings import read_working_settings
 
 
 @click.command("checks")

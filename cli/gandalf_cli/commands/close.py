@@ -3,10 +3,8 @@ from pathlib import Path
 import click
 
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.identity import who
-from gandalf_cli.options import Options, ask_reason, target_options
-from gandalf_cli.report_ids import REPORT_ID, complete_id
-from gandalf_cli.selection import connect
+from gandalf_cli.pipeline.options import REPORT_ID, Options, ask_reason, current_user, target_options
+from gandalf_cli.pipeline.target import complete_id, connect
 from gandalf_cli.terminal import json_option, show, show_json
 
 
@@ -19,5 +17,5 @@ def command(options: Options, report_id: str, reason: str | None, as_json: bool)
     """Close a report with no pass: its change was dropped, or mended elsewhere."""
     repository = Repository.find(Path.cwd())
     gate, why = connect(options, repository), ask_reason(reason, repository)
-    entry = gate.close(complete_id(report_id, gate.target, repository), why, who(repository))
+    entry = gate.close(complete_id(report_id, gate.target, repository), why, current_user(repository))
     return show_json(entry) if as_json else show("Closed, with no pass: a change that ships its code is still stopped.")

@@ -5,10 +5,10 @@ import click
 
 from gandalf.errors import InputError
 from gandalf.records.deploys import DeployKind
-from gandalf_cli.deploying import Deployment
-from gandalf_cli.exits import EXPLAINED
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.options import Options, ask_reason, audit_options
+from gandalf_cli.pipeline.deploying import Deployment
+from gandalf_cli.pipeline.options import Options, ask_reason, audit_options
+from gandalf_cli.terminal import EXPLAINED
 
 
 @click.command("deploy", epilog=EXPLAINED + "\n  A build or a deploy command that fails passes on its own code.")

@@ -4,12 +4,12 @@ import click
 
 from gandalf.errors import InputError
 from gandalf.records.deploys import DeployKind
-from gandalf_cli.deploying import NOT_SHOWN, describe_deploy
-from gandalf_cli.gates.opening import uses_service
+from gandalf_cli.gates.gate import uses_service
 from gandalf_cli.gates.standalone.refs import SHARE
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.options import Options, ask_reason, target_options
-from gandalf_cli.selection import connect
+from gandalf_cli.pipeline.deploying import NOT_SHOWN, describe_deploy
+from gandalf_cli.pipeline.options import Options, ask_reason, target_options
+from gandalf_cli.pipeline.target import connect
 from gandalf_cli.terminal import json_option, say, show, show_json
 
 

@@ -5,18 +5,22 @@ import click
 from gandalf.errors import InputError
 from gandalf.report.formats.text import Style
 from gandalf_cli.doctor.examination import examine_all
-from gandalf_cli.doctor.result import Health
-from gandalf_cli.exits import Exit
-from gandalf_cli.gates.opening import uses_service
-from gandalf_cli.options import Options, target_options
-from gandalf_cli.terminal import json_option, one_line, show_json, wants_colour
+from gandalf_cli.doctor.result import ProbeStatus
+from gandalf_cli.gates.gate import uses_service
+from gandalf_cli.pipeline.options import Options, target_options
+from gandalf_cli.terminal import Exit, json_option, one_line, show_json, wants_colour
 
 _EXITS = """\b
 Exit codes:
   0  nothing failed, though there may be warnings
   1  something failed
   2  bad usage"""
-_INKS = {Health.OK: Style.GREEN, Health.WARNING: Style.YELLOW, Health.FAILED: Style.RED, Health.SKIPPED: Style.DIM}
+_STYLES = {
+    ProbeStatus.OK: Style.GREEN,
+    ProbeStatus.WARNING: Style.YELLOW,
+    ProbeStatus.FAILED: Style.RED,
+    ProbeStatus.SKIPPED: Style.DIM,
+}
 
 
 @click.command("doctor", epilog=_EXITS)
@@ -35,9 +39,9 @@ def command(options: Options, smoke: bool, hand_offs: int, as_json: bool) -> Exi
     for result in examine_all(options, hand_offs if smoke else None):
         results.append(result)
         if not as_json:
-            status = _INKS[result.status].paint(f"{result.status:<7}", wants_colour())
+            status = _STYLES[result.status].paint(f"{result.status:<7}", wants_colour())
             click.echo(f"{status}  {result.name:<10}  {one_line(result.detail)}")
-    passed = all(result.status is not Health.FAILED for result in results)
+    passed = all(result.status is not ProbeStatus.FAILED for result in results)
     if as_json:
         show_json({"passed": passed, "results": results})
     return Exit.PASSED if passed else Exit.STOPPED

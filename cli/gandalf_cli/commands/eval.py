@@ -1,18 +1,44 @@
+from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 
 import click
 
+from gandalf.change.priority.ranking import Priority
+from gandalf.report.formats.text import Style
 from gandalf.settings import Settings
-from gandalf_cli.configuration import Configuration, read_file
-from gandalf_cli.evaluation import scoreboard
-from gandalf_cli.evaluation.cases import Kind, read_cases, select
-from gandalf_cli.evaluation.clones import Clones
-from gandalf_cli.evaluation.display import track
-from gandalf_cli.evaluation.options import EXITS, trial_options
-from gandalf_cli.evaluation.scoring import Mark, try_case
-from gandalf_cli.evaluation.trials import Trials
-from gandalf_cli.exits import Exit
-from gandalf_cli.terminal import show, show_json
+from gandalf_cli.bundling.configuration import Configuration, read_file
+from gandalf_cli.evaluation.cases import CaseKind, Clones, read_cases, select
+from gandalf_cli.evaluation.display import show_finding, show_row, track
+from gandalf_cli.evaluation.scoring import Finder, Grade, Score, try_case
+from gandalf_cli.evaluation.trials import EXITS, Trials, trial_options
+from gandalf_cli.terminal import Exit, show, show_json, show_table
+
+_MECHANICAL = "mechanical"
+_TITLES = {
+    CaseKind.DEFECT: "Defects caught",
+    _MECHANICAL: "  of the mechanical ones",
+    CaseKind.CLEAN: "Clean changes stopped",
+    CaseKind.SKIP: "Skipped, as they should be",
+    CaseKind.TRICKY: "Not skipped, as they should be",
+    CaseKind.SHAPE: "Odd shapes read whole",
+}
+_STYLES = {Grade.RIGHT: Style.GREEN, Grade.WRONG: Style.YELLOW, Grade.UNAUDITED: Style.MAGENTA}
+_REPORTED = {"verdict", "priority", "complete", "findings", "hidden", "dropped", "usage"}
+
+
+@dataclass(frozen=True)
+class ScoreTotals:
+    """`by_checks` and `by_model` count defects caught, or clean changes stopped. A case can be in both."""
+
+    cases: int
+    right: int
+    wrong: int
+    unaudited: int
+    by_checks: int
+    by_model: int
+    at_labelled_severity: int
+    priorities: dict[Priority, int]
 
 
 @click.command("eval", epilog=EXITS)
@@ -26,7 +52,7 @@ from gandalf_cli.terminal import show, show_json
 @click.option("--clone-from", metavar="URL", default="https://github.com", show_default=True, help="For what it lacks.")
 @click.option("--no-clone", is_flag=True, help="Clone and fetch nothing.")
 @click.option("--only", metavar="GLOB", multiple=True, help="Cases with this id, owner/name or pattern. Repeatable.")
-@click.option("--kind", "kinds", type=click.Choice(Kind, case_sensitive=False), multiple=True, help="Repeatable.")
+@click.option("--kind", "kinds", type=click.Choice(CaseKind, case_sensitive=False), multiple=True, help="Repeatable.")
 @click.option("--mechanical", is_flag=True, help="Leave out the defects that only a model can find.")
 @click.option("--all", "everything", is_flag=True, help="List every case, not only those that went wrong.")
 @trial_options
@@ -36,7 +62,7 @@ def command(
     clone_from: str,
     no_clone: bool,
     only: tuple[str, ...],
-    kinds: tuple[Kind, ...],
+    kinds: tuple[CaseKind, ...],
     mechanical: bool,
     everything: bool,
     checks_only: bool,
@@ -55,9 +81,70 @@ def command(
     clones = Clones(repos, None if no_clone else clone_from)
     scores = [try_case(case, clones, trials) for case in track(chosen, lambda case: case.id)]
     if as_json:
-        results = [scoreboard.as_json(score) for score in scores]
-        show_json(trials.as_json() | {"totals": scoreboard.tally(scores), "cases": results})
+        results = [_as_json(score) for score in scores]
+        show_json(trials.as_json() | {"totals": _totals(scores), "cases": results})
     else:
-        scoreboard.show(scores, everything, checks_only)
+        _show_scores(scores, everything, checks_only)
         show(str(trials))
-    return Exit.UNREVIEWED if any(score.mark is Mark.UNAUDITED for score in scores) else Exit.PASSED
+    return Exit.UNREVIEWED if any(score.mark is Grade.UNAUDITED for score in scores) else Exit.PASSED
+
+
+def _totals(scores: list[Score]) -> dict[str, ScoreTotals]:
+    groups: dict[str, list[Score]] = {name: [] for name in _TITLES}
+    for score in scores:
+        groups[score.case.kind].append(score)
+    groups[_MECHANICAL] = [score for score in groups[CaseKind.DEFECT] if score.case.mechanical]
+    return {name: _add_up(group) for name, group in groups.items() if group}
+
+
+def _as_json(score: Score) -> dict[str, object]:
+    return {
+        **score.case.model_dump(include={"id", "kind", "repo", "pattern", "mechanical"}),
+        "result": score.mark,
+        "remark": score.remark,
+        "by": score.finders,
+        "deciding": [finding.id for finding in score.deciding],
+        **(score.report.model_dump(mode="json", include=_REPORTED) if score.report else {"verdict": None}),
+    }
+
+
+def _show_scores(scores: list[Score], everything: bool, checks_only: bool) -> None:
+    """Checks are not expected to find a defect that is not mechanical, so such a miss is counted and not listed."""
+    for score in scores:
+        out_of_reach = checks_only and score.case.kind is CaseKind.DEFECT and not score.case.mechanical
+        if everything or score.mark is Grade.UNAUDITED or (score.mark is Grade.WRONG and not out_of_reach):
+            show_row(score.case.id, (_STYLES[score.mark], score.mark), score.remark, (Style.DIM, score.case.repo))
+            for finding in score.deciding:
+                show_finding(finding)
+    show_row()
+    header = ["", "Cases", "By checks", "By model", "Not audited", "Priorities"]
+    show_table([header, *(_row(name, each, checks_only) for name, each in _totals(scores).items())])
+    show_row()
+
+
+def _add_up(scores: list[Score]) -> ScoreTotals:
+    marks = Counter(score.mark for score in scores)
+    finders = Counter(finder for score in scores for finder in score.finders)
+    priorities = Counter(score.report.priority for score in scores if score.report)
+    return ScoreTotals(
+        cases=len(scores),
+        right=marks[Grade.RIGHT],
+        wrong=marks[Grade.WRONG],
+        unaudited=marks[Grade.UNAUDITED],
+        by_checks=finders[Finder.CHECKS],
+        by_model=finders[Finder.MODEL],
+        at_labelled_severity=sum(score.case.kind is CaseKind.DEFECT and score.grave_enough for score in scores),
+        priorities={priority: priorities[priority] for priority in reversed(Priority) if priorities[priority]},
+    )
+
+
+def _row(name: str, each: ScoreTotals, checks_only: bool) -> list[str]:
+    has_findings = name in (CaseKind.DEFECT, _MECHANICAL, CaseKind.CLEAN)
+    return [
+        _TITLES[name],
+        f"{each.wrong} of {each.cases - each.unaudited}" if name == CaseKind.CLEAN else f"{each.right} of {each.cases}",
+        str(each.by_checks) if has_findings else "-",
+        str(each.by_model) if has_findings and not checks_only else "-",
+        str(each.unaudited),
+        ", ".join(f"{count} {priority}" for priority, count in each.priorities.items()),
+    ]

@@ -1,14 +1,14 @@
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
-from gandalf.records.findings import FindingStatus
+from gandalf.records.findings import FindingStatus, Tracked
+from gandalf.report.formats.summary import short_fingerprint
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.identity import who
-from gandalf_cli.listing import show_findings
-from gandalf_cli.options import Options, ask_reason, target_options
-from gandalf_cli.selection import connect
-from gandalf_cli.terminal import json_option, say, show_json
+from gandalf_cli.pipeline.options import Options, ask_reason, current_user, target_options
+from gandalf_cli.pipeline.target import connect
+from gandalf_cli.terminal import json_option, say, show, show_json, show_table
 
 _STATUS = click.Choice(FindingStatus, case_sensitive=False)
 _reason_option = click.option("--reason", help="Why. It goes on record, and later reviews read it.")
@@ -54,7 +54,19 @@ def set_status(options: Options, fingerprint: str, status: FindingStatus, reason
 def _decide(options: Options, fingerprint: str, status: FindingStatus, reason: str | None, as_json: bool) -> None:
     repository = Repository.find(Path.cwd())
     why = ask_reason(reason, repository) if status.dismisses or reason else ""
-    row = connect(options, repository).decide(fingerprint, status, why, who(repository))
+    row = connect(options, repository).decide(fingerprint, status, why, current_user(repository))
     if row.live and status.active:
         say(f"Its code is live in {options.environment}, so it stops no deploy there. `gandalf status` lists it.")
     return show_json(row) if as_json else show_findings([row])
+
+
+def show_findings(rows: Sequence[Tracked]) -> None:
+    if not rows:
+        return show("No findings.")
+    return show_table([("FINGERPRINT", "SEVERITY", "STATUS", "PLACE", "TITLE"), *map(_finding, rows)])
+
+
+def _finding(each: Tracked) -> tuple[str, ...]:
+    status = each.status + ", live" * each.live
+    place = f"{each.file}:{each.line}" if each.line else each.file
+    return short_fingerprint(each.fingerprint), each.severity, status, place, each.title

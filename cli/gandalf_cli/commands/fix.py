@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.options import MAX_REASON, Options, audit_options
+from gandalf_cli.pipeline.options import MAX_REASON, Options, audit_options
 from gandalf_cli.terminal import json_option, show, show_json, show_table, wants_colour
 
 _EPILOG = """\b
@@ -48,9 +48,9 @@ class _Fix(click.Command):
 def command(options: Options, **flags: Any) -> int:
     """Make and test a patch for the last report, in a copy, and apply it once a person approves."""
     from gandalf_cli.fix.outcome import present
-    from gandalf_cli.fix.start import Request, run_fix
+    from gandalf_cli.fix.run import FixFlags, run_fix
 
-    outcome = run_fix(Request(**flags), options, Repository.open(Path.cwd()))
+    outcome = run_fix(FixFlags(**flags), options, Repository.open(Path.cwd()))
     present(outcome, options)
     return outcome.exit_code(options)
 
@@ -59,8 +59,8 @@ def command(options: Options, **flags: Any) -> int:
 @json_option
 def _list(as_json: bool) -> None:
     """List this work tree's proposals, the newest first."""
-    from gandalf_cli.fix import display
-    from gandalf_cli.fix.decision import Decisions
+    from gandalf_cli.fix.approval import display
+    from gandalf_cli.fix.approval.decisions import Decisions
 
     decisions = Decisions(Repository.open(Path.cwd()))
     proposals = list(map(decisions.proposals.shown, decisions.catch_up(decisions.proposals.all())))
@@ -75,8 +75,8 @@ def _list(as_json: bool) -> None:
 @json_option
 def _show(start: str, as_json: bool) -> None:
     """Show a proposal's patch and results."""
-    from gandalf_cli.fix import display
-    from gandalf_cli.fix.decision import Decisions
+    from gandalf_cli.fix.approval import display
+    from gandalf_cli.fix.approval.decisions import Decisions
 
     decisions = Decisions(Repository.open(Path.cwd()))
     proposals = decisions.proposals
@@ -93,8 +93,8 @@ def _show(start: str, as_json: bool) -> None:
 @json_option
 def _approve(start: str, as_json: bool) -> None:
     """Apply a green patch to the work tree, if that is still the one it was tested on."""
-    from gandalf_cli.fix import display
-    from gandalf_cli.fix.decision import Decisions
+    from gandalf_cli.fix.approval import display
+    from gandalf_cli.fix.approval.decisions import Decisions
 
     decisions = Decisions(Repository.open(Path.cwd()))
     proposal = decisions.proposals.shown(decisions.approve(decisions.proposals.find(start)))
@@ -107,8 +107,8 @@ def _approve(start: str, as_json: bool) -> None:
 @json_option
 def _reject(start: str, reason: str, as_json: bool) -> None:
     """Reject a patch. The repository stays as it is."""
-    from gandalf_cli.fix import display
-    from gandalf_cli.fix.decision import Decisions
+    from gandalf_cli.fix.approval import display
+    from gandalf_cli.fix.approval.decisions import Decisions
 
     if len(reason) > MAX_REASON:
         raise click.UsageError(f"--reason takes up to {MAX_REASON} characters.")

@@ -8,11 +8,11 @@ import click
 
 from gandalf.change.limits import MAX_DIFF_BYTES, MEGABYTE
 from gandalf.errors import InputError, TooLargeError
-from gandalf_cli.gates.opening import uses_service
+from gandalf_cli.gates.gate import uses_service
 from gandalf_cli.gates.remote.client import ADMIN, ServiceClient
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.options import Options, target_options
-from gandalf_cli.selection import choose_target
+from gandalf_cli.pipeline.options import Options, target_options
+from gandalf_cli.pipeline.target import choose_target
 from gandalf_cli.terminal import json_option, show, show_json
 
 _GZIP = b"\x1f\x8b"

@@ -5,7 +5,7 @@ import click
 from gandalf.errors import InputError
 from gandalf.settings import SETTINGS_FILE, parse_settings
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.starter.survey import Survey, survey, write_settings
+from gandalf_cli.project_profile import ProjectProfile, profile_project, write_settings
 from gandalf_cli.storage import write_whole
 from gandalf_cli.terminal import json_option, show, show_json, show_table
 
@@ -28,7 +28,7 @@ def command(force: bool, dry_run: bool, as_json: bool) -> None:
         raise InputError("this folder is not in a git repository: run `git init` first")
     if (path.exists() or path.is_symlink()) and not (force or dry_run):
         raise InputError(f"{SETTINGS_FILE} exists already: compare it with --dry-run, or replace it with --force")
-    found = survey(repository)
+    found = profile_project(repository)
     text = write_settings(found)
     parse_settings(text)
     if not dry_run:
@@ -41,7 +41,7 @@ def command(force: bool, dry_run: bool, as_json: bool) -> None:
         _show_summary(found)
 
 
-def _show_summary(found: Survey) -> None:
+def _show_summary(found: ProjectProfile) -> None:
     modules = [name + (f" ({module.spec})" if module.spec else "") for name, module in found.modules.items()]
     show(f"Wrote {SETTINGS_FILE} for {found.project}.")
     show_table(

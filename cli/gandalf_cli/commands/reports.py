@@ -1,17 +1,18 @@
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
 import click
 
-from gandalf.records.reports import ReportStatus
+from gandalf.records.reports import Entry, ReportStatus
 from gandalf.report.formats import ReportFormat, render
 from gandalf.report.report import Verdict
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.listing import show_reports
-from gandalf_cli.options import Options, format_option, target_options
-from gandalf_cli.report_ids import REPORT_ID, complete_id
-from gandalf_cli.selection import connect
-from gandalf_cli.terminal import show_json, wants_colour
+from gandalf_cli.pipeline.options import REPORT_ID, Options, format_option, target_options
+from gandalf_cli.pipeline.target import complete_id, connect
+from gandalf_cli.terminal import show, show_json, show_table, wants_colour
+
+_MAX_SUBJECT = 50
 
 
 @click.command("reports")
@@ -32,3 +33,20 @@ def command(options: Options, report_id: str | None, verdict: Verdict | None, st
         raise click.UsageError(f"--format {options.format} is for one report: give its ID.")
     rows = list(islice(gate.reports(verdict, status), limit))
     return show_json({"reports": rows}) if options.format is ReportFormat.JSON else show_reports(rows)
+
+
+def show_reports(rows: Sequence[Entry]) -> None:
+    if not rows:
+        return show("No reports.")
+    return show_table([("ID", "DATE (UTC)", "VERDICT", "C/E/W/I", "STATUS", "COMMIT"), *map(_report, rows)])
+
+
+def _report(entry: Entry) -> tuple[str, ...]:
+    return (
+        entry.id,
+        f"{entry.created_at:%Y-%m-%d %H:%M}",
+        entry.verdict + (" (checks only)" if entry.checks_only and entry.verdict is not Verdict.SKIP else ""),
+        "{critical}/{error}/{warning}/{info}".format_map(dict(entry.counts)),
+        (entry.status or "-") + ", shipped" * bool(entry.shipping) + ", no deploy" * entry.is_idle,
+        f"{(entry.head or '-')[:7]} {entry.subject[:_MAX_SUBJECT]}",
+    )

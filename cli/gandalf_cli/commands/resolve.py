@@ -5,10 +5,8 @@ import click
 
 from gandalf.records.rules.decisions import REASON_PLACEHOLDER
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.identity import who
-from gandalf_cli.options import Options, ask_reason, target_options
-from gandalf_cli.report_ids import REPORT_ID, complete_id
-from gandalf_cli.selection import connect
+from gandalf_cli.pipeline.options import REPORT_ID, Options, ask_reason, current_user, target_options
+from gandalf_cli.pipeline.target import complete_id, connect
 from gandalf_cli.terminal import json_option, show, show_json
 
 
@@ -22,7 +20,9 @@ def command(options: Options, report_id: str, reason: str | None, all_environmen
     """Let through what a report showed, and nothing that is found later."""
     repository = Repository.find(Path.cwd())
     why, gate = ask_reason(reason, repository), connect(options, repository)
-    entry = gate.resolve(complete_id(report_id, gate.target, repository), why, who(repository), all_environments)
+    entry = gate.resolve(
+        complete_id(report_id, gate.target, repository), why, current_user(repository), all_environments
+    )
     if as_json:
         return show_json(entry)
     if all_environments:

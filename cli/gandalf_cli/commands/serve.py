@@ -14,9 +14,8 @@ import click
 
 from gandalf.errors import InputError
 from gandalf.llm.provider import Provider
-from gandalf_cli.exits import Exit
 from gandalf_cli.storage import state_folder
-from gandalf_cli.terminal import json_option, say, show
+from gandalf_cli.terminal import Exit, json_option, say, show
 
 if TYPE_CHECKING:
     from gandalf_cli.local.stack import Stack

@@ -9,11 +9,12 @@ from gandalf.records.views.outcomes import describe_shipping
 from gandalf.report.formats.escaping import one_line
 from gandalf.report.formats.summary import short_fingerprint
 from gandalf.translations import Language, Translator
+from gandalf_cli.commands.findings import show_findings
+from gandalf_cli.commands.reports import show_reports
 from gandalf_cli.gates.gate import DeployLog
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.listing import show_findings, show_reports
-from gandalf_cli.options import Options, target_options
-from gandalf_cli.selection import connect
+from gandalf_cli.pipeline.options import Options, target_options
+from gandalf_cli.pipeline.target import connect
 from gandalf_cli.terminal import json_option, show, show_json, show_table
 
 _MAX_SHOWN = 10

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from gandalf.errors import InputError
-from gandalf_cli.gates.opening import uses_service
+from gandalf_cli.gates.gate import uses_service
 from gandalf_cli.gates.remote.client import ADMIN, ServiceClient
 from gandalf_cli.terminal import json_option, say, show, show_json, show_table
 

@@ -7,7 +7,7 @@ from enum import StrEnum
 from gandalf.errors import InputError, UnavailableError
 
 
-class Health(StrEnum):
+class ProbeStatus(StrEnum):
     OK = "ok"
     WARNING = "warning"
     FAILED = "failed"
@@ -15,19 +15,19 @@ class Health(StrEnum):
 
 
 # The words hold the remedy, where there is something to mend.
-Outcome = tuple[Health, str]
+Diagnosis = tuple[ProbeStatus, str]
 
 
 @dataclass(frozen=True)
-class Result:
+class Probe:
     name: str
-    status: Health
+    status: ProbeStatus
     detail: str
 
 
-def examine(name: str, look: Callable[[], Outcome]) -> Result:
+def examine(name: str, look: Callable[[], Diagnosis]) -> Probe:
     """A failure is the result, and the other examinations go on."""
     try:
-        return Result(name, *look())
+        return Probe(name, *look())
     except (InputError, UnavailableError, OSError) as error:
-        return Result(name, Health.FAILED, str(error))
+        return Probe(name, ProbeStatus.FAILED, str(error))

@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+import time
 import urllib.request
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -16,9 +17,8 @@ from gandalf.change.bundle import Bundle
 from gandalf.errors import UnavailableError
 from gandalf.report.formats import summary
 from gandalf.report.report import Report
-from gandalf_cli.doctor.drill import Drill
-from gandalf_cli.doctor.result import Health, Outcome, Result, examine
-from gandalf_cli.doctor.service import DIAGNOSIS, judge_email
+from gandalf_cli.doctor.result import Diagnosis, Probe, ProbeStatus, examine
+from gandalf_cli.doctor.service import DIAGNOSIS, assess_email
 from gandalf_cli.gates.remote.client import RefusedError, ServiceClient
 from gandalf_cli.gates.remote.submission import submit
 
@@ -38,12 +38,16 @@ _DEFECTS = {
         "export const f = (ids) => { ids.forEach(async (id) => { await g(id) }) }",
     ),
 }
+_ROUTE = f"{DIAGNOSIS}/drill"
+# A step that Lambda refuses is tried again for 31 s. Only after that could the sweep restart the lane, and hide it.
+_STALL_SECONDS = 25
+_PAUSE_SECONDS = 0.5
 
 
-def smoke_test(model: str | None, hand_offs: int) -> Iterator[Result]:
+def smoke_test(model: str | None, hand_offs: int) -> Iterator[Probe]:
     service = ServiceClient.from_environment(admin=True)
-    drill = Drill(service, hand_offs)
-    steps: dict[str, Callable[[], Outcome]] = {
+    drill = HandOffTest(service, hand_offs)
+    steps: dict[str, Callable[[], Diagnosis]] = {
         "tokens": partial(_refuses_strangers, service),
         "audit": partial(_stops_defects, service),
         "upload": partial(_takes_uploads, service),
@@ -57,22 +61,22 @@ def smoke_test(model: str | None, hand_offs: int) -> Iterator[Result]:
     return (examine(name, step) for name, step in steps.items())
 
 
-def _refuses_strangers(service: ServiceClient) -> Outcome:
+def _refuses_strangers(service: ServiceClient) -> Diagnosis:
     stranger = replace(service, token=secrets.token_hex(24))
     for path in (f"/api/deploys/{_PROJECT}/production", f"{DIAGNOSIS}/drill"):
         if not _is_refused(partial(stranger.call, "GET", path), HTTPStatus.UNAUTHORIZED):
-            return Health.FAILED, f"{path} answers a wrong token: redeploy the stack"
-    return Health.OK, "a wrong token is refused"
+            return ProbeStatus.FAILED, f"{path} answers a wrong token: redeploy the stack"
+    return ProbeStatus.OK, "a wrong token is refused"
 
 
-def _stops_defects(service: ServiceClient) -> Outcome:
+def _stops_defects(service: ServiceClient) -> Diagnosis:
     report = _audit(service, "".join(_new_file(*defect) for defect in _DEFECTS.values()), checks_only=True)
     if missed := sorted(_DEFECTS.keys() - {finding.source for finding in report.findings}):
-        return Health.FAILED, f"{report.verdict}, without {', '.join(missed)}: {_causes(report) or 'see the log'}"
-    return Health.OK, "a gzipped bundle went through the workflow, and its defects were stopped"
+        return ProbeStatus.FAILED, f"{report.verdict}, without {', '.join(missed)}: {_causes(report) or 'see the log'}"
+    return ProbeStatus.OK, "a gzipped bundle went through the workflow, and its defects were stopped"
 
 
-def _takes_uploads(service: ServiceClient) -> Outcome:
+def _takes_uploads(service: ServiceClient) -> Diagnosis:
     body = _harmless().encode()
     ticket = service.call("POST", f"{_GATE}/uploads", {"size": len(body), "sha256": hashlib.sha256(body).hexdigest()})
 
@@ -83,21 +87,21 @@ def _takes_uploads(service: ServiceClient) -> Outcome:
     bounded = _is_refused(partial(post, body * 2), HTTPStatus.BAD_REQUEST)
     post(body)
     if not _wait(service, service.call("POST", _GATE, b"", query=_TRIAL | {"upload": ticket["id"]})).passed:
-        return Health.FAILED, "an uploaded change that is harmless did not pass: see the log"
+        return ProbeStatus.FAILED, "an uploaded change that is harmless did not pass: see the log"
     if not bounded:
-        return Health.WARNING, "an upload was audited, but the bucket does not enforce the size that a form allows"
-    return Health.OK, "an upload was audited, and one past its announced size was refused"
+        return ProbeStatus.WARNING, "an upload was audited, but the bucket does not enforce the size that a form allows"
+    return ProbeStatus.OK, "an upload was audited, and one past its announced size was refused"
 
 
-def _keeps_order(service: ServiceClient) -> Outcome:
+def _keeps_order(service: ServiceClient) -> Diagnosis:
     sent = [service.call("POST", _GATE, _harmless().encode(), query=_TRIAL) for _ in range(_IN_A_ROW)]
     times = [_wait(service, standing).created_at for standing in sent]
     if times != sorted(times):
-        return Health.FAILED, "audits of one project ended out of order: see the workflow's executions"
-    return Health.OK, f"{_IN_A_ROW} audits ended in the order of their arrival"
+        return ProbeStatus.FAILED, "audits of one project ended out of order: see the workflow's executions"
+    return ProbeStatus.OK, f"{_IN_A_ROW} audits ended in the order of their arrival"
 
 
-def _has_one_winner(service: ServiceClient) -> Outcome:
+def _has_one_winner(service: ServiceClient) -> Diagnosis:
     route = f"/api/deploys/{_PROJECT}/race-{secrets.token_hex(4)}/lease"
 
     def wins(token: str) -> bool:
@@ -110,21 +114,21 @@ def _has_one_winner(service: ServiceClient) -> Outcome:
     for token in winners:
         service.call("DELETE", route, query={"token": token})
     found = f"{len(winners)} of {_RIVALS} deploys that asked at once got the lock"
-    return Health.OK if len(winners) == 1 else Health.FAILED, found
+    return ProbeStatus.OK if len(winners) == 1 else ProbeStatus.FAILED, found
 
 
-def _reviews(service: ServiceClient, model: str | None) -> Outcome:
+def _reviews(service: ServiceClient, model: str | None) -> Diagnosis:
     if not model:
-        return Health.SKIPPED, "there is no model to try"
+        return ProbeStatus.SKIPPED, "there is no model to try"
     report = _audit(service, _harmless(), settings=f'model = "{model}"')
     if not (report.complete and report.usage.requests):
-        return Health.FAILED, _causes(report) or "the model was not asked"
-    return Health.OK, summary.usage(report)
+        return ProbeStatus.FAILED, _causes(report) or "the model was not asked"
+    return ProbeStatus.OK, summary.usage(report)
 
 
-def _sends_email(service: ServiceClient) -> Outcome:
-    health, detail = judge_email(service.call("POST", f"{DIAGNOSIS}/email"))
-    return health, "sent: look for it in the admins' inbox" if health is Health.OK else detail
+def _sends_email(service: ServiceClient) -> Diagnosis:
+    health, detail = assess_email(service.call("POST", f"{DIAGNOSIS}/email"))
+    return health, "sent: look for it in the admins' inbox" if health is ProbeStatus.OK else detail
 
 
 def _audit(service: ServiceClient, diff: str, **fields: Any) -> Report:
@@ -160,3 +164,44 @@ def _harmless() -> str:
 
 def _new_file(path: str, row: str) -> str:
     return f"--- /dev/null\n+++ b/{path}\n@@ -0,0 +1 @@\n+{row}\n"
+
+
+class HandOffTest:
+    def __init__(self, service: ServiceClient, hand_offs: int) -> None:
+        self._service, self._hand_offs = service, hand_offs
+        self._finished: dict[str, Any] | None = None
+
+    def hand_off_in_a_row(self) -> Diagnosis:
+        started = self._service.call("POST", _ROUTE, {"hand_offs": self._hand_offs})
+        if left := self._drain():
+            stall = f"the lane stalled after {started['waiting'] - left} of {started['waiting']} steps"
+            return ProbeStatus.FAILED, f"{stall}: look for RecursiveInvocationException in the workflow's executions"
+        self._finished = started
+        return ProbeStatus.OK, f"{self._hand_offs} in a row, each execution started by the one before"
+
+    def reuse_names(self) -> Diagnosis:
+        if not self._finished:
+            return ProbeStatus.SKIPPED, "the hand-offs have to work first"
+        if not self._finished["joined"]:
+            return (
+                ProbeStatus.FAILED,
+                "starting an execution that was running did not join it, so executions can overlap",
+            )
+        self._service.call("POST", _ROUTE, {"hand_offs": 0, "turn": self._finished["turn"]})
+        if self._drain():
+            return (
+                ProbeStatus.FAILED,
+                "a closed execution's name was not refused, so a lane would not recover from a crash",
+            )
+        return ProbeStatus.OK, "starting a running one again does nothing, and a closed one is replaced"
+
+    def _drain(self) -> int:
+        """Returns how many errands were left when the lane stopped moving."""
+        seen, moved = None, time.monotonic()
+        while left := int(self._service.call("GET", _ROUTE)["waiting"]):
+            if left != seen:
+                seen, moved = left, time.monotonic()
+            elif time.monotonic() - moved > _STALL_SECONDS:
+                break
+            time.sleep(_PAUSE_SECONDS)
+        return left

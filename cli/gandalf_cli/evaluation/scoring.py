@@ -8,8 +8,7 @@ from gandalf.change.diff import to_text
 from gandalf.report.finding import MODEL_SOURCE, Finding
 from gandalf.report.report import Report, Verdict
 from gandalf.settings import Severity
-from gandalf_cli.evaluation.cases import Case, Kind
-from gandalf_cli.evaluation.clones import Clones
+from gandalf_cli.evaluation.cases import Case, CaseKind, Clones
 from gandalf_cli.evaluation.trials import Trial, Trials
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.run import run_git
@@ -17,7 +16,7 @@ from gandalf_cli.git.run import run_git
 NEAR_LINES = 3
 
 
-class Mark(StrEnum):
+class Grade(StrEnum):
     RIGHT = "right"
     WRONG = "wrong"
     UNAUDITED = "unaudited"
@@ -34,7 +33,7 @@ class Score:
 
     case: Case
     report: Report | None
-    mark: Mark
+    mark: Grade
     remark: str = ""
     deciding: list[Finding] = field(default_factory=list)
 
@@ -53,7 +52,7 @@ def try_case(case: Case, clones: Clones, trials: Trials) -> Score:
     def read() -> Change:
         repository = clones.open(case.repo)
         base, head = clones.resolve(repository, case.base), clones.resolve(repository, case.head)
-        if case.kind is Kind.SHAPE:
+        if case.kind is CaseKind.SHAPE:
             changed.update(_changed_paths(repository, base, head) - set(case.hint_paths))
         # A commit's subject can give the answer away as a hint does.
         return trials.read(repository, base, head, unseen=case.hint_paths, subject="")
@@ -65,22 +64,22 @@ def _score(case: Case, trial: Trial, changed: set[str]) -> Score:
     """A finding stands even in an incomplete audit. The lack of one does not."""
     report = trial.report
     alarms = [each for each in report.counted if each.severity.reaches(Severity.WARNING)] if report else []
-    if report and case.kind is Kind.DEFECT and (hits := [each for each in alarms if _catches(each, case, report)]):
-        return Score(case, report, Mark.RIGHT, deciding=hits)
-    if case.kind is Kind.CLEAN and alarms:
-        return Score(case, report, Mark.WRONG, "a clean change was stopped", alarms)
+    if report and case.kind is CaseKind.DEFECT and (hits := [each for each in alarms if _catches(each, case, report)]):
+        return Score(case, report, Grade.RIGHT, deciding=hits)
+    if case.kind is CaseKind.CLEAN and alarms:
+        return Score(case, report, Grade.WRONG, "a clean change was stopped", alarms)
     if not report or trial.problem:
-        return Score(case, report, Mark.UNAUDITED, trial.problem or "")
+        return Score(case, report, Grade.UNAUDITED, trial.problem or "")
     fault = _fault(case, report, changed)
-    return Score(case, report, Mark.WRONG if fault else Mark.RIGHT, fault)
+    return Score(case, report, Grade.WRONG if fault else Grade.RIGHT, fault)
 
 
 def _fault(case: Case, report: Report, changed: set[str]) -> str:
-    if case.kind is Kind.DEFECT and case.lines:
+    if case.kind is CaseKind.DEFECT and case.lines:
         return f"missed {case.pattern or 'the defect'} at {case.file}:{case.lines[0]}"
-    if case.kind is Kind.SKIP and report.verdict is not Verdict.SKIP:
+    if case.kind is CaseKind.SKIP and report.verdict is not Verdict.SKIP:
         return f"not skipped, because of {report.priority_file} ({report.priority_rule})"
-    if case.kind is Kind.TRICKY and report.verdict is Verdict.SKIP:
+    if case.kind is CaseKind.TRICKY and report.verdict is Verdict.SKIP:
         return "skipped"
     lost = changed - {path for file in report.files for path in (file.path, file.old_path)}
     return f"not in the report: {', '.join(sorted(lost))}" if lost else ""

@@ -3,19 +3,44 @@
 import os
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from pathlib import Path
+
+import click
 
 from gandalf.change.change import Change
 from gandalf.errors import InputError, UnavailableError
 from gandalf.report.formats import summary
 from gandalf.report.report import Report
 from gandalf.translations import Language, Translator
-from gandalf_cli.bundling import read_change
-from gandalf_cli.configuration import Configuration
-from gandalf_cli.engine import audit_here
+from gandalf_cli.bundling.configuration import Configuration
+from gandalf_cli.bundling.reading import read_change
+from gandalf_cli.gates.standalone.gate import audit_here
 from gandalf_cli.git.repository import Repository
+from gandalf_cli.pipeline.options import DEFAULT_TIMEOUT, Command
 from gandalf_cli.storage import FolderStore
+from gandalf_cli.terminal import json_option
 
 english = Translator(Language.EN)
+EXITS = """\b
+Exit codes:
+  0  everything was audited, whatever was found
+  2  bad usage, settings or input
+  3  something could not be audited, or not all of it"""
+_FLAGS = [
+    click.option("--checks-only", is_flag=True, help="Run the checks, and call no model."),
+    click.option(
+        "--config", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="Audit under these settings."
+    ),
+    click.option("--budget", type=click.FloatRange(0), metavar="USD", help="Start no audit once this much is spent."),
+    click.option(
+        "--timeout",
+        type=click.FloatRange(0, 86_400, min_open=True),
+        default=DEFAULT_TIMEOUT,
+        metavar="SECONDS",
+        help=f"How long each audit may take.  [default: {DEFAULT_TIMEOUT:.0f}]",
+    ),
+    json_option,
+]
 
 
 @dataclass(frozen=True)
@@ -27,7 +52,7 @@ class Trial:
 
 
 @dataclass
-class Spending:
+class TrialUsage:
     requests: int = 0
     stored_answers: int = 0
     input_tokens: int = 0
@@ -65,7 +90,7 @@ class Trials:
     checks_only: bool
     timeout: float
     budget: float | None = None
-    spending: Spending = field(default_factory=Spending)
+    spending: TrialUsage = field(default_factory=TrialUsage)
 
     def check_ready(self) -> None:
         from gandalf.llm.provider import Provider
@@ -124,3 +149,9 @@ def _without(change: Change, paths: Collection[str]) -> Change:
     }
     files = [file for file in change.files.values() if file.path not in paths and file.old_path not in paths]
     return Change.of(bundle.model_copy(update=kept), change.settings, files)
+
+
+def trial_options(command: Command) -> Command:
+    for flag in reversed(_FLAGS):
+        command = flag(command)
+    return command

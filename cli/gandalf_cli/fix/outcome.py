@@ -7,14 +7,13 @@ import click
 from gandalf.report.finding import Record
 from gandalf.report.formats import ReportFormat, render
 from gandalf.report.report import Report
-from gandalf_cli.exits import Exit
-from gandalf_cli.fix import display
-from gandalf_cli.fix.proposal import Proposal
-from gandalf_cli.options import Options
-from gandalf_cli.terminal import one_line, say, wants_colour
+from gandalf_cli.fix.approval import display
+from gandalf_cli.fix.approval.proposal import LocalProposal
+from gandalf_cli.pipeline.options import Options
+from gandalf_cli.terminal import Exit, one_line, say, wants_colour
 
 
-class Ending(StrEnum):
+class FixStatus(StrEnum):
     NOTHING_TO_FIX = "nothing_to_fix"
     APPLIED = "applied"
     APPROVED = "approved"
@@ -25,19 +24,19 @@ class Ending(StrEnum):
 
 
 _EXITS = {
-    Ending.PENDING: Exit.STOPPED,
-    Ending.REJECTED: Exit.STOPPED,
-    Ending.GAVE_UP: Exit.STOPPED,
-    Ending.INCOMPLETE: Exit.UNREVIEWED,
+    FixStatus.PENDING: Exit.STOPPED,
+    FixStatus.REJECTED: Exit.STOPPED,
+    FixStatus.GAVE_UP: Exit.STOPPED,
+    FixStatus.INCOMPLETE: Exit.UNREVIEWED,
 }
 
 
-class Outcome(Record):
+class FixOutcome(Record):
     """Its JSON form is what `--format json` prints."""
 
-    outcome: Ending
+    outcome: FixStatus
     message: str
-    proposals: list[Proposal] = []
+    proposals: list[LocalProposal] = []
     # The folder with the last proposal's patches and logs.
     logs: str | None = None
     # The last audit: of the last patch, or in a loop of the last commit.
@@ -49,13 +48,13 @@ class Outcome(Record):
         return self.deploy_exit_code or (Exit.PASSED if options.advisory else _EXITS.get(self.outcome, Exit.PASSED))
 
 
-def show_proposal(proposal: Proposal, options: Options) -> None:
+def show_proposal(proposal: LocalProposal, options: Options) -> None:
     """A person sees the patch before deciding, wherever the result goes."""
     aside = options.format is not ReportFormat.TEXT or options.output is not None
     click.echo(f"\n{display.describe(proposal)}\n", err=aside, color=wants_colour() and not aside)
 
 
-def present(outcome: Outcome, options: Options) -> None:
+def present(outcome: FixOutcome, options: Options) -> None:
     if options.format is ReportFormat.TEXT and not options.output:
         return click.echo(one_line(outcome.message))
     say(outcome.message)
@@ -63,7 +62,7 @@ def present(outcome: Outcome, options: Options) -> None:
         return click.echo(_render(outcome, options.format), file)
 
 
-def _render(outcome: Outcome, form: ReportFormat) -> str:
+def _render(outcome: FixOutcome, form: ReportFormat) -> str:
     if form is ReportFormat.JSON:
         return outcome.model_dump_json(indent=2)
     if form is ReportFormat.TEXT:

@@ -6,17 +6,19 @@ from dataclasses import dataclass, field, replace
 from gandalf.change.change import Change
 from gandalf.change.diff import to_text
 from gandalf.change.secrets import Detector, KnownSecrets, redact
+from gandalf.llm.budget import counted_cost
 from gandalf.llm.provider import Provider
 from gandalf.records.reports import Source
 from gandalf.report.finding import SECRET_SOURCE, Finding
-from gandalf.report.report import Report
-from gandalf.settings import Severity
+from gandalf.report.formats import summary
+from gandalf.report.report import Report, Usage
+from gandalf.settings import Settings, Severity
 from gandalf.translations import Language, Translator
+from gandalf_cli.bundling.masking import mask_typed
 from gandalf_cli.gates.gate import Gate
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.masking import mask_typed
-from gandalf_cli.options import Options
-from gandalf_cli.selection import select_change
+from gandalf_cli.pipeline.options import Options
+from gandalf_cli.pipeline.selection import select_change
 from gandalf_cli.terminal import say
 
 _MAX_TITLE = 200
@@ -35,7 +37,7 @@ class Task:
 
     @classmethod
     def of(cls, change: Change, report: Report) -> "Task":
-        return cls(change, report, faults(report))
+        return cls(change, report, fixable_findings(report))
 
     @property
     def found(self) -> KnownSecrets:
@@ -59,7 +61,48 @@ class Task:
         return [row[3:] for row in rows if self.change.bundle.head or row[1] != " "]
 
 
-def faults(report: Report) -> list[Finding]:
+@dataclass
+class FixBudget:
+    settings: Settings
+    # The amount that `--max-cost` gives.
+    max_cost: float | None
+    spent: float = 0.0
+    unpriced: bool = False
+
+    def add(self, usage: Usage, since: Usage | None = None) -> None:
+        """`since` is an earlier reading of the same running total."""
+        self.spent += counted_cost(usage, self.settings) - counted_cost(since or Usage(), self.settings)
+        self.unpriced |= usage.cost_usd is None
+
+    def capped(self, change: Change) -> Change:
+        """The same change, whose audit may spend only what is left. The cap is no part of its stored result's key."""
+        return replace(change, bundle=change.bundle.model_copy(update={"max_cost_usd": self.left}))
+
+    @property
+    def limit(self) -> float:
+        return self.settings.max_cost_usd if self.max_cost is None else self.max_cost
+
+    @property
+    def left(self) -> float:
+        return max(self.limit - self.spent, 0)
+
+    @property
+    def cost_usd(self) -> float | None:
+        return None if self.unpriced else round(self.spent, 6)
+
+    @property
+    def refusal(self) -> str:
+        return f"the next request could take the cost past its limit of ${self.limit:g}: raise --max-cost"
+
+
+def say_task(task: Task) -> None:
+    if task.report:
+        say(f"{summary.verdict(task.report)}: {summary.counts(task.report)} in {summary.revisions(task.report)}")
+    for finding in task.findings:
+        say(f"  {finding.id} {_name(finding)}")
+
+
+def fixable_findings(report: Report) -> list[Finding]:
     """The findings that a patch could mend, of those that stand between a report and `APPROVED` or stop the deploy."""
     standing = (finding for finding in report.counted if not _is_past(finding))
     return [f for f in standing if f.severity is not Severity.INFO or f.severity.reaches(report.fail_on)]
@@ -89,10 +132,10 @@ def from_issue(issue: str, options: Options, repository: Repository, gate: Gate)
 def from_report(last: Report | None, change: Change, repository: Repository, gate: Gate) -> Task | None:
     """The last report's findings, less those dismissed since. Nothing if it is no full account of this change."""
     wanted = (change.bundle.change_digest(), change.bundle.checks_only, True)
-    if not last or (last.change, last.checks_only, last.complete) != wanted or not faults(last):
+    if not last or (last.change, last.checks_only, last.complete) != wanted or not fixable_findings(last):
         return None
     dismissed = {each.fingerprint for each in gate.findings() if each.status.dismisses}
-    findings = [finding for finding in faults(last) if finding.fingerprint not in dismissed]
+    findings = [finding for finding in fixable_findings(last) if finding.fingerprint not in dismissed]
     return Task(change, last, findings) if findings else None
 
 
@@ -106,3 +149,11 @@ def as_last_audited(last: Report | None, options: Options, repository: Repositor
         say("The last report was checks-only and no model is configured, so these audits are checks-only too.")
         options = replace(options, checks_only=True)
     return options
+
+
+def objections(remaining: list[Finding], introduced: list[Finding]) -> list[str]:
+    return [f"remains: {_name(each)}" for each in remaining] + [f"new: {_name(each)}" for each in introduced]
+
+
+def _name(finding: Finding) -> str:
+    return f"{summary.place(finding)} {finding.title}"

@@ -6,13 +6,13 @@ from contextlib import contextmanager, suppress
 from filelock import FileLock, Timeout
 
 from gandalf.errors import UnavailableError
-from gandalf_cli.gates.gate import HeldLock, OnWait, Target
+from gandalf_cli.gates.gate import DeployTarget, HeldLock, OnWait
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.storage import state_folder, write_whole
 
 
 class DeployLock:
-    def __init__(self, target: Target, repository: Repository | None) -> None:
+    def __init__(self, target: DeployTarget, repository: Repository | None) -> None:
         folder, name = state_folder(repository) / "locks" / target.project, target.environment
         self._lock, self._holder = FileLock(folder / f"{name}.lock"), folder / f"{name}.holder"
         # The process that runs the deploy command holds this one.

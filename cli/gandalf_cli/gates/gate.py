@@ -1,5 +1,6 @@
 """What the commands need of a gate, whether it is the service or stands alone."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
@@ -15,7 +16,11 @@ from gandalf.report.report import Report
 OnWait = Callable[[str], None]
 
 
-class Target(NamedTuple):
+def uses_service() -> bool:
+    return bool(os.environ.get("GANDALF_URL", "").strip())
+
+
+class DeployTarget(NamedTuple):
     project: str
     environment: str
 
@@ -39,7 +44,7 @@ class HeldLock(NamedTuple):
 
 
 class Gate(Protocol):
-    target: Target
+    target: DeployTarget
 
     def audit(self, change: Change, timeout: float, on_progress: OnProgress) -> Report: ...
 

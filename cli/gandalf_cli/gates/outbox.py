@@ -8,14 +8,14 @@ from pydantic import ValidationError
 
 from gandalf.records.deploys import NewDeploy, Stage
 from gandalf.report.finding import Record
-from gandalf_cli.gates.gate import Target
+from gandalf_cli.gates.gate import DeployTarget
 from gandalf_cli.storage import write_whole
 from gandalf_cli.terminal import say
 
 
 class _Unsent(Record):
     format: Literal[1] = 1
-    target: Target
+    target: DeployTarget
     deploy: NewDeploy
 
 
@@ -23,11 +23,11 @@ class Outbox:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def keep(self, target: Target, deploy: NewDeploy) -> None:
+    def keep(self, target: DeployTarget, deploy: NewDeploy) -> None:
         unsent = _Unsent(target=target, deploy=deploy).model_dump_json()
         write_whole(self._folder / f"{deploy.at:%Y%m%dT%H%M%S%f}.json", unsent.encode())
 
-    def send(self, record: Callable[[Target, NewDeploy], None], project: str) -> None:
+    def send(self, record: Callable[[DeployTarget, NewDeploy], None], project: str) -> None:
         """The project's, the oldest first. One that cannot be read is set aside, and holds up no other."""
         for path in sorted(self._folder.glob("*.json")):
             try:

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from gandalf.errors import InputError, UnavailableError
 from gandalf.report.report import Report
-from gandalf_cli.exits import Exit
-from gandalf_cli.github.log import logged
-from gandalf_cli.github.publishing import publish, publish_remark
+from gandalf_cli.github.publishing import logged, publish, publish_remark
 from gandalf_cli.github.request import Inputs, arguments, withheld_secrets
+from gandalf_cli.terminal import Exit
 
 
 def main() -> int:

@@ -1,6 +1,11 @@
 """A report as a workflow shows it: annotations, the job's summary and the step's outputs."""
 
 import os
+import secrets
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -14,6 +19,8 @@ _IN_MESSAGE = {"%": "%25", "\r": "%0D", "\n": "%0A"}
 _IN_PROPERTY = _IN_MESSAGE | {":": "%3A", ",": "%2C"}
 # GitHub drops a summary of over 1 MiB.
 _MAX_SUMMARY_BYTES = 1_000_000
+# A deploy command may leave a process behind that keeps the pipe open.
+_LINGER_SECONDS = 5
 
 
 def publish(report: Report, saved: Path) -> None:
@@ -47,3 +54,31 @@ def _escape(text: str, codes: dict[str, str]) -> str:
 def _append(variable: str, text: str) -> None:
     with Path(os.environ[variable]).open("a", encoding="utf-8") as file:
         file.write(text)
+
+
+@contextmanager
+def logged(saved: Path) -> Iterator[int]:
+    """Gives the descriptor to write to. The runner would obey a line of code that looks like a workflow command."""
+    token, (source, sink) = secrets.token_hex(16), os.pipe()
+    print(f"::stop-commands::{token}", flush=True)
+    relay = threading.Thread(target=_relay, args=(source, saved), daemon=True)
+    relay.start()
+    try:
+        yield sink
+    finally:
+        os.close(sink)
+        relay.join(_LINGER_SECONDS)
+        print(f"\n::{token}::", flush=True)
+
+
+def _relay(source: int, saved: Path) -> None:
+    """The command says where it has saved the report before it gives advice or deploys."""
+    with open(source, "rb") as lines, open(sys.stdout.fileno(), "wb", closefd=False) as log:
+        for line in lines:
+            if line.rstrip().endswith(bytes(saved)) and saved.is_file():
+                log.write(
+                    render(Report.model_validate_json(saved.read_bytes()), ReportFormat.TEXT, colour=True).encode()
+                )
+            else:
+                log.write(line)
+            log.flush()

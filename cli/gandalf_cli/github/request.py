@@ -11,10 +11,10 @@ from gandalf.change.bundle import DEFAULT_ENVIRONMENT
 from gandalf.errors import InputError, describe
 from gandalf.llm.provider import Provider
 from gandalf.settings.model import NAME_PATTERN
-from gandalf_cli.gates.opening import uses_service
+from gandalf_cli.gates.gate import uses_service
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.options import Options
-from gandalf_cli.selection import connect
+from gandalf_cli.pipeline.options import Options
+from gandalf_cli.pipeline.target import connect
 
 _NameOrEmpty = Annotated[str, StringConstraints(pattern=f"^$|{NAME_PATTERN}")]
 

@@ -26,19 +26,19 @@ from gandalf_cli.local.template import ACCOUNT, REGION
 _CLOSED_EXECUTIONS_KEPT = timedelta(hours=1)
 
 
-class Reply(NamedTuple):
+class AwsReply(NamedTuple):
     status: int
     headers: dict[str, str]
     body: bytes | str
 
     @classmethod
-    def refusal(cls, status: int, code: str, **details: object) -> "Reply":
+    def refusal(cls, status: int, code: str, **details: object) -> "AwsReply":
         headers = {"x-amzn-ErrorType": code, "x-amzn-RequestId": "local"}
         return cls(status, headers, json.dumps({"__type": code, "message": code, **details}))
 
 
 @dataclass(frozen=True)
-class Call:
+class AwsCall:
     service: str
     request: AWSPreparedRequest
 
@@ -61,7 +61,7 @@ class Call:
 
 
 # Answers a call, or has the layers beneath it do so.
-Layer = Callable[[Call, Callable[[], Reply]], Reply]
+Layer = Callable[[AwsCall, Callable[[], AwsReply]], AwsReply]
 
 
 @dataclass
@@ -71,7 +71,7 @@ class Cloud:
     # Outermost first.
     layers: list[Layer] = field(default_factory=list)
     # Told of each call that succeeded, before the next one is let in.
-    observers: list[Callable[[Call], None]] = field(default_factory=list)
+    observers: list[Callable[[AwsCall], None]] = field(default_factory=list)
     # Sees each request before it is signed, and may point it elsewhere.
     before_signing: Callable[[AWSRequest], None] = lambda _: None
     # moto's conditional writes are not atomic between threads.
@@ -105,32 +105,32 @@ class Cloud:
             for machine in get_backend(ACCOUNT, REGION).state_machines:
                 machine.executions = [e for e in machine.executions if not e.stop_date or e.stop_date > long_ago]
 
-    def answer(self, call: Call) -> Reply:
-        proceed: Callable[[], Reply] = partial(self._ask_moto, call)
+    def answer(self, call: AwsCall) -> AwsReply:
+        proceed: Callable[[], AwsReply] = partial(self._ask_moto, call)
         for layer in () if self.closed else reversed(self.layers):
             proceed = partial(layer, call, proceed)
         return proceed()
 
-    def _ask_moto(self, call: Call) -> Reply:
+    def _ask_moto(self, call: AwsCall) -> AwsReply:
         with self.lock:
-            reply = (None if self.closed else _process(call)) or Reply.refusal(400, "StackStopped")
+            reply = (None if self.closed else _process(call)) or AwsReply.refusal(400, "StackStopped")
             for observer in self.observers if reply.status < 300 else ():
                 observer(call)
         return reply
 
     def _send(self, request: AWSPreparedRequest, event_name: str, **_: object) -> AWSResponse:
-        status, headers, body = self.answer(Call(event_name.split(".")[1], request))
+        status, headers, body = self.answer(AwsCall(event_name.split(".")[1], request))
         return AWSResponse(request.url, status, headers, MockRawResponse(body))  # type: ignore[arg-type]
 
     def _sign(self, request: AWSRequest, **_: object) -> None:
         self.before_signing(request)
 
 
-def _process(call: Call) -> Reply | None:
+def _process(call: AwsCall) -> AwsReply | None:
     if call.service == "dynamodb" and call.operation in shortcuts.ON_ITEMS:
-        return Reply(*shortcuts.ask_table(call.operation, call.request.body))
+        return AwsReply(*shortcuts.ask_table(call.operation, call.request.body))
     found = BotocoreStubber().process_request(call.request)
-    return Reply(*found) if found else None
+    return AwsReply(*found) if found else None
 
 
 @cache

@@ -17,7 +17,7 @@ from moto.s3.models import s3_backends
 
 from gandalf.errors import InputError
 from gandalf.service.service import Service
-from gandalf_cli.local.cloud import Call, Cloud
+from gandalf_cli.local.cloud import AwsCall, Cloud
 from gandalf_cli.local.table import read_item, written_keys
 from gandalf_cli.local.template import ACCOUNT
 
@@ -66,7 +66,7 @@ class Disk:
         for key, body in self.database.execute("SELECT key, body FROM objects"):
             self.service.bucket.put(key, body)
 
-    def copy(self, call: Call) -> None:
+    def copy(self, call: AwsCall) -> None:
         if call.service == "dynamodb" and (keys := written_keys(call)):
             with self.database:
                 for key in keys:

@@ -2,23 +2,28 @@
 
 import importlib.util
 import json
+import re
 import secrets
 import threading
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from gandalf.service.telemetry import logger
-from gandalf_cli.local.cloud import Call, Cloud, Reply
+from gandalf_cli.local.cloud import AwsCall, AwsReply, Cloud
 from gandalf_cli.local.template import ACCOUNT, FUNCTION, REGION, Template, application_root
 
 Handler = Callable[[Any, Any], Any]
 
 _LOADING = threading.Lock()
+_SECONDS = {"minute": 60, "hour": 3600, "day": 86_400}
+# The seconds between its runs, and what it does.
+ScheduledJob = tuple[float, Callable[[], object]]
 
 
 class FunctionError(Exception):
@@ -30,7 +35,7 @@ class FunctionError(Exception):
 
 
 @dataclass(frozen=True)
-class Context:
+class LambdaContext:
     function_name: str
     invoked_function_arn: str
     deadline: float
@@ -52,7 +57,7 @@ class Functions:
         template.references |= {f"{name}.Arn": arn for name, arn in self._arns.items()}
 
     def invoke(self, name: str, event: object) -> Any:
-        context = Context(name, self._arns[name], time.monotonic() + self._template.get(name, "Timeout"))
+        context = LambdaContext(name, self._arns[name], time.monotonic() + self._template.get(name, "Timeout"))
         folder = application_root() / self._template.get(name, "CodeUri")
         try:
             with _LOADING:
@@ -63,17 +68,17 @@ class Functions:
                 logger().exception(f"{name} raised {type(error).__name__}")
             raise FunctionError(name, type(error).__name__) from error
 
-    def answer(self, call: Call, proceed: Callable[[], Reply]) -> Reply:
+    def answer(self, call: AwsCall, proceed: Callable[[], AwsReply]) -> AwsReply:
         """Lambda's Invoke, for the workflow. It stands outside the cloud's lock, since a handler calls the cloud."""
         if call.service != "lambda":
             return proceed()
         name = next((name for name, arn in self._arns.items() if arn in call.path), None)
         if name is None:
-            return Reply.refusal(404, "ResourceNotFoundException")
+            return AwsReply.refusal(404, "ResourceNotFoundException")
         try:
-            return Reply(200, {}, json.dumps(self.invoke(name, call.parameters)))
+            return AwsReply(200, {}, json.dumps(self.invoke(name, call.parameters)))
         except FunctionError as error:
-            return Reply(200, {"X-Amz-Function-Error": "Unhandled"}, json.dumps({"errorType": error.kind}))
+            return AwsReply(200, {"X-Amz-Function-Error": "Unhandled"}, json.dumps({"errorType": error.kind}))
 
 
 @cache
@@ -86,3 +91,40 @@ def _load(folder: Path, entry: str) -> Handler:
     spec.loader.exec_module(module)
     handler: Handler = getattr(module, attribute)
     return handler
+
+
+def scheduled_jobs(template: Template, functions: Functions) -> list[ScheduledJob]:
+    return [
+        (_period(each["ScheduleExpression"]), partial(_fire, functions, name, each.get("Input", "{}")))
+        for name, each in template.triggers("ScheduleV2")
+    ]
+
+
+@contextmanager
+def repeating(jobs: list[ScheduledJob]) -> Iterator[None]:
+    """Each also runs at once, for whatever came due while the stack was stopped."""
+    stopped = threading.Event()
+
+    def repeat(period: float, run: Callable[[], object]) -> None:
+        while not stopped.wait(period):
+            run()
+
+    try:
+        for period, run in jobs:
+            run()
+            threading.Thread(target=repeat, args=(period, run), daemon=True).start()
+        yield
+    finally:
+        stopped.set()
+
+
+def _fire(functions: Functions, name: str, event: str) -> None:
+    with suppress(FunctionError):  # it is in the log, and the next run tries again
+        functions.invoke(name, json.loads(event))
+
+
+def _period(expression: str) -> int:
+    rate = re.fullmatch(r"rate\((\d+) (minute|hour|day)s?\)", expression)
+    if not rate:
+        raise ValueError(f"the local stack cannot work out {expression}")
+    return int(rate[1]) * _SECONDS[rate[2]]

@@ -1,12 +1,14 @@
 """Making the template's storage, topics, secrets and workflow in the local cloud."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from email.message import EmailMessage
+from email.utils import formatdate, make_msgid
 from functools import partial
 
 from gandalf.service.service import connect
-from gandalf_cli.local.cloud import Cloud
+from gandalf_cli.local.cloud import AwsCall, Cloud
 from gandalf_cli.local.table import narrow
 from gandalf_cli.local.template import ACCOUNT, FUNCTION, STACK, Template, application_root, substitute
 
@@ -80,3 +82,24 @@ def _create_topic(cloud: Cloud, template: Template, name: str) -> str:
     for subscription in template.get(name, "Subscription", []):
         sns.subscribe(TopicArn=arn, **subscription)
     return str(arn)
+
+
+def deliver_email(cloud: Cloud, receive: Callable[[EmailMessage], object], call: AwsCall) -> None:
+    """What SNS does for an email subscription, which moto leaves undone."""
+    if call.service != "sns" or call.operation != "Publish":
+        return
+    listed = cloud.client("sns").list_subscriptions_by_topic(TopicArn=call.parameters["TopicArn"])
+    for subscription in listed["Subscriptions"]:
+        if subscription["Protocol"] == "email":
+            receive(_compose(subscription["Endpoint"], call.parameters.get("Subject", ""), call.parameters["Message"]))
+
+
+def _compose(address: str, subject: str, text: str) -> EmailMessage:
+    message = EmailMessage()
+    message["From"] = "Gandalf <gandalf@localhost>"
+    message["To"] = address
+    message["Subject"] = subject
+    message["Date"] = formatdate()
+    message["Message-ID"] = make_msgid(domain="localhost")
+    message.set_content(text, cte="8bit")
+    return message

@@ -1,29 +1,94 @@
 """Starting and stopping the local stack."""
 
+import json
+import logging
 import os
 import re
+import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from mailbox import Maildir
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from gandalf.errors import InputError
 from gandalf.service import lane
 from gandalf.service.service import Service, connect
-from gandalf_cli.local import mail, presigned, resources
+from gandalf.service.telemetry import logger
+from gandalf_cli.local import resources
 from gandalf_cli.local.cloud import Cloud
 from gandalf_cli.local.disk import Disk, open_database
-from gandalf_cli.local.door import Door
-from gandalf_cli.local.endpoint import Endpoint
-from gandalf_cli.local.folder import Folder
-from gandalf_cli.local.functions import Functions
+from gandalf_cli.local.functions import Functions, repeating, scheduled_jobs
 from gandalf_cli.local.gateway import Gateway
-from gandalf_cli.local.schedules import repeating, scheduled_jobs
+from gandalf_cli.local.http_server import PRESIGNED_PREFIX, AwsEndpoint, HttpServer, Presigned
 from gandalf_cli.local.template import Template
+from gandalf_cli.storage import write_whole
 
 _MINUTE, _HOUR = 60, 3600
 _LARGEST_LAMBDA = "10240"
+# The template's secrets, and the variable that may give each.
+_TOKENS = {"DeployToken": "GANDALF_TOKEN", "AdminToken": "GANDALF_ADMIN_TOKEN"}
+
+
+@dataclass(frozen=True)
+class DataFolder:
+    path: Path
+
+    @property
+    def database(self) -> Path:
+        return self.path / "gandalf.sqlite"
+
+    @property
+    def maildir(self) -> Path:
+        return self.path / "mail"
+
+    @property
+    def log(self) -> Path:
+        return self.path / "service.log"
+
+    @property
+    def env_file(self) -> Path:
+        return self.path / "private" / "sam-env.json"
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """It is this process's alone, and gets the functions' log."""
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.env_file.parent.mkdir(mode=0o700, exist_ok=True)
+        try:
+            lock = FileLock(self.path / "lock", thread_local=False).acquire(blocking=False)
+        except Timeout:
+            raise InputError(f"another `gandalf serve` uses {self.path}: stop it, or choose another --data") from None
+        with lock, self._logging():
+            yield
+
+    def open_maildir(self) -> Maildir:
+        return Maildir(self.maildir)
+
+    def tokens(self) -> dict[str, str]:
+        """A token that the environment does not give is made once, and kept."""
+        path = self.env_file.with_name("tokens.json")
+        if not path.exists():
+            write_whole(path, json.dumps({name: secrets.token_hex(24) for name in _TOKENS}).encode())
+        kept = json.loads(path.read_bytes())
+        tokens = {name: os.environ.get(variable, "").strip() or kept[name] for name, variable in _TOKENS.items()}
+        if len(set(tokens.values())) < len(tokens):
+            raise InputError("GANDALF_TOKEN and GANDALF_ADMIN_TOKEN are the same: give each its own value")
+        return tokens
+
+    @contextmanager
+    def _logging(self) -> Iterator[None]:
+        handler = logger().registered_handler
+        assert isinstance(handler, logging.StreamHandler)
+        with self.log.open("a", encoding="utf-8") as file:
+            handler.stream, before = file, handler.stream
+            try:
+                yield
+            finally:
+                handler.stream = before
 
 
 @dataclass(frozen=True)
@@ -42,11 +107,11 @@ class Stack:
 @contextmanager
 def open_stack(data: Path, port: int = 0, checks_only: bool = False) -> Iterator[Stack]:
     """One at a time in a process. The tokens and the model are those of the environment."""
-    folder = Folder(data)
+    folder = DataFolder(data)
     with ExitStack() as opened:
         opened.enter_context(folder.held())
         tokens = folder.tokens()
-        door = opened.enter_context(closing(Door(port)))
+        door = opened.enter_context(closing(HttpServer(port)))
         database = opened.enter_context(open_database(folder.database))
 
         cloud, template = Cloud(), _template(checks_only)
@@ -58,7 +123,7 @@ def open_stack(data: Path, port: int = 0, checks_only: bool = False) -> Iterator
         service = connect()
         disk = Disk(database, cloud, service, template.get("Bucket", "LifecycleConfiguration")["Rules"])
         disk.restore()
-        cloud.observers += [disk.copy, partial(mail.deliver, cloud, folder.open_maildir().add)]
+        cloud.observers += [disk.copy, partial(resources.deliver_email, cloud, folder.open_maildir().add)]
         lane.free_all(service)
 
         endpoint = _route(door, cloud, service, Gateway(template, functions))
@@ -94,8 +159,8 @@ def _create(cloud: Cloud, template: Template, tokens: dict[str, str]) -> Functio
     return functions
 
 
-def _route(door: Door, cloud: Cloud, service: Service, gateway: Gateway) -> Endpoint:
-    forms, endpoint = presigned.Presigned(service.bucket, door.url), Endpoint(cloud)
+def _route(door: HttpServer, cloud: Cloud, service: Service, gateway: Gateway) -> AwsEndpoint:
+    forms, endpoint = Presigned(service.bucket, door.url), AwsEndpoint(cloud)
     cloud.before_signing = forms.redirect
-    door.answers = {presigned.PREFIX: forms.answer, endpoint.prefix: endpoint.answer, "": gateway.answer}
+    door.answers = {PRESIGNED_PREFIX: forms.answer, endpoint.prefix: endpoint.answer, "": gateway.answer}
     return endpoint

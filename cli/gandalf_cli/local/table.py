@@ -12,13 +12,13 @@ from typing import Any
 from moto.dynamodb.models import dynamodb_backends
 from moto.dynamodb.models.dynamo_type import DynamoType
 
-from gandalf_cli.local.cloud import Call, Cloud, Reply
+from gandalf_cli.local.cloud import AwsCall, AwsReply, Cloud
 from gandalf_cli.local.template import ACCOUNT, REGION
 
 _WRITES = ("PutItem", "UpdateItem", "DeleteItem")
 
 
-def written_keys(call: Call) -> list[dict[str, Any]]:
+def written_keys(call: AwsCall) -> list[dict[str, Any]]:
     """The keys of the items that a call to DynamoDB writes."""
     if call.operation == "TransactWriteItems":
         writes = [write for each in call.parameters["TransactItems"] for write in each.values()]
@@ -36,7 +36,7 @@ def read_item(table: str, key: dict[str, Any]) -> dict[str, Any] | None:
     return dict(item.to_json()["Attributes"]) if item else None
 
 
-def narrow(cloud: Cloud, table: str, call: Call, proceed: Callable[[], Reply]) -> Reply:
+def narrow(cloud: Cloud, table: str, call: AwsCall, proceed: Callable[[], AwsReply]) -> AwsReply:
     if call.operation == "Query":
         # One of the values is the partition's key.
         named = [DynamoType(value) for value in call.parameters["ExpressionAttributeValues"].values()]

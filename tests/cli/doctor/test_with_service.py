@@ -1,9 +1,9 @@
 import socket
 
 from gandalf.service.diagnosis import inquiry
-from gandalf_cli.doctor import drill
-from gandalf_cli.doctor.drill import Drill
-from gandalf_cli.doctor.result import Health
+from gandalf_cli.doctor import smoke
+from gandalf_cli.doctor.result import ProbeStatus
+from gandalf_cli.doctor.smoke import HandOffTest
 from gandalf_cli.gates.remote.client import ServiceClient
 from tests.support.model import error
 from tests.support.model_rules import RETIRED
@@ -85,10 +85,10 @@ def test_only_an_admin_may_start_a_drill_or_send_email(stack):
 
 
 def test_a_lane_that_stalls_fails_the_drill(stack, monkeypatch):
-    monkeypatch.setattr(drill, "_STALL_SECONDS", 0)
+    monkeypatch.setattr(smoke, "_STALL_SECONDS", 0)
     monkeypatch.setattr(stack.service.workflows, "start_execution", lambda **_: None)
-    health, detail = Drill(ServiceClient(stack.url, stack.admin_token), 20).hand_off_in_a_row()
-    assert health is Health.FAILED
+    health, detail = HandOffTest(ServiceClient(stack.url, stack.admin_token), 20).hand_off_in_a_row()
+    assert health is ProbeStatus.FAILED
     assert "stalled after 0 of 201 steps" in detail
 
 
@@ -103,9 +103,9 @@ def test_a_closed_name_that_is_not_refused_fails_the_drill(stack, monkeypatch):
             start(name=name, **request)
 
     monkeypatch.setattr(workflows, "start_execution", start_once)
-    tried = Drill(ServiceClient(stack.url, stack.admin_token), 1)
-    assert tried.hand_off_in_a_row()[0] is Health.OK
-    monkeypatch.setattr(drill, "_STALL_SECONDS", 0)
+    tried = HandOffTest(ServiceClient(stack.url, stack.admin_token), 1)
+    assert tried.hand_off_in_a_row()[0] is ProbeStatus.OK
+    monkeypatch.setattr(smoke, "_STALL_SECONDS", 0)
     health, detail = tried.reuse_names()
-    assert health is Health.FAILED
+    assert health is ProbeStatus.FAILED
     assert "closed execution's name" in detail

@@ -3,9 +3,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from gandalf_cli.fix.draft import Draft
+from gandalf_cli.fix.editing.draft import Draft
 from gandalf_cli.fix.sandbox.bubblewrap import Bubblewrap
-from gandalf_cli.fix.snapshot import take_snapshot
+from gandalf_cli.fix.workspace.snapshot import take_snapshot
 from tests.cli.fix.shop import COUPONS, OPEN_TABLE, SHOP
 
 

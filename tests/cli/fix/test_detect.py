@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gandalf_cli.fix.detect import command_for, detect_commands
+from gandalf_cli.fix.verifying.commands import command_for, detect_commands
 from tests.support.repo import Repo
 
 

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from gandalf.change.secrets import KnownSecrets
 from gandalf.report.finding import Edit
-from gandalf_cli.fix.draft import Texts
-from gandalf_cli.fix.hunks import apply_diff
-from gandalf_cli.fix.patch import EditError, split_lines
-from gandalf_cli.fix.text import restore, view
+from gandalf_cli.fix.editing.draft import DraftFiles
+from gandalf_cli.fix.editing.text import restore, view
+from gandalf_cli.fix.editing.unified_diff import apply_diff
+from gandalf_cli.fix.workspace.patch import EditError, split_lines
 from tests.support.changes import stripe_key
 
 BOM = b"\xef\xbb\xbf"
@@ -89,14 +89,14 @@ class TestSecrets:
 
     def test_a_secret_beside_an_edit_stays_in_the_file_and_out_of_the_diff(self, copy):
         draft = copy({"pay.py": self.SOURCE})
-        seen = Texts(draft)["pay.py"]
+        seen = DraftFiles(draft)["pay.py"]
         draft = edit(draft, "pay.py", seen, seen.replace("retries = 1", "retries = 2"))
         assert draft.read("pay.py").decode() == self.SOURCE.replace("retries = 1", "retries = 2")
         assert stripe_key() not in seen + draft.diff
 
     def test_a_secret_is_removed_by_quoting_its_marker(self, copy):
         draft = copy({"pay.py": self.SOURCE})
-        marked = Texts(draft)["pay.py"].split("\n")[0]
+        marked = DraftFiles(draft)["pay.py"].split("\n")[0]
         assert edit(draft, "pay.py", marked, "key = load()").read("pay.py") == b"key = load()\nretries = 1\n"
 
     @pytest.mark.parametrize(("search", "replace"), [("key = ", "api = "), ("[REDACTED:", "")])
@@ -107,7 +107,7 @@ class TestSecrets:
     def test_a_marker_is_not_copied_to_a_new_file(self, copy):
         draft = copy({"pay.py": self.SOURCE})
         with pytest.raises(EditError, match="redaction marker"):
-            draft.create("keys.py", Texts(draft)["pay.py"])
+            draft.create("keys.py", DraftFiles(draft)["pay.py"])
 
     def test_an_env_file_is_not_uncovered_by_a_rename(self, copy):
         with pytest.raises(EditError, match="uncover"):

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from gandalf.translations import Language, Translator
-from gandalf_cli.fix.marks import list_marks
-from gandalf_cli.fix.patch import Patch, Rewrite
-from gandalf_cli.fix.plan import with_scripts
+from gandalf_cli.fix.verifying.commands import with_scripts
+from gandalf_cli.fix.verifying.risk_flags import list_risk_flags
+from gandalf_cli.fix.workspace.patch import FileVersions, TreePatch
 
 
 @pytest.mark.parametrize(
@@ -38,18 +38,20 @@ from gandalf_cli.fix.plan import with_scripts
     ],
 )
 def test_a_patch_that_could_change_its_own_judge_is_marked(path, before, after, mark):
-    marks = list_marks(Patch({path: Rewrite(before, after)}), ["sh ./scripts/check.sh", "python -m tools.verify"])
+    marks = list_risk_flags(
+        TreePatch({path: FileVersions(before, after)}), ["sh ./scripts/check.sh", "python -m tools.verify"]
+    )
     assert marks == ([f"{path}: {mark}"] if mark else [])
 
 
 def test_only_the_package_scripts_that_the_tests_lead_to_are_part_of_the_judge(copy):
     scripts = {"start": "node server.js", "test": "run-s lint:*", "lint:i18n": "node scan.js", "pretest": "sh seed.sh"}
     snapshot = copy({"web/package.json": json.dumps({"scripts": scripts})}).snapshot
-    patch = Patch({f"web/{name}": Rewrite(b"a", b"b") for name in ("server.js", "scan.js", "seed.sh")})
-    marks = list_marks(patch, with_scripts(["cd web && npm test"], snapshot))
+    patch = TreePatch({f"web/{name}": FileVersions(b"a", b"b") for name in ("server.js", "scan.js", "seed.sh")})
+    marks = list_risk_flags(patch, with_scripts(["cd web && npm test"], snapshot))
     assert [mark.partition(":")[0] for mark in marks] == ["web/scan.js", "web/seed.sh"]
 
 
 def test_a_stored_mark_can_be_told_in_french():
-    (mark,) = list_marks(Patch({"my tests/a_test.py": Rewrite(b"a", None, False)}), [])
+    (mark,) = list_risk_flags(TreePatch({"my tests/a_test.py": FileVersions(b"a", None, False)}), [])
     assert Translator(Language.FR).retell(json.loads(json.dumps(mark))) == "my tests/a_test.py\u00a0: supprime un test"

@@ -11,8 +11,8 @@ import pytest
 
 from gandalf.errors import InputError
 from gandalf.report.finding import Edit
-from gandalf_cli.fix.sandbox import Unconfined, find_sandbox
-from gandalf_cli.fix.suite import Result, Suite
+from gandalf_cli.fix.sandbox.choice import Unconfined, find_sandbox
+from gandalf_cli.fix.verifying.suite import RunResult, Suite
 from tests.support.changes import stripe_key
 
 PYTHON = shlex.quote(sys.executable)
@@ -85,7 +85,7 @@ def test_a_hanging_test_is_killed_with_its_children(either, copy, tmp_path, monk
 
     done = run(either, copy(), command, timeout=2)
 
-    assert (done.result, done.stdout) == (Result.TIMED_OUT, "started")
+    assert (done.result, done.stdout) == (RunResult.TIMED_OUT, "started")
     started = time.monotonic()
     with lock.open() as file:
         fcntl.flock(file, fcntl.LOCK_EX)
@@ -131,13 +131,13 @@ def test_a_workspace_link_leads_to_the_patched_copy(either, node, repo, copy, ab
 @pytest.mark.parametrize(
     ("command", "result"),
     [
-        (f"{PYTHON} -m unittest", Result.NO_TESTS),
-        ("echo 'no tests ran in 0.01s'; exit 5", Result.NO_TESTS),
-        ("echo '3 skipped, 1 warning in 0.01s'", Result.NO_TESTS),
-        ("echo 'No tests found, exiting with code 0'", Result.NO_TESTS),
-        ("printf '# pass 0\\n# fail 1\\n'; exit 1", Result.FAILED),
-        ("echo 'No test files found'; echo 'Tests  4 passed'", Result.PASSED),
-        ("no-such-runner", Result.NOT_FOUND),
+        (f"{PYTHON} -m unittest", RunResult.NO_TESTS),
+        ("echo 'no tests ran in 0.01s'; exit 5", RunResult.NO_TESTS),
+        ("echo '3 skipped, 1 warning in 0.01s'", RunResult.NO_TESTS),
+        ("echo 'No tests found, exiting with code 0'", RunResult.NO_TESTS),
+        ("printf '# pass 0\\n# fail 1\\n'; exit 1", RunResult.FAILED),
+        ("echo 'No test files found'; echo 'Tests  4 passed'", RunResult.PASSED),
+        ("no-such-runner", RunResult.NOT_FOUND),
     ],
 )
 def test_a_run_in_which_no_test_ran_is_not_green(copy, command, result):
@@ -193,5 +193,5 @@ class TestContainers:
 
     def test_a_container_is_removed_at_the_time_limit(self, engine, copy):
         asked = engine("docker", on_run="sleep 90")
-        assert run(find_sandbox("node:22"), copy(), "npm test", timeout=1).result is Result.TIMED_OUT
+        assert run(find_sandbox("node:22"), copy(), "npm test", timeout=1).result is RunResult.TIMED_OUT
         assert asked("rm") == ["rm", "--force", asked("run")[1].removeprefix("--name=")]

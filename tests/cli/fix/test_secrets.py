@@ -5,11 +5,11 @@ import shutil
 
 import pytest
 
-from gandalf_cli.fix.binding import Binding, hash_patch
-from gandalf_cli.fix.draft import Texts
-from gandalf_cli.fix.hunks import apply_diff
-from gandalf_cli.fix.patch import EditError
-from gandalf_cli.fix.worktree import tree_hash
+from gandalf_cli.fix.approval.approval_lock import ApprovalLock, hash_patch
+from gandalf_cli.fix.editing.draft import DraftFiles
+from gandalf_cli.fix.editing.unified_diff import apply_diff
+from gandalf_cli.fix.workspace.patch import EditError
+from gandalf_cli.fix.workspace.worktree import tree_hash
 from tests.cli.fix.shop import BROKEN_CART, CART, COUPONS, OPEN_TABLE, SHOP, proposes, script_agent
 from tests.cli.fix.test_edits import edit
 from tests.support.changes import stripe_key
@@ -60,7 +60,7 @@ class TestCopies:
     def test_the_tools_and_the_diff_mask_it_after_that_too(self, copy):
         draft = copy({"keys.py": DECLARED + COPY, "cart.py": COPY})
         draft = edit(draft, "keys.py", draft.text("keys.py").split("\n")[0] + "\n", "")
-        assert SECRET not in "".join(Texts(draft).values()) + draft.diff
+        assert SECRET not in "".join(DraftFiles(draft).values()) + draft.diff
         assert draft.read("keys.py").decode() == COPY
         with pytest.raises(EditError, match="redaction marker"):
             edit(draft, "cart.py", "signing", "sealing")
@@ -74,7 +74,7 @@ class TestCopies:
 
     def test_a_moved_line_is_applied_and_not_stored(self, repo, copy):
         draft = apply_diff(copy({"keys.py": f"\ufeff{DECLARED}x = 1\n"}), "rename from keys.py\nrename to vault.py\n")
-        binding = Binding.of(draft.patch, draft.snapshot)
+        binding = ApprovalLock.of(draft.patch, draft.snapshot)
         splices = [each for file in json.loads(binding.model_dump_json())["edits"].values() for each in file["splices"]]
         assert not [each for each in splices if SECRET.encode() in base64.urlsafe_b64decode(each["data"])]
         binding.apply(

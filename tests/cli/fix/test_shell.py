@@ -3,10 +3,10 @@ import subprocess
 
 import pytest
 
-from gandalf_cli.fix.patch import Patch
-from gandalf_cli.fix.sandbox import Unconfined
+from gandalf_cli.fix.sandbox.choice import Unconfined
 from gandalf_cli.fix.sandbox.shell import shell_arguments
-from gandalf_cli.fix.suite import Suite
+from gandalf_cli.fix.verifying.suite import Suite
+from gandalf_cli.fix.workspace.patch import TreePatch
 
 
 def run(command, **options):
@@ -77,5 +77,5 @@ def test_without_bash_a_pipe_still_hides_nothing(tmp_path):
 def test_it_holds_with_and_without_a_sandbox(copy, bubblewrap):
     snapshot = copy({"bad.sh": "if\n"}).snapshot
     for sandbox in (bubblewrap, Unconfined()):
-        runs = Suite(snapshot, sandbox, ["sh -n bad.sh 2>&1 | tail", "seq 200000 | head"], 30).run(Patch())
+        runs = Suite(snapshot, sandbox, ["sh -n bad.sh 2>&1 | tail", "seq 200000 | head"], 30).run(TreePatch())
         assert [each.result for each in runs] == ["failed", "passed"]

@@ -2,9 +2,9 @@ import pytest
 
 from gandalf.errors import InputError
 from gandalf.report.finding import Edit
-from gandalf_cli.fix.draft import Texts
-from gandalf_cli.fix.hunks import apply_diff
-from gandalf_cli.fix.patch import EditError, Patch
+from gandalf_cli.fix.editing.draft import DraftFiles
+from gandalf_cli.fix.editing.unified_diff import apply_diff
+from gandalf_cli.fix.workspace.patch import EditError, TreePatch
 from tests.support.repo import Repo
 
 
@@ -32,7 +32,7 @@ def test_ignored_files_that_the_settings_name_reach_the_tests_but_not_the_model(
     repo.write({"build/types/a.ts": "a", "build/other": "b"})
     draft = copy(include=["build/types/"])
     assert set(checked_out(draft)) == {".gitignore", "build/types/a.ts"}
-    assert set(Texts(draft)) == {".gitignore"}
+    assert set(DraftFiles(draft)) == {".gitignore"}
 
 
 def test_dependencies_are_not_copied_even_where_git_does_not_ignore_them(repo, copy):
@@ -53,7 +53,7 @@ def test_a_submodule_is_copied_and_cannot_be_patched(repo, copy):
 
 def test_what_a_test_run_writes_is_gone_by_the_next(copy):
     draft = copy({"a.py": "a"})
-    with draft.snapshot.checkout(Patch()) as folder:
+    with draft.snapshot.checkout(TreePatch()) as folder:
         (folder / "a.py").write_text("spoilt")
     assert checked_out(draft) == {"a.py": "a"}
 
@@ -82,7 +82,7 @@ def test_no_path_or_link_leads_out_of_the_copy_or_into_git(repo, copy, tmp_path)
     ]
 
     for path in paths:
-        assert path not in Texts(draft)
+        assert path not in DraftFiles(draft)
         with pytest.raises(EditError):
             draft.create(path, "x\n")
         with pytest.raises(EditError):
@@ -92,5 +92,5 @@ def test_no_path_or_link_leads_out_of_the_copy_or_into_git(repo, copy, tmp_path)
         with pytest.raises(EditError):
             apply_diff(draft, f"--- /dev/null\n+++ {path}\n@@ -0,0 +1 @@\n+x\n")
 
-    assert list(Texts(draft)) == [".gitignore"]
+    assert list(DraftFiles(draft)) == [".gitignore"]
     assert {path.name: path.read_text() for path in outside.iterdir()} == {"private.txt": "private\n"}

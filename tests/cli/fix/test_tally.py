@@ -1,6 +1,6 @@
 import pytest
 
-from gandalf_cli.fix.tally import count_tests, ran_nothing, reports_failure
+from gandalf_cli.fix.verifying.suite import count_tests, ran_nothing, reports_failure
 
 NO_GO_TESTS = "?   \tshop/cmd\t[no test files]\n"
 NO_RUST_TESTS = "test result: ok. 0 passed; 0 failed; 0 ignored\n"

@@ -1,5 +1,7 @@
 """The sandbox on Linux. It starts from an empty file system, and is lent only what tests need."""
 
+import os
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,8 +9,7 @@ from pathlib import Path
 from gandalf_cli.fix.sandbox.job import Job
 from gandalf_cli.fix.sandbox.process import Output, probe, run_process
 from gandalf_cli.fix.sandbox.shell import shell_arguments
-from gandalf_cli.fix.sandbox.toolchain import toolchain
-from gandalf_cli.fix.worktree import NODE_MODULES
+from gandalf_cli.fix.workspace.worktree import NODE_MODULES
 
 # Its own process namespace is what kills every child. Root keeps its capabilities unless they are dropped.
 _CONFINED = "--unshare-all --cap-drop ALL --die-with-parent --new-session --proc /proc --dev /dev --tmpfs /tmp"
@@ -19,6 +20,20 @@ _ETC = """
 """
 # bubblewrap takes 9,000 arguments at most, and slows down with each mount.
 _MAX_PACKAGE_MOUNTS = 1500
+EXTRA_PATHS = "GANDALF_SANDBOX_PATHS"
+# Package scripts and `#!/usr/bin/env` lines call these unseen.
+_USUAL = ("python", "python3", "pytest", "node", "npm", "npx", "pnpm", "yarn", "bun", "tsc")
+_FIRST_WORD = re.compile(r"(?:^|[;&|(\n])\s*(?:\w+=\S*\s+)*([\w./+@-]+)")
+# The parts of an installation, or of a version manager. Its settings and tokens stand beside them.
+_PARTS = ("bin", "lib", "lib64", "libexec", "pkg", "src", "pyvenv.cfg")
+_MANAGER_PARTS = ("shims", "bin", "lib", "libexec", "version", "versions", "installs", "plugins", "pyenv.d")
+_CACHES = {
+    "cargo": (".rustup", ".cargo/registry"),
+    "go": ("go/pkg/mod",),
+    "pnpm": (".cache/node/corepack",),
+    "yarn": (".cache/node/corepack", ".yarn/berry/cache"),
+}
+_MAX_LINKS = 20
 
 
 class Bubblewrap:
@@ -70,3 +85,49 @@ def _lend_dependencies(job: Job) -> Iterator[str]:
         yield from ("--tmpfs", str(lent.root / folder))
         for path in packages:
             yield from ["--symlink", str(path.readlink()), str(path)] if path.is_symlink() else _lend(path)
+
+
+def toolchain(job: Job) -> list[Path]:
+    """Parents come before what they hold."""
+    lent = job.dependencies
+    search = os.pathsep.join(map(str, lent.search_path(lent.root)))
+    called = _FIRST_WORD.findall(job.command)
+    programs = [shutil.which(name, path=search) for name in {*called, *_USUAL} if "/" not in name or name[0] == "/"]
+    found = {path for program in programs if program for path in _needs(Path(program))}
+    found |= {path for each in lent.environments for path in _needs(each / "bin/python")}
+    found |= {Path.home() / cache for name in called for cache in _CACHES.get(name, ())}
+    found |= {Path(name).expanduser().absolute() for name in os.environ.get(EXTRA_PATHS, "").split(os.pathsep) if name}
+    return sorted(path for path in found if path.exists() and not path.is_relative_to(lent.root))
+
+
+def _needs(program: Path, depth: int = 0) -> Iterator[Path]:
+    if depth > _MAX_LINKS or not program.exists():
+        return
+    yield from _installation(program)
+    if program.is_symlink():
+        yield from _needs(Path(os.path.normpath(program.parent.resolve() / program.readlink())), depth + 1)
+    elif interpreter := _interpreter(program):
+        yield from _needs(interpreter, depth + 1)
+
+
+def _installation(program: Path) -> list[Path]:
+    if packages := [folder for folder in program.parents if folder.name == NODE_MODULES]:
+        return packages[-1:]
+    prefix = program.parent.parent
+    is_personal = prefix == Path.home() / ".local" or Path.home().is_relative_to(prefix)
+    parts = {"bin": _PARTS, "shims": _MANAGER_PARTS}.get(program.parent.name)
+    return [prefix / part for part in parts] if parts and not is_personal else [program]
+
+
+def _interpreter(program: Path) -> Path | None:
+    """What a script's first line names, or the Python that a virtual environment was copied from."""
+    settings = program.parent.parent / "pyvenv.cfg"
+    try:
+        with program.open("rb") as file:
+            named = re.match(rb"#! ?(/\S+)", file.readline(500))
+        home = re.search(rb"(?m)^home *= *(/.+)", settings.read_bytes()) if settings.is_file() else None
+    except OSError:
+        return None
+    if named:
+        return Path(os.fsdecode(named[1]))
+    return Path(os.fsdecode(home[1]), "python3") if home else None

@@ -1,12 +1,16 @@
-"""One command to run in a checkout, and what every sandbox gives it."""
+"""One command to run in a checkout, with the environment and the dependencies that every sandbox gives it."""
 
 import os
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
+from urllib.parse import unquote
 
-from gandalf_cli.fix.sandbox.dependencies import Dependencies
 from gandalf_cli.fix.sandbox.process import Output
+from gandalf_cli.fix.workspace.worktree import NODE_MODULES
 
 # Any other variable may hold a credential.
 _INHERITED = ("LANG", "LC_ALL", "LC_CTYPE", "TZ", "PYENV_VERSION", "JAVA_HOME", "GOROOT")
@@ -20,6 +24,50 @@ QUIET = {
     "npm_config_update_notifier": "false",
     "npm_config_offline": "true",
 }
+# Test runners write to these. Each checkout starts without them.
+_CACHES = {".cache", ".tmp", ".vite", ".vite-temp", ".vitest"}
+_QUOTED_PATH = re.compile(r"'(/[^']+)'")
+_LOCAL_URL = re.compile(r'"file://(/[^"]+)"')
+
+
+@dataclass(frozen=True)
+class Dependencies:
+    """Those that are installed in the repository. They are shared so that its own code is still read from the copy."""
+
+    root: Path
+    folders: list[str]
+
+    @cached_property
+    def environments(self) -> list[Path]:
+        """The project's virtual environments, the nearest first, and then the active one."""
+        own = [self.root / name for name in self.folders if Path(name).name != NODE_MODULES]
+        active = [Path(name).absolute() for name in [os.environ.get("VIRTUAL_ENV")] if name]
+        own.sort(key=lambda path: (path not in active, len(path.parts), path.name not in (".venv", "venv")))
+        return list(dict.fromkeys(path for path in [*own, *active] if (path / "pyvenv.cfg").is_file()))
+
+    @property
+    def site_packages(self) -> list[Path]:
+        return [folder for each in self.environments for folder in each.glob("lib/python*/site-packages")]
+
+    def search_path(self, root: Path) -> list[Path]:
+        inherited = [Path(name) for name in os.get_exec_path() if Path(name).is_absolute()]
+        return [root / NODE_MODULES / ".bin", *(each / "bin" for each in self.environments), *inherited]
+
+    def import_path(self, root: Path) -> list[Path]:
+        """Python looks here before it looks at an install of the project, editable or not."""
+        inherited = [self.root / name for name in os.environ.get("PYTHONPATH", "").split(os.pathsep) if name]
+        sources = [*inherited, *(path for folder in self.site_packages for path in _installed_from(folder))]
+        own = [relative for path in sources if (relative := self.own(path)) is not None]
+        return list(dict.fromkeys(root / relative for relative in own))
+
+    def own(self, path: Path) -> Path | None:
+        """The place in the repository that a path leads to, unless that is a dependency."""
+        real = Path(os.path.realpath(path))
+        lent = any(real.is_relative_to(self.root / folder) for folder in self.folders)
+        return real.relative_to(self.root) if real.is_relative_to(self.root) and not lent else None
+
+    def packages(self, folder: str) -> list[Path]:
+        return sorted(path for path in (self.root / folder).iterdir() if path.name not in _CACHES)
 
 
 @dataclass(frozen=True)
@@ -44,3 +92,18 @@ class Sandbox(Protocol):
     def name(self) -> str: ...
 
     def run(self, job: Job) -> Output: ...
+
+
+def _installed_from(site: Path) -> Iterator[Path]:
+    for record in site.glob("*.pth"):
+        yield from (Path(row) for row in _read(record).splitlines() if row.startswith("/"))
+    for finder in site.glob("__editable__*finder.py"):
+        mapping = next((row for row in _read(finder).splitlines() if row.startswith("MAPPING")), "")
+        yield from (Path(package).parent for package in _QUOTED_PATH.findall(mapping))
+    for origin in site.glob("*.dist-info/direct_url.json"):
+        for project in (Path(unquote(url)) for url in _LOCAL_URL.findall(_read(origin))):
+            yield project / "src" if (project / "src").is_dir() else project
+
+
+def _read(path: Path) -> str:
+    return path.read_text(errors="replace") if path.is_file() else ""

@@ -15,10 +15,10 @@ from gandalf.records.views.outcomes import with_outcome
 from gandalf.report.progress import OnProgress
 from gandalf.report.report import Report
 from gandalf_cli.gates.file_lock import DeployLock
-from gandalf_cli.gates.gate import DeployLog, HeldLock, OnWait, Target
+from gandalf_cli.gates.gate import DeployLog, DeployTarget, HeldLock, OnWait
 from gandalf_cli.gates.outbox import Outbox
 from gandalf_cli.gates.remote.client import ADMIN, RefusedError, ServiceClient
-from gandalf_cli.gates.remote.lease import Lease
+from gandalf_cli.gates.remote.lease import LeaseKeeper
 from gandalf_cli.gates.remote.submission import read_report, submit
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.storage import state_folder
@@ -28,7 +28,7 @@ _EMERGENCY_SECONDS = 5
 
 
 class RemoteGate:
-    def __init__(self, target: Target, repository: Repository | None) -> None:
+    def __init__(self, target: DeployTarget, repository: Repository | None) -> None:
         self.target, self._repository = target, repository
         self._service, self._admin = ServiceClient.from_environment(), ServiceClient.from_environment(admin=True)
         self._outbox = Outbox(state_folder(repository) / "outbox")
@@ -71,8 +71,8 @@ class RemoteGate:
     def lock(self, holder: str, timeout: float, on_wait: OnWait) -> AbstractContextManager[HeldLock]:
         return self.lease(holder).hold(timeout, on_wait)
 
-    def lease(self, holder: str, token: str | None = None) -> Lease:
-        return Lease(self._service, f"{_route(self.target)}/lease", holder, token)
+    def lease(self, holder: str, token: str | None = None) -> LeaseKeeper:
+        return LeaseKeeper(self._service, f"{_route(self.target)}/lease", holder, token)
 
     def status(self) -> ProjectStatus:
         return ProjectStatus.model_validate(self._admin.call("GET", f"{ADMIN}/status", query=self.target._asdict()))
@@ -111,14 +111,14 @@ class RemoteGate:
         """A token may be for this project alone, so another's records wait for that one's next command."""
         self._outbox.send(self._post, self.target.project)
 
-    def _post(self, target: Target, deploy: NewDeploy) -> None:
+    def _post(self, target: DeployTarget, deploy: NewDeploy) -> None:
         self._service.call("POST", _route(target), deploy.model_dump(mode="json"))
 
 
 class EmergencyGate(RemoteGate):
     """Gives the service one short chance at each step, and goes on without it."""
 
-    def __init__(self, target: Target, repository: Repository | None) -> None:
+    def __init__(self, target: DeployTarget, repository: Repository | None) -> None:
         super().__init__(target, repository)
         self._service = replace(self._service, patience=0, longest_wait=_EMERGENCY_SECONDS)
 
@@ -154,5 +154,5 @@ def _as_outage() -> Iterator[None]:
         raise UnavailableError(str(error)) from error
 
 
-def _route(target: Target) -> str:
+def _route(target: DeployTarget) -> str:
     return f"/api/deploys/{target}"

@@ -17,7 +17,7 @@ _RENEW_SECONDS = 8
 _RETRY_SECONDS = 1
 
 
-class Lease:
+class LeaseKeeper:
     def __init__(self, service: ServiceClient, route: str, holder: str, token: str | None = None) -> None:
         self._service, self._route, self._token = service, route, token or secrets.token_hex(16)
         self._claim = {"token": self._token, "holder": holder, "seconds": _SECONDS}

@@ -1,6 +1,9 @@
 """The gate's rules over the ledger and the refs."""
 
+import os
 import re
+import time
+import uuid
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -8,6 +11,7 @@ from datetime import UTC, datetime
 
 from gandalf.change.change import Change
 from gandalf.errors import InputError, UnavailableError
+from gandalf.llm.run import Store
 from gandalf.records.deploys import DeployKind, NewDeploy, Stage
 from gandalf.records.findings import Decision, FindingStatus, Tracked
 from gandalf.records.reports import STATUS_ROWS, Entry, ProjectStatus, ReportStatus, Source, Totals
@@ -15,15 +19,15 @@ from gandalf.records.rules import decisions
 from gandalf.records.rules.counting import find_first_try, make_entry
 from gandalf.records.rules.deploys import audits_of, brings_settings, classify_deploy, covers, mark_live
 from gandalf.records.rules.recording import record_audit
+from gandalf.records.rules.verdict import conclude_skip, needs_audit
 from gandalf.records.state import State
 from gandalf.records.views.findings import add_known_facts, find_sighting, list_live, list_tracked
 from gandalf.records.views.outcomes import with_outcome
 from gandalf.report.progress import OnProgress
 from gandalf.report.report import Report, Resolution, Verdict
 from gandalf.settings import load_settings
-from gandalf_cli.engine import audit_here
 from gandalf_cli.gates.file_lock import DeployLock
-from gandalf_cli.gates.gate import DeployLog, HeldLock, OnWait, Target
+from gandalf_cli.gates.gate import DeployLog, DeployTarget, HeldLock, OnWait
 from gandalf_cli.gates.outbox import Outbox
 from gandalf_cli.gates.standalone.ledger import DamagedError, Ledger, ProjectRecord
 from gandalf_cli.gates.standalone.refs import DeployRefs
@@ -35,7 +39,7 @@ _FINGERPRINT = re.compile(r"(?:v\d+:)?[0-9a-fA-F]{8,64}")
 
 
 class StandaloneGate:
-    def __init__(self, target: Target, repository: Repository | None, emergency: bool = False) -> None:
+    def __init__(self, target: DeployTarget, repository: Repository | None, emergency: bool = False) -> None:
         self.target, self._repository, self._emergency = target, repository, emergency
         self._ledger = Ledger(target.project, repository)
         self._outbox = Outbox(self._ledger.folder / "outbox")
@@ -152,7 +156,7 @@ class StandaloneGate:
             tracked = record.decide(sighting, Decision(status=status, by=by, at=now, reason=reason))
         return add_known_facts(record.state, tracked, self._live_in(self.target.environment))
 
-    def _enter_deploy(self, target: Target, told: NewDeploy, live: str | None, was_live: bool) -> None:
+    def _enter_deploy(self, target: DeployTarget, told: NewDeploy, live: str | None, was_live: bool) -> None:
         with self._ledger.edit() as record:
             audits = audits_of(told, record.latest, self._ledger.find_report)
             deploy, unreviewed = classify_deploy(told, live, was_live, audits)
@@ -213,3 +217,21 @@ def _this_month(entries: list[Entry]) -> Totals:
         cost_usd=round(sum(round(each.cost_usd or 0, 6) for each in paid), 6),
         unpriced=sum(each.cost_usd is None for each in paid),
     )
+
+
+def audit_here(
+    change: Change,
+    store: Store,
+    timeout: float,
+    state: State | None = None,
+    on_progress: OnProgress = lambda _: None,
+) -> Report:
+    """This alone puts nothing on record: it opens no report, closes none and tells nobody."""
+    if not needs_audit(change):
+        return conclude_skip(str(uuid.uuid4()), change, state or State())
+    from gandalf.audit import audit  # a skipped change does not wait for the checks to load
+    from gandalf.llm.provider import Provider
+    from gandalf.review.run import AuditRun
+
+    provider, deadline = Provider.from_environment(os.environ), time.monotonic() + timeout
+    return audit(change, AuditRun(store, provider, deadline, on_progress=on_progress), state)

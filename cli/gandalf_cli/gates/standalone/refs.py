@@ -1,7 +1,7 @@
 """The standalone record of deploys: git refs, which can be pushed and keep their commits from being pruned.
 
 Under refs/gandalf/PROJECT/ENVIRONMENT, each deploy adds `at/TIME` and `was/COMMIT`. Those never move, so no push or
-fetch can lose one, and the last by time is live, as in the service. `live` repeats that for scripts. Format 1 had
+fetch can lose one, and the last by time is live, as in the service. `live` repeats that for scripts. ReportFormat 1 had
 no `at/`.
 """
 
@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from gandalf.errors import UnavailableError
-from gandalf_cli.gates.gate import Target
+from gandalf_cli.gates.gate import DeployTarget
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.run import GitError, run_git
 
@@ -26,7 +26,7 @@ class _Record(NamedTuple):
 
 
 class DeployRefs:
-    def __init__(self, repository: Repository, target: Target) -> None:
+    def __init__(self, repository: Repository, target: DeployTarget) -> None:
         self._repository = repository
         self._own, self._origins = f"refs/gandalf/{target}", f"refs/gandalf-origin/{target}"
 

@@ -1,0 +1,176 @@
+"""Which files make up a project's change, and which others its audit needs."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+from gandalf.change.bundle import Tree
+from gandalf.change.diff import SUBMODULE_MODE, FileDiff, Line
+from gandalf.change.limits import MEGABYTE
+from gandalf.change.paths import BINARY, SETTINGS
+from gandalf.change.priority.classifier import Classifier
+from gandalf.change.priority.loaders import LOADER_SUFFIXES, find_loaders, search_words
+from gandalf.change.priority.ranking import DOCS, Priority, Ranking
+from gandalf.errors import InputError
+from gandalf.settings import Settings
+from gandalf.settings.model import compile_patterns
+from gandalf.translations import Message
+from gandalf_cli.bundling.links import through_links
+from gandalf_cli.git.repository import Repository
+from gandalf_cli.git.run import GitError
+
+Note = Callable[[str], None]
+Collected = tuple[list[FileDiff], dict[str, str]]
+
+# A vendored project's whole source would use up the audit's budget, and stop a deploy that only adds it.
+_MAX_SUBMODULE_DIFF = 2 * MEGABYTE
+_MAX_NAMED = 3
+_COMMIT = re.compile(r"Subproject commit ([0-9a-f]{40,64})")
+
+
+class SubmoduleRange(NamedTuple):
+    repository: Repository
+    base: str
+    head: str
+
+
+def collect(repository: Repository, base: str, head: str, settings: Settings, note: Note) -> Collected:
+    """The changed files, and the whole texts that go with them."""
+    before, after = repository.tree(base), repository.tree(head)
+    changed = repository.changed_files(base, head)
+    linked, linked_texts = through_links(changed, repository, head, settings)
+    files = _own_files(changed + linked, settings, before, after, note)
+    texts = _evidence_of_use(files, settings, after) | linked_texts
+    files = _split_renames(files, texts, repository, base, head, settings)
+    classes = Classifier(settings.priority, files, texts).classify()
+    # Under a document's name, a link shows nothing new.
+    idle = {file.path for file in linked if file.path in classes and classes[file.path].priority is Priority.SKIP}
+    files = [file for file in files if file.path not in idle]
+    if any(each.priority is not Priority.SKIP for each in classes.values()):
+        from gandalf.context import gather  # a skipped change does not wait for the parsers to load
+
+        texts |= gather(files, after, before, note)
+    for inner_files, inner_texts in [_in_submodule(file, repository, head, note) for file in files]:
+        # A folder that becomes a submodule has files of the same names.
+        files = list({file.path: file for file in files + inner_files}.values()) if inner_files else files
+        texts |= inner_texts | _evidence_of_use(inner_files, settings, after)
+    return files, dict(sorted(texts.items()))
+
+
+def _split_renames(
+    files: list[FileDiff], texts: dict[str, str], repository: Repository, base: str, head: str, settings: Settings
+) -> list[FileDiff]:
+    """A document that is renamed into code is shown as a new file, whole."""
+    if all(file.old_path == file.path for file in files):
+        return files
+    classifier = Classifier(settings.priority, files, texts)
+    moved = {path for file in files if classifier.becomes_code(file) for path in (file.old_path, file.path)}
+    if not moved:
+        return files
+    apart = repository.changed_files(base, head, renames=False)
+    return [file for file in files if file.path not in moved] + [file for file in apart if file.path in moved]
+
+
+def _evidence_of_use(files: list[FileDiff], settings: Settings, head: Tree) -> dict[str, str]:
+    """What tells whether a file with a harmless name is harmless: its whole text, and the code that loads it."""
+    ranking = Ranking(settings.priority)
+    kinds = {file.path: ranking.skipped_as(file.path) for file in files if not file.binary}
+    documents = [path for path, kind in kinds.items() if kind == DOCS]
+    found = head.read(head.containing(sorted(search_words(documents)), LOADER_SUFFIXES))
+    # Translations are large, and each of their lines speaks for itself.
+    whole = [path for path, kind in kinds.items() if kind and (kind != "translations" or path.endswith(".ftl"))]
+    texts = head.read(path for path in whole if not BINARY.search(path.lower()))
+    return texts | {loader: found[loader] for loader in find_loaders(documents, found).values()}
+
+
+def _in_submodule(file: FileDiff, parent: Repository, revision: str, note: Note) -> Collected:
+    """Nothing where it cannot be read, and the report then counts it as unread."""
+    if not (bump := find_bump(parent, revision, file)):
+        return [], {}
+    try:
+        if len(bump.repository.diff(bump.base, bump.head)) > _MAX_SUBMODULE_DIFF:
+            raise InputError(Message("its diff is over {limit} MB", limit=_MAX_SUBMODULE_DIFF // MEGABYTE))
+        # The project's patterns start at its own root.
+        files, texts = collect(*bump, Settings(), note)
+    except InputError as error:
+        note(Message("The submodule {path} was not read: {error}.", path=file.path, error=error))
+        return [], {}
+    moved = [replace(each, path=f"{file.path}/{each.path}", old_path=f"{file.path}/{each.old_path}") for each in files]
+    return moved, {f"{file.path}/{path}": text for path, text in texts.items()}
+
+
+def other_owner(settings: Settings, base: Tree, head: Tree) -> Callable[[str], str | None]:
+    """Whose a path is, if it is another project's. Following imports takes time, so it waits for the first question."""
+
+    @cache
+    def rule() -> Callable[[str], str | None]:
+        from gandalf.code.imports.workspace import other_owners, project_paths
+
+        if not _has_paths(settings, base, head):
+            return lambda _: None
+        owns, owner_of = project_paths(settings.paths, head, base), other_owners(settings.paths, base)
+        return lambda path: None if owns(path) or SETTINGS.search(path) else owner_of(path)
+
+    return lambda path: rule()(path) if settings.paths else None
+
+
+def _has_paths(settings: Settings, base: Tree, head: Tree) -> bool:
+    return any(map(compile_patterns(settings.paths).match_file, [*head.paths, *base.paths]))
+
+
+def _own_files(files: list[FileDiff], settings: Settings, base: Tree, head: Tree, note: Note) -> list[FileDiff]:
+    """The project's files, and those that are nobody's."""
+    if settings.paths and not _has_paths(settings, base, head):
+        note(Message("`paths` matches no file, so the whole repository is audited. Its patterns start at the root."))
+    owner_of, kept, left = other_owner(settings, base, head), [], defaultdict(list)
+    for file in files:
+        if (owner := owner_of(file.path)) and owner_of(file.old_path):
+            left[owner].append(file.path)
+        else:
+            kept.append(file)
+    for text in _name_left_out(left):
+        note(text)
+    return kept
+
+
+def _name_left_out(by_owner: dict[str, list[str]]) -> Iterator[str]:
+    for owner, paths in sorted(by_owner.items()):
+        shown, others = ", ".join(paths[:_MAX_NAMED]), len(paths) - _MAX_NAMED
+        files = Message("{shown} and {n} more", shown=shown, n=others) if others > 0 else shown
+        yield Message("Not audited here, as part of {owner}: {files}.", owner=owner, files=files)
+
+
+def find_bump(parent: Repository, revision: str, file: FileDiff) -> SubmoduleRange | None:
+    """Nothing, unless the file is a submodule and this clone has both of its commits. None is fetched."""
+    if file.new_mode != SUBMODULE_MODE or not (head := _commit(file.added)):
+        return None
+    base = _commit(file.removed)
+    for repository in _clones(parent, revision, file.path):
+        if repository.lookup(head) and (not base or repository.lookup(base)):
+            return SubmoduleRange(repository, base or repository.empty_tree, head)
+    return None
+
+
+def _commit(lines: list[Line]) -> str | None:
+    found = _COMMIT.fullmatch(lines[0].text) if lines else None
+    return found[1] if found else None
+
+
+def _clones(parent: Repository, revision: str, path: str) -> Iterator[Repository]:
+    """The submodule as it is checked out, and as git keeps it when it is not."""
+    kept = parent.git_dir / "modules"
+    listing = ("config", "--blob", f"{revision}:.gitmodules", "-z", "--get-regexp", r"^submodule\..*\.path$")
+    entries = (entry.partition("\n") for entry in parent.git(*listing, fine=(0, 1, 128)).split("\0"))
+    names = [key.removeprefix("submodule.").removesuffix(".path") for key, _, value in entries if value == path]
+    # The change writes these names, so none may lead out of its folder.
+    places = [(parent.root, path, ".git"), *((kept, name, "HEAD") for name in names)]
+    for home, name, marker in places:
+        folder = (home / name).resolve()
+        if folder.is_relative_to(home.resolve()) and (folder / marker).exists():
+            try:
+                yield from filter(None, [Repository.find(folder)])
+            except GitError:
+                continue

@@ -1,0 +1,61 @@
+"""Making the bundle of two revisions."""
+
+from functools import partial
+from typing import Any
+
+from gandalf.change.bundle import Bundle
+from gandalf.change.change import Change
+from gandalf.change.diff import FileDiff
+from gandalf.change.limits import MAX_BUNDLE_BYTES, check_size
+from gandalf.change.modules import group_by_module, spec_paths
+from gandalf.change.paths import KEY_STORE
+from gandalf.change.secrets.history import CommitFile, CommitHistory
+from gandalf_cli.bundling.changed_files import collect, other_owner
+from gandalf_cli.bundling.configuration import Configuration, read_base
+from gandalf_cli.bundling.masking import held_by, known_elsewhere
+from gandalf_cli.git.repository import Repository
+from gandalf_cli.git.search import read_commits
+
+
+def read_change(
+    repository: Repository, base: str, head: str, configuration: Configuration | None = None, /, **fields: Any
+) -> Change:
+    """The redacted change between two commits or trees, given by id. `fields` are set on its bundle."""
+    before, after = repository.tree(base), repository.tree(head)
+    configuration = configuration or read_base(before, after, repository.prefix, strict=False)
+    settings = configuration.settings
+    notes = [*fields.get("notes", ()), *configuration.notes]
+    files, texts = collect(repository, base, head, settings, notes.append)
+    check_size("bundle", sum(map(len, texts.values())), MAX_BUNDLE_BYTES)
+    modules = group_by_module((file.path for file in files), settings)
+    commits, owner_of = repository.commits(base, head), other_owner(settings, before, after)
+    history = CommitHistory(
+        _unseen(read_commits(repository, base, commits, notes.append), files),
+        lambda path: owner_of(path) is None,
+        partial(held_by, repository, base),
+    )
+    bundle = Bundle.parse(
+        {
+            "project": settings.project or repository.name,
+            "base": base,
+            "head": head,
+            "commits": commits,
+            "subject": repository.subject(head),
+            "diff": "",
+            "files": texts,
+            "paths": after.paths,
+            "settings": configuration.text,
+            "specs": before.read(path for module in modules for path in spec_paths(module, settings)),
+            **fields,
+            "notes": notes,
+        }
+    )
+    known = known_elsewhere(repository, head, bundle, files, notes.append)
+    return Change.of(bundle.model_copy(update={"notes": notes}), settings, files, history, known)
+
+
+def _unseen(commits: list[CommitFile], files: list[FileDiff]) -> list[CommitFile]:
+    """Most of what commits write stands in the diff, which is searched anyway."""
+    shown = {file.path: {line.text for line in file.added} for file in files} if commits else {}
+    passing = {file.path for _, file in commits if not shown.get(file.path, set()) >= {x.text for x in file.added}}
+    return [each for each in commits if each.file.path in passing or KEY_STORE.search(each.file.path.lower())]

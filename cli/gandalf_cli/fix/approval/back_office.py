@@ -1,0 +1,86 @@
+"""A proposal in the service, where an admin can decide on it. The service never applies one."""
+
+from dataclasses import replace
+from http import HTTPStatus
+from typing import Any, NamedTuple
+
+from gandalf.errors import InputError
+from gandalf.records.proposals import Staleness
+from gandalf.report.finding import Record
+from gandalf_cli.fix.approval.approval_lock import TreeChangedError
+from gandalf_cli.fix.approval.proposal import LocalProposal, LocalStatus
+from gandalf_cli.gates.remote.client import RefusedError, ServiceClient
+
+_ROUTE = "/api/admin/audit/proposals"
+# The service's bounds on a line, on a list of them, and on the tests' output.
+_MAX_LINE, _MAX_LINES, _MAX_OUTPUT = 500, 50, 20_000
+_SENT_AS_IS = (
+    "id project environment report_id title summary patch patch_hash tree verdict checks_only attempts cost_usd"
+)
+_BRIEF_SECONDS = 10
+
+
+class RemoteDecision(Record):
+    status: str = "pending"
+    decided_by: str | None = None
+    reason: str = ""
+    stale: Staleness | None = None
+
+
+class Receipt(NamedTuple):
+    # As it is on record, where a named token's own name wins.
+    decided_by: str
+    # One that asking again would not change.
+    refusal: str = ""
+
+
+def post(proposal: LocalProposal, by: str) -> None:
+    tests = {
+        "passed": all(run.passed for run in proposal.tests),
+        "commands": _lines([run.command for run in proposal.tests]),
+        "output": "\n\n".join(run.log(proposal.language) for run in proposal.tests)[-_MAX_OUTPUT:],
+    }
+    facts = proposal.model_dump(mode="json", include=set(_SENT_AS_IS.split()))
+    remaining = [
+        {"severity": each.severity, "title": each.title[:_MAX_LINE], "file": each.file[:_MAX_LINE], "line": each.line}
+        for each in proposal.remaining[:_MAX_LINES]
+    ]
+    facts |= {"remaining": remaining, "remaining_count": len(proposal.remaining)}
+    _call("POST", _ROUTE, facts | {"flags": _lines(proposal.marks), "tests": tests, "by": by})
+
+
+def ruling(proposal: LocalProposal, brief: bool = False) -> RemoteDecision:
+    """A ruling on another patch is none."""
+    found = _call("GET", f"{_ROUTE}/{proposal.id}", brief=brief)
+    return RemoteDecision.model_validate(found) if found["patch_hash"] == proposal.patch_hash else RemoteDecision()
+
+
+def note(proposal: LocalProposal, obstacle: InputError | None, waiting: bool = False) -> None:
+    body: dict[str, object] = {"patch_hash": proposal.patch_hash, "waiting": waiting}
+    if isinstance(obstacle, TreeChangedError):
+        body["obstacle"] = {"changed": _lines(obstacle.changed)}
+    elif obstacle:
+        body["obstacle"] = {"error": str(obstacle)[:_MAX_LINE]}
+    _call("POST", f"{_ROUTE}/{proposal.id}/agent", body, brief=True)
+
+
+def tell(proposal: LocalProposal, brief: bool = False) -> Receipt:
+    """Of a decision that was made here."""
+    status = "applied" if proposal.status is LocalStatus.APPLIED else "withdrawn"
+    body = {"status": status, "patch_hash": proposal.patch_hash, "by": proposal.decided_by, "reason": proposal.reason}
+    try:
+        return Receipt(_call("PATCH", f"{_ROUTE}/{proposal.id}", body, brief)["decided_by"])
+    except RefusedError as error:
+        if error.status not in (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT):
+            raise
+        return Receipt(proposal.decided_by, str(error))
+
+
+def _lines(lines: list[str]) -> list[str]:
+    return [line[:_MAX_LINE] for line in lines[:_MAX_LINES]]
+
+
+def _call(method: str, path: str, body: object = None, brief: bool = False) -> Any:
+    """A `brief` call is tried once."""
+    client = ServiceClient.from_environment()
+    return (replace(client, patience=0, longest_wait=_BRIEF_SECONDS) if brief else client).call(method, path, body)

@@ -1,0 +1,1 @@
+"""Turning edits into a patch, without exposing a secret or changing other lines."""

@@ -1,0 +1,129 @@
+"""The copy with a patch in the making. An edit gives a new draft, so one that fails leaves nothing behind."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from gandalf.change.diff import to_text
+from gandalf.change.secrets import KnownSecrets, redact
+from gandalf.report.finding import Edit
+from gandalf_cli.fix.editing.text import plain, restore, view
+from gandalf_cli.fix.workspace.patch import EditError, TreePatch, split_lines
+from gandalf_cli.fix.workspace.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Draft:
+    snapshot: Snapshot
+    patch: TreePatch = field(default_factory=TreePatch)
+
+    @cached_property
+    def found(self) -> KnownSecrets:
+        return self.snapshot.found_with(self.patch)
+
+    @cached_property
+    def diff(self) -> str:
+        return self.patch.diff(self.found)
+
+    def read(self, path: str) -> bytes | None:
+        return (self.patch.files.get(path) or self.snapshot.unchanged(path)).after
+
+    def text(self, path: str) -> str:
+        data = self.read(path)
+        if data is None:
+            raise EditError(f"{path} does not exist")
+        return view(data, path, self.snapshot.found)
+
+    def edit_all(self, edits: Iterable[Edit]) -> "Draft":
+        draft = self
+        for edit in edits:
+            draft = draft.edit(edit)
+        return draft
+
+    def edit(self, edit: Edit) -> "Draft":
+        path, search, new = edit.path.removeprefix("./"), plain(edit.search), plain(edit.replace)
+        text = "" if not search and self.read(path) is None else self.text(path)
+        if not search and text and not text.endswith("\n"):
+            new = f"\n{new}"
+        start = _find_once(text, search, path) if search else len(text)
+        end = start + len(search)
+        above, rest = text[:start].rpartition("\n")[2], "".join(text[end:].partition("\n")[:2])
+        if search.endswith("\n") and (above + new)[-1:] in ("", "\n"):
+            rest = ""
+        first = text.count("\n", 0, start)
+        span = slice(first, first + len(split_lines(above + search + rest)))
+        return self.write(path, span, split_lines(above + new + rest))
+
+    def create(self, path: str, text: str) -> "Draft":
+        """A file that the patch itself created may be written anew."""
+        if self.snapshot.unchanged(path).before is not None and self.read(path) is not None:
+            raise EditError(f"{path} exists already: change it by search and replace")
+        return self.write(path, slice(None), split_lines(plain(text)))
+
+    def write(self, path: str, span: slice, rows: list[str]) -> "Draft":
+        data = self.read(path) or b""
+        return self.put(path, restore(data, view(data, path, self.snapshot.found), span, rows))
+
+    def delete(self, path: str) -> "Draft":
+        self.text(path)
+        return self.put(path, None)
+
+    def put(self, path: str, data: bytes | None, executable: bool | None = None) -> "Draft":
+        rewrite = self.patch.files.get(path) or self.snapshot.unchanged(path)
+        for other in self.patch.files:
+            if PurePosixPath(other) in PurePosixPath(path).parents or other.startswith(f"{path}/"):
+                raise EditError(f"{path} and {other} cannot both be files")
+        if rewrite.before is None and executable is not None:
+            rewrite = replace(rewrite, executable=executable)
+        return replace(self, patch=self.patch.including(path, replace(rewrite, after=data)))
+
+
+@dataclass(frozen=True)
+class CandidatePatch:
+    """A patch that has not been tested yet."""
+
+    draft: Draft
+    summary: str
+
+
+class DraftFiles(Mapping[str, str]):
+    """A draft's files as the model reads them: redacted, and only ever found by their exact path."""
+
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self._read: dict[str, str] = {}
+
+    @cached_property
+    def _paths(self) -> dict[str, None]:
+        snapshot, patched = self._draft.snapshot, self._draft.patch.files
+        small = snapshot.readable(snapshot.regular_files())
+        return dict.fromkeys(p for p in sorted({*small, *patched}) if p not in patched or patched[p].after is not None)
+
+    def __getitem__(self, path: str) -> str:
+        if path not in self._paths:
+            raise KeyError(path)
+        if path not in self._read:
+            rewrite = self._draft.patch.files.get(path)
+            data = (rewrite.after or b"") if rewrite else (self._draft.snapshot.folder / path).read_bytes()
+            known = self._draft.snapshot.found
+            self._read[path] = "(a binary file)" if b"\0" in data else redact(to_text(data), path, known)
+        return self._read[path]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._paths)
+
+    def __len__(self) -> int:
+        return len(self._paths)
+
+
+def _find_once(text: str, search: str, path: str) -> int:
+    first = text.find(search)
+    if first < 0:
+        near = " ".join(search.split()) in " ".join(text.split())
+        hint = "it differs from the file in white space only" if near else "read the file again and quote it exactly"
+        raise EditError(f"the search text matches nowhere in {path}: {hint}")
+    if (second := text.find(search, first + 1)) >= 0:
+        lines = " and ".join(str(text.count("\n", 0, at) + 1) for at in (first, second))
+        raise EditError(f"the search text matches more than once in {path} (lines {lines}): quote more around it")
+    return first

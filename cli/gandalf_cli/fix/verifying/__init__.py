@@ -1,0 +1,1 @@
+"""Testing a patch in the sandbox, auditing it, and flagging what looks like cheating."""

@@ -1,0 +1,84 @@
+"""A patch: whole files before and after, and the unified diff that code makes of them."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+
+from gandalf.change.secrets import KnownSecrets, redact
+from gandalf.change.unified_diff.file_names import NO_FILE, quote
+
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+
+
+class EditError(Exception):
+    """An edit that cannot be made. The message tells its author why."""
+
+
+@dataclass(frozen=True)
+class FileVersions:
+    """`None` stands for no file."""
+
+    before: bytes | None
+    after: bytes | None
+    executable: bool = False
+
+
+@dataclass(frozen=True)
+class TreePatch:
+    files: Mapping[str, FileVersions] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return bool(self.files)
+
+    def including(self, path: str, rewrite: FileVersions) -> "TreePatch":
+        files = {**self.files, path: rewrite}
+        return TreePatch({name: files[name] for name in sorted(files) if files[name].before != files[name].after})
+
+    def diff(self, known: KnownSecrets) -> str:
+        """It is shown and stored, so it is redacted and has no `index` lines: a blob's id would confirm a guess."""
+        text = "".join(row for path, rewrite in self.files.items() for row in _rows(path, rewrite, known))
+        return encode(text).decode(errors="backslashreplace")
+
+
+def decode(data: bytes) -> str:
+    """Bytes that are not UTF-8 come back from `encode` as they were."""
+    return data.decode(errors="surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines with their ends. Unlike `str.splitlines`, and like git, only a line feed ends one."""
+    return _LINE.findall(text)
+
+
+def header(path: str, rewrite: FileVersions) -> Iterator[str]:
+    yield f"diff --git {quote(f'a/{path}')} {quote(f'b/{path}')}\n"
+    if None in (rewrite.before, rewrite.after):
+        yield f"{'deleted' if rewrite.after is None else 'new'} file mode {100755 if rewrite.executable else 100644}\n"
+
+
+def _rows(path: str, rewrite: FileVersions, known: KnownSecrets) -> Iterator[str]:
+    """The real lines are compared, since two that differ can look alike once masked."""
+    yield from header(path, rewrite)
+    texts = [decode(data or b"") for data in (rewrite.before, rewrite.after)]
+    if any(texts):
+        yield f"--- {NO_FILE if rewrite.before is None else quote(f'a/{path}')}\n"
+        yield f"+++ {NO_FILE if rewrite.after is None else quote(f'b/{path}')}\n"
+    old, new = (split_lines(redact(text, path, known)) for text in texts)
+    for hunk in SequenceMatcher(None, split_lines(texts[0]), split_lines(texts[1])).get_grouped_opcodes():
+        yield f"@@ -{_span(hunk[0][1], hunk[-1][2])} +{_span(hunk[0][3], hunk[-1][4])} @@\n"
+        for tag, old_from, old_to, new_from, new_to in hunk:
+            yield from _signed(" " if tag == "equal" else "-", old[old_from:old_to])
+            yield from _signed("+", [] if tag == "equal" else new[new_from:new_to])
+
+
+def _span(start: int, stop: int) -> str:
+    return str(stop) if stop - start == 1 else f"{start + (stop > start)},{stop - start}"
+
+
+def _signed(sign: str, rows: list[str]) -> Iterator[str]:
+    return (sign + row + ("" if row.endswith("\n") else "\n\\ No newline at end of file\n") for row in rows)

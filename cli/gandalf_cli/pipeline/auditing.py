@@ -1,0 +1,140 @@
+"""Auditing a change for a person: progress, the report, its saved copy, and what to do next."""
+
+import os
+import shlex
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from itertools import count
+from pathlib import Path
+
+import click
+
+from gandalf.change.bundle import DEFAULT_ENVIRONMENT
+from gandalf.change.change import Change
+from gandalf.errors import InputError
+from gandalf.records.rules.decisions import REASON_PLACEHOLDER
+from gandalf.report.formats import ReportFormat, render, summary
+from gandalf.report.progress import OnProgress, Progress, Stage
+from gandalf.report.report import Report
+from gandalf.settings import Severity
+from gandalf_cli.gates.gate import Gate
+from gandalf_cli.git.repository import Repository
+from gandalf_cli.pipeline.options import Options
+from gandalf_cli.pipeline.target import choose_target
+from gandalf_cli.storage import state_folder
+from gandalf_cli.terminal import Exit, one_line, say, wants_colour
+
+_MAX_DISMISS_HINTS = 5
+_HOOK_ENVIRONMENT = "commit"
+
+
+def run_audit(change: Change, gate: Gate, options: Options) -> Report:
+    if options.output and not options.output.parent.is_dir():
+        raise InputError(f"--output: the folder {options.output.parent} does not exist: create it first")
+    with show_progress() as on_progress:
+        return gate.audit(change, options.timeout, on_progress)
+
+
+def present(report: Report, change: Change, repository: Repository | None, options: Options) -> None:
+    if _is_routine(report, options):
+        click.echo(f"Gandalf: {summary.verdict(report)}, {summary.counts(report)}")
+        return
+    text = render(report, options.format, colour=wants_colour() and not options.output).rstrip("\n") + "\n"
+    if options.output:
+        options.output.write_text(text, "utf-8")
+        say(f"{summary.verdict(report)}: the report is in {options.output}")
+    else:
+        click.echo(text, nl=False)
+    if change.settings.auto_save:
+        say(f"Saved as {_save(report, state_folder(repository) / 'reports')}")
+    if not report.passed:
+        _say_next_steps(report, options, repository)
+
+
+def exit_code(report: Report, options: Options) -> Exit:
+    if report.passed or options.advisory:
+        return Exit.PASSED
+    return Exit.STOPPED if report.stopping else Exit.UNREVIEWED
+
+
+def _is_routine(report: Report, options: Options) -> bool:
+    """A commit hook's pass with nothing to read."""
+    in_hook = options.staged and (options.environment == _HOOK_ENVIRONMENT or "GIT_INDEX_FILE" in os.environ)
+    is_clean = report.passed and not (report.counted or report.fixed or report.unchecked or summary.unread(report))
+    return in_hook and is_clean and report.audited and options.format is ReportFormat.TEXT and not options.output
+
+
+def _save(report: Report, folder: Path) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    date = f"{report.created_at:%Y-%m-%d_%H-%M-%S}"
+    for twin in count(1):
+        path = folder / f"{date}{f'-{twin}' if twin > 1 else ''}_{report.verdict}.md"
+        try:
+            path.touch(exist_ok=False)
+            break
+        except FileExistsError:
+            continue
+    path.write_text(render(report, ReportFormat.MARKDOWN), "utf-8")
+    return path
+
+
+def _say_next_steps(report: Report, options: Options, repository: Repository | None) -> None:
+    where = [] if report.project == choose_target(Options(), repository).project else ["--project", report.project]
+    where += ["--environment", report.environment] if report.environment != DEFAULT_ENVIRONMENT else []
+    steps = {}
+    if report.stopping and not options.diff:
+        steps["Fix it"] = ["fix", *_same_change(report, options)]
+    for finding in report.stopping[:_MAX_DISMISS_HINTS]:
+        short = summary.short_fingerprint(finding.fingerprint)
+        steps[f"Dismiss {finding.id}"] = ["findings", "dismiss", short, "--reason", REASON_PLACEHOLDER]
+    steps["Let this change through"] = ["resolve", report.id, "--reason", REASON_PLACEHOLDER]
+    if not options.staged and not options.config:
+        steps["Drop this change"] = ["close", report.id, "--reason", REASON_PLACEHOLDER]
+    say("")
+    say("Advisory: this would have stopped a deploy." if options.advisory else "What to do next:")
+    for label, words in steps.items():
+        say(f"  {label + ':':<25}{shlex.join(['gandalf', *words, *where])}")
+
+
+def _same_change(report: Report, options: Options) -> list[str]:
+    flags = ["--base", report.base[:12]] if report.base and not options.staged else []
+    flags += ["--config", str(options.config)] if options.config else []
+    return flags + ["--staged"] * options.staged + ["--checks-only"] * report.checks_only
+
+
+@contextmanager
+def show_progress() -> Iterator[OnProgress]:
+    """One line that a terminal keeps up to date, with the time that has passed. A log gets a line for each step."""
+    with ExitStack() as stack:
+        write = cache(lambda: _open_status(stack) if sys.stderr.isatty() else say)
+        found, last = 0, ""
+
+        def on_progress(progress: Progress) -> None:
+            nonlocal found, last
+            found += sum(finding.severity is not Severity.INFO for finding in progress.findings)
+            line = _describe(progress) + (f" ({found} found so far)" if found else "")
+            if line != last:
+                write()(last := line)
+
+        yield on_progress
+
+
+def _open_status(stack: ExitStack) -> Callable[[str], None]:
+    from rich import progress
+    from rich.console import Console
+
+    columns = progress.SpinnerColumn(), progress.TextColumn("{task.description}", markup=False)
+    status = progress.Progress(*columns, progress.TimeElapsedColumn(), console=Console(stderr=True), transient=True)
+    task = stack.enter_context(status).add_task("", total=None)
+    return lambda line: status.update(task, description=one_line(line))
+
+
+def _describe(progress: Progress) -> str:
+    return {
+        Stage.QUEUED: f"Waiting for the project's turn, at position {progress.total}",
+        Stage.CHECKS: "Checks done",
+        Stage.REVIEW: f"Reviewing: {progress.done} of {progress.total} batches done",
+        Stage.REFUTE: f"Verifying findings: {progress.done} of {progress.total} done",
+    }[progress.stage]

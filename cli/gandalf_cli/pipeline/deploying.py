@@ -1,0 +1,223 @@
+"""Deploying: what ships is what was audited."""
+
+import os
+import platform
+import sys
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import IO
+
+from gandalf.change.diff import FileStatus
+from gandalf.change.paths import CRITICAL
+from gandalf.errors import InputError
+from gandalf.records.deploys import MAX_SUBJECTS, DeployKind, NewDeploy, Stage
+from gandalf.records.reports import MAX_SUBJECT
+from gandalf.report.formats import ReportFormat
+from gandalf.report.report import Report
+from gandalf.translations import Message
+from gandalf_cli.bundling.masking import mask_typed
+from gandalf_cli.gates.file_lock import DeployLock
+from gandalf_cli.gates.gate import Gate, HeldLock, uses_service
+from gandalf_cli.git.merging import holds_changes
+from gandalf_cli.git.repository import Repository
+from gandalf_cli.pipeline.auditing import exit_code, present, run_audit
+from gandalf_cli.pipeline.options import Options, current_user
+from gandalf_cli.pipeline.selection import check_project, resolve_range, select_change
+from gandalf_cli.pipeline.supervisor import execute, supervise
+from gandalf_cli.pipeline.target import connect
+from gandalf_cli.terminal import say, show_json
+
+# An environment variable holds 128 KB.
+_COMMITS_HANDED_OVER = 1000
+NOT_SHOWN = {"commits", "subjects", "route", "waiver"}
+
+
+@dataclass(frozen=True)
+class Deployment:
+    repository: Repository
+    options: Options
+    command: Sequence[str]
+    build: str | None = None
+    force: bool = False
+
+    def run(self, kind: DeployKind = DeployKind.DEPLOY, reason: str = "") -> int:
+        """Returns the exit code: the audit's if it stops the deploy, else the command's."""
+        if self.options.staged or self.options.diff:
+            raise InputError("a deploy ships the commit that is checked out: leave out --staged and --diff")
+        self._checked_out()
+        gate = connect(self.options, self.repository, emergency=kind is DeployKind.OVERRIDE)
+        with gate.lock(_this_process(self.repository), self.options.timeout, _say_waiting) as held:
+            (asked, head), live = self._checked_out(), gate.live(fetch=True)
+            if kind is DeployKind.ROLLBACK:
+                self._check_rollback(gate, live, head)
+            elif live:
+                self._check_ahead(live, head)
+            bases = self._bases(gate, live, asked, head) if kind is DeployKind.DEPLOY else []
+            if self.build and (code := execute(self.build, self._stdout)):
+                say(f"The build failed with exit code {code}: nothing was deployed.")
+                return code
+            built = self._unmoved(head)
+            report = self._audit(gate, bases, head, built) if bases else None
+            if report and (code := exit_code(report, self.options)):
+                return code
+            held.confirm()
+            deploy = describe_deploy(self.repository, head, live or asked, kind, reason, report)
+            return self._ship(gate, held, deploy, unreviewed=not report.passed if report else bool(reason))
+
+    @property
+    def _stdout(self) -> IO[str] | None:
+        return None if self.options.format is ReportFormat.TEXT or self.options.output else sys.stderr
+
+    def _checked_out(self) -> tuple[str | None, str]:
+        """The base that was asked for, and the head."""
+        head = self.repository.resolve("HEAD")
+        base, named = resolve_range(self.options, self.repository)
+        if named != head:
+            raise InputError(f"a deploy ships what is checked out: check out {self.options.head or named[:12]} first")
+        if rows := self.repository.uncommitted():
+            raise InputError(f"the work tree has uncommitted changes ({_some(rows)}): commit, stash or ignore them")
+        return base, head
+
+    def _unmoved(self, head: str, expected: list[str] | None = None) -> list[str]:
+        """A build may leave new files. Nothing else may change between the lock and the command."""
+        if self.repository.resolve("HEAD") != head:
+            raise InputError("the head moved during the audit, so nothing was deployed: deploy again")
+        rows = self.repository.uncommitted()
+        allowed = [row for row in rows if row.startswith("??")] if expected is None else expected
+        if changed := [row for row in rows if row not in allowed]:
+            step = "build" if expected is None else "audit"
+            raise InputError(f"files changed during the {step} ({_some(changed)}): commit them, and deploy again")
+        return rows
+
+    def _check_ahead(self, live: str, head: str) -> None:
+        if not (self.force or holds_changes(self.repository, head, live)):
+            remedy = "run `git fetch --unshallow`" if self.repository.is_shallow else "fetch and merge it"
+            raise InputError(f"the head lacks the live commit {live[:12]}: {remedy}, or undo it with --force")
+
+    def _bases(self, gate: Gate, live: str | None, asked: str | None, head: str) -> list[str]:
+        """What is live is always one. An older base is audited as well: alone, it would hide what the head undoes."""
+        repository = self.repository
+        if not (first := asked or live):
+            raise InputError(
+                f"no deploy is on record for {gate.target}: pass --base REV, or run `gandalf deployed REV`"
+            )
+        check_project(self.options, repository, gate, repository.resolve(first), head, fetch=True)
+        if not live:
+            self._check_first_base(gate, first, head)
+            return [first]
+        if repository.lookup(first, "tree") == repository.lookup(repository.resolve(live), "tree"):
+            return [live]
+        if first != repository.empty_tree and not repository.contains(live, first):
+            raise InputError(
+                f"--base {first[:12]} leaves out work that is not live, since {live[:12]} is: "
+                "leave out --base, or ship it unaudited and on record with --override REASON"
+            )
+        return [live, first]
+
+    def _check_first_base(self, gate: Gate, base: str, head: str) -> None:
+        """With no deploy on record the base is taken on trust, unless it lies past the start of a stopped change."""
+        contains = self.repository.contains
+        for stopped in gate.status().open_reports if self.repository.lookup(base) else ():
+            skips_work = stopped.base and stopped.base != base and contains(base, stopped.base)
+            if skips_work and stopped.head and contains(head, stopped.head):
+                raise InputError(
+                    f"--base {base[:12]} leaves out work that the report {stopped.id} stopped: pass --base "
+                    f"{str(stopped.base)[:12]}, run `gandalf deployed REV` for what is live, or use --override REASON"
+                )
+
+    def _check_rollback(self, gate: Gate, live: str | None, head: str) -> None:
+        if not live or not gate.was_live(head):
+            raise InputError(f"{head[:12]} was never live in {gate.target}: check out a commit from `gandalf status`")
+        say(f"Rolling {gate.target} back from {live[:12]} to {head[:12]}, with no audit.")
+        if not self.repository.lookup(live):
+            say("Warning: this clone lacks the live commit, so the migrations that this undoes are unknown.")
+            return
+        for file in self.repository.changed_files(head, live):
+            if file.status is not FileStatus.DELETED and CRITICAL["migrations and SQL"].search(file.path.lower()):
+                say(f"Warning: this undoes the migration {file.path}, whose changes stay in the database.")
+
+    def _audit(self, gate: Gate, bases: list[str], head: str, built: list[str]) -> Report:
+        """The report that decides: the first that does not pass, or else the last."""
+        options = replace(self.options, head=head, build_passed=self.options.build_passed or bool(self.build))
+        for base in bases:
+            notes = (
+                [Message("The base is not the live commit, {commit}.", commit=bases[0][:12])]
+                if base != bases[0]
+                else []
+            )
+            change = select_change(replace(options, base=base), self.repository, gate, notes, deploying=True)
+            if not (report := run_audit(change, gate, options)).passed:
+                break
+        self._unmoved(head, built)
+        present(report, change, self.repository, options)
+        return report
+
+    def _ship(self, gate: Gate, held: HeldLock, deploy: NewDeploy, unreviewed: bool) -> int:
+        try:
+            if unreviewed:
+                gate.record_or_keep(deploy.model_copy(update={"stage": Stage.STARTED}))
+        except OSError as error:
+            raise InputError(f"nothing was deployed, since it could not be put on record first: {error}") from None
+        code = supervise(
+            self.command,
+            self._stdout,
+            running=DeployLock(gate.target, self.repository).running.lock_file,
+            target=gate.target,
+            holder=_this_process(self.repository),
+            lease_token=held.lease_token,
+            deploy=deploy.model_copy(update={"commits": deploy.commits[:_COMMITS_HANDED_OVER]}).model_dump(mode="json"),
+        )
+        if code:
+            if unreviewed:
+                gate.record_or_keep(deploy.ended(shipped=False))
+            say(f"The deploy command failed with exit code {code}: nothing was recorded.")
+            return code
+        try:
+            gate.record_or_keep(deploy := deploy.ended(shipped=True))
+        except (OSError, InputError) as error:
+            remedy = f"run `gandalf deployed {deploy.commit[:12]}`"
+            raise InputError(f"it shipped, but is not on record as live ({error}): {remedy}") from None
+        say(f"{deploy.commit[:12]} is live in {gate.target}.")
+        if deploy.kind is not DeployKind.DEPLOY and self.options.format is ReportFormat.JSON:
+            show_json(gate.target._asdict() | deploy.model_dump(exclude=NOT_SHOWN))
+        return 0
+
+
+def describe_deploy(
+    repository: Repository, commit: str, base: str | None, kind: DeployKind, reason: str, report: Report | None = None
+) -> NewDeploy:
+    is_known = base is not None and repository.lookup(base) is not None
+    commits = repository.commits(base if base and is_known else repository.empty_tree, commit)
+    return NewDeploy(
+        id=uuid.uuid4(),
+        commit=commit,
+        base=base,
+        kind=kind,
+        reason=reason,
+        by=current_user(repository),
+        at=datetime.now(UTC),
+        report_id=report and uuid.UUID(report.id),
+        commits=commits,
+        subjects=_read_subjects(repository, commits[:MAX_SUBJECTS] or [commit]) if uses_service() else {},
+    )
+
+
+def _this_process(repository: Repository) -> str:
+    return f"{current_user(repository)} on {platform.node()[:80]} (process {os.getpid()})"
+
+
+def _read_subjects(repository: Repository, commits: list[str]) -> dict[str, str]:
+    """For the service's timeline."""
+    listed = repository.git("rev-list", "--no-walk=unsorted", "--encoding=UTF-8", "--format=-%s", *commits, "--")
+    rows = mask_typed("\n".join(row[1:] for row in listed.split("\n")[1::2]), repository).split("\n")
+    return {commit: row[:MAX_SUBJECT] for commit, row in zip(commits, rows, strict=False)}
+
+
+def _say_waiting(cause: str) -> None:
+    say(f"Waiting: {cause}.")
+
+
+def _some(rows: list[str]) -> str:
+    return rows[0][3:] + (f" and {len(rows) - 1} more" if len(rows) > 1 else "")

@@ -1,0 +1,164 @@
+"""The flags that the commands share."""
+
+import functools
+import os
+import re
+import sys
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gandalf.change.bundle import DEFAULT_ENVIRONMENT
+from gandalf.records.rules.decisions import is_placeholder
+from gandalf.report.formats import ReportFormat
+from gandalf.settings.model import NAME_PATTERN, NAME_RULE
+from gandalf_cli.bundling.masking import mask_typed
+from gandalf_cli.git.repository import Repository
+
+DEFAULT_TIMEOUT = 1800.0
+MAX_REASON = 500
+_RANGE = re.compile(r"(.*?)(\.\.\.?)(.*)")
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+
+
+@dataclass(frozen=True)
+class Options:
+    project: str | None = None
+    environment: str = DEFAULT_ENVIRONMENT
+    config: Path | None = None
+
+    base: str | None = None
+    head: str | None = None
+    staged: bool = False
+    diff: str | None = None
+    allow_empty: bool = False
+    checks_only: bool = False
+    build_passed: bool = False
+
+    # What is left to a command that spends on more than this audit.
+    max_cost_usd: float | None = None
+    advisory: bool = False
+    timeout: float = DEFAULT_TIMEOUT
+    output: Path | None = None
+    format: ReportFormat = ReportFormat.TEXT
+
+    @property
+    def range(self) -> tuple[str, str, str]:
+        """`--base` as its left side, its dots and its right side. A side that is left out is HEAD, as in git."""
+        if self.diff or not (parts := _RANGE.fullmatch(self.base or "")):
+            return self.base or "", "", ""
+        return parts[1] or "HEAD", parts[2], parts[3]
+
+
+_ID_START = re.compile(r"[0-9a-f]{6}[0-9a-f-]{0,29}")
+
+
+class _ReportId(click.ParamType[str]):
+    name = "id"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        text = value.strip().lower()
+        with suppress(ValueError):
+            return str(uuid.UUID(text))
+        if not _ID_START.fullmatch(text):
+            self.fail(f"{value[:40]!r} is not a report's id, or its first 6 characters or more.", param, ctx)
+        return text
+
+
+REPORT_ID = _ReportId()
+
+
+def ask_reason(given: str | None, repository: Repository | None, flag: str = "--reason") -> str:
+    if given is None and sys.stdin.isatty():
+        given = click.prompt("Reason", err=True)
+    if not (given and 0 < len(given.strip()) <= MAX_REASON):
+        raise click.UsageError(f"This goes on record: give a reason of up to {MAX_REASON} characters with {flag}.")
+    if is_placeholder(given):
+        raise click.UsageError(f"{given.strip()} is a placeholder. This goes on record: say why with {flag}.")
+    return mask_typed(given.strip(), repository)
+
+
+def _check_name(_context: click.Context, _option: click.Parameter, name: str | None) -> str | None:
+    if name is not None and not (re.fullmatch(NAME_PATTERN, name) and len(name) <= 64):
+        raise click.BadParameter(f"{NAME_RULE}.")
+    return name
+
+
+def _check_given(_context: click.Context, _option: click.Parameter, value: str | None) -> str | None:
+    """A script's unset variable must not turn into an audit of some other change."""
+    if value == "":
+        raise click.BadParameter("it is empty.")
+    return value
+
+
+_TARGET: list[Decorator] = [
+    click.option("--project", callback=_check_name, help="[default: from the settings, else the repository's name]"),
+    click.option("--environment", callback=_check_name, default=DEFAULT_ENVIRONMENT, show_default=True),
+    click.option(
+        "--config",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        help="Take the settings from this file, and not from the base's .gandalf.toml.",
+    ),
+]
+_CHANGE: list[Decorator] = [
+    click.option(
+        "--base", metavar="REV", help="Or a range, A..B or A...B, as in git.  [default: the last commit deployed]"
+    ),
+    click.option("--head", metavar="REV", callback=_check_given, help="[default: HEAD]"),
+    click.option("--staged", is_flag=True, help="Audit what is staged, against HEAD."),
+    click.option("--diff", metavar="FILE", callback=_check_given, help="Audit a diff; - is standard input."),
+    click.option("--allow-empty", is_flag=True, help="Take an empty --diff to mean that nothing has changed."),
+    click.option("--checks-only", is_flag=True, help="Run the checks, and call no model."),
+    click.option("--build-passed", is_flag=True, help="Attest that this change builds."),
+]
+output_option = click.option(
+    "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file, not to standard output."
+)
+format_option = click.option(
+    "--format", type=click.Choice(ReportFormat, case_sensitive=False), default=ReportFormat.TEXT
+)
+_REPORT: list[Decorator] = [
+    click.option("--advisory", is_flag=True, help="Report, but stop nothing."),
+    click.option(
+        "--timeout",
+        type=click.FloatRange(0, 86_400, min_open=True),
+        default=DEFAULT_TIMEOUT,
+        metavar="SECONDS",
+        help=f"How long to wait for the verdict.  [default: {DEFAULT_TIMEOUT:.0f}]",
+    ),
+    output_option,
+    format_option,
+]
+
+
+def _as_options(flags: list[Decorator]) -> Decorator:
+    """The command gets these flags as one `options` argument."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**given: Any) -> Any:
+            shared = {each.name: given.pop(each.name) for each in fields(Options) if each.name in given}
+            return command(options=Options(**shared), **given)
+
+        decorated: Command = run
+        for flag in reversed(flags):
+            decorated = flag(decorated)
+        return decorated
+
+    return decorate
+
+
+target_options = _as_options(_TARGET)
+change_options = _as_options(_CHANGE + _TARGET)
+audit_options = _as_options(_CHANGE + _TARGET + _REPORT)
+
+
+def current_user(repository: Repository | None) -> str:
+    name = repository.git("config", "--get", "user.name", fine=(0, 1)) if repository else ""
+    return (name or os.environ.get("USER") or os.environ.get("USERNAME") or "unknown")[:80]

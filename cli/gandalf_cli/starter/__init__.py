@@ -1,1 +1,0 @@
-"""A first `.gandalf.toml`, from what a repository holds."""
