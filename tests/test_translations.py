@@ -7,7 +7,6 @@ from pathlib import Path
 from string import Formatter
 
 import gandalf
-from gandalf.change import paths as path_rules
 from gandalf.checks.catalogue import all_checks
 from gandalf.errors import InputError
 from gandalf.translations import Language, Message, Translator, look_up, recognise
@@ -31,10 +30,6 @@ def messages():
             yield from (call.args[0] for call in calls if getattr(call.func, "id", "") == "Message" and call.args)
 
 
-def is_rules(value):
-    return isinstance(value, dict) and all(isinstance(each, re.Pattern) for each in value.values())
-
-
 def test_each_key_stands_once():
     assert [key for key, count in Counter(key for key, _ in ENTRIES).items() if count > 1] == []
 
@@ -49,13 +44,12 @@ def test_both_languages_take_the_same_values():
 def test_the_sentences_of_the_code_are_those_of_the_catalogue():
     written = {template.value for template in messages() if isinstance(template, ast.Constant)}
     written |= {text.template for each in all_checks() for text in (each.summary, *each.explanation.paragraphs)}
-    written |= {name for rules in vars(path_rules).values() if is_rules(rules) for name in rules}
     assert written == {key for key, entry in ENTRIES if isinstance(entry, str)}
 
 
 def test_a_sentence_is_written_out_where_it_is_made():
-    """But for a check's docstring, a path rule's name, and the sentence that `recognise` finds."""
-    assert len([template for template in messages() if not isinstance(template, ast.Constant)]) == 3
+    """But for a check's docstring, and the sentence that `recognise` finds."""
+    assert len([template for template in messages() if not isinstance(template, ast.Constant)]) == 2
 
 
 def test_no_french_entry_holds_english_outside_its_code():

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from gandalf.change.diff import to_text
 from gandalf.change.modules import infer_module
+from gandalf.change.paths import is_installed
 from gandalf.code.imports.workspace import shared_database
 from gandalf.settings import SETTINGS_FILE, Scope
 from gandalf.settings.model import Module
@@ -17,7 +18,6 @@ from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.run import run_git
 
 _WIDTH = 100
-_INSTALLED = re.compile(r"(?:^|/)(?:node_modules|\.venv|venv|site-packages)/")
 _APP = re.compile(r"((?:apps|services)/[^/]+)/(?:package\.json|pyproject\.toml)")
 _LANGUAGES = {
     "TypeScript": ".ts .tsx .mts",
@@ -102,7 +102,7 @@ def profile_project(repository: Repository) -> ProjectProfile:
 
 def _list_files(folder: Path) -> list[str]:
     listing = run_git(folder, "ls-files", "-z", "--full-name", "--cached", "--others", "--exclude-standard")
-    return sorted({path for name in listing.split(b"\0")[:-1] if not _INSTALLED.search(path := to_text(name))})
+    return sorted({path for name in listing.split(b"\0")[:-1] if not is_installed(path := to_text(name))})
 
 
 def _shared_databases(repository: Repository) -> list[str]:

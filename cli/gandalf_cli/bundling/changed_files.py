@@ -10,7 +10,7 @@ from typing import NamedTuple
 from gandalf.change.bundle import Tree
 from gandalf.change.diff import SUBMODULE_MODE, FileDiff, Line
 from gandalf.change.limits import MEGABYTE
-from gandalf.change.paths import BINARY, SETTINGS
+from gandalf.change.paths import is_binary, is_settings_file
 from gandalf.change.priority.classifier import Classifier
 from gandalf.change.priority.loaders import LOADER_SUFFIXES, find_loaders, search_words
 from gandalf.change.priority.ranking import DOCS, Priority, Ranking
@@ -82,7 +82,7 @@ def _evidence_of_use(files: list[FileDiff], settings: Settings, head: Tree) -> d
     found = head.read(head.containing(sorted(search_words(documents)), LOADER_SUFFIXES))
     # Translations are large, and each of their lines speaks for itself.
     whole = [path for path, kind in kinds.items() if kind and (kind != "translations" or path.endswith(".ftl"))]
-    texts = head.read(path for path in whole if not BINARY.search(path.lower()))
+    texts = head.read(path for path in whole if not is_binary(path))
     return texts | {loader: found[loader] for loader in find_loaders(documents, found).values()}
 
 
@@ -112,7 +112,7 @@ def other_owner(settings: Settings, base: Tree, head: Tree) -> Callable[[str], s
         if not _has_paths(settings, base, head):
             return lambda _: None
         owns, owner_of = project_paths(settings.paths, head, base), other_owners(settings.paths, base)
-        return lambda path: None if owns(path) or SETTINGS.search(path) else owner_of(path)
+        return lambda path: None if owns(path) or is_settings_file(path) else owner_of(path)
 
     return lambda path: rule()(path) if settings.paths else None
 

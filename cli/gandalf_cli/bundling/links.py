@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from gandalf.change.diff import LINK_MODE, FileDiff, FileStatus, Line, LineKind, link_target, resolve_link, to_text
-from gandalf.change.paths import BINARY
+from gandalf.change.paths import is_binary
 from gandalf.change.priority.ranking import Ranking
 from gandalf.settings import Settings
 from gandalf_cli.git.repository import Repository
@@ -26,7 +26,7 @@ def through_links(
     tree = repository.tree(head)
     names = {name: file for file in unreviewed for name in _other_names(file.path, links) if name not in changed}
     targets = {_follow(link, links) for link in new_links} - changed
-    whole = tree.read(path for path in sorted(targets) if ranking.skipped_as(path) and not BINARY.search(path.lower()))
+    whole = tree.read(path for path in sorted(targets) if ranking.skipped_as(path) and not is_binary(path))
     texts = tree.read({file.path for file in names.values()})
     names = {name: file for name, file in names.items() if file.path in texts and not ranking.bulk(name)}
     repeated = [replace(file, path=name, old_path=name, status=_in_place(file)) for name, file in names.items()]

@@ -8,7 +8,7 @@ from gandalf.change.change import Change
 from gandalf.change.diff import FileDiff
 from gandalf.change.limits import MAX_BUNDLE_BYTES, check_size
 from gandalf.change.modules import group_by_module, spec_paths
-from gandalf.change.paths import KEY_STORE
+from gandalf.change.paths import is_key_store
 from gandalf.change.secrets.history import CommitFile, CommitHistory
 from gandalf_cli.bundling.changed_files import collect, other_owner
 from gandalf_cli.bundling.configuration import Configuration, read_base
@@ -58,4 +58,4 @@ def _unseen(commits: list[CommitFile], files: list[FileDiff]) -> list[CommitFile
     """Most of what commits write stands in the diff, which is searched anyway."""
     shown = {file.path: {line.text for line in file.added} for file in files} if commits else {}
     passing = {file.path for _, file in commits if not shown.get(file.path, set()) >= {x.text for x in file.added}}
-    return [each for each in commits if each.file.path in passing or KEY_STORE.search(each.file.path.lower())]
+    return [each for each in commits if each.file.path in passing or is_key_store(each.file.path)]

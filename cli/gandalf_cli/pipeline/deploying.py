@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from typing import IO
 
 from gandalf.change.diff import FileStatus
-from gandalf.change.paths import CRITICAL
+from gandalf.change.paths import is_sql_or_migration
 from gandalf.errors import InputError
 from gandalf.records.deploys import MAX_SUBJECTS, DeployKind, NewDeploy, Stage
 from gandalf.records.reports import MAX_SUBJECT
@@ -135,7 +135,7 @@ class Deployment:
             say("Warning: this clone lacks the live commit, so the migrations that this undoes are unknown.")
             return
         for file in self.repository.changed_files(head, live):
-            if file.status is not FileStatus.DELETED and CRITICAL["migrations and SQL"].search(file.path.lower()):
+            if file.status is not FileStatus.DELETED and is_sql_or_migration(file.path):
                 say(f"Warning: this undoes the migration {file.path}, whose changes stay in the database.")
 
     def _audit(self, gate: Gate, bases: list[str], head: str, built: list[str]) -> Report:

@@ -9,7 +9,7 @@ import click
 from gandalf.change.bundle import EMPTY_DIFF, Bundle, Purpose
 from gandalf.change.change import Change
 from gandalf.change.limits import MAX_DIFF_BYTES
-from gandalf.change.paths import SETTINGS
+from gandalf.change.paths import is_settings_file
 from gandalf.change.unified_diff.reader import decode_diff, read_diff
 from gandalf.errors import InputError
 from gandalf.report.fingerprint import identify
@@ -168,7 +168,7 @@ def _read_bare_diff(options: Options, repository: Repository | None, gate: Gate)
     if (
         not configuration
         and repository
-        and not any(SETTINGS.search(f.path) or SETTINGS.search(f.old_path) for f in files)
+        and not any(is_settings_file(f.path) or is_settings_file(f.old_path) for f in files)
     ):
         committed = read_tree(repository.tree(repository.lookup("HEAD") or repository.empty_tree), repository.prefix)
         configuration = committed if committed.text else None

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
-from gandalf.change.paths import SETTINGS
+from gandalf.change.paths import is_settings_file
 from gandalf.errors import InputError
 from gandalf.records.reports import Entry
 from gandalf.settings import SETTINGS_FILE, load_settings
@@ -62,7 +62,7 @@ def check_name(repository: Repository, target: DeployTarget, base: str, head: st
 
 def _names_given_up(repository: Repository, project: str, head: str) -> Iterator[str]:
     """Those that this folder dropped for another folder's name, whose deploys then move the base."""
-    if sum(map(bool, map(SETTINGS.search, repository.tree(head).paths))) < 2 and not repository.prefix:
+    if sum(map(is_settings_file, repository.tree(head).paths)) < 2 and not repository.prefix:
         return
     files = [str(folder / SETTINGS_FILE) for folder in PurePosixPath(repository.prefix, SETTINGS_FILE).parents]
     edits = ("--literal-pathspecs", "rev-list", "--first-parent", f"--max-count={_MAX_EDITS}", head, "--", *files)
@@ -75,7 +75,7 @@ def _names_given_up(repository: Repository, project: str, head: str) -> Iterator
 
 def _is_claimed(repository: Repository, revision: str, project: str) -> bool:
     tree = repository.tree(revision)
-    texts = tree.read(filter(SETTINGS.search, tree.paths)).values()
+    texts = tree.read(filter(is_settings_file, tree.paths)).values()
     return any((load_settings(text)[0].project or repository.name) == project for text in texts)
 
 

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import filterfalse
 
 from gandalf.change.bundle import Tree
 from gandalf.change.diff import FileDiff, FileStatus
 from gandalf.change.limits import MEGABYTE
 from gandalf.change.lock_files import chooses_sources, foreign_sources
-from gandalf.change.paths import ENV_FILE, is_bulk_or_lock
+from gandalf.change.paths import is_bulk_or_lock, is_env_file, is_third_party
 from gandalf.checks.catalogue import needed_by_checks
 from gandalf.checks.related_files import companions, configuration
 from gandalf.code.import_statements import WHOLE, mentioned_specifiers
@@ -77,10 +78,10 @@ def _candidates(head: Tree, graphs: list[Graph], modules: list[str]) -> Iterator
     # A folder's index is also imported from within, as `.` or `..`.
     inside = tuple(f"{folder_of(path)}/".lstrip("/") for path in modules if is_index(path))
     if len(words) > _MAX_WORDS:
-        return (path for path in head.paths if path.endswith(suffixes) and _is_own(path))
+        return (path for path in head.paths if path.endswith(suffixes) and not is_third_party(path))
     found = head.containing(sorted(words), sorted(suffixes)) if words else []
-    return filter(
-        _is_own, [*found, *(path for path in head.paths if path.startswith(inside) and path.endswith(suffixes))]
+    return filterfalse(
+        is_third_party, [*found, *(path for path in head.paths if path.startswith(inside) and path.endswith(suffixes))]
     )
 
 
@@ -120,8 +121,4 @@ def _add(chosen: dict[str, str], layout: Layout, paths: list[str], room: int) ->
 
 def _is_text(path: str) -> bool:
     """Lock files, binaries and bulk data are read by their diff alone."""
-    return bool(grammar_of(path) or ENV_FILE.search(path)) or not is_bulk_or_lock(path)
-
-
-def _is_own(path: str) -> bool:
-    return "node_modules/" not in path and not path.endswith((".min.js", ".min.mjs")) and not path.startswith(".yarn/")
+    return bool(grammar_of(path) or is_env_file(path)) or not is_bulk_or_lock(path)

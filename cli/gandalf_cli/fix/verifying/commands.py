@@ -8,9 +8,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from gandalf.change.paths import may_be_test
 from gandalf.errors import InputError
 from gandalf_cli.bundling.configuration import find_settings
-from gandalf_cli.fix.verifying.risk_flags import is_test
 from gandalf_cli.fix.workspace.snapshot import Snapshot
 from gandalf_cli.fix.workspace.worktree import NODE_MODULES
 from gandalf_cli.git.repository import Repository
@@ -50,7 +50,7 @@ def project_commands(given: Sequence[str], configured: Sequence[str], repository
 def named_commands(tests: Sequence[str], commands: list[str], snapshot: Snapshot) -> list[str]:
     """A model named these tests, so only a real test file of the copy is run."""
     files = set(snapshot.regular_files())
-    real = [path for path in dict.fromkeys(tests) if path in files and is_test(path)][:_MAX_NAMED_TESTS]
+    real = [path for path in dict.fromkeys(tests) if path in files and may_be_test(path)][:_MAX_NAMED_TESTS]
     named = (command_for(snapshot.folder, path, commands) for path in real)
     return [command for command in named if command and command not in commands]
 

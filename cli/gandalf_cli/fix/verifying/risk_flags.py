@@ -6,16 +6,12 @@ from pathlib import PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
+from gandalf.change.paths import may_be_test
 from gandalf.settings import SETTINGS_FILE
 from gandalf.translations import Message
 from gandalf_cli.fix.editing.text import plain
 from gandalf_cli.fix.workspace.patch import FileVersions, TreePatch, decode
 
-_TESTS = """
-    test/ tests/ __tests__/ spec/ specs/ e2e/ cypress/ testing/ testdata/ fixtures/ __fixtures__/ __snapshots__/
-    test_*.py tests.py *_test.* *_tests.* *-test.* *_spec.* *.test.* *.spec.* *.test-d.* *.cy.* test.* test-*.*
-    *.snap *.feature
-"""
 # These count when they are new, too: a runner finds them by name, or Python imports them in place of the runner.
 _TEST_CONFIGURATION = """
     conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini noxfile.py setup.cfg setup.py pyproject.toml
@@ -49,16 +45,12 @@ def list_risk_flags(patch: TreePatch, commands: list[str]) -> list[str]:
     return [mark for path, rewrite in patch.files.items() if (mark := _flag(path, rewrite, named))]
 
 
-def is_test(path: str) -> bool:
-    return _matches(_TESTS, path) or bool(re.search(r"[a-z]Tests?\.\w+$", path))
-
-
 def _flag(path: str, rewrite: FileVersions, named: set[str]) -> str | None:
     old, new = (plain(decode(data or b"")) for data in (rewrite.before, rewrite.after))
     before, after = Counter(old.splitlines()), Counter(new.splitlines())
     removed, added = before - after, after - before
     edits_test = (
-        (is_test(path) and rewrite.before is not None)
+        (may_be_test(path) and rewrite.before is not None)
         or any(_INLINE_TEST.search(row) for row in removed)
         or not set(_DOCTEST.findall(old)) <= set(_DOCTEST.findall(new))
     )
@@ -69,7 +61,7 @@ def _flag(path: str, rewrite: FileVersions, named: set[str]) -> str | None:
         Message("{path}: changes the gate's settings", path=path): PurePosixPath(path.lower()).name == SETTINGS_FILE,
         Message("{path}: changes CI or a hook", path=path): _matches(_CI, path),
         Message("{path}: changes test configuration", path=path): _matches(_TEST_CONFIGURATION, path),
-        Message("{path}: deletes a test", path=path): is_test(path) and rewrite.after is None,
+        Message("{path}: deletes a test", path=path): may_be_test(path) and rewrite.after is None,
         Message("{path}: edits an existing test", path=path): edits_test,
         Message("{path}: changes a file that a test command names", path=path): is_named,
         Message("{path}: changes a line that calls Gandalf", path=path): any(_GATE.search(row) for row in removed),

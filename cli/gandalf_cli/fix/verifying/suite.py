@@ -8,7 +8,7 @@ from enum import StrEnum
 from functools import cached_property
 
 from gandalf.change.diff import to_text
-from gandalf.change.paths import ENV_NAMED
+from gandalf.change.paths import has_env_name
 from gandalf.change.secrets import ENV_VALUE, KnownSecrets, redact
 from gandalf.report.finding import Record
 from gandalf.translations import Language, Translator
@@ -126,7 +126,7 @@ class Suite:
     @cached_property
     def _env_values(self) -> dict[str, str]:
         """The detector knows an env file's values by the file's name, which a test's output does not carry."""
-        names = [path for path in [*self.snapshot.regular_files(), *self.snapshot.generated] if ENV_NAMED.search(path)]
+        names = [path for path in [*self.snapshot.regular_files(), *self.snapshot.generated] if has_env_name(path)]
         files = [self.snapshot.folder / name for name in names if not name.endswith((".example", ".sample"))]
         values = {v for file in files if file.is_file() for v in _ENV_VALUE.findall(to_text(file.read_bytes()))}
         return {v: redact(f"{ENV_VALUE}={v}", ".env").partition("=")[2] for v in sorted(values, key=len, reverse=True)}

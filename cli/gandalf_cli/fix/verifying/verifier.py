@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from gandalf.change.paths import may_be_test
 from gandalf.errors import InputError
 from gandalf.report.finding import MODEL_SOURCE, Finding
 from gandalf.report.formats import summary
@@ -11,7 +12,7 @@ from gandalf_cli.fix.editing.draft import CandidatePatch, Draft
 from gandalf_cli.fix.task import FixBudget, Task, fixable_findings, objections, past_secrets
 from gandalf_cli.fix.verifying.commands import named_commands, with_scripts
 from gandalf_cli.fix.verifying.patch_audit import PatchAuditor, follow, patched_change
-from gandalf_cli.fix.verifying.risk_flags import is_test, list_risk_flags
+from gandalf_cli.fix.verifying.risk_flags import list_risk_flags
 from gandalf_cli.fix.verifying.suite import CommandRun, RunResult, Suite
 from gandalf_cli.fix.workspace.patch import TreePatch
 from gandalf_cli.fix.workspace.scratch_repo import ScratchRepo
@@ -118,7 +119,7 @@ class Verifier:
     def _props(self, patch: TreePatch) -> list[str]:
         """A new test file is loaded with the others, and can replace the code that they test."""
         rest = TreePatch(
-            {path: each for path, each in patch.files.items() if each.before is not None or not is_test(path)}
+            {path: each for path, each in patch.files.items() if each.before is not None or not may_be_test(path)}
         )
         if rest == patch:
             return []

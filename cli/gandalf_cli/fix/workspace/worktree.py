@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
-from gandalf.change.paths import ENV_NAMED
+from gandalf.change.paths import has_env_name
 from gandalf.errors import InputError
 
 NODE_MODULES = "node_modules"
@@ -60,7 +60,7 @@ class WorkTree:
         for path in self._list(prefix, "--others", "--exclude-standard"):
             if path in self.outputs or _is_standard_stream(self.root / path):
                 self.outputs.append(path)
-            elif ENV_NAMED.search(path.lower()) and not path.endswith((".example", ".sample", ".template")):
+            elif has_env_name(path) and not path.endswith((".example", ".sample", ".template")):
                 self.ignored.append(path)
             elif not self._is_dependency(path):
                 self._add(path.removesuffix("/"))

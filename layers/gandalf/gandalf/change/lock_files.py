@@ -6,7 +6,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from gandalf.change.diff import FileDiff, FileStatus, Line, LineKind, versions_of
-from gandalf.change.paths import HIGH, LOCK_FILE
+from gandalf.change.paths import MANIFESTS, any_of, is_lock_file
 
 _REGISTRIES = {
     *("registry.npmjs.org", "registry.npmjs.com", "registry.yarnpkg.com", "npm.jsr.io", "jsr.io", "deno.land"),
@@ -49,6 +49,7 @@ _NAME = r"(?:@[\w.~-]++/)?[\w.~-]++"
 _ENTRY = re.compile(rf"""\s*+"(?:[^"]*node_modules/)?({_NAME})": \{{$|"?({_NAME})@(?!.*npm:).*:$""")
 _VERSION = re.compile(r'\s*+"?version"?:? "\d')
 _TARBALL = re.compile(r'\s*+"?resolved"?:? "https?://registry\.(?:npmjs\.(?:org|com)|yarnpkg\.com)/([^"]+?)/-/')
+_is_manifest = any_of(MANIFESTS)
 
 
 class ForeignSource(NamedTuple):
@@ -59,7 +60,7 @@ class ForeignSource(NamedTuple):
 def foreign_sources(lock: FileDiff, files: Iterable[FileDiff], texts: Mapping[str, str]) -> list[ForeignSource]:
     """The first added line for each host that no lock file had in the base, and that no manifest names."""
     name = lock.path.rpartition("/")[2].lower()
-    if not LOCK_FILE.search(name) or lock.status is FileStatus.DELETED:
+    if not is_lock_file(name) or lock.status is FileStatus.DELETED:
         return []
     usual = _REGISTRIES | (_FORGES if name == "composer.lock" else set())
     shown = [line for line in lock.lines if line.kind is not LineKind.REMOVED]
@@ -76,7 +77,7 @@ def chooses_sources(path: str, lock: str) -> bool:
     lowered, home = path.lower(), lock[: lock.rfind("/") + 1]
     folder = re.sub(r"(?:\.cargo/|\.bundle/)?[^/]*\Z", "", path, count=1)
     is_near = folder.startswith(home) or home.startswith(folder)
-    is_manifest = _CHOOSES_SOURCES.search(lowered) or HIGH["dependency manifests"].search(lowered)
+    is_manifest = _CHOOSES_SOURCES.search(lowered) or _is_manifest(path)
     return is_near and bool(is_manifest) and not re.search(r"node_modules/|\.gitmodules\Z", lowered)
 
 
@@ -84,7 +85,7 @@ def _known_hosts(lock: FileDiff, files: list[FileDiff], texts: Mapping[str, str]
     known = set()
     manifests = {path: text for path, text in texts.items() if chooses_sources(path, lock.path)}
     for file in files:
-        if LOCK_FILE.search(name := file.old_path.rpartition("/")[2].lower()):
+        if is_lock_file(name := file.old_path.rpartition("/")[2].lower()):
             known |= {host for _, host in _sources(name, versions_of(file, texts).base.split("\n"))}
         elif chooses_sources(file.path, lock.path):
             manifests.setdefault(file.path, versions_of(file, texts).head)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gandalf.change.bundle import Bundle
 from gandalf.change.diff import FileDiff, Line, LineKind
-from gandalf.change.paths import ENV_FILE
+from gandalf.change.paths import is_env_file
 from gandalf.change.secrets import Detector, KnownSecrets
 from gandalf.change.secrets.history import CommitFile, CommitHistory, find_past_secrets, find_past_stores
 from gandalf.change.secrets.leaks import number_values
@@ -42,7 +42,7 @@ class ChangeText(NamedTuple):
         """Only the files that redaction has altered, and the env files. The rest are most of a large change."""
         paths = {file.path for file, new in zip(self.files, clean.files, strict=True) if file is not new}
         paths |= {path for path, text in self.bundle.files.items() if text != clean.bundle.files[path]}
-        paths |= {file.path for file in self.files if ENV_FILE.search(file.path.lower())}
+        paths |= {file.path for file in self.files if is_env_file(file.path)}
         past = {each.path for each in clean.bundle.past_secrets}
         texts = {path: text for path, text in self.bundle.files.items() if path in paths}
         return ChangeText(
@@ -76,7 +76,7 @@ def _unmaskable(raw: ChangeText) -> str:
 
 def _strictest_name(file: FileDiff) -> str:
     """An env file's values stay masked when it is renamed, unless its new name makes it code to review."""
-    was_env = ENV_FILE.search(file.old_path.lower())
+    was_env = is_env_file(file.old_path)
     return file.old_path if was_env and not file.added else file.path
 
 

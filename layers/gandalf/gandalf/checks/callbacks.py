@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
+from gandalf.change.paths import is_tooling
 from gandalf.checks.check import check
 from gandalf.checks.code.faults import Fault, introduced
 from gandalf.code.control import is_awaited, is_discarded
 from gandalf.code.file import File, fact
 from gandalf.code.frameworks.asynchrony import gives_promise
-from gandalf.code.frameworks.runtime import in_browser, is_tooling
+from gandalf.code.frameworks.runtime import in_browser
 from gandalf.code.node import Node
 from gandalf.code.patches import Patch, insert, swap
 from gandalf.code.scope import define, parameters_of

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from difflib import get_close_matches
 
+from gandalf.change.paths import is_deployed
 from gandalf.checks.check import Hit, check
-from gandalf.checks.source_hits import Spot, Texts, hit_on, is_deployed, listed, rewrite
+from gandalf.checks.source_hits import Spot, Texts, hit_on, listed, rewrite
 from gandalf.code.frameworks.nextjs.broken_links import DeadEnd, dead_ends
 from gandalf.code.frameworks.nextjs.links import Way
 from gandalf.code.frameworks.nextjs.routes import route_at

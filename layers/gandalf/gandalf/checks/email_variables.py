@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from gandalf.change.paths import ships
 from gandalf.checks.check import Hit, check
 from gandalf.checks.code.faults import Fault, Text, is_touched, to_hits
 from gandalf.code.file import File, Revision, base_of, fact, head_of
 from gandalf.code.frameworks.email_templates import is_email_template, required_variables
-from gandalf.code.frameworks.runtime import ships
 from gandalf.code.node import Node
 from gandalf.code.project import Project
 from gandalf.code.scope import binding_of, define, value_of

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from gandalf.change.diff import FileDiff, Line, LineKind
+from gandalf.change.paths import is_tooling
 from gandalf.change.secrets import MARKER
 from gandalf.checks.check import Hit, check
 from gandalf.code.file import File, fact
 from gandalf.code.frameworks.access import WHO, Guard, essence, guards_in, owner_of, owners_in, refusals_in, refuses
-from gandalf.code.frameworks.runtime import changed_files, is_tooling
+from gandalf.code.frameworks.runtime import changed_files
 from gandalf.code.node import NOTHING, Node
 from gandalf.code.patches import Patch, to_edits
 from gandalf.code.project import Project

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from gandalf.change.diff import FileDiff, FileStatus
-from gandalf.change.paths import KEY_STORE
-from gandalf.change.secrets.places import holds_live_keys
+from gandalf.change.paths import holds_live_keys, is_key_store
 from gandalf.checks.check import Hit, check
 from gandalf.code.project import Project
 from gandalf.report.finding import Category
@@ -36,5 +35,5 @@ def committed_key_store(project: Project) -> Iterator[Hit]:
 
 
 def _brings_keys(file: FileDiff) -> bool:
-    is_new = file.binary or file.added or not KEY_STORE.search(file.old_path.lower())
-    return file.status is not FileStatus.DELETED and bool(KEY_STORE.search(file.path.lower()) and is_new)
+    is_new = file.binary or file.added or not is_key_store(file.old_path)
+    return file.status is not FileStatus.DELETED and bool(is_key_store(file.path) and is_new)

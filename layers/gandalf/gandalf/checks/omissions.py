@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from gandalf.change.paths import ships
 from gandalf.change.priority.classifier import Review
 from gandalf.code.file import File, head_of
-from gandalf.code.frameworks.runtime import ships
 from gandalf.code.project import Project
 from gandalf.code.source import first_error, line_of
 from gandalf.database.paths import is_database_file

@@ -4,13 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from gandalf.change.paths import is_tooling
 from gandalf.checks.check import check
 from gandalf.checks.code.faults import Fault, introduced, is_touched
 from gandalf.code.control import is_awaited
 from gandalf.code.file import File, fact
 from gandalf.code.frameworks.asynchrony import callers_of_newly_async, gives_promise, is_handled, is_taken_for_result
 from gandalf.code.frameworks.queries import is_lazy_query
-from gandalf.code.frameworks.runtime import in_browser, is_tooling, on_server
+from gandalf.code.frameworks.runtime import in_browser, on_server
 from gandalf.code.node import Node
 from gandalf.code.patches import insert
 from gandalf.code.scope import define, function_name

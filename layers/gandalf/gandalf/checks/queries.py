@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from gandalf.change.paths import is_tooling
 from gandalf.checks.check import check
 from gandalf.checks.code.faults import Fault, introduced
 from gandalf.code.control import LOOPS, is_awaited, is_conditional, receiver_of, whole_chain
 from gandalf.code.file import File, fact
 from gandalf.code.frameworks.queries import is_query
-from gandalf.code.frameworks.runtime import is_tooling
 from gandalf.code.node import Node
 from gandalf.code.scope import binding_of, define, function_name, names_in, value_of
 from gandalf.report.finding import Category

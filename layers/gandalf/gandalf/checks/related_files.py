@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from gandalf.change.bundle import Tree
 from gandalf.change.diff import FileDiff, FileStatus
-from gandalf.change.paths import ENV_FILE
+from gandalf.change.paths import is_env_file
 from gandalf.code.frameworks.nextjs.routes import NEXT_CONFIGS, app_root, route_at
 from gandalf.code.frameworks.nextjs.site import Site
 from gandalf.code.import_statements import mentioned_specifiers
@@ -57,7 +57,7 @@ def _variable_lists(files: list[FileDiff], head: Tree) -> list[str]:
     reading = [
         file.path
         for file in files
-        if ENV_FILE.search(file.path) or any(_READS_VARIABLE.search(line.text) for line in file.added + file.removed)
+        if is_env_file(file.path) or any(_READS_VARIABLE.search(line.text) for line in file.added + file.removed)
     ]
     near = {above for path in reading for above in upwards(folder_of(path))}
     found = filter(_LISTS_VARIABLES.search, head.paths if reading else ())

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from gandalf.change.paths import is_tooling
 from gandalf.checks.check import check
 from gandalf.checks.code.faults import Fault, introduced
 from gandalf.code.control import receiver_of
 from gandalf.code.file import File, fact
 from gandalf.code.frameworks.environment import Read, environment_reads, reads_within
-from gandalf.code.frameworks.runtime import is_tooling
 from gandalf.code.node import NOTHING, Node
 from gandalf.code.scope import imported_names, value_of
 from gandalf.report.finding import Category

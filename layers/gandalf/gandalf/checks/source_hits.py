@@ -9,7 +9,6 @@ from tree_sitter import Node
 
 from gandalf.checks.check import Hit
 from gandalf.code.file import head_of
-from gandalf.code.frameworks.runtime import is_route, ships
 from gandalf.code.patches import Patch, to_edits
 from gandalf.code.project import Project
 from gandalf.code.source import end_line_of, line_of, text_of
@@ -19,7 +18,6 @@ from gandalf.translations import Message
 _MAX_EVIDENCE_LINES = 8
 _MAX_EVIDENCE = 1000
 _MAX_LISTED = 5
-_ONLY_SHOWN = re.compile(r"(?:^|/)(?:examples?|samples?|snippets|boilerplates?|archived?|\.[^/]+)/|\.d\.[cm]?ts$")
 _SILENCED = re.compile(r"@ts-(?:ignore|expect-error)|#\s*(?:type|pyright|ty): ?ignore")
 
 
@@ -69,11 +67,6 @@ def hit_on(
 def listed(spots: Sequence[Spot]) -> str:
     shown, others = ", ".join(map(str, spots[:_MAX_LISTED])), len(spots) - _MAX_LISTED
     return Message("{shown} and {n} more", shown=shown, n=others) if others > 0 else shown
-
-
-def is_deployed(path: str) -> bool:
-    """What a change breaks in a test or a sample is worth a word, and no stop."""
-    return is_route(path) or (ships(path) and not _ONLY_SHOWN.search(path))
 
 
 def is_silenced(project: Project, at: Spot) -> bool:

@@ -4,8 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from gandalf.change.paths import is_deployed
 from gandalf.checks.check import Hit, check
-from gandalf.checks.source_hits import Rewrite, Spot, Texts, hit_on, is_deployed, is_silenced, listed, rewrite
+from gandalf.checks.source_hits import Rewrite, Spot, Texts, hit_on, is_silenced, listed, rewrite
 from gandalf.code.calls import Mismatch
 from gandalf.code.imports.call_mismatches import BadCall, bad_calls
 from gandalf.code.patches import Patch

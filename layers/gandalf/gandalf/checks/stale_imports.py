@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from gandalf.change.diff import FileStatus
+from gandalf.change.paths import is_build_output, is_deployed
 from gandalf.checks.check import Hit, check
 from gandalf.checks.import_corrections import Correction, correct_module, correct_name
-from gandalf.checks.source_hits import Rewrite, Spot, Texts, hit_on, is_deployed, is_silenced, listed
+from gandalf.checks.source_hits import Rewrite, Spot, Texts, hit_on, is_silenced, listed
 from gandalf.code.import_statements import DEFAULT, ImportKind
 from gandalf.code.imports.affected_uses import AffectedUse, affected_uses, files_at_stake, old_path
 from gandalf.code.imports.graph import Link, base_graph, import_graph
@@ -23,7 +24,6 @@ from gandalf.settings import Scope, Severity
 from gandalf.translations import Message
 
 # What a framework or a generator writes at build time.
-_MADE_BY_BUILD = re.compile(r"generated|[._]gen$|_pb2|(?:^|/)(?:dist|build|out|gen|_?version|\.\w[^/]*)(?:/|$)")
 _CATCHES_IMPORT = re.compile(r"\b(?:ImportError|ModuleNotFoundError|AttributeError)\b")
 
 
@@ -84,7 +84,7 @@ def _means_own_package(project: Project, link: Link) -> bool:
         return False
     siblings = (each for each in graph.links(link.importer) if each.specifier.partition(".")[0] == top)
     found = (path for each in siblings for path in graph.targets(each))
-    return any(path in graph.layout.paths and not _MADE_BY_BUILD.search(path) for path in found)
+    return any(path in graph.layout.paths and not is_build_output(path) for path in found)
 
 
 def _module_hit(project: Project, links: list[Link]) -> Hit:
@@ -92,7 +92,7 @@ def _module_hit(project: Project, links: list[Link]) -> Hit:
     sure = [link for link in links if _breaks(project, Spot(link.importer, link.statement.node))]
     first = max(sure or links, key=lambda link: link.importer in project.change.files)
     was = _former_target(project, first)
-    is_made = not was and _MADE_BY_BUILD.search(first.resolution.sought or "")
+    is_made = not was and is_build_output(first.resolution.sought or "")
     is_built = project.change.bundle.build_passed and not first.importer.endswith(".py")
     spots = [Spot(link.importer, link.statement.node) for link in links]
     advice, rewrites = _combine([correct_module(project, link) for link in [first, *links]])

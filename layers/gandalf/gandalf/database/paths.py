@@ -5,23 +5,41 @@ from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import PurePosixPath
 
+from gandalf.change.paths import (
+    DOCS_FOLDERS,
+    EXAMPLES,
+    FIXTURES,
+    HIDDEN_FOLDERS,
+    NODE_MODULES,
+    SNIPPETS,
+    TEST_DATA,
+    TEST_FILES,
+    TEST_PREFIXED,
+    TESTS,
+    any_of,
+    ending,
+    folder,
+)
 from gandalf.code.source import grammar_of
 
 SQL_SUFFIXES = (".sql", ".psql", ".pgsql")
 
 _MIGRATION_FOLDER = re.compile(r"(?:.*[-_.])?(?:migrations?|migrate)(?:[-_.].*)?|drizzle|alembic|versions|changelogs?")
 _VERSIONED = re.compile(r"v?\d")
-_NOT_DEPLOYED = re.compile(
-    r"(?:^|/)(?:tests?|__tests__|e2e|fixtures?|testdata|docs?|examples?|node_modules|snippets|seeds?|archived?"
-    r"|rollbacks?|revert|verify|down|\.[^/]+)/"
+_NOT_RUN = (TESTS, FIXTURES, DOCS_FOLDERS, EXAMPLES, NODE_MODULES)
+_is_not_deployed = any_of(
+    *_NOT_RUN,
+    TEST_DATA,
+    SNIPPETS,
+    HIDDEN_FOLDERS,
+    folder("seeds?|rollbacks?|revert|verify|down"),
     # A numbered migration's title may end in any word.
-    r"|(?:^|[/.]|(?:^|/)(?!v?\d)[^/]*[_-])(?:down|rollback|undo|test|spec)\.sql$"
-    r"|(?:^|/)(?:seed[^/]*|u\d[\d._]*__[^/]*)\.sql$"
+    r"(?:^|[/.]|(?:^|/)(?!v?\d)[^/]*[_-])(?:down|rollback|undo|test|spec)\.sql$",
+    r"(?:^|/)(?:seed[^/]*|u\d[\d._]*__[^/]*)\.sql$",
 )
 _MAY_UNDO = re.compile(r"(.*?)[_-]+(?:down|rollback|undo)\.sql")
-_NOT_APPLICATION = re.compile(
-    r"(?:^|/)(?:tests?|__tests__|e2e|fixtures?|docs?|examples?|node_modules|scripts|[\w-]*migrations?|versions)/"
-    r"|[._](?:test|spec)\.\w+$|(?:^|/)test_[^/]*$|\.d\.ts$"
+_is_not_application = any_of(
+    *_NOT_RUN, TEST_FILES, TEST_PREFIXED, folder(r"scripts|[\w-]*migrations?|versions"), ending(r"d\.ts")
 )
 
 
@@ -35,7 +53,7 @@ class SchemaFormat(StrEnum):
 def format_of(path: str) -> SchemaFormat | None:
     """Nothing for a file that shapes no deployed database: other code, a test, a seed or a rollback."""
     form = _form_by_name(path.lower())
-    return None if form and _NOT_DEPLOYED.search(path.lower()) else form
+    return None if form and _is_not_deployed(path) else form
 
 
 def is_database_file(path: str) -> bool:
@@ -87,7 +105,7 @@ def is_versioned(path: str) -> bool:
 
 
 def is_application_code(path: str) -> bool:
-    return grammar_of(path) is not None and not _NOT_APPLICATION.search(path.lower())
+    return grammar_of(path) is not None and not _is_not_application(path)
 
 
 def natural_order(path: str) -> list[tuple[int, str]]:

@@ -6,8 +6,8 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from gandalf.change import paths as path_rules
 from gandalf.change.bundle import Purpose
+from gandalf.change.paths import is_translation
 from gandalf.change.priority.ranking import Priority
 from gandalf.records.deploys import Shipping
 from gandalf.records.findings import Tracked
@@ -113,7 +113,7 @@ class Entry(Record):
             purpose=Purpose.AUDIT if source.is_experiment else report.purpose,
             new_findings=0 if source.is_experiment else len(report.new_findings),
             cost_usd=report.usage.cost_usd,
-            translations=any(path_rules.SKIP["translations"].search(file.path.lower()) for file in report.files),
+            translations=any(is_translation(file.path) for file in report.files),
             status=ReportStatus.PASSED if report.passed else ReportStatus.OPEN if source is Source.AUTO else None,
         )
         return entry.ended(Ending.of(report.resolution)) if report.resolution else entry

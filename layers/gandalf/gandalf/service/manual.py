@@ -5,9 +5,9 @@ from typing import Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from gandalf.change import paths as path_rules
 from gandalf.change.bundle import DEFAULT_ENVIRONMENT, Bundle, Purpose
 from gandalf.change.diff import FileDiff, FileStatus, Line, LineKind, to_text
+from gandalf.change.paths import is_checked_language
 from gandalf.change.unified_diff.writer import write_diff
 from gandalf.errors import ConflictError
 from gandalf.records.reports import Source
@@ -75,7 +75,7 @@ def describe_gap(path: str) -> Message | None:
             "With no path, the checks of SQL, row level security, JavaScript, TypeScript and Python did not run. "
             "Give one, such as supabase/migrations/0001_orders.sql."
         )
-    if not path_rules.CHECKED_LANGUAGE.search(path.lower()):
+    if not is_checked_language(path):
         return Message(
             "The checks of SQL, row level security, JavaScript, TypeScript and Python did not run: "
             "by its name, {path} is in none of these languages.",

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from gandalf.change import paths as path_rules
 from gandalf.change.bundle import Bundle
 from gandalf.change.diff import LINK_MODE, SUBMODULE_MODE, FileDiff, FileStatus, changes_type, link_target, versions_of
+from gandalf.change.paths import is_binary, is_checked_language, is_env_file, is_generated, is_lock_file
 from gandalf.change.priority.active_content import find_active_content, is_text
 from gandalf.change.priority.destructive_commands import new_destructions
 from gandalf.change.priority.loaders import find_loaders
-from gandalf.change.priority.ranking import DEPLOY_SCRIPTS, DOCS, Priority, Ranking
+from gandalf.change.priority.ranking import DEPLOY_SCRIPTS, DOCS, SKIP, Priority, Ranking
 from gandalf.settings.model import PriorityPatterns, Settings
 from gandalf.translations import Message
 
@@ -102,7 +102,7 @@ class Classifier:
         if file.abridged:
             return _TOO_LONG
         if file.binary:
-            is_asset = kind != DOCS and path_rules.BINARY.search(file.path.lower())
+            is_asset = kind != DOCS and is_binary(file.path)
             return None if is_asset or file.status is FileStatus.DELETED else _BINARY_TEXT
         if kind == DEPLOY_SCRIPTS:
             return _DESTROYS_DATA if any(each.certain for each in new_destructions(file, self._texts)) else None
@@ -188,10 +188,9 @@ def _size(file: FileDiff) -> int:
 def _is_unchecked(file: FileDiff) -> bool:
     if file.status is FileStatus.DELETED or not (file.binary or file.hunks):
         return False
-    known = (path_rules.CHECKED_LANGUAGE, path_rules.ENV_FILE, path_rules.LOCK_FILE)
-    is_known = any(rule.search(file.path.lower()) for rule in known)
-    return not is_known or bool(file.binary or file.abridged or path_rules.first_match(path_rules.GENERATED, file.path))
+    is_known = is_checked_language(file.path) or is_env_file(file.path) or is_lock_file(file.path)
+    return not is_known or bool(file.binary or file.abridged or is_generated(file.path))
 
 
 def _can_run(path: str) -> bool:
-    return path_rules.first_match(path_rules.SKIP, path) in (None, DEPLOY_SCRIPTS)
+    return SKIP.first_match(path) in (None, DEPLOY_SCRIPTS)

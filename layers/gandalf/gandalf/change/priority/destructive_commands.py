@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from gandalf.change.diff import FileDiff, FileStatus, versions_of
-from gandalf.change.paths import SHELL_SCRIPT, TEST
+from gandalf.change.paths import is_shell_script, is_test
 from gandalf.change.priority.shell import Command, read_commands
 
 
@@ -154,7 +154,7 @@ def _first_line(file: FileDiff) -> str:
 
 
 def _holds_commands(path: str, text: str) -> bool:
-    is_named = any(each.search(path.lower()) for each in (SHELL_SCRIPT, _STEPS, _SCHEDULE))
+    is_named = is_shell_script(path) or any(each.search(path.lower()) for each in (_STEPS, _SCHEDULE))
     return is_named or path.rpartition("/")[2] == "package.json" or bool(_SHELL_SHEBANG.match(text))
 
 
@@ -174,7 +174,7 @@ def _find(path: str, text: str) -> Iterator[Destruction]:
 
 def _use_of_file(path: str, text: str) -> _Use:
     name = path.rpartition("/")[2]
-    if TEST.search(path) or _FOR_DEVELOPERS.search(name if _DEPLOYS.search(name) else path):
+    if is_test(path) or _FOR_DEVELOPERS.search(name if _DEPLOYS.search(name) else path):
         return _Use.DEVELOPMENT
     if _STEPS.search(path.lower()):
         has_own_database = re.search(r"^\s*services:|localhost|127\.0\.0\.1", text, re.MULTILINE)

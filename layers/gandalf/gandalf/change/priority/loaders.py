@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from gandalf.change.paths import TEST
+from gandalf.change.paths import is_test
 
 _CODE = (
     ".ts .tsx .mts .cts .js .jsx .mjs .cjs .vue .svelte .astro .mdx .py .rb .go .rs .java .kt .cs .php .ex .exs .swift"
@@ -112,7 +112,7 @@ def _close_up(row: str, names: set[str]) -> str:
 
 
 def _may_load(path: str) -> bool:
-    return path.endswith(LOADER_SUFFIXES) and not TEST.search(path) and "node_modules/" not in path
+    return path.endswith(LOADER_SUFFIXES) and not is_test(path) and "node_modules/" not in path
 
 
 def _mentions(loader: str, text: str, rows: Iterable[str]) -> Iterator[_Mention]:

@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from gandalf.change.paths import ENV_FILE
-from gandalf.change.secrets import places
+from gandalf.change.paths import has_bare_values, holds_live_secrets, is_env_file, is_prose
 from gandalf.change.secrets.formats import LOCAL_HOST
 from gandalf.change.secrets.marker import CONNECTION_STRING, LOCAL_PASSWORD, MARKER, POSSIBLE_SECRET
 from gandalf.change.secrets.quoting import is_variable, open_quote, row_before
@@ -48,7 +47,7 @@ def _mask_pair(path: str, mask: Mask, match: re.Match[str]) -> str:
     host = _HOST_PAIR.search(row_before(text, at) + text[at : at + 500].partition("\n")[0])
     if not host:
         return match[0]
-    is_data = places.holds_settings(path) or places.is_prose(path) or ENV_FILE.search(path.lower())
+    is_data = has_bare_values(path) or is_prose(path) or is_env_file(path)
     return _mask_password(path, mask, match, host["host"]) if is_data or open_quote(text, at) else match[0]
 
 
@@ -56,7 +55,7 @@ def _mask_password(path: str, mask: Mask, match: re.Match[str], host: str) -> st
     value = match["secret"]
     if MARKER.search(value) or _CODE.search(value) or _is_slot(path, match):
         return match[0]
-    ships = places.ships(path)
+    ships = holds_live_secrets(path)
     if not _DOMAIN.fullmatch(host) or LOCAL_HOST.fullmatch(host) or is_stand_in(value, ships):
         return mask(match, LOCAL_PASSWORD)
     return mask(match, CONNECTION_STRING if ships or not is_guessable(value) else POSSIBLE_SECRET)

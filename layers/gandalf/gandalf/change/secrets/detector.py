@@ -3,8 +3,8 @@
 import re
 from functools import partial
 
-from gandalf.change.paths import ENV_FILE
-from gandalf.change.secrets import env, places
+from gandalf.change.paths import has_bare_values, holds_live_secrets, is_env_file, is_prose
+from gandalf.change.secrets import env
 from gandalf.change.secrets.commands import mask_commands
 from gandalf.change.secrets.connections import mask_connections
 from gandalf.change.secrets.declarations import mask_declarations
@@ -97,17 +97,17 @@ class Detector:
         for each in FORMATS:
             text = each.pattern.sub(partial(self._mask_format, each, ships), text)
         text = _PEM_ROW.sub(self._mask_pem_row, self._mask_commands(text, ships))
-        if ENV_FILE.search(path.lower()):
+        if is_env_file(path):
             return self._mask_keys(self._mask_env(self._mask_connections(text, path), path, ships))
         return self._mask_rest(self._mask_keys(self._mask_assignments(text, ships)), path, ships)
 
     def mask_copies(self, text: str, path: str = "") -> str:
         """For a text that has been through `mask`. A new marker can alter how its line reads, hence the second look."""
-        masked = self.found.mask_copies(text, places.is_prose(path))
+        masked = self.found.mask_copies(text, is_prose(path))
         return text if masked == text else self.mask(masked, path)
 
     def _ships(self, path: str) -> bool:
-        return places.ships(path)
+        return holds_live_secrets(path)
 
     def _is_secret(self, name: str, value: str) -> bool:
         return is_secret(_GENERATION.sub("", name), value)
@@ -203,9 +203,7 @@ class Detector:
         return self._mask(match, POSSIBLE_SECRET) if typed_password else match[0]
 
     def _mask_punctuated(self, path: str, ships: bool, match: re.Match[str]) -> str:
-        is_data = (_PUNCTUATED.fullmatch(match["secret"]) and places.holds_settings(path)) or _is_random_string(
-            path, match
-        )
+        is_data = (_PUNCTUATED.fullmatch(match["secret"]) and has_bare_values(path)) or _is_random_string(path, match)
         return self._mask_declared(ships, match["name"], match) if is_data else match[0]
 
     def _mask_env(self, text: str, path: str, ships: bool) -> str:

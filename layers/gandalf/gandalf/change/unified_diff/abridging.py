@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from gandalf.change.diff import FileDiff, Hunk, Line, LineKind
 from gandalf.change.lock_files import foreign_sources, swapped_tarballs
-from gandalf.change.paths import LOCK_FILE, is_bulk_or_lock
+from gandalf.change.paths import is_bulk_or_lock, is_lock_file
 from gandalf.change.secrets import MARKER, markers, redact
 from gandalf.change.unified_diff.rows import Block
 
@@ -38,7 +38,7 @@ def abridge(file: FileDiff, blocks: list[Block]) -> FileDiff:
             masked = redact("\n".join([row[1:] for row in rows if not row.startswith(other)]), file.path)
             digest.update(masked.encode(errors="backslashreplace") + b"\0")
             is_first = kind in signs and not seen[kind, ""]
-            if is_first or MARKER.search(masked) or LOCK_FILE.search(file.path.lower()):
+            if is_first or MARKER.search(masked) or is_lock_file(file.path):
                 side = [line for each in batch for line in each.lines() if line.kind is not other]
                 _keep(file.path, kind, side, masked.split("\n"), kept, seen)
     return replace(file, hunks=_as_hunks(kept), abridged=digest.hexdigest())
@@ -66,7 +66,7 @@ def _keep(
 
 def _telling(path: str, side: list[Line], masked: list[str]) -> Iterator[tuple[int, str]]:
     yield from ((at, marker.kind) for at, row in enumerate(masked) for marker in markers(row))
-    if LOCK_FILE.search(path.lower()):
+    if is_lock_file(path):
         lock = FileDiff(path, path, hunks=[[Line(LineKind.ADDED, at, at, line.text) for at, line in enumerate(side)]])
         yield from ((line.new, host) for host, line in foreign_sources(lock, [], {}))
         yield from ((each.line.new, "tarball") for each in swapped_tarballs(lock))

@@ -2,10 +2,11 @@
 
 import re
 
+from gandalf.change.paths import ships
 from gandalf.code.control import is_awaited, receiver_of, whole_chain
 from gandalf.code.file import File, fact, head_of
 from gandalf.code.frameworks.queries import is_lazy_query
-from gandalf.code.frameworks.runtime import changed_files, ships
+from gandalf.code.frameworks.runtime import changed_files
 from gandalf.code.node import Node
 from gandalf.code.project import Project
 from gandalf.code.scope import binding_of, define, function_name

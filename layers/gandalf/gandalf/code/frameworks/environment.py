@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from typing import NamedTuple
 
-from gandalf.change.paths import ENV_FILE
+from gandalf.change.paths import is_env_file
 from gandalf.code.file import File, fact
 from gandalf.code.node import NOTHING, Node
 
@@ -43,7 +43,7 @@ def reads_within(file: File, node: Node) -> list[Read]:
 
 
 def declares_variables(path: str) -> bool:
-    return bool(ENV_FILE.search(path.lower()) or _DEPLOYMENT_FILE.search(path.lower()))
+    return bool(is_env_file(path) or _DEPLOYMENT_FILE.search(path.lower()))
 
 
 def declared_variables(file: File) -> dict[str, int]:

@@ -2,18 +2,12 @@
 
 import re
 
-from gandalf.change.paths import GENERATED, first_match
+from gandalf.change.paths import is_page, is_route, ships
 from gandalf.code.file import File, fact, head_of
 from gandalf.code.node import Node
 from gandalf.code.project import Project
 from gandalf.code.scope import function_name, imported_modules, imported_names
 
-_NOT_SHIPPED = re.compile(
-    r"(?:^|/)(?:tests?|__tests__|__mocks__|e2e|cypress|fixtures|node_modules|vendor|\.storybook|\.yarn)/"
-    r"|[._-](?:test|spec|e2e|stories|cy)\.\w+$|(?:^|/)(?:test_[^/]*|tests|conftest)\.py$"
-)
-_ROUTE = re.compile(r"(?:^|/)(?:app/(?:.*/)?route\.[jt]sx?$|pages/api/)")
-_PAGE = re.compile(r"(?:^|/)app/(?:.*/)?(?:page|layout|template|default)\.[jt]sx?$")
 _SERVER_PATH = re.compile(
     r"(?:^|/)(?:middleware|\+?server)\.[cm]?[jt]s$|(?:^|src/)proxy\.[jt]s$|[.-]server\.[jt]sx?$"
     r"|(?:^|/)(?:server|server-only|supabase/functions|netlify/functions)/"
@@ -23,22 +17,6 @@ _SERVER_MODULE = re.compile(
 )
 _SERVER_FUNCTIONS = ("getServerSideProps", "getStaticProps", "generateMetadata", "loader", "action")
 _BROWSER_CALLS = ("useState", "useEffect", "useLayoutEffect", "useReducer", "useRef", "useCallback", "onMount")
-_TOOLING = re.compile(
-    r"(?:^|[/_.-])(?:scripts?|seeds?|seeders?|migrations?|migrate|alembic|backfill|bin|cli|tools|commands)\b"
-)
-
-
-def ships(path: str) -> bool:
-    """Tests and other people's code are not held to these rules. A route is served whatever its folder's name."""
-    return is_route(path) or bool(_PAGE.search(path)) or not (_NOT_SHIPPED.search(path) or first_match(GENERATED, path))
-
-
-def is_route(path: str) -> bool:
-    return bool(_ROUTE.search(path))
-
-
-def is_tooling(path: str) -> bool:
-    return bool(_TOOLING.search(path.replace("_", "-"))) and not is_route(path)
 
 
 def has_directive(body: Node, directive: str) -> bool:
@@ -63,7 +41,7 @@ def _components(file: File) -> set[Node]:
 @fact
 def is_server_file(file: File) -> bool:
     """A bare diff may hide a page's "use client"."""
-    by_path = is_route(file.path) or _SERVER_PATH.search(file.path) or (file.is_whole and _PAGE.search(file.path))
+    by_path = is_route(file.path) or _SERVER_PATH.search(file.path) or (file.is_whole and is_page(file.path))
     by_import = any(_SERVER_MODULE.fullmatch(module) for module in imported_modules(file))
     by_import = by_import or "NextApiRequest" in imported_names(file)
     is_shown = file.is_python or bool(by_path) or by_import or has_directive(file.root, "use server")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathspec import GitIgnoreSpec
 
 from gandalf.change.bundle import Tree
-from gandalf.change.paths import LOCK_FILE, SETTINGS
+from gandalf.change.paths import in_node_modules, is_lock_file, is_settings_file
 from gandalf.code.import_statements import mentioned_specifiers
 from gandalf.code.imports.graph import Graph
 from gandalf.code.imports.layout import Layout, folder_of, upwards
@@ -23,7 +23,6 @@ _APP_MANIFESTS = (*_MANIFESTS, "requirements.txt", "go.mod", "Cargo.toml", "Gemf
 _SHARED_DATABASE = re.compile(
     r"(?:(?:packages|libs|infra|shared)/(?:[^/]+/)?)?(?:supabase|prisma|drizzle|alembic|migrations|db|database|sql)/"
 )
-_NOT_SHIPPED = re.compile(r"(?:^|/)node_modules/")
 
 
 def project_paths(patterns: list[str], head: Tree, base: Tree) -> Callable[[str], bool]:
@@ -35,7 +34,7 @@ def project_paths(patterns: list[str], head: Tree, base: Tree) -> Callable[[str]
     reached = _reach([path for path in head.paths if declared.match_file(path)], graphs)
 
     def belongs(path: str) -> bool:
-        is_shared = "/" not in path and (path == SETTINGS_FILE or LOCK_FILE.search(path.lower()))
+        is_shared = "/" not in path and (path == SETTINGS_FILE or is_lock_file(path))
         verdict = declared.check_file(path).include
         return bool(is_shared or verdict or (verdict is None and not reached.isdisjoint(upwards(path))))
 
@@ -46,7 +45,7 @@ def other_owners(patterns: list[str], base: Tree) -> Callable[[str], str | None]
     """Whose a file is that this project does not hold, if anyone's. The base says so: a change cannot give one away."""
     declared, layout = GitIgnoreSpec.from_lines(patterns), Layout(base.paths, base.read)
     projects = []
-    for path, text in base.read(filter(SETTINGS.search, base.paths)).items():
+    for path, text in base.read(filter(is_settings_file, base.paths)).items():
         settings, folder = load_settings(text)[0], folder_of(path)
         if claimed := settings.paths or ([f"/{folder}/"] if folder else []):
             projects.append(
@@ -108,4 +107,4 @@ def _package_of(layout: Layout, path: str) -> str:
 
 
 def _has_imports(path: str) -> bool:
-    return bool(grammar_of(path) or path.rpartition("/")[2] == MANIFEST) and not _NOT_SHIPPED.search(path)
+    return bool(grammar_of(path) or path.rpartition("/")[2] == MANIFEST) and not in_node_modules(path)

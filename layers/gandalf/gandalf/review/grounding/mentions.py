@@ -7,9 +7,10 @@ from pathlib import PurePosixPath
 
 from gandalf.change.change import Change
 from gandalf.change.diff import Line, LineKind
+from gandalf.change.paths import is_document
 from gandalf.change.priority.classifier import Review
 from gandalf.review.grounding.changed_settings import is_data
-from gandalf.review.grounding.non_code import INERT, PROSE, is_document, mask_inert
+from gandalf.review.grounding.non_code import INERT, PROSE, mask_inert
 
 _IMPORT = re.compile(r"\s*(?:import\s|from\s|(?:export\b.*|\})\s*from\s|(?:\w[^(]*)?\brequire\()")
 _STRING = re.compile(r"""["'`]([^\s"'`]+)["'`]""")

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from gandalf.change.paths import is_document
 from gandalf.code.source import Source, read_source, text_of
 
 # What stands for each character of a comment or an import, of a sentence, and of any other string.
 INERT, PROSE, LITERAL = "\0", "\1", "\2"
 
-_DOCUMENT = re.compile(r"\.(?:mdx?|markdown|rst|adoc|txt)\Z|(?:^|/)(?:readme|licen[sc]e|changelog)\Z", re.IGNORECASE)
 _SENTENCE = re.compile(r"[^\W\d_]{2}[,.:;]?\s+[^\W\d_]")
 _QUERY = re.compile(
     r"\s*(?:select\s[^.]{0,20}?[\w.,*()\s]{0,2000}?\sfrom\s+\S+\s+(?:\w+\s+)?(?:where|join|left|inner)\s"
@@ -51,10 +51,6 @@ def mask_inert(path: str, text: str) -> str:
             parts += [data[done:start].decode(errors="replace"), mask(data[start:end].decode(errors="replace"), mark)]
             done = end
     return "".join(parts) + data[done:].decode(errors="replace")
-
-
-def is_document(path: str) -> bool:
-    return bool(_DOCUMENT.search(path))
 
 
 def mask(text: str, mark: str = INERT) -> str:
