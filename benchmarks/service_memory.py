@@ -23,7 +23,7 @@ import urllib3
 
 from gandalf.change.bundle import Bundle
 from gandalf.change.limits import MEGABYTE
-from gandalf.service.capacity import largest_body, memory_for
+from gandalf.service.api.capacity import largest_body, memory_for
 from tests.support.faults import until
 from tests.support.model import ScriptedModel
 from tests.support.processes import in_processes

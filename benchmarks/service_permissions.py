@@ -19,7 +19,7 @@ from botocore.exceptions import ClientError
 
 from benchmarks import service_ministack
 from benchmarks.service_runtime import Runtime, parser_for
-from gandalf.service.lane import experiments_lane
+from gandalf.service.queue.lane import experiments_lane
 from gandalf_cli.local.gateway import Gateway
 from gandalf_cli.local.http_server import HttpServer
 from gandalf_cli.local.template import FUNCTION, Template
@@ -72,7 +72,7 @@ def use_everything(client, invoke, uploads):
     call("DELETE", f"{ADMIN}/chat/{client.submit(code('cancelled'))}")
     drain()
     call("PATCH", f"{ADMIN}/reports", {"report_id": ids[0], "reason": "A check"})
-    call("POST", f"{ADMIN}/scans", next(Path("tests/service/security/scans").glob("*.sarif")).read_bytes())
+    call("POST", f"{ADMIN}/scans", next(Path("tests/service/findings/scans").glob("*.sarif")).read_bytes())
     call("POST", f"{ADMIN}/diagnosis/email")
     for path, methods in call("GET", "/openapi.json").json()["paths"].items():
         if "get" in methods and "{" not in path and "diagnosis" not in path:

@@ -16,7 +16,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from gandalf.service.lane import all_lanes
+from gandalf.service.queue.lane import all_lanes
 from tests.support import faults as fault
 from tests.support.model import ScriptedModel
 from tests.support.stack import GATE, running_stack

@@ -8,7 +8,7 @@ import pytest
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from gandalf.errors import InputError, describe
-from gandalf.service.actor import Reason
+from gandalf.service.auth.actor import Reason
 from gandalf.settings import Name, Severity
 from gandalf.translations import Language, Translator
 

@@ -2,9 +2,9 @@
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from gandalf.service.attempt import attempt
-from gandalf.service.diagnosis.inquiry import answer_inquiry
-from gandalf.service.service import connect
+from gandalf.service.aws.service import connect
+from gandalf.service.queue.attempt import attempt
+from gandalf.service.queue.probes import answer_inquiry
 
 
 def handler(event: dict[str, str], context: LambdaContext) -> dict[str, str]:

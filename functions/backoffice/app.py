@@ -5,7 +5,7 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from gandalf.service.http import Api
+from gandalf.service.api.http import Api
 
 
 def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
@@ -16,13 +16,13 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
 # Each is imported and built when it is first asked for, so that the API does not wait for the templates' libraries.
 @cache
 def _pages() -> Api:
-    from gandalf.service.pages import create_api
+    from gandalf.service.pages.app import create_api
 
     return create_api()
 
 
 @cache
 def _admin() -> Api:
-    from gandalf.service.admin import create_api
+    from gandalf.service.api.admin.app import create_api
 
     return create_api()

@@ -4,9 +4,9 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from gandalf.service.lane import hand_off, next_batch
-from gandalf.service.service import connect
-from gandalf.service.sweep import sweep
+from gandalf.service.aws.service import connect
+from gandalf.service.queue.lane import hand_off, next_batch
+from gandalf.service.queue.status import sweep
 
 
 def handler(event: dict[str, Any], _context: LambdaContext) -> dict[str, Any]:

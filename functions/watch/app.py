@@ -2,8 +2,8 @@
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from gandalf.service.alerts.watch import watch
-from gandalf.service.service import connect
+from gandalf.service.aws.service import connect
+from gandalf.service.history.overdue import watch
 
 
 def handler(_event: object, _context: LambdaContext) -> dict[str, int]:

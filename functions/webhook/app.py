@@ -4,7 +4,7 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from gandalf.service.gate import create_api
+from gandalf.service.api.gate import create_api
 
 api = create_api()
 

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from gandalf.code import parsing
-from gandalf.service.capacity import memory_for
+from gandalf.service.api.capacity import memory_for
 from gandalf_cli.local.template import Template, application_root
 from tests.support.changes import make_bundle, make_diff
 from tests.support.faults import until

@@ -1,7 +1,7 @@
 """Today's code reads all that the release wrote."""
 
-from gandalf.service.history.raised import list_raised
-from gandalf.service.history.tally import read_total
+from gandalf.service.history.counters import read_total
+from gandalf.service.statistics import list_raised
 from tests.released import shop
 from tests.released.answers import lost, lost_findings, lost_keys, without
 from tests.released.shop import ADMIN, SECURITY, SHIP, TABLE

@@ -2,10 +2,10 @@ from functools import partial
 
 import pytest
 
-from gandalf.service import attempt
-from gandalf.service.audits import audit_key
-from gandalf.service.lane import read_lane
-from gandalf.service.writes import Update
+from gandalf.service.aws.writes import Update
+from gandalf.service.queue import attempt
+from gandalf.service.queue.audits import audit_key
+from gandalf.service.queue.lane import read_lane
 from tests.support import faults as fault
 from tests.support.changes import make_diff, stripe_key
 from tests.support.faults import CRASHES, code, until

@@ -1,7 +1,7 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 
-from gandalf.service import lane
+from gandalf.service.queue import lane
 from tests.support.faults import code, refuse, replacing_turn, starting, until
 from tests.support.stack import GATE
 

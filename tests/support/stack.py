@@ -61,7 +61,7 @@ def cloud():
 
 @pytest.fixture
 def service(cloud, clock, emails):
-    from gandalf.service.service import connect
+    from gandalf.service.aws.service import connect
     from gandalf_cli.local import resources
     from gandalf_cli.local.template import Template
 
@@ -117,7 +117,7 @@ class RunningStack(Client):
     """One that runs in this process, and can be reached behind its door too."""
 
     def __init__(self, stack):
-        from gandalf.service.service import connect
+        from gandalf.service.aws.service import connect
 
         super().__init__(stack.url, stack.deploy_token, stack.admin_token)
         self.maildir, self.log, self.env_file = stack.maildir, stack.log, stack.env_file

@@ -16,7 +16,7 @@ from typing import Any
 from moto.s3.models import s3_backends
 
 from gandalf.errors import InputError
-from gandalf.service.service import Service
+from gandalf.service.aws.service import Service
 from gandalf_cli.local.cloud import AwsCall, Cloud
 from gandalf_cli.local.table import read_item, written_keys
 from gandalf_cli.local.template import ACCOUNT

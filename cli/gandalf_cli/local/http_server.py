@@ -20,7 +20,7 @@ from werkzeug.serving import make_server
 from werkzeug.wrappers import Request, Response
 
 from gandalf.errors import InputError
-from gandalf.service.bucket import PRESIGNED_SECONDS, Bucket
+from gandalf.service.aws.bucket import PRESIGNED_SECONDS, Bucket
 from gandalf_cli.local.cloud import AwsCall, Cloud
 from gandalf_cli.local.template import REGION
 from gandalf_cli.storage import write_whole

@@ -7,7 +7,7 @@ from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 from functools import partial
 
-from gandalf.service.service import connect
+from gandalf.service.aws.service import connect
 from gandalf_cli.local.cloud import AwsCall, Cloud
 from gandalf_cli.local.table import narrow
 from gandalf_cli.local.template import ACCOUNT, FUNCTION, STACK, Template, application_root, substitute

@@ -15,8 +15,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from gandalf.errors import InputError
-from gandalf.service import lane
-from gandalf.service.service import Service, connect
+from gandalf.service.aws.service import Service, connect
+from gandalf.service.queue import lane
 from gandalf.service.telemetry import logger
 from gandalf_cli.local import resources
 from gandalf_cli.local.cloud import Cloud

@@ -1,6 +1,6 @@
 import socket
 
-from gandalf.service.diagnosis import inquiry
+from gandalf.service.queue import probes
 from gandalf_cli.doctor import smoke
 from gandalf_cli.doctor.result import ProbeStatus
 from gandalf_cli.doctor.smoke import HandOffTest
@@ -46,19 +46,19 @@ def test_functions_that_start_too_slowly_for_one_request_are_asked_again(doctor,
 
     def join(*place):
         asked.append(place)
-        monkeypatch.setattr(inquiry, "_WAIT_SECONDS", 0 if len(asked) == 1 else 30)
+        monkeypatch.setattr(probes, "_WAIT_SECONDS", 0 if len(asked) == 1 else 30)
         return original(*place)
 
     stack.use_model(model)
-    original = inquiry.lane.join
-    monkeypatch.setattr(inquiry.lane, "join", join)
+    original = probes.lane.join
+    monkeypatch.setattr(probes.lane, "join", join)
     assert (doctor(env=stack.env)["model"][:2], len(asked)) == ("ok", 2)
 
 
 def test_an_address_that_gets_no_alerts_fails(doctor, stack, monkeypatch):
     for listed, cause in (([{"SubscriptionArn": "PendingConfirmation"}], "is not confirmed"), ([], "nobody gets")):
         reply = {"Subscriptions": listed}
-        monkeypatch.setattr(stack.service.topic.client, "list_subscriptions_by_topic", lambda r=reply, **_: r)
+        monkeypatch.setattr(stack.service.sns, "list_subscriptions_by_topic", lambda r=reply, **_: r)
         found = doctor(env=stack.env)
         assert found["code"] == 1
         assert cause in found["email"]

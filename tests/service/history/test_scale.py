@@ -13,10 +13,8 @@ from moto.dynamodb.models.dynamo_type import DynamoType
 
 from gandalf.records.reports import ReportStatus
 from gandalf.report.report import Verdict
-from gandalf.service.batch import put_all
-from gandalf.service.history.entry import Open
-from gandalf.service.history.reports import load_entry
-from gandalf.service.history.tally import add_to_tallies
+from gandalf.service.history.counters import add_to_tallies
+from gandalf.service.history.reports import Open, load_entry
 from gandalf_cli.local.template import ACCOUNT, REGION
 from tests.support.office import Office
 from tests.support.stack import Clock
@@ -39,7 +37,7 @@ def history(shared_stack):
     ]
     stopped = [each for each in entries if each.status is ReportStatus.OPEN]
     copy_into_moto(service, real, entries)
-    put_all(service.table, [*stopped, *(Open(entry=each) for each in stopped)])
+    service.table.put_all([*stopped, *(Open(entry=each) for each in stopped)])
     for day, audits in Counter(each.created_at.replace(hour=0, minute=0, second=0) for each in entries).items():
         service.table.write(add_to_tallies(real.project, day, {"audits": audits})[0])
     return office, sorted([real, *entries], key=lambda each: each.position, reverse=True)
@@ -121,7 +119,7 @@ def test_an_old_report_is_on_the_first_page_of_a_search_or_a_filter(history):
 
 def test_a_search_that_reaches_its_bound_goes_on_from_there(history, monkeypatch):
     office, entries = history
-    monkeypatch.setattr("gandalf.service.history.reports.MAX_SKIMMED", 40)
+    monkeypatch.setattr("gandalf.service.history.search.MAX_SKIMMED", 40)
     with counting(office.stack) as seen:
         first = office.get("/reports", search=entries[40].id, limit=5)
     assert (first["reports"], seen["items"] <= 80) == ([], True)

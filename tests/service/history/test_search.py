@@ -1,6 +1,6 @@
 import pytest
 
-from gandalf.service.history.search import Search
+from gandalf.service.history.search import HistoryQuery
 
 
 @pytest.mark.parametrize(
@@ -18,4 +18,5 @@ from gandalf.service.history.search import Search
     ],
 )
 def test_each_word_is_in_the_subject_or_starts_an_id(typed, found):
-    assert Search.of(typed).finds("Déploie l’été au Cœur de la Straße, à 100%", "c0ffee1234") is found
+    stored = {"subject": "Déploie l’été au Cœur de la Straße, à 100%", "head": "c0ffee1234"}
+    assert HistoryQuery(search=typed).may_match(stored) is found

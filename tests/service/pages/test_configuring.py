@@ -4,7 +4,7 @@ import json
 
 from playwright.sync_api import expect
 
-from gandalf.service.pages.setting_fields import FIELDS
+from gandalf.service.pages.settings_form import FIELDS
 from gandalf.service.project_settings import CLIENT_SIDE
 from gandalf.settings import Settings
 from tests.support.shop_history import OPEN_TABLE, SILENCED, change, harmless

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from gandalf.change.unified_diff.reader import read_diff
 from gandalf.report.finding import Finding
-from gandalf.service.pages.listings import Whence, show_file
+from gandalf.service.pages.code_listing import Whence, show_file
 from tests.support.access import Tab, issue
 from tests.support.changes import make_bundle, make_diff
 from tests.support.model import finding, findings

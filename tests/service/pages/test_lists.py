@@ -9,9 +9,8 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from gandalf.change.bundle import Purpose
-from gandalf.service.alerts.notification import Notification
-from gandalf.service.batch import put_all
 from gandalf.service.history.reports import load_entry
+from gandalf.service.notifications.notification import Notification
 from tests.support.shop_history import OPEN_TABLE, change, propose
 from tests.support.stack import running_stack
 
@@ -40,7 +39,7 @@ def test_the_history_is_searched_filtered_and_paged_both_ways(office, stack):
     odd = {0: {"subject": LONG_SUBJECT, "purpose": Purpose.ADVISORY}, 1: {"environment": "staging", "repeat": True}}
     own = ({"id": str(uuid.uuid4()), "created_at": start + timedelta(days=n), "subject": f"Day {n}"} for n in range(42))
     older = [real.model_copy(update=each | {"status": None} | odd.get(n, {})) for n, each in enumerate(own)]
-    put_all(stack.service.table, older)
+    stack.service.table.put_all(older)
     page = office.open("audit?project=history")
     subjects = page.locator("#history tbody .subject > a")
 
@@ -74,7 +73,7 @@ def test_the_history_is_searched_filtered_and_paged_both_ways(office, stack):
 def test_opening_reads_one_notification_and_marking_all_reads_every_page(office, stack):
     def tell(*hours):
         older = (entry.model_copy(update={"created_at": entry.created_at - timedelta(hours=n)}) for n in hours)
-        put_all(stack.service.table, map(Notification.opened, older))
+        stack.service.table.put_all(map(Notification.opened, older))
 
     def unread():
         return stack.call("GET", f"{ADMIN}/notifications", project="inbox").json()["unread"]

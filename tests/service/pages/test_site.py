@@ -82,7 +82,7 @@ def test_the_policy_allows_nothing_inline_or_remote(admin):
         ("audit/latest/markdown", 404, "no report"),
         ("audit/new?audit=1", 404, "No audit has that id"),
         (f"proposals/{UNKNOWN}", 404, "no proposal"),
-        ("static/1-base.css", 404, "no such file"),
+        ("static/base.css", 404, "no such file"),
         ("nowhere", 404, "No page has that address"),
     ],
 )
@@ -118,8 +118,8 @@ def test_a_large_report_says_what_its_page_leaves_out(admin):
 
 
 def test_a_report_outlives_its_code(admin):
-    from gandalf.service.audits import audit_key
-    from gandalf.service.writes import Delete
+    from gandalf.service.aws.writes import Delete
+    from gandalf.service.queue.audits import audit_key
 
     report = admin.stack.audit(harmless("reduced", project="old"))
     admin.stack.service.table.write(Delete(audit_key(report["id"])))

@@ -1,1 +1,1 @@
-"""The service: what the Lambdas store, order and serve."""
+"""The service: everything that the Lambdas run, apart from the audit engine."""

@@ -14,11 +14,11 @@ from gandalf.change.bundle import Bundle
 from gandalf.change.secrets import redact
 from gandalf.errors import ConflictError, InputError
 from gandalf.report.finding import Record
-from gandalf.service.actor import Actor
-from gandalf.service.items import Item, Key
+from gandalf.service.auth.actor import Actor
+from gandalf.service.aws.items import Item, Key
+from gandalf.service.aws.service import Service
+from gandalf.service.aws.writes import ABSENT, Delete, Put, Update
 from gandalf.service.projects import register_project
-from gandalf.service.service import Service
-from gandalf.service.writes import ABSENT, Delete, Put, Update
 from gandalf.settings import SETTINGS_FILE, Settings
 from gandalf.settings.load import keep_valid, read_values
 from gandalf.translations import Message

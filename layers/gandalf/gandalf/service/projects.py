@@ -5,9 +5,9 @@ from typing import Annotated
 from pydantic import StringConstraints
 
 from gandalf.report.finding import Record
-from gandalf.service.items import Item, Key
-from gandalf.service.service import Service
-from gandalf.service.writes import Put
+from gandalf.service.aws.items import Item, Key
+from gandalf.service.aws.service import Service
+from gandalf.service.aws.writes import Put
 from gandalf.settings import Name
 
 _PROJECTS = "projects"

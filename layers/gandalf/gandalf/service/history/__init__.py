@@ -1,1 +1,1 @@
-"""The reports of a project: their history, their chains and their statistics."""
+"""What is on record for a project: reports, deploys, findings, counters and the gate's state."""

@@ -7,8 +7,8 @@ from pydantic import Field
 from gandalf.records.deploys import MAX_SUBJECTS, Deploy
 from gandalf.report.finding import Record
 from gandalf.report.report import Verdict
-from gandalf.service.items import Item, Key, sortable
-from gandalf.service.service import Service
+from gandalf.service.aws.items import Item, Key, sortable
+from gandalf.service.aws.service import Service
 
 # A time is part of a key, where it sorts only with a year of four digits.
 EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)

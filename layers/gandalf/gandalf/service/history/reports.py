@@ -1,108 +1,60 @@
 """Finding reports: by id, page by page, and those still open."""
 
 import re
-import time
-from collections.abc import Iterator, Mapping
-from datetime import date
-from functools import cached_property
+from collections.abc import Iterator
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import Field, StringConstraints
+from pydantic import StringConstraints
 
-from gandalf.change.bundle import Purpose
-from gandalf.records.reports import ReportStatus, Source
-from gandalf.report.finding import Record
-from gandalf.report.report import Report, Verdict
+from gandalf.records import reports
+from gandalf.report.report import Report
+from gandalf.service.aws.items import Item, Key, sortable
+from gandalf.service.aws.service import Service
 from gandalf.service.errors import NotFoundError
-from gandalf.service.history.entry import Entry, Open, Pointer
-from gandalf.service.history.search import Search
-from gandalf.service.items import Key
-from gandalf.service.projects import InProject
-from gandalf.service.service import Service
-from gandalf.settings import Name
 from gandalf.translations import Message
 
 MAX_READ = 500
-# A filter that matches little ends its page at either of these, well inside the HTTP API's 30 seconds.
-MAX_SKIMMED = 50_000
-_SKIM_SECONDS = 15
 _READ_FIRST = 20
-_UUID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+UUID_PATTERN = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
-ReportId = Annotated[str, StringConstraints(pattern=f"^{_UUID}$")]
+ReportId = Annotated[str, StringConstraints(pattern=f"^{UUID_PATTERN}$")]
 
 
-class HistoryQuery(InProject):
-    search: str = Field(
-        "", max_length=200, description="Words of the subject, or the start of the commit or the id, in any case."
-    )
-    environment: Name | None = None
-    verdict: Verdict | None = None
-    status: ReportStatus | None = None
-    source: Source | None = None
-    purpose: Purpose | None = None
-    counted: bool | None = Field(None, description="Whether the figures count it: it is no repeat and no experiment.")
-    since: date | None = Field(None, description="The first day, in UTC.")
-    until: date | None = Field(None, description="The last day, in UTC.")
-    limit: int = Field(25, ge=1, le=100)
-    cursor: str | None = Field(None, pattern=f"^[0-9TZ:.-]{{27}}_{_UUID}$")
-
-    @cached_property
-    def _wanted(self) -> dict[str, object]:
-        names = {"environment", "verdict", "status", "source", "purpose", "counted"}
-        return self.model_dump(include=names, exclude_none=True)
-
-    @cached_property
-    def _search(self) -> Search:
-        return Search.of(self.search)
+class Entry(reports.Entry, Item):
+    @property
+    def position(self) -> str:
+        return f"{sortable(self.created_at)}_{self.id}"
 
     @property
-    def attributes(self) -> list[str]:
-        """Those of a stored entry that can rule it out."""
-        stored = [name for name in self._wanted if name in Entry.model_fields]
-        return stored + (["subject", "head", "id"] if self._search.words else [])
-
-    def may_match(self, stored: Mapping[str, Any]) -> bool:
-        """Judges by `attributes` alone. An entry that lacks one has its default."""
-        fields = Entry.model_fields
-        equal = (stored.get(k, fields[k].default) == value for k, value in self._wanted.items() if k in fields)
-        ids = stored.get("id", ""), stored.get("head") or ""
-        return all(equal) and self._search.finds(stored.get("subject", ""), *ids)
-
-    def matches(self, entry: Entry) -> bool:
-        return self.may_match(vars(entry)) and self.counted in (None, entry.counted)
+    def key(self) -> Key:
+        return Key(f"{'history' if self.saved else 'unsaved'}#{self.project}", self.position)
 
 
-class HistoryPage(Record):
-    reports: list[Entry]
-    cursor: str | None = Field(
-        description="Asks for the next page. In a very long history, a filtered page may be short or empty before it."
-    )
+class Pointer(Item):
+    """From a report's id to its line."""
+
+    id: str
+    entry: tuple[str, str]
+
+    @property
+    def key(self) -> Key:
+        return Key(f"entry#{self.id}")
 
 
-def list_reports(service: Service, query: HistoryQuery) -> HistoryPage:
-    """Newest first."""
-    deadline = time.monotonic() + _SKIM_SECONDS
-    found: list[Entry] = []
-    for count, (position, entry) in enumerate(_walk(service, query), 1):
-        if entry and query.matches(entry):
-            if len(found) == query.limit:
-                return HistoryPage(reports=found, cursor=found[-1].position)
-            found.append(entry)
-        if count == MAX_SKIMMED or time.monotonic() > deadline:
-            return HistoryPage(reports=found, cursor=position)
-    return HistoryPage(reports=found, cursor=None)
+class Open(Item):
+    """Stands for as long as a report is open, so that nothing has to search the history for those."""
+
+    entry: Entry
+    overdue: bool = False
+
+    @property
+    def key(self) -> Key:
+        return Key(f"open#{self.entry.project}", self.entry.position)
 
 
 def latest_entry(service: Service, project: str) -> Entry | None:
     return next(service.table.query(Entry, f"history#{project}", reverse=True, limit=1), None)
-
-
-def last_deploy_audit(service: Service, project: str, environment: str | None) -> Entry | None:
-    query = HistoryQuery(project=project, environment=environment, source=Source.AUTO)
-    entries = (entry for _, entry in islice(_walk(service, query), MAX_READ) if entry)
-    return next(filter(query.matches, entries), None)
 
 
 def open_entries(service: Service, project: str, environment: str, limit: int) -> list[Entry]:
@@ -152,43 +104,8 @@ def report_key(report_id: str) -> str:
 
 
 def is_id(text: str) -> bool:
-    return re.fullmatch(_UUID, text) is not None
+    return re.fullmatch(UUID_PATTERN, text) is not None
 
 
 def _unknown(report_id: str) -> NotFoundError:
     return NotFoundError(Message("there is no report {id}: list them with `gandalf reports`", id=report_id[:40]))
-
-
-def _walk(service: Service, query: HistoryQuery) -> Iterator[tuple[str, Entry | None]]:
-    """Each position, newest first, with its entry unless that cannot match.
-
-    One page of whole entries answers most queries. The rest is skimmed, in runs that grow.
-    """
-    table, cursor, size = service.table, query.cursor, query.limit + 1
-    history, skimming = f"history#{query.project}", False
-    while span := _span(query, cursor):
-        run: Iterator[tuple[str, Entry | None]]
-        if query.status is ReportStatus.OPEN:
-            stopped = table.query(Open, f"open#{query.project}", between=span, reverse=True, limit=size)
-            run = ((each.entry.position, each.entry) for each in stopped)
-        elif skimming:
-            skimmed = table.skim(history, query.attributes, between=span, limit=size)
-            run = ((s["sk"], table.get(Entry, Key(history, s["sk"])) if query.may_match(s) else None) for s in skimmed)
-        else:
-            run = (
-                (each.position, each) for each in table.query(Entry, history, between=span, reverse=True, limit=size)
-            )
-        read = 0
-        for cursor, entry in run:
-            read += 1
-            yield cursor, entry
-        if read < size:
-            return
-        size, skimming = min(size * 4, MAX_SKIMMED), True
-
-
-def _span(query: HistoryQuery, cursor: str | None) -> tuple[str, str] | None:
-    # `between` takes both ends in, so the upper one is the text just below the cursor.
-    below = f"{cursor[:-1]}{chr(ord(cursor[-1]) - 1)}~" if cursor else "~"
-    first, last = str(query.since or date.min), min(below, f"{query.until or date.max}~")
-    return (first, last) if first <= last else None

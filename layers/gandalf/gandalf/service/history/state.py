@@ -11,20 +11,29 @@ from pydantic import ValidationError
 from gandalf.errors import UnavailableError, describe
 from gandalf.records.deploys import Shipping
 from gandalf.records.findings import Origin
-from gandalf.records.reports import Ending
+from gandalf.records.reports import Ending, ReportStatus
+from gandalf.records.rules.upgrade import build_state, is_deployed_to, mark_overtaken, replay_deploys
 from gandalf.records.state import State, StateUpdate
-from gandalf.service import writes
-from gandalf.service.alerts.notification import Notification, withdraw
+from gandalf.report.report import Resolution
+from gandalf.service.aws.items import Item, Key
+from gandalf.service.aws.service import Service
+from gandalf.service.aws.writes import PRESENT, Delete, Put, Update
 from gandalf.service.errors import UnreadableError
-from gandalf.service.history.entry import Open
-from gandalf.service.history.migration import read_format_1
-from gandalf.service.history.reports import find_entry, latest_entry
-from gandalf.service.security.store import move, read_sightings, read_triage, track
-from gandalf.service.service import Service
-from gandalf.service.writes import PRESENT, Delete, Put
+from gandalf.service.history.deploy_log import list_deploys
+from gandalf.service.history.finding_log import move, read_sightings, read_triage, track
+from gandalf.service.history.reports import Entry, Open, find_entry, find_report, latest_entry
+from gandalf.service.notifications.notification import Notification, withdraw
 from gandalf.translations import Message
 
 _TRIES = 8
+# The first request after an upgrade has 29 seconds.
+_DEPLOYS_REPLAYED = 100
+
+
+class _Pass(Item):
+    """`pass#<project>#<environment>` / the change. Format 1 kept a waiver so."""
+
+    resolution: Resolution
 
 
 def read_state(service: Service, project: str) -> State:
@@ -53,6 +62,28 @@ def update_state(service: Service, project: str, rule: Callable[[State], StateUp
         if (version and body == state.model_dump_json().encode()) or service.bucket.swap(_key(project), body, version):
             return update
     raise UnavailableError(Message("too many writes met on the state of {project}: try again", project=project))
+
+
+def read_format_1(service: Service, project: str) -> StateUpdate:
+    def waiver_of(entry: Entry) -> Resolution | None:
+        found = service.table.get(_Pass, Key(f"pass#{project}#{entry.environment}", entry.change))
+        return found.resolution if found and found.resolution.report_id == entry.id else None
+
+    entries = list(service.table.query(Entry, f"history#{project}"))
+    stopped = (each for each in entries if not each.passed)
+    with_waivers = ((each, waiver_of(each) if each.status is ReportStatus.RESOLVED else None) for each in stopped)
+    state = mark_overtaken(build_state(with_waivers, lambda report_id: find_report(service, report_id)), entries)
+
+    # Nothing tells in which deploy the code of these went, so they are not taken for live.
+    triage = read_triage(service, project, Origin.CODE)
+    ended = {mark for mark, each in triage.items() if not each.history[0].status.active}
+    settled = {mark: each for mark, each in state.findings.items() if mark in ended}
+    shipped: dict[str, Shipping] = {}
+    for environment in filter(is_deployed_to, dict.fromkeys(each.environment for each in entries)):
+        deploys = list_deploys(service, project, environment, _DEPLOYS_REPLAYED)
+        update = replay_deploys(state.used_in(environment), environment, reversed(deploys))
+        state, shipped = update.state, shipped | update.shipped
+    return StateUpdate(state=state.model_copy(update={"findings": state.findings | settled}), shipped=shipped)
 
 
 def _read(service: Service, project: str) -> tuple[State, str | None]:
@@ -96,7 +127,7 @@ def _end(service: Service, report_id: str, ending: Ending) -> bool:
 def _mark_shipped(service: Service, report_id: str, shipping: Shipping) -> None:
     if entry := find_entry(service, report_id):
         shipped = entry.model_copy(update={"shipping": shipping})
-        service.table.write(writes.Update(Open(entry=shipped).key, set={"entry": shipped}, when=PRESENT), Put(shipped))
+        service.table.write(Update(Open(entry=shipped).key, set={"entry": shipped}, when=PRESENT), Put(shipped))
 
 
 def _key(project: str) -> str:

@@ -5,8 +5,8 @@ from itertools import count, pairwise
 from typing import NamedTuple
 
 from gandalf.report.report import Verdict
-from gandalf.service.history.statistics import Day
-from gandalf.service.knowledge.iq import Axis
+from gandalf.service.memory.iq import Axis
+from gandalf.service.statistics import Day
 
 # From the bottom up.
 STACKED = (Verdict.APPROVED, Verdict.SKIP, Verdict.INCOMPLETE, Verdict.NEEDS_FIX, Verdict.BLOCKING)

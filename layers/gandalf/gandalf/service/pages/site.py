@@ -9,15 +9,14 @@ from urllib.parse import urlencode
 from aws_lambda_powertools.event_handler.exceptions import NotFoundError as NoRouteError
 from botocore.exceptions import BotoCoreError, ClientError
 
+from gandalf.service.api.http import STATUSES, Api
+from gandalf.service.auth.actor import Role
+from gandalf.service.auth.login import session_of
+from gandalf.service.aws.service import connect
 from gandalf.service.errors import ForbiddenError, UnauthorizedError
-from gandalf.service.http import STATUSES, Api
-from gandalf.service.login import session_of
-from gandalf.service.pages.replies import Reply, redirect
-from gandalf.service.pages.request import HOME, FieldError, Request
-from gandalf.service.pages.visit import Visit
-from gandalf.service.service import connect
+from gandalf.service.pages.rendering import Reply, redirect
+from gandalf.service.pages.request import HOME, FieldError, Request, Visit
 from gandalf.service.telemetry import logger
-from gandalf.service.tokens import Role
 
 View = Callable[..., Reply]
 

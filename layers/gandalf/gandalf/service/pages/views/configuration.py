@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from gandalf.errors import InputError
-from gandalf.service.pages.replies import Reply
-from gandalf.service.pages.setting_fields import FIELDS, SECTIONS, Field, as_json, digest
-from gandalf.service.pages.shown_settings import ShownSettings
+from gandalf.service.pages.rendering import Reply
+from gandalf.service.pages.request import Visit
+from gandalf.service.pages.settings_form import FIELDS, SECTIONS, Field, ShownSettings, as_json, digest
 from gandalf.service.pages.site import Site
-from gandalf.service.pages.visit import Visit
 from gandalf.service.project_settings import Setting, override_settings, switch_auditor
 from gandalf.translations import Message
 

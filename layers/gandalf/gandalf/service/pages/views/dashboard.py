@@ -5,24 +5,21 @@ from pydantic import BaseModel, Field
 from gandalf.change.bundle import DEFAULT_ENVIRONMENT
 from gandalf.records.reports import ReportStatus, Source
 from gandalf.records.views.findings import list_tracked
-from gandalf.service.fixes.proposal import ProposalStatus
-from gandalf.service.fixes.proposals import list_proposals
+from gandalf.service.deploys.environments import Environment, list_environments, read_timeline
+from gandalf.service.history.counters import read_total
 from gandalf.service.history.deploy_log import live_commit
-from gandalf.service.history.environments import Environment, list_environments, read_timeline
-from gandalf.service.history.raised import list_raised
-from gandalf.service.history.reports import HistoryQuery, list_reports
+from gandalf.service.history.search import HistoryQuery, list_reports
 from gandalf.service.history.state import read_state
-from gandalf.service.history.statistics import Period, gather_statistics
-from gandalf.service.history.tally import read_total
-from gandalf.service.knowledge import memory
-from gandalf.service.knowledge.experience import measure_iq
-from gandalf.service.knowledge.iq import LEVEL_STARTS
+from gandalf.service.memory.iq import LEVEL_STARTS, measure_iq
+from gandalf.service.memory.modules import clear_memory, list_modules
 from gandalf.service.pages import charts
-from gandalf.service.pages.replies import Reply
-from gandalf.service.pages.request import validate
+from gandalf.service.pages.rendering import Reply
+from gandalf.service.pages.request import Visit, validate
 from gandalf.service.pages.site import Site
-from gandalf.service.pages.visit import Visit
-from gandalf.service.standing import list_under_way
+from gandalf.service.proposals.lifecycle import list_proposals
+from gandalf.service.proposals.proposal import ProposalStatus
+from gandalf.service.queue.status import list_under_way
+from gandalf.service.statistics import Period, gather_statistics, list_raised
 
 _HISTORY_ROWS = 20
 _DEPLOYS_ON_DASHBOARD, _DEPLOYS_AT_ONCE = 4, 25
@@ -35,7 +32,7 @@ class _View(BaseModel):
 
 def add(site: Site) -> None:
     site.for_members("GET", "/backoffice/audit", show)
-    site.for_admins("POST", "/backoffice/memory/clear", clear_memory)
+    site.for_admins("POST", "/backoffice/memory/clear", clear)
 
 
 def show(visit: Visit) -> Reply:
@@ -43,8 +40,8 @@ def show(visit: Visit) -> Reply:
     return tabs.get(visit.query.get("tab", ""), _show_overview)(visit)
 
 
-def clear_memory(visit: Visit) -> Reply:
-    memory.clear_memory(visit.service, visit.project, visit.field("module") or None)
+def clear(visit: Visit) -> Reply:
+    clear_memory(visit.service, visit.project, visit.field("module") or None)
     return visit.confirm("cleared")
 
 
@@ -100,7 +97,7 @@ def _show_findings(visit: Visit) -> Reply:
 
 def _show_intelligence(visit: Visit) -> Reply:
     iq = measure_iq(visit.service, visit.project)
-    modules = memory.list_modules(visit.service, visit.project)
+    modules = list_modules(visit.service, visit.project)
     return visit.render(
         "intelligence.html",
         iq=iq,

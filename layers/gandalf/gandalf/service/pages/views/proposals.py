@@ -1,13 +1,12 @@
 """The fix agent's patches, and a person's decision on each."""
 
 from gandalf.change.unified_diff.reader import read_diff
-from gandalf.service.fixes.proposal import Ruling
-from gandalf.service.fixes.proposals import list_proposals, load_proposal, rule
-from gandalf.service.pages.listings import annotate
-from gandalf.service.pages.replies import Reply
-from gandalf.service.pages.request import validate
+from gandalf.service.pages.code_listing import annotate
+from gandalf.service.pages.rendering import Reply
+from gandalf.service.pages.request import Visit, validate
 from gandalf.service.pages.site import Site
-from gandalf.service.pages.visit import Visit
+from gandalf.service.proposals.lifecycle import list_proposals, load_proposal, rule
+from gandalf.service.proposals.proposal import Ruling
 
 
 def add(site: Site) -> None:

@@ -7,22 +7,23 @@ from pydantic import BaseModel, Field
 from gandalf.change.priority.classifier import Review
 from gandalf.change.unified_diff.reader import read_diff
 from gandalf.errors import InputError
+from gandalf.records.views.outcomes import with_outcome
+from gandalf.report.formats import ReportFormat, render
 from gandalf.report.formats.checklist import list_tasks
 from gandalf.report.report import Report
-from gandalf.service.audits import find_audit, load_bundle, look_up_audit
+from gandalf.service.auth.actor import Act
 from gandalf.service.errors import NotFoundError
-from gandalf.service.history.entry import Entry
-from gandalf.service.history.reports import find_entry, is_id, load_entry, load_report
+from gandalf.service.findings.listing import left_to_do, list_fates
+from gandalf.service.findings.push import FINDINGS_A_PAGE, preview_push, push_findings
+from gandalf.service.history import decisions
+from gandalf.service.history.reports import Entry, find_entry, is_id, load_entry, load_report
 from gandalf.service.history.state import read_state
-from gandalf.service.pages.listings import show_file
-from gandalf.service.pages.replies import Reply
-from gandalf.service.pages.request import validate
+from gandalf.service.pages.code_listing import show_file
+from gandalf.service.pages.rendering import Reply, reply
+from gandalf.service.pages.request import Visit, validate
 from gandalf.service.pages.site import Site
-from gandalf.service.pages.views import decisions
-from gandalf.service.pages.views.live import follow, in_language
-from gandalf.service.pages.visit import Visit
-from gandalf.service.security.fates import left_to_do, list_fates
-from gandalf.service.security.preview import FINDINGS_A_PAGE, preview_push, push_findings
+from gandalf.service.pages.views.audits import follow, in_language
+from gandalf.service.queue.audits import find_audit, load_bundle, look_up_audit
 
 _FILES_LISTED = 500
 
@@ -34,7 +35,9 @@ class _Paging(BaseModel):
 def add(site: Site) -> None:
     site.for_members("GET", "/backoffice/audit/<id>", show)
     site.for_admins("POST", "/backoffice/audit/<id>/push", push)
-    decisions.add(site)
+    site.for_members("GET", "/backoffice/audit/<id>/markdown", download)
+    site.for_members("POST", "/backoffice/audit/<id>/resolve", resolve)
+    site.for_members("POST", "/backoffice/audit/<id>/close", close)
 
 
 def show(visit: Visit, id: str) -> Reply:
@@ -53,6 +56,26 @@ def push(visit: Visit, id: str) -> Reply:
         raise InputError(visit.say("push.none_chosen"))
     push_findings(visit.service, load_report(visit.service, load_entry(visit.service, id).id), chosen)
     return visit.confirm("pushed")
+
+
+def download(visit: Visit, id: str) -> Reply:
+    entry = load_entry(visit.service, id)
+    visit = visit.within(entry.project)
+    report = in_language(visit, load_report(visit.service, entry.id))
+    fates = list_fates(read_state(visit.service, entry.project), report, entry.created_at)
+    text = render(with_outcome(left_to_do(report, fates, visit.settings), entry), ReportFormat.MARKDOWN)
+    name = f"{report.created_at:%Y-%m-%d_%H%M%S}_{report.verdict}.md"
+    return reply(text, "text/markdown", headers={"Content-Disposition": f'attachment; filename="{name}"'})
+
+
+def resolve(visit: Visit, id: str) -> Reply:
+    decisions.resolve(visit.service, id, _reason(visit), visit.session.actor, bool(visit.field("all_environments")))
+    return visit.confirm("resolved")
+
+
+def close(visit: Visit, id: str) -> Reply:
+    decisions.close(visit.service, id, _reason(visit), visit.session.actor)
+    return visit.confirm("closed")
 
 
 def _show_findings(visit: Visit, entry: Entry, report: Report) -> Reply:
@@ -97,3 +120,9 @@ def _show_code(visit: Visit, entry: Entry, report: Report) -> Reply:
         listing=listing,
         expired=bundle is None,
     )
+
+
+def _reason(visit: Visit) -> str:
+    if not (reason := validate(Act, reason=visit.field("reason")).reason):
+        raise InputError(visit.say("resolve.needs_reason"))
+    return reason

@@ -5,15 +5,13 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 from gandalf.errors import InputError
 from gandalf.records.findings import FindingStatus, Origin, Tracked
 from gandalf.report.finding import Category
+from gandalf.service.findings.correlation import list_correlations
+from gandalf.service.findings.listing import FindingsQuery, list_findings, live_in
+from gandalf.service.findings.triage import StatusChange, set_status
 from gandalf.service.history.state import read_state
-from gandalf.service.pages.replies import Reply
-from gandalf.service.pages.request import choose, validate
+from gandalf.service.pages.rendering import Reply
+from gandalf.service.pages.request import Visit, choose, validate
 from gandalf.service.pages.site import Site
-from gandalf.service.pages.visit import Visit
-from gandalf.service.security.correlation import list_correlations
-from gandalf.service.security.listing import FindingsQuery, list_findings
-from gandalf.service.security.live import live_in
-from gandalf.service.security.triage import StatusChange, set_status
 
 _ORIGINS = {"code": Origin.CODE, "scans": Origin.SCAN, "correlations": None}
 _ROWS = 25

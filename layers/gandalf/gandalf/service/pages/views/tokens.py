@@ -1,12 +1,11 @@
 """The named tokens: listing, creating and revoking them."""
 
-from gandalf.service import named_tokens
-from gandalf.service.named_tokens import CreatedToken, Kind, NewToken
-from gandalf.service.pages.replies import Reply
-from gandalf.service.pages.request import validate
+from gandalf.service.auth import named_tokens
+from gandalf.service.auth.actor import Role
+from gandalf.service.auth.named_tokens import CreatedToken, Kind, NewToken
+from gandalf.service.pages.rendering import Reply
+from gandalf.service.pages.request import Visit, validate
 from gandalf.service.pages.site import Site
-from gandalf.service.pages.visit import Visit
-from gandalf.service.tokens import Role
 
 
 def add(site: Site) -> None:

@@ -1,0 +1,1 @@
+"""The HTTP API: the routes of deploy hooks, the admin routes, and what they share."""

@@ -1,0 +1,1 @@
+"""The routes under /api/admin/audit, one module a subject."""

@@ -1,0 +1,62 @@
+"""What a hook is told of its audit."""
+
+import json
+from http import HTTPStatus
+from typing import Literal
+
+from aws_lambda_powertools.event_handler import Response, content_types
+from pydantic import Field, RootModel
+
+from gandalf.change.limits import MEGABYTE
+from gandalf.report.report import Report
+from gandalf.service.aws.service import Service
+from gandalf.service.queue.audits import Audit, find_audit, report_of
+from gandalf.service.queue.status import AuditStatus, Standing
+
+# A Lambda's reply holds 6 MB, and escapes its body once more.
+_MAX_REPLY_BYTES = 5 * MEGABYTE
+EVENT_STREAM = "text/event-stream"
+DONE = "done"
+_RECONNECT_MILLISECONDS = 100
+# Past this, a reply has no room for the provisional findings beside the report, which supersedes them.
+_MAX_SHARED_BYTES = MEGABYTE
+
+
+class Done(Report):
+    status: Literal[AuditStatus.DONE] = AuditStatus.DONE
+    report_url: str | None = Field(
+        None, description="Set when the report is too large to send: its lists are empty here, and whole there."
+    )
+
+
+class Outcome(RootModel[Done | Standing]):
+    """The report once the audit is done, and until then its standing."""
+
+
+def tell_waiting(standing: Standing, status: HTTPStatus) -> Response[str]:
+    return Response(status, content_types.APPLICATION_JSON, standing.model_dump_json())
+
+
+def tell_done(service: Service, audit: Audit) -> Response[str]:
+    done = Done(**dict(report_of(service, audit)))
+    body = done.model_dump_json()
+    if len(json.dumps(body)) > _MAX_REPLY_BYTES:
+        emptied: dict[str, object] = {name: [] for name, value in done if isinstance(value, list)}
+        body = done.model_copy(update=emptied | {"report_url": service.bucket.link(audit.report_key)}).model_dump_json()
+    return Response(HTTPStatus.OK, content_types.APPLICATION_JSON, body)
+
+
+def write_events(service: Service, standing: Standing, location: str) -> Response[str]:
+    """An event's id counts the progress seen so far, and the last one's is `done`."""
+    seen = standing.next - len(standing.events)
+    events = [_event("progress", seen + n, each.model_dump_json()) for n, each in enumerate(standing.events, 1)]
+    if standing.status is AuditStatus.DONE:
+        report = tell_done(service, find_audit(service, standing.id)).body or ""
+        events = [*(events if len(report) < _MAX_SHARED_BYTES else []), _event(DONE, DONE, report)]
+    status = _event("status", seen, standing.model_dump_json(include={"id", "status", "position"}))
+    body = "".join([f"retry: {_RECONNECT_MILLISECONDS}\n", status, *events])
+    return Response(HTTPStatus.OK, EVENT_STREAM, body, {"Cache-Control": "no-store", "Location": location})
+
+
+def _event(name: str, event_id: int | str, data: str) -> str:
+    return f"event: {name}\nid: {event_id}\ndata: {data}\n\n"

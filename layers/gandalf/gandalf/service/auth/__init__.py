@@ -1,0 +1,1 @@
+"""Who is calling: roles, shared and named tokens, and browser sessions."""

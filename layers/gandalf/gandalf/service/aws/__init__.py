@@ -1,0 +1,1 @@
+"""The stack's table, bucket and secrets, behind small typed interfaces."""

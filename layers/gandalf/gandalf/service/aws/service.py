@@ -1,0 +1,146 @@
+"""The stack's resources, as its functions see them."""
+
+import os
+import threading
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
+
+import boto3
+from botocore.config import Config
+from pydantic import BaseModel, ConfigDict
+
+from gandalf.service.aws.bucket import Bucket
+from gandalf.service.aws.project_scope import ConfinedDynamoDB, ConfinedS3
+from gandalf.service.aws.table import Table
+
+if TYPE_CHECKING:
+    from mypy_boto3_secretsmanager import SecretsManagerClient
+    from mypy_boto3_sns import SNSClient
+    from mypy_boto3_stepfunctions import SFNClient
+
+# A call that hangs must fail in time to be tried again inside the HTTP API's 30 seconds.
+_PATIENCE = Config(connect_timeout=3, read_timeout=10, retries={"mode": "standard"}, max_pool_connections=32)
+# A boto3 session cannot make two clients at once.
+_CONNECTING = threading.Lock()
+_SECRET_CACHE_TIME = timedelta(seconds=30)
+
+
+class Environment(BaseModel):
+    """Each field is a variable of template.yaml: `table` is GANDALF_TABLE."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    table: str
+    bucket: str
+    topic: str
+    workflow: str
+    deploy_secret: str
+    admin_secret: str
+    retention_days: int
+    memory_mb: int
+    checks_only: bool = False
+    # Set by `sam local invoke`, to reach the local stack in place of AWS.
+    aws_endpoint: str | None = None
+    model_secret: str | None = None
+    # Only the functions that stand behind no route know the service's address: the template would have a cycle.
+    site: str | None = None
+
+
+class SecretVersion(NamedTuple):
+    value: str
+    created_at: datetime
+
+
+@dataclass
+class Service:
+    """Each client is made when it is first needed."""
+
+    environment: Environment
+    clock: Callable[[], datetime] = lambda: datetime.now(UTC)
+    # With one, the table and the bucket refuse whatever is not this project's.
+    project: str | None = None
+    _clients: dict[str, Any] = field(default_factory=dict, repr=False)
+    _secret_versions: dict[tuple[str, str], tuple[datetime, SecretVersion | None]] = field(
+        default_factory=dict, repr=False
+    )
+
+    @property
+    def unconfined(self) -> "Service":
+        """For the few records that are the whole stack's. Whoever uses it checks the caller's right to them."""
+        return replace(self, project=None) if self.project else self
+
+    def now(self) -> datetime:
+        return self.clock()
+
+    @cached_property
+    def table(self) -> Table:
+        return Table(self._confined(ConfinedDynamoDB, self._client("dynamodb")), self.environment.table)
+
+    @cached_property
+    def bucket(self) -> Bucket:
+        # The regional address works at once. The global one redirects for a day after the bucket is made.
+        style: Any = "path" if self.environment.aws_endpoint else "virtual"
+        signing = Config(signature_version="s3v4", s3={"addressing_style": style})
+        return Bucket(self._confined(ConfinedS3, self._client("s3", signing)), self.environment.bucket)
+
+    @cached_property
+    def sns(self) -> "SNSClient":
+        return cast("SNSClient", self._client("sns"))
+
+    @cached_property
+    def secrets(self) -> "SecretsManagerClient":
+        return cast("SecretsManagerClient", self._client("secretsmanager"))
+
+    @cached_property
+    def workflows(self) -> "SFNClient":
+        return cast("SFNClient", self._client("stepfunctions"))
+
+    def read_secret(self, name: str, stage: str) -> SecretVersion | None:
+        """Cached for a short while, since each request checks a token against it."""
+        cached = self._secret_versions.get((name, stage))
+        if cached is None or self.now() - cached[0] > _SECRET_CACHE_TIME:
+            try:
+                found = self.secrets.get_secret_value(SecretId=name, VersionStage=stage)
+                version = SecretVersion(found["SecretString"].strip(), found["CreatedDate"])
+            except self.secrets.exceptions.ResourceNotFoundException:
+                version = None
+            cached = self._secret_versions[name, stage] = (self.now(), version)
+        return cached[1]
+
+    def _confined(self, wrap: Callable[[Any, str], object], client: object) -> Any:
+        return wrap(client, self.project) if self.project else client
+
+    def _client(self, name: Any, config: Config = _PATIENCE) -> Any:
+        with _CONNECTING:
+            if name not in self._clients:
+                endpoint = self.environment.aws_endpoint
+                self._clients[name] = boto3.client(name, endpoint_url=endpoint, config=_PATIENCE.merge(config))
+            return self._clients[name]
+
+
+class _Connection:
+    """`connect()` is the service of this process, kept between invocations, as far as the caller may reach it."""
+
+    def __init__(self) -> None:
+        self._whole: Service | None = None
+        self._confined: ContextVar[Service | None] = ContextVar("confined", default=None)
+
+    def __call__(self) -> Service:
+        if self._whole is None:
+            values = {name: os.environ.get(f"GANDALF_{name.upper()}") for name in Environment.model_fields}
+            self._whole = Service(Environment.model_validate({name: value for name, value in values.items() if value}))
+        return self._confined.get() or self._whole
+
+    def confine(self, project: str | None) -> None:
+        """It holds for the request in hand."""
+        self._confined.set(replace(self(), project=project) if project else None)
+
+    def cache_clear(self) -> None:
+        self._whole = None
+
+
+connect = _Connection()

@@ -1,0 +1,1 @@
+"""Recording deploys, the deploy lock, and each environment's overview."""

@@ -1,0 +1,111 @@
+"""Putting a deploy on record."""
+
+from datetime import UTC
+from itertools import takewhile
+
+from pydantic import BaseModel, Field
+
+from gandalf.change.secrets import redact
+from gandalf.errors import ConflictError
+from gandalf.records.deploys import MAX_SUBJECTS, Deploy, NewDeploy, Route, Stage
+from gandalf.records.reports import MAX_SUBJECT, Entry
+from gandalf.records.rules.deploys import audits_of, classify_deploy, covers, mark_live
+from gandalf.report.report import Report
+from gandalf.service.aws.items import Key, sortable
+from gandalf.service.aws.service import Service
+from gandalf.service.aws.writes import ABSENT, Delete, Put
+from gandalf.service.deploys.lease import Lease, current_lease
+from gandalf.service.history.deploy_log import (
+    EARLIEST,
+    Commit,
+    DeployItem,
+    Shipment,
+    list_deploys,
+    list_unreviewed,
+    live_at,
+    target_of,
+    was_ever_live,
+)
+from gandalf.service.history.reports import find_entry, find_report, recent_entries
+from gandalf.service.history.state import update_state
+from gandalf.service.notifications.email import tell
+from gandalf.service.notifications.notification import Notification
+from gandalf.service.project_settings import current_settings
+from gandalf.service.projects import register_project
+
+_HISTORY_SHOWN = 50
+
+
+class Deploys(BaseModel):
+    live: Shipment | None
+    history: list[Shipment] = Field(description="The latest ones, newest first.")
+    unreviewed: list[Deploy] = Field(description="Those whose range no complete, passing audit has covered yet.")
+    lease: Lease | None
+    was_live: bool | None = Field(description="Whether the `commit` that was asked about was ever live here.")
+
+
+def describe(service: Service, project: str, environment: str, commit: str | None = None) -> Deploys:
+    target, history = target_of(project, environment), list_deploys(service, project, environment, _HISTORY_SHOWN)
+    return Deploys(
+        live=history[0] if history else None,
+        history=history,
+        unreviewed=list_unreviewed(service, project, environment),
+        lease=current_lease(service, target),
+        was_live=was_ever_live(service, target, commit) if commit else None,
+    )
+
+
+def record_deploy(service: Service, project: str, environment: str, told: NewDeploy) -> Deploy:
+    deploy = _enter(service, project, target_of(project, environment), told)
+    if (deploy.commit, deploy.kind) != (told.commit, told.kind):
+        raise ConflictError("that id was used for another deploy: give each deploy its own id")
+    if deploy.stage is not Stage.DONE:
+        return deploy
+    register_project(service, project)
+    update_state(service, project, lambda state: mark_live(state, environment, deploy, told.commits))
+    # With the project's auditor off, every deploy is unaudited, and the admins know it.
+    went_round = deploy.route is Route.UNAUDITED and current_settings(service, project).enabled
+    if went_round or deploy.route in (Route.OVERRIDE, Route.ADVISORY):
+        tell(service, Notification.shipped(project, environment, deploy, find_entry(service, str(deploy.report_id))))
+    return deploy
+
+
+def clear_reviewed(service: Service, report: Report, unreviewed: list[Deploy]) -> None:
+    for deploy in unreviewed:
+        if covers(report, deploy):
+            service.table.write(Delete(Key(target_of(report.project, report.environment), f"unreviewed#{deploy.id}")))
+
+
+def add_details(deploy: Deploy, audit: Entry | None, ids: list[str], subjects: dict[str, str]) -> Shipment:
+    """A hook that names no commits has at least its audit's subject."""
+    subjects = subjects | ({audit.head: audit.subject} if audit and audit.head else {})
+    ids = list(takewhile(lambda each: each != deploy.base, ids))  # a client that could not ask what was live names all
+    named = ids[:MAX_SUBJECTS] or [deploy.commit]
+    commits = [Commit(id=each, subject=redact(subjects.get(each, ""))[:MAX_SUBJECT]) for each in named]
+    return Shipment(**dict(deploy), commits=commits, commit_count=len(ids), verdict=audit.verdict if audit else None)
+
+
+def _enter(service: Service, project: str, target: str, told: NewDeploy) -> Shipment:
+    """The deploy as it is on record, where it is put unless its id already is."""
+    if done := service.table.get(DeployItem, Key(target, f"id#{told.id}")):
+        return done.deploy
+    now = service.now()
+    at = max(min(told.at or now, now), EARLIEST).astimezone(UTC)
+    clean = {"at": at, "reason": told.reason and redact(told.reason), "by": told.by and redact(told.by)}
+    audits = audits_of(told, recent_entries(service, project), lambda report_id: find_report(service, report_id))
+    live, was_live = live_at(service, target, at), was_ever_live(service, target, told.commit)
+    admitted, unreviewed = classify_deploy(told.model_copy(update=clean), live, was_live, audits)
+    deploy = add_details(admitted, find_entry(service, str(admitted.report_id)), told.commits, told.subjects)
+
+    def entry(place: str) -> DeployItem:
+        return DeployItem(target=target, place=place, deploy=deploy)
+
+    listed, first = entry(f"unreviewed#{deploy.id}"), entry(f"id#{deploy.id}")
+    listing = Put(listed) if unreviewed else Delete(listed.key)
+    if deploy.stage is not Stage.DONE:
+        service.table.write(listing)
+        return deploy
+    places = (f"at#{sortable(at)}#{deploy.id}", f"commit#{deploy.commit}")
+    if service.table.write(Put(first, when=ABSENT), listing, *(Put(entry(place)) for place in places)):
+        return deploy
+    return (service.table.get(DeployItem, first.key) or first).deploy

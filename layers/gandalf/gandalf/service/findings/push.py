@@ -1,0 +1,129 @@
+"""What audits and scans put in the Security Center, and what a scan takes off it."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from pydantic import Field
+
+from gandalf.errors import InputError
+from gandalf.records.findings import SYSTEM, Decision, FindingStatus, Origin, Sighting
+from gandalf.report.finding import Category, Finding, Record
+from gandalf.report.report import Report
+from gandalf.service.aws.service import Service
+from gandalf.service.findings.correlation import correlate
+from gandalf.service.history.finding_log import Seen, move, read_seen, read_tracked, read_triage, status_of
+from gandalf.service.project_settings import current_settings
+from gandalf.settings import Settings
+from gandalf.translations import Message
+
+# A report may hold many thousands, and a Lambda's reply 6 MB.
+FINDINGS_A_PAGE = 100
+
+
+class Pushed(Record):
+    new: int = Field(0, description="Findings that the Security Center did not hold.")
+    reopened: int = 0
+    correlated: int = Field(0, description="Pairs of a code finding and a scanner's finding.")
+
+
+class Candidate(Record):
+    finding: Finding
+    status: FindingStatus | None = Field(description="Null if the Security Center does not hold it yet.")
+    suggested: bool = Field(description="It reaches `push_threshold`, and is not there yet.")
+
+
+class Preview(Record):
+    candidates: list[Candidate]
+    cursor: int | None = Field(description="Asks for the next page. A page may be short, or empty, before it.")
+
+
+def is_security(finding: Finding) -> bool:
+    return finding.category is not Category.QUALITY
+
+
+def track_report(service: Service, report: Report, settings: Settings, at: datetime) -> None:
+    """A finding that the Security Center holds is kept up to date, and reopens, whatever the threshold."""
+    if not report.counted:
+        return
+    known = read_seen(service, report.project, Origin.CODE)
+
+    def is_due(finding: Finding) -> bool:
+        return settings.auto_push and is_security(finding) and finding.severity.reaches(settings.push_threshold)
+
+    due = (each for each in report.counted if each.fingerprint in known or is_due(each))
+    seen = [Seen(project=report.project, sighting=Sighting.of(each, report.id, at)) for each in due]
+    push(service, seen, known, report.started_at(at), f"found again by audit {report.id}")
+
+
+def push(service: Service, found: list[Seen], known: dict[str, Seen], started: datetime, cause: str) -> Pushed:
+    """All are of one project and origin. A finding that was resolved after the search `started` stays so."""
+    if not found:
+        return Pushed()
+    project, origin = found[0].project, found[0].sighting.origin
+    found = [_since_first_seen(each, known.get(each.sighting.fingerprint, each)) for each in found]
+    service.table.put_all(each for each in found if each != known.get(each.sighting.fingerprint))
+
+    seen = [each.sighting for each in found]
+    triage = read_triage(service, project, origin)
+    resolved = {
+        mark for mark, t in triage.items() if t.latest.status is FindingStatus.RESOLVED and t.latest.at <= started
+    }
+    reopening = Decision(status=FindingStatus.OPEN, by=SYSTEM, at=service.now(), reason=cause)
+    back = [each for each in seen if each.fingerprint in resolved]
+    return Pushed(
+        new=sum(each.fingerprint not in known for each in seen),
+        reopened=sum(bool(move(service, project, each, triage[each.fingerprint], reopening)) for each in back),
+        correlated=correlate(service, project, origin, seen),
+    )
+
+
+def settle(service: Service, project: str, origin: Origin, gone: Iterable[Sighting], cause: str) -> int:
+    triage = read_triage(service, project, origin)
+    decision = Decision(status=FindingStatus.RESOLVED, by=SYSTEM, at=service.now(), reason=cause)
+    active = [each for each in gone if status_of(triage.get(each.fingerprint)).active]
+    return sum(bool(move(service, project, each, triage.get(each.fingerprint), decision)) for each in active)
+
+
+def lapse(service: Service, project: str, unsure: list[Sighting]) -> int:
+    """Takes back the dismissals of a scan's results that may now be other code."""
+    triage = read_triage(service, project, Origin.SCAN) if unsure else {}
+    cause = Message("the dismissal lapsed: the scan's results changed, so this may be other code")
+    decision = Decision(status=FindingStatus.OPEN, by=SYSTEM, at=service.now(), reason=cause)
+    dismissed = [each for each in unsure if status_of(triage.get(each.fingerprint)).dismisses]
+    return sum(bool(move(service, project, each, triage[each.fingerprint], decision)) for each in dismissed)
+
+
+def preview_push(service: Service, report: Report, start: int) -> Preview:
+    """The security findings among one page of the report's."""
+    end = start + FINDINGS_A_PAGE
+    held = {each.fingerprint: each.status for each in read_tracked(service, report.project, Origin.CODE)}
+    threshold = current_settings(service, report.project).push_threshold
+    candidates = [
+        Candidate(
+            finding=each,
+            status=held.get(each.fingerprint),
+            suggested=each.fingerprint not in held and each.severity.reaches(threshold),
+        )
+        for each in report.counted[start:end]
+        if is_security(each)
+    ]
+    return Preview(candidates=candidates, cursor=end if end < len(report.counted) else None)
+
+
+def push_findings(service: Service, report: Report, fingerprints: list[str]) -> Pushed:
+    """One that is there already is left as it is: an old report is no sign that it came back."""
+    candidates = {each.fingerprint: each for each in report.counted if is_security(each)}
+    if not candidates.keys() >= set(fingerprints):
+        raise InputError(
+            Message("a fingerprint is not that of a security finding of this report: choose from its preview")
+        )
+    known, now = read_seen(service, report.project, Origin.CODE), service.now()
+    chosen = [Sighting.of(candidates[mark], report.id, now) for mark in set(fingerprints) - known.keys()]
+    return push(
+        service, [Seen(project=report.project, sighting=each) for each in chosen], known, now, Message("pushed by hand")
+    )
+
+
+def _since_first_seen(seen: Seen, known: Seen) -> Seen:
+    sighting = seen.sighting.model_copy(update={"first_seen": known.sighting.first_seen})
+    return seen.model_copy(update={"sighting": sighting})

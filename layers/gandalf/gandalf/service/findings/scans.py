@@ -1,0 +1,150 @@
+"""Importing a scanner's results."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+
+from pydantic import Field
+
+from gandalf.change.secrets import redact
+from gandalf.errors import TooLargeError
+from gandalf.records.findings import MAX_LINE, MAX_TEXT, Origin, Sighting
+from gandalf.report.finding import Category
+from gandalf.report.fingerprint import normalise
+from gandalf.scans.categories import categorise
+from gandalf.scans.sarif import SarifResult, SarifRule, SarifRun, parse_sarif
+from gandalf.service.aws.service import Service
+from gandalf.service.findings.identity import Name, Result, identify
+from gandalf.service.findings.push import Pushed, lapse, push, settle
+from gandalf.service.history.finding_log import read_seen
+from gandalf.service.projects import InProject, register_project
+from gandalf.settings import Severity
+from gandalf.translations import Message
+
+# What one request can write before API Gateway gives up on it.
+MAX_RESULTS = 5000
+
+_BY_LEVEL = {"error": Severity.ERROR, "warning": Severity.WARNING, "note": Severity.INFO, "none": Severity.INFO}
+# `security-severity` is a CVSS score. These are where its critical, high and medium ratings start.
+_BY_SCORE = ((9, Severity.CRITICAL), (7, Severity.ERROR), (4, Severity.WARNING), (0, Severity.INFO))
+# A message's link, to one of its result's other locations or to an address.
+_LINK = re.compile(r"(?<![\w\\\])!])\[((?:[^\[\]\\]|\\.){1,500})\]\((?:\d+|(?:https?|sarif|file):[^\s)]{1,2000})\)")
+
+
+class ScanQuery(InProject):
+    root: str = Field("", description="The folder that was scanned. It is taken off the front of absolute paths.")
+    complete: bool = Field(False, description="The whole project was scanned: resolve what the tool no longer finds.")
+
+
+class Imported(Pushed):
+    tools: list[str]
+    results: int
+    skipped: int = Field(description="Results that passed, are suppressed, or are gone since a baseline.")
+    resolved: int
+    lapsed: int = Field(description="Dismissals that were taken back, since their result may now be other code.")
+
+
+@dataclass(frozen=True)
+class Scan:
+    results: list[Result]
+    tools: list[str]
+    unfinished: list[str]
+    skipped: int
+
+
+def import_scan(service: Service, query: ScanQuery, sarif: bytes) -> Imported:
+    """Nothing is written until all of it has been read. Importing it again adds nothing."""
+    now = service.now()
+    scan = read_sarif(sarif, query.root, now)
+    register_project(service, query.project)
+    known = read_seen(service, query.project, Origin.SCAN)
+    found = list(identify(query.project, scan.results, known))
+    # Before the results are stored, after which they would look unchanged.
+    lapsed = lapse(service, query.project, [each.seen.sighting for each in found if not each.is_same_code])
+    pushed = push(service, [each.seen for each in found], known, now, Message("found again by a scan"))
+
+    # A scanner that failed has not shown that anything is gone.
+    trusted = set(scan.tools) - set(scan.unfinished) if query.complete else set()
+    gone = (known[mark].sighting for mark in known.keys() - {each.seen.sighting.fingerprint for each in found})
+    fixed = [each for each in gone if each.tool in trusted]
+    resolved = settle(service, query.project, Origin.SCAN, fixed, Message("a complete scan no longer finds it"))
+    counts = {"results": len(found), "skipped": scan.skipped, "resolved": resolved, "lapsed": lapsed}
+    return Imported(**dict(pushed), tools=scan.tools, **counts)
+
+
+def read_sarif(data: bytes, root: str, now: datetime) -> Scan:
+    """`root` is the folder that was scanned, for a scanner that writes absolute paths."""
+    runs = [(run, _line(run.tool.driver.name)[:100]) for run in parse_sarif(data).runs]
+    standing = [(run, tool, result) for run, tool in runs for result in run.results or [] if result.stands]
+    if len(standing) > MAX_RESULTS:
+        raise TooLargeError(
+            Message(
+                "the scan has more than {most:,} results: narrow its rules, or import it in parts", most=MAX_RESULTS
+            )
+        )
+    return Scan(
+        results=[_read(*each, root, now) for each in standing],
+        tools=sorted({tool for _, tool in runs}),
+        unfinished=sorted({tool for run, tool in runs if not run.finished}),
+        skipped=sum(len(run.results or []) for run, _ in runs) - len(standing),
+    )
+
+
+def _read(run: SarifRun, tool: str, result: SarifResult, root: str, now: datetime) -> Result:
+    """Scanners' own fingerprints are not used: some hold the line number, and some are a constant."""
+    rule, region, source = run.rule_of(result), result.place.region, result.source
+    path, message, category = source.path or run.path(result, root), _message(result, rule), categorise(run, result)
+    snippet, told, advice = region.snippet.text, _unlinked(message), rule.help.text
+    # A secret scanner quotes what it found, in shapes that the detector may not know.
+    quotable = category is not Category.SECRETS
+    sighting = Sighting(
+        fingerprint="",
+        origin=Origin.SCAN,
+        tool=tool,
+        rule=_line(rule.id),
+        severity=_severity(result, rule),
+        category=category,
+        title=_line((quotable and told) or _title(rule)),
+        file=_line(path),
+        line=region.start_line,
+        end_line=region.last_line,
+        evidence=redact(snippet or source.code, path).strip("\r\n")[:MAX_TEXT] if quotable else "",
+        explanation=redact(told)[:MAX_TEXT] if quotable else "",
+        fix="" if advice in (message, rule.short_description.text) else redact(_unlinked(advice))[:MAX_TEXT],
+        first_seen=now,
+    )
+    # An advisory's message names the package, which is all the code that it has.
+    is_code = bool(snippet) or category is Category.DEPENDENCY_RISK
+    as_scanned = Name(run.written_path(result, root), f"scan:{tool}:{rule.id}", normalise(snippet or message), is_code)
+    name = as_scanned._replace(path=path)
+    if source.code.strip() and not is_code:
+        name = name._replace(text=normalise(f"{source.scope}\0{source.code}\0{message * quotable}"), is_code=True)
+    return Result(sighting, as_scanned, name, source.scope, (region.start_column, region.end_column))
+
+
+def _title(rule: SarifRule) -> str:
+    """ruff describes a rule by its message's template."""
+    return _unlinked(re.sub(r"(?: to)?: \W?\{\w*\}\W?$", "", rule.short_description.text)) or rule.name or rule.id
+
+
+def _unlinked(text: str) -> str:
+    return _LINK.sub(lambda link: re.sub(r"\\([\\\[\]])", r"\1", link[1]), text)
+
+
+def _message(result: SarifResult, rule: SarifRule) -> str:
+    message = result.message
+    template = rule.message_strings.get(message.id, rule.short_description)
+    arguments = {str(number): argument for number, argument in enumerate(message.arguments)}
+    text = message.text or template.text
+    return re.sub(r"\{(\d+)\}", lambda match: arguments.get(match[1], match[0]), text, count=20)
+
+
+def _severity(result: SarifResult, rule: SarifRule) -> Severity:
+    score = str(rule.properties.get("security-severity", ""))
+    if re.fullmatch(r"[0-9]{1,2}(?:\.[0-9]+)?", score):
+        return next(severity for start, severity in _BY_SCORE if float(score) >= start)
+    return _BY_LEVEL[result.level or rule.default_configuration.level]
+
+
+def _line(text: str) -> str:
+    return redact(text).strip().partition("\n")[0].strip()[:MAX_LINE]

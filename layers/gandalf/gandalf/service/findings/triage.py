@@ -1,0 +1,81 @@
+"""Giving a finding a status, by whatever name a person has for it."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from gandalf.change.bundle import DEFAULT_ENVIRONMENT
+from gandalf.errors import InputError
+from gandalf.records.findings import Decision, FindingStatus, Origin, Sighting, Tracked
+from gandalf.records.state import State
+from gandalf.records.views.findings import add_known_facts, find_sighting, pick_by_prefix, sightings_in
+from gandalf.report.report import Report
+from gandalf.service.auth.actor import Act, Actor
+from gandalf.service.aws.service import Service
+from gandalf.service.aws.writes import Put
+from gandalf.service.errors import NotFoundError
+from gandalf.service.findings.correlation import correlate
+from gandalf.service.history.deploy_log import live_commit
+from gandalf.service.history.finding_log import Seen, decide, read_sightings, track
+from gandalf.service.history.reports import ReportId, find_report, load_report, recent_entries
+from gandalf.service.history.state import read_state
+from gandalf.service.project_settings import current_settings
+from gandalf.service.projects import InProject
+from gandalf.settings import Name
+from gandalf.translations import Message
+
+_REFERENCE = r"^(?:(?:v[0-9]+:)?[0-9a-f]{8,64}|[CEWI]-[0-9]{2,6})$"
+
+
+class StatusChange(InProject, Act):
+    fingerprint: str = Field(pattern=_REFERENCE, description="Whole, its first 8 digits or more, or an id like C-01.")
+    status: FindingStatus
+    environment: Name = Field(DEFAULT_ENVIRONMENT, description="The one that the reply's `live` is about.")
+    report_id: ReportId | None = Field(None, description="Where to look for it. Its project replaces `project`.")
+
+    @model_validator(mode="after")
+    def _has_reason(self) -> Self:
+        if self.status.dismisses and not self.reason:
+            raise ValueError(Message("a dismissal needs a reason, which later reviews are shown"))
+        return self
+
+
+def set_status(service: Service, change: StatusChange, actor: Actor) -> Tracked:
+    """Any finding of any report can be given one, and enters the Security Center so that it can be changed back."""
+    report = load_report(service, change.report_id) if change.report_id else None
+    project = report.project if report else change.project
+    actor.require_may_decide(current_settings(service, project))
+    state = read_state(service, project)
+    sighting = _from_report(service, report, change.fingerprint) if report else _find(service, state, change)
+    if sighting is None:
+        raise NotFoundError(
+            Message(
+                "no finding of {project} matches {name}: name the report that holds it",
+                project=project,
+                name=change.fingerprint,
+            )
+        )
+    held = read_sightings(service, project, sighting.origin, sighting.fingerprint).get(sighting.fingerprint)
+    # A dismissal covers the severity that its maker saw.
+    if held is None or held.severity is not sighting.severity:
+        service.table.write(Put(Seen(project=project, sighting=sighting)))
+        correlate(service, project, sighting.origin, [sighting])
+    decision = Decision(status=change.status, by=str(actor.named(change.by)), at=service.now(), reason=change.reason)
+    tracked = track(sighting, decide(service, project, sighting, decision))
+    return add_known_facts(state, tracked, live_commit(service, project, change.environment))
+
+
+def _find(service: Service, state: State, change: StatusChange) -> Sighting | None:
+    project, reference = change.project, change.fingerprint
+    if "-" in reference:
+        raise InputError(
+            Message("every report has its own {id}: name the report, or give the fingerprint", id=reference)
+        )
+    held = (each for origin in Origin for each in read_sightings(service, project, origin).values())
+    reports = (find_report(service, each.id) for each in recent_entries(service, project))
+    return find_sighting(state, reference, held, filter(None, reports), service.now())
+
+
+def _from_report(service: Service, report: Report, reference: str) -> Sighting | None:
+    reference = next((each.fingerprint for each in report.counted if each.id == reference), reference)
+    return pick_by_prefix(sightings_in(report, service.now()), reference)

@@ -1,0 +1,107 @@
+"""The Security Center's records: one sighting a fingerprint, and beside it what people decided.
+
+Audits and imports write the first. They move the second only from a status that they have just read, so none can
+undo a decision unseen.
+"""
+
+from boto3.dynamodb.conditions import Attr
+
+from gandalf.errors import UnavailableError
+from gandalf.records.findings import HISTORY_KEPT, Decision, FindingStatus, Origin, Sighting, Tracked
+from gandalf.report.finding import Category, Record
+from gandalf.service.aws.items import Item, Key
+from gandalf.service.aws.service import Service
+from gandalf.service.aws.writes import ABSENT, Put
+from gandalf.translations import Message
+
+_TRIES = 5
+
+
+class Twins(Record):
+    """How a scan's results that read the same stood. `detail` is empty where the import did not tell it."""
+
+    layout: str
+    detail: str = ""
+
+    def agree(self, other: "Twins | None") -> bool:
+        if other is None or self.layout != other.layout:
+            return False
+        return self.detail == other.detail or not (self.detail and other.detail)
+
+
+class Seen(Item):
+    project: str
+    sighting: Sighting
+    # Of a scanner's result, for `identity.py`.
+    identity: str | None = None
+    twins: Twins | None = None
+
+    @property
+    def key(self) -> Key:
+        return Key(f"finding#{self.project}#{self.sighting.origin}", self.sighting.fingerprint)
+
+
+class Triage(Item):
+    project: str
+    fingerprint: str
+    origin: Origin
+    category: Category
+    title: str
+    file: str
+    history: list[Decision]
+    revision: int
+
+    @property
+    def key(self) -> Key:
+        return Key(f"decision#{self.project}#{self.origin}", self.fingerprint)
+
+    @property
+    def latest(self) -> Decision:
+        return self.history[0]
+
+
+def read_sightings(service: Service, project: str, origin: Origin, prefix: str = "") -> dict[str, Sighting]:
+    return {mark: each.sighting for mark, each in read_seen(service, project, origin, prefix).items()}
+
+
+def read_seen(service: Service, project: str, origin: Origin, prefix: str = "") -> dict[str, Seen]:
+    found = service.table.query(Seen, f"finding#{project}#{origin}", prefix=prefix)
+    return {each.sighting.fingerprint: each for each in found}
+
+
+def read_triage(service: Service, project: str, origin: Origin) -> dict[str, Triage]:
+    return {each.fingerprint: each for each in service.table.query(Triage, f"decision#{project}#{origin}")}
+
+
+def read_tracked(service: Service, project: str, origin: Origin) -> list[Tracked]:
+    triage = read_triage(service, project, origin)
+    return [track(each, triage.get(mark)) for mark, each in read_sightings(service, project, origin).items()]
+
+
+def track(sighting: Sighting, triage: Triage | None) -> Tracked:
+    return Tracked.model_validate(dict(sighting, status=status_of(triage), history=triage.history if triage else []))
+
+
+def status_of(triage: Triage | None) -> FindingStatus:
+    return triage.latest.status if triage else FindingStatus.OPEN
+
+
+def decide(service: Service, project: str, sighting: Sighting, decision: Decision) -> Triage:
+    """A person's decision, which replaces whatever stands."""
+    key = Key(f"decision#{project}#{sighting.origin}", sighting.fingerprint)
+    for _ in range(_TRIES):
+        if decided := move(service, project, sighting, service.table.get(Triage, key), decision):
+            return decided
+    raise UnavailableError(Message("others are changing this finding's status: try again"))
+
+
+def move(service: Service, project: str, sighting: Sighting, known: Triage | None, decision: Decision) -> Triage | None:
+    """Change a status only if it is still the one that was read."""
+    triage = Triage(
+        **sighting.model_dump(include={"fingerprint", "origin", "category", "title", "file"}),
+        project=project,
+        history=[decision, *(known.history if known else [])][:HISTORY_KEPT],
+        revision=known.revision + 1 if known else 1,
+    )
+    unchanged = Attr("revision").eq(known.revision) if known else ABSENT
+    return triage if service.table.write(Put(triage, when=unchanged)) else None

@@ -1,0 +1,49 @@
+"""Logging in and out, and what one browser prefers."""
+
+from http import HTTPStatus
+
+from gandalf.service.auth import login
+from gandalf.service.auth.actor import Act
+from gandalf.service.errors import ForbiddenError, UnauthorizedError
+from gandalf.service.pages.rendering import Reply, keep, redirect
+from gandalf.service.pages.request import HOME, Request, Theme, Visit, choose, validate
+from gandalf.service.pages.site import Site
+from gandalf.translations import Language
+
+
+def add(site: Site) -> None:
+    for home in ("/", "/backoffice", "/backoffice/"):
+        site.for_anyone("GET", home, go_home)
+    site.for_anyone("GET", "/backoffice/login", show_login)
+    site.for_anyone("POST", "/backoffice/login", log_in)
+    site.for_anyone("POST", "/backoffice/logout", log_out)
+    site.for_members("POST", "/backoffice/preferences", keep_preferences)
+
+
+def go_home(request: Request) -> Reply:
+    return redirect(HOME + request.here.removeprefix(request.event.path))
+
+
+def show_login(request: Request) -> Reply:
+    return request.render("login.html", refusal="")
+
+
+def log_in(request: Request) -> Reply:
+    name = validate(Act, by=request.field("name")).by
+    try:
+        cookie = login.log_in(request.service, request.event, request.field("token"), name)
+    except (UnauthorizedError, ForbiddenError) as error:
+        return request.render("login.html", HTTPStatus.FORBIDDEN, refusal=request.say.tell(error))
+    return redirect(request.back, cookie)
+
+
+def log_out(request: Request) -> Reply:
+    """It asks for no CSRF token, since a stale tab holds an earlier session's. Another site's post has no cookie."""
+    ended = [login.log_out(request.service, request.event)] if login.has_cookie(request.event) else []
+    return redirect("/backoffice/login", *ended)
+
+
+def keep_preferences(visit: Visit) -> Reply:
+    """Anything but a known value means: follow the system, or the project."""
+    chosen = {"theme": choose(Theme, visit.field("theme")), "language": choose(Language, visit.field("language"))}
+    return redirect(visit.back, *(keep(name, value or "") for name, value in chosen.items() if name in visit.form))

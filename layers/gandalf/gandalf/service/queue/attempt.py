@@ -1,0 +1,128 @@
+"""One attempt at the audit at the head of a lane. Any step of it may be the last, and may be made again."""
+
+import time
+from datetime import timedelta
+from itertools import count
+
+from gandalf import audit as engine
+from gandalf.change.bundle import Bundle
+from gandalf.change.change import Change
+from gandalf.code.source import read_source
+from gandalf.llm.errors import PostponedError
+from gandalf.records.findings import Origin
+from gandalf.records.rules.verdict import without_waivers
+from gandalf.records.state import State
+from gandalf.report.progress import OnProgress
+from gandalf.report.report import Report
+from gandalf.review.run import AuditHistory, AuditRun, Weakness
+from gandalf.service.aws.service import Service
+from gandalf.service.aws.writes import Delete, Update
+from gandalf.service.history.finding_log import read_tracked
+from gandalf.service.memory.modules import recall_memories
+from gandalf.service.project_settings import settings_for
+from gandalf.service.queue import audits, lane
+from gandalf.service.queue.audits import Audit
+from gandalf.service.queue.cancelling import refuse_cancelling, who_cancelled
+from gandalf.service.queue.provider import find_provider
+from gandalf.service.queue.recording import conclude_unfinished, keep_report, recall_state
+from gandalf.service.telemetry import logger, measure
+from gandalf.settings import Settings
+from gandalf.translations import Message
+
+MAX_CRASHES = 2
+# From an audit's first attempt to its verdict, however often it is postponed.
+_OVERALL_TIME = timedelta(minutes=30)
+# What the function keeps of its time, to write down where it got to.
+_RESERVE_SECONDS = 60
+_CRASHED = Message(
+    "the audit crashed twice: see the service's log, and if memory ran out, raise the stack's MemorySize"
+)
+
+
+def attempt(service: Service, lane_name: str, audit_id: str, seconds_left: float) -> None:
+    postpone_at = time.monotonic() + seconds_left - _RESERVE_SECONDS
+    claim = lane.claim(service, lane_name, audit_id, seconds_left)
+    if claim is None:
+        return
+    try:
+        _work(service, claim, audit_id, postpone_at)
+    except PostponedError:
+        claim.give_back()
+        raise
+    except Exception:
+        claim.give_up()
+        raise
+    finally:
+        read_source.cache_clear()  # a warm function would carry these trees into the next audit
+
+
+def recall(service: Service, change: Change) -> AuditHistory:
+    paths = {path for file in change.files.values() for path in (file.path, file.old_path)}
+    scanned = read_tracked(service, change.bundle.project, Origin.SCAN)
+    found = sorted((f for f in scanned if f.status.active and f.file in paths), key=lambda f: (f.file, f.line))
+    weaknesses = [Weakness.model_validate(dict(each)) for each in found]
+    return AuditHistory(weaknesses=weaknesses, memories=recall_memories(service, change))
+
+
+def _work(service: Service, claim: lane.Claim, audit_id: str, postpone_at: float) -> None:
+    audit = audits.look_up_waiting(service, audit_id)
+    if audit is None:
+        logger().warning("An id that names no readable audit was taken off its lane", id=audit_id)
+        claim.finish(Delete(audits.audit_key(audit_id)))
+        return
+    if audit.verdict:  # it was cancelled while it waited
+        claim.finish()
+        return
+    # Each crash leaves less to go wrong in the next attempt: first the engine, then the change, then the record.
+    readable, recorded = claim.crashes <= MAX_CRASHES, claim.crashes <= MAX_CRASHES + 1 and not audit.terms.trial
+    change, report = _audit(service, audit, claim.crashes, postpone_at) if readable else _unreadable(audit)
+    report = keep_report(service, audit, change, report, recorded)
+    claim.finish(Update(audit.key, set={"verdict": report.verdict, "recorded": recorded}))
+    _publish(service, audit, report)
+
+
+def _audit(service: Service, audit: Audit, crashes: int, postpone_at: float) -> tuple[Change, Report]:
+    """Settings, dismissals and memory are read now, so that they hold all that the audits before this one left."""
+    bundle = audits.load_bundle(service, audit)
+    change = Change.read(bundle, settings_for(service, bundle))
+    state = recall_state(service, audit)
+    if crashes < MAX_CRASHES:
+        return change, engine.audit(change, _start(service, audit, change, postpone_at), state)
+    refuse_cancelling(service, audit)
+    state = without_waivers(state) if who_cancelled(service, audit) else state
+    return change, conclude_unfinished(audit, change, state, _CRASHED)
+
+
+def _start(service: Service, audit: Audit, change: Change, postpone_at: float) -> AuditRun:
+    started_at = audit.started_at or service.now()
+    if not audit.started_at:
+        service.table.write(Update(audit.key, set={"started_at": started_at}))
+    return AuditRun(
+        id=audit.id,
+        store=service.bucket,
+        provider=None if service.environment.checks_only else find_provider(service),
+        deadline=time.monotonic() + (started_at + _OVERALL_TIME - service.now()).total_seconds(),
+        postpone_at=postpone_at,
+        history=recall(service, change),
+        on_progress=_note_progress(service, audit),
+        fresh=audit.terms.fresh,
+        cancelled_by=lambda: who_cancelled(service, audit),
+        on_concluding=lambda: refuse_cancelling(service, audit),
+    )
+
+
+def _note_progress(service: Service, audit: Audit) -> OnProgress:
+    numbers = count(1 + (audits.count_events(service, audit.id) if audit.started_at else 0))
+    return lambda progress: audits.add_event(service, audit.id, next(numbers), progress)
+
+
+def _unreadable(audit: Audit) -> tuple[Change, Report]:
+    change = Change.read(Bundle(project=audit.project, environment=audit.environment, diff="", paths=[]), Settings())
+    return change, conclude_unfinished(audit, change, State(), _CRASHED).model_copy(update={"change": audit.bundle})
+
+
+def _publish(service: Service, audit: Audit, report: Report) -> None:
+    seconds = (service.now() - audit.submitted_at).total_seconds()
+    facts = {"id": audit.id, "project": audit.project, "files": len(report.files), "cost_usd": report.usage.cost_usd}
+    logger().info(f"{audit.project}: {report.verdict}", seconds=round(seconds, 2), extra=facts)
+    measure(Audits=1, IncompleteAudits=int(not (report.complete or who_cancelled(service, audit))))

@@ -1,0 +1,167 @@
+"""An audit's passage through the service: its terms, its bundle, its progress and where its report is."""
+
+import gzip
+import hashlib
+from datetime import datetime, timedelta
+from itertools import accumulate
+
+from pydantic import BaseModel, ConfigDict
+
+from gandalf.change.bundle import Bundle, Purpose
+from gandalf.records.reports import Source
+from gandalf.report.progress import Progress
+from gandalf.report.report import Report, Verdict
+from gandalf.service.aws.items import Item, Key
+from gandalf.service.aws.service import Service
+from gandalf.service.aws.writes import Put
+from gandalf.service.errors import NotFoundError, UnreadableError
+from gandalf.service.history.reports import load_report
+from gandalf.translations import Message
+
+# An item holds 400 KB. The findings that do not fit in an event still come with the report.
+_MAX_EVENT_BYTES = 100_000
+_EVENTS_AT_ONCE = 20
+MAX_SUBJECT = 200
+
+
+class Terms(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    source: Source = Source.AUTO
+    # Ask the model again, whatever is stored.
+    fresh: bool = False
+    # Audit it, but keep no record: no report opens or closes, and nobody is told.
+    trial: bool = False
+
+
+class Audit(Item):
+    """`audit#<id>` / `-`. It lasts as long as its bundle; the report outlives both."""
+
+    id: str
+    project: str
+    environment: str
+    subject: str = ""
+    purpose: Purpose = Purpose.DEPLOY
+    terms: Terms
+    # Set where it waits in another lane than its project's own.
+    other_lane: str | None = None
+    # The SHA-256 of the redacted bundle, and the upload that brought it.
+    bundle: str
+    upload: str | None = None
+    submitted_at: datetime
+    kept_until: datetime
+    started_at: datetime | None = None
+    # Whichever of these two is set first keeps the other from being set.
+    cancelled_by: str | None = None
+    concluding: bool | None = None
+    verdict: Verdict | None = None
+    recorded: bool = False
+    # Set once a trial's cost has been counted.
+    paid: bool | None = None
+
+    @property
+    def key(self) -> Key:
+        return audit_key(self.id)
+
+    @property
+    def discard_at(self) -> datetime:
+        return self.kept_until
+
+    @property
+    def lane(self) -> str:
+        return self.other_lane or self.project
+
+    @property
+    def report_key(self) -> str:
+        return f"{'reports' if self.recorded else 'unrecorded'}/{self.id}.json"
+
+
+class Event(Item):
+    """`audit#<id>` / `event#<number>`, counted from 1 across the audit's attempts."""
+
+    audit_id: str
+    number: int
+    at: datetime
+    progress: Progress
+
+    @property
+    def key(self) -> Key:
+        return Key(_partition(self.audit_id), _event_place(self.number))
+
+    @property
+    def discard_at(self) -> datetime:
+        return self.at + timedelta(days=1)
+
+
+def audit_key(audit_id: str) -> Key:
+    return Key(_partition(audit_id))
+
+
+def look_up_audit(service: Service, audit_id: str) -> Audit | None:
+    return service.table.get(Audit, audit_key(audit_id))
+
+
+def look_up_waiting(service: Service, audit_id: str) -> Audit | None:
+    """Gives nothing for one that cannot be read either, since that must not hold up its lane."""
+    try:
+        return look_up_audit(service, audit_id)
+    except UnreadableError:
+        return None
+
+
+def find_audit(service: Service, audit_id: str) -> Audit:
+    if audit := look_up_audit(service, audit_id):
+        return audit
+    raise NotFoundError(
+        Message("no audit has that id, or it has expired: its report is under /api/admin/audit/reports")
+    )
+
+
+def store_bundle(service: Service, digest: str, text: bytes) -> None:
+    service.bucket.put(_bundle_key(digest), gzip.compress(text, compresslevel=1))
+
+
+def load_bundle(service: Service, audit: Audit) -> Bundle:
+    stored = service.bucket.get(_bundle_key(audit.bundle))
+    text = gzip.decompress(stored) if stored else b""
+    if hashlib.sha256(text).hexdigest() != audit.bundle:
+        raise NotFoundError(Message("that audit's change is no longer stored: send it again"))
+    return Bundle.model_validate_json(text)
+
+
+def report_of(service: Service, audit: Audit) -> Report:
+    if audit.recorded:
+        return load_report(service, audit.id)
+    if stored := service.bucket.get(audit.report_key):
+        return Report.model_validate_json(stored)
+    raise NotFoundError(Message("that report was not on record, and has expired: send the change again"))
+
+
+def count_events(service: Service, audit_id: str) -> int:
+    last = next(service.table.query(Event, _partition(audit_id), prefix="event#", reverse=True, limit=1), None)
+    return last.number if last else 0
+
+
+def add_event(service: Service, audit_id: str, number: int, progress: Progress) -> None:
+    sizes = accumulate(len(finding.model_dump_json().encode()) for finding in progress.findings)
+    fitting = [finding for finding, size in zip(progress.findings, sizes, strict=True) if size <= _MAX_EVENT_BYTES]
+    shortened = progress.model_copy(update={"findings": fitting})
+    service.table.write(Put(Event(audit_id=audit_id, number=number, at=service.now(), progress=shortened)))
+
+
+def events_since(service: Service, audit_id: str, seen: int) -> list[Progress]:
+    """The next few events after the first `seen`."""
+    events = service.table.query(Event, _partition(audit_id), after=_event_place(seen), limit=_EVENTS_AT_ONCE)
+    return [event.progress for event in events]
+
+
+def _partition(audit_id: str) -> str:
+    return f"audit#{audit_id}"
+
+
+def _event_place(number: int) -> str:
+    return f"event#{number:06}"
+
+
+def _bundle_key(digest: str) -> str:
+    return f"bundles/{digest}.json.gz"

@@ -1,0 +1,47 @@
+"""Cancelling an audit. One that waits ends at once, and one that runs ends when its attempt notices."""
+
+from boto3.dynamodb.conditions import Attr
+
+from gandalf.change.change import Change
+from gandalf.errors import ConflictError
+from gandalf.records.rules.verdict import without_waivers
+from gandalf.service.auth.actor import Actor
+from gandalf.service.aws.service import Service
+from gandalf.service.aws.writes import PRESENT, Update
+from gandalf.service.project_settings import settings_for
+from gandalf.service.queue import lane
+from gandalf.service.queue.audits import Audit, find_audit, load_bundle
+from gandalf.service.queue.recording import conclude_unfinished, keep_report, recall_state
+from gandalf.translations import Message
+
+_NOT_CANCELLED = PRESENT & Attr("cancelled_by").not_exists()
+
+
+def cancel(service: Service, audit: Audit, actor: Actor) -> Audit:
+    """Doing it again changes nothing. Should this stop halfway, the audit ends as cancelled in its turn."""
+    under_way = _NOT_CANCELLED & Attr("concluding").not_exists() & Attr("verdict").not_exists()
+    service.table.write(Update(audit.key, set={"cancelled_by": str(actor)}, when=under_way))
+    audit = find_audit(service, audit.id)
+    if not audit.cancelled_by:
+        raise ConflictError(Message("it is too late to cancel that audit: it has reached its verdict"))
+    return audit if audit.started_at or audit.verdict else _end_waiting(service, audit)
+
+
+def refuse_cancelling(service: Service, audit: Audit) -> None:
+    """From now on its verdict stands, unless it has been cancelled first."""
+    service.table.write(Update(audit.key, set={"concluding": True}, when=_NOT_CANCELLED))
+
+
+def who_cancelled(service: Service, audit: Audit) -> str | None:
+    return find_audit(service, audit.id).cancelled_by
+
+
+def _end_waiting(service: Service, audit: Audit) -> Audit:
+    bundle, recorded = load_bundle(service, audit), not audit.terms.trial
+    change = Change.read(bundle, settings_for(service, bundle))
+    cause = Message("the audit was cancelled by {who} before it started, so no check has run", who=audit.cancelled_by)
+    report = conclude_unfinished(audit, change, without_waivers(recall_state(service, audit)), cause)
+    ending = {"verdict": keep_report(service, audit, change, report, recorded).verdict, "recorded": recorded}
+    service.table.write(Update(audit.key, set=ending))
+    lane.leave(service, audit.lane, audit.id)
+    return audit.model_copy(update=ending)

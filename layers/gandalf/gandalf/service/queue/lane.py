@@ -1,0 +1,170 @@
+"""A lane, which lets its audits through one at a time, in the order of their arrival.
+
+A Map of concurrency 1 orders one execution's items and does nothing between executions. So all who want
+work done start the execution named for the lane's `turn`, and an audit runs only under a claim on its head.
+"""
+
+import json
+import re
+import secrets
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from boto3.dynamodb.conditions import Attr
+from botocore.exceptions import BotoCoreError, ClientError
+
+from gandalf.service.aws.items import Item, Key
+from gandalf.service.aws.service import Service
+from gandalf.service.aws.writes import Update, Write
+from gandalf.service.telemetry import logger
+
+MAX_WAITING = 200
+# One execution takes this many audits, which keeps its history short.
+BATCH = 10
+_LANES = "lanes"
+# With a hyphen and a turn, this much of a lane's name fits an execution's name of 80 characters.
+_NAME_SHOWN = 64
+# Each try but the first follows an execution that has just closed.
+_KICK_TRIES = 3
+
+
+class BusyError(Exception):
+    """It is not this audit's turn. The workflow tries again, and knows this class by its name."""
+
+
+class Lane(Item):
+    """`lanes` / its name. All lanes share a partition, so that the sweep can list them."""
+
+    # The lane's name, here and in the workflow: the project's own, or what `experiments_lane` makes of it.
+    project: str
+    turn: str = ""
+    pending: list[str] = []
+    # The invocation that works on the head, and the second at which it is surely dead.
+    holder: str = ""
+    busy_until: float = 0
+    # The attempts at the head that were begun and not given back.
+    attempts: int = 0
+
+    @property
+    def key(self) -> Key:
+        return Key(_LANES, self.project)
+
+
+@dataclass(frozen=True)
+class Claim:
+    service: Service
+    key: Key
+    holder: str
+    crashes: int
+
+    def finish(self, *verdict: Write) -> None:
+        """Write the verdict and let the next audit in, as one."""
+        if not self.service.table.write(*verdict, self._leave(0, "pending[0]")):
+            raise BusyError("the claim ran out before the verdict was written")
+
+    def give_back(self) -> None:
+        self.service.table.write(self._leave(self.crashes))
+
+    def give_up(self) -> None:
+        """The attempt counts, but the next one need not wait for this function's deadline."""
+        self.service.table.write(self._leave(self.crashes + 1))
+
+    def _leave(self, attempts: int, *remove: str) -> Update:
+        free = {"holder": "", "busy_until": 0, "attempts": attempts}
+        return Update(self.key, set=free, remove=remove, when=Attr("holder").eq(self.holder))
+
+
+def experiments_lane(project: str) -> str:
+    """No project's name holds a `#`."""
+    return f"{project}#experiments"
+
+
+def read_lane(service: Service, name: str) -> Lane:
+    empty = Lane(project=name)
+    return service.table.get(Lane, empty.key) or empty
+
+
+def all_lanes(service: Service) -> Iterator[Lane]:
+    return service.table.query(Lane, _LANES)
+
+
+def join(name: str, audit_id: str) -> Update:
+    """The write that puts an audit last in its lane, if there is room."""
+    lane = Lane(project=name, turn=_new_turn())
+    return Update(
+        lane.key,
+        set_if_missing=lane.model_dump(exclude={"format", "pending"}),
+        append={"pending": [audit_id]},
+        when=Attr("pending").not_exists() | Attr("pending").size().lt(MAX_WAITING),
+    )
+
+
+def leave(service: Service, name: str, audit_id: str) -> None:
+    """For an audit that has ended out of turn. Only a claim takes the head off, as it does if the lane moves now."""
+    pending = read_lane(service, name).pending
+    if audit_id in pending[1:]:
+        place = f"pending[{pending.index(audit_id)}]"
+        service.table.write(Update(Key(_LANES, name), remove=[place], when=Attr(place).eq(audit_id)))
+
+
+def kick(service: Service, lane: Lane) -> None:
+    """The only way that anything starts. Under the same name and input, starting a running execution does nothing."""
+    for _ in range(_KICK_TRIES):
+        if not lane.pending:
+            return
+        try:
+            service.workflows.start_execution(
+                stateMachineArn=service.environment.workflow,
+                name=f"{re.sub('[.#]', '_', lane.project)[:_NAME_SHOWN]}-{lane.turn}",
+                input=json.dumps({"project": lane.project, "turn": lane.turn}),
+            )
+            return
+        except service.workflows.exceptions.ExecutionAlreadyExists:
+            lane = _replace_turn(service, lane.project, lane.turn)
+
+
+def next_batch(service: Service, name: str) -> list[str]:
+    return read_lane(service, name).pending[:BATCH]
+
+
+def hand_off(service: Service, name: str, turn: str) -> None:
+    """The turn changes first: whoever joined before that is seen here, and whoever joins after starts the next."""
+    kick(service, _replace_turn(service, name, turn))
+
+
+def claim(service: Service, name: str, audit_id: str, seconds: float) -> Claim | None:
+    """Take the lane for as long as this function can live. Gives nothing for an audit that is already done."""
+    lane, now = read_lane(service, name), service.now().timestamp()
+    if audit_id not in lane.pending:
+        return None
+    holder = secrets.token_hex(8)
+    free = Attr("pending[0]").eq(audit_id) & Attr("busy_until").lt(now) & Attr("attempts").eq(lane.attempts)
+    taken = {"holder": holder, "busy_until": now + seconds, "attempts": lane.attempts + 1}
+    # A write whose reply was lost is sent again, and then meets its own claim.
+    if not service.table.write(Update(lane.key, set=taken, when=free | Attr("holder").eq(holder))):
+        raise BusyError("another function holds the lane")
+    return Claim(service, lane.key, holder, crashes=lane.attempts)
+
+
+def free_all(service: Service) -> None:
+    """For a caller that knows every function to be dead, as the local stack does when it starts."""
+    for lane in all_lanes(service):
+        if lane.holder:
+            Claim(service, lane.key, lane.holder, crashes=lane.attempts - 1).give_up()
+
+
+def nudge(service: Service, lane: Lane) -> None:
+    """A kick that fails loses nothing: the audit is in its lane, and the next poll or the sweep kicks again."""
+    try:
+        kick(service, lane)
+    except (BotoCoreError, ClientError):
+        logger().exception("The workflow did not start", project=lane.project)
+
+
+def _replace_turn(service: Service, name: str, turn: str) -> Lane:
+    service.table.write(Update(Key(_LANES, name), set={"turn": _new_turn()}, when=Attr("turn").eq(turn)))
+    return read_lane(service, name)
+
+
+def _new_turn() -> str:
+    return secrets.token_hex(7)

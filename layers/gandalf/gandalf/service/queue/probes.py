@@ -1,0 +1,107 @@
+"""Whether the model is served. Only the audit function holds the key, so the question goes to it, through a lane."""
+
+import secrets
+import time
+import uuid
+from datetime import datetime, timedelta
+
+from pydantic import Field
+
+from gandalf.report.finding import Record
+from gandalf.service.aws.items import Item, Key
+from gandalf.service.aws.service import Service
+from gandalf.service.aws.writes import Put, Update
+from gandalf.service.errors import QueueFullError
+from gandalf.service.queue import lane
+from gandalf.service.queue.lane import BATCH, Lane, kick, read_lane
+from gandalf.service.queue.provider import find_provider
+
+_MODEL_PROBE_LANE = "gandalf-doctor"
+# The HTTP API hangs up after 30 seconds.
+_WAIT_SECONDS = 22
+_PAUSE_SECONDS = 0.3
+_NO_KEY = "the stack has no model key that it can read: set AnthropicKeySecret, or check the secret that it names"
+_NO_ANSWER = "the audit function did not answer in time: try again, then see the workflow's executions and the log"
+_QUEUE_PROBE_LANE = "gandalf-drill"
+
+
+class ModelState(Record):
+    name: str
+    served: bool
+    lifecycle: str | None = None
+    retires_at: datetime | None = None
+    problem: str = ""
+    timed_out: bool = False
+
+
+class _Inquiry(Item):
+    """`inquiry#<id>` / `-`"""
+
+    id: str
+    model: str
+    max_tokens: int = 4096
+    asked_at: datetime
+    answer: ModelState | None = None
+
+    @property
+    def key(self) -> Key:
+        return _key(self.id)
+
+    @property
+    def discard_at(self) -> datetime:
+        return self.asked_at + timedelta(days=1)
+
+
+class Drill(Record):
+    waiting: int = Field(description="The errands that are left.")
+    turn: str = Field(description="It names the execution that runs, or the one that will.")
+
+
+class StartedDrill(Drill):
+    joined: bool = Field(description="Whether starting the execution a second time, while it ran, did nothing.")
+
+
+def ask_about(service: Service, model: str, max_tokens: int) -> ModelState:
+    inquiry = _Inquiry(id=str(uuid.uuid4()), model=model, max_tokens=max_tokens, asked_at=service.now())
+    if not service.table.write(Put(inquiry), lane.join(_MODEL_PROBE_LANE, inquiry.id)):
+        raise QueueFullError("earlier questions still wait for the workflow: see its executions")
+    lane.kick(service, lane.read_lane(service, _MODEL_PROBE_LANE))
+    give_up = time.monotonic() + _WAIT_SECONDS
+    while not inquiry.answer and time.monotonic() < give_up:
+        time.sleep(_PAUSE_SECONDS)
+        inquiry = service.table.get(_Inquiry, inquiry.key) or inquiry
+    return inquiry.answer or ModelState(name=model, served=False, problem=_NO_ANSWER, timed_out=True)
+
+
+def answer_inquiry(service: Service, project: str, errand: str) -> None:
+    """Does nothing for an audit."""
+    if project == _MODEL_PROBE_LANE and (inquiry := service.table.get(_Inquiry, _key(errand))):
+        service.table.write(Update(inquiry.key, set={"answer": _look_up(service, inquiry.model, inquiry.max_tokens)}))
+
+
+def start_drill(service: Service, hand_offs: int, turn: str | None) -> StartedDrill:
+    """It replaces any earlier drill. Under that one's `turn`, it starts with the name of a closed execution."""
+    errands = [str(uuid.uuid4()) for _ in range(hand_offs * BATCH + 1)]
+    lane = Lane(project=_QUEUE_PROBE_LANE, turn=turn or secrets.token_hex(7), pending=errands)
+    service.table.write(Put(lane))
+    kick(service, lane)
+    kick(service, lane)
+    return StartedDrill(waiting=len(errands), turn=lane.turn, joined=read_drill(service).turn == lane.turn)
+
+
+def read_drill(service: Service) -> Drill:
+    """Unlike a poll of an audit, this never kicks: each execution has to be started by the one before."""
+    lane = read_lane(service, _QUEUE_PROBE_LANE)
+    return Drill(waiting=len(lane.pending), turn=lane.turn)
+
+
+def _look_up(service: Service, model: str, max_tokens: int) -> ModelState:
+    if not (provider := find_provider(service)):
+        return ModelState(name=model, served=False, problem=_NO_KEY)
+    from gandalf.review.model_probe import describe_model
+
+    return ModelState(name=model, **vars(describe_model(provider, model, max_tokens)))
+
+
+def _key(errand: str) -> Key:
+    return Key(f"inquiry#{errand}")

@@ -1,5 +1,0 @@
-def test_any_text_makes_a_subject_that_sns_takes(service, emails):
-    service.topic.publish("Déploiement\r\nBcc: x\x00" + "y" * 200, "Bloqué")
-    (email,) = emails
-    assert email["Subject"] == ("Déploiement Bcc: x " + "y" * 200)[:99]
-    assert (email["To"], email.get_content()) == ("admin@localhost", "Bloqué\n")
