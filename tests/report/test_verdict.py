@@ -107,7 +107,7 @@ def test_a_changed_engine_audits_afresh(monkeypatch):
 
 
 def test_a_check_that_crashes_cannot_pass(monkeypatch):
-    monkeypatch.setattr("gandalf.checks.secrets.find_leaks", lambda _file: 1 / 0)
+    monkeypatch.setattr("gandalf.checks.rules.secrets.hardcoded_secret.find_leaks", lambda _file: 1 / 0)
     report = audit(make_change(SECURED, SHOP, checks_only=True), make_run())
     assert (report.verdict, report.passed) == ("INCOMPLETE", False)
     assert "hardcoded_secret" in report.files[0].reason

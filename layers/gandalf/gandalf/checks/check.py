@@ -119,7 +119,7 @@ def check(name: str, scope: Scope, category: Category, severity: Severity) -> Ca
                 at = Location(hit.file, hit.line, hit.end_line, hit.evidence)
                 yield Violation(at, hit.title, hit.explanation, hit.fix, (), hit.edits, hit.impacted, hit.certain)
 
-        made = ProjectCheck(name, scope, category, severity, None, rule, name != "hardcoded_secret")
+        made = ProjectCheck(name, scope, category, severity, None, rule, True)
         vars(made)["explanation"] = read_explanation((find.__doc__ or "").split("\n")[0])
         return made
 

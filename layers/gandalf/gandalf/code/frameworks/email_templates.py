@@ -2,9 +2,9 @@
 
 import re
 
-_TEMPLATE = re.compile(
-    r"(?i)(?:mail|supabase/templates/).*\.(?:html?|hbs|handlebars|j2|jinja2?|liquid|mustache|txt)$|\.mjml$"
-)
+_SUFFIX = r"\.(?:html?|hbs|handlebars|j2|jinja2?|liquid|mustache|txt)$"
+NAMED_FOR_MAIL = re.compile(rf"(?i)mail.*{_SUFFIX}|\.mjml$")
+_TEMPLATE = re.compile(rf"{NAMED_FOR_MAIL.pattern}|supabase/templates/.*{_SUFFIX}")
 _PAGE = re.compile(r"(?i)<form\b|<script\b|\{%\s{0,9}extends\s{1,9}[\"'](?![^\"']{0,200}mail)")
 _COMMENT = re.compile(r"<!--(?!\[if)(?:(?!<!--).)*?-->|\{#(?:(?!\{#).)*?#\}|\{\{!.{0,500}?\}\}", re.DOTALL)
 # Only a variable that is printed as it is: one with a filter may have a default.

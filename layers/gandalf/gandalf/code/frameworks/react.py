@@ -1,12 +1,12 @@
-"""React's effects, and the code that runs when one does."""
+"""React's state and effects, and the code that runs when an effect does."""
 
+from gandalf.code.control import is_conditional
 from gandalf.code.file import File, fact
-from gandalf.code.node import Node
-from gandalf.code.scope import value_of
+from gandalf.code.node import NOTHING, Node
+from gandalf.code.scope import binding_of, value_of
 from gandalf.translations import Message
 
 EFFECTS = ("useEffect", "useLayoutEffect")
-HAS_EFFECT = r"use(?:Layout)?Effect"
 _MAX_FUNCTIONS = 20
 
 
@@ -35,3 +35,22 @@ def _called_by(file: File, function: Node) -> list[Node]:
         reached.append(target.argument(0) if target.name == "useCallback" else target)
         reached += call.arguments if runs_its_callback(call) else []
     return list(dict.fromkeys(each for each in reached if each.type == "function"))[:_MAX_FUNCTIONS]
+
+
+def state_of(file: File, setter: Node) -> Node:
+    """The state that a name sets, if it is a setter from `useState`."""
+    if setter.type != "identifier":
+        return NOTHING
+    name, value, _ = binding_of(file, setter)
+    return name.parent.first if value.name == "useState" and name.parent.children[1:2] == (name,) else NOTHING
+
+
+def is_guarded(file: File, node: Node) -> bool:
+    """Whether it runs only under a test, or after an early return."""
+    first = _first_return(file, node.function)
+    return bool(first and first.end <= node.start) or is_conditional(node, node.function)
+
+
+@fact
+def _first_return(file: File, function: Node) -> Node:
+    return next(iter(function.own("return_statement")), NOTHING)

@@ -6,7 +6,7 @@ from gandalf.code.file import File, fact
 from gandalf.code.node import Node
 from gandalf.code.scope import function_name, parameters_of
 
-MAY_RECEIVE = r"\b_?req|\bc\.|[wW]ebhook|stripe"
+MAY_RECEIVE = ("req", "c.", "webhook", "Webhook", "stripe")
 
 _PROVIDER_EVENT = re.compile(
     r"(?:checkout\.session|customer\.subscription|payment_intent|setup_intent|charge|invoice)\.[a-z_.]+"

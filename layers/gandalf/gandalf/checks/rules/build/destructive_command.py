@@ -23,16 +23,7 @@ from collections.abc import Iterator
 
 from gandalf.change.priority.classifier import Review
 from gandalf.change.priority.destructive_commands import new_destructions
-from gandalf.checks.rules import (
-    Category,
-    Location,
-    Message,
-    Project,
-    Scope,
-    Severity,
-    Violation,
-    project_check,
-)
+from gandalf.checks.rules import Category, Location, Message, Project, Scope, Severity, Violation, project_check
 
 _MAX_EVIDENCE_LINES = 12
 

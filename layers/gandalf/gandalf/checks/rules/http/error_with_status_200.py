@@ -15,17 +15,7 @@ In `app/api/orders/route.ts`:
 import re
 from collections.abc import Iterator
 
-from gandalf.checks.rules import (
-    Category,
-    File,
-    Location,
-    Message,
-    Node,
-    Scope,
-    Severity,
-    Violation,
-    file_check,
-)
+from gandalf.checks.rules import Category, File, Location, Message, Node, Scope, Severity, Violation, file_check
 from gandalf.code.frameworks.responses import responses_in
 
 

@@ -1,0 +1,213 @@
+"""A handler's access check is deleted or commented out, and nothing takes its place.
+
+Requests that were refused now get through, and nothing fails to show it. An access check is a 401, a 403 or a redirect
+to the login page, a call such as `requireAdmin()`, a wrapper, middleware, a decorator or a protected procedure.
+
+It leaves alone a handler that is deleted whole. It gives `info` if the handler is rewritten or loses the guarded work
+too; if it, its router or its class keeps a guard as strong; or if the change adds other code about access.
+
+Already in `app/api/users/route.ts`:
+    export async function GET() {
+      await requireAdmin();
+      return Response.json(await listUsers());
+    }
+In `app/api/users/route.ts`:
+    export async function GET() {
+  +   await requireAdmin();
+      return Response.json(await listUsers({ active: true }));
+    }
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+
+from gandalf.change.diff import FileDiff, Line, LineKind
+from gandalf.change.paths import is_tooling
+from gandalf.change.secrets import MARKER
+from gandalf.checks.rules import (
+    Category,
+    File,
+    Location,
+    Message,
+    Node,
+    Project,
+    Scope,
+    Severity,
+    Violation,
+    fact,
+    project_check,
+)
+from gandalf.code.frameworks.access import WHO, Guard, essence, guards_in, owner_of, owners_in, refusals_in, refuses
+from gandalf.code.frameworks.runtime import changed_files
+from gandalf.code.node import NOTHING
+from gandalf.code.patches import Patch
+from gandalf.code.scope import define
+
+_SPEAKS_OF_ACCESS = re.compile(rf"(?i:{WHO}|guard|protect|verif|forbidden|user$)|^(?:can|with)[A-Z_]")
+_MAY_HOLD_A_GUARD = re.compile(rf"(?i){WHO}|guard|protect|redirect|user|return|throw|raise|abort|notFound")
+_COMMENT_OR_BLANK = re.compile(r"\s*(?:$|//|#|/?\*)")
+_WORD = re.compile(r"\w+")
+_MAX_EVIDENCE_LINES = 8
+_MAX_EVIDENCE = 1000
+_MAX_PER_FILE = 100
+_MAX_LINES_ADAPTED = 3
+
+
+@project_check(Scope.AUTH, Category.AUTH, Severity.ERROR)
+def find(project: Project) -> Iterator[Violation]:
+    for file in changed_files(project):
+        if not (file.diff and file.is_code) or file.is_deleted or is_tooling(file.path):
+            continue
+        if any(_MAY_HOLD_A_GUARD.search(line.text) for line in file.diff.removed) and _is_readable(file, file.diff):
+            lost = _lost_guards(file)
+            if len(lost) > _MAX_PER_FILE:
+                file.left_out[Message("the removed access checks after the first {limit}", limit=_MAX_PER_FILE)] = 0
+            yield from (_violation(file, file.diff, guard) for guard in lost[:_MAX_PER_FILE])
+
+
+def _is_readable(file: File, diff: FileDiff) -> bool:
+    """A bare diff shows enough only where it adds no code and takes no function away."""
+    if not guards_in(file.before):
+        return False
+    if file.is_whole:
+        if file.root.broken or file.before.root.broken:
+            file.left_out[Message("removed access checks, since one side does not parse")] = 0
+        return not (file.root.broken or file.before.root.broken)
+    keeps_functions = not any(re.search(r"\b(?:function|def)\b|=>", line.text) for line in diff.removed)
+    return keeps_functions and not _code_added(file) and not file.path.endswith("x")
+
+
+@fact
+def _code_added(file: File) -> set[int]:
+    """Lines that are new, and not merely indented anew."""
+    added, removed = (file.diff.added, file.diff.removed) if file.diff else ([], [])
+    old = {line.text.strip() for line in removed}
+    return {line.new for line in added if not (_COMMENT_OR_BLANK.match(line.text) or line.text.strip() in old)}
+
+
+def _lost_guards(file: File) -> list[Guard]:
+    """One guard for each handler that still stands and has fewer than it had."""
+    before, after = guards_in(file.before), guards_in(file)
+    lost = Counter(each.owner for each in before) - Counter(each.owner for each in after)
+    kept = {(each.owner, each.test) for each in after} | refusals_in(file)
+    gone = (each for each in before if (each.owner, each.test) not in kept and _stands(file, each))
+    return [each for each in sorted(gone, key=lambda each: not each.is_about_the_caller) if lost.pop(each.owner, 0)]
+
+
+def _stands(file: File, guard: Guard) -> bool:
+    return guard.owner in owners_in(file) or not guard.owner
+
+
+def _violation(file: File, diff: FileDiff, guard: Guard) -> Violation:
+    node, owner = guard.node, guard.owner if guard.owner not in ("", "default") else Message("this handler")
+    line = min(diff.head_line(node.line), len(file.rows))
+    rows = file.before.rows[node.line - 1 : min(node.end_line, node.line + _MAX_EVIDENCE_LINES - 1)]
+    commented_out = _is_commented_out(file, guard)
+    return Violation(
+        Location(file.path, line, line, "\n".join(rows).strip()[:_MAX_EVIDENCE]),
+        Message("An access check is commented out of {owner}", owner=owner)
+        if commented_out
+        else Message("An access check is removed from {owner}", owner=owner),
+        Message("Requests that this check refused now reach the rest of {owner}.", owner=owner),
+        Message("Restore the check. If this is meant to be open to all, dismiss the finding with that reason."),
+        [] if _code_added(file) else _restore(file),
+        certain=commented_out or (guard.is_about_the_caller and not _may_be_replaced(file, guard)),
+    )
+
+
+def _is_commented_out(file: File, guard: Guard) -> bool:
+    code = essence(guard.node["consequence"].last or guard.node["consequence"] or guard.node)
+    return _commented(file).count(code) > _commented(file.before).count(code) and not _adds_access_code(file)
+
+
+@fact
+def _commented(file: File) -> str:
+    return re.sub(r"[\s;,\"'`/#*()]+", "", "".join(comment.text for comment in file.root.find("comment")))
+
+
+def _may_be_replaced(file: File, guard: Guard) -> bool:
+    """The handler is rewritten or still guarded as strongly, or the change adds other code about access."""
+    handler = _handler(file, guard.owner)
+    kept = [each for each in guards_in(file) if each.owner == guard.owner or _stands_over(each, handler)]
+    is_covered = any(each.is_about_privilege or not guard.is_about_privilege for each in kept)
+    written = _code_written(file).intersection(range(handler.line, handler.end_line + 1))
+    is_rewritten = len(written) > (0 if kept else _MAX_LINES_ADAPTED) or _went_with_its_work(guard, handler)
+    is_moved = _calls_a_new_guard(file, guard.owner) or _adds_access_code(file) or file.project.derive(_adds_guards)
+    return is_covered or is_rewritten or is_moved
+
+
+def _handler(file: File, owner: str) -> Node:
+    handler = owners_in(file).get(owner, NOTHING)
+    names_a_function_elsewhere = handler.type == "export_statement" and not handler.find("function")
+    return file.root if names_a_function_elsewhere else handler
+
+
+def _stands_over(guard: Guard, handler: Node) -> bool:
+    """It decorates the handler's class, or is given to the handler's router before the handler is."""
+    if guard.node["condition"] or guard.node.start > handler.start:
+        return False
+    if decorator := guard.node.inside("decorator"):
+        return decorator.parent.type != "class_body" and handler in decorator.parent
+    routers = [each.find("identifier")[:1] for each in (guard.node.inside("expression_statement"), handler)]
+    return not guard.owner and all(routers) and routers[0][0].text == routers[1][0].text
+
+
+@fact
+def _code_written(file: File) -> set[int]:
+    """Without the lines that are an old line with some of its arguments taken out."""
+    removed = file.diff.removed if file.diff else []
+    old = {(line.new, line.text.partition(",")[0]): set(_WORD.findall(line.text)) for line in removed}
+    rows = {number: file.rows[number - 1] for number in _code_added(file)}
+    return {n for n, row in rows.items() if not set(_WORD.findall(row)) < old.get((n, row.partition(",")[0]), set())}
+
+
+def _went_with_its_work(guard: Guard, handler: Node) -> bool:
+    """Nothing that was awaited after it is still called: a branch is deleted, or an endpoint retired."""
+    later = (each for each in guard.node.inside("block").find("await") if each.start >= guard.node.end)
+    work = {each.dotted for each in later if owner_of(each) == guard.owner}
+    return bool(work) and work.isdisjoint(call.dotted for call in handler.find("call"))
+
+
+def _calls_a_new_guard(file: File, owner: str) -> bool:
+    """Known by what it does, whatever its name."""
+    known = {call.dotted for call in _handler(file.before, owner).find("call")}
+    helpers = (define(file, call.callee) for call in _handler(file, owner).find("call") if call.dotted not in known)
+    return any(refuses(home, function) for home, function in helpers if function)
+
+
+@fact
+def _adds_access_code(file: File) -> bool:
+    def mentions(side: File) -> Counter[str]:
+        names = (node.name for node in side.root.find("call", "identifier"))
+        return Counter(name for name in names if _SPEAKS_OF_ACCESS.search(name))
+
+    return bool(mentions(file) - mentions(file.before))
+
+
+def _adds_guards(project: Project) -> bool:
+    files = (file for file in changed_files(project) if file.is_code and _code_added(file))
+    return any(len(guards_in(file)) > len(guards_in(file.before)) or _is_new_middleware(file) for file in files)
+
+
+def _is_new_middleware(file: File) -> bool:
+    is_middleware = re.search(r"middleware|proxy\.", file.path)
+    return bool(is_middleware) and len(guards_in(file)) == len(guards_in(file.before))
+
+
+@fact
+def _restore(file: File) -> list[Patch]:
+    """Only where nothing else left the file, such as an import that the guard needs."""
+    hunks = file.diff.hunks if file.diff else []
+    runs = [list(run) for hunk in hunks for same, run in groupby(hunk, _is_context) if not same]
+    if len(runs) != 1:
+        return []
+    first, added = runs[0][0].new - 1, sum(line.kind is LineKind.ADDED for line in runs[0])
+    start, end = (sum(len(row.encode(errors="replace")) + 1 for row in file.rows[:n]) for n in (first, first + added))
+    removed = "".join(f"{line.text}\n" for line in runs[0] if line.kind is LineKind.REMOVED)
+    return [] if MARKER.search(removed) else [Patch(start, end, removed)]
+
+
+def _is_context(line: Line) -> bool:
+    return line.kind is LineKind.CONTEXT

@@ -1,0 +1,123 @@
+"""Client code uses a service-role key or another secret, itself or through what it imports.
+
+Either the variable is undefined in the browser and the call fails, or it is shipped and every visitor gets its rights.
+It reports client code that reads a variable named as a secret, or uses a database client made with a service key in any
+file.
+
+It leaves alone route handlers, server actions and imports of types.
+
+In `components/orders.tsx`:
+    "use client";
+  - const supabase = createClient(url, process.env.SUPABASE_SERVICE_ROLE_KEY);
+  + const supabase = createClient(url, process.env.NEXT_PUBLIC_SUPABASE_ANON_KEY);
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gandalf.checks.rules import (
+    Category,
+    File,
+    Location,
+    Message,
+    Node,
+    Project,
+    Scope,
+    Severity,
+    Violation,
+    fact,
+    file_check,
+)
+from gandalf.checks.rules.secrets._variables import PUBLIC_PREFIX, SERVICE_KEY, SERVICE_KEY_WORDS, is_secret
+from gandalf.code.frameworks.environment import Read, environment_reads, reads_within
+from gandalf.code.frameworks.runtime import has_directive, in_browser
+from gandalf.code.scope import define, imported_modules, imported_names, value_of
+
+_CLIENT = ("use client", "useState", "useEffect", "onMount")
+
+
+class _Borrowed(NamedTuple):
+    """Client code's use of a database client that was made with a service key, here or in another file."""
+
+    use: Node
+    home: File
+    key: Read
+
+
+@file_check(Scope.ENV, Category.SECRETS, Severity.CRITICAL, words=(*_CLIENT, "createBrowserClient", *SERVICE_KEY_WORDS))
+def find(file: File) -> Iterator[Violation]:
+    places = {read.node: read.name for read in environment_reads(file) if _is_read_in_browser(file, read)}
+    for use, home, key in _borrowed(file):
+        places |= (
+            {key.node: key.name}
+            if home is file
+            else {use: Message("{key}, through {name}", key=key.name, name=use.text)}
+        )
+    lent = (each for client in _unchanged_clients(file) for each in _borrowed(client) if each.home is file)
+    places |= {each.key.node: each.key.name for each in lent}
+    for place, name in places.items():
+        yield Violation(
+            Location.of(file, place),
+            Message("Client code uses {name}", name=name),
+            Message(
+                "This code runs in the browser. Either the key is undefined there and the call fails, or the key is "
+                "shipped and every visitor gets its rights."
+            ),
+            Message("Move the call into a route handler or a server action. In the browser, use a publishable key."),
+        )
+
+
+def _is_read_in_browser(file: File, read: Read) -> bool:
+    """A public prefix is another check's concern."""
+    if not is_secret(read.name) or PUBLIC_PREFIX.match(read.name):
+        return False
+    return in_browser(file, read.node) or read.node.inside("call").name == "createBrowserClient"
+
+
+def _unchanged_clients(file: File) -> list[File]:
+    return [file.side[path] for path in file.project.derive(_client_paths)] if _holds_key(file) else []
+
+
+def _client_paths(project: Project) -> list[str]:
+    unchanged = ((path, text) for path, text in project.change.texts.items() if path not in project.change.files)
+    return [path for path, text in unchanged if any(word in text for word in _CLIENT)]
+
+
+@fact
+def _borrowed(file: File) -> list[_Borrowed]:
+    if not (_holds_key(file) or file.project.derive(_has_service_key)):
+        return []
+    declared = [each["name"].text for each in file.root.own("variable_declarator")] if _holds_key(file) else []
+    found = []
+    for name in dict.fromkeys((*imported_names(file), *declared)):
+        uses = (use for use in file.uses(name, file.root) if not use.inside("import_statement", "type_query"))
+        if use := next((use for use in uses if in_browser(file, use)), None):
+            home, value = define(file, use)
+            found += [_Borrowed(use, home, key) for key in _keys_behind(home, value)[:1]]
+    return found
+
+
+def _has_service_key(project: Project) -> bool:
+    change = project.change
+    texts = (*change.texts.values(), *(line.text for file in change.files.values() for line in file.removed))
+    return any(map(SERVICE_KEY.search, texts))
+
+
+@fact
+def _holds_key(file: File) -> bool:
+    return bool(SERVICE_KEY.search(file.text))
+
+
+@fact
+def _keys_behind(home: File, value: Node) -> list[Read]:
+    if not _holds_key(home) or value.type == "object" or _stays_on_server(home, value):
+        return []
+    if not any(call.name.startswith("create") for call in value.find("call")):
+        return []
+    parts = [value, *(value_of(home, each) for each in value.find("identifier"))]
+    return [read for part in parts for read in reads_within(home, part) if SERVICE_KEY.search(read.name)]
+
+
+def _stays_on_server(home: File, value: Node) -> bool:
+    is_remote = has_directive(home.root, "use server") or has_directive(value["body"], "use server")
+    return is_remote or "createServerFn" in value.dotted or "server-only" in imported_modules(home)

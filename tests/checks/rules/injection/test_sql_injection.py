@@ -1,0 +1,98 @@
+from tests.support.snippets import assert_passes, assert_stops, each, snippet
+
+PASTED = {
+    "template": snippet(
+        "routes/users.js",
+        "»app.get(\"/users\", (req, res) => pool.query(`select * from users where name = '${req.query.name}'`));",
+    ),
+    "through variables": snippet(
+        "app/api/users/route.ts",
+        """
+        export async function POST(request) {
+          const { name } = await request.json();
+          const sql = "DELETE FROM users WHERE name = '" + name.trim() + "'";
+          »await prisma.$executeRawUnsafe(sql);
+        }
+        """,
+    ),
+    "appended": snippet(
+        "routes/users.js",
+        """
+        app.get("/users", (req, res) => {
+          let sql = "select * from users";
+          sql += ` order by ${req.query.sort}`;
+          »return db.all(sql);
+        });
+        """,
+    ),
+    "Flask": snippet(
+        "app.py",
+        """
+        def users():
+            »cursor.execute("SELECT * FROM users WHERE name = '%s'" % request.args["name"])
+        """,
+    ),
+    "FastAPI": snippet(
+        "app.py",
+        """
+        @app.get("/users")
+        def users(name: str):
+            »return session.execute(text(f"SELECT * FROM users WHERE name = '{name}'"))
+        """,
+    ),
+}
+BOUND = {
+    "bound": snippet(
+        "routes/users.js",
+        'app.get("/users", (req) => pool.query(`select * from ${TABLE} where name = $1`, [req.query.name]));',
+    ),
+    "tagged": snippet(
+        "routes/users.js",
+        'app.get("/users", (req) => db.execute(sql`select * from users where name = ${req.query.name}`));',
+    ),
+    "made a number": snippet(
+        "routes/users.js",
+        'app.get("/users", (req) => pool.query(`select * from users limit ${Number(req.query.size)}`));',
+    ),
+    "looked up in a table": snippet(
+        "routes/users.js",
+        'app.get("/users", (req) => pool.query(`select * from users order by ${COLUMNS[req.query.sort]}`));',
+    ),
+    "tested against a list": snippet(
+        "routes/users.js",
+        """
+        app.get("/users", (req) => {
+          const { sort } = req.query;
+          if (!COLUMNS.includes(sort)) throw new Error("no");
+          return pool.query(`select * from users order by ${sort}`);
+        });
+        """,
+    ),
+    "field tested against a list": snippet(
+        "routes/users.js",
+        """
+        app.get("/users", (req) => {
+          if (!COLUMNS.includes(req.query.sort)) throw new Error("no");
+          return pool.query(`select * from users order by ${req.query.sort}`);
+        });
+        """,
+    ),
+    "integer parameter": snippet(
+        "app.py",
+        """
+        @app.get("/users")
+        def users(size: int):
+            return session.execute(text(f"SELECT * FROM users LIMIT {size}"))
+        """,
+    ),
+}
+
+
+@each(PASTED)
+def test_a_request_pasted_into_sql_stops(code):
+    assert_stops("sql_injection", code)
+
+
+@each(BOUND)
+def test_a_value_that_is_bound_or_checked_passes(code):
+    assert_passes("sql_injection", code)
