@@ -16,3 +16,29 @@ def test_the_projects_settings_show(gandalf, repo):
     assert severities == ["info", "off", "critical"]
     assert "`checks.rls_dissabled` names no check" in result.err
     assert "info (default: critical)" in gandalf("checks").out
+
+
+def test_a_check_is_explained_with_its_code_before_and_after(gandalf):
+    out = gandalf("checks", "offset_without_limit").out
+    assert out.startswith("offset_without_limit · performance · error\n\nA paginated query")
+    assert "It leaves alone a fixed offset." in out
+    faulty, corrected = out.split("Corrected: lib/orders.ts\n")
+    assert ("take: 20" in faulty, "take: 20" in corrected) == (False, True)
+
+
+def test_an_explanation_is_given_as_json_in_the_projects_language(gandalf, repo):
+    repo.write({".gandalf.toml": 'language = "fr"\n'})
+    check = gandalf("checks", "check:email_variable_missing", "--format", "json").json
+    assert "écrites `{{ name }}`" in check["explanation"][0]
+    assert [list(files) for files in check["example"].values()] == [
+        ["templates/email/reset.html"],
+        *[["shop/mail.py"]] * 2,
+    ]
+
+
+def test_an_unknown_name_is_answered_with_the_nearest(gandalf):
+    results = [gandalf("checks", name) for name in ("missing_awiat", "email", "zzz")]
+    assert [result.code for result in results] == [2, 2, 2]
+    assert "try missing_await" in results[0].err
+    assert "email_dead_link" in results[1].err
+    assert "`gandalf checks` lists them" in results[2].err

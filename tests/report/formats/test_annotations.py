@@ -21,7 +21,7 @@ def test_sarif_is_valid_against_its_schema(make_report, make_finding):
     odd = make_finding(file="app/[slug]/Ávila page.tsx", line=0, end_line=0, severity="info", category="Quality")
     for report in (
         make_report(),
-        make_report(checks_only=True),
+        make_report(make_finding(source="check:dead_route"), checks_only=True),
         make_report(make_finding(), make_finding(severity="warning"), odd, coverage=UNREVIEWED),
     ):
         jsonschema.validate(read(report, ReportFormat.SARIF), schema, format_checker=jsonschema.FormatChecker())

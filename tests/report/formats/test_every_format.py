@@ -118,3 +118,9 @@ def test_json_reads_back_as_the_same_report(make_report, make_finding):
 def test_naming_the_formats_loads_none_of_them():
     code = "import sys, gandalf.report.formats; sys.exit(bool({'pydantic', 'rich'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("format", [ReportFormat.TEXT, ReportFormat.MARKDOWN, ReportFormat.SARIF])
+def test_a_checks_finding_points_to_its_explanation(make_report, make_finding, format):
+    assert "gandalf checks dead_route" in render(make_report(make_finding(source="check:dead_route")), format)
+    assert "gandalf checks" not in render(make_report(make_finding()), format)

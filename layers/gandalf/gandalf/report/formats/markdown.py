@@ -71,6 +71,8 @@ def _finding(finding: Finding, say: Translator) -> Iterator[str]:
     yield from (fence(_as_diff(edit), "diff") for edit in finding.edits)
     if finding.impacted:
         yield _labelled("impacted", ", ".join(map(code, finding.impacted)), say)
+    if command := summary.explain_command(finding.source):
+        yield _labelled("explained", code(command), say)
 
 
 def _as_diff(edit: Edit) -> str:

@@ -9,7 +9,7 @@ from gandalf.report.formats.annotations import CHECKS_ONLY, UNREAD, UNREVIEWED, 
 from gandalf.report.formats.json import dump
 from gandalf.report.report import Report
 from gandalf.settings import Severity
-from gandalf.translations import Language
+from gandalf.translations import Language, Translator
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _LEVELS = {Severity.CRITICAL: "error", Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFO: "note"}
@@ -39,9 +39,13 @@ def _rule(remark: Annotation, language: Language) -> dict[str, object]:
     """Its id reads as a phrase only in English."""
     phrase = re.sub("[:_]", " ", remark.rule.partition(":")[2]).capitalize()
     security = {"tags": ["security", f"OWASP-{remark.owasp}:2025"], "security-severity": _SCORES[remark.severity]}
+    command = summary.explain_command(remark.rule)
+    pointer = Translator(language).label("explained", f"`{command}`")
+    explained = {"fullDescription": {"text": pointer}, "help": {"text": pointer, "markdown": pointer}}
     return {
         "id": remark.rule,
         "shortDescription": {"text": phrase if language is Language.EN else remark.rule},
+        **(explained if command else {}),
         "defaultConfiguration": {"level": _LEVELS[remark.severity]},
         "properties": security if remark.owasp else {},
     }

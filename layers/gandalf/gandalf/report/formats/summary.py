@@ -131,6 +131,11 @@ def tags(finding: Finding, say: Translator) -> list[str]:
     return [part for part in parts if part]
 
 
+def explain_command(source: str) -> str:
+    """The command that explains the check behind a finding. Empty for a finding that no check made."""
+    return f"gandalf checks {source.removeprefix('check:')}" if source.startswith("check:") else ""
+
+
 def short_fingerprint(fingerprint: str) -> str:
     """Twelve hex digits, without the version."""
     return fingerprint.rpartition(":")[2][:12]

@@ -102,6 +102,8 @@ def _finding(finding: Finding, say: Translator) -> Iterator[Row]:
     yield from _prose(say.label("fix", finding.fix), _INDENT)
     if finding.impacted:
         yield from _prose(say.label("impacted", ", ".join(_some(finding.impacted, say))), _INDENT, Style.DIM)
+    if command := summary.explain_command(finding.source):
+        yield [(Style.DIM, _INDENT + say.label("explained", command))]
 
 
 def _code(evidence: str, ink: Style, say: Translator) -> Iterator[Row]:
