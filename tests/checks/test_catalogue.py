@@ -4,7 +4,12 @@ from pathlib import Path
 from gandalf.checks.catalogue import all_checks
 
 
-def test_the_manual_lists_every_check_with_its_severity():
+def test_the_manual_lists_every_check_as_it_is():
     manual = (Path(__file__).parents[2] / "docs/checks.md").read_text(encoding="utf-8")
-    listed = dict(re.findall(r"(?m)^\| `(\w+)` \| (\w+) \|", manual))
-    assert listed == {each.name: each.severity.value for each in all_checks()}
+    rows = re.findall(r"(?m)^(\| `\w+` \| .*?)(?: ✓)? \|$", manual)
+    expected = (f"| `{each.name}` | {each.severity} | {each.scope} | {each.summary[:-1]} |" for each in all_checks())
+    assert sorted(rows) == sorted(expected)
+
+
+def test_no_two_checks_share_a_name():
+    assert len({each.name for each in all_checks()}) == len(all_checks())
