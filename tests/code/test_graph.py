@@ -3,7 +3,7 @@ import json
 import pytest
 
 from gandalf.code.imports.graph import Graph
-from gandalf.code.imports.layout import Layout
+from gandalf.code.layout import Layout
 from tests.support.projects import MemoryTree
 
 WORKSPACE = {

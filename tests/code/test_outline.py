@@ -1,11 +1,9 @@
 from gandalf.code.outline import outline
-from gandalf.code.source import read_source
+from gandalf.code.project import File
 
 
 def rows(path, text):
-    return [
-        (each.line, each.kind, each.name, each.exported, each.signature) for each in outline(read_source(path, text))
-    ]
+    return [(each.line, each.kind, each.name, each.exported, each.signature) for each in outline(File(path, text))]
 
 
 def test_a_script_gives_each_declaration_with_its_line_and_signature():
@@ -49,4 +47,4 @@ def test_a_file_that_does_not_parse_keeps_what_does():
 
 
 def test_another_language_has_no_source():
-    assert read_source("main.go", "package main\n") is None
+    assert outline(File("main.go", "package main\n")) == []

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pytest
 
-from gandalf.code.source import read_source
+from gandalf.code.project import File
 from gandalf.settings import Severity
 from tests.support.changes import found
 
@@ -53,7 +53,7 @@ def assert_stops(check, code):
 
     if all(each.edits for each in findings):
         text = corrected(check, code)
-        assert not read_source(code.path, text).root.has_error
+        assert not File(code.path, text).root.broken
         assert stopping(check, code.head | {code.path: text}, code.base) == []
 
 

@@ -12,11 +12,11 @@ from gandalf.change.lock_files import chooses_sources, foreign_sources
 from gandalf.change.paths import is_bulk_or_lock, is_env_file, is_third_party
 from gandalf.checks.catalogue import needed_by_checks
 from gandalf.checks.related_files import companions, configuration
-from gandalf.code.import_statements import WHOLE, mentioned_specifiers
 from gandalf.code.imports.dependants import Stake, find_dependants, is_index, may_pass_on, spellings
 from gandalf.code.imports.graph import Graph
-from gandalf.code.imports.layout import Layout, folder_of
-from gandalf.code.source import SCRIPT_SUFFIXES, grammar_of
+from gandalf.code.languages import importer_suffixes, language_of, mentioned_specifiers
+from gandalf.code.layout import Layout, folder_of
+from gandalf.code.symbols import WHOLE
 from gandalf.database.related_files import needed_paths
 from gandalf.translations import Message
 
@@ -38,7 +38,7 @@ def gather(files: list[FileDiff], head: Tree, base: Tree, note: Callable[[str], 
     changed = now.layout.load(
         f.path for f in files if f.status is not FileStatus.DELETED and _is_text(f.path) and not f.binary
     )
-    before.layout.load(file.old_path for file in files if grammar_of(file.old_path))
+    before.layout.load(file.old_path for file in files if language_of(file.old_path))
     dependants = find_dependants(files, now, before, partial(_candidates, head, [now, before]))
     at_stake = {stake: sorted(path for path, each in dependants.items() if each.stake is stake) for stake in Stake}
 
@@ -73,7 +73,7 @@ def _lock_context(files: list[FileDiff], head: Tree) -> Iterator[str]:
 
 
 def _candidates(head: Tree, graphs: list[Graph], modules: list[str]) -> Iterator[str]:
-    suffixes = tuple({each for path in modules for each in ((".py",) if path.endswith(".py") else SCRIPT_SUFFIXES)})
+    suffixes = tuple({each for path in modules for each in importer_suffixes(language_of(path))})
     words = {word for graph in graphs for word in spellings([m for m in modules if m in graph.layout.paths], graph)}
     # A folder's index is also imported from within, as `.` or `..`.
     inside = tuple(f"{folder_of(path)}/".lstrip("/") for path in modules if is_index(path))
@@ -87,9 +87,9 @@ def _candidates(head: Tree, graphs: list[Graph], modules: list[str]) -> Iterator
 
 def _imported(graph: Graph, changed: dict[str, str]) -> list[str]:
     """What the changed files import, and the files behind those that only pass a name on. Few need parsing for it."""
-    targets = {path: _targets(graph, path, text) for path, text in changed.items() if grammar_of(path)}
+    targets = {path: _targets(graph, path, text) for path, text in changed.items() if language_of(path)}
     direct = [each for found in targets.values() for each in found if each not in changed and _is_text(each)]
-    texts = graph.layout.load(each for found in targets.values() for each in found if grammar_of(each))
+    texts = graph.layout.load(each for found in targets.values() for each in found if language_of(each))
     barrels = {path for path, text in texts.items() if may_pass_on(path, text)}
     links = (link for path, found in targets.items() if not barrels.isdisjoint(found) for link in graph.links(path))
     names = ((link.target, each.name) for link in links if link.target in barrels for each in link.statement.bindings)
@@ -121,4 +121,4 @@ def _add(chosen: dict[str, str], layout: Layout, paths: list[str], room: int) ->
 
 def _is_text(path: str) -> bool:
     """Lock files, binaries and bulk data are read by their diff alone."""
-    return bool(grammar_of(path) or is_env_file(path)) or not is_bulk_or_lock(path)
+    return bool(language_of(path) or is_env_file(path)) or not is_bulk_or_lock(path)

@@ -9,9 +9,8 @@ from gandalf.change.bundle import Tree
 from gandalf.change.diff import FileDiff
 from gandalf.checks.explanation import Explanation, read_explanation
 from gandalf.checks.violation import Location, Violation
-from gandalf.code.file import File
 from gandalf.code.imports.graph import Graph
-from gandalf.code.project import Project
+from gandalf.code.project import File, Project
 from gandalf.report.finding import Category, Edit
 from gandalf.settings import Scope, Settings, Severity
 from gandalf.translations import Message

@@ -12,7 +12,6 @@ from gandalf.code.frameworks.nextjs.broken_links import DeadEnd, dead_ends
 from gandalf.code.frameworks.nextjs.links import Way
 from gandalf.code.frameworks.nextjs.routes import route_at
 from gandalf.code.project import Project
-from gandalf.code.source import text_of
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
 from gandalf.translations import Message
@@ -55,7 +54,7 @@ def _hit(project: Project, ends: list[DeadEnd]) -> Hit:
         ),
         Message("Use `{meant}`.", meant=meant) if meant else Message("Name a route that exists, or add this one."),
     )
-    rewrites = [rewrite(*spot, text_of(spot.node).replace(url, meant, 1)) for spot in spots] if meant else []
+    rewrites = [rewrite(*spot, spot.node.text.replace(url, meant, 1)) for spot in spots] if meant else []
     at, impacted = Spot(first.path, first.destination.literal), (spot.path for spot in spots)
     return hit_on(project, at, texts, certain=_is_certain(project, first), rewrites=rewrites, impacted=impacted)
 

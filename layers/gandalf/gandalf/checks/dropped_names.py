@@ -95,7 +95,7 @@ def _in_code(project: Project, history: Database, tables: set[str]) -> Iterator[
         lead = _nearness(path, history.folder) - max((_nearness(path, other) for other in others), default=-1)
         script, added = Script(path, text), change.files[path].added_numbers if path in change.files else frozenset()
         before = change.base_text(path)
-        for use in uses_in(source) if source and lead >= 0 else ():
+        for use in uses_in(source) if source.is_code and lead >= 0 else ():
             place = Place(script, script.offset(use.line), script.offset(use.end_line + 1))
             is_new = not added.isdisjoint(range(use.line, use.end_line + 1))
             is_new = is_new and (use.column or use.table) not in before

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from gandalf.checks.check import Check
 from gandalf.checks.violation import Violation
-from gandalf.code.file import Revision
 from gandalf.code.patches import Patch, to_edits
+from gandalf.code.project import Project
 from gandalf.report.finding import Edit, Finding
 from gandalf.settings import Severity
 from gandalf.translations import Message, Translator
@@ -16,8 +16,8 @@ from gandalf.translations import Message, Translator
 _MAX_CORRECTIONS = 100
 
 
-def to_finding(check: Check, violation: Violation, head: Revision) -> Finding:
-    settings, at, explanation = head.project.change.settings, violation.at, violation.explanation
+def to_finding(check: Check, violation: Violation, project: Project) -> Finding:
+    settings, at, explanation = project.change.settings, violation.at, violation.explanation
     say = Translator(settings.language)
     if at.is_removed:
         explanation = Message("The change removes this. {explanation}", explanation=explanation)
@@ -32,7 +32,7 @@ def to_finding(check: Check, violation: Violation, head: Revision) -> Finding:
         evidence=at.evidence,
         explanation=say.tell(explanation),
         fix=say.tell(violation.fix),
-        edits=[*violation.edits, *_edits(head, at.path, violation.patches)],
+        edits=[*violation.edits, *_edits(project, at.path, violation.patches)],
         impacted=list(violation.impacted),
         source=f"check:{check.name}",
     )
@@ -42,10 +42,13 @@ def limit_corrections(violations: Iterable[Violation]) -> Iterator[Violation]:
     return (each if count < _MAX_CORRECTIONS else replace(each, patches=()) for count, each in enumerate(violations))
 
 
-def _edits(head: Revision, own_path: str, patches: Sequence[Patch]) -> list[Edit]:
+def _edits(project: Project, own_path: str, patches: Sequence[Patch]) -> list[Edit]:
     """One for each file, or none: half a correction leaves the fault in place."""
     by_path = defaultdict(set)
     for patch in patches:
         by_path[patch.path or own_path].add(patch)
-    edits = [to_edits(head[path], list(each)) if head[path].is_whole else [] for path, each in by_path.items()]
+    edits = [
+        to_edits(project.head(path), list(each)) if project.head(path).is_whole else []
+        for path, each in by_path.items()
+    ]
     return [edit for each in edits for edit in each] if all(edits) else []

@@ -6,17 +6,13 @@ from typing import NamedTuple
 
 from gandalf.change.diff import FileStatus
 from gandalf.checks.source_hits import Rewrite, rewrite
-from gandalf.code.declarations import declarations_of
-from gandalf.code.exports import Export
-from gandalf.code.import_statements import DEFAULT, WHOLE, ImportKind
 from gandalf.code.imports.affected_uses import AffectedUse, old_path
 from gandalf.code.imports.graph import Graph, Link, base_graph, import_graph
 from gandalf.code.imports.imported_names import ImportedName
+from gandalf.code.languages.javascript.resolver import without_extension
 from gandalf.code.patches import insert
 from gandalf.code.project import Project
-from gandalf.code.resolvers.scripts import without_extension
-from gandalf.code.resolvers.specifiers import specifiers_for
-from gandalf.code.source import ancestors_of, field_text, text_of
+from gandalf.code.symbols import DEFAULT, WHOLE, Export, ImportKind
 from gandalf.translations import Message
 
 
@@ -84,26 +80,26 @@ def _specifier(graph: Graph, link: Link, target: str | None) -> str | None:
     """Python's `import a.b` is left alone, since every use of it spells the name out."""
     if not target or target == link.importer or not link.statement.written:
         return None
-    options = specifiers_for(link.importer, target, link.specifier)
+    options = graph.resolver_for(link.importer).specifiers_for(link.importer, target, link.specifier)
     return next((each for each in options if graph.resolve(link.importer, each).path == target), None)
 
 
 def _redirect(link: Link, specifier: str) -> Rewrite:
     written = link.statement.written or link.statement.node
-    return rewrite(link.importer, written, text_of(written).replace(link.specifier, specifier))
+    return rewrite(link.importer, written, written.text.replace(link.specifier, specifier))
 
 
 def _unexported(graph: Graph, use: ImportedName) -> Correction | None:
-    source, wanted = graph.source(use.found.trail[0]), use.name
-    if not source or source.is_python or "module.exports" in source.text:
+    source, wanted = graph.file(use.found.trail[0]), use.name
+    if not source or not source.language.marks_exports or "module.exports" in source.text:
         return None
-    nodes = [node for name, node in declarations_of(source) if name == wanted]
-    statement = [nodes[0], *ancestors_of(nodes[0])][-2] if len(nodes) == 1 else None
+    nodes = [node for name, node in source.declarations if name == wanted]
+    statement = [nodes[0], *nodes[0].ancestors()][-2] if len(nodes) == 1 else None
     if not statement or statement.type == "export_statement":
         return None
     return Correction(
         Message("Export it from {path}.", path=source.path),
-        [Rewrite(source.path, insert(statement.start_byte, "export "))],
+        [Rewrite(source.path, insert(statement.start, "export "))],
     )
 
 
@@ -115,11 +111,11 @@ def _other_form(graph: Graph, use: ImportedName) -> Correction | None:
     if use.name == DEFAULT and local in exports:
         return Correction(
             Message("Import it as `{{ {local} }}`.", local=local),
-            [rewrite(use.source.path, use.node, f"{{ {local} }}")],
+            [rewrite(use.file.path, use.node, f"{{ {local} }}")],
         )
-    is_default = DEFAULT in exports and field_text(exports[DEFAULT].node, "name") == use.name
-    if is_default and use.node.parent and not text_of(use.node).startswith("type "):
-        return Correction(Message("Import it as the default."), [rewrite(use.source.path, use.node.parent, local)])
+    is_default = DEFAULT in exports and exports[DEFAULT].node["name"].text == use.name
+    if is_default and use.node.parent and not use.node.text.startswith("type "):
+        return Correction(Message("Import it as the default."), [rewrite(use.file.path, use.node.parent, local)])
     return None
 
 
@@ -132,11 +128,11 @@ def _renamed(project: Project, usage: AffectedUse) -> Correction | None:
     if len(twins) != 1 or not graph.lookup(module, twins[0]).origin:
         return None
     if use.member:
-        change = rewrite(use.source.path, use.member.named_children[-1], twins[0])
+        change = rewrite(use.file.path, use.member.children[-1], twins[0])
     else:
         joint = ": " if use.link.statement.kind is ImportKind.LAZY else " as "
-        prefix = "type " * text_of(use.node).startswith("type ")
-        change = rewrite(use.source.path, use.node, f"{prefix}{twins[0]}{joint}{use.binding.local}")
+        prefix = "type " * use.node.text.startswith("type ")
+        change = rewrite(use.file.path, use.node, f"{prefix}{twins[0]}{joint}{use.binding.local}")
     return Correction(Message("It is called `{name}` now: import that.", name=twins[0]), [change])
 
 
@@ -149,7 +145,7 @@ def _by_declaration(project: Project) -> dict[tuple[str, str], list[str]]:
 
 
 def _nameless(export: Export) -> str:
-    return " ".join(word for word in re.findall(r"[\w$]+", text_of(export.node)) if word != export.name)
+    return " ".join(word for word in re.findall(r"[\w$]+", export.node.text) if word != export.name)
 
 
 def _moved(project: Project, use: ImportedName) -> Correction | None:
@@ -163,17 +159,17 @@ def _moved(project: Project, use: ImportedName) -> Correction | None:
     listing = [each for each in statement.bindings if each.name != DEFAULT]
     if statement.kind is ImportKind.LAZY or len(listing) != len(statement.bindings):
         return Correction(advice, [])
-    return Correction(advice, [rewrite(use.source.path, statement.node, _split(use, specifier))])
+    return Correction(advice, [rewrite(use.file.path, statement.node, _split(use, specifier))])
 
 
 def _split(use: ImportedName, specifier: str) -> str:
     """The statement twice over: for the names that stay, and for the one that has moved."""
     node, bindings = use.link.statement.node, use.link.statement.bindings
-    data, start = node.text or b"", node.start_byte
-    opening, closing = data[: bindings[0].node.start_byte - start], data[bindings[-1].node.end_byte - start :]
-    staying = ", ".join(text_of(each.node) for each in bindings if each != use.binding)
-    first, second = (opening.decode() + names + closing.decode() for names in (staying, text_of(use.node)))
-    written = text_of(use.link.statement.written)
+    data, start = node.text.encode(), node.start
+    opening, closing = data[: bindings[0].node.start - start], data[bindings[-1].node.end - start :]
+    staying = ", ".join(each.node.text for each in bindings if each != use.binding)
+    first, second = (opening.decode() + names + closing.decode() for names in (staying, use.node.text))
+    written = use.link.statement.written.text
     before, _, after = second.partition(f"from {written}")
-    indent = " " * node.start_point.column
+    indent = " " * (node.start - node.tree.line_starts[node.line - 1])
     return f"{first}\n{indent}{before}from {written.replace(use.link.specifier, specifier)}{after}"

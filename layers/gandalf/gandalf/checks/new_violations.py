@@ -9,16 +9,16 @@ from collections import defaultdict
 from collections.abc import Hashable
 
 from gandalf.checks.violation import Violation
-from gandalf.code.file import File, Revision
+from gandalf.code.project import File, Project
 
 _LAYOUT = re.compile(r"""[\s,;()"'`]+""")
 
 
-def new_violations(found: list[Violation], old: list[Violation], head: Revision) -> list[Violation]:
+def new_violations(found: list[Violation], old: list[Violation], project: Project) -> list[Violation]:
     # Of two that look alike, the one on unchanged lines is the old one.
     found = sorted(found, key=lambda each: each.at.is_changed)
     unmatched = _unmatched(found, old) if old else found
-    return [each for each in unmatched if each.at.is_changed or _parses_on_both_sides(head[each.at.path])]
+    return [each for each in unmatched if each.at.is_changed or _parses_on_both_sides(project.head(each.at.path))]
 
 
 def _unmatched(found: list[Violation], old: list[Violation]) -> list[Violation]:

@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 from gandalf.change.paths import ships
 from gandalf.change.priority.classifier import Review
-from gandalf.code.file import File, head_of
-from gandalf.code.project import Project
-from gandalf.code.source import first_error, line_of
+from gandalf.code.project import File, Project
 from gandalf.database.paths import is_database_file
 from gandalf.database.schema.databases import databases_of
 from gandalf.database.script import Script
@@ -18,26 +16,31 @@ Omission = tuple[str, int]
 
 
 def omissions_in(project: Project) -> dict[str, list[Omission]]:
-    head, reads_schema = project.derive(head_of), project.has_derived(databases_of)
+    reads_schema = project.has_derived(databases_of)
     histories = project.derive(databases_of).histories if reads_schema else []
     scripts = {file.script.path: file.script for history in histories for file in history.files}
     return {
         path: found
         for path, due in project.change.classes.items()
-        if due.review is not Review.SKIPPED and not head[path].is_deleted
-        if (found := [*_in_code(head[path]), *(_in_database_file(path, scripts.get(path)) if reads_schema else ())])
+        if due.review is not Review.SKIPPED and not project.head(path).is_deleted
+        if (
+            found := [
+                *_in_code(project.head(path)),
+                *(_in_database_file(path, scripts.get(path)) if reads_schema else ()),
+            ]
+        )
     }
 
 
 def _in_code(file: File) -> Iterator[Omission]:
-    if not (source := file.project.head(file.path)):
+    if not file.is_code:
         return
     if not ships(file.path):
         yield Message("code that is named as a test, vendored or generated"), 0
     elif file.minified_lines:
         yield Message("minified code"), min(file.minified_lines)
-    elif file.is_whole and (error := first_error(source.root)):
-        yield Message("code that does not parse"), line_of(error)
+    elif file.is_whole and file.error_line:
+        yield Message("code that does not parse"), file.error_line
     yield from sorted(file.left_out.items())
 
 

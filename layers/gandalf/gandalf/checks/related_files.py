@@ -7,10 +7,9 @@ from gandalf.change.bundle import Tree
 from gandalf.change.diff import FileDiff, FileStatus
 from gandalf.code.frameworks.nextjs.routes import NEXT_CONFIGS, app_root, route_at
 from gandalf.code.frameworks.nextjs.site import Site
-from gandalf.code.import_statements import mentioned_specifiers
 from gandalf.code.imports.graph import Graph
-from gandalf.code.imports.layout import Layout, folder_of, join, upwards
-from gandalf.code.source import SCRIPT_SUFFIXES, grammar_of
+from gandalf.code.languages import SCRIPT_SUFFIXES, language_of, mentioned_specifiers
+from gandalf.code.layout import Layout, folder_of, join, upwards
 
 _NAMES_URL = re.compile(r"""["'`}]/[\w$-]""")
 
@@ -25,7 +24,7 @@ def configuration(chosen: Mapping[str, str], files: list[FileDiff], now: Layout,
     python = {above for path in chosen if path.endswith(".py") for above in upwards(folder_of(path))}
     return {
         *_consulted(now, chosen),
-        *_consulted(before, before.load(file.old_path for file in files if grammar_of(file.old_path))),
+        *_consulted(before, before.load(file.old_path for file in files if language_of(file.old_path))),
         *filter(None, (now.nearest(folder, *NEXT_CONFIGS) for folder in scripts)),
         *(join(folder, ".gitignore") for folder in python),
     }
@@ -35,7 +34,7 @@ def _consulted(layout: Layout, texts: Mapping[str, str]) -> set[str]:
     """A fresh graph has consulted nothing on behalf of files that were looked at and not chosen."""
     graph = Graph(Layout(layout.paths, layout.load))
     for path, text in texts.items():
-        for specifier in mentioned_specifiers(path, text) if grammar_of(path) else ():
+        for specifier in mentioned_specifiers(path, text) if language_of(path) else ():
             graph.is_dead(path, graph.resolve(path, specifier))
     return graph.layout.consulted
 

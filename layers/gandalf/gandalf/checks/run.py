@@ -1,6 +1,5 @@
 """Running the checks that a project has switched on."""
 
-import gc
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -13,18 +12,14 @@ from gandalf.checks.findings import limit_corrections, to_finding
 from gandalf.checks.new_violations import new_violations
 from gandalf.checks.omissions import Omission, omissions_in
 from gandalf.checks.violation import Violation
-from gandalf.code.file import File, base_of, head_of
 from gandalf.code.frameworks.runtime import changed_files
-from gandalf.code.project import Project
+from gandalf.code.project import File, Project
 from gandalf.code.renumbering import Renumbered, renumber
-from gandalf.code.source import has_stalled
 from gandalf.report.finding import Finding
 from gandalf.report.report import FileCoverage
 from gandalf.translations import AND, SEMICOLON, Message, Translator
 
 _STALLS = Message("it has too many syntax errors to parse")
-# Characters. A collection takes longer than the checks of a small change.
-_WORTH_COLLECTING = 200_000
 
 
 @dataclass
@@ -50,15 +45,6 @@ class Checked:
 
 
 def run_checks(project: Project) -> Checked:
-    checked = _run_checks(project)
-    # Their nodes are most of a large audit's memory. They refer to each other, as do a renumbered project's parts.
-    project.forget(head_of, base_of)
-    if sum(map(len, project.change.texts.values())) > _WORTH_COLLECTING:
-        gc.collect()
-    return checked
-
-
-def _run_checks(project: Project) -> Checked:
     change, checks = project.change, all_checks()
     unknown = sorted(change.settings.checks.keys() - {each.name for each in checks})
     checked = Checked(
@@ -69,18 +55,15 @@ def _run_checks(project: Project) -> Checked:
     renumbered = renumber(change)
     parsed = Project(renumbered.change) if renumbered.true_lines else project
     active = [each for each in checks if each.severity_in(change.settings)]
-    head, by_file = (
-        parsed.derive(head_of),
-        _FileByFile(parsed, [each for each in active if isinstance(each, FileCheck)]),
-    )
+    by_file = _FileByFile(parsed, [each for each in active if isinstance(each, FileCheck)])
     for check in active:
         try:
             if isinstance(check, ProjectCheck) and not check.parses:
-                checked.findings += [to_finding(check, each, head) for each in check.rule(project)]
+                checked.findings += [to_finding(check, each, parsed) for each in check.rule(project)]
             else:
                 violations = check.rule(parsed) if isinstance(check, ProjectCheck) else by_file.violations(check)
                 checked.findings += list(
-                    _at_true_lines((to_finding(check, each, head) for each in violations), renumbered)
+                    _at_true_lines((to_finding(check, each, parsed) for each in violations), renumbered)
                 )
         except Exception as error:  # noqa: BLE001 - the other checks' findings still count, and the audit cannot pass
             cause = Message(
@@ -90,7 +73,7 @@ def _run_checks(project: Project) -> Checked:
             )
             checked.coverage = dict.fromkeys(change.files, (Review.UNREVIEWED, cause))
     checked.remarks = {path: _remark(path, found, renumbered) for path, found in omissions_in(parsed).items()}
-    stalled = (path for path in change.files if has_stalled(parsed.change.texts.get(path, "")))
+    stalled = (path for path in change.files if parsed.head(path).has_stalled)
     checked.coverage |= dict.fromkeys(stalled, (Review.UNREVIEWED, _STALLS))
     return checked
 
@@ -99,7 +82,7 @@ class _FileByFile:
     """Runs all the file checks on one file before the next, since only the latest files' trees are kept."""
 
     def __init__(self, project: Project, checks: list[FileCheck]) -> None:
-        self._head, self._errors = project.derive(head_of), dict[Check, Exception]()
+        self._project, self._errors = project, dict[Check, Exception]()
         readers: dict[File, list[FileCheck]] = {file: list(checks) for file in changed_files(project)}
         for check in checks:
             with self._catching(check):
@@ -118,7 +101,7 @@ class _FileByFile:
         """Those that are new. Raises what the check raised."""
         if check in self._errors:
             raise self._errors[check]
-        return limit_corrections(new_violations(self._found[check], self._old[check], self._head))
+        return limit_corrections(new_violations(self._found[check], self._old[check], self._project))
 
     def _run(self, check: FileCheck, file: File) -> list[Violation]:
         if check not in self._errors and check.reads(file):

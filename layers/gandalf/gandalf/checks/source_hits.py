@@ -5,13 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from tree_sitter import Node
-
 from gandalf.checks.check import Hit
-from gandalf.code.file import head_of
+from gandalf.code.node import Node
 from gandalf.code.patches import Patch, to_edits
 from gandalf.code.project import Project
-from gandalf.code.source import end_line_of, line_of, text_of
 from gandalf.report.finding import Edit
 from gandalf.translations import Message
 
@@ -26,7 +23,7 @@ class Spot(NamedTuple):
     node: Node
 
     def __str__(self) -> str:
-        return f"{self.path}:{line_of(self.node)}"
+        return f"{self.path}:{self.node.line}"
 
 
 class Rewrite(NamedTuple):
@@ -41,7 +38,7 @@ class Texts(NamedTuple):
 
 
 def rewrite(path: str, node: Node, text: str) -> Rewrite:
-    return Rewrite(path, Patch(node.start_byte, node.end_byte, text))
+    return Rewrite(path, Patch(node.start, node.end, text))
 
 
 def hit_on(
@@ -55,8 +52,8 @@ def hit_on(
     removed: bool = False,
 ) -> Hit:
     """A node that is `removed` is the base's, and is reported at the place that it left."""
-    evidence = "\n".join(text_of(at.node)[:_MAX_EVIDENCE].split("\n")[:_MAX_EVIDENCE_LINES])
-    line = line_of(at.node)
+    evidence = "\n".join(at.node.text[:_MAX_EVIDENCE].split("\n")[:_MAX_EVIDENCE_LINES])
+    line = at.node.line
     end_line = line + evidence.count("\n")
     if removed:
         line = end_line = max(project.change.files[at.path].head_line(line), 1)
@@ -71,8 +68,8 @@ def listed(spots: Sequence[Spot]) -> str:
 
 def is_silenced(project: Project, at: Spot) -> bool:
     """Whether the author has told the type checker that they know better."""
-    file = project.derive(head_of)[at.path]
-    rows = file.rows[max(line_of(at.node) - (1 if file.is_python else 2), 0) : end_line_of(at.node)]
+    file = project.head(at.path)
+    rows = file.rows[max(at.node.line - (1 if file.is_python else 2), 0) : at.node.end_line]
     return any(_SILENCED.search(row[-_MAX_EVIDENCE:]) for row in rows)
 
 
@@ -81,6 +78,6 @@ def _edits(project: Project, rewrites: Iterable[Rewrite]) -> list[Edit]:
     patches = defaultdict(set)
     for path, patch in rewrites:
         patches[path].add(patch)
-    files = project.derive(head_of)
+    files = {path: project.head(path) for path in patches}
     edits = [to_edits(files[path], list(each)) if files[path].is_whole else [] for path, each in patches.items()]
     return [edit for each in edits for edit in each] if all(edits) else []

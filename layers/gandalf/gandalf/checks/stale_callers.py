@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from gandalf.change.paths import is_deployed
 from gandalf.checks.check import Hit, check
 from gandalf.checks.source_hits import Rewrite, Spot, Texts, hit_on, is_silenced, listed, rewrite
-from gandalf.code.calls import Mismatch
 from gandalf.code.imports.call_mismatches import BadCall, bad_calls
+from gandalf.code.imports.calls import Mismatch
+from gandalf.code.languages import language_of
 from gandalf.code.patches import Patch
 from gandalf.code.project import Project
-from gandalf.code.signature import Signature
-from gandalf.code.source import Grammar, field_text, grammar_of, parts_of
+from gandalf.code.symbols import Signature
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
 from gandalf.translations import AND, Message
@@ -35,7 +35,7 @@ def stale_caller(project: Project) -> Iterator[Hit]:
         # JavaScript ignores what is left over, so that only matters where it has shifted the others.
         if calls := [bad for bad in calls if not _is_harmless(bad)]:
             signature = calls[0].callee.signature.node
-            at = Spot(path, signature.child_by_field_name("parameters") or signature)
+            at = Spot(path, signature["parameters"] or signature)
             yield _hit(project, at, Message("The signature of {name} changes, and a caller does not", name=name), calls)
 
 
@@ -82,7 +82,7 @@ def _surely_fails(project: Project, bad: BadCall) -> bool:
 
 
 def _is_untyped(path: str) -> bool:
-    return grammar_of(path) is Grammar.JAVASCRIPT
+    return not language_of(path).checks_arguments
 
 
 def _is_harmless(bad: BadCall) -> bool:
@@ -98,7 +98,7 @@ def _is_fatal_in_javascript(bad: BadCall) -> bool:
 
 def _is_taken_apart(signature: Signature, name: str) -> bool:
     """Any argument may be left out in JavaScript, unless the function reads into it before anything can branch."""
-    body = field_text(signature.node, "body")
+    body = signature.node["body"].text
     first = re.search(rf"(?<![\w$.]){re.escape(name)}(?![\w$])(\.\w|[(\[])?", body)
     return name.startswith(("{", "[")) or bool(first and first[1] and not _MAY_SKIP.search(body, 0, first.start()))
 
@@ -108,17 +108,17 @@ def _correct(bad: BadCall) -> list[Rewrite]:
     if not bad.before:
         return []
     now, was = ([each.name for each in side.signature.parameters] for side in (bad.callee, bad.before))
-    gone, arguments = [name for name in was if name not in now], parts_of(bad.call.child_by_field_name("arguments"))
+    gone, arguments = [name for name in was if name not in now], bad.call["arguments"].children
     if len(gone) != 1:
         return []
     index = was.index(gone[0])
-    keyed = [each for each in arguments if each.type == "keyword_argument" and field_text(each, "name") == gone[0]]
+    keyed = [each for each in arguments if each.type == "keyword_argument" and each["name"].text == gone[0]]
     if keyed and was[:index] + was[index + 1 :] == now[:index] + now[index + 1 :] and len(was) == len(now):
         return [rewrite(bad.path, keyed[0].children[0], now[index])]
     passed = keyed or [each for each in arguments[index : index + 1] if each.type != "keyword_argument"]
-    if not passed or was[:index] + was[index + 1 :] != now or b"(" in (passed[0].text or b""):
+    if not passed or was[:index] + was[index + 1 :] != now or "(" in passed[0].text:
         return []
     place = arguments.index(passed[0])
-    start = arguments[place - 1].end_byte if place else passed[0].start_byte
-    following = arguments[1] if len(arguments) > 1 else bad.call.children[-1].children[-1]
-    return [Rewrite(bad.path, Patch(start, passed[0].end_byte if place else following.start_byte, ""))]
+    start = arguments[place - 1].end if place else passed[0].start
+    following = arguments[1].start if len(arguments) > 1 else bad.call.end - 1
+    return [Rewrite(bad.path, Patch(start, passed[0].end if place else following, ""))]

@@ -4,21 +4,19 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from tree_sitter import Node
-
 from gandalf.change.diff import FileStatus
 from gandalf.change.paths import is_build_output, is_deployed
 from gandalf.checks.check import Hit, check
 from gandalf.checks.import_corrections import Correction, correct_module, correct_name
 from gandalf.checks.source_hits import Rewrite, Spot, Texts, hit_on, is_silenced, listed
-from gandalf.code.import_statements import DEFAULT, ImportKind
 from gandalf.code.imports.affected_uses import AffectedUse, affected_uses, files_at_stake, old_path
 from gandalf.code.imports.graph import Link, base_graph, import_graph
 from gandalf.code.imports.imported_names import uses_of
-from gandalf.code.imports.layout import folder_of, join
+from gandalf.code.languages.python.resolver import INIT
+from gandalf.code.layout import folder_of, join
+from gandalf.code.node import Node
 from gandalf.code.project import Project
-from gandalf.code.resolvers.python import INIT
-from gandalf.code.source import ancestors_of, field_text, parts_of, text_of
+from gandalf.code.symbols import DEFAULT, ImportKind
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity
 from gandalf.translations import Message
@@ -115,7 +113,7 @@ def _module_hit(project: Project, links: list[Link]) -> Hit:
 def _was_missing(project: Project, usage: AffectedUse) -> bool:
     """The module that it used to be imported from may be outside the bundle, and then says nothing."""
     use = usage.use
-    path = old_path(project.change, use.source.path)
+    path = old_path(project.change, use.file.path)
     before = () if usage.was.origin else uses_of(project.derive(base_graph), path, use.names)
     return any(
         each.name == use.name and (each.found.missing or each.link.specifier == use.link.specifier) for each in before
@@ -125,9 +123,9 @@ def _was_missing(project: Project, usage: AffectedUse) -> bool:
 def _name_hit(project: Project, found: list[AffectedUse]) -> Hit:
     """It stands where the change is: at the declaration that is taken away, or else at the import."""
     sure = [each for each in found if _surely_fails(project, each)]
-    first = max(sure or found, key=lambda each: each.use.source.path in project.change.files)
+    first = max(sure or found, key=lambda each: each.use.file.path in project.change.files)
     use, module = first.use, first.use.found.trail[0]
-    spots = [Spot(each.use.source.path, each.use.node) for each in found]
+    spots = [Spot(each.use.file.path, each.use.node) for each in found]
     advice, rewrites = _combine([correct_name(project, each) for each in [first, *found]])
     texts = Texts(
         _not_exported(module, use.name, bool(first.was.origin)),
@@ -135,7 +133,7 @@ def _name_hit(project: Project, found: list[AffectedUse]) -> Hit:
         advice or Message("Export it from there, or change each file that imports it."),
     )
     left = _place_left(project, first)
-    at, impacted = left or Spot(use.source.path, use.node), (spot.path for spot in spots)
+    at, impacted = left or Spot(use.file.path, use.node), (spot.path for spot in spots)
     return hit_on(project, at, texts, certain=bool(sure), rewrites=rewrites, impacted=impacted, removed=bool(left))
 
 
@@ -167,27 +165,27 @@ def _surely_fails(project: Project, usage: AffectedUse) -> bool:
     """Untyped code may read `module.name` only to see whether it is there."""
     use = usage.use
     is_probed = use.member or use.link.statement.kind is ImportKind.LAZY
-    is_typed = use.source.path.endswith((".ts", ".tsx", ".mts"))
+    is_typed = use.file.path.endswith((".ts", ".tsx", ".mts"))
     is_new_probe = is_probed and not usage.was.origin and not is_typed and not _is_called(use.node)
-    return not is_new_probe and _breaks(project, Spot(use.source.path, use.node))
+    return not is_new_probe and _breaks(project, Spot(use.file.path, use.node))
 
 
 def _is_called(node: Node) -> bool:
-    return node.parent is not None and node.parent.child_by_field_name("function") == node
+    return node.parent["function"] is node
 
 
 def _breaks(project: Project, spot: Spot) -> bool:
-    conditions = (field_text(each, "condition") for each in ancestors_of(spot.node) if each.type == "if_statement")
+    conditions = (each["condition"].text for each in spot.node.ancestors() if each.type == "if_statement")
     is_for_types = any("TYPE_CHECKING" in each for each in conditions)
     return is_deployed(spot.path) and not is_for_types and not is_silenced(project, spot)
 
 
 def _is_optional(node: Node) -> bool:
     """Python's `try` with `except ImportError`, or with nothing but imports in it, and a `require` in a `try`."""
-    for attempt in (each for each in ancestors_of(node) if each.type == "try_statement"):
-        handlers = (text_of(each).partition("\n")[0] for each in attempt.children if each.type == "except_clause")
-        only_imports = all(each.type.startswith("import") for each in parts_of(attempt.child_by_field_name("body")))
-        if only_imports or any(map(_CATCHES_IMPORT.search, handlers)) or field_text(node, "function") == "require":
+    for attempt in (each for each in node.ancestors() if each.type == "try_statement"):
+        handlers = (each.text.partition("\n")[0] for each in attempt.children if each.type == "catch")
+        only_imports = all(each.type.startswith("import") for each in attempt["body"].children)
+        if only_imports or any(map(_CATCHES_IMPORT.search, handlers)) or node["function"].text == "require":
             return True
     return False
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from gandalf.change.diff import FileDiff, LineKind
-from gandalf.code.file import LONG_LINE, File, fact
-from gandalf.code.node import Node
+from gandalf.code.node import Node, fact
 from gandalf.code.patches import Patch
+from gandalf.code.project import LONG_LINE, File
 from gandalf.code.scope import function_name
 from gandalf.report.finding import Edit
 from gandalf.translations import Message
@@ -84,7 +84,7 @@ class Violation:
 
 def is_changed(file: File, node: Node) -> bool:
     """Whether the change adds a line of this node at the head, or removes one from within it."""
-    return file.side.is_head and bool(_changed_lines(file, node.line, node.end_line))
+    return file.is_head and bool(_changed_lines(file, node.line, node.end_line))
 
 
 def _span(path: str, line: int, evidence: str, removed_by: FileDiff | None) -> tuple[str, int, int]:

@@ -1,98 +1,148 @@
-"""A syntax node that reads alike in JavaScript, TypeScript and Python."""
+"""The syntax tree, whose nodes read alike in every language.
 
+A node's children are made when they are first asked for, so a search by text pays only for the path to what it finds.
+"""
+
+import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from functools import cache, cached_property, wraps
 from operator import attrgetter
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
+import tree_sitter
+
+from gandalf.code.parsing import Grammar, load_grammar, parse
+from gandalf.translations import Message
+
+# The grammars' node types, by the one name that they share here.
+_SYNONYMS = {
+    "function": "function_declaration function_expression arrow_function method_definition function_definition lambda "
+    "generator_function generator_function_declaration",
+    "call": "call_expression",
+    "member": "member_expression attribute",
+    "subscript": "subscript_expression",
+    "await": "await_expression",
+    "assignment": "assignment_expression",
+    "binary": "binary_expression boolean_operator binary_operator comparison_operator",
+    "unary": "unary_expression not_operator",
+    "ternary": "ternary_expression conditional_expression",
+    "block": "statement_block",
+    "catch": "catch_clause except_clause",
+    "throw": "throw_statement raise_statement",
+    "object": "dictionary",
+    "array": "list tuple",
+    "string": "template_string",
+    "interpolation": "template_substitution",
+    "number": "integer",
+    "shorthand": "shorthand_property_identifier",
+    "shorthand_pattern": "shorthand_property_identifier_pattern",
+}
+_POSTFIXED = frozenset(("call", "member", "subscript", "non_null_expression"))
+_PREFIX = re.compile(rb"(?:await|typeof|void|delete)\b|[!+~-]")
+_MAX_POSTFIXES = 60
 _WRAPPERS = ("parenthesized_expression", "as_expression", "satisfies_expression", "non_null_expression")
 _NAMES = ("identifier", "property_identifier", "shorthand", "shorthand_pattern")
+_WORD = re.compile(rb"[\w$\x80-\xff]+")
+# No walk goes down further than this, so time stays linear and no stack runs out. The report names what lies below.
+_MAX_DEPTH = 150
+TOO_DEEP = Message("code that is nested too deep")
+# Bytes. A search in a node this short walks it, and one in a longer node indexes the whole tree.
+_SHORT = 400
 _start = attrgetter("start")
 
 
-@dataclass
-class Index:
-    data: bytes = b""
-    line_starts: Sequence[int] = ()
-    by_type: dict[str, list["Node"]] = field(default_factory=dict)
-    too_deep: list["Node"] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class Form:
-    """What nodes that are written alike share: which child has which field's name, and the words between them."""
-
-    fields: Mapping[str, int] = field(default_factory=dict)
-    keywords: Collection[str] = ()
-    operator: str = ""
-    broken: bool = False
-
-
-_LEAF = Form()
-
-
 class Node:
-    """What a node lacks is `NOTHING`, which is false and has no text, so a path through the tree needs no tests.
+    """What a node lacks is `NOTHING`, which is false and has no text, so a path through the tree needs no tests."""
 
-    A large change has millions of these, so each holds little, and nothing of the parser's tree.
-    """
+    __slots__ = ("_children", "_parts", "_raw", "_slot", "depth", "end", "function", "parent", "start", "tree", "type")
 
-    __slots__ = ("_index", "children", "end", "form", "function", "parent", "start", "type")
-
-    def __init__(self, kind: str, start: int, end: int, parent: "Node | None", index: Index) -> None:
-        self.type, self.start, self.end, self._index = kind, start, end, index
-        self.form = _LEAF
-        self.children: tuple[Node, ...] = ()  # without comments
-        self.parent: Node = self if parent is None else parent
-        self.function: Node = self if parent is None else parent if parent.type == "function" else parent.function
+    def __init__(self, raw: tree_sitter.Node, parent: "Node", tree: "SyntaxTree") -> None:
+        # `_slot` is the parser's node in whose place this one stands. Only `_move_prefix_out` makes the two differ.
+        self._raw = self._slot = raw
+        self._parts: tuple[Node, ...] | None = None
+        self._children: tuple[Node, ...] | None = None
+        self.tree, self.parent = tree, parent
+        self.type: str = tree.types[raw.kind_id]
+        self.start: int = raw.start_byte
+        self.end: int = raw.end_byte
+        self.depth: int = parent.depth + 1
+        self.function: Node = parent if parent.type == "function" else parent.function
 
     def __bool__(self) -> bool:
         return self is not NOTHING
 
-    def __getitem__(self, name: str) -> "Node":
-        position = self.form.fields.get(name)
-        return NOTHING if position is None else self.children[position]
+    def __getitem__(self, field: str) -> "Node":
+        """The first child in this field of the grammar."""
+        if self is not NOTHING and (raw := self._raw.child_by_field_name(field)) is not None:
+            for child in self.children:
+                if child._slot == raw:
+                    return child
+        return NOTHING
 
     def __contains__(self, other: "Node") -> bool:
-        return bool(other) and self.start <= other.start and other.end <= self.end
+        return other is not NOTHING and self.start <= other.start and other.end <= self.end
+
+    @property
+    def children(self) -> tuple["Node", ...]:
+        """Without comments, keywords and punctuation."""
+        if self._children is None:
+            self._children = tuple([each for each in self._walkable_parts() if each.type != "comment"])
+        return self._children
+
+    @property
+    def exact_type(self) -> str:
+        """The grammar's own name for it, where `type` is shared."""
+        return self._raw.type if self else ""
 
     @property
     def text(self) -> str:
-        return self._index.data[self.start : self.end].decode(errors="replace")
+        return self.tree.code[self.start : self.end].decode(errors="replace")
 
     @property
     def plain(self) -> str:
         """The text without its comments."""
         edges = [self.start, *(edge for each in self.find("comment") for edge in (each.start, each.end)), self.end]
-        parts = (self._index.data[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+        parts = (self.tree.code[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
         return b"".join(parts).decode(errors="replace")
 
     @property
     def line(self) -> int:
-        return bisect_right(self._index.line_starts, self.start)
+        return bisect_right(self.tree.line_starts, self.start)
 
     @property
     def end_line(self) -> int:
-        return bisect_right(self._index.line_starts, self.end)
+        return bisect_right(self.tree.line_starts, self.end)
 
     @property
     def broken(self) -> bool:
-        return self.form.broken
+        """Whether it holds a syntax error."""
+        return self is not NOTHING and self._raw.has_error
+
+    @property
+    def is_too_deep(self) -> bool:
+        return self.depth > _MAX_DEPTH
 
     @property
     def first(self) -> "Node":
-        return self.children[0] if self.children else NOTHING
+        return children[0] if (children := self.children) else NOTHING
 
     @property
     def last(self) -> "Node":
-        return self.children[-1] if self.children else NOTHING
+        return children[-1] if (children := self.children) else NOTHING
+
+    def token(self, field: str) -> str:
+        """The text in a field, which may be a keyword or a sign, and so no child."""
+        raw = self._raw.child_by_field_name(field) if self else None
+        return "" if raw is None else self.tree.code[raw.start_byte : raw.end_byte].decode(errors="replace")
 
     @property
     def operator(self) -> str:
-        return self.form.operator
+        return self.token("operator")
 
     def has_keyword(self, word: str) -> bool:
-        return word in self.form.keywords
+        return bool(self) and any(each.type == word and not each.is_named for each in self._raw.children)
 
     @property
     def is_async(self) -> bool:
@@ -165,7 +215,9 @@ class Node:
 
     def find(self, *types: str) -> list["Node"]:
         """The nodes of these types from here down, in the order of the text."""
-        found = [node for each in types for node in self.among(self._index.by_type.get(each, []))]
+        is_short = self.end - self.start < _SHORT and "by_type" not in vars(self.tree)
+        by_type = self._widest_twin()._group_by_type() if is_short or self.is_too_deep else self.tree.by_type
+        found = [node for each in types if each in by_type for node in self.among(by_type[each])]
         return sorted(found, key=_start) if len(types) > 1 else found
 
     def among(self, ordered: list["Node"]) -> list["Node"]:
@@ -182,7 +234,7 @@ class Node:
 
     def ancestors(self, until: "Node | None" = None) -> Iterator["Node"]:
         node = self.parent
-        while node and node is not until:
+        while node is not NOTHING and node is not until:
             yield node
             node = node.parent
 
@@ -190,5 +242,156 @@ class Node:
         """The nearest ancestor of these types, within this node's function."""
         return next((each for each in self.ancestors(self.function) if each.type in types), NOTHING)
 
+    def at(self, start: int, end: int) -> "Node":
+        """The smallest node from here down that covers these bytes, however deep it lies."""
+        node = self
+        while parts := node._all_parts():
+            inner = parts[bisect_right(parts, start, key=_start) - 1]
+            if not inner.start <= start <= end <= inner.end:
+                break
+            node = inner
+        return node
 
-NOTHING = Node("", 0, 0, None, Index())
+    def _widest_twin(self) -> "Node":
+        """A node may span the same text as its parent, and the index cannot tell the two apart."""
+        parent = self.parent
+        return parent._widest_twin() if parent and (parent.start, parent.end) == (self.start, self.end) else self
+
+    def _group_by_type(self) -> dict[str, list["Node"]]:
+        groups, waiting = defaultdict(list), [self]
+        while waiting:
+            node = waiting.pop()
+            groups[node.type].append(node)
+            if node._raw.named_child_count:
+                waiting += node._walkable_parts()[::-1]
+        return groups
+
+    def _walkable_parts(self) -> tuple["Node", ...]:
+        if self.depth % _MAX_DEPTH or not self.depth or not self._raw.named_child_count:
+            return self._all_parts()
+        self.tree.unwalked.add(self)
+        self.tree.left_out.setdefault(TOO_DEEP, self.line)
+        return ()
+
+    def _all_parts(self) -> tuple["Node", ...]:
+        if self._parts is None:
+            parts = [Node(raw, self, self.tree) for raw in self._raw.named_children]
+            for position, part in enumerate(parts):
+                if part.type in _POSTFIXED and _PREFIX.match(self.tree.code, part.start) and part._hides_prefix():
+                    parts[position] = part._move_prefix_out()
+            made = tuple(parts)
+            if self._parts is None:  # the review's threads share a tree, and must all get the same nodes
+                self._parts = made
+        return self._parts
+
+    def _hides_prefix(self) -> bool:
+        """The grammar reads `await f<T>()` as `(await f)<T>()`, and `!f<T>()` likewise."""
+        raw: tree_sitter.Node | None = self._raw
+        for _ in range(_MAX_POSTFIXES):
+            if raw is None or self.tree.types[raw.kind_id] not in _POSTFIXED:
+                return raw is not None and self.tree.types[raw.kind_id] in ("await", "unary")
+            raw = raw.child(0)
+        return False
+
+    def _move_prefix_out(self) -> "Node":
+        prefix = self.first
+        if prefix.type not in ("await", "unary") or not (operand := prefix.first):
+            return self
+        operand._slot, prefix._slot, self._slot = prefix._slot, self._slot, operand._slot
+        prefix.parent, prefix.end = self.parent, self.end
+        self.parent, self.start, operand.parent = prefix, operand.start, self
+        self._parts, self._children = (operand, *self._all_parts()[1:]), None
+        prefix._parts, prefix._children = (self._move_prefix_out(),), None
+        return prefix
+
+
+class SyntaxTree:
+    """It lives for as long as any of its nodes does."""
+
+    def __init__(self, data: bytes, code: bytes, grammar: Grammar | None, left_out: dict[str, int]) -> None:
+        """`code` is the file's `data` as the grammar is given it, byte for byte as long."""
+        self.code, self._data, self.left_out = code, data, left_out
+        self.facts: dict[Hashable, Any] = {}
+        # The nodes whose children lie too deep for `find`.
+        self.unwalked: set[Node] = set()
+        self.types = _types_of(grammar) if grammar else {}
+        self.root = Node(parse(grammar, code), NOTHING, self) if grammar else NOTHING
+
+    @cached_property
+    def text(self) -> str:
+        return self.code.decode(errors="replace")
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer(b"\n", self._data))]
+
+    @cached_property
+    def by_type(self) -> dict[str, list[Node]]:
+        return self.root._group_by_type() if self.root else {}
+
+    @property
+    def error_line(self) -> int:
+        """That of the first syntax error, or 0."""
+        if not self.root.broken:
+            return 0
+        raw = self.root._raw
+        while not raw.is_error and (inner := next((each for each in raw.children if each.has_error), None)):
+            raw = inner
+        return bisect_right(self.line_starts, raw.start_byte)
+
+    def occurrences(self, word: str) -> list[Node]:
+        """The nodes whose whole text is this word."""
+        wanted = word.encode(errors="replace")
+        starts = self._words.get(wanted, ()) if "_words" in vars(self) or wanted in self.code else ()
+        nodes = (self.root.at(start, start + len(wanted)) for start in starts)
+        return [node for node in nodes if node.end - node.start == len(wanted)]
+
+    def covering(self, pattern: re.Pattern[bytes]) -> Iterator[Node]:
+        """The smallest node around each match."""
+        return (self.root.at(*match.span()) for match in pattern.finditer(self.code))
+
+    @cached_property
+    def _words(self) -> dict[bytes, list[int]]:
+        starts = defaultdict(list)
+        for match in _WORD.finditer(self.code):
+            starts[match[0]].append(match.start())
+        return starts
+
+
+class _HasFacts(Protocol):
+    facts: dict[Hashable, Any]
+
+
+_Owner = TypeVar("_Owner", bound=_HasFacts)
+T = TypeVar("T")
+P = ParamSpec("P")
+
+
+def fact(find: Callable[Concatenate[_Owner, P], T]) -> Callable[Concatenate[_Owner, P], T]:
+    """Work a fact about a file or a tree out once. Whoever asks must not change what they are given."""
+
+    @wraps(find)
+    def remembered(owner: _Owner, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        key, facts = (find, *args, *kwargs.items()), owner.facts
+        if key not in facts:
+            facts[key] = find(owner, *args, **kwargs)
+        result: T = facts[key]
+        return result
+
+    return remembered
+
+
+@cache
+def _types_of(grammar: Grammar) -> dict[int, str]:
+    shared = {word: common for common, words in _SYNONYMS.items() for word in words.split()}
+    language = load_grammar(grammar)
+    names = {number: language.node_kind_for_id(number) or "" for number in range(language.node_kind_count)}
+    return defaultdict(lambda: "ERROR", {number: shared.get(name, name) for number, name in names.items()})
+
+
+NOTHING = Node.__new__(Node)
+NOTHING.type, NOTHING.start, NOTHING.end, NOTHING.depth = "", 0, 0, -1
+NOTHING.parent = NOTHING.function = NOTHING
+NOTHING._parts = NOTHING._children = ()
+NOTHING.tree = SyntaxTree(b"", b"", None, {})
+vars(NOTHING.tree).update(line_starts=[], by_type={})

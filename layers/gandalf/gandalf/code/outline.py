@@ -4,13 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
-from tree_sitter import Node
+from gandalf.code.node import Node
+from gandalf.code.project import File
+from gandalf.code.symbols import Exports
 
-from gandalf.code.declarations import FUNCTION_VALUES, declarations_of, declared_in
-from gandalf.code.exports import Exports, exports_of
-from gandalf.code.source import Source, field_text, line_of, parts_of
-
-_MAX_SIGNATURE = 300
+_MAX_SIGNATURE, _MAX_VALUE = 300, 80
 
 
 class SymbolKind(StrEnum):
@@ -33,59 +31,53 @@ class Symbol:
     exported: bool
 
 
-def outline(source: Source) -> list[Symbol]:
-    exports = exports_of(source)
+def outline(file: File) -> list[Symbol]:
+    exports, declared, symbols = file.exports, file.declarations, []
     exported = {node for each in exports.named.values() for node in each.nodes}
-    declared = declarations_of(source)
-    symbols = []
     for name, node in declared:
-        public = not name.startswith("_") if source.is_python else node in exported
-        symbols.append(Symbol(_kind(node), name, heading(node), line_of(node), public))
-        symbols += _methods(node, name, public)
-    if not source.is_python:
+        public = node in exported if file.language.marks_exports else not name.startswith("_")
+        symbols.append(Symbol(_kind(node), name, heading(node), node.line, public))
+        for member_name, member in file.language.members(node) if _kind(node) is SymbolKind.CLASS else ():
+            if kind := _member_kind(member):
+                symbols.append(Symbol(kind, f"{name}.{member_name}", heading(member), member.line, public))
+    if file.language.marks_exports:
         symbols += _other_exports(exports, {node for _, node in declared})
     return sorted(symbols, key=lambda symbol: symbol.line)
 
 
 def heading(node: Node) -> str:
     """A declaration on one line, up to its body. A type's body is its signature, and a variable's value is none."""
-    text, value = node.text or b"", node.child_by_field_name("value") or node.child_by_field_name("right")
-    function = value if value and value.type in FUNCTION_VALUES else node
-    if (body := function.child_by_field_name("body")) and _kind(node) not in (SymbolKind.INTERFACE, SymbolKind.ENUM):
-        text = text[: body.start_byte - node.start_byte]
+    code, end, value = node.tree.code, node.end, node["value"] or node["right"]
+    body = (value if _is_function_value(value) else node)["body"]
+    if body and _kind(node) not in (SymbolKind.INTERFACE, SymbolKind.ENUM):
+        end = body.start
     elif value and _kind(node) is SymbolKind.VARIABLE:
-        text = text[: value.start_byte - node.start_byte] + (value.text or b"").partition(b"\n")[0][:80]
-    flat = " ".join(text.decode(errors="replace").split()).removesuffix("=>").rstrip(" :;")
+        end = value.start + len(code[value.start : min(value.end, value.start + _MAX_VALUE)].partition(b"\n")[0])
+    flat = " ".join(code[node.start : end].decode(errors="replace").split()).removesuffix("=>").rstrip(" :;")
     return flat if len(flat) <= _MAX_SIGNATURE else flat[:_MAX_SIGNATURE] + "…"
 
 
+def _is_function_value(value: Node) -> bool:
+    return value.type == "function" and value.exact_type != "lambda"
+
+
 def _kind(node: Node) -> SymbolKind:
-    value = node.child_by_field_name("value")
-    if value and value.type in FUNCTION_VALUES:
+    if _is_function_value(node["value"]):
         return SymbolKind.FUNCTION
-    return next((kind for kind in SymbolKind if kind in node.type.split("_")), SymbolKind.VARIABLE)
+    return next((kind for kind in SymbolKind if kind in node.exact_type.split("_")), SymbolKind.VARIABLE)
 
 
-def _methods(node: Node, owner: str, public: bool) -> Iterator[Symbol]:
-    if _kind(node) is not SymbolKind.CLASS:
-        return
-    members = parts_of(node.child_by_field_name("body"))
-    if node.type == "class_definition":
-        members = [member for _, member in declared_in(members, python=True)]
-    for member in members:
-        name = field_text(member, "name") or field_text(member, "property")
-        if _kind(member) in (SymbolKind.FUNCTION, SymbolKind.METHOD):
-            yield Symbol(SymbolKind.METHOD, f"{owner}.{name}", heading(member), line_of(member), public)
-        elif member.type == "assignment":  # the fields of a model or a dataclass
-            yield Symbol(
-                SymbolKind.VARIABLE, f"{owner}.{field_text(member, 'left')}", heading(member), line_of(member), public
-            )
+def _member_kind(member: Node) -> SymbolKind | None:
+    """An assignment in a class is a field of a model or a dataclass."""
+    if _kind(member) in (SymbolKind.FUNCTION, SymbolKind.METHOD):
+        return SymbolKind.METHOD
+    return SymbolKind.VARIABLE if member.type == "assignment" else None
 
 
 def _other_exports(exports: Exports, declared: set[Node]) -> Iterator[Symbol]:
     for name, each in exports.named.items():
         if each.node not in declared:
             origin = f" from '{each.forward.specifier}'" if each.forward else ""
-            yield Symbol(SymbolKind.EXPORT, name, heading(each.node) + origin, line_of(each.node), True)
+            yield Symbol(SymbolKind.EXPORT, name, heading(each.node) + origin, each.node.line, True)
     for node in exports.stars.values():
-        yield Symbol(SymbolKind.EXPORT, "*", heading(node), line_of(node), True)
+        yield Symbol(SymbolKind.EXPORT, "*", heading(node), node.line, True)

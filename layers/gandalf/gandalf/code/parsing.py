@@ -10,7 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
-from tree_sitter import Language, Parser, Tree
+from tree_sitter import Language, Node, Parser, Tree
 
 from gandalf.change.limits import MEGABYTE
 
@@ -24,33 +24,44 @@ _MARKS, _SAFE_MARKS, _SAFE_SIZE = b"([{<,*?:", 4000, 200_000
 _TRIAL = Path(__file__).with_name("trial_parse.py")
 
 
-class Loader(NamedTuple):
+class Grammar(NamedTuple):
     """Where a grammar comes from, by name, so that another process can load it too."""
 
     module: str
     function: str = "language"
 
 
-def parse(loader: Loader, data: bytes) -> Tree | None:
-    """Nothing for a text that is given up.
+_stalled: set[int] = set()
 
-    Only a parse that reads through a function can be stopped. The second reuses it, for fast `Node.text`.
-    """
-    seconds = _SECONDS_PER_MEGABYTE * max(1, len(data) / MEGABYTE)
-    is_safe = len(data) <= _SAFE_SIZE and sum(map(data.count, _MARKS)) <= _SAFE_MARKS
-    if not is_safe and _kills_its_process(loader, data, seconds):
-        return None
-    parser, view, deadline = Parser(language_of(loader)), memoryview(data), time.thread_time() + seconds
-    try:
-        tree = parser.parse(lambda at, _: view[at:], progress_callback=lambda *_: time.thread_time() > deadline)
-    except ValueError:
-        return None
-    return parser.parse(data, tree)
+
+def parse(grammar: Grammar, code: bytes) -> Node:
+    """The root. Code that stalls the parser reads as one syntax error."""
+    tree = None if has_stalled(code) else _parse_within_limits(grammar, code)
+    if not tree:
+        _stalled.add(hash(code))
+    return (tree or Parser(load_grammar(grammar)).parse(b")")).root_node
+
+
+def has_stalled(code: bytes) -> bool:
+    """Whether a parse of it was given up. Asking parses nothing."""
+    return bool(_stalled) and hash(code) in _stalled
 
 
 @cache
-def language_of(loader: Loader) -> Language:
-    return Language(getattr(import_module(loader.module), loader.function)())
+def load_grammar(grammar: Grammar) -> Language:
+    return Language(getattr(import_module(grammar.module), grammar.function)())
+
+
+def _parse_within_limits(grammar: Grammar, data: bytes) -> Tree | None:
+    seconds = _SECONDS_PER_MEGABYTE * max(1, len(data) / MEGABYTE)
+    is_safe = len(data) <= _SAFE_SIZE and sum(map(data.count, _MARKS)) <= _SAFE_MARKS
+    if not is_safe and _kills_its_process(grammar, data, seconds):
+        return None
+    parser, view, deadline = Parser(load_grammar(grammar)), memoryview(data), time.thread_time() + seconds
+    try:  # only a parse that reads through a function can be stopped
+        return parser.parse(lambda at, _: view[at:], progress_callback=lambda *_: time.thread_time() > deadline)
+    except ValueError:
+        return None
 
 
 def _memory_for(data: bytes) -> int:
@@ -59,8 +70,8 @@ def _memory_for(data: bytes) -> int:
     return min(wanted, int(shared) * MEGABYTE // 2) if shared else wanted
 
 
-def _kills_its_process(loader: Loader, data: bytes, seconds: float) -> bool:
+def _kills_its_process(grammar: Grammar, data: bytes, seconds: float) -> bool:
     limits = math.ceil(seconds), _memory_for(data)
-    command = [sys.executable, "-P", str(_TRIAL), *loader, *map(str, limits)]
+    command = [sys.executable, "-P", str(_TRIAL), *grammar, *map(str, limits)]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     return subprocess.run(command, input=data, env=environment, capture_output=True).returncode < 0

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gandalf.change.secrets import MARKER
-from gandalf.code.file import File
 from gandalf.code.node import Node
+from gandalf.code.project import File
 from gandalf.report.finding import Edit
 
 _MAX_CONTEXT_LINES = 30

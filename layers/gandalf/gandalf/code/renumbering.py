@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 
 from gandalf.change.change import Change
 from gandalf.change.diff import FileDiff, Hunk, Line, LineKind
-from gandalf.code.source import read_source
+from gandalf.code.languages import PYTHON, language_of
+from gandalf.code.project import File
 
 # More than any rule looks around a line.
 _GAP = 20
@@ -49,10 +50,9 @@ def renumber(change: Change) -> Renumbered:
 
 def _needs_split(path: str, text: str, change: Change) -> bool:
     """Python's grammar knows no such line end. JavaScript's does, unless it stands for a semicolon."""
-    if path.endswith(".py"):
+    if language_of(path) is PYTHON:
         return "\r" in text or any("\r" in line.text for line in change.files[path].removed)
-    source = read_source(path, text) if "\r" in text else None
-    return source is not None and source.root.has_error
+    return "\r" in text and File(path, text).root.broken
 
 
 def _show_whole(file: FileDiff, head: str) -> FileDiff:

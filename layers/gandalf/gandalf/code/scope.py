@@ -1,16 +1,53 @@
-"""What a name stands for, in its own file or in one that it is imported from."""
+"""What a name stands for in its own file, and where it is used.
+
+A function's blocks count as one scope. A Python class and a comprehension are scopes too.
+"""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from gandalf.code.file import File, fact
-from gandalf.code.import_statements import DEFAULT, WHOLE
-from gandalf.code.imports.graph import Graph, base_graph, import_graph
-from gandalf.code.node import NOTHING, Node
-from gandalf.code.project import Project
+from gandalf.code.node import NOTHING, Node, SyntaxTree, fact
+from gandalf.code.symbols import DEFAULT
 
 _MAX_HOPS = 5
+_SCOPES = {
+    *("function", "class_definition", "generator_expression"),
+    *("list_comprehension", "set_comprehension", "dictionary_comprehension"),
+}
+_VARIABLES = ("identifier", "type_identifier", "shorthand", "shorthand_pattern")
+_PARAMETER_LISTS = ("formal_parameters", "parameters", "lambda_parameters")
+# The parts of a pattern, each with the field that binds. With no field, all its children do.
+_PATTERNS = {
+    **dict.fromkeys((*_PARAMETER_LISTS, "typed_parameter", "as_pattern_target", "rest_pattern", "object_pattern"), ""),
+    **dict.fromkeys(("array_pattern", "pattern_list", "tuple_pattern", "list_pattern"), ""),
+    **dict.fromkeys(("list_splat_pattern", "dictionary_splat_pattern"), ""),
+    **dict.fromkeys(("assignment_pattern", "object_assignment_pattern"), "left"),
+    **dict.fromkeys(("required_parameter", "optional_parameter"), "pattern"),
+    **dict.fromkeys(("default_parameter", "typed_default_parameter"), "name"),
+    "pair_pattern": "value",
+}
+# What gives names a value, with the field of the names and that of the value.
+_ASSIGNMENTS = {
+    **dict.fromkeys(("variable_declarator", "named_expression"), ("name", "value")),
+    **dict.fromkeys(("assignment", "for_in_statement", "for_statement", "for_in_clause"), ("left", "right")),
+    "catch": ("parameter", ""),
+    "as_pattern": ("alias", ""),
+}
+_CLASSES = ("class_declaration", "abstract_class_declaration", "class_definition")
+_IMPORT_PARTS = ("import_specifier", "aliased_import", "import_clause", "namespace_import", "import_require_clause")
+# A name in these fields labels something, and refers to no variable.
+_LABELS = {"member": "attribute", "keyword_argument": "name", "jsx_closing_element": "name"}
+
+_DECLARATIONS = {
+    *("function_declaration", "generator_function_declaration", "function_signature", "function_definition"),
+    *("interface_declaration", "type_alias_declaration", "enum_declaration", "internal_module", "module", *_CLASSES),
+}
+# What these hold belongs to the scope around them.
+_HOLDERS = {
+    *("export_statement", "ambient_declaration", "lexical_declaration", "variable_declaration", "expression_statement"),
+    "decorated_definition",
+}
 
 
 class Binding(NamedTuple):
@@ -21,9 +58,53 @@ class Binding(NamedTuple):
     whole: bool = False
 
 
-class Definition(NamedTuple):
-    file: File
-    node: Node = NOTHING
+def binding_of(use: Node) -> Binding:
+    """The last binding before a name's use, in the nearest scope that has any. An import is none."""
+    scopes = _bindings(use.tree, use.text) if use.type in _VARIABLES else {}
+    found = scopes.get(_scope_of(use, scopes)) if scopes else None
+    if not found:
+        return Binding()
+    return found[max(bisect_right(found, use.start, key=lambda each: each.name.start) - 1, 0)]
+
+
+def value_of(node: Node) -> Node:
+    """An expression, or what it was given if it is a plain variable."""
+    node = node.bare
+    for _ in range(_MAX_HOPS):
+        binding = binding_of(node) if node.type in ("identifier", "shorthand") else Binding()
+        if not binding.whole or node in binding.value:
+            break
+        node = binding.value.bare
+    return node
+
+
+def references(name: str, declaration: Node) -> list[Node]:
+    """The uses of a declared or imported name. None if its scope binds it twice, since either value may be meant."""
+    tree = declaration.tree
+    if "." in name:  # Python's `import a.b`
+        members = (node.parent for node in tree.occurrences(name.rpartition(".")[2]))
+        return [node for node in members if node.type == "member" and node.text == name]
+    nodes = [node for node in tree.occurrences(name) if node.type in _VARIABLES]
+    home, scopes = _scope_around(declaration), {scope: [*each] for scope, each in _bindings(tree, name).items()}
+    for node in filter(_is_imported, nodes):
+        scopes.setdefault(_scope_around(node), []).append(Binding(node))
+    if len(scopes.setdefault(home, [])) > 1:
+        return []
+    bound = {binding.name for each in scopes.values() for binding in each}
+    return [node for node in nodes if node not in bound and not _is_label(node) and _scope_of(node, scopes) is home]
+
+
+def names_in(pattern: Node) -> list[Node]:
+    """The names that a variable, a destructuring pattern or a list of parameters binds."""
+    if pattern.type in ("identifier", "shorthand_pattern"):
+        return [pattern]
+    if (field := _PATTERNS.get(pattern.type)) is None:
+        return []
+    return [name for each in ([pattern[field]] if field else pattern.children) for name in names_in(each)]
+
+
+def parameters_of(function: Node) -> list[Node]:
+    return names_in(function["parameters"] or function["parameter"])
 
 
 def function_name(function: Node) -> str:
@@ -35,136 +116,82 @@ def function_name(function: Node) -> str:
     return function["name"].text or held.name or (DEFAULT if holder.type == "export_statement" else "")
 
 
-def names_in(pattern: Node) -> list[Node]:
-    """The names that a pattern or a list of parameters binds."""
-    if pattern.type in ("identifier", "shorthand_pattern"):
-        return [pattern]
-    if pattern.type in ("member", "subscript", "type"):
-        return []
-    part = (
-        pattern["value"] if pattern.type == "pair_pattern" else pattern["pattern"] or pattern["left"] or pattern["name"]
-    )
-    return [name for each in ([part] if part else pattern.children) for name in names_in(each)]
-
-
-def parameters_of(function: Node) -> list[Node]:
-    return names_in(function["parameters"] or function["parameter"])
-
-
-def binding_of(file: File, use: Node) -> Binding:
-    """The last binding before a name's use, in the nearest function that has any."""
-    scope, name = use.function, use.text
-    while (scope, name) not in _bindings(file) and scope:
-        scope = scope.function
-    found = _bindings(file).get((scope, name), [Binding()])
-    return found[max(bisect_right(found, use.start, key=lambda each: each.name.start) - 1, 0)]
-
-
-def value_of(file: File, node: Node) -> Node:
-    """An expression, or what it was given if it is a plain variable."""
-    node = node.bare
-    for _ in range(_MAX_HOPS):
-        binding = binding_of(file, node) if node.type in ("identifier", "shorthand") else Binding()
-        if not binding.whole or node in binding.value:
-            break
-        node = binding.value.bare
-    return node
-
-
-def define(file: File, name: Node) -> Definition:
-    """What `f`, `module.f`, `this.f` or `self.f` stands for, where the bundle shows it."""
-    owner = name["object"].text if name.type == "member" else ""
-    if owner in ("this", "self"):
-        return Definition(file, _methods(file, _class_of(name)).get(name.name, NOTHING))
-    if not owner and binding_of(file, name).name:
-        return Definition(file, value_of(file, name))
-    specifier, exported = imported_names(file).get(owner or name.name, ("", ""))
-    if not specifier or (owner and exported != WHOLE and not file.is_python):
-        return Definition(file)
-    graph = _graph(file)
-    origin = graph.lookup(graph.resolve(_path_then(file), specifier).path or "", exported).origin
-    if origin and owner:
-        origin = None if origin.export else graph.lookup(origin.path, name.name).origin
-    if not origin or not origin.export:
-        return Definition(file)
-    other = _file_then(file, origin.path)
-    return Definition(other, _declared_value(other, origin.export.node.byte_range))
+def declared_in(statements: Sequence[Node], blocks: Sequence[str] = ()) -> Iterator[tuple[str, Node]]:
+    """Each name with the node that declares it. `blocks` are the kinds of statement that open no scope."""
+    waiting = list(reversed(statements))
+    while waiting:
+        node = waiting.pop()
+        if node.exact_type in _DECLARATIONS:
+            yield node["name"].text.partition(".")[0], node
+        elif node.type == "type_alias_statement":
+            yield node["left"].text.partition("[")[0], node
+        elif node.type == "import_alias":
+            yield node.first.text, node
+        elif node.type == "variable_declarator" or (blocks and node.type in ("assignment", "for_statement")):
+            yield from ((name.text, node) for name in names_in(node["name"] or node["left"]))
+        elif blocks and node.type == "with_statement":
+            items = (item["value"] for item in node.first.children)
+            yield from ((item["alias"].text, node) for item in items if item.type == "as_pattern")
+        if node.type in _HOLDERS or node.type in blocks:
+            waiting += reversed(node.children)
+        elif node.type == "assignment" and node["right"].type == "assignment":
+            waiting.append(node["right"])
 
 
 @fact
-def imported_names(file: File) -> dict[str, tuple[str, str]]:
-    """Each imported name, with its module and what that module calls it."""
-    links = _graph(file).links(_path_then(file))
-    return {each.local: (link.specifier, each.name) for link in links for each in link.statement.bindings}
+def _bindings(tree: SyntaxTree, name: str) -> dict[Node, list[Binding]]:
+    """By scope, in the order of the text. The top level's scope is `NOTHING`."""
+    scopes: dict[Node, list[Binding]] = {}
+    for node in tree.occurrences(name):
+        if node.type in _VARIABLES and (found := _bind(node)):
+            scopes.setdefault(found[0], []).append(found[1])
+    return scopes
 
 
-@fact
-def imported_modules(file: File) -> set[str]:
-    """Without those that give only types."""
-    links = _graph(file).links(_path_then(file))
-    return {
-        link.specifier for link in links if not all([each.type_only for each in link.statement.bindings] or [False])
-    }
+def _bind(name: Node) -> tuple[Node, Binding] | None:
+    """The scope and the binding, if the name is being bound here."""
+    pattern = name
+    while (field := _PATTERNS.get(pattern.parent.type)) == "" or (field and pattern.parent[field] is pattern):
+        pattern = pattern.parent
+    holder = pattern.parent
+    if pattern.type in _PARAMETER_LISTS or (holder.type == "function" and holder["parameter"] is name):
+        return holder, Binding(name)
+    if (holder.type == "function" or holder.type in _CLASSES) and holder["name"] is name:
+        scope = _scope_around(holder) if holder.exact_type in _DECLARATIONS else holder
+        return scope, Binding(name, holder, whole=holder.type == "function")
+    if (fields := _ASSIGNMENTS.get(holder.type)) and holder[fields[0]] is pattern:
+        value = holder[fields[1]] if fields[1] else NOTHING
+        is_whole = bool(value) and pattern is name and not holder.type.startswith("for_")
+        return _scope_around(holder), Binding(name, value, is_whole)
+    return None
 
 
-@fact
-def _bindings(file: File) -> dict[tuple[Node, str], list[Binding]]:
-    bindings: dict[tuple[Node, str], list[Binding]] = {}
-    for scope, binding in sorted(_declared(file.root), key=lambda each: each[1].name.start):
-        bindings.setdefault((scope, binding.name.text), []).append(binding)
-    return bindings
+def _scope_of(use: Node, scopes: dict[Node, list[Binding]]) -> Node:
+    """The nearest of these scopes. What a Python class binds is hidden from its methods, and from what comes before."""
+    for above in use.ancestors():
+        if above in scopes and (above.type != "class_definition" or _is_seen_in_class(use, above, scopes[above])):
+            return above
+    return NOTHING
 
 
-def _declared(root: Node) -> Iterator[tuple[Node, Binding]]:
-    for node in root.find("function"):
-        yield from ((node, Binding(name)) for name in parameters_of(node))
-        if node["name"].type == "identifier" and not _class_body(node):
-            yield node.function, Binding(node["name"], node, whole=True)
-    for node in root.find("variable_declarator", "assignment", "for_in_statement", "for_statement"):
-        pattern, value = node["name"] or node["left"], node["value"] or node["right"]
-        whole = bool(value) and pattern.type == "identifier" and not node["body"]
-        yield from ((node.function, Binding(name, value, whole)) for name in names_in(pattern))
+def _is_seen_in_class(use: Node, owner: Node, bindings: list[Binding]) -> bool:
+    first = bindings[0].name if bindings else NOTHING
+    return use.function is owner.function and (use is first or first.parent.end <= use.start)
 
 
-def _class_body(function: Node) -> bool:
-    holder = function.parent.parent if function.parent.type == "decorated_definition" else function.parent
-    return holder.parent.type == "class_definition"
+def _scope_around(node: Node) -> Node:
+    return next((above for above in node.ancestors() if above.type in _SCOPES), NOTHING)
 
 
-def _class_of(node: Node) -> Node:
-    return next((each for each in node.ancestors() if each.type.startswith("class_")), NOTHING)
+def _is_imported(name: Node) -> bool:
+    """Whether an import binds it here."""
+    parent = name.parent
+    if parent.type != "dotted_name":
+        return parent.type in _IMPORT_PARTS and (parent["alias"] or name) is name
+    is_listed = parent.parent.type.startswith("import") and parent.parent["module_name"] is not parent
+    return is_listed and len(parent.children) == 1
 
 
-@fact
-def _methods(file: File, owner: Node) -> dict[str, Node]:
-    return {function_name(each): each for each in owner.own("function")}
-
-
-def _declared_value(file: File, span: tuple[int, int]) -> Node:
-    node = _declarations(file).get(span, NOTHING)
-    while inner := node["declaration"] or node["definition"] or node["value"] or node["right"]:
-        node = inner
-    return value_of(file, node)
-
-
-@fact
-def _declarations(file: File) -> dict[tuple[int, int], Node]:
-    types = ("function", "variable_declarator", "assignment", "export_statement", "decorated_definition", "identifier")
-    return {(node.start, node.end): node for node in file.root.own(*types)}
-
-
-def _graph(file: File) -> Graph:
-    return file.project.derive(import_graph if file.side.is_head else base_graph)
-
-
-def _path_then(file: File) -> str:
-    return file.diff.old_path if file.diff and not file.side.is_head else file.path
-
-
-def _file_then(neighbour: File, path: str) -> File:
-    side = neighbour.side
-    return side[path if side.is_head else side.project.derive(_renames).get(path, path)]
-
-
-def _renames(project: Project) -> dict[str, str]:
-    return {file.old_path: path for path, file in project.change.files.items()}
+def _is_label(name: Node) -> bool:
+    kind = name.parent.type
+    return kind in (*_IMPORT_PARTS, "dotted_name") or (kind in _LABELS and name.parent[_LABELS[kind]] is name)

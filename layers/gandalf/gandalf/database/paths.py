@@ -20,7 +20,7 @@ from gandalf.change.paths import (
     ending,
     folder,
 )
-from gandalf.code.source import grammar_of
+from gandalf.code.languages import language_of
 
 SQL_SUFFIXES = (".sql", ".psql", ".pgsql")
 
@@ -105,7 +105,7 @@ def is_versioned(path: str) -> bool:
 
 
 def is_application_code(path: str) -> bool:
-    return grammar_of(path) is not None and not _is_not_application(path)
+    return bool(language_of(path)) and not _is_not_application(path)
 
 
 def natural_order(path: str) -> list[tuple[int, str]]:

@@ -4,9 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from tree_sitter import Node
-
-from gandalf.code.source import Source, end_line_of, line_of, once, text_of
+from gandalf.code.node import NOTHING, Node, fact
+from gandalf.code.project import File
 from gandalf.database.readers.sql import without_comments
 
 _OPENERS = ("from", "from_", "table")
@@ -14,7 +13,6 @@ _VERBS = frozenset({"select", "insert", "update", "upsert", "delete"})
 _FILTERS = frozenset(
     {"eq", "neq", "gt", "gte", "lt", "lte", "like", "ilike", "is", "is_", "in", "in_", "not", "contains", "order"}
 )
-_STRINGS = ("string", "template_string")
 _IS_SQL = re.compile(
     r"""\w{0,2}["'`]+\s*+(?:select\s|insert\s+into\s|update\s+\S+\s+(?:\w+\s+)?set\s|delete\s+from\s|with\s)""", re.I
 )
@@ -40,11 +38,14 @@ class Use(NamedTuple):
     end_line: int
 
 
-@once
-def uses_in(source: Source) -> list[Use]:
-    readers: dict[str, Callable[[Node], Iterator[Use]]] = dict.fromkeys(_STRINGS, _in_string)
-    readers |= {"call_expression": _query, "call": _query, "class_definition": _model}
-    return [] if source.is_minified else [use for node in source.nodes(*readers) for use in readers[node.type](node)]
+@fact
+def uses_in(source: File) -> list[Use]:
+    readers: dict[str, Callable[[Node], Iterator[Use]]] = {
+        "string": _in_string,
+        "call": _query,
+        "class_definition": _model,
+    }
+    return [] if source.is_bundled else [use for node in source.root.find(*readers) for use in readers[node.type](node)]
 
 
 def named_in_sql(sql: str) -> Iterator[tuple[str, str, str]]:
@@ -61,56 +62,57 @@ def named_in_sql(sql: str) -> Iterator[tuple[str, str, str]]:
 
 
 def _in_string(node: Node) -> Iterator[Use]:
-    if _IS_SQL.match(text := text_of(node)) and _HAS_CLAUSE.search(text):
+    if _IS_SQL.match(text := node.text) and _HAS_CLAUSE.search(text):
         named = named_in_sql(text.lstrip("frb").strip("\"'`"))
-        yield from (Use(*each, line_of(node), end_line_of(node)) for each in named)
+        yield from (Use(*each, node.line, node.end_line) for each in named)
 
 
 def _query(opener: Node) -> Iterator[Use]:
     """`client.from("notes").select("id").eq("owner", me)`, in JavaScript or Python."""
     method, receiver, table = _method(opener)
-    if method not in _OPENERS or not table or table.type not in _STRINGS or text_of(receiver).endswith("storage"):
+    if method not in _OPENERS or table.type != "string" or receiver.text.endswith("storage"):
         return
     chain = list(_chain(opener))
     if not any(_method(call)[0] in _VERBS for call in chain):
         return
-    chosen = re.search(r"""\.schema\(["'](\w+)["']\)\s*$""", text_of(receiver)[-200:])
+    chosen = re.search(r"""\.schema\(["'](\w+)["']\)\s*$""", receiver.text[-200:])
     named = [("", table), *(each for call in chain for each in _columns(call))]
     for column, node in named:
-        yield Use(chosen[1] if chosen else "", _literal(table), column, line_of(node), end_line_of(node))
+        yield Use(chosen[1] if chosen else "", _literal(table), column, node.line, node.end_line)
 
 
 def _chain(call: Node) -> Iterator[Node]:
-    while call.parent and call.parent.type in ("member_expression", "attribute") and call.parent.parent:
+    while call.parent.type == "member":
         call = call.parent.parent
         yield call
 
 
-def _method(call: Node) -> tuple[str, Node | None, Node | None]:
+def _method(call: Node) -> tuple[str, Node, Node]:
     """The method's name, what it is called on, and its first argument."""
-    function, arguments = call.child_by_field_name("function"), call.child_by_field_name("arguments")
-    if not function or function.type not in ("member_expression", "attribute"):
-        return "", None, None
-    first = next((node for node in arguments.named_children if node.type != "comment"), None) if arguments else None
-    return text_of(function.named_children[-1]), function.named_children[0], first
+    function = call["function"]
+    return (
+        (function.name, function["object"], call["arguments"].first)
+        if function.type == "member"
+        else ("", NOTHING, NOTHING)
+    )
 
 
 def _columns(call: Node) -> Iterator[tuple[str, Node]]:
     method, _, first = _method(call)
     if not first:
         return
-    if method == "select" and first.type in _STRINGS:
+    if method == "select" and first.type == "string":
         yield from ((column, first) for column in _selected(_literal(first)))
     elif (
         method in _FILTERS
-        and first.type in _STRINGS
-        and not re.search("foreignTable|referencedTable", text_of(first.parent))
+        and first.type == "string"
+        and not re.search("foreignTable|referencedTable", first.parent.text)
     ):
         yield _literal(first), first
     elif method in ("insert", "update", "upsert", "match"):
-        rows = first.named_children if first.type in ("array", "list") else [first]
-        for entry in (entry for row in rows if row.type in ("object", "dictionary") for entry in row.named_children):
-            yield _literal(entry.child_by_field_name("key") or entry), entry
+        rows = first.children if first.exact_type in ("array", "list") else [first]
+        for entry in (entry for row in rows if row.type == "object" for entry in row.children):
+            yield _literal(entry["key"] or entry), entry
 
 
 def _selected(selection: str) -> list[str]:
@@ -126,17 +128,16 @@ def _selected(selection: str) -> list[str]:
 
 def _model(model: Node) -> Iterator[Use]:
     """A class of SQLAlchemy's or Django's, and the fields that it declares."""
-    body = model.child_by_field_name("body")
-    rows = [row.named_children[0] for row in body.named_children if row.named_children] if body else []
-    values = {text_of(row.child_by_field_name("left")): row for row in rows if row.type == "assignment"}
-    named = values["__tablename__"].child_by_field_name("right") if "__tablename__" in values else None
-    if not named and "models.Model" not in text_of(model.child_by_field_name("superclasses")):
+    rows = [row.first for row in model["body"].children]
+    values = {row["left"].text: row for row in rows if row.type == "assignment"}
+    named = values["__tablename__"]["right"] if "__tablename__" in values else None
+    if not named and "models.Model" not in model["superclasses"].text:
         return
-    table = _literal(named) if named else text_of(model.child_by_field_name("name")).lower()
+    table = _literal(named) if named else model["name"].text.lower()
     for name, row in values.items():
-        if _DECLARES.match(text_of(row.child_by_field_name("right"))):
-            yield from (Use("", table, column, line_of(row), end_line_of(row)) for column in ("", name))
+        if _DECLARES.match(row["right"].text):
+            yield from (Use("", table, column, row.line, row.end_line) for column in ("", name))
 
 
 def _literal(node: Node) -> str:
-    return text_of(node).strip("\"'`")
+    return node.text.strip("\"'`")

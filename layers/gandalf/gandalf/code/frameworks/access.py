@@ -5,9 +5,9 @@ from bisect import bisect_left
 from typing import NamedTuple
 
 from gandalf.code.control import exits, is_discarded, receiver_of
-from gandalf.code.file import File, fact
 from gandalf.code.frameworks.runtime import in_browser
-from gandalf.code.node import NOTHING, Node
+from gandalf.code.node import NOTHING, Node, fact
+from gandalf.code.project import File
 from gandalf.code.scope import function_name
 
 WHO = (

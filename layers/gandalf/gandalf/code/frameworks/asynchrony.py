@@ -4,12 +4,12 @@ import re
 
 from gandalf.change.paths import ships
 from gandalf.code.control import is_awaited, receiver_of, whole_chain
-from gandalf.code.file import File, fact, head_of
 from gandalf.code.frameworks.queries import is_lazy_query
 from gandalf.code.frameworks.runtime import changed_files
-from gandalf.code.node import Node
-from gandalf.code.project import Project
-from gandalf.code.scope import binding_of, define, function_name
+from gandalf.code.imports.definitions import define
+from gandalf.code.node import Node, fact
+from gandalf.code.project import File, Project
+from gandalf.code.scope import binding_of, function_name
 
 _LIBRARY = re.compile(
     r".*\.(?:sendMail|sendEmail|sendTransacEmail|emails\.send|\$transaction|\$executeRaw\w*)|(?:sgMail|sendgrid)\.send"
@@ -32,8 +32,8 @@ def callers_of_newly_async(project: Project) -> list[File]:
     edited = (file for file in changed_files(project) if file.is_code and file.diff and file.diff.removed)
     gaining = (file for file in edited if file.diff and any("async" in line.text for line in file.diff.added))
     names = {name for file in gaining for name in _functions(file, True) & _functions(file.before, False)}
-    head, change = project.derive(head_of), project.change
-    unchanged = (head[path] for path in change.texts if names and path not in change.files and ships(path))
+    change = project.change
+    unchanged = (project.head(path) for path in change.texts if names and path not in change.files and ships(path))
     return [file for file in unchanged if not names.isdisjoint(re.findall(r"\w+", file.text))]
 
 
@@ -67,7 +67,7 @@ def is_taken_for_result(file: File, call: Node) -> bool:
     if holder.type == "identifier" and (file.is_python or call.outer.parent.type == "variable_declarator"):
         uses = [use for use in _first_uses(file, holder.text, call.function) if use.start > call.end]
         is_kept = any(map(_treats_as_promise, uses))
-        return bool(uses) and not is_kept and binding_of(file, uses[0]).name is holder and _needs_result(uses[0])
+        return bool(uses) and not is_kept and binding_of(uses[0]).name is holder and _needs_result(uses[0])
     return holder.type == "object_pattern" or _needs_result(call)
 
 
@@ -82,7 +82,7 @@ def _returns_promise(file: File, function: Node) -> bool:
 
 
 def _is_library_coroutine(file: File, call: Node) -> bool:
-    session = binding_of(file, call.callee["object"]).name.parent["type"] if call.name in _SESSION_METHODS else None
+    session = binding_of(call.callee["object"]).name.parent["type"] if call.name in _SESSION_METHODS else None
     return call.dotted == "asyncio.sleep" or bool(session and "AsyncSession" in session.text)
 
 

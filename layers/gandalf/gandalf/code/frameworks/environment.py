@@ -5,8 +5,8 @@ from bisect import bisect_left
 from typing import NamedTuple
 
 from gandalf.change.paths import is_env_file
-from gandalf.code.file import File, fact
-from gandalf.code.node import NOTHING, Node
+from gandalf.code.node import NOTHING, Node, fact
+from gandalf.code.project import File
 
 READS_ENVIRONMENT = r"(?i)env|config\("
 

@@ -1,8 +1,8 @@
 """React's state and effects, and the code that runs when an effect does."""
 
 from gandalf.code.control import is_conditional
-from gandalf.code.file import File, fact
-from gandalf.code.node import NOTHING, Node
+from gandalf.code.node import NOTHING, Node, fact
+from gandalf.code.project import File
 from gandalf.code.scope import binding_of, value_of
 from gandalf.translations import Message
 
@@ -31,7 +31,7 @@ def functions_run_by(file: File, effect: Node) -> list[Node]:
 def _called_by(file: File, function: Node) -> list[Node]:
     reached = []
     for call in function.own("call"):
-        target = value_of(file, call.callee)
+        target = value_of(call.callee)
         reached.append(target.argument(0) if target.name == "useCallback" else target)
         reached += call.arguments if runs_its_callback(call) else []
     return list(dict.fromkeys(each for each in reached if each.type == "function"))[:_MAX_FUNCTIONS]
@@ -41,7 +41,7 @@ def state_of(file: File, setter: Node) -> Node:
     """The state that a name sets, if it is a setter from `useState`."""
     if setter.type != "identifier":
         return NOTHING
-    name, value, _ = binding_of(file, setter)
+    name, value, _ = binding_of(setter)
     return name.parent.first if value.name == "useState" and name.parent.children[1:2] == (name,) else NOTHING
 
 

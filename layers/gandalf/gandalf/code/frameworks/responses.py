@@ -4,9 +4,9 @@ import re
 from typing import NamedTuple
 
 from gandalf.code.control import is_awaited, receiver_of, whole_chain
-from gandalf.code.file import File, fact
-from gandalf.code.node import NOTHING, Node
+from gandalf.code.node import NOTHING, Node, fact
 from gandalf.code.patches import Patch, insert, swap
+from gandalf.code.project import File
 
 _FETCH_STYLE = re.compile(r"(?:Next)?Response(?:\.json)?")
 _CHAIN_STYLE = re.compile(r"(?:res|resp|response|reply)(?:\.\w+)*\.(?:json|send|end|sendStatus)")

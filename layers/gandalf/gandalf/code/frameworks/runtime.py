@@ -3,10 +3,10 @@
 import re
 
 from gandalf.change.paths import is_page, is_route, ships
-from gandalf.code.file import File, fact, head_of
-from gandalf.code.node import Node
-from gandalf.code.project import Project
-from gandalf.code.scope import function_name, imported_modules, imported_names
+from gandalf.code.imports.definitions import imported_modules, imported_names
+from gandalf.code.node import Node, fact
+from gandalf.code.project import File, Project
+from gandalf.code.scope import function_name
 
 _SERVER_PATH = re.compile(
     r"(?:^|/)(?:middleware|\+?server)\.[cm]?[jt]s$|(?:^|src/)proxy\.[jt]s$|[.-]server\.[jt]sx?$"
@@ -59,5 +59,4 @@ def _is_server_function(file: File, function: Node) -> bool:
 
 
 def changed_files(project: Project) -> list[File]:
-    head = project.derive(head_of)
-    return [head[path] for path in project.change.files if ships(path)]
+    return [project.head(path) for path in project.change.files if ships(path)]

@@ -2,8 +2,8 @@
 
 import re
 
-from gandalf.code.file import File, fact
-from gandalf.code.node import Node
+from gandalf.code.node import Node, fact
+from gandalf.code.project import File
 from gandalf.code.scope import function_name, parameters_of
 
 MAY_RECEIVE = ("req", "c.", "webhook", "Webhook", "stripe")

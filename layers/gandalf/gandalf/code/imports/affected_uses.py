@@ -5,18 +5,16 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from tree_sitter import Node
-
 from gandalf.change.change import Change
 from gandalf.change.diff import FileDiff, FileStatus
 from gandalf.change.priority.classifier import Review
-from gandalf.code.calls import CALLEE_FIELD, call_of, callee_at, misfit
-from gandalf.code.import_statements import WHOLE
+from gandalf.code.imports.calls import CALLEE_FIELD, call_of, callee_at, misfit
 from gandalf.code.imports.dependants import Dependant, Stake, find_dependants
 from gandalf.code.imports.graph import Graph, Lookup, base_graph, import_graph
 from gandalf.code.imports.imported_names import ImportedName, follow, uses_of
-from gandalf.code.project import Project
-from gandalf.code.source import Source, line_of, text_of
+from gandalf.code.node import Node
+from gandalf.code.project import File, Project
+from gandalf.code.symbols import WHOLE
 
 # A caller takes about 3 ms to parse, and an error class has hundreds.
 MAX_TRACED = 25
@@ -44,7 +42,7 @@ def files_at_stake(project: Project) -> dict[str, set[str] | None]:
         path: each.names for path, each in project.derive(_dependants).items() if each.names and path not in untraced
     }
     for path, file in change.files.items():
-        if (source := head.source(path)) and change.classes[path].review is Review.MODEL:
+        if (source := head.file(path)) and change.classes[path].review is Review.MODEL:
             edited = _edited_names(source, file) if file.status is FileStatus.MODIFIED else {WHOLE}
             names[path] = names.get(path, set()) | edited
     return {path: None if WHOLE in each else each for path, each in names.items()}
@@ -78,7 +76,7 @@ def affected_uses(project: Project) -> AffectedUses:
             for origin in (use.found.origin, was.origin):
                 if origin and origin.export and origin.path in edited:
                     nodes = use.references or ([] if use.found.origin else [use.node])
-                    found.callers[origin.path, origin.export.name] |= {(path, line_of(node)) for node in nodes}
+                    found.callers[origin.path, origin.export.name] |= {(path, node.line) for node in nodes}
     return found
 
 
@@ -93,25 +91,24 @@ def _dependants(project: Project) -> dict[str, Dependant]:
     return find_dependants(list(project.change.files.values()), head, base, lambda _: head.members)
 
 
-def _edited_names(source: Source, file: FileDiff) -> set[str]:
+def _edited_names(source: File, file: FileDiff) -> set[str]:
     """The words on the added lines, and the names of the imports and the calls that any changed line is part of."""
-    rows = sorted({line.new - 1 for line in file.added + file.removed})
-    texts, waiting = [line.text for line in file.added], [] if source.is_minified else [source.root]
+    lines = sorted({line.new for line in file.added + file.removed})
+    texts, waiting = [line.text for line in file.added], [] if source.is_bundled else [source.root]
     while waiting:
         node = waiting.pop()
-        callee = node.child_by_field_name(CALLEE_FIELD[node.type]) if node.type in CALLEE_FIELD else None
-        if node.type.startswith("import") or node.child_by_field_name("source"):
-            texts.append(text_of(node))
-        elif callee and callee.type in ("identifier", "await_expression"):
-            texts.append(text_of(callee))
-        waiting += (each for each in node.named_children if _spans_any(each, rows))
+        if node.type.startswith("import") or node["source"]:
+            texts.append(node.text)
+        elif node.type in CALLEE_FIELD and (callee := node[CALLEE_FIELD[node.type]]).type == "identifier":
+            texts.append(callee.text)
+        waiting += (each for each in node.children if _spans_any(each, lines))
     return set(re.findall(r"[\w$]+", " ".join(texts)))
 
 
-def _spans_any(node: Node, rows: list[int]) -> bool:
+def _spans_any(node: Node, lines: list[int]) -> bool:
     """Only a node of several lines can hold a name that its changed line does not."""
-    first, last = node.start_point.row, node.end_point.row
-    return first < last and bisect_left(rows, first) < bisect_right(rows, last)
+    first, last = node.line, node.end_line
+    return first < last and bisect_left(lines, first) < bisect_right(lines, last)
 
 
 def old_path(change: Change, path: str) -> str:

@@ -5,15 +5,14 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from tree_sitter import Node
-
-from gandalf.code.calls import Callee, Mismatch, call_of, callee_at, misfit
 from gandalf.code.imports.affected_uses import affected_uses, old_path
+from gandalf.code.imports.calls import Callee, Mismatch, call_of, callee_at, misfit
 from gandalf.code.imports.export_changes import ChangeKind, export_changes
 from gandalf.code.imports.graph import Graph, Origin, base_graph, import_graph
 from gandalf.code.imports.imported_names import ImportedName, uses_of
+from gandalf.code.node import Node
 from gandalf.code.project import Project
-from gandalf.code.references import references
+from gandalf.code.scope import references
 
 
 class BadCall(NamedTuple):
@@ -31,8 +30,8 @@ def bad_calls(project: Project) -> Iterator[BadCall]:
     known = cache(lambda path, names: _misfits_in_base(project, path, names))
     for use, was in project.derive(affected_uses).unsound:
         callee, before = callee_at(head, use.found.origin), callee_at(base, was.origin)
-        if callee and (callee != before or use.source.path in project.change.files):
-            for each in _unfit(use.source.path, use.references, callee, before):
+        if callee and (callee != before or use.file.path in project.change.files):
+            for each in _unfit(use.file.path, use.references, callee, before):
                 if each.before or _is_newly_written(project, each, known(each.path, use.names)):
                     yield each
     yield from _in_own_file(project)
@@ -41,12 +40,12 @@ def bad_calls(project: Project) -> Iterator[BadCall]:
 def _in_own_file(project: Project) -> Iterator[BadCall]:
     head, base = project.derive(import_graph), project.derive(base_graph)
     for path, file in project.change.files.items():
-        source = head.source(path)
+        source = head.file(path)
         for altered in export_changes(file, head, base) if source else ():
             if source and altered.after and altered.kind is ChangeKind.SIGNATURE:
                 callee = callee_at(head, Origin(path, altered.after))
                 before = callee_at(base, Origin(file.old_path, altered.before))
-                used = references(source, callee.name, altered.after.node) if callee else []
+                used = references(callee.name, altered.after.node) if callee else []
                 yield from (each for each in _unfit(path, used, callee, before) if each.before) if callee else ()
 
 
@@ -70,4 +69,4 @@ def _misfits_in_base(project: Project, path: str, names: tuple[str, ...]) -> Cou
 
 def _unfit_in(graph: Graph, use: ImportedName) -> Iterable[BadCall]:
     callee = callee_at(graph, use.found.origin)
-    return _unfit(use.source.path, use.references, callee, None) if callee else ()
+    return _unfit(use.file.path, use.references, callee, None) if callee else ()

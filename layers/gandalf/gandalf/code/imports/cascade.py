@@ -7,9 +7,9 @@ from gandalf.change.diff import FileDiff
 from gandalf.code.imports.affected_uses import affected_uses, untraced_callers
 from gandalf.code.imports.export_changes import ChangeKind, ExportChange, export_changes
 from gandalf.code.imports.graph import base_graph, import_graph
+from gandalf.code.languages import language_of
 from gandalf.code.outline import heading
 from gandalf.code.project import Project
-from gandalf.code.source import grammar_of, line_of
 from gandalf.translations import Message
 
 _SCENARIOS = {
@@ -63,7 +63,7 @@ def cascade(project: Project) -> list[Cascade]:
     found = [
         _describe(file, each, sorted(places), untraced[each.name])
         for file in project.change.files.values()
-        if grammar_of(file.old_path)
+        if language_of(file.old_path)
         for each in export_changes(file, head, base)
         if (places := callers[file.path, each.name] | callers[file.old_path, each.name])
     ]
@@ -75,7 +75,7 @@ def _describe(file: FileDiff, altered: ExportChange, places: list[tuple[str, int
     return Cascade(
         path=file.path,
         name=altered.name,
-        line=line_of(after.node) if after else max(file.head_line(line_of(before.node)), 1) if before else 1,
+        line=after.node.line if after else max(file.head_line(before.node.line), 1) if before else 1,
         kind=altered.kind,
         before=heading(before.node) if before else "",
         after=heading(after.node) if after else "",

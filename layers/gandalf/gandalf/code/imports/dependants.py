@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from gandalf.change.diff import FileDiff, FileStatus
-from gandalf.code.import_statements import DEFAULT, WHOLE, mentioned_specifiers
 from gandalf.code.imports.export_changes import ChangeKind, export_changes
 from gandalf.code.imports.graph import Graph
-from gandalf.code.imports.layout import folder_of
-from gandalf.code.resolvers.python import INIT
-from gandalf.code.resolvers.scripts import without_extension
-from gandalf.code.source import grammar_of
+from gandalf.code.languages import language_of, mentioned_specifiers
+from gandalf.code.languages.javascript.resolver import ScriptResolver
+from gandalf.code.languages.python.resolver import INIT
+from gandalf.code.layout import folder_of
+from gandalf.code.symbols import DEFAULT, WHOLE
 
 _MAX_BARRELS = 6
 _PASSES_ON = re.compile(r"export\s*(?:type\s*)?[*{]|export default \w+;?$|module\.exports", re.MULTILINE)
@@ -61,7 +61,7 @@ def spellings(modules: Iterable[str], graph: Graph) -> set[str]:
     wanted = set(modules)
     words = {_last_word(path) for path in wanted}
     words |= {_last_word(folder_of(path)) for path in wanted if is_index(path)}
-    if not all(path.endswith(".py") for path in wanted):
+    if any(graph.resolver_for(path) is graph.scripts for path in wanted):
         words |= {_last_word(specifier) for specifier, path in graph.scripts.other_names if path in wanted}
     return words - {""}
 
@@ -77,19 +77,17 @@ def may_pass_on(path: str, text: str) -> bool:
 def _changed_offers(files: list[FileDiff], head: Graph, base: Graph) -> Offers:
     offers: Offers = {}
     for file in files:
-        altered = list(export_changes(file, head, base)) if grammar_of(file.old_path) else []
+        altered = list(export_changes(file, head, base)) if language_of(file.old_path) else []
         stakes = {each.name: Stake.CALLS if each.kind is ChangeKind.BODY else Stake.MAY_BREAK for each in altered}
         if file.status in (FileStatus.DELETED, FileStatus.RENAMED) and _is_importable(file.old_path):
             offers[file.old_path] = {**stakes, WHOLE: Stake.MAY_BREAK}
-        if file.status is not FileStatus.DELETED and grammar_of(file.path):
+        if file.status is not FileStatus.DELETED and language_of(file.path):
             offers[file.path] = stakes
     return offers
 
 
 def _is_importable(path: str) -> bool:
-    return bool(grammar_of(path)) or path.endswith(
-        (".json", ".css", ".scss", ".svg", ".png", ".jpg", ".vue", ".svelte")
-    )
+    return bool(language_of(path)) or path.endswith((".json", ".css", ".scss", ".svg", ".png", ".jpg"))
 
 
 def _importers(
@@ -99,7 +97,9 @@ def _importers(
         return
     endings = {word for graph in graphs for word in spellings(offers, graph)} | {"", ".", ".."}
     for path, text in graphs[0].layout.load(candidates(list(offers))).items():
-        specifiers = [each for each in mentioned_specifiers(path, text) if _last_word(each, path) in endings]
+        specifiers = [
+            each for each in mentioned_specifiers(path, text) if graphs[0].resolver_for(path).last_word(each) in endings
+        ]
         targets = {graph.resolve(path, each).path for each in specifiers for graph in graphs}
         if imported := [offers[target] for target in targets if target in offers and target and target != path]:
             yield path, text, dict(sorted((item for each in imported for item in each.items()), key=lambda i: i[1]))
@@ -120,7 +120,5 @@ def _passed_on(graph: Graph, path: str, text: str, offered: dict[str, Stake]) ->
     return passed | {name: stake for name, stake in starred.items() if name != WHOLE or len(starred) == 1}
 
 
-def _last_word(specifier: str, importer: str = "") -> str:
-    if importer.endswith(".py"):
-        return specifier.rpartition(".")[2]
-    return without_extension(specifier.rstrip("/").rpartition("/")[2]).removesuffix(".py")
+def _last_word(path: str) -> str:
+    return ScriptResolver.last_word(path).removesuffix(".py")

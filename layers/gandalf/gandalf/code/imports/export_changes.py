@@ -5,11 +5,9 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from gandalf.change.diff import FileDiff, FileStatus
-from gandalf.code.exports import Export
-from gandalf.code.import_statements import WHOLE
 from gandalf.code.imports.graph import Graph
 from gandalf.code.outline import heading
-from gandalf.code.signature import signature_of
+from gandalf.code.symbols import WHOLE, Export
 
 
 class ChangeKind(StrEnum):
@@ -45,10 +43,10 @@ def export_changes(file: FileDiff, head: Graph, base: Graph) -> Iterator[ExportC
 
 
 def _compare(file: FileDiff, head: Graph, base: Graph, old: Export, new: Export) -> ChangeKind | None:
-    was, now = base.source(file.old_path), head.source(file.path)
+    was, now = base.file(file.old_path), head.file(file.path)
     if not old.forward and not new.forward and was and now:
-        is_callable = signature_of(now, new)
-        if signature_of(was, old) != is_callable or (is_callable and heading(old.node) != heading(new.node)):
+        is_callable = now.signature(new)
+        if was.signature(old) != is_callable or (is_callable and heading(old.node) != heading(new.node)):
             return ChangeKind.SIGNATURE
     if file.status is FileStatus.RENAMED or old.forward != new.forward:
         return ChangeKind.MOVED

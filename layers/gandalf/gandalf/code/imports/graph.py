@@ -2,18 +2,16 @@
 
 import re
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from gandalf.change.diff import FileStatus
-from gandalf.code.exports import Export, Exports, exports_of
-from gandalf.code.import_statements import DEFAULT, WHOLE, Import, imports_of, mentioned_specifiers
-from gandalf.code.imports.layout import Layout, folder_of, join
-from gandalf.code.project import Project
-from gandalf.code.resolvers.python import INIT, PythonResolver
-from gandalf.code.resolvers.resolution import Resolution
-from gandalf.code.resolvers.scripts import ScriptResolver
-from gandalf.code.source import Source, grammar_of, line_of, read_source
+from gandalf.code.languages import language_of, mentioned_specifiers
+from gandalf.code.languages.javascript.resolver import ScriptResolver
+from gandalf.code.languages.python.resolver import INIT, PythonResolver
+from gandalf.code.layout import Layout, Resolution, folder_of, join
+from gandalf.code.project import File, Project, TreeCache
+from gandalf.code.symbols import DEFAULT, WHOLE, Export, Exports, Import
 
 # Barrels nest a few deep. A longer chain is given up as unknown.
 _MAX_HOPS = 30
@@ -35,7 +33,7 @@ class Link(NamedTuple):
 
     @property
     def line(self) -> int:
-        return line_of(self.statement.node)
+        return self.statement.node.line
 
 
 class Origin(NamedTuple):
@@ -57,17 +55,21 @@ class Graph:
     def __init__(
         self,
         layout: Layout,
-        parse: Callable[[str], Source | None] | None = None,
+        file_at: Callable[[str], File | None] | None = None,
         members: Iterable[str] = (),
         complete: bool = True,
     ) -> None:
         """`members` are the files among which importers are sought. `complete` says that no path is unlisted."""
         self.layout, self.complete = layout, complete
-        self.members = sorted(path for path in members if grammar_of(path))
+        self.members = sorted(path for path in members if language_of(path))
         self.scripts, self.python = ScriptResolver(layout), PythonResolver(layout)
-        self.source = parse or self._parse
+        self._file_at = file_at or cache(partial(_read_file, layout, TreeCache()))
         self._stars = cache(self._read_stars)
         self._located = cache(self._locate)
+
+    def file(self, path: str) -> File | None:
+        """Nothing for one that is out of sight, or not in a language that is parsed."""
+        return self._file_at(path) if language_of(path) else None
 
     def lookup(self, path: str, name: str) -> Lookup:
         found, exported_as = self._located(path, name)
@@ -76,13 +78,15 @@ class Graph:
         export = self.exports(found.origin.path).named.get(exported_as)  # none if the parser stalls this time
         return found._replace(origin=Origin(found.origin.path, export)) if export else Lookup()
 
+    def resolver_for(self, importer: str) -> ScriptResolver | PythonResolver:
+        return self.python if language_of(importer).resolver is PythonResolver else self.scripts
+
     def resolve(self, importer: str, specifier: str) -> Resolution:
-        resolver = self.python if importer.endswith(".py") else self.scripts
-        return resolver.resolve(folder_of(importer), specifier)
+        return self.resolver_for(importer).resolve(folder_of(importer), specifier)
 
     def links(self, path: str) -> list[Link]:
-        source = self.source(path)
-        return [Link(path, each, self.resolve(path, each.specifier)) for each in imports_of(source)] if source else []
+        file = self.file(path)
+        return [Link(path, each, self.resolve(path, each.specifier)) for each in file.imports] if file else []
 
     def targets(self, link: Link) -> list[str]:
         """Its module, and the submodules that it takes from that."""
@@ -95,28 +99,23 @@ class Graph:
         return [each for each in dict.fromkeys(found) if each and each in self.layout.paths and each != path]
 
     def exports(self, path: str) -> Exports:
-        source = self.source(path) if grammar_of(path) and self.layout.text(path) is not None else None
+        if self.layout.text(path) is not None and (file := self.file(path)):
+            return file.exports
         is_namespace = self.complete and path.endswith(INIT) and path not in self.layout.paths
-        return exports_of(source) if source else Exports(open=not is_namespace)
+        return Exports(open=not is_namespace)
 
     def unresolved(self, path: str) -> list[Link]:
         """The imports that should lead to a file of the project, and lead to none that is tracked or ignored."""
-        source = self.source(path)
-        mentioned = (self.resolve(path, each) for each in mentioned_specifiers(path, source.text)) if source else ()
+        file = self.file(path)
+        mentioned = (self.resolve(path, each) for each in mentioned_specifiers(path, file.text)) if file else ()
         links = self.links(path) if any(self.is_dead(path, each) for each in mentioned) else []
         return [link for link in links if self.is_dead(path, link.resolution)]
 
     def is_dead(self, importer: str, resolution: Resolution) -> bool:
         if resolution.sought is None or not self.complete:
             return False
-        endings = (
-            (".py", ".so", f"/{INIT}") if importer.endswith(".py") else (".ts", ".tsx", ".js", ".json", "/index.ts")
-        )
-        return not any(self.layout.may_hold_untracked(resolution.sought + ending) for ending in ("", *endings))
-
-    def _parse(self, path: str) -> Source | None:
-        text = self.layout.text(path) if grammar_of(path) else None
-        return None if text is None else read_source(path, text)
+        endings = ("", *self.resolver_for(importer).endings)
+        return not any(self.layout.may_hold_untracked(resolution.sought + ending) for ending in endings)
 
     def _submodule(self, path: str, name: str) -> Resolution:
         return self.python.module_at(join(folder_of(path), name)) if path.endswith(INIT) else Resolution()
@@ -179,8 +178,11 @@ def import_graph(project: Project) -> Graph:
     def read(paths: Iterable[str]) -> dict[str, str]:
         return {path: change.texts[path] for path in paths if path in change.texts and change.is_whole(path)}
 
+    def file_at(path: str) -> File | None:
+        return project.head(path) if path in change.texts else None
+
     layout = Layout([*(change.bundle.paths or ()), *change.texts], read)
-    return Graph(layout, project.head, change.texts, complete=change.bundle.paths is not None)
+    return Graph(layout, file_at, change.texts, complete=change.bundle.paths is not None)
 
 
 def base_graph(project: Project) -> Graph:
@@ -195,5 +197,14 @@ def base_graph(project: Project) -> Graph:
     def read(paths: Iterable[str]) -> dict[str, str]:
         return {path: change.base_text(now.get(path, path)) for path in paths if change.is_whole(now.get(path, path))}
 
+    def file_at(then: str) -> File | None:
+        path = now.get(then, then)
+        return project.base(path) if path in change.files or path in change.texts else None
+
     paths = (head.layout.paths - change.files.keys()) | now.keys()
-    return Graph(Layout(paths, read), lambda path: project.base(now.get(path, path)), complete=head.complete)
+    return Graph(Layout(paths, read), file_at, complete=head.complete)
+
+
+def _read_file(layout: Layout, trees: TreeCache, path: str) -> File | None:
+    text = layout.text(path)
+    return None if text is None else File(path, text, trees)

@@ -5,22 +5,21 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from tree_sitter import Node
-
-from gandalf.code.import_statements import DEFAULT, WHOLE, ImportedAs, ImportKind
 from gandalf.code.imports.graph import Graph, Link, Lookup
-from gandalf.code.references import is_field, references
-from gandalf.code.resolvers.python import INIT
-from gandalf.code.source import Source, text_of
+from gandalf.code.languages.python.resolver import INIT
+from gandalf.code.node import Node
+from gandalf.code.project import File
+from gandalf.code.scope import references
+from gandalf.code.symbols import DEFAULT, WHOLE, ImportedAs, ImportKind
 
-_OWNER_FIELD = {"member_expression": "object", "attribute": "object", "nested_type_identifier": "module"}
+_OWNER_FIELD = {"member": "object", "nested_type_identifier": "module"}
 
 
 @dataclass(frozen=True, eq=False)
 class ImportedName:
     """`names` lead from the imported module to the thing: one for `import { a }`, and one more for each `a.b`."""
 
-    source: Source
+    file: File
     link: Link
     binding: ImportedAs
     names: tuple[str, ...]
@@ -40,14 +39,14 @@ class ImportedName:
         if self.member:
             return [self.member]
         is_passed_on = self.link.statement.kind is ImportKind.REEXPORT
-        return [] if is_passed_on else references(self.source, self.binding.local, self.binding.node)
+        return [] if is_passed_on else references(self.binding.local, self.binding.node)
 
 
 def uses_of(graph: Graph, path: str, only: Container[str] | None = None) -> Iterator[ImportedName]:
     """`only` names what is of interest, which spares reading the modules that the other names come from."""
-    source = graph.source(path)
+    file = graph.file(path)
     for link in graph.links(path):
-        if not source or not (link.target or link.resolution.sought):
+        if not file or not (link.target or link.resolution.sought):
             continue
         for binding in link.statement.bindings:
             may_be_module = binding.name == WHOLE or (link.target or "").endswith(INIT)
@@ -55,7 +54,7 @@ def uses_of(graph: Graph, path: str, only: Container[str] | None = None) -> Iter
                 only is None or may_be_module or binding.name in only or binding.local in only
             ):
                 use = ImportedName(
-                    source, link, binding, (binding.name,), follow(graph, path, link.specifier, (binding.name,))
+                    file, link, binding, (binding.name,), follow(graph, path, link.specifier, (binding.name,))
                 )
                 yield from _with_members(graph, use)
 
@@ -79,14 +78,13 @@ def _with_members(graph: Graph, use: ImportedName) -> Iterator[ImportedName]:
         if step := _step(reference, use):
             names = (*use.names, step[0])
             found = follow(graph, use.link.importer, use.link.specifier, names)
-            yield from _with_members(graph, ImportedName(use.source, use.link, use.binding, names, found, step[1]))
+            yield from _with_members(graph, ImportedName(use.file, use.link, use.binding, names, found, step[1]))
 
 
 def _step(reference: Node, use: ImportedName) -> tuple[str, Node] | None:
     parent = reference.parent
-    if parent and is_field(reference, _OWNER_FIELD.get(parent.type)):
-        name = text_of(parent.named_children[-1])
-        is_set = is_field(parent, "left") and parent.parent is not None and "assignment" in parent.parent.type
-        return None if is_set or re.fullmatch(r"__\w+__", name) else (name, parent)
-    is_required_function = use.link.statement.kind is ImportKind.LAZY and is_field(reference, "function")
+    if parent.type in _OWNER_FIELD and parent[_OWNER_FIELD[parent.type]] is reference:
+        is_set = "assignment" in parent.parent.type and parent.parent["left"] is parent
+        return None if is_set or re.fullmatch(r"__\w+__", parent.last.text) else (parent.last.text, parent)
+    is_required_function = use.link.statement.kind is ImportKind.LAZY and parent["function"] is reference
     return (DEFAULT, reference) if is_required_function and use.name == WHOLE else None

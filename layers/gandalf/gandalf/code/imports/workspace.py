@@ -7,13 +7,12 @@ from pathspec import GitIgnoreSpec
 
 from gandalf.change.bundle import Tree
 from gandalf.change.paths import in_node_modules, is_lock_file, is_settings_file
-from gandalf.code.import_statements import mentioned_specifiers
 from gandalf.code.imports.graph import Graph
-from gandalf.code.imports.layout import Layout, folder_of, upwards
-from gandalf.code.resolvers.packages import MANIFEST, package_name
-from gandalf.code.resolvers.python import PROJECT_FILES
-from gandalf.code.resolvers.scripts import is_relative
-from gandalf.code.source import grammar_of
+from gandalf.code.languages import language_of, mentioned_specifiers
+from gandalf.code.languages.javascript.packages import MANIFEST, package_name
+from gandalf.code.languages.javascript.resolver import is_relative
+from gandalf.code.languages.python.resolver import PROJECT_FILES
+from gandalf.code.layout import Layout, folder_of, upwards
 from gandalf.settings import SETTINGS_FILE, load_settings
 from gandalf.translations import Message
 
@@ -107,4 +106,4 @@ def _package_of(layout: Layout, path: str) -> str:
 
 
 def _has_imports(path: str) -> bool:
-    return bool(grammar_of(path) or path.rpartition("/")[2] == MANIFEST) and not in_node_modules(path)
+    return bool(language_of(path) or path.rpartition("/")[2] == MANIFEST) and not in_node_modules(path)

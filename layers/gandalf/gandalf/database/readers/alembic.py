@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from gandalf.code.source import ancestors_of, text_of
 from gandalf.database import operations as op
 from gandalf.database.operations import Name, Step
 from gandalf.database.readers.python_calls import Call, NotLiteralError, calls_in, strings_in
@@ -47,14 +46,14 @@ def _helpers(text: str) -> dict[str, str]:
 
 def _is_in(call: Call, direction: str) -> bool:
     """A function with another name may serve either direction."""
-    names = (text_of(node.child_by_field_name("name")) for node in ancestors_of(call.node) if "function" in node.type)
+    names = (node["name"].text for node in call.node.ancestors() if "function" in node.type)
     return any(direction in name for name in names)
 
 
 def _read(call: Call) -> Iterator[Step]:
     if call.name in ("execute", "exec_driver_sql"):
         yield from call.sql_steps(call.argument("sqltext", 0))
-        if _WRITES.search(code := text_of(call.node)):
+        if _WRITES.search(code := call.node.text):
             yield call.step(op.Run(words_in(code), writes=True))
     elif batch := _batch(call):
         yield from _on_table(call, _table(batch, "table_name", 0), 0)
@@ -68,10 +67,10 @@ def _read(call: Call) -> Iterator[Step]:
 
 def _batch(call: Call) -> Call | None:
     """The `op.batch_alter_table(...)` that the call's receiver is bound to."""
-    clauses = (node.named_children[0] for node in ancestors_of(call.node) if node.type == "with_statement")
-    for item in (item.named_children[0] for clause in clauses for item in clause.named_children if item.named_children):
-        opened = call.inner(item.named_children[0]) if item.type == "as_pattern" else None
-        if opened and opened.name == "batch_alter_table" and text_of(item.named_children[-1]) == call.receiver:
+    clauses = (node.children[0] for node in call.node.ancestors() if node.type == "with_statement")
+    for item in (item.children[0] for clause in clauses for item in clause.children if item.children):
+        opened = call.inner(item.children[0]) if item.type == "as_pattern" else None
+        if opened and opened.name == "batch_alter_table" and item.children[-1].text == call.receiver:
             return opened
     return None
 
@@ -112,7 +111,7 @@ def _definition(call: Call, table: Name, inline: bool) -> Iterator[Step]:
     elif call.name == "Column":
         column, parts = call.string("name", 0), list(filter(None, map(call.inner, call.positional)))
         filled = call.has("server_default") or any(part.name in ("Computed", "Identity") for part in parts)
-        kind = text_of(call.argument("type_", 1)).split("(")[0].rpartition(".")[2].lower()
+        kind = call.argument("type_", 1).text.split("(")[0].rpartition(".")[2].lower()
         yield call.step(op.AddColumn(table, column, kind, call.flag("nullable") is False, filled, inline))
         for key in (part for part in parts if part.name == "ForeignKey"):
             target = key.string("column", 0).rpartition(".")[0]

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from gandalf.code.source import ancestors_of, descendants_of, text_of
 from gandalf.database import operations as op
 from gandalf.database.operations import Name, Step
 from gandalf.database.readers.python_calls import Call, NotLiteralError, calls_in, strings_in
@@ -45,8 +44,8 @@ def read_django(script: Script) -> list[Step]:
 
 
 def _reaches_database(call: Call) -> bool:
-    keywords = (node for node in ancestors_of(call.node) if node.type == "keyword_argument")
-    return all(text_of(node.child_by_field_name("name")) != "state_operations" for node in keywords)
+    keywords = (node for node in call.node.ancestors() if node.type == "keyword_argument")
+    return all(node["name"].text != "state_operations" for node in keywords)
 
 
 def _read(call: Call, app: str) -> Iterator[Step]:
@@ -76,8 +75,8 @@ def _read(call: Call, app: str) -> Iterator[Step]:
 
 
 def _create_model(call: Call, table: Name) -> Iterator[Step]:
-    yield call.step(op.CreateTable(table, temporary=bool(_NO_TABLE.search(text_of(call.argument("options", 2))))))
-    for pair in (node.named_children for node in descendants_of(call.argument("fields", 1)) if node.type == "tuple"):
+    yield call.step(op.CreateTable(table, temporary=bool(_NO_TABLE.search(call.argument("options", 2).text))))
+    for pair in (node.children for node in call.argument("fields", 1).find("array") if node.exact_type == "tuple"):
         if len(pair) == 2 and (field := call.inner(pair[1])) and (names := strings_in(pair[0])):
             yield from _field(field, table, names[0], field)
 
@@ -93,8 +92,8 @@ def _field(call: Call, table: Name, column: str, field: Call) -> Iterator[Step]:
     else:
         yield call.step(op.AddColumn(table, column, field.name, required, filled, inline=call is field))
     position = 1 if field.name in ("ForeignKey", "OneToOneField") else None
-    if rule := text_of(field.argument("on_delete", position)).rpartition(".")[2]:
-        app, _, target = text_of(field.argument("to", 0)).strip("\"'").lower().rpartition(".")
+    if rule := field.argument("on_delete", position).text.rpartition(".")[2]:
+        app, _, target = field.argument("to", 0).text.strip("\"'").lower().rpartition(".")
         kind = DatabaseLevelKey if rule.startswith("DB_") else op.AddForeignKey
         action = _ON_DELETE.get(rule.removeprefix("DB_"), "set null")
         yield call.step(kind(table, column, (column,), Name(app or table.schema, target), action))

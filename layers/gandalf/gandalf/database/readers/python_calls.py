@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from tree_sitter import Node
-
-from gandalf.code.source import Grammar, Source, descendants_of, text_of
+from gandalf.code.node import NOTHING, Node
+from gandalf.code.project import File
 from gandalf.database.operations import Operation, Step
 from gandalf.database.readers.sql import read_sql
 from gandalf.database.script import BUILT_AT_RUN_TIME, Place, Script
@@ -21,27 +20,27 @@ class Call:
 
     @property
     def name(self) -> str:
-        return text_of(self.node.child_by_field_name("function")).rpartition(".")[2]
+        return self.node["function"].text.rpartition(".")[2]
 
     @property
     def receiver(self) -> str:
-        return text_of(self.node.child_by_field_name("function")).rpartition(".")[0]
+        return self.node["function"].text.rpartition(".")[0]
 
     @property
     def positional(self) -> list[Node]:
-        return [node for node in self._arguments if node.type not in ("keyword_argument", "comment")]
+        return [node for node in self._arguments if node.type != "keyword_argument"]
 
-    def argument(self, keyword: str, position: int | None = None) -> Node | None:
+    def argument(self, keyword: str, position: int | None = None) -> Node:
         for node in self._arguments:
-            if node.type == "keyword_argument" and text_of(node.child_by_field_name("name")) == keyword:
-                return node.child_by_field_name("value")
-        return self.positional[position] if position is not None and position < len(self.positional) else None
+            if node.type == "keyword_argument" and node["name"].text == keyword:
+                return node["value"]
+        return self.positional[position] if position is not None and position < len(self.positional) else NOTHING
 
     def flag(self, keyword: str) -> bool | None:
-        return {"True": True, "False": False}.get(text_of(self.argument(keyword)))
+        return {"True": True, "False": False}.get(self.argument(keyword).text)
 
     def has(self, keyword: str) -> bool:
-        return text_of(self.argument(keyword)) not in ("", "None")
+        return self.argument(keyword).text not in ("", "None")
 
     def string(self, keyword: str, position: int | None = None) -> str:
         found = strings_in(self.argument(keyword, position))
@@ -49,8 +48,8 @@ class Call:
             raise NotLiteralError
         return found[0]
 
-    def inner(self, node: Node | None) -> "Call | None":
-        return Call(node, self.script) if node and node.type == "call" else None
+    def inner(self, node: Node) -> "Call | None":
+        return Call(node, self.script) if node.type == "call" else None
 
     def step(self, operation: Operation) -> Step:
         return Step(operation, self._place(self.node))
@@ -58,37 +57,34 @@ class Call:
     def leave_out(self, what: str = BUILT_AT_RUN_TIME) -> None:
         self._place(self.node).leave_out(what)
 
-    def sql_steps(self, node: Node | None) -> list[Step]:
+    def sql_steps(self, node: Node) -> list[Step]:
         """The SQL in an argument's strings. Pieces that Python joins are no statements on their own."""
-        strings = [each for each in descendants_of(node) if each.type == "string"]
-        whole = [each for each in strings if each.parent and each.parent.type != "concatenated_string"]
+        strings = node.find("string")
+        whole = [each for each in strings if each.parent.type != "concatenated_string"]
         if len(whole) < max(len(strings), 1):
             self.leave_out()
         spans = ((self._place(each.children[0]).end, self._place(each.children[-1]).start) for each in whole)
         return [step for start, end in spans for step in read_sql(Place(self.script, start, end), in_string=True)]
 
     @property
-    def _arguments(self) -> list[Node]:
-        arguments = self.node.child_by_field_name("arguments")
-        return arguments.named_children if arguments else []
+    def _arguments(self) -> tuple[Node, ...]:
+        return self.node["arguments"].children
 
     def _place(self, node: Node) -> Place:
-        return Place(self.script, self._offset(*node.start_point), self._offset(*node.end_point))
+        return Place(self.script, self._offset(node.line, node.start), self._offset(node.end_line, node.end))
 
-    def _offset(self, row: int, column: int) -> int:
-        """tree-sitter counts bytes."""
-        start = self.script.offset(row + 1)
+    def _offset(self, line: int, byte: int) -> int:
+        """A node counts bytes, and a script characters."""
+        start, column = self.script.offset(line), byte - self.node.tree.line_starts[line - 1]
         before = self.script.text[start : start + column].encode(errors="replace")[:column]
         return start + len(before.decode(errors="ignore"))
 
 
 def calls_in(script: Script) -> list[Call]:
-    return [Call(node, script) for node in Source(script.path, script.text, Grammar.PYTHON).nodes("call")]
+    return [Call(node, script) for node in File(script.path, script.text).root.find("call")]
 
 
-def strings_in(node: Node | None) -> list[str]:
+def strings_in(node: Node) -> list[str]:
     """The plain strings at or under a node, so that `op.f("name")` and `["a", "b"]` read as theirs."""
-    strings = [each for each in descendants_of(node) if each.type == "string"]
-    return [
-        text_of(each.children[1]) for each in strings if [c.type for c in each.children[1:-1]] == ["string_content"]
-    ]
+    strings = node.find("string")
+    return [each.children[1].text for each in strings if [c.type for c in each.children[1:-1]] == ["string_content"]]

@@ -8,7 +8,6 @@ from gandalf.change.diff import indent_of
 from gandalf.code.imports.cascade import cascade
 from gandalf.code.outline import outline
 from gandalf.code.project import Project
-from gandalf.code.source import ancestors_of, end_line_of, line_of
 
 _NEXT_TO = 3
 # Without a syntax tree, this stands in for "in the same function".
@@ -39,13 +38,15 @@ class AffectedLines:
         return not self._redeclared.isdisjoint(re.findall(r"[\w$]+", "\n".join(self._rows[first - 1 : last])))
 
     def _function_around(self, first: int, last: int) -> tuple[int, int]:
-        if not (self.project.change.is_whole(self.path) and (source := self.project.head(self.path))):
+        if not (self.project.change.is_whole(self.path) and (file := self.project.head(self.path)).is_code):
             return first - _NEARBY, last + _NEARBY
         row = "".join(self._rows[first - 1 : first])
-        point = (first - 1, indent_of(row))
-        node = source.root.descendant_for_point_range(point, point) or source.root
-        functions = [each for each in (node, *ancestors_of(node)) if _FUNCTIONS.fullmatch(each.type)]
-        return min([first - _NEXT_TO, *map(line_of, functions)]), max([last + _NEXT_TO, *map(end_line_of, functions)])
+        offset = file.tree.line_starts[min(first, len(self._rows)) - 1] + indent_of(row)
+        node = file.root.at(offset, offset + 1)
+        functions = [each for each in (node, *node.ancestors()) if _FUNCTIONS.fullmatch(each.exact_type)]
+        return min([first - _NEXT_TO, *(each.line for each in functions)]), max(
+            [last + _NEXT_TO, *(each.end_line for each in functions)]
+        )
 
     @cached_property
     def _rows(self) -> list[str]:
@@ -61,5 +62,5 @@ class AffectedLines:
         project, file = self.project, self.project.change.files[self.path]
         removed = {line.old for line in file.removed}
         sides = [(project.head(self.path), file.added_numbers), (project.base(self.path), removed)]
-        symbols = (symbol for source, lines in sides if source for symbol in outline(source) if symbol.line in lines)
+        symbols = (symbol for source, lines in sides for symbol in outline(source) if symbol.line in lines)
         return {symbol.name.rpartition(".")[2] for symbol in symbols}

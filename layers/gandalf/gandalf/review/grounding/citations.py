@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gandalf.change.change import Change
 from gandalf.change.diff import indent_of
-from gandalf.code.source import grammar_of
+from gandalf.code.languages import language_of
 from gandalf.report.finding import Finding
 from gandalf.report.fingerprint import normalise
 from gandalf.review.grounding.findings import resolve_path
@@ -99,7 +99,11 @@ def _is_substantial(cited: str, row: str, path: str) -> bool:
         return False
     if PROSE in running:
         return bool(_MORE_THAN_A_MESSAGE.search(running))
-    is_command = not grammar_of(path) and running == row.replace(INERT, " ").strip() and _COMMAND.fullmatch(running)
+    is_command = (
+        (not language_of(path) or language_of(path).is_embedded)
+        and running == row.replace(INERT, " ").strip()
+        and _COMMAND.fullmatch(running)
+    )
     return bool(is_command or _STATEMENT.search(running))
 
 

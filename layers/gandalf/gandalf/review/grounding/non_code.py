@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from gandalf.change.paths import is_document
-from gandalf.code.source import Source, read_source, text_of
+from gandalf.code.node import Node
+from gandalf.code.project import File
 
 # What stands for each character of a comment or an import, of a sentence, and of any other string.
 INERT, PROSE, LITERAL = "\0", "\1", "\2"
@@ -17,7 +18,7 @@ _QUERY = re.compile(
 )
 _DIRECTIVES = ("use client", "use server")
 _IMPORTS = ("import_statement", "import_from_statement", "future_import_statement")
-_STRINGS = ("string", "concatenated_string", "template_string")
+_STRINGS = ("string", "concatenated_string")
 _TEXTS = ("string_fragment", "string_content")
 _LOADING = re.compile(r"[^=(]*=\s*(?:await\s+)?(?:require|import)\([^()]*\)[\w.]*;?|require\([^()]*\);?")
 
@@ -42,11 +43,11 @@ def mask_inert(path: str, text: str) -> str:
     """The text with a mark for each character that does not run. White space stays as it is."""
     if is_document(path):
         return mask(text)
-    source = read_source(path, text)
-    if source is None:
+    file = File(path, text)
+    if not file.is_code or file.language.is_embedded:
         return (_SQL if path.lower().endswith(".sql") else _OTHER).sub(_mask_match, text)
     data, parts, done = text.encode(errors="replace"), [], 0
-    for start, end, mark in sorted(_inert_ranges(source), key=lambda each: (each[0], -each[1])):
+    for start, end, mark in sorted(_inert_ranges(file.root), key=lambda each: (each[0], -each[1])):
         if start >= done:
             parts += [data[done:start].decode(errors="replace"), mask(data[start:end].decode(errors="replace"), mark)]
             done = end
@@ -57,20 +58,22 @@ def mask(text: str, mark: str = INERT) -> str:
     return re.sub(r"\S", mark, text)
 
 
-def _inert_ranges(source: Source) -> Iterator[tuple[int, int, str]]:
-    for node in source.nodes("comment", "html_comment", *_IMPORTS):
-        yield *node.byte_range, INERT
-    for node in source.nodes("jsx_text"):
-        yield *node.byte_range, PROSE
-    for node in source.nodes("lexical_declaration", "variable_declaration", "expression_statement", "export_statement"):
-        if node.child_by_field_name("source") or _LOADING.fullmatch(text_of(node)):
-            yield *node.byte_range, INERT
-    for node in source.nodes(*_STRINGS):
-        texts = [child for child in node.named_children if child.type in _TEXTS]
-        if node.parent and node.parent.type in ("expression_statement", "module", "block"):
-            yield from [] if text_of(node)[1:-1] in _DIRECTIVES else [(*node.byte_range, INERT)]
-        elif mark := _mark_of(" ".join(map(text_of, texts))):
-            yield from ((*child.byte_range, mark) for child in texts)
+def _inert_ranges(root: Node) -> Iterator[tuple[int, int, str]]:
+    for node in root.find("comment", "html_comment", *_IMPORTS):
+        yield node.start, node.end, INERT
+    for node in root.tree.unwalked:
+        yield node.start, node.end, INERT
+    for node in root.find("jsx_text"):
+        yield node.start, node.end, PROSE
+    for node in root.find("lexical_declaration", "variable_declaration", "expression_statement", "export_statement"):
+        if node["source"] or _LOADING.fullmatch(node.text):
+            yield node.start, node.end, INERT
+    for node in root.find(*_STRINGS):
+        texts = [child for child in node.children if child.type in _TEXTS]
+        if node.parent.type in ("expression_statement", "module", "block"):
+            yield from [] if node.text[1:-1] in _DIRECTIVES else [(node.start, node.end, INERT)]
+        elif mark := _mark_of(" ".join(each.text for each in texts)):
+            yield from ((child.start, child.end, mark) for child in texts)
 
 
 def _mask_match(match: re.Match[str]) -> str:

@@ -71,7 +71,7 @@ def write_batch_prompt(
 def show_chunk(project: Project, piece: DiffChunk) -> str:
     rows = [f"File: {piece.file.path} ({', '.join(_facts(piece))})"]
     needs_outline = not piece.is_whole or piece.file.status is not FileStatus.ADDED
-    if needs_outline and (source := project.head(piece.file.path)):
+    if needs_outline and (source := project.head(piece.file.path)).is_code:
         symbols = _join((f"{symbol.line}: {symbol.signature}" for symbol in outline(source)), _MAX_OUTLINE)
         rows += ["Outline of the whole file:", symbols, "Diff:"] if symbols else []
     return "\n".join([*rows, *piece.rows()])

@@ -1,5 +1,6 @@
 """One attempt at the audit at the head of a lane. Any step of it may be the last, and may be made again."""
 
+import gc
 import time
 from datetime import timedelta
 from itertools import count
@@ -7,7 +8,6 @@ from itertools import count
 from gandalf import audit as engine
 from gandalf.change.bundle import Bundle
 from gandalf.change.change import Change
-from gandalf.code.source import read_source
 from gandalf.llm.errors import PostponedError
 from gandalf.records.findings import Origin
 from gandalf.records.rules.verdict import without_waivers
@@ -53,7 +53,7 @@ def attempt(service: Service, lane_name: str, audit_id: str, seconds_left: float
         claim.give_up()
         raise
     finally:
-        read_source.cache_clear()  # a warm function would carry these trees into the next audit
+        gc.collect()  # a warm function would carry the syntax trees into the next audit
 
 
 def recall(service: Service, change: Change) -> AuditHistory:

@@ -41,9 +41,9 @@ from gandalf.checks.rules import (
 )
 from gandalf.code.frameworks.access import WHO, Guard, essence, guards_in, owner_of, owners_in, refusals_in, refuses
 from gandalf.code.frameworks.runtime import changed_files
+from gandalf.code.imports.definitions import define
 from gandalf.code.node import NOTHING
 from gandalf.code.patches import Patch
-from gandalf.code.scope import define
 
 _SPEAKS_OF_ACCESS = re.compile(rf"(?i:{WHO}|guard|protect|verif|forbidden|user$)|^(?:can|with)[A-Z_]")
 _MAY_HOLD_A_GUARD = re.compile(rf"(?i){WHO}|guard|protect|redirect|user|return|throw|raise|abort|notFound")

@@ -23,8 +23,9 @@ from itertools import islice
 from gandalf.checks.rules import Category, File, Location, Message, Node, Scope, Severity, Violation, fact, file_check
 from gandalf.code.control import is_discarded, receiver_of
 from gandalf.code.frameworks.runtime import in_browser, is_server_file, on_server
+from gandalf.code.imports.definitions import define, imported_modules
 from gandalf.code.patches import Patch, drop, swap
-from gandalf.code.scope import define, imported_modules, names_in, value_of
+from gandalf.code.scope import names_in, value_of
 
 _SERVER_CLIENT = re.compile(r"\bcreate\w*(?:Server|RouteHandler|Middleware)\w*Client\b|locals\.supabase")
 _SERVER_CLIENT_MODULE = re.compile(r"supabase.*[/._-](?:server|middleware)|server.*supabase|supabaseServer")
@@ -73,7 +74,7 @@ def _has_server_client(file: File) -> bool:
 
 
 def _client_is_made_on_server(file: File, call: Node) -> bool:
-    client = value_of(file, call.callee["object"].bare["object"].awaited).awaited
+    client = value_of(call.callee["object"].bare["object"].awaited).awaited
     home = define(file, client.callee or client).file
     return home is not file and is_server_file(home)
 

@@ -20,8 +20,9 @@ from gandalf.checks.rules import Category, File, Location, Message, Node, Scope,
 from gandalf.code.control import is_awaited, is_discarded
 from gandalf.code.frameworks.asynchrony import gives_promise
 from gandalf.code.frameworks.runtime import in_browser
+from gandalf.code.imports.definitions import define
 from gandalf.code.patches import Patch, insert, swap
-from gandalf.code.scope import define, parameters_of
+from gandalf.code.scope import parameters_of
 
 _MAY_TAKE_ASYNC = re.compile(r"\.(?:forEach|map|filter|find|findIndex|some|every)\(\s*(?:async\b|/|\w+\s*\))")
 _TESTING_METHODS = ("filter", "find", "findIndex", "some", "every")

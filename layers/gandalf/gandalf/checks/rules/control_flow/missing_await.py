@@ -25,8 +25,9 @@ from gandalf.code.control import is_awaited
 from gandalf.code.frameworks.asynchrony import callers_of_newly_async, gives_promise, is_handled, is_taken_for_result
 from gandalf.code.frameworks.queries import is_lazy_query
 from gandalf.code.frameworks.runtime import in_browser, on_server
+from gandalf.code.imports.definitions import define
 from gandalf.code.patches import insert
-from gandalf.code.scope import define, function_name
+from gandalf.code.scope import function_name
 
 _WORDS = ("async", "await", "supabase", "prisma", "import", "require")
 _ON_PURPOSE = re.compile(

@@ -15,7 +15,8 @@ from collections.abc import Iterator
 
 from gandalf.checks.rules import Category, File, Location, Message, Node, Scope, Severity, Violation, file_check
 from gandalf.code.frameworks.email_templates import is_email_template, is_page, without_comments
-from gandalf.code.scope import imported_modules, value_of
+from gandalf.code.imports.definitions import imported_modules
+from gandalf.code.scope import value_of
 
 _OPENINGS = ("<a", "<Button", "<Link", "<MjmlButton", "<mj-button")
 _EMAIL_LIBRARY = re.compile(r"react-email|jsx-email|mjml")
@@ -73,7 +74,7 @@ def _lacks_target(file: File, element: Node) -> bool:
         is_wrapped = any(each.first["name"].text in _LINKS for each in element.parent.ancestors())
         return not (is_wrapped or attributes.keys() & {"name", "id", "to", "url", "link", "asChild"})
     href = attributes["href"]
-    target = value_of(file, href.first) if href.type == "jsx_expression" else href
+    target = value_of(href.first) if href.type == "jsx_expression" else href
     return target.type == "string" and bool(_NOWHERE.fullmatch(target.text[1:-1]))
 
 

@@ -15,7 +15,7 @@ In `shop/mail.py`:
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from gandalf.change.bundle import Tree
@@ -35,11 +35,11 @@ from gandalf.checks.rules import (
     project_check,
 )
 from gandalf.checks.violation import is_changed
-from gandalf.code.file import Revision, base_of, head_of
 from gandalf.code.frameworks.email_templates import NAMED_FOR_MAIL, is_email_template, required_variables
+from gandalf.code.imports.definitions import define
 from gandalf.code.imports.graph import Graph
-from gandalf.code.scope import binding_of, define, value_of
-from gandalf.code.source import SCRIPT_SUFFIXES, grammar_of
+from gandalf.code.languages import SCRIPT_SUFFIXES, language_of
+from gandalf.code.scope import binding_of, value_of
 
 _CONTEXT_KEYS = ("context", "environment", "params", "data", "variables", "locals", "template_body")
 # Django gives these to a template that is rendered for a request.
@@ -56,7 +56,7 @@ class _Gap(NamedTuple):
 
 def _templates_and_senders(files: list[FileDiff], head: Tree, graph: Graph) -> list[str]:
     """The templates that changed code names, and the code that names a changed template."""
-    code = graph.layout.load(file.path for file in files if grammar_of(file.path)).values()
+    code = graph.layout.load(file.path for file in files if language_of(file.path)).values()
     named = {stem for text in code if "mail" in text.lower() for stem in _FILE_STEM.findall(text)}
     templates = [path for path in head.paths if _stem(path) in named and NAMED_FOR_MAIL.search(path)] if named else []
     words = sorted({_stem(file.path) + end for file in files if NAMED_FOR_MAIL.search(file.path) for end in ".\"'"})
@@ -66,14 +66,13 @@ def _templates_and_senders(files: list[FileDiff], head: Tree, graph: Graph) -> l
 
 @project_check(Scope.EMAIL, Category.QUALITY, Severity.WARNING, needs=_templates_and_senders)
 def find(project: Project) -> Iterator[Violation]:
-    head = project.derive(head_of)
-    gaps = _gaps(head)
-    old = {gap[1:] for gap in _gaps(project.derive(base_of))} if gaps else set()
+    gaps = _gaps(project, project.head)
+    old = {gap[1:] for gap in _gaps(project, project.base)} if gaps else set()
     for gap, place in gaps.items():
         if gap[1:] in old:
             continue
         old.add(gap[1:])
-        template, sender = head[gap.template], head[gap.sender]
+        template, sender = project.head(gap.template), project.head(gap.sender)
         line = _required(template).get(gap.variable, 0) if template is not sender else 0
         in_template = template.diff is not None and line in template.diff.added_numbers
         file, other = (template, sender) if in_template else (sender, template)
@@ -100,13 +99,13 @@ def _changed_part(file: File, text: Node) -> Location:
     return Location.of(file, next((each for each in parts if each and is_changed(file, each)), text))
 
 
-def _gaps(side: Revision) -> dict[_Gap, Location]:
-    change = side.project.change
+def _gaps(project: Project, side: Callable[[str], File]) -> dict[_Gap, Location]:
+    change = project.change
     templates = defaultdict(list)
     for path in filter(is_email_template, change.texts):
-        templates[_stem(path)].append(side[path])
+        templates[_stem(path)].append(side(path))
     gaps: dict[_Gap, Location] = {}
-    mailing = (side[path] for path in change.texts if ships(path) and "mail" in side[path].text.lower())
+    mailing = (side(path) for path in change.texts if ships(path) and "mail" in side(path).text.lower())
     for file in (each for each in mailing if each.is_code and each.is_whole):
         may_render = ("{{" in file.text and file.diff) or not templates.keys().isdisjoint(
             re.findall(r"[\w-]+", file.text)
@@ -162,7 +161,7 @@ def _supplied(file: File, function: Node) -> set[str] | None:
     scope = function or file.root
     contexts = (each.entry(*_CONTEXT_KEYS) for each in scope.find("object", "call"))
     filled = (each["left"].first for each in scope.find("assignment") if each["left"].type == "subscript")
-    is_opaque = any(each and value_of(file, each).type != "object" for each in (*contexts, *filled))
+    is_opaque = any(each and value_of(each).type != "object" for each in (*contexts, *filled))
     if is_opaque or scope.find("spread_element", "dictionary_splat") or _passes_parameter(file, scope):
         return None
     callees = (define(file, call.callee) for call in scope.find("call"))
@@ -178,6 +177,4 @@ def _keys(code: Node) -> set[str]:
 def _passes_parameter(file: File, scope: Node) -> bool:
     renders = (call for call in scope.find("call") if re.search(r"(?i)render|template", call.name))
     names = (each for call in renders for each in call.arguments if each.type == "identifier")
-    return any(
-        binding_of(file, name).name and not binding_of(file, name).value and name.text != "request" for name in names
-    )
+    return any(binding_of(name).name and not binding_of(name).value and name.text != "request" for name in names)

@@ -32,7 +32,7 @@ from gandalf.code.frameworks.webhooks import (
     reads_body,
     verifications,
 )
-from gandalf.code.scope import define
+from gandalf.code.imports.definitions import define
 
 _VERIFIES = re.compile(
     r"construct_?event|verif(?!ied|(?:y|ication)_?(?:e?mail|code|link))|hmac|timingSafeEqual|compare_digest|signature"

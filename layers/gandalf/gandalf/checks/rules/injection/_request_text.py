@@ -22,7 +22,7 @@ def request_text_in(file: File, node: Node, hops: int = _MAX_HOPS) -> Node:
     if not hops:
         return NOTHING
     if node.type in ("identifier", "shorthand"):
-        name, value, _ = binding_of(file, node)
+        name, value, _ = binding_of(node)
         is_raw = request_text_in(file, value, hops - 1) if value else _is_route_parameter(name)
         return node if is_raw and node.text not in _tested(file, node.function) else NOTHING
     if node.type in ("member", "call") and _REQUEST.fullmatch(node.dotted):

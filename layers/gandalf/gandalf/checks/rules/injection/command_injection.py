@@ -15,7 +15,7 @@ from collections.abc import Iterator
 
 from gandalf.checks.rules import Category, File, Location, Message, Node, Scope, Severity, Violation, file_check
 from gandalf.checks.rules.injection._request_text import request_text_in
-from gandalf.code.scope import imported_modules
+from gandalf.code.imports.definitions import imported_modules
 
 _SHELL_CALLS = ("exec", "execSync", "system", "popen", "run", "call", "check_output", "check_call", "Popen")
 

@@ -26,7 +26,7 @@ _SQL = re.compile(r"(?is)\W*(?:select\b.*\bfrom|insert\s+into|update\b.*\bset|de
 @file_check(Scope.GENERAL, Category.INJECTION, Severity.CRITICAL, words=("req", "searchParams", "formData", "@"))
 def find(file: File) -> Iterator[Violation]:
     for call in file.calls(*_SQL_CALLS, "$queryRawUnsafe", "$executeRawUnsafe"):
-        sql = value_of(file, call.argument(0))
+        sql = value_of(call.argument(0))
         if _is_sql(file, sql) and (value := request_text_in(file, sql) or _appended(file, call)):
             explanation = Message("The caller chooses this text, so can end the statement and read or change any row.")
             yield Violation(

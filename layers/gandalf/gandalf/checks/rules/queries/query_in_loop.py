@@ -20,7 +20,8 @@ from gandalf.change.paths import is_tooling
 from gandalf.checks.rules import Category, File, Location, Message, Node, Scope, Severity, Violation, fact, file_check
 from gandalf.code.control import LOOPS, is_awaited, is_conditional, receiver_of, whole_chain
 from gandalf.code.frameworks.queries import is_query
-from gandalf.code.scope import binding_of, define, function_name, names_in, value_of
+from gandalf.code.imports.definitions import define
+from gandalf.code.scope import binding_of, function_name, names_in, value_of
 
 _BOUNDED = re.compile(
     r"(?i:chunk|batch|page|attempt|retr|tables?\b|statement|quer|sql|slice|\brange\()|\b[A-Z][A-Z_]{3,}\b"
@@ -71,9 +72,7 @@ def _only_reads(file: File, function: Node) -> bool:
 
 def _varies(file: File, call: Node, loop: Node) -> bool:
     items = {name.text for name in names_in(_clause(loop)["left"])}
-    return any(
-        name.text in items or binding_of(file, name).name in loop for name in call.find("identifier", "shorthand")
-    )
+    return any(name.text in items or binding_of(name).name in loop for name in call.find("identifier", "shorthand"))
 
 
 def _clause(loop: Node) -> Node:
@@ -85,7 +84,7 @@ def _is_open_ended(file: File, loop: Node) -> bool:
     items = _clause(loop)["right"].bare
     if not items:
         return ".length" in loop["condition"].text and loop["increment"].type == "update_expression"
-    written = value_of(file, items)
+    written = value_of(items)
     is_written_out = written.type in ("array", "object") and written.children and not written.find("spread_element")
     names = " ".join(name.text for name in names_in(_clause(loop)["left"]))
     return not (is_written_out or _BOUNDED.search(f"{names} {items.text}") or loop.has_keyword("await"))

@@ -18,8 +18,9 @@ from collections.abc import Iterator
 from gandalf.checks.rules import Category, File, Location, Message, Node, Scope, Severity, Violation, fact, file_check
 from gandalf.code.control import receiver_of, whole_chain
 from gandalf.code.frameworks.react import EFFECTS, functions_run_by
+from gandalf.code.imports.definitions import imported_names
 from gandalf.code.patches import Patch, insert
-from gandalf.code.scope import binding_of, function_name, imported_names, names_in, value_of
+from gandalf.code.scope import binding_of, function_name, names_in, value_of
 
 # Each way to subscribe, with the calls that undo it.
 _RELEASES = {
@@ -61,7 +62,7 @@ def find(file: File) -> Iterator[Violation]:
 
 def _effects(file: File) -> list[tuple[Node, Node]]:
     """In a bare diff, blank lines may stand for a clean-up that is not shown."""
-    effects = ((call, value_of(file, call.argument(0))) for call in file.calls(*EFFECTS))
+    effects = ((call, value_of(call.argument(0))) for call in file.calls(*EFFECTS))
     return [(call, effect) for call, effect in effects if file.is_whole or "\n\n\n" not in effect.text]
 
 
@@ -84,15 +85,13 @@ def _subscriptions_in(file: File, function: Node) -> list[Node]:
 
 def _is_look_alike(file: File, call: Node) -> bool:
     """A project's own `addEventListener` may give the function that undoes it."""
-    is_own = call.dotted == "addEventListener" and (
-        call.name in imported_names(file) or binding_of(file, call.callee).name
-    )
+    is_own = call.dotted == "addEventListener" and (call.name in imported_names(file) or binding_of(call.callee).name)
     return bool(is_own) or "pushManager" in call.dotted
 
 
 def _lasts(file: File, call: Node, hook: Node) -> bool:
     """A listener goes with its target. On the component's own element, it piles up only if the effect runs again."""
-    target = value_of(file, call.callee["object"])
+    target = value_of(call.callee["object"])
     if call.name not in _LISTENS:
         return "observer" in target.dotted.lower() if call.name == "observe" else call.name != "setTimeout"
     piles_up = target.name == "current" and bool(hook.argument(1).children or not hook.argument(1))
@@ -119,7 +118,7 @@ def _identity(subscription: Node, effect: Node) -> tuple[str, ...]:
 def _clean_ups(file: File, effect: Node) -> list[Node]:
     body = effect["body"]
     returned = [each.first for each in effect.own("return_statement")] if body.type == "block" else [body]
-    values = (value_of(file, each) for each in returned if each)
+    values = (value_of(each) for each in returned if each)
     return [each for each in values if not _is_no_function(file, each)]
 
 

@@ -18,8 +18,9 @@ from collections.abc import Iterator
 
 from gandalf.checks.rules import Category, File, Location, Message, Node, Scope, Severity, Violation, fact, file_check
 from gandalf.code.frameworks.react import EFFECTS, functions_run_by, is_guarded, runs_its_callback, state_of
+from gandalf.code.imports.definitions import imported_names
 from gandalf.code.patches import Patch, insert
-from gandalf.code.scope import binding_of, imported_names, value_of
+from gandalf.code.scope import binding_of, value_of
 
 _NOT_STATE = ("setTimeout", "setInterval", "setImmediate", "setCookie")
 _CONSTANTS = ("true", "false", "null", "undefined", "number")
@@ -28,7 +29,7 @@ _CONSTANTS = ("true", "false", "null", "undefined", "number")
 @file_check(Scope.REACT, Category.QUALITY, Severity.WARNING, words=EFFECTS)
 def find(file: File) -> Iterator[Violation]:
     for call in file.calls(*EFFECTS):
-        effect = value_of(file, call.argument(0))
+        effect = value_of(call.argument(0))
         if len(call.arguments) == 1 and (setters := _setters_run_by(file, effect)):
             lost_deps = _effects_with_deps(file.before) > _effects_with_deps(file)
             yield Violation(
@@ -61,7 +62,7 @@ def _setters_in(file: File, function: Node) -> list[Node]:
 def _is_named_as_setter(file: File, name: Node) -> bool:
     """One that comes from a prop or a hook."""
     is_named = name.type == "identifier" and re.match(r"set[A-Z]", name.text) and name.text not in _NOT_STATE
-    return bool(is_named) and name.text not in imported_names(file) and value_of(file, name).type != "function"
+    return bool(is_named) and name.text not in imported_names(file) and value_of(name).type != "function"
 
 
 def _settles(file: File, setter: Node) -> bool:
@@ -77,7 +78,7 @@ def _effects_with_deps(file: File) -> int:
 
 def _add_deps(file: File, call: Node) -> list[Patch]:
     """Only where all that the effect reads of its component is props. Anything else may be new at each render."""
-    bindings = (binding_of(file, name) for name in call.find("identifier", "shorthand") if not state_of(file, name))
+    bindings = (binding_of(name) for name in call.find("identifier", "shorthand") if not state_of(file, name))
     read = {each.name.text: each for each in bindings if each.name.function and each.name not in call}
     is_plain = not any(each.value for each in read.values())
     return [insert(call.argument(0).outer.end, f", [{', '.join(read)}]")] if is_plain else []

@@ -64,7 +64,7 @@ def _is_always_new(value: Node, state: Node) -> bool:
 def _feeds_its_effect(file: File, setter: Node, state: Node) -> bool:
     """In the effect itself, or in a function that the effect always calls."""
     name = function_name(setter.function)
-    calls = (call for call in file.calls(name) if name and value_of(file, call.callee) is setter.function)
+    calls = (call for call in file.calls(name) if name and value_of(call.callee) is setter.function)
     return any(_is_run_by_effect(file, each, state) for each in (setter, *calls) if not is_guarded(file, each))
 
 

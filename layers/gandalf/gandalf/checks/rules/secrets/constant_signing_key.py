@@ -18,8 +18,9 @@ from gandalf.change.paths import is_tooling
 from gandalf.checks.rules import Category, File, Location, Message, Node, Scope, Severity, Violation, fact, file_check
 from gandalf.code.control import receiver_of
 from gandalf.code.frameworks.environment import Read, environment_reads, reads_within
+from gandalf.code.imports.definitions import imported_names
 from gandalf.code.node import NOTHING
-from gandalf.code.scope import imported_names, value_of
+from gandalf.code.scope import value_of
 
 _WORDS = ("SECRET", "KEY", "TOKEN", "PASSWORD", "secret", "jwt", "JWT", "jsonwebtoken", "createHmac")
 _SIGNING_KEY = re.compile(
@@ -86,15 +87,15 @@ def _is_jwt(file: File, call: Node) -> bool:
 
 
 def _unencoded(file: File, key: Node) -> Node:
-    value = value_of(file, key)
-    return value_of(file, value.argument(0)) if value.dotted in ("TextEncoder.encode", "Buffer.from") else value
+    value = value_of(key)
+    return value_of(value.argument(0)) if value.dotted in ("TextEncoder.encode", "Buffer.from") else value
 
 
 def _fallbacks(file: File, keys: list[Node]) -> dict[Node, str]:
     used = {read.name for key in set(keys) for read in reads_within(file, key)}
     reads = (read for read in reversed(environment_reads(file)) if read.name in used or _names_a_key(read.name))
     found = {_fallback(file, read): read.name for read in reads} | dict(_setting_defaults(file))
-    return {node: name for node, name in found.items() if value_of(file, node).constant and not _is_printed(node)}
+    return {node: name for node, name in found.items() if value_of(node).constant and not _is_printed(node)}
 
 
 def _names_a_key(name: str) -> bool:
@@ -117,7 +118,7 @@ def _fallback(file: File, read: Read) -> Node:
     variable = receiver_of(read.node)
     uses = _first_uses(file, variable.text, read.node.function) if variable.type == "identifier" else []
     candidates = [read.default, *map(_alternative, [read.node, *uses])]
-    return next((each for each in candidates if value_of(file, each).constant), NOTHING)
+    return next((each for each in candidates if value_of(each).constant), NOTHING)
 
 
 @fact
@@ -143,7 +144,7 @@ def _is_printed(fallback: Node) -> bool:
 def _is_kept_from_production(file: File, name: str, key: Node) -> bool:
     """The key stands under a test of the environment, or the file refuses to start with it."""
     conditions = (each["condition"] or each.children[:2][-1] for each in key.ancestors() if each.type in _TESTS)
-    signs = (name, receiver_of(key.parent).text or name, value_of(file, key).text)
+    signs = (name, receiver_of(key.parent).text or name, value_of(key).text)
     is_refused = any(sign in _refusals(file) for sign in signs)
     return is_refused or any(_KNOWS_ENVIRONMENT.search(each.text) for each in conditions)
 

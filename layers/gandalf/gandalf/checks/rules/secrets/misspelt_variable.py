@@ -33,7 +33,7 @@ from gandalf.code.frameworks.environment import (
 )
 from gandalf.code.frameworks.runtime import changed_files
 from gandalf.code.imports.graph import Graph
-from gandalf.code.imports.layout import folder_of, upwards
+from gandalf.code.layout import folder_of, upwards
 from gandalf.code.patches import swap
 
 _NAME = re.compile(r"(?<!\w)[A-Z][A-Za-z0-9]{0,40}(?:_[A-Za-z0-9]{1,40}){1,10}(?!\w)|\b[A-Z]{4,40}\b")

@@ -48,11 +48,11 @@ def _inlined_blocks(file: File) -> list[Node]:
     entries = [each.entry(key) for each in file.root.find("object") for key in keys]
     assignments = (each for each in file.root.find("assignment") if each["left"].type == "member")
     assigned = [each["right"] for each in assignments if each["left"].name in keys]
-    return [value_of(file, each) for each in (*entries, *assigned) if each]
+    return [value_of(each) for each in (*entries, *assigned) if each]
 
 
 def _inlined_secret(file: File, entry: Node) -> str | None:
-    value = value_of(file, entry["value"] or entry.first if entry.type in ("pair", "spread_element") else entry)
+    value = value_of(entry["value"] or entry.first if entry.type in ("pair", "spread_element") else entry)
     if "process.env" in (value.dotted, value.argument(0).dotted) or _is_env_file(file, value):
         return Message("The whole environment")
     reads = reads_within(file, value)
@@ -64,8 +64,8 @@ def _inlined_secret(file: File, entry: Node) -> str | None:
 
 def _is_env_file(file: File, value: Node) -> bool:
     """What dotenv has `parsed`."""
-    source = value["object"] or binding_of(file, value).value
-    return (value.name == "parsed" or binding_of(file, value).name.parent.key == "parsed") and "dotenv" in source.text
+    source = value["object"] or binding_of(value).value
+    return (value.name == "parsed" or binding_of(value).name.parent.key == "parsed") and "dotenv" in source.text
 
 
 def _is_only_tested(read: Node) -> bool:

@@ -31,7 +31,8 @@ from gandalf.checks.rules import (
 from gandalf.checks.rules.secrets._variables import PUBLIC_PREFIX, SERVICE_KEY, SERVICE_KEY_WORDS, is_secret
 from gandalf.code.frameworks.environment import Read, environment_reads, reads_within
 from gandalf.code.frameworks.runtime import has_directive, in_browser
-from gandalf.code.scope import define, imported_modules, imported_names, value_of
+from gandalf.code.imports.definitions import define, imported_modules, imported_names
+from gandalf.code.scope import value_of
 
 _CLIENT = ("use client", "useState", "useEffect", "onMount")
 
@@ -75,7 +76,7 @@ def _is_read_in_browser(file: File, read: Read) -> bool:
 
 
 def _unchanged_clients(file: File) -> list[File]:
-    return [file.side[path] for path in file.project.derive(_client_paths)] if _holds_key(file) else []
+    return [file.neighbour(path) for path in file.project.derive(_client_paths)] if _holds_key(file) else []
 
 
 def _client_paths(project: Project) -> list[str]:
@@ -114,7 +115,7 @@ def _keys_behind(home: File, value: Node) -> list[Read]:
         return []
     if not any(call.name.startswith("create") for call in value.find("call")):
         return []
-    parts = [value, *(value_of(home, each) for each in value.find("identifier"))]
+    parts = [value, *(value_of(each) for each in value.find("identifier"))]
     return [read for part in parts for read in reads_within(home, part) if SERVICE_KEY.search(read.name)]
 
 

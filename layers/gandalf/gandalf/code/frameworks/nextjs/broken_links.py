@@ -9,8 +9,8 @@ from gandalf.code.frameworks.nextjs.links import Destination, destinations_of
 from gandalf.code.frameworks.nextjs.routes import Pattern, Route, Wild, app_root, route_at
 from gandalf.code.frameworks.nextjs.site import Site
 from gandalf.code.imports.graph import base_graph, import_graph
+from gandalf.code.languages import SCRIPT_SUFFIXES
 from gandalf.code.project import Project
-from gandalf.code.source import SCRIPT_SUFFIXES
 
 
 class DeadEnd(NamedTuple):
@@ -27,7 +27,7 @@ def dead_ends(project: Project) -> Iterator[DeadEnd]:
     head, base = project.derive(import_graph), project.derive(base_graph)
     site_at, old_site_at = cache(lambda root: Site(head, root)), cache(lambda root: Site(base, root))
     for path in _files_to_read(project) if head.complete else ():
-        source, site = head.source(path), site_at(app_root(head.layout, path))
+        source, site = head.file(path), site_at(app_root(head.layout, path))
         for each in destinations_of(source) if source and site.routes else ():
             if _names_a_route(each) and not site.serves(each.pattern):
                 lost = old_site_at(site.root).route_for(each.pattern)
@@ -52,4 +52,4 @@ def _names_a_route(destination: Destination) -> bool:
 def _written_before(project: Project) -> set[Pattern]:
     """In any changed file, since code that only moves brings nothing new."""
     sources = (project.base(path) for path in project.change.files if path.endswith(SCRIPT_SUFFIXES))
-    return {each.pattern for source in sources if source for each in destinations_of(source)}
+    return {each.pattern for source in sources for each in destinations_of(source)}

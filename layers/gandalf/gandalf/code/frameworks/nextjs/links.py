@@ -6,18 +6,15 @@ from enum import StrEnum
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from tree_sitter import Node
-
 from gandalf.code.frameworks.nextjs.routes import Pattern, Wild
-from gandalf.code.import_statements import imports_of
-from gandalf.code.references import is_field
-from gandalf.code.source import Source, field_text, parts_of, text_of
+from gandalf.code.node import Node
+from gandalf.code.project import File
 
 _MAX_SEGMENTS = 20
 _HOLE = "\0"
 _OWN_ORIGIN = r"(?:(?:req|request|url|requestUrl|nextUrl|(?:window\.)?location)\.)*(?:origin|nextUrl)|req(?:uest)?\.url"
 # Other places may start with a slash and name a file, or another server's route.
-_STARTS_A_URL = rf"""["'`]/(?![/*])|`\$\{{(?:{_OWN_ORIGIN})\}}/""".encode()
+_STARTS_A_URL = re.compile(rf"""["'`]/(?![/*])|`\$\{{(?:{_OWN_ORIGIN})\}}/""".encode())
 _REDIRECTS = re.compile(r"(?:NextResponse|Response|res)\.redirect")
 _NAVIGATES = re.compile(r"[rR]outer\.(?:push|replace)")
 _LEAVES = re.compile(r"(?:window\.)?location\.(?:href|assign|replace)")
@@ -40,12 +37,12 @@ class Destination(NamedTuple):
     pattern: Pattern
 
 
-def destinations_of(source: Source) -> Iterator[Destination]:
-    literals = [] if source.is_minified else list(source.covering(_STARTS_A_URL))
-    imports = imports_of(source) if literals else []
+def destinations_of(file: File) -> Iterator[Destination]:
+    literals = [] if file.is_bundled else list(file.tree.covering(_STARTS_A_URL))
+    imports = file.imports if literals else []
     from_next = {b.local: b.name for each in imports if each.specifier.startswith("next/") for b in each.bindings}
     for literal in literals:
-        if literal.type in ("string", "template_string") and (found := _way(_carrier(literal), from_next, source)):
+        if literal.type == "string" and (found := _way(_carrier(literal), from_next, file)):
             url = _url(literal)
             segments = [Wild.ANY if _HOLE in each else unquote(each) for each in url.split("/") if each]
             if url.startswith("/") and len(segments) <= _MAX_SEGMENTS:
@@ -53,7 +50,7 @@ def destinations_of(source: Source) -> Iterator[Destination]:
 
 
 def _url(literal: Node) -> str:
-    text = "".join(_HOLE if part.type == "template_substitution" else text_of(part) for part in literal.named_children)
+    text = "".join(_HOLE if part.type == "interpolation" else part.text for part in literal.children)
     return re.split("[?#]", text.removeprefix(_HOLE))[0]
 
 
@@ -70,46 +67,46 @@ def _carrier(node: Node) -> Node:
 
 
 def _may_yield(parent: Node, node: Node) -> bool:
-    if parent.type == "ternary_expression":
-        return not is_field(node, "condition")
-    return parent.type in _PASSES_THROUGH or field_text(parent, "operator") in ("??", "||")
+    if parent.type == "ternary":
+        return parent["condition"] is not node
+    return parent.type in _PASSES_THROUGH or parent.operator in ("??", "||")
 
 
 def _is_own_url(arguments: Node, first: Node) -> bool:
     """`new URL("/path", request.url)`."""
-    given = parts_of(arguments)
-    is_url = arguments.parent is not None and field_text(arguments.parent, "constructor") == "URL"
-    return is_url and given[0] == first and (len(given) == 1 or bool(re.fullmatch(_OWN_ORIGIN, text_of(given[1]))))
+    given = arguments.children
+    is_url = arguments.parent["constructor"].text == "URL"
+    return is_url and given[0] == first and (len(given) == 1 or bool(re.fullmatch(_OWN_ORIGIN, given[1].text)))
 
 
-def _way(value: Node, from_next: dict[str, str], source: Source) -> tuple[Way, bool] | None:
+def _way(value: Node, from_next: dict[str, str], file: File) -> tuple[Way, bool] | None:
     holder = value.parent
-    if holder is None or holder.parent is None:
+    if not holder.parent:
         return None
     if holder.type == "arguments":
-        is_first = next(each for each in parts_of(holder) if each.type != "number") == value
-        return _call_way(field_text(holder.parent, "function"), from_next, source) if is_first else None
-    if holder.type == "jsx_attribute" and text_of(holder.children[0]) == "href":
-        tag, is_masked = field_text(holder.parent, "name"), " as=" in text_of(holder.parent)
+        is_first = next(each for each in holder.children if each.type != "number") is value
+        return _call_way(holder.parent["function"].text, from_next, file) if is_first else None
+    if holder.type == "jsx_attribute" and holder.children[0].text == "href":
+        tag, is_masked = holder.parent["name"].text, " as=" in holder.parent.text
         return (Way.LINK, tag in from_next) if (tag in from_next or tag in ("a", "Link")) and not is_masked else None
-    if holder.type == "pair" and field_text(holder, "key") == "destination":
-        is_redirect = holder.parent.parent and field_text(holder.parent.parent, "key") == "redirect"
-        return (Way.REDIRECT, "basePath" not in text_of(holder.parent)) if is_redirect else None
+    if holder.type == "pair" and holder["key"].text == "destination":
+        is_redirect = holder.parent.parent["key"].text == "redirect"
+        return (Way.REDIRECT, "basePath" not in holder.parent.text) if is_redirect else None
     # `url.pathname = "/path"`, or `const url = new URL("/path", request.url)`, and then a redirect to `url`.
-    name = field_text(holder, "name") if value.type == "new_expression" else field_text(holder, "left")
+    name = holder["name"].text if value.type == "new_expression" else holder["left"].text
     if _LEAVES.fullmatch(name):
         return Way.REDIRECT, False
     is_built = name.endswith(".pathname") or (holder.type == "variable_declarator" and name)
     return (
         (Way.REDIRECT, True)
-        if is_built and f"Response.redirect({name.removesuffix('.pathname')})" in source.text
+        if is_built and f"Response.redirect({name.removesuffix('.pathname')})" in file.text
         else None
     )
 
 
-def _call_way(callee: str, from_next: dict[str, str], source: Source) -> tuple[Way, bool] | None:
+def _call_way(callee: str, from_next: dict[str, str], file: File) -> tuple[Way, bool] | None:
     if from_next.get(callee) in ("redirect", "permanentRedirect") or _REDIRECTS.fullmatch(callee):
-        return Way.REDIRECT, callee != "res.redirect" or bool(from_next) or "pages/api/" in source.path
+        return Way.REDIRECT, callee != "res.redirect" or bool(from_next) or "pages/api/" in file.path
     if _NAVIGATES.fullmatch(callee):
         return Way.REDIRECT, "useRouter" in from_next or "Router" in from_next
     if callee == "redirect" or _LEAVES.fullmatch(callee):

@@ -6,9 +6,8 @@ from functools import cached_property
 
 from gandalf.code.frameworks.nextjs.routes import NEXT_CONFIGS, Pattern, Wild
 from gandalf.code.imports.graph import Graph
-from gandalf.code.imports.layout import join
-from gandalf.code.resolvers.scripts import is_relative
-from gandalf.code.source import field_text, parts_of, text_of
+from gandalf.code.languages.javascript.resolver import is_relative
+from gandalf.code.layout import join
 
 _MIDDLEWARE = [
     f"{folder}{name}.{ext}" for folder in ("", "src/") for name in ("middleware", "proxy") for ext in ("ts", "js")
@@ -81,11 +80,11 @@ class Rerouting:
         return [source for path in self.configs for source in self._read_sources(path)]
 
     def _read_sources(self, path: str) -> Iterator[str]:
-        config = self._graph.source(path)
-        for node in config.nodes("object") if config else ():
-            rule = {(field_text(part, "key") or text_of(part)).strip("\"'"): part for part in parts_of(node)}
+        config = self._graph.file(path)
+        for node in config.root.find("object") if config else ():
+            rule = {(part["key"].text or part.text).strip("\"'"): part for part in node.children}
             if "source" in rule and "destination" in rule:
-                yield field_text(rule["source"], "value")
+                yield rule["source"]["value"].text
 
 
 def _pattern(source: str) -> Pattern:

@@ -6,8 +6,8 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
-from gandalf.code.imports.layout import Layout, folder_of
-from gandalf.code.resolvers.packages import MANIFEST
+from gandalf.code.languages.javascript.packages import MANIFEST
+from gandalf.code.layout import Layout, folder_of
 
 NEXT_CONFIGS = tuple(f"next.config.{extension}" for extension in ("js", "mjs", "ts", "cjs", "mts"))
 LOCALE = re.compile(r"[a-z]{2}(?:[-_][A-Za-z]{2,4})?")

@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from gandalf.code.imports.layout import Layout, folder_of, join, strings, table
-from gandalf.code.resolvers.packages import Packages
-from gandalf.code.resolvers.resolution import best_match
+from gandalf.code.languages.javascript.packages import Packages
+from gandalf.code.layout import Layout, best_match, folder_of, join, strings, table
 
 CONFIG_NAMES = ("tsconfig.json", "jsconfig.json")
 

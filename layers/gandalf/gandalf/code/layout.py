@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from pathspec import GitIgnoreSpec
 
@@ -15,6 +15,17 @@ Read = Callable[[Iterable[str]], dict[str, str]]
 _STRING = r'("(?:[^"\\\n]|\\.)*+")'
 _COMMENT = re.compile(rf"{_STRING}|//.*|/\*(?s:.*?)(?:\*/|\Z)")
 _TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[}}\]])")
+
+
+class Resolution(NamedTuple):
+    """With neither field, the import leads out of the project, or to somewhere that cannot be known."""
+
+    path: str | None = None
+    # Where the file was looked for in vain, less its extension.
+    sought: str | None = None
+
+
+ELSEWHERE = Resolution()
 
 
 class Layout:
@@ -117,3 +128,16 @@ def _ignore_rules(text: str) -> GitIgnoreSpec | None:
         return GitIgnoreSpec.from_lines(text.split("\n"))
     except (ValueError, re.error):
         return None
+
+
+def best_match(keys: Iterable[str], specifier: str) -> tuple[str, str]:
+    """The key that fits, and what its star stands for: an exact key, else the one with the longest prefix."""
+    best = ("", "")
+    for key in keys:
+        if key == specifier:
+            return key, ""
+        prefix, star, suffix = key.partition("*")
+        fits = star and specifier.startswith(prefix) and specifier[len(prefix) :].endswith(suffix)
+        if fits and len(prefix) > best[0].find("*"):
+            best = (key, specifier[len(prefix) : len(specifier) - len(suffix)])
+    return best

@@ -6,8 +6,7 @@ from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from typing import Any
 
-from gandalf.code.imports.layout import Layout, folder_of, join, strings, table, upwards
-from gandalf.code.resolvers.resolution import best_match
+from gandalf.code.layout import Layout, best_match, folder_of, join, strings, table, upwards
 
 MANIFEST = "package.json"
 

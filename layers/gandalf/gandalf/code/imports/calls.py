@@ -3,15 +3,11 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tree_sitter import Node
-
 from gandalf.code.imports.graph import Graph, Origin
-from gandalf.code.references import is_field
-from gandalf.code.signature import Signature, signature_of
-from gandalf.code.source import field_text, parts_of, text_of
+from gandalf.code.node import NOTHING, Node
+from gandalf.code.symbols import Signature
 
 CALLEE_FIELD = {
-    "call_expression": "function",
     "call": "function",
     "new_expression": "constructor",
     "jsx_opening_element": "name",
@@ -45,31 +41,29 @@ class Callee(NamedTuple):
 
 
 def callee_at(graph: Graph, origin: Origin | None) -> Callee | None:
-    source = graph.source(origin.path) if origin else None
-    if not origin or not origin.export or not source or not (signature := signature_of(source, origin.export)):
+    file = graph.file(origin.path) if origin else None
+    if not origin or not origin.export or not file or not (signature := file.signature(origin.export)):
         return None
-    return Callee(origin.path, field_text(origin.export.node, "name") or origin.export.name, signature)
+    return Callee(origin.path, origin.export.node["name"].text or origin.export.name, signature)
 
 
-def call_of(callee: Node) -> Node | None:
+def call_of(callee: Node) -> Node:
     """The call, `new` or JSX element of which this node is the subject."""
     parent = callee.parent
-    # The grammar reads `await f<T>(x)` as a call of `await f`.
-    if parent and parent.type == "await_expression" and is_field(parent, "function"):
-        return parent.parent
-    return parent if parent and is_field(callee, CALLEE_FIELD.get(parent.type)) and not parent.has_error else None
+    is_called = parent.type in CALLEE_FIELD and parent[CALLEE_FIELD[parent.type]] is callee
+    return parent if is_called and not parent.broken else NOTHING
 
 
 def misfit(call: Node, signature: Signature) -> Mismatch:
     if call.type.startswith("jsx"):
         return _element_misfit(call, signature)
-    listed = call.child_by_field_name("arguments")
-    if listed and listed.type == "template_string":
+    listed = call["arguments"]
+    if listed.type == "string":
         return Mismatch()
-    arguments = [listed] if listed and listed.type == "generator_expression" else parts_of(listed)
+    arguments = [listed] if listed.type == "generator_expression" else [*listed.children]
     if any(each.type in _SPREADS for each in arguments):
         return Mismatch()
-    keywords = [field_text(each, "name") for each in arguments if each.type == "keyword_argument"]
+    keywords = [each["name"].text for each in arguments if each.type == "keyword_argument"]
     return _call_misfit([each for each in arguments if each.type != "keyword_argument"], keywords, signature)
 
 
@@ -90,14 +84,14 @@ def _call_misfit(positional: list[Node], keywords: list[str], signature: Signatu
 
 def _object_keys(argument: Node) -> set[str] | None:
     """Nothing unless it is an object literal that spells out every key."""
-    keys = {field_text(part, "key") or field_text(part, "name") or text_of(part) for part in parts_of(argument)}
+    keys = {part["key"].text or part["name"].text or part.text for part in argument.children}
     is_literal = argument.type == "object" and not any(key.startswith(("...", "[")) for key in keys)
     return {key.strip("\"'") for key in keys} if is_literal else None
 
 
 def _element_misfit(element: Node, signature: Signature) -> Mismatch:
-    attributes = element.children_by_field_name("attribute")
+    attributes = [each for each in element.children if each.type in ("jsx_attribute", "jsx_expression")]
     if not signature.parameters or any(each.type != "jsx_attribute" for each in attributes):
         return Mismatch()
-    given = {text_of(each.children[0]) for each in attributes} | {"children"}
+    given = {each.first.text for each in attributes} | {"children"}
     return Mismatch(missing_keys=tuple(key for key in signature.parameters[0].keys if key not in given))

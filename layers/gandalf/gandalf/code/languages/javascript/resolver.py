@@ -1,12 +1,13 @@
 """Resolving TypeScript's and JavaScript's imports."""
 
+import posixpath
 import re
+from collections.abc import Iterator
 from functools import cache, cached_property
 
-from gandalf.code.imports.layout import Layout, folder_of, join, table
-from gandalf.code.resolvers.packages import MANIFEST, Packages, exports_map, package_name
-from gandalf.code.resolvers.resolution import ELSEWHERE, Resolution, best_match
-from gandalf.code.resolvers.tsconfig import CONFIG_NAMES, Aliases, read_aliases
+from gandalf.code.languages.javascript.packages import MANIFEST, Packages, exports_map, package_name
+from gandalf.code.languages.javascript.tsconfig import CONFIG_NAMES, Aliases, read_aliases
+from gandalf.code.layout import ELSEWHERE, Layout, Resolution, best_match, folder_of, join, table
 
 _EXTENSIONS = (".ts", ".tsx", ".d.ts", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".json")
 _COMPILED_FROM = {
@@ -25,6 +26,9 @@ _VARIANT = re.compile(
 
 
 class ScriptResolver:
+    # What a module that was sought in vain might end in, were it there but untracked.
+    endings = (".ts", ".tsx", ".js", ".json", "/index.ts")
+
     def __init__(self, layout: Layout) -> None:
         self.packages = Packages(layout)
         self._layout = layout
@@ -36,6 +40,22 @@ class ScriptResolver:
     def resolve(self, folder: str, specifier: str) -> Resolution:
         """A specifier that is not relative means the same in all the folders under one configuration."""
         return self._resolved(folder if is_relative(specifier) else self._scope_of(folder), specifier)
+
+    @staticmethod
+    def last_word(specifier: str) -> str:
+        return without_extension(specifier.rstrip("/").rpartition("/")[2])
+
+    @staticmethod
+    def specifiers_for(importer: str, target: str, like: str) -> Iterator[str]:
+        """What may lead to the target, those in the style of `like` first. Only resolving each tells which does."""
+        stem, extension = without_extension(target), like.removeprefix(without_extension(like))
+        place = stem + extension if extension else stem.removesuffix("/index")
+        if not is_relative(like):
+            words, folders = like.split("/"), place.split("/")
+            for kept in range(len(words)):
+                yield from ("/".join(words[:kept] + folders[start:]) for start in reversed(range(len(folders))))
+        relative = posixpath.relpath(f"/{place}", f"/{folder_of(importer)}")
+        yield relative if is_relative(relative) else f"./{relative}"
 
     @cached_property
     def other_names(self) -> set[tuple[str, str]]:

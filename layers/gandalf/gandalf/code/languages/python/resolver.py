@@ -1,20 +1,25 @@
 """Resolving Python's imports."""
 
+import posixpath
 import re
 import sys
+import tomllib
+from collections.abc import Iterator
 from functools import cache, cached_property
 
-from gandalf.code.imports.layout import Layout, folder_of, join, upwards
-from gandalf.code.resolvers.requirements import MANIFEST, required_by
-from gandalf.code.resolvers.resolution import ELSEWHERE, Resolution
+from gandalf.code.layout import ELSEWHERE, Layout, Resolution, folder_of, join, strings, table, upwards
 
 INIT = "__init__.py"
 PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 
 _OTHER_FORMS = (".pyi", ".pyx", ".so", ".pyd", ".c", ".cpp", ".py.in")
+_MANIFEST = re.compile(r"(?:^|/)(?:pyproject\.toml|Pipfile|[^/]*requirements[^/]*\.(?:txt|in))$")
+_NAME = re.compile(r"[ \t]*+([A-Za-z][\w.-]*+)(?![:/+])")
 
 
 class PythonResolver:
+    endings = (".py", ".so", f"/{INIT}")
+
     def __init__(self, layout: Layout) -> None:
         self.resolve = cache(self._resolve)
         self.requirements = cache(self._find_requirements)
@@ -22,6 +27,22 @@ class PythonResolver:
         self._roots = cache(self._find_roots)
         self._declared = cache(self._find_declared)
         self._imports_own_name = cache(self._find_own_name)
+
+    @staticmethod
+    def last_word(specifier: str) -> str:
+        return specifier.rpartition(".")[2]
+
+    @staticmethod
+    def specifiers_for(importer: str, target: str, like: str) -> Iterator[str]:
+        place = re.sub(r"(?:/__init__)?\.py$", "", target)
+        if like.startswith("."):
+            steps = [
+                each for each in posixpath.relpath(f"/{place}", f"/{folder_of(importer)}").split("/") if each != "."
+            ]
+            yield "." * (steps.count("..") + 1) + ".".join(each for each in steps if each != "..")
+        folders = place.split("/")
+        dotted = [".".join(folders[start:]) for start in range(len(folders))]
+        yield from sorted(dotted, key=lambda each: each.partition(".")[0] != like.partition(".")[0])
 
     def module_at(self, place: str) -> Resolution:
         """A package with no `__init__.py` resolves to the one that it would have."""
@@ -47,7 +68,7 @@ class PythonResolver:
     def _find_declared(self, folder: str) -> set[str]:
         names = (join(folder, name) for name in self._layout.folders.get(folder, ()))
         return {
-            each for path in filter(MANIFEST.search, names) for each in required_by(path, self._layout.config(path))
+            each for path in filter(_MANIFEST.search, names) for each in _required_by(path, self._layout.config(path))
         }
 
     def _resolve(self, folder: str, specifier: str) -> Resolution:
@@ -92,3 +113,20 @@ class PythonResolver:
     @cached_property
     def _folders(self) -> set[str]:
         return {above for path in self._layout.paths if path.endswith(".py") for above in upwards(folder_of(path))}
+
+
+def _required_by(path: str, text: str) -> set[str]:
+    """Each name as an import would spell it."""
+    rows = text.split("\n") if path.endswith((".txt", ".in")) else _in_toml(text)
+    return {re.sub(r"[.-]", "_", name[1].lower()) for name in map(_NAME.match, rows) if name}
+
+
+def _in_toml(text: str) -> Iterator[str]:
+    """Optional dependencies are passed over, since they often name the project itself."""
+    try:
+        values = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError):
+        return
+    yield from strings(table(values.get("project")).get("dependencies"))
+    yield from table(table(table(values.get("tool")).get("poetry")).get("dependencies"))
+    yield from table(values.get("packages"))

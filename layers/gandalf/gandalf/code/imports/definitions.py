@@ -1,0 +1,67 @@
+"""What a name stands for, in its own file or in one that it is imported from."""
+
+from typing import NamedTuple
+
+from gandalf.code.imports.graph import base_graph, import_graph
+from gandalf.code.node import NOTHING, Node, fact
+from gandalf.code.project import File
+from gandalf.code.scope import binding_of, function_name, value_of
+from gandalf.code.symbols import WHOLE
+
+
+class Definition(NamedTuple):
+    file: File
+    node: Node = NOTHING
+
+
+def define(file: File, name: Node) -> Definition:
+    """What `f`, `module.f`, `this.f` or `self.f` stands for, where the bundle shows it."""
+    owner = name["object"].text if name.type == "member" else ""
+    if owner in ("this", "self"):
+        return Definition(file, _methods(file, _class_of(name)).get(name.name, NOTHING))
+    if not owner and binding_of(name).name:
+        return Definition(file, value_of(name))
+    return _imported(file, owner, name.name) if (owner or name.name) in imported_names(file) else Definition(file)
+
+
+@fact
+def imported_names(file: File) -> dict[str, tuple[str, str]]:
+    """Each imported name, with its module and what that module calls it."""
+    return {name.local: (each.specifier, name.name) for each in file.imports for name in each.bindings}
+
+
+@fact
+def imported_modules(file: File) -> set[str]:
+    """Without those that give only types."""
+    return {each.specifier for each in file.imports if not (each.bindings and all(b.type_only for b in each.bindings))}
+
+
+def _imported(file: File, owner: str, name: str) -> Definition:
+    specifier, exported = imported_names(file)[owner or name]
+    if owner and exported != WHOLE and not file.language.imports_submodules:
+        return Definition(file)
+    graph = file.project.derive(import_graph if file.is_head else base_graph)
+    module = graph.resolve(file.path_then, specifier).path
+    origin = graph.lookup(module, exported).origin if module else None
+    if origin and owner:
+        origin = None if origin.export else graph.lookup(origin.path, name).origin
+    if not origin or not origin.export or not (home := graph.file(origin.path)):
+        return Definition(file)
+    return Definition(home, _declared_value(origin.export.node))
+
+
+def _declared_value(node: Node) -> Node:
+    if node.type not in ("function", "variable_declarator", "assignment", "export_statement", "identifier"):
+        return NOTHING
+    while inner := node["declaration"] or node["definition"] or node["value"] or node["right"]:
+        node = inner
+    return value_of(node)
+
+
+def _class_of(node: Node) -> Node:
+    return next((each for each in node.ancestors() if each.type.startswith("class_")), NOTHING)
+
+
+@fact
+def _methods(file: File, owner: Node) -> dict[str, Node]:
+    return {function_name(each): each for each in owner.own("function")}

@@ -1,1 +1,0 @@
-"""From an import's specifier to the file that it names."""
