@@ -43,7 +43,7 @@ FAILURES = {
 
 @pytest.fixture(scope="module", autouse=True)
 def loaded():
-    """The seconds that the SDK and the checks take to load count against no test's deadline."""
+    """The seconds that the review and the checks take to load count against no test's deadline."""
     with ScriptedModel() as server:
         server.audit(HEAD, BASE)
 

@@ -39,7 +39,7 @@ def test_a_rejection_need_not_name_the_field_nor_come_first(model):
 
 def test_a_server_that_buffers_its_answer_may_be_silent_for_long(model):
     model.unknown = (EAGER,)
-    model.audit(HEAD, BASE)  # loads the SDK, which must not count against the patience
+    model.audit(HEAD, BASE)  # loads the review, which must not count against the patience
     model.default = replace(findings(), seconds=0.7)
     assert model.audit(HEAD, BASE, run={"provider": replace(model.provider, patience=0.5)}).verdict == "APPROVED"
 

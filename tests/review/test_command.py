@@ -1,4 +1,4 @@
-"""The review through the real command. Each run pays for the SDK's import, so the variants are tested in memory."""
+"""The review through the real command. The variants are tested in memory, which is faster."""
 
 import signal
 import subprocess

@@ -1,4 +1,4 @@
-"""A scripted Messages server on loopback, for the real SDK to talk to.
+"""A scripted Messages server on loopback, for the real client to talk to.
 
 Use the `model` fixture, or run `python -m tests.support.model [--port N] [--delay S] [--log FILE]`.
 With no script it reports no findings, and its second pass upholds every finding.

@@ -112,7 +112,7 @@ class PatchWriter:
         try:
             if self._conversation:
                 self._conversation.max_steps = STEPS_TO_LOOK_AGAIN
-                return self._conversation.object(news)
+                return self._conversation.object_to_result(news)
             self._conversation = self._open(news)
             return self._conversation.conclude()
         finally:

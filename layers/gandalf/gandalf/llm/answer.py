@@ -9,7 +9,7 @@ Json = dict[str, Any]
 FINISHED = ("tool_use", "end_turn")
 TOO_LONG = ("max_tokens", "model_context_window_exceeded")
 REFUSED = "refusal"
-# The only key of a call's input, with the text as it came, when that is no JSON object.
+# A tool call whose input is no JSON object gets the input `{INVALID_JSON: text}`.
 INVALID_JSON = "INVALID_JSON"
 
 
@@ -29,6 +29,7 @@ class Answer(Record):
     cut_by_thinking: bool = False
     # Every try that was billed on the way to this answer.
     bills: list[TokenCounts] = []
+    # The id of the audit that paid for it.
     paid_by: str = ""
     # Whether it was asked for without the optional fields.
     plain: bool = False

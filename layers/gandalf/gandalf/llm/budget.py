@@ -29,7 +29,7 @@ class Budget:
 
     @contextmanager
     def reserve(self, request_bytes: int, max_tokens: int) -> Iterator[None]:
-        """Hold the most that a call can cost while it runs. If only other calls' holds are in the way, wait."""
+        """Reserve the most that a call can cost while it runs. If only other reservations are in the way, wait."""
         most = TokenCounts(cache_creation_input_tokens=request_bytes // _BYTES_A_TOKEN, output_tokens=max_tokens)
         amount = cost_of(most, self._settings)
         with self._changed:
@@ -88,7 +88,7 @@ class Budget:
 
 
 def counted_cost(usage: Usage, settings: Settings) -> float:
-    """What counts against a limit, also for a model with no price."""
+    """The cost that counts against a limit. Unlike `usage.cost_usd`, it exists for a model with no price too."""
     if usage.cost_usd is not None:
         return usage.cost_usd
     return cost_of(_tokens_of(usage), settings.model_copy(update={"model": usage.model}))

@@ -1,26 +1,25 @@
-"""Asking the model: from the store if it can, and otherwise within the budget and the deadline."""
+"""Asking the model. A stored answer is reused, and a new request stays within the budget and the deadline."""
 
 import hashlib
 import json
 import threading
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from pydantic import ValidationError
 
 from gandalf.llm.answer import Answer, Json, TokenCounts
+from gandalf.llm.api_errors import explain
 from gandalf.llm.budget import Budget
 from gandalf.llm.errors import AccessError, SilenceError, StoppedError, TransientError
 from gandalf.llm.provider import NO_MODEL, Provider, adapt_request
 from gandalf.llm.run import ModelRun
 from gandalf.llm.scheduler import CallScheduler
+from gandalf.llm.stream import StreamedCall
+from gandalf.llm.transport import Transport, connect
 from gandalf.report.report import Usage
 from gandalf.settings import Settings
-
-if TYPE_CHECKING:
-    from gandalf.llm.sdk import Client
-    from gandalf.llm.stream import StreamedCall
 
 _POLL_SECONDS = 0.1
 # How long other calls wait to learn whether the server takes the first. A rejection comes sooner than an answer.
@@ -28,12 +27,12 @@ _FIRST_CALL_SECONDS = 5
 
 
 class Model:
-    """One audit's use of the model. Threads may share it. Use it in a `with` block."""
+    """The model, for one audit or one fix. Threads may share it. Use it in a `with` block."""
 
     def __init__(self, settings: Settings, run: ModelRun, spent: Usage | None = None) -> None:
-        self._settings, self._run = settings, run
-        self._budget, self._pace = Budget(settings, spent or Usage()), CallScheduler(run)
-        self._client: Client | None = None
+        self._settings, self._run, self.max_tokens = settings, run, settings.max_tokens
+        self._budget, self._scheduler = Budget(settings, spent or Usage()), CallScheduler(run)
+        self._transport: Transport | None = None
         self._connecting = threading.Lock()
         self._first: StreamedCall | None = None
         self._first_at = 0.0
@@ -44,21 +43,14 @@ class Model:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        """Break off whatever is under way."""
+        """Break off the requests that are under way."""
         self._closed = True
-        self._pace.halt(StoppedError())
-        if self._client:
-            self._client.close()
+        self._scheduler.halt(StoppedError())
+        if self._transport:
+            self._transport.client.close()
 
     def cap(self, amount: float) -> None:
         self._budget.cap(amount)
-
-    @property
-    def max_tokens(self) -> int:
-        return self._settings.max_tokens
 
     @property
     def usage(self) -> Usage:
@@ -73,8 +65,8 @@ class Model:
     def ask(self, prompt: Json, reuse: Callable[[Answer], bool], plain: bool = False) -> Answer:
         """`prompt` is a Messages request without `model`.
 
-        `reuse` says whether another audit's answer will do. This audit's own always does: it is resuming.
-        `plain` leaves out the optional fields. An answer's key is the same with and without them.
+        `reuse` says whether to take an answer that another audit stored. A resumed audit always takes its own.
+        `plain` leaves out the fields that some servers reject. It does not change the key of the stored answer.
         """
         request = adapt_request({"model": self._settings.model, **prompt}, self._provider)
         body = json.dumps(request, sort_keys=True).encode()
@@ -87,7 +79,7 @@ class Model:
         elif answer and not self._run.fresh and reuse(answer):
             self._budget.count_stored_answer()
         else:
-            answer = self._buy(request, len(body), plain)
+            answer = self._send_with_retries(request, len(body), plain)
             self._run.store.put(key, answer.model_dump_json().encode())
         self._counted.add(key)
         return answer
@@ -98,74 +90,72 @@ class Model:
         except ValidationError:
             return None  # a damaged record costs one request, and is then replaced
 
-    def _buy(self, request: Json, size: int, plain: bool) -> Answer:
+    def _send_with_retries(self, request: Json, size: int, plain: bool) -> Answer:
         bills: list[TokenCounts] = []
-        asked_at, tries, answers = time.monotonic(), 0, self._pace.answers
+        asked_at, tries, answers = time.monotonic(), 0, self._scheduler.answers
         while True:
             tried_at = time.monotonic()
             try:
                 with self._budget.reserve(size, request["max_tokens"]):
-                    answer = self._try(request, plain, bills, asked_at)
+                    answer = self._send_once(request, plain, bills, asked_at)
                 return answer.model_copy(update={"bills": bills, "paid_by": self._run.id})
             except AccessError as error:
-                self._pace.halt(error)
+                self._scheduler.halt(error)
                 raise
             except TransientError as error:
-                # While other calls get through, this is a queue and no outage.
-                tries, answers = (tries + 1 if answers == self._pace.answers else 1), self._pace.answers
-                self._pace.back_off(error, tries, len(bills), asked_at, tried_at)
+                # While other calls get through, the server is only busy, so the count of tries starts again.
+                tries, answers = (tries + 1 if answers == self._scheduler.answers else 1), self._scheduler.answers
+                self._scheduler.back_off(error, tries, len(bills), asked_at, tried_at)
 
-    def _try(self, request: Json, plain: bool, bills: list[TokenCounts], asked_at: float) -> Answer:
-        self._pace.check_start()
+    def _send_once(self, request: Json, plain: bool, bills: list[TokenCounts], asked_at: float) -> Answer:
+        self._scheduler.check_start()
         call = self._start(request, plain)
         started = time.monotonic()
         try:
-            self._watch(call, asked_at)
+            self._await_end(call, asked_at)
         finally:
             call.abandon()
             bills += call.bills
             self._budget.charge(call.bills)
         if call.options_rejected:
             self._run.options_rejected.set()
-            return self._try(request, True, bills, asked_at)
+            return self._send_once(request, True, bills, asked_at)
         answer = call.answer()
-        self._pace.note_answer(time.monotonic() - started)
+        self._scheduler.note_answer(time.monotonic() - started)
         return answer
 
-    def _watch(self, call: "StreamedCall", asked_at: float) -> None:
+    def _await_end(self, call: StreamedCall, asked_at: float) -> None:
         seen, moved_at = 0, time.monotonic()
         while call.is_alive():
             call.join(_POLL_SECONDS)
             if call.events > seen:
                 seen, moved_at = call.events, time.monotonic()
-                self._pace.note_life()
+                self._scheduler.note_activity()
             if self._closed:
                 raise StoppedError
             if call.is_alive():
-                self._pace.check_cancelled()
-                self._pace.check_time()
+                self._scheduler.check_cancelled()
+                self._scheduler.check_time()
                 stalled = time.monotonic() - moved_at >= self._provider.longest_pause
-                if stalled or (not seen and self._pace.is_outage(asked_at)):
+                if stalled or (not seen and self._scheduler.is_outage(asked_at)):
                     raise SilenceError
 
-    def _start(self, request: Json, plain: bool) -> "StreamedCall":
-        provider = self._provider
+    def _start(self, request: Json, plain: bool) -> StreamedCall:
         with self._connecting:
-            from gandalf.llm import sdk, stream
-
             try:
-                self._client = self._client or sdk.connect(provider)
+                self._transport = self._transport or connect(self._provider)
             except Exception as error:
-                raise sdk.explain(error, provider) from error
+                raise explain(error, self._provider) from error
             self._await_first()
-            call = stream.StreamedCall(self._client, provider, request, plain or self._run.options_rejected.is_set())
+            plain = plain or self._run.options_rejected.is_set()
+            call = StreamedCall(self._transport, request, plain)
             call.start()
-            if not (self._first or plain or self._run.options_rejected.is_set()):
+            if not (self._first or plain):
                 self._first, self._first_at = call, time.monotonic()
         return call
 
     def _await_first(self) -> None:
-        """So that one request at most is rejected for the optional fields. One that failed otherwise tells nothing."""
+        """Wait to see if the server takes the optional fields. If the first call fails otherwise, the next is first."""
         if not (first := self._first) or first.events:
             return
         while first.is_alive() and not first.events and time.monotonic() < self._first_at + _FIRST_CALL_SECONDS:
@@ -174,4 +164,4 @@ class Model:
             self._run.options_rejected.set()
         if not (first.is_alive() or first.events):
             self._first = None
-        self._pace.check_start()
+        self._scheduler.check_start()

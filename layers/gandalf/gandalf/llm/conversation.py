@@ -1,7 +1,7 @@
 """The model explores with read-only tools, then gives its result through one more tool."""
 
 from dataclasses import dataclass, field
-from typing import Generic, Protocol
+from typing import Generic, NamedTuple, Protocol
 
 from pydantic import ValidationError
 
@@ -19,8 +19,7 @@ _MAX_TOKENS = 64_000
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 
 
-@dataclass(frozen=True)
-class AnswerLimits:
+class _Limits(NamedTuple):
     max_tokens: int
     effort: Effort
 
@@ -47,8 +46,8 @@ class Conversation(Generic[Input]):
     max_reading: int = 80_000
     # The errors on which the caller splits its work. Only then is the stored answer that caused one worth replaying.
     splits_on: tuple[type[ModelError], ...] = ()
-    # The one in use, and those that are left to try.
-    _allowances: list[AnswerLimits] = field(init=False)
+    # The one in use, and those to try if an answer does not fit.
+    _limits: list[_Limits] = field(init=False)
     _messages: list[Json] = field(default_factory=list, init=False)
     _unanswered: list[Json] = field(default_factory=list, init=False)
     # Thinking is signed together with the tools, so a conversation that began plain stays so.
@@ -58,23 +57,26 @@ class Conversation(Generic[Input]):
     _corrections: int = field(default=0, init=False)
 
     def __post_init__(self) -> None:
-        self._allowances = _limits_to_try(self.model.max_tokens, self.effort)
+        # More tokens come first, since less effort finds less.
+        steps = [(1, self.effort), (2, self.effort), (4, Effort.LOW)]
+        limits = (_Limits(min(self.model.max_tokens * times, _MAX_TOKENS), effort) for times, effort in steps)
+        self._limits = list(dict.fromkeys(limits))
 
     @property
     def lowered_effort(self) -> bool:
-        return self._allowances[0].effort is not self.effort
+        return self._limits[0].effort is not self.effort
 
     def conclude(self) -> Input:
         while True:
             answer = self._ask()
-            if fault := self._fault(answer):
-                self._correct(fault)
+            if problem := self._find_problem(answer):
+                self._correct(problem)
             elif results := self._results(answer):
                 return self.result.input.model_validate(results[0]["input"])
             else:
                 self._explore()
 
-    def object(self, objection: str) -> Input:
+    def object_to_result(self, objection: str) -> Input:
         """Answer the last result with what is wrong with it, and get another. The steps start afresh."""
         self._steps = self._read = self._corrections = 0
         self._reject(objection)
@@ -83,7 +85,7 @@ class Conversation(Generic[Input]):
     def _ask(self) -> Answer:
         answer = self._ask_within_budget()
         while self._tries_again(answer):
-            del self._allowances[0]
+            del self._limits[0]
             answer = self._ask_within_budget()
         if error := _failure(answer):
             raise error
@@ -92,35 +94,35 @@ class Conversation(Generic[Input]):
         return answer
 
     def _ask_within_budget(self) -> Answer:
-        """Where more room cannot be paid for, less effort may still do."""
+        """If the budget does not allow more tokens, try the usual number with less effort."""
         try:
-            return self.model.ask(self._prompt(), self._leads_on, self._plain)
+            return self.model.ask(self._prompt(), self._is_worth_reusing, self._plain)
         except BudgetError:
-            if self._allowances[0].max_tokens == self.model.max_tokens or self.effort is Effort.LOW:
+            if self._limits[0].max_tokens == self.model.max_tokens or self.effort is Effort.LOW:
                 raise
-        self._allowances = [AnswerLimits(self.model.max_tokens, Effort.LOW)]
-        return self.model.ask(self._prompt(), self._leads_on, self._plain)
+        self._limits = [_Limits(self.model.max_tokens, Effort.LOW)]
+        return self.model.ask(self._prompt(), self._is_worth_reusing, self._plain)
 
     def _prompt(self) -> Json:
         tools = [*self.tools.definitions, self.result.definition]
-        return write_prompt(self._allowances[0], tools, self.system, self.opening, self._messages)
+        return write_prompt(*self._limits[0], tools, self.system, self.opening, self._messages)
 
     def _tries_again(self, answer: Answer) -> bool:
-        return answer.stop_reason == "max_tokens" and len(self._allowances) > 1 and not self._splits(answer)
+        return answer.stop_reason == "max_tokens" and len(self._limits) > 1 and not self._caller_splits(answer)
 
-    def _splits(self, answer: Answer) -> bool:
+    def _caller_splits(self, answer: Answer) -> bool:
         return isinstance(_failure(answer), self.splits_on)
 
-    def _leads_on(self, answer: Answer) -> bool:
+    def _is_worth_reusing(self, answer: Answer) -> bool:
         """A stored answer that would end in failure is asked for again."""
         if answer.stop_reason not in FINISHED:
-            return self._tries_again(answer) or self._splits(answer)
-        return self._corrections < _MAX_CORRECTIONS or not self._fault(answer)
+            return self._tries_again(answer) or self._caller_splits(answer)
+        return self._corrections < _MAX_CORRECTIONS or not self._find_problem(answer)
 
     def _results(self, answer: Answer) -> list[Json]:
         return [call for call in answer.calls if call["name"] == self.result.name]
 
-    def _fault(self, answer: Answer) -> str | None:
+    def _find_problem(self, answer: Answer) -> str | None:
         results = self._results(answer)
         if len(results) > 1:
             return Message("{tool} was called more than once", tool=self.result.name)
@@ -155,11 +157,11 @@ class Conversation(Generic[Input]):
             return "No reading is left."
         return "Invalid JSON." if INVALID_JSON in call["input"] else self.tools.run(call["name"], call["input"])
 
-    def _correct(self, fault: str) -> None:
+    def _correct(self, problem: str) -> None:
         if self._corrections == _MAX_CORRECTIONS:
-            raise ModelError(Message("the model gave no valid answer: {fault}", fault=fault))
+            raise ModelError(Message("the model gave no valid answer: {fault}", fault=problem))
         self._corrections += 1
-        self._reject(f"Nothing was recorded: {fault}. Call {self.result.name} now, once, with your whole answer.")
+        self._reject(f"Nothing was recorded: {problem}. Call {self.result.name} now, once, with your whole answer.")
 
     def _reject(self, reason: str) -> None:
         """Every call must get a result. The reason follows as text, where the model takes it for an instruction."""
@@ -167,13 +169,15 @@ class Conversation(Generic[Input]):
         self._messages.append({"role": "user", "content": [*replies, _text(reason)]})
 
 
-def write_prompt(allowance: AnswerLimits, tools: list[Json], system: str, opening: str, later: list[Json]) -> Json:
+def write_prompt(
+    max_tokens: int, effort: Effort, tools: list[Json], system: str, opening: str, rest: list[Json]
+) -> Json:
     return {
-        "max_tokens": allowance.max_tokens,
-        "output_config": {"effort": allowance.effort.value},
+        "max_tokens": max_tokens,
+        "output_config": {"effort": effort.value},
         "tools": tools,
         "system": [_text(system) | _CACHED],
-        "messages": [{"role": "user", "content": [_text(opening) | _CACHED]}, *later],
+        "messages": [{"role": "user", "content": [_text(opening) | _CACHED]}, *rest],
     }
 
 
@@ -193,9 +197,3 @@ def _text(text: str) -> Json:
 
 def _reply(call: Json, output: str) -> Json:
     return {"type": "tool_result", "tool_use_id": call["id"], "content": output}
-
-
-def _limits_to_try(max_tokens: int, effort: Effort) -> list[AnswerLimits]:
-    """What to try in turn while answers do not fit. More room comes first, since less effort finds less."""
-    steps = [(1, effort), (2, effort), (4, Effort.LOW)]
-    return list(dict.fromkeys(AnswerLimits(min(max_tokens * times, _MAX_TOKENS), each) for times, each in steps))

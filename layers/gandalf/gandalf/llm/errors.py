@@ -54,7 +54,7 @@ class SilenceError(TransientError):
 
 
 class PostponedError(Exception):
-    """The audit gives up its turn unfinished. Run again under the same id, it resumes from the stored answers."""
+    """The audit stops unfinished. Run again under the same id, it resumes from the stored answers."""
 
 
 def describe_cancelling(who: str) -> Message:

@@ -11,8 +11,11 @@ from gandalf.translations import Message
 NO_MODEL = Message("no model is configured: set ANTHROPIC_API_KEY, or pass --checks-only")
 # With the time to start and to write the report, an outage shows within 90 s.
 PATIENCE = 75
-# With the usual patience this makes 300 s, which is how long the SDK lets a stream idle.
-_PATIENCES_A_PAUSE = 4
+
+
+_EAGER = "eager_input_streaming"
+_THINKS_BY_DEFAULT = re.compile(r"claude-[a-z]+-(?:[5-9]|\d\d)\b")
+_NO_ADAPTIVE_THINKING = re.compile(r"claude-[a-z]+-4-[0-5]\b")
 
 
 @dataclass(frozen=True)
@@ -29,12 +32,12 @@ class Provider:
 
     @property
     def longest_pause(self) -> float:
-        """How many seconds an answer that has begun may add nothing."""
-        return self.patience * _PATIENCES_A_PAUSE
+        """How many seconds an answer may stall once it has begun. By default 300, as in Anthropic's SDK."""
+        return self.patience * 4
 
     @property
     def server(self) -> str:
-        """What a stored answer belongs to: a stand-in's approval is not the real server's."""
+        """Part of a stored answer's key, so that a test server's answers are never taken for the real one's."""
         return f"{'bedrock' if self.bedrock else 'anthropic'} {(self.base_url or '').rstrip('/')}"
 
     @classmethod
@@ -56,34 +59,25 @@ class Provider:
         return cls(key, read("ANTHROPIC_BASE_URL"), patience=seconds, workspace_id=workspace) if key else None
 
 
-_EAGER = "eager_input_streaming"
-_THINKS_UNASKED = re.compile(r"claude-[a-z]+-(?:[5-9]|\d\d)\b")
-_NO_ADAPTIVE_THINKING = re.compile(r"claude-[a-z]+-4-[0-5]\b")
-
-
-def model_id(model: str, provider: Provider) -> str:
-    """On Bedrock, a plain name stands for its global inference profile."""
-    return f"global.anthropic.{model}" if provider.bedrock and model.startswith("claude-") else model
-
-
 def adapt_request(request: Json, provider: Provider) -> Json:
-    """The request as this provider takes it. Thinking and tool input are held back unless they are asked for."""
+    """The request as this provider takes it. It asks for thinking and tool input to be streamed as they are written."""
     model = request["model"]
     tools = [tool | {_EAGER: True} for tool in request["tools"]]
-    if _THINKS_UNASKED.search(model) or (provider.bedrock and not _NO_ADAPTIVE_THINKING.search(model)):
+    if _THINKS_BY_DEFAULT.search(model) or (provider.bedrock and not _NO_ADAPTIVE_THINKING.search(model)):
         request = request | {"thinking": {"type": "adaptive", "display": "summarized"}}
     if not provider.bedrock:
-        # A cache mark that follows the conversation.
+        # This puts a cache breakpoint at the end of the conversation, wherever that is.
         return request | {"tools": tools, "cache_control": {"type": "ephemeral"}}
     return request | {
-        "model": model_id(model, provider),
+        # A plain name stands for the model's global inference profile.
+        "model": f"global.anthropic.{model}" if model.startswith("claude-") else model,
         # Bedrock rejects `strict` for some models and not for others. Answers are validated here in any case.
         "tools": [_without("strict", tool) for tool in tools],
     }
 
 
 def without_options(request: Json) -> Json:
-    """A server names only the first field that it rejects, if any, so both go at once.
+    """Without both optional fields, since a server names at most the first field that it rejects.
 
     The `fine-grained-tool-streaming` beta is no substitute: Bedrock rejects that for other models.
     """

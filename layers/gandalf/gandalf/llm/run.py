@@ -1,4 +1,4 @@
-"""What one audit has to work with. Importing this does not import the model's SDK."""
+"""What the model's client is given for one audit or one fix: a provider, a store and time limits."""
 
 import threading
 import uuid
@@ -23,9 +23,9 @@ class ModelRun:
 
     store: Store
     provider: Provider | None
-    # When the review stops, and names what it did not reach.
+    # When requests fail for lack of time. The review then lists the files that it did not get to.
     deadline: float
-    # When it raises `PostponedError` instead, for a caller that can run it again.
+    # When they raise `PostponedError` instead, for a caller that can run the audit again.
     postpone_at: float | None = None
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
     # Ask again, whatever other audits have stored.

@@ -20,9 +20,9 @@ from gandalf.translations import Message
 # With waits of 1, 2, 4, 8, 16 and 16 s, the last try comes well within the usual patience.
 _MAX_TRIES = 7
 _MAX_WAIT = 16
-# A try that got under way is billed.
+# A try whose answer has begun is billed.
 _MAX_BILLED_TRIES = 3
-# One request may fail for what it holds. When this many do in a row, the rest would too.
+# One request may fail because of its content. When this many fail in a row, the rest would too.
 _MAX_GIVEN_UP = 3
 _CANCEL_POLL_SECONDS = 2
 _OUT_OF_TIME = Message("the time ran out before the model had reviewed it: audit again to go on, or raise --timeout")
@@ -35,10 +35,9 @@ class CallScheduler:
         self._given_up = 0
         self._halted = threading.Event()
         self._cause: Exception = StoppedError()
-        self._last_life = self._last_answer = float("-inf")
+        self._last_activity = self._last_answer = self._polled_at = float("-inf")
         self._longest_call = 0.0
         self._cancelled_by: str | None = None
-        self._polled_at = float("-inf")
         self.answers = 0
 
     def halt(self, cause: Exception) -> None:
@@ -48,7 +47,7 @@ class CallScheduler:
             self._halted.set()
 
     def check_start(self) -> None:
-        """A call that would be broken off by a postponement is not worth starting."""
+        """Raise if no call may start, or if one would likely be cut off by a postponement."""
         self.check_cancelled(afresh=True)
         if self._halted.is_set():
             raise self._cause
@@ -57,8 +56,7 @@ class CallScheduler:
     def check_cancelled(self, afresh: bool = False) -> None:
         if not self._cancelled_by and (afresh or time.monotonic() >= self._polled_at + _CANCEL_POLL_SECONDS):
             self._polled_at = time.monotonic()
-            if who := self._run.cancelled_by():
-                self._cancelled_by = who
+            self._cancelled_by = self._run.cancelled_by() or self._cancelled_by
         if self._cancelled_by:
             raise CancelledError(describe_cancelling(self._cancelled_by))
 
@@ -69,8 +67,8 @@ class CallScheduler:
         if run.postpone_at is not None and run.postpone_at < run.deadline and now + ahead >= run.postpone_at:
             raise PostponedError("the audit's turn is over")
 
-    def note_life(self) -> None:
-        self._last_life = time.monotonic()
+    def note_activity(self) -> None:
+        self._last_activity = time.monotonic()
 
     def note_answer(self, seconds: float) -> None:
         self.answers, self._given_up = self.answers + 1, 0
@@ -78,15 +76,15 @@ class CallScheduler:
         self._longest_call = max(self._longest_call, seconds)
 
     def is_outage(self, asked_at: float, ahead: float = 0) -> bool:
-        """An outage is counted from the last sign of life on any of the audit's calls."""
-        return time.monotonic() + ahead >= max(asked_at, self._last_life) + self._patience
+        """An outage is counted from the last activity on any of the audit's calls."""
+        return time.monotonic() + ahead >= max(asked_at, self._last_activity) + self._patience
 
     def back_off(self, error: TransientError, tries: int, billed: int, asked_at: float, tried_at: float) -> None:
         """Wait for the next try, or raise if there is to be none."""
         usual = min(2 ** (tries - 1), _MAX_WAIT) * min(self._patience / PATIENCE, 1) * random.uniform(0.75, 1)
         wait = usual if error.retry_after is None else error.retry_after
         run, now = self._run, time.monotonic()
-        # Streams that start and then fall silent must not keep each other's hope alive.
+        # Streams that start and then stall are an outage too, although each start counts as activity.
         all_silent = isinstance(error, SilenceError) and self._last_answer < tried_at
         if all_silent or tries >= _MAX_TRIES or self.is_outage(asked_at, ahead=wait) or now + wait >= run.deadline:
             self.halt(error)
@@ -95,9 +93,7 @@ class CallScheduler:
             if self._given_up >= _MAX_GIVEN_UP:
                 self.halt(error)
             raise error
-        self._wait_until(now + wait if run.postpone_at is None else min(now + wait, run.postpone_at))
-
-    def _wait_until(self, end: float) -> None:
+        end = now + wait if run.postpone_at is None else min(now + wait, run.postpone_at)
         while not self._halted.wait(min(end - time.monotonic(), _CANCEL_POLL_SECONDS)):
             if time.monotonic() >= end:
                 return

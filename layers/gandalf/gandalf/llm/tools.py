@@ -1,4 +1,4 @@
-"""A strict tool, described by a pydantic model."""
+"""The tools that the model may call: how one is described, and the read-only ones that list, read and search files."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -17,6 +17,12 @@ Input = TypeVar("Input", bound=BaseModel)
 
 # Strict schemas take no bounds and no defaults. Validation still applies them to what comes back.
 _KEPT = ("type", "description", "enum", "items", "anyOf")
+
+
+_MAX_OUTPUT = 16_000
+_MAX_READ_ROW = 2_000
+_MAX_MATCH_ROW = 200
+_MAX_MATCHES = 60
 
 
 @dataclass(frozen=True)
@@ -48,12 +54,6 @@ def _strict(schema: Any, definitions: Json) -> Any:
     return strict
 
 
-_MAX_OUTPUT = 16_000
-_MAX_READ_ROW = 2_000
-_MAX_MATCH_ROW = 200
-_MAX_MATCHES = 60
-
-
 class ListFilesInput(Record):
     prefix: str = Field("", description="Only paths that start with this. Empty for all.")
 
@@ -76,7 +76,7 @@ _SEARCH = Tool("search", "Find the lines that hold a text, in every file that ca
 
 @dataclass(frozen=True)
 class FileTools:
-    """`files` must already be redacted. `remarks` are shown beside paths, also those that cannot be read."""
+    """They see only `files`, which must be redacted. `remarks` stand beside paths, even those that cannot be read."""
 
     files: Mapping[str, str]
     remarks: Mapping[str, str] = field(default_factory=dict)

@@ -87,7 +87,7 @@ class FirstPass:
         if not doubted:
             return
         failures = "\n".join(f"{each.finding.file}: {each.finding.title}: {each.reason}" for each in doubted)
-        second = self._ground(conversation.object(render("requote", failures=failures)))
+        second = self._ground(conversation.object_to_result(render("requote", failures=failures)))
         answers: list[Finding | Dropped] = [each for each in second.findings if each not in result.findings]
         answers += second.dropped
         result.dropped = [each for each in result.dropped if each not in doubted]

@@ -1,0 +1,64 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import anthropic
+import pytest
+
+from gandalf.llm.provider import Provider
+from tests.review.samples import BASE, HEAD, causes, wrong_sign
+from tests.support import model as scripted
+from tests.support.model import API_KEY, findings
+from tests.support.model_wire import sse
+
+
+def test_the_claude_api_gets_the_request_that_the_sdk_would_send(model):
+    model.audit(HEAD, BASE, run={"provider": replace(model.provider, workspace_id="wrkspc_01")})
+    [ours] = model.requests
+    with anthropic.Anthropic(api_key=API_KEY, base_url=model.url, open_telemetry=False) as client:
+        list(client.messages.create(**ours.body))
+    theirs = model.requests[1]
+    assert ours.raw == theirs.raw
+    for name in ("authorization", "accept", "anthropic-version", "content-type"):
+        assert ours.headers[name] == theirs.headers[name]
+    assert "anthropic-beta" not in theirs.headers
+    assert ours.headers["anthropic-workspace-id"] == "wrkspc_01"
+
+
+@pytest.mark.slow
+def test_a_review_through_the_claude_api_does_not_import_the_sdk(model):
+    code = f"""
+import sys
+from gandalf.audit import audit
+from gandalf.llm.provider import Provider
+from tests.support.changes import make_change, make_run
+
+report = audit(make_change({HEAD!r}, {BASE!r}), make_run(provider=Provider({API_KEY!r}, {model.url!r})))
+sys.exit(report.verdict != "APPROVED" or "anthropic" in sys.modules)
+"""
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "encode",
+    [
+        lambda event: sse(event).replace(b"\n", b"\r\n"),
+        lambda event: b": keep-alive\n\n" + sse(event),
+        lambda event: sse(event) + b"data: [DONE]\n\n",
+        lambda event: sse(event).replace(rb"\\u2028", "\u2028".encode()),
+    ],
+    ids=["CRLF", "comments", "nameless events", "a line separator that is not escaped"],
+)
+def test_a_gateways_way_of_writing_events_is_read(model, monkeypatch, encode):
+    monkeypatch.setattr(scripted, "sse", encode)
+    model.script(findings(wrong_sign(explanation="Avant\u2028après.")))
+    [finding] = model.audit(HEAD, BASE).findings
+    assert finding.explanation.startswith("Avant\u2028après.")
+
+
+@pytest.mark.parametrize("key", ["first-half\nsecond-half", "first-halfé"])
+def test_a_key_that_cannot_be_sent_is_not_quoted(model, key):
+    report = model.audit(HEAD, BASE, run={"provider": Provider(key, model.url)})
+    assert report.verdict == "INCOMPLETE" and causes(report)
+    assert "first-half" not in report.model_dump_json()
+    assert not model.requests
