@@ -19,9 +19,8 @@ def test_the_claude_api_gets_the_request_that_the_sdk_would_send(model):
         list(client.messages.create(**ours.body))
     theirs = model.requests[1]
     assert ours.raw == theirs.raw
-    for name in ("authorization", "accept", "anthropic-version", "content-type"):
-        assert ours.headers[name] == theirs.headers[name]
-    assert "anthropic-beta" not in theirs.headers
+    for name, value in theirs.headers.items():
+        assert name.startswith(("user-agent", "x-stainless-")) or ours.headers[name] == value
     assert ours.headers["anthropic-workspace-id"] == "wrkspc_01"
 
 

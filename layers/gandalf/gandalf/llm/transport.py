@@ -22,7 +22,7 @@ EventStream = tuple[httpx2.Response, Iterator[Any]]
 class ClaudeApi:
     def __init__(self, provider: Provider) -> None:
         self.provider = provider
-        headers = {"authorization": f"Bearer {provider.api_key}", "anthropic-version": "2023-06-01"}
+        headers = {"authorization": f"Bearer {provider.api_key}", "anthropic-version": "2026-10-21"}
         headers |= {"accept": "application/json", "user-agent": f"gandalf/{__version__}"}
         if provider.workspace_id:
             headers["anthropic-workspace-id"] = provider.workspace_id
