@@ -13,7 +13,7 @@ import click
 from gandalf import __version__
 from gandalf.errors import InputError, UnavailableError
 from gandalf_cli import commands
-from gandalf_cli.terminal import EXPLAINED, Exit, say
+from gandalf_cli.terminal import EXIT_CODES_HELP, Exit, describe_crash, say
 
 _NO_PLUGINS = "PYDANTIC_DISABLE_PLUGINS"
 
@@ -30,7 +30,7 @@ class _Commands(click.Group):
         return {module.name.rstrip("_"): module.name for module in pkgutil.iter_modules(commands.__path__)}
 
 
-@click.group(cls=_Commands, epilog=EXPLAINED, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_Commands, epilog=EXIT_CODES_HELP, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__)
 def gandalf() -> None:
     """A deploy gate: audits what is about to go live, and stops a bad deploy."""
@@ -63,11 +63,8 @@ def run() -> NoReturn:
         _fail(Exit.UNREVIEWED, str(error))
     except click.Abort:
         _fail(Exit.INTERRUPTED, "interrupted")
-    except Exception as error:
-        if os.environ.get("GANDALF_DEBUG"):
-            raise
-        # Python's own exit code would claim a finding, and the error's text could quote a secret.
-        _fail(Exit.UNREVIEWED, f"internal error ({type(error).__name__}): set GANDALF_DEBUG=1 to see where")
+    except Exception as error:  # noqa: BLE001 (Python's own exit code, 1, would claim a finding)
+        _fail(Exit.UNREVIEWED, describe_crash(error))
 
 
 def _fail(code: Exit, message: str) -> NoReturn:

@@ -4,14 +4,22 @@ import os
 import uuid
 from pathlib import Path
 
+from gandalf.change.diff import to_text
 from gandalf_cli.git.repository import Repository
 
 
 def state_folder(repository: Repository | None) -> Path:
-    """Under `.git`, where it cannot dirty the work tree, or the user's own outside a repository."""
-    if repository:
-        return repository.git_dir / "gandalf"
-    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "gandalf"
+    """Under `.git`, where it cannot dirty the work tree. Outside a repository, the user's own."""
+    return (repository.git_dir if repository else state_home()) / "gandalf"
+
+
+def state_home() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
+
+
+def read_text(path: Path) -> str:
+    """Empty where there is no such file."""
+    return to_text(path.read_bytes()) if path.is_file() else ""
 
 
 def write_whole(path: Path, data: bytes) -> None:

@@ -1,4 +1,4 @@
-"""Writing to a person at a terminal, or to a program that reads JSON."""
+"""What a command gives back: text for a person, JSON for a program, and an exit code."""
 
 import json
 import os
@@ -19,12 +19,22 @@ json_option = click.option(
     callback=lambda _context, _option, value: value == "json",
     help="The form of the output.",
 )
-EXPLAINED = """\b
+EXIT_CODES_HELP = """\b
 Exit codes:
   0  passed, skipped, or done
   1  a finding at or above `fail_on`
   2  bad usage, settings or input
   3  part went unreviewed, or the service did not answer"""
+
+
+class Exit(IntEnum):
+    """These are a public contract."""
+
+    PASSED = 0
+    STOPPED = 1
+    BAD_INPUT = 2
+    UNREVIEWED = 3
+    INTERRUPTED = 130
 
 
 def one_line(text: str) -> str:
@@ -52,9 +62,10 @@ def show_json(value: object) -> None:
     click.echo(json.dumps(value, default=plain, indent=2, ensure_ascii=False))
 
 
-def show_table(rows: Sequence[Sequence[str]]) -> None:
+def show_table(rows: Sequence[Sequence[str]], if_empty: str = "") -> None:
+    """`if_empty` is shown instead of a header that has no row under it."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
+    for row in [[if_empty]] if if_empty and len(rows) == 1 else rows:
         show("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
@@ -62,9 +73,8 @@ def wants_colour() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR")
 
 
-class Exit(IntEnum):
-    PASSED = 0
-    STOPPED = 1
-    BAD_INPUT = 2
-    UNREVIEWED = 3
-    INTERRUPTED = 130
+def describe_crash(error: Exception) -> str:
+    """Without the error's own text, which could quote a secret. Under GANDALF_DEBUG the error is raised instead."""
+    if os.environ.get("GANDALF_DEBUG"):
+        raise error
+    return f"internal error ({type(error).__name__}): set GANDALF_DEBUG=1 to see where"

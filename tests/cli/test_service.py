@@ -43,14 +43,14 @@ def test_the_service_finds_what_the_client_finds_alone(shop, gandalf):
 
 
 def test_a_large_bundle_goes_through_the_bucket(shop, gandalf, stack, monkeypatch):
-    monkeypatch.setattr("gandalf_cli.gates.remote.submission._MAX_INLINE_BYTES", 100)
+    monkeypatch.setattr("gandalf_cli.gates.remote.client._MAX_INLINE_BYTES", 100)
     shop.commit({REVIEWS: open_table()})
     result = gandalf(*AUDIT)
     assert result.code == 1, result.err
 
 
 def test_a_wrong_token_is_exit_2_and_an_outage_exit_3(shop, gandalf, down, monkeypatch):
-    monkeypatch.setattr("gandalf_cli.gates.remote.client._PATIENCE_SECONDS", 0.5)
+    monkeypatch.setattr("gandalf_cli.gates.remote.client._RETRY_SECONDS", 0.5)
     refused, unanswered = gandalf(*AUDIT, env={"GANDALF_TOKEN": "wrong"}), gandalf(*AUDIT, env=down)
     assert (refused.code, "GANDALF_TOKEN" in refused.err) == (2, True)
     assert (unanswered.code, "--override" in unanswered.err) == (3, True)

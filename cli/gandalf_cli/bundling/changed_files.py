@@ -1,14 +1,21 @@
-"""Which files make up a project's change, and which others its audit needs."""
+"""Which files make up a project's change, through links and submodules too, and which others its audit needs."""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from typing import NamedTuple
 
 from gandalf.change.bundle import Tree
-from gandalf.change.diff import SUBMODULE_MODE, FileDiff, Line
+from gandalf.change.diff import (
+    SUBMODULE_MODE,
+    FileDiff,
+    FileStatus,
+    Line,
+    LineKind,
+    link_target,
+)
 from gandalf.change.limits import MEGABYTE
 from gandalf.change.paths import is_binary, is_settings_file
 from gandalf.change.priority.classifier import Classifier
@@ -18,8 +25,7 @@ from gandalf.errors import InputError
 from gandalf.settings import Settings
 from gandalf.settings.model import compile_patterns
 from gandalf.translations import Message
-from gandalf_cli.bundling.links import through_links
-from gandalf_cli.git.repository import Repository
+from gandalf_cli.git.repository import GitTree, Repository
 from gandalf_cli.git.run import GitError
 
 Note = Callable[[str], None]
@@ -28,27 +34,23 @@ Collected = tuple[list[FileDiff], dict[str, str]]
 # A vendored project's whole source would use up the audit's budget, and stop a deploy that only adds it.
 _MAX_SUBMODULE_DIFF = 2 * MEGABYTE
 _MAX_NAMED = 3
-_COMMIT = re.compile(r"Subproject commit ([0-9a-f]{40,64})")
-
-
-class SubmoduleRange(NamedTuple):
-    repository: Repository
-    base: str
-    head: str
+_SUBMODULE_COMMIT = re.compile(r"Subproject commit ([0-9a-f]{40,64})")
+# Links may lead to each other in a circle.
+_MAX_LINK_DEPTH = 4
 
 
 def collect(repository: Repository, base: str, head: str, settings: Settings, note: Note) -> Collected:
     """The changed files, and the whole texts that go with them."""
     before, after = repository.tree(base), repository.tree(head)
     changed = repository.changed_files(base, head)
-    linked, linked_texts = through_links(changed, repository, head, settings)
+    linked, linked_texts = _through_links(changed, after, settings)
     files = _own_files(changed + linked, settings, before, after, note)
     texts = _evidence_of_use(files, settings, after) | linked_texts
     files = _split_renames(files, texts, repository, base, head, settings)
     classes = Classifier(settings.priority, files, texts).classify()
-    # Under a document's name, a link shows nothing new.
-    idle = {file.path for file in linked if file.path in classes and classes[file.path].priority is Priority.SKIP}
-    files = [file for file in files if file.path not in idle]
+    # A link that is itself named like a document adds nothing to review.
+    harmless = {file.path for file in linked if file.path in classes and classes[file.path].priority is Priority.SKIP}
+    files = [file for file in files if file.path not in harmless]
     if any(each.priority is not Priority.SKIP for each in classes.values()):
         from gandalf.context import gather  # a skipped change does not wait for the parsers to load
 
@@ -58,6 +60,42 @@ def collect(repository: Repository, base: str, head: str, settings: Settings, no
         files = list({file.path: file for file in files + inner_files}.values()) if inner_files else files
         texts |= inner_texts | _evidence_of_use(inner_files, settings, after)
     return files, dict(sorted(texts.items()))
+
+
+def other_owner(settings: Settings, base: Tree, head: Tree) -> Callable[[str], str | None]:
+    """Gives a path's project, if that is another one. Following imports is slow, so it waits for the first call."""
+
+    @cache
+    def rule() -> Callable[[str], str | None]:
+        from gandalf.code.imports.workspace import other_owners, project_paths
+
+        if not _has_paths(settings, base, head):
+            return lambda _: None
+        owns, owner_of = project_paths(settings.paths, head, base), other_owners(settings.paths, base)
+        return lambda path: None if owns(path) or is_settings_file(path) else owner_of(path)
+
+    return lambda path: rule()(path) if settings.paths else None
+
+
+def _has_paths(settings: Settings, base: Tree, head: Tree) -> bool:
+    return any(map(compile_patterns(settings.paths).match_file, [*head.paths, *base.paths]))
+
+
+def _own_files(files: list[FileDiff], settings: Settings, base: Tree, head: Tree, note: Note) -> list[FileDiff]:
+    """The project's own files, and those that belong to no project."""
+    if settings.paths and not _has_paths(settings, base, head):
+        note(Message("`paths` matches no file, so the whole repository is audited. Its patterns start at the root."))
+    owner_of, kept, left = other_owner(settings, base, head), [], defaultdict(list)
+    for file in files:
+        if (owner := owner_of(file.path)) and owner_of(file.old_path):
+            left[owner].append(file.path)
+        else:
+            kept.append(file)
+    for owner, paths in sorted(left.items()):
+        shown, others = ", ".join(paths[:_MAX_NAMED]), len(paths) - _MAX_NAMED
+        names = Message("{shown} and {n} more", shown=shown, n=others) if others > 0 else shown
+        note(Message("Not audited here, as part of {owner}: {files}.", owner=owner, files=names))
+    return kept
 
 
 def _split_renames(
@@ -87,14 +125,17 @@ def _evidence_of_use(files: list[FileDiff], settings: Settings, head: Tree) -> d
 
 
 def _in_submodule(file: FileDiff, parent: Repository, revision: str, note: Note) -> Collected:
-    """Nothing where it cannot be read, and the report then counts it as unread."""
-    if not (bump := find_bump(parent, revision, file)):
+    """What changed inside a submodule, if this clone has both of its commits. Otherwise it is reported as unread."""
+    if file.new_mode != SUBMODULE_MODE or not (head := _submodule_commit(file.added)):
+        return [], {}
+    base, clones = _submodule_commit(file.removed), _submodule_clones(parent, revision, file.path)
+    if not (clone := next((each for each in clones if each.lookup(head) and (not base or each.lookup(base))), None)):
         return [], {}
     try:
-        if len(bump.repository.diff(bump.base, bump.head)) > _MAX_SUBMODULE_DIFF:
+        if len(clone.diff(base := base or clone.empty_tree, head)) > _MAX_SUBMODULE_DIFF:
             raise InputError(Message("its diff is over {limit} MB", limit=_MAX_SUBMODULE_DIFF // MEGABYTE))
-        # The project's patterns start at its own root.
-        files, texts = collect(*bump, Settings(), note)
+        # The project's patterns start at its own root, so they do not apply here.
+        files, texts = collect(clone, base, head, Settings(), note)
     except InputError as error:
         note(Message("The submodule {path} was not read: {error}.", path=file.path, error=error))
         return [], {}
@@ -102,64 +143,12 @@ def _in_submodule(file: FileDiff, parent: Repository, revision: str, note: Note)
     return moved, {f"{file.path}/{path}": text for path, text in texts.items()}
 
 
-def other_owner(settings: Settings, base: Tree, head: Tree) -> Callable[[str], str | None]:
-    """Whose a path is, if it is another project's. Following imports takes time, so it waits for the first question."""
-
-    @cache
-    def rule() -> Callable[[str], str | None]:
-        from gandalf.code.imports.workspace import other_owners, project_paths
-
-        if not _has_paths(settings, base, head):
-            return lambda _: None
-        owns, owner_of = project_paths(settings.paths, head, base), other_owners(settings.paths, base)
-        return lambda path: None if owns(path) or is_settings_file(path) else owner_of(path)
-
-    return lambda path: rule()(path) if settings.paths else None
-
-
-def _has_paths(settings: Settings, base: Tree, head: Tree) -> bool:
-    return any(map(compile_patterns(settings.paths).match_file, [*head.paths, *base.paths]))
-
-
-def _own_files(files: list[FileDiff], settings: Settings, base: Tree, head: Tree, note: Note) -> list[FileDiff]:
-    """The project's files, and those that are nobody's."""
-    if settings.paths and not _has_paths(settings, base, head):
-        note(Message("`paths` matches no file, so the whole repository is audited. Its patterns start at the root."))
-    owner_of, kept, left = other_owner(settings, base, head), [], defaultdict(list)
-    for file in files:
-        if (owner := owner_of(file.path)) and owner_of(file.old_path):
-            left[owner].append(file.path)
-        else:
-            kept.append(file)
-    for text in _name_left_out(left):
-        note(text)
-    return kept
-
-
-def _name_left_out(by_owner: dict[str, list[str]]) -> Iterator[str]:
-    for owner, paths in sorted(by_owner.items()):
-        shown, others = ", ".join(paths[:_MAX_NAMED]), len(paths) - _MAX_NAMED
-        files = Message("{shown} and {n} more", shown=shown, n=others) if others > 0 else shown
-        yield Message("Not audited here, as part of {owner}: {files}.", owner=owner, files=files)
-
-
-def find_bump(parent: Repository, revision: str, file: FileDiff) -> SubmoduleRange | None:
-    """Nothing, unless the file is a submodule and this clone has both of its commits. None is fetched."""
-    if file.new_mode != SUBMODULE_MODE or not (head := _commit(file.added)):
-        return None
-    base = _commit(file.removed)
-    for repository in _clones(parent, revision, file.path):
-        if repository.lookup(head) and (not base or repository.lookup(base)):
-            return SubmoduleRange(repository, base or repository.empty_tree, head)
-    return None
-
-
-def _commit(lines: list[Line]) -> str | None:
-    found = _COMMIT.fullmatch(lines[0].text) if lines else None
+def _submodule_commit(lines: list[Line]) -> str | None:
+    found = _SUBMODULE_COMMIT.fullmatch(lines[0].text) if lines else None
     return found[1] if found else None
 
 
-def _clones(parent: Repository, revision: str, path: str) -> Iterator[Repository]:
+def _submodule_clones(parent: Repository, revision: str, path: str) -> Iterator[Repository]:
     """The submodule as it is checked out, and as git keeps it when it is not."""
     kept = parent.git_dir / "modules"
     listing = ("config", "--blob", f"{revision}:.gitmodules", "-z", "--get-regexp", r"^submodule\..*\.path$")
@@ -170,7 +159,49 @@ def _clones(parent: Repository, revision: str, path: str) -> Iterator[Repository
     for home, name, marker in places:
         folder = (home / name).resolve()
         if folder.is_relative_to(home.resolve()) and (folder / marker).exists():
-            try:
+            with suppress(GitError):
                 yield from filter(None, [Repository.find(folder)])
-            except GitError:
-                continue
+
+
+def _through_links(files: list[FileDiff], tree: GitTree, settings: Settings) -> Collected:
+    """A link can make code of a document: an edit is repeated under the link's name, and a new target shown whole."""
+    ranking, changed = Ranking(settings.priority), {file.path for file in files}
+    unreviewed = [file for file in files if file.added and not ranking.is_always_reviewed(file.path)]
+    new_links = [file.path for file in files if link_target(file) and ranking.is_always_reviewed(file.path)]
+    if not (unreviewed or new_links) or not (links := tree.links()):
+        return [], {}
+    names = {name: file for file in unreviewed for name in _other_names(file.path, links) if name not in changed}
+    targets = {_follow_links(link, links) for link in new_links} - changed
+    whole = tree.read(path for path in sorted(targets) if ranking.skipped_as(path) and not is_binary(path))
+    texts = tree.read({file.path for file in names.values()})
+    names = {name: file for name, file in names.items() if file.path in texts and not ranking.bulk(name)}
+    repeated = [
+        replace(file, path=name, old_path=name, status=_status_under_link(file)) for name, file in names.items()
+    ]
+    shown = [_as_new(path, text) for path, text in whole.items() if text]
+    return repeated + shown, whole | {name: texts[file.path] for name, file in names.items()}
+
+
+def _status_under_link(file: FileDiff) -> FileStatus:
+    return FileStatus.ADDED if file.status is FileStatus.ADDED else FileStatus.MODIFIED
+
+
+def _as_new(path: str, text: str) -> FileDiff:
+    rows = enumerate(text.removesuffix("\n").split("\n"), 1)
+    return FileDiff(path, path, FileStatus.ADDED, [[Line(LineKind.ADDED, 1, number, row) for number, row in rows]])
+
+
+def _other_names(path: str, links: Mapping[str, str], depth: int = _MAX_LINK_DEPTH) -> Iterator[str]:
+    """The paths at which links show this file, or a folder above it."""
+    for link, target in links.items() if depth else ():
+        if f"{path}/".startswith(f"{target}/") and not link.startswith(f"{target}/"):
+            name = link + path.removeprefix(target)
+            yield name
+            yield from _other_names(name, links, depth - 1)
+
+
+def _follow_links(path: str, links: Mapping[str, str]) -> str:
+    for _ in range(_MAX_LINK_DEPTH):
+        link = next((link for link in links if f"{path}/".startswith(f"{link}/")), None)
+        path = links[link] + path.removeprefix(link) if link else path
+    return path

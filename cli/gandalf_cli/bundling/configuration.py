@@ -1,20 +1,21 @@
 """Which settings a change is audited under."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
-from gandalf.change.bundle import Tree
 from gandalf.change.diff import to_text
 from gandalf.settings import SETTINGS_FILE, Settings, load_settings, parse_settings
 from gandalf.translations import Message
-from gandalf_cli.git.repository import Repository
+from gandalf_cli.git.repository import GitTree, Repository
 
 
 @dataclass(frozen=True)
 class Configuration:
-    text: str
-    settings: Settings
-    notes: list[str] = field(default_factory=list)
+    text: str = ""
+    settings: Settings = field(default_factory=Settings)
+    notes: Sequence[str] = ()
 
 
 def read_file(path: Path) -> Configuration:
@@ -22,23 +23,20 @@ def read_file(path: Path) -> Configuration:
     return Configuration(text, parse_settings(text, str(path)))
 
 
-def read_tree(tree: Tree, prefix: str = "") -> Configuration:
-    """What is broken is left out here, so that a file cannot block its own repair."""
-    path, text = _nearest(tree, prefix)
+def read_tree(tree: GitTree, prefix: str = "") -> Configuration:
+    """Invalid settings are left out with a note, so that a broken file cannot block its own repair."""
+    path, text = _read_nearest(tree, prefix)
     settings, problems = load_settings(text)
-    return Configuration(
-        text,
-        settings,
-        [
-            Message("{path} in the base: {problem}. The rest of it is in force.", path=path, problem=problem)
-            for problem in problems
-        ],
-    )
+    notes = [
+        Message("{path} in the base: {problem}. The rest of it is in force.", path=path, problem=problem)
+        for problem in problems
+    ]
+    return Configuration(text, settings, notes)
 
 
-def read_base(base: Tree, head: Tree, prefix: str = "", strict: bool = True) -> Configuration:
+def read_base(base: GitTree, head: GitTree, prefix: str = "", strict: bool = True) -> Configuration:
     """A change cannot relax its own audit. If `strict`, it cannot bring in settings that are invalid either."""
-    chosen, (path, proposed) = read_tree(base, prefix), _nearest(head, prefix)
+    chosen, (path, proposed) = read_tree(base, prefix), _read_nearest(head, prefix)
     if proposed == chosen.text:
         return chosen
     if strict:
@@ -49,19 +47,23 @@ def read_base(base: Tree, head: Tree, prefix: str = "", strict: bool = True) -> 
     return Configuration(chosen.text, chosen.settings, [*chosen.notes, note])
 
 
-def _nearest(tree: Tree, prefix: str) -> tuple[str, str]:
-    """Each project of a monorepo may keep its own file, in the folder that it is deployed from."""
-    paths = [str(folder / SETTINGS_FILE) for folder in PurePosixPath(prefix, SETTINGS_FILE).parents]
-    return next(iter(tree.read(paths).items()), (SETTINGS_FILE, ""))
-
-
 def read_working_settings(repository: Repository | None, config: Path | None = None) -> Configuration:
+    """The settings as they are on disk, for the commands that gate nothing."""
     path = config or find_settings(repository)
-    return read_file(path) if path else Configuration("", Settings())
+    return read_file(path) if path else Configuration()
 
 
 def find_settings(repository: Repository | None) -> Path | None:
-    """The nearest file, from the current folder up to the repository's root."""
+    """The nearest file on disk."""
     root, prefix = (repository.root, repository.prefix) if repository else (Path.cwd(), "")
-    paths = (root / folder / SETTINGS_FILE for folder in PurePosixPath(prefix, SETTINGS_FILE).parents)
-    return next((path for path in paths if path.is_file()), None)
+    return next((root / path for path in settings_paths(prefix) if (root / path).is_file()), None)
+
+
+def settings_paths(prefix: str) -> list[str]:
+    """From that folder up to the root. Each project of a monorepo may have its own file, where it is deployed from."""
+    return [str(folder / SETTINGS_FILE) for folder in PurePosixPath(prefix, SETTINGS_FILE).parents]
+
+
+@lru_cache(maxsize=4)
+def _read_nearest(tree: GitTree, prefix: str) -> tuple[str, str]:
+    return next(iter(tree.read(settings_paths(prefix)).items()), (SETTINGS_FILE, ""))

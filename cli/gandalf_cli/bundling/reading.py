@@ -1,4 +1,4 @@
-"""Making the bundle of two revisions."""
+"""Making the bundle of the change between two revisions."""
 
 from functools import partial
 from typing import Any
@@ -30,7 +30,7 @@ def read_change(
     modules = group_by_module((file.path for file in files), settings)
     commits, owner_of = repository.commits(base, head), other_owner(settings, before, after)
     history = CommitHistory(
-        _unseen(read_commits(repository, base, commits, notes.append), files),
+        _not_in_diff(read_commits(repository, base, commits, notes.append), files),
         lambda path: owner_of(path) is None,
         partial(held_by, repository, base),
     )
@@ -54,8 +54,8 @@ def read_change(
     return Change.of(bundle.model_copy(update={"notes": notes}), settings, files, history, known)
 
 
-def _unseen(commits: list[CommitFile], files: list[FileDiff]) -> list[CommitFile]:
-    """Most of what commits write stands in the diff, which is searched anyway."""
+def _not_in_diff(commits: list[CommitFile], files: list[FileDiff]) -> list[CommitFile]:
+    """Of what the commits wrote, what the diff does not show. The diff is searched for secrets anyway."""
     shown = {file.path: {line.text for line in file.added} for file in files} if commits else {}
-    passing = {file.path for _, file in commits if not shown.get(file.path, set()) >= {x.text for x in file.added}}
-    return [each for each in commits if each.file.path in passing or is_key_store(each.file.path)]
+    transient = {file.path for _, file in commits if not shown.get(file.path, set()) >= {x.text for x in file.added}}
+    return [each for each in commits if each.file.path in transient or is_key_store(each.file.path)]

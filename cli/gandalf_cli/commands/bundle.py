@@ -1,6 +1,5 @@
 import gzip
 import json
-from pathlib import Path
 
 import click
 
@@ -24,10 +23,9 @@ def command(options: Options, schema: bool) -> None:
     if schema:
         data = json.dumps(Bundle.model_json_schema(), indent=2).encode()
     else:
-        repository = Repository.find(Path.cwd())
-        bundle = select_change(options, repository, connect(options, repository)).bundle
+        bundle = select_change(options, connect(options, Repository.find())).bundle
         data = bundle.model_copy(update={"purpose": Purpose.DEPLOY}).model_dump_json().encode()
-    if not options.output:
-        return click.echo(data)
-    options.output.write_bytes(gzip.compress(data) if options.output.suffix == ".gz" else data)
-    return None
+    if options.output:
+        options.output.write_bytes(gzip.compress(data) if options.output.suffix == ".gz" else data)
+    else:
+        click.echo(data)

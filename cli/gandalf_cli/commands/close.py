@@ -1,9 +1,7 @@
-from pathlib import Path
-
 import click
 
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.pipeline.options import REPORT_ID, Options, ask_reason, current_user, target_options
+from gandalf_cli.pipeline.options import REPORT_ID, Options, ask_reason, target_options
 from gandalf_cli.pipeline.target import complete_id, connect
 from gandalf_cli.terminal import json_option, show, show_json
 
@@ -15,7 +13,7 @@ from gandalf_cli.terminal import json_option, show, show_json
 @json_option
 def command(options: Options, report_id: str, reason: str | None, as_json: bool) -> None:
     """Close a report with no pass: its change was dropped, or mended elsewhere."""
-    repository = Repository.find(Path.cwd())
-    gate, why = connect(options, repository), ask_reason(reason, repository)
-    entry = gate.close(complete_id(report_id, gate.target, repository), why, current_user(repository))
+    gate = connect(options, Repository.find())
+    why = ask_reason(reason, gate.repository)
+    entry = gate.close(complete_id(report_id, gate), why)
     return show_json(entry) if as_json else show("Closed, with no pass: a change that ships its code is still stopped.")

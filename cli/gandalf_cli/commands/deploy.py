@@ -1,5 +1,4 @@
 import shutil
-from pathlib import Path
 
 import click
 
@@ -8,10 +7,10 @@ from gandalf.records.deploys import DeployKind
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.pipeline.deploying import Deployment
 from gandalf_cli.pipeline.options import Options, ask_reason, audit_options
-from gandalf_cli.terminal import EXPLAINED
+from gandalf_cli.terminal import EXIT_CODES_HELP
 
 
-@click.command("deploy", epilog=EXPLAINED + "\n  A build or a deploy command that fails passes on its own code.")
+@click.command("deploy", epilog=EXIT_CODES_HELP + "\n  A build or a deploy command that fails passes on its own code.")
 @audit_options
 @click.option("--build", metavar="CMD", help="A shell command to run first. Its success is attested to the audit.")
 @click.option("--force", is_flag=True, help="Deploy a head that lacks the live commit.")
@@ -26,7 +25,7 @@ def command(
         raise InputError("--override and --rollback do not go together: give one")
     if not build and not shutil.which(words[0]):
         raise InputError(f"the deploy command {words[0]} is not found, or may not be run: check its path and mode")
-    deployment = Deployment(Repository.open(Path.cwd()), options, words, build, force)
+    deployment = Deployment(Repository.open(), options, words, build, force)
     if override is not None:
         return deployment.run(DeployKind.OVERRIDE, ask_reason(override, deployment.repository, "--override"))
     return deployment.run(DeployKind.ROLLBACK if rollback else DeployKind.DEPLOY)

@@ -1,16 +1,14 @@
-from pathlib import Path
-
 import click
 
 from gandalf.errors import InputError
 from gandalf.records.deploys import DeployKind
 from gandalf_cli.gates.gate import uses_service
-from gandalf_cli.gates.standalone.refs import SHARE
+from gandalf_cli.gates.standalone.refs import PUSH_COMMAND
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.pipeline.deploying import NOT_SHOWN, describe_deploy
+from gandalf_cli.pipeline.deploying import describe_deploy, show_deploy_json
 from gandalf_cli.pipeline.options import Options, ask_reason, target_options
 from gandalf_cli.pipeline.target import connect
-from gandalf_cli.terminal import json_option, say, show, show_json
+from gandalf_cli.terminal import json_option, say, show
 
 
 @click.command("deployed")
@@ -20,15 +18,15 @@ from gandalf_cli.terminal import json_option, say, show, show_json
 @json_option
 def command(options: Options, revision: str, reason: str | None, as_json: bool) -> None:
     """Record that REV (by default HEAD) is live, after a deploy made some other way."""
-    repository = Repository.open(Path.cwd())
+    repository = Repository.open()
     commit = repository.lookup(repository.resolve(revision))
     if not commit:
         raise InputError(f"{revision} is no commit: name the commit that is live")
     gate, why = connect(options, repository), "" if reason is None else ask_reason(reason, repository)
     gate.record(deploy := describe_deploy(repository, commit, gate.live(), DeployKind.DEPLOY, why))
     if as_json:
-        return show_json(gate.target._asdict() | deploy.model_dump(exclude=NOT_SHOWN))
+        return show_deploy_json(gate, deploy)
     show(f"{commit[:12]} is live in {gate.target}.")
     if deploy.base and any(each.id == deploy.id for each in gate.deploys().unreviewed):
         say(f"No audit has passed it, so it is on record as unreviewed: gandalf audit --base {deploy.base[:12]}")
-    return None if uses_service() else say(f"Share the record with other clones: {SHARE}")
+    return None if uses_service() else say(f"Share the record with other clones: {PUSH_COMMAND}")

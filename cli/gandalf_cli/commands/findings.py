@@ -1,14 +1,13 @@
 from collections.abc import Sequence
-from pathlib import Path
 
 import click
 
 from gandalf.records.findings import FindingStatus, Tracked
 from gandalf.report.formats.summary import short_fingerprint
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.pipeline.options import Options, ask_reason, current_user, target_options
+from gandalf_cli.pipeline.options import Options, ask_reason, target_options
 from gandalf_cli.pipeline.target import connect
-from gandalf_cli.terminal import json_option, say, show, show_json, show_table
+from gandalf_cli.terminal import json_option, say, show_json, show_table
 
 _STATUS = click.Choice(FindingStatus, case_sensitive=False)
 _reason_option = click.option("--reason", help="Why. It goes on record, and later reviews read it.")
@@ -24,7 +23,7 @@ def command(options: Options, status: FindingStatus | None, as_json: bool) -> No
         if options != Options() or status or as_json:
             raise click.UsageError("Put the options after the subcommand.")
         return None
-    rows = list(connect(options, Repository.find(Path.cwd())).findings(status))
+    rows = list(connect(options, Repository.find()).findings(status))
     return show_json({"findings": rows}) if as_json else show_findings(rows)
 
 
@@ -52,21 +51,19 @@ def set_status(options: Options, fingerprint: str, status: FindingStatus, reason
 
 
 def _decide(options: Options, fingerprint: str, status: FindingStatus, reason: str | None, as_json: bool) -> None:
-    repository = Repository.find(Path.cwd())
+    repository = Repository.find()
     why = ask_reason(reason, repository) if status.dismisses or reason else ""
-    row = connect(options, repository).decide(fingerprint, status, why, current_user(repository))
+    row = connect(options, repository).decide(fingerprint, status, why)
     if row.live and status.active:
         say(f"Its code is live in {options.environment}, so it stops no deploy there. `gandalf status` lists it.")
     return show_json(row) if as_json else show_findings([row])
 
 
 def show_findings(rows: Sequence[Tracked]) -> None:
-    if not rows:
-        return show("No findings.")
-    return show_table([("FINGERPRINT", "SEVERITY", "STATUS", "PLACE", "TITLE"), *map(_finding, rows)])
+    show_table([("FINGERPRINT", "SEVERITY", "STATUS", "PLACE", "TITLE"), *map(_row, rows)], "No findings.")
 
 
-def _finding(each: Tracked) -> tuple[str, ...]:
+def _row(each: Tracked) -> tuple[str, ...]:
     status = each.status + ", live" * each.live
     place = f"{each.file}:{each.line}" if each.line else each.file
     return short_fingerprint(each.fingerprint), each.severity, status, place, each.title

@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Any
 
 import click
@@ -50,7 +49,7 @@ def command(options: Options, **flags: Any) -> int:
     from gandalf_cli.fix.outcome import present
     from gandalf_cli.fix.run import FixFlags, run_fix
 
-    outcome = run_fix(FixFlags(**flags), options, Repository.open(Path.cwd()))
+    outcome = run_fix(FixFlags(**flags), options, Repository.open())
     present(outcome, options)
     return outcome.exit_code(options)
 
@@ -62,7 +61,7 @@ def _list(as_json: bool) -> None:
     from gandalf_cli.fix.approval import display
     from gandalf_cli.fix.approval.decisions import Decisions
 
-    decisions = Decisions(Repository.open(Path.cwd()))
+    decisions = Decisions(Repository.open())
     proposals = list(map(decisions.proposals.shown, decisions.catch_up(decisions.proposals.all())))
     if as_json:
         return show_json({"proposals": proposals})
@@ -78,7 +77,7 @@ def _show(start: str, as_json: bool) -> None:
     from gandalf_cli.fix.approval import display
     from gandalf_cli.fix.approval.decisions import Decisions
 
-    decisions = Decisions(Repository.open(Path.cwd()))
+    decisions = Decisions(Repository.open())
     proposals = decisions.proposals
     proposal = proposals.shown(decisions.catch_up([proposals.find(start)])[0])
     if as_json:
@@ -96,7 +95,7 @@ def _approve(start: str, as_json: bool) -> None:
     from gandalf_cli.fix.approval import display
     from gandalf_cli.fix.approval.decisions import Decisions
 
-    decisions = Decisions(Repository.open(Path.cwd()))
+    decisions = Decisions(Repository.open())
     proposal = decisions.proposals.shown(decisions.approve(decisions.proposals.find(start)))
     return show_json(proposal) if as_json else show(display.standing(proposal))
 
@@ -112,7 +111,7 @@ def _reject(start: str, reason: str, as_json: bool) -> None:
 
     if len(reason) > MAX_REASON:
         raise click.UsageError(f"--reason takes up to {MAX_REASON} characters.")
-    decisions = Decisions(Repository.open(Path.cwd()))
+    decisions = Decisions(Repository.open())
     proposal = decisions.proposals.shown(decisions.reject(decisions.proposals.find(start), reason))
     return show_json(proposal) if as_json else show(display.standing(proposal))
 

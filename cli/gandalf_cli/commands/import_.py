@@ -28,7 +28,7 @@ def command(options: Options, sarif: BinaryIO, complete: bool, as_json: bool) ->
     if not uses_service():
         raise InputError("scans are kept by the service: set GANDALF_URL and GANDALF_TOKEN, or start `gandalf serve`")
     data = _read(sarif)
-    repository = Repository.find(Path.cwd())
+    repository = Repository.find()
     root = repository.root if repository else Path.cwd().resolve()
     query = {"project": choose_target(options, repository).project, "root": root, "complete": str(complete).lower()}
     log, unmatched = _with_sources(data, Path(getattr(sarif, "name", "-")), root, repository)

@@ -65,7 +65,7 @@ def command(
 
     Each is audited here, under today's .gandalf.toml, and nothing is put on record.
     """
-    repository = Repository.open(Path.cwd())
+    repository = Repository.open()
     trials = Trials(read_working_settings(repository, config), checks_only, timeout, budget)
     trials.check_ready()
     replayed = _replay(repository, head, last, trials)

@@ -1,6 +1,5 @@
 from collections.abc import Sequence
 from itertools import islice
-from pathlib import Path
 
 import click
 
@@ -10,7 +9,7 @@ from gandalf.report.report import Verdict
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.pipeline.options import REPORT_ID, Options, format_option, target_options
 from gandalf_cli.pipeline.target import complete_id, connect
-from gandalf_cli.terminal import show, show_json, show_table, wants_colour
+from gandalf_cli.terminal import show_json, show_table, wants_colour
 
 _MAX_SUBJECT = 50
 
@@ -24,10 +23,9 @@ _MAX_SUBJECT = 50
 @format_option
 def command(options: Options, report_id: str | None, verdict: Verdict | None, status: str | None, limit: int) -> None:
     """List the reports, the newest first, or print the one whose id starts with ID."""
-    repository = Repository.find(Path.cwd())
-    gate = connect(options, repository)
+    gate = connect(options, Repository.find())
     if report_id:
-        report = gate.report(complete_id(report_id, gate.target, repository))
+        report = gate.report(complete_id(report_id, gate))
         return click.echo(render(report, options.format, colour=wants_colour()), nl=False)
     if options.format not in (ReportFormat.TEXT, ReportFormat.JSON):
         raise click.UsageError(f"--format {options.format} is for one report: give its ID.")
@@ -36,12 +34,10 @@ def command(options: Options, report_id: str | None, verdict: Verdict | None, st
 
 
 def show_reports(rows: Sequence[Entry]) -> None:
-    if not rows:
-        return show("No reports.")
-    return show_table([("ID", "DATE (UTC)", "VERDICT", "C/E/W/I", "STATUS", "COMMIT"), *map(_report, rows)])
+    show_table([("ID", "DATE (UTC)", "VERDICT", "C/E/W/I", "STATUS", "COMMIT"), *map(_row, rows)], "No reports.")
 
 
-def _report(entry: Entry) -> tuple[str, ...]:
+def _row(entry: Entry) -> tuple[str, ...]:
     return (
         entry.id,
         f"{entry.created_at:%Y-%m-%d %H:%M}",

@@ -1,11 +1,10 @@
 import shlex
-from pathlib import Path
 
 import click
 
 from gandalf.records.rules.decisions import REASON_PLACEHOLDER
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.pipeline.options import REPORT_ID, Options, ask_reason, current_user, target_options
+from gandalf_cli.pipeline.options import REPORT_ID, Options, ask_reason, target_options
 from gandalf_cli.pipeline.target import complete_id, connect
 from gandalf_cli.terminal import json_option, show, show_json
 
@@ -18,11 +17,9 @@ from gandalf_cli.terminal import json_option, show, show_json
 @json_option
 def command(options: Options, report_id: str, reason: str | None, all_environments: bool, as_json: bool) -> None:
     """Let through what a report showed, and nothing that is found later."""
-    repository = Repository.find(Path.cwd())
+    repository = Repository.find()
     why, gate = ask_reason(reason, repository), connect(options, repository)
-    entry = gate.resolve(
-        complete_id(report_id, gate.target, repository), why, current_user(repository), all_environments
-    )
+    entry = gate.resolve(complete_id(report_id, gate), why, all_environments)
     if as_json:
         return show_json(entry)
     if all_environments:

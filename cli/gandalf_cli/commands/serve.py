@@ -1,5 +1,3 @@
-"""`gandalf serve`"""
-
 import gc
 import json
 import os

@@ -1,6 +1,3 @@
-from collections.abc import Iterator
-from pathlib import Path
-
 import click
 
 from gandalf.records.deploys import Deploy, Stage
@@ -25,10 +22,10 @@ _MAX_SHOWN = 10
 @json_option
 def command(options: Options, as_json: bool) -> None:
     """Show the live commit, what is waiting, the lock's holder, what is open and this month's cost."""
-    repository = Repository.find(Path.cwd())
+    repository = Repository.find()
     gate = connect(options, repository)
     log, status = gate.deploys(), gate.status()
-    waiting = _waiting(repository, log.live)
+    waiting = _waiting_commits(repository, log.live)
     if as_json:
         state = {"live": log.live, "history": log.history, "unreviewed": log.unreviewed, "lock": log.holder}
         return show_json(gate.target._asdict() | state | {"waiting": waiting} | dict(status))
@@ -42,7 +39,7 @@ def command(options: Options, as_json: bool) -> None:
     return None
 
 
-def _waiting(repository: Repository | None, live: str | None) -> list[str] | None:
+def _waiting_commits(repository: Repository | None, live: str | None) -> list[str] | None:
     """The commits that the head would ship, or nothing where this clone cannot tell."""
     if not (repository and live and repository.lookup(live) and repository.lookup("HEAD")):
         return None
@@ -61,21 +58,23 @@ def _describe(
     plain = sum(each.is_idle for each in status.open_reports)
     idle = f" ({plain} of work that no deploy has tried to ship)" if plain else ""
     unpriced = f", and {month.unpriced} of unknown cost" if month.unpriced else ""
+    shipped = [
+        f"{short_fingerprint(each.fingerprint)} {describe_shipping(each.shipping, Translator(Language.EN))}"
+        for each in status.live_findings[:_MAX_SHOWN]
+        if each.shipping
+    ]
     return [
-        (
-            "Project",
-            f"{status.project}/{status.environment}{off}",
-        ),
+        ("Project", f"{status.project}/{status.environment}{off}"),
         ("Live", name(log.live) if log.live else "not on record: run `gandalf deployed REV`"),
-        *_list("Live before", [name(each) for each in log.history[: _MAX_SHOWN // 2] if each != log.live]),
+        *_labelled("Live before", [name(each) for each in log.history[: _MAX_SHOWN // 2] if each != log.live]),
         ("Waiting", "unknown" if waiting is None else f"{len(waiting)} commit{'s' * (len(waiting) != 1)}"),
-        *_list("", [name(each) for each in (waiting or [])[:_MAX_SHOWN]]),
-        *_list("Unreviewed", [_unreviewed(each) for each in log.unreviewed]),
+        *_labelled("", [name(each) for each in (waiting or [])[:_MAX_SHOWN]]),
+        *_labelled("Unreviewed", [_unreviewed(each) for each in log.unreviewed]),
         ("Lock", f"held by {log.holder}" if log.holder else "free"),
         ("This month", f"${month.cost_usd:.2f} for {month.audits} audit{'s' * (month.audits != 1)}{unpriced}"),
         ("Open reports", f"{len(status.open_reports)}{' or more' if status.more_open else ''}{idle}"),
         ("Live findings", f"{live_findings}{' or more' if live_findings == STATUS_ROWS else ''}{inferred}"),
-        *_list("", list(_let_through(status))),
+        *_labelled("", shipped),
     ]
 
 
@@ -84,11 +83,5 @@ def _unreviewed(deploy: Deploy) -> str:
     return f"{(deploy.base or '')[:12]}..{deploy.commit[:12]} by {deploy.by}: {deploy.reason}{unfinished}"
 
 
-def _let_through(status: ProjectStatus) -> Iterator[str]:
-    for each in status.live_findings[:_MAX_SHOWN]:
-        if each.shipping:
-            yield f"{short_fingerprint(each.fingerprint)} {describe_shipping(each.shipping, Translator(Language.EN))}"
-
-
-def _list(label: str, values: list[str]) -> list[tuple[str, str]]:
+def _labelled(label: str, values: list[str]) -> list[tuple[str, str]]:
     return [("" if index else label, one_line(value)) for index, value in enumerate(values)]

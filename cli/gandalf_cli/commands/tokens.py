@@ -40,13 +40,13 @@ def create(name: str, kind: str, role: str | None, project: str | None, days: in
     role = role or ("member" if kind == "person" else "deploy")
     asked = {"name": name, "kind": kind, "role": role, "project": project} | ({} if days is None else {"days": days})
     # A second try could leave a token that nobody holds.
-    created = replace(_service(), patience=0).call("POST", _ROUTE, asked)
+    created = replace(_service(), retry_seconds=0).call("POST", _ROUTE, asked)
     if created["warning"]:
         say(created["warning"])
     if as_json:
         return show_json(created)
-    reach, until = created["project"] or "every project", _moment(created["expires_at"])
-    say(f"Created {created['id']} for {created['name']}: {role}, in {reach}, until {until} UTC.")
+    scope, until = created["project"] or "every project", _format_time(created["expires_at"])
+    say(f"Created {created['id']} for {created['name']}: {role}, in {scope}, until {until} UTC.")
     say("Copy the token now. It is not shown again.")
     return show(created["token"])
 
@@ -69,16 +69,14 @@ def _service() -> ServiceClient:
 
 
 def _show(tokens: list[dict[str, Any]]) -> None:
-    if not tokens:
-        return show("No named tokens.")
-    heads = ("ID", "NAME", "KIND", "ROLE", "STATUS", "PROJECT", "EXPIRES (UTC)", "LAST USED (UTC)")
-    return show_table([heads, *map(_row, tokens)])
+    header = ("ID", "NAME", "KIND", "ROLE", "STATUS", "PROJECT", "EXPIRES (UTC)", "LAST USED (UTC)")
+    show_table([header, *map(_row, tokens)], "No named tokens.")
 
 
 def _row(token: dict[str, Any]) -> tuple[str, ...]:
     facts = (token[name] for name in ("id", "name", "kind", "role", "status"))
-    return *facts, token["project"] or "(all)", _moment(token["expires_at"]), _moment(token["last_used_at"])
+    return *facts, token["project"] or "(all)", _format_time(token["expires_at"]), _format_time(token["last_used_at"])
 
 
-def _moment(time: str | None) -> str:
+def _format_time(time: str | None) -> str:
     return time[:16].replace("T", " ") if time else "never"

@@ -24,7 +24,7 @@ _OLDEST_GIT = (2, 32)
 def examine_all(options: Options, hand_offs: int | None) -> Iterator[Probe]:
     """With `hand_offs`, the smoke test follows."""
     yield (git := examine("git", check_git))
-    repository = None if git.status is ProbeStatus.FAILED else Repository.find(Path.cwd())
+    repository = None if git.status is ProbeStatus.FAILED else Repository.find()
     path = options.config or find_settings(repository)
     yield examine("settings", partial(check_settings, path, repository))
 
@@ -77,7 +77,7 @@ def check_git() -> Diagnosis:
     version = ".".join(numbers)
     if tuple(map(int, numbers)) < _OLDEST_GIT:
         return ProbeStatus.FAILED, f"git {version} is too old: install {'.'.join(map(str, _OLDEST_GIT))} or later"
-    if not (repository := Repository.find(Path.cwd())):
+    if not (repository := Repository.find()):
         return (
             ProbeStatus.WARNING,
             f"git {version}, but this folder is in no repository: only `audit --diff` works here",

@@ -22,7 +22,7 @@ _NOTICE = timedelta(days=90)
 
 def examine_service(project: str, settings: Settings, checks_only: bool) -> Iterator[Probe]:
     try:
-        service = replace(ServiceClient.from_environment(), patience=_PATIENCE_SECONDS)
+        service = replace(ServiceClient.from_environment(), retry_seconds=_PATIENCE_SECONDS)
         version = _version(service)
         found = _diagnose(service, {"project": project, "model": settings.model})
     except (InputError, UnavailableError) as error:

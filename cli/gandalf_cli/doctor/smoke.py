@@ -19,8 +19,7 @@ from gandalf.report.formats import summary
 from gandalf.report.report import Report
 from gandalf_cli.doctor.result import Diagnosis, Probe, ProbeStatus, examine
 from gandalf_cli.doctor.service import DIAGNOSIS, assess_email
-from gandalf_cli.gates.remote.client import RefusedError, ServiceClient
-from gandalf_cli.gates.remote.submission import submit
+from gandalf_cli.gates.remote.client import RefusedError, ServiceClient, submit
 
 _PROJECT = "gandalf-smoke"
 _GATE = "/api/cron/code-audit"

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import click
 
@@ -16,9 +15,9 @@ from gandalf_cli.bundling.configuration import Configuration
 from gandalf_cli.bundling.reading import read_change
 from gandalf_cli.gates.standalone.gate import audit_here
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.pipeline.options import DEFAULT_TIMEOUT, Command
+from gandalf_cli.pipeline.options import Command, config_option, timeout_option, with_flags
 from gandalf_cli.storage import FolderStore
-from gandalf_cli.terminal import json_option
+from gandalf_cli.terminal import describe_crash, json_option
 
 english = Translator(Language.EN)
 EXITS = """\b
@@ -26,21 +25,6 @@ Exit codes:
   0  everything was audited, whatever was found
   2  bad usage, settings or input
   3  something could not be audited, or not all of it"""
-_FLAGS = [
-    click.option("--checks-only", is_flag=True, help="Run the checks, and call no model."),
-    click.option(
-        "--config", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="Audit under these settings."
-    ),
-    click.option("--budget", type=click.FloatRange(0), metavar="USD", help="Start no audit once this much is spent."),
-    click.option(
-        "--timeout",
-        type=click.FloatRange(0, 86_400, min_open=True),
-        default=DEFAULT_TIMEOUT,
-        metavar="SECONDS",
-        help=f"How long each audit may take.  [default: {DEFAULT_TIMEOUT:.0f}]",
-    ),
-    json_option,
-]
 
 
 @dataclass(frozen=True)
@@ -110,10 +94,8 @@ class Trials:
             report = audit_here(read(), _Answers(None), self.timeout)
         except (InputError, UnavailableError) as error:
             return Trial(None, str(error))
-        except Exception as error:
-            if os.environ.get("GANDALF_DEBUG"):
-                raise
-            return Trial(None, f"internal error ({type(error).__name__}): set GANDALF_DEBUG=1 to see where")
+        except Exception as error:  # noqa: BLE001
+            return Trial(None, describe_crash(error))
         self.spending.add(report)
         causes = summary.unreviewed(report).items()
         return Trial(
@@ -139,6 +121,19 @@ class Trials:
         return f"the --budget of ${self.budget:g} is spent" if self.spending.cost_usd >= self.budget else None
 
 
+def trial_options(command: Command) -> Command:
+    """The flags that `replay` and `eval` share."""
+    dollars = click.FloatRange(0)
+    flags = [
+        click.option("--checks-only", is_flag=True, help="Run the checks, and call no model."),
+        config_option("Audit under these settings."),
+        click.option("--budget", type=dollars, metavar="USD", help="Start no audit once this much is spent."),
+        timeout_option("How long each audit may take."),
+        json_option,
+    ]
+    return with_flags(flags, command)
+
+
 def _without(change: Change, paths: Collection[str]) -> Change:
     """The change as if these files did not exist, for the prompt and for the model's tools alike."""
     bundle = change.bundle
@@ -149,9 +144,3 @@ def _without(change: Change, paths: Collection[str]) -> Change:
     }
     files = [file for file in change.files.values() if file.path not in paths and file.old_path not in paths]
     return Change.of(bundle.model_copy(update=kept), change.settings, files)
-
-
-def trial_options(command: Command) -> Command:
-    for flag in reversed(_FLAGS):
-        command = flag(command)
-    return command

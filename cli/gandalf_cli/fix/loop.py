@@ -19,7 +19,7 @@ from gandalf_cli.gates.gate import Gate
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.run import GitError
 from gandalf_cli.pipeline.auditing import run_audit
-from gandalf_cli.pipeline.deploying import Deployment
+from gandalf_cli.pipeline.deploying import Deployment, no_deploy_on_record
 from gandalf_cli.pipeline.options import Options
 from gandalf_cli.pipeline.selection import select_change
 from gandalf_cli.terminal import one_line, say
@@ -50,7 +50,7 @@ class FixLoop:
         return self._finish(task)
 
     def _audit(self, options: Options) -> Task:
-        change = select_change(options, self.fixer.repository, self.fixer.gate)
+        change = select_change(options, self.fixer.gate)
         report = run_audit(self.fixer.spending.capped(change), self.fixer.gate, options)
         self.fixer.spending.add(report.usage)
         return Task.of(change, report)
@@ -79,7 +79,7 @@ def check_ready(options: Options, repository: Repository, gate: Gate, deploys: b
     except GitError:
         raise InputError("--loop commits, and git does not know who you are: set user.name and user.email") from None
     if deploys and options.base is None and not gate.live(fetch=True):
-        raise InputError(f"no deploy is on record for {gate.target}: pass --base REV, or run `gandalf deployed REV`")
+        raise no_deploy_on_record(gate)
 
 
 def deploy(command: Sequence[str], options: Options, repository: Repository) -> int:

@@ -69,7 +69,7 @@ def _choose_task(
     last = last_report(gate)
     # What is deployed is audited as `gandalf deploy` would audit it, whatever was audited last.
     options = options if request.deploy else as_last_audited(last, options, repository)
-    change = select_change(options, repository, gate)
+    change = select_change(options, gate)
     spending = FixBudget(change.settings, request.max_cost)
     if task := from_report(last, change, repository, gate):
         return options, task, spending

@@ -123,7 +123,7 @@ def last_report(gate: Gate) -> Report | None:
 
 
 def from_issue(issue: str, options: Options, repository: Repository, gate: Gate) -> Task:
-    change = select_change(replace(options, base="HEAD", head="HEAD", staged=False), repository, gate)
+    change = select_change(replace(options, base="HEAD", head="HEAD", staged=False), gate)
     text, typed = to_text(os.fsencode(issue)).strip(), change.found.copy()
     Detector(typed).mask(text)
     return Task(change, issue=mask_typed(text, repository), typed=typed)

@@ -1,4 +1,4 @@
-"""The deploy lock of one clone. The system frees it when its holder dies, and its deploy command has ended."""
+"""The deploy lock of one clone. The system frees it once its holder has died and its deploy command has ended."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -33,7 +33,7 @@ class DeployLock:
             on_wait(f"{other} holds the deploy lock")
         try:
             with self._lock.acquire(timeout=timeout):
-                with self.running.acquire(timeout=timeout), suppress(OSError):  # the name is only a courtesy
+                with self.running.acquire(timeout=timeout), suppress(OSError):  # the lock works without the name
                     write_whole(self._holder, holder.encode())
                 yield HeldLock()
         except Timeout:

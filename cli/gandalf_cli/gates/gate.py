@@ -1,4 +1,4 @@
-"""What the commands need of a gate, whether it is the service or stands alone."""
+"""What the commands need of a gate, whether that is the service or the standalone one."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -6,13 +6,16 @@ from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
 from gandalf.change.change import Change
+from gandalf.llm.run import Store
 from gandalf.records.deploys import Deploy, NewDeploy
 from gandalf.records.findings import FindingStatus, Tracked
 from gandalf.records.reports import Entry, ProjectStatus
 from gandalf.report.progress import OnProgress
 from gandalf.report.report import Report
+from gandalf_cli.git.repository import Repository
 
-# Is told, in words, who holds the lock.
+OUTAGE_REMEDY = "try again, or in an emergency deploy with --override REASON"
+# Called with a sentence that says who holds the lock.
 OnWait = Callable[[str], None]
 
 
@@ -45,8 +48,12 @@ class HeldLock(NamedTuple):
 
 class Gate(Protocol):
     target: DeployTarget
+    repository: Repository | None
 
     def audit(self, change: Change, timeout: float, on_progress: OnProgress) -> Report: ...
+
+    def audit_unrecorded(self, change: Change, timeout: float, on_progress: OnProgress, store: Store) -> Report:
+        """Puts nothing on record. A standalone gate keeps the model's answers in `store`."""
 
     def live(self, fetch: bool = False) -> str | None:
         """With `fetch`, a standalone gate reads its origin's record first."""
@@ -67,13 +74,16 @@ class Gate(Protocol):
     def reports(self, verdict: str | None = None, status: str | None = None) -> Iterator[Entry]:
         """The newest first."""
 
+    def search(self, start: str) -> Iterator[Entry]:
+        """The reports whose id starts so, in every environment of the project."""
+
     def report(self, report_id: str) -> Report: ...
 
-    def resolve(self, report_id: str, reason: str, by: str, everywhere: bool) -> Entry: ...
+    def resolve(self, report_id: str, reason: str, everywhere: bool) -> Entry: ...
 
-    def close(self, report_id: str, reason: str, by: str) -> Entry: ...
+    def close(self, report_id: str, reason: str) -> Entry: ...
 
     def findings(self, status: FindingStatus | None = None) -> Iterator[Tracked]: ...
 
-    def decide(self, fingerprint: str, status: FindingStatus, reason: str, by: str) -> Tracked:
+    def decide(self, fingerprint: str, status: FindingStatus, reason: str) -> Tracked:
         """`fingerprint` may be cut short, with or without its version."""

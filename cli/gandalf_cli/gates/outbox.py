@@ -1,4 +1,4 @@
-"""Records of deploys that went ahead while their store could not take them."""
+"""Records of deploys that went ahead while the service or the ledger could not take them."""
 
 from collections.abc import Callable
 from pathlib import Path

@@ -7,16 +7,14 @@ configuration, attributes, filters or replacements.
 import hashlib
 import os
 import re
-import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
 
 from gandalf.change.diff import from_utf16
 from gandalf.change.limits import MAX_DIFF_BYTES, MAX_FILES, MEGABYTE, check_size
-from gandalf_cli.git.run import GitError
+from gandalf_cli.git.run import stream_git
 
 # One NUL byte makes git call a file binary. These are shown as text all the same. Others go unreviewed.
 _TEXT = (
@@ -27,48 +25,32 @@ _BLOBS = re.compile(rb"\nindex ([0-9a-f]+)\.\.([0-9a-f]+)")
 
 
 def diff_trees(objects: Path, base: str, head: str, renames: bool) -> bytes:
-    with tempfile.TemporaryDirectory(prefix="gandalf-") as folder:
-        _make_empty_repository(Path(folder), sha256=len(head) == 64)
+    with tempfile.TemporaryDirectory(prefix="gandalf-") as name:
+        _make_empty_repository(folder := Path(name), sha256=len(head) == 64)
         moves = ["-M", f"-l{MAX_FILES // 10}"] if renames else []
-        command = ["git", "diff-tree", "-r", "--patch", "--full-index", *moves, base, head]
+        command = ["diff-tree", "-r", "--patch", "--full-index", *moves, base, head]
         diff = _run(folder, objects, command)
         if texts := _utf16_texts(folder, objects, diff):
             return _run(folder, _replace_blobs(folder, objects, texts), command)
     return diff
 
 
-def _run(folder: str, objects: Path, command: list[str], rows: Iterable[str] = ()) -> bytes:
-    with _output(folder, objects, command, rows) as output:
+def _run(folder: Path, objects: Path, command: list[str], rows: Iterable[str] = ()) -> bytes:
+    with stream_git(folder, command, rows, _environment(folder, objects)) as output:
         data = output.read(MAX_DIFF_BYTES + 1)
         check_size("diff", len(data), MAX_DIFF_BYTES)
     return data
 
 
-@contextmanager
-def _output(folder: str, objects: Path, command: list[str], rows: Iterable[str]) -> Iterator[IO[bytes]]:
-    environment = _environment(folder, objects)
-    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as errors:
-        given.write(os.fsencode("".join(f"{row}\n" for row in rows)))
-        given.seek(0)
-        with subprocess.Popen(
-            command, cwd=folder, env=environment, stdin=given, stdout=subprocess.PIPE, stderr=errors
-        ) as git:
-            assert git.stdout
-            yield git.stdout
-        if git.returncode:
-            errors.seek(0)
-            raise GitError(errors.read())
-
-
-def _utf16_texts(folder: str, objects: Path, diff: bytes) -> dict[str, bytes]:
-    """The changed blobs that are UTF-16, in UTF-8."""
+def _utf16_texts(folder: Path, objects: Path, diff: bytes) -> dict[str, bytes]:
+    """By id, the changed blobs that are UTF-16, converted to UTF-8."""
     if b"\0" not in diff and b"\nBinary files " not in diff:
         return {}
     parts = (part for part in diff.split(b"\ndiff --git ") if b"\0" in part or b"\nBinary files " in part)
     pairs = [(ids[1].decode(), ids[2].decode()) for ids in map(_BLOBS.search, parts) if ids]
     blobs = list(dict.fromkeys(blob for pair in pairs for blob in pair if blob.strip("0")))
     digests, texts = {}, {}
-    with _output(folder, objects, ["git", "cat-file", "--batch"], blobs) as output:
+    with stream_git(folder, ["cat-file", "--batch"], blobs, _environment(folder, objects)) as output:
         for blob in blobs:
             data = _read_blob(output)
             if text := from_utf16(data):
@@ -80,7 +62,7 @@ def _utf16_texts(folder: str, objects: Path, diff: bytes) -> dict[str, bytes]:
 
 
 def _read_blob(batch: IO[bytes]) -> bytes:
-    """Nothing of one that is too large for any diff."""
+    """The next blob of a `cat-file --batch`. One that is too large for any diff is skipped, and comes back empty."""
     size = int(batch.readline().split()[-1])
     if size <= MAX_DIFF_BYTES:
         return batch.read(size + 1)[:-1]
@@ -89,14 +71,14 @@ def _read_blob(batch: IO[bytes]) -> bytes:
     return b""
 
 
-def _replace_blobs(folder: str, objects: Path, texts: dict[str, bytes]) -> Path:
-    """A store of objects in which git finds these texts in place of their blobs."""
-    own, replacements = Path(folder, "objects"), Path(folder, "refs/replace")
+def _replace_blobs(folder: Path, objects: Path, texts: dict[str, bytes]) -> Path:
+    """An object folder in which git finds these texts in place of their blobs."""
+    own, replacements = folder / "objects", folder / "refs/replace"
     (own / "info").mkdir(parents=True)
     replacements.mkdir()
     for blob, text in texts.items():
-        Path(folder, blob).write_bytes(text)
-    written = _run(folder, own, ["git", "hash-object", "-w", "--no-filters", "--stdin-paths"], texts)
+        (folder / blob).write_bytes(text)
+    written = _run(folder, own, ["hash-object", "-w", "--no-filters", "--stdin-paths"], texts)
     for blob, new in zip(texts, written.split(), strict=True):
         (replacements / blob).write_bytes(new + b"\n")
     (own / "info/alternates").write_bytes(os.fsencode(objects.resolve()) + b"\n")
@@ -114,10 +96,10 @@ def _make_empty_repository(folder: Path, sha256: bool) -> None:
     )
 
 
-def _environment(folder: str, objects: Path) -> dict[str, str]:
+def _environment(folder: Path, objects: Path) -> dict[str, str]:
     kept = {name: value for name, value in os.environ.items() if not name.startswith("GIT_") or "_ALTERNATE_" in name}
     return kept | {
-        "GIT_DIR": folder,
+        "GIT_DIR": str(folder),
         "GIT_OBJECT_DIRECTORY": str(objects),
         "GIT_CONFIG_GLOBAL": os.devnull,
         "GIT_CONFIG_NOSYSTEM": "1",

@@ -1,4 +1,4 @@
-"""What merges do to a history: a squash hides a commit's id, and a merge in progress is mostly others' work."""
+"""Merges: a squash hides a commit's id, and a merge in progress is mostly other people's work."""
 
 import os
 from collections import Counter
@@ -16,11 +16,11 @@ def holds_changes(repository: Repository, head: str, commit: str) -> bool:
         return True
     if not (repository.lookup(commit) and (fork := repository.merge_base(head, commit))):
         return False
-    brought = _changes(repository, fork, commit)
+    brought = _changed_files(repository, fork, commit)
     # Later commits may have changed it again, as they could have after a true merge.
     since = ("--literal-pathspecs", "rev-list", "--reverse", head, f"^{fork}", "--", *list(brought)[:_MAX_TRIED])
     candidates = [head, *repository.git(*since).split()[:_MAX_TRIED]]
-    is_repeated = any(_has(brought, _changes(repository, fork, each)) for each in candidates)
+    is_repeated = any(_includes(brought, _changed_files(repository, fork, each)) for each in candidates)
     return is_repeated or any(_merges_to_nothing(repository, each, commit) for each in candidates)
 
 
@@ -45,11 +45,11 @@ def _merges_to_nothing(repository: Repository, head: str, commit: str) -> bool:
     return merged == repository.lookup(head, "tree")
 
 
-def _changes(repository: Repository, base: str, head: str) -> dict[str, FileDiff]:
+def _changed_files(repository: Repository, base: str, head: str) -> dict[str, FileDiff]:
     return {file.path: file for file in repository.changed_files(base, head, renames=False)}
 
 
-def _has(wanted: dict[str, FileDiff], made: dict[str, FileDiff]) -> bool:
+def _includes(wanted: dict[str, FileDiff], made: dict[str, FileDiff]) -> bool:
     def has(file: FileDiff, other: FileDiff) -> bool:
         if file.binary or not file.hunks:
             return (file.blobs, file.new_mode) == (other.blobs, other.new_mode)

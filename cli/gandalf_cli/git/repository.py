@@ -1,19 +1,74 @@
-"""A repository: its revisions, its state and its name."""
+"""A repository: its revisions, their files, its state and its name."""
 
+import hashlib
+import io
 import os
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 from gandalf.change.bundle import MAX_COMMITS
-from gandalf.change.diff import FileDiff, to_text
+from gandalf.change.diff import LINK_MODE, UTF16_MARKS, FileDiff, resolve_link, to_text
 from gandalf.change.unified_diff.reader import decode_diff, read_diff
 from gandalf.errors import InputError
+from gandalf.translations import Message
 from gandalf_cli.git.diffing import diff_trees
 from gandalf_cli.git.run import GitError, run_git
-from gandalf_cli.git.tree import GitTree
+
+
+class GitTree:
+    """The files of one revision."""
+
+    def __init__(self, root: Path, revision: str) -> None:
+        self._root, self._revision = root, revision
+
+    @cached_property
+    def paths(self) -> Sequence[str]:
+        return list(self._entries)
+
+    def read(self, paths: Iterable[str]) -> dict[str, str]:
+        """Links and submodules have a path and no text."""
+        files = [path for path in dict.fromkeys(paths) if self._entries.get(path, b"").startswith(b"100")]
+        texts = self._read_blobs(files)
+        if path := next((path for path in files if path not in texts), None):
+            raise InputError(
+                Message("this clone lacks the content of {path}: run `git fetch --refetch`, or clone again", path=path)
+            )
+        return texts
+
+    def links(self) -> dict[str, str]:
+        """By a symbolic link's path, that of its target."""
+        links = [path for path, entry in self._entries.items() if entry.startswith(LINK_MODE.encode())]
+        return {path: resolve_link(path, target) for path, target in self._read_blobs(links).items()}
+
+    def containing(self, words: Iterable[str], suffixes: Iterable[str]) -> list[str]:
+        """git cannot search UTF-16, so it names the files that may be in it, and all are searched again here."""
+        if not (wanted := [word for word in words if word]):
+            return []
+        patterns = b"\n".join([*(word.encode() for word in wanted), *UTF16_MARKS, b""])
+        options = ("-l", "-z", "--text", "--fixed-strings", "--no-color", "--no-recurse-submodules", "-f", "-")
+        where = (self._revision, "--", *(f"*{suffix}" for suffix in suffixes))
+        names = run_git(self._root, "grep", *options, *where, stdin=patterns, fine=(0, 1))
+        texts = self.read(to_text(name.partition(b":")[2]) for name in names.split(b"\0")[:-1])
+        return [path for path, text in texts.items() if any(word in text for word in wanted)]
+
+    @cached_property
+    def _entries(self) -> dict[str, bytes]:
+        """By path, its mode, type and id."""
+        listing = run_git(self._root, "ls-tree", "-r", "-z", "--full-tree", self._revision)
+        return {to_text(path): about for about, _, path in (row.partition(b"\t") for row in listing.split(b"\0")[:-1])}
+
+    def _read_blobs(self, paths: list[str]) -> dict[str, str]:
+        """Leaves out those that the clone lacks."""
+        ids = b"".join(self._entries[path].split()[2] + b"\n" for path in paths)
+        stream, texts = io.BytesIO(run_git(self._root, "cat-file", "--batch", stdin=ids) if ids else b""), {}
+        for path in paths:
+            if (size := stream.readline().split()[-1]).isdigit():
+                texts[path] = to_text(stream.read(int(size) + 1)[:-1])
+        return texts
+
 
 _open_tree = lru_cache(maxsize=4)(GitTree)
 
@@ -25,24 +80,32 @@ class Repository:
     git_dir: Path
     # The folder that the command was given in, from the root, such as `apps/web/`.
     prefix: str = ""
+    object_format: str = "sha1"
+    # What `lookup` has found, by id and kind. A name is never kept, since it can move.
+    _found: dict[tuple[str, str], str] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
-    def find(cls, folder: Path) -> "Repository | None":
+    def find(cls, folder: Path | None = None) -> "Repository | None":
+        """The one that holds the folder, by default the current one."""
+        folder = folder or Path.cwd()
+        questions = ("--is-inside-work-tree", "--show-object-format", "--git-common-dir", "--show-prefix")
         try:
-            rows = run_git(folder, "rev-parse", "--is-inside-work-tree", "--git-common-dir", "--show-prefix")
+            rows = run_git(folder, "rev-parse", *questions)
         except GitError as error:
             if "not a git repository" in str(error):
                 return None
             raise
-        has_work_tree, git_dir, prefix = os.fsdecode(rows).split("\n")[:3]
+        has_work_tree, object_format, git_dir, prefix = os.fsdecode(rows).split("\n")[:4]
         root = folder.resolve().joinpath("../" * prefix.count("/")) if has_work_tree == "true" else folder / git_dir
-        return cls(root.resolve(), (folder / git_dir).resolve(), prefix)
+        return cls(root.resolve(), (folder / git_dir).resolve(), prefix, object_format)
 
     @classmethod
-    def open(cls, folder: Path) -> "Repository":
+    def open(cls, folder: Path | None = None) -> "Repository":
         if repository := cls.find(folder):
             return repository
-        raise InputError(f"{folder} is not in a git repository: run this in one, or audit a diff with --diff")
+        raise InputError(
+            f"{folder or Path.cwd()} is not in a git repository: run this in one, or audit a diff with --diff"
+        )
 
     def git(self, *args: str, fine: tuple[int, ...] = (0,)) -> str:
         return to_text(run_git(self.root, *args, fine=fine)).rstrip("\n")
@@ -54,9 +117,13 @@ class Repository:
         last = re.split(r"[/:\\]", origin.rstrip("/.").removesuffix(".git").rstrip("/"))[-1]
         return re.sub(r"[^\w.-]+|\.\.+", "-", last, flags=re.ASCII)[:64].strip("._-") or "default"
 
-    @cached_property
+    @property
     def empty_tree(self) -> str:
-        return self.git("hash-object", "-t", "tree", "--stdin")
+        return hashlib.new(self.object_format, b"tree 0\0", usedforsecurity=False).hexdigest()
+
+    @property
+    def objects(self) -> Path:
+        return self.root / os.environ.get("GIT_OBJECT_DIRECTORY", self.git_dir / "objects")
 
     @cached_property
     def is_shallow(self) -> bool:
@@ -67,9 +134,15 @@ class Repository:
         return self.root == self.git_dir
 
     def lookup(self, revision: str, kind: str = "commit") -> str | None:
+        """The id of the commit or tree that a revision names, if this clone has it."""
+        if known := self._found.get((revision, kind)):
+            return known
         name = f"{revision}^{{{kind}}}"
         found = self.git("rev-parse", "--quiet", "--verify", "--end-of-options", name, fine=(0, 1, 128))
-        return found if found.isalnum() else None  # git prints the ends of a range too
+        if not found.isalnum():  # git prints the ends of a range too
+            return None
+        self._found[found, kind] = found
+        return found
 
     def resolve(self, revision: str) -> str:
         """The id of a commit, or of a tree such as the empty one."""
@@ -83,11 +156,13 @@ class Repository:
             raise InputError(f"this shallow clone lacks the revision {revision}: run `{fetch}`")
         raise InputError(f"unknown revision {revision}: check its name, or run `git fetch`")
 
+    def parents(self, commit: str) -> list[str]:
+        """Read from the commit itself, since git shows the last one of a shallow clone as having none."""
+        return re.findall(r"^parent (\w+)$", self.git("cat-file", "-p", commit).partition("\n\n")[0], re.MULTILINE)
+
     def parent(self, commit: str) -> str:
-        """A first commit's is the empty tree. The last commit of a shallow clone only looks like a first one."""
-        header = self.git("cat-file", "-p", commit).partition("\n\n")[0]
-        parent = re.search(r"^parent (\w+)$", header, re.MULTILINE)
-        return self.resolve(parent[1]) if parent else self.empty_tree
+        """A first commit's is the empty tree."""
+        return next(map(self.resolve, self.parents(commit)), self.empty_tree)
 
     def staged_tree(self) -> str:
         return self.git("write-tree")
@@ -97,10 +172,9 @@ class Repository:
         return _open_tree(self.root, revision)
 
     def diff(self, base: str, head: str, renames: bool = True) -> bytes:
-        objects = self.root / self.git("rev-parse", "--git-path", "objects")
-        if any(objects.glob("pack/*.promisor")):  # a partial clone fetches the files that it is asked about
+        if any(self.objects.glob("pack/*.promisor")):  # a partial clone fetches the files that it is asked about
             self.git("diff-tree", "-r", "--shortstat", "--no-textconv", base, head)
-        return diff_trees(objects, base, head, renames)
+        return diff_trees(self.objects, base, head, renames)
 
     def changed_files(self, base: str, head: str, renames: bool = True) -> list[FileDiff]:
         return read_diff(decode_diff(self.diff(base, head, renames)))
@@ -115,11 +189,15 @@ class Repository:
         return self.git("merge-base", one, other, fine=(0, 1)) or None
 
     def contains(self, head: str, commit: str) -> bool:
-        return self.lookup(commit) is not None and self.merge_base(head, commit) == commit
+        return self.lookup(commit) is not None and (commit == head or self.merge_base(head, commit) == commit)
+
+    def status(self, *options: str) -> list[str]:
+        """The rows of `git status`: two letters, a space and a path."""
+        return self.git("--literal-pathspecs", "status", "--porcelain", *options).splitlines()
 
     def uncommitted(self) -> list[str]:
-        """The rows of `git status`, whatever the user has told it to leave out."""
-        rows = self.git("status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none").splitlines()
+        """Every row of `git status`, even those that the user has configured git to hide."""
+        rows = self.status("--untracked-files=normal", "--ignore-submodules=none")
         return rows + [f" M {to_text(path)}" for path in self._hidden_edits()]
 
     def _hidden_edits(self) -> Iterator[bytes]:
@@ -136,3 +214,9 @@ class Repository:
         if marked:
             blobs = run_git(self.root, "hash-object", "--stdin-paths", stdin=b"\n".join([*marked, b""])).split()
             yield from (path for path, blob in zip(marked, blobs, strict=True) if blob != marked[path])
+
+
+def current_user(repository: Repository | None) -> str:
+    """The name that goes on record."""
+    name = repository.git("config", "--get", "user.name", fine=(0, 1)) if repository else ""
+    return (name or os.environ.get("USER") or os.environ.get("USERNAME") or "unknown")[:80]

@@ -2,7 +2,12 @@
 
 import os
 import subprocess
+import tempfile
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from gandalf.errors import InputError
 from gandalf.translations import Message
@@ -19,19 +24,47 @@ class GitError(InputError):
 
 
 def run_git(
-    folder: Path, *args: str, stdin: bytes = b"", fine: tuple[int, ...] = (0,), timeout: float | None = None
+    folder: Path,
+    *args: str,
+    stdin: bytes = b"",
+    fine: tuple[int, ...] = (0,),
+    timeout: float | None = None,
+    variables: dict[str, str] | None = None,
 ) -> bytes:
     """`fine` lists the exit codes that are no failure."""
+    env = git_environment() | (variables or {})
     try:
-        done = subprocess.run(
-            ["git", *args], cwd=folder, input=stdin, capture_output=True, env=os.environ | _ALWAYS, timeout=timeout
-        )
+        done = subprocess.run(["git", *args], cwd=folder, input=stdin, capture_output=True, env=env, timeout=timeout)
     except FileNotFoundError:
-        raise InputError(
-            Message("git could not be run in {folder}: install git, and check the folder", folder=folder)
-        ) from None
+        problem = Message("git could not be run in {folder}: install git, and check the folder", folder=folder)
+        raise InputError(problem) from None
     except subprocess.TimeoutExpired:
         raise GitError(Message("`{command}` did not answer in time", command=args[0]).encode()) from None
     if done.returncode not in fine:
         raise GitError(done.stderr)
     return done.stdout
+
+
+@contextmanager
+def stream_git(
+    folder: Path, args: list[str], rows: Iterable[str], env: dict[str, str], timeout: float = threading.TIMEOUT_MAX
+) -> Iterator[IO[bytes]]:
+    """For output that may be too large to read whole. `rows` are git's input. A failure is raised on leaving."""
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as errors:
+        given.write(os.fsencode("".join(f"{row}\n" for row in rows)))
+        given.seek(0)
+        git = subprocess.Popen(["git", *args], cwd=folder, env=env, stdin=given, stdout=subprocess.PIPE, stderr=errors)
+        assert git.stdout
+        (timer := threading.Timer(timeout, git.kill)).start()
+        try:
+            with git:
+                yield git.stdout
+        finally:
+            timer.cancel()
+        if git.returncode:
+            errors.seek(0)
+            raise GitError(errors.read())
+
+
+def git_environment() -> dict[str, str]:
+    return os.environ | _ALWAYS

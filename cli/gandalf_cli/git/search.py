@@ -1,11 +1,8 @@
 """Searching what a diff of two trees does not show: the commits between them, and the files that stay as they are."""
 
-import os
 import re
-import subprocess
-import tempfile
-import threading
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 
 from gandalf.change.diff import FileDiff, Hunk, Line, LineKind, to_text
 from gandalf.change.limits import MEGABYTE
@@ -13,7 +10,7 @@ from gandalf.change.secrets.history import CommitFile
 from gandalf.change.unified_diff.file_names import NO_FILE, header_name
 from gandalf.translations import Message
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.git.run import run_git
+from gandalf_cli.git.run import GitError, git_environment, run_git, stream_git
 
 MAX_COMMITS = 1000
 MAX_BYTES = 32 * MEGABYTE
@@ -25,7 +22,6 @@ _SEARCHED = [f":(exclude,icase)*.{ending}" for ending in _UNSEARCHED.split()]
 # This is the one setting that alters how `diff-tree` shows a hunk. With `-c`, a merge shows what it adds itself.
 _SETTING = "diff.suppressBlankEmpty=false"
 _DIFF = "diff-tree --stdin -r --root -c --patch --text --unified=1 --no-renames --no-ext-diff --no-textconv --"
-_ENVIRONMENT = {"GIT_NO_REPLACE_OBJECTS": "1", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "0"}
 _COMMIT = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _HUNK = re.compile(r"(@@+) -(\d+)[^+]*\+(\d+)")
 _UTF16_MARK = re.compile(r"\A(?:\\xff\\xfe|\\xfe\\xff|\ufeff)")
@@ -35,18 +31,18 @@ def read_commits(
     repository: Repository, base: str, commits: list[str], note: Callable[[str], None]
 ) -> list[CommitFile]:
     """What each commit changes, oldest first. `commits` are newest first, and a limit leaves out the oldest."""
-    cut = _cut_off(repository, commits)
-    if any(_parents(repository, commit) not in ([base], []) for commit in cut):
-        note(
-            Message(
-                "This shallow clone lacks commits of the range, so they were not searched for secrets: fetch them all."
-            )
+    shallow = (repository.git_dir / "shallow").read_text().split() if repository.is_shallow else []
+    cut = set(shallow) & set(commits)
+    if any(repository.parents(commit) not in ([base], []) for commit in cut):
+        lacking = Message(
+            "This shallow clone lacks commits of the range, so they were not searched for secrets: fetch them all."
         )
+        note(lacking)
     if len(commits) < 2:
         return []
     # Git takes a shallow clone's last commit for a first one, unless it is told what to compare it with.
     parent = f" {base}" if cut and repository.lookup(base) else ""
-    output, is_whole = _run(repository, [commit + parent * (commit in cut) for commit in commits[:MAX_COMMITS]])
+    output, is_whole = _diff_commits(repository, [each + parent * (each in cut) for each in commits[:MAX_COMMITS]])
     if not is_whole or len(commits) > MAX_COMMITS:
         note(
             Message(
@@ -61,7 +57,7 @@ def read_commits(
 
 
 def lines_holding(repository: Repository, revision: str, words: Iterable[str]) -> dict[str, str]:
-    """By path, the lines that hold any of the words, each with those above it that may name it."""
+    """By path, the lines that hold any of the words. Each comes with the four above it, which may name the value."""
     patterns = "".join(f"{word}\n" for word in words if word).encode(errors="replace")
     if not patterns:
         return {}
@@ -74,39 +70,15 @@ def lines_holding(repository: Repository, revision: str, words: Iterable[str]) -
     return {path: "\n".join(lines) for path, lines in rows.items() if path}
 
 
-def _cut_off(repository: Repository, commits: list[str]) -> set[str]:
-    return set((repository.git_dir / "shallow").read_text().split()) & set(commits) if repository.is_shallow else set()
-
-
-def _parents(repository: Repository, commit: str) -> list[str]:
-    return re.findall(r"^parent (\w+)$", repository.git("cat-file", "-p", commit).partition("\n\n")[0], re.MULTILINE)
-
-
-def _run(repository: Repository, requests: list[str]) -> tuple[bytes, bool]:
+def _diff_commits(repository: Repository, commits: list[str]) -> tuple[bytes, bool]:
     """Git's output as far as the limits allow, and whether that is all of it."""
-    command = ["git", "-c", _SETTING, *_DIFF.split(), *_SEARCHED]
-    with tempfile.TemporaryFile() as listed:
-        listed.write("".join(f"{request}\n" for request in requests).encode())
-        listed.seek(0)
-        with subprocess.Popen(
-            command,
-            cwd=repository.root,
-            env=os.environ | _ENVIRONMENT,
-            stdin=listed,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        ) as git:
-            assert git.stdout
-            timer = threading.Timer(MAX_SECONDS, git.kill)
-            timer.start()
-            try:
-                output = git.stdout.read(MAX_BYTES + 1)
-            finally:
-                timer.cancel()
-            if len(output) > MAX_BYTES:
-                git.kill()
-    is_whole = git.returncode == 0 and len(output) <= MAX_BYTES
-    return (output if is_whole else output[: output.rfind(b"\n") + 1]), is_whole
+    command, output = ["--no-literal-pathspecs", "-c", _SETTING, *_DIFF.split(), *_SEARCHED], b""
+    with suppress(GitError):
+        with stream_git(repository.root, command, commits, git_environment(), MAX_SECONDS) as stream:
+            output = stream.read(MAX_BYTES + 1)
+        if len(output) <= MAX_BYTES:
+            return output, True
+    return output[: output.rfind(b"\n") + 1], False
 
 
 def _read_files(rows: list[str]) -> Iterator[CommitFile]:

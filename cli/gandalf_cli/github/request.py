@@ -97,7 +97,7 @@ def _is_from_fork(pull: dict[str, Any] | None) -> bool:
 
 
 def _find_base(event: dict[str, Any], options: Options) -> str | None:
-    repository = Repository.open(Path.cwd())
+    repository = Repository.open()
     if repository.is_shallow:
         raise InputError("this checkout lacks the history that holds the base: give actions/checkout `fetch-depth: 0`")
     if pull := event.get("pull_request"):

@@ -38,7 +38,7 @@ def run_audit(change: Change, gate: Gate, options: Options) -> Report:
 
 
 def present(report: Report, change: Change, repository: Repository | None, options: Options) -> None:
-    if _is_routine(report, options):
+    if _is_quiet_hook_pass(report, options):
         click.echo(f"Gandalf: {summary.verdict(report)}, {summary.counts(report)}")
         return
     text = render(report, options.format, colour=wants_colour() and not options.output).rstrip("\n") + "\n"
@@ -59,8 +59,25 @@ def exit_code(report: Report, options: Options) -> Exit:
     return Exit.STOPPED if report.stopping else Exit.UNREVIEWED
 
 
-def _is_routine(report: Report, options: Options) -> bool:
-    """A commit hook's pass with nothing to read."""
+@contextmanager
+def show_progress() -> Iterator[OnProgress]:
+    """One line that a terminal keeps up to date, with the time that has passed. A log gets a line for each step."""
+    with ExitStack() as stack:
+        write = cache(lambda: _open_status(stack) if sys.stderr.isatty() else say)
+        found, last = 0, ""
+
+        def on_progress(progress: Progress) -> None:
+            nonlocal found, last
+            found += sum(finding.severity is not Severity.INFO for finding in progress.findings)
+            line = _describe_progress(progress) + (f" ({found} found so far)" if found else "")
+            if line != last:
+                write()(last := line)
+
+        yield on_progress
+
+
+def _is_quiet_hook_pass(report: Report, options: Options) -> bool:
+    """Whether it passed in a commit hook with nothing to read, so that one line is enough."""
     in_hook = options.staged and (options.environment == _HOOK_ENVIRONMENT or "GIT_INDEX_FILE" in os.environ)
     is_clean = report.passed and not (report.counted or report.fixed or report.unchecked or summary.unread(report))
     return in_hook and is_clean and report.audited and options.format is ReportFormat.TEXT and not options.output
@@ -69,8 +86,8 @@ def _is_routine(report: Report, options: Options) -> bool:
 def _save(report: Report, folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     date = f"{report.created_at:%Y-%m-%d_%H-%M-%S}"
-    for twin in count(1):
-        path = folder / f"{date}{f'-{twin}' if twin > 1 else ''}_{report.verdict}.md"
+    for number in count(1):
+        path = folder / f"{date}{f'-{number}' if number > 1 else ''}_{report.verdict}.md"
         try:
             path.touch(exist_ok=False)
             break
@@ -85,7 +102,7 @@ def _say_next_steps(report: Report, options: Options, repository: Repository | N
     where += ["--environment", report.environment] if report.environment != DEFAULT_ENVIRONMENT else []
     steps = {}
     if report.stopping and not options.diff:
-        steps["Fix it"] = ["fix", *_same_change(report, options)]
+        steps["Fix it"] = ["fix", *_flags_for_same_change(report, options)]
     for finding in report.stopping[:_MAX_DISMISS_HINTS]:
         short = summary.short_fingerprint(finding.fingerprint)
         steps[f"Dismiss {finding.id}"] = ["findings", "dismiss", short, "--reason", REASON_PLACEHOLDER]
@@ -98,27 +115,10 @@ def _say_next_steps(report: Report, options: Options, repository: Repository | N
         say(f"  {label + ':':<25}{shlex.join(['gandalf', *words, *where])}")
 
 
-def _same_change(report: Report, options: Options) -> list[str]:
+def _flags_for_same_change(report: Report, options: Options) -> list[str]:
     flags = ["--base", report.base[:12]] if report.base and not options.staged else []
     flags += ["--config", str(options.config)] if options.config else []
     return flags + ["--staged"] * options.staged + ["--checks-only"] * report.checks_only
-
-
-@contextmanager
-def show_progress() -> Iterator[OnProgress]:
-    """One line that a terminal keeps up to date, with the time that has passed. A log gets a line for each step."""
-    with ExitStack() as stack:
-        write = cache(lambda: _open_status(stack) if sys.stderr.isatty() else say)
-        found, last = 0, ""
-
-        def on_progress(progress: Progress) -> None:
-            nonlocal found, last
-            found += sum(finding.severity is not Severity.INFO for finding in progress.findings)
-            line = _describe(progress) + (f" ({found} found so far)" if found else "")
-            if line != last:
-                write()(last := line)
-
-        yield on_progress
 
 
 def _open_status(stack: ExitStack) -> Callable[[str], None]:
@@ -131,7 +131,7 @@ def _open_status(stack: ExitStack) -> Callable[[str], None]:
     return lambda line: status.update(task, description=one_line(line))
 
 
-def _describe(progress: Progress) -> str:
+def _describe_progress(progress: Progress) -> str:
     return {
         Stage.QUEUED: f"Waiting for the project's turn, at position {progress.total}",
         Stage.CHECKS: "Checks done",

@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import IO
 
 from gandalf.change.diff import FileStatus
@@ -21,17 +22,16 @@ from gandalf_cli.bundling.masking import mask_typed
 from gandalf_cli.gates.file_lock import DeployLock
 from gandalf_cli.gates.gate import Gate, HeldLock, uses_service
 from gandalf_cli.git.merging import holds_changes
-from gandalf_cli.git.repository import Repository
+from gandalf_cli.git.repository import Repository, current_user
 from gandalf_cli.pipeline.auditing import exit_code, present, run_audit
-from gandalf_cli.pipeline.options import Options, current_user
-from gandalf_cli.pipeline.selection import check_project, resolve_range, select_change
+from gandalf_cli.pipeline.options import Options
+from gandalf_cli.pipeline.selection import resolve_range, select_change
 from gandalf_cli.pipeline.supervisor import execute, supervise
-from gandalf_cli.pipeline.target import connect
+from gandalf_cli.pipeline.target import connect, refuse_renaming
 from gandalf_cli.terminal import say, show_json
 
-# An environment variable holds 128 KB.
-_COMMITS_HANDED_OVER = 1000
-NOT_SHOWN = {"commits", "subjects", "route", "waiver"}
+# The supervisor gets the deploy in an environment variable, which holds 128 KB.
+_MAX_SUPERVISED_COMMITS = 1000
 
 
 @dataclass(frozen=True)
@@ -46,19 +46,19 @@ class Deployment:
         """Returns the exit code: the audit's if it stops the deploy, else the command's."""
         if self.options.staged or self.options.diff:
             raise InputError("a deploy ships the commit that is checked out: leave out --staged and --diff")
-        self._checked_out()
+        self._check_checkout()
         gate = connect(self.options, self.repository, emergency=kind is DeployKind.OVERRIDE)
-        with gate.lock(_this_process(self.repository), self.options.timeout, _say_waiting) as held:
-            (asked, head), live = self._checked_out(), gate.live(fetch=True)
+        with gate.lock(self._holder, self.options.timeout, lambda cause: say(f"Waiting: {cause}.")) as held:
+            (asked, head), live = self._check_checkout(), gate.live(fetch=True)
             if kind is DeployKind.ROLLBACK:
                 self._check_rollback(gate, live, head)
             elif live:
-                self._check_ahead(live, head)
-            bases = self._bases(gate, live, asked, head) if kind is DeployKind.DEPLOY else []
+                self._check_has_live(live, head)
+            bases = self._choose_bases(gate, live, asked, head) if kind is DeployKind.DEPLOY else []
             if self.build and (code := execute(self.build, self._stdout)):
                 say(f"The build failed with exit code {code}: nothing was deployed.")
                 return code
-            built = self._unmoved(head)
+            built = self._check_unchanged(head)
             report = self._audit(gate, bases, head, built) if bases else None
             if report and (code := exit_code(report, self.options)):
                 return code
@@ -66,21 +66,27 @@ class Deployment:
             deploy = describe_deploy(self.repository, head, live or asked, kind, reason, report)
             return self._ship(gate, held, deploy, unreviewed=not report.passed if report else bool(reason))
 
+    @cached_property
+    def _holder(self) -> str:
+        return f"{current_user(self.repository)} on {platform.node()[:80]} (process {os.getpid()})"
+
     @property
     def _stdout(self) -> IO[str] | None:
         return None if self.options.format is ReportFormat.TEXT or self.options.output else sys.stderr
 
-    def _checked_out(self) -> tuple[str | None, str]:
-        """The base that was asked for, and the head."""
+    def _check_checkout(self) -> tuple[str | None, str]:
+        """Returns the base that was asked for, and the head, which must be checked out and clean."""
         head = self.repository.resolve("HEAD")
         base, named = resolve_range(self.options, self.repository)
         if named != head:
             raise InputError(f"a deploy ships what is checked out: check out {self.options.head or named[:12]} first")
         if rows := self.repository.uncommitted():
-            raise InputError(f"the work tree has uncommitted changes ({_some(rows)}): commit, stash or ignore them")
+            raise InputError(
+                f"the work tree has uncommitted changes ({_name_first(rows)}): commit, stash or ignore them"
+            )
         return base, head
 
-    def _unmoved(self, head: str, expected: list[str] | None = None) -> list[str]:
+    def _check_unchanged(self, head: str, expected: list[str] | None = None) -> list[str]:
         """A build may leave new files. Nothing else may change between the lock and the command."""
         if self.repository.resolve("HEAD") != head:
             raise InputError("the head moved during the audit, so nothing was deployed: deploy again")
@@ -88,22 +94,20 @@ class Deployment:
         allowed = [row for row in rows if row.startswith("??")] if expected is None else expected
         if changed := [row for row in rows if row not in allowed]:
             step = "build" if expected is None else "audit"
-            raise InputError(f"files changed during the {step} ({_some(changed)}): commit them, and deploy again")
+            raise InputError(f"files changed during the {step} ({_name_first(changed)}): commit them, and deploy again")
         return rows
 
-    def _check_ahead(self, live: str, head: str) -> None:
+    def _check_has_live(self, live: str, head: str) -> None:
         if not (self.force or holds_changes(self.repository, head, live)):
             remedy = "run `git fetch --unshallow`" if self.repository.is_shallow else "fetch and merge it"
             raise InputError(f"the head lacks the live commit {live[:12]}: {remedy}, or undo it with --force")
 
-    def _bases(self, gate: Gate, live: str | None, asked: str | None, head: str) -> list[str]:
-        """What is live is always one. An older base is audited as well: alone, it would hide what the head undoes."""
+    def _choose_bases(self, gate: Gate, live: str | None, asked: str | None, head: str) -> list[str]:
+        """The live commit is always a base: an older one alone would hide what the head undoes, so it comes second."""
         repository = self.repository
         if not (first := asked or live):
-            raise InputError(
-                f"no deploy is on record for {gate.target}: pass --base REV, or run `gandalf deployed REV`"
-            )
-        check_project(self.options, repository, gate, repository.resolve(first), head, fetch=True)
+            raise no_deploy_on_record(gate)
+        refuse_renaming(self.options, repository, gate.target, repository.resolve(first), head, fetch=True)
         if not live:
             self._check_first_base(gate, first, head)
             return [first]
@@ -142,15 +146,12 @@ class Deployment:
         """The report that decides: the first that does not pass, or else the last."""
         options = replace(self.options, head=head, build_passed=self.options.build_passed or bool(self.build))
         for base in bases:
-            notes = (
-                [Message("The base is not the live commit, {commit}.", commit=bases[0][:12])]
-                if base != bases[0]
-                else []
-            )
-            change = select_change(replace(options, base=base), self.repository, gate, notes, deploying=True)
+            note = Message("The base is not the live commit, {commit}.", commit=bases[0][:12])
+            notes = [] if base == bases[0] else [note]
+            change = select_change(replace(options, base=base), gate, notes, deploying=True)
             if not (report := run_audit(change, gate, options)).passed:
                 break
-        self._unmoved(head, built)
+        self._check_unchanged(head, built)
         present(report, change, self.repository, options)
         return report
 
@@ -165,9 +166,11 @@ class Deployment:
             self._stdout,
             running=DeployLock(gate.target, self.repository).running.lock_file,
             target=gate.target,
-            holder=_this_process(self.repository),
+            holder=self._holder,
             lease_token=held.lease_token,
-            deploy=deploy.model_copy(update={"commits": deploy.commits[:_COMMITS_HANDED_OVER]}).model_dump(mode="json"),
+            deploy=deploy.model_copy(update={"commits": deploy.commits[:_MAX_SUPERVISED_COMMITS]}).model_dump(
+                mode="json"
+            ),
         )
         if code:
             if unreviewed:
@@ -181,7 +184,7 @@ class Deployment:
             raise InputError(f"it shipped, but is not on record as live ({error}): {remedy}") from None
         say(f"{deploy.commit[:12]} is live in {gate.target}.")
         if deploy.kind is not DeployKind.DEPLOY and self.options.format is ReportFormat.JSON:
-            show_json(gate.target._asdict() | deploy.model_dump(exclude=NOT_SHOWN))
+            show_deploy_json(gate, deploy)
         return 0
 
 
@@ -204,8 +207,12 @@ def describe_deploy(
     )
 
 
-def _this_process(repository: Repository) -> str:
-    return f"{current_user(repository)} on {platform.node()[:80]} (process {os.getpid()})"
+def no_deploy_on_record(gate: Gate) -> InputError:
+    return InputError(f"no deploy is on record for {gate.target}: pass --base REV, or run `gandalf deployed REV`")
+
+
+def show_deploy_json(gate: Gate, deploy: NewDeploy) -> None:
+    show_json(gate.target._asdict() | deploy.model_dump(exclude={"commits", "subjects", "route", "waiver"}))
 
 
 def _read_subjects(repository: Repository, commits: list[str]) -> dict[str, str]:
@@ -215,9 +222,5 @@ def _read_subjects(repository: Repository, commits: list[str]) -> dict[str, str]
     return {commit: row[:MAX_SUBJECT] for commit, row in zip(commits, rows, strict=False)}
 
 
-def _say_waiting(cause: str) -> None:
-    say(f"Waiting: {cause}.")
-
-
-def _some(rows: list[str]) -> str:
+def _name_first(rows: list[str]) -> str:
     return rows[0][3:] + (f" and {len(rows) - 1} more" if len(rows) > 1 else "")

@@ -1,7 +1,6 @@
-"""The flags that the commands share."""
+"""The flags and arguments that the commands share."""
 
 import functools
-import os
 import re
 import sys
 import uuid
@@ -20,7 +19,7 @@ from gandalf.settings.model import NAME_PATTERN, NAME_RULE
 from gandalf_cli.bundling.masking import mask_typed
 from gandalf_cli.git.repository import Repository
 
-DEFAULT_TIMEOUT = 1800.0
+_DEFAULT_TIMEOUT = 1800.0
 MAX_REASON = 500
 _RANGE = re.compile(r"(.*?)(\.\.\.?)(.*)")
 Command = Callable[..., Any]
@@ -41,10 +40,10 @@ class Options:
     checks_only: bool = False
     build_passed: bool = False
 
-    # What is left to a command that spends on more than this audit.
+    # What is left of the budget, in a command that pays for more than this audit.
     max_cost_usd: float | None = None
     advisory: bool = False
-    timeout: float = DEFAULT_TIMEOUT
+    timeout: float = _DEFAULT_TIMEOUT
     output: Path | None = None
     format: ReportFormat = ReportFormat.TEXT
 
@@ -84,6 +83,15 @@ def ask_reason(given: str | None, repository: Repository | None, flag: str = "--
     return mask_typed(given.strip(), repository)
 
 
+def config_option(help: str) -> Decorator:
+    return click.option("--config", type=click.Path(exists=True, dir_okay=False, path_type=Path), help=help)
+
+
+def timeout_option(help: str) -> Decorator:
+    seconds, help = click.FloatRange(0, 86_400, min_open=True), f"{help}  [default: {_DEFAULT_TIMEOUT:.0f}]"
+    return click.option("--timeout", type=seconds, default=_DEFAULT_TIMEOUT, metavar="SECONDS", help=help)
+
+
 def _check_name(_context: click.Context, _option: click.Parameter, name: str | None) -> str | None:
     if name is not None and not (re.fullmatch(NAME_PATTERN, name) and len(name) <= 64):
         raise click.BadParameter(f"{NAME_RULE}.")
@@ -100,11 +108,7 @@ def _check_given(_context: click.Context, _option: click.Parameter, value: str |
 _TARGET: list[Decorator] = [
     click.option("--project", callback=_check_name, help="[default: from the settings, else the repository's name]"),
     click.option("--environment", callback=_check_name, default=DEFAULT_ENVIRONMENT, show_default=True),
-    click.option(
-        "--config",
-        type=click.Path(exists=True, dir_okay=False, path_type=Path),
-        help="Take the settings from this file, and not from the base's .gandalf.toml.",
-    ),
+    config_option("Take the settings from this file, and not from the base's .gandalf.toml."),
 ]
 _CHANGE: list[Decorator] = [
     click.option(
@@ -125,16 +129,16 @@ format_option = click.option(
 )
 _REPORT: list[Decorator] = [
     click.option("--advisory", is_flag=True, help="Report, but stop nothing."),
-    click.option(
-        "--timeout",
-        type=click.FloatRange(0, 86_400, min_open=True),
-        default=DEFAULT_TIMEOUT,
-        metavar="SECONDS",
-        help=f"How long to wait for the verdict.  [default: {DEFAULT_TIMEOUT:.0f}]",
-    ),
+    timeout_option("How long to wait for the verdict."),
     output_option,
     format_option,
 ]
+
+
+def with_flags(flags: list[Decorator], command: Command) -> Command:
+    for flag in reversed(flags):
+        command = flag(command)
+    return command
 
 
 def _as_options(flags: list[Decorator]) -> Decorator:
@@ -146,10 +150,7 @@ def _as_options(flags: list[Decorator]) -> Decorator:
             shared = {each.name: given.pop(each.name) for each in fields(Options) if each.name in given}
             return command(options=Options(**shared), **given)
 
-        decorated: Command = run
-        for flag in reversed(flags):
-            decorated = flag(decorated)
-        return decorated
+        return with_flags(flags, run)
 
     return decorate
 
@@ -157,8 +158,3 @@ def _as_options(flags: list[Decorator]) -> Decorator:
 target_options = _as_options(_TARGET)
 change_options = _as_options(_CHANGE + _TARGET)
 audit_options = _as_options(_CHANGE + _TARGET + _REPORT)
-
-
-def current_user(repository: Repository | None) -> str:
-    name = repository.git("config", "--get", "user.name", fine=(0, 1)) if repository else ""
-    return (name or os.environ.get("USER") or os.environ.get("USERNAME") or "unknown")[:80]

@@ -1,7 +1,6 @@
 """From the flags to the change that they mean."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import click
@@ -22,33 +21,31 @@ from gandalf_cli.gates.gate import Gate
 from gandalf_cli.git.merging import automatic_merge, holds_changes
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.pipeline.options import Options
-from gandalf_cli.pipeline.target import check_name
+from gandalf_cli.pipeline.target import refuse_renaming
 
 _MAX_NAMED = 5
 
 
-def select_change(
-    options: Options, repository: Repository | None, gate: Gate, notes: Sequence[str] = (), deploying: bool = False
-) -> Change:
+def select_change(options: Options, gate: Gate, notes: Sequence[str] = (), deploying: bool = False) -> Change:
     if options.staged and (options.diff or options.head):
         raise InputError("--staged names the change already: leave out --diff and --head")
     if options.diff:
-        return _under_former_names(_read_bare_diff(options, repository, gate), gate)
-    repository = repository or Repository.open(Path.cwd())
+        return _with_legacy_fingerprints(_read_bare_diff(options, gate), gate)
+    repository = gate.repository or Repository.open()
     asked, head = resolve_range(options, repository)
     base, remarks = (asked, []) if asked else _choose_base(options, repository, gate, head)
-    committed = repository.lookup("HEAD") if options.staged and not asked else None
-    configuration = (
-        read_file(options.config)
-        if options.config
-        else read_base(repository.tree(committed or base), repository.tree(head), repository.prefix)
-    )
     if not deploying:
-        remarks += [*_not_an_ancestor(options, repository, base, head), *_left_out(options, repository)]
-    fields = _fields(options, deploying) | {"notes": [*notes, *remarks, *_own_settings(options)]}
+        remarks += [*_note_diverged_base(options, repository, base, head), *_note_left_out(options, repository)]
+    if options.config:
+        configuration = read_file(options.config)
+        remarks.append(Message("The settings are those of {file}, given with --config.", file=options.config.name))
+    else:
+        committed = repository.lookup("HEAD") if options.staged and not asked else None
+        configuration = read_base(repository.tree(committed or base), repository.tree(head), repository.prefix)
+    fields = _bundle_fields(options, deploying) | {"notes": [*notes, *remarks]}
     if options.staged:
         fields |= {"head": None, "subject": Translator(configuration.settings.language)("staged")}
-    return _under_former_names(read_change(repository, base, head, configuration, **fields), gate)
+    return _with_legacy_fingerprints(read_change(repository, base, head, configuration, **fields), gate)
 
 
 def resolve_range(options: Options, repository: Repository) -> tuple[str | None, str]:
@@ -66,15 +63,8 @@ def resolve_range(options: Options, repository: Repository) -> tuple[str | None,
     raise InputError(f"the two sides of {options.base} share no commit: {remedy}")
 
 
-def check_project(
-    options: Options, repository: Repository, gate: Gate, base: str, head: str, fetch: bool = False
-) -> None:
-    if not (options.project or (options.config and read_file(options.config).settings.project)):
-        check_name(repository, gate.target, base, head, fetch)
-
-
-def _under_former_names(change: Change, gate: Gate) -> Change:
-    """Only here is the text at hand from which the fingerprints of format 1 were made."""
+def _with_legacy_fingerprints(change: Change, gate: Gate) -> Change:
+    """Format 1 hashed text that is masked now, so its fingerprints can only be worked out here, in the client."""
     if not (masked := {file.path for file in change.raw.files} if change.raw else None):
         return change
     tracked = list(gate.findings())
@@ -94,20 +84,19 @@ def _choose_base(options: Options, repository: Repository, gate: Gate, head: str
         return repository.lookup("HEAD") or repository.empty_tree, []
     live = gate.live()
     base = repository.resolve(live) if live else repository.parent(head)
-    check_project(options, repository, gate, base, head)
+    refuse_renaming(options, repository, gate.target, base, head)
     if live:
         return base, []
     taken = Message("the empty tree") if base == repository.empty_tree else f"{options.head or 'HEAD'}~1"
-    return base, [
-        Message(
-            "No deploy is on record for {target}, so the base is {base}. Record one: gandalf deployed REV",
-            target=gate.target,
-            base=taken,
-        )
-    ]
+    note = Message(
+        "No deploy is on record for {target}, so the base is {base}. Record one: gandalf deployed REV",
+        target=gate.target,
+        base=taken,
+    )
+    return base, [note]
 
 
-def _not_an_ancestor(options: Options, repository: Repository, base: str, head: str) -> Iterator[str]:
+def _note_diverged_base(options: Options, repository: Repository, base: str, head: str) -> Iterator[str]:
     tip = repository.lookup("HEAD" if options.staged else head)
     if tip and not repository.is_shallow and repository.lookup(base) and not holds_changes(repository, tip, base):
         name = options.range[0] or base[:12]
@@ -119,66 +108,49 @@ def _not_an_ancestor(options: Options, repository: Repository, base: str, head: 
         )
 
 
-def _left_out(options: Options, repository: Repository) -> Iterator[str]:
+def _note_left_out(options: Options, repository: Repository) -> Iterator[str]:
     """Whoever has just written a file may think that it was audited."""
     if options.head or options.range[2] not in ("", "HEAD") or repository.is_bare:
         return
-    rows = repository.git("status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty").splitlines()
+    rows = repository.status("--untracked-files=normal", "--ignore-submodules=dirty")
     if not (paths := [row[3:] for row in rows if row[1] != " " or not options.staged]):
         return
     names = ", ".join(paths[:_MAX_NAMED])
     if len(paths) > _MAX_NAMED:
         names = Message("{some_paths} and {more} more", some_paths=names, more=len(paths) - _MAX_NAMED)
-    yield (
-        Message(
+    if options.staged:
+        yield Message(
             "Left out, since it is not staged: {names}. To audit it: git add -A && gandalf audit --staged", names=names
         )
-        if options.staged
-        else Message(
-            "Left out, since it is not committed: {names}. To audit it: git add -A && gandalf audit --staged",
-            names=names,
-        )
+        return
+    yield Message(
+        "Left out, since it is not committed: {names}. To audit it: git add -A && gandalf audit --staged", names=names
     )
-    if not (options.config or options.staged) and _has_uncommitted_settings(repository):
+    settings = repository.root / repository.prefix / SETTINGS_FILE
+    if not options.config and settings.is_file() and repository.status("--untracked-files", "--", str(settings)):
         yield Message(
             "The uncommitted {file} is not yet in force: to try it, pass it with --config.", file=SETTINGS_FILE
         )
 
 
-def _own_settings(options: Options) -> list[str]:
-    return (
-        [Message("The settings are those of {file}, given with --config.", file=options.config.name)]
-        if options.config
-        else []
-    )
-
-
-def _has_uncommitted_settings(repository: Repository) -> bool:
-    saved = repository.root / repository.prefix / SETTINGS_FILE
-    return saved.is_file() and bool(repository.git("status", "--porcelain", "--untracked-files", "--", str(saved)))
-
-
-def _read_bare_diff(options: Options, repository: Repository | None, gate: Gate) -> Change:
+def _read_bare_diff(options: Options, gate: Gate) -> Change:
     with click.open_file(str(options.diff), "rb") as source:
         files = read_diff(decode_diff(source.read(MAX_DIFF_BYTES + 1)))
     if not (files or options.allow_empty):
         raise InputError(f"{EMPTY_DIFF}: if nothing has changed, add --allow-empty")
-    configuration = read_file(options.config) if options.config else None
+    configuration, repository = read_file(options.config) if options.config else None, gate.repository
     # HEAD may hold this very diff, so one that changes the settings gets the last known ones.
-    if (
-        not configuration
-        and repository
-        and not any(is_settings_file(f.path) or is_settings_file(f.old_path) for f in files)
-    ):
+    changes_settings = any(is_settings_file(path) for file in files for path in (file.path, file.old_path))
+    if repository and not (configuration or changes_settings):
         committed = read_tree(repository.tree(repository.lookup("HEAD") or repository.empty_tree), repository.prefix)
         configuration = committed if committed.text else None
     labels = {"project": gate.target.project, "base": options.base or None, "head": options.head or None}
     known = {"settings": configuration.text, "notes": configuration.notes} if configuration else {}
-    bundle = Bundle.parse(_fields(options) | labels | known | {"diff": ""})
+    bundle = Bundle.parse(_bundle_fields(options) | labels | known | {"diff": ""})
     return Change.of(bundle, configuration.settings if configuration else Settings(), files)
 
 
-def _fields(options: Options, deploying: bool = False) -> dict[str, Any]:
+def _bundle_fields(options: Options, deploying: bool = False) -> dict[str, Any]:
     named = {"project": options.project} if options.project else {}
     purpose = Purpose.AUDIT if not deploying else Purpose.ADVISORY if options.advisory else Purpose.DEPLOY
     return named | {

@@ -11,23 +11,22 @@ import subprocess
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from pathlib import Path
 from typing import IO, Any
 
 from filelock import FileLock
 
-_HANDOVER = "GANDALF_HANDOVER"
+_STATE_VARIABLE = "GANDALF_SUPERVISOR_STATE"
 _POLL_SECONDS = 0.2
 
 
-def supervise(command: Sequence[str], stdout: IO[str] | None, **handover: Any) -> int:
-    """`handover` is all that it takes to finish without the client: see `main`."""
-    os.environ[_HANDOVER] = json.dumps(handover | {"client": os.getpid()})
+def supervise(command: Sequence[str], stdout: IO[str] | None, **state: Any) -> int:
+    """`state` is all that it takes to finish without the client: see `main`."""
+    os.environ[_STATE_VARIABLE] = json.dumps(state | {"client": os.getpid()})
     try:
         # -P keeps the folder that is deployed off the module path.
         return execute([sys.executable, "-P", "-m", __name__, *command], stdout)
     finally:
-        del os.environ[_HANDOVER]
+        del os.environ[_STATE_VARIABLE]
 
 
 def execute(
@@ -48,21 +47,21 @@ def execute(
 
 
 def main() -> int:
-    handover = json.loads(os.environ.pop(_HANDOVER))
+    state = json.loads(os.environ.pop(_STATE_VARIABLE))
 
-    def is_alone() -> bool:
-        return bool(os.getppid() != handover["client"])
+    def is_orphaned() -> bool:
+        return bool(os.getppid() != state["client"])
 
     def wait(process: subprocess.Popen[bytes]) -> int:
-        while not is_alone():
+        while not is_orphaned():
             with suppress(subprocess.TimeoutExpired):
                 return process.wait(_POLL_SECONDS)
-        return _finish_alone(process, handover)
+        return _finish_without_client(process, state)
 
     with ExitStack() as stack:
         with suppress(OSError):  # on a full disk there is still the service's lease
-            stack.enter_context(FileLock(handover["running"]))
-        if is_alone():  # another deploy may have had the lock meanwhile
+            stack.enter_context(FileLock(state["running"]))
+        if is_orphaned():  # another deploy may have had the lock meanwhile
             return 1
         try:
             return execute(sys.argv[1:], wait=wait)
@@ -71,7 +70,7 @@ def main() -> int:
             return 2
 
 
-def _finish_alone(process: subprocess.Popen[bytes], handover: dict[str, Any]) -> int:
+def _finish_without_client(process: subprocess.Popen[bytes], state: dict[str, Any]) -> int:
     from gandalf.errors import InputError, UnavailableError
     from gandalf.records.deploys import NewDeploy
     from gandalf_cli.gates.gate import DeployTarget
@@ -79,13 +78,13 @@ def _finish_alone(process: subprocess.Popen[bytes], handover: dict[str, Any]) ->
     from gandalf_cli.git.repository import Repository
     from gandalf_cli.pipeline.target import open_gate
 
-    gate = open_gate(DeployTarget(*handover["target"]), Repository.open(Path.cwd()))
+    gate = open_gate(DeployTarget(*state["target"]), Repository.open())
     with ExitStack() as stack:
-        if isinstance(gate, RemoteGate) and handover["lease_token"]:
+        if isinstance(gate, RemoteGate) and state["lease_token"]:
             with suppress(InputError, UnavailableError):
-                stack.enter_context(gate.lease(handover["holder"], handover["lease_token"]).hold(0, print))
+                stack.enter_context(gate.lease(state["holder"], state["lease_token"]).hold(0, print))
         code = process.wait()
-        gate.record_or_keep(NewDeploy.model_validate(handover["deploy"]).ended(shipped=not code))
+        gate.record_or_keep(NewDeploy.model_validate(state["deploy"]).ended(shipped=not code))
     return code
 
 

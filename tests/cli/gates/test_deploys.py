@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from gandalf_cli.gates.standalone.refs import SHARE
+from gandalf_cli.gates.standalone.refs import PUSH_COMMAND
 from tests.cli.gates.team import SHIP, search, served, shipped, standalone
 from tests.support.changes import stripe_key
 from tests.support.repo import GANDALF
@@ -201,7 +201,9 @@ def clones(team, tmp_path):
 
 
 @standalone
-@pytest.mark.parametrize("push", [SHARE, "git push origin '+refs/gandalf/*:refs/gandalf/*'"], ids=["plain", "forced"])
+@pytest.mark.parametrize(
+    "push", [PUSH_COMMAND, "git push origin '+refs/gandalf/*:refs/gandalf/*'"], ids=["plain", "forced"]
+)
 def test_the_origins_record_is_read_before_each_deploy_and_a_stale_push_loses_none_of_it(team, clones, push):
     a, b = clones
     hotfix = a.commit({"lib/price.ts": "export const price = 2;\n"})
@@ -217,11 +219,11 @@ def test_a_commit_that_another_clone_rolled_back_is_audited_again(team, clones):
     a, b = clones
     bad = a.commit({REVIEWS: open_table()})
     assert shipped(team.gandalf("deploy", *OVERRIDE, *SHIP, cwd=a.path))
-    subprocess.run(SHARE, shell=True, cwd=a.path, check=True, capture_output=True)
+    subprocess.run(PUSH_COMMAND, shell=True, cwd=a.path, check=True, capture_output=True)
     b.git("fetch", "--quiet", "origin", "+refs/gandalf/*:refs/gandalf/*")
     a.git("checkout", "--quiet", "HEAD~1")
     assert shipped(team.gandalf("deploy", "--rollback", *SHIP, cwd=a.path))
-    subprocess.run(SHARE, shell=True, cwd=a.path, check=True, capture_output=True)
+    subprocess.run(PUSH_COMMAND, shell=True, cwd=a.path, check=True, capture_output=True)
     b.git("checkout", "--quiet", bad)
     assert team.gandalf("deploy", CHECKS, *SHIP, cwd=b.path).code == 1
 

@@ -83,4 +83,4 @@ def _lines(lines: list[str]) -> list[str]:
 def _call(method: str, path: str, body: object = None, brief: bool = False) -> Any:
     """A `brief` call is tried once."""
     client = ServiceClient.from_environment()
-    return (replace(client, patience=0, longest_wait=_BRIEF_SECONDS) if brief else client).call(method, path, body)
+    return (replace(client, retry_seconds=0, max_timeout=_BRIEF_SECONDS) if brief else client).call(method, path, body)

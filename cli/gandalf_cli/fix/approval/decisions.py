@@ -14,9 +14,8 @@ from gandalf_cli.fix.approval.proposal import LocalProposal, LocalStatus, Pendin
 from gandalf_cli.fix.workspace.state import PendingAnswers
 from gandalf_cli.fix.workspace.worktree import Manifest
 from gandalf_cli.gates.gate import DeployTarget, uses_service
-from gandalf_cli.git.repository import Repository
-from gandalf_cli.pipeline.options import current_user
-from gandalf_cli.pipeline.target import find_entries
+from gandalf_cli.git.repository import Repository, current_user
+from gandalf_cli.pipeline.target import open_gate
 from gandalf_cli.terminal import say
 
 # The service takes a waiting command for gone after 90 seconds of silence.
@@ -60,7 +59,9 @@ class _FitCheck:
                 return Staleness.REPLACED
             if proposal.report_id and not uses_service():
                 target = DeployTarget(proposal.project, proposal.environment)
-                if any(outlives(proposal, each) for each in find_entries(proposal.report_id, target, self.repository)):
+                if any(
+                    outlives(proposal, each) for each in open_gate(target, self.repository).search(proposal.report_id)
+                ):
                     return Staleness.REPORT_ENDED
         return None
 

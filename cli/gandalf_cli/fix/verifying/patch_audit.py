@@ -25,8 +25,6 @@ from gandalf_cli.fix.task import Task
 from gandalf_cli.fix.workspace.scratch_repo import ScratchRepo
 from gandalf_cli.fix.workspace.state import PendingAnswers
 from gandalf_cli.gates.gate import Gate
-from gandalf_cli.gates.remote.gate import RemoteGate
-from gandalf_cli.gates.standalone.gate import StandaloneGate, audit_here
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.pipeline.auditing import show_progress
 
@@ -41,10 +39,7 @@ class PatchAuditor:
 
     def audit(self, change: Change) -> Report:
         with show_progress() as on_progress:
-            if isinstance(self.gate, RemoteGate):
-                return self.gate.audit(change, self.timeout, on_progress, trial=True)
-            state = StandaloneGate(self.gate.target, self.repository).state()
-            return audit_here(change, PendingAnswers(self.repository), self.timeout, state, on_progress)
+            return self.gate.audit_unrecorded(change, self.timeout, on_progress, PendingAnswers(self.repository))
 
 
 def patched_change(task: Task, draft: Draft, shadow: ScratchRepo) -> Change:

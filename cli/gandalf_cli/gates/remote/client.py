@@ -1,23 +1,36 @@
-"""Calling the service."""
+"""Calling the service, and submitting a change to it."""
 
+import gzip
+import hashlib
 import json
 import os
 import time
 import urllib.error
 import urllib.parse
 import urllib.request
+import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from http.client import HTTPException
 from typing import Any
 
+from gandalf.change.bundle import Bundle
+from gandalf.change.limits import MAX_BUNDLE_BYTES, MEGABYTE, check_size
 from gandalf.errors import InputError, UnavailableError
+from gandalf.report.progress import OnProgress, Progress, Stage
+from gandalf.report.report import Report
+from gandalf_cli.gates.gate import OUTAGE_REMEDY
 
 ADMIN = "/api/admin/audit"
-# The gateway answers within 30 s. The last attempt starts within the patience, so an outage shows within 90 s.
+# The gateway answers within 30 s. The last attempt starts within `_RETRY_SECONDS`, so an outage shows within 90 s.
 _REPLY_SECONDS = 35
-_PATIENCE_SECONDS = 20
+_RETRY_SECONDS = 20
+AUDIT_ROUTE = "/api/cron/code-audit"
+# A Lambda's event holds about 4 MB of body. Anything larger goes to the bucket.
+_MAX_INLINE_BYTES = 3 * MEGABYTE
+_POLL_SECONDS = 20
+_GRACE_SECONDS = 10
 
 
 class RefusedError(InputError):
@@ -41,8 +54,8 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
 class ServiceClient:
     url: str
     token: str = field(repr=False)
-    patience: float = field(default_factory=lambda: _PATIENCE_SECONDS)
-    longest_wait: float = _REPLY_SECONDS
+    retry_seconds: float = field(default_factory=lambda: _RETRY_SECONDS)
+    max_timeout: float = _REPLY_SECONDS
 
     @classmethod
     def from_environment(cls, admin: bool = False) -> "ServiceClient":
@@ -70,7 +83,7 @@ class ServiceClient:
         given = {name: value for name, value in (query or {}).items() if value is not None}
         url = self.url + urllib.parse.quote(path) + (f"?{urllib.parse.urlencode(given)}" if given else "")
         data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
-        sent = {"Authorization": f"Bearer {self.token}", "Content-Type": _type_of(body), **(headers or {})}
+        sent = {"Authorization": f"Bearer {self.token}", "Content-Type": _content_type(body), **(headers or {})}
         reply = self.send(urllib.request.Request(url, data, sent, method=method), timeout)
         try:
             return json.loads(reply or "null")
@@ -87,34 +100,81 @@ class ServiceClient:
                 return
 
     def send(self, request: urllib.request.Request, timeout: float = _REPLY_SECONDS) -> bytes:
-        timeout = min(timeout, self.longest_wait)
-        give_up, pause = time.monotonic() + min(self.patience, timeout), 0.25
+        timeout = min(timeout, self.max_timeout)
+        give_up, pause = time.monotonic() + min(self.retry_seconds, timeout), 0.25
         while True:
             try:
                 with urllib.request.build_opener(_NoRedirects).open(request, timeout=timeout) as reply:
                     return bytes(reply.read())
             except urllib.error.HTTPError as error:
                 if error.code < HTTPStatus.INTERNAL_SERVER_ERROR and error.code != HTTPStatus.TOO_MANY_REQUESTS:
-                    raise RefusedError(error.code, _explanation(error)) from None
-                cause = f"{error.code} {_explanation(error).get('error', error.reason)}"
+                    raise RefusedError(error.code, _error_body(error)) from None
+                cause = f"{error.code} {_error_body(error).get('error', error.reason)}"
             except (OSError, HTTPException) as error:
                 cause = str(getattr(error, "reason", error))
             if time.monotonic() + pause > give_up:
-                raise UnavailableError(
-                    f"the service did not answer ({cause}): try again, or in an emergency deploy with --override REASON"
-                )
+                raise UnavailableError(f"the service did not answer ({cause}): {OUTAGE_REMEDY}")
             time.sleep(pause)
             pause = min(pause * 2, 4)
 
 
-def _type_of(body: object) -> str:
+def submit(service: ServiceClient, bundle: Bundle, timeout: float, on_progress: OnProgress, trial: bool) -> Report:
+    deadline = time.monotonic() + timeout
+    flags = {"trial": trial, "allow_empty": not bundle.diff}
+    audit = _send_bundle(service, bundle, {name: "true" for name, on in flags.items() if on}, timeout)
+    while audit["status"] != "done":
+        if audit["status"] == "queued" and (audit.get("position") or 0) > 1:
+            on_progress(Progress(stage=Stage.QUEUED, total=audit["position"]))
+        if (left := deadline - time.monotonic()) <= 0:
+            raise UnavailableError(
+                f"the audit {audit['id']} is still {audit['status']} after {timeout:.0f} s: raise --timeout"
+            )
+        wait = min(_POLL_SECONDS, max(int(left), 1))
+        query = {"wait": wait, "after": audit.get("next", 0)}
+        audit = service.call("GET", f"{AUDIT_ROUTE}/{audit['id']}", query=query, timeout=wait + _GRACE_SECONDS)
+        for event in audit.get("events", ()):
+            on_progress(Progress.model_validate(event))
+    return read_report(service, audit)
+
+
+def read_report(service: ServiceClient, fields: dict[str, Any]) -> Report:
+    """A report too large for a reply comes as a link."""
+    link = fields.get("report_url")
+    return Report.model_validate(json.loads(service.send(urllib.request.Request(link))) if link else fields)
+
+
+def request_upload(service: ServiceClient, body: bytes) -> Any:
+    """The id, the address and the fields of a form that the bucket accepts."""
+    announced = {"size": len(body), "sha256": hashlib.sha256(body).hexdigest()}
+    return service.call("POST", f"{AUDIT_ROUTE}/uploads", announced)
+
+
+def upload(service: ServiceClient, ticket: dict[str, Any], body: bytes) -> str:
+    from urllib3 import encode_multipart_formdata
+
+    form, content_type = encode_multipart_formdata([*ticket["fields"].items(), ("file", ("bundle", body))])
+    service.send(urllib.request.Request(ticket["url"], form, {"Content-Type": content_type}))
+    return str(ticket["id"])
+
+
+def _send_bundle(service: ServiceClient, bundle: Bundle, query: dict[str, str], timeout: float) -> Any:
+    text = bundle.model_dump_json().encode()
+    check_size("bundle", len(text), MAX_BUNDLE_BYTES)
+    body = gzip.compress(text, compresslevel=3)
+    if len(body) > _MAX_INLINE_BYTES:
+        query, body = query | {"upload": upload(service, request_upload(service, body), body)}, b""
+    headers = {"Idempotency-Key": str(uuid.uuid4())}
+    return service.call("POST", AUDIT_ROUTE, body, query=query, headers=headers, timeout=timeout + _GRACE_SECONDS)
+
+
+def _content_type(body: object) -> str:
     """API Gateway reads a body of a text type as UTF-8, and loses every byte that is not."""
     if not isinstance(body, bytes):
         return "application/json"
     return "application/gzip" if body.startswith(b"\x1f\x8b") else "application/octet-stream"
 
 
-def _explanation(error: urllib.error.HTTPError) -> dict[str, Any]:
+def _error_body(error: urllib.error.HTTPError) -> dict[str, Any]:
     try:
         return dict(json.load(error))
     except (ValueError, TypeError, OSError, HTTPException):

@@ -1,5 +1,8 @@
 """The service's routes, as a gate."""
 
+import secrets
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -8,6 +11,7 @@ from typing import Any
 
 from gandalf.change.change import Change
 from gandalf.errors import UnavailableError
+from gandalf.llm.run import Store
 from gandalf.records.deploys import Deploy, NewDeploy, Stage
 from gandalf.records.findings import FindingStatus, Tracked
 from gandalf.records.reports import Entry, ProjectStatus
@@ -17,26 +21,80 @@ from gandalf.report.report import Report
 from gandalf_cli.gates.file_lock import DeployLock
 from gandalf_cli.gates.gate import DeployLog, DeployTarget, HeldLock, OnWait
 from gandalf_cli.gates.outbox import Outbox
-from gandalf_cli.gates.remote.client import ADMIN, RefusedError, ServiceClient
-from gandalf_cli.gates.remote.lease import LeaseKeeper
-from gandalf_cli.gates.remote.submission import read_report, submit
-from gandalf_cli.git.repository import Repository
+from gandalf_cli.gates.remote.client import ADMIN, RefusedError, ServiceClient, read_report, submit
+from gandalf_cli.git.repository import Repository, current_user
 from gandalf_cli.storage import state_folder
 from gandalf_cli.terminal import say
 
 _EMERGENCY_SECONDS = 5
+_LEASE_SECONDS = 30
+_RENEW_SECONDS = 8
+_RETRY_SECONDS = 1
+
+
+class LeaseKeeper:
+    """The deploy lock in the service. It is renewed while its holder lives, and runs out soon after that dies."""
+
+    def __init__(self, service: ServiceClient, route: str, holder: str, token: str | None = None) -> None:
+        self._service, self._route, self._token = service, route, token or secrets.token_hex(16)
+        self._claim = {"token": self._token, "holder": holder, "seconds": _LEASE_SECONDS}
+        self._ended = threading.Event()
+
+    @contextmanager
+    def hold(self, timeout: float, on_wait: OnWait) -> Iterator[HeldLock]:
+        self._acquire(time.monotonic() + timeout, on_wait)
+        keeper = threading.Thread(target=self._keep_renewing, daemon=True)
+        keeper.start()
+        try:
+            yield HeldLock(self._confirm, self._token)
+        finally:
+            self._ended.set()
+            keeper.join(_RETRY_SECONDS)
+            with suppress(UnavailableError, RefusedError):  # it runs out by itself
+                once = replace(self._service, retry_seconds=0)
+                once.call("DELETE", self._route, query={"token": self._token}, timeout=5)
+
+    def _acquire(self, deadline: float, on_wait: OnWait) -> None:
+        announced = None
+        while holder := self._claim_or_renew(renew=False):
+            if time.monotonic() > deadline:
+                raise UnavailableError(f"the deploy lock was not freed in time ({holder}): try again later")
+            if holder != announced:
+                on_wait(announced := holder)
+            time.sleep(_RETRY_SECONDS)
+
+    def _keep_renewing(self) -> None:
+        while not self._ended.wait(_RENEW_SECONDS):
+            with suppress(UnavailableError, RefusedError):  # `_confirm` tells whether that lost the lease
+                self._claim_or_renew(renew=True)
+
+    def _confirm(self) -> None:
+        if holder := self._claim_or_renew(renew=True):
+            raise UnavailableError(f"the deploy lock was lost ({holder}), so nothing was deployed: deploy again")
+
+    def _claim_or_renew(self, renew: bool) -> str | None:
+        """Nothing if the lease is ours, or else the service's sentence about who has it."""
+        try:
+            self._service.call("PUT", self._route, self._claim | {"renew": renew})
+        except RefusedError as error:
+            if error.status != HTTPStatus.CONFLICT:
+                raise
+            return str(error.body.get("error", "another deploy holds it"))
+        return None
 
 
 class RemoteGate:
     def __init__(self, target: DeployTarget, repository: Repository | None) -> None:
-        self.target, self._repository = target, repository
+        self.target, self.repository = target, repository
         self._service, self._admin = ServiceClient.from_environment(), ServiceClient.from_environment(admin=True)
         self._outbox = Outbox(state_folder(repository) / "outbox")
 
     def audit(self, change: Change, timeout: float, on_progress: OnProgress, trial: bool = False) -> Report:
-        """A `trial` is audited and never recorded."""
-        self._catch_up()
+        self._send_outbox()
         return submit(self._service, change.bundle, timeout, on_progress, trial)
+
+    def audit_unrecorded(self, change: Change, timeout: float, on_progress: OnProgress, store: Store) -> Report:
+        return self.audit(change, timeout, on_progress, trial=True)
 
     def live(self, fetch: bool = False) -> str | None:
         return self.deploys().live
@@ -45,7 +103,7 @@ class RemoteGate:
         return bool(self._service.call("GET", _route(self.target), query={"commit": commit})["was_live"])
 
     def deploys(self) -> DeployLog:
-        self._catch_up()
+        self._send_outbox()
         state = self._service.call("GET", _route(self.target))
         return DeployLog(
             live=state["live"] and state["live"]["commit"],
@@ -55,7 +113,7 @@ class RemoteGate:
         )
 
     def record(self, deploy: NewDeploy) -> None:
-        self._catch_up()
+        self._send_outbox()
         self._post(self.target, deploy.model_copy(update={"at": None}))
 
     def record_or_keep(self, deploy: NewDeploy) -> None:
@@ -81,34 +139,36 @@ class RemoteGate:
         query = self.target._asdict() | {"verdict": verdict, "status": status}
         return map(Entry.model_validate, self._admin.pages(f"{ADMIN}/reports", "reports", query))
 
-    def search(self, text: str) -> Iterator[Entry]:
-        """In every environment of the project."""
-        query = {"project": self.target.project, "search": text}
-        return map(Entry.model_validate, self._admin.pages(f"{ADMIN}/reports", "reports", query))
+    def search(self, start: str) -> Iterator[Entry]:
+        rows = self._admin.pages(f"{ADMIN}/reports", "reports", {"project": self.target.project, "search": start})
+        return (Entry.model_validate(row) for row in rows if row["id"].startswith(start))
 
     def report(self, report_id: str) -> Report:
         found = self._admin.call("GET", f"{ADMIN}/reports/{report_id}")
         report = read_report(self._admin, (found.get("report") or {}) | found)
         return with_outcome(report, Entry.model_validate(found["entry"]))
 
-    def resolve(self, report_id: str, reason: str, by: str, everywhere: bool) -> Entry:
-        request: dict[str, Any] = {"report_id": report_id, "reason": reason, "by": by, "all_environments": everywhere}
+    def resolve(self, report_id: str, reason: str, everywhere: bool) -> Entry:
+        request = {"report_id": report_id, "all_environments": everywhere} | self._signed(reason)
         return Entry.model_validate(self._admin.call("PATCH", f"{ADMIN}/reports", request))
 
-    def close(self, report_id: str, reason: str, by: str) -> Entry:
-        route = f"{ADMIN}/reports/{report_id}/close"
-        return Entry.model_validate(self._admin.call("POST", route, {"reason": reason, "by": by}))
+    def close(self, report_id: str, reason: str) -> Entry:
+        closed = self._admin.call("POST", f"{ADMIN}/reports/{report_id}/close", self._signed(reason))
+        return Entry.model_validate(closed)
 
     def findings(self, status: FindingStatus | None = None) -> Iterator[Tracked]:
         query = self.target._asdict() | {"status": status, "unpushed": "true", "limit": 200}
         return map(Tracked.model_validate, self._admin.pages(f"{ADMIN}/findings", "findings", query))
 
-    def decide(self, fingerprint: str, status: FindingStatus, reason: str, by: str) -> Tracked:
-        request = self.target._asdict() | {"fingerprint": fingerprint, "status": status, "reason": reason, "by": by}
+    def decide(self, fingerprint: str, status: FindingStatus, reason: str) -> Tracked:
+        request = self.target._asdict() | {"fingerprint": fingerprint, "status": status} | self._signed(reason)
         return Tracked.model_validate(self._admin.call("PATCH", f"{ADMIN}/findings", request))
 
-    def _catch_up(self) -> None:
-        """A token may be for this project alone, so another's records wait for that one's next command."""
+    def _signed(self, reason: str) -> dict[str, Any]:
+        return {"reason": reason, "by": current_user(self.repository)}
+
+    def _send_outbox(self) -> None:
+        """Only this project's records, since the token may be valid for no other."""
         self._outbox.send(self._post, self.target.project)
 
     def _post(self, target: DeployTarget, deploy: NewDeploy) -> None:
@@ -116,11 +176,11 @@ class RemoteGate:
 
 
 class EmergencyGate(RemoteGate):
-    """Gives the service one short chance at each step, and goes on without it."""
+    """For `--override`: tries the service once and briefly at each step, and goes on without it."""
 
     def __init__(self, target: DeployTarget, repository: Repository | None) -> None:
         super().__init__(target, repository)
-        self._service = replace(self._service, patience=0, longest_wait=_EMERGENCY_SECONDS)
+        self._service = replace(self._service, retry_seconds=0, max_timeout=_EMERGENCY_SECONDS)
 
     def live(self, fetch: bool = False) -> str | None:
         try:
@@ -133,7 +193,7 @@ class EmergencyGate(RemoteGate):
     def lock(self, holder: str, timeout: float, on_wait: OnWait) -> Iterator[HeldLock]:
         with ExitStack() as stack:
             with suppress(OSError):  # a full disk does not stop an override that the service can record
-                stack.enter_context(DeployLock(self.target, self._repository).hold(holder, timeout, on_wait))
+                stack.enter_context(DeployLock(self.target, self.repository).hold(holder, timeout, on_wait))
             try:
                 with _as_outage():
                     token = stack.enter_context(super().lock(holder, timeout, on_wait)).lease_token

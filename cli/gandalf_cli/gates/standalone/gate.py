@@ -1,4 +1,4 @@
-"""The gate's rules over the ledger and the refs."""
+"""The standalone gate: the gate's rules, applied to the ledger and the deploy refs."""
 
 import os
 import re
@@ -27,11 +27,11 @@ from gandalf.report.progress import OnProgress
 from gandalf.report.report import Report, Resolution, Verdict
 from gandalf.settings import load_settings
 from gandalf_cli.gates.file_lock import DeployLock
-from gandalf_cli.gates.gate import DeployLog, DeployTarget, HeldLock, OnWait
+from gandalf_cli.gates.gate import OUTAGE_REMEDY, DeployLog, DeployTarget, HeldLock, OnWait
 from gandalf_cli.gates.outbox import Outbox
 from gandalf_cli.gates.standalone.ledger import DamagedError, Ledger, ProjectRecord
 from gandalf_cli.gates.standalone.refs import DeployRefs
-from gandalf_cli.git.repository import Repository
+from gandalf_cli.git.repository import Repository, current_user
 from gandalf_cli.storage import FolderStore
 from gandalf_cli.terminal import say
 
@@ -40,27 +40,27 @@ _FINGERPRINT = re.compile(r"(?:v\d+:)?[0-9a-fA-F]{8,64}")
 
 class StandaloneGate:
     def __init__(self, target: DeployTarget, repository: Repository | None, emergency: bool = False) -> None:
-        self.target, self._repository, self._emergency = target, repository, emergency
+        self.target, self.repository, self._emergency = target, repository, emergency
         self._ledger = Ledger(target.project, repository)
         self._outbox = Outbox(self._ledger.folder / "outbox")
 
     def audit(self, change: Change, timeout: float, on_progress: OnProgress) -> Report:
-        self._catch_up()
+        self._send_outbox()
         bundle = change.bundle
-        ledger = Ledger(bundle.project, self._repository)  # the base names it, as in the service
+        ledger = Ledger(bundle.project, self.repository)  # the base's settings name the project, as in the service
         record = ledger.read()
         if bundle.settings is None:
             change = replace(change, settings=load_settings(record.settings)[0])
-        report = audit_here(change, FolderStore(self._repository), timeout, record.state, on_progress)
+        report = audit_here(change, FolderStore(self.repository), timeout, record.state, on_progress)
         ledger.save_report(report)
         with ledger.edit() as record:
-            _enter_audit(record, change, report)
+            _record_audit(record, change, report)
             if brings_settings(bundle, self._live_in):
                 record.settings = bundle.settings or ""
         return report
 
-    def state(self) -> State:
-        return self._ledger.read().state
+    def audit_unrecorded(self, change: Change, timeout: float, on_progress: OnProgress, store: Store) -> Report:
+        return audit_here(change, store, timeout, self._ledger.read().state, on_progress)
 
     def live(self, fetch: bool = False) -> str | None:
         refs = self._refs()
@@ -69,9 +69,7 @@ class StandaloneGate:
                 refs.fetch()
         except UnavailableError as error:
             if refs.is_shared() and not self._emergency:
-                raise UnavailableError(
-                    f"{error}: try again, or in an emergency deploy with --override REASON"
-                ) from None
+                raise UnavailableError(f"{error}: {OUTAGE_REMEDY}") from None
             say(f"Warning: {error}. Going on with this clone's.")
         return refs.live()
 
@@ -79,15 +77,15 @@ class StandaloneGate:
         return commit in self._refs().history()
 
     def deploys(self) -> DeployLog:
-        self._catch_up()
+        self._send_outbox()
         history, unreviewed = self._refs().history(), self._ledger.read().unreviewed(self.target.environment)
         return DeployLog(next(iter(history), None), history, unreviewed, self._lock().holder())
 
     def record(self, deploy: NewDeploy) -> None:
-        self._catch_up()
+        self._send_outbox()
         refs = self._refs()
         history = refs.history()
-        self._enter_deploy(self.target, deploy, next(iter(history), None), deploy.commit in history)
+        self._record_deploy(self.target, deploy, next(iter(history), None), deploy.commit in history)
         if deploy.stage is Stage.DONE:
             refs.record(deploy.commit)
 
@@ -119,56 +117,56 @@ class StandaloneGate:
         entries = (each for each in self._ledger.read().latest if each.environment == self.target.environment)
         return (each for each in entries if verdict in (None, each.verdict) and status in (None, each.status))
 
+    def search(self, start: str) -> Iterator[Entry]:
+        return (each for each in self._ledger.read().entries if each.id.startswith(start))
+
     def report(self, report_id: str) -> Report:
         entry = self._entry(self._ledger.read(), report_id)
         return with_outcome(self._ledger.report(report_id), entry)
 
-    def resolve(self, report_id: str, reason: str, by: str, everywhere: bool) -> Entry:
+    def resolve(self, report_id: str, reason: str, everywhere: bool) -> Entry:
         with self._ledger.edit() as record:
             entry = self._entry(record, report_id)
-            report = self._ledger.report(entry.id)
+            report, by = self._ledger.report(entry.id), current_user(self.repository)
             resolution = Resolution(report_id=entry.id, resolved_at=datetime.now(UTC), resolved_by=by, reason=reason)
             record.apply(decisions.resolve(record.state, entry, report, resolution, everywhere))
         return self._entry(record, report_id)
 
-    def close(self, report_id: str, reason: str, by: str) -> Entry:
+    def close(self, report_id: str, reason: str) -> Entry:
         with self._ledger.edit() as record:
             entry = self._entry(record, report_id)
-            record.apply(decisions.close(record.state, entry, by, reason, datetime.now(UTC)))
+            record.apply(decisions.close(record.state, entry, current_user(self.repository), reason, datetime.now(UTC)))
         return self._entry(record, report_id)
 
     def findings(self, status: FindingStatus | None = None) -> Iterator[Tracked]:
-        return (
-            each
-            for each in list_tracked(self.state(), self._live_in(self.target.environment))
-            if status in (None, each.status)
-        )
+        tracked = list_tracked(self._ledger.read().state, self._live_in(self.target.environment))
+        return (each for each in tracked if status in (None, each.status))
 
-    def decide(self, fingerprint: str, status: FindingStatus, reason: str, by: str) -> Tracked:
+    def decide(self, fingerprint: str, status: FindingStatus, reason: str) -> Tracked:
         if not _FINGERPRINT.fullmatch(fingerprint):
             raise InputError("name a finding by its fingerprint, or its first 8 digits at least")
+        project, now = self.target.project, datetime.now(UTC)
         with self._ledger.edit() as record:
-            now, reports = datetime.now(UTC), (self._ledger.find_report(each.id) for each in reversed(record.entries))
+            reports = (self._ledger.find_report(each.id) for each in reversed(record.entries))
             if not (sighting := find_sighting(record.state, fingerprint, (), filter(None, reports), now)):
-                raise InputError(
-                    f"the project {self.target.project} has no finding {fingerprint}: see `gandalf findings`"
-                )
-            tracked = record.decide(sighting, Decision(status=status, by=by, at=now, reason=reason))
+                raise InputError(f"the project {project} has no finding {fingerprint}: see `gandalf findings`")
+            decision = Decision(status=status, by=current_user(self.repository), at=now, reason=reason)
+            tracked = record.decide(sighting, decision)
         return add_known_facts(record.state, tracked, self._live_in(self.target.environment))
 
-    def _enter_deploy(self, target: DeployTarget, told: NewDeploy, live: str | None, was_live: bool) -> None:
+    def _record_deploy(self, target: DeployTarget, new: NewDeploy, live: str | None, was_live: bool) -> None:
         with self._ledger.edit() as record:
-            audits = audits_of(told, record.latest, self._ledger.find_report)
-            deploy, unreviewed = classify_deploy(told, live, was_live, audits)
+            audits = audits_of(new, record.latest, self._ledger.find_report)
+            deploy, unreviewed = classify_deploy(new, live, was_live, audits)
             others = [each for each in record.deploys.get(target.environment, []) if each.id != deploy.id]
             record.deploys[target.environment] = others + [deploy] * unreviewed
             if deploy.stage is Stage.DONE:
-                record.apply(mark_live(record.state, target.environment, deploy, told.commits))
+                record.apply(mark_live(record.state, target.environment, deploy, new.commits))
 
-    def _catch_up(self) -> None:
-        """The refs of these deploys are written already."""
+    def _send_outbox(self) -> None:
+        """Adds to the ledger the deploys that it could not take before. Their refs are written already."""
         self._outbox.send(
-            lambda to, kept: self._enter_deploy(to, kept, kept.base, kept.kind is DeployKind.ROLLBACK),
+            lambda to, kept: self._record_deploy(to, kept, kept.base, kept.kind is DeployKind.ROLLBACK),
             self.target.project,
         )
 
@@ -180,18 +178,18 @@ class StandaloneGate:
 
     def _live_in(self, environment: str) -> str | None:
         target = self.target._replace(environment=environment)
-        return DeployRefs(self._repository, target).live() if self._repository else None
+        return DeployRefs(self.repository, target).live() if self.repository else None
 
     def _lock(self) -> DeployLock:
-        return DeployLock(self.target, self._repository)
+        return DeployLock(self.target, self.repository)
 
     def _refs(self) -> DeployRefs:
-        if not self._repository:
+        if not self.repository:
             raise InputError("with no service, deploys are recorded in a git repository: run this in one")
-        return DeployRefs(self._repository, self.target)
+        return DeployRefs(self.repository, self.target)
 
 
-def _enter_audit(record: ProjectRecord, change: Change, report: Report) -> None:
+def _record_audit(record: ProjectRecord, change: Change, report: Report) -> None:
     bundle, state, unreviewed = change.bundle, record.state, record.unreviewed(report.environment)
     source = Source.EXPERIMENT if bundle.experiment else Source.AUTO
     entry = make_entry(state, report, source, datetime.now(UTC), unreviewed)
@@ -220,13 +218,9 @@ def _this_month(entries: list[Entry]) -> Totals:
 
 
 def audit_here(
-    change: Change,
-    store: Store,
-    timeout: float,
-    state: State | None = None,
-    on_progress: OnProgress = lambda _: None,
+    change: Change, store: Store, timeout: float, state: State | None = None, on_progress: OnProgress = lambda _: None
 ) -> Report:
-    """This alone puts nothing on record: it opens no report, closes none and tells nobody."""
+    """Runs the engine in this process, and puts nothing on record."""
     if not needs_audit(change):
         return conclude_skip(str(uuid.uuid4()), change, state or State())
     from gandalf.audit import audit  # a skipped change does not wait for the checks to load

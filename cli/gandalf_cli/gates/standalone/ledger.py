@@ -1,4 +1,4 @@
-"""The standalone store under the gate's rules: one file for each project, and one for each report."""
+"""What the standalone gate stores: one file for each project, and one for each report."""
 
 import json
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ class ProjectRecord(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
     format: Literal[2] = 2
-    # The last known ones, for a bare diff.
+    # The text of the last known settings, under which a bare diff is audited.
     settings: str = ""
     entries: list[Entry] = []
     # By a retry's id, that of its first try.
@@ -38,7 +38,7 @@ class ProjectRecord(BaseModel):
     decided: dict[str, Tracked] = {}
     # By environment, the deploys that went out unreviewed.
     deploys: dict[str, list[Deploy]] = {}
-    # The ids of those that an audit has covered since.
+    # The ids of the unreviewed deploys that an audit has covered since.
     reviewed: list[str] = []
 
     @property
@@ -56,9 +56,9 @@ class ProjectRecord(BaseModel):
     def apply(self, update: StateUpdate) -> None:
         self.gate, endings = update.state, update.endings
         self.entries = [each.ended(endings[each.id]) if each.id in endings else each for each in self.entries]
-        for place, entry in enumerate(self.entries):
+        for index, entry in enumerate(self.entries):
             if shipping := update.shipped.get(entry.id):
-                self.entries[place] = entry.model_copy(update={"shipping": shipping})
+                self.entries[index] = entry.model_copy(update={"shipping": shipping})
         for sighting, decision in update.decisions:
             self.decide(sighting, decision)
 
@@ -113,7 +113,7 @@ class Ledger:
         return self.folder / "reports" / f"{report_id}.json"
 
     def _from_format_1(self, stored: dict[str, Any]) -> ProjectRecord:
-        """It had shorter entries, each history the oldest first, and no state but the reports themselves."""
+        """Format 1 has shorter entries, histories with the oldest first, and no state but the reports themselves."""
         entries: list[Entry] = []
         raised_in: dict[str, Entry] = {}
         for old in stored["entries"]:
@@ -123,12 +123,15 @@ class Ledger:
             entries.append(Entry.model_validate({"source": Source.AUTO, "priority": "MEDIUM"} | made | given))
             raised_in |= {each.fingerprint: entries[-1] for each in report.counted} if report else {}
         decided = {}
-        for mark, old in stored["tracked"].items():
-            history, entry = [Decision.model_validate(each) for each in reversed(old["history"])], raised_in.get(mark)
+        for fingerprint, old in stored["tracked"].items():
+            history, entry = (
+                [Decision.model_validate(each) for each in reversed(old["history"])],
+                raised_in.get(fingerprint),
+            )
             finding = Finding.model_validate(old["finding"])
             sighting = Sighting.of(finding, entry.id if entry else None, entry.created_at if entry else history[-1].at)
             tracked = dict(finding) | dict(sighting) | {"status": history[0].status, "history": history}
-            decided[mark] = Tracked.model_validate(tracked)
+            decided[fingerprint] = Tracked.model_validate(tracked)
         stopped = (each for each in entries if not each.passed)
         return ProjectRecord(
             settings=stored["settings"],

@@ -13,14 +13,14 @@ from gandalf_cli.gates.gate import DeployTarget
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.run import GitError, run_git
 
-SHARE = "git push origin 'refs/gandalf/*:refs/gandalf/*' '^refs/gandalf/*/live'"
+PUSH_COMMAND = "git push origin 'refs/gandalf/*:refs/gandalf/*' '^refs/gandalf/*/live'"
 _TIME = "%Y%m%dT%H%M%S%fZ"
 _FETCH_SECONDS = 20
 
 
-class _Record(NamedTuple):
+class _Refs(NamedTuple):
     live: str | None
-    # The newest commit first.
+    # The commits that have been live, the newest first.
     was: list[str]
     by_time: dict[str, str]
 
@@ -40,7 +40,7 @@ class DeployRefs:
         return list(dict.fromkeys([*(dated or filter(None, [record.live])), *record.was]))
 
     def record(self, commit: str) -> None:
-        """After every deploy that is known, whatever the clocks say."""
+        """The deploy is dated after every known one, whatever the clocks say."""
         times = (datetime.strptime(each, _TIME) + timedelta(microseconds=1) for each in self._read(self._own).by_time)
         now = max([datetime.now(UTC).replace(tzinfo=None), *times])
         self._write({f"at/{now:{_TIME}}": commit, f"was/{commit}": commit, "live": commit})
@@ -71,10 +71,10 @@ class DeployRefs:
         """Whether the origin has been seen to hold a record."""
         return bool(self._read(self._origins).was)
 
-    def _read(self, folder: str) -> _Record:
+    def _read(self, folder: str) -> _Refs:
         listing = ("for-each-ref", "--sort=-committerdate", "--format=%(refname:lstrip=4) %(objectname)", f"{folder}/")
         refs = dict(row.split(" ") for row in self._repository.git(*listing).splitlines())
-        return _Record(
+        return _Refs(
             live=refs.get("live"),
             was=[commit for name, commit in refs.items() if name.startswith("was/")],
             by_time={name.removeprefix("at/"): commit for name, commit in refs.items() if name.startswith("at/")},
