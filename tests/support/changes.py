@@ -80,4 +80,4 @@ def dismissing(*findings, reason="Intended"):
 def recorded(report, change, state=None):
     """The state once this audit is on record."""
     entry = Entry.of(report, Source.AUTO, datetime.now(UTC))
-    return record_audit(state or State(), change, report, entry, []).state
+    return record_audit(state or State(), change, report, entry, [], entry.created_at).state

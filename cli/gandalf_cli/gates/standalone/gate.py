@@ -197,8 +197,7 @@ def _record_audit(record: ProjectRecord, change: Change, report: Report) -> None
         record.retries[report.id] = first.id
         entry = entry.model_copy(update={"saved": False, "repeat": True, "status": None})
     record.entries.append(entry)
-    seen = (first or entry).model_copy(update={"created_at": entry.created_at})
-    record.apply(record_audit(state, change, report, seen, unreviewed))
+    record.apply(record_audit(state, change, report, first or entry, unreviewed, entry.created_at))
     if source is Source.AUTO:
         record.reviewed += [str(each.id) for each in unreviewed if covers(report, each)]
 

@@ -32,7 +32,7 @@ _BY_HAND = "resolved by hand"
 
 
 def record_audit(
-    state: State, change: Change, report: Report, entry: Entry, unreviewed: Sequence[Deploy]
+    state: State, change: Change, report: Report, entry: Entry, unreviewed: Sequence[Deploy], now: datetime
 ) -> StateUpdate:
     """Made again for the same report, it changes nothing more. A retry is recorded under the `entry` of its first try.
 
@@ -40,6 +40,8 @@ def record_audit(
     """
     if entry.source.is_experiment:
         return StateUpdate(state=state)
+    if entry.id != report.id:  # a retry: what it saw is dated now, not at its first try
+        entry = entry.model_copy(update={"created_at": now})
     report, tracker = report.model_copy(update={"id": entry.id, "purpose": entry.purpose}), Tracker(state, change)
     findings = blame_unreviewed(_follow(tracker, report, entry.created_at), report, unreviewed)
     decisions = list(_decide(tracker, findings, report, entry.created_at))

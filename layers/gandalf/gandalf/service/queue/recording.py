@@ -49,17 +49,14 @@ def record(service: Service, change: Change, report: Report, source: Source) -> 
     unreviewed = [] if source.is_experiment else list_unreviewed(service, report.project, report.environment)
 
     def rule(state: State) -> StateUpdate:
-        stored = find_entry(service, report.id)
+        stored, now = find_entry(service, report.id), service.now()
         entry = stored or _choose_entry(
-            service, state, change, make_entry(state, report, source, service.now(), unreviewed), report
+            service, state, change, make_entry(state, report, source, now, unreviewed), report
         )
-        seen = entry if entry.id == report.id else entry.model_copy(update={"created_at": service.now()})
-        update = record_audit(state, change, report, seen, unreviewed)
+        update = record_audit(state, change, report, entry, unreviewed, now)
         if not stored:
             fix = find_fix(state, update.endings, partial(load_entry, service))
-            _enter(
-                service, report, entry, count_audit(entry, report, change.settings) | count_fix(fix, seen.created_at)
-            )
+            _enter(service, report, entry, count_audit(entry, report, change.settings) | count_fix(fix, now))
         return update
 
     update_state(service, report.project, rule)
