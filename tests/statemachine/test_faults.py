@@ -2,9 +2,9 @@ from functools import partial
 
 import pytest
 
-from gandalf.service.aws.writes import Update
+from gandalf.service.aws.items import Update
 from gandalf.service.queue import attempt
-from gandalf.service.queue.audits import audit_key
+from gandalf.service.queue.audits import Audit
 from gandalf.service.queue.lane import read_lane
 from tests.support import faults as fault
 from tests.support.changes import make_diff, stripe_key
@@ -69,7 +69,7 @@ def test_a_head_that_cannot_even_be_put_on_record_is_incomplete(stack, faults):
 def test_a_head_written_by_a_later_release_is_dropped_and_never_passes(stack, faults):
     faults.at(fault.starting, fault.refuse)
     poisoned = stack.submit(code("a"))
-    stack.service.table.write(Update(audit_key(poisoned), set={"terms": "of a later release"}))
+    stack.service.table.write(Update(Audit.key_of(id=poisoned), set={"terms": "of a later release"}))
     assert stack.call("GET", f"{GATE}/{poisoned}").status == 503
     assert stack.audit(code("b"))["verdict"] == "APPROVED"
     assert stack.call("GET", f"{GATE}/{poisoned}").status == 404

@@ -13,7 +13,7 @@ from botocore.exceptions import ConnectionClosedError
 from moto.stepfunctions.parser.api import ExecutionStatus
 from moto.stepfunctions.responses import get_backend
 
-from gandalf.service.aws.writes import Update
+from gandalf.service.aws.items import Update
 from gandalf.service.queue.lane import Lane
 from gandalf_cli.local.cloud import AwsReply
 from gandalf_cli.local.template import ACCOUNT, REGION

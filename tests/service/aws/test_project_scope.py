@@ -8,8 +8,7 @@ from dataclasses import replace
 import pytest
 import urllib3
 
-from gandalf.service.aws.items import Key
-from gandalf.service.aws.writes import Delete
+from gandalf.service.aws.items import Delete, Key
 from gandalf.service.errors import ForbiddenError
 from gandalf.service.pages.app import create_api
 from tests.support.access import Tab, issue

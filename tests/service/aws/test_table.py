@@ -4,8 +4,7 @@ import pytest
 from boto3.dynamodb.conditions import Attr
 
 from gandalf.errors import UnavailableError
-from gandalf.service.aws.items import Item, Key
-from gandalf.service.aws.writes import ABSENT, Delete, Put, Update
+from gandalf.service.aws.items import ABSENT, Delete, Item, Key, Put, Update
 from gandalf_cli.local.cloud import AwsReply
 
 

@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from gandalf.service.aws.writes import Put
+from gandalf.service.aws.items import Put
 from gandalf.service.deploys.environments import list_environments, read_timeline
 from gandalf.service.history.deploy_log import DeployItem, Shipment, target_of
 from gandalf.service.history.state import read_state

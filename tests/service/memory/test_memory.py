@@ -1,6 +1,6 @@
 from itertools import count
 
-from gandalf.service.aws.writes import Put
+from gandalf.service.aws.items import Put
 from gandalf.service.memory.modules import ModuleMemory, StoredModule
 from tests.support.changes import make_diff
 from tests.support.model import finding, findings

@@ -118,9 +118,9 @@ def test_a_large_report_says_what_its_page_leaves_out(admin):
 
 
 def test_a_report_outlives_its_code(admin):
-    from gandalf.service.aws.writes import Delete
-    from gandalf.service.queue.audits import audit_key
+    from gandalf.service.aws.items import Delete
+    from gandalf.service.queue.audits import Audit
 
     report = admin.stack.audit(harmless("reduced", project="old"))
-    admin.stack.service.table.write(Delete(audit_key(report["id"])))
+    admin.stack.service.table.write(Delete(Audit.key_of(id=report["id"])))
     assert "no longer stored" in admin.read(f"audit/{report['id']}?tab=code")

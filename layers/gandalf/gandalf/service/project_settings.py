@@ -15,9 +15,8 @@ from gandalf.change.secrets import redact
 from gandalf.errors import ConflictError, InputError
 from gandalf.report.finding import Record
 from gandalf.service.auth.actor import Actor
-from gandalf.service.aws.items import Item, Key
+from gandalf.service.aws.items import ABSENT, Delete, Item, Key, Put, Update
 from gandalf.service.aws.service import Service
-from gandalf.service.aws.writes import ABSENT, Delete, Put, Update
 from gandalf.service.projects import register_project
 from gandalf.settings import SETTINGS_FILE, Settings
 from gandalf.settings.load import keep_valid, read_values
@@ -29,6 +28,7 @@ MAX_OVERRIDE_BYTES = 100_000
 
 
 class Override(Item):
+    KEY = "override#{project}", "{name}"
     project: str
     name: str
     value: str  # as JSON, since DynamoDB has neither floats nor empty keys
@@ -36,10 +36,6 @@ class Override(Item):
     at: datetime
     # The switch made it where there was none, and removes it when it is switched back.
     by_switch: bool = False
-
-    @property
-    def key(self) -> Key:
-        return Key(f"override#{self.project}", self.name)
 
 
 class Revision(Item):

@@ -5,12 +5,9 @@ from typing import Annotated
 from pydantic import StringConstraints
 
 from gandalf.report.finding import Record
-from gandalf.service.aws.items import Item, Key
+from gandalf.service.aws.items import Item, Put
 from gandalf.service.aws.service import Service
-from gandalf.service.aws.writes import Put
 from gandalf.settings import Name
-
-_PROJECTS = "projects"
 
 # A record's place in a list that is ordered by time: that time, then its id.
 Position = Annotated[str, StringConstraints(pattern="^[0-9TZ:.-]{27}_[0-9a-z_-]{1,64}$")]
@@ -25,15 +22,12 @@ class PageQuery(InProject):
 
 
 class KnownProject(Item):
+    KEY = "projects", "{name}"
     name: str
-
-    @property
-    def key(self) -> Key:
-        return Key(_PROJECTS, self.name)
 
 
 def list_projects(service: Service) -> list[str]:
-    return [project.name for project in service.table.query(KnownProject, _PROJECTS)]
+    return [project.name for project in service.table.query(KnownProject, "projects")]
 
 
 def register_project(service: Service, name: str) -> None:

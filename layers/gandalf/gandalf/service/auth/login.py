@@ -10,9 +10,8 @@ from aws_lambda_powertools.utilities.data_classes.common import BaseProxyEvent
 
 from gandalf.service.auth.actor import Actor, Role, plain_name
 from gandalf.service.auth.named_tokens import Kind, digest, find_token, recognize, use_token
-from gandalf.service.aws.items import Item, Key
+from gandalf.service.aws.items import Delete, Item, Put
 from gandalf.service.aws.service import SecretVersion, Service
-from gandalf.service.aws.writes import Delete, Put
 from gandalf.service.errors import ForbiddenError, UnauthorizedError
 from gandalf.translations import Message
 
@@ -39,8 +38,9 @@ class Session:
 
 
 class _StoredSession(Item):
-    """`session#<the cookie's hash>` / `-`"""
+    """`id` is the hash of the cookie."""
 
+    KEY = "session#{id}", "-"
     id: str
     csrf: str
     expires_at: datetime
@@ -48,10 +48,6 @@ class _StoredSession(Item):
     token_id: str | None = None
     name: str = ""
     seal: str = ""
-
-    @property
-    def key(self) -> Key:
-        return _key(self.id)
 
     @property
     def discard_at(self) -> datetime:
@@ -101,7 +97,7 @@ def log_in(service: Service, event: BaseProxyEvent, token: str, name: str = "") 
 
 def log_out(service: Service, event: BaseProxyEvent) -> Cookie:
     if secret := event.resolved_cookies_field.get(COOKIE):
-        service.table.write(Delete(_key(digest(secret))))
+        service.table.write(Delete(_StoredSession.key_of(id=digest(secret))))
     return Cookie(COOKIE, "", path="/", secure=False, http_only=True, max_age=-1)
 
 
@@ -111,7 +107,7 @@ def has_cookie(event: BaseProxyEvent) -> bool:
 
 def session_of(service: Service, event: BaseProxyEvent) -> Session:
     secret = event.resolved_cookies_field.get(COOKIE, "")
-    stored = service.table.get(_StoredSession, _key(digest(secret))) if secret else None
+    stored = service.table.get(_StoredSession, _StoredSession.key_of(id=digest(secret))) if secret else None
     if stored is None:
         raise UnauthorizedError(Message("you are not logged in: log in at /backoffice, or send a token"))
     if stored.expires_at > service.now():
@@ -162,7 +158,3 @@ def _current_token(service: Service, role: Role) -> SecretVersion:
 def _grace_ends(service: Service, role: Role) -> datetime:
     """When the token that the current one replaced stops working."""
     return _current_token(service, role).created_at + _GRACE_TIME
-
-
-def _key(session_id: str) -> Key:
-    return Key(f"session#{session_id}")

@@ -16,9 +16,8 @@ from gandalf.change.secrets import redact
 from gandalf.errors import UnavailableError
 from gandalf.report.finding import Record
 from gandalf.service.auth.actor import Actor, Role, plain_name
-from gandalf.service.aws.items import Item, Key
+from gandalf.service.aws.items import ABSENT, PRESENT, Item, Put, Update
 from gandalf.service.aws.service import Service
-from gandalf.service.aws.writes import ABSENT, PRESENT, Put, Update
 from gandalf.service.errors import NotFoundError, UnauthorizedError
 from gandalf.service.projects import list_projects
 from gandalf.settings import Name
@@ -34,7 +33,6 @@ DEFAULT_DAYS, MAX_DAYS = 90, 366
 _ID_DIGITS = 12
 # A hook that polls must not write at every request.
 _USE_PRECISION = timedelta(minutes=1)
-_TOKENS = "named-tokens"
 
 
 class Kind(StrEnum):
@@ -92,13 +90,8 @@ class CreatedToken(Token):
 
 
 class StoredToken(Item, _Facts):
-    """`named-tokens` / `<id>`"""
-
+    KEY = "named-tokens", "{id}"
     sha256: str
-
-    @property
-    def key(self) -> Key:
-        return Key(_TOKENS, self.id)
 
     @property
     def actor(self) -> Actor:
@@ -147,7 +140,7 @@ def _warn_of_project(service: Service, project: str | None) -> str | None:
 
 def list_tokens(service: Service, actor: Actor) -> list[Token]:
     """The active ones first, then the newest."""
-    stored = service.unconfined.table.query(StoredToken, _TOKENS)
+    stored = service.unconfined.table.query(StoredToken, "named-tokens")
     tokens = (each.shown(service.now()) for each in stored if actor.reaches(each.project))
     return sorted(tokens, key=lambda each: (each.status is TokenStatus.ACTIVE, each.created_at), reverse=True)
 
@@ -166,7 +159,7 @@ def find_token(service: Service, token_id: str) -> StoredToken | None:
     """It is read afresh each time, so that a revocation holds at once."""
     if len(token_id) != _ID_DIGITS or not token_id.isascii():
         return None
-    return service.unconfined.table.get(StoredToken, Key(_TOKENS, token_id))
+    return service.unconfined.table.get(StoredToken, StoredToken.key_of(id=token_id))
 
 
 def recognize(service: Service, secret: str) -> StoredToken | None:

@@ -6,10 +6,13 @@ holds 400 KB at most.
 """
 
 import json
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from datetime import UTC, datetime
 from decimal import Decimal
-from typing import Any, Final, Literal, NamedTuple, TypeVar
+from typing import Any, ClassVar, Final, Literal, NamedTuple, TypeVar
 
+from boto3.dynamodb.conditions import Attr, ConditionBase, ConditionExpressionBuilder
 from boto3.dynamodb.types import TypeDeserializer, TypeSerializer
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import to_json
@@ -21,6 +24,8 @@ from gandalf.translations import Message
 FORMAT: Final = 1
 
 Attributes = dict[str, Any]
+ABSENT = Attr("pk").not_exists()
+PRESENT = Attr("pk").exists()
 
 
 class Key(NamedTuple):
@@ -31,20 +36,82 @@ class Key(NamedTuple):
 class Item(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
+    # The formats of `pk` and `sk`, filled from the item's fields. An item with a computed key overrides `key` instead.
+    KEY: ClassVar[tuple[str, str]]
     # An item that a later release wrote in another format fails validation, and is never misread.
     format: Literal[1] = FORMAT
 
+    @classmethod
+    def key_of(cls, **fields: object) -> Key:
+        return Key(*(part.format_map(fields) for part in cls.KEY))
+
     @property
     def key(self) -> Key:
-        raise NotImplementedError
+        return self.key_of(**vars(self))
 
     @property
     def discard_at(self) -> datetime | None:
-        """When DynamoDB may delete the item. It can take days to."""
+        """When DynamoDB may delete the item. The deletion can lag by days."""
         return None
 
 
 ItemT = TypeVar("ItemT", bound=Item)
+
+
+@dataclass(frozen=True)
+class Put:
+    item: Item
+    when: ConditionBase | None = None
+
+    def request(self) -> Attributes:
+        return {"Item": encode_item(self.item)} | _condition(self.when)
+
+
+@dataclass(frozen=True)
+class Delete:
+    key: Key
+    when: ConditionBase | None = None
+
+    def request(self) -> Attributes:
+        return {"Key": encode_key(self.key)} | _condition(self.when)
+
+
+@dataclass(frozen=True)
+class Update:
+    """Creates the item if there is none, unless `when` forbids it. `remove` takes `pending[0]` too."""
+
+    key: Key
+    _: KW_ONLY
+    set: Mapping[str, object] = field(default_factory=dict)
+    set_if_missing: Mapping[str, object] = field(default_factory=dict)
+    add: Mapping[str, float] = field(default_factory=dict)
+    append: Mapping[str, Sequence[object]] = field(default_factory=dict)
+    remove: Sequence[str] = ()
+    when: ConditionBase | None = None
+
+    def request(self) -> Attributes:
+        request = _condition(self.when) | {"Key": encode_key(self.key)}
+
+        def name(path: str) -> str:
+            attribute, bracket, position = path.partition("[")
+            return _placeholder(request, "ExpressionAttributeNames", "#u", attribute) + bracket + position
+
+        def value(plain: object) -> str:
+            return _placeholder(request, "ExpressionAttributeValues", ":u", encode(plain))
+
+        def or_default(path: str, default: object) -> str:
+            return f"if_not_exists({name(path)}, {value(default)})"
+
+        sets = [f"{name(k)} = {value(v)}" for k, v in self.set.items()]
+        sets += [f"{name(k)} = {or_default(k, v)}" for k, v in {"format": FORMAT, **self.set_if_missing}.items()]
+        sets += [f"{name(k)} = list_append({or_default(k, [])}, {value(v)})" for k, v in self.append.items()]
+        adds = [f"{name(k)} {value(v)}" for k, v in self.add.items()]
+        clauses = {"SET": sets, "ADD": adds, "REMOVE": [name(k) for k in self.remove]}
+        expression = " ".join(f"{verb} {', '.join(parts)}" for verb, parts in clauses.items() if parts)
+        return request | {"UpdateExpression": expression}
+
+
+Write = Put | Update | Delete
 
 
 def sortable(moment: datetime) -> str:
@@ -82,5 +149,23 @@ def decode_item(kind: type[ItemT], attributes: Attributes) -> ItemT:
         raise UnreadableError(unreadable) from None
 
 
+def express(parameter: str, condition: ConditionBase) -> Attributes:
+    text, names, values = ConditionExpressionBuilder().build_expression(condition)
+    encoded = {"ExpressionAttributeValues": {name: encode(value) for name, value in values.items()}} if values else {}
+    return {parameter: text, "ExpressionAttributeNames": names} | encoded
+
+
 def _plain_number(number: Decimal) -> int | float:
     return int(number) if number == int(number) else float(number)
+
+
+def _condition(when: ConditionBase | None) -> Attributes:
+    return {} if when is None else express("ConditionExpression", when)
+
+
+def _placeholder(request: Attributes, section: str, prefix: str, meaning: object) -> str:
+    """Adds a placeholder to the request. Expressions need them, since many plain words are reserved."""
+    known = request.setdefault(section, {})
+    placeholder = f"{prefix}{len(known)}"
+    known[placeholder] = meaning
+    return placeholder

@@ -13,8 +13,7 @@ from boto3.dynamodb.types import TypeDeserializer
 from botocore.exceptions import ClientError
 
 from gandalf.errors import UnavailableError
-from gandalf.service.aws.items import Attributes, Item, ItemT, Key, decode_item, encode_item, encode_key
-from gandalf.service.aws.writes import Write, express
+from gandalf.service.aws.items import Attributes, Item, ItemT, Key, Write, decode_item, encode_item, encode_key, express
 from gandalf.translations import Message
 
 if TYPE_CHECKING:

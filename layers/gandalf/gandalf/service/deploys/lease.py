@@ -8,9 +8,8 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from gandalf.change.secrets import redact
 from gandalf.errors import ConflictError
-from gandalf.service.aws.items import Item, Key
+from gandalf.service.aws.items import ABSENT, Delete, Item, Put
 from gandalf.service.aws.service import Service
-from gandalf.service.aws.writes import ABSENT, Delete, Put
 
 LeaseToken = Annotated[str, StringConstraints(min_length=16, max_length=128)]
 
@@ -31,25 +30,22 @@ class Lease(BaseModel):
 
 
 class _Held(Item):
-    """`deploys#<project>#<environment>` / `lease`"""
+    """`target` is the partition of the environment's deploys."""
 
+    KEY = "{target}", "lease"
     target: str
     token: str
     lease: Lease
     until: float
 
-    @property
-    def key(self) -> Key:
-        return _key(self.target)
-
 
 def current_lease(service: Service, target: str) -> Lease | None:
-    held = service.table.get(_Held, _key(target))
+    held = service.table.get(_Held, _Held.key_of(target=target))
     return held.lease if held and held.lease.expires_at > service.now() else None
 
 
 def take_lease(service: Service, target: str, request: LeaseRequest) -> Lease:
-    held, now = service.table.get(_Held, _key(target)), service.now()
+    held, now = service.table.get(_Held, _Held.key_of(target=target)), service.now()
     since = held.lease.since if held and held.token == request.token else now
     lease = Lease(holder=redact(request.holder), since=since, expires_at=now + timedelta(seconds=request.seconds))
     ours = Attr("token").eq(request.token)
@@ -63,8 +59,4 @@ def take_lease(service: Service, target: str, request: LeaseRequest) -> Lease:
 
 
 def release_lease(service: Service, target: str, token: str) -> None:
-    service.table.write(Delete(_key(target), when=Attr("token").eq(token)))
-
-
-def _key(target: str) -> Key:
-    return Key(target, "lease")
+    service.table.write(Delete(_Held.key_of(target=target), when=Attr("token").eq(token)))

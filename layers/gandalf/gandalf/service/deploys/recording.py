@@ -11,9 +11,8 @@ from gandalf.records.deploys import MAX_SUBJECTS, Deploy, NewDeploy, Route, Stag
 from gandalf.records.reports import MAX_SUBJECT, Entry
 from gandalf.records.rules.deploys import audits_of, classify_deploy, covers, mark_live
 from gandalf.report.report import Report
-from gandalf.service.aws.items import Key, sortable
+from gandalf.service.aws.items import ABSENT, Delete, Key, Put, sortable
 from gandalf.service.aws.service import Service
-from gandalf.service.aws.writes import ABSENT, Delete, Put
 from gandalf.service.deploys.lease import Lease, current_lease
 from gandalf.service.history.deploy_log import (
     EARLIEST,

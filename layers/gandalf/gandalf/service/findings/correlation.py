@@ -6,7 +6,7 @@ from datetime import datetime
 
 from gandalf.records.findings import Origin, Sighting
 from gandalf.report.finding import Category, Record
-from gandalf.service.aws.items import Item, Key
+from gandalf.service.aws.items import Item
 from gandalf.service.aws.service import Service
 from gandalf.service.history.finding_log import read_sightings, read_triage, status_of
 from gandalf.settings import Severity
@@ -26,16 +26,13 @@ class Side(Record):
 
 
 class Correlation(Item):
+    KEY = "pair#{project}", "{code.fingerprint}#{scan.fingerprint}"
     project: str
     file: str
     category: Category
     code: Side
     scan: Side
     found_at: datetime
-
-    @property
-    def key(self) -> Key:
-        return Key(f"pair#{self.project}", f"{self.code.fingerprint}#{self.scan.fingerprint}")
 
 
 def correlate(service: Service, project: str, origin: Origin, sightings: list[Sighting]) -> int:

@@ -11,8 +11,8 @@ from gandalf.records.state import State
 from gandalf.records.views.findings import add_known_facts, find_sighting, pick_by_prefix, sightings_in
 from gandalf.report.report import Report
 from gandalf.service.auth.actor import Act, Actor
+from gandalf.service.aws.items import Put
 from gandalf.service.aws.service import Service
-from gandalf.service.aws.writes import Put
 from gandalf.service.errors import NotFoundError
 from gandalf.service.findings.correlation import correlate
 from gandalf.service.history.deploy_log import live_commit

@@ -12,9 +12,8 @@ from gandalf.change.priority.classifier import Review
 from gandalf.records.reports import Entry, Source
 from gandalf.records.rules.counting import CountedFix
 from gandalf.report.report import Report
-from gandalf.service.aws.items import Item, Key
+from gandalf.service.aws.items import Item, Key, Update
 from gandalf.service.aws.service import Service
-from gandalf.service.aws.writes import Update
 from gandalf.settings import Settings
 
 _ALL_TIME = "total"

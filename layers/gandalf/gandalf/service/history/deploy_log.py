@@ -33,13 +33,10 @@ class DeployItem(Item):
     `at#<time>#<id>`, the history, whose last is what is live; `id#<id>`; `commit#<commit>`; `unreviewed#<id>`.
     """
 
+    KEY = "{target}", "{place}"
     target: str
     place: str
     deploy: Shipment
-
-    @property
-    def key(self) -> Key:
-        return Key(self.target, self.place)
 
 
 def target_of(project: str, environment: str) -> str:

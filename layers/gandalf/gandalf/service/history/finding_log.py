@@ -9,9 +9,8 @@ from boto3.dynamodb.conditions import Attr
 from gandalf.errors import UnavailableError
 from gandalf.records.findings import HISTORY_KEPT, Decision, FindingStatus, Origin, Sighting, Tracked
 from gandalf.report.finding import Category, Record
-from gandalf.service.aws.items import Item, Key
+from gandalf.service.aws.items import ABSENT, Item, Put
 from gandalf.service.aws.service import Service
-from gandalf.service.aws.writes import ABSENT, Put
 from gandalf.translations import Message
 
 _TRIES = 5
@@ -30,18 +29,18 @@ class Twins(Record):
 
 
 class Seen(Item):
+    KEY = "finding#{project}#{sighting.origin}", "{sighting.fingerprint}"
     project: str
     sighting: Sighting
     # Of a scanner's result, for `identity.py`.
     identity: str | None = None
     twins: Twins | None = None
 
-    @property
-    def key(self) -> Key:
-        return Key(f"finding#{self.project}#{self.sighting.origin}", self.sighting.fingerprint)
-
 
 class Triage(Item):
+    """The decisions about one finding, newest first."""
+
+    KEY = "decision#{project}#{origin}", "{fingerprint}"
     project: str
     fingerprint: str
     origin: Origin
@@ -50,10 +49,6 @@ class Triage(Item):
     file: str
     history: list[Decision]
     revision: int
-
-    @property
-    def key(self) -> Key:
-        return Key(f"decision#{self.project}#{self.origin}", self.fingerprint)
 
     @property
     def latest(self) -> Decision:
@@ -88,7 +83,7 @@ def status_of(triage: Triage | None) -> FindingStatus:
 
 def decide(service: Service, project: str, sighting: Sighting, decision: Decision) -> Triage:
     """A person's decision, which replaces whatever stands."""
-    key = Key(f"decision#{project}#{sighting.origin}", sighting.fingerprint)
+    key = Triage.key_of(project=project, origin=sighting.origin, fingerprint=sighting.fingerprint)
     for _ in range(_TRIES):
         if decided := move(service, project, sighting, service.table.get(Triage, key), decision):
             return decided

@@ -3,9 +3,8 @@
 from boto3.dynamodb.conditions import Attr
 
 from gandalf.change.bundle import Purpose
-from gandalf.service.aws.items import sortable
+from gandalf.service.aws.items import Update, sortable
 from gandalf.service.aws.service import Service
-from gandalf.service.aws.writes import Update
 from gandalf.service.history.reports import Open
 from gandalf.service.notifications.email import send_due
 from gandalf.service.notifications.notification import OVERDUE_AFTER, Notification, announce

@@ -32,25 +32,19 @@ class Entry(reports.Entry, Item):
 
 
 class Pointer(Item):
-    """From a report's id to its line."""
+    """From a report's id to the key of its entry. A retry's id points to the entry of its first try."""
 
+    KEY = "entry#{id}", "-"
     id: str
     entry: tuple[str, str]
 
-    @property
-    def key(self) -> Key:
-        return Key(f"entry#{self.id}")
-
 
 class Open(Item):
-    """Stands for as long as a report is open, so that nothing has to search the history for those."""
+    """Exists while a report is open, so that listing the open ones needs no search of the history."""
 
+    KEY = "open#{entry.project}", "{entry.position}"
     entry: Entry
     overdue: bool = False
-
-    @property
-    def key(self) -> Key:
-        return Key(f"open#{self.entry.project}", self.entry.position)
 
 
 def latest_entry(service: Service, project: str) -> Entry | None:
@@ -64,7 +58,7 @@ def open_entries(service: Service, project: str, environment: str, limit: int) -
 
 
 def find_entry(service: Service, report_id: str) -> Entry | None:
-    pointer = service.table.get(Pointer, Key(f"entry#{report_id}")) if is_id(report_id) else None
+    pointer = service.table.get(Pointer, Pointer.key_of(id=report_id)) if is_id(report_id) else None
     return service.table.get(Entry, Key(*pointer.entry)) if pointer else None
 
 

@@ -15,9 +15,8 @@ from gandalf.records.reports import Ending, ReportStatus
 from gandalf.records.rules.upgrade import build_state, is_deployed_to, mark_overtaken, replay_deploys
 from gandalf.records.state import State, StateUpdate
 from gandalf.report.report import Resolution
-from gandalf.service.aws.items import Item, Key
+from gandalf.service.aws.items import PRESENT, Delete, Item, Put, Update
 from gandalf.service.aws.service import Service
-from gandalf.service.aws.writes import PRESENT, Delete, Put, Update
 from gandalf.service.errors import UnreadableError
 from gandalf.service.history.deploy_log import list_deploys
 from gandalf.service.history.finding_log import move, read_sightings, read_triage, track
@@ -31,8 +30,9 @@ _DEPLOYS_REPLAYED = 100
 
 
 class _Pass(Item):
-    """`pass#<project>#<environment>` / the change. Format 1 kept a waiver so."""
+    """A waiver, as format 1 stored it."""
 
+    KEY = "pass#{project}#{entry.environment}", "{entry.change}"
     resolution: Resolution
 
 
@@ -66,7 +66,7 @@ def update_state(service: Service, project: str, rule: Callable[[State], StateUp
 
 def read_format_1(service: Service, project: str) -> StateUpdate:
     def waiver_of(entry: Entry) -> Resolution | None:
-        found = service.table.get(_Pass, Key(f"pass#{project}#{entry.environment}", entry.change))
+        found = service.table.get(_Pass, _Pass.key_of(project=project, entry=entry))
         return found.resolution if found and found.resolution.report_id == entry.id else None
 
     entries = list(service.table.query(Entry, f"history#{project}"))

@@ -7,9 +7,8 @@ from enum import StrEnum
 from gandalf.records.findings import FindingStatus, Origin
 from gandalf.report.finding import Record
 from gandalf.report.report import Usage
-from gandalf.service.aws.items import Item, Key
+from gandalf.service.aws.items import Item, Put
 from gandalf.service.aws.service import Service
-from gandalf.service.aws.writes import Put
 from gandalf.service.history.counters import day_of, read_days
 from gandalf.service.history.finding_log import read_triage
 from gandalf.service.history.reports import Entry
@@ -66,13 +65,10 @@ class Experience(Record):
 
 
 class InputTokens(Item):
+    KEY = "tokens#{project}", "{position}"
     project: str
     position: str
     tokens: int
-
-    @property
-    def key(self) -> Key:
-        return Key(f"tokens#{self.project}", self.position)
 
 
 def score(experience: Experience) -> IQ:

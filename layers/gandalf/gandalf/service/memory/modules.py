@@ -13,9 +13,8 @@ from gandalf.change.priority.classifier import Review
 from gandalf.records.reports import Source
 from gandalf.report.finding import Record
 from gandalf.report.report import Report, Verdict
-from gandalf.service.aws.items import Item, Key
+from gandalf.service.aws.items import Delete, Item, Key
 from gandalf.service.aws.service import Service
-from gandalf.service.aws.writes import Delete
 from gandalf.service.errors import NotFoundError
 from gandalf.service.history.reports import Entry
 from gandalf.settings import Severity

@@ -8,10 +8,9 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from gandalf.report.formats.escaping import one_line
 from gandalf.report.formats.summary import count_findings
-from gandalf.service.aws.items import Key, sortable
+from gandalf.service.aws.items import Delete, Key, Update, sortable
 from gandalf.service.aws.service import Service
-from gandalf.service.aws.writes import Delete, Update
-from gandalf.service.notifications.notification import Notification, NotificationKind, Unsent, announce, outbox_key
+from gandalf.service.notifications.notification import Notification, NotificationKind, Unsent, announce
 from gandalf.service.project_settings import current_settings
 from gandalf.service.telemetry import logger
 from gandalf.translations import Language, Translator
@@ -36,7 +35,8 @@ def send_due(service: Service, project: str, new: Notification | None = None) ->
     unsent = list(service.table.query(Unsent, f"outbox#{project}", limit=_MAX_DIGEST))
     digest = any(each.since < _last_digest_time(service.now()) for each in unsent)
     due = [each.notification for each in unsent] if digest else [new] if new else []
-    if not due or not _is_unsent(service, due[0]) or not (claim := _claim_hour(service, project)):
+    is_unsent = due and service.table.get(Unsent, Unsent.key_of(notification=due[0]))
+    if not is_unsent or not (claim := _claim_hour(service, project)):
         return
     try:
         sent = _send(service, project, due, digest)
@@ -46,7 +46,7 @@ def send_due(service: Service, project: str, new: Notification | None = None) ->
         service.table.write(Delete(Key(f"mail#{project}"), when=Attr("sent_at").eq(claim)))
         return
     for notification in sent:
-        service.table.write(Delete(outbox_key(notification)))
+        service.table.write(Delete(Unsent.key_of(notification=notification)))
 
 
 def headline(notification: Notification, language: Language) -> str:
@@ -85,10 +85,6 @@ def publish(service: Service, subject: str, message: str) -> None:
 def _last_digest_time(now: datetime) -> datetime:
     today = now.astimezone(UTC).replace(hour=DIGEST_HOUR, minute=0, second=0, microsecond=0)
     return today if today <= now else today - timedelta(days=1)
-
-
-def _is_unsent(service: Service, notification: Notification) -> bool:
-    return service.table.get(Unsent, outbox_key(notification)) is not None
 
 
 def _claim_hour(service: Service, project: str) -> str | None:

@@ -11,9 +11,8 @@ from gandalf.records.deploys import Deploy, Route
 from gandalf.records.reports import Entry, ReportStatus, Source
 from gandalf.report.finding import Record
 from gandalf.report.report import Counts, Resolution, Verdict
-from gandalf.service.aws.items import Item, Key, sortable
+from gandalf.service.aws.items import ABSENT, PRESENT, Delete, Item, Put, Update, Write, sortable
 from gandalf.service.aws.service import Service
-from gandalf.service.aws.writes import ABSENT, PRESENT, Delete, Put, Update, Write
 
 OVERDUE_AFTER = timedelta(hours=48)
 _KEPT_FOR = timedelta(days=90)
@@ -31,6 +30,7 @@ class NotificationKind(StrEnum):
 
 
 class Notification(Item):
+    KEY = "notice#{project}", "{id}"
     id: str
     kind: NotificationKind
     project: str
@@ -44,10 +44,6 @@ class Notification(Item):
     by: str = Field("", description="Who resolved the report, or deployed.")
     reason: str = ""
     read: bool = False
-
-    @property
-    def key(self) -> Key:
-        return Key(f"notice#{self.project}", self.id)
 
     @property
     def discard_at(self) -> datetime | None:
@@ -99,12 +95,9 @@ class Notification(Item):
 class Unsent(Item):
     """A notification that no email has carried yet."""
 
+    KEY = "outbox#{notification.project}", "{notification.id}"
     notification: Notification
     since: datetime
-
-    @property
-    def key(self) -> Key:
-        return outbox_key(self.notification)
 
 
 class Inbox(Record):
@@ -117,16 +110,12 @@ def notification_id(kind: NotificationKind, at: datetime, about: str) -> str:
     return f"{sortable(at)}_{kind}_{about}"
 
 
-def outbox_key(notification: Notification) -> Key:
-    return Key(f"outbox#{notification.project}", notification.id)
-
-
 def announce(notification: Notification, now: datetime) -> list[Write]:
     return [Put(notification, when=ABSENT), Put(Unsent(notification=notification, since=now))]
 
 
 def withdraw(notification: Notification) -> list[Write]:
-    return [Delete(notification.key), Delete(outbox_key(notification))]
+    return [Delete(notification.key), Delete(Unsent.key_of(notification=notification))]
 
 
 def list_notifications(service: Service, project: str, cursor: str | None = None) -> Inbox:
@@ -139,7 +128,7 @@ def list_notifications(service: Service, project: str, cursor: str | None = None
 
 
 def find_notification(service: Service, project: str, id: str) -> Notification | None:
-    return service.table.get(Notification, Key(f"notice#{project}", id))
+    return service.table.get(Notification, Notification.key_of(project=project, id=id))
 
 
 def unread_ids(service: Service, project: str, through: str = "~") -> list[str]:
@@ -151,6 +140,8 @@ def unread_ids(service: Service, project: str, through: str = "~") -> list[str]:
 def mark_read(service: Service, project: str, ids: list[str] | None = None) -> None:
     """Without ids, all of them."""
     wanted = unread_ids(service, project) if ids is None else set(ids)
-    writes = (Update(Key(f"notice#{project}", each), set={"read": True}, when=PRESENT) for each in wanted)
+    writes = (
+        Update(Notification.key_of(project=project, id=each), set={"read": True}, when=PRESENT) for each in wanted
+    )
     with ThreadPoolExecutor(_SIDE_BY_SIDE) as pool:
         list(pool.map(service.table.write, writes))

@@ -9,9 +9,8 @@ from gandalf.change.change import Change
 from gandalf.errors import ConflictError, InputError
 from gandalf.records.proposals import Staleness, outlives, replaces
 from gandalf.service.auth.actor import Actor, Role
-from gandalf.service.aws.items import Key
+from gandalf.service.aws.items import ABSENT, Key, Put, Update
 from gandalf.service.aws.service import Service
-from gandalf.service.aws.writes import ABSENT, Put, Update
 from gandalf.service.errors import ForbiddenError, NotFoundError
 from gandalf.service.history.reports import find_entry, is_id
 from gandalf.service.projects import register_project
@@ -144,7 +143,7 @@ def _load_patch_line(service: Service, proposal_id: str, patch_hash: str) -> Pro
 
 
 def _find_line(service: Service, proposal_id: str) -> ProposalLine | None:
-    pointer = service.table.get(ProposalPointer, Key(f"proposal#{proposal_id}")) if is_id(proposal_id) else None
+    pointer = service.table.get(ProposalPointer, ProposalPointer.key_of(id=proposal_id)) if is_id(proposal_id) else None
     return service.table.get(ProposalLine, Key(*pointer.line)) if pointer else None
 
 

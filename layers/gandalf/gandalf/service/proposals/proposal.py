@@ -113,12 +113,11 @@ class Proposal(ProposalLine, Contents):
 
 
 class ProposalPointer(Item):
+    """From a proposal's id to the key of its `ProposalLine`."""
+
+    KEY = "proposal#{id}", "-"
     id: str
     line: tuple[str, str]
-
-    @property
-    def key(self) -> Key:
-        return Key(f"proposal#{self.id}")
 
 
 class ProposalPage(Record):

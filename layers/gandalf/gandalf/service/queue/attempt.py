@@ -15,8 +15,8 @@ from gandalf.records.state import State
 from gandalf.report.progress import OnProgress
 from gandalf.report.report import Report
 from gandalf.review.run import AuditHistory, AuditRun, Weakness
+from gandalf.service.aws.items import Delete, Update
 from gandalf.service.aws.service import Service
-from gandalf.service.aws.writes import Delete, Update
 from gandalf.service.history.finding_log import read_tracked
 from gandalf.service.memory.modules import recall_memories
 from gandalf.service.project_settings import settings_for
@@ -46,11 +46,8 @@ def attempt(service: Service, lane_name: str, audit_id: str, seconds_left: float
         return
     try:
         _work(service, claim, audit_id, postpone_at)
-    except PostponedError:
-        claim.give_back()
-        raise
-    except Exception:
-        claim.give_up()
+    except Exception as error:
+        claim.release(crashed=not isinstance(error, PostponedError))
         raise
     finally:
         gc.collect()  # a warm function would carry the syntax trees into the next audit
@@ -68,7 +65,7 @@ def _work(service: Service, claim: lane.Claim, audit_id: str, postpone_at: float
     audit = audits.look_up_waiting(service, audit_id)
     if audit is None:
         logger().warning("An id that names no readable audit was taken off its lane", id=audit_id)
-        claim.finish(Delete(audits.audit_key(audit_id)))
+        claim.finish(Delete(Audit.key_of(id=audit_id)))
         return
     if audit.verdict:  # it was cancelled while it waited
         claim.finish()

@@ -11,9 +11,8 @@ from gandalf.change.bundle import Bundle, Purpose
 from gandalf.records.reports import Source
 from gandalf.report.progress import Progress
 from gandalf.report.report import Report, Verdict
-from gandalf.service.aws.items import Item, Key
+from gandalf.service.aws.items import Item, Put
 from gandalf.service.aws.service import Service
-from gandalf.service.aws.writes import Put
 from gandalf.service.errors import NotFoundError, UnreadableError
 from gandalf.service.history.reports import load_report
 from gandalf.translations import Message
@@ -33,10 +32,16 @@ class Terms(BaseModel):
     # Audit it, but keep no record: no report opens or closes, and nobody is told.
     trial: bool = False
 
+    @property
+    def is_experiment(self) -> bool:
+        """Whether it changes nothing that a deploy reads."""
+        return self.source.is_experiment or self.trial
+
 
 class Audit(Item):
-    """`audit#<id>` / `-`. It lasts as long as its bundle; the report outlives both."""
+    """Kept as long as its bundle. The report outlives both."""
 
+    KEY = "audit#{id}", "-"
     id: str
     project: str
     environment: str
@@ -60,10 +65,6 @@ class Audit(Item):
     paid: bool | None = None
 
     @property
-    def key(self) -> Key:
-        return audit_key(self.id)
-
-    @property
     def discard_at(self) -> datetime:
         return self.kept_until
 
@@ -77,28 +78,21 @@ class Audit(Item):
 
 
 class Event(Item):
-    """`audit#<id>` / `event#<number>`, counted from 1 across the audit's attempts."""
+    """One step of an audit's progress. They are numbered from 1, across all its attempts."""
 
+    KEY = "audit#{audit_id}", "event#{number:06}"
     audit_id: str
     number: int
     at: datetime
     progress: Progress
 
     @property
-    def key(self) -> Key:
-        return Key(_partition(self.audit_id), _event_place(self.number))
-
-    @property
     def discard_at(self) -> datetime:
         return self.at + timedelta(days=1)
 
 
-def audit_key(audit_id: str) -> Key:
-    return Key(_partition(audit_id))
-
-
 def look_up_audit(service: Service, audit_id: str) -> Audit | None:
-    return service.table.get(Audit, audit_key(audit_id))
+    return service.table.get(Audit, Audit.key_of(id=audit_id))
 
 
 def look_up_waiting(service: Service, audit_id: str) -> Audit | None:
@@ -138,8 +132,14 @@ def report_of(service: Service, audit: Audit) -> Report:
 
 
 def count_events(service: Service, audit_id: str) -> int:
-    last = next(service.table.query(Event, _partition(audit_id), prefix="event#", reverse=True, limit=1), None)
+    last = next(service.table.query(Event, f"audit#{audit_id}", prefix="event#", reverse=True, limit=1), None)
     return last.number if last else 0
+
+
+def events_since(service: Service, audit_id: str, seen: int) -> list[Progress]:
+    """The next few events after the first `seen`."""
+    last = Event.key_of(audit_id=audit_id, number=seen)
+    return [event.progress for event in service.table.query(Event, last.pk, after=last.sk, limit=_EVENTS_AT_ONCE)]
 
 
 def add_event(service: Service, audit_id: str, number: int, progress: Progress) -> None:
@@ -147,20 +147,6 @@ def add_event(service: Service, audit_id: str, number: int, progress: Progress) 
     fitting = [finding for finding, size in zip(progress.findings, sizes, strict=True) if size <= _MAX_EVENT_BYTES]
     shortened = progress.model_copy(update={"findings": fitting})
     service.table.write(Put(Event(audit_id=audit_id, number=number, at=service.now(), progress=shortened)))
-
-
-def events_since(service: Service, audit_id: str, seen: int) -> list[Progress]:
-    """The next few events after the first `seen`."""
-    events = service.table.query(Event, _partition(audit_id), after=_event_place(seen), limit=_EVENTS_AT_ONCE)
-    return [event.progress for event in events]
-
-
-def _partition(audit_id: str) -> str:
-    return f"audit#{audit_id}"
-
-
-def _event_place(number: int) -> str:
-    return f"event#{number:06}"
 
 
 def _bundle_key(digest: str) -> str:

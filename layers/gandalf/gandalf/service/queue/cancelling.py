@@ -6,8 +6,8 @@ from gandalf.change.change import Change
 from gandalf.errors import ConflictError
 from gandalf.records.rules.verdict import without_waivers
 from gandalf.service.auth.actor import Actor
+from gandalf.service.aws.items import PRESENT, Update
 from gandalf.service.aws.service import Service
-from gandalf.service.aws.writes import PRESENT, Update
 from gandalf.service.project_settings import settings_for
 from gandalf.service.queue import lane
 from gandalf.service.queue.audits import Audit, find_audit, load_bundle

@@ -10,8 +10,8 @@ from gandalf.errors import ConflictError
 from gandalf.records.reports import Source
 from gandalf.records.rules.verdict import conclude_skip, needs_audit
 from gandalf.report.legacy_fingerprints import add_legacy_fingerprints
+from gandalf.service.aws.items import ABSENT, Put
 from gandalf.service.aws.service import Service
-from gandalf.service.aws.writes import ABSENT, Put
 from gandalf.service.errors import QueueFullError
 from gandalf.service.history.state import read_state
 from gandalf.service.project_settings import settings_for
@@ -42,7 +42,7 @@ def submit(
         purpose=bundle.purpose,
         subject=change.bundle.subject[:MAX_SUBJECT],
         terms=terms,
-        other_lane=lane.experiments_lane(bundle.project) if terms.source.is_experiment or terms.trial else None,
+        other_lane=lane.experiments_lane(bundle.project) if terms.is_experiment else None,
         bundle=hashlib.sha256(text).hexdigest(),
         upload=upload,
         submitted_at=now,

@@ -13,15 +13,13 @@ from dataclasses import dataclass
 from boto3.dynamodb.conditions import Attr
 from botocore.exceptions import BotoCoreError, ClientError
 
-from gandalf.service.aws.items import Item, Key
+from gandalf.service.aws.items import Item, Key, Update, Write
 from gandalf.service.aws.service import Service
-from gandalf.service.aws.writes import Update, Write
 from gandalf.service.telemetry import logger
 
 MAX_WAITING = 200
 # One execution takes this many audits, which keeps its history short.
 BATCH = 10
-_LANES = "lanes"
 # With a hyphen and a turn, this much of a lane's name fits an execution's name of 80 characters.
 _NAME_SHOWN = 64
 # Each try but the first follows an execution that has just closed.
@@ -33,8 +31,9 @@ class BusyError(Exception):
 
 
 class Lane(Item):
-    """`lanes` / its name. All lanes share a partition, so that the sweep can list them."""
+    """All lanes share a partition, so that the sweep can list them."""
 
+    KEY = "lanes", "{project}"
     # The lane's name, here and in the workflow: the project's own, or what `experiments_lane` makes of it.
     project: str
     turn: str = ""
@@ -44,10 +43,6 @@ class Lane(Item):
     busy_until: float = 0
     # The attempts at the head that were begun and not given back.
     attempts: int = 0
-
-    @property
-    def key(self) -> Key:
-        return Key(_LANES, self.project)
 
 
 @dataclass(frozen=True)
@@ -59,17 +54,14 @@ class Claim:
 
     def finish(self, *verdict: Write) -> None:
         """Write the verdict and let the next audit in, as one."""
-        if not self.service.table.write(*verdict, self._leave(0, "pending[0]")):
+        if not self.service.table.write(*verdict, self._free(0, "pending[0]")):
             raise BusyError("the claim ran out before the verdict was written")
 
-    def give_back(self) -> None:
-        self.service.table.write(self._leave(self.crashes))
+    def release(self, *, crashed: bool) -> None:
+        """Frees the lane with the audit still at its head, so that the next attempt need not wait for the deadline."""
+        self.service.table.write(self._free(self.crashes + crashed))
 
-    def give_up(self) -> None:
-        """The attempt counts, but the next one need not wait for this function's deadline."""
-        self.service.table.write(self._leave(self.crashes + 1))
-
-    def _leave(self, attempts: int, *remove: str) -> Update:
+    def _free(self, attempts: int, *remove: str) -> Update:
         free = {"holder": "", "busy_until": 0, "attempts": attempts}
         return Update(self.key, set=free, remove=remove, when=Attr("holder").eq(self.holder))
 
@@ -80,12 +72,11 @@ def experiments_lane(project: str) -> str:
 
 
 def read_lane(service: Service, name: str) -> Lane:
-    empty = Lane(project=name)
-    return service.table.get(Lane, empty.key) or empty
+    return service.table.get(Lane, Lane.key_of(project=name)) or Lane(project=name)
 
 
 def all_lanes(service: Service) -> Iterator[Lane]:
-    return service.table.query(Lane, _LANES)
+    return service.table.query(Lane, "lanes")
 
 
 def join(name: str, audit_id: str) -> Update:
@@ -104,7 +95,7 @@ def leave(service: Service, name: str, audit_id: str) -> None:
     pending = read_lane(service, name).pending
     if audit_id in pending[1:]:
         place = f"pending[{pending.index(audit_id)}]"
-        service.table.write(Update(Key(_LANES, name), remove=[place], when=Attr(place).eq(audit_id)))
+        service.table.write(Update(Lane.key_of(project=name), remove=[place], when=Attr(place).eq(audit_id)))
 
 
 def kick(service: Service, lane: Lane) -> None:
@@ -150,7 +141,7 @@ def free_all(service: Service) -> None:
     """For a caller that knows every function to be dead, as the local stack does when it starts."""
     for lane in all_lanes(service):
         if lane.holder:
-            Claim(service, lane.key, lane.holder, crashes=lane.attempts - 1).give_up()
+            Claim(service, lane.key, lane.holder, crashes=lane.attempts - 1).release(crashed=True)
 
 
 def nudge(service: Service, lane: Lane) -> None:
@@ -162,7 +153,7 @@ def nudge(service: Service, lane: Lane) -> None:
 
 
 def _replace_turn(service: Service, name: str, turn: str) -> Lane:
-    service.table.write(Update(Key(_LANES, name), set={"turn": _new_turn()}, when=Attr("turn").eq(turn)))
+    service.table.write(Update(Lane.key_of(project=name), set={"turn": _new_turn()}, when=Attr("turn").eq(turn)))
     return read_lane(service, name)
 
 

@@ -8,9 +8,8 @@ from datetime import datetime, timedelta
 from pydantic import Field
 
 from gandalf.report.finding import Record
-from gandalf.service.aws.items import Item, Key
+from gandalf.service.aws.items import Item, Put, Update
 from gandalf.service.aws.service import Service
-from gandalf.service.aws.writes import Put, Update
 from gandalf.service.errors import QueueFullError
 from gandalf.service.queue import lane
 from gandalf.service.queue.lane import BATCH, Lane, kick, read_lane
@@ -35,17 +34,12 @@ class ModelState(Record):
 
 
 class _Inquiry(Item):
-    """`inquiry#<id>` / `-`"""
-
+    KEY = "inquiry#{id}", "-"
     id: str
     model: str
     max_tokens: int = 4096
     asked_at: datetime
     answer: ModelState | None = None
-
-    @property
-    def key(self) -> Key:
-        return _key(self.id)
 
     @property
     def discard_at(self) -> datetime:
@@ -75,7 +69,7 @@ def ask_about(service: Service, model: str, max_tokens: int) -> ModelState:
 
 def answer_inquiry(service: Service, project: str, errand: str) -> None:
     """Does nothing for an audit."""
-    if project == _MODEL_PROBE_LANE and (inquiry := service.table.get(_Inquiry, _key(errand))):
+    if project == _MODEL_PROBE_LANE and (inquiry := service.table.get(_Inquiry, _Inquiry.key_of(id=errand))):
         service.table.write(Update(inquiry.key, set={"answer": _look_up(service, inquiry.model, inquiry.max_tokens)}))
 
 
@@ -101,7 +95,3 @@ def _look_up(service: Service, model: str, max_tokens: int) -> ModelState:
     from gandalf.review.model_probe import describe_model
 
     return ModelState(name=model, **vars(describe_model(provider, model, max_tokens)))
-
-
-def _key(errand: str) -> Key:
-    return Key(f"inquiry#{errand}")

@@ -15,8 +15,8 @@ from gandalf.records.rules.verdict import conclude, conclude_failure, leave_inco
 from gandalf.records.state import State, StateUpdate
 from gandalf.report.assessment import Assessment
 from gandalf.report.report import Report
+from gandalf.service.aws.items import ABSENT, Put, Update, Write
 from gandalf.service.aws.service import Service
-from gandalf.service.aws.writes import ABSENT, Put, Update, Write
 from gandalf.service.deploys.recording import clear_reviewed
 from gandalf.service.findings.push import track_report
 from gandalf.service.history.counters import add_to_tallies, count_audit, count_cost, count_fix

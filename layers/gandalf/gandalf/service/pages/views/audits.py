@@ -93,7 +93,7 @@ def in_language(visit: Visit, report: Report) -> Report:
 
 
 def _purpose_of(audit: Audit) -> str:
-    if audit.terms.source.is_experiment or audit.terms.trial:
+    if audit.terms.is_experiment:
         return Source.EXPERIMENT
     return Purpose.AUDIT if audit.terms.source is Source.RERUN else audit.purpose
 
