@@ -82,11 +82,11 @@ def read_fields(data: bytes) -> dict[str, object]:
     return fields
 
 
-def invite_upload(service: Service, request: UploadRequest) -> Upload:
+def presign_upload(service: Service, request: UploadRequest) -> Upload:
     check_size("upload", request.size, MAX_BUNDLE_BYTES)
     check_body(request.size, service.environment.memory_mb)
     upload_id = f"{request.sha256}-{secrets.token_hex(16)}"
-    return Upload(id=upload_id, **service.bucket.invite_upload(_key(upload_id), request.size).model_dump())
+    return Upload(id=upload_id, **service.bucket.presign_upload(_key(upload_id), request.size).model_dump())
 
 
 def read_upload(service: Service, upload_id: str) -> bytes:

@@ -15,9 +15,17 @@ from gandalf.change.limits import MAX_BUNDLE_BYTES
 from gandalf.change.secrets import redact
 from gandalf.errors import InputError
 from gandalf.records.deploys import Deploy, NewDeploy
-from gandalf.service.api import bodies
 from gandalf.service.api.audit_replies import Done, Outcome, tell_done, tell_waiting
-from gandalf.service.api.bodies import Upload, UploadId, UploadRequest, read_body, read_fields
+from gandalf.service.api.bodies import (
+    Upload,
+    UploadId,
+    UploadRequest,
+    discard_upload,
+    presign_upload,
+    read_body,
+    read_fields,
+    read_upload,
+)
 from gandalf.service.api.http import Api
 from gandalf.service.api.routes import Routes, check_token, reply
 from gandalf.service.auth.actor import Actor
@@ -34,9 +42,9 @@ from gandalf.settings import Name
 from gandalf.settings.model import NAME_PATTERN
 
 _AUDITS = "/api/cron/code-audit"
+_DEPLOYS = "/api/deploys/<project>/<environment>"
 # The HTTP API hangs up after 30 seconds.
 MAX_WAIT = 25
-_DEPLOYS = "/api/deploys/<project>/<environment>"
 
 _PathName = Annotated[str, Path(pattern=NAME_PATTERN, max_length=64)]
 
@@ -88,18 +96,9 @@ def add_routes(api: Api) -> None:
 
 
 def _add_audit_routes(api: Api, routes: Routes) -> None:
-    @routes.gate(
-        "POST",
-        _AUDITS,
-        {
-            200: reply("There was nothing to audit, or the key's audit is done", Done),
-            202: reply("It is in its lane", Standing),
-        },
-        400,
-        409,
-        413,
-        429,
-    )
+    done = reply("There was nothing to audit, or the key's audit is done", Done)
+
+    @routes.gate("POST", _AUDITS, {200: done, 202: reply("It is in its lane", Standing)}, 400, 409, 413, 429)
     def submit_change(
         submission: Annotated[Submission, Query()],
         key: Annotated[str | None, Header(alias="Idempotency-Key", max_length=255)] = None,
@@ -126,7 +125,7 @@ def _add_audit_routes(api: Api, routes: Routes) -> None:
     @routes.gate("POST", f"{_AUDITS}/uploads", {201: reply("The form", Upload)}, 413, 415, status=201)
     def invite_upload(request: UploadRequest) -> Upload:
         """Get a form to upload a large change with."""
-        return bodies.invite_upload(connect(), request)
+        return presign_upload(connect(), request)
 
     @routes.gate("GET", f"{_AUDITS}/<id>", {200: reply("Where it stands, or its report", Outcome)}, 404)
     def await_audit(
@@ -143,38 +142,6 @@ def _add_audit_routes(api: Api, routes: Routes) -> None:
         if standing.status is AuditStatus.DONE:
             return tell_done(service, find_audit(service, standing.id))
         return tell_waiting(standing, HTTPStatus.OK)
-
-
-def _check_names(query: Iterable[str]) -> None:
-    """If it were ignored, a misspelt name would send the change to another project or environment."""
-    if unknown := set(query) - Submission.model_fields.keys():
-        raise InputError(f"`{redact(min(unknown))}` is no parameter: use {', '.join(Submission.model_fields)}")
-
-
-def _check_settings(service: Service, bundle: Bundle, terms: Terms, caller: Actor) -> Bundle:
-    """Settings of a deploy's own can dismiss any finding, so they are for those who may."""
-    decides = bundle.own_settings and not (bundle.experiment or terms.trial)
-    if decides and not caller.may_decide(current_settings(service, bundle.project)):
-        raise ForbiddenError("this project sets admin_resolves_only, so only an admin may deploy with --config")
-    return bundle
-
-
-def _own_key(service: Service, key: str) -> str:
-    """The keys of a project's token are apart from all others: no header holds a line break."""
-    return f"{service.project}\n{key}" if service.project else key
-
-
-def _submit_upload(service: Service, read: Callable[[bytes], Bundle], upload: str, terms: Terms, key: str) -> Audit:
-    """The upload may hold a secret, so it goes once it is taken or refused. After an outage it stays, for the retry."""
-    audit = look_up_audit(service, keyed_id(key))
-    try:
-        if audit is None or audit.upload != upload:
-            audit = submit(service, read(bodies.read_upload(service, upload)), terms, key, upload)
-    except (InputError, ForbiddenError):
-        bodies.discard_upload(service, upload)
-        raise
-    bodies.discard_upload(service, upload)
-    return audit
 
 
 def _add_deploy_routes(api: Api, routes: Routes) -> None:
@@ -205,3 +172,35 @@ def _add_deploy_routes(api: Api, routes: Routes) -> None:
         """Release the lock."""
         release_lease(connect(), target_of(project, environment), token)
         return Response(HTTPStatus.NO_CONTENT)
+
+
+def _check_names(query: Iterable[str]) -> None:
+    """If it were ignored, a misspelt name would send the change to another project or environment."""
+    if unknown := set(query) - Submission.model_fields.keys():
+        raise InputError(f"`{redact(min(unknown))}` is no parameter: use {', '.join(Submission.model_fields)}")
+
+
+def _check_settings(service: Service, bundle: Bundle, terms: Terms, caller: Actor) -> Bundle:
+    """Settings of a deploy's own can dismiss any finding, so they are for those who may."""
+    decides = bundle.own_settings and not (bundle.experiment or terms.trial)
+    if decides and not caller.may_decide(current_settings(service, bundle.project)):
+        raise ForbiddenError("this project sets admin_resolves_only, so only an admin may deploy with --config")
+    return bundle
+
+
+def _own_key(service: Service, key: str) -> str:
+    """The keys of a project's token are apart from all others: no header holds a line break."""
+    return f"{service.project}\n{key}" if service.project else key
+
+
+def _submit_upload(service: Service, read: Callable[[bytes], Bundle], upload: str, terms: Terms, key: str) -> Audit:
+    """The upload may hold a secret, so it goes once it is taken or refused. After an outage it stays, for the retry."""
+    audit = look_up_audit(service, keyed_id(key))
+    try:
+        if audit is None or audit.upload != upload:
+            audit = submit(service, read(read_upload(service, upload)), terms, key, upload)
+    except (InputError, ForbiddenError):
+        discard_upload(service, upload)
+        raise
+    discard_upload(service, upload)
+    return audit

@@ -60,7 +60,7 @@ class Bucket:
     def delete(self, key: str) -> None:
         self.client.delete_object(Bucket=self.name, Key=key)
 
-    def invite_upload(self, key: str, size: int) -> UploadForm:
+    def presign_upload(self, key: str, size: int) -> UploadForm:
         conditions = [["content-length-range", size, size]]
         form = self.client.generate_presigned_post(self.name, key, Conditions=conditions, ExpiresIn=PRESIGNED_SECONDS)
         return UploadForm.model_validate(form)

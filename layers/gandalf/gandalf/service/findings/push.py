@@ -1,17 +1,21 @@
 """What audits and scans put in the Security Center, and what a scan takes off it."""
 
-from collections.abc import Iterable
 from datetime import datetime
 
 from pydantic import Field
 
 from gandalf.errors import InputError
-from gandalf.records.findings import SYSTEM, Decision, FindingStatus, Origin, Sighting
+from gandalf.records.findings import FindingStatus, Origin, Sighting, Tracked
 from gandalf.report.finding import Category, Finding, Record
 from gandalf.report.report import Report
 from gandalf.service.aws.service import Service
 from gandalf.service.findings.correlation import correlate
-from gandalf.service.history.finding_log import Seen, move, read_seen, read_tracked, read_triage, status_of
+from gandalf.service.history.finding_log import (
+    Seen,
+    read_seen,
+    read_tracked,
+    set_statuses,
+)
 from gandalf.service.project_settings import current_settings
 from gandalf.settings import Settings
 from gandalf.translations import Message
@@ -64,33 +68,15 @@ def push(service: Service, found: list[Seen], known: dict[str, Seen], started: d
     service.table.put_all(each for each in found if each != known.get(each.sighting.fingerprint))
 
     seen = [each.sighting for each in found]
-    triage = read_triage(service, project, origin)
-    resolved = {
-        mark for mark, t in triage.items() if t.latest.status is FindingStatus.RESOLVED and t.latest.at <= started
-    }
-    reopening = Decision(status=FindingStatus.OPEN, by=SYSTEM, at=service.now(), reason=cause)
-    back = [each for each in seen if each.fingerprint in resolved]
+
+    def was_resolved(finding: Tracked) -> bool:
+        return finding.status is FindingStatus.RESOLVED and finding.history[0].at <= started
+
     return Pushed(
         new=sum(each.fingerprint not in known for each in seen),
-        reopened=sum(bool(move(service, project, each, triage[each.fingerprint], reopening)) for each in back),
+        reopened=set_statuses(service, project, seen, FindingStatus.OPEN, cause, when=was_resolved),
         correlated=correlate(service, project, origin, seen),
     )
-
-
-def settle(service: Service, project: str, origin: Origin, gone: Iterable[Sighting], cause: str) -> int:
-    triage = read_triage(service, project, origin)
-    decision = Decision(status=FindingStatus.RESOLVED, by=SYSTEM, at=service.now(), reason=cause)
-    active = [each for each in gone if status_of(triage.get(each.fingerprint)).active]
-    return sum(bool(move(service, project, each, triage.get(each.fingerprint), decision)) for each in active)
-
-
-def lapse(service: Service, project: str, unsure: list[Sighting]) -> int:
-    """Takes back the dismissals of a scan's results that may now be other code."""
-    triage = read_triage(service, project, Origin.SCAN) if unsure else {}
-    cause = Message("the dismissal lapsed: the scan's results changed, so this may be other code")
-    decision = Decision(status=FindingStatus.OPEN, by=SYSTEM, at=service.now(), reason=cause)
-    dismissed = [each for each in unsure if status_of(triage.get(each.fingerprint)).dismisses]
-    return sum(bool(move(service, project, each, triage[each.fingerprint], decision)) for each in dismissed)
 
 
 def preview_push(service: Service, report: Report, start: int) -> Preview:

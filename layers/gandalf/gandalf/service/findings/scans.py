@@ -8,21 +8,23 @@ from pydantic import Field
 
 from gandalf.change.secrets import redact
 from gandalf.errors import TooLargeError
-from gandalf.records.findings import MAX_LINE, MAX_TEXT, Origin, Sighting
+from gandalf.records.findings import MAX_LINE, MAX_TEXT, FindingStatus, Origin, Sighting
 from gandalf.report.finding import Category
 from gandalf.report.fingerprint import normalise
 from gandalf.scans.categories import categorise
 from gandalf.scans.sarif import SarifResult, SarifRule, SarifRun, parse_sarif
 from gandalf.service.aws.service import Service
 from gandalf.service.findings.identity import Name, Result, identify
-from gandalf.service.findings.push import Pushed, lapse, push, settle
-from gandalf.service.history.finding_log import read_seen
+from gandalf.service.findings.push import Pushed, push
+from gandalf.service.history.finding_log import read_seen, set_statuses
 from gandalf.service.projects import InProject, register_project
 from gandalf.settings import Severity
 from gandalf.translations import Message
 
 # What one request can write before API Gateway gives up on it.
 MAX_RESULTS = 5000
+_LAPSED = Message("the dismissal lapsed: the scan's results changed, so this may be other code")
+_GONE = Message("a complete scan no longer finds it")
 
 _BY_LEVEL = {"error": Severity.ERROR, "warning": Severity.WARNING, "note": Severity.INFO, "none": Severity.INFO}
 # `security-severity` is a CVSS score. These are where its critical, high and medium ratings start.
@@ -60,14 +62,15 @@ def import_scan(service: Service, query: ScanQuery, sarif: bytes) -> Imported:
     known = read_seen(service, query.project, Origin.SCAN)
     found = list(identify(query.project, scan.results, known))
     # Before the results are stored, after which they would look unchanged.
-    lapsed = lapse(service, query.project, [each.seen.sighting for each in found if not each.is_same_code])
+    unsure = [each.seen.sighting for each in found if not each.is_same_code]
+    lapsed = set_statuses(service, query.project, unsure, FindingStatus.OPEN, _LAPSED, lambda f: f.status.dismisses)
     pushed = push(service, [each.seen for each in found], known, now, Message("found again by a scan"))
 
     # A scanner that failed has not shown that anything is gone.
     trusted = set(scan.tools) - set(scan.unfinished) if query.complete else set()
     gone = (known[mark].sighting for mark in known.keys() - {each.seen.sighting.fingerprint for each in found})
     fixed = [each for each in gone if each.tool in trusted]
-    resolved = settle(service, query.project, Origin.SCAN, fixed, Message("a complete scan no longer finds it"))
+    resolved = set_statuses(service, query.project, fixed, FindingStatus.RESOLVED, _GONE, lambda f: f.status.active)
     counts = {"results": len(found), "skipped": scan.skipped, "resolved": resolved, "lapsed": lapsed}
     return Imported(**dict(pushed), tools=scan.tools, **counts)
 

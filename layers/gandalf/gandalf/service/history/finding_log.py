@@ -4,10 +4,12 @@ Audits and imports write the first. They move the second only from a status that
 undo a decision unseen.
 """
 
+from collections.abc import Callable
+
 from boto3.dynamodb.conditions import Attr
 
 from gandalf.errors import UnavailableError
-from gandalf.records.findings import HISTORY_KEPT, Decision, FindingStatus, Origin, Sighting, Tracked
+from gandalf.records.findings import HISTORY_KEPT, SYSTEM, Decision, FindingStatus, Origin, Sighting, Tracked
 from gandalf.report.finding import Category, Record
 from gandalf.service.aws.items import ABSENT, Item, Put
 from gandalf.service.aws.service import Service
@@ -88,6 +90,21 @@ def decide(service: Service, project: str, sighting: Sighting, decision: Decisio
         if decided := move(service, project, sighting, service.table.get(Triage, key), decision):
             return decided
     raise UnavailableError(Message("others are changing this finding's status: try again"))
+
+
+def set_statuses(
+    service: Service,
+    project: str,
+    sightings: list[Sighting],
+    status: FindingStatus,
+    cause: str,
+    when: Callable[[Tracked], bool],
+) -> int:
+    """Gandalf's own change of status, for those findings of one origin that meet `when`. Returns how many changed."""
+    triage = read_triage(service, project, sightings[0].origin) if sightings else {}
+    decision = Decision(status=status, by=SYSTEM, at=service.now(), reason=cause)
+    due = [each for each in sightings if when(track(each, triage.get(each.fingerprint)))]
+    return sum(bool(move(service, project, each, triage.get(each.fingerprint), decision)) for each in due)
 
 
 def move(service: Service, project: str, sighting: Sighting, known: Triage | None, decision: Decision) -> Triage | None:

@@ -64,28 +64,6 @@ def update_state(service: Service, project: str, rule: Callable[[State], StateUp
     raise UnavailableError(Message("too many writes met on the state of {project}: try again", project=project))
 
 
-def read_format_1(service: Service, project: str) -> StateUpdate:
-    def waiver_of(entry: Entry) -> Resolution | None:
-        found = service.table.get(_Pass, _Pass.key_of(project=project, entry=entry))
-        return found.resolution if found and found.resolution.report_id == entry.id else None
-
-    entries = list(service.table.query(Entry, f"history#{project}"))
-    stopped = (each for each in entries if not each.passed)
-    with_waivers = ((each, waiver_of(each) if each.status is ReportStatus.RESOLVED else None) for each in stopped)
-    state = mark_overtaken(build_state(with_waivers, lambda report_id: find_report(service, report_id)), entries)
-
-    # Nothing tells in which deploy the code of these went, so they are not taken for live.
-    triage = read_triage(service, project, Origin.CODE)
-    ended = {mark for mark, each in triage.items() if not each.history[0].status.active}
-    settled = {mark: each for mark, each in state.findings.items() if mark in ended}
-    shipped: dict[str, Shipping] = {}
-    for environment in filter(is_deployed_to, dict.fromkeys(each.environment for each in entries)):
-        deploys = list_deploys(service, project, environment, _DEPLOYS_REPLAYED)
-        update = replay_deploys(state.used_in(environment), environment, reversed(deploys))
-        state, shipped = update.state, shipped | update.shipped
-    return StateUpdate(state=state.model_copy(update={"findings": state.findings | settled}), shipped=shipped)
-
-
 def _read(service: Service, project: str) -> tuple[State, str | None]:
     stored, version = service.bucket.get_version(_key(project))
     try:
@@ -107,10 +85,29 @@ def _read(service: Service, project: str) -> tuple[State, str | None]:
 
 
 def _migrate(service: Service, project: str) -> State:
-    update = read_format_1(service, project)
-    for report_id, shipping in update.shipped.items():
+    """Builds the state from the reports, waivers and deploys of format 1, which stored none."""
+
+    def waiver_of(entry: Entry) -> Resolution | None:
+        found = service.table.get(_Pass, _Pass.key_of(project=project, entry=entry))
+        return found.resolution if found and found.resolution.report_id == entry.id else None
+
+    entries = list(service.table.query(Entry, f"history#{project}"))
+    stopped = (each for each in entries if not each.passed)
+    with_waivers = ((each, waiver_of(each) if each.status is ReportStatus.RESOLVED else None) for each in stopped)
+    state = mark_overtaken(build_state(with_waivers, lambda report_id: find_report(service, report_id)), entries)
+
+    # Nothing tells in which deploy the code of these went, so they are not taken for live.
+    triage = read_triage(service, project, Origin.CODE)
+    ended = {mark for mark, each in triage.items() if not each.history[0].status.active}
+    settled = {mark: each for mark, each in state.findings.items() if mark in ended}
+    shipped: dict[str, Shipping] = {}
+    for environment in filter(is_deployed_to, dict.fromkeys(each.environment for each in entries)):
+        deploys = list_deploys(service, project, environment, _DEPLOYS_REPLAYED)
+        update = replay_deploys(state.used_in(environment), environment, reversed(deploys))
+        state, shipped = update.state, shipped | update.shipped
+    for report_id, shipping in shipped.items():
         _mark_shipped(service, report_id, shipping)
-    return update.state
+    return state.model_copy(update={"findings": state.findings | settled})
 
 
 def _end(service: Service, report_id: str, ending: Ending) -> bool:

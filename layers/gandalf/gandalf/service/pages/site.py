@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partialmethod
 from http import HTTPStatus
 from urllib.parse import urlencode
 
@@ -44,12 +45,6 @@ class Site(Api):
 
         self.route(path, method, include_in_schema=False, enable_validation=False)(answer)
 
-    def for_admins(self, method: str, path: str, view: View) -> None:
-        self._for_role(Role.ADMIN, method, path, view)
-
-    def for_members(self, method: str, path: str, view: View) -> None:
-        self._for_role(Role.MEMBER, method, path, view)
-
     def _for_role(self, needed: Role, method: str, path: str, view: View) -> None:
         """`view` takes the visit of someone who is logged in."""
 
@@ -61,6 +56,9 @@ class Site(Api):
             return view(visit, **parts)
 
         self.for_anyone(method, path, answer)
+
+    for_admins = partialmethod(_for_role, Role.ADMIN)
+    for_members = partialmethod(_for_role, Role.MEMBER)
 
     def _read(self) -> Request:
         return Request(connect(), self.current_event)
