@@ -3,8 +3,8 @@
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from gandalf.service.aws.service import connect
-from gandalf.service.history.overdue import watch
+from gandalf.service.history.overdue import check_overdue
 
 
 def handler(_event: object, _context: LambdaContext) -> dict[str, int]:
-    return {"raised": watch(connect())}
+    return {"raised": check_overdue(connect())}

@@ -1,4 +1,4 @@
-"""The gate's door: takes in changes, tells verdicts, and records deploys."""
+"""The webhook: takes in changes, returns verdicts, and records deploys."""
 
 from typing import Any
 

@@ -48,7 +48,7 @@ def test_one_that_arrives_just_after_the_hand_off_is_audited_once(stack, faults)
     assert len(faults.executions()) == 2
 
 
-def test_the_sweep_starts_a_lane_whose_kick_failed(stack, faults):
+def test_the_sweep_starts_a_lane_whose_start_failed(stack, faults):
     faults.at(starting, refuse)
     audit_id = stack.submit(code("a"))
     assert not faults.executions()

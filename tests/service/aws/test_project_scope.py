@@ -21,7 +21,7 @@ DIFF = make_diff({"README.md": "Hello\n"})
 # They name no project, and answer with nothing of another.
 UNNAMED = {"/health", f"{ADMIN}/projects", f"{ADMIN}/tokens", f"{GATE}/uploads"}
 WHOLE_STACK = {f"{ADMIN}/diagnosis/email", f"{ADMIN}/diagnosis/drill"}
-ENTRANCE = re.compile(r"/(backoffice(/(login|logout|preferences|static/.*)?)?)?")
+OPEN_PAGES = re.compile(r"/(backoffice(/(login|logout|preferences|static/.*)?)?)?")
 
 
 class Project:
@@ -91,7 +91,7 @@ def routes(document):
 def views():
     site = create_api()
     found = [(each.method, each.path) for each in (*site._static_routes, *site._dynamic_routes)]
-    return [(method, path) for method, path in found if not ENTRANCE.fullmatch(path)]
+    return [(method, path) for method, path in found if not OPEN_PAGES.fullmatch(path)]
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,7 @@ import pytest
 
 from gandalf.service.aws.items import Put
 from gandalf.service.deploys.environments import list_environments, read_timeline
-from gandalf.service.history.deploy_log import DeployItem, Shipment, target_of
+from gandalf.service.history.deploy_log import DeployItem, Shipment, partition_of
 from gandalf.service.history.state import read_state
 from tests.support.model import finding, findings, say
 from tests.support.office import CART, FLAW
@@ -179,7 +179,7 @@ def test_what_an_advisory_deploy_of_format_1_shipped_is_live(office):
     for day, (base, name) in enumerate(["za", "ab"], 1):
         deploy = Shipment(id=uuid.uuid4(), commit=commit(name), base=commit(base), by="Ada", at=office.clock())
         service.table.write(
-            Put(DeployItem(target=target_of(office.project, "production"), place=f"at#{day}", deploy=deploy))
+            Put(DeployItem(target=partition_of(office.project, "production"), place=f"at#{day}", deploy=deploy))
         )
     service.bucket.delete(f"state/{office.project}.json")
 

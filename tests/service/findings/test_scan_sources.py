@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from gandalf.records.findings import Origin
 from gandalf.scans.categories import categorise
 from gandalf.scans.sarif import parse_sarif
-from gandalf.service.history.finding_log import Seen, read_sightings
+from gandalf.service.history.finding_log import StoredFinding, read_sightings
 from gandalf_cli.main import gandalf
 from gandalf_cli.scan_sources import Checkout, add_sources
 from tests.service.findings.test_scans import log_of, pairs, result, scan, scanned
@@ -104,7 +104,7 @@ def test_a_dismissal_of_format_1_holds_where_its_result_has_not_moved(office, re
     scan(office, ruff(repo.path), root=repo.path)
     service, project = office.stack.service, office.project
     stored = read_sightings(service, project, Origin.SCAN).values()
-    service.table.put_all([Seen(project=project, sighting=each) for each in stored])
+    service.table.put_all([StoredFinding(project=project, sighting=each) for each in stored])
     dismiss(office, 2)
 
     rescan(first)

@@ -13,8 +13,8 @@ from moto.dynamodb.models.dynamo_type import DynamoType
 
 from gandalf.records.reports import ReportStatus
 from gandalf.report.report import Verdict
-from gandalf.service.history.counters import add_to_tallies
-from gandalf.service.history.reports import Open, load_entry
+from gandalf.service.history.counters import counter_updates
+from gandalf.service.history.reports import OpenReport, load_entry
 from gandalf_cli.local.template import ACCOUNT, REGION
 from tests.support.office import Office
 from tests.support.stack import Clock
@@ -37,9 +37,9 @@ def history(shared_stack):
     ]
     stopped = [each for each in entries if each.status is ReportStatus.OPEN]
     copy_into_moto(service, real, entries)
-    service.table.put_all([*stopped, *(Open(entry=each) for each in stopped)])
+    service.table.put_all([*stopped, *(OpenReport(entry=each) for each in stopped)])
     for day, audits in Counter(each.created_at.replace(hour=0, minute=0, second=0) for each in entries).items():
-        service.table.write(add_to_tallies(real.project, day, {"audits": audits})[0])
+        service.table.write(counter_updates(real.project, day, {"audits": audits})[0])
     return office, sorted([real, *entries], key=lambda each: each.position, reverse=True)
 
 

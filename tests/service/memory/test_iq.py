@@ -2,7 +2,7 @@ from statistics import mean
 
 import pytest
 
-from gandalf.service.memory.iq import Experience, score
+from gandalf.service.memory.iq import IQInputs, score
 from gandalf.service.memory.modules import ModuleMemory
 from tests.support.model import finding, findings
 
@@ -63,5 +63,5 @@ def test_a_new_project_is_a_beginner(office):
 def test_levels_start_where_they_should_and_no_axis_leaves_its_range(approvals, false_positives, last, expected):
     modules = [] if approvals is None else [ModuleMemory(name="cart", text="Good", approvals=approvals)]
     known = {"findings": 50, "false_positives": false_positives, "first_tokens": [100], "last_tokens": [last]}
-    iq = score(Experience(modules=modules, **known))
+    iq = score(IQInputs(modules=modules, **known))
     assert (iq.score, iq.level) == expected

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from gandalf.change.unified_diff.reader import read_diff
 from gandalf.report.finding import Finding
-from gandalf.service.pages.code_listing import Whence, show_file
+from gandalf.service.pages.code_listing import ExcerptSource, show_file
 from tests.support.access import Tab, issue
 from tests.support.changes import make_bundle, make_diff
 from tests.support.model import finding, findings
@@ -53,12 +53,12 @@ def test_see_in_the_code_shows_it_far_down_and_in_an_unchanged_file(office, stac
 @pytest.mark.parametrize(
     ("shown", "has_file", "expired", "whence"),
     [
-        (located(40, ROWS[39]), True, False, Whence.FILE),
-        (located(40, ROWS[39], carried_from="earlier"), True, False, Whence.FILE),
-        (located(40, ROWS[39]), False, False, Whence.NOT_SENT),
-        (located(1, ROWS[39], carried_from="earlier"), True, False, Whence.EARLIER),
-        (located(0, ROWS[39]), True, False, Whence.NO_LINE),
-        (located(40, ROWS[39]), False, True, Whence.EXPIRED),
+        (located(40, ROWS[39]), True, False, ExcerptSource.FILE),
+        (located(40, ROWS[39], carried_from="earlier"), True, False, ExcerptSource.FILE),
+        (located(40, ROWS[39]), False, False, ExcerptSource.NOT_SENT),
+        (located(1, ROWS[39], carried_from="earlier"), True, False, ExcerptSource.EARLIER),
+        (located(0, ROWS[39]), True, False, ExcerptSource.NO_LINE),
+        (located(40, ROWS[39]), False, True, ExcerptSource.EXPIRED),
     ],
 )
 def test_a_finding_outside_the_hunks_stands_under_its_own_code(shown, has_file, expired, whence):
@@ -66,7 +66,7 @@ def test_a_finding_outside_the_hunks_stands_under_its_own_code(shown, has_file, 
     (diff,) = read_diff(make_diff({"rates.ts": text}, {"rates.ts": text.replace("rate1 ", "first ")}))
     listing = show_file("rates.ts", None if expired else diff, text if has_file else None, [shown], expired)
     (excerpt,) = listing.excerpts
-    assert (listing.findings, excerpt.whence, excerpt.above[-1].code.striptags()) == ({}, whence, ROWS[39].strip())
+    assert (listing.findings, excerpt.source, excerpt.above[-1].code.striptags()) == ({}, whence, ROWS[39].strip())
 
 
 def test_a_report_says_what_became_of_each_finding_and_its_checklist_drops_it(office, stack, model):

@@ -72,7 +72,7 @@ def test_a_report_is_read_copied_and_downloaded(reader, shop):
     page = reader.open("audit?project=shop")
     page.locator("#history").get_by_role("link", name="Search orders by note").click()
     expect(page.locator("#verdict")).to_have_text("Blocking")
-    expect(page.locator(".tally dd")).to_have_text(["1", "0", "1", "1"])
+    expect(page.locator(".severity-counts dd")).to_have_text(["1", "0", "1", "1"])
     expect(page.locator("#C-01 .faulty code")).to_have_text(QUERY)
     expect(page.locator("#C-01 .added code")).to_have_text("$1`, note")
     expect(page.get_by_text("The handler is small")).to_be_hidden()

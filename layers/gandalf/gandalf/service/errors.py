@@ -29,5 +29,5 @@ class QueueFullError(Exception):
     """Too many audits of the project are waiting."""
 
 
-class UnreadableError(UnavailableError):
+class UnreadableRecordError(UnavailableError):
     """A stored record is not in the format that this release writes."""

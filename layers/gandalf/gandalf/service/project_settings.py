@@ -38,12 +38,15 @@ class Override(Item):
     by_switch: bool = False
 
 
-class Revision(Item):
+class SettingRevision(Item):
     """`revision#<project>` / `<setting>`: how often admins have changed it, and who did last. It outlasts a removal."""
 
     name: str
     number: int
     by: str
+
+
+Revisions = Mapping[str, SettingRevision]
 
 
 class Layer(StrEnum):
@@ -102,8 +105,8 @@ def explain_settings(service: Service, project: str) -> ProjectSettings:
     return ProjectSettings(project=project, settings=[explain(*each) for each in values.items()], problems=problems)
 
 
-def read_revisions(service: Service, project: str) -> dict[str, Revision]:
-    return {each.name: each for each in service.table.query(Revision, f"revision#{project}")}
+def read_revisions(service: Service, project: str) -> dict[str, SettingRevision]:
+    return {each.name: each for each in service.table.query(SettingRevision, f"revision#{project}")}
 
 
 def override_settings(
@@ -112,20 +115,20 @@ def override_settings(
     changes: Mapping[str, JsonValue],
     actor: Actor,
     nulls: Collection[str] = (),
-    seen: Mapping[str, Revision] | None = None,
+    seen: Revisions | None = None,
 ) -> None:
     """Set all of them or none. A value of `None` removes the override, unless `nulls` names it as the value."""
     removed = {name for name, value in changes.items() if value is None and name not in nulls}
     _check(changes, removed)
     overrides = [
-        Override(project=project, name=name, value=_stored(name, value), by=str(actor), at=service.now())
+        Override(project=project, name=name, value=_to_stored_json(name, value), by=str(actor), at=service.now())
         for name, value in changes.items()
     ]
     writes = {each.name: Delete(each.key) if each.name in removed else Put(each) for each in overrides}
     _write(service, project, writes, actor, seen)
 
 
-def switch_auditor(service: Service, project: str, on: bool, actor: Actor, seen: Mapping[str, Revision]) -> None:
+def switch_auditor(service: Service, project: str, on: bool, actor: Actor, seen: Revisions) -> None:
     """Switching off and on again leaves `enabled` as it was: overridden, or following the file."""
     before = _overrides(service, project).get("enabled")
     by_switch = before is None or before.by_switch
@@ -137,7 +140,7 @@ def switch_auditor(service: Service, project: str, on: bool, actor: Actor, seen:
 
 
 def _write(
-    service: Service, project: str, writes: dict[str, Put | Delete], actor: Actor, seen: Mapping[str, Revision] | None
+    service: Service, project: str, writes: dict[str, Put | Delete], actor: Actor, seen: Revisions | None
 ) -> None:
     """Given the revisions that the caller has `seen`, it is refused if one of these settings has had another."""
 
@@ -176,7 +179,7 @@ def _unknown_checks(names: Collection[str]) -> list[str]:
     return [explain(name[:100]) for name in names if name not in known]
 
 
-def _stored(name: str, value: JsonValue) -> str:
+def _to_stored_json(name: str, value: JsonValue) -> str:
     text = json.dumps(_redacted(value), ensure_ascii=False)
     if len(text.encode()) > MAX_OVERRIDE_BYTES:
         raise InputError(Message("`{name}` is over {most:,} bytes: shorten it", name=name, most=MAX_OVERRIDE_BYTES))

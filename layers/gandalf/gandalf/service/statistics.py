@@ -14,7 +14,7 @@ from gandalf.report.finding import Finding, Record
 from gandalf.report.report import Verdict
 from gandalf.service.aws.service import Service
 from gandalf.service.findings.correlation import read_correlations, still_open
-from gandalf.service.history.counters import Tally, day_of, read_days, read_total
+from gandalf.service.history.counters import Counters, day_of, read_days, read_total
 from gandalf.service.history.deploy_log import live_commit
 from gandalf.service.history.reports import MAX_READ, Entry, find_report, latest_entry, open_entries
 from gandalf.service.history.state import read_state
@@ -75,31 +75,31 @@ def gather_statistics(service: Service, project: str, days: Period) -> Statistic
     """The period ends today, and its days are those of UTC."""
     dates = [day_of(service.now()) - timedelta(days=back) for back in reversed(range(days))]
     by_date = read_days(service, project, dates[0])
-    tallies, pairs = by_date.values(), read_correlations(service, project)
-    audited, fixes = _sum(tallies, "audits") - _sum(tallies, "skip"), _sum(tallies, "fixes")
-    modules: Counter[str] = sum((each.modules for each in tallies), Counter())
+    counters, pairs = by_date.values(), read_correlations(service, project)
+    audited, fixes = _sum(counters, "audits") - _sum(counters, "skip"), _sum(counters, "fixes")
+    modules: Counter[str] = sum((each.modules for each in counters), Counter())
     return Statistics(
         project=project,
         days=days,
         all_time=add_up([read_total(service, project)]),
-        period=add_up(tallies),
-        approval_rate=_sum(tallies, "approved") / audited if audited else None,
+        period=add_up(counters),
+        approval_rate=_sum(counters, "approved") / audited if audited else None,
         fixes=int(fixes),
-        mean_seconds_to_fix=_sum(tallies, "fix_seconds") / fixes if fixes else None,
-        mean_rounds_to_fix=_sum(tallies, "fix_rounds") / fixes if fixes else None,
-        minutes_saved=int(_sum(tallies, "reviews")) * MINUTES_PER_REVIEW,
+        mean_seconds_to_fix=_sum(counters, "fix_seconds") / fixes if fixes else None,
+        mean_rounds_to_fix=_sum(counters, "fix_rounds") / fixes if fixes else None,
+        minutes_saved=int(_sum(counters, "reviews")) * MINUTES_PER_REVIEW,
         minutes_per_review=MINUTES_PER_REVIEW,
         correlations=sum(day_of(each.found_at) >= dates[0] for each in pairs),
         open_correlations=len(still_open(service, project, pairs)),
-        by_day=[_day(each, by_date.get(each, Tally())) for each in dates],
+        by_day=[_day(each, by_date.get(each, Counters())) for each in dates],
         modules=[ModuleFindings(module=name, findings=count) for name, count in modules.most_common(TOP_MODULES)],
         iq=measure_iq(service, project),
         last=latest_entry(service, project),
     )
 
 
-def add_up(tallies: Collection[Tally]) -> Totals:
-    return Totals.model_validate({name: round(_sum(tallies, name), 6) for name in Totals.model_fields})
+def add_up(counters: Collection[Counters]) -> Totals:
+    return Totals.model_validate({name: round(_sum(counters, name), 6) for name in Totals.model_fields})
 
 
 def read_status(service: Service, project: str, environment: str) -> ProjectStatus:
@@ -128,12 +128,13 @@ def list_raised(service: Service, project: str, cursor: str | None) -> RaisedPag
     return RaisedPage(reports, entries[-1].position if len(entries) == MAX_READ else None)
 
 
-def _day(day: date, tally: Tally) -> Day:
-    return Day(day=day, verdicts={each: getattr(tally, each.lower()) for each in Verdict}, cost_usd=tally.cost_usd)
+def _day(day: date, counters: Counters) -> Day:
+    verdicts = {each: getattr(counters, each.lower()) for each in Verdict}
+    return Day(day=day, verdicts=verdicts, cost_usd=counters.cost_usd)
 
 
-def _sum(tallies: Collection[Tally], name: str) -> float:
-    total: float = sum(getattr(each, name) for each in tallies)
+def _sum(counters: Collection[Counters], name: str) -> float:
+    total: float = sum(getattr(each, name) for each in counters)
     return total
 
 

@@ -33,11 +33,11 @@ class Outcome(RootModel[Done | Standing]):
     """The report once the audit is done, and until then its standing."""
 
 
-def tell_waiting(standing: Standing, status: HTTPStatus) -> Response[str]:
+def waiting_response(standing: Standing, status: HTTPStatus) -> Response[str]:
     return Response(status, content_types.APPLICATION_JSON, standing.model_dump_json())
 
 
-def tell_done(service: Service, audit: Audit) -> Response[str]:
+def done_response(service: Service, audit: Audit) -> Response[str]:
     done = Done(**dict(report_of(service, audit)))
     body = done.model_dump_json()
     if len(json.dumps(body)) > _MAX_REPLY_BYTES:
@@ -46,12 +46,12 @@ def tell_done(service: Service, audit: Audit) -> Response[str]:
     return Response(HTTPStatus.OK, content_types.APPLICATION_JSON, body)
 
 
-def write_events(service: Service, standing: Standing, location: str) -> Response[str]:
+def events_response(service: Service, standing: Standing, location: str) -> Response[str]:
     """An event's id counts the progress seen so far, and the last one's is `done`."""
     seen = standing.next - len(standing.events)
     events = [_event("progress", seen + n, each.model_dump_json()) for n, each in enumerate(standing.events, 1)]
     if standing.status is AuditStatus.DONE:
-        report = tell_done(service, find_audit(service, standing.id)).body or ""
+        report = done_response(service, find_audit(service, standing.id)).body or ""
         events = [*(events if len(report) < _MAX_SHARED_BYTES else []), _event(DONE, DONE, report)]
     status = _event("status", seen, standing.model_dump_json(include={"id", "status", "position"}))
     body = "".join([f"retry: {_RECONNECT_MILLISECONDS}\n", status, *events])

@@ -15,7 +15,7 @@ from gandalf.change.limits import MAX_BUNDLE_BYTES
 from gandalf.change.secrets import redact
 from gandalf.errors import InputError
 from gandalf.records.deploys import Deploy, NewDeploy
-from gandalf.service.api.audit_replies import Done, Outcome, tell_done, tell_waiting
+from gandalf.service.api.audit_replies import Done, Outcome, done_response, waiting_response
 from gandalf.service.api.bodies import (
     Upload,
     UploadId,
@@ -31,13 +31,13 @@ from gandalf.service.api.routes import Routes, check_token, reply
 from gandalf.service.auth.actor import Actor
 from gandalf.service.aws.service import Service, connect
 from gandalf.service.deploys.lease import Lease, LeaseRequest, release_lease, take_lease
-from gandalf.service.deploys.recording import Deploys, describe, record_deploy
+from gandalf.service.deploys.recording import Deploys, read_deploy_status, record_deploy
 from gandalf.service.errors import ForbiddenError
-from gandalf.service.history.deploy_log import target_of
+from gandalf.service.history.deploy_log import partition_of
 from gandalf.service.project_settings import current_settings
-from gandalf.service.queue.audits import Audit, Terms, find_audit, look_up_audit
+from gandalf.service.queue.audits import Audit, AuditOptions, find_audit, look_up_audit
 from gandalf.service.queue.intake import keyed_id, submit
-from gandalf.service.queue.status import AuditStatus, Standing, standing_of, watch
+from gandalf.service.queue.status import AuditStatus, Standing, read_standing, wait_for_audit
 from gandalf.settings import Name
 from gandalf.settings.model import NAME_PATTERN
 
@@ -108,19 +108,19 @@ def _add_audit_routes(api: Api, routes: Routes) -> None:
         The body is a unified diff or a JSON bundle, gzipped or not. Past 4 MB, upload it first.
         """
         _check_names(api.current_event.query_string_parameters)
-        service, terms = connect(), Terms(trial=submission.trial)
+        service, options = connect(), AuditOptions(trial=submission.trial)
 
         def read(body: bytes) -> Bundle:
-            return _check_settings(service, submission.label(body), terms, api.caller)
+            return _check_settings(service, submission.label(body), options, api.caller)
 
-        if submission.upload:
-            audit = _submit_upload(service, read, submission.upload, terms, _own_key(service, key or submission.upload))
+        if upload := submission.upload:
+            audit = _submit_upload(service, read, upload, options, _scoped_key(service, key or upload))
         else:
             bundle = read(read_body(api.current_event, MAX_BUNDLE_BYTES))
-            audit = submit(service, bundle, terms, key and _own_key(service, key))
+            audit = submit(service, bundle, options, key and _scoped_key(service, key))
         if audit.verdict:
-            return tell_done(service, audit)
-        return tell_waiting(standing_of(service, audit), HTTPStatus.ACCEPTED)
+            return done_response(service, audit)
+        return waiting_response(read_standing(service, audit), HTTPStatus.ACCEPTED)
 
     @routes.gate("POST", f"{_AUDITS}/uploads", {201: reply("The form", Upload)}, 413, 415, status=201)
     def invite_upload(request: UploadRequest) -> Upload:
@@ -138,10 +138,10 @@ def _add_audit_routes(api: Api, routes: Routes) -> None:
         With `after`, it also answers as soon as there is any progress.
         """
         service = connect()
-        standing = watch(service, str(id), min(wait, MAX_WAIT), after)
+        standing = wait_for_audit(service, str(id), min(wait, MAX_WAIT), after)
         if standing.status is AuditStatus.DONE:
-            return tell_done(service, find_audit(service, standing.id))
-        return tell_waiting(standing, HTTPStatus.OK)
+            return done_response(service, find_audit(service, standing.id))
+        return waiting_response(standing, HTTPStatus.OK)
 
 
 def _add_deploy_routes(api: Api, routes: Routes) -> None:
@@ -150,12 +150,12 @@ def _add_deploy_routes(api: Api, routes: Routes) -> None:
         project: _PathName, environment: _PathName, commit: Annotated[str | None, Query(max_length=200)] = None
     ) -> Deploys:
         """See what is live, what was, and who holds the lock."""
-        return describe(connect(), project, environment, commit)
+        return read_deploy_status(connect(), project, environment, commit)
 
     @routes.gate("POST", _DEPLOYS, {200: reply("As it is on record", Deploy)}, 409, 415)
     def add_deploy(project: _PathName, environment: _PathName, deploy: NewDeploy) -> Deploy:
         """Record a deploy, a rollback or an override."""
-        sign = api.caller.relay if deploy.at else api.caller.sign
+        sign = api.caller.sign_for if deploy.at else api.caller.sign
         signed = deploy.model_copy(update={"by": sign(deploy.by or "") or None})
         return record_deploy(connect(), project, environment, signed)
 
@@ -163,14 +163,14 @@ def _add_deploy_routes(api: Api, routes: Routes) -> None:
     def lock(project: _PathName, environment: _PathName, request: LeaseRequest) -> Lease:
         """Take or renew the lock."""
         signed = request.model_copy(update={"holder": api.caller.sign(request.holder) or str(api.caller)})
-        return take_lease(connect(), target_of(project, environment), signed)
+        return take_lease(connect(), partition_of(project, environment), signed)
 
     @routes.gate("DELETE", f"{_DEPLOYS}/lease", {204: {"description": "That token no longer holds it"}})
     def unlock(
         project: _PathName, environment: _PathName, token: Annotated[str, Query(max_length=128)]
     ) -> Response[None]:
         """Release the lock."""
-        release_lease(connect(), target_of(project, environment), token)
+        release_lease(connect(), partition_of(project, environment), token)
         return Response(HTTPStatus.NO_CONTENT)
 
 
@@ -180,25 +180,27 @@ def _check_names(query: Iterable[str]) -> None:
         raise InputError(f"`{redact(min(unknown))}` is no parameter: use {', '.join(Submission.model_fields)}")
 
 
-def _check_settings(service: Service, bundle: Bundle, terms: Terms, caller: Actor) -> Bundle:
+def _check_settings(service: Service, bundle: Bundle, options: AuditOptions, caller: Actor) -> Bundle:
     """Settings of a deploy's own can dismiss any finding, so they are for those who may."""
-    decides = bundle.own_settings and not (bundle.experiment or terms.trial)
+    decides = bundle.own_settings and not (bundle.experiment or options.trial)
     if decides and not caller.may_decide(current_settings(service, bundle.project)):
         raise ForbiddenError("this project sets admin_resolves_only, so only an admin may deploy with --config")
     return bundle
 
 
-def _own_key(service: Service, key: str) -> str:
+def _scoped_key(service: Service, key: str) -> str:
     """The keys of a project's token are apart from all others: no header holds a line break."""
     return f"{service.project}\n{key}" if service.project else key
 
 
-def _submit_upload(service: Service, read: Callable[[bytes], Bundle], upload: str, terms: Terms, key: str) -> Audit:
+def _submit_upload(
+    service: Service, read: Callable[[bytes], Bundle], upload: str, options: AuditOptions, key: str
+) -> Audit:
     """The upload may hold a secret, so it goes once it is taken or refused. After an outage it stays, for the retry."""
     audit = look_up_audit(service, keyed_id(key))
     try:
         if audit is None or audit.upload != upload:
-            audit = submit(service, read(read_upload(service, upload)), terms, key, upload)
+            audit = submit(service, read(read_upload(service, upload)), options, key, upload)
     except (InputError, ForbiddenError):
         discard_upload(service, upload)
         raise

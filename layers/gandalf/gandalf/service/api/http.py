@@ -8,10 +8,7 @@ from typing import Any
 from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Response, content_types
 from aws_lambda_powertools.event_handler.api_gateway import ResponseBuilder, Route
 from aws_lambda_powertools.event_handler.exceptions import NotFoundError as NoRouteError
-from aws_lambda_powertools.event_handler.openapi.exceptions import (
-    RequestUnsupportedContentType,
-    RequestValidationError,
-)
+from aws_lambda_powertools.event_handler.openapi.exceptions import RequestUnsupportedContentType, RequestValidationError
 from aws_lambda_powertools.utilities.data_classes.common import BaseProxyEvent
 from aws_lambda_powertools.utilities.typing import LambdaContext
 from botocore.exceptions import BotoCoreError, ClientError
@@ -88,16 +85,16 @@ class Api(APIGatewayHttpResolver):
         actor: Actor = self.context["caller"]
         return actor
 
-    def admit(self, actor: Actor) -> None:
+    def set_caller(self, actor: Actor) -> None:
         """The rest of the request is this actor's, and `connect()` reaches no more than the actor may."""
         self.context["caller"] = actor
-        connect.confine(actor.project)
+        connect.scope_to(actor.project)
 
     def resolve(self, event: Mapping[str, Any], context: LambdaContext) -> dict[str, Any]:
         try:
             return super().resolve(event, context)
         finally:
-            connect.confine(None)
+            connect.scope_to(None)
 
     def _handle_error(self, error: Exception) -> Response[str]:
         status, cause = classify(error)

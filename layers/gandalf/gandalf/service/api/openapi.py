@@ -58,7 +58,7 @@ def build_document(api: Api) -> Json:
         document["paths"][path]["post"]["requestBody"] = {"content": content}
     for route in (*api._static_routes, *api._dynamic_routes):
         operation = document["paths"][route.openapi_path][route.method.lower()]
-        _complete_refusals(operation["responses"], route)
+        _complete_errors(operation["responses"], route)
         for field in route.dependant.query_params:
             _restore_constraints(operation["parameters"], field.field_info.annotation)
     for unused in ("HTTPValidationError", "ResponseValidationError", "ValidationError"):
@@ -66,7 +66,7 @@ def build_document(api: Api) -> Json:
     return document
 
 
-def _complete_refusals(responses: Json, route: Route) -> None:
+def _complete_errors(responses: Json, route: Route) -> None:
     """Powertools adds refusals in a shape of its own, which the service never sends."""
     responses.pop("500", None)
     if not route.security:

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from gandalf.service.api.http import Api, Problem
 from gandalf.service.auth.actor import Role
-from gandalf.service.auth.login import CSRF_HEADER, authenticate, has_cookie, session_of
+from gandalf.service.auth.login import CSRF_HEADER, authenticate, check_csrf, has_cookie, session_of
 from gandalf.service.aws.service import connect
 
 PREFIX = "/api/admin/audit"
@@ -65,7 +65,7 @@ def reply(description: str, model: type[BaseModel]) -> OpenAPIResponse:
 def check_token(api: Api, route: Route, event: BaseProxyEvent) -> None:
     """The webhook's guard. A route is open to all only if it says `security=[]`."""
     if route.security != []:
-        api.admit(authenticate(connect(), event.headers.get("authorization")))
+        api.set_caller(authenticate(connect(), event.headers.get("authorization")))
 
 
 def check_caller(api: Api, route: Route, event: BaseProxyEvent) -> None:
@@ -76,12 +76,11 @@ def check_caller(api: Api, route: Route, event: BaseProxyEvent) -> None:
     if authorization or not has_cookie(event):
         actor = authenticate(service, authorization)
     else:
-        session = session_of(service, event)
+        actor, csrf = session_of(service, event)
         if route.method != "GET":
-            session.check_csrf(event.headers.get(CSRF_HEADER))
-        actor = session.actor
+            check_csrf(csrf, event.headers.get(CSRF_HEADER))
     actor.require_role(next((role for role, security in _SECURITY.items() if route.security == security), Role.ADMIN))
-    api.admit(actor)
+    api.set_caller(actor)
 
 
 def _problems(*statuses: int) -> Replies:

@@ -19,7 +19,7 @@ from gandalf.translations import Message
 MAX_REASON = 1000
 MAX_NAME = 100
 # Follows a name that its token proves. No claimed name keeps it, nor any symbol that could pass for it.
-PROVEN = "✓"
+_VERIFIED_MARK = "✓"
 _SYMBOLS = ("So", "Sm", "Co")
 
 
@@ -83,7 +83,7 @@ class Actor:
         """For a deploy or a lease, where a shared token's claim goes on record with no role."""
         return str(self) if self.proven else plain_name(claim)
 
-    def relay(self, claim: str) -> str:
+    def sign_for(self, claim: str) -> str:
         """For a record that is sent late, maybe by another person in the same clone than its maker."""
         maker = plain_name(claim)[:MAX_NAME]
         return f"{maker} via {self}" if self.proven and maker not in ("", self.name) else self.sign(claim)
@@ -114,5 +114,5 @@ class Actor:
             )
 
     def __str__(self) -> str:
-        name = f"{self.name} {PROVEN}" if self.proven else plain_name(self.name)
+        name = f"{self.name} {_VERIFIED_MARK}" if self.proven else plain_name(self.name)
         return f"{name} ({self.role})" if name else str(self.role)

@@ -2,14 +2,14 @@
 
 import hmac
 import secrets
-from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from aws_lambda_powertools.shared.cookies import Cookie, SameSite
 from aws_lambda_powertools.utilities.data_classes.common import BaseProxyEvent
 
 from gandalf.service.auth.actor import Actor, Role, plain_name
-from gandalf.service.auth.named_tokens import Kind, digest, find_token, recognize, use_token
+from gandalf.service.auth.named_tokens import Kind, find_by_secret, find_token, hash_secret, use_token
 from gandalf.service.aws.items import Delete, Item, Put
 from gandalf.service.aws.service import SecretVersion, Service
 from gandalf.service.errors import ForbiddenError, UnauthorizedError
@@ -23,18 +23,9 @@ _SHARED_ROLES = (Role.DEPLOY, Role.ADMIN)
 _GRACE_TIME = timedelta(hours=24)
 
 
-@dataclass(frozen=True)
-class Session:
-    """`csrf` must come back with every write, which another site cannot do."""
-
+class Session(NamedTuple):
     actor: Actor
     csrf: str
-
-    def check_csrf(self, given: str | None) -> None:
-        if not hmac.compare_digest((given or "").encode(errors="replace"), self.csrf.encode()):
-            raise ForbiddenError(
-                Message("the request lacks this session's {header}: reload the page and try again", header=CSRF_HEADER)
-            )
 
 
 class _StoredSession(Item):
@@ -57,7 +48,7 @@ class _StoredSession(Item):
 def authenticate(service: Service, authorization: str | None) -> Actor:
     scheme, _, token = (authorization or "").strip().partition(" ")
     token = token.strip() if scheme.lower() == "bearer" else ""
-    if named := recognize(service, token):
+    if named := find_by_secret(service, token):
         return use_token(service, named)
     if role := shared_token_role(service, token):
         return Actor(role)
@@ -97,8 +88,16 @@ def log_in(service: Service, event: BaseProxyEvent, token: str, name: str = "") 
 
 def log_out(service: Service, event: BaseProxyEvent) -> Cookie:
     if secret := event.resolved_cookies_field.get(COOKIE):
-        service.table.write(Delete(_StoredSession.key_of(id=digest(secret))))
+        service.table.write(Delete(_StoredSession.key_of(id=hash_secret(secret))))
     return Cookie(COOKIE, "", path="/", secure=False, http_only=True, max_age=-1)
+
+
+def check_csrf(expected: str, given: str | None) -> None:
+    """Each write must send the session's CSRF token back, which a page of another site cannot do."""
+    if not hmac.compare_digest((given or "").encode(errors="replace"), expected.encode()):
+        raise ForbiddenError(
+            Message("the request lacks this session's {header}: reload the page and try again", header=CSRF_HEADER)
+        )
 
 
 def has_cookie(event: BaseProxyEvent) -> bool:
@@ -107,20 +106,21 @@ def has_cookie(event: BaseProxyEvent) -> bool:
 
 def session_of(service: Service, event: BaseProxyEvent) -> Session:
     secret = event.resolved_cookies_field.get(COOKIE, "")
-    stored = service.table.get(_StoredSession, _StoredSession.key_of(id=digest(secret))) if secret else None
+    stored = service.table.get(_StoredSession, _StoredSession.key_of(id=hash_secret(secret))) if secret else None
     if stored is None:
         raise UnauthorizedError(Message("you are not logged in: log in at /backoffice, or send a token"))
     if stored.expires_at > service.now():
         if stored.token_id and (named := find_token(service, stored.token_id)):
             return Session(use_token(service, named), stored.csrf)
-        if hmac.compare_digest(stored.seal, _seal(service, secret)):
+        if hmac.compare_digest(stored.seal, _admin_mac(service, secret)):
             return Session(Actor(Role.ADMIN, stored.name), stored.csrf)
     raise UnauthorizedError(Message("your session has expired: log in again"))
 
 
 def _new_session(service: Service, secret: str, token: str, name: str) -> _StoredSession:
-    session = _StoredSession(id=digest(secret), csrf=secrets.token_urlsafe(24), expires_at=service.now() + LIFETIME)
-    named = recognize(service, token)
+    csrf, ends = secrets.token_urlsafe(24), service.now() + LIFETIME
+    session = _StoredSession(id=hash_secret(secret), csrf=csrf, expires_at=ends)
+    named = find_by_secret(service, token)
     role = named.role if named else shared_token_role(service, token)
     if role is None:
         raise UnauthorizedError(Message("that token is not known: check that it was copied whole"))
@@ -129,13 +129,14 @@ def _new_session(service: Service, secret: str, token: str, name: str) -> _Store
     if named:
         use_token(service, named)
         return session.model_copy(update={"token_id": named.id})
-    ends = session.expires_at
     if token != _current_token(service, Role.ADMIN).value:
         ends = min(ends, _grace_ends(service, Role.ADMIN))
-    return session.model_copy(update={"name": plain_name(name), "seal": _seal(service, secret), "expires_at": ends})
+    return session.model_copy(
+        update={"name": plain_name(name), "seal": _admin_mac(service, secret), "expires_at": ends}
+    )
 
 
-def _seal(service: Service, secret: str) -> str:
+def _admin_mac(service: Service, secret: str) -> str:
     """Replacing the admin token breaks it. The table lacks the cookie, so the seal confirms no guess at the token."""
     return hmac.digest(
         _current_token(service, Role.ADMIN).value.encode(), secret.encode(errors="replace"), "sha256"

@@ -26,7 +26,7 @@ from gandalf.translations import Message
 # The secret detector knows this form.
 PREFIX = "gandalf_"
 _RANDOM_BYTES = 24
-_FORM = re.compile(rf"{PREFIX}[0-9a-f]{{{2 * _RANDOM_BYTES}}}")
+_TOKEN_PATTERN = re.compile(rf"{PREFIX}[0-9a-f]{{{2 * _RANDOM_BYTES}}}")
 MAX_TOKEN_NAME = 64
 DEFAULT_DAYS, MAX_DAYS = 90, 366
 # A token's id is the start of its hash.
@@ -66,7 +66,7 @@ class NewToken(Record):
     days: int = Field(DEFAULT_DAYS, ge=1, le=MAX_DAYS, description="How long it lasts.")
 
 
-class _Facts(Record):
+class _TokenFields(Record):
     id: str
     name: str
     kind: Kind
@@ -80,7 +80,7 @@ class _Facts(Record):
     revoked_by: str | None = None
 
 
-class Token(_Facts):
+class Token(_TokenFields):
     status: TokenStatus
 
 
@@ -89,7 +89,7 @@ class CreatedToken(Token):
     warning: str | None = Field(None, description="Says that the service has not heard of its project yet.")
 
 
-class StoredToken(Item, _Facts):
+class StoredToken(Item, _TokenFields):
     KEY = "named-tokens", "{id}"
     sha256: str
 
@@ -103,7 +103,7 @@ class StoredToken(Item, _Facts):
         return TokenStatus.EXPIRED if self.expires_at <= now else TokenStatus.ACTIVE
 
     def shown(self, now: datetime) -> Token:
-        return Token(**self.model_dump(include=set(_Facts.model_fields)), status=self.status_at(now))
+        return Token(**self.model_dump(include=set(_TokenFields.model_fields)), status=self.status_at(now))
 
 
 def create_token(service: Service, new: NewToken, actor: Actor) -> CreatedToken:
@@ -112,13 +112,13 @@ def create_token(service: Service, new: NewToken, actor: Actor) -> CreatedToken:
     secret, now = PREFIX + secrets.token_hex(_RANDOM_BYTES), service.now()
     stored = StoredToken(
         **new.model_dump(exclude={"days"}),
-        id=digest(secret)[:_ID_DIGITS],
-        sha256=digest(secret),
+        id=hash_secret(secret)[:_ID_DIGITS],
+        sha256=hash_secret(secret),
         created_at=now,
         created_by=str(actor),
         expires_at=now + timedelta(days=new.days),
     )
-    if not service.unconfined.table.write(Put(stored, when=ABSENT)):
+    if not service.unscoped.table.write(Put(stored, when=ABSENT)):
         raise UnavailableError(Message("the token was not stored: try again"))
     return CreatedToken(**dict(stored.shown(now)), token=secret, warning=warning)
 
@@ -140,7 +140,7 @@ def _warn_of_project(service: Service, project: str | None) -> str | None:
 
 def list_tokens(service: Service, actor: Actor) -> list[Token]:
     """The active ones first, then the newest."""
-    stored = service.unconfined.table.query(StoredToken, "named-tokens")
+    stored = service.unscoped.table.query(StoredToken, "named-tokens")
     tokens = (each.shown(service.now()) for each in stored if actor.reaches(each.project))
     return sorted(tokens, key=lambda each: (each.status is TokenStatus.ACTIVE, each.created_at), reverse=True)
 
@@ -151,7 +151,7 @@ def revoke_token(service: Service, token_id: str, actor: Actor) -> Token:
     if stored is None or not actor.reaches(stored.project):
         raise NotFoundError(Message("no token has that id: list them with `gandalf tokens list`"))
     revocation = {"revoked_at": service.now(), "revoked_by": str(actor)}
-    service.unconfined.table.write(Update(stored.key, set=revocation, when=PRESENT & Attr("revoked_at").not_exists()))
+    service.unscoped.table.write(Update(stored.key, set=revocation, when=PRESENT & Attr("revoked_at").not_exists()))
     return (find_token(service, token_id) or stored).shown(service.now())
 
 
@@ -159,12 +159,12 @@ def find_token(service: Service, token_id: str) -> StoredToken | None:
     """It is read afresh each time, so that a revocation holds at once."""
     if len(token_id) != _ID_DIGITS or not token_id.isascii():
         return None
-    return service.unconfined.table.get(StoredToken, StoredToken.key_of(id=token_id))
+    return service.unscoped.table.get(StoredToken, StoredToken.key_of(id=token_id))
 
 
-def recognize(service: Service, secret: str) -> StoredToken | None:
-    stored = find_token(service, digest(secret)[:_ID_DIGITS]) if _FORM.fullmatch(secret) else None
-    return stored if stored and hmac.compare_digest(stored.sha256, digest(secret)) else None
+def find_by_secret(service: Service, secret: str) -> StoredToken | None:
+    stored = find_token(service, hash_secret(secret)[:_ID_DIGITS]) if _TOKEN_PATTERN.fullmatch(secret) else None
+    return stored if stored and hmac.compare_digest(stored.sha256, hash_secret(secret)) else None
 
 
 def use_token(service: Service, stored: StoredToken) -> Actor:
@@ -175,10 +175,10 @@ def use_token(service: Service, stored: StoredToken) -> Actor:
         case TokenStatus.EXPIRED:
             raise UnauthorizedError(Message("that token has expired: ask an admin for another"))
     if stored.last_used_at is None or now - stored.last_used_at >= _USE_PRECISION:
-        service.unconfined.table.write(Update(stored.key, set={"last_used_at": now}, when=PRESENT))
+        service.unscoped.table.write(Update(stored.key, set={"last_used_at": now}, when=PRESENT))
     return stored.actor
 
 
-def digest(secret: str) -> str:
+def hash_secret(secret: str) -> str:
     """The secrets are too random to guess, so a fast hash with no salt is enough."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -46,7 +46,7 @@ class Bucket:
             check_size("upload", found["ContentLength"], limit)
         return found["Body"].read(), found["ETag"]
 
-    def swap(self, key: str, value: bytes, version: str | None) -> bool:
+    def put_if_unchanged(self, key: str, value: bytes, version: str | None) -> bool:
         """Writes only if the object is still at that version, or with no version still absent."""
         condition: Any = {"IfMatch": version} if version else {"IfNoneMatch": "*"}
         try:

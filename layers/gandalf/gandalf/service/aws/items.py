@@ -18,7 +18,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import to_json
 
 from gandalf.errors import describe
-from gandalf.service.errors import UnreadableError
+from gandalf.service.errors import UnreadableRecordError
 from gandalf.translations import Message
 
 FORMAT: Final = 1
@@ -107,8 +107,8 @@ class Update:
         sets += [f"{name(k)} = list_append({or_default(k, [])}, {value(v)})" for k, v in self.append.items()]
         adds = [f"{name(k)} {value(v)}" for k, v in self.add.items()]
         clauses = {"SET": sets, "ADD": adds, "REMOVE": [name(k) for k in self.remove]}
-        expression = " ".join(f"{verb} {', '.join(parts)}" for verb, parts in clauses.items() if parts)
-        return request | {"UpdateExpression": expression}
+        text = " ".join(f"{verb} {', '.join(parts)}" for verb, parts in clauses.items() if parts)
+        return request | {"UpdateExpression": text}
 
 
 Write = Put | Update | Delete
@@ -146,10 +146,10 @@ def decode_item(kind: type[ItemT], attributes: Attributes) -> ItemT:
             key=fields["pk"],
             cause=describe(error),
         )
-        raise UnreadableError(unreadable) from None
+        raise UnreadableRecordError(unreadable) from None
 
 
-def express(parameter: str, condition: ConditionBase) -> Attributes:
+def expression(parameter: str, condition: ConditionBase) -> Attributes:
     text, names, values = ConditionExpressionBuilder().build_expression(condition)
     encoded = {"ExpressionAttributeValues": {name: encode(value) for name, value in values.items()}} if values else {}
     return {parameter: text, "ExpressionAttributeNames": names} | encoded
@@ -160,7 +160,7 @@ def _plain_number(number: Decimal) -> int | float:
 
 
 def _condition(when: ConditionBase | None) -> Attributes:
-    return {} if when is None else express("ConditionExpression", when)
+    return {} if when is None else expression("ConditionExpression", when)
 
 
 def _placeholder(request: Attributes, section: str, prefix: str, meaning: object) -> str:

@@ -16,13 +16,13 @@ from gandalf.service.aws.items import Attributes, Key, encode_key
 from gandalf.service.errors import OtherProjectError
 
 # Partitions that all projects share, where `sk` is `<project>[#…]`. The others are `<kind>#<project>[#…]`, or these:
-_LISTS = ("projects", "lanes")
+_SHARED_PARTITIONS = ("projects", "lanes")
 # `audit#<id>`, whose first item names its project,
 _AUDIT = "audit"
 # and `<kind>#<id>`, which holds only the key of another item. That key is checked when it is followed.
 _POINTERS = ("entry", "proposal")
 # Folders whose objects are named for their project,
-_NAMED = ("state", "settings")
+_BY_PROJECT = ("state", "settings")
 # those whose objects are JSON that names it,
 _REPORTS = ("reports", "unrecorded")
 # and those whose objects' names are known only from an item of the table.
@@ -30,7 +30,7 @@ _REFERENCED = ("bundles", "proposals")
 
 
 @dataclass
-class ConfinedDynamoDB:
+class ScopedDynamoDB:
     _client: Any
     _project: str
     _own_audits: set[str] = field(default_factory=set)
@@ -54,15 +54,15 @@ class ConfinedDynamoDB:
         return self._client.transact_write_items(**request)
 
     def batch_write_item(self, **request: Any) -> Any:
-        for each in _batched(request["RequestItems"]):
+        for each in _batch_requests(request["RequestItems"]):
             self._checked(each)
         return self._client.batch_write_item(**request)
 
     def query(self, **request: Any) -> Any:
-        partition = _queried(request)
+        partition = _queried_partition(request)
         self._check(request["TableName"], Key(partition, self._project))
         page = self._client.query(**request)
-        if partition not in _LISTS:
+        if partition not in _SHARED_PARTITIONS:
             return page
         own = [item for item in page["Items"] if self._is_own(item["sk"]["S"])]
         return page | {"Items": own, "Count": len(own)}
@@ -74,7 +74,7 @@ class ConfinedDynamoDB:
 
     def _check(self, table: str, key: Key) -> None:
         kind, _, name = key.pk.partition("#")
-        if kind in _LISTS:
+        if kind in _SHARED_PARTITIONS:
             allowed = self._is_own(key.sk)
         elif kind == _AUDIT:
             allowed = self._may_reach_audit(table, key.pk)
@@ -98,7 +98,7 @@ class ConfinedDynamoDB:
 
 
 @dataclass
-class ConfinedS3:
+class ScopedS3:
     _client: Any
     _project: str
 
@@ -136,7 +136,7 @@ class ConfinedS3:
         folder, _, name = key.partition("/")
         if folder == "uploads":
             return f"uploads/{self._project}/{name}"
-        if folder in _REPORTS + _REFERENCED or (folder in _NAMED and name.rpartition(".")[0] == self._project):
+        if folder in _REPORTS + _REFERENCED or (folder in _BY_PROJECT and name.rpartition(".")[0] == self._project):
             return key
         raise OtherProjectError(self._project)
 
@@ -146,12 +146,12 @@ class ConfinedS3:
         return body
 
 
-def _batched(tables: Attributes) -> Iterator[Attributes]:
+def _batch_requests(tables: Attributes) -> Iterator[Attributes]:
     for table, writes in tables.items():
         yield from (each | {"TableName": table} for write in writes for each in write.values())
 
 
-def _queried(request: Attributes) -> str:
+def _queried_partition(request: Attributes) -> str:
     """The partition that a query reads."""
     equal = re.findall(r"(#\w+) = (:\w+)", request["KeyConditionExpression"])
     (value,) = (value for name, value in equal if request["ExpressionAttributeNames"][name] == "pk")

@@ -14,8 +14,8 @@ from botocore.config import Config
 from pydantic import BaseModel, ConfigDict
 
 from gandalf.service.aws.bucket import Bucket
-from gandalf.service.aws.project_scope import ConfinedDynamoDB, ConfinedS3
-from gandalf.service.aws.table import Table
+from gandalf.service.aws.project_scope import ScopedDynamoDB, ScopedS3
+from gandalf.service.aws.table import DynamoTable
 
 if TYPE_CHECKING:
     from mypy_boto3_secretsmanager import SecretsManagerClient
@@ -23,13 +23,13 @@ if TYPE_CHECKING:
     from mypy_boto3_stepfunctions import SFNClient
 
 # A call that hangs must fail in time to be tried again inside the HTTP API's 30 seconds.
-_PATIENCE = Config(connect_timeout=3, read_timeout=10, retries={"mode": "standard"}, max_pool_connections=32)
+_TIMEOUTS = Config(connect_timeout=3, read_timeout=10, retries={"mode": "standard"}, max_pool_connections=32)
 # A boto3 session cannot make two clients at once.
 _CONNECTING = threading.Lock()
 _SECRET_CACHE_TIME = timedelta(seconds=30)
 
 
-class Environment(BaseModel):
+class StackConfig(BaseModel):
     """Each field is a variable of template.yaml: `table` is GANDALF_TABLE."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
@@ -59,7 +59,7 @@ class SecretVersion(NamedTuple):
 class Service:
     """Each client is made when it is first needed."""
 
-    environment: Environment
+    environment: StackConfig
     clock: Callable[[], datetime] = lambda: datetime.now(UTC)
     # With one, the table and the bucket refuse whatever is not this project's.
     project: str | None = None
@@ -69,7 +69,7 @@ class Service:
     )
 
     @property
-    def unconfined(self) -> "Service":
+    def unscoped(self) -> "Service":
         """For the few records that are the whole stack's. Whoever uses it checks the caller's right to them."""
         return replace(self, project=None) if self.project else self
 
@@ -77,15 +77,15 @@ class Service:
         return self.clock()
 
     @cached_property
-    def table(self) -> Table:
-        return Table(self._confined(ConfinedDynamoDB, self._client("dynamodb")), self.environment.table)
+    def table(self) -> DynamoTable:
+        return DynamoTable(self._scoped(ScopedDynamoDB, self._client("dynamodb")), self.environment.table)
 
     @cached_property
     def bucket(self) -> Bucket:
         # The regional address works at once. The global one redirects for a day after the bucket is made.
         style: Any = "path" if self.environment.aws_endpoint else "virtual"
         signing = Config(signature_version="s3v4", s3={"addressing_style": style})
-        return Bucket(self._confined(ConfinedS3, self._client("s3", signing)), self.environment.bucket)
+        return Bucket(self._scoped(ScopedS3, self._client("s3", signing)), self.environment.bucket)
 
     @cached_property
     def sns(self) -> "SNSClient":
@@ -111,14 +111,14 @@ class Service:
             cached = self._secret_versions[name, stage] = (self.now(), version)
         return cached[1]
 
-    def _confined(self, wrap: Callable[[Any, str], object], client: object) -> Any:
+    def _scoped(self, wrap: Callable[[Any, str], object], client: object) -> Any:
         return wrap(client, self.project) if self.project else client
 
-    def _client(self, name: Any, config: Config = _PATIENCE) -> Any:
+    def _client(self, name: Any, config: Config = _TIMEOUTS) -> Any:
         with _CONNECTING:
             if name not in self._clients:
                 endpoint = self.environment.aws_endpoint
-                self._clients[name] = boto3.client(name, endpoint_url=endpoint, config=_PATIENCE.merge(config))
+                self._clients[name] = boto3.client(name, endpoint_url=endpoint, config=_TIMEOUTS.merge(config))
             return self._clients[name]
 
 
@@ -126,21 +126,21 @@ class _Connection:
     """`connect()` is the service of this process, kept between invocations, as far as the caller may reach it."""
 
     def __init__(self) -> None:
-        self._whole: Service | None = None
-        self._confined: ContextVar[Service | None] = ContextVar("confined", default=None)
+        self._unscoped: Service | None = None
+        self._scoped: ContextVar[Service | None] = ContextVar("scoped", default=None)
 
     def __call__(self) -> Service:
-        if self._whole is None:
-            values = {name: os.environ.get(f"GANDALF_{name.upper()}") for name in Environment.model_fields}
-            self._whole = Service(Environment.model_validate({name: value for name, value in values.items() if value}))
-        return self._confined.get() or self._whole
+        if self._unscoped is None:
+            values = {name: os.environ.get(f"GANDALF_{name.upper()}") for name in StackConfig.model_fields}
+            self._unscoped = Service(StackConfig.model_validate({k: v for k, v in values.items() if v}))
+        return self._scoped.get() or self._unscoped
 
-    def confine(self, project: str | None) -> None:
+    def scope_to(self, project: str | None) -> None:
         """It holds for the request in hand."""
-        self._confined.set(replace(self(), project=project) if project else None)
+        self._scoped.set(replace(self(), project=project) if project else None)
 
     def cache_clear(self) -> None:
-        self._whole = None
+        self._unscoped = None
 
 
 connect = _Connection()

@@ -13,7 +13,17 @@ from boto3.dynamodb.types import TypeDeserializer
 from botocore.exceptions import ClientError
 
 from gandalf.errors import UnavailableError
-from gandalf.service.aws.items import Attributes, Item, ItemT, Key, Write, decode_item, encode_item, encode_key, express
+from gandalf.service.aws.items import (
+    Attributes,
+    Item,
+    ItemT,
+    Key,
+    Write,
+    decode_item,
+    encode_item,
+    encode_key,
+    expression,
+)
 from gandalf.translations import Message
 
 if TYPE_CHECKING:
@@ -28,7 +38,7 @@ _FAILED_CONDITIONS = {"ConditionalCheckFailed", "ConditionalCheckFailedException
 
 
 @dataclass(frozen=True)
-class Table:
+class DynamoTable:
     client: "DynamoDBClient"
     name: str
 
@@ -60,14 +70,14 @@ class Table:
             condition &= sort.between(*between)
         elif prefix:
             condition &= sort.begins_with(prefix)
-        request = express("KeyConditionExpression", condition) | {"ScanIndexForward": not reverse}
+        request = expression("KeyConditionExpression", condition) | {"ScanIndexForward": not reverse}
         return (decode_item(kind, each) for each in self._pages(request, limit))
 
-    def skim(
+    def query_attributes(
         self, pk: str, names: Iterable[str], *, between: tuple[str, str], limit: int | None = None
     ) -> Iterator[dict[str, Any]]:
         """`sk` and some attributes of each item, the last first. It is several times quicker than whole items."""
-        request = express("KeyConditionExpression", KeyPart("pk").eq(pk) & KeyPart("sk").between(*between))
+        request = expression("KeyConditionExpression", KeyPart("pk").eq(pk) & KeyPart("sk").between(*between))
         projected = {f"#p{number}": name for number, name in enumerate(sorted({"sk", *names}))}
         request["ExpressionAttributeNames"] |= projected
         request |= {"ProjectionExpression": ", ".join(projected), "ScanIndexForward": False}

@@ -16,13 +16,13 @@ from gandalf.records.views.readiness import Obstacle, Readiness, find_obstacle
 from gandalf.service.aws.service import Service
 from gandalf.service.deploys.lease import Lease, current_lease
 from gandalf.service.deploys.recording import add_details
-from gandalf.service.history.deploy_log import Shipment, list_deploys, list_unreviewed, target_of
+from gandalf.service.history.deploy_log import Shipment, list_deploys, list_unreviewed, partition_of
 from gandalf.service.history.reports import Entry, find_entry, find_report, recent_entries
 
 _ROLLBACKS_SEARCHED = 200
 
 
-class Environment(NamedTuple):
+class EnvironmentOverview(NamedTuple):
     name: str
     readiness: Readiness
     obstacle: Obstacle | None
@@ -45,16 +45,16 @@ class TimelineRow(NamedTuple):
     unreviewed: bool
 
 
-def list_environments(service: Service, project: str, state: State) -> list[Environment]:
+def list_environments(service: Service, project: str, state: State) -> list[EnvironmentOverview]:
     """The stopped ones first, then production, then the one that was used last."""
     stopped = (stop.environment for stop in state.stops.values() if stop.purpose is not Purpose.AUDIT)
     used = dict.fromkeys([*reversed(state.environments), *stopped])
-    found = [_read(service, project, state, name) for name in dict.fromkeys([DEFAULT_ENVIRONMENT, *used])]
+    found = [_read_overview(service, project, state, name) for name in dict.fromkeys([DEFAULT_ENVIRONMENT, *used])]
     shown = [each for each in found if each.name in used or each.live or not used]
     return sorted(shown, key=lambda each: list(Readiness).index(each.readiness))
 
 
-def read_timeline(service: Service, project: str, environment: Environment, limit: int) -> list[TimelineRow]:
+def read_timeline(service: Service, project: str, environment: EnvironmentOverview, limit: int) -> list[TimelineRow]:
     """The newest first."""
     entries = cache(lambda: list(recent_entries(service, project)))
     stored = list_deploys(service, project, environment.name, limit)
@@ -76,18 +76,18 @@ def _rolled_back(newest_first: Iterable[Deploy]) -> set[UUID]:
     return undone
 
 
-def _with_later_audit(deploy: Shipment, environment: Environment) -> Shipment:
+def _with_later_audit(deploy: Shipment, environment: EnvironmentOverview) -> Shipment:
     later = None if deploy.report_id else environment.shipped_reports.get(deploy.commit)
     return deploy.model_copy(update={"report_id": UUID(later)}) if later else deploy
 
 
-def _read(service: Service, project: str, state: State, name: str) -> Environment:
+def _read_overview(service: Service, project: str, state: State, name: str) -> EnvironmentOverview:
     live = next(iter(list_deploys(service, project, name, 1)), None)
     obstacle = find_obstacle(state, name, live.commit if live else None)
     report_id = obstacle.report_id if obstacle else state.corrections.get(name)
     unreviewed, stops = list_unreviewed(service, project, name), state.stops_in(name)
     undone = _rolled_back(list_deploys(service, project, name, _ROLLBACKS_SEARCHED)) if unreviewed else set()
-    return Environment(
+    return EnvironmentOverview(
         name=name,
         readiness=obstacle.readiness if obstacle else Readiness.CORRECTED if report_id else Readiness.CLEAR,
         obstacle=obstacle,
@@ -97,7 +97,7 @@ def _read(service: Service, project: str, state: State, name: str) -> Environmen
         open_reports=Counter(stop.purpose for stop in stops.values()),
         shipped_reports={stop.head: report_id for report_id, stop in stops.items() if stop.shipped},
         unreviewed=[each for each in unreviewed if each.id not in undone],
-        lease=current_lease(service, target_of(project, name)),
+        lease=current_lease(service, partition_of(project, name)),
     )
 
 

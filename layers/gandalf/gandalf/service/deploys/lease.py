@@ -29,7 +29,7 @@ class Lease(BaseModel):
     expires_at: datetime
 
 
-class _Held(Item):
+class _StoredLease(Item):
     """`target` is the partition of the environment's deploys."""
 
     KEY = "{target}", "lease"
@@ -40,17 +40,17 @@ class _Held(Item):
 
 
 def current_lease(service: Service, target: str) -> Lease | None:
-    held = service.table.get(_Held, _Held.key_of(target=target))
+    held = service.table.get(_StoredLease, _StoredLease.key_of(target=target))
     return held.lease if held and held.lease.expires_at > service.now() else None
 
 
 def take_lease(service: Service, target: str, request: LeaseRequest) -> Lease:
-    held, now = service.table.get(_Held, _Held.key_of(target=target)), service.now()
+    held, now = service.table.get(_StoredLease, _StoredLease.key_of(target=target)), service.now()
     since = held.lease.since if held and held.token == request.token else now
     lease = Lease(holder=redact(request.holder), since=since, expires_at=now + timedelta(seconds=request.seconds))
     ours = Attr("token").eq(request.token)
     allowed = ours if request.renew else ours | ABSENT | Attr("until").lte(now.timestamp())
-    taken = _Held(target=target, token=request.token, lease=lease, until=lease.expires_at.timestamp())
+    taken = _StoredLease(target=target, token=request.token, lease=lease, until=lease.expires_at.timestamp())
     if service.table.write(Put(taken, when=allowed)):
         return lease
     if other := current_lease(service, target):
@@ -59,4 +59,4 @@ def take_lease(service: Service, target: str, request: LeaseRequest) -> Lease:
 
 
 def release_lease(service: Service, target: str, token: str) -> None:
-    service.table.write(Delete(_Held.key_of(target=target), when=Attr("token").eq(token)))
+    service.table.write(Delete(_StoredLease.key_of(target=target), when=Attr("token").eq(token)))

@@ -22,12 +22,12 @@ from gandalf.service.history.deploy_log import (
     list_deploys,
     list_unreviewed,
     live_at,
-    target_of,
+    partition_of,
     was_ever_live,
 )
 from gandalf.service.history.reports import find_entry, find_report, recent_entries
 from gandalf.service.history.state import update_state
-from gandalf.service.notifications.email import tell
+from gandalf.service.notifications.email import notify
 from gandalf.service.notifications.notification import Notification
 from gandalf.service.project_settings import current_settings
 from gandalf.service.projects import register_project
@@ -43,8 +43,9 @@ class Deploys(BaseModel):
     was_live: bool | None = Field(description="Whether the `commit` that was asked about was ever live here.")
 
 
-def describe(service: Service, project: str, environment: str, commit: str | None = None) -> Deploys:
-    target, history = target_of(project, environment), list_deploys(service, project, environment, _HISTORY_SHOWN)
+def read_deploy_status(service: Service, project: str, environment: str, commit: str | None = None) -> Deploys:
+    target = partition_of(project, environment)
+    history = list_deploys(service, project, environment, _HISTORY_SHOWN)
     return Deploys(
         live=history[0] if history else None,
         history=history,
@@ -54,25 +55,27 @@ def describe(service: Service, project: str, environment: str, commit: str | Non
     )
 
 
-def record_deploy(service: Service, project: str, environment: str, told: NewDeploy) -> Deploy:
-    deploy = _enter(service, project, target_of(project, environment), told)
-    if (deploy.commit, deploy.kind) != (told.commit, told.kind):
+def record_deploy(service: Service, project: str, environment: str, sent: NewDeploy) -> Deploy:
+    deploy = _store_deploy(service, project, partition_of(project, environment), sent)
+    if (deploy.commit, deploy.kind) != (sent.commit, sent.kind):
         raise ConflictError("that id was used for another deploy: give each deploy its own id")
     if deploy.stage is not Stage.DONE:
         return deploy
     register_project(service, project)
-    update_state(service, project, lambda state: mark_live(state, environment, deploy, told.commits))
+    update_state(service, project, lambda state: mark_live(state, environment, deploy, sent.commits))
     # With the project's auditor off, every deploy is unaudited, and the admins know it.
-    went_round = deploy.route is Route.UNAUDITED and current_settings(service, project).enabled
-    if went_round or deploy.route in (Route.OVERRIDE, Route.ADVISORY):
-        tell(service, Notification.shipped(project, environment, deploy, find_entry(service, str(deploy.report_id))))
+    bypassed = deploy.route is Route.UNAUDITED and current_settings(service, project).enabled
+    if bypassed or deploy.route in (Route.OVERRIDE, Route.ADVISORY):
+        notify(service, Notification.shipped(project, environment, deploy, find_entry(service, str(deploy.report_id))))
     return deploy
 
 
 def clear_reviewed(service: Service, report: Report, unreviewed: list[Deploy]) -> None:
+    """Takes the deploys that this audit covers off the list of unreviewed ones."""
+    partition = partition_of(report.project, report.environment)
     for deploy in unreviewed:
         if covers(report, deploy):
-            service.table.write(Delete(Key(target_of(report.project, report.environment), f"unreviewed#{deploy.id}")))
+            service.table.write(Delete(Key(partition, f"unreviewed#{deploy.id}")))
 
 
 def add_details(deploy: Deploy, audit: Entry | None, ids: list[str], subjects: dict[str, str]) -> Shipment:
@@ -84,17 +87,17 @@ def add_details(deploy: Deploy, audit: Entry | None, ids: list[str], subjects: d
     return Shipment(**dict(deploy), commits=commits, commit_count=len(ids), verdict=audit.verdict if audit else None)
 
 
-def _enter(service: Service, project: str, target: str, told: NewDeploy) -> Shipment:
+def _store_deploy(service: Service, project: str, target: str, sent: NewDeploy) -> Shipment:
     """The deploy as it is on record, where it is put unless its id already is."""
-    if done := service.table.get(DeployItem, Key(target, f"id#{told.id}")):
+    if done := service.table.get(DeployItem, Key(target, f"id#{sent.id}")):
         return done.deploy
     now = service.now()
-    at = max(min(told.at or now, now), EARLIEST).astimezone(UTC)
-    clean = {"at": at, "reason": told.reason and redact(told.reason), "by": told.by and redact(told.by)}
-    audits = audits_of(told, recent_entries(service, project), lambda report_id: find_report(service, report_id))
-    live, was_live = live_at(service, target, at), was_ever_live(service, target, told.commit)
-    admitted, unreviewed = classify_deploy(told.model_copy(update=clean), live, was_live, audits)
-    deploy = add_details(admitted, find_entry(service, str(admitted.report_id)), told.commits, told.subjects)
+    at = max(min(sent.at or now, now), EARLIEST).astimezone(UTC)
+    clean = {"at": at, "reason": sent.reason and redact(sent.reason), "by": sent.by and redact(sent.by)}
+    audits = audits_of(sent, recent_entries(service, project), lambda report_id: find_report(service, report_id))
+    live, was_live = live_at(service, target, at), was_ever_live(service, target, sent.commit)
+    admitted, unreviewed = classify_deploy(sent.model_copy(update=clean), live, was_live, audits)
+    deploy = add_details(admitted, find_entry(service, str(admitted.report_id)), sent.commits, sent.subjects)
 
     def entry(place: str) -> DeployItem:
         return DeployItem(target=target, place=place, deploy=deploy)

@@ -61,14 +61,14 @@ class FindingsPage(Record):
     cursor: str | None
 
 
-class Fate(NamedTuple):
+class FindingOutcome(NamedTuple):
     decision: Decision
     # An audit saw its code gone, or mended.
     fixed: bool
 
     @property
-    def ends_the_task(self) -> bool:
-        """A finding that a person marks as resolved still stops a change that ships its code."""
+    def is_settled(self) -> bool:
+        """A finding that a person fingerprints as resolved still stops a change that ships its code."""
         return self.fixed or self.decision.status.dismisses
 
 
@@ -82,10 +82,11 @@ def list_findings(service: Service, query: FindingsQuery, state: State | None = 
         *(list_tracked(state, live) if query.unpushed else ()),
     ]
     every = sort_by_severity({each.fingerprint: each for each in listed}.values())
-    marks = [each.fingerprint for each in every]
-    if query.cursor and query.cursor not in marks:
+    fingerprints = [each.fingerprint for each in every]
+    if query.cursor and query.cursor not in fingerprints:
         raise InputError(Message("the cursor is not one of this project's: start again from the first page"))
-    left = [each for each in every[marks.index(query.cursor) + 1 if query.cursor else 0 :] if query.matches(each)]
+    start = fingerprints.index(query.cursor) + 1 if query.cursor else 0
+    left = list(filter(query.matches, every[start:]))
     active = Counter(each.origin for each in every if each.status.active)
     return FindingsPage(
         findings=left[: query.limit],
@@ -95,7 +96,7 @@ def list_findings(service: Service, query: FindingsQuery, state: State | None = 
     )
 
 
-def live_in(service: Service, project: str, state: State, findings: list[Tracked]) -> dict[str, list[str]]:
+def live_environments(service: Service, project: str, state: State, findings: list[Tracked]) -> dict[str, list[str]]:
     """By fingerprint."""
     names = dict.fromkeys([DEFAULT_ENVIRONMENT, *state.environments]) if findings else {}
     commits = {name: live_commit(service, project, name) for name in names}
@@ -105,20 +106,20 @@ def live_in(service: Service, project: str, state: State, findings: list[Tracked
     }
 
 
-def list_fates(state: State, report: Report, audited_at: datetime) -> dict[str, Fate]:
+def list_outcomes(state: State, report: Report, audited_at: datetime) -> dict[str, FindingOutcome]:
     """By fingerprint."""
-    fates = {each.fingerprint: _fate(state, each, audited_at) for each in report.counted}
-    return {mark: fate for mark, fate in fates.items() if fate}
+    outcomes = {each.fingerprint: _outcome(state, each, audited_at) for each in report.counted}
+    return {fingerprint: outcome for fingerprint, outcome in outcomes.items() if outcome}
 
 
-def left_to_do(report: Report, fates: dict[str, Fate], settings: Settings) -> Report:
+def without_settled_tasks(report: Report, outcomes: dict[str, FindingOutcome], settings: Settings) -> Report:
     """Its checklist then leaves out what has been dismissed or fixed."""
-    done = {mark for mark, fate in fates.items() if fate.ends_the_task}
+    done = {fingerprint for fingerprint, outcome in outcomes.items() if outcome.is_settled}
     done |= {each.fingerprint for each in report.counted if any(d.names(each.fingerprint) for d in settings.dismissed)}
     return report.model_copy(update={"settled": done})
 
 
-def _fate(state: State, finding: Finding, audited_at: datetime) -> Fate | None:
+def _outcome(state: State, finding: Finding, audited_at: datetime) -> FindingOutcome | None:
     tracked, known = state.decided.get(finding.fingerprint), state.findings.get(finding.fingerprint)
     if tracked is None:
         return None
@@ -126,4 +127,4 @@ def _fate(state: State, finding: Finding, audited_at: datetime) -> Fate | None:
     is_resolved = decision.status is FindingStatus.RESOLVED
     if is_resolved and decision.at < audited_at:  # an experiment found it again, and reopens nothing
         return None
-    return Fate(decision, fixed=is_resolved and decision.by == SYSTEM and bool(known and known.fixed_in))
+    return FindingOutcome(decision, fixed=is_resolved and decision.by == SYSTEM and bool(known and known.fixed_in))

@@ -10,12 +10,7 @@ from gandalf.report.finding import Category, Finding, Record
 from gandalf.report.report import Report
 from gandalf.service.aws.service import Service
 from gandalf.service.findings.correlation import correlate
-from gandalf.service.history.finding_log import (
-    Seen,
-    read_seen,
-    read_tracked,
-    set_statuses,
-)
+from gandalf.service.history.finding_log import StoredFinding, read_stored, read_tracked, set_statuses
 from gandalf.service.project_settings import current_settings
 from gandalf.settings import Settings
 from gandalf.translations import Message
@@ -49,17 +44,19 @@ def track_report(service: Service, report: Report, settings: Settings, at: datet
     """A finding that the Security Center holds is kept up to date, and reopens, whatever the threshold."""
     if not report.counted:
         return
-    known = read_seen(service, report.project, Origin.CODE)
+    known = read_stored(service, report.project, Origin.CODE)
 
     def is_due(finding: Finding) -> bool:
         return settings.auto_push and is_security(finding) and finding.severity.reaches(settings.push_threshold)
 
     due = (each for each in report.counted if each.fingerprint in known or is_due(each))
-    seen = [Seen(project=report.project, sighting=Sighting.of(each, report.id, at)) for each in due]
+    seen = [StoredFinding(project=report.project, sighting=Sighting.of(each, report.id, at)) for each in due]
     push(service, seen, known, report.started_at(at), f"found again by audit {report.id}")
 
 
-def push(service: Service, found: list[Seen], known: dict[str, Seen], started: datetime, cause: str) -> Pushed:
+def push(
+    service: Service, found: list[StoredFinding], known: dict[str, StoredFinding], started: datetime, cause: str
+) -> Pushed:
     """All are of one project and origin. A finding that was resolved after the search `started` stays so."""
     if not found:
         return Pushed()
@@ -103,13 +100,12 @@ def push_findings(service: Service, report: Report, fingerprints: list[str]) -> 
         raise InputError(
             Message("a fingerprint is not that of a security finding of this report: choose from its preview")
         )
-    known, now = read_seen(service, report.project, Origin.CODE), service.now()
-    chosen = [Sighting.of(candidates[mark], report.id, now) for mark in set(fingerprints) - known.keys()]
-    return push(
-        service, [Seen(project=report.project, sighting=each) for each in chosen], known, now, Message("pushed by hand")
-    )
+    known, now = read_stored(service, report.project, Origin.CODE), service.now()
+    sightings = (Sighting.of(candidates[each], report.id, now) for each in set(fingerprints) - known.keys())
+    chosen = [StoredFinding(project=report.project, sighting=each) for each in sightings]
+    return push(service, chosen, known, now, Message("pushed by hand"))
 
 
-def _since_first_seen(seen: Seen, known: Seen) -> Seen:
+def _since_first_seen(seen: StoredFinding, known: StoredFinding) -> StoredFinding:
     sighting = seen.sighting.model_copy(update={"first_seen": known.sighting.first_seen})
     return seen.model_copy(update={"sighting": sighting})

@@ -14,9 +14,9 @@ from gandalf.report.fingerprint import normalise
 from gandalf.scans.categories import categorise
 from gandalf.scans.sarif import SarifResult, SarifRule, SarifRun, parse_sarif
 from gandalf.service.aws.service import Service
-from gandalf.service.findings.identity import Name, Result, identify
+from gandalf.service.findings.identity import ResultKey, ScanResult, identify
 from gandalf.service.findings.push import Pushed, push
-from gandalf.service.history.finding_log import read_seen, set_statuses
+from gandalf.service.history.finding_log import read_stored, set_statuses
 from gandalf.service.projects import InProject, register_project
 from gandalf.settings import Severity
 from gandalf.translations import Message
@@ -48,7 +48,7 @@ class Imported(Pushed):
 
 @dataclass(frozen=True)
 class Scan:
-    results: list[Result]
+    results: list[ScanResult]
     tools: list[str]
     unfinished: list[str]
     skipped: int
@@ -59,7 +59,7 @@ def import_scan(service: Service, query: ScanQuery, sarif: bytes) -> Imported:
     now = service.now()
     scan = read_sarif(sarif, query.root, now)
     register_project(service, query.project)
-    known = read_seen(service, query.project, Origin.SCAN)
+    known = read_stored(service, query.project, Origin.SCAN)
     found = list(identify(query.project, scan.results, known))
     # Before the results are stored, after which they would look unchanged.
     unsure = [each.seen.sighting for each in found if not each.is_same_code]
@@ -68,8 +68,8 @@ def import_scan(service: Service, query: ScanQuery, sarif: bytes) -> Imported:
 
     # A scanner that failed has not shown that anything is gone.
     trusted = set(scan.tools) - set(scan.unfinished) if query.complete else set()
-    gone = (known[mark].sighting for mark in known.keys() - {each.seen.sighting.fingerprint for each in found})
-    fixed = [each for each in gone if each.tool in trusted]
+    gone = known.keys() - {each.seen.sighting.fingerprint for each in found}
+    fixed = [known[each].sighting for each in gone if known[each].sighting.tool in trusted]
     resolved = set_statuses(service, query.project, fixed, FindingStatus.RESOLVED, _GONE, lambda f: f.status.active)
     counts = {"results": len(found), "skipped": scan.skipped, "resolved": resolved, "lapsed": lapsed}
     return Imported(**dict(pushed), tools=scan.tools, **counts)
@@ -77,52 +77,53 @@ def import_scan(service: Service, query: ScanQuery, sarif: bytes) -> Imported:
 
 def read_sarif(data: bytes, root: str, now: datetime) -> Scan:
     """`root` is the folder that was scanned, for a scanner that writes absolute paths."""
-    runs = [(run, _line(run.tool.driver.name)[:100]) for run in parse_sarif(data).runs]
-    standing = [(run, tool, result) for run, tool in runs for result in run.results or [] if result.stands]
-    if len(standing) > MAX_RESULTS:
+    runs = [(run, _first_line(run.tool.driver.name)[:100]) for run in parse_sarif(data).runs]
+    active = [(run, tool, result) for run, tool in runs for result in run.results or [] if result.stands]
+    if len(active) > MAX_RESULTS:
         raise TooLargeError(
             Message(
                 "the scan has more than {most:,} results: narrow its rules, or import it in parts", most=MAX_RESULTS
             )
         )
     return Scan(
-        results=[_read(*each, root, now) for each in standing],
+        results=[_read_result(*each, root, now) for each in active],
         tools=sorted({tool for _, tool in runs}),
         unfinished=sorted({tool for run, tool in runs if not run.finished}),
-        skipped=sum(len(run.results or []) for run, _ in runs) - len(standing),
+        skipped=sum(len(run.results or []) for run, _ in runs) - len(active),
     )
 
 
-def _read(run: SarifRun, tool: str, result: SarifResult, root: str, now: datetime) -> Result:
+def _read_result(run: SarifRun, tool: str, result: SarifResult, root: str, now: datetime) -> ScanResult:
     """Scanners' own fingerprints are not used: some hold the line number, and some are a constant."""
     rule, region, source = run.rule_of(result), result.place.region, result.source
     path, message, category = source.path or run.path(result, root), _message(result, rule), categorise(run, result)
-    snippet, told, advice = region.snippet.text, _unlinked(message), rule.help.text
+    snippet, plain_message, advice = region.snippet.text, _unlinked(message), rule.help.text
     # A secret scanner quotes what it found, in shapes that the detector may not know.
     quotable = category is not Category.SECRETS
     sighting = Sighting(
         fingerprint="",
         origin=Origin.SCAN,
         tool=tool,
-        rule=_line(rule.id),
+        rule=_first_line(rule.id),
         severity=_severity(result, rule),
         category=category,
-        title=_line((quotable and told) or _title(rule)),
-        file=_line(path),
+        title=_first_line((quotable and plain_message) or _title(rule)),
+        file=_first_line(path),
         line=region.start_line,
         end_line=region.last_line,
         evidence=redact(snippet or source.code, path).strip("\r\n")[:MAX_TEXT] if quotable else "",
-        explanation=redact(told)[:MAX_TEXT] if quotable else "",
+        explanation=redact(plain_message)[:MAX_TEXT] if quotable else "",
         fix="" if advice in (message, rule.short_description.text) else redact(_unlinked(advice))[:MAX_TEXT],
         first_seen=now,
     )
     # An advisory's message names the package, which is all the code that it has.
     is_code = bool(snippet) or category is Category.DEPENDENCY_RISK
-    as_scanned = Name(run.written_path(result, root), f"scan:{tool}:{rule.id}", normalise(snippet or message), is_code)
+    text = normalise(snippet or message)
+    as_scanned = ResultKey(run.written_path(result, root), f"scan:{tool}:{rule.id}", text, is_code)
     name = as_scanned._replace(path=path)
     if source.code.strip() and not is_code:
         name = name._replace(text=normalise(f"{source.scope}\0{source.code}\0{message * quotable}"), is_code=True)
-    return Result(sighting, as_scanned, name, source.scope, (region.start_column, region.end_column))
+    return ScanResult(sighting, as_scanned, name, source.scope, (region.start_column, region.end_column))
 
 
 def _title(rule: SarifRule) -> str:
@@ -149,5 +150,5 @@ def _severity(result: SarifResult, rule: SarifRule) -> Severity:
     return _BY_LEVEL[result.level or rule.default_configuration.level]
 
 
-def _line(text: str) -> str:
+def _first_line(text: str) -> str:
     return redact(text).strip().partition("\n")[0].strip()[:MAX_LINE]

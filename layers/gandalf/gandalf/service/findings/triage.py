@@ -16,7 +16,7 @@ from gandalf.service.aws.service import Service
 from gandalf.service.errors import NotFoundError
 from gandalf.service.findings.correlation import correlate
 from gandalf.service.history.deploy_log import live_commit
-from gandalf.service.history.finding_log import Seen, decide, read_sightings, track
+from gandalf.service.history.finding_log import StoredFinding, decide, read_sightings, to_tracked
 from gandalf.service.history.reports import ReportId, find_report, load_report, recent_entries
 from gandalf.service.history.state import read_state
 from gandalf.service.project_settings import current_settings
@@ -58,10 +58,10 @@ def set_status(service: Service, change: StatusChange, actor: Actor) -> Tracked:
     held = read_sightings(service, project, sighting.origin, sighting.fingerprint).get(sighting.fingerprint)
     # A dismissal covers the severity that its maker saw.
     if held is None or held.severity is not sighting.severity:
-        service.table.write(Put(Seen(project=project, sighting=sighting)))
+        service.table.write(Put(StoredFinding(project=project, sighting=sighting)))
         correlate(service, project, sighting.origin, [sighting])
     decision = Decision(status=change.status, by=str(actor.named(change.by)), at=service.now(), reason=change.reason)
-    tracked = track(sighting, decide(service, project, sighting, decision))
+    tracked = to_tracked(sighting, decide(service, project, sighting, decision))
     return add_known_facts(state, tracked, live_commit(service, project, change.environment))
 
 

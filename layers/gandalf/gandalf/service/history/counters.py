@@ -22,7 +22,7 @@ _MODULE = "module:"
 _MAX_MODULES, _MAX_MODULE_NAME = 20, 60
 
 
-class Tally(Item):
+class Counters(Item):
     """Under `day#<project>`, by date. Further counters, named `module:<name>`, hold each module's findings.
 
     The name is percent-encoded, since an update would take a folder like `[slug]` for a position in a list.
@@ -79,7 +79,7 @@ def count_fix(fix: CountedFix | None, now: datetime) -> dict[str, float]:
     return {"fixes": 1, "fix_seconds": round((now - fix.stopped_at).total_seconds()), "fix_rounds": fix.rounds}
 
 
-def add_to_tallies(project: str, moment: datetime, counts: Mapping[str, float]) -> list[Update]:
+def counter_updates(project: str, moment: datetime, counts: Mapping[str, float]) -> list[Update]:
     overall = {name: count for name, count in counts.items() if not name.startswith(_MODULE)}
     return [
         Update(Key(f"day#{project}", str(day_of(moment))), add=counts),
@@ -87,14 +87,14 @@ def add_to_tallies(project: str, moment: datetime, counts: Mapping[str, float]) 
     ]
 
 
-def read_days(service: Service, project: str, first: date) -> dict[date, Tally]:
+def read_days(service: Service, project: str, first: date) -> dict[date, Counters]:
     """From `first` to today. A day without an audit is left out."""
     span = (str(first), str(day_of(service.now())))
-    return {date.fromisoformat(each.sk): each for each in service.table.query(Tally, f"day#{project}", between=span)}
+    return {date.fromisoformat(each.sk): each for each in service.table.query(Counters, f"day#{project}", between=span)}
 
 
-def read_total(service: Service, project: str) -> Tally:
-    return service.table.get(Tally, Key(f"day#{project}", _ALL_TIME)) or Tally()
+def read_total(service: Service, project: str) -> Counters:
+    return service.table.get(Counters, Key(f"day#{project}", _ALL_TIME)) or Counters()
 
 
 def day_of(moment: datetime) -> date:

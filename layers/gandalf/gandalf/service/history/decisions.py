@@ -7,7 +7,7 @@ from gandalf.service.auth.actor import Actor
 from gandalf.service.aws.service import Service
 from gandalf.service.history.reports import Entry, load_entry, load_report
 from gandalf.service.history.state import update_state
-from gandalf.service.notifications.email import tell
+from gandalf.service.notifications.email import notify
 from gandalf.service.notifications.notification import Notification
 from gandalf.service.project_settings import current_settings
 
@@ -23,7 +23,7 @@ def resolve(service: Service, report_id: str, reason: str, actor: Actor, everywh
 
     waivers = update_state(service, entry.project, rule).state.waivers
     given = [each.resolution for each in waivers if each.resolution.report_id == entry.id][-1]
-    tell(service, Notification.resolved(entry, given))
+    notify(service, Notification.resolved(entry, given))
     return load_entry(service, report_id)
 
 

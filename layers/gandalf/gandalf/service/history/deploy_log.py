@@ -22,7 +22,7 @@ class Commit(Record):
 class Shipment(Deploy):
     """A deploy in the history."""
 
-    commits: list[Commit] = Field([], description=f"The latest {MAX_SUBJECTS} that it shipped, where they were told.")
+    commits: list[Commit] = Field([], description=f"The latest {MAX_SUBJECTS} that it shipped, where they were sent.")
     commit_count: int = 0
     verdict: Verdict | None = Field(None, description="Its audit's.")
 
@@ -39,18 +39,20 @@ class DeployItem(Item):
     deploy: Shipment
 
 
-def target_of(project: str, environment: str) -> str:
+def partition_of(project: str, environment: str) -> str:
     return f"deploys#{project}#{environment}"
 
 
 def list_deploys(service: Service, project: str, environment: str, limit: int) -> list[Shipment]:
     """The newest first."""
-    latest = service.table.query(DeployItem, target_of(project, environment), prefix="at#", reverse=True, limit=limit)
+    latest = service.table.query(
+        DeployItem, partition_of(project, environment), prefix="at#", reverse=True, limit=limit
+    )
     return [entry.deploy for entry in latest]
 
 
 def list_unreviewed(service: Service, project: str, environment: str) -> list[Deploy]:
-    found = service.table.query(DeployItem, target_of(project, environment), prefix="unreviewed#")
+    found = service.table.query(DeployItem, partition_of(project, environment), prefix="unreviewed#")
     return sorted((entry.deploy for entry in found), key=lambda deploy: deploy.at or EARLIEST)
 
 

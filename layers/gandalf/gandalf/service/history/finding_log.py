@@ -30,7 +30,7 @@ class Twins(Record):
         return self.detail == other.detail or not (self.detail and other.detail)
 
 
-class Seen(Item):
+class StoredFinding(Item):
     KEY = "finding#{project}#{sighting.origin}", "{sighting.fingerprint}"
     project: str
     sighting: Sighting
@@ -58,11 +58,11 @@ class Triage(Item):
 
 
 def read_sightings(service: Service, project: str, origin: Origin, prefix: str = "") -> dict[str, Sighting]:
-    return {mark: each.sighting for mark, each in read_seen(service, project, origin, prefix).items()}
+    return {fingerprint: each.sighting for fingerprint, each in read_stored(service, project, origin, prefix).items()}
 
 
-def read_seen(service: Service, project: str, origin: Origin, prefix: str = "") -> dict[str, Seen]:
-    found = service.table.query(Seen, f"finding#{project}#{origin}", prefix=prefix)
+def read_stored(service: Service, project: str, origin: Origin, prefix: str = "") -> dict[str, StoredFinding]:
+    found = service.table.query(StoredFinding, f"finding#{project}#{origin}", prefix=prefix)
     return {each.sighting.fingerprint: each for each in found}
 
 
@@ -71,11 +71,11 @@ def read_triage(service: Service, project: str, origin: Origin) -> dict[str, Tri
 
 
 def read_tracked(service: Service, project: str, origin: Origin) -> list[Tracked]:
-    triage = read_triage(service, project, origin)
-    return [track(each, triage.get(mark)) for mark, each in read_sightings(service, project, origin).items()]
+    triage, sightings = read_triage(service, project, origin), read_sightings(service, project, origin).values()
+    return [to_tracked(each, triage.get(each.fingerprint)) for each in sightings]
 
 
-def track(sighting: Sighting, triage: Triage | None) -> Tracked:
+def to_tracked(sighting: Sighting, triage: Triage | None) -> Tracked:
     return Tracked.model_validate(dict(sighting, status=status_of(triage), history=triage.history if triage else []))
 
 
@@ -87,7 +87,7 @@ def decide(service: Service, project: str, sighting: Sighting, decision: Decisio
     """A person's decision, which replaces whatever stands."""
     key = Triage.key_of(project=project, origin=sighting.origin, fingerprint=sighting.fingerprint)
     for _ in range(_TRIES):
-        if decided := move(service, project, sighting, service.table.get(Triage, key), decision):
+        if decided := try_decide(service, project, sighting, service.table.get(Triage, key), decision):
             return decided
     raise UnavailableError(Message("others are changing this finding's status: try again"))
 
@@ -103,11 +103,13 @@ def set_statuses(
     """Gandalf's own change of status, for those findings of one origin that meet `when`. Returns how many changed."""
     triage = read_triage(service, project, sightings[0].origin) if sightings else {}
     decision = Decision(status=status, by=SYSTEM, at=service.now(), reason=cause)
-    due = [each for each in sightings if when(track(each, triage.get(each.fingerprint)))]
-    return sum(bool(move(service, project, each, triage.get(each.fingerprint), decision)) for each in due)
+    due = [each for each in sightings if when(to_tracked(each, triage.get(each.fingerprint)))]
+    return sum(bool(try_decide(service, project, each, triage.get(each.fingerprint), decision)) for each in due)
 
 
-def move(service: Service, project: str, sighting: Sighting, known: Triage | None, decision: Decision) -> Triage | None:
+def try_decide(
+    service: Service, project: str, sighting: Sighting, known: Triage | None, decision: Decision
+) -> Triage | None:
     """Change a status only if it is still the one that was read."""
     triage = Triage(
         **sighting.model_dump(include={"fingerprint", "origin", "category", "title", "file"}),

@@ -31,7 +31,7 @@ class Entry(reports.Entry, Item):
         return Key(f"{'history' if self.saved else 'unsaved'}#{self.project}", self.position)
 
 
-class Pointer(Item):
+class EntryPointer(Item):
     """From a report's id to the key of its entry. A retry's id points to the entry of its first try."""
 
     KEY = "entry#{id}", "-"
@@ -39,7 +39,7 @@ class Pointer(Item):
     entry: tuple[str, str]
 
 
-class Open(Item):
+class OpenReport(Item):
     """Exists while a report is open, so that listing the open ones needs no search of the history."""
 
     KEY = "open#{entry.project}", "{entry.position}"
@@ -53,12 +53,12 @@ def latest_entry(service: Service, project: str) -> Entry | None:
 
 def open_entries(service: Service, project: str, environment: str, limit: int) -> list[Entry]:
     """The newest `limit` of them, oldest first."""
-    found = service.table.query(Open, f"open#{project}", reverse=True, limit=MAX_READ)
+    found = service.table.query(OpenReport, f"open#{project}", reverse=True, limit=MAX_READ)
     return list(islice((each.entry for each in found if each.entry.environment == environment), limit))[::-1]
 
 
 def find_entry(service: Service, report_id: str) -> Entry | None:
-    pointer = service.table.get(Pointer, Pointer.key_of(id=report_id)) if is_id(report_id) else None
+    pointer = service.table.get(EntryPointer, EntryPointer.key_of(id=report_id)) if is_id(report_id) else None
     return service.table.get(Entry, Key(*pointer.entry)) if pointer else None
 
 

@@ -16,7 +16,7 @@ from gandalf.report.finding import Record
 from gandalf.report.report import Verdict
 from gandalf.service.aws.items import Key
 from gandalf.service.aws.service import Service
-from gandalf.service.history.reports import MAX_READ, UUID_PATTERN, Entry, Open
+from gandalf.service.history.reports import MAX_READ, UUID_PATTERN, Entry, OpenReport
 from gandalf.service.projects import InProject
 from gandalf.settings import Name
 
@@ -51,7 +51,7 @@ class HistoryQuery(InProject):
 
     @cached_property
     def _words(self) -> list[str]:
-        return _fold(self.search).split()
+        return _normalise(self.search).split()
 
     @property
     def attributes(self) -> list[str]:
@@ -64,9 +64,9 @@ class HistoryQuery(InProject):
         fields = Entry.model_fields
         if any(stored.get(k, fields[k].default) != value for k, value in self._wanted.items() if k in fields):
             return False
-        subject, ids = _fold(stored.get("subject", "")), (stored.get("id", ""), stored.get("head") or "")
+        subject, ids = _normalise(stored.get("subject", "")), (stored.get("id", ""), stored.get("head") or "")
         return all(
-            word in subject or (len(word) >= _SHORTEST_ID and any(_fold(each).startswith(word) for each in ids))
+            word in subject or (len(word) >= _SHORTEST_ID and any(_normalise(each).startswith(word) for each in ids))
             for word in self._words
         )
 
@@ -101,7 +101,7 @@ def last_deploy_audit(service: Service, project: str, environment: str | None) -
     return next(filter(query.matches, entries), None)
 
 
-def _fold(text: str) -> str:
+def _normalise(text: str) -> str:
     if text.isascii():
         return text.lower()
     letters = unicodedata.normalize("NFKD", text).casefold()
@@ -115,13 +115,13 @@ def _walk(service: Service, query: HistoryQuery) -> Iterator[tuple[str, Entry | 
     """
     table, cursor, size = service.table, query.cursor, query.limit + 1
     history, skimming = f"history#{query.project}", False
-    while span := _span(query, cursor):
+    while span := _key_range(query, cursor):
         run: Iterator[tuple[str, Entry | None]]
         if query.status is ReportStatus.OPEN:
-            stopped = table.query(Open, f"open#{query.project}", between=span, reverse=True, limit=size)
+            stopped = table.query(OpenReport, f"open#{query.project}", between=span, reverse=True, limit=size)
             run = ((each.entry.position, each.entry) for each in stopped)
         elif skimming:
-            skimmed = table.skim(history, query.attributes, between=span, limit=size)
+            skimmed = table.query_attributes(history, query.attributes, between=span, limit=size)
             run = ((s["sk"], table.get(Entry, Key(history, s["sk"])) if query.may_match(s) else None) for s in skimmed)
         else:
             run = (
@@ -136,7 +136,7 @@ def _walk(service: Service, query: HistoryQuery) -> Iterator[tuple[str, Entry | 
         size, skimming = min(size * 4, MAX_SKIMMED), True
 
 
-def _span(query: HistoryQuery, cursor: str | None) -> tuple[str, str] | None:
+def _key_range(query: HistoryQuery, cursor: str | None) -> tuple[str, str] | None:
     # `between` takes both ends in, so the upper one is the text just below the cursor.
     below = f"{cursor[:-1]}{chr(ord(cursor[-1]) - 1)}~" if cursor else "~"
     first, last = str(query.since or date.min), min(below, f"{query.until or date.max}~")

@@ -17,11 +17,11 @@ from gandalf.records.state import State, StateUpdate
 from gandalf.report.report import Resolution
 from gandalf.service.aws.items import PRESENT, Delete, Item, Put, Update
 from gandalf.service.aws.service import Service
-from gandalf.service.errors import UnreadableError
+from gandalf.service.errors import UnreadableRecordError
 from gandalf.service.history.deploy_log import list_deploys
-from gandalf.service.history.finding_log import move, read_sightings, read_triage, track
-from gandalf.service.history.reports import Entry, Open, find_entry, find_report, latest_entry
-from gandalf.service.notifications.notification import Notification, withdraw
+from gandalf.service.history.finding_log import read_sightings, read_triage, to_tracked, try_decide
+from gandalf.service.history.reports import Entry, OpenReport, find_entry, find_report, latest_entry
+from gandalf.service.notifications.notification import Notification, removal_writes
 from gandalf.translations import Message
 
 _TRIES = 8
@@ -39,7 +39,7 @@ class _Pass(Item):
 def read_state(service: Service, project: str) -> State:
     state, version = _read(service, project)
     if version is None and latest_entry(service, project):  # a history of format 1 is read through only once
-        service.bucket.swap(_key(project), state.model_dump_json().encode(), None)
+        service.bucket.put_if_unchanged(_key(project), state.model_dump_json().encode(), None)
     return state
 
 
@@ -52,14 +52,15 @@ def update_state(service: Service, project: str, rule: Callable[[State], StateUp
         for sighting, decision in update.decisions:
             known, read = triage.get(sighting.fingerprint), state.decided.get(sighting.fingerprint)
             if (known.history if known else []) == (read.history if read else []):
-                move(service, project, sighting, known, decision)
-        ended = [_end(service, report_id, ending) for report_id, ending in update.endings.items()]
+                try_decide(service, project, sighting, known, decision)
+        ended = [_end_report(service, report_id, ending) for report_id, ending in update.endings.items()]
         if not all(ended):
             rule(state)  # it refuses a decision that another person's has overtaken
         for report_id, shipping in update.shipped.items():
             _mark_shipped(service, report_id, shipping)
         body = update.state.model_dump_json().encode()
-        if (version and body == state.model_dump_json().encode()) or service.bucket.swap(_key(project), body, version):
+        unchanged = version and body == state.model_dump_json().encode()
+        if unchanged or service.bucket.put_if_unchanged(_key(project), body, version):
             return update
     raise UnavailableError(Message("too many writes met on the state of {project}: try again", project=project))
 
@@ -69,7 +70,7 @@ def _read(service: Service, project: str) -> tuple[State, str | None]:
     try:
         state = State.model_validate_json(stored) if stored is not None else _migrate(service, project)
     except ValidationError as error:
-        raise UnreadableError(
+        raise UnreadableRecordError(
             Message(
                 "the state of {project} cannot be read ({cause}): deploy the release that wrote it",
                 project=project,
@@ -78,9 +79,9 @@ def _read(service: Service, project: str) -> tuple[State, str | None]:
         ) from None
     if not (triage := read_triage(service, project, Origin.CODE)):
         return state, version
-    sightings = {mark: each.sighting for mark, each in state.findings.items() if mark in triage}
+    sightings = {fingerprint: each.sighting for fingerprint, each in state.findings.items() if fingerprint in triage}
     sightings |= read_sightings(service, project, Origin.CODE)
-    decided = {mark: track(sightings[mark], triage[mark]) for mark in triage if mark in sightings}
+    decided = {each: to_tracked(sightings[each], triage[each]) for each in triage if each in sightings}
     return state.model_copy(update={"decided": decided}), version
 
 
@@ -98,8 +99,8 @@ def _migrate(service: Service, project: str) -> State:
 
     # Nothing tells in which deploy the code of these went, so they are not taken for live.
     triage = read_triage(service, project, Origin.CODE)
-    ended = {mark for mark, each in triage.items() if not each.history[0].status.active}
-    settled = {mark: each for mark, each in state.findings.items() if mark in ended}
+    ended = {fingerprint for fingerprint, each in triage.items() if not each.history[0].status.active}
+    settled = {fingerprint: each for fingerprint, each in state.findings.items() if fingerprint in ended}
     shipped: dict[str, Shipping] = {}
     for environment in filter(is_deployed_to, dict.fromkeys(each.environment for each in entries)):
         deploys = list_deploys(service, project, environment, _DEPLOYS_REPLAYED)
@@ -110,21 +111,21 @@ def _migrate(service: Service, project: str) -> State:
     return state.model_copy(update={"findings": state.findings | settled})
 
 
-def _end(service: Service, report_id: str, ending: Ending) -> bool:
+def _end_report(service: Service, report_id: str, ending: Ending) -> bool:
     """Puts a report's last status on record, unless something else has ended it first."""
     if not (entry := find_entry(service, report_id)):
         return True
     ended = entry.ended(ending)
     if entry.status is None:
         return service.table.write(Put(ended))
-    closing = Delete(Open(entry=ended).key, when=PRESENT)
-    return service.table.write(closing, Put(ended), *withdraw(Notification.overdue(ended)))
+    closing = Delete(OpenReport(entry=ended).key, when=PRESENT)
+    return service.table.write(closing, Put(ended), *removal_writes(Notification.overdue(ended)))
 
 
 def _mark_shipped(service: Service, report_id: str, shipping: Shipping) -> None:
     if entry := find_entry(service, report_id):
         shipped = entry.model_copy(update={"shipping": shipping})
-        service.table.write(Update(Open(entry=shipped).key, set={"entry": shipped}, when=PRESENT), Put(shipped))
+        service.table.write(Update(OpenReport(entry=shipped).key, set={"entry": shipped}, when=PRESENT), Put(shipped))
 
 
 def _key(project: str) -> str:

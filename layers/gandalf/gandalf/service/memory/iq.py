@@ -54,7 +54,7 @@ class IQ(Record):
     axes: list[Axis]
 
 
-class Experience(Record):
+class IQInputs(Record):
     """What the IQ is computed from. The token lists hold the input of the first and of the last reviews."""
 
     modules: list[ModuleMemory]
@@ -71,7 +71,7 @@ class InputTokens(Item):
     tokens: int
 
 
-def score(experience: Experience) -> IQ:
+def score(experience: IQInputs) -> IQ:
     axes = [
         Axis(name=name, points=int(_MAXIMUM[name] * max(0, share) + 0.5), maximum=_MAXIMUM[name])
         for name, share in _shares(experience).items()
@@ -80,7 +80,7 @@ def score(experience: Experience) -> IQ:
     return IQ(score=total, level=[level for level, start in LEVEL_STARTS.items() if total >= start][-1], axes=axes)
 
 
-def note_tokens(entry: Entry, usage: Usage) -> list[Put]:
+def token_count_writes(entry: Entry, usage: Usage) -> list[Put]:
     """An audit that asked the model nothing says nothing of what memory saves."""
     tokens = usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens
     return [Put(InputTokens(project=entry.project, position=entry.position, tokens=tokens))] if tokens else []
@@ -89,7 +89,7 @@ def note_tokens(entry: Entry, usage: Usage) -> list[Put]:
 def measure_iq(service: Service, project: str) -> IQ:
     first_day = day_of(service.now()) - timedelta(days=PRECISION_DAYS - 1)
     decisions = [each.latest for each in read_triage(service, project, Origin.CODE).values()]
-    experience = Experience(
+    experience = IQInputs(
         modules=list_modules(service, project),
         findings=sum(day.findings for day in read_days(service, project, first_day).values()),
         false_positives=sum(d.status is FindingStatus.FALSE_POSITIVE and day_of(d.at) >= first_day for d in decisions),
@@ -99,7 +99,7 @@ def measure_iq(service: Service, project: str) -> IQ:
     return score(experience)
 
 
-def _shares(experience: Experience) -> dict[AxisName, float]:
+def _shares(experience: IQInputs) -> dict[AxisName, float]:
     known = [module for module in experience.modules if module.text]
     first, last = _mean(experience.first_tokens), _mean(experience.last_tokens)
     return {

@@ -90,11 +90,11 @@ def list_modules(service: Service, project: str) -> list[ModuleMemory]:
     stored = list(service.table.query(StoredModule, f"module#{project}"))
     kept = [each.module for each in stored if each.vetted]
     if unvetted := [each for each in stored if not each.vetted]:
-        kept += _vet(service, project, unvetted)
+        kept += _upgrade_modules(service, project, unvetted)
     return sorted(kept, key=lambda module: module.name)
 
 
-def recall_memories(service: Service, change: Change) -> dict[str, str]:
+def fresh_memories(service: Service, change: Change) -> dict[str, str]:
     changed = group_by_module(change.files, change.settings)
     seen = (each.seen_in(change) for each in list_modules(service, change.bundle.project) if each.name in changed)
     return {each.name: each.text for each in seen if each.fresh}
@@ -142,18 +142,18 @@ def _write_block(report: Report, paths: list[str], now: datetime) -> str:
     """The facts come first, since it is the end of a memory that is cut."""
     counts, own = report.counts, set(paths)
     scope = ", ".join(paths[:3]) + (f" and {len(paths) - 3} more" if len(paths) > 3 else "")
-    tally = f"{counts.critical}:{counts.error}:{counts.warning}:{counts.info}"
+    summary = f"{counts.critical}:{counts.error}:{counts.warning}:{counts.info}"
     positives = "; ".join(report.positives)[:MAX_POSITIVES]
     titles = [f.title for f in report.counted if f.severity is Severity.INFO and f.file in own][:MAX_INFO_TITLES]
     rows = [
-        f"{now:%Y-%m-%d} | {scope[:200]} | C:E:W:I {tally}",
+        f"{now:%Y-%m-%d} | {scope[:200]} | C:E:W:I {summary}",
         positives and f"Good: {positives}",
         "; ".join(titles) and f"Noted: {'; '.join(titles)}",
     ]
     return "\n".join(row for row in rows if row)
 
 
-def _vet(service: Service, project: str, stored: list[StoredModule]) -> list[ModuleMemory]:
+def _upgrade_modules(service: Service, project: str, stored: list[StoredModule]) -> list[ModuleMemory]:
     """A memory that a manual audit added to goes out of date, so that its module's next review reads the spec."""
     history = service.table.query(Entry, f"history#{project}")
     pasted = {entry.change[:DIGEST_KEPT] for entry in history if entry.source is Source.MANUAL}

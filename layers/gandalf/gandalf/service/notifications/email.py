@@ -10,7 +10,7 @@ from gandalf.report.formats.escaping import one_line
 from gandalf.report.formats.summary import count_findings
 from gandalf.service.aws.items import Delete, Key, Update, sortable
 from gandalf.service.aws.service import Service
-from gandalf.service.notifications.notification import Notification, NotificationKind, Unsent, announce
+from gandalf.service.notifications.notification import Notification, NotificationKind, Unsent, creation_writes
 from gandalf.service.project_settings import current_settings
 from gandalf.service.telemetry import logger
 from gandalf.translations import Language, Translator
@@ -24,9 +24,9 @@ _MAX_SUBJECT = 99
 _MAX_MESSAGE_BYTES = 256 * 1024
 
 
-def tell(service: Service, notification: Notification) -> None:
+def notify(service: Service, notification: Notification) -> None:
     """Raises it, once however often this is called."""
-    if service.table.write(*announce(notification, service.now())):
+    if service.table.write(*creation_writes(notification, service.now())):
         send_due(service, notification.project, notification)
 
 
@@ -56,7 +56,7 @@ def headline(notification: Notification, language: Language) -> str:
     )
 
 
-def describe(notification: Notification, language: Language, site: str | None) -> str:
+def _describe(notification: Notification, language: Language, site: str | None) -> str:
     """Each fact is kept to its one line, so that a commit's subject cannot pass for another notification."""
     say, counts = Translator(language), notification.counts
     facts = {
@@ -97,7 +97,7 @@ def _claim_hour(service: Service, project: str) -> str | None:
 def _send(service: Service, project: str, due: list[Notification], digest: bool) -> list[Notification]:
     """Returns those that the message had room for."""
     language = current_settings(service, project).language
-    parts = [describe(each, language, service.environment.site) for each in due]
+    parts = [_describe(each, language, service.environment.site) for each in due]
     while len("\n\n".join(parts).encode()) > _MAX_DIGEST_BYTES:
         parts.pop()
     subject = Translator(language)("notice.digest", n=len(parts)) if digest else headline(due[0], language)

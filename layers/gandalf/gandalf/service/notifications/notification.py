@@ -1,4 +1,4 @@
-"""Something that the admins are told. Its id comes from what happened, so it can be told only once."""
+"""Something that the admins are sent. Its id comes from what happened, so it can be told only once."""
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
@@ -17,7 +17,7 @@ from gandalf.service.aws.service import Service
 OVERDUE_AFTER = timedelta(hours=48)
 _KEPT_FOR = timedelta(days=90)
 PAGE = 100
-_SIDE_BY_SIDE = 8
+_THREADS = 8
 
 
 class NotificationKind(StrEnum):
@@ -110,11 +110,11 @@ def notification_id(kind: NotificationKind, at: datetime, about: str) -> str:
     return f"{sortable(at)}_{kind}_{about}"
 
 
-def announce(notification: Notification, now: datetime) -> list[Write]:
+def creation_writes(notification: Notification, now: datetime) -> list[Write]:
     return [Put(notification, when=ABSENT), Put(Unsent(notification=notification, since=now))]
 
 
-def withdraw(notification: Notification) -> list[Write]:
+def removal_writes(notification: Notification) -> list[Write]:
     return [Delete(notification.key), Delete(Unsent.key_of(notification=notification))]
 
 
@@ -133,7 +133,7 @@ def find_notification(service: Service, project: str, id: str) -> Notification |
 
 def unread_ids(service: Service, project: str, through: str = "~") -> list[str]:
     """Of that notification and the older ones. Few outlive their 90 days, so they can all be read."""
-    found = service.table.skim(f"notice#{project}", ["read"], between=(min("0", through), through))
+    found = service.table.query_attributes(f"notice#{project}", ["read"], between=(min("0", through), through))
     return [each["sk"] for each in found if not each["read"]]
 
 
@@ -143,5 +143,5 @@ def mark_read(service: Service, project: str, ids: list[str] | None = None) -> N
     writes = (
         Update(Notification.key_of(project=project, id=each), set={"read": True}, when=PRESENT) for each in wanted
     )
-    with ThreadPoolExecutor(_SIDE_BY_SIDE) as pool:
+    with ThreadPoolExecutor(_THREADS) as pool:
         list(pool.map(service.table.write, writes))

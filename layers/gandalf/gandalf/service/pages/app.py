@@ -2,7 +2,7 @@
 
 from gandalf.service.api.http import Api
 from gandalf.service.pages import rendering
-from gandalf.service.pages.site import Site
+from gandalf.service.pages.site import BackOffice
 from gandalf.service.pages.views import (
     audits,
     configuration,
@@ -17,7 +17,7 @@ from gandalf.service.pages.views import (
 
 
 def create_api() -> Api:
-    site = Site()
+    site = BackOffice()
     site.for_anyone("GET", "/backoffice/static/<name>", rendering.serve_asset)
     # The first route that matches answers, so `audit/new` comes before `audit/<id>`.
     for views in (login, dashboard, audits, report, security, configuration, notifications, proposals, tokens):

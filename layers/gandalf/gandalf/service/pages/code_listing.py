@@ -21,7 +21,7 @@ _AROUND = 8
 _PREFERRED = {LineKind.CONTEXT: 0, LineKind.REMOVED: 1, LineKind.ADDED: 2}
 
 
-class Whence(StrEnum):
+class ExcerptSource(StrEnum):
     """Where the code of a finding that is not under the diff's lines is taken from."""
 
     DIFF = "diff"
@@ -35,12 +35,12 @@ class Whence(StrEnum):
 
 class Excerpt(NamedTuple):
     finding: Finding
-    whence: Whence
+    source: ExcerptSource
     above: list[markup.Row]
     below: list[markup.Row]
 
 
-class Listing(NamedTuple):
+class CodeListing(NamedTuple):
     path: str
     # Nothing for a file that the change leaves as it is.
     diff: FileDiff | None
@@ -52,7 +52,7 @@ class Listing(NamedTuple):
     findings_left_out: int
 
 
-class _Code:
+class _LineIndex:
     def __init__(self, hunks: Sequence[Hunk]) -> None:
         self.hunks = hunks
         lines = [(line, (h, r)) for h, hunk in enumerate(hunks) for r, line in enumerate(hunk)]
@@ -68,27 +68,29 @@ class _Code:
             return place if quoted in normalise("".join(line.text for line in near)) else None
         return place
 
-    def excerpt(self, finding: Finding, whence: Whence) -> Excerpt | None:
+    def excerpt(self, finding: Finding, source: ExcerptSource) -> Excerpt | None:
         if not (place := self.find(finding)):
             return None
         hunk, row = self.hunks[place[0]], place[1]
         start = max(row - _AROUND, 0)
         rows = markup.hunk(_shortened(hunk[start : row + _AROUND // 2]), finding.file)
-        rows = [each._replace(old=None) for each in rows] if whence is Whence.FILE else rows
-        return Excerpt(finding, whence, rows[: row - start + 1], rows[row - start + 1 :])
+        rows = [each._replace(old=None) for each in rows] if source is ExcerptSource.FILE else rows
+        return Excerpt(finding, source, rows[: row - start + 1], rows[row - start + 1 :])
 
 
-def annotate(diff: FileDiff, *, whole: bool = False) -> Listing:
+def annotate(diff: FileDiff, *, whole: bool = False) -> CodeListing:
     """A patch that a person is to approve is shown `whole`."""
     hunks = diff.hunks if whole else _beginning(diff.hunks)
     left_out = sum(map(len, diff.hunks)) - sum(map(len, hunks))
-    return Listing(diff.path, diff, [markup.hunk(hunk, diff.path) for hunk in hunks], left_out, {}, [], 0)
+    return CodeListing(diff.path, diff, [markup.hunk(hunk, diff.path) for hunk in hunks], left_out, {}, [], 0)
 
 
-def show_file(path: str, diff: FileDiff | None, text: str | None, findings: list[Finding], expired: bool) -> Listing:
+def show_file(
+    path: str, diff: FileDiff | None, text: str | None, findings: list[Finding], expired: bool
+) -> CodeListing:
     """`text` is the whole file, where the change holds it. The first of its `findings` is always shown."""
-    listing = annotate(diff) if diff else Listing(path, None, [], 0, {}, [], 0)
-    changed = _Code(diff.hunks if diff else [])
+    listing = annotate(diff) if diff else CodeListing(path, None, [], 0, {}, [], 0)
+    changed = _LineIndex(diff.hunks if diff else [])
     placed: defaultdict[tuple[int, int], list[Finding]] = defaultdict(list)
     apart: list[Finding] = []
     for finding in findings:
@@ -96,9 +98,9 @@ def show_file(path: str, diff: FileDiff | None, text: str | None, findings: list
         is_shown = place and place[0] < len(listing.hunks) and place[1] < len(listing.hunks[place[0]])
         (placed[place] if place and is_shown else apart).append(finding)
     rows = text.removesuffix("\n").split("\n") if text and apart else []
-    file = _Code([[Line(LineKind.CONTEXT, number, number, row) for number, row in enumerate(rows, 1)]])
+    file = _LineIndex([[Line(LineKind.CONTEXT, number, number, row) for number, row in enumerate(rows, 1)]])
     excerpts = [
-        changed.excerpt(each, Whence.DIFF) or file.excerpt(each, Whence.FILE) or _quote(each, expired)
+        changed.excerpt(each, ExcerptSource.DIFF) or file.excerpt(each, ExcerptSource.FILE) or _quote(each, expired)
         for each in sorted(apart[:_MAX_EXCERPTS], key=lambda each: each.line)
     ]
     return listing._replace(findings=dict(placed), excerpts=excerpts, findings_left_out=len(apart) - len(excerpts))
@@ -106,11 +108,11 @@ def show_file(path: str, diff: FileDiff | None, text: str | None, findings: list
 
 def _quote(finding: Finding, expired: bool) -> Excerpt:
     if expired or not finding.line:
-        whence = Whence.EXPIRED if expired else Whence.NO_LINE
+        source = ExcerptSource.EXPIRED if expired else ExcerptSource.NO_LINE
     else:
-        whence = Whence.EARLIER if finding.carried_from else Whence.NOT_SENT
+        source = ExcerptSource.EARLIER if finding.carried_from else ExcerptSource.NOT_SENT
     quoted = "\n".join(_cut(row) for row in finding.evidence.split("\n")[: 2 * _AROUND])
-    return Excerpt(finding, whence, markup.excerpt(quoted, finding.file, finding.line or None) if quoted else [], [])
+    return Excerpt(finding, source, markup.excerpt(quoted, finding.file, finding.line or None) if quoted else [], [])
 
 
 def _beginning(hunks: list[Hunk]) -> list[Hunk]:

@@ -46,8 +46,8 @@ _HEADERS = {
 NO_VALUE = "–"
 
 
-class Wording(Translator):
-    def sequel(self, entry: Entry) -> str:
+class PageTranslator(Translator):
+    def outcome(self, entry: Entry) -> str:
         return describe_outcome(entry, self)
 
     def shipping(self, shipping: Shipping) -> str:
@@ -96,7 +96,7 @@ def redirect(address: str, *cookies: Cookie) -> Reply:
     return moved
 
 
-def keep(name: str, value: str, seconds: int = 365 * 24 * 3600) -> Cookie:
+def preference(name: str, value: str, seconds: int = 365 * 24 * 3600) -> Cookie:
     """A preference of this browser. It holds nothing secret, and is checked when it is read."""
     return Cookie(
         f"gandalf_{name}",

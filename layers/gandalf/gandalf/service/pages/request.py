@@ -14,13 +14,14 @@ from pydantic import BaseModel, ValidationError
 
 from gandalf.change.limits import MEGABYTE
 from gandalf.errors import InputError, describe, explain
+from gandalf.records.state import State
 from gandalf.service.api.bodies import read_body
-from gandalf.service.auth.actor import Role
-from gandalf.service.auth.login import Session
+from gandalf.service.auth.actor import Actor, Role
 from gandalf.service.aws.service import Service
+from gandalf.service.history.state import read_state
 from gandalf.service.notifications.notification import Inbox, list_notifications
 from gandalf.service.pages import rendering
-from gandalf.service.pages.rendering import Reply, Wording, keep, redirect, reply
+from gandalf.service.pages.rendering import PageTranslator, Reply, preference, redirect, reply
 from gandalf.service.project_settings import current_settings
 from gandalf.service.projects import InProject, list_projects
 from gandalf.settings import Settings
@@ -47,7 +48,7 @@ class FieldError(InputError):
         super().__init__(describe(error))
         self._detail = error.errors()[0]
 
-    def labelled(self, say: Wording) -> str:
+    def labelled(self, say: PageTranslator) -> str:
         """With the field's name in the reader's language."""
         label = ".".join(map(str, ("field", *self._detail["loc"][:1])))
         if look_up(label) is None:
@@ -56,7 +57,7 @@ class FieldError(InputError):
 
 
 @dataclass
-class Request:
+class PageRequest:
     service: Service
     event: APIGatewayProxyEventV2
 
@@ -74,10 +75,13 @@ class Request:
     def field(self, name: str) -> str:
         return self.form.get(name, [""])[-1]
 
+    def fields(self, *names: str) -> dict[str, str]:
+        return {name: self.field(name) for name in names}
+
     def header(self, name: str) -> str:
         return str(self.event.headers.get(name, ""))
 
-    def kept(self, name: str) -> str:
+    def preference(self, name: str) -> str:
         cookies = (cookie.strip().partition("=") for cookie in self.event.cookies)
         return next((value for key, _, value in cookies if key == f"gandalf_{name}"), "")
 
@@ -93,22 +97,22 @@ class Request:
 
     @property
     def theme(self) -> Theme | None:
-        return choose(Theme, self.kept("theme"))
+        return choose(Theme, self.preference("theme"))
 
     @property
     def chosen_language(self) -> Language | None:
-        return choose(Language, self.kept("language"))
+        return choose(Language, self.preference("language"))
 
     @cached_property
-    def say(self) -> Wording:
-        return Wording(self.chosen_language or self._usual_language())
+    def say(self) -> PageTranslator:
+        return PageTranslator(self.chosen_language or self._usual_language())
 
     def render(self, template: str, status: HTTPStatus = HTTPStatus.OK, **values: object) -> Reply:
-        return reply(rendering.render(template, visit=self, say=self.say, **values), "text/html", status)
+        return reply(rendering.render(template, request=self, say=self.say, **values), "text/html", status)
 
     def _usual_language(self) -> Language:
         """That of the last project's page that this browser was shown, or else its own."""
-        if last := choose(Language, self.kept("last_language")):
+        if last := choose(Language, self.preference("last_language")):
             return last
         accepted = re.findall(r"(?:^|,)\s*([a-z]+)", self.header("accept-language").lower())
         return Language(negotiate_locale(accepted, list(Language), aliases={}) or Language.EN)
@@ -126,12 +130,13 @@ def validate(model: type[Model], /, **values: object) -> Model:
 
 
 @dataclass
-class Visit(Request):
-    session: Session
+class UserRequest(PageRequest):
+    actor: Actor
+    csrf: str
     # The project of the report or proposal that is shown, whatever the address says.
     owner: str | None = None
 
-    def within(self, project: str) -> "Visit":
+    def within(self, project: str) -> "UserRequest":
         return replace(self, owner=project)
 
     @cached_property
@@ -143,7 +148,7 @@ class Visit(Request):
         """The one that was asked for, else the one that this browser saw last."""
         if name := self.owner or self.query.get("project"):
             return validate(InProject, project=name).project
-        last = self.kept("project")
+        last = self.preference("project")
         return last if last in self.projects else next(iter(self.projects), self.service.project or InProject().project)
 
     @cached_property
@@ -154,13 +159,17 @@ class Visit(Request):
     def inbox(self) -> Inbox:
         return list_notifications(self.service, self.project)
 
+    @cached_property
+    def state(self) -> State:
+        return read_state(self.service, self.project)
+
     @property
     def is_admin(self) -> bool:
-        return self.session.actor.role is Role.ADMIN
+        return self.actor.role is Role.ADMIN
 
     @property
     def may_decide(self) -> bool:
-        return self.session.actor.may_decide(self.settings)
+        return self.actor.may_decide(self.settings)
 
     @property
     def service_address(self) -> str:
@@ -169,7 +178,7 @@ class Visit(Request):
     @property
     def confirmation(self) -> str:
         """What the last form did. It is said once."""
-        key = f"done.{self.kept('done')}"
+        key = f"done.{self.preference('done')}"
         return self.say(key) if look_up(key) else ""
 
     def link(self, page: str, /, **query: object) -> str:
@@ -182,14 +191,14 @@ class Visit(Request):
 
     def confirm(self, done: str) -> Reply:
         """Return to the page that the form was on, which will say `done.<done>`."""
-        return redirect(self.back, keep("done", done, seconds=60))
+        return redirect(self.back, preference("done", done, seconds=60))
 
     def render(self, template: str, status: HTTPStatus = HTTPStatus.OK, **values: object) -> Reply:
         page = super().render(template, status, **values)
-        page.cookies.append(keep("project", self.project))
-        page.cookies.append(keep("last_language", self.say.language))
-        if self.kept("done"):
-            page.cookies.append(keep("done", "", seconds=0))
+        page.cookies.append(preference("project", self.project))
+        page.cookies.append(preference("last_language", self.say.language))
+        if self.preference("done"):
+            page.cookies.append(preference("done", "", seconds=0))
         return page
 
     def _usual_language(self) -> Language:

@@ -8,8 +8,8 @@ from enum import StrEnum
 from typing import Any, Self
 
 from gandalf.errors import InputError
-from gandalf.service.pages.request import Visit
-from gandalf.service.project_settings import Revision, Setting, explain_settings, read_revisions
+from gandalf.service.pages.request import UserRequest
+from gandalf.service.project_settings import Setting, SettingRevision, explain_settings, read_revisions
 from gandalf.settings import SETTINGS_FILE, Effort, Guard, Scope, Settings, Severity
 from gandalf.settings.model import PriorityPatterns
 from gandalf.translations import Language, Message
@@ -28,7 +28,7 @@ class Control(StrEnum):
 
 
 @dataclass(frozen=True)
-class Field:
+class FormField:
     """`path` is a setting's name, or `name.key` for one key of a table. What is typed is a list, as in a form."""
 
     path: str
@@ -97,37 +97,37 @@ _SEVERITIES = tuple(Severity)
 
 SECTIONS = {
     "gate": [
-        Field("enabled", Control.SWITCH),
-        Field("fail_on", Control.CHOICE, _SEVERITIES),
-        Field("require_review", Control.SWITCH),
-        Field("admin_resolves_only", Control.SWITCH),
+        FormField("enabled", Control.SWITCH),
+        FormField("fail_on", Control.CHOICE, _SEVERITIES),
+        FormField("require_review", Control.SWITCH),
+        FormField("admin_resolves_only", Control.SWITCH),
     ],
     "model": [
-        Field("model", Control.LINE),
-        Field("effort", Control.CHOICE, ("", *Effort)),
-        Field("max_tokens", Control.NUMBER),
-        Field("max_cost_usd", Control.NUMBER),
-        Field("concurrency", Control.NUMBER),
-        Field("prices", Control.JSON, example='{"claude-sonnet-5-6": {"input": 2, "output": 10}}'),
+        FormField("model", Control.LINE),
+        FormField("effort", Control.CHOICE, ("", *Effort)),
+        FormField("max_tokens", Control.NUMBER),
+        FormField("max_cost_usd", Control.NUMBER),
+        FormField("concurrency", Control.NUMBER),
+        FormField("prices", Control.JSON, example='{"claude-sonnet-5-6": {"input": 2, "output": 10}}'),
     ],
     "review": [
-        Field("scopes", Control.TICKED, tuple(each for each in Scope if each is not Scope.GENERAL)),
-        Field("rules", Control.LINES),
-        Field("system_prompt", Control.TEXT),
-        Field("guards.off", Control.UNTICKED, tuple(Guard)),
-        *(Field(f"guards.{key}", Control.LINES) for key in ("extra", "single_language", "helpers")),
+        FormField("scopes", Control.TICKED, tuple(each for each in Scope if each is not Scope.GENERAL)),
+        FormField("rules", Control.LINES),
+        FormField("system_prompt", Control.TEXT),
+        FormField("guards.off", Control.UNTICKED, tuple(Guard)),
+        *(FormField(f"guards.{key}", Control.LINES) for key in ("extra", "single_language", "helpers")),
     ],
     "files": [
-        *(Field(f"priority.{key}", Control.LINES) for key in PriorityPatterns.model_fields),
-        Field("checks", Control.JSON, example='{"sql_injection": "critical"}'),
-        Field("dismissed", Control.JSON, example='[{"fingerprint": "v1:…", "reason": "…"}]'),
+        *(FormField(f"priority.{key}", Control.LINES) for key in PriorityPatterns.model_fields),
+        FormField("checks", Control.JSON, example='{"sql_injection": "critical"}'),
+        FormField("dismissed", Control.JSON, example='[{"fingerprint": "v1:…", "reason": "…"}]'),
     ],
     "reports": [
-        Field("language", Control.CHOICE, tuple(Language)),
-        Field("report_threshold", Control.CHOICE, _SEVERITIES),
-        Field("auto_save", Control.SWITCH),
-        Field("auto_push", Control.SWITCH),
-        Field("push_threshold", Control.CHOICE, _SEVERITIES),
+        FormField("language", Control.CHOICE, tuple(Language)),
+        FormField("report_threshold", Control.CHOICE, _SEVERITIES),
+        FormField("auto_save", Control.SWITCH),
+        FormField("auto_push", Control.SWITCH),
+        FormField("push_threshold", Control.CHOICE, _SEVERITIES),
     ],
 }
 FIELDS = [field for fields in SECTIONS.values() for field in fields]
@@ -135,24 +135,24 @@ FIELDS = [field for fields in SECTIONS.values() for field in fields]
 
 @dataclass(frozen=True)
 class ShownSettings:
-    revisions: dict[str, Revision]
+    revisions: dict[str, SettingRevision]
     settings: dict[str, Setting]
     problems: list[str]
 
     @classmethod
-    def read(cls, visit: Visit) -> Self:
+    def read(cls, request: UserRequest) -> Self:
         """The revisions come first, so that none is newer than the value that is shown with it."""
-        revisions = read_revisions(visit.service, visit.project)
-        explained = explain_settings(visit.service, visit.project)
+        revisions = read_revisions(request.service, request.project)
+        explained = explain_settings(request.service, request.project)
         return cls(revisions, {each.name: each for each in explained.settings}, explained.problems)
 
     def version(self, name: str) -> str:
         """A form carries it as `version:<name>`. The value counts too, since the file may change that."""
         return f"{self._number(name)}:{digest([json.dumps(self.settings[name].value, sort_keys=True)])}"
 
-    def conflicts(self, visit: Visit, names: Iterable[str]) -> dict[str, str]:
+    def conflicts(self, request: UserRequest, names: Iterable[str]) -> dict[str, str]:
         """Those of the settings that have changed since the form was drawn, each with who changed it."""
-        sent = {name: visit.field(f"version:{name}") for name in names if name in self.settings}
+        sent = {name: request.field(f"version:{name}") for name in names if name in self.settings}
         return {name: self._author(name, old) for name, old in sent.items() if old not in ("", self.version(name))}
 
     def _author(self, name: str, version: str) -> str:

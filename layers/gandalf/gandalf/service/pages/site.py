@@ -12,11 +12,11 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from gandalf.service.api.http import STATUSES, Api
 from gandalf.service.auth.actor import Role
-from gandalf.service.auth.login import session_of
+from gandalf.service.auth.login import check_csrf, session_of
 from gandalf.service.aws.service import connect
 from gandalf.service.errors import ForbiddenError, UnauthorizedError
 from gandalf.service.pages.rendering import Reply, redirect
-from gandalf.service.pages.request import HOME, FieldError, Request, Visit
+from gandalf.service.pages.request import HOME, FieldError, PageRequest, UserRequest
 from gandalf.service.telemetry import logger
 
 View = Callable[..., Reply]
@@ -25,7 +25,7 @@ _DOWNLOAD = re.compile(r"/markdown(?=\?|$)")
 _FAILURES = (*STATUSES, BotoCoreError, ClientError)
 
 
-class Site(Api):
+class BackOffice(Api):
     def __init__(self) -> None:
         super().__init__()
         for kind, status in STATUSES.items():
@@ -46,28 +46,28 @@ class Site(Api):
         self.route(path, method, include_in_schema=False, enable_validation=False)(answer)
 
     def _for_role(self, needed: Role, method: str, path: str, view: View) -> None:
-        """`view` takes the visit of someone who is logged in."""
+        """`view` takes the request of someone who is logged in."""
 
-        def answer(request: Request, **parts: str) -> Reply:
-            visit = self._visit(request)
+        def answer(request: PageRequest, **parts: str) -> Reply:
+            user_request = self._authenticate(request)
             if method == "POST":
-                visit.session.check_csrf(request.field("csrf"))
-            visit.session.actor.require_role(needed)
-            return view(visit, **parts)
+                check_csrf(user_request.csrf, request.field("csrf"))
+            user_request.actor.require_role(needed)
+            return view(user_request, **parts)
 
         self.for_anyone(method, path, answer)
 
     for_admins = partialmethod(_for_role, Role.ADMIN)
     for_members = partialmethod(_for_role, Role.MEMBER)
 
-    def _read(self) -> Request:
-        return Request(connect(), self.current_event)
+    def _read(self) -> PageRequest:
+        return PageRequest(connect(), self.current_event)
 
-    def _visit(self, request: Request) -> Visit:
+    def _authenticate(self, request: PageRequest) -> UserRequest:
         session = session_of(request.service, request.event)
-        self.admit(session.actor)
-        visit = self.context["visit"] = Visit(connect(), request.event, session)
-        return visit
+        self.set_caller(session.actor)
+        user_request = self.context["user_request"] = UserRequest(connect(), request.event, session.actor, session.csrf)
+        return user_request
 
     def _ask_to_log_in(self, _: Exception) -> Reply:
         """A download returns to its report, since a browser that is sent a file stays on the login page."""
@@ -76,17 +76,17 @@ class Site(Api):
         return redirect("/backoffice/login" + ("" if wanted == HOME else f"?{urlencode({'back': wanted})}"))
 
     def _explain(self, status: HTTPStatus, cause: str | Exception = "") -> Reply:
-        """In the language of the visitor's pages, unless the project's cannot be read."""
+        """In the language of the user's pages, unless the project's cannot be read."""
         request = self._read()
-        if (visit := self.context.get("visit")) and status is not HTTPStatus.SERVICE_UNAVAILABLE:
+        if (user_request := self.context.get("user_request")) and status is not HTTPStatus.SERVICE_UNAVAILABLE:
             with suppress(*_FAILURES):
-                request.say = visit.say
+                request.say = user_request.say
         cause = cause.labelled(request.say) if isinstance(cause, FieldError) else cause
         return request.render("error.html", status, code=status.value, cause=request.say.tell(cause))
 
     def _explain_no_page(self, _: Exception) -> Reply:
         with suppress(*_FAILURES):
-            self._visit(self._read())
+            self._authenticate(self._read())
         return self._explain(HTTPStatus.NOT_FOUND)
 
     def _explain_outage(self, error: Exception) -> Reply:

@@ -17,10 +17,10 @@ from gandalf.service.projects import register_project
 from gandalf.service.proposals.proposal import (
     AgentNote,
     Approval,
-    Contents,
-    Facts,
     NewProposal,
     Proposal,
+    ProposalContents,
+    ProposalFields,
     ProposalLine,
     ProposalPage,
     ProposalPointer,
@@ -40,13 +40,13 @@ _NEXT = {ProposalStatus.PENDING: _BY_ADMINS | _BY_THE_AGENT, ProposalStatus.APPR
 
 def propose(service: Service, new: NewProposal, actor: Actor) -> Proposal:
     """Posting the same one again changes nothing, and the same id cannot be given another patch."""
-    facts = new.model_dump(include=set(Facts.model_fields))
+    facts = new.model_dump(include=set(ProposalFields.model_fields))
     facts |= {"by": str(actor.named(new.by))[:100], "remaining_count": max(new.remaining_count, len(new.remaining))}
     line = ProposalLine(**facts, created_at=service.now(), green=new.tests.passed)
     patch = Change.read(Bundle(diff=new.patch), Settings()).bundle.diff
     if not patch:
         raise InputError(Message("the patch changes nothing: send a unified diff"))
-    contents = Contents(summary=new.summary, patch=patch, tests=new.tests, remaining=new.remaining)
+    contents = ProposalContents(summary=new.summary, patch=patch, tests=new.tests, remaining=new.remaining)
     if _find_line(service, new.id) is None:
         service.bucket.put(_contents_key(line), contents.model_dump_json().encode())
         register_project(service, new.project)
@@ -60,19 +60,19 @@ def propose(service: Service, new: NewProposal, actor: Actor) -> Proposal:
 
 
 def load_proposal(service: Service, proposal_id: str) -> Proposal:
-    line = _as_it_stands(service, _load_line(service, proposal_id))
-    contents = Contents.model_validate_json(service.bucket.get(_contents_key(line)) or b"")
+    line = _with_current_status(service, _load_line(service, proposal_id))
+    contents = ProposalContents.model_validate_json(service.bucket.get(_contents_key(line)) or b"")
     return Proposal(**dict(line), **dict(contents))
 
 
 def list_proposals(service: Service, project: str, cursor: str | None = None) -> ProposalPage:
     """Newest first."""
     found = list(service.table.query(ProposalLine, f"proposals#{project}", after=cursor, reverse=True, limit=PAGE + 1))
-    lines = [_as_it_stands(service, each) for each in found[:PAGE]]
+    lines = [_with_current_status(service, each) for each in found[:PAGE]]
     return ProposalPage(proposals=lines, cursor=lines[-1].key.sk if len(found) > PAGE else None)
 
 
-def rule(service: Service, proposal_id: str, ruling: Ruling, actor: Actor) -> Proposal:
+def decide(service: Service, proposal_id: str, ruling: Ruling, actor: Actor) -> Proposal:
     """Only an admin approves or rejects, a stale one too. The agent says that it applied a patch, or gave it up."""
     status, by = ProposalStatus(ruling.status), str(actor.named(ruling.by))
     if status in _BY_ADMINS and actor.role is not Role.ADMIN:
@@ -93,14 +93,14 @@ def rule(service: Service, proposal_id: str, ruling: Ruling, actor: Actor) -> Pr
     return load_proposal(service, proposal_id)
 
 
-def hear_agent(service: Service, proposal_id: str, note: AgentNote) -> ProposalLine:
+def add_agent_note(service: Service, proposal_id: str, note: AgentNote) -> ProposalLine:
     line = _load_patch_line(service, proposal_id, note.patch_hash)
     changes = note.model_dump(include={"obstacle"}) | ({"heard_at": service.now()} if note.waiting else {})
     service.table.write(Update(line.key, set=changes, when=Attr("status").is_in(list(_NEXT))))
-    return _as_it_stands(service, _load_line(service, proposal_id))
+    return _with_current_status(service, _load_line(service, proposal_id))
 
 
-def _as_it_stands(service: Service, line: ProposalLine) -> ProposalLine:
+def _with_current_status(service: Service, line: ProposalLine) -> ProposalLine:
     if line.status is ProposalStatus.APPROVED and line.obstacle:
         return line.model_copy(update={"status": ProposalStatus.FAILED})
     if line.status is ProposalStatus.PENDING and (cause := _staleness(service, line)):

@@ -19,8 +19,8 @@ from gandalf.settings import Name, Severity
 
 MAX_PATCH = 1_000_000
 
-Line = Annotated[str, StringConstraints(max_length=500), AfterValidator(lambda text: redact(text))]
-Paragraphs = Annotated[str, StringConstraints(max_length=20_000), AfterValidator(lambda text: redact(text))]
+ShortText = Annotated[str, StringConstraints(max_length=500), AfterValidator(lambda text: redact(text))]
+LongText = Annotated[str, StringConstraints(max_length=20_000), AfterValidator(lambda text: redact(text))]
 Sha256 = Annotated[str, StringConstraints(pattern="^[0-9a-f]{64}$")]
 
 
@@ -37,22 +37,22 @@ class ProposalStatus(StrEnum):
 
 class TestResult(Record):
     passed: bool
-    commands: list[Line] = Field([], max_length=50)
-    output: Paragraphs = ""
+    commands: list[ShortText] = Field([], max_length=50)
+    output: LongText = ""
 
 
 class Remaining(Record):
     severity: Severity
-    title: Line
-    file: Line
+    title: ShortText
+    file: ShortText
     line: int = Field(ge=0)
 
 
 class Obstacle(Record):
     """Why the agent cannot apply a patch."""
 
-    changed: list[Line] = Field([], max_length=50, description="Files that are no longer as they were tested.")
-    error: Line = Field("", description="Any other cause.")
+    changed: list[ShortText] = Field([], max_length=50, description="Files that are no longer as they were tested.")
+    error: ShortText = Field("", description="Any other cause.")
 
 
 class Approval(Record):
@@ -61,34 +61,34 @@ class Approval(Record):
     reason: str
 
 
-class Facts(InProject):
+class ProposalFields(InProject):
     id: ReportId
     environment: Name = DEFAULT_ENVIRONMENT
     report_id: ReportId | None = None
-    title: Line
+    title: ShortText
     patch_hash: Sha256 = Field(description="Names the patch that the agent holds. A decision must repeat it.")
-    tree: Line = Field("", description="The tree that the patch was tested on.")
+    tree: ShortText = Field("", description="The tree that the patch was tested on.")
     verdict: Verdict | None = Field(None, description="Of the patched change.")
     checks_only: bool = Field(False, description="Whether that verdict is of the checks alone.")
-    flags: list[Line] = Field([], max_length=50, description="Why it needs a careful look: it edits a test, say.")
+    flags: list[ShortText] = Field([], max_length=50, description="Why it needs a careful look: it edits a test, say.")
     remaining_count: int = Field(0, ge=0, le=1_000_000, description="How many findings the patch leaves.")
     attempts: int = Field(1, ge=0, le=1000)
     cost_usd: Annotated[float, Field(ge=0, le=1e6), AfterValidator(lambda cost: round(cost, 6))] | None = None
     by: PersonName = ""
 
 
-class Contents(Record):
-    summary: Paragraphs = ""
+class ProposalContents(Record):
+    summary: LongText = ""
     patch: str = Field(min_length=1, max_length=MAX_PATCH, description="A unified diff. It is kept redacted.")
     tests: TestResult
     remaining: list[Remaining] = Field([], max_length=50, description="The first of the findings that it leaves.")
 
 
-class NewProposal(Facts, Contents):
+class NewProposal(ProposalFields, ProposalContents):
     pass
 
 
-class ProposalLine(Item, Facts):
+class ProposalLine(Item, ProposalFields):
     """What the list shows. The contents are in the bucket."""
 
     created_at: datetime
@@ -108,7 +108,7 @@ class ProposalLine(Item, Facts):
         return Key(f"proposals#{self.project}", f"{sortable(self.created_at)}_{self.id}")
 
 
-class Proposal(ProposalLine, Contents):
+class Proposal(ProposalLine, ProposalContents):
     pass
 
 

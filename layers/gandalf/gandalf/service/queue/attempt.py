@@ -18,13 +18,13 @@ from gandalf.review.run import AuditHistory, AuditRun, Weakness
 from gandalf.service.aws.items import Delete, Update
 from gandalf.service.aws.service import Service
 from gandalf.service.history.finding_log import read_tracked
-from gandalf.service.memory.modules import recall_memories
+from gandalf.service.memory.modules import fresh_memories
 from gandalf.service.project_settings import settings_for
 from gandalf.service.queue import audits, lane
 from gandalf.service.queue.audits import Audit
-from gandalf.service.queue.cancelling import refuse_cancelling, who_cancelled
+from gandalf.service.queue.cancelling import close_to_cancelling, who_cancelled
 from gandalf.service.queue.provider import find_provider
-from gandalf.service.queue.recording import conclude_unfinished, keep_report, recall_state
+from gandalf.service.queue.recording import conclude_unfinished, state_for, store_report
 from gandalf.service.telemetry import logger, measure
 from gandalf.settings import Settings
 from gandalf.translations import Message
@@ -53,12 +53,12 @@ def attempt(service: Service, lane_name: str, audit_id: str, seconds_left: float
         gc.collect()  # a warm function would carry the syntax trees into the next audit
 
 
-def recall(service: Service, change: Change) -> AuditHistory:
+def _read_history(service: Service, change: Change) -> AuditHistory:
     paths = {path for file in change.files.values() for path in (file.path, file.old_path)}
     scanned = read_tracked(service, change.bundle.project, Origin.SCAN)
     found = sorted((f for f in scanned if f.status.active and f.file in paths), key=lambda f: (f.file, f.line))
     weaknesses = [Weakness.model_validate(dict(each)) for each in found]
-    return AuditHistory(weaknesses=weaknesses, memories=recall_memories(service, change))
+    return AuditHistory(weaknesses=weaknesses, memories=fresh_memories(service, change))
 
 
 def _work(service: Service, claim: lane.Claim, audit_id: str, postpone_at: float) -> None:
@@ -72,25 +72,25 @@ def _work(service: Service, claim: lane.Claim, audit_id: str, postpone_at: float
         return
     # Each crash leaves less to go wrong in the next attempt: first the engine, then the change, then the record.
     readable, recorded = claim.crashes <= MAX_CRASHES, claim.crashes <= MAX_CRASHES + 1 and not audit.terms.trial
-    change, report = _audit(service, audit, claim.crashes, postpone_at) if readable else _unreadable(audit)
-    report = keep_report(service, audit, change, report, recorded)
+    change, report = _audit(service, audit, claim.crashes, postpone_at) if readable else _without_change(audit)
+    report = store_report(service, audit, change, report, recorded)
     claim.finish(Update(audit.key, set={"verdict": report.verdict, "recorded": recorded}))
-    _publish(service, audit, report)
+    _log_verdict(service, audit, report)
 
 
 def _audit(service: Service, audit: Audit, crashes: int, postpone_at: float) -> tuple[Change, Report]:
     """Settings, dismissals and memory are read now, so that they hold all that the audits before this one left."""
     bundle = audits.load_bundle(service, audit)
     change = Change.read(bundle, settings_for(service, bundle))
-    state = recall_state(service, audit)
+    state = state_for(service, audit)
     if crashes < MAX_CRASHES:
-        return change, engine.audit(change, _start(service, audit, change, postpone_at), state)
-    refuse_cancelling(service, audit)
+        return change, engine.audit(change, _prepare_run(service, audit, change, postpone_at), state)
+    close_to_cancelling(service, audit)
     state = without_waivers(state) if who_cancelled(service, audit) else state
     return change, conclude_unfinished(audit, change, state, _CRASHED)
 
 
-def _start(service: Service, audit: Audit, change: Change, postpone_at: float) -> AuditRun:
+def _prepare_run(service: Service, audit: Audit, change: Change, postpone_at: float) -> AuditRun:
     started_at = audit.started_at or service.now()
     if not audit.started_at:
         service.table.write(Update(audit.key, set={"started_at": started_at}))
@@ -100,25 +100,25 @@ def _start(service: Service, audit: Audit, change: Change, postpone_at: float) -
         provider=None if service.environment.checks_only else find_provider(service),
         deadline=time.monotonic() + (started_at + _OVERALL_TIME - service.now()).total_seconds(),
         postpone_at=postpone_at,
-        history=recall(service, change),
-        on_progress=_note_progress(service, audit),
+        history=_read_history(service, change),
+        on_progress=_progress_writer(service, audit),
         fresh=audit.terms.fresh,
         cancelled_by=lambda: who_cancelled(service, audit),
-        on_concluding=lambda: refuse_cancelling(service, audit),
+        on_concluding=lambda: close_to_cancelling(service, audit),
     )
 
 
-def _note_progress(service: Service, audit: Audit) -> OnProgress:
+def _progress_writer(service: Service, audit: Audit) -> OnProgress:
     numbers = count(1 + (audits.count_events(service, audit.id) if audit.started_at else 0))
     return lambda progress: audits.add_event(service, audit.id, next(numbers), progress)
 
 
-def _unreadable(audit: Audit) -> tuple[Change, Report]:
+def _without_change(audit: Audit) -> tuple[Change, Report]:
     change = Change.read(Bundle(project=audit.project, environment=audit.environment, diff="", paths=[]), Settings())
     return change, conclude_unfinished(audit, change, State(), _CRASHED).model_copy(update={"change": audit.bundle})
 
 
-def _publish(service: Service, audit: Audit, report: Report) -> None:
+def _log_verdict(service: Service, audit: Audit, report: Report) -> None:
     seconds = (service.now() - audit.submitted_at).total_seconds()
     facts = {"id": audit.id, "project": audit.project, "files": len(report.files), "cost_usd": report.usage.cost_usd}
     logger().info(f"{audit.project}: {report.verdict}", seconds=round(seconds, 2), extra=facts)

@@ -13,7 +13,7 @@ from gandalf.report.progress import Progress
 from gandalf.report.report import Report, Verdict
 from gandalf.service.aws.items import Item, Put
 from gandalf.service.aws.service import Service
-from gandalf.service.errors import NotFoundError, UnreadableError
+from gandalf.service.errors import NotFoundError, UnreadableRecordError
 from gandalf.service.history.reports import load_report
 from gandalf.translations import Message
 
@@ -23,13 +23,13 @@ _EVENTS_AT_ONCE = 20
 MAX_SUBJECT = 200
 
 
-class Terms(BaseModel):
+class AuditOptions(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     source: Source = Source.AUTO
     # Ask the model again, whatever is stored.
     fresh: bool = False
-    # Audit it, but keep no record: no report opens or closes, and nobody is told.
+    # Audit it, but keep no record: no report opens or closes, and nobody is sent.
     trial: bool = False
 
     @property
@@ -47,7 +47,7 @@ class Audit(Item):
     environment: str
     subject: str = ""
     purpose: Purpose = Purpose.DEPLOY
-    terms: Terms
+    terms: AuditOptions
     # Set where it waits in another lane than its project's own.
     other_lane: str | None = None
     # The SHA-256 of the redacted bundle, and the upload that brought it.
@@ -99,7 +99,7 @@ def look_up_waiting(service: Service, audit_id: str) -> Audit | None:
     """Gives nothing for one that cannot be read either, since that must not hold up its lane."""
     try:
         return look_up_audit(service, audit_id)
-    except UnreadableError:
+    except UnreadableRecordError:
         return None
 
 

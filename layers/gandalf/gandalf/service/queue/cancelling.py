@@ -11,7 +11,7 @@ from gandalf.service.aws.service import Service
 from gandalf.service.project_settings import settings_for
 from gandalf.service.queue import lane
 from gandalf.service.queue.audits import Audit, find_audit, load_bundle
-from gandalf.service.queue.recording import conclude_unfinished, keep_report, recall_state
+from gandalf.service.queue.recording import conclude_unfinished, state_for, store_report
 from gandalf.translations import Message
 
 _NOT_CANCELLED = PRESENT & Attr("cancelled_by").not_exists()
@@ -27,7 +27,7 @@ def cancel(service: Service, audit: Audit, actor: Actor) -> Audit:
     return audit if audit.started_at or audit.verdict else _end_waiting(service, audit)
 
 
-def refuse_cancelling(service: Service, audit: Audit) -> None:
+def close_to_cancelling(service: Service, audit: Audit) -> None:
     """From now on its verdict stands, unless it has been cancelled first."""
     service.table.write(Update(audit.key, set={"concluding": True}, when=_NOT_CANCELLED))
 
@@ -40,8 +40,8 @@ def _end_waiting(service: Service, audit: Audit) -> Audit:
     bundle, recorded = load_bundle(service, audit), not audit.terms.trial
     change = Change.read(bundle, settings_for(service, bundle))
     cause = Message("the audit was cancelled by {who} before it started, so no check has run", who=audit.cancelled_by)
-    report = conclude_unfinished(audit, change, without_waivers(recall_state(service, audit)), cause)
-    ending = {"verdict": keep_report(service, audit, change, report, recorded).verdict, "recorded": recorded}
+    report = conclude_unfinished(audit, change, without_waivers(state_for(service, audit)), cause)
+    ending = {"verdict": store_report(service, audit, change, report, recorded).verdict, "recorded": recorded}
     service.table.write(Update(audit.key, set=ending))
     lane.leave(service, audit.lane, audit.id)
     return audit.model_copy(update=ending)

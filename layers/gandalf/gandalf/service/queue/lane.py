@@ -21,9 +21,9 @@ MAX_WAITING = 200
 # One execution takes this many audits, which keeps its history short.
 BATCH = 10
 # With a hyphen and a turn, this much of a lane's name fits an execution's name of 80 characters.
-_NAME_SHOWN = 64
+_MAX_NAME = 64
 # Each try but the first follows an execution that has just closed.
-_KICK_TRIES = 3
+_START_TRIES = 3
 
 
 class BusyError(Exception):
@@ -98,15 +98,15 @@ def leave(service: Service, name: str, audit_id: str) -> None:
         service.table.write(Update(Lane.key_of(project=name), remove=[place], when=Attr(place).eq(audit_id)))
 
 
-def kick(service: Service, lane: Lane) -> None:
+def start_worker(service: Service, lane: Lane) -> None:
     """The only way that anything starts. Under the same name and input, starting a running execution does nothing."""
-    for _ in range(_KICK_TRIES):
+    for _ in range(_START_TRIES):
         if not lane.pending:
             return
         try:
             service.workflows.start_execution(
                 stateMachineArn=service.environment.workflow,
-                name=f"{re.sub('[.#]', '_', lane.project)[:_NAME_SHOWN]}-{lane.turn}",
+                name=f"{re.sub('[.#]', '_', lane.project)[:_MAX_NAME]}-{lane.turn}",
                 input=json.dumps({"project": lane.project, "turn": lane.turn}),
             )
             return
@@ -120,7 +120,7 @@ def next_batch(service: Service, name: str) -> list[str]:
 
 def hand_off(service: Service, name: str, turn: str) -> None:
     """The turn changes first: whoever joined before that is seen here, and whoever joins after starts the next."""
-    kick(service, _replace_turn(service, name, turn))
+    start_worker(service, _replace_turn(service, name, turn))
 
 
 def claim(service: Service, name: str, audit_id: str, seconds: float) -> Claim | None:
@@ -144,10 +144,10 @@ def free_all(service: Service) -> None:
             Claim(service, lane.key, lane.holder, crashes=lane.attempts - 1).release(crashed=True)
 
 
-def nudge(service: Service, lane: Lane) -> None:
+def try_start_worker(service: Service, lane: Lane) -> None:
     """A kick that fails loses nothing: the audit is in its lane, and the next poll or the sweep kicks again."""
     try:
-        kick(service, lane)
+        start_worker(service, lane)
     except (BotoCoreError, ClientError):
         logger().exception("The workflow did not start", project=lane.project)
 

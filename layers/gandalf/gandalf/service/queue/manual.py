@@ -18,7 +18,7 @@ from gandalf.service.history.reports import Entry, ReportId, load_entry
 from gandalf.service.history.search import last_deploy_audit
 from gandalf.service.project_settings import current_settings
 from gandalf.service.projects import InProject
-from gandalf.service.queue.audits import Audit, Terms, load_bundle, look_up_audit
+from gandalf.service.queue.audits import Audit, AuditOptions, load_bundle, look_up_audit
 from gandalf.service.queue.intake import submit
 from gandalf.settings import Name
 from gandalf.translations import Message
@@ -62,12 +62,12 @@ def start_manual_audit(service: Service, request: ManualAudit) -> Audit:
         subject=request.title,
         purpose=Purpose.AUDIT,
         diff=text if is_diff else _as_new_file(path, text),
-        notes=[gap] if not is_diff and (gap := describe_gap(path)) else [],
+        notes=[gap] if not is_diff and (gap := describe_skipped_checks(path)) else [],
     )
-    return submit(service, bundle, Terms(source=Source.MANUAL))
+    return submit(service, bundle, AuditOptions(source=Source.MANUAL))
 
 
-def describe_gap(path: str) -> Message | None:
+def describe_skipped_checks(path: str) -> Message | None:
     """What the checks miss in pasted code, of which they know only this path."""
     if path == _PASTED:
         return Message(
@@ -93,19 +93,18 @@ def rerun(service: Service, request: Rerun, actor: Actor) -> Audit:
     """Only an admin may have the model asked again: a hook that could would roll the dice until it passed."""
     if request.fresh and actor.role is not Role.ADMIN:
         raise ForbiddenError(Message("only an admin may bypass the stored answers: use GANDALF_ADMIN_TOKEN"))
-    entry = _choose(service, request)
+    entry = _entry_to_rerun(service, request)
     _require_enabled(service, entry.project)
     if request.fresh and service.environment.checks_only:
         raise ConflictError(Message("this service runs the checks only, and has no model to ask"))
     if (audit := look_up_audit(service, request.report_id or entry.id)) is None:
         raise NotFoundError(Message("that report's change is no longer stored: send it again"))
     source = Source.MANUAL if entry.source is Source.MANUAL else Source.RERUN
-    return submit(
-        service, _renew(load_bundle(service, audit), request.fresh), Terms(source=source, fresh=request.fresh)
-    )
+    bundle = _for_rerun(load_bundle(service, audit), request.fresh)
+    return submit(service, bundle, AuditOptions(source=source, fresh=request.fresh))
 
 
-def _renew(bundle: Bundle, fresh: bool) -> Bundle:
+def _for_rerun(bundle: Bundle, fresh: bool) -> Bundle:
     """Without what held for its first audit alone. An experiment keeps the settings that it tries."""
     update: dict[str, object] = {"max_cost_usd": None, "checks_only": bundle.checks_only and not fresh}
     if bundle.own_settings and not bundle.experiment:
@@ -114,7 +113,7 @@ def _renew(bundle: Bundle, fresh: bool) -> Bundle:
     return bundle.model_copy(update=update)
 
 
-def _choose(service: Service, request: Rerun) -> Entry:
+def _entry_to_rerun(service: Service, request: Rerun) -> Entry:
     if request.report_id:
         return load_entry(service, request.report_id)
     if entry := last_deploy_audit(service, request.project, request.environment):

@@ -12,7 +12,7 @@ from gandalf.service.aws.items import Item, Put, Update
 from gandalf.service.aws.service import Service
 from gandalf.service.errors import QueueFullError
 from gandalf.service.queue import lane
-from gandalf.service.queue.lane import BATCH, Lane, kick, read_lane
+from gandalf.service.queue.lane import BATCH, Lane, read_lane, start_worker
 from gandalf.service.queue.provider import find_provider
 
 _MODEL_PROBE_LANE = "gandalf-doctor"
@@ -33,7 +33,7 @@ class ModelState(Record):
     timed_out: bool = False
 
 
-class _Inquiry(Item):
+class _ModelProbe(Item):
     KEY = "inquiry#{id}", "-"
     id: str
     model: str
@@ -55,41 +55,41 @@ class StartedDrill(Drill):
     joined: bool = Field(description="Whether starting the execution a second time, while it ran, did nothing.")
 
 
-def ask_about(service: Service, model: str, max_tokens: int) -> ModelState:
-    inquiry = _Inquiry(id=str(uuid.uuid4()), model=model, max_tokens=max_tokens, asked_at=service.now())
-    if not service.table.write(Put(inquiry), lane.join(_MODEL_PROBE_LANE, inquiry.id)):
+def probe_model(service: Service, model: str, max_tokens: int) -> ModelState:
+    probe = _ModelProbe(id=str(uuid.uuid4()), model=model, max_tokens=max_tokens, asked_at=service.now())
+    if not service.table.write(Put(probe), lane.join(_MODEL_PROBE_LANE, probe.id)):
         raise QueueFullError("earlier questions still wait for the workflow: see its executions")
-    lane.kick(service, lane.read_lane(service, _MODEL_PROBE_LANE))
-    give_up = time.monotonic() + _WAIT_SECONDS
-    while not inquiry.answer and time.monotonic() < give_up:
+    lane.start_worker(service, lane.read_lane(service, _MODEL_PROBE_LANE))
+    deadline = time.monotonic() + _WAIT_SECONDS
+    while not probe.answer and time.monotonic() < deadline:
         time.sleep(_PAUSE_SECONDS)
-        inquiry = service.table.get(_Inquiry, inquiry.key) or inquiry
-    return inquiry.answer or ModelState(name=model, served=False, problem=_NO_ANSWER, timed_out=True)
+        probe = service.table.get(_ModelProbe, probe.key) or probe
+    return probe.answer or ModelState(name=model, served=False, problem=_NO_ANSWER, timed_out=True)
 
 
-def answer_inquiry(service: Service, project: str, errand: str) -> None:
+def answer_model_probe(service: Service, project: str, probe_id: str) -> None:
     """Does nothing for an audit."""
-    if project == _MODEL_PROBE_LANE and (inquiry := service.table.get(_Inquiry, _Inquiry.key_of(id=errand))):
-        service.table.write(Update(inquiry.key, set={"answer": _look_up(service, inquiry.model, inquiry.max_tokens)}))
+    if project == _MODEL_PROBE_LANE and (probe := service.table.get(_ModelProbe, _ModelProbe.key_of(id=probe_id))):
+        service.table.write(Update(probe.key, set={"answer": _describe_model(service, probe.model, probe.max_tokens)}))
 
 
-def start_drill(service: Service, hand_offs: int, turn: str | None) -> StartedDrill:
+def start_queue_probe(service: Service, hand_offs: int, turn: str | None) -> StartedDrill:
     """It replaces any earlier drill. Under that one's `turn`, it starts with the name of a closed execution."""
-    errands = [str(uuid.uuid4()) for _ in range(hand_offs * BATCH + 1)]
-    lane = Lane(project=_QUEUE_PROBE_LANE, turn=turn or secrets.token_hex(7), pending=errands)
+    ids = [str(uuid.uuid4()) for _ in range(hand_offs * BATCH + 1)]
+    lane = Lane(project=_QUEUE_PROBE_LANE, turn=turn or secrets.token_hex(7), pending=ids)
     service.table.write(Put(lane))
-    kick(service, lane)
-    kick(service, lane)
-    return StartedDrill(waiting=len(errands), turn=lane.turn, joined=read_drill(service).turn == lane.turn)
+    start_worker(service, lane)
+    start_worker(service, lane)
+    return StartedDrill(waiting=len(ids), turn=lane.turn, joined=read_queue_probe(service).turn == lane.turn)
 
 
-def read_drill(service: Service) -> Drill:
+def read_queue_probe(service: Service) -> Drill:
     """Unlike a poll of an audit, this never kicks: each execution has to be started by the one before."""
     lane = read_lane(service, _QUEUE_PROBE_LANE)
     return Drill(waiting=len(lane.pending), turn=lane.turn)
 
 
-def _look_up(service: Service, model: str, max_tokens: int) -> ModelState:
+def _describe_model(service: Service, model: str, max_tokens: int) -> ModelState:
     if not (provider := find_provider(service)):
         return ModelState(name=model, served=False, problem=_NO_KEY)
     from gandalf.review.model_probe import describe_model

@@ -19,12 +19,12 @@ from gandalf.service.aws.items import ABSENT, Put, Update, Write
 from gandalf.service.aws.service import Service
 from gandalf.service.deploys.recording import clear_reviewed
 from gandalf.service.findings.push import track_report
-from gandalf.service.history.counters import add_to_tallies, count_audit, count_cost, count_fix
+from gandalf.service.history.counters import count_audit, count_cost, count_fix, counter_updates
 from gandalf.service.history.deploy_log import list_unreviewed, live_commit
 from gandalf.service.history.reports import (
     Entry,
-    Open,
-    Pointer,
+    EntryPointer,
+    OpenReport,
     find_entry,
     load_entry,
     load_report,
@@ -32,17 +32,17 @@ from gandalf.service.history.reports import (
     save_report,
 )
 from gandalf.service.history.state import read_state, update_state
-from gandalf.service.memory.iq import note_tokens
+from gandalf.service.memory.iq import token_count_writes
 from gandalf.service.memory.modules import learn
 from gandalf.service.notifications.email import send_due
-from gandalf.service.notifications.notification import Notification, announce
+from gandalf.service.notifications.notification import Notification, creation_writes
 from gandalf.service.project_settings import remember_file
 from gandalf.service.projects import register_project
 from gandalf.service.queue.audits import Audit
 from gandalf.translations import Message, Translator
 
 
-def record(service: Service, change: Change, report: Report, source: Source) -> Report:
+def _record(service: Service, change: Change, report: Report, source: Source) -> Report:
     """Returns the report that is on record, which after a crash is that of the first attempt."""
     if find_entry(service, report.id):
         report = load_report(service, report.id)
@@ -56,7 +56,7 @@ def record(service: Service, change: Change, report: Report, source: Source) -> 
         update = record_audit(state, change, report, entry, unreviewed, now)
         if not stored:
             fix = find_fix(state, update.endings, partial(load_entry, service))
-            _enter(service, report, entry, count_audit(entry, report, change.settings) | count_fix(fix, now))
+            _write_entry(service, report, entry, count_audit(entry, report, change.settings) | count_fix(fix, now))
         return update
 
     update_state(service, report.project, rule)
@@ -80,18 +80,18 @@ def conclude_unfinished(audit: Audit, change: Change, state: State, cause: Messa
     return report.model_copy(update={"priority": report.files[0].priority})
 
 
-def keep_report(service: Service, audit: Audit, change: Change, report: Report, recorded: bool) -> Report:
+def store_report(service: Service, audit: Audit, change: Change, report: Report, recorded: bool) -> Report:
     """Returns the one that stands, which may be an earlier attempt's."""
     if recorded:
-        return record(service, change, report, audit.terms.source)
+        return _record(service, change, report, audit.terms.source)
     service.bucket.put(audit.report_key, report.model_dump_json().encode())
     if report.usage.requests and audit.terms.trial:  # it is on no record, but it was paid for
         paid = Update(audit.key, set={"paid": True}, when=Attr("paid").not_exists())
-        service.table.write(paid, *add_to_tallies(audit.project, service.now(), count_cost(report)))
+        service.table.write(paid, *counter_updates(audit.project, service.now(), count_cost(report)))
     return report
 
 
-def recall_state(service: Service, audit: Audit) -> State:
+def state_for(service: Service, audit: Audit) -> State:
     """Pasted text is no round of a chain, and ships nothing. Only the dismissals hold for it."""
     state = read_state(service, audit.project)
     return State(decided=state.decided) if audit.terms.source is Source.MANUAL else state
@@ -104,18 +104,18 @@ def _choose_entry(service: Service, state: State, change: Change, entry: reports
     return Entry.model_validate(dict(first) if first else dict(entry, saved=saved))
 
 
-def _enter(service: Service, report: Report, entry: Entry, counts: dict[str, float]) -> None:
+def _write_entry(service: Service, report: Report, entry: Entry, counts: dict[str, float]) -> None:
     """The line, its counters and its notification are one transaction, so each is written exactly once."""
-    transaction: list[Write] = [Put(Pointer(id=report.id, entry=entry.key), when=ABSENT)]
-    transaction += add_to_tallies(entry.project, service.now(), counts)
+    transaction: list[Write] = [Put(EntryPointer(id=report.id, entry=entry.key), when=ABSENT)]
+    transaction += counter_updates(entry.project, service.now(), counts)
     if entry.id == report.id:
         transaction.append(Put(entry))
         if report.complete and not report.usage.stored_answers and not entry.source.is_experiment:
-            transaction += note_tokens(entry, report.usage)
+            transaction += token_count_writes(entry, report.usage)
         if entry.status is ReportStatus.OPEN:
-            transaction.append(Put(Open(entry=entry)))
+            transaction.append(Put(OpenReport(entry=entry)))
         if notification := Notification.opened(entry):
-            transaction += announce(notification, entry.created_at)
+            transaction += creation_writes(notification, entry.created_at)
     save_report(service, report)
     if not entry.source.is_experiment:
         register_project(service, entry.project)

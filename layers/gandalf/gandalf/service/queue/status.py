@@ -9,12 +9,12 @@ from pydantic import BaseModel, Field
 from gandalf.report.progress import Progress
 from gandalf.service.aws.service import Service
 from gandalf.service.queue.audits import Audit, events_since, find_audit, look_up_waiting
-from gandalf.service.queue.lane import all_lanes, experiments_lane, nudge, read_lane
+from gandalf.service.queue.lane import all_lanes, experiments_lane, read_lane, try_start_worker
 from gandalf.service.telemetry import measure
 
 # A quick audit is seen at once, and a slow one costs few reads.
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 1.0
-_LISTED_A_LANE = 5
+_LISTED_PER_LANE = 5
 
 
 class AuditStatus(StrEnum):
@@ -31,23 +31,23 @@ class Standing(BaseModel):
     next: int = Field(0, description="The `after` to send next time.")
 
 
-def watch(service: Service, audit_id: str, wait: float = 0, after: int | None = None) -> Standing:
+def wait_for_audit(service: Service, audit_id: str, wait: float = 0, after: int | None = None) -> Standing:
     """Wait for the verdict. A caller that gives `after` is also answered as soon as there is any news."""
-    give_up, pause = time.monotonic() + wait, _FIRST_PAUSE
+    deadline, pause = time.monotonic() + wait, _FIRST_PAUSE
     audit = find_audit(service, audit_id)
     if not audit.verdict:
-        nudge(service, read_lane(service, audit.lane))
-    first = latest = standing_of(service, audit, after)
-    while latest.status is not AuditStatus.DONE and (left := give_up - time.monotonic()) > 0:
+        try_start_worker(service, read_lane(service, audit.lane))
+    first = latest = read_standing(service, audit, after)
+    while latest.status is not AuditStatus.DONE and (left := deadline - time.monotonic()) > 0:
         if after is not None and (latest.events or latest != first):
             break
         time.sleep(min(pause, left))
         pause = min(pause * 1.3, _LONGEST_PAUSE)
-        latest = standing_of(service, find_audit(service, audit_id), after)
+        latest = read_standing(service, find_audit(service, audit_id), after)
     return latest
 
 
-def standing_of(service: Service, audit: Audit, after: int | None = None) -> Standing:
+def read_standing(service: Service, audit: Audit, after: int | None = None) -> Standing:
     started = audit.started_at is not None
     events = events_since(service, audit.id, after) if started and after is not None else []
     position = None if started or audit.verdict else _position(service, audit)
@@ -58,7 +58,7 @@ def standing_of(service: Service, audit: Audit, after: int | None = None) -> Sta
 def list_under_way(service: Service, project: str) -> list[Audit]:
     """The first few of each of the project's lanes."""
     lanes = (read_lane(service, name) for name in (project, experiments_lane(project)))
-    found = (look_up_waiting(service, each) for lane in lanes for each in lane.pending[:_LISTED_A_LANE])
+    found = (look_up_waiting(service, each) for lane in lanes for each in lane.pending[:_LISTED_PER_LANE])
     return [audit for audit in found if audit and not audit.verdict]
 
 
@@ -66,7 +66,7 @@ def sweep(service: Service) -> int:
     """Returns how many audits are waiting."""
     lanes = [lane for lane in all_lanes(service) if lane.pending]
     for lane in lanes:
-        nudge(service, lane)
+        try_start_worker(service, lane)
     heads = filter(None, (look_up_waiting(service, lane.pending[0]) for lane in lanes))
     waits = ((service.now() - head.submitted_at).total_seconds() for head in heads)
     measure(MetricUnit.Seconds, OldestWaitingSeconds=max(waits, default=0))

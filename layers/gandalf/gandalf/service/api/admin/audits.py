@@ -8,7 +8,7 @@ from aws_lambda_powertools.event_handler import Response
 from aws_lambda_powertools.event_handler.openapi.params import Header, Query
 from aws_lambda_powertools.event_handler.openapi.types import OpenAPIResponse
 
-from gandalf.service.api.audit_replies import DONE, EVENT_STREAM, write_events
+from gandalf.service.api.audit_replies import DONE, EVENT_STREAM, events_response
 from gandalf.service.api.http import Api
 from gandalf.service.api.routes import PREFIX, Routes
 from gandalf.service.auth.actor import Role
@@ -16,7 +16,7 @@ from gandalf.service.aws.service import connect
 from gandalf.service.queue.audits import find_audit
 from gandalf.service.queue.cancelling import cancel
 from gandalf.service.queue.manual import ManualAudit, Rerun, rerun, start_manual_audit
-from gandalf.service.queue.status import Standing, standing_of, watch
+from gandalf.service.queue.status import Standing, read_standing, wait_for_audit
 
 # The HTTP API hangs up after 30 seconds, and taking the text in has had some of them.
 _MAX_WAIT = 20
@@ -39,8 +39,8 @@ def add(api: Api) -> None:
         """Audit a diff, a file or pasted content."""
         service = connect()
         audit = start_manual_audit(service, request)
-        watch(service, audit.id, min(wait, _MAX_WAIT))
-        return _answer(standing_of(service, find_audit(service, audit.id), after=0))
+        wait_for_audit(service, audit.id, min(wait, _MAX_WAIT))
+        return _events(read_standing(service, find_audit(service, audit.id), after=0))
 
     @routes.admin("GET", "/chat/<id>", Role.DEPLOY, 404, replies={200: _EVENTS, 204: {"description": "It is over"}})
     def follow_audit(
@@ -52,7 +52,7 @@ def add(api: Api) -> None:
         """
         if seen == DONE:
             return Response(HTTPStatus.NO_CONTENT, EVENT_STREAM, "")
-        return _answer(watch(connect(), str(id), _MAX_WAIT if seen else 0, after=int(seen or 0)))
+        return _events(wait_for_audit(connect(), str(id), _MAX_WAIT if seen else 0, after=int(seen or 0)))
 
     @routes.admin("DELETE", "/chat/<id>", Role.ADMIN, 404, 409)
     def cancel_audit(id: UUID) -> Standing:
@@ -61,13 +61,13 @@ def add(api: Api) -> None:
         It keeps what it has found, and never passes. One that is running takes a few seconds to stop.
         """
         service = connect()
-        return standing_of(service, cancel(service, find_audit(service, str(id)), api.caller))
+        return read_standing(service, cancel(service, find_audit(service, str(id)), api.caller))
 
     @routes.admin("POST", "/rerun", Role.DEPLOY, 404, 409, 429)
     def audit_again(request: Rerun) -> Standing:
         """Audit the last change again, under today's settings."""
-        return standing_of(connect(), rerun(connect(), request, api.caller))
+        return read_standing(connect(), rerun(connect(), request, api.caller))
 
 
-def _answer(standing: Standing) -> Response[str]:
-    return write_events(connect(), standing, f"{PREFIX}/chat/{standing.id}")
+def _events(standing: Standing) -> Response[str]:
+    return events_response(connect(), standing, f"{PREFIX}/chat/{standing.id}")

@@ -11,7 +11,7 @@ from gandalf.service.aws.service import Service, connect
 from gandalf.service.notifications.email import publish
 from gandalf.service.project_settings import current_settings, settings_for
 from gandalf.service.projects import InProject
-from gandalf.service.queue.probes import Drill, ModelState, StartedDrill, ask_about, read_drill, start_drill
+from gandalf.service.queue import probes
 
 
 class Question(InProject):
@@ -26,7 +26,7 @@ class Email(Record):
 class Diagnosis(Record):
     enabled: bool
     email: Email
-    model: ModelState | None = Field(description="Null when the stack runs the checks only.")
+    model: probes.ModelState | None = Field(description="Null when the stack runs the checks only.")
 
 
 class DrillRequest(Record):
@@ -44,7 +44,11 @@ def add(api: Api) -> None:
         bundle = Bundle(project=request.project, diff="", settings=f'model = "{request.model}"')
         settings = settings_for(service, bundle)
         max_tokens = current_settings(service, request.project).max_tokens
-        model = None if service.environment.checks_only else ask_about(service.unconfined, settings.model, max_tokens)
+        model = (
+            None
+            if service.environment.checks_only
+            else probes.probe_model(service.unscoped, settings.model, max_tokens)
+        )
         return Diagnosis(enabled=settings.enabled, email=_subscribers(service), model=model)
 
     @routes.admin("POST", "/diagnosis/email", Role.ADMIN)
@@ -56,14 +60,14 @@ def add(api: Api) -> None:
         return _subscribers(service)
 
     @routes.admin("POST", "/diagnosis/drill", Role.ADMIN)
-    def begin_drill(request: DrillRequest) -> StartedDrill:
+    def begin_drill(request: DrillRequest) -> probes.StartedDrill:
         """Fill a lane with empty errands, enough for this many hand-offs in a row."""
-        return start_drill(connect(), request.hand_offs, request.turn)
+        return probes.start_queue_probe(connect(), request.hand_offs, request.turn)
 
     @routes.admin("GET", "/diagnosis/drill", Role.ADMIN)
-    def follow_drill() -> Drill:
+    def follow_drill() -> probes.Drill:
         """See how far the drill is."""
-        return read_drill(connect())
+        return probes.read_queue_probe(connect())
 
 
 def _subscribers(service: Service) -> Email:

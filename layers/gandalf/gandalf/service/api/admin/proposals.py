@@ -10,7 +10,7 @@ from gandalf.service.api.routes import Routes
 from gandalf.service.auth.actor import Role
 from gandalf.service.aws.service import connect
 from gandalf.service.projects import PageQuery
-from gandalf.service.proposals.lifecycle import hear_agent, list_proposals, load_proposal, propose, rule
+from gandalf.service.proposals.lifecycle import add_agent_note, decide, list_proposals, load_proposal, propose
 from gandalf.service.proposals.proposal import AgentNote, NewProposal, Proposal, ProposalLine, ProposalPage, Ruling
 
 
@@ -38,7 +38,7 @@ def add(api: Api) -> None:
 
         Only an admin approves or rejects. The agent says that it applied or withdrew it.
         """
-        return rule(connect(), str(id), ruling, api.caller)
+        return decide(connect(), str(id), ruling, api.caller)
 
     @routes.admin("POST", "/proposals/<id>/agent", Role.DEPLOY, 404, 409)
     def note_agent(id: UUID, note: AgentNote) -> ProposalLine:
@@ -46,4 +46,4 @@ def add(api: Api) -> None:
 
         With an obstacle, a pending proposal reads `stale` and an approved one `failed`.
         """
-        return hear_agent(connect(), str(id), note)
+        return add_agent_note(connect(), str(id), note)

@@ -5,95 +5,95 @@ from typing import Any
 
 from gandalf.errors import InputError
 from gandalf.service.pages.rendering import Reply
-from gandalf.service.pages.request import Visit
-from gandalf.service.pages.settings_form import FIELDS, SECTIONS, Field, ShownSettings, as_json, digest
-from gandalf.service.pages.site import Site
+from gandalf.service.pages.request import UserRequest
+from gandalf.service.pages.settings_form import FIELDS, SECTIONS, FormField, ShownSettings, as_json, digest
+from gandalf.service.pages.site import BackOffice
 from gandalf.service.project_settings import Setting, override_settings, switch_auditor
 from gandalf.translations import Message
 
 
-def add(site: Site) -> None:
+def add(site: BackOffice) -> None:
     site.for_members("GET", "/backoffice/ai-config", show)
     site.for_admins("POST", "/backoffice/ai-config", save)
     site.for_members("GET", "/backoffice/settings", show_switch)
     site.for_admins("POST", "/backoffice/settings", switch)
 
 
-def show(visit: Visit) -> Reply:
-    return _render(visit, ShownSettings.read(visit))
+def show(request: UserRequest) -> Reply:
+    return _render(request, ShownSettings.read(request))
 
 
-def save(visit: Visit) -> Reply:
+def save(request: UserRequest) -> Reply:
     """Only what was changed in this form becomes an override. The rest goes on following the file."""
-    shown, edited = ShownSettings.read(visit), _edited(visit)
-    pressed = visit.field("reset") or visit.field("pin")
-    if conflicts := shown.conflicts(visit, [pressed] if pressed else [each.setting for each in edited]):
-        return _render(visit, shown, edited, conflicts=conflicts)
+    shown, edited = ShownSettings.read(request), _edited(request)
+    pressed = request.field("reset") or request.field("pin")
+    if conflicts := shown.conflicts(request, [pressed] if pressed else [each.setting for each in edited]):
+        return _render(request, shown, edited, conflicts=conflicts)
     if pressed:
-        done = _pin_or_reset(visit, shown, edited)
-        unsaved = [each for each in edited if each.setting != visit.field("pin")]
-        return _render(visit, ShownSettings.read(visit), unsaved, done) if unsaved else visit.confirm(done)
+        done = _pin_or_reset(request, shown, edited)
+        unsaved = [each for each in edited if each.setting != request.field("pin")]
+        return _render(request, ShownSettings.read(request), unsaved, done) if unsaved else request.confirm(done)
     if not edited:
-        return visit.confirm("unchanged")
+        return request.confirm("unchanged")
     settings = shown.settings
-    changes = _read_changes(visit, settings, edited)
+    changes = _read_changes(request, settings, edited)
     # A blank needs an override only to hide the file's value.
     changes |= {
         name: None for name, value in changes.items() if value == settings[name].inherited and value in ({}, [])
     }
     nulls = [name for name in changes if settings[name].inherited]
-    override_settings(visit.service, visit.project, changes, visit.session.actor, nulls, shown.revisions)
-    return visit.confirm("saved")
+    override_settings(request.service, request.project, changes, request.actor, nulls, shown.revisions)
+    return request.confirm("saved")
 
 
-def show_switch(visit: Visit) -> Reply:
-    return visit.render("settings.html", shown=ShownSettings.read(visit), conflicts={})
+def show_switch(request: UserRequest) -> Reply:
+    return request.render("settings.html", shown=ShownSettings.read(request), conflicts={})
 
 
-def switch(visit: Visit) -> Reply:
-    shown = ShownSettings.read(visit)
-    if conflicts := shown.conflicts(visit, ["enabled"]):
-        return visit.render("settings.html", shown=shown, conflicts=conflicts)
-    if visit.field("reset") == "enabled":
-        return visit.confirm(_pin_or_reset(visit, shown, []))
-    wanted = visit.field("enabled") != "off"
-    switch_auditor(visit.service, visit.project, wanted, visit.session.actor, shown.revisions)
-    return visit.confirm("on" if wanted else "off")
+def switch(request: UserRequest) -> Reply:
+    shown = ShownSettings.read(request)
+    if conflicts := shown.conflicts(request, ["enabled"]):
+        return request.render("settings.html", shown=shown, conflicts=conflicts)
+    if request.field("reset") == "enabled":
+        return request.confirm(_pin_or_reset(request, shown, []))
+    wanted = request.field("enabled") != "off"
+    switch_auditor(request.service, request.project, wanted, request.actor, shown.revisions)
+    return request.confirm("on" if wanted else "off")
 
 
-def _pin_or_reset(visit: Visit, shown: ShownSettings, edited: list[Field]) -> str:
+def _pin_or_reset(request: UserRequest, shown: ShownSettings, edited: list[FormField]) -> str:
     """What is pinned is the value in the form."""
-    service, project, actor = visit.service, visit.project, visit.session.actor
-    if reset := visit.field("reset"):
+    service, project, actor = request.service, request.project, request.actor
+    if reset := request.field("reset"):
         override_settings(service, project, {reset: None}, actor, seen=shown.revisions)
         return "reset"
-    if (name := visit.field("pin")) not in shown.settings:
+    if (name := request.field("pin")) not in shown.settings:
         raise InputError(Message("no setting is named `{name}`", name=name[:100]))
-    typed = _read_changes(visit, shown.settings, [each for each in edited if each.setting == name])
+    typed = _read_changes(request, shown.settings, [each for each in edited if each.setting == name])
     override_settings(service, project, {name: shown.settings[name].value} | typed, actor, [name], shown.revisions)
     return "pinned"
 
 
 def _render(
-    visit: Visit,
+    request: UserRequest,
     shown: ShownSettings,
-    unsaved: Sequence[Field] = (),
+    unsaved: Sequence[FormField] = (),
     done: str = "",
     conflicts: dict[str, str] | None = None,
 ) -> Reply:
     """The `unsaved` fields keep what the form sent, and its version until their user has been told of a newer one."""
-    told = conflicts or [visit.field("reset")]
+    told = conflicts or [request.field("reset")]
     kept = {each.setting for each in unsaved if each.setting not in told}
-    return visit.render(
+    return request.render(
         "configuration.html",
         sections=SECTIONS,
         settings=shown.settings,
         values={name: each.value for name, each in shown.settings.items()},
         versions={
-            name: visit.field(f"version:{name}") if name in kept else shown.version(name) for name in shown.settings
+            name: request.field(f"version:{name}") if name in kept else shown.version(name) for name in shown.settings
         },
         problems=shown.problems,
-        unsaved={field.path: visit.form.get(field.path, []) for field in unsaved},
+        unsaved={field.path: request.form.get(field.path, []) for field in unsaved},
         done=done,
         conflicts=conflicts or {},
         digest=digest,
@@ -101,13 +101,13 @@ def _render(
     )
 
 
-def _edited(visit: Visit) -> list[Field]:
-    return [f for f in FIELDS if visit.field(f"shown:{f.path}") not in ("", digest(visit.form.get(f.path, [])))]
+def _edited(request: UserRequest) -> list[FormField]:
+    return [f for f in FIELDS if request.field(f"shown:{f.path}") not in ("", digest(request.form.get(f.path, [])))]
 
 
-def _read_changes(visit: Visit, settings: dict[str, Setting], edited: list[Field]) -> dict[str, Any]:
+def _read_changes(request: UserRequest, settings: dict[str, Setting], edited: list[FormField]) -> dict[str, Any]:
     changes: dict[str, Any] = {}
     for field in edited:
-        value, name = field.read(visit.form.get(field.path, [])), field.setting
+        value, name = field.read(request.form.get(field.path, [])), field.setting
         changes[name] = changes.get(name, settings[name].value) | {field.key: value} if field.key else value
     return changes

@@ -5,13 +5,13 @@ from http import HTTPStatus
 from gandalf.service.auth import login
 from gandalf.service.auth.actor import Act
 from gandalf.service.errors import ForbiddenError, UnauthorizedError
-from gandalf.service.pages.rendering import Reply, keep, redirect
-from gandalf.service.pages.request import HOME, Request, Theme, Visit, choose, validate
-from gandalf.service.pages.site import Site
+from gandalf.service.pages.rendering import Reply, preference, redirect
+from gandalf.service.pages.request import HOME, PageRequest, Theme, UserRequest, choose, validate
+from gandalf.service.pages.site import BackOffice
 from gandalf.translations import Language
 
 
-def add(site: Site) -> None:
+def add(site: BackOffice) -> None:
     for home in ("/", "/backoffice", "/backoffice/"):
         site.for_anyone("GET", home, go_home)
     site.for_anyone("GET", "/backoffice/login", show_login)
@@ -20,15 +20,15 @@ def add(site: Site) -> None:
     site.for_members("POST", "/backoffice/preferences", keep_preferences)
 
 
-def go_home(request: Request) -> Reply:
+def go_home(request: PageRequest) -> Reply:
     return redirect(HOME + request.here.removeprefix(request.event.path))
 
 
-def show_login(request: Request) -> Reply:
+def show_login(request: PageRequest) -> Reply:
     return request.render("login.html", refusal="")
 
 
-def log_in(request: Request) -> Reply:
+def log_in(request: PageRequest) -> Reply:
     name = validate(Act, by=request.field("name")).by
     try:
         cookie = login.log_in(request.service, request.event, request.field("token"), name)
@@ -37,13 +37,15 @@ def log_in(request: Request) -> Reply:
     return redirect(request.back, cookie)
 
 
-def log_out(request: Request) -> Reply:
+def log_out(request: PageRequest) -> Reply:
     """It asks for no CSRF token, since a stale tab holds an earlier session's. Another site's post has no cookie."""
     ended = [login.log_out(request.service, request.event)] if login.has_cookie(request.event) else []
     return redirect("/backoffice/login", *ended)
 
 
-def keep_preferences(visit: Visit) -> Reply:
+def keep_preferences(request: UserRequest) -> Reply:
     """Anything but a known value means: follow the system, or the project."""
-    chosen = {"theme": choose(Theme, visit.field("theme")), "language": choose(Language, visit.field("language"))}
-    return redirect(visit.back, *(keep(name, value or "") for name, value in chosen.items() if name in visit.form))
+    chosen = {"theme": choose(Theme, request.field("theme")), "language": choose(Language, request.field("language"))}
+    return redirect(
+        request.back, *(preference(name, value or "") for name, value in chosen.items() if name in request.form)
+    )

@@ -1,4 +1,4 @@
-"""What the admins have been told."""
+"""What the admins have been sent."""
 
 from gandalf.service.notifications.email import headline
 from gandalf.service.notifications.notification import (
@@ -9,36 +9,36 @@ from gandalf.service.notifications.notification import (
     unread_ids,
 )
 from gandalf.service.pages.rendering import Reply, redirect
-from gandalf.service.pages.request import Visit
-from gandalf.service.pages.site import Site
+from gandalf.service.pages.request import UserRequest
+from gandalf.service.pages.site import BackOffice
 
 
-def add(site: Site) -> None:
+def add(site: BackOffice) -> None:
     site.for_members("GET", "/backoffice/notifications", show)
     site.for_members("GET", "/backoffice/notifications/open", open_one)
     site.for_admins("POST", "/backoffice/notifications/read", mark_all)
 
 
-def show(visit: Visit) -> Reply:
-    cursor = visit.query.get("cursor", "")[:200]
-    inbox = list_notifications(visit.service, visit.project, cursor) if cursor else visit.inbox
-    return visit.render("notifications.html", inbox=inbox, headline=headline)
+def show(request: UserRequest) -> Reply:
+    cursor = request.query.get("cursor", "")[:200]
+    inbox = list_notifications(request.service, request.project, cursor) if cursor else request.inbox
+    return request.render("notifications.html", inbox=inbox, headline=headline)
 
 
-def open_one(visit: Visit) -> Reply:
+def open_one(request: UserRequest) -> Reply:
     """Goes to what it is about. It stays unread if another site sent the browser here, or for a member."""
-    notification = find_notification(visit.service, visit.project, visit.query.get("id", "-")[:200])
+    notification = find_notification(request.service, request.project, request.query.get("id", "-")[:200])
     if notification is None:
-        return redirect(visit.link("notifications"))
-    if visit.is_admin and visit.header("sec-fetch-site") not in ("cross-site", "same-site"):
-        mark_read(visit.service, visit.project, [notification.id])
-    return redirect(f"/backoffice/audit/{notification.report_id}" if notification.report_id else visit.link("audit"))
+        return redirect(request.link("notifications"))
+    if request.is_admin and request.header("sec-fetch-site") not in ("cross-site", "same-site"):
+        mark_read(request.service, request.project, [notification.id])
+    return redirect(f"/backoffice/audit/{notification.report_id}" if notification.report_id else request.link("audit"))
 
 
-def mark_all(visit: Visit) -> Reply:
+def mark_all(request: UserRequest) -> Reply:
     """The form names those of the first page, and where that ends, so one that came meanwhile stays unread."""
-    ids = [each[:200] for each in visit.form.get("id", [])[:PAGE] if each]
-    if through := visit.field("through")[:200]:
-        ids += unread_ids(visit.service, visit.project, through)
-    mark_read(visit.service, visit.project, ids)
-    return visit.confirm("read")
+    ids = [each[:200] for each in request.form.get("id", [])[:PAGE] if each]
+    if through := request.field("through")[:200]:
+        ids += unread_ids(request.service, request.project, through)
+    mark_read(request.service, request.project, ids)
+    return request.confirm("read")

@@ -3,30 +3,30 @@
 from gandalf.change.unified_diff.reader import read_diff
 from gandalf.service.pages.code_listing import annotate
 from gandalf.service.pages.rendering import Reply
-from gandalf.service.pages.request import Visit, validate
-from gandalf.service.pages.site import Site
-from gandalf.service.proposals.lifecycle import list_proposals, load_proposal, rule
+from gandalf.service.pages.request import UserRequest, validate
+from gandalf.service.pages.site import BackOffice
+from gandalf.service.proposals.lifecycle import decide, list_proposals, load_proposal
 from gandalf.service.proposals.proposal import Ruling
 
 
-def add(site: Site) -> None:
+def add(site: BackOffice) -> None:
     site.for_members("GET", "/backoffice/proposals", show_all)
     site.for_members("GET", "/backoffice/proposals/<id>", show)
-    site.for_admins("POST", "/backoffice/proposals/<id>", decide)
+    site.for_admins("POST", "/backoffice/proposals/<id>", approve_or_reject)
 
 
-def show_all(visit: Visit) -> Reply:
-    cursor = visit.query.get("cursor", "")[:200] or None
-    return visit.render("proposals.html", page=list_proposals(visit.service, visit.project, cursor))
+def show_all(request: UserRequest) -> Reply:
+    cursor = request.query.get("cursor", "")[:200] or None
+    return request.render("proposals.html", page=list_proposals(request.service, request.project, cursor))
 
 
-def show(visit: Visit, id: str) -> Reply:
-    proposal = load_proposal(visit.service, id)
+def show(request: UserRequest, id: str) -> Reply:
+    proposal = load_proposal(request.service, id)
     listings = [annotate(diff, whole=True) for diff in read_diff(proposal.patch)]
-    return visit.within(proposal.project).render("proposal.html", proposal=proposal, listings=listings)
+    return request.within(proposal.project).render("proposal.html", proposal=proposal, listings=listings)
 
 
-def decide(visit: Visit, id: str) -> Reply:
-    ruling = validate(Ruling, **{name: visit.field(name) for name in ("status", "patch_hash", "reason")})
-    rule(visit.service, id, ruling, visit.session.actor)
-    return visit.confirm(ruling.status)
+def approve_or_reject(request: UserRequest, id: str) -> Reply:
+    ruling = validate(Ruling, **request.fields("status", "patch_hash", "reason"))
+    decide(request.service, id, ruling, request.actor)
+    return request.confirm(ruling.status)

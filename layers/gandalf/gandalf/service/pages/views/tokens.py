@@ -4,20 +4,20 @@ from gandalf.service.auth import named_tokens
 from gandalf.service.auth.actor import Role
 from gandalf.service.auth.named_tokens import CreatedToken, Kind, NewToken
 from gandalf.service.pages.rendering import Reply
-from gandalf.service.pages.request import Visit, validate
-from gandalf.service.pages.site import Site
+from gandalf.service.pages.request import UserRequest, validate
+from gandalf.service.pages.site import BackOffice
 
 
-def add(site: Site) -> None:
+def add(site: BackOffice) -> None:
     site.for_admins("GET", "/backoffice/tokens", show)
     site.for_admins("POST", "/backoffice/tokens", create)
     site.for_admins("POST", "/backoffice/tokens/<id>/revoke", revoke)
 
 
-def show(visit: Visit, created: CreatedToken | None = None) -> Reply:
-    return visit.render(
+def show(request: UserRequest, created: CreatedToken | None = None) -> Reply:
+    return request.render(
         "tokens.html",
-        tokens=named_tokens.list_tokens(visit.service, visit.session.actor),
+        tokens=named_tokens.list_tokens(request.service, request.actor),
         created=created,
         kinds=list(Kind),
         roles=list(Role),
@@ -25,15 +25,15 @@ def show(visit: Visit, created: CreatedToken | None = None) -> Reply:
     )
 
 
-def create(visit: Visit) -> Reply:
+def create(request: UserRequest) -> Reply:
     """It answers with the page and not a redirect, so that the token is in no address or cookie."""
-    typed = {name: visit.field(name) for name in ("name", "kind", "role", "days")}
-    new = validate(NewToken, **typed, project=visit.field("project").strip() or None)
+    typed = request.fields("name", "kind", "role", "days")
+    new = validate(NewToken, **typed, project=request.field("project").strip() or None)
     # A page that cannot be shown must leave no token behind.
-    visit.session.actor.require_project(visit.project)
-    return show(visit, named_tokens.create_token(visit.service, new, visit.session.actor))
+    request.actor.require_project(request.project)
+    return show(request, named_tokens.create_token(request.service, new, request.actor))
 
 
-def revoke(visit: Visit, id: str) -> Reply:
-    named_tokens.revoke_token(visit.service, id, visit.session.actor)
-    return visit.confirm("revoked")
+def revoke(request: UserRequest, id: str) -> Reply:
+    named_tokens.revoke_token(request.service, id, request.actor)
+    return request.confirm("revoked")
