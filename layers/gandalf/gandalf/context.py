@@ -1,7 +1,7 @@
 """Choosing the whole files that go into a bundle."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import filterfalse
 
@@ -11,11 +11,11 @@ from gandalf.change.limits import MEGABYTE
 from gandalf.change.lock_files import chooses_sources, foreign_sources
 from gandalf.change.paths import is_bulk_or_lock, is_env_file, is_third_party
 from gandalf.checks.catalogue import needed_by_checks
-from gandalf.checks.related_files import companions, configuration
+from gandalf.code.frameworks.nextjs.routes import NEXT_CONFIGS
 from gandalf.code.imports.dependants import Stake, find_dependants, is_index, may_pass_on, spellings
 from gandalf.code.imports.graph import Graph
-from gandalf.code.languages import importer_suffixes, language_of, mentioned_specifiers
-from gandalf.code.layout import Layout, folder_of
+from gandalf.code.languages import SCRIPT_SUFFIXES, importer_suffixes, language_of, mentioned_specifiers
+from gandalf.code.layout import Layout, folder_of, join, upwards
 from gandalf.code.symbols import WHOLE
 from gandalf.database.related_files import needed_paths
 from gandalf.translations import Message
@@ -46,13 +46,12 @@ def gather(files: list[FileDiff], head: Tree, base: Tree, note: Callable[[str], 
     names = {name for path in breaking for name in dependants[path].names}
     barrels = [*_barrels([now], breaking, names), *_barrels([now, before], list(changed), names)]
     evidence = [*breaking, *barrels, *needed_paths(files, head), *needed_by_checks(files, head, now)]
-    evidence += companions(files, now, head)
     background = [*_imported(now, changed), *at_stake[Stake.CALLS], *at_stake[Stake.IMPORTS]]
     room = MAX_BACKGROUND + BACKGROUND_PER_CHANGED_BYTE * sum(map(len, changed.values()))
 
     chosen = dict(changed)
     left_out = {*_add(chosen, now.layout, evidence, MAX_EVIDENCE), *_add(chosen, now.layout, background, room)}
-    chosen |= now.layout.load(configuration(chosen, files, now.layout, before.layout))
+    chosen |= now.layout.load(_configuration(chosen, files, now.layout, before.layout))
     chosen |= head.read(_lock_context(files, head))
     if (count := len(left_out - chosen.keys())) and note:
         note(
@@ -62,6 +61,27 @@ def gather(files: list[FileDiff], head: Tree, base: Tree, note: Callable[[str], 
             )
         )
     return dict(sorted(chosen.items()))
+
+
+def _configuration(chosen: Mapping[str, str], files: list[FileDiff], now: Layout, before: Layout) -> set[str]:
+    """What it takes to resolve the chosen files' imports from the bundle alone, and to know how they are built."""
+    scripts = {folder_of(path) for path in chosen if path.endswith(SCRIPT_SUFFIXES)}
+    python = {above for path in chosen if path.endswith(".py") for above in upwards(folder_of(path))}
+    return {
+        *_consulted(now, chosen),
+        *_consulted(before, before.load(file.old_path for file in files if language_of(file.old_path))),
+        *filter(None, (now.nearest(folder, *NEXT_CONFIGS) for folder in scripts)),
+        *(join(folder, ".gitignore") for folder in python),
+    }
+
+
+def _consulted(layout: Layout, texts: Mapping[str, str]) -> set[str]:
+    """A fresh graph has consulted nothing on behalf of files that were looked at and not chosen."""
+    graph = Graph(Layout(layout.paths, layout.load))
+    for path, text in texts.items():
+        for specifier in mentioned_specifiers(path, text) if language_of(path) else ():
+            graph.is_dead(path, graph.resolve(path, specifier))
+    return graph.layout.consulted
 
 
 def _lock_context(files: list[FileDiff], head: Tree) -> Iterator[str]:

@@ -4,16 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from gandalf.change.secrets import MARKER
 from gandalf.checks.check import Check
 from gandalf.checks.violation import Violation
-from gandalf.code.patches import Patch, to_edits
-from gandalf.code.project import Project
+from gandalf.code.patches import Patch
+from gandalf.code.project import File, Project
 from gandalf.report.finding import Edit, Finding
 from gandalf.settings import Severity
 from gandalf.translations import Message, Translator
 
 # Each correction searches its whole file, so their number bounds the time.
 _MAX_CORRECTIONS = 100
+_MAX_CONTEXT_LINES = 30
 
 
 def to_finding(check: Check, violation: Violation, project: Project) -> Finding:
@@ -47,8 +49,34 @@ def _edits(project: Project, own_path: str, patches: Sequence[Patch]) -> list[Ed
     by_path = defaultdict(set)
     for patch in patches:
         by_path[patch.path or own_path].add(patch)
-    edits = [
-        to_edits(project.head(path), list(each)) if project.head(path).is_whole else []
-        for path, each in by_path.items()
-    ]
-    return [edit for each in edits for edit in each] if all(edits) else []
+    edits = [edit for path, each in by_path.items() if (edit := _edit(project.head(path), sorted(each)))]
+    return edits if len(edits) == len(by_path) else []
+
+
+def _edit(file: File, patches: list[Patch]) -> Edit | None:
+    """Nothing where the text is redacted or only partly shown, since the real file holds something else."""
+    start, end = _unique_span(file.data, patches[0].start, patches[-1].end)
+    search, parts, done = file.data[start:end], [], start
+    for patch in patches:
+        parts += [file.data[done : patch.start], patch.text.encode(errors="replace")]
+        done = patch.end
+    edit = Edit(path=file.path, search=search.decode(), replace=b"".join([*parts, file.data[done:end]]).decode())
+    return edit if file.is_whole and _stands_once(file.data, search) and not MARKER.search(edit.search) else None
+
+
+def _unique_span(data: bytes, start: int, end: int) -> tuple[int, int]:
+    """Whole lines, and as few of them as will do."""
+    start, end = data.rfind(b"\n", 0, start) + 1, _line_end(data, end)
+    for _ in range(_MAX_CONTEXT_LINES):
+        if _stands_once(data, data[start:end]):
+            break
+        start, end = data.rfind(b"\n", 0, max(start - 1, 0)) + 1, _line_end(data, end + 1)
+    return start, end
+
+
+def _line_end(data: bytes, offset: int) -> int:
+    return found if (found := data.find(b"\n", offset)) >= 0 else len(data)
+
+
+def _stands_once(data: bytes, part: bytes) -> bool:
+    return data.find(part, data.find(part) + 1) < 0

@@ -15,6 +15,7 @@ from gandalf.translations import Message
 # Fingerprints hash the evidence, so a change to how it is cut makes users' dismissals lapse.
 _MAX_LINES, _MAX_LENGTH = 8, 1000
 _MAX_SQL_LINES, _MAX_SQL_LENGTH = 40, 2000
+_MAX_LISTED = 5
 
 
 @dataclass(frozen=True)
@@ -55,16 +56,19 @@ class Location:
         return cls(file.path, first, end_line, evidence, False, code, function, bool(changed), is_reliable)
 
     @classmethod
-    def of_text(cls, path: str, line: int, text: str, removed_by: FileDiff | None = None) -> Self:
-        """Exactly this text, and not its whole lines. Text of the base is reported at the place that it left."""
-        evidence = "\n".join(text[:_MAX_LENGTH].split("\n")[:_MAX_LINES])
-        return cls(*_span(path, line, evidence, removed_by), evidence)
+    def exactly(cls, path: str, node: Node, removed_by: FileDiff | None = None) -> Self:
+        """A node's own text, and not its whole lines. A node of the base is reported at the place that it left."""
+        evidence = "\n".join(node.text[:_MAX_LENGTH].split("\n")[:_MAX_LINES])
+        return cls(*_span(path, node.line, evidence, removed_by), evidence)
 
     @classmethod
     def of_statement(cls, path: str, line: int, text: str, removed_by: FileDiff | None = None) -> Self:
-        """As `of_text`, for a database file, whose statements are longer."""
+        """As `exactly`, for the text of a database file, whose statements are longer."""
         evidence = "\n".join(text[:_MAX_SQL_LENGTH].split("\n")[:_MAX_SQL_LINES])
         return cls(*_span(path, line, evidence, removed_by), evidence, is_removed=removed_by is not None)
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}"
 
 
 @dataclass(frozen=True)
@@ -85,6 +89,15 @@ class Violation:
 def is_changed(file: File, node: Node) -> bool:
     """Whether the change adds a line of this node at the head, or removes one from within it."""
     return file.is_head and bool(_changed_lines(file, node.line, node.end_line))
+
+
+def list_places(places: Sequence[Location]) -> str:
+    shown, others = ", ".join(map(str, places[:_MAX_LISTED])), len(places) - _MAX_LISTED
+    return Message("{shown} and {n} more", shown=shown, n=others) if others > 0 else shown
+
+
+def other_files(at: Location, places: Sequence[Location]) -> list[str]:
+    return sorted({place.path for place in places} - {at.path})
 
 
 def _span(path: str, line: int, evidence: str, removed_by: FileDiff | None) -> tuple[str, int, int]:

@@ -84,10 +84,6 @@ class File:
         self._error_line: int | None = None
 
     @property
-    def is_python(self) -> bool:
-        return not self.language.marks_exports
-
-    @property
     def project(self) -> Project:
         assert self._project, "this file stands alone"
         return self._project

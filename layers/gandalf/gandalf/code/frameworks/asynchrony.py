@@ -43,14 +43,14 @@ def _functions(file: File, is_async: bool) -> set[str]:
 
 def is_handled(file: File, call: Node) -> bool:
     """By a method of the promise, or by one that runs a query at once or makes it part of another."""
-    return not file.is_python and bool(_HANDLED.search(call.dotted))
+    return file.language.has_promises and bool(_HANDLED.search(call.dotted))
 
 
 def gives_promise(file: File, call: Node) -> bool:
     home, function = define(file, call.callee)
     if function.type == "function":
         return _returns_promise(home, function)
-    return _is_library_coroutine(file, call) if file.is_python else is_library_promise(call)
+    return is_library_promise(call) if file.language.has_promises else _is_library_coroutine(call)
 
 
 def is_library_promise(call: Node) -> bool:
@@ -64,7 +64,8 @@ def is_taken_for_result(file: File, call: Node) -> bool:
     if is_awaited(call) or whole_chain(call) is not call:
         return False
     holder = receiver_of(call)
-    if holder.type == "identifier" and (file.is_python or call.outer.parent.type == "variable_declarator"):
+    is_declared = call.outer.parent.type == "variable_declarator" or not file.language.declares_variables
+    if holder.type == "identifier" and is_declared:
         uses = [use for use in _first_uses(file, holder.text, call.function) if use.start > call.end]
         is_kept = any(map(_treats_as_promise, uses))
         return bool(uses) and not is_kept and binding_of(uses[0]).name is holder and _needs_result(uses[0])
@@ -78,10 +79,10 @@ def _returns_promise(file: File, function: Node) -> bool:
     body = function["body"]
     value = body.last.first if body.type == "block" and body.last.type == "return_statement" else body
     is_declared = function["return_type"].first["name"].text == "Promise" or is_library_promise(value.bare)
-    return function.is_async or (is_declared and not file.is_python)
+    return function.is_async or (is_declared and file.language.has_promises)
 
 
-def _is_library_coroutine(file: File, call: Node) -> bool:
+def _is_library_coroutine(call: Node) -> bool:
     session = binding_of(call.callee["object"]).name.parent["type"] if call.name in _SESSION_METHODS else None
     return call.dotted == "asyncio.sleep" or bool(session and "AsyncSession" in session.text)
 

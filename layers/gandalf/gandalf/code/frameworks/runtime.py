@@ -44,7 +44,9 @@ def is_server_file(file: File) -> bool:
     by_path = is_route(file.path) or _SERVER_PATH.search(file.path) or (file.is_whole and is_page(file.path))
     by_import = any(_SERVER_MODULE.fullmatch(module) for module in imported_modules(file))
     by_import = by_import or "NextApiRequest" in imported_names(file)
-    is_shown = file.is_python or bool(by_path) or by_import or has_directive(file.root, "use server")
+    is_shown = (
+        not file.language.runs_in_browsers or bool(by_path) or by_import or has_directive(file.root, "use server")
+    )
     return is_shown and not has_directive(file.root, "use client")
 
 

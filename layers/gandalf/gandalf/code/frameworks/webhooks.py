@@ -87,5 +87,7 @@ def _route_of(file: File, function: Node) -> str:
     holder = function.outer.parent
     registration = holder.first.first if holder.type == "decorated_definition" else holder.parent
     path, name = registration.argument(0).constant or "", function_name(function)
-    is_view = file.is_python and [each.text for each in parameters_of(function)[:1]] == ["request"]
+    is_view = function.exact_type == "function_definition" and [each.text for each in parameters_of(function)[:1]] == [
+        "request"
+    ]
     return path + name if path.startswith("/") or (is_view and len(file.uses(name, file.root)) == 1) else ""

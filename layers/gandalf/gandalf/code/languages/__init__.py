@@ -40,6 +40,20 @@ class SourceLanguage:
     checks_arguments: bool = True
     # Whether the code is only a part of the file, as in a component.
     is_embedded: bool = False
+    # Whether a build resolves its imports, and may check its types, before it runs.
+    has_build: bool = True
+    # Whether it can run in a browser. If not, it is always server code.
+    runs_in_browsers: bool = True
+    # Whether all I/O gives a promise, which runs unawaited. If not, calls block, or give a coroutine, which does not.
+    has_promises: bool = True
+    # Whether a variable is declared, as by `const`, and not made by its first assignment.
+    declares_variables: bool = True
+    # Whether a `catch` names the type of the errors that it takes.
+    catches_by_type: bool = False
+    # Whether a string interpolates as `f"{name}"`, and not between backticks.
+    has_f_strings: bool = False
+    # The comment that silences one type error and no other.
+    narrow_ignore: str = "@ts-expect-error"
 
     def __bool__(self) -> bool:
         return self.grammar is not None
@@ -82,6 +96,13 @@ PYTHON = SourceLanguage(
     resolver=PythonResolver,
     marks_exports=False,
     imports_submodules=True,
+    has_build=False,
+    runs_in_browsers=False,
+    has_promises=False,
+    declares_variables=False,
+    catches_by_type=True,
+    has_f_strings=True,
+    narrow_ignore="type: ignore[code]",
 )
 NO_LANGUAGE = replace(TYPESCRIPT, suffixes=(), grammar=None)
 
@@ -102,4 +123,5 @@ def mentioned_specifiers(path: str, text: str) -> frozenset[str]:
     return language_of(path).mentions(text)
 
 
+SOURCE_SUFFIXES = tuple(_BY_SUFFIX)
 SCRIPT_SUFFIXES = importer_suffixes(TYPESCRIPT)

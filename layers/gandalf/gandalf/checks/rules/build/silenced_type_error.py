@@ -53,13 +53,13 @@ def _silenced(file: File, comment: Node, directive: str, reason: str) -> Violati
     silenced = "".join(file.rows[comment.end_line : comment.end_line + 1]).strip()
     is_explained = len(re.findall(r"\w+", reason)) >= _MIN_REASON_WORDS and not _NO_REASON.search(reason)
     is_import = directive == "@ts-ignore" and re.search(r"^import\b|\b(?:import|require)\(", silenced)
-    narrower = "type: ignore[code]" if file.is_python else "@ts-expect-error"
     return Violation(
         Location.of_lines(file, comment.line, comment.end_line, directive + silenced),
         Message("A type error is silenced with {directive}", directive=directive),
         Message("Whatever the compiler objects to is still there, and later errors in the same place are hidden too."),
         Message(
-            "Mend the types. Where they are wrong themselves, use `{narrower}` with the reason.", narrower=narrower
+            "Mend the types. Where they are wrong themselves, use `{narrower}` with the reason.",
+            narrower=file.language.narrow_ignore,
         ),
-        certain=not (is_explained or is_import or file.is_python),
+        certain=file.language.has_build and not (is_explained or is_import),
     )

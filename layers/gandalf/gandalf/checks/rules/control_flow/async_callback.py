@@ -30,7 +30,7 @@ _TESTING_METHODS = ("filter", "find", "findIndex", "some", "every")
 
 @file_check(Scope.GENERAL, Category.RACE_CONDITION, Severity.ERROR)
 def find(file: File) -> Iterator[Violation]:
-    if file.is_python or not _MAY_TAKE_ASYNC.search(file.text):
+    if not file.language.has_promises or not _MAY_TAKE_ASYNC.search(file.text):
         return
     for call in file.calls("forEach", "map", *_TESTING_METHODS):
         given = call.argument(0)

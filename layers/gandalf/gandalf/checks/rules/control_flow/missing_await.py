@@ -66,11 +66,11 @@ def find(file: File) -> Iterator[Violation]:
 
 
 def _dropped(file: File, call: Node) -> Iterator[Violation]:
-    if file.is_python and gives_promise(file, call):
+    if not file.language.has_promises and gives_promise(file, call):
         yield _unawaited(
             file, call, Message("Calling a coroutine function only makes the coroutine: its body never runs.")
         )
-    elif not file.is_python and is_lazy_query(call):
+    elif file.language.has_promises and is_lazy_query(call):
         yield _unawaited(file, call, Message("This query is sent only when it is awaited, so it never runs."))
     elif (call.function.is_async or _lost_await(file, call)) and not _INCIDENTAL.search(call.name):
         certain = _was_awaited_for_reason(file, call, _CONSEQUENTIAL) or _is_worth_waiting_for(file, call)

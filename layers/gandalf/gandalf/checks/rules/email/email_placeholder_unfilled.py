@@ -26,15 +26,17 @@ def find(file: File) -> Iterator[Violation]:
         holder = text.parent["key"] or text.parent["name"] or text.parent["left"]
         if not _MESSAGE_KEYS.fullmatch(holder.constant or holder.name) or not _is_sent(file, text):
             continue
-        pattern = r"^[\"'].*?(?<!\{)\{(\w+)[\w.]*\}" if file.is_python else r"^[\"'].*?\$\{(\w+)[^}]*\}"
+        pattern = r"^[\"'].*?(?<!\{)\{(\w+)[\w.]*\}" if file.language.has_f_strings else r"^[\"'].*?\$\{(\w+)[^}]*\}"
         if (placeholder := re.match(pattern, text.text, re.DOTALL)) and _uses(file, placeholder[1], text.function):
             quotes = [Patch(text.start, text.start + 1, "`"), Patch(text.end - 1, text.end, "`")]
             yield Violation(
                 Location.of(file, text),
                 Message("The placeholder for {name} is sent as it is written", name=placeholder[1]),
                 Message("This kind of string does not interpolate, so the reader sees the placeholder."),
-                Message("Make it an f-string.") if file.is_python else Message("Write it between backticks."),
-                [insert(text.start, "f")] if file.is_python else quotes if "`" not in text.text else [],
+                Message("Make it an f-string.")
+                if file.language.has_f_strings
+                else Message("Write it between backticks."),
+                [insert(text.start, "f")] if file.language.has_f_strings else quotes if "`" not in text.text else [],
             )
 
 

@@ -38,7 +38,7 @@ from gandalf.checks.violation import is_changed
 from gandalf.code.frameworks.email_templates import NAMED_FOR_MAIL, is_email_template, required_variables
 from gandalf.code.imports.definitions import define
 from gandalf.code.imports.graph import Graph
-from gandalf.code.languages import SCRIPT_SUFFIXES, language_of
+from gandalf.code.languages import SOURCE_SUFFIXES, language_of
 from gandalf.code.scope import binding_of, value_of
 
 _CONTEXT_KEYS = ("context", "environment", "params", "data", "variables", "locals", "template_body")
@@ -60,7 +60,7 @@ def _templates_and_senders(files: list[FileDiff], head: Tree, graph: Graph) -> l
     named = {stem for text in code if "mail" in text.lower() for stem in _FILE_STEM.findall(text)}
     templates = [path for path in head.paths if _stem(path) in named and NAMED_FOR_MAIL.search(path)] if named else []
     words = sorted({_stem(file.path) + end for file in files if NAMED_FOR_MAIL.search(file.path) for end in ".\"'"})
-    senders = graph.layout.load(head.containing(words, (*SCRIPT_SUFFIXES, ".py"))) if words else {}
+    senders = graph.layout.load(head.containing(words, SOURCE_SUFFIXES)) if words else {}
     return [*templates, *(path for path, text in senders.items() if "mail" in text.lower())][:_MAX_NEEDED]
 
 
@@ -119,7 +119,11 @@ def _gaps_at(file: File, text: Node, templates: dict[str, list[File]]) -> Iterat
     """`text` names a template's file, or is itself a template."""
     variables = {each.path: _required(each) for each in _templates_named(text, templates)}
     is_given = bool(variables) and _is_given_values(text.inside("call"))
-    if "{{" in text.text and re.search(r"<\w", text.text) and not (file.is_python and text.find("interpolation")):
+    if (
+        "{{" in text.text
+        and re.search(r"<\w", text.text)
+        and not (file.language.has_f_strings and text.find("interpolation"))
+    ):
         variables = {file.path: required_variables(text.text)}
     supplied = _supplied(file, text.function) if variables else None
     for path, printed in variables.items():

@@ -85,7 +85,9 @@ def _last_answers(file: File, function: Node) -> tuple[int, int]:
 
 def _hidden_failure(file: File, handler: Node, answer: Response | None) -> Violation:
     place = answer.call if answer else handler
-    is_expected = place.inside("if_statement") in handler or (file.is_python and _EXPECTED.search(handler.first.text))
+    is_expected = place.inside("if_statement") in handler or (
+        file.language.catches_by_type and _EXPECTED.search(handler.first.text)
+    )
     is_expected = is_expected or (handler.type != "catch" and not re.search(r"(?i)error|fail", place.text))
     is_excused = _ON_PURPOSE.search(file.remarks(place)) and _failures(file) >= _failures(file.before)
     is_deferred = any(_DEFERS.search(call.dotted) for call in handler.own("call"))

@@ -54,7 +54,9 @@ def find(file: File) -> Iterator[Violation]:
 
 def _queries(file: File, loop: Node) -> list[Node]:
     calls = (call for call in loop["body"].own("call") if call.inside(*LOOPS, *_COMPREHENSIONS) is loop)
-    sent = (call for call in calls if whole_chain(call) is call and (file.is_python or is_awaited(call)))
+    sent = (
+        call for call in calls if whole_chain(call) is call and (not file.language.has_promises or is_awaited(call))
+    )
     return [call for call in sent if _is_query(file, call)]
 
 

@@ -59,7 +59,7 @@ def _variables(file: File) -> dict[str, Node | int]:
     """Each variable that a file reads, declares or lists in a schema, where it first does."""
     if not file.is_code:
         return dict(declared_variables(file))
-    if file.is_python:
+    if not file.language.runs_in_browsers:
         return {}
     listed = {pair.key: pair for pair in file.root.find("pair") if pair["value"].dotted.startswith("z.")}
     return {**{read.name: read.node for read in reversed(environment_reads(file))}, **listed}

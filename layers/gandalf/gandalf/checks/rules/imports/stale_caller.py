@@ -1,54 +1,68 @@
-"""Calls that do not fit the function, class or component that they reach in another file."""
+"""A call lacks an argument or a property that the export requires, or passes one that it no longer takes.
+
+The type check fails, or the call goes wrong when it runs. It reads calls, `new` and JSX elements, also in files that
+the change does not touch.
+
+It leaves alone an argument with a default, spread arguments, overloads and methods. It gives `info` in tests, and in
+JavaScript unless the argument is surely read.
+
+Already in `shop/cart.py`:
+    from shop.money import total
+    print(total([1, 2]))
+Already in `shop/money.py`:
+    def total(prices): ...
+In `shop/money.py`:
+  - def total(prices, tax): ...
+  + def total(prices, tax=0): ...
+"""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 
 from gandalf.change.paths import is_deployed
-from gandalf.checks.check import Hit, check
-from gandalf.checks.source_hits import Rewrite, Spot, Texts, hit_on, is_silenced, listed, rewrite
+from gandalf.checks.rules import Category, Location, Message, Project, Scope, Severity, Violation, project_check
+from gandalf.checks.rules.imports._breakage import is_silenced
+from gandalf.checks.violation import list_places
 from gandalf.code.imports.call_mismatches import BadCall, bad_calls
 from gandalf.code.imports.calls import Mismatch
 from gandalf.code.languages import language_of
-from gandalf.code.patches import Patch
-from gandalf.code.project import Project
+from gandalf.code.patches import Patch, swap
 from gandalf.code.symbols import Signature
-from gandalf.report.finding import Category
-from gandalf.settings import Scope, Severity
-from gandalf.translations import AND, Message
+from gandalf.translations import AND
 
 _MAY_SKIP = re.compile(r"\b(?:if|switch|try|function)\b|&&|\|\||\?|=>")
 
 
-@check("stale_caller", Scope.API, Category.QUALITY, Severity.ERROR)
-def stale_caller(project: Project) -> Iterator[Hit]:
-    """A call lacks an argument or a property that the export requires, or passes one that it no longer takes."""
+@project_check(Scope.API, Category.QUALITY, Severity.ERROR)
+def find(project: Project) -> Iterator[Violation]:
     left_behind = defaultdict(list)
     for bad in bad_calls(project):
         if bad.before and bad.callee.path in project.change.files:
             left_behind[bad.callee.path, bad.callee.name].append(bad)
         elif not _is_untyped(bad.callee.path) or _is_fatal_in_javascript(bad):
-            yield _hit(
-                project, Spot(bad.path, bad.call), Message("A call does not fit {name}", name=bad.callee.name), [bad]
-            )
+            title = Message("A call does not fit {name}", name=bad.callee.name)
+            yield _violation(project, Location.exactly(bad.path, bad.call), title, [bad])
     for (path, name), calls in left_behind.items():
         # JavaScript ignores what is left over, so that only matters where it has shifted the others.
         if calls := [bad for bad in calls if not _is_harmless(bad)]:
             signature = calls[0].callee.signature.node
-            at = Spot(path, signature["parameters"] or signature)
-            yield _hit(project, at, Message("The signature of {name} changes, and a caller does not", name=name), calls)
+            at = Location.exactly(path, signature["parameters"] or signature)
+            yield _violation(
+                project, at, Message("The signature of {name} changes, and a caller does not", name=name), calls
+            )
 
 
-def _hit(project: Project, at: Spot, title: Message, calls: list[BadCall]) -> Hit:
+def _violation(project: Project, at: Location, title: Message, calls: list[BadCall]) -> Violation:
     sure = [bad for bad in calls if _surely_fails(project, bad)]
-    first, spots = (sure or calls)[0], [Spot(bad.path, bad.call) for bad in calls]
-    place, name, path = Spot(first.path, first.call), first.callee.name, first.callee.path
+    first, places = (sure or calls)[0], [Location.exactly(bad.path, bad.call) for bad in calls]
+    place, name, path = Location.exactly(first.path, first.call), first.callee.name, first.callee.path
     sentences = [
         Message("The call at {place} {fault}.", place=place, fault=_describe(first.misfit)),
         Message("It raises a TypeError.")
-        if first.path.endswith(".py")
+        if not language_of(first.path).has_build
         else Message("The type check fails, or the call goes wrong."),
-        *([Message("All the calls that do not fit: {places}.", places=listed(spots))] if len(spots) > 1 else []),
+        *([Message("All the calls that do not fit: {places}.", places=list_places(places))] if len(places) > 1 else []),
     ]
     if first.before and first.misfit.lacks:
         fix = Message(
@@ -56,25 +70,24 @@ def _hit(project: Project, at: Spot, title: Message, calls: list[BadCall]) -> Hi
         )
     else:
         fix = Message("Make each call pass what {name} takes in {path}.", name=name, path=path)
-    texts = Texts(title, Message.joined(sentences, " "), fix)
     corrections = [_correct(bad) for bad in calls]
-    rewrites = [each for some in corrections for each in some] if all(corrections) else []
-    impacted = [first.callee.path, *(spot.path for spot in spots)]
-    return hit_on(project, at, texts, certain=bool(sure), rewrites=rewrites, impacted=impacted)
+    patches = [each for some in corrections for each in some] if all(corrections) else []
+    explanation, impacted = Message.joined(sentences, " "), sorted({path, *(bad.path for bad in calls)} - {at.path})
+    return Violation(at, title, explanation, fix, patches, impacted=impacted, certain=bool(sure))
 
 
-def _describe(misfit: Mismatch) -> Message:
+def _describe(mismatch: Mismatch) -> Message:
     parts = [
-        *(Message("lacks `{name}`", name=name) for name in misfit.lacks),
-        *(Message("passes `{name}`, which is not taken", name=name) for name in misfit.unknown_keywords),
-        *(Message("passes `{name}` twice", name=name) for name in misfit.repeated),
-        *([Message("passes {n} too many arguments", n=misfit.surplus)] if misfit.surplus else []),
+        *(Message("lacks `{name}`", name=name) for name in mismatch.lacks),
+        *(Message("passes `{name}`, which is not taken", name=name) for name in mismatch.unknown_keywords),
+        *(Message("passes `{name}` twice", name=name) for name in mismatch.repeated),
+        *([Message("passes {n} too many arguments", n=mismatch.surplus)] if mismatch.surplus else []),
     ]
     return Message.joined(parts, AND)
 
 
 def _surely_fails(project: Project, bad: BadCall) -> bool:
-    if not is_deployed(bad.path) or is_silenced(project, Spot(bad.path, bad.call)):
+    if not is_deployed(bad.path) or is_silenced(project.head(bad.path), bad.call):
         return False
     if _is_untyped(bad.callee.path):
         return _is_fatal_in_javascript(bad)
@@ -103,7 +116,7 @@ def _is_taken_apart(signature: Signature, name: str) -> bool:
     return name.startswith(("{", "[")) or bool(first and first[1] and not _MAY_SKIP.search(body, 0, first.start()))
 
 
-def _correct(bad: BadCall) -> list[Rewrite]:
+def _correct(bad: BadCall) -> list[Patch]:
     """Exact where one parameter is renamed or taken away. Nothing can tell what to pass for a new one."""
     if not bad.before:
         return []
@@ -114,11 +127,11 @@ def _correct(bad: BadCall) -> list[Rewrite]:
     index = was.index(gone[0])
     keyed = [each for each in arguments if each.type == "keyword_argument" and each["name"].text == gone[0]]
     if keyed and was[:index] + was[index + 1 :] == now[:index] + now[index + 1 :] and len(was) == len(now):
-        return [rewrite(bad.path, keyed[0].children[0], now[index])]
+        return [swap(keyed[0].children[0], now[index], bad.path)]
     passed = keyed or [each for each in arguments[index : index + 1] if each.type != "keyword_argument"]
     if not passed or was[:index] + was[index + 1 :] != now or "(" in passed[0].text:
         return []
     place = arguments.index(passed[0])
     start = arguments[place - 1].end if place else passed[0].start
     following = arguments[1].start if len(arguments) > 1 else bad.call.end - 1
-    return [Rewrite(bad.path, Patch(start, passed[0].end if place else following, ""))]
+    return [Patch(start, passed[0].end if place else following, "", bad.path)]

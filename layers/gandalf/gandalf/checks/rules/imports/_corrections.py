@@ -5,12 +5,11 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from gandalf.change.diff import FileStatus
-from gandalf.checks.source_hits import Rewrite, rewrite
 from gandalf.code.imports.affected_uses import AffectedUse, old_path
 from gandalf.code.imports.graph import Graph, Link, base_graph, import_graph
 from gandalf.code.imports.imported_names import ImportedName
 from gandalf.code.languages.javascript.resolver import without_extension
-from gandalf.code.patches import insert
+from gandalf.code.patches import Patch, swap
 from gandalf.code.project import Project
 from gandalf.code.symbols import DEFAULT, WHOLE, Export, ImportKind
 from gandalf.translations import Message
@@ -18,7 +17,7 @@ from gandalf.translations import Message
 
 class Correction(NamedTuple):
     advice: Message
-    rewrites: list[Rewrite]
+    patches: list[Patch]
 
 
 def correct_module(project: Project, link: Link) -> Correction | None:
@@ -34,6 +33,13 @@ def correct_module(project: Project, link: Link) -> Correction | None:
 def correct_name(project: Project, usage: AffectedUse) -> Correction | None:
     graph, use = project.derive(import_graph), usage.use
     return _unexported(graph, use) or _other_form(graph, use) or _renamed(project, usage) or _moved(project, use)
+
+
+def combine(corrections: list[Correction | None]) -> tuple[Message | None, list[Patch]]:
+    """The first one's advice, and the patches of all if each has some."""
+    exact = [each.patches for each in corrections if each and each.patches]
+    patches = [patch for each in exact for patch in each] if len(exact) == len(corrections) else []
+    return corrections[0].advice if corrections[0] else None, patches
 
 
 def _renamed_module(project: Project, link: Link) -> str | None:
@@ -84,9 +90,9 @@ def _specifier(graph: Graph, link: Link, target: str | None) -> str | None:
     return next((each for each in options if graph.resolve(link.importer, each).path == target), None)
 
 
-def _redirect(link: Link, specifier: str) -> Rewrite:
+def _redirect(link: Link, specifier: str) -> Patch:
     written = link.statement.written or link.statement.node
-    return rewrite(link.importer, written, written.text.replace(link.specifier, specifier))
+    return swap(written, written.text.replace(link.specifier, specifier), link.importer)
 
 
 def _unexported(graph: Graph, use: ImportedName) -> Correction | None:
@@ -99,7 +105,7 @@ def _unexported(graph: Graph, use: ImportedName) -> Correction | None:
         return None
     return Correction(
         Message("Export it from {path}.", path=source.path),
-        [Rewrite(source.path, insert(statement.start, "export "))],
+        [Patch(statement.start, statement.start, "export ", source.path)],
     )
 
 
@@ -111,11 +117,11 @@ def _other_form(graph: Graph, use: ImportedName) -> Correction | None:
     if use.name == DEFAULT and local in exports:
         return Correction(
             Message("Import it as `{{ {local} }}`.", local=local),
-            [rewrite(use.file.path, use.node, f"{{ {local} }}")],
+            [swap(use.node, f"{{ {local} }}", use.file.path)],
         )
     is_default = DEFAULT in exports and exports[DEFAULT].node["name"].text == use.name
     if is_default and use.node.parent and not use.node.text.startswith("type "):
-        return Correction(Message("Import it as the default."), [rewrite(use.file.path, use.node.parent, local)])
+        return Correction(Message("Import it as the default."), [swap(use.node.parent, local, use.file.path)])
     return None
 
 
@@ -128,11 +134,11 @@ def _renamed(project: Project, usage: AffectedUse) -> Correction | None:
     if len(twins) != 1 or not graph.lookup(module, twins[0]).origin:
         return None
     if use.member:
-        change = rewrite(use.file.path, use.member.children[-1], twins[0])
+        change = swap(use.member.children[-1], twins[0], use.file.path)
     else:
         joint = ": " if use.link.statement.kind is ImportKind.LAZY else " as "
         prefix = "type " * use.node.text.startswith("type ")
-        change = rewrite(use.file.path, use.node, f"{prefix}{twins[0]}{joint}{use.binding.local}")
+        change = swap(use.node, f"{prefix}{twins[0]}{joint}{use.binding.local}", use.file.path)
     return Correction(Message("It is called `{name}` now: import that.", name=twins[0]), [change])
 
 
@@ -159,7 +165,7 @@ def _moved(project: Project, use: ImportedName) -> Correction | None:
     listing = [each for each in statement.bindings if each.name != DEFAULT]
     if statement.kind is ImportKind.LAZY or len(listing) != len(statement.bindings):
         return Correction(advice, [])
-    return Correction(advice, [rewrite(use.file.path, statement.node, _split(use, specifier))])
+    return Correction(advice, [swap(statement.node, _split(use, specifier), use.file.path)])
 
 
 def _split(use: ImportedName, specifier: str) -> str:

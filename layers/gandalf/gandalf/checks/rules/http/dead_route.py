@@ -1,0 +1,119 @@
+"""A redirect, a link or a request names a path that no route of the Next.js app serves.
+
+The build passes, and the visitor gets a 404. Taking a route away is reported too, where the app still names it.
+
+It leaves alone a path that a rewrite serves. It gives `info` for a link in a new file, and where middleware rewrites
+URLs.
+
+Already in `app/login/page.tsx`:
+    export default function Login() {}
+In `app/account/page.tsx`:
+    import { redirect } from "next/navigation";
+  - export default () => redirect("/signin");
+  + export default () => redirect("/login");
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from gandalf.change.bundle import Tree
+from gandalf.change.diff import FileDiff, FileStatus
+from gandalf.change.paths import is_deployed
+from gandalf.checks.rules import Category, Location, Message, Project, Scope, Severity, Violation, project_check
+from gandalf.checks.violation import list_places, other_files
+from gandalf.code.frameworks.nextjs.broken_links import DeadEnd, dead_ends
+from gandalf.code.frameworks.nextjs.links import Way
+from gandalf.code.frameworks.nextjs.routes import app_root, route_at
+from gandalf.code.frameworks.nextjs.site import Site
+from gandalf.code.imports.graph import Graph
+from gandalf.code.languages import SCRIPT_SUFFIXES
+from gandalf.code.patches import swap
+
+_SAME_PAGE = (
+    re.compile(r"(?:/auth)?/(?:log|sign)[-_]?in"),
+    re.compile(r"(?:/auth)?/(?:sign[-_]?up|register)"),
+    re.compile(r"(?:/auth)?/(?:log|sign)[-_]?out"),
+)
+_NAMES_URL = re.compile(r"""["'`}]/[\w$-]""")
+_NEARLY = 0.9
+_WAYS = {Way.REDIRECT: Message("A redirect"), Way.LINK: Message("A link"), Way.REQUEST: Message("A request")}
+
+
+def _routing_files(files: list[FileDiff], head: Tree, graph: Graph) -> Iterator[str]:
+    """What else may answer a URL that the change writes or takes away, and the files that may link to the latter."""
+    scripts = [file for file in files if file.path.endswith(SCRIPT_SUFFIXES)]
+    linking = [file.path for file in scripts if any(_NAMES_URL.search(line.text) for line in file.added)]
+    gone = [file.old_path for file in files if file.status in (FileStatus.DELETED, FileStatus.RENAMED)]
+    roots = {path: app_root(graph.layout, path) for path in linking + gone}
+    for root in sorted(set(roots.values())):
+        site = Site(graph, root)
+        lost = [route for path in gone if roots[path] == root and (route := route_at(root, path))]
+        words = sorted({route.prefix for route in lost if route.pattern not in site.patterns} - {""})
+        if site.routes and (words or root in map(roots.get, linking)):
+            yield from site.rerouting.files
+            found = head.containing(words, SCRIPT_SUFFIXES) if words else []
+            yield from (path for path in found if app_root(graph.layout, path) == root)
+
+
+@project_check(Scope.API, Category.QUALITY, Severity.ERROR, needs=_routing_files)
+def find(project: Project) -> Iterator[Violation]:
+    by_url = defaultdict(list)
+    for end in dead_ends(project):
+        if is_deployed(end.path):
+            by_url[end.site.root, end.destination.url].append(end)
+    return (_violation(project, ends) for ends in by_url.values())
+
+
+def _violation(project: Project, ends: list[DeadEnd]) -> Violation:
+    first = max(ends, key=lambda end: (_is_certain(project, end), end.path in project.change.files))
+    url, meant = first.destination.url, _meant(project, first) or ""
+    places = [Location.exactly(end.path, end.destination.literal) for end in ends]
+    at = Location.exactly(first.path, first.destination.literal)
+    literals = [(end.path, end.destination.literal) for end in ends] if meant else []
+    return Violation(
+        at,
+        Message("{way} leads to {url}, which is no route", way=_WAYS[first.destination.way], url=url),
+        Message(
+            "The change takes away {path}, which served it, and no rewrite or redirect does, so the answer is a 404: "
+            "{places}.",
+            path=first.lost.path,
+            places=list_places(places),
+        )
+        if first.lost
+        else Message(
+            "No page or route serves it, and no rewrite or redirect does, so the answer is a 404: {places}.",
+            places=list_places(places),
+        ),
+        Message("Use `{meant}`.", meant=meant) if meant else Message("Name a route that exists, or add this one."),
+        [swap(literal, literal.text.replace(url, meant, 1), path) for path, literal in literals],
+        impacted=other_files(at, places),
+        certain=_is_certain(project, first),
+    )
+
+
+def _is_certain(project: Project, end: DeadEnd) -> bool:
+    """A new file often links to pages that are yet to come. A proxy may answer what the browser asks for."""
+    destination = end.destination
+    if end.site.rerouting.may_answer(destination.url.partition("…")[0]):
+        return False
+    if destination.way is Way.REQUEST:
+        is_own_area = any(route.pattern[:1] == destination.pattern[:1] for route in end.site.routes)
+        return bool(end.lost) or is_own_area
+    is_early = destination.way is Way.LINK and not project.change.base_text(end.path) and not _meant(project, end)
+    return bool(end.lost) or (destination.routed and not is_early)
+
+
+def _meant(project: Project, end: DeadEnd) -> str | None:
+    """Where the route has moved, or the one route with the same meaning or nearly the same spelling."""
+    url, urls = end.destination.url, end.site.urls
+    if "…" in url:
+        return None
+    for file in project.change.files.values() if end.lost and end.lost.url else ():
+        if end.lost and file.old_path == end.lost.path and file.path != file.old_path:
+            moved = route_at(end.site.root, file.path)
+            return moved.url if moved else None
+    alike = [each for words in _SAME_PAGE if words.fullmatch(url) for each in urls if words.fullmatch(each)]
+    alike = alike or get_close_matches(url, urls, cutoff=_NEARLY)
+    return alike[0] if len(alike) == 1 else None
