@@ -9,7 +9,7 @@ from re import _parser
 import pytest
 
 from gandalf.change.secrets import markers, redact
-from gandalf.change.secrets.detector import CERTAIN_KINDS
+from gandalf.change.secrets.masker import CERTAIN_KINDS
 from gandalf.change.secrets.providers import SHAPES, _compile
 from tests.support.changes import found, random_text
 

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from gandalf.change.diff import FileDiff, FileStatus, Line, LineKind, versions_of
 from gandalf.change.paths import MANIFESTS, any_of, is_lock_file
+from gandalf.change.regex import lazy_regex
 
 _REGISTRIES = {
     *("registry.npmjs.org", "registry.npmjs.com", "registry.yarnpkg.com", "npm.jsr.io", "jsr.io", "deno.land"),
@@ -22,33 +23,33 @@ _SAME_HOST = {
 }
 _CRATES_INDEX = "registry+https://github.com/rust-lang/crates.io-index"
 
-_ADDRESS = re.compile(
+_ADDRESS = lazy_regex(
     r"""(?i)(?:\b(?:https?|git|ssh|ftp|svn|hg)://(?:[^\s/\\"'?#]{0,300}@)?|\bgit@(?=[\w.-]+:[\w~/-]+/))"""
     r"""(?P<host>\[[0-9a-f:]+\]|[^\s/\\"'?#:,)}\]]+)|(?<![\w-])(?P<forge>github|gitlab|bitbucket):(?=[\w.-]+/)"""
 )
-_NPM_SOURCE = re.compile(r'"(?:resolved|version)"\s*:\s*"[^"]*')
-_COMPOSER_SOURCE = re.compile(r'"url"\s*:\s*"[^"]*')
-_NO_SOURCE = re.compile(
+_NPM_SOURCE = lazy_regex(r'"(?:resolved|version)"\s*:\s*"[^"]*')
+_COMPOSER_SOURCE = lazy_regex(r'"url"\s*:\s*"[^"]*')
+_NO_SOURCE = lazy_regex(
     r"""\s*(?:#|//(?!\S+:_)|["']?(?:deprecated|description|homepage|documentation|bugs|funding|author|changelog"""
     r"""|issues|source code|\$schema)["']?\s*[:=])""",
     re.IGNORECASE,
 )
-_ABOUT_A_PACKAGE = re.compile(
+_ABOUT_A_PACKAGE = lazy_regex(
     r'"(?:repository|bugs|funding|author|homepage|support|scripts)"\s*:\s*(?:"[^"]*"|\{[^{}]*\})'
     r"|^\[(?:project|tool\.poetry)\.urls\][^\[]*|^repository\s*=.*",
     re.MULTILINE,
 )
-_GITHUB_SHORTHAND = re.compile(r""":\s*"\w[\w-]*/[\w.-]+(?<!\.[jt]s)(?:#[^"]*)?"|\bgithub(?::|\s*=>)\s*["']""")
-_CHOOSES_SOURCES = re.compile(
+_GITHUB_SHORTHAND = lazy_regex(r""":\s*"\w[\w-]*/[\w.-]+(?<!\.[jt]s)(?:#[^"]*)?"|\bgithub(?::|\s*=>)\s*["']""")
+_CHOOSES_SOURCES = lazy_regex(
     r"(?:^|/)(?:\.npmrc|bunfig\.toml|(?:uv|pdm|poetry)\.toml|pip\.conf|\.cargo/config(?:\.toml)?|\.bundle/config"
     r"|pubspec\.yaml|mix\.exs|podfile|flake\.nix|nuget\.config|[^/]*\.gemspec)\Z"
 )
 
 _LOCKS = ("package-lock.json", "npm-shrinkwrap.json", "yarn.lock")
 _NAME = r"(?:@[\w.~-]++/)?[\w.~-]++"
-_ENTRY = re.compile(rf"""\s*+"(?:[^"]*node_modules/)?({_NAME})": \{{$|"?({_NAME})@(?!.*npm:).*:$""")
-_VERSION = re.compile(r'\s*+"?version"?:? "\d')
-_TARBALL = re.compile(r'\s*+"?resolved"?:? "https?://registry\.(?:npmjs\.(?:org|com)|yarnpkg\.com)/([^"]+?)/-/')
+_ENTRY = lazy_regex(rf"""\s*+"(?:[^"]*node_modules/)?({_NAME})": \{{$|"?({_NAME})@(?!.*npm:).*:$""")
+_VERSION = lazy_regex(r'\s*+"?version"?:? "\d')
+_TARBALL = lazy_regex(r'\s*+"?resolved"?:? "https?://registry\.(?:npmjs\.(?:org|com)|yarnpkg\.com)/([^"]+?)/-/')
 _is_manifest = any_of(MANIFESTS)
 
 

@@ -1,14 +1,14 @@
 """Which module of the project a file belongs to."""
 
-import re
 from collections.abc import Iterable
 
+from gandalf.change.regex import lazy_regex
 from gandalf.settings import Settings
 from gandalf.settings.model import compile_patterns
 
 ROOT_MODULE = "root"
 # Folders that say how a project is laid out, not what a part of it is about. So do Next.js's `(group)` and `[param]`.
-_LAYOUT = re.compile(r"src|app|apps|packages|pages|api|lib|features|modules|[(\[@].*")
+_LAYOUT = lazy_regex(r"src|app|apps|packages|pages|api|lib|features|modules|[(\[@].*")
 
 
 def group_by_module(paths: Iterable[str], settings: Settings) -> dict[str, list[str]]:

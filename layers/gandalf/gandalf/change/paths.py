@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from gandalf.change.limits import MAX_FILES
-from gandalf.change.regex import lazy_compile
+from gandalf.change.regex import lazy_regex
 
 
 def word(words: str) -> str:
@@ -33,7 +33,7 @@ def under(folders: str, extensions: str) -> str:
 
 def any_of(*roles: str, exact_case: bool = False) -> Callable[[str], bool]:
     """The test of whether a path has one of the roles. It lower-cases the path, unless `exact_case`."""
-    pattern = lazy_compile("|".join(roles))
+    pattern = lazy_regex("|".join(roles))
     return lru_cache(MAX_FILES)(lambda path: bool(pattern.search(path if exact_case else path.lower())))
 
 
@@ -180,7 +180,7 @@ _is_placed_not_live = any_of(
 )
 _is_served = any_of(named(r"(?:app/(?:.*/)?(?:route|page|layout)|routes/(?:.*/)?\+[\w.]+)\.\w+"))
 # Below one of these, a folder or a file is named for its URL. Only JavaScript's frameworks give `app` that meaning.
-_ROUTES_ROOT = lazy_compile(
+_ROUTES_ROOT = lazy_regex(
     r"(?:^|/)(?:app(?=/.*\.(?:[cm]?[jt]sx?|vue|svelte)\Z)|pages|routes|functions"
     r"|(?<!apps/)(?<!packages/)(?<!services/)api)/(?!tests/)"
 )

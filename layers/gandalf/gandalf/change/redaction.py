@@ -57,7 +57,7 @@ def redact_change(raw: ChangeText, known: KnownSecrets | None = None) -> tuple[C
     """The diff is written anew, which also drops its commit messages and the code quoted in its hunk headers."""
     found = known.copy() if known else KnownSecrets()
     detector = Detector(found)
-    masked = raw.rewrite(detector.mask)
+    masked = raw.rewrite(_skipping_repeats(detector.mask))
     if found.values:
         found.leave(_unmaskable(raw))
         masked = masked.rewrite(detector.mask_copies)
@@ -66,6 +66,19 @@ def redact_change(raw: ChangeText, known: KnownSecrets | None = None) -> tuple[C
     clean = masked._replace(history=CommitHistory()).rewrite(lambda text, path: found.conceal(text, serials.get(path)))
     written = {"diff": write_diff(clean.files), "past_secrets": [*clean.bundle.past_secrets, *past]}
     return clean._replace(bundle=clean.bundle.model_copy(update=written)), found
+
+
+def _skipping_repeats(mask: Rewrite) -> Rewrite:
+    """A new file stands twice in a change, whole and in the diff. One search tells that both hold no secret."""
+    clean: dict[str, str] = {}
+
+    def mask_once(text: str, path: str) -> str:
+        masked = text if clean.get(path) in (text, text + "\n") else mask(text, path)
+        if masked == text:
+            clean.setdefault(path, text)
+        return masked
+
+    return mask_once
 
 
 def _unmaskable(raw: ChangeText) -> str:

@@ -10,7 +10,7 @@ from itertools import islice
 
 from gandalf.change.change import Change
 from gandalf.change.redaction import ChangeText
-from gandalf.change.secrets.former import redact_as_formerly
+from gandalf.change.secrets.detector import legacy_redact
 from gandalf.change.secrets.leaks import Leak, find_leaks, secrets_on
 from gandalf.report.finding import MODEL_SOURCE, SECRET_SOURCE, Category, Finding
 from gandalf.report.fingerprint import identify, normalise
@@ -40,7 +40,7 @@ def map_legacy_fingerprints(change: Change, findings: Iterable[Finding] = ()) ->
     """
     if not change.raw:
         return {}
-    material = change.raw.rewrite(redact_as_formerly)
+    material = change.raw.rewrite(legacy_redact)
     former = Change(material.bundle, change.settings, {file.path: file for file in material.files})
     pairs = [*_pair_secrets(change, former, material), *_pair_lines(change, former)]
     pairs += _pair_findings(change, former, findings)

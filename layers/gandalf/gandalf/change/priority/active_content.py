@@ -6,60 +6,61 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from gandalf.change.diff import FileDiff, LineKind, Versions, changes_type
+from gandalf.change.regex import lazy_regex
 from gandalf.translations import Message
 
-_SHEBANG = re.compile(r"#![ \t]*/|<\?php")
-_LFS_POINTER = re.compile(r"version https://git-lfs\S+|oid sha256:\w+|size \d+")
+_SHEBANG = lazy_regex(r"#![ \t]*/|<\?php")
+_LFS_POINTER = lazy_regex(r"version https://git-lfs\S+|oid sha256:\w+|size \d+")
 # `to_text` writes a byte that is not UTF-8 as its escape.
-_RAW_BYTE = re.compile(r"\\x[89a-f][0-9a-f]|[\x01-\x08\x0e-\x1a]")
+_RAW_BYTE = lazy_regex(r"\\x[89a-f][0-9a-f]|[\x01-\x08\x0e-\x1a]")
 
 _BROWSER_CODE = (
     r"<(?:\w+:)?script\b(?s:.*?)(?:</(?:\w+:)?script|\Z)|<(?:\w+:)?(?:iframe|embed|object)\b.*"
     r"|(?<=[\s\"'/])on[a-z]{3,30}\s*=\s*(?:\\?[\"'{]|[\w.]+[(`=]).*"
     r"|(?<=[\"'=(<;])\s?(?:j\s?a\s?v\s?a\s?s\s?c\s?r\s?i\s?p\s?t\s?:|data:text/html).*"
 )
-_IN_MARKUP = re.compile(_BROWSER_CODE + r"|<!ENTITY[^>]{0,200}\bSYSTEM\b|<\?xml-stylesheet|<\?php", re.IGNORECASE)
-_IN_DOCUMENT = re.compile(
+_IN_MARKUP = lazy_regex(_BROWSER_CODE + r"|<!ENTITY[^>]{0,200}\bSYSTEM\b|<\?xml-stylesheet|<\?php", re.IGNORECASE)
+_IN_DOCUMENT = lazy_regex(
     _BROWSER_CODE + r"|<\?(?:php|=)(?s:.*?)(?:\?>|\Z)|<%.*|\{%.*|(?<!\$)\{\{[^}\n]{0,200}\(.*"
     r"|\A---\s?(?:js|javascript)\b(?s:.*?)\n---"
     r"|^\.\. (?:raw|exec\w*|jupyter-execute|program-output|ipython)::.*(?:\n(?:[ \t].*)?$)*",
     re.IGNORECASE | re.MULTILINE,
 )
-_MDX_CODE = re.compile(r"^[ \t]*(?:import|export)\b[\s{*\"']|(?<!\\)[{}]", re.MULTILINE)
-_IMPORT = re.compile(r"^(?:import|export)\b", re.MULTILINE)
-_MDX_NO_CODE = re.compile(r"\{/\*[^*]{0,2000}+\*/\}|\{#[\w-]+\}")
-_STRING = re.compile(r""""[^"\n]{0,500}+"|'[^'\n]{0,500}+'""")
-_COMPONENT = re.compile(r"</?[A-Z][^>]{0,2000}")
+_MDX_CODE = lazy_regex(r"^[ \t]*(?:import|export)\b[\s{*\"']|(?<!\\)[{}]", re.MULTILINE)
+_IMPORT = lazy_regex(r"^(?:import|export)\b", re.MULTILINE)
+_MDX_NO_CODE = lazy_regex(r"\{/\*[^*]{0,2000}+\*/\}|\{#[\w-]+\}")
+_STRING = lazy_regex(r""""[^"\n]{0,500}+"|'[^'\n]{0,500}+'""")
+_COMPONENT = lazy_regex(r"</?[A-Z][^>]{0,2000}")
 # For a diff that shows the middle of a script, and not the tag or the `export` that opens it.
-_STATEMENT = re.compile(
+_STATEMENT = lazy_regex(
     r"=>|\w\.\w+\(|\b(?:const|let|var) \w+ =|\b(?:fetch|eval|await \w+)\(|^\s*[})\]]+;?$", re.MULTILINE
 )
-_FENCE = re.compile(r"[ \t]*(?P<bar>`{3,}(?!.*`)|~{3,})[ \t]*(?P<info>.*)")
-_CODE_SPAN = re.compile(r"(?<![`\\])(`{1,2})[^`\n]+\1")
-_FRONT_MATTER = re.compile(r"\A---\n.*?\n---", re.DOTALL)
+_FENCE = lazy_regex(r"[ \t]*(?P<bar>`{3,}(?!.*`)|~{3,})[ \t]*(?P<info>.*)")
+_CODE_SPAN = lazy_regex(r"(?<![`\\])(`{1,2})[^`\n]+\1")
+_FRONT_MATTER = lazy_regex(r"\A---\n.*?\n---", re.DOTALL)
 
-_FLUENT_ROW = re.compile(r"\s*$|#+(?: |$)|-?[A-Za-z][\w-]* *=|[ }]")
-_FREEMARKER = re.compile(r"</?[#@]|\[/?[#@]\w|[$#]\{(?!\s*\$)|\[=")
+_FLUENT_ROW = lazy_regex(r"\s*$|#+(?: |$)|-?[A-Za-z][\w-]* *=|[ }]")
+_FREEMARKER = lazy_regex(r"</?[#@]|\[/?[#@]\w|[$#]\{(?!\s*\$)|\[=")
 
-_ENTRY = re.compile(
+_ENTRY = lazy_regex(
     r"""(?:^[ \t-]*+|[{,][ \t]*+)["']?(?P<key>[\w.-]++)["']?[ \t]*+[:=][ \t]*+(?=(?P<value>.{0,80}))""", re.M
 )
-_ACCESS_KEY = re.compile(
+_ACCESS_KEY = lazy_regex(
     r"role|permission|\bperms?\b|auth|access(?!ib)|admin|guard|protect|private|public(?!ation)|restrict"
     r"|require|allow|deny|scope|policy|\bacl\b|login|password|visib|entitle|middleware|redirect|rewrite|proxy|feature.?flag",
     re.IGNORECASE,
 )
-_JOB_KEY = re.compile(r"(?:\w+_)?script|run|entrypoint|apiVersion")
+_JOB_KEY = lazy_regex(r"(?:\w+_)?script|run|entrypoint|apiVersion")
 # Any other flag in a menu may decide who is shown a page.
-_LAYOUT_FLAG = re.compile(
+_LAYOUT_FLAG = lazy_regex(
     r"collaps|expand|open|external|new|blank|exact|divider|separator|icon|badge|highlight|breadcrumb|toc|pagination",
     re.IGNORECASE,
 )
-_BYLINE = re.compile(r"^.*author(?!i[sz]|it).*", re.IGNORECASE)
-_SETTING_VALUE = re.compile(r"""(?:true|false|-?\d[\d.]*)\s*(?:[,}#]|$)|["']?(?:arn:|(?!http)\w+://|!!|<%)""")
-_ADDRESS_KEY = re.compile(r"endpoint|host|queue|webhook|broker|dsn|api.?url|base.?url", re.IGNORECASE)
+_BYLINE = lazy_regex(r"^.*author(?!i[sz]|it).*", re.IGNORECASE)
+_SETTING_VALUE = lazy_regex(r"""(?:true|false|-?\d[\d.]*)\s*(?:[,}#]|$)|["']?(?:arn:|(?!http)\w+://|!!|<%)""")
+_ADDRESS_KEY = lazy_regex(r"endpoint|host|queue|webhook|broker|dsn|api.?url|base.?url", re.IGNORECASE)
 # Compiled ICU messages, and the number formats of Rails.
-_FORMAT_KEY = re.compile(r"type|offset|precision|significant|strip_insignificant_zeros|\d+")
+_FORMAT_KEY = lazy_regex(r"type|offset|precision|significant|strip_insignificant_zeros|\d+")
 
 
 class _Edit(NamedTuple):

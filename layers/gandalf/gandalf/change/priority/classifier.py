@@ -12,6 +12,7 @@ from gandalf.change.priority.active_content import find_active_content, is_text
 from gandalf.change.priority.destructive_commands import new_destructions
 from gandalf.change.priority.loaders import find_loaders
 from gandalf.change.priority.ranking import DEPLOY_SCRIPTS, DOCS, SKIP, Priority, Ranking
+from gandalf.change.regex import lazy_regex
 from gandalf.settings.model import PriorityPatterns, Settings
 from gandalf.translations import Message
 
@@ -22,8 +23,8 @@ MAX_BULK_CHANGE = 240_000
 _DESTROYS_DATA = Message("a command that destroys data")
 _BINARY_TEXT = Message("text that git calls binary")
 _TOO_LONG = Message("too many lines to read")
-_CALLS_GANDALF = re.compile(r"gandalf|/api/cron/code-audit", re.IGNORECASE)
-_USE_SERVER = re.compile(r"""\s*["']use server["']""")
+_CALLS_GANDALF = lazy_regex(r"gandalf|/api/cron/code-audit", re.IGNORECASE)
+_USE_SERVER = lazy_regex(r"""\s*["']use server["']""")
 
 
 class Review(StrEnum):

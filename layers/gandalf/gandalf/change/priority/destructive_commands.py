@@ -9,16 +9,17 @@ from typing import NamedTuple
 from gandalf.change.diff import FileDiff, FileStatus, versions_of
 from gandalf.change.paths import is_shell_script, is_test
 from gandalf.change.priority.shell import Command, read_commands
+from gandalf.change.regex import lazy_regex
 
 
 def _words(words: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<![a-z])(?:{words})(?![a-z])", re.IGNORECASE)
+    return lazy_regex(rf"(?<![a-z])(?:{words})(?![a-z])", re.IGNORECASE)
 
 
 def _commands(*patterns: str) -> re.Pattern[str]:
     """A space stands for the options and arguments that may come between two words."""
     gap = r"(?:@\S+)?(?:\s+[^\s|]+){0,12}?\s+"
-    return re.compile(r"(?<![\w.-])(?:" + "|".join(each.replace(" ", gap) for each in patterns) + r")(?![\w:-])")
+    return lazy_regex(r"(?<![\w.-])(?:" + "|".join(each.replace(" ", gap) for each in patterns) + r")(?![\w:-])")
 
 
 _RECURSIVE = r"(?:-[a-zA-Z]*[rR][a-zA-Z]*|--recursive)"
@@ -70,7 +71,7 @@ _DESTROYS_IN_A_DEPLOY = _commands(
 _DATABASE_CLIENT = _words(
     r"psql|mysql|mariadb|sqlite3|mongo(?:sh)?|clickhouse-client|sqlcmd|cqlsh|(?:db|d1) (?:execute|query|shell)"
 )
-_DESTRUCTIVE_QUERY = re.compile(
+_DESTRUCTIVE_QUERY = lazy_regex(
     r"""\bdrop\s+(?:table|database|schema|owned|keyspace)\b|\btruncate\s+[\w"`\\]"""
     r"""|\bdelete\s+from\s+(?:\\?["`]\w+\\?["`]|[\w.])++(?:\s+where\s+(?:true|1\s*=\s*1|1))?\s*+(?:;|["']|\Z)"""
     r"|\balter\s+table\s+(?:if\s+exists\s+)?(?:only\s+)?\S+\s+(?:[^;]{0,500}?,\s*)?"
@@ -78,42 +79,42 @@ _DESTRUCTIVE_QUERY = re.compile(
     r"""|\.(?:dropDatabase|drop)\(\)|\.(?:deleteMany|remove)\(\s*\{\s*\}\s*\)""",
     re.IGNORECASE,
 )
-_PRINTS = re.compile(
+_PRINTS = lazy_regex(
     r"\s*(?:(?:then|else|do|if|!|\{|-|run:|\|)\s+)*@?(?:echo|printf|cat|grep|log\w*|warn|die|fail|usage|Write-Host)\s"
 )
-_UP_TO_PIPE = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|\\.|[^|\n])*+\|""", re.DOTALL)
-_PRUNES = re.compile(
+_UP_TO_PIPE = lazy_regex(r"""(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|\\.|[^|\n])*+\|""", re.DOTALL)
+_PRUNES = lazy_regex(
     r"\bfind\s.{0,500}\s-(?:[acm](?:time|min)|newer\w*|empty|i?name\s+\S*(?:log|te?mp|part|bak|pyc|cache|DS_Store))"
 )
-_RUNS_OUTPUT = re.compile(rf"\|\s*(?:sudo |docker |ssh |crontab|(?:ba)?sh\b|{_DATABASE_CLIENT.pattern})")
-_REHEARSAL = re.compile(r"--(?:dry-?run|help)\b|\b(?:command -v|which) ")
+_RUNS_OUTPUT = lazy_regex(rf"\|\s*(?:sudo |docker |ssh |crontab|(?:ba)?sh\b|{_DATABASE_CLIENT.pattern})")
+_REHEARSAL = lazy_regex(r"--(?:dry-?run|help)\b|\b(?:command -v|which) ")
 
-_LIVE = re.compile(_words(r"prod|production|live|ssh").pattern + r"|--linked|--remote|\bsecrets\.", re.IGNORECASE)
+_LIVE = lazy_regex(_words(r"prod|production|live|ssh").pattern + r"|--linked|--remote|\bsecrets\.", re.IGNORECASE)
 _DISPOSABLE = _words(
     r"local(?:host)?|127\.0\.0\.1|tests?|testing|e2e|ci|dev|development|te?mp|scratch|shadow|preview|drill"
 )
 # These hold such words, and say nothing of the data that a command reaches.
-_NO_TARGET = re.compile(
+_NO_TARGET = lazy_regex(
     r"/dev/\w+|(?<!env)\.dev\b|/usr/local\S*|(?:<|-f|--file)[ =]?\s*/tmp/\S*|/tmp/\S*\.(?:dump|sql|gz)\b"
     r"|\$\{\w+:?[-=][^}]{0,500}\}|\bCI=\w+|--preview-feature"
 )
-_TABLE = re.compile(r"\b(?:table|truncate|from|column)\s+(?:if exists\s+)?(?!te?mp)[\w.]+", re.IGNORECASE)
-_EMPTIES_BUCKET = re.compile(r"(?s)(?>.*?\bs3\s+rm\b).*?(s3://[^\s/\"']+)")
-_FILLS_BUCKET = re.compile(r"(?s)(?>.*?\bs3\s+(?:sync|cp)\s+[^\s-]\S*).*?\s[\"']?(s3://[^\s/\"']+)")
-_CHOOSES_TARGET = re.compile(r"\w*(?:DATABASE_UR[LI]|DB_URL|DB_HOST|PGHOST|PGDATABASE|_ENV)")
+_TABLE = lazy_regex(r"\b(?:table|truncate|from|column)\s+(?:if exists\s+)?(?!te?mp)[\w.]+", re.IGNORECASE)
+_EMPTIES_BUCKET = lazy_regex(r"(?s)(?>.*?\bs3\s+rm\b).*?(s3://[^\s/\"']+)")
+_FILLS_BUCKET = lazy_regex(r"(?s)(?>.*?\bs3\s+(?:sync|cp)\s+[^\s-]\S*).*?\s[\"']?(s3://[^\s/\"']+)")
+_CHOOSES_TARGET = lazy_regex(r"\w*(?:DATABASE_UR[LI]|DB_URL|DB_HOST|PGHOST|PGDATABASE|_ENV)")
 _DEPLOYS = _words(r"(?:pre|post|re)?(?:deploy\w*|release)|cron\w*|prod|production|entrypoint|nightly|procfile")
 _FOR_DEVELOPERS = _words(r"tests?|e2e|ci|dev|devcontainer|develop\w*|local|examples?|smoke|drill|bench\w*")
-_RUN_BY_A_DEPLOY = re.compile(r"(?:pre|post)?(?:install|start|build|prepare)|(?:vercel|heroku)-\w+")
+_RUN_BY_A_DEPLOY = lazy_regex(r"(?:pre|post)?(?:install|start|build|prepare)|(?:vercel|heroku)-\w+")
 _SAYS_SO = _words(r"reset|drop|wipe|destroy|nuke|fresh|teardown|clean|restore")
-_ASKS_FIRST = re.compile(r"\bread\s+(?:-\w+\s+)*-\w*p\b.*(?:sure|continue|confirm|y/n|type )", re.IGNORECASE)
+_ASKS_FIRST = lazy_regex(r"\bread\s+(?:-\w+\s+)*-\w*p\b.*(?:sure|continue|confirm|y/n|type )", re.IGNORECASE)
 
-_STEPS = re.compile(
+_STEPS = lazy_regex(
     r"(?:^|/)(?:(?:\.github/(?:workflows|actions)|\.circleci)/.*\.ya?ml|makefile|justfile|dockerfile[^/]*"
     r"|(?:\.gitlab-ci|bitbucket-pipelines|azure-pipelines|cloudbuild|buildspec)\.ya?ml)\Z"
 )
-_SCHEDULE = re.compile(r"(?:^|/)(?:procfile|crontab|cron\.\w+/[^/.]+|[^/]*\.cron)\Z")
-_SHELL_SHEBANG = re.compile(r"#!.*\b(?:ba|z|k|da)?sh\b")
-_PACKAGE_SCRIPT = re.compile(r'"([^"\n]{1,100})"\s*:\s*"((?:[^"\\\n]|\\.)*+)"')
+_SCHEDULE = lazy_regex(r"(?:^|/)(?:procfile|crontab|cron\.\w+/[^/.]+|[^/]*\.cron)\Z")
+_SHELL_SHEBANG = lazy_regex(r"#!.*\b(?:ba|z|k|da)?sh\b")
+_PACKAGE_SCRIPT = lazy_regex(r'"([^"\n]{1,100})"\s*:\s*"((?:[^"\\\n]|\\.)*+)"')
 
 
 class _Use(Enum):

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from gandalf.change.paths import is_test
+from gandalf.change.regex import lazy_regex
 
 _CODE = (
     ".ts .tsx .mts .cts .js .jsx .mjs .cjs .vue .svelte .astro .mdx .py .rb .go .rs .java .kt .cs .php .ex .exs .swift"
@@ -16,50 +17,50 @@ _AGENT_FILES = "CLAUDE.md AGENTS.md GEMINI.md"
 LOADER_SUFFIXES = tuple(f"{_CODE} {_COMMANDS} {_AGENT_FILES}".split())
 
 _PATH = r"[\w./*@${}%#~\[\]()+-]{1,300}"
-_COMMENT = re.compile(r"\s*(?://(?!go:embed)|/?\*|#(?!\[)|<!--)")
-_QUOTED = re.compile(rf"""["'`]({_PATH})(?:\?\w+)?(?=["'`])|//go:embed (\S+)""")
-_SEGMENTS = re.compile(r"""(?<=["'])([\w/-]{1,100})["']\s*[,/]\s*f?["'](?=[\w*{$])""")
-_JOINS = re.compile(r"""(?i:join|resolve|path)\(|["'] / """)
-_JOIN_CALL = re.compile(r"(?:join|joinpath|resolve|Path)\((?:[^()]|\([^()]{0,200}+\)){0,500}+\)")
+_COMMENT = lazy_regex(r"\s*(?://(?!go:embed)|/?\*|#(?!\[)|<!--)")
+_QUOTED = lazy_regex(rf"""["'`]({_PATH})(?:\?\w+)?(?=["'`])|//go:embed (\S+)""")
+_SEGMENTS = lazy_regex(r"""(?<=["'])([\w/-]{1,100})["']\s*[,/]\s*f?["'](?=[\w*{$])""")
+_JOINS = lazy_regex(r"""(?i:join|resolve|path)\(|["'] / """)
+_JOIN_CALL = lazy_regex(r"(?:join|joinpath|resolve|Path)\((?:[^()]|\([^()]{0,200}+\)){0,500}+\)")
 _OWN_FOLDER = (
     r"__dirname|import\.meta\.dirname|__DIR__|Path\(__file__\)(?:\.(?:resolve|absolute)\(\))?\.parent"
     r"|(?:os\.path\.)?dirname\((?:__file__|(?:[\w.]{1,30})\((?:__file__|import\.meta\.url)\))\)"
 )
-_NAMES_OWN_FOLDER = re.compile(rf"\b(\w+) = (?:\w+\.)?(?:{_OWN_FOLDER});?$", re.MULTILINE)
-_LINK = re.compile(r"\b(?:href|to|url|link|destination|source)\b\W{0,4}$", re.IGNORECASE)
+_NAMES_OWN_FOLDER = lazy_regex(rf"\b(\w+) = (?:\w+\.)?(?:{_OWN_FOLDER});?$", re.MULTILINE)
+_LINK = lazy_regex(r"\b(?:href|to|url|link|destination|source)\b\W{0,4}$", re.IGNORECASE)
 # In a script or in configuration, a document is named far more often than it is read.
-_USED = re.compile(
+_USED = lazy_regex(
     r"(?:(?:^|[\s(;&|\"'])(?:cat|source|\.|(?:ba|z)?sh|node|python3?|envsubst|Get-Content)\s+|<\s*|file\(|\s@"
     r"|(?:^|\s)(?:-r|--requirement|--constraint)[ =]*(?=\S{1,300}\.txt\b)"
     rf"""|(?:prompt|instruction|template|system|persona)[\w-]{{0,30}}["']?\s*[:= ]\s*\[?)["']?({_PATH})""",
     re.IGNORECASE,
 )
-_FILE_SETTING = re.compile(rf"""^[\s-]*[\w.-]{{0,40}}(?i:file|path)\s*[:=]\s*["']?({_PATH}\.\w+)""")
-_LISTS_PAGES = re.compile(r"^[ \t]*(?:nav|navigation|toc|chapters|sidebars?):", re.MULTILINE)
-_PAGE_LIST = re.compile(r"(?:^|[/._-])(?:mkdocs|docs|toc|nav|navigation|sidebars?|myst|quarto)\.\w+\Z")
-_IMPORTED = re.compile(rf"(?:^|\s)@({_PATH})")
-_READS = re.compile(
+_FILE_SETTING = lazy_regex(rf"""^[\s-]*[\w.-]{{0,40}}(?i:file|path)\s*[:=]\s*["']?({_PATH}\.\w+)""")
+_LISTS_PAGES = lazy_regex(r"^[ \t]*(?:nav|navigation|toc|chapters|sidebars?):", re.MULTILINE)
+_PAGE_LIST = lazy_regex(r"(?:^|[/._-])(?:mkdocs|docs|toc|nav|navigation|sidebars?|myst|quarto)\.\w+\Z")
+_IMPORTED = lazy_regex(rf"(?:^|\s)@({_PATH})")
+_READS = lazy_regex(
     r"read(?!me)|open\b|load|glob|listdir|iterdir|scandir|walk|embed|include|import\b.*[\"'`(]|require|get_?contents|resource"
     r"|template|fetch|\bfiles\(",
     re.IGNORECASE,
 )
-_OPENS_FILES = re.compile(
+_OPENS_FILES = lazy_regex(
     r"read_?(?:file|dir|text|bytes|all|to_string)|\bopen\(|File\.read|Bun\.file|glob|listdir|iterdir|scandir|go:embed"
     r"|(?:System|Directory|Package)Loader|get_?contents|include_dir|require\.context",
     re.IGNORECASE,
 )
-_BUILDS_PATH = re.compile(rf"join|resolve|path|dir|folder|root| / |{_OPENS_FILES.pattern}", re.IGNORECASE)
+_BUILDS_PATH = lazy_regex(rf"join|resolve|path|dir|folder|root| / |{_OPENS_FILES.pattern}", re.IGNORECASE)
 # Release tools and package builds read these, and nothing that runs follows from it.
-_ABOUT_THE_PROJECT = re.compile(
+_ABOUT_THE_PROJECT = lazy_regex(
     r"(?:readme[\w-]*|licen[sc]e|copying|notice|authors|contribut\w+|change(?:log|s)|history|release[-_]?notes|security"
     r"|code_of_conduct)(?:\.\w+)+|(?-i:[A-Z]{6,})",
     re.IGNORECASE,
 )
 # A site's generator makes pages of a folder, and a page is judged by what it holds.
-_SITE_CONFIGURATION = re.compile(
+_SITE_CONFIGURATION = lazy_regex(
     r"(?:content(?:layer|-collections)?|source|velite|docusaurus|astro|tailwind)[./]config\."
 )
-_TOOLING = re.compile(r"(?:^|/)(?:scripts?|tools|\.github)/|(?:^|/)(?:setup|conf|noxfile)\.py\Z|\.config\.\w+\Z")
+_TOOLING = lazy_regex(r"(?:^|/)(?:scripts?|tools|\.github)/|(?:^|/)(?:setup|conf|noxfile)\.py\Z|\.config\.\w+\Z")
 
 
 class _Mention(NamedTuple):

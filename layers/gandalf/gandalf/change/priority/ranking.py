@@ -6,18 +6,18 @@ from functools import lru_cache
 from gandalf.change import paths
 from gandalf.change.limits import MAX_FILES
 from gandalf.change.paths import ending, folder, named, under, word
-from gandalf.change.regex import lazy_compile
+from gandalf.change.regex import lazy_regex
 from gandalf.settings.model import PriorityPatterns, compile_patterns
 from gandalf.translations import Message
 
-_CAMEL_HUMP = lazy_compile(r"(?<=[a-z])(?=[A-Z])")
+_CAMEL_HUMP = lazy_regex(r"(?<=[a-z])(?=[A-Z])")
 
 
 class _Rules:
     """Lists of path roles, each under the name that a report gives as the reason."""
 
     def __init__(self, roles: dict[Message, list[str]]) -> None:
-        self.patterns = {name: lazy_compile("|".join(each)) for name, each in roles.items()}
+        self.patterns = {name: lazy_regex("|".join(each)) for name, each in roles.items()}
         self.first_match = lru_cache(MAX_FILES)(self._first_match)
 
     def _first_match(self, path: str) -> Message | None:

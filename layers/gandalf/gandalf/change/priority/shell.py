@@ -4,15 +4,17 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_TOKEN = re.compile(
+from gandalf.change.regex import lazy_regex
+
+_TOKEN = lazy_regex(
     r"""(?P<comment>(?<![^\s;])\#[^\n]*)"""
     r"""|(?P<heredoc>(?<!<)<<-?[ \t]*\\?["']?(?P<tag>[A-Za-z_]\w*)["']?)"""
     r"""|(?P<end>\n|;|&&|\|\|)"""
     r"""|"(?:[^"\\]|\\.){0,4000}+"|'[^']{0,4000}+'|\|[ \t]*\n|\\.|[^\s"'\\;&|<#]+|.""",
     re.DOTALL,
 )
-_ASSIGNMENT = re.compile(r"""(?:(?:export|local|readonly)\s+)?(\w+)=("[^"]*"|'[^']*'|\S*)""")
-_VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)\})")
+_ASSIGNMENT = lazy_regex(r"""(?:(?:export|local|readonly)\s+)?(\w+)=("[^"]*"|'[^']*'|\S*)""")
+_VARIABLE = lazy_regex(r"\$(?:(\w+)|\{(\w+)\})")
 _MAX_VALUE = 500
 
 

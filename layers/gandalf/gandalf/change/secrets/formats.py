@@ -6,19 +6,19 @@ A kind and a span here are part of the fingerprints that people have dismissed: 
 """
 
 import base64
-import binascii
 import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from gandalf.change.regex import lazy_regex
 from gandalf.change.secrets.marker import CONNECTION_STRING, LOCAL_PASSWORD
 from gandalf.change.secrets.values import has_filler, is_placeholder, is_words, looks_random
 
-LOCAL_HOST = re.compile(
+LOCAL_HOST = lazy_regex(
     r"(?:localhost|127\.[\d.]+|0\.0\.0\.0|[\w-]+|.*\.(?:local|test|docker\.internal)|.*example\.\w+)"
 )
-_ESCAPE = re.compile(r"(?:\\[nrt]|%[0-9A-Fa-f]{2})\Z")
-_PREFIX = re.compile(r"\A(?:[A-Za-z0-9]{1,10}[_.-]){1,2}")
+_ESCAPE = lazy_regex(r"(?:\\[nrt]|%[0-9A-Fa-f]{2})\Z")
+_PREFIX = lazy_regex(r"\A(?:[A-Za-z0-9]{1,10}[_.-]){1,2}")
 
 
 def is_key(match: re.Match[str]) -> bool:
@@ -41,12 +41,12 @@ def _is_random_key(match: re.Match[str]) -> bool:
 def _claims(match: re.Match[str]) -> str:
     try:
         return base64.urlsafe_b64decode(match["claims"] + "==").decode("utf-8", "replace")
-    except binascii.Error:
+    except ValueError:
         return ""
 
 
 def _is_service_role(match: re.Match[str]) -> bool:
-    # Every local Supabase has the same published keys, issued by `supabase-demo`.
+    """Every local Supabase has the same published keys, issued by `supabase-demo`."""
     return '"service_role"' in _claims(match) and "supabase-demo" not in _claims(match)
 
 
@@ -55,7 +55,7 @@ def _is_private_token(match: re.Match[str]) -> bool:
 
 
 def _is_remote_password(match: re.Match[str]) -> bool:
-    return not is_placeholder(match["secret"]) and not LOCAL_HOST.fullmatch(match["host"])
+    return _is_password(match) and not LOCAL_HOST.fullmatch(match["host"])
 
 
 def _is_password(match: re.Match[str]) -> bool:
@@ -63,20 +63,22 @@ def _is_password(match: re.Match[str]) -> bool:
 
 
 class SecretFormat(NamedTuple):
-    """A match that is not `certain` is masked, and reported only as a suspicion."""
-
     kind: str
     pattern: re.Pattern[str]
     accepts: Callable[[re.Match[str]], bool] = is_key
+    # If not, a match is masked, and reported only as a suspicion.
     certain: bool = True
+    # Whether every match lies within one of `providers.long_words`.
+    is_one_word: bool = True
 
 
 def _key(kind: str, pattern: str, accepts: Callable[[re.Match[str]], bool] = is_key) -> SecretFormat:
-    return SecretFormat(kind, re.compile(pattern, re.ASCII), accepts)
+    return SecretFormat(kind, lazy_regex(pattern, re.ASCII), accepts)
 
 
-_JWT = re.compile(r"eyJ[\w-]{8,500}+\.(?P<claims>eyJ[\w-]{8,4000}+)\.[\w-]{20,1000}", re.ASCII)
-_URL_PASSWORD = re.compile(r"://[^\s:/@'\"`]{0,100}+:(?P<secret>[^\s/'\"`]{3,200})@(?P<host>[\w.-]{1,200})")
+_JWT = lazy_regex(r"eyJ[\w-]{8,500}+\.(?P<claims>eyJ[\w-]{8,4000}+)\.[\w-]{20,1000}", re.ASCII)
+_URL_PASSWORD = lazy_regex(r"://[^\s:/@'\"`]{0,100}+:(?P<secret>[^\s/'\"`]{3,200})@(?P<host>[\w.-]{1,200})")
+_DJANGO_KEY = lazy_regex(r"django-insecure-[a-z0-9!@#$%^&*()_=+-]{50}")
 
 FORMATS = [
     _key("stripe-key", r"[sr]k_(?:live|test)_[A-Za-z0-9]{20,250}"),
@@ -109,10 +111,10 @@ FORMATS = [
     _key("supabase-secret-key", r"sb_secret_[\w-]{20,100}"),
     _key("supabase-access-token", r"sbp_[a-f0-9]{40}"),
     SecretFormat("supabase-service-role-key", _JWT, _is_service_role),
-    SecretFormat(CONNECTION_STRING, _URL_PASSWORD, _is_remote_password),
+    SecretFormat(CONNECTION_STRING, _URL_PASSWORD, _is_remote_password, is_one_word=False),
     # Maps and Firebase publish keys of this form, Gemini keeps them secret.
-    SecretFormat("google-api-key", re.compile(r"AIza[\w-]{35}", re.ASCII), certain=False),
-    SecretFormat("django-development-key", re.compile(r"django-insecure-[a-z0-9!@#$%^&*()_=+-]{50}"), certain=False),
+    SecretFormat("google-api-key", lazy_regex(r"AIza[\w-]{35}", re.ASCII), certain=False),
+    SecretFormat("django-development-key", _DJANGO_KEY, certain=False, is_one_word=False),
     SecretFormat("signed-token", _JWT, _is_private_token, certain=False),
-    SecretFormat(LOCAL_PASSWORD, _URL_PASSWORD, _is_password, certain=False),
+    SecretFormat(LOCAL_PASSWORD, _URL_PASSWORD, _is_password, certain=False, is_one_word=False),
 ]

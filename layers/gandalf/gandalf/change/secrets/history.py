@@ -9,9 +9,9 @@ from gandalf.change.bundle import PastSecret
 from gandalf.change.diff import FileDiff, FileStatus, Line
 from gandalf.change.paths import holds_live_keys
 from gandalf.change.secrets import KnownSecrets, markers
-from gandalf.change.secrets.detector import CERTAIN_KINDS
 from gandalf.change.secrets.leaks import Leak, number_values, secrets_on
 from gandalf.change.secrets.marker import KEY_STORE, PRIVATE_KEY
+from gandalf.change.secrets.masker import CERTAIN_KINDS
 
 # Enough to stop the deploy, and few enough to read.
 MAX_PAST_SECRETS = 100

@@ -1,24 +1,24 @@
-"""The values that have been found. They are held in memory only, to mask them wherever else they stand."""
+"""The secrets found so far. They are held in memory only, to mask them wherever else they stand."""
 
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from urllib.parse import quote, unquote
 
-from gandalf.change.secrets.env import MODE
+from gandalf.change.regex import lazy_regex
 from gandalf.change.secrets.marker import COPY, ENV_VALUE, LOCAL_PASSWORD, MARKER, UNNUMBERED, Marker, digest_of
-from gandalf.change.secrets.values import is_placeholder
+from gandalf.change.secrets.values import MODE, is_placeholder
 
 # A shorter value stands in any code by chance.
 SHORTEST = 6
 # Words do too, unless they are long. Those of a password that stops the deploy are worth masking sooner.
 _SHORTEST_WORD, _SHORTEST_PHRASE = 8, 14
-_WORDS = re.compile(r"[A-Za-z_. /:-]+")
+_WORDS = lazy_regex(r"[A-Za-z_. /:-]+")
 # With more values than this, one pass over the text is faster than a search for each.
 _FEW = 200
 _QUOTES = "\"'`"
-_CODE_BEFORE = re.compile(r"(?:(?<!\\)[A-Za-z0-9]|\w\.)\Z")
-_CODE_AFTER = re.compile(r"[A-Za-z0-9(]|\.\w")
+_CODE_BEFORE = lazy_regex(r"(?:(?<!\\)[A-Za-z0-9]|\w\.)\Z")
+_CODE_AFTER = lazy_regex(r"[A-Za-z0-9(]|\.\w")
 
 
 @dataclass(repr=False)

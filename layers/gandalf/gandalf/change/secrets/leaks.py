@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from gandalf.change.diff import FileDiff, Line
 from gandalf.change.secrets import MARKER, KnownSecrets, Marker, markers
-from gandalf.change.secrets.detector import CERTAIN_KINDS
 from gandalf.change.secrets.marker import COPY, PRIVATE_KEY, REPLACING, SILENT_KINDS, UNNUMBERED, serial
+from gandalf.change.secrets.masker import CERTAIN_KINDS
 
 # A minified file's line is no help as evidence.
 _MAX_EVIDENCE = 300
@@ -35,7 +35,7 @@ def find_leaks(file: FileDiff) -> Iterator[Leak]:
 
 def secrets_on(path: str, lines: list[Line]) -> Iterator[Leak]:
     key_ended_at = -2
-    for line in lines:
+    for line in _with_markers(lines):
         for marker in markers(line.text):
             continues_key = marker.kind == PRIVATE_KEY and line.new <= key_ended_at + 1
             key_ended_at = line.new if marker.kind == PRIVATE_KEY else key_ended_at
@@ -57,8 +57,12 @@ def number_values(removed: list[Line], added: list[Line], found: KnownSecrets) -
     return replacing | {digest: serial(number) for number, digest in enumerate(old, start=2)}
 
 
+def _with_markers(lines: Iterable[Line]) -> list[Line]:
+    return [line for line in lines if "[REDACTED:" in line.text]
+
+
 def _originals(lines: Iterable[Line]) -> Iterator[Marker]:
-    return (marker for line in lines for marker in markers(line.text) if marker.kind != COPY)
+    return (marker for line in _with_markers(lines) for marker in markers(line.text) if marker.kind != COPY)
 
 
 def _shape(line: Line) -> str:

@@ -1,11 +1,12 @@
 """What stands in a secret's place."""
 
 import hashlib
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-MARKER = re.compile(r"\[REDACTED:(?P<kind>[a-z0-9-]{1,40}):(?P<digest>[0-9a-f]{8})\]")
+from gandalf.change.regex import lazy_regex
+
+MARKER = lazy_regex(r"\[REDACTED:(?P<kind>[a-z0-9-]{1,40}):(?P<digest>[0-9a-f]{8})\]")
 
 PRIVATE_KEY = "private-key"
 KEY_STORE = "key-store"

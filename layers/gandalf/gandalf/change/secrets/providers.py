@@ -6,12 +6,17 @@ A long table stays fast because only a text's long words are searched, and only 
 import re
 from collections.abc import Callable
 from functools import cache
+from string import ascii_letters, digits
 from typing import NamedTuple
 
+from gandalf.change.regex import lazy_regex
 from gandalf.change.secrets.formats import is_key, is_slack_token
 from gandalf.change.secrets.values import is_guessable
 
-_LONG_WORD = re.compile(r"[\w+/=.~|%:@\\-]{18,}", re.ASCII)
+_LONG_WORD = lazy_regex(r"[\w+/=.~|%:@\\-]{18,}", re.ASCII)
+# For `bytes.translate`: `w` for each character that a long word may have, and a space for any other.
+_AS_W = bytes(ord("w" if chr(code) in f"{ascii_letters}{digits}_+/=.~|%:@\\-" else " ") for code in range(256))
+_LONG_RUN = lazy_regex("w" * 18 + "w*")
 _ALPHABETS = {"<hex>": "[0-9a-fA-F]", "<caps>": "[A-Z0-9]", "<62>": "[A-Za-z0-9]", "<64>": "[A-Za-z0-9+/]"}
 _UUID = "<hex>{8}(?:-<hex>{4}){3}-<hex>{12}"
 _NAME = "<62>{1,63}"
@@ -156,10 +161,15 @@ SHAPES = [
 _SIGNS = [(sign, shape) for shape in SHAPES for sign in shape.signs.split()]
 
 
+def long_words(text: str) -> list[str]:
+    """What `_LONG_WORD` finds, several times faster: a search for a literal skips what cannot match."""
+    outline = text.encode("ascii", "replace").translate(_AS_W).decode()
+    return list(dict.fromkeys(text[run.start() : run.end()] for run in _LONG_RUN.finditer(outline)))
+
+
 def mask_keys(text: str, mask: Callable[[re.Match[str], str], str]) -> str:
     """`mask` takes a key's match and its kind, and gives the match's new text."""
-    words = list(dict.fromkeys(_LONG_WORD.findall(text)))
-    if not words:
+    if not (words := long_words(text)):
         return text
     listed = masked = "\n".join(words)
     for shape in dict.fromkeys(shape for sign, shape in _SIGNS if sign in listed):

@@ -2,17 +2,19 @@
 
 import re
 
+from gandalf.change.regex import lazy_regex
+
 # No line that a person wrote is longer, and a minified one must not be read anew for each of its values.
 _REACH = 500
-_UP_TO_OPEN_QUOTE = re.compile(r"""(?:[^"'`]++|(?<=\w\w)'(?=[a-z]{1,2} )|"[^"]*+"|'[^']*+'|`[^`]*+`)*+(.?)""")
-_INTERPOLATING = re.compile(
+_UP_TO_OPEN_QUOTE = lazy_regex(r"""(?:[^"'`]++|(?<=\w\w)'(?=[a-z]{1,2} )|"[^"]*+"|'[^']*+'|`[^`]*+`)*+(.?)""")
+_INTERPOLATING = lazy_regex(
     r"\.(?:sh|bash|zsh|ksh|fish|ps1|php|pl|pm|kts?|groovy|gradle|scala|dart|mk|conf|service|tpl|tmpl|template|mdx?|rst)\Z"
     r"|(?:^|/)(?:[^/.]*|[^/]*\.env[^/]*|[^/]*dockerfile[^/]*|\.\w+rc|package\.json)\Z"
     r"|(?:compose|(?<![a-z])ci|workflows/|pipelines?|buildspec|cloudbuild|taskfile|action).*\.ya?ml\Z"
 )
-_CAPITALS_OR_PARTS = re.compile(r"[^a-z]*|.*[_.:\[>(].*")
+_CAPITALS_OR_PARTS = lazy_regex(r"[^a-z]*|.*[_.:\[>(].*")
 _ROLE = "db|database|pg|postgres|mysql|sql|mongo|redis|smtp|mail|admin|root|user|app|api|auth|my|new|encoded"
-_NAMES_A_PASSWORD = re.compile(rf"\$+(?:{_ROLE})*(?:pass(?:word|wd)?|pwd?|secret|token|key)\d?", re.IGNORECASE)
+_NAMES_A_PASSWORD = lazy_regex(rf"\$+(?:{_ROLE})*(?:pass(?:word|wd)?|pwd?|secret|token|key)\d?", re.IGNORECASE)
 
 
 def row_before(text: str, at: int) -> str:

@@ -1,11 +1,22 @@
 """Telling a generated value from one that a person made up, and both from a placeholder."""
 
 import base64
-import binascii
 import re
 from urllib.parse import unquote
 
-_FILLER = re.compile(
+from gandalf.change.regex import lazy_regex
+
+
+def any_word(words: str) -> re.Pattern[str]:
+    return lazy_regex(words.replace(" ", "|"), re.IGNORECASE)
+
+
+MODE = any_word(
+    "production prod development dev staging preview test testing local sandbox live debug info warn warning error "
+    "trace verbose silent strict lax always never auto default require required optional prefer allow deny public "
+    "private all any mock http https"
+)
+_FILLER = lazy_regex(
     r"example|placeholder|change[_-]?(?:me|this|it)|your[_-]|[_-]here|dummy|sample|redacted|replace|fake|not[_-]?a?[_-]?real"
     r"|xxxx|####|\*\*\*|\.\.\.|0{8}|12345678|abcdefgh|[$#]\{|\{\{",
     re.IGNORECASE,
@@ -13,36 +24,36 @@ _FILLER = re.compile(
 # How the keys begin that every local Supabase has, and Azure's storage emulator.
 _PUBLISHED = ("sb_secret_N7UND0UgjKTVK-", "850181e4652dd023b7a9", "Eby8vdM02xNOcqFl")
 # A slot in a template, a variable, or a password's hash. A password may start with any of these signs too.
-_SLOT = re.compile(
+_SLOT = lazy_regex(
     r"<.*>|\[.*\]|\{.*\}|\(.*\)|[<\[{(][A-Za-z_.-]*|\$\(.*"
     r"|%(?:\(\w+\)|\[\d\]|\d\$)?[a-z]|%[A-Za-z_][\w.():]*%|%\{.*|%(?:3C.*%3E|5B.*%5D|7B.*%7D|24%7B.*)"
     r"|\$+(?:\d{1,2}|[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|[A-Za-z_]+\d?(?:_[A-Za-z_]+\d?)?(?:(?:[.:$\[]|->)[A-Za-z_\]]*)*\$?)"
     r"|\$(?:2[abxy]?|[156y]|apr1|argon2\w{1,2}|scrypt|pbkdf2[\w-]*)\$.*"
 )
-_STOCK_PASSWORD = re.compile(
+_STOCK_PASSWORD = lazy_regex(
     r"(?:my|db|test|dev|local|random)?[_-]?(?:pass(?:word|wd)?|pwd|secret|postgres|mysql|root|admin|user|test|guest)\d{0,4}",
     re.IGNORECASE,
 )
-_NAMES_ITSELF = re.compile(r"[a-z_-]*(?:pass(?:word|wd)?|pwd|secret)", re.IGNORECASE)
-_PUBLIC_NAME = re.compile(r"public|publishable|anon|site_?key|^vite_|^react_app_", re.IGNORECASE)
-_PUBLIC_VALUE = re.compile(
+_NAMES_ITSELF = lazy_regex(r"[a-z_-]*(?:pass(?:word|wd)?|pwd|secret)", re.IGNORECASE)
+_PUBLIC_NAME = lazy_regex(r"public|publishable|anon|site_?key|^vite_|^react_app_", re.IGNORECASE)
+_PUBLIC_VALUE = lazy_regex(
     r"pk[_.]|sb_publishable_|phc_|price_|0x[0-9a-fA-F]{40}$|eyJ|https?:|\.|/(?![A-Za-z0-9+/]{39,}=*$)"
 )
-_SECRET_NAME = re.compile(
+_SECRET_NAME = lazy_regex(
     r"(?:secret|passw(?:or)?d|pass|pwd|token|credentials?"
     r"|(?:secret|private|api|access|signing|encryption|service|role|master|admin|license)[_-]?key)(?:[_-]?(?:base|live|prod))?$",
     re.IGNORECASE,
 )
-_LETTERS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_WORD = re.compile(r"(?:[^aeiouy]{0,3}[aeiouy]{1,3})++[^aeiouy]{0,3}", re.IGNORECASE)
-_INSTRUCTION = re.compile(r"token|secret|paste|insert|goeshere|keyhere|apikey", re.IGNORECASE)
+_LETTERS = lazy_regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_WORD = lazy_regex(r"(?:[^aeiouy]{0,3}[aeiouy]{1,3})++[^aeiouy]{0,3}", re.IGNORECASE)
+_INSTRUCTION = lazy_regex(r"token|secret|paste|insert|goeshere|keyhere|apikey", re.IGNORECASE)
 
 _LEET = str.maketrans("013457@$", "oieastas")
 _CONSONANT = "[b-df-hk-npr-tvw]"
-_SYLLABLES = re.compile(
+_SYLLABLES = lazy_regex(
     rf"(?:[A-Z]{_CONSONANT}?)?[aeiouy]{{0,2}}(?:{_CONSONANT}{{1,2}}[aeiouy]{{1,2}})*+{_CONSONANT}{{0,2}}"
 )
-_YEAR_OR_SIGN = re.compile(r"(?:19|20)\d\d|[_.!&#*-]")
+_YEAR_OR_SIGN = lazy_regex(r"(?:19|20)\d\d|[_.!&#*-]")
 _SEQUENCES = "abcdefghijklmnopqrstuvwxyz 01234567890 qwertyuiop asdfghjkl zxcvbnm 1qaz2wsx3edc4rfv5tgb6yhn !@#$%^"
 _STEPS = {pair for row in (_SEQUENCES, _SEQUENCES[::-1]) for pair in zip(row, row[1:], strict=False)}  # noqa: RUF007
 # What is left of a made-up value without its words, years and signs is shorter than this.
@@ -57,9 +68,9 @@ def is_placeholder(value: str) -> bool:
     return has_filler(value) or bool(_SLOT.fullmatch(value) or _STOCK_PASSWORD.fullmatch(value)) or len(set(value)) < 4
 
 
-def is_stand_in(password: str, ships: bool) -> bool:
-    """Words such as `strongpassword`. Where the file ships they may be real, unless they address the reader."""
-    return bool(_NAMES_ITSELF.fullmatch(password)) and (not ships or password.lower().startswith("your"))
+def is_stand_in(password: str, is_live: bool) -> bool:
+    """Words such as `strongpassword`. In a live file they may be real, unless they address the reader."""
+    return bool(_NAMES_ITSELF.fullmatch(password)) and (not is_live or password.lower().startswith("your"))
 
 
 def is_public(name: str, value: str) -> bool:
@@ -110,6 +121,6 @@ def _decode(value: str) -> str:
     """Base64 makes a weak password look random."""
     try:
         plain = base64.b64decode(value + "=" * (-len(value) % 4), validate=True).decode("ascii").rstrip("\n")
-    except (binascii.Error, ValueError):
+    except ValueError:
         return value
     return plain if plain.isprintable() else value

@@ -3,16 +3,17 @@
 import codecs
 import re
 
+from gandalf.change.regex import lazy_regex
 from gandalf.errors import InputError
 from gandalf.translations import Message
 
 NO_FILE = "/dev/null"
 
 _QUOTED = r'"(?:[^"\\]|\\(?:[0-3][0-7]{2}|[abtnvfr"\\]))*+"'
-_NEEDS_QUOTES = re.compile(r'["\\\x00-\x20\x7f]')
+_NEEDS_QUOTES = lazy_regex(r'["\\\x00-\x20\x7f]')
 # git's own, those of `diff.mnemonicPrefix`, and those of `--no-index`.
-_PREFIXES = re.compile(r"[abciow12]/")
-_DATE = re.compile(r"(?<! ) +\d{4}-\d\d-\d\d \d\d:\d\d:\d\d[\d. +-]*$")
+_PREFIXES = lazy_regex(r"[abciow12]/")
+_DATE = lazy_regex(r"(?<! ) +\d{4}-\d\d-\d\d \d\d:\d\d:\d\d[\d. +-]*$")
 
 
 def unquote(name: str) -> str:

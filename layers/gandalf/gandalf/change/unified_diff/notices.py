@@ -6,6 +6,7 @@ and any other is refused.
 
 import re
 
+from gandalf.change.regex import lazy_regex
 from gandalf.translations import Message
 
 _UNREADABLE = {
@@ -20,8 +21,8 @@ _UNREADABLE = {
     ),
     "\x1b\\[": Message("the diff has colour codes: make it with `git diff --no-color`"),
 }
-_OPENS_MESSAGE = re.compile(r"(?:From|commit) [0-9a-f]{7}|# HG changeset patch|changeset: +\d+:|Subject: |tag \S+$")
-_HARMLESS = re.compile(
+_OPENS_MESSAGE = lazy_regex(r"(?:From|commit) [0-9a-f]{7}|# HG changeset patch|changeset: +\d+:|Subject: |tag \S+$")
+_HARMLESS = lazy_regex(
     "|".join(
         (
             r"[\W_]*$|```\w* *$|\$ |warning: |Common subdirectories: |Files .+ are identical$",
@@ -31,7 +32,7 @@ _HARMLESS = re.compile(
         )
     )
 )
-_MAY_NAME_FILE = re.compile(r"[/\\]|\w\.\w|[:\uff1a]\s*\S|(?i:bin[aä]r|binai)")
+_MAY_NAME_FILE = lazy_regex(r"[/\\]|\w\.\w|[:\uff1a]\s*\S|(?i:bin[aä]r|binai)")
 
 
 def opens_message(row: str) -> bool:

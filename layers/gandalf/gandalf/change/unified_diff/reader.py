@@ -4,7 +4,6 @@ A gate has to refuse what a patch library forgives: a diff that ends after a hea
 lines outside any hunk, would otherwise pass with those lines unread.
 """
 
-import re
 from dataclasses import dataclass, field, replace
 
 from gandalf.change.diff import UTF16_MARKS, FileDiff, FileStatus, to_text
@@ -18,6 +17,7 @@ from gandalf.change.limits import (
     check_count,
     check_size,
 )
+from gandalf.change.regex import lazy_regex
 from gandalf.change.unified_diff import file_names, notices
 from gandalf.change.unified_diff.abridging import abridge, may_be_abridged
 from gandalf.change.unified_diff.rows import KINDS, Block, PagedRows
@@ -27,14 +27,14 @@ from gandalf.change.unified_diff.writer import write_diff
 from gandalf.errors import InputError
 from gandalf.translations import Message
 
-_HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
-_GIT_FIELD = re.compile(
+_HUNK = lazy_regex(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
+_GIT_FIELD = lazy_regex(
     r"(old mode|new mode|new file mode|deleted file mode|(?:rename|copy) (?:from|to)"
     r"|(?:dis)?similarity index|index|abridged) (.+)"
 )
-_BINARY = re.compile(r"Binary files (.{1,4096}?) and (.{1,4096}) differ *$")
-_BINARY_PATCH = re.compile(r"(?:literal|delta) \d+ *$")
-_HG_HEADER = re.compile(r"diff(?: -r [0-9a-f]{12,40}){1,2} (.+)")
+_BINARY = lazy_regex(r"Binary files (.{1,4096}?) and (.{1,4096}) differ *$")
+_BINARY_PATCH = lazy_regex(r"(?:literal|delta) \d+ *$")
+_HG_HEADER = lazy_regex(r"diff(?: -r [0-9a-f]{12,40}){1,2} (.+)")
 _EMPTY_BLOBS = ("e69de29", "473a0f4")  # under SHA-1 and SHA-256
 _BLOCK_ROWS = 256
 _MISCOUNTED = Message("a hunk does not have the lines that its header counts")
