@@ -51,4 +51,4 @@ def outside(stack):
 def test_the_env_file_points_a_function_elsewhere_at_the_stack_and_the_webhook_loads_no_engine(stack, outside):
     reply, modules = outside
     assert stack.wait(json.loads(reply["body"])["id"])["verdict"] == "BLOCKING"
-    assert not {"anthropic", "sqlglot", "tree_sitter", "gandalf.audit", "gandalf_cli"} & set(modules)
+    assert not {"anthropic", "gandalf.database", "tree_sitter", "gandalf.audit", "gandalf_cli"} & set(modules)

@@ -17,7 +17,6 @@ from gandalf.code.imports.graph import Graph
 from gandalf.code.languages import SCRIPT_SUFFIXES, importer_suffixes, language_of, mentioned_specifiers
 from gandalf.code.layout import Layout, folder_of, join, upwards
 from gandalf.code.symbols import WHOLE
-from gandalf.database.related_files import needed_paths
 from gandalf.translations import Message
 
 # What a check may stand or fall by: callers that may break, migrations, configuration.
@@ -45,7 +44,7 @@ def gather(files: list[FileDiff], head: Tree, base: Tree, note: Callable[[str], 
     breaking = at_stake[Stake.MAY_BREAK]
     names = {name for path in breaking for name in dependants[path].names}
     barrels = [*_barrels([now], breaking, names), *_barrels([now, before], list(changed), names)]
-    evidence = [*breaking, *barrels, *needed_paths(files, head), *needed_by_checks(files, head, now)]
+    evidence = [*breaking, *barrels, *needed_by_checks(files, head, now)]
     background = [*_imported(now, changed), *at_stake[Stake.CALLS], *at_stake[Stake.IMPORTS]]
     room = MAX_BACKGROUND + BACKGROUND_PER_CHANGED_BYTE * sum(map(len, changed.values()))
 

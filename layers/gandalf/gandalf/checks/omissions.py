@@ -17,8 +17,8 @@ Omission = tuple[str, int]
 
 def omissions_in(project: Project) -> dict[str, list[Omission]]:
     reads_schema = project.has_derived(databases_of)
-    histories = project.derive(databases_of).histories if reads_schema else []
-    scripts = {file.script.path: file.script for history in histories for file in history.files}
+    databases = project.derive(databases_of) if reads_schema else []
+    scripts = {file.path: file for database in databases for file in database.files}
     return {
         path: found
         for path, due in project.change.classes.items()

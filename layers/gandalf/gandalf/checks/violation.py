@@ -9,6 +9,7 @@ from gandalf.code.node import Node, fact
 from gandalf.code.patches import Patch
 from gandalf.code.project import LONG_LINE, File
 from gandalf.code.scope import function_name
+from gandalf.database.script import Span
 from gandalf.report.finding import Edit
 from gandalf.translations import Message
 
@@ -62,10 +63,11 @@ class Location:
         return cls(*_span(path, node.line, evidence, removed_by), evidence)
 
     @classmethod
-    def of_statement(cls, path: str, line: int, text: str, removed_by: FileDiff | None = None) -> Self:
-        """As `exactly`, for the text of a database file, whose statements are longer."""
-        evidence = "\n".join(text[:_MAX_SQL_LENGTH].split("\n")[:_MAX_SQL_LINES])
-        return cls(*_span(path, line, evidence, removed_by), evidence, is_removed=removed_by is not None)
+    def of_statement(cls, span: Span) -> Self:
+        """As `exactly`, for a span of a database file, whose statements are longer."""
+        text, diff = span.at(span.start, min(span.end, span.start + _MAX_SQL_LENGTH)).text, span.script.changed_by
+        evidence = "\n".join(text.split("\n")[:_MAX_SQL_LINES])
+        return cls(*_span(span.path, span.line, evidence, diff), evidence, is_removed=diff is not None)
 
     def __str__(self) -> str:
         return f"{self.path}:{self.line}"

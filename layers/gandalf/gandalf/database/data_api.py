@@ -1,22 +1,21 @@
 """Whether an API such as Supabase's serves a database's tables straight to browsers.
 
-Without one, the application is the database's only client, and row level security is a matter of taste.
+Without one, the application is the database's only client, and row level security is optional.
 """
 
 import re
 import tomllib
-from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from gandalf.change.change import Change
 from gandalf.code.project import Project
-from gandalf.database.dialect import Dialect
 from gandalf.database.operations import PUBLIC
 from gandalf.database.paths import SchemaFormat
-from gandalf.database.readers.sql import without_comments
-from gandalf.database.schema.databases import Database, databases_of
+from gandalf.database.schema.databases import Database, changed_databases
 from gandalf.database.schema.model import Table
+from gandalf.database.script import Dialect
+from gandalf.database.sql.statements import without_comments
 
 MANIFEST = re.compile(
     r"(?:^|/)(?:package\.json|deno\.jsonc?|pyproject\.toml|requirements[^/]*\.txt|Pipfile|go\.mod|Cargo\.toml|Gemfile"
@@ -24,33 +23,29 @@ MANIFEST = re.compile(
 )
 API_CONFIG = re.compile(r"(?:^|/)(?:supabase/config\.toml|postgrest\.conf)$")
 
-_API_CLIENT = re.compile(
-    r"@supabase/(?:supabase-js|ssr|auth-helpers)|@nuxtjs/supabase|supabase[_-](?:flutter|go|kt|csharp)|postgrest"
-    r"""|^[ \t]*+["']?supabase(?:["']?[ \t]*+(?:[=<>~]|,?$))""",
-    re.MULTILINE,
+_API_CLIENT = (
+    r"(?m)@supabase/(?:supabase-js|ssr|auth-helpers)|@nuxtjs/supabase|supabase[_-](?:flutter|go|kt|csharp)|postgrest"
+    r"""|^[ \t]*+["']?supabase(?:["']?[ \t]*+(?:[=<>~]|,?$))"""
 )
-_DRIVER = re.compile(
-    r"""["'/](?:pg|pq|postgres)["'\s]|prisma|drizzle|knex|kysely|typeorm|sequelize|mikro-orm|slonik|neondatabase|pg-"""
-    r"|mysql|sqlite|libsql|wrangler|psycopg|asyncpg|sqlalchemy|django|pgx|sqlx|gorm|diesel|jdbc|npgsql|rails|laravel",
-    re.IGNORECASE,
+_DRIVER = (
+    r"""(?i)["'/](?:pg|pq|postgres)["'\s]|prisma|drizzle|knex|kysely|typeorm|sequelize|mikro-orm|slonik|neondatabase"""
+    r"|pg-|mysql|sqlite|libsql|wrangler|psycopg|asyncpg|sqlalchemy|django|pgx|sqlx|gorm|diesel|jdbc|npgsql"
+    r"|rails|laravel"
 )
-_API_IN_SQL = re.compile(
-    r"""\bauth"?\."?(?:uid|jwt|role|users)\b|\b(?:to|from)\s+"?(?:anon|authenticated|service_role)\b|\bstorage\.objects""",
-    re.IGNORECASE,
+_API_IN_SQL = (
+    r'(?i)\bauth"?\."?(?:uid|jwt|role|users)\b|\b(?:to|from)\s+"?(?:anon|authenticated|service_role)\b'
+    r"|\bstorage\.objects"
 )
-_OTHER_TOOL = re.compile(r"prisma|drizzle|[/.]up\.sql$|/migration\.sql$|/V\d[\d._]*__")
-_OTHER_TOOL_IN_SQL = re.compile(
-    r"^-- ?(?:\+goose|\+migrate|migrate:up|CreateTable|liquibase)|statement-breakpoint", re.M
-)
-# A repository this small has no room for an application that the manifests would not show.
+_OTHER_TOOL = r"prisma|drizzle|[/.]up\.sql$|/migration\.sql$|/V\d[\d._]*__"
+_OTHER_TOOL_IN_SQL = r"(?m)^-- ?(?:\+goose|\+migrate|migrate:up|CreateTable|liquibase)|statement-breakpoint"
+# A repository this small is unlikely to hold an application that reaches the database in some other way.
 _FEW_FILES = 30
 
 
-@dataclass(frozen=True)
-class DataApi:
+class DataApi(NamedTuple):
     """One that is not `certain` is only suspected to be there."""
 
-    history: Database
+    database: Database
     schemas: frozenset[str]
     certain: bool
 
@@ -60,37 +55,35 @@ class DataApi:
 
 def data_apis_of(project: Project) -> list[DataApi]:
     """One for each changed database that has an API."""
-    return [api for history in project.derive(databases_of).changed for api in _api(project.change, history)]
+    apis = []
+    for database in changed_databases(project):
+        if database.format is SchemaFormat.SQL and database.dialect in (Dialect.POSTGRES, Dialect.UNKNOWN):
+            config, certain = _api_config(project.change, database.folder), _has_api(project.change, database)
+            schemas = listed if isinstance(listed := config.get("schemas"), list) else [PUBLIC]
+            if certain is not None and config.get("enabled") is not False:
+                apis.append(DataApi(database, frozenset(map(str, schemas)), certain))
+    return apis
 
 
-def _api(change: Change, history: Database) -> Iterator[DataApi]:
-    if history.form is not SchemaFormat.SQL or history.dialect not in (Dialect.POSTGRES, Dialect.UNKNOWN):
-        return
-    config = _api_config(change, history.folder)
-    certain = _is_there(change, history)
-    if certain is not None and config.get("enabled") is not False:
-        listed = config.get("schemas")
-        yield DataApi(history, frozenset(map(str, listed) if isinstance(listed, list) else [PUBLIC]), certain)
-
-
-def _is_there(change: Change, history: Database) -> bool | None:
-    """True if it surely is, false if it may be, and nothing if it is not."""
-    if "supabase" in history.folder.lower().split("/"):
+def _has_api(change: Change, database: Database) -> bool | None:
+    """True if it surely has one, false if it may have, and nothing if it has none."""
+    if "supabase" in database.folder.lower().split("/"):
         return True
-    scripts = [file.script for file in history.files + history.base_files]
-    in_sql = any(_API_IN_SQL.search(without_comments(each.text)) for each in scripts if _API_IN_SQL.search(each.text))
-    other_tool = any(_OTHER_TOOL.search(each.path) or _OTHER_TOOL_IN_SQL.search(each.text) for each in scripts)
+    files = database.files + database.base_files
+    mentions = (file.text for file in files if re.search(_API_IN_SQL, file.text))
+    in_sql = any(re.search(_API_IN_SQL, without_comments(text)) for text in mentions)
+    other_tool = any(re.search(_OTHER_TOOL, file.path) or re.search(_OTHER_TOOL_IN_SQL, file.text) for file in files)
     manifests = "\n".join(text for path, text in change.texts.items() if MANIFEST.search(path))
-    direct = other_tool or bool(_DRIVER.search(manifests))
+    direct = other_tool or bool(re.search(_DRIVER, manifests))  # the application connects to the database itself
     paths = change.bundle.paths
-    if _API_CLIENT.search(manifests) or any(map(API_CONFIG.search, paths or change.files)):
+    if re.search(_API_CLIENT, manifests) or any(map(API_CONFIG.search, paths or change.files)):
         # Beside an ORM, Supabase may be there for sign-in or storage alone, with the tables somewhere else.
-        return in_sql or not direct or any(table.secured for table in history.head.tables.values())
+        return in_sql or not direct or any(table.secured for table in database.head.tables.values())
     if in_sql:
         return paths is None or not direct
     if direct:
         return None
-    return history.folder == "migrations" if paths is None else len(paths) <= _FEW_FILES or None
+    return database.folder == "migrations" if paths is None else len(paths) <= _FEW_FILES or None
 
 
 def _api_config(change: Change, folder: str) -> dict[str, object]:

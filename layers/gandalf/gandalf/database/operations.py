@@ -5,9 +5,9 @@ Operations are equal when they do the same, however they were written and wherev
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple
+from typing import NamedTuple, dataclass_transform
 
-from gandalf.database.script import Place
+from gandalf.database.script import Span
 
 PUBLIC = "public"
 CASCADE = "cascade"
@@ -16,7 +16,7 @@ WRITES = frozenset({"insert", "update", "delete"})
 PRIVILEGES = WRITES | {"select"}
 
 
-class Name(NamedTuple):
+class QualifiedName(NamedTuple):
     schema: str
     name: str
 
@@ -25,7 +25,7 @@ class Name(NamedTuple):
 
 
 class Protection(StrEnum):
-    """What SQL that is built at run time can be seen to do, by the words that it holds."""
+    """What SQL that is built at run time is taken to do, if it holds these words."""
 
     SECURITY = "enable row level security"
     INVOKER = "security_invoker"
@@ -34,96 +34,92 @@ class Protection(StrEnum):
     DROP_POLICY = "drop policy"
 
 
+@dataclass_transform()
 class Operation:
-    pass
+    """Each subclass is made a dataclass. Equality is written once here, since generating it for each slows start-up."""
+
+    def __init_subclass__(cls) -> None:
+        dataclass(cls, eq=False, repr=False)
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash(tuple(vars(self).values()))
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
-    """`new` is set on what the change introduces, and `removed` on what it takes out of the base."""
+class Step(NamedTuple):
+    """An operation and where it is written. The change adds a `new` step, and takes a `removed` one out of the base."""
 
     operation: Operation
-    place: Place
+    span: Span
     new: bool = False
     removed: bool = False
 
 
-@dataclass(frozen=True)
 class OnTable(Operation):
     """An operation on a table or a view."""
 
-    table: Name
+    table: QualifiedName
 
 
-@dataclass(frozen=True)
 class CreateTable(OnTable):
     temporary: bool = False
 
 
-@dataclass(frozen=True)
 class DropTable(OnTable):
     if_exists: bool = False
 
 
-@dataclass(frozen=True)
 class RenameTable(OnTable):
-    to: Name
+    to: QualifiedName
 
 
-@dataclass(frozen=True)
 class EmptyTable(OnTable):
     pass
 
 
-@dataclass(frozen=True)
 class OnColumn(OnTable):
     column: str
 
 
-@dataclass(frozen=True)
 class AddColumn(OnColumn):
-    """`filled` says that the database gives it a value. `inline` says that it is made with its table."""
+    """`has_default` covers any value that the database supplies. An `inline` column is made with its table."""
 
     type: str = ""
     required: bool = False
-    filled: bool = False
+    has_default: bool = False
     inline: bool = False
     computed: bool = False  # from the row's other columns
 
 
-@dataclass(frozen=True)
 class DropColumn(OnColumn):
     if_exists: bool = False
 
 
-@dataclass(frozen=True)
 class RenameColumn(OnColumn):
     to: str
 
 
-@dataclass(frozen=True)
 class AlterColumn(OnColumn):
     """What is `None` stays as it was."""
 
     type: str | None = None
     required: bool | None = None
-    filled: bool | None = None
+    has_default: bool | None = None
 
 
-@dataclass(frozen=True)
 class AddForeignKey(OnTable):
     name: str
     columns: tuple[str, ...]
-    target: Name
+    target: QualifiedName
     on_delete: str = NO_ACTION
 
 
-@dataclass(frozen=True)
 class DropConstraint(OnTable):
     name: str
 
 
-@dataclass(frozen=True)
 class SetSecurity(OnTable):
     enabled: bool
 
@@ -133,12 +129,10 @@ class Condition(NamedTuple):
     always_true: bool
 
 
-@dataclass(frozen=True)
 class OnPolicy(OnTable):
     name: str
 
 
-@dataclass(frozen=True)
 class CreatePolicy(OnPolicy):
     command: str
     roles: frozenset[str]
@@ -146,8 +140,11 @@ class CreatePolicy(OnPolicy):
     check: Condition | None
     restrictive: bool
 
+    @property
+    def conditions(self) -> str:
+        return " ".join(condition.text for condition in (self.using, self.check) if condition)
 
-@dataclass(frozen=True)
+
 class AlterPolicy(OnPolicy):
     to: str
     roles: frozenset[str]
@@ -155,81 +152,69 @@ class AlterPolicy(OnPolicy):
     check: Condition | None
 
 
-@dataclass(frozen=True)
 class DropPolicy(OnPolicy):
     pass
 
 
-@dataclass(frozen=True)
 class CreateView(OnTable):
     """`invoker` is `None` where the view does not say whose rights it runs with."""
 
-    sources: frozenset[Name]
+    sources: frozenset[QualifiedName]
     query: str
     invoker: bool | None
     materialized: bool
 
 
-@dataclass(frozen=True)
 class SetInvoker(OnTable):
     invoker: bool | None
 
 
-@dataclass(frozen=True)
 class DropView(OnTable):
     pass
 
 
-@dataclass(frozen=True)
 class Grant(Operation):
     """A grant or a revocation: on `tables`, or on all in `schemas`, be they there now or made in `future`."""
 
     allowed: bool
     privileges: frozenset[str]
     roles: frozenset[str]
-    tables: tuple[Name, ...] = ()
+    tables: tuple[QualifiedName, ...] = ()
     schemas: tuple[str, ...] = ()
     future: bool = False
 
 
-@dataclass(frozen=True)
 class DropSchema(Operation):
     schema: str
 
 
-@dataclass(frozen=True)
 class OnFunction(Operation):
     """Overloads are told apart by their number of arguments, which is `None` where the SQL leaves them out."""
 
-    function: Name
+    function: QualifiedName
     arity: int | None
 
 
-@dataclass(frozen=True)
 class CreateFunction(OnFunction):
     definer: bool
-    pinned: bool
+    has_search_path: bool
     body: str
 
 
-@dataclass(frozen=True)
 class AlterFunction(OnFunction):
     definer: bool | None
-    pinned: bool | None
+    has_search_path: bool | None
 
 
-@dataclass(frozen=True)
 class DropFunction(OnFunction):
     pass
 
 
-@dataclass(frozen=True)
 class CreateEventTrigger(Operation):
-    function: Name
+    function: QualifiedName
 
 
-@dataclass(frozen=True)
-class Run(Operation):
+class RunCode(Operation):
     """A query, a write or a block of code, known only by the words in it."""
 
     words: frozenset[str]

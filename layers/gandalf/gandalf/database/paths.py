@@ -1,37 +1,24 @@
-"""What a path says about a database file: whose history it is part of, and where in it."""
+"""What a path says about a database file: its format, its database, and whether it is a migration."""
 
 import re
 from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import PurePosixPath
 
-from gandalf.change.paths import (
-    DOCS_FOLDERS,
-    EXAMPLES,
-    FIXTURES,
-    HIDDEN_FOLDERS,
-    NODE_MODULES,
-    SNIPPETS,
-    TEST_DATA,
-    TEST_FILES,
-    TEST_PREFIXED,
-    TESTS,
-    any_of,
-    ending,
-    folder,
-)
+from gandalf.change import paths as roles
+from gandalf.change.paths import any_of, ending, folder
 from gandalf.code.languages import language_of
 
 SQL_SUFFIXES = (".sql", ".psql", ".pgsql")
 
 _MIGRATION_FOLDER = re.compile(r"(?:.*[-_.])?(?:migrations?|migrate)(?:[-_.].*)?|drizzle|alembic|versions|changelogs?")
 _VERSIONED = re.compile(r"v?\d")
-_NOT_RUN = (TESTS, FIXTURES, DOCS_FOLDERS, EXAMPLES, NODE_MODULES)
+_NOT_RUN = (roles.TESTS, roles.FIXTURES, roles.DOCS_FOLDERS, roles.EXAMPLES, roles.NODE_MODULES)
 _is_not_deployed = any_of(
     *_NOT_RUN,
-    TEST_DATA,
-    SNIPPETS,
-    HIDDEN_FOLDERS,
+    roles.TEST_DATA,
+    roles.SNIPPETS,
+    roles.HIDDEN_FOLDERS,
     folder("seeds?|rollbacks?|revert|verify|down"),
     # A numbered migration's title may end in any word.
     r"(?:^|[/.]|(?:^|/)(?!v?\d)[^/]*[_-])(?:down|rollback|undo|test|spec)\.sql$",
@@ -39,7 +26,7 @@ _is_not_deployed = any_of(
 )
 _MAY_UNDO = re.compile(r"(.*?)[_-]+(?:down|rollback|undo)\.sql")
 _is_not_application = any_of(
-    *_NOT_RUN, TEST_FILES, TEST_PREFIXED, folder(r"scripts|[\w-]*migrations?|versions"), ending(r"d\.ts")
+    *_NOT_RUN, roles.TEST_FILES, roles.TEST_PREFIXED, folder(r"scripts|[\w-]*migrations?|versions"), ending(r"d\.ts")
 )
 
 
@@ -52,12 +39,12 @@ class SchemaFormat(StrEnum):
 
 def format_of(path: str) -> SchemaFormat | None:
     """Nothing for a file that shapes no deployed database: other code, a test, a seed or a rollback."""
-    form = _form_by_name(path.lower())
-    return None if form and _is_not_deployed(path) else form
+    found = _format_by_name(path.lower())
+    return None if found and _is_not_deployed(path) else found
 
 
 def is_database_file(path: str) -> bool:
-    return _form_by_name(path.lower()) is not None
+    return _format_by_name(path.lower()) is not None
 
 
 def rollbacks_among(paths: Iterable[str]) -> set[str]:
@@ -70,7 +57,7 @@ def rollbacks_among(paths: Iterable[str]) -> set[str]:
     return {path for path, stem in stems.items() if stem in undone}
 
 
-def _form_by_name(lowered: str) -> SchemaFormat | None:
+def _format_by_name(lowered: str) -> SchemaFormat | None:
     if not lowered.endswith((*SQL_SUFFIXES, ".py", ".prisma")):
         return None
     if lowered.endswith(".py"):
@@ -81,21 +68,18 @@ def _form_by_name(lowered: str) -> SchemaFormat | None:
     return SchemaFormat.PRISMA if lowered.endswith(".prisma") else SchemaFormat.SQL
 
 
-def database_key(path: str) -> tuple[str, SchemaFormat | None]:
+def database_key(path: str) -> tuple[str, SchemaFormat]:
     """Files with one key build one database. Prisma and others give each migration a folder of its own."""
-    folder = PurePosixPath(path).parent
-    if _VERSIONED.match(folder.name.lower()):
-        folder = folder.parent
-    return str(folder), format_of(path)
+    parent = PurePosixPath(path).parent
+    return str(parent.parent if _VERSIONED.match(parent.name.lower()) else parent), format_of(path) or SchemaFormat.SQL
 
 
 def is_migration(path: str) -> bool:
     """Run once by a tool, as opposed to a description of the schema or a script that someone runs by hand."""
     folders = path.lower().split("/")[:-1]
-    in_folder = any(_MIGRATION_FOLDER.fullmatch(folder) for folder in folders[-3:])
-    return format_of(path) not in (None, SchemaFormat.PRISMA) and (
-        in_folder or bool(re.search(r"(?:^|/)V\d[\d._]*__", path))
-    )
+    in_folder = any(_MIGRATION_FOLDER.fullmatch(name) for name in folders[-3:])
+    is_flyway = bool(re.search(r"(?:^|/)V\d[\d._]*__", path))
+    return format_of(path) not in (None, SchemaFormat.PRISMA) and (in_folder or is_flyway)
 
 
 def is_versioned(path: str) -> bool:
@@ -106,9 +90,3 @@ def is_versioned(path: str) -> bool:
 
 def is_application_code(path: str) -> bool:
     return bool(language_of(path)) and not _is_not_application(path)
-
-
-def natural_order(path: str) -> list[tuple[int, str]]:
-    """`2_b` runs before `10_a`."""
-    parts = re.findall(r"[0-9]+|[^0-9]+", path)
-    return [(len(part.lstrip("0")), part.lstrip("0")) if "0" <= part[0] <= "9" else (1000, part) for part in parts]

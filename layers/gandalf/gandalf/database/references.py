@@ -1,14 +1,14 @@
 """Where code names a table and its columns: Supabase queries, SQL in strings, and ORM models."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from gandalf.code.node import NOTHING, Node, fact
 from gandalf.code.project import File
-from gandalf.database.readers.sql import without_comments
+from gandalf.database.sql.statements import without_comments
 
-_OPENERS = ("from", "from_", "table")
+_TABLE_METHODS = ("from", "from_", "table")
 _VERBS = frozenset({"select", "insert", "update", "upsert", "delete"})
 _FILTERS = frozenset(
     {"eq", "neq", "gt", "gte", "lt", "lte", "like", "ilike", "is", "is_", "in", "in_", "not", "contains", "order"}
@@ -28,7 +28,7 @@ _DECLARES = re.compile(
 )
 
 
-class Use(NamedTuple):
+class Reference(NamedTuple):
     """`column` is empty for a use of the table itself, and `schema` where the code does not say."""
 
     schema: str
@@ -39,17 +39,13 @@ class Use(NamedTuple):
 
 
 @fact
-def uses_in(source: File) -> list[Use]:
-    readers: dict[str, Callable[[Node], Iterator[Use]]] = {
-        "string": _in_string,
-        "call": _query,
-        "class_definition": _model,
-    }
-    return [] if source.is_bundled else [use for node in source.root.find(*readers) for use in readers[node.type](node)]
+def references_in(file: File) -> list[Reference]:
+    readers = {"string": _in_string, "call": _query, "class_definition": _model}
+    return [] if file.is_bundled else [each for node in file.root.find(*readers) for each in readers[node.type](node)]
 
 
 def named_in_sql(sql: str) -> Iterator[tuple[str, str, str]]:
-    """Schema, table and column. Where a statement reads several tables, only a column with a prefix can be placed."""
+    """Schema, table and column. Where a statement reads several tables, only a column with a prefix counts."""
     sql = without_comments(sql)
     own = set(re.findall(r"(\w+)\s+as\s+(?:materialized\s+)?\(", sql, re.IGNORECASE))
     tables = [match for match in _TABLE_IN_SQL.findall(sql) if match[1].lower() != "set"]
@@ -61,24 +57,24 @@ def named_in_sql(sql: str) -> Iterator[tuple[str, str, str]]:
         yield from ((schema, table, column) for column in ["", *sorted({*prefixed, *alone} - {table})])
 
 
-def _in_string(node: Node) -> Iterator[Use]:
+def _in_string(node: Node) -> Iterator[Reference]:
     if _IS_SQL.match(text := node.text) and _HAS_CLAUSE.search(text):
         named = named_in_sql(text.lstrip("frb").strip("\"'`"))
-        yield from (Use(*each, node.line, node.end_line) for each in named)
+        yield from (Reference(*each, node.line, node.end_line) for each in named)
 
 
-def _query(opener: Node) -> Iterator[Use]:
+def _query(node: Node) -> Iterator[Reference]:
     """`client.from("notes").select("id").eq("owner", me)`, in JavaScript or Python."""
-    method, receiver, table = _method(opener)
-    if method not in _OPENERS or table.type != "string" or receiver.text.endswith("storage"):
+    method, receiver, table = _method(node)
+    if method not in _TABLE_METHODS or table.type != "string" or receiver.text.endswith("storage"):
         return
-    chain = list(_chain(opener))
+    chain = list(_chain(node))
     if not any(_method(call)[0] in _VERBS for call in chain):
         return
     chosen = re.search(r"""\.schema\(["'](\w+)["']\)\s*$""", receiver.text[-200:])
     named = [("", table), *(each for call in chain for each in _columns(call))]
-    for column, node in named:
-        yield Use(chosen[1] if chosen else "", _literal(table), column, node.line, node.end_line)
+    for column, at in named:
+        yield Reference(chosen[1] if chosen else "", _literal(table), column, at.line, at.end_line)
 
 
 def _chain(call: Node) -> Iterator[Node]:
@@ -90,25 +86,18 @@ def _chain(call: Node) -> Iterator[Node]:
 def _method(call: Node) -> tuple[str, Node, Node]:
     """The method's name, what it is called on, and its first argument."""
     function = call["function"]
-    return (
-        (function.name, function["object"], call["arguments"].first)
-        if function.type == "member"
-        else ("", NOTHING, NOTHING)
-    )
+    if function.type != "member":
+        return "", NOTHING, NOTHING
+    return function.name, function["object"], call["arguments"].first
 
 
 def _columns(call: Node) -> Iterator[tuple[str, Node]]:
     method, _, first = _method(call)
-    if not first:
-        return
     if method == "select" and first.type == "string":
         yield from ((column, first) for column in _selected(_literal(first)))
-    elif (
-        method in _FILTERS
-        and first.type == "string"
-        and not re.search("foreignTable|referencedTable", first.parent.text)
-    ):
-        yield _literal(first), first
+    elif method in _FILTERS and first.type == "string":
+        if not re.search("foreignTable|referencedTable", first.parent.text):
+            yield _literal(first), first
     elif method in ("insert", "update", "upsert", "match"):
         rows = first.children if first.exact_type in ("array", "list") else [first]
         for entry in (entry for row in rows if row.type == "object" for entry in row.children):
@@ -126,17 +115,17 @@ def _selected(selection: str) -> list[str]:
     return [item[1] for item in items if item]
 
 
-def _model(model: Node) -> Iterator[Use]:
+def _model(node: Node) -> Iterator[Reference]:
     """A class of SQLAlchemy's or Django's, and the fields that it declares."""
-    rows = [row.first for row in model["body"].children]
+    rows = [row.first for row in node["body"].children]
     values = {row["left"].text: row for row in rows if row.type == "assignment"}
     named = values["__tablename__"]["right"] if "__tablename__" in values else None
-    if not named and "models.Model" not in model["superclasses"].text:
+    if not named and "models.Model" not in node["superclasses"].text:
         return
-    table = _literal(named) if named else model["name"].text.lower()
+    table = _literal(named) if named else node["name"].text.lower()
     for name, row in values.items():
         if _DECLARES.match(row["right"].text):
-            yield from (Use("", table, column, row.line, row.end_line) for column in ("", name))
+            yield from (Reference("", table, column, row.line, row.end_line) for column in ("", name))
 
 
 def _literal(node: Node) -> str:

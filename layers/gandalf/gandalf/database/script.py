@@ -1,46 +1,79 @@
-"""A database file's text, and places in it."""
+"""The text of a database file, its dialect of SQL, and spans of it."""
 
 import re
 from bisect import bisect_right
-from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
 from gandalf.change.diff import FileDiff
-from gandalf.database.dialect import Dialect, dialect_of
 from gandalf.translations import Message
 
 BUILT_AT_RUN_TIME = Message("statements that are built at run time")
 _UNREADABLE = Message("statements that cannot be read")
 
 
-@dataclass(frozen=True, eq=False)
-class Script:
-    """`shown` holds the first and last line of each hunk, where a bare diff shows only part of the file.
+class Dialect(StrEnum):
+    POSTGRES = "PostgreSQL"
+    MYSQL = "MySQL"
+    SQLITE = "SQLite"
+    OTHER = "other"
+    UNKNOWN = "unknown"
 
-    A file of the base has the diff that it is `changed_by`.
+
+# In characters. Even a large dump shows its dialect long before this.
+_DIALECT_SAMPLE = 100_000
+_DIALECT_BY_FOLDER = {
+    Dialect.OTHER: r"clickhouse|mssql|sqlserver|oracle|snowflake|bigquery|duckdb|cassandra|tinybird",
+    Dialect.MYSQL: r"mysql|mariadb",
+    Dialect.SQLITE: r"sqlite",
+    Dialect.POSTGRES: r"supabase|postgres",
+}
+_DIALECT_BY_TEXT = {
+    Dialect.OTHER: r"mergetree\b|\bon cluster\b|\b(?:lowcardinality|nullable)\(|^go[ \t]*$|\[dbo\]"
+    r"|\b(?:nvarchar|varchar2)\b",
+    Dialect.SQLITE: r"\bautoincrement\b|^pragma |\bwithout rowid\b|\bdatetime\('now'",
+    Dialect.MYSQL: r"\btable (?:if (?:not )?exists )?`|\bauto_increment\b|\bengine ?=|^delimiter ",
+    Dialect.POSTGRES: r"\$\$|::[a-z\"]|\b(?:jsonb|timestamptz|bigserial|plpgsql|gen_random_uuid|row level security"
+    r"|create policy|create extension|with time zone|as enum)\b|\bpublic\"?\.",
+}
+
+
+class Script:
+    """A file's text on one side of the change. Unlike `code.file.File`, it needs no project and no syntax tree.
+
+    Where a bare diff shows only part of the file, `hunks` holds the first and last line of each part.
+    A changed file of the base has the diff that it is `changed_by`.
     """
 
-    path: str
-    text: str
-    shown: tuple[tuple[int, int], ...] | None = None
-    changed_by: FileDiff | None = None
-    # What its readers passed over, with the offset of the first of it.
-    left_out: dict[str, int] = field(default_factory=dict)
-
-    @property
-    def whole(self) -> bool:
-        return self.shown is None
+    def __init__(
+        self, path: str, text: str, hunks: list[tuple[int, int]] | None = None, changed_by: FileDiff | None = None
+    ) -> None:
+        self.path, self.text, self.hunks, self.changed_by = path, text, hunks, changed_by
+        self.is_whole = hunks is None
+        # Each kind of thing that was not read, with the offset of the first.
+        self.left_out: dict[str, int] = {}
 
     @cached_property
     def dialect(self) -> Dialect:
-        return dialect_of(self.path, self.text)
+        folder = self.path.lower().rpartition("/")[0]
+        for dialect, pattern in _DIALECT_BY_FOLDER.items():
+            if re.search(pattern, folder):
+                return dialect
+        code = re.sub(r"(?s)--[^\r\n]*|/\*(?!!).*?(?:\*/|\Z)", " ", self.text[:_DIALECT_SAMPLE].lower())
+        found = (dialect for dialect, pattern in _DIALECT_BY_TEXT.items() if re.search(pattern, code, re.MULTILINE))
+        return next(found, Dialect.UNKNOWN)
 
-    def parts(self) -> list["Place"]:
-        """The stretches of text that are known."""
-        if self.shown is None:
-            return [Place(self, 0, len(self.text))]
-        return [Place(self, self.offset(first), self.offset(last + 1)) for first, last in self.shown]
+    def parts(self) -> list["Span"]:
+        """The whole text, or else each hunk."""
+        if self.hunks is None:
+            return [Span(self, 0, len(self.text))]
+        return [Span(self, self.offset(first), self.offset(last + 1)) for first, last in self.hunks]
+
+    def lines(self, first: int, last: int) -> "Span":
+        """Without the white space at their end."""
+        start = self.offset(first)
+        return Span(self, start, start + len(self.text[start : self.offset(last + 1)].rstrip()))
 
     def offset(self, line: int) -> int:
         return self._line_starts[line - 1] if line <= len(self._line_starts) else len(self.text)
@@ -53,8 +86,9 @@ class Script:
         return [0, *(match.end() for match in re.finditer("\n", self.text))]
 
 
-@dataclass(frozen=True, slots=True)
-class Place:
+class Span(NamedTuple):
+    """The characters of a script from `start` up to `end`."""
+
     script: Script
     start: int
     end: int
@@ -71,20 +105,9 @@ class Place:
     def line(self) -> int:
         return self.script.line_at(self.start)
 
-    @property
-    def end_line(self) -> int:
-        return self.script.line_at(max(self.start, self.end - 1))
+    def at(self, start: int, end: int) -> "Span":
+        return Span(self.script, start, end)
 
     def leave_out(self, what: str = _UNREADABLE) -> None:
+        """Note that this was not read, so that the report can say so."""
         self.script.left_out[what] = min(self.start, self.script.left_out.get(what, self.start))
-
-    def at(self, start: int, end: int) -> "Place":
-        return Place(self.script, start, end)
-
-
-class SqlSyntaxError(NamedTuple):
-    """A syntax error. `correction` is what should stand at its place, where only one thing can."""
-
-    place: Place
-    problem: Message
-    correction: str | None = None

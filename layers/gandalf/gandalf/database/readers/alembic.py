@@ -4,16 +4,21 @@ import re
 from collections.abc import Iterator
 
 from gandalf.database import operations as op
-from gandalf.database.operations import Name, Step
-from gandalf.database.readers.python_calls import Call, NotLiteralError, calls_in, strings_in
-from gandalf.database.readers.sql import words_in
+from gandalf.database.operations import QualifiedName, Step
+from gandalf.database.readers.python_calls import MigrationCall, NotLiteralError, calls_in, strings_in
 from gandalf.database.script import Script
+from gandalf.database.sql.statements import words_in
 from gandalf.translations import Message
 
 _REVISION = re.compile(r"^(down_)?revision\b[^=\n]*=\s*(\([^)]*|[^\n]*)", re.MULTILINE)
 _FUNCTION = re.compile(r"^def (\w+).*(?:\n(?!def ).*+)*+", re.MULTILINE)
 _ALTERING = ("create_table", "add_", "drop_", "rename_", "alter_", "create_foreign_key")
-_WRITES = re.compile(r"\b(?:update|insert)\b", re.IGNORECASE)
+# The keyword and the position of the argument that names the table, where these are not `table_name` and the first.
+_TABLE_ARGUMENT = {
+    "drop_constraint": ("table_name", 1),
+    "create_foreign_key": ("source_table", 1),
+    "rename_table": ("old_table_name", 0),
+}
 
 
 def read_alembic(script: Script) -> list[Step]:
@@ -24,8 +29,8 @@ def read_alembic(script: Script) -> list[Step]:
             if call.receiver == "op" and not _is_in(call, "downgrade"):
                 call.leave_out(Message("operations outside upgrade()"))
             continue
-        if call.name in helpers and not call.receiver:  # data is moved in functions of the migration's own
-            steps.append(call.step(op.Run(words, writes=True)))
+        if call.name in helpers and not call.receiver:  # such a function may move data
+            steps.append(call.step(op.RunCode(words, writes=True)))
         try:
             steps += _read(call)
         except NotLiteralError:
@@ -44,28 +49,24 @@ def _helpers(text: str) -> dict[str, str]:
     return {match[1]: match[0] for match in _FUNCTION.finditer(text) if "grade" not in match[1]}
 
 
-def _is_in(call: Call, direction: str) -> bool:
-    """A function with another name may serve either direction."""
+def _is_in(call: MigrationCall, direction: str) -> bool:
+    """Whether it is inside a function that is named for this direction. Any other may serve either."""
     names = (node["name"].text for node in call.node.ancestors() if "function" in node.type)
     return any(direction in name for name in names)
 
 
-def _read(call: Call) -> Iterator[Step]:
+def _read(call: MigrationCall) -> Iterator[Step]:
     if call.name in ("execute", "exec_driver_sql"):
         yield from call.sql_steps(call.argument("sqltext", 0))
-        if _WRITES.search(code := call.node.text):
-            yield call.step(op.Run(words_in(code), writes=True))
+        if re.search(r"(?i)\b(?:update|insert)\b", code := call.node.text):
+            yield call.step(op.RunCode(words_in(code), writes=True))
     elif batch := _batch(call):
         yield from _on_table(call, _table(batch, "table_name", 0), 0)
-    elif call.receiver == "op" and call.name in ("drop_constraint", "create_foreign_key"):
-        yield from _on_table(call, _table(call, "table_name" if call.name[0] == "d" else "source_table", 1), 1)
     elif call.receiver == "op":
-        yield from _on_table(
-            call, _table(call, "old_table_name" if call.name == "rename_table" else "table_name", 0), 1
-        )
+        yield from _on_table(call, _table(call, *_TABLE_ARGUMENT.get(call.name, ("table_name", 0))), 1)
 
 
-def _batch(call: Call) -> Call | None:
+def _batch(call: MigrationCall) -> MigrationCall | None:
     """The `op.batch_alter_table(...)` that the call's receiver is bound to."""
     clauses = (node.children[0] for node in call.node.ancestors() if node.type == "with_statement")
     for item in (item.children[0] for clause in clauses for item in clause.children if item.children):
@@ -75,12 +76,12 @@ def _batch(call: Call) -> Call | None:
     return None
 
 
-def _table(call: Call, keyword: str, position: int) -> Name:
+def _table(call: MigrationCall, keyword: str, position: int) -> QualifiedName:
     schema = next((call.string(each) for each in ("schema", "source_schema") if call.has(each)), op.PUBLIC)
-    return Name(schema, call.string(keyword, position))
+    return QualifiedName(schema, call.string(keyword, position))
 
 
-def _on_table(call: Call, table: Name, first: int) -> Iterator[Step]:
+def _on_table(call: MigrationCall, table: QualifiedName, first: int) -> Iterator[Step]:
     """`first` is where the arguments start that do not name the table, which a batch's calls leave out."""
     match call.name:
         case "create_table":
@@ -92,7 +93,7 @@ def _on_table(call: Call, table: Name, first: int) -> Iterator[Step]:
         case "drop_table":
             yield call.step(op.DropTable(table, bool(call.flag("if_exists"))))
         case "rename_table":
-            yield call.step(op.RenameTable(table, Name(table.schema, call.string("new_table_name", 1))))
+            yield call.step(op.RenameTable(table, QualifiedName(table.schema, call.string("new_table_name", 1))))
         case "drop_column":
             yield call.step(op.DropColumn(table, call.string("column_name", first), bool(call.flag("if_exists"))))
         case "alter_column":
@@ -104,30 +105,31 @@ def _on_table(call: Call, table: Name, first: int) -> Iterator[Step]:
             yield _foreign_key(call, table, strings_in(name), columns, call.string("referent_table", first + 1))
 
 
-def _definition(call: Call, table: Name, inline: bool) -> Iterator[Step]:
+def _definition(call: MigrationCall, table: QualifiedName, inline: bool) -> Iterator[Step]:
     name = strings_in(call.argument("name"))
     if call.name == "ForeignKeyConstraint" and (targets := strings_in(call.argument("refcolumns", 1))):
         yield _foreign_key(call, table, name, strings_in(call.argument("columns", 0)), targets[0].rpartition(".")[0])
     elif call.name == "Column":
         column, parts = call.string("name", 0), list(filter(None, map(call.inner, call.positional)))
-        filled = call.has("server_default") or any(part.name in ("Computed", "Identity") for part in parts)
+        has_default = call.has("server_default") or any(part.name in ("Computed", "Identity") for part in parts)
         kind = call.argument("type_", 1).text.split("(")[0].rpartition(".")[2].lower()
-        yield call.step(op.AddColumn(table, column, kind, call.flag("nullable") is False, filled, inline))
+        yield call.step(op.AddColumn(table, column, kind, call.flag("nullable") is False, has_default, inline))
         for key in (part for part in parts if part.name == "ForeignKey"):
             target = key.string("column", 0).rpartition(".")[0]
             yield _foreign_key(key, table, strings_in(key.argument("name")), [column], target)
 
 
-def _alter_column(call: Call, table: Name, column: str) -> Iterator[Step]:
-    nullable = call.flag("nullable")
-    filled = call.has("server_default") if call.argument("server_default") else None
-    yield call.step(op.AlterColumn(table, column, required=None if nullable is None else not nullable, filled=filled))
+def _alter_column(call: MigrationCall, table: QualifiedName, column: str) -> Iterator[Step]:
+    required = None if (nullable := call.flag("nullable")) is None else not nullable
+    has_default = call.has("server_default") if call.argument("server_default") else None
+    yield call.step(op.AlterColumn(table, column, required=required, has_default=has_default))
     if call.has("new_column_name"):
         yield call.step(op.RenameColumn(table, column, call.string("new_column_name")))
 
 
-def _foreign_key(call: Call, table: Name, names: list[str], columns: list[str], target: str) -> Step:
+def _foreign_key(call: MigrationCall, table: QualifiedName, names: list[str], columns: list[str], target: str) -> Step:
     name = names[0] if names else "_".join((table.name, *columns, "fkey"))
     on_delete = call.string("ondelete").lower() if call.has("ondelete") else op.NO_ACTION
     schema, _, target = target.rpartition(".")
-    return call.step(op.AddForeignKey(table, name, tuple(columns), Name(schema or table.schema, target), on_delete))
+    parent = QualifiedName(schema or table.schema, target)
+    return call.step(op.AddForeignKey(table, name, tuple(columns), parent, on_delete))

@@ -5,17 +5,16 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from gandalf.database import operations as op
-from gandalf.database.operations import Name, Step
-from gandalf.database.readers.python_calls import Call, NotLiteralError, calls_in, strings_in
-from gandalf.database.readers.sql import words_in
-from gandalf.database.script import Place, Script
+from gandalf.database.operations import QualifiedName, Step
+from gandalf.database.readers.python_calls import MigrationCall, NotLiteralError, calls_in, strings_in
+from gandalf.database.script import Script, Span
+from gandalf.database.sql.statements import words_in
 from gandalf.translations import Message
 
 _SQUASHED = re.compile(r"^\s+replaces\s*=", re.MULTILINE)
 _NO_TABLE = re.compile(r"""["']proxy["']\s*:\s*True|["']managed["']\s*:\s*False""")
 # Django gives the rows that exist an empty text where the field may be blank.
 _TEXTS = re.compile(r"(?:Char|Text|Slug|Email|URL|File|Image|FilePath|Binary)Field")
-_FILLED = re.compile(r"\w*(?:Auto|Generated)Field")
 _ON_DELETE = {
     "CASCADE": op.CASCADE,
     "PROTECT": "restrict",
@@ -33,7 +32,7 @@ def read_django(script: Script) -> list[Step]:
     """A squashed migration repeats what those that it replaces have done."""
     app, steps = PurePosixPath(script.path).parent.parent.name, list[Step]()
     if squashed := _SQUASHED.search(script.text):
-        Place(script, squashed.end(), squashed.end()).leave_out(Message("a squashed migration"))
+        Span(script, squashed.end(), squashed.end()).leave_out(Message("a squashed migration"))
         return []
     for call in filter(_reaches_database, calls_in(script)):
         try:
@@ -43,14 +42,14 @@ def read_django(script: Script) -> list[Step]:
     return steps
 
 
-def _reaches_database(call: Call) -> bool:
+def _reaches_database(call: MigrationCall) -> bool:
     keywords = (node for node in call.node.ancestors() if node.type == "keyword_argument")
     return all(node["name"].text != "state_operations" for node in keywords)
 
 
-def _read(call: Call, app: str) -> Iterator[Step]:
-    def model(keyword: str, position: int = 0) -> Name:
-        return Name(app, call.string(keyword, position).lower())
+def _read(call: MigrationCall, app: str) -> Iterator[Step]:
+    def model(keyword: str, position: int = 0) -> QualifiedName:
+        return QualifiedName(app, call.string(keyword, position).lower())
 
     match call.name:
         case "CreateModel":
@@ -64,36 +63,37 @@ def _read(call: Call, app: str) -> Iterator[Step]:
         case "RemoveField":
             yield call.step(op.DropColumn(model("model_name"), call.string("name", 1)))
         case "RenameField":
-            yield call.step(
-                op.RenameColumn(model("model_name"), call.string("old_name", 1), call.string("new_name", 2))
-            )
+            old, new = call.string("old_name", 1), call.string("new_name", 2)
+            yield call.step(op.RenameColumn(model("model_name"), old, new))
         case "RunSQL":
             yield from call.sql_steps(call.argument("sql", 0))
         case "RunPython":
             functions = call.script.text.partition("class Migration")[0]
-            yield call.step(op.Run(words_in(functions), writes=True))
+            yield call.step(op.RunCode(words_in(functions), writes=True))
 
 
-def _create_model(call: Call, table: Name) -> Iterator[Step]:
+def _create_model(call: MigrationCall, table: QualifiedName) -> Iterator[Step]:
     yield call.step(op.CreateTable(table, temporary=bool(_NO_TABLE.search(call.argument("options", 2).text))))
     for pair in (node.children for node in call.argument("fields", 1).find("array") if node.exact_type == "tuple"):
         if len(pair) == 2 and (field := call.inner(pair[1])) and (names := strings_in(pair[0])):
             yield from _field(field, table, names[0], field)
 
 
-def _field(call: Call, table: Name, column: str, field: Call) -> Iterator[Step]:
+def _field(call: MigrationCall, table: QualifiedName, column: str, field: MigrationCall) -> Iterator[Step]:
     required = not field.flag("null") and "ManyToMany" not in field.name
-    filled = any(field.argument(keyword) for keyword in ("default", "db_default", "auto_now", "auto_now_add"))
-    filled = filled or bool(_FILLED.fullmatch(field.name) or (field.flag("blank") and _TEXTS.fullmatch(field.name)))
-    # Another library's field may fill itself in.
-    filled = filled or not field.receiver.endswith("models")
+    has_default = (
+        any(map(field.argument, ("default", "db_default", "auto_now", "auto_now_add")))
+        or field.name.endswith(("AutoField", "GeneratedField"))
+        or bool(field.flag("blank") and _TEXTS.fullmatch(field.name))
+        or not field.receiver.endswith("models")  # another library's field may fill itself in
+    )
     if call.name == "AlterField":
-        yield call.step(op.AlterColumn(table, column, field.name, required, filled))
+        yield call.step(op.AlterColumn(table, column, field.name, required, has_default))
     else:
-        yield call.step(op.AddColumn(table, column, field.name, required, filled, inline=call is field))
+        yield call.step(op.AddColumn(table, column, field.name, required, has_default, inline=call is field))
     position = 1 if field.name in ("ForeignKey", "OneToOneField") else None
     if rule := field.argument("on_delete", position).text.rpartition(".")[2]:
         app, _, target = field.argument("to", 0).text.strip("\"'").lower().rpartition(".")
         kind = DatabaseLevelKey if rule.startswith("DB_") else op.AddForeignKey
         action = _ON_DELETE.get(rule.removeprefix("DB_"), "set null")
-        yield call.step(kind(table, column, (column,), Name(app or table.schema, target), action))
+        yield call.step(kind(table, column, (column,), QualifiedName(app or table.schema, target), action))

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from gandalf.database import operations as op
-from gandalf.database.operations import Name, Step
-from gandalf.database.script import Place, Script
+from gandalf.database.operations import QualifiedName, Step
+from gandalf.database.script import Script, Span
 from gandalf.translations import Message
 
 _BLOCK_EDGE = re.compile(r"^[ \t]*+(?:(?P<kind>\w++)[ \t]++(?P<name>\w++)[ \t]*+\{|\}).*", re.MULTILINE)
@@ -14,15 +14,10 @@ _FIELD = re.compile(
     r'(?P<attributes>(?:"[^"\n]*+"|(?!//).)*+))',
     re.MULTILINE,
 )
-_TABLE_NAME = re.compile(r'^[ \t]*+@@map\((?:name: *)?"([^"]+)"', re.MULTILINE)
-_SCHEMA_NAME = re.compile(r'^[ \t]*+@@schema\("([^"]+)"', re.MULTILINE)
-_COLUMN_NAME = re.compile(r'@map\((?:name: *)?"([^"]+)"')
-_KEY_FIELDS = re.compile(r"@relation\(.*?fields: *\[([^\]]*)")
-_ON_DELETE = re.compile(r"onDelete: *(\w+)")
 _ACTIONS = {"Cascade": op.CASCADE, "NoAction": op.NO_ACTION, "SetNull": "set null", "SetDefault": "set default"}
 _SCALARS = frozenset({"String", "Boolean", "Int", "BigInt", "Float", "Decimal", "DateTime", "Json", "Bytes"})
-# What `@default` names that the client computes, and that the database knows nothing of.
-_DATABASE_DEFAULT = re.compile(r"@default\((?!(?:cuid|uuid|ulid|nanoid)\()")
+# The client computes these values, so the database has no default for them.
+_DATABASE_DEFAULT = r"@default\((?!(?:cuid|uuid|ulid|nanoid)\()"
 
 
 def read_prisma(script: Script) -> list[Step]:
@@ -31,9 +26,9 @@ def read_prisma(script: Script) -> list[Step]:
     return [step for name, body in models for step in _read_model(name, body, _SCALARS | enums)]
 
 
-def _models(part: Place, number: int) -> Iterator[tuple[str, Place]]:
+def _models(part: Span, number: int) -> Iterator[tuple[str, Span]]:
     """A hunk can start inside a model, which then goes by the hunk's number."""
-    name: str = "" if part.script.whole else Message("(model {number} of the diff)", number=number + 1)
+    name: str = "" if part.script.is_whole else Message("(model {number} of the diff)", number=number + 1)
     start = part.start
     for edge in _BLOCK_EDGE.finditer(part.script.text, part.start, part.end):
         if name:
@@ -43,29 +38,25 @@ def _models(part: Place, number: int) -> Iterator[tuple[str, Place]]:
         yield name, part.at(start, part.end)
 
 
-def _read_model(model: str, body: Place, stored_types: frozenset[str]) -> Iterator[Step]:
-    table = Name(_first(_SCHEMA_NAME, body.text, op.PUBLIC), _first(_TABLE_NAME, body.text, model))
+def _read_model(model: str, body: Span, stored_types: frozenset[str]) -> Iterator[Step]:
+    schema = _first(r'(?m)^[ \t]*+@@schema\("([^"]+)"', body.text, op.PUBLIC)
+    table = QualifiedName(schema, _first(r'(?m)^[ \t]*+@@map\((?:name: *)?"([^"]+)"', body.text, model))
     found = _FIELD.finditer(body.script.text, body.start, body.end)
     fields = [field for field in found if not field["attributes"].lstrip().startswith("{")]
-    columns = {field["name"]: _first(_COLUMN_NAME, field["attributes"], field["name"]) for field in fields}
-    yield Step(
-        op.CreateTable(table, "@@ignore" in body.text), body.at(body.start, body.start + body.text.find("{") + 1)
-    )
+    columns = {f["name"]: _first(r'@map\((?:name: *)?"([^"]+)"', f["attributes"], f["name"]) for f in fields}
+    heading = body.at(body.start, body.start + body.text.find("{") + 1)
+    yield Step(op.CreateTable(table, temporary="@@ignore" in body.text), heading)
     for field in fields:
-        place = body.at(field.start("field"), field.start("field") + len(field["field"].rstrip()))
-        if keys := _KEY_FIELDS.search(field["attributes"]):
-            own = tuple(columns.get(name, name) for name in re.findall(r"\w+", keys[1]))
-            key = op.AddForeignKey(table, ",".join(own), own, Name(table.schema, field["type"]), _on_delete(field))
-            yield Step(key, place)
-        elif field["type"] in stored_types and "@ignore" not in field["attributes"]:
-            filled = bool(_DATABASE_DEFAULT.search(field["attributes"]))
-            yield Step(op.AddColumn(table, columns[field["name"]], field["type"], not field["shape"], filled), place)
+        name, kind, shape, attributes = field.group("name", "type", "shape", "attributes")
+        span = body.at(field.start("field"), field.start("field") + len(field["field"].rstrip()))
+        if keys := re.search(r"@relation\(.*?fields: *\[([^\]]*)", attributes):
+            own = tuple(columns.get(each, each) for each in re.findall(r"\w+", keys[1]))
+            on_delete = _ACTIONS.get(_first(r"onDelete: *(\w+)", attributes, "SetNull" if shape else ""), "restrict")
+            yield Step(op.AddForeignKey(table, ",".join(own), own, QualifiedName(schema, kind), on_delete), span)
+        elif kind in stored_types and "@ignore" not in attributes:
+            has_default = bool(re.search(_DATABASE_DEFAULT, attributes))
+            yield Step(op.AddColumn(table, columns[name], kind, not shape, has_default), span)
 
 
-def _on_delete(field: re.Match[str]) -> str:
-    return _ACTIONS.get(_first(_ON_DELETE, field["attributes"], "SetNull" if field["shape"] else ""), "restrict")
-
-
-def _first(pattern: re.Pattern[str], text: str, otherwise: str) -> str:
-    match = pattern.search(text)
-    return match[1] if match else otherwise
+def _first(pattern: str, text: str, otherwise: str) -> str:
+    return match[1] if (match := re.search(pattern, text)) else otherwise

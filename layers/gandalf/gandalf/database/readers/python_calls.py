@@ -1,37 +1,24 @@
 """The calls that Django's and Alembic's migrations are made of."""
 
-from dataclasses import dataclass
-
 from gandalf.code.node import NOTHING, Node
 from gandalf.code.project import File
 from gandalf.database.operations import Operation, Step
 from gandalf.database.readers.sql import read_sql
-from gandalf.database.script import BUILT_AT_RUN_TIME, Place, Script
+from gandalf.database.script import BUILT_AT_RUN_TIME, Script, Span
 
 
 class NotLiteralError(Exception):
     """A name is computed, so only running the migration would tell it."""
 
 
-@dataclass(frozen=True)
-class Call:
-    node: Node
-    script: Script
-
-    @property
-    def name(self) -> str:
-        return self.node["function"].text.rpartition(".")[2]
-
-    @property
-    def receiver(self) -> str:
-        return self.node["function"].text.rpartition(".")[0]
-
-    @property
-    def positional(self) -> list[Node]:
-        return [node for node in self._arguments if node.type != "keyword_argument"]
+class MigrationCall:
+    def __init__(self, node: Node, script: Script) -> None:
+        self.node, self.script = node, script
+        self.receiver, _, self.name = node["function"].text.rpartition(".")
+        self.positional = [each for each in node["arguments"].children if each.type != "keyword_argument"]
 
     def argument(self, keyword: str, position: int | None = None) -> Node:
-        for node in self._arguments:
+        for node in self.node["arguments"].children:
             if node.type == "keyword_argument" and node["name"].text == keyword:
                 return node["value"]
         return self.positional[position] if position is not None and position < len(self.positional) else NOTHING
@@ -48,14 +35,14 @@ class Call:
             raise NotLiteralError
         return found[0]
 
-    def inner(self, node: Node) -> "Call | None":
-        return Call(node, self.script) if node.type == "call" else None
+    def inner(self, node: Node) -> "MigrationCall | None":
+        return MigrationCall(node, self.script) if node.type == "call" else None
 
     def step(self, operation: Operation) -> Step:
-        return Step(operation, self._place(self.node))
+        return Step(operation, self._span(self.node))
 
     def leave_out(self, what: str = BUILT_AT_RUN_TIME) -> None:
-        self._place(self.node).leave_out(what)
+        self._span(self.node).leave_out(what)
 
     def sql_steps(self, node: Node) -> list[Step]:
         """The SQL in an argument's strings. Pieces that Python joins are no statements on their own."""
@@ -63,15 +50,11 @@ class Call:
         whole = [each for each in strings if each.parent.type != "concatenated_string"]
         if len(whole) < max(len(strings), 1):
             self.leave_out()
-        spans = ((self._place(each.children[0]).end, self._place(each.children[-1]).start) for each in whole)
-        return [step for start, end in spans for step in read_sql(Place(self.script, start, end), in_string=True)]
+        spans = ((self._span(each.children[0]).end, self._span(each.children[-1]).start) for each in whole)
+        return [step for start, end in spans for step in read_sql(Span(self.script, start, end), in_string=True)]
 
-    @property
-    def _arguments(self) -> tuple[Node, ...]:
-        return self.node["arguments"].children
-
-    def _place(self, node: Node) -> Place:
-        return Place(self.script, self._offset(node.line, node.start), self._offset(node.end_line, node.end))
+    def _span(self, node: Node) -> Span:
+        return Span(self.script, self._offset(node.line, node.start), self._offset(node.end_line, node.end))
 
     def _offset(self, line: int, byte: int) -> int:
         """A node counts bytes, and a script characters."""
@@ -80,8 +63,8 @@ class Call:
         return start + len(before.decode(errors="ignore"))
 
 
-def calls_in(script: Script) -> list[Call]:
-    return [Call(node, script) for node in File(script.path, script.text).root.find("call")]
+def calls_in(script: Script) -> list[MigrationCall]:
+    return [MigrationCall(node, script) for node in File(script.path, script.text).root.find("call")]
 
 
 def strings_in(node: Node) -> list[str]:

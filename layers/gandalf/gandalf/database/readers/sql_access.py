@@ -5,25 +5,15 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from gandalf.database import operations as op
-from gandalf.database.operations import Name, Step
+from gandalf.database.operations import QualifiedName, Step
 from gandalf.database.readers.sql_tables import invoker_option
-from gandalf.database.sql.cursor import Cursor, UnreadableError
-from gandalf.database.sql.tokens import TokenKind, Tokens, flatten, spell, split_at
+from gandalf.database.sql.cursor import Cursor
+from gandalf.database.sql.tokens import TokenKind, Tokens, UnreadableError, flatten, normalize, split_at
 
 _TRUE = re.compile(r"(?:select )?(?:true|not false|'t(?:rue)?'|(\w+) = \1)(?: : : bool(?:ean)?| is true)?")
 _SETS_PATH = re.compile(r"^\s*+(?:begin\s++)?(?:set (?:local )?|perform set_config\(')search_path", re.I | re.M)
-_NOT_TABLES = (
-    "function",
-    "procedure",
-    "routine",
-    "sequence",
-    "schema",
-    "database",
-    "type",
-    "domain",
-    "language",
-    "all",
-)
+_ROUTINES = ("function", "procedure", "routine")
+_NOT_TABLES = (*_ROUTINES, "sequence", "schema", "database", "type", "domain", "language", "all")
 
 
 def create_policy(sql: Cursor) -> Iterator[Step]:
@@ -51,8 +41,8 @@ def create_view(sql: Cursor, materialized: bool = False) -> Iterator[Step]:
     sql.accept("if not exists")
     view = sql.name()
     sql.group()
-    invoker = invoker_option(spell(sql.group())) if sql.accept("with") else None
-    yield sql.step(op.CreateView(view, frozenset(_sources(sql, sql.rest)), spell(sql.rest), invoker, materialized))
+    invoker = invoker_option(normalize(sql.group())) if sql.accept("with") else None
+    yield sql.step(op.CreateView(view, frozenset(_sources(sql, sql.rest)), normalize(sql.rest), invoker, materialized))
 
 
 def drop_views(sql: Cursor) -> Iterator[Step]:
@@ -67,18 +57,18 @@ def create_function(sql: Cursor) -> Iterator[Step]:
     )
     body = next(quoted, "")
     # PostgreSQL resolves the names in a body that is not quoted when the function is made.
-    pinned = _pins(sql) or not body or bool(_SETS_PATH.search(body))
-    yield sql.step(op.CreateFunction(function, arity, sql.has("security definer"), pinned, body))
+    has_search_path = _sets_search_path(sql) or not body or bool(_SETS_PATH.search(body))
+    yield sql.step(op.CreateFunction(function, arity, sql.has("security definer"), has_search_path, body))
 
 
 def alter_function(sql: Cursor) -> Iterator[Step]:
     function, arity = _signature(sql)
     definer = sql.has("security definer") if sql.has("security") else None
-    pinned = _pins(sql) if _pins(sql) or sql.has("reset search_path", "reset all") else None
+    has_search_path = _sets_search_path(sql) or (False if sql.has("reset search_path", "reset all") else None)
     if sql.has("rename to", "set schema"):
         yield sql.step(op.DropFunction(function, arity))
-    elif (definer, pinned) != (None, None):
-        yield sql.step(op.AlterFunction(function, arity, definer, pinned))
+    elif (definer, has_search_path) != (None, None):
+        yield sql.step(op.AlterFunction(function, arity, definer, has_search_path))
 
 
 def drop_functions(sql: Cursor) -> Iterator[Step]:
@@ -112,7 +102,7 @@ def alter_default_privileges(sql: Cursor) -> Iterator[Step]:
         yield sql.step(op.Grant(sql.has("on tables to"), privileges, _roles(grantees), schemas=schemas, future=True))
 
 
-def _policy(sql: Cursor) -> tuple[Name, str]:
+def _policy(sql: Cursor) -> tuple[QualifiedName, str]:
     name = sql.identifier()[:63]  # PostgreSQL cuts a longer one, and later statements may use either
     sql.accept("on")
     return sql.name(), name
@@ -128,7 +118,7 @@ def _conditions(sql: Cursor) -> tuple[op.Condition | None, op.Condition | None]:
 
 
 def _condition(tokens: Tokens) -> op.Condition | None:
-    return op.Condition(spell(tokens), _is_true(tokens)) if tokens else None
+    return op.Condition(normalize(tokens), _is_true(tokens)) if tokens else None
 
 
 def _is_true(tokens: Tokens) -> bool:
@@ -138,29 +128,29 @@ def _is_true(tokens: Tokens) -> bool:
 
 
 def _is_true_term(term: Tokens) -> bool:
-    return _is_true(term[0].inner) if len(term) == 1 and term[0].inner else bool(_TRUE.fullmatch(spell(term)))
+    return _is_true(term[0].inner) if len(term) == 1 and term[0].inner else bool(_TRUE.fullmatch(normalize(term)))
 
 
-def _sources(sql: Cursor, query: Tokens) -> Iterator[Name]:
+def _sources(sql: Cursor, query: Tokens) -> Iterator[QualifiedName]:
     """The tables that a query reads, with its own common table expressions left out."""
     flat = [token for token in flatten(query) if not token.inner]
     own = {name.text for name, word in pairwise(flat) if word.bare == "as"} if sql.has("with") else set()
     for index, token in enumerate(flat):
         if token.bare in ("from", "join"):
             try:
-                name = Cursor(flat, sql.place, sql.schema, index + 1).name()
+                name = Cursor(sql.span, sql.schema, flat, index + 1).name()
             except UnreadableError:
                 continue
             if name.name not in {"select", "lateral", *own}:
                 yield name
 
 
-def _signature(sql: Cursor) -> tuple[Name, int | None]:
+def _signature(sql: Cursor) -> tuple[QualifiedName, int | None]:
     function = sql.name()
     if sql.peek() != "(":
         return function, None
     return function, sum(argument.peek() != "out" for argument in sql.items(sql.group()))
 
 
-def _pins(sql: Cursor) -> bool:
+def _sets_search_path(sql: Cursor) -> bool:
     return any(before.bare == "set" and after.text == "search_path" for before, after in pairwise(sql.rest))

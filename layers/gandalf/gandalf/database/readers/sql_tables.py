@@ -3,54 +3,39 @@
 from collections.abc import Iterator
 
 from gandalf.database import operations as op
-from gandalf.database.operations import Name, Step
-from gandalf.database.sql.cursor import Cursor, UnreadableError
-from gandalf.database.sql.tokens import spell
+from gandalf.database.operations import QualifiedName, Step
+from gandalf.database.sql.cursor import TABLE_CONSTRAINTS, Cursor
+from gandalf.database.sql.tokens import UnreadableError, normalize
 
-CONSTRAINTS = ("constraint", "primary key", "foreign key", "unique", "check", "exclude", "like")
 # MySQL's and ClickHouse's, which PostgreSQL allows as the names of columns.
 _INDEXES = ("index", "key", "fulltext", "spatial", "projection", "partition")
 _AFTER_TYPE = frozenset(
-    {
-        "not",
-        "null",
-        "default",
-        "primary",
-        "references",
-        "unique",
-        "check",
-        "constraint",
-        "generated",
-        "collate",
-        "using",
-    }
+    {"not", "null", "default", "primary", "references", "unique", "check", "constraint", "generated"}
+    | {"collate", "using"}
 )
-_FILLERS = ("default", "generated", "identity", "auto_increment", "as", "serial", "bigserial", "smallserial", "serial8")
+_SERIALS = ("serial", "bigserial", "smallserial", "serial8")
+_DEFAULTING = ("default", "generated", "identity", "auto_increment", "as", *_SERIALS)
 _DELETE_ACTIONS = (op.CASCADE, "restrict", "set null", "set default")
 
 
 def create_table(sql: Cursor, temporary: bool = False) -> Iterator[Step]:
     sql.accept("if not exists")
-    table = sql.name()
-    if sql.accept("on cluster"):
-        sql.at += 1
+    table = _table_name(sql)
     yield sql.step(op.CreateTable(table, temporary or table.schema == "pg_temp"))
     for item in sql.items(sql.group()):
         try:
             yield from _definition(table, item, inline=True)
         except UnreadableError:
-            item.place.leave_out()
+            item.span.leave_out()
 
 
 def alter_table(sql: Cursor) -> Iterator[Step]:
     sql.accept("if exists")
     sql.accept("only")
-    table = sql.name()
-    if sql.accept("on cluster"):
-        sql.at += 1
+    table = _table_name(sql)
     actions = sql.items(sql.rest)
     for action in actions:
-        action.place = sql.place if len(actions) == 1 else action.place
+        action.span = sql.span if len(actions) == 1 else action.span
         yield from _action(table, action)
 
 
@@ -67,8 +52,8 @@ def rename_tables(sql: Cursor) -> Iterator[Step]:
 
 
 def truncate(sql: Cursor) -> Iterator[Step]:
-    for noise in ("table", "if exists", "only"):
-        sql.accept(noise)
+    for optional in ("table", "if exists", "only"):
+        sql.accept(optional)
     return (sql.step(op.EmptyTable(table)) for table in sql.names())
 
 
@@ -84,7 +69,14 @@ def drop_schemas(sql: Cursor) -> Iterator[Step]:
     return (sql.step(op.DropSchema(name.name)) for name in sql.names() if sql.has("cascade"))
 
 
-def _action(table: Name, sql: Cursor) -> Iterator[Step]:
+def _table_name(sql: Cursor) -> QualifiedName:
+    table = sql.name()
+    if sql.accept("on cluster"):  # ClickHouse's, followed by the cluster's name
+        sql.at += 1
+    return table
+
+
+def _action(table: QualifiedName, sql: Cursor) -> Iterator[Step]:
     if switch := sql.accept("enable row level security", "disable row level security"):
         yield sql.step(op.SetSecurity(table, switch.startswith("enable")))
     elif sql.accept("add"):
@@ -94,13 +86,13 @@ def _action(table: Name, sql: Cursor) -> Iterator[Step]:
     elif sql.accept("rename"):
         yield from _rename(table, sql)
     elif sql.accept("set schema"):
-        yield sql.step(op.RenameTable(table, Name(sql.identifier(), table.name)))
+        yield sql.step(op.RenameTable(table, QualifiedName(sql.identifier(), table.name)))
     elif sql.accept("alter column", "alter"):
         yield from _alter_column(table, sql)
     elif sql.accept("change column", "change"):
         yield sql.step(op.RenameColumn(table, sql.identifier(), sql.identifier()))
-    elif sql.peek() in ("set", "reset") and "security_invoker" in spell(sql.rest):
-        yield sql.step(op.SetInvoker(table, invoker_option(spell(sql.rest)) if sql.peek() == "set" else None))
+    elif sql.peek() in ("set", "reset") and "security_invoker" in normalize(sql.rest):
+        yield sql.step(op.SetInvoker(table, invoker_option(normalize(sql.rest)) if sql.peek() == "set" else None))
 
 
 def invoker_option(options: str) -> bool | None:
@@ -109,19 +101,19 @@ def invoker_option(options: str) -> bool | None:
     return value not in ("false", "off", "0", "no", "f", "n") if named else None
 
 
-def _definition(table: Name, sql: Cursor, inline: bool) -> Iterator[Step]:
+def _definition(table: QualifiedName, sql: Cursor, inline: bool) -> Iterator[Step]:
     name = sql.identifier() if not sql.has("constraint foreign key") and sql.accept("constraint") else ""
     if keys := sql.after("foreign key"):
         columns = tuple(token.text for token in keys.group() if token.is_name)
         yield from _foreign_key(table, name, columns, keys)
-    elif not name and not sql.accept(*CONSTRAINTS) and not _is_index(sql):
+    elif not name and not sql.accept(*TABLE_CONSTRAINTS) and not _is_index(sql):
         sql.accept("column")
         sql.accept("if not exists")
         column = sql.identifier()
         required = sql.has("not null", "primary key")
-        filled = sql.has(*_FILLERS) and not sql.has("default null")
+        has_default = sql.has(*_DEFAULTING) and not sql.has("default null")
         computed = sql.has("generated always as") and not sql.has("identity")
-        yield sql.step(op.AddColumn(table, column, _type(sql), required, filled, inline, computed))
+        yield sql.step(op.AddColumn(table, column, _type(sql), required, has_default, inline, computed))
         named = sql.after("constraint")
         yield from _foreign_key(table, named.identifier() if named else "", (column,), sql)
 
@@ -133,10 +125,10 @@ def _is_index(sql: Cursor) -> bool:
 
 def _type(sql: Cursor) -> str:
     rest = sql.rest
-    return spell(rest[: next((index for index, token in enumerate(rest) if token.bare in _AFTER_TYPE), len(rest))])
+    return normalize(rest[: next((index for index, token in enumerate(rest) if token.bare in _AFTER_TYPE), len(rest))])
 
 
-def _foreign_key(table: Name, name: str, columns: tuple[str, ...], sql: Cursor) -> Iterator[Step]:
+def _foreign_key(table: QualifiedName, name: str, columns: tuple[str, ...], sql: Cursor) -> Iterator[Step]:
     if target := sql.after("references"):
         rule = sql.after("on delete")
         on_delete = (rule and rule.accept(*_DELETE_ACTIONS)) or op.NO_ACTION
@@ -144,7 +136,7 @@ def _foreign_key(table: Name, name: str, columns: tuple[str, ...], sql: Cursor) 
         yield sql.step(op.AddForeignKey(table, name, columns, target.name(), on_delete))
 
 
-def _drop(table: Name, sql: Cursor) -> Iterator[Step]:
+def _drop(table: QualifiedName, sql: Cursor) -> Iterator[Step]:
     kind = sql.accept("constraint", "foreign key", "column")
     if_exists = bool(sql.accept("if exists"))
     name = sql.identifier()
@@ -154,7 +146,7 @@ def _drop(table: Name, sql: Cursor) -> Iterator[Step]:
         yield sql.step(op.DropColumn(table, name, if_exists))
 
 
-def _rename(table: Name, sql: Cursor) -> Iterator[Step]:
+def _rename(table: QualifiedName, sql: Cursor) -> Iterator[Step]:
     if sql.accept("to", "as"):
         sql.schema = table.schema
         yield sql.step(op.RenameTable(table, sql.name()))
@@ -166,11 +158,11 @@ def _rename(table: Name, sql: Cursor) -> Iterator[Step]:
         yield sql.step(op.RenameColumn(table, column, sql.identifier()))
 
 
-def _alter_column(table: Name, sql: Cursor) -> Iterator[Step]:
+def _alter_column(table: QualifiedName, sql: Cursor) -> Iterator[Step]:
     column = sql.identifier()
     if change := sql.accept("set not null", "drop not null"):
         yield sql.step(op.AlterColumn(table, column, required=change.startswith("set")))
     elif change := sql.accept("set default", "drop default"):
-        yield sql.step(op.AlterColumn(table, column, filled=change.startswith("set")))
+        yield sql.step(op.AlterColumn(table, column, has_default=change.startswith("set")))
     elif sql.accept("set data type", "type"):
         yield sql.step(op.AlterColumn(table, column, type=_type(sql)))

@@ -2,34 +2,31 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from functools import cached_property
 
 from gandalf.change.change import Change
 from gandalf.change.diff import FileDiff, FileStatus, LineKind
 from gandalf.code.project import Project
-from gandalf.database.dialect import Dialect
-from gandalf.database.operations import Grant, Name, OnFunction, OnTable, Operation, Step
+from gandalf.database.operations import Grant, OnFunction, OnTable, Operation, QualifiedName, Step
 from gandalf.database.paths import SchemaFormat, database_key, format_of, rollbacks_among
-from gandalf.database.schema.files import SchemaFile, in_order
+from gandalf.database.schema.files import SchemaFile, in_run_order
 from gandalf.database.schema.model import Schema
 from gandalf.database.schema.replay import replay
-from gandalf.database.script import Script
+from gandalf.database.script import Dialect
 
 
-@dataclass(eq=False)
 class Database:
-    """The files that build one database, in the order that they run. A bare diff's history is not `complete`."""
+    """The files of one folder and format, in the order that they run, and the schema that they build on each side.
 
-    folder: str
-    form: SchemaFormat | None
-    complete: bool
-    files: list[SchemaFile]
-    base_files: list[SchemaFile]
+    It is `complete` if the bundle holds all of those files, which a bare diff cannot tell.
+    """
 
-    @cached_property
-    def changed(self) -> bool:
-        return set(self.files) != set(self.base_files)
+    def __init__(
+        self, folder: str, schema_format: SchemaFormat, head: list[SchemaFile], base: list[SchemaFile], complete: bool
+    ) -> None:
+        self.folder, self.format, self.complete = folder, schema_format, complete
+        self.files, self.base_files = in_run_order(head, schema_format), in_run_order(base, schema_format)
+        self.changed = set(head) != set(base)
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -45,100 +42,83 @@ class Database:
 
     @cached_property
     def dialect(self) -> Dialect:
-        seen = Counter(file.script.dialect for file in self.files if file.script.dialect is not Dialect.UNKNOWN)
+        seen = Counter(file.dialect for file in self.files if file.dialect is not Dialect.UNKNOWN)
         return seen.most_common(1)[0][0] if seen else Dialect.UNKNOWN
 
-    def blame(self, step: Step, name: Name) -> Step | None:
-        """What brought in a fault that the base did not have: its own step, or one on that object that is removed."""
-        return step if step.new else self._removed.get(name)
+    def dialect_of(self, file: SchemaFile) -> Dialect:
+        return self.dialect if file.dialect is Dialect.UNKNOWN else file.dialect
+
+    def blame(self, step: Step, name: QualifiedName) -> Step | None:
+        """The cause of a new fault in that object: this step if it is new, or else one that the change removes."""
+        return step if step.new else self._removed_steps.get(name)
 
     @cached_property
-    def _removed(self) -> dict[Name, Step]:
-        removed = (step for file in self.base_files for step in file.steps if step.removed)
-        return {name: step for step in removed for name in _subjects(step.operation)}
+    def _removed_steps(self) -> dict[QualifiedName, Step]:
+        steps = {}
+        for step in (step for file in self.base_files for step in file.steps if step.removed):
+            match step.operation:
+                case OnTable(name) | OnFunction(name):
+                    steps[name] = step
+                case Grant(tables=names):
+                    steps |= dict.fromkeys(names, step)
+        return steps
 
 
-@dataclass(frozen=True)
-class Databases:
-    """`rewritten` pairs each changed file of the base with what it is at the head, if it is still there."""
-
-    histories: list[Database]
-    rewritten: list[tuple[SchemaFile, SchemaFile | None]]
-
-    @property
-    def changed(self) -> list[Database]:
-        return [history for history in self.histories if history.changed]
-
-
-def databases_of(project: Project) -> Databases:
-    change = project.change
-    old = [file for file in change.files.values() if file.status not in (FileStatus.ADDED, FileStatus.COPIED)]
-    rollbacks = rollbacks_among([*(change.bundle.paths or ()), *change.texts, *(file.old_path for file in old)])
-    forward = [path for path in change.texts if format_of(path) and path not in rollbacks]
-    head = {path: SchemaFile.read(_head_script(change, path)) for path in forward}
-    old = [file for file in old if file.old_path not in rollbacks]
-    base = {file.path: SchemaFile.read(_base_script(change, file)) for file in old if format_of(file.old_path)}
-    changed = {path: file for path, file in head.items() if path in change.files}
-    _mark(changed, base, "new")
-    _mark(base, changed, "removed")
-    kept = [file for path, file in head.items() if path not in changed]
-    histories = _gather(change, head.values(), [*kept, *base.values()], rollbacks)
-    return Databases(histories, [(file, head.get(path)) for path, file in base.items()])
-
-
-def _gather(
-    change: Change, head: Iterable[SchemaFile], base: Iterable[SchemaFile], rollbacks: set[str]
-) -> list[Database]:
-    sides: dict[tuple[str, SchemaFormat | None], tuple[list[SchemaFile], list[SchemaFile]]] = defaultdict(
-        lambda: ([], [])
-    )
-    for side, files in enumerate((head, base)):
-        for file in files:
-            sides[database_key(file.script.path)][side].append(file)
-    paths = change.bundle.paths
-    unread = {
-        database_key(path) for path in set(paths or ()) - rollbacks if path not in change.texts and format_of(path)
-    }
+def databases_of(project: Project) -> list[Database]:
+    change, tracked = project.change, project.change.bundle.paths
+    diffs = [diff for diff in change.files.values() if diff.status not in (FileStatus.ADDED, FileStatus.COPIED)]
+    paths = {*(tracked or ()), *change.texts, *(diff.old_path for diff in diffs)}
+    schema_paths = set(filter(format_of, paths)) - rollbacks_among(paths)
+    head = {path: _head_file(change, path) for path in change.texts if path in schema_paths}
+    old = {diff.path: _base_file(change, diff) for diff in diffs if diff.old_path in schema_paths}
+    new = {path: file for path, file in head.items() if path in change.files}
+    for path, file in new.items():
+        file.before = old.get(path)
+    _flag_steps(new, old, "new")
+    _flag_steps(old, new, "removed")
+    now = _by_database(head.values())
+    before = _by_database([*(file for path, file in head.items() if path not in new), *old.values()])
+    partial = {database_key(path) for path in schema_paths.intersection(tracked or ()) if path not in head}
     return [
-        Database(*key, paths is not None and key not in unread, in_order(now, key[1]), in_order(before, key[1]))
-        for key, (now, before) in sorted(sides.items())
+        Database(*key, now[key], before[key], complete=tracked is not None and key not in partial)
+        for key in sorted(now.keys() | before.keys())
     ]
 
 
-def _mark(these: dict[str, SchemaFile], those: dict[str, SchemaFile], flag: str) -> None:
-    """Flag the steps that only these files have. One that only moved between files is on both sides."""
-    moved: set[Operation] = set()
-    for path, file in those.items():
-        moved.update(file.operations - (these[path].operations if path in these else Counter()))
+def changed_databases(project: Project) -> list[Database]:
+    return [database for database in project.derive(databases_of) if database.changed]
+
+
+def _by_database(files: Iterable[SchemaFile]) -> dict[tuple[str, SchemaFormat], list[SchemaFile]]:
+    groups = defaultdict(list)
+    for file in files:
+        groups[database_key(file.path)].append(file)
+    return groups
+
+
+def _flag_steps(these: dict[str, SchemaFile], others: dict[str, SchemaFile], flag: str) -> None:
+    """Flag the steps that only this side of the change has. One that merely moves to another file is on both."""
+    moved = {operation for path, file in others.items() for operation in _count(file) - _count(these.get(path))}
     for path, file in these.items():
-        shared = those[path].operations if path in those else Counter()
+        shared = _count(others.get(path))
         for index, step in enumerate(file.steps):
             shared[step.operation] -= 1
             if shared[step.operation] < 0 and step.operation not in moved:
-                file.steps[index] = replace(step, new=flag == "new", removed=flag == "removed")
+                file.steps[index] = step._replace(new=flag == "new", removed=flag == "removed")
 
 
-def _subjects(operation: Operation) -> tuple[Name, ...]:
-    match operation:
-        case OnTable(table=name) | OnFunction(function=name):
-            return (name,)
-        case Grant(tables=names):
-            return names
-    return ()
+def _count(file: SchemaFile | None) -> Counter[Operation]:
+    return Counter(step.operation for step in file.steps) if file else Counter()
 
 
-def _head_script(change: Change, path: str) -> Script:
+def _head_file(change: Change, path: str) -> SchemaFile:
     if change.is_whole(path):
-        return Script(path, change.texts[path])
+        return SchemaFile(path, change.texts[path])
     shown = ([line.new for line in hunk if line.kind is not LineKind.REMOVED] for hunk in change.files[path].hunks)
-    return Script(path, change.texts[path], _spans(shown))
+    return SchemaFile(path, change.texts[path], [(lines[0], lines[-1]) for lines in shown if lines])
 
 
-def _base_script(change: Change, file: FileDiff) -> Script:
-    shown = ([line.old for line in hunk if line.kind is not LineKind.ADDED] for hunk in file.hunks)
-    spans = None if change.is_whole(file.path) else _spans(shown)
-    return Script(file.old_path, change.base_text(file.path), spans, changed_by=file)
-
-
-def _spans(hunks: Iterable[list[int]]) -> tuple[tuple[int, int], ...]:
-    return tuple((lines[0], lines[-1]) for lines in hunks if lines)
+def _base_file(change: Change, diff: FileDiff) -> SchemaFile:
+    shown = ([line.old for line in hunk if line.kind is not LineKind.ADDED] for hunk in diff.hunks)
+    hunks = None if change.is_whole(diff.path) else [(lines[0], lines[-1]) for lines in shown if lines]
+    return SchemaFile(diff.old_path, change.base_text(diff.path), hunks, changed_by=diff)

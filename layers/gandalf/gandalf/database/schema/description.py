@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from gandalf.code.project import Project
 from gandalf.database import operations as op
 from gandalf.database.paths import SchemaFormat, database_key, format_of
-from gandalf.database.readers.sql import words_in
 from gandalf.database.schema.databases import Database, databases_of
 from gandalf.database.schema.model import Table
+from gandalf.database.sql.statements import words_in
 
 # The model can read the migrations for the rest.
 _MAX_CHARACTERS = 12_000
@@ -24,45 +24,45 @@ def describe_schema(project: Project, paths: Iterable[str]) -> str:
         return ""
     words = frozenset().union(*(words_in(change.texts.get(path, "")) for path in paths))
     own = {database_key(path) for path in paths if format_of(path)}
-    histories = [each for each in project.derive(databases_of).histories if not own or (each.folder, each.form) in own]
-    blocks, room = list[str](), _MAX_CHARACTERS
-    for block in (block for history in histories for block in _describe_history(history, words)):
-        room -= len(block)
-        if room < 0:
+    databases = [each for each in project.derive(databases_of) if not own or (each.folder, each.format) in own]
+    blocks, remaining = list[str](), _MAX_CHARACTERS
+    for block in (block for database in databases for block in _describe_database(database, words)):
+        remaining -= len(block)
+        if remaining < 0:
             return "\n".join([*blocks, "More tables are left out here: read the migrations for them."])
         blocks.append(block)
     return "\n".join(blocks)
 
 
-def _describe_history(history: Database, words: frozenset[str]) -> Iterator[str]:
-    schema = history.head
+def _describe_database(database: Database, words: frozenset[str]) -> Iterator[str]:
+    schema = database.head
     tables = [table for table in schema.tables.values() if table.name.name.lower() in words and not table.temporary]
-    lost = [name for name in schema.lost_tables if name.name.lower() in words]
-    if tables or lost:
-        yield f"As {history.folder}/ leaves it{'' if history.complete else ' (not all of its files were read)'}:"
-    uses_security = history.form is SchemaFormat.SQL and any(table.security for table in schema.tables.values())
+    former = [name for name in schema.former_tables if name.name.lower() in words]
+    if tables or former:
+        yield f"As {database.folder}/ leaves it{'' if database.complete else ' (not all of its files were read)'}:"
+    uses_security = database.format is SchemaFormat.SQL and any(table.security for table in schema.tables.values())
     yield from ("\n".join(_describe_table(table, uses_security)) for table in tables)
-    yield from (f"{name}: dropped or renamed in {schema.lost_tables[name].place.path}" for name in lost)
+    yield from (f"{name}: dropped or renamed in {schema.former_tables[name].span.path}" for name in former)
 
 
 def _describe_table(table: Table, uses_security: bool) -> Iterator[str]:
     if table.view:
-        yield f"view {table.name}, with the rights of its {'caller' if table.view.what.invoker else 'owner'}"
+        yield f"view {table.name}, with the rights of its {'caller' if table.view.value.invoker else 'owner'}"
         return
     yield f"table {table.name}" + ("" if table.created else " (made elsewhere, so this is only part of it)")
     if table.columns:
-        yield "  columns: " + ", ".join(_describe_column(column.what) for column in table.columns.values())
-    if table.lost_columns:
-        yield "  dropped or renamed columns: " + ", ".join(table.lost_columns)
-    for key in (each.what for each in table.foreign_keys.values()):
+        yield "  columns: " + ", ".join(_describe_column(column.value) for column in table.columns.values())
+    if table.former_columns:
+        yield "  dropped or renamed columns: " + ", ".join(table.former_columns)
+    for key in (each.value for each in table.foreign_keys.values()):
         yield f"  foreign key ({', '.join(key.columns)}) references {key.target} on delete {key.on_delete}"
     if uses_security and (table.created or table.security):
         yield f"  row level security: {'on' if table.secured else 'off'}"
-    yield from (_describe_policy(policy.what) for policy in table.policies.values())
+    yield from (_describe_policy(policy.value) for policy in table.policies.values())
 
 
 def _describe_column(column: op.AddColumn) -> str:
-    words = (column.column, column.type, "not null" * column.required, "with default" * column.filled)
+    words = (column.column, column.type, "not null" * column.required, "with default" * column.has_default)
     return " ".join(filter(None, words))
 
 

@@ -1,11 +1,12 @@
-"""A database file, read, and the order in which such files run."""
+"""A migration or a schema file with its steps, and the order in which such files run."""
 
-from collections import Counter
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
-from gandalf.database.operations import Operation, Step
-from gandalf.database.paths import SchemaFormat, format_of, natural_order
+from gandalf.database.operations import Step
+from gandalf.database.paths import SchemaFormat, database_key
 from gandalf.database.readers.alembic import read_alembic, revisions
 from gandalf.database.readers.django import read_django
 from gandalf.database.readers.prisma import read_prisma
@@ -20,29 +21,29 @@ _READERS = {
 }
 
 
-@dataclass(eq=False)
-class SchemaFile:
-    script: Script
-    steps: list[Step]
+class SchemaFile(Script):
+    # For a file of the head that the change edits or renames, the same file in the base.
+    before: "SchemaFile | None" = None
 
-    @classmethod
-    def read(cls, script: Script) -> "SchemaFile":
-        form = format_of(script.path)
-        return cls(script, _READERS[form](script) if form else [])
-
-    @property
-    def operations(self) -> Counter[Operation]:
-        return Counter(step.operation for step in self.steps)
+    @cached_property
+    def steps(self) -> list[Step]:
+        return _READERS[database_key(self.path)[1]](self)
 
 
-def in_order(files: list[SchemaFile], form: SchemaFormat | None) -> list[SchemaFile]:
-    by_name = sorted(files, key=lambda file: natural_order(file.script.path))
-    return _by_revision(by_name) if form is SchemaFormat.ALEMBIC else by_name
+def in_run_order(files: Iterable[SchemaFile], schema_format: SchemaFormat) -> list[SchemaFile]:
+    by_name = sorted(files, key=_natural_order)
+    return _by_revision(by_name) if schema_format is SchemaFormat.ALEMBIC else by_name
+
+
+def _natural_order(file: SchemaFile) -> list[tuple[int, str]]:
+    """`2_b` runs before `10_a`."""
+    parts = re.findall(r"[0-9]+|[^0-9]+", file.path)
+    return [(len(part.lstrip("0")), part.lstrip("0")) if "0" <= part[0] <= "9" else (1000, part) for part in parts]
 
 
 def _by_revision(files: list[SchemaFile]) -> list[SchemaFile]:
-    """Alembic's names are random, and each file says which it follows."""
-    links = {file: revisions(file.script.text) for file in files}
+    """Alembic's file names are random, and each file says which revisions it follows."""
+    links = {file: revisions(file.text) for file in files}
     named = {own: file for file, (own, _) in links.items()}
     graph = {file: [named[each] for each in earlier if each in named] for file, (_, earlier) in links.items()}
     try:

@@ -5,17 +5,16 @@ from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
 from gandalf.database import operations as op
-from gandalf.database.operations import Name, Protection, Step
+from gandalf.database.operations import Protection, QualifiedName, Step
 
 T = TypeVar("T")
 API_ROLES = frozenset({"anon", "authenticated", op.PUBLIC})
 
 
-@dataclass(frozen=True)
-class Defined(Generic[T]):
-    """A definition with every later alteration applied, and the last step that bore on it."""
+class Defined(NamedTuple, Generic[T]):
+    """A definition with every later alteration applied, and the step that a finding about it points to."""
 
-    what: T
+    value: T
     step: Step
 
 
@@ -28,12 +27,12 @@ class Right(NamedTuple):
 DEFAULT_RIGHTS = frozenset(Right(role, each) for role in ("anon", "authenticated") for each in op.PRIVILEGES)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Table:
-    """A table or a view. One that was not seen being `created` is known only by what was done to it."""
+    """A table or a view. If no step `created` it, it was made elsewhere, and only its later changes are known."""
 
-    name: Name
-    first_name: Name
+    name: QualifiedName
+    original_name: QualifiedName
     rights: set[Right]
     created: Step | None = None
     columns: dict[str, Defined[op.AddColumn]] = field(default_factory=dict)
@@ -43,12 +42,12 @@ class Table:
     view: Defined[op.CreateView] | None = None
     temporary: bool = False
     # The columns and foreign keys that it had once, and the steps that dropped or renamed them.
-    lost_columns: dict[str, Step] = field(default_factory=dict)
-    lost_keys: dict[str, Step] = field(default_factory=dict)
+    former_columns: dict[str, Step] = field(default_factory=dict)
+    dropped_keys: dict[str, Step] = field(default_factory=dict)
 
     @property
     def secured(self) -> bool:
-        return self.security is not None and self.security.what
+        return self.security is not None and self.security.value
 
     @property
     def privileges(self) -> set[str]:
@@ -56,19 +55,19 @@ class Table:
         return {right.privilege for right in self.rights}
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Schema:
-    tables: dict[Name, Table] = field(default_factory=dict)
-    functions: dict[Name, dict[int | None, Defined[op.CreateFunction]]] = field(default_factory=dict)
-    lost_tables: dict[Name, Step] = field(default_factory=dict)
+    tables: dict[QualifiedName, Table] = field(default_factory=dict)
+    functions: dict[QualifiedName, dict[int | None, Defined[op.CreateFunction]]] = field(default_factory=dict)
+    former_tables: dict[QualifiedName, Step] = field(default_factory=dict)
     default_rights: dict[str, set[Right]] = field(
         default_factory=lambda: defaultdict(set, {op.PUBLIC: set(DEFAULT_RIGHTS), "storage": set(DEFAULT_RIGHTS)})
     )
-    # What the functions that protect other objects do, by their name, and what event triggers do to each new table.
-    protectors: dict[str, frozenset[Protection]] = field(default_factory=dict)
-    on_create: frozenset[Protection] = frozenset()
+    # What functions that build SQL do to other objects, by function name, and what event triggers do to each new table.
+    protecting_functions: dict[str, frozenset[Protection]] = field(default_factory=dict)
+    on_new_table: frozenset[Protection] = frozenset()
 
-    def table(self, name: Name) -> Table:
+    def table(self, name: QualifiedName) -> Table:
         if name not in self.tables:
             self.tables[name] = Table(name, name, set(self.default_rights[name.schema]))
         return self.tables[name]

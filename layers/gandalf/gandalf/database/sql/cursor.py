@@ -1,24 +1,19 @@
 """Reading a statement's tokens from left to right."""
 
-from dataclasses import dataclass
+from gandalf.database.operations import PUBLIC, Operation, QualifiedName, Step
+from gandalf.database.script import Span
+from gandalf.database.sql.tokens import SqlToken, TokenKind, Tokens, UnreadableError, split_at, tokenize
 
-from gandalf.database.operations import PUBLIC, Name, Operation, Step
-from gandalf.database.script import Place
-from gandalf.database.sql.tokens import TokenKind, Tokens, split_at
-
-
-class UnreadableError(Exception):
-    """A template's placeholder, another dialect or a mistake stands where a name should."""
+# How an item of CREATE TABLE starts that is no column.
+TABLE_CONSTRAINTS = ("constraint", "primary key", "foreign key", "unique", "check", "exclude", "like")
 
 
-@dataclass
 class Cursor:
-    """`schema` is the one that a name without a schema is in."""
+    """`at` is the index of the next token. A name that has no schema is taken to be in `schema`."""
 
-    tokens: Tokens
-    place: Place
-    schema: str = PUBLIC
-    at: int = 0
+    def __init__(self, span: Span, schema: str = PUBLIC, tokens: Tokens | None = None, at: int = 0) -> None:
+        self.span, self.schema, self.at = span, schema, at
+        self.tokens = tokenize(span) if tokens is None else tokens
 
     @property
     def rest(self) -> Tokens:
@@ -31,21 +26,21 @@ class Cursor:
         """Step over the first of the phrases that comes next, and return it."""
         first = self.peek()
         for phrase in phrases:
-            if first and phrase.startswith(first) and self._stands(words := phrase.split(), self.at):
+            if first and phrase.startswith(first) and self._matches(words := phrase.split(), self.at):
                 self.at += len(words)
                 return phrase
         return ""
 
     def after(self, phrase: str) -> "Cursor | None":
-        """What follows the phrase, where it stands further on and outside brackets."""
+        """A cursor at what follows the phrase, if that stands further on and outside brackets."""
         words = phrase.split()
         for index in range(self.at, len(self.tokens)):
-            if self.tokens[index].text == words[0] and self._stands(words, index):
-                return Cursor(self.tokens, self.place, self.schema, index + len(words))
+            if self.tokens[index].bare == words[0] and self._matches(words, index):
+                return Cursor(self.span, self.schema, self.tokens, index + len(words))
         return None
 
     def has(self, *phrases: str) -> bool:
-        return any(self.after(phrase) for phrase in phrases)
+        return any(map(self.after, phrases))
 
     def identifier(self) -> str:
         if self.at >= len(self.tokens) or not self.tokens[self.at].is_name:
@@ -53,19 +48,21 @@ class Cursor:
         self.at += 1
         return self.tokens[self.at - 1].text
 
-    def name(self) -> Name:
+    def name(self) -> QualifiedName:
         parts = [self.schema, self.identifier()]
         while self.accept("."):
             parts.append(self.identifier())
-        if self.peek() in ("{", "$", "%") or "$" in parts[-1]:
+        if self.peek() in ("{", "$", "%") or "$" in parts[-1]:  # a template's placeholder
             raise UnreadableError
-        return Name(*parts[-2:])
+        return QualifiedName(*parts[-2:])
 
-    def names(self) -> list[Name]:
+    def names(self) -> list[QualifiedName]:
         """A list with commas. A function's arguments are stepped over."""
         names = [self.name()]
-        while (self.group(), self.accept(","))[1]:
+        self.group()
+        while self.accept(","):
             names.append(self.name())
+            self.group()
         return names
 
     def group(self) -> Tokens:
@@ -77,11 +74,13 @@ class Cursor:
 
     def items(self, tokens: Tokens) -> list["Cursor"]:
         """A cursor for each item of a list with commas."""
-        parts = filter(None, split_at(tokens))
-        return [Cursor(part, self.place.at(part[0].start, part[-1].end), self.schema) for part in parts]
+        return [Cursor(self.span_of(item[0], item[-1]), self.schema, item) for item in split_at(tokens) if item]
+
+    def span_of(self, first: SqlToken, last: SqlToken | None = None) -> Span:
+        return self.span.at(first.start, (last or first).end)
 
     def step(self, operation: Operation) -> Step:
-        return Step(operation, self.place)
+        return Step(operation, self.span)
 
-    def _stands(self, words: list[str], index: int) -> bool:
+    def _matches(self, words: list[str], index: int) -> bool:
         return [token.bare for token in self.tokens[index : index + len(words)]] == words

@@ -1,85 +1,72 @@
-"""One statement's tokens, with each pair of brackets folded into one.
+"""One statement's tokens, with each pair of brackets folded into one token.
 
-Only sqlglot's tokenizer is used. Its parser reads policies, row level security, DO blocks and
-many forms of ALTER TABLE as opaque commands, and refuses some SQL that PostgreSQL accepts.
+No parser is used: sqlglot's reads policies, DO blocks and much of ALTER TABLE as opaque, and refuses some valid SQL.
 """
 
 import re
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from gandalf.database.dialect import Dialect
-from gandalf.database.script import Place
+from gandalf.database.script import Dialect, Span
+from gandalf.database.sql.statements import ESCAPED_STRING, end_of_comment
 from gandalf.translations import Message
-
-if TYPE_CHECKING:
-    from sqlglot.tokens import Tokenizer
 
 # Deeper than anyone writes, and shallow enough to recurse over.
 _MAX_DEPTH = 100
-# Tokens take 700 bytes a character. A longer statement is data, unless it opens a quoted body, which is one token.
+# A longer statement is data, whose tokens would take much memory. A quoted body does not count, since it is one token.
 _MAX_STATEMENT = 200_000
-_BODY = re.compile(r"\A[^$]{0,2000}+(\$\w*+\$).*?\1", re.DOTALL)
+_BODY = r"(?s)\A[^$]{0,2000}+(\$\w*+\$).*?\1"
+_PUNCTUATION = r"""\s(){}\[\]&^:,.=<>%!|+;/\\*~?@#'"`\-"""
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
+
+
+class UnreadableError(Exception):
+    """The SQL holds a template's placeholder, another dialect's syntax or a mistake."""
 
 
 class TokenKind(Enum):
     WORD = auto()
-    QUOTED = auto()
+    QUOTED_NAME = auto()
     STRING = auto()
-    SYMBOL = auto()
+    SYMBOL = auto()  # or a number
     GROUP = auto()
     UNCLOSED_GROUP = auto()
 
 
-_KINDS = {"VAR": TokenKind.WORD, "IDENTIFIER": TokenKind.QUOTED}
-
-
 class SqlToken(NamedTuple):
-    """`text` is without its quotes, and in lower case where it had none. A group's is its opening bracket."""
+    """`text` is without its quotes, and in lower case where it had none. A group's is its opening bracket.
+
+    `bare` is the same, but empty for what stood in quotes. Compare that with a keyword or a symbol.
+    """
 
     kind: TokenKind
     text: str
+    bare: str
     start: int
     end: int
     inner: Sequence["SqlToken"] = ()
 
     @property
-    def bare(self) -> str:
-        """What to compare with a keyword or a symbol, which nothing in quotes can be."""
-        return "" if self.kind in (TokenKind.QUOTED, TokenKind.STRING) else self.text
-
-    @property
     def is_name(self) -> bool:
-        return self.kind in (TokenKind.WORD, TokenKind.QUOTED)
+        return self.kind in (TokenKind.WORD, TokenKind.QUOTED_NAME)
 
 
 Tokens = Sequence[SqlToken]
 
 
-def tokenize(place: Place) -> Tokens:
+def tokenize(span: Span) -> Tokens:
     """Nothing for text that cannot be read. The closing semicolon is left out."""
-    from sqlglot.errors import TokenError
-
-    if place.end - place.start > _MAX_STATEMENT and len(_BODY.sub("", place.text, count=1)) > _MAX_STATEMENT:
-        place.leave_out(Message("statements of over {limit} kB", limit=_MAX_STATEMENT // 1000))
+    text = span.text
+    if len(text) > _MAX_STATEMENT and len(re.sub(_BODY, "", text, count=1)) > _MAX_STATEMENT:
+        span.leave_out(Message("statements of over {limit} kB", limit=_MAX_STATEMENT // 1000))
         return ()
     try:
-        found = _tokenizer(place.script.dialect is Dialect.MYSQL).tokenize(place.text.removesuffix(";"))
-    except TokenError:
-        place.leave_out()
+        return _fold(_scan(span.at(span.start, span.end - text.endswith(";"))))
+    except UnreadableError:
+        span.leave_out()
         return ()
-    flat = []
-    for each in found:
-        name = each.token_type.name
-        kind = TokenKind.STRING if name.endswith("STRING") else _KINDS.get(name, TokenKind.SYMBOL)
-        text = each.text.lower() if kind is TokenKind.WORD else each.text
-        flat.append(SqlToken(kind, text, place.start + each.start, place.start + each.end + 1))
-    tokens = _fold(flat)
-    if flat and not tokens:
-        place.leave_out()
-    return tokens
 
 
 def flatten(tokens: Tokens) -> Iterator[SqlToken]:
@@ -90,27 +77,69 @@ def flatten(tokens: Tokens) -> Iterator[SqlToken]:
 
 
 def split_at(tokens: Tokens, separator: str = ",") -> list[Tokens]:
-    parts: list[list[SqlToken]] = [[]]
-    for token in tokens:
-        if token.bare == separator:
-            parts.append([])
-        else:
-            parts[-1].append(token)
-    return list(parts)
+    cuts = [index for index, token in enumerate(tokens) if token.bare == separator]
+    return [tokens[start + 1 : end] for start, end in zip([-1, *cuts], [*cuts, len(tokens)], strict=True)]
 
 
-def spell(tokens: Tokens) -> str:
-    """One spelling for all that differ only in case, spacing and comments."""
-    return " ".join(map(_spell, tokens))
+def normalize(tokens: Tokens) -> str:
+    """The same text for all SQL that differs only in case, spacing and comments."""
+    return " ".join(map(_normalize, tokens))
 
 
-def _spell(token: SqlToken) -> str:
+def _normalize(token: SqlToken) -> str:
     if token.kind is TokenKind.GROUP:
-        return f"({spell(token.inner)})" if token.text == "(" else f"[{spell(token.inner)}]"
+        return f"({normalize(token.inner)})" if token.text == "(" else f"[{normalize(token.inner)}]"
     return f"'{token.text}'" if token.kind is TokenKind.STRING else token.text
 
 
-def _fold(flat: list[SqlToken]) -> Tokens:
+def _scan(span: Span) -> Iterator[SqlToken]:
+    pattern, at = _token_pattern(span.script.dialect is Dialect.MYSQL), span.start
+    while (match := pattern.match(span.script.text, at, span.end)) and (group := match.lastgroup):
+        text, (start, at) = match[group], match.span(group)
+        if group == "word":
+            yield SqlToken(TokenKind.WORD, lowered := text.lower(), lowered, start, at)
+        elif group == "symbol":
+            yield SqlToken(TokenKind.SYMBOL, text, text, start, at)
+        elif group == "comment" and (end := end_of_comment(span, start)):
+            at = end
+        elif group in ("comment", "unclosed"):
+            raise UnreadableError
+        else:
+            kind = TokenKind.QUOTED_NAME if group == "name" else TokenKind.STRING
+            yield SqlToken(kind, _unquote(match), "", start, at)
+
+
+@cache
+def _token_pattern(is_mysql: bool) -> re.Pattern[str]:
+    """MySQL has `#` comments, and backslash escapes in every string. `{# … #}` is Jinja's comment."""
+    line_comment, escaping = ("--|#", "[eEnNbBxX]?") if is_mysql else ("--", "[eE]")
+    tag = r"\$(?:[^\W\d]\w*+)?\$"
+    groups = {
+        "comment": r"/\*",
+        "escaped": escaping + ESCAPED_STRING,
+        "string": rf"(?!{escaping}')(?:[nNbBxX]|[uU]&)?'(?:[^']++|'')*+'",
+        "name": r"""(?:[uU]&)?"(?:[^"]++|"")*+"|`(?:[^`]++|``)*+`""",
+        "dollar_quoted": rf"(?P<tag>{tag})(?P<body>.*?)(?P=tag)",
+        "unclosed": rf"""[eE]?'|["`]|\{{#|{tag}""",
+        "word": rf"[^0-9${_PUNCTUATION}][^{_PUNCTUATION}]*+",
+        "symbol": r"0[xXbB]\w++|[0-9][0-9_]*+(?:\.[0-9]*+)?(?:[eE][+-]?[0-9]++)?|.",
+    }
+    token = "|".join(f"(?P<{name}>{pattern})" for name, pattern in groups.items())
+    return re.compile(rf"(?:\s++|(?:{line_comment})[^\r\n]*+|\{{#.*?#\}})*+(?:{token})", re.DOTALL)
+
+
+def _unquote(match: re.Match[str]) -> str:
+    if match["tag"]:
+        return match["body"]
+    quoted = match["escaped"] or match["string"] or match["name"]
+    quote = quoted[-1]
+    text = quoted[quoted.index(quote) + 1 : -1]
+    if match["escaped"]:
+        return re.sub(r"(?s)[\\'](.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), text)
+    return text.replace(quote * 2, quote)
+
+
+def _fold(flat: Iterator[SqlToken]) -> Tokens:
     levels: list[list[SqlToken]] = [[]]
     for token in flat:
         if token.bare in (")", "]") and len(levels) > 1:
@@ -120,24 +149,9 @@ def _fold(flat: list[SqlToken]) -> Tokens:
         levels[-1].append(token)
         if token.bare in ("(", "["):
             levels.append([])
-        if len(levels) > _MAX_DEPTH:
-            return ()
+            if len(levels) > _MAX_DEPTH:
+                raise UnreadableError
     while len(levels) > 1:
         inner = levels.pop()
         levels[-1][-1] = levels[-1][-1]._replace(kind=TokenKind.UNCLOSED_GROUP, inner=inner)
     return levels[0]
-
-
-@cache
-def _tokenizer(is_mysql: bool) -> "Tokenizer":
-    from sqlglot.dialects.postgres import Postgres
-
-    class Words(Postgres.Tokenizer):
-        """With no keywords, none swallows the rest of its statement or the word after it."""
-
-        KEYWORDS = {}
-        IDENTIFIERS = ['"', "`"]
-        COMMENTS = ["--", ("/*", "*/"), *(["#"] if is_mysql else [])]
-        STRING_ESCAPES = ["'", "\\"] if is_mysql else ["'"]
-
-    return Words(dialect="postgres")

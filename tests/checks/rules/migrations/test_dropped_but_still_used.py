@@ -1,5 +1,7 @@
 import pytest
 
+from gandalf.checks.rules.migrations.dropped_but_still_used import find
+from gandalf.code.project import Project
 from tests.support.migrations import FIRST, NEW, NOTES, migrating, migrating_alembic, migrating_django
 from tests.support.projects import Commit
 
@@ -72,3 +74,17 @@ def test_a_sqlalchemy_model_that_keeps_the_field_stops():
 def test_a_django_model_that_keeps_the_field_stops():
     model = {"shop/models.py": "class Note(models.Model):\n    body = models.TextField()\n"}
     assert migrating_django('RemoveField("note", "body")', model).stops(CHECK) == ["shop/models.py:2"]
+
+
+@pytest.mark.parametrize("path", ["app/Notes.vue", "app/Notes.svelte"])
+def test_the_script_of_a_component_counts(path):
+    code = {path: '<p>Notes</p>\n<script>\ndb.from("notes").select("body");\n</script>\n'}
+    assert migrating("alter table notes drop column body;", after=NOTES, files=code).stops(CHECK) == [f"{path}:3"]
+
+
+def test_no_file_is_parsed_whose_text_lacks_the_name():
+    code = {"app/with.ts": 'db.from("notes").select("body");\n', "app/without.ts": 'db.from("notes").select("id");\n'}
+    commit = Commit({FIRST: NOTES}, {NEW: "alter table notes drop column body;\n"} | code)
+    project = Project(commit.change())
+    assert len(list(find.rule(project))) == 1
+    assert [path for path in code if "tree" in vars(project.head(path))] == ["app/with.ts"]

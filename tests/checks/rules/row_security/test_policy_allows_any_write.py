@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.migrations import NEW, SECURED, migrating
 
-WRITES, METADATA = "policy_allows_any_write", "policy_trusts_user_metadata"
+CHECK = "policy_allows_any_write"
 OPEN = "create policy p on notes for update using (true);"
 
 
@@ -17,7 +17,7 @@ OPEN = "create policy p on notes for update using (true);"
     ],
 )
 def test_an_always_true_policy_for_writes_stops(clauses):
-    assert migrating(f'create policy "Edit" on notes {clauses};', after=SECURED).stops(WRITES) == [f"{NEW}:1"]
+    assert migrating(f'create policy "Edit" on notes {clauses};', after=SECURED).stops(CHECK) == [f"{NEW}:1"]
 
 
 @pytest.mark.parametrize(
@@ -33,23 +33,23 @@ def test_an_always_true_policy_for_writes_stops(clauses):
     ],
 )
 def test_a_policy_that_opens_no_write_is_fine(sql):
-    assert not migrating(sql, after=SECURED).found(WRITES)
+    assert not migrating(sql, after=SECURED).found(CHECK)
 
 
 def test_widening_a_policy_that_has_shipped_stops():
     shipped = SECURED + "create policy p on notes for update using (auth.uid() = user_id);"
-    assert migrating("alter policy p on notes using (true);", after=shipped).stops(WRITES) == [f"{NEW}:1"]
+    assert migrating("alter policy p on notes using (true);", after=shipped).stops(CHECK) == [f"{NEW}:1"]
 
 
 def test_an_open_policy_that_has_shipped_is_not_this_changes():
-    assert not migrating(f"drop policy p on notes;\n{OPEN}", after=SECURED + OPEN).found(WRITES)
+    assert not migrating(f"drop policy p on notes;\n{OPEN}", after=SECURED + OPEN).found(CHECK)
 
 
 def test_a_form_that_anyone_may_send_is_only_pointed_out():
     sql = (
         'create table waitlist (email text);\ncreate policy "Anyone can join" on waitlist for insert with check (true);'
     )
-    assert migrating(sql).only_remarks(WRITES)
+    assert migrating(sql).only_remarks(CHECK)
 
 
 @pytest.mark.parametrize(
@@ -63,20 +63,4 @@ def test_a_form_that_anyone_may_send_is_only_pointed_out():
     ],
 )
 def test_the_correction_ties_the_policy_to_the_owner_or_the_server(sql, corrected):
-    assert migrating(sql, after=SECURED).corrected(WRITES) == {NEW: f"{corrected}\n"}
-
-
-@pytest.mark.parametrize(("claim", "stops"), [("user_metadata", [f"{NEW}:1"]), ("app_metadata", [])])
-def test_a_policy_may_trust_only_what_the_server_writes(claim, stops):
-    sql = f"create policy p on notes using (auth.jwt() -> '{claim}' ->> 'role' = 'admin');"
-    assert migrating(sql, after=SECURED).stops(METADATA) == stops
-
-
-def test_metadata_behind_a_function_counts():
-    function = "create function is_admin() returns bool as $$ select auth.jwt() -> 'user_metadata' ? 'admin' $$;"
-    assert migrating("create policy p on notes using (is_admin());", after=SECURED + function).stops(METADATA)
-
-
-def test_a_trigger_may_copy_a_name_from_the_metadata():
-    sql = "create function greet() returns trigger as $$ select new.raw_user_meta_data ->> 'name' $$;"
-    assert not migrating(sql, after=SECURED).found(METADATA)
+    assert migrating(sql, after=SECURED).corrected(CHECK) == {NEW: f"{corrected}\n"}

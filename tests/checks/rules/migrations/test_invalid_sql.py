@@ -1,10 +1,9 @@
 import pytest
 
-from tests.support.migrations import FIRST, NEW, NOTES, SECURED, alembic, django, migrating
+from tests.support.migrations import FIRST, NEW, migrating
 from tests.support.projects import Commit
 
-INVALID, EDITED = "invalid_sql", "shipped_migration_edited"
-FUNCTION = "create function total() returns int as $$ select count(*) from notes $$ language sql;\n"
+CHECK = "invalid_sql"
 
 
 @pytest.mark.parametrize(
@@ -19,8 +18,8 @@ FUNCTION = "create function total() returns int as $$ select count(*) from notes
     ],
 )
 def test_a_slip_stops_and_is_put_right(sql, corrected):
-    assert migrating(sql).stops(INVALID) == [f"{NEW}:1"]
-    assert migrating(sql).corrected(INVALID) == {NEW: f"{corrected}\n"}
+    assert migrating(sql).stops(CHECK) == [f"{NEW}:1"]
+    assert migrating(sql).corrected(CHECK) == {NEW: f"{corrected}\n"}
 
 
 @pytest.mark.parametrize(
@@ -38,7 +37,7 @@ def test_a_slip_stops_and_is_put_right(sql, corrected):
     ],
 )
 def test_sql_that_no_database_takes_stops(sql):
-    assert migrating(sql).stops(INVALID) == [f"{NEW}:1"]
+    assert migrating(sql).stops(CHECK) == [f"{NEW}:1"]
 
 
 @pytest.mark.parametrize(
@@ -59,7 +58,7 @@ def test_sql_that_no_database_takes_stops(sql):
     ],
 )
 def test_sound_sql_is_fine(sql):
-    assert not migrating(sql).found(INVALID)
+    assert not migrating(sql).found(CHECK)
 
 
 @pytest.mark.parametrize(
@@ -74,71 +73,18 @@ def test_sound_sql_is_fine(sql):
     ],
 )
 def test_other_dialects_and_tools_are_fine(path, sql):
-    assert not Commit({}, {path: sql}).found(INVALID)
+    assert not Commit({}, {path: sql}).found(CHECK)
 
 
 def test_a_mistake_that_was_there_is_not_this_changes():
     broken = "create table a (b int,);\n"
-    assert not Commit({FIRST: broken}, {FIRST: f"select 1;\n{broken}"}).found(INVALID)
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "line"),
-    [
-        ("body text", "body text, title text", 1),
-        ("body text, ", "", 1),
-        ("body text", "body jsonb", 1),
-        ("body text", "body text not null", 1),
-        (" on delete cascade", "", 1),
-        ("count(*)", "max(id)", 2),
-    ],
-)
-def test_an_edit_that_never_reaches_the_database_stops(old, new, line):
-    shipped = NOTES + FUNCTION
-    assert Commit({FIRST: shipped}, {FIRST: shipped.replace(old, new)}).stops(EDITED) == [f"{FIRST}:{line}"]
-
-
-@pytest.mark.parametrize(
-    "edited",
-    [f"-- Notes\n{NOTES}", NOTES.upper().replace(", ", ",\n  "), NOTES.replace("table", "table if not exists")],
-)
-def test_comments_layout_and_guards_change_nothing(edited):
-    assert not Commit({FIRST: NOTES}, {FIRST: edited}).found(EDITED)
-
-
-@pytest.mark.parametrize(
-    "writes",
-    [
-        {FIRST: SECURED + FUNCTION},
-        {FIRST: NOTES + FUNCTION.replace("from notes", "from public.notes")},
-        {
-            FIRST: NOTES.replace("id int", "id int, tag text") + FUNCTION,
-            NEW: "alter table notes add if not exists tag text;",
-        },
-    ],
-)
-def test_an_edit_that_mends_or_that_a_new_migration_repeats_is_only_pointed_out(writes):
-    assert Commit({FIRST: NOTES + FUNCTION}, writes).only_remarks(EDITED)
-
-
-def test_a_description_of_the_schema_is_there_to_be_edited():
-    assert not Commit({"schema.sql": NOTES}, {"schema.sql": NOTES.replace("body", "content")}).found(EDITED)
-
-
-def test_a_python_migration_that_has_shipped_counts():
-    path, shipped = "alembic/versions/abc.py", alembic('op.add_column("notes", sa.Column("tag", sa.Text()))')
-    assert Commit({path: shipped}, {path: shipped.replace("tag", "label")}).stops(EDITED) == [f"{path}:5"]
-
-
-def test_an_apostrophe_in_a_python_migration_is_no_mistake_that_kept_it_from_running():
-    path, shipped = "shop/migrations/0001_a.py", "# Django's\n" + django('AddField("note", "tag", models.TextField())')
-    assert Commit({path: shipped}, {path: shipped.replace("tag", "label")}).stops(EDITED) == [f"{path}:5"]
+    assert not Commit({FIRST: broken}, {FIRST: f"select 1;\n{broken}"}).found(CHECK)
 
 
 def test_a_file_that_is_no_sql_at_all_gets_a_few_findings_and_not_thousands():
-    assert len(migrating("var a=b(c,{d:1});" * 2000).found(INVALID)) == 5
+    assert len(migrating("var a=b(c,{d:1});" * 2000).found(CHECK)) == 5
 
 
 def test_a_megabyte_of_data_in_one_statement_hides_no_mistake_after_it():
     sql = f"create view v as values {'(1),' * 250_000}(1);\ncreate table a (b int,);"
-    assert migrating(sql).stops(INVALID) == [f"{NEW}:2"]
+    assert migrating(sql).stops(CHECK) == [f"{NEW}:2"]

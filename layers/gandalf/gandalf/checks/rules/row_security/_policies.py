@@ -1,0 +1,39 @@
+"""Finding the policies that a change makes faulty."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from gandalf.checks.rules import Project
+from gandalf.database import operations as op
+from gandalf.database.data_api import DataApi, data_apis_of
+from gandalf.database.schema.model import Schema, Table
+from gandalf.database.sql.statements import without_comments
+
+USER_METADATA = re.compile(r"\b(?:user_metadata|raw_user_meta_data)\b")
+
+
+def newly_faulty(
+    project: Project, is_faulty: Callable[[Schema, Table, op.CreatePolicy], object]
+) -> Iterator[tuple[DataApi, Table, op.CreatePolicy, op.Step]]:
+    """The policies with a fault that they did not have in the base, and the step to blame."""
+    for api in project.derive(data_apis_of):
+        base, head = api.database.base, api.database.head
+        for table in (each for each in head.tables.values() if each.name.schema in {*api.schemas, "storage"}):
+            before = base.tables.get(table.original_name)
+            for name, (policy, step) in table.policies.items():
+                was_faulty = before and name in before.policies and is_faulty(base, before, before.policies[name].value)
+                if not was_faulty and is_faulty(head, table, policy):
+                    cause = next((each for each in [step, *metadata_functions(head, policy)] if each.new), step)
+                    if blamed := api.database.blame(cause, table.name):
+                        yield api, table, policy, blamed
+
+
+def metadata_functions(schema: Schema, policy: op.CreatePolicy) -> list[op.Step]:
+    """The functions that the policy calls, and that read `user_metadata` for it."""
+    names = re.findall(r"(?:\b(\w++) \. )?\b(\w++) \(", policy.conditions)
+    called = (
+        each
+        for owner, name in names
+        for each in schema.functions.get(op.QualifiedName(owner or op.PUBLIC, name), {}).values()
+    )
+    return [each.step for each in called if USER_METADATA.search(without_comments(each.value.body))]
