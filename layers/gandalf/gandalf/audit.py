@@ -66,7 +66,7 @@ def _assess(project: Project, run: AuditRun, state: State) -> tuple[Assessment, 
     reviewed = review(project, checked.findings, run)
 
     say = Translator(change.settings.language)
-    files = checked.remark_on(list_coverage(change, reviewed.coverage | checked.coverage), say)
+    files = checked.remark_on(list_coverage(change, reviewed.coverage | checked.coverage, checked.unchecked), say)
     rounds = list(state.stops_in(change.bundle.environment).values())[-_MAX_ROUNDS:]
     earlier = [each for stop in rounds if (each := _load(stop.assessment, run))]
     assessment = Assessment(

@@ -130,7 +130,7 @@ has_bare_values = any_of(
 # An empty path stands for what a person typed.
 is_prose = any_of(ending("md|rst|txt"), r"\A\Z")
 # In any other file the checks look only for secrets and for commands that destroy data.
-is_checked_language = any_of(ending(f"{_SCRIPT}|p?sql|pgsql|prisma"))
+is_checked_language = any_of(ending(f"{_SCRIPT}|vue|svelte|p?sql|pgsql|prisma"))
 
 is_test = any_of(TESTS, TEST_FILES, TEST_PREFIXED, FIXTURES, TEST_DATA, JAVASCRIPT_TESTS, SPECS, exact_case=True)
 # For the fix agent, which must not edit a test unnoticed.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from gandalf.change.diff import LineKind
 from gandalf.change.paths import ships
 from gandalf.change.priority.classifier import Review
 from gandalf.code.project import File, Project
@@ -32,6 +33,19 @@ def omissions_in(project: Project) -> dict[str, list[Omission]]:
     }
 
 
+def changed_markup(file: File) -> int:
+    """The first line at which the change touches a component outside its scripts, or 0. No check reads that."""
+    if not (file.language.is_embedded and file.diff) or file.is_deleted:
+        return 0
+    # A bare diff may hide where a script begins or ends, so any of its lines may be markup.
+    now, was = (file.code_rows, file.before.code_rows) if file.is_whole else ([], [])
+    for line in file.diff.lines:
+        rows, number = (was, line.old) if line.kind is LineKind.REMOVED else (now, line.new)
+        if line.kind is not LineKind.CONTEXT and line.text.strip() != "".join(rows[number - 1 : number]).strip():
+            return max(line.new, 1)
+    return 0
+
+
 def _in_code(file: File) -> Iterator[Omission]:
     if not file.is_code:
         return
@@ -41,6 +55,8 @@ def _in_code(file: File) -> Iterator[Omission]:
         yield Message("minified code"), min(file.minified_lines)
     elif file.is_whole and file.error_line:
         yield Message("code that does not parse"), file.error_line
+    if line := changed_markup(file):
+        yield Message("the markup"), line
     yield from sorted(file.left_out.items())
 
 

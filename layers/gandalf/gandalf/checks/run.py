@@ -10,7 +10,7 @@ from gandalf.checks.catalogue import all_checks
 from gandalf.checks.check import Check, FileCheck, ProjectCheck
 from gandalf.checks.findings import limit_corrections, to_finding
 from gandalf.checks.new_violations import new_violations
-from gandalf.checks.omissions import Omission, omissions_in
+from gandalf.checks.omissions import Omission, changed_markup, omissions_in
 from gandalf.checks.violation import Violation
 from gandalf.code.frameworks.runtime import changed_files
 from gandalf.code.project import File, Project
@@ -28,6 +28,8 @@ class Checked:
     coverage: dict[str, tuple[Review, str]] = field(default_factory=dict)
     # What was not checked in files that keep the review that they got.
     remarks: dict[str, Message] = field(default_factory=dict)
+    # The files in which the change touches something that no check can read.
+    unchecked: set[str] = field(default_factory=set)
     notes: list[Message] = field(default_factory=list)
 
     def remark_on(self, files: list[FileCoverage], say: Translator) -> list[FileCoverage]:
@@ -73,6 +75,7 @@ def run_checks(project: Project) -> Checked:
             )
             checked.coverage = dict.fromkeys(change.files, (Review.UNREVIEWED, cause))
     checked.remarks = {path: _remark(path, found, renumbered) for path, found in omissions_in(parsed).items()}
+    checked.unchecked = {path for path in change.files if changed_markup(parsed.head(path))}
     stalled = (path for path in change.files if parsed.head(path).has_stalled)
     checked.coverage |= dict.fromkeys(stalled, (Review.UNREVIEWED, _STALLS))
     return checked

@@ -108,16 +108,22 @@ class File:
     def rows(self) -> list[str]:
         return self.text.split("\n")
 
+    @property
+    def code_rows(self) -> list[str]:
+        """The rows, with a component's markup blanked."""
+        if self.language.is_embedded:
+            return self.language.code_in(self.data).decode(errors="replace").split("\n")
+        return self.text.split("\n") if self.is_code else []
+
     @cached_property
     def minified_lines(self) -> set[int]:
         """Nobody wrote them, and a minifier's tricks look like faults."""
-        rows = self._code_rows()
-        return {number for number, row in enumerate(rows, 1) if len(row) > LONG_LINE and _is_dense(row)}
+        return {number for number, row in enumerate(self.code_rows, 1) if len(row) > LONG_LINE and _is_dense(row)}
 
     @cached_property
     def is_bundled(self) -> bool:
         """Such code is left out of the import graph: it nests so deep that reaching each name takes too long."""
-        rows = self._code_rows() if len(self.text) > _BUNDLED_LINE else ()
+        rows = self.code_rows if len(self.text) > _BUNDLED_LINE else ()
         return any(len(row) > _BUNDLED_LINE and _is_dense(row) for row in rows)
 
     @cached_property
@@ -193,11 +199,6 @@ class File:
         self.facts = {}
         for name in ("tree", "data", "rows", "plain", "exports"):
             vars(self).pop(name, None)
-
-    def _code_rows(self) -> list[str]:
-        if self.language.is_embedded:
-            return self.language.code_in(self.data).decode(errors="replace").split("\n")
-        return self.text.split("\n") if self.is_code else []
 
     @fact
     def _calls(self, name: str) -> list[Node]:

@@ -1,6 +1,6 @@
 """What an audit found, before dismissals and thresholds. A complete one is stored and reused."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from gandalf.change.change import Change
 from gandalf.change.diff import FileStatus
@@ -28,14 +28,16 @@ class Assessment(Record):
         return all(file.review is not Review.UNREVIEWED for file in self.files)
 
 
-def list_coverage(change: Change, instead: Mapping[str, tuple[Review, str]]) -> list[FileCoverage]:
+def list_coverage(
+    change: Change, instead: Mapping[str, tuple[Review, str]], unchecked: Container[str] = ()
+) -> list[FileCoverage]:
     """Every changed file with the review that it was due, or with the one that it got `instead`."""
     coverage, say = [], Translator(change.settings.language)
     for path, file in change.files.items():
         due = change.classes[path]
         review, reason = instead.get(path, (due.review, due.reason))
         old_path = file.old_path if file.status in (FileStatus.RENAMED, FileStatus.COPIED) else None
-        unread = due.unchecked and review in (Review.CHECKS, Review.UNREVIEWED)
+        unread = (due.unchecked or path in unchecked) and review in (Review.CHECKS, Review.UNREVIEWED)
         coverage.append(
             FileCoverage(
                 path=path,

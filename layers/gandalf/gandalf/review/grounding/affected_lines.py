@@ -38,15 +38,14 @@ class AffectedLines:
         return not self._redeclared.isdisjoint(re.findall(r"[\w$]+", "\n".join(self._rows[first - 1 : last])))
 
     def _function_around(self, first: int, last: int) -> tuple[int, int]:
-        if not (self.project.change.is_whole(self.path) and (file := self.project.head(self.path)).is_code):
+        file = self.project.head(self.path)
+        if not (file.is_whole and "".join(file.code_rows[first - 1 : first]).strip()):
             return first - _NEARBY, last + _NEARBY
-        row = "".join(self._rows[first - 1 : first])
-        offset = file.tree.line_starts[min(first, len(self._rows)) - 1] + indent_of(row)
+        offset = file.tree.line_starts[first - 1] + indent_of(self._rows[first - 1])
         node = file.root.at(offset, offset + 1)
         functions = [each for each in (node, *node.ancestors()) if _FUNCTIONS.fullmatch(each.exact_type)]
-        return min([first - _NEXT_TO, *(each.line for each in functions)]), max(
-            [last + _NEXT_TO, *(each.end_line for each in functions)]
-        )
+        start = min([first - _NEXT_TO, *(each.line for each in functions)])
+        return start, max([last + _NEXT_TO, *(each.end_line for each in functions)])
 
     @cached_property
     def _rows(self) -> list[str]:
