@@ -187,8 +187,7 @@ def _earlier_drops(files: list[FileDiff], head: Tree) -> list[str]:
     tables = {name for text in head.read(file.path for file in code).values() for name in re.findall(_QUERIED, text)}
     migrations = head.read(filter(is_migration, head.containing(tables, SQL_SUFFIXES))) if tables else {}
     dropped = {name or renamed for text in migrations.values() for name, renamed in re.findall(_DROPPED, text)}
-    is_used = dropped and any(dropped.intersection(re.findall(r"\w+", _added(file))) for file in code)
-    return list(migrations) if is_used else []
+    return list(migrations) if any(dropped & _words(_added(file), dropped) for file in code) else []
 
 
 def _added(file: FileDiff) -> str:
@@ -200,11 +199,16 @@ def _files_naming(names: set[tuple[str, str]], texts: Mapping[str, str]) -> dict
     by_table, found = defaultdict(list), defaultdict(list)
     for table, column in names:
         by_table[table.lower()].append(((table, column), set(re.findall(r"\w+", column.lower()))))
+    sought = {(column or table).lower() for table, column in names}
     for path, text in texts.items():
-        lowered = text.lower()
-        may_match = len(names) > _FEW_NAMES or any((column or table).lower() in lowered for table, column in names)
-        words = set(re.findall(r"\w+", lowered)) if may_match and is_application_code(path) else set()
+        words = _words(text.lower(), sought) if is_application_code(path) else set()
         for name, column_words in (each for table in words & by_table.keys() for each in by_table[table]):
             if column_words <= words:
                 found[name].append(path)
     return found
+
+
+def _words(text: str, sought: set[str]) -> set[str]:
+    """All of the text's words, or none if a quick search shows that it lacks each of those sought."""
+    may_match = len(sought) > _FEW_NAMES or any(name in text for name in sought)
+    return set(re.findall(r"\w+", text)) if may_match else set()

@@ -85,8 +85,9 @@ def _lost_cascade(database: Database, table: Table, old: op.AddForeignKey) -> It
 
 
 def _cascade(schema_format: SchemaFormat, span: Span, old: op.AddForeignKey) -> list[Edit]:
-    in_python = schema_format in (SchemaFormat.ALEMBIC, SchemaFormat.DJANGO) and not span.text.endswith(")")
-    is_sql = schema_format is SchemaFormat.SQL or in_python or re.match(r"(?i)alter\s", span.text)
+    # A Python migration's call ends in a bracket. What does not is SQL in a string.
+    in_string = schema_format in (SchemaFormat.ALEMBIC, SchemaFormat.DJANGO) and not span.text.endswith(")")
+    is_sql = schema_format is SchemaFormat.SQL or in_string or re.match(r"(?i)alter\s", span.text)
     for pattern, replacement in _CASCADING[SchemaFormat.SQL if is_sql else schema_format]:
         if match := re.search(pattern, span.text):
             text = match.expand(replacement).replace("on delete cascade", in_case_of(span, "on delete cascade"))

@@ -60,6 +60,7 @@ def enabling_edits(table: Table) -> list[Edit]:
     span = table.created.span
     if span.script.text[span.start - 1 : span.start] == "'":  # inside a string that a block executes
         return []
-    ending = ";" if span.text.endswith(";") else span.text[-1] + "\n;" * ("--" in span.text.rpartition("\n")[2])
-    ending += "" if ending.endswith(";") else ";"
+    ending = span.text[-1]
+    if ending != ";":  # a semicolon must not land in a comment at the end of the line
+        ending += "\n;" if "--" in span.text.rpartition("\n")[2] else ";"
     return replacing(span.at(span.end - 1, span.end), f"{ending}\n{enabling_statement(table, span)}", within=span)

@@ -30,10 +30,7 @@ def newly_faulty(
 
 def metadata_functions(schema: Schema, policy: op.CreatePolicy) -> list[op.Step]:
     """The functions that the policy calls, and that read `user_metadata` for it."""
-    names = re.findall(r"(?:\b(\w++) \. )?\b(\w++) \(", policy.conditions)
-    called = (
-        each
-        for owner, name in names
-        for each in schema.functions.get(op.QualifiedName(owner or op.PUBLIC, name), {}).values()
-    )
-    return [each.step for each in called if USER_METADATA.search(without_comments(each.value.body))]
+    calls = re.findall(r"(?:\b(\w++) \. )?\b(\w++) \(", policy.conditions)
+    names = (op.QualifiedName(prefix or op.PUBLIC, name) for prefix, name in calls)
+    called = (each for name in names for each in schema.functions.get(name, {}).values())
+    return [step for function, step in called if USER_METADATA.search(without_comments(function.body))]
