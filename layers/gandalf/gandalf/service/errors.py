@@ -1,4 +1,4 @@
-"""The refusals that only the service makes. `http.py` gives each its status."""
+"""The errors that only the service raises. `api/http.py` gives each its HTTP status."""
 
 from gandalf.errors import UnavailableError
 from gandalf.translations import Message
@@ -13,7 +13,7 @@ class ForbiddenError(Exception):
 
 
 class OtherProjectError(ForbiddenError):
-    """The token is for one project, and this is not that project's."""
+    """The token is limited to one project, and the request reaches for another's data."""
 
     def __init__(self, own: str) -> None:
         super().__init__(

@@ -34,12 +34,12 @@ class Override(Item):
     value: str  # as JSON, since DynamoDB has neither floats nor empty keys
     by: str
     at: datetime
-    # The switch made it where there was none, and removes it when it is switched back.
+    # Created by the on/off switch, which removes it again when it is switched back.
     by_switch: bool = False
 
 
 class SettingRevision(Item):
-    """`revision#<project>` / `<setting>`: how often admins have changed it, and who did last. It outlasts a removal."""
+    """`revision#<project>` / `<setting>`: how often admins changed it, and who did last. Kept after a reset."""
 
     name: str
     number: int
@@ -72,6 +72,7 @@ class ProjectSettings(Record):
 
 
 def settings_for(service: Service, bundle: Bundle) -> Settings:
+    """The settings for one change. A bundle that brings no settings file uses the project's last one."""
     text = _last_file(service, bundle.project) if bundle.settings is None else redact(bundle.settings)
     return _combine(text, _overrides(service, bundle.project))
 
@@ -117,7 +118,7 @@ def override_settings(
     nulls: Collection[str] = (),
     seen: Revisions | None = None,
 ) -> None:
-    """Set all of them or none. A value of `None` removes the override, unless `nulls` names it as the value."""
+    """Sets all of them or none. `None` removes an override, except for the names in `nulls`, where it is the value."""
     removed = {name for name, value in changes.items() if value is None and name not in nulls}
     _check(changes, removed)
     overrides = [
@@ -142,7 +143,7 @@ def switch_auditor(service: Service, project: str, on: bool, actor: Actor, seen:
 def _write(
     service: Service, project: str, writes: dict[str, Put | Delete], actor: Actor, seen: Revisions | None
 ) -> None:
-    """Given the revisions that the caller has `seen`, it is refused if one of these settings has had another."""
+    """With `seen`, it is refused if one of these settings has changed since those revisions were read."""
 
     def revise(name: str) -> Update:
         when = None if seen is None else Attr("number").eq(seen[name].number) if name in seen else ABSENT
@@ -195,7 +196,7 @@ def _redacted(value: JsonValue) -> JsonValue:
 
 
 def _combine(text: str, overrides: dict[str, Override]) -> Settings:
-    """An override that a later release no longer accepts is left out, as a bad key of the file is."""
+    """An override that this release does not accept is ignored, like an invalid key in the file."""
     valid, _ = keep_valid({name: json.loads(each.value) for name, each in overrides.items()})
     return Settings.model_validate(read_values(text)[0] | valid)
 

@@ -1,4 +1,4 @@
-"""The projects that the service has heard of."""
+"""The list of known projects, and the query fields that name one."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""The figures of the dashboard. They come from one counter a day, however many reports there are."""
+"""The figures of the dashboard and of `gandalf status`. Totals come from daily counters, not from the reports."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -117,7 +117,7 @@ def read_status(service: Service, project: str, environment: str) -> ProjectStat
 
 
 def list_raised(service: Service, project: str, cursor: str | None) -> RaisedPage:
-    """The newest first."""
+    """The findings that the figures count, each under the report that first raised it. Newest first."""
     reports: list[tuple[Entry, list[Finding]]] = []
     entries = list(service.table.query(Entry, f"history#{project}", after=cursor, reverse=True, limit=MAX_READ))
     for entry in (each for each in entries if _may_have_raised(each)):
@@ -139,5 +139,5 @@ def _sum(counters: Collection[Counters], name: str) -> float:
 
 
 def _may_have_raised(entry: Entry) -> bool:
-    """In format 1, only its report tells."""
+    """An entry of format 1 has no count of new findings, so any finding may be new."""
     return any(count for _, count in entry.counts) if entry.new_findings is None else entry.new_findings > 0

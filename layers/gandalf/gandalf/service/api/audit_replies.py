@@ -1,4 +1,7 @@
-"""What a hook is told of its audit."""
+"""The replies about an audit: JSON for a hook, and server-sent events for a browser.
+
+An HTTP API cannot stream. So each reply holds the events since `Last-Event-ID` and ends, and the browser asks again.
+"""
 
 import json
 from http import HTTPStatus
@@ -10,7 +13,7 @@ from pydantic import Field, RootModel
 from gandalf.change.limits import MEGABYTE
 from gandalf.report.report import Report
 from gandalf.service.aws.service import Service
-from gandalf.service.queue.audits import Audit, find_audit, report_of
+from gandalf.service.queue.audits import Audit, load_audit, load_audit_report
 from gandalf.service.queue.status import AuditStatus, Standing
 
 # A Lambda's reply holds 6 MB, and escapes its body once more.
@@ -38,7 +41,7 @@ def waiting_response(standing: Standing, status: HTTPStatus) -> Response[str]:
 
 
 def done_response(service: Service, audit: Audit) -> Response[str]:
-    done = Done(**dict(report_of(service, audit)))
+    done = Done(**dict(load_audit_report(service, audit)))
     body = done.model_dump_json()
     if len(json.dumps(body)) > _MAX_REPLY_BYTES:
         emptied: dict[str, object] = {name: [] for name, value in done if isinstance(value, list)}
@@ -51,7 +54,7 @@ def events_response(service: Service, standing: Standing, location: str) -> Resp
     seen = standing.next - len(standing.events)
     events = [_event("progress", seen + n, each.model_dump_json()) for n, each in enumerate(standing.events, 1)]
     if standing.status is AuditStatus.DONE:
-        report = done_response(service, find_audit(service, standing.id)).body or ""
+        report = done_response(service, load_audit(service, standing.id)).body or ""
         events = [*(events if len(report) < _MAX_SHARED_BYTES else []), _event(DONE, DONE, report)]
     status = _event("status", seen, standing.model_dump_json(include={"id", "status", "position"}))
     body = "".join([f"retry: {_RECONNECT_MILLISECONDS}\n", status, *events])

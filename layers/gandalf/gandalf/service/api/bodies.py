@@ -1,4 +1,4 @@
-"""A request's body: out of base64 and gzip, within a limit, and into a bundle."""
+"""Reading a request's body, inline or from an upload: decoded, unpacked, and within the size limits."""
 
 import base64
 import codecs
@@ -73,7 +73,7 @@ def unpack(data: bytes, limit: int) -> bytes:
 
 
 def read_fields(data: bytes) -> dict[str, object]:
-    """A bundle's fields, from its JSON or from a bare diff. curl's content type says nothing, so the text decides."""
+    """A bundle's fields, from JSON or from a bare diff. curl's content type is unreliable, so the text decides."""
     fields: dict[str, object] = _read_json(data) if _JSON_OBJECT.match(data) else {"diff": decode_diff(data)}
     diff, files = fields.get("diff"), fields.get("files", {})
     # Fields of another shape are refused as a bundle.

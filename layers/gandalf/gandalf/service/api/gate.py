@@ -35,7 +35,7 @@ from gandalf.service.deploys.recording import Deploys, read_deploy_status, recor
 from gandalf.service.errors import ForbiddenError
 from gandalf.service.history.deploy_log import partition_of
 from gandalf.service.project_settings import current_settings
-from gandalf.service.queue.audits import Audit, AuditOptions, find_audit, look_up_audit
+from gandalf.service.queue.audits import Audit, AuditOptions, find_audit, load_audit
 from gandalf.service.queue.intake import keyed_id, submit
 from gandalf.service.queue.status import AuditStatus, Standing, read_standing, wait_for_audit
 from gandalf.settings import Name
@@ -140,7 +140,7 @@ def _add_audit_routes(api: Api, routes: Routes) -> None:
         service = connect()
         standing = wait_for_audit(service, str(id), min(wait, MAX_WAIT), after)
         if standing.status is AuditStatus.DONE:
-            return done_response(service, find_audit(service, standing.id))
+            return done_response(service, load_audit(service, standing.id))
         return waiting_response(standing, HTTPStatus.OK)
 
 
@@ -181,7 +181,7 @@ def _check_names(query: Iterable[str]) -> None:
 
 
 def _check_settings(service: Service, bundle: Bundle, options: AuditOptions, caller: Actor) -> Bundle:
-    """Settings of a deploy's own can dismiss any finding, so they are for those who may."""
+    """A deploy's own settings can dismiss any finding, so only those who may dismiss findings may send them."""
     decides = bundle.own_settings and not (bundle.experiment or options.trial)
     if decides and not caller.may_decide(current_settings(service, bundle.project)):
         raise ForbiddenError("this project sets admin_resolves_only, so only an admin may deploy with --config")
@@ -189,15 +189,15 @@ def _check_settings(service: Service, bundle: Bundle, options: AuditOptions, cal
 
 
 def _scoped_key(service: Service, key: str) -> str:
-    """The keys of a project's token are apart from all others: no header holds a line break."""
+    """Keeps the keys of a project's token apart from all others. No header can hold the line break."""
     return f"{service.project}\n{key}" if service.project else key
 
 
 def _submit_upload(
     service: Service, read: Callable[[bytes], Bundle], upload: str, options: AuditOptions, key: str
 ) -> Audit:
-    """The upload may hold a secret, so it goes once it is taken or refused. After an outage it stays, for the retry."""
-    audit = look_up_audit(service, keyed_id(key))
+    """An upload may hold a secret, so it is deleted once accepted or refused. After an outage it stays for a retry."""
+    audit = find_audit(service, keyed_id(key))
     try:
         if audit is None or audit.upload != upload:
             audit = submit(service, read(read_upload(service, upload)), options, key, upload)

@@ -52,8 +52,7 @@ class Problem(BaseModel):
 
 
 class Api(APIGatewayHttpResolver):
-    """Powertools keeps the request in hand on a class. The local stack serves several at once, so each thread
-    keeps its own here."""
+    """Powertools keeps the current request on the class. Here it is per thread, for the local stack's threads."""
 
     def __init__(self, guard: Callable[["Api", Route, BaseProxyEvent], None] = lambda *_: None) -> None:
         """`guard` refuses a request by raising, before anything in it is read or validated."""
@@ -86,7 +85,7 @@ class Api(APIGatewayHttpResolver):
         return actor
 
     def set_caller(self, actor: Actor) -> None:
-        """The rest of the request is this actor's, and `connect()` reaches no more than the actor may."""
+        """For the rest of the request, `connect()` reaches only the projects that this actor may."""
         self.context["caller"] = actor
         connect.scope_to(actor.project)
 

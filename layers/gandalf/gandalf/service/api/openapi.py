@@ -67,7 +67,7 @@ def build_document(api: Api) -> Json:
 
 
 def _complete_errors(responses: Json, route: Route) -> None:
-    """Powertools adds refusals in a shape of its own, which the service never sends."""
+    """Powertools documents errors in its own shape, which the service never sends."""
     responses.pop("500", None)
     if not route.security:
         responses.pop("422", None)

@@ -1,4 +1,4 @@
-"""Who did something, and why."""
+"""The roles, and the actor: who makes a request, and the name that goes on record for them."""
 
 import re
 import unicodedata
@@ -18,7 +18,7 @@ from gandalf.translations import Message
 
 MAX_REASON = 1000
 MAX_NAME = 100
-# Follows a name that its token proves. No claimed name keeps it, nor any symbol that could pass for it.
+# Follows a name that its token proves. It is removed from a claimed name, as is any symbol that could resemble it.
 _VERIFIED_MARK = "✓"
 _SYMBOLS = ("So", "Sm", "Co")
 
@@ -38,7 +38,7 @@ _ROLE_LABEL = re.compile(rf"\(+ *({'|'.join(Role)}) *\)+", re.IGNORECASE)
 
 
 def plain_name(text: str) -> str:
-    """On one line, and without the mark and the role that only the service writes after a name."""
+    """Puts a name on one line, and removes anything that looks like the check mark or role that the service adds."""
     kept = "".join(each for each in text if each.isascii() or unicodedata.category(each) not in _SYMBOLS)
     return _ROLE_LABEL.sub(r"[\1]", one_line(kept))
 
@@ -68,7 +68,7 @@ class Act(Record):
 
 @dataclass(frozen=True)
 class Actor:
-    """The role is always proven. The name is proven by a named token, and under a shared one is only a claim."""
+    """The token always proves the role. Only a named token proves the name: with a shared one, it is a claim."""
 
     role: Role
     name: str = ""
@@ -80,11 +80,11 @@ class Actor:
         return self if self.proven else replace(self, name=name or self.name)
 
     def sign(self, claim: str) -> str:
-        """For a deploy or a lease, where a shared token's claim goes on record with no role."""
+        """The name to record for a deploy or a lease. With a shared token it is the claimed name, with no role."""
         return str(self) if self.proven else plain_name(claim)
 
     def sign_for(self, claim: str) -> str:
-        """For a record that is sent late, maybe by another person in the same clone than its maker."""
+        """Like `sign`, for a record that is sent late, perhaps by someone other than its author."""
         maker = plain_name(claim)[:MAX_NAME]
         return f"{maker} via {self}" if self.proven and maker not in ("", self.name) else self.sign(claim)
 

@@ -1,4 +1,4 @@
-"""Who is calling: the holder of a token, or of a session that a token opened and the service keeps."""
+"""Authentication: by a bearer token, or by the cookie of a session that a token opened."""
 
 import hmac
 import secrets
@@ -35,7 +35,7 @@ class _StoredSession(Item):
     id: str
     csrf: str
     expires_at: datetime
-    # The named token that opened it. Or else the name that was claimed, and what ties it to the admin token.
+    # The named token that opened it or, for the shared admin token, the claimed name and `_admin_mac`.
     token_id: str | None = None
     name: str = ""
     seal: str = ""
@@ -69,7 +69,7 @@ def shared_token_role(service: Service, token: str) -> Role | None:
 
 
 def log_in(service: Service, event: BaseProxyEvent, token: str, name: str = "") -> Cookie:
-    """The browser's earlier session ends. The cookie is Lax, so that a link in an email opens logged in."""
+    """Ends the browser's earlier session. The cookie is SameSite=Lax, so that a link in an email opens logged in."""
     secret = secrets.token_urlsafe(32)
     session = _new_session(service, secret, token.strip(), name)
     log_out(service, event)
@@ -137,7 +137,10 @@ def _new_session(service: Service, secret: str, token: str, name: str) -> _Store
 
 
 def _admin_mac(service: Service, secret: str) -> str:
-    """Replacing the admin token breaks it. The table lacks the cookie, so the seal confirms no guess at the token."""
+    """Ties a session to the admin token, so that replacing the token ends it.
+
+    The table does not hold the cookie, so a stored MAC cannot be used to test guesses at the token.
+    """
     return hmac.digest(
         _current_token(service, Role.ADMIN).value.encode(), secret.encode(errors="replace"), "sha256"
     ).hex()

@@ -146,7 +146,7 @@ def list_tokens(service: Service, actor: Actor) -> list[Token]:
 
 
 def revoke_token(service: Service, token_id: str, actor: Actor) -> Token:
-    """Doing it again keeps who did it first."""
+    """Revoking again keeps the first revoker's name."""
     stored = find_token(service, token_id)
     if stored is None or not actor.reaches(stored.project):
         raise NotFoundError(Message("no token has that id: list them with `gandalf tokens list`"))
@@ -156,7 +156,7 @@ def revoke_token(service: Service, token_id: str, actor: Actor) -> Token:
 
 
 def find_token(service: Service, token_id: str) -> StoredToken | None:
-    """It is read afresh each time, so that a revocation holds at once."""
+    """Never cached, so that a revocation takes effect at once."""
     if len(token_id) != _ID_DIGITS or not token_id.isascii():
         return None
     return service.unscoped.table.get(StoredToken, StoredToken.key_of(id=token_id))

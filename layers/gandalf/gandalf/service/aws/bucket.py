@@ -47,7 +47,7 @@ class Bucket:
         return found["Body"].read(), found["ETag"]
 
     def put_if_unchanged(self, key: str, value: bytes, version: str | None) -> bool:
-        """Writes only if the object is still at that version, or with no version still absent."""
+        """Writes only if the object still has that version or, with no version, still does not exist."""
         condition: Any = {"IfMatch": version} if version else {"IfNoneMatch": "*"}
         try:
             self.client.put_object(Bucket=self.name, Key=key, Body=value, **condition)

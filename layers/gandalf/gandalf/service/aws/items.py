@@ -1,8 +1,7 @@
-"""The records of the table, and their form in DynamoDB.
+"""The table's items, their form in DynamoDB, and the writes that change them.
 
-Every record is an `Item` whose class documents its keys. `pk` is a kind and the names that it belongs
-to, joined by `#` (`lane#shop`); `sk` orders the records under it. Bodies go to the bucket: an item
-holds 400 KB at most.
+`pk` is a kind and the names that it belongs to, joined by `#` (`history#shop`), and `sk` orders the items under it.
+An item holds 400 KB at most, so bodies go to the bucket. Writes are values, so that several can form a transaction.
 """
 
 import json
@@ -78,7 +77,7 @@ class Delete:
 
 @dataclass(frozen=True)
 class Update:
-    """Creates the item if there is none, unless `when` forbids it. `remove` takes `pending[0]` too."""
+    """Creates the item if there is none, unless `when` forbids it. `remove` also takes a position: `pending[0]`."""
 
     key: Key
     _: KW_ONLY

@@ -1,7 +1,7 @@
-"""The table's and the bucket's clients, as a token of one project gets them.
+"""DynamoDB and S3 clients that reach only one project's data, for a token that is limited to it.
 
-Every route and page reads and writes through these, so none has to check the project itself. They pass on only the
-calls and keys that they know to be the project's: whatever is new is refused until it is named here.
+Every route and page goes through them, so none has to check the project itself. They are allow-lists: a new call,
+or a new kind of key, is refused until it is added here.
 """
 
 import io
@@ -87,7 +87,7 @@ class ScopedDynamoDB:
         return name.partition("#")[0] == self._project
 
     def _may_reach_audit(self, table: str, partition: str) -> bool:
-        """One that does not exist is nobody's yet."""
+        """An audit that does not exist yet belongs to no project."""
         if partition not in self._own_audits:
             found = self._client.get_item(TableName=table, Key=encode_key(Key(partition)), ConsistentRead=True)
             if "Item" not in found:
@@ -132,7 +132,7 @@ class ScopedS3:
         return request | {"Key": self._own_key(request["Key"])}
 
     def _own_key(self, key: str) -> str:
-        """An upload does not say whose it is, so each project's lie in a folder of their own."""
+        """An upload does not name its project, so each project's uploads get a folder of their own."""
         folder, _, name = key.partition("/")
         if folder == "uploads":
             return f"uploads/{self._project}/{name}"

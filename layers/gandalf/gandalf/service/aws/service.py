@@ -1,4 +1,4 @@
-"""The stack's resources, as its functions see them."""
+"""`Service`, which holds the stack's configuration and AWS clients, and `connect()`, which returns it."""
 
 import os
 import threading
@@ -46,7 +46,7 @@ class StackConfig(BaseModel):
     # Set by `sam local invoke`, to reach the local stack in place of AWS.
     aws_endpoint: str | None = None
     model_secret: str | None = None
-    # Only the functions that stand behind no route know the service's address: the template would have a cycle.
+    # The service's address. The HTTP functions cannot be given it: the template would have a cycle.
     site: str | None = None
 
 
@@ -61,7 +61,7 @@ class Service:
 
     environment: StackConfig
     clock: Callable[[], datetime] = lambda: datetime.now(UTC)
-    # With one, the table and the bucket refuse whatever is not this project's.
+    # When set, the table and the bucket refuse all that is not this project's.
     project: str | None = None
     _clients: dict[str, Any] = field(default_factory=dict, repr=False)
     _secret_versions: dict[tuple[str, str], tuple[datetime, SecretVersion | None]] = field(
@@ -70,7 +70,7 @@ class Service:
 
     @property
     def unscoped(self) -> "Service":
-        """For the few records that are the whole stack's. Whoever uses it checks the caller's right to them."""
+        """For the few items that belong to no project. The caller must check the actor's right to them itself."""
         return replace(self, project=None) if self.project else self
 
     def now(self) -> datetime:
@@ -123,7 +123,7 @@ class Service:
 
 
 class _Connection:
-    """`connect()` is the service of this process, kept between invocations, as far as the caller may reach it."""
+    """`connect()` returns this process's `Service`, kept between invocations and limited to the caller's project."""
 
     def __init__(self) -> None:
         self._unscoped: Service | None = None
@@ -136,7 +136,7 @@ class _Connection:
         return self._scoped.get() or self._unscoped
 
     def scope_to(self, project: str | None) -> None:
-        """It holds for the request in hand."""
+        """Applies to the current request only."""
         self._scoped.set(replace(self(), project=project) if project else None)
 
     def cache_clear(self) -> None:

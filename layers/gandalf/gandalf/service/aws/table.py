@@ -76,7 +76,7 @@ class DynamoTable:
     def query_attributes(
         self, pk: str, names: Iterable[str], *, between: tuple[str, str], limit: int | None = None
     ) -> Iterator[dict[str, Any]]:
-        """`sk` and some attributes of each item, the last first. It is several times quicker than whole items."""
+        """`sk` and the named attributes of each item, the last first. Several times faster than whole items."""
         request = expression("KeyConditionExpression", KeyPart("pk").eq(pk) & KeyPart("sk").between(*between))
         projected = {f"#p{number}": name for number, name in enumerate(sorted({"sk", *names}))}
         request["ExpressionAttributeNames"] |= projected

@@ -33,7 +33,7 @@ class EnvironmentOverview(NamedTuple):
     open_reports: Counter[Purpose]
     # By commit, the open reports of what has gone live.
     shipped_reports: dict[str | None, str]
-    # But for those that a rollback has undone.
+    # Without those that a rollback has undone.
     unreviewed: list[Deploy]
     lease: Lease | None
 
@@ -102,7 +102,7 @@ def _read_overview(service: Service, project: str, state: State, name: str) -> E
 
 
 def _from_format_1(service: Service, stored: Shipment, entries: list[Entry]) -> Shipment:
-    """It named no audit. Where the recent history has none of its commit, its route stays unknown."""
+    """Format 1 did not link a deploy to its audit. If no recent audit has its commit, its route stays unknown."""
     earlier = (each for each in entries if stored.at and each.created_at <= stored.at)
     audits = audits_of(stored, earlier, partial(find_report, service))
     deploy, _ = classify_deploy(stored, stored.base, stored.kind is DeployKind.ROLLBACK, audits)

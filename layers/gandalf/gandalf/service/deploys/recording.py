@@ -1,4 +1,4 @@
-"""Putting a deploy on record."""
+"""Recording a deploy, and reading an environment's deploys for a hook."""
 
 from datetime import UTC
 from itertools import takewhile
@@ -79,16 +79,16 @@ def clear_reviewed(service: Service, report: Report, unreviewed: list[Deploy]) -
 
 
 def add_details(deploy: Deploy, audit: Entry | None, ids: list[str], subjects: dict[str, str]) -> Shipment:
-    """A hook that names no commits has at least its audit's subject."""
+    """Adds the shipped commits and the audit's verdict. If the hook named no commits, the audit gives the subject."""
     subjects = subjects | ({audit.head: audit.subject} if audit and audit.head else {})
-    ids = list(takewhile(lambda each: each != deploy.base, ids))  # a client that could not ask what was live names all
+    ids = list(takewhile(lambda each: each != deploy.base, ids))  # a client that did not know the base sends all
     named = ids[:MAX_SUBJECTS] or [deploy.commit]
     commits = [Commit(id=each, subject=redact(subjects.get(each, ""))[:MAX_SUBJECT]) for each in named]
     return Shipment(**dict(deploy), commits=commits, commit_count=len(ids), verdict=audit.verdict if audit else None)
 
 
 def _store_deploy(service: Service, project: str, target: str, sent: NewDeploy) -> Shipment:
-    """The deploy as it is on record, where it is put unless its id already is."""
+    """Stores the deploy unless its id is already stored, and returns the stored one."""
     if done := service.table.get(DeployItem, Key(target, f"id#{sent.id}")):
         return done.deploy
     now = service.now()

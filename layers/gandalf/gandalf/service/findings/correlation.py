@@ -1,4 +1,4 @@
-"""A finding of an audit and one of a scanner that name the same place and weakness."""
+"""Correlations: a finding of an audit and one of a scanner that name the same place and weakness."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -64,7 +64,7 @@ def list_correlations(service: Service, project: str) -> list[Correlation]:
 
 
 def still_open(service: Service, project: str, pairs: list[Correlation]) -> list[Correlation]:
-    """Those whose two findings both still need a person."""
+    """The pairs in which both findings are still active."""
     if not pairs:
         return []
     triage = read_triage(service, project, Origin.CODE) | read_triage(service, project, Origin.SCAN)

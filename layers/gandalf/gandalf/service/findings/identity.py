@@ -1,7 +1,7 @@
-"""Which stored finding a scanner's result is, and whether a dismissal still belongs to it.
+"""Matching a scanner's results to stored findings, and deciding whether a dismissal still applies.
 
-Results that read the same are twins, and only their order tells them apart. So a dismissal holds while its twins are
-as they were, and lapses otherwise: it must never pass to other code.
+Twins are results with the same path, rule and text, which only their order tells apart. A dismissal holds while a
+result's twins are laid out as before, and lapses otherwise, since it must never move to other code.
 """
 
 from collections import defaultdict
@@ -31,7 +31,7 @@ class ResultKey(NamedTuple):
 @dataclass(frozen=True)
 class ScanResult:
     sighting: Sighting
-    # By the scanner's own words, and with what the checkout adds to them.
+    # Its key from the scanner's output alone, and its key with the path and code that the client added.
     as_scanned: ResultKey
     name: ResultKey
     scope: str
@@ -51,7 +51,7 @@ class _Occurrence(NamedTuple):
 
 
 def identify(project: str, results: Sequence[ScanResult], stored: Mapping[str, StoredFinding]) -> Iterator[Identified]:
-    """A finding keeps its fingerprint when an import first tells its code or its whole path."""
+    """A finding keeps its fingerprint when a later import adds its code or its full path."""
     by_identity = {each.identity or stored_as: stored_as for stored_as, each in stored.items()}
     occurrences = _number_twins(results, [each.name for each in results])
     scanned_occurrences = _number_twins(results, [each.as_scanned for each in results])
@@ -64,7 +64,7 @@ def identify(project: str, results: Sequence[ScanResult], stored: Mapping[str, S
             is_same = scanned.twins.agree(_stored_twins(stored, scanned.first_twin, result.as_scanned))
         else:
             stored_as, is_same = occurrence.fingerprint, True
-            while stored_as in stored:  # another result has kept it
+            while stored_as in stored:  # another result has this fingerprint
                 stored_as = fingerprint(result.name.path, result.name.rule, stored_as)
         sighting = result.sighting.model_copy(update={"fingerprint": stored_as})
         seen = StoredFinding(
@@ -89,12 +89,12 @@ def _number_twins(results: Sequence[ScanResult], names: Sequence[ResultKey]) -> 
 
 
 def _layout(name: ResultKey, twins: Sequence[Sighting]) -> str:
-    """Code may move. Without it, only their lines are left to tell results by."""
+    """Twins with code are only counted, since code may move. Those without are told apart by their lines."""
     return str(len(twins)) if name.is_code else digest(str([(each.line, each.end_line) for each in twins]))
 
 
 def _stored_twins(stored: Mapping[str, StoredFinding], first: str | None, name: ResultKey) -> Twins | None:
-    """The first twin is in every import that has any. Format 1 stored only the findings themselves."""
+    """Read from the first twin, which every import of them has. Format 1 stored no layout, so it is rebuilt."""
     if first is None or first not in stored:
         return None
     members = takewhile(stored.__contains__, map(name.fingerprint, count()))
@@ -102,7 +102,7 @@ def _stored_twins(stored: Mapping[str, StoredFinding], first: str | None, name: 
 
 
 def _stored_as_scanned(seen: StoredFinding | None, result: ScanResult) -> bool:
-    """Whether it was stored by the scanner's words alone. Format 1 did so also for a path from a subfolder."""
+    """Whether it was stored under the key that the scanner's output alone gives, as format 1 stored all."""
     if seen is None:
         return False
     return seen.identity is None or (seen.identity, seen.sighting.file) == (seen.key.sk, result.sighting.file)

@@ -1,4 +1,4 @@
-"""Reading the Security Center, with filters and by page."""
+"""Listing findings: with filters and by page, where each is live, and what became of a report's."""
 
 import re
 from collections import Counter
@@ -23,7 +23,7 @@ from gandalf.settings import Name, Settings, Severity
 from gandalf.translations import Message
 
 _FINGERPRINT = r"^v[0-9]+:[0-9a-f]{64}$"
-# As editors and compilers write a place, which may have a column too.
+# A line or range, as editors and compilers write it after a path. A column is ignored.
 _LINES = re.compile(r":([0-9]{1,9})(?:-([0-9]{1,9})|:[0-9]+)?:?$")
 
 
@@ -63,7 +63,7 @@ class FindingsPage(Record):
 
 class FindingOutcome(NamedTuple):
     decision: Decision
-    # An audit saw its code gone, or mended.
+    # An audit saw that its code was removed or fixed.
     fixed: bool
 
     @property
@@ -73,7 +73,7 @@ class FindingOutcome(NamedTuple):
 
 
 def list_findings(service: Service, query: FindingsQuery, state: State | None = None) -> FindingsPage:
-    """The gravest first. The cursor keeps its place when a status changes between two pages."""
+    """The most severe first. The cursor keeps its place when a status changes between two pages."""
     state = state or read_state(service, query.project)
     live = live_commit(service, query.project, query.environment)
     held = (each for origin in Origin for each in read_tracked(service, query.project, origin))
@@ -97,7 +97,7 @@ def list_findings(service: Service, query: FindingsQuery, state: State | None = 
 
 
 def live_environments(service: Service, project: str, state: State, findings: list[Tracked]) -> dict[str, list[str]]:
-    """By fingerprint."""
+    """The environments in which each finding's code is live, by fingerprint."""
     names = dict.fromkeys([DEFAULT_ENVIRONMENT, *state.environments]) if findings else {}
     commits = {name: live_commit(service, project, name) for name in names}
     return {
@@ -107,13 +107,13 @@ def live_environments(service: Service, project: str, state: State, findings: li
 
 
 def list_outcomes(state: State, report: Report, audited_at: datetime) -> dict[str, FindingOutcome]:
-    """By fingerprint."""
+    """What has become of the report's findings since its audit, by fingerprint."""
     outcomes = {each.fingerprint: _outcome(state, each, audited_at) for each in report.counted}
     return {fingerprint: outcome for fingerprint, outcome in outcomes.items() if outcome}
 
 
 def without_settled_tasks(report: Report, outcomes: dict[str, FindingOutcome], settings: Settings) -> Report:
-    """Its checklist then leaves out what has been dismissed or fixed."""
+    """A copy whose checklist leaves out the findings that have been dismissed or fixed."""
     done = {fingerprint for fingerprint, outcome in outcomes.items() if outcome.is_settled}
     done |= {each.fingerprint for each in report.counted if any(d.names(each.fingerprint) for d in settings.dismissed)}
     return report.model_copy(update={"settled": done})

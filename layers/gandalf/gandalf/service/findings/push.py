@@ -1,4 +1,4 @@
-"""What audits and scans put in the Security Center, and what a scan takes off it."""
+"""Adding findings to the Security Center: after an audit, from a scan, or by hand."""
 
 from datetime import datetime
 
@@ -41,7 +41,7 @@ def is_security(finding: Finding) -> bool:
 
 
 def track_report(service: Service, report: Report, settings: Settings, at: datetime) -> None:
-    """A finding that the Security Center holds is kept up to date, and reopens, whatever the threshold."""
+    """Pushes what the settings ask for. A finding that is already there is updated whatever the threshold."""
     if not report.counted:
         return
     known = read_stored(service, report.project, Origin.CODE)
@@ -57,7 +57,7 @@ def track_report(service: Service, report: Report, settings: Settings, at: datet
 def push(
     service: Service, found: list[StoredFinding], known: dict[str, StoredFinding], started: datetime, cause: str
 ) -> Pushed:
-    """All are of one project and origin. A finding that was resolved after the search `started` stays so."""
+    """Stores findings of one project and origin, and reopens those that were resolved before the search `started`."""
     if not found:
         return Pushed()
     project, origin = found[0].project, found[0].sighting.origin
@@ -94,7 +94,7 @@ def preview_push(service: Service, report: Report, start: int) -> Preview:
 
 
 def push_findings(service: Service, report: Report, fingerprints: list[str]) -> Pushed:
-    """One that is there already is left as it is: an old report is no sign that it came back."""
+    """A finding that is already there is left as it is: an old report does not show that it came back."""
     candidates = {each.fingerprint: each for each in report.counted if is_security(each)}
     if not candidates.keys() >= set(fingerprints):
         raise InputError(

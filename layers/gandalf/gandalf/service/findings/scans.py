@@ -1,4 +1,4 @@
-"""Importing a scanner's results."""
+"""Importing a scanner's SARIF log into the Security Center."""
 
 import re
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Giving a finding a status, by whatever name a person has for it."""
+"""Giving a finding a status. It is named by its fingerprint, the start of that, or its id in a report."""
 
 from typing import Self
 
@@ -41,7 +41,7 @@ class StatusChange(InProject, Act):
 
 
 def set_status(service: Service, change: StatusChange, actor: Actor) -> Tracked:
-    """Any finding of any report can be given one, and enters the Security Center so that it can be changed back."""
+    """Works for any finding of any report. The finding enters the Security Center, so that this can be undone."""
     report = load_report(service, change.report_id) if change.report_id else None
     project = report.project if report else change.project
     actor.require_may_decide(current_settings(service, project))

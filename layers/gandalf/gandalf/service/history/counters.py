@@ -52,7 +52,7 @@ class Counters(Item):
 
 
 def count_audit(entry: Entry, report: Report, settings: Settings) -> dict[str, float]:
-    """Of an experiment or a retry, only the cost counts."""
+    """What an audit adds to the counters. An experiment or a retry adds only its cost."""
     counts = count_cost(report)
     if entry.source.is_experiment or entry.id != report.id:
         return counts

@@ -1,4 +1,4 @@
-"""How a person ends an open report: by letting its findings through, or by closing it with no pass."""
+"""A person's decision on an open report: resolving it lets its findings through, and closing it does not."""
 
 from gandalf.records.rules import decisions
 from gandalf.records.state import State, StateUpdate
@@ -13,7 +13,7 @@ from gandalf.service.project_settings import current_settings
 
 
 def resolve(service: Service, report_id: str, reason: str, actor: Actor, everywhere: bool = False) -> Entry:
-    """The admins are told, once however often it is asked for."""
+    """Also notifies the admins, once however often it is called."""
     entry = _load(service, report_id, actor)
     report = load_report(service, entry.id)
     asked = Resolution(report_id=entry.id, resolved_at=service.now(), resolved_by=str(actor), reason=reason)

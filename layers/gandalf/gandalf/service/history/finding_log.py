@@ -1,7 +1,7 @@
-"""The Security Center's records: one sighting a fingerprint, and beside it what people decided.
+"""The Security Center's items: the latest sighting of each finding and, in a separate item, the decisions about it.
 
-Audits and imports write the first. They move the second only from a status that they have just read, so none can
-undo a decision unseen.
+Audits and scans change a status only if it is still the one that they read, so they never overwrite a person's
+decision that they have not seen.
 """
 
 from collections.abc import Callable
@@ -19,7 +19,7 @@ _TRIES = 5
 
 
 class Twins(Record):
-    """How a scan's results that read the same stood. `detail` is empty where the import did not tell it."""
+    """How a scan's identical results were laid out: see `findings/identity.py`. `detail` is empty if unknown."""
 
     layout: str
     detail: str = ""
@@ -34,7 +34,7 @@ class StoredFinding(Item):
     KEY = "finding#{project}#{sighting.origin}", "{sighting.fingerprint}"
     project: str
     sighting: Sighting
-    # Of a scanner's result, for `identity.py`.
+    # Only for a scanner's result: see `findings/identity.py`.
     identity: str | None = None
     twins: Twins | None = None
 
@@ -84,7 +84,7 @@ def status_of(triage: Triage | None) -> FindingStatus:
 
 
 def decide(service: Service, project: str, sighting: Sighting, decision: Decision) -> Triage:
-    """A person's decision, which replaces whatever stands."""
+    """Stores a person's decision, whatever the current status."""
     key = Triage.key_of(project=project, origin=sighting.origin, fingerprint=sighting.fingerprint)
     for _ in range(_TRIES):
         if decided := try_decide(service, project, sighting, service.table.get(Triage, key), decision):
@@ -110,7 +110,7 @@ def set_statuses(
 def try_decide(
     service: Service, project: str, sighting: Sighting, known: Triage | None, decision: Decision
 ) -> Triage | None:
-    """Change a status only if it is still the one that was read."""
+    """Stores a decision only if the finding's decisions are still `known`. Returns None otherwise."""
     triage = Triage(
         **sighting.model_dump(include={"fingerprint", "origin", "category", "title", "file"}),
         project=project,

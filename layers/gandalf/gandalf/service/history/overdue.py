@@ -1,4 +1,4 @@
-"""The scheduled check: warnings left open too long, and digests that are due."""
+"""The hourly check: notifies of warnings that were left open too long, and sends the digests that are due."""
 
 from boto3.dynamodb.conditions import Attr
 
@@ -12,7 +12,7 @@ from gandalf.service.projects import list_projects
 
 
 def check_overdue(service: Service) -> int:
-    """Returns how many notifications it raised. Running it twice raises none twice."""
+    """Returns how many notifications it created. A second run creates none of them again."""
     return sum(_check_project(service, project) for project in list_projects(service))
 
 

@@ -1,4 +1,4 @@
-"""Finding reports: by id, page by page, and those still open."""
+"""A project's reports: their entries in the table, their bodies in the bucket, and looking them up."""
 
 import re
 from collections.abc import Iterator
@@ -80,7 +80,7 @@ def load_report(service: Service, report_id: str) -> Report:
 
 
 def recent_entries(service: Service, project: str) -> Iterator[Entry]:
-    """Newest first, a few at first, since the one that is looked for is seldom old."""
+    """Newest first. The first read is small, since callers usually stop at a recent one."""
     latest = list(service.table.query(Entry, f"history#{project}", reverse=True, limit=_READ_FIRST))
     yield from latest
     if len(latest) == _READ_FIRST:

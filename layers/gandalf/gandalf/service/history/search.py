@@ -1,4 +1,4 @@
-"""Whether a search's words find a report."""
+"""Listing a project's reports, with filters and by page."""
 
 import time
 import unicodedata
@@ -20,7 +20,7 @@ from gandalf.service.history.reports import MAX_READ, UUID_PATTERN, Entry, OpenR
 from gandalf.service.projects import InProject
 from gandalf.settings import Name
 
-# Git takes no shorter start of a commit either.
+# Git's shortest abbreviation of a commit.
 _SHORTEST_ID = 4
 # Unicode decomposes none of these.
 _PLAIN = str.maketrans({"œ": "oe", "æ": "ae", "ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "’": "'"})
@@ -55,7 +55,7 @@ class HistoryQuery(InProject):
 
     @property
     def attributes(self) -> list[str]:
-        """Those of a stored entry that can rule it out."""
+        """The stored attributes that `may_match` needs."""
         stored = [name for name in self._wanted if name in Entry.model_fields]
         return stored + (["subject", "head", "id"] if self._words else [])
 
@@ -109,9 +109,9 @@ def _normalise(text: str) -> str:
 
 
 def _walk(service: Service, query: HistoryQuery) -> Iterator[tuple[str, Entry | None]]:
-    """Each position, newest first, with its entry unless that cannot match.
+    """Yields each position, newest first, with its entry, or with None if that cannot match.
 
-    One page of whole entries answers most queries. The rest is skimmed, in runs that grow.
+    One page of whole entries answers most queries. After it, only the filtered attributes are read, in growing batches.
     """
     table, cursor, size = service.table, query.cursor, query.limit + 1
     history, skimming = f"history#{query.project}", False
@@ -137,7 +137,7 @@ def _walk(service: Service, query: HistoryQuery) -> Iterator[tuple[str, Entry | 
 
 
 def _key_range(query: HistoryQuery, cursor: str | None) -> tuple[str, str] | None:
-    # `between` takes both ends in, so the upper one is the text just below the cursor.
+    # `between` includes both ends, so the upper one is the text just below the cursor.
     below = f"{cursor[:-1]}{chr(ord(cursor[-1]) - 1)}~" if cursor else "~"
     first, last = str(query.since or date.min), min(below, f"{query.until or date.max}~")
     return (first, last) if first <= last else None

@@ -1,7 +1,7 @@
-"""The service's store under the gate's rules.
+"""Storing a project's `State`, which the gate's rules in `records/` read and update.
 
-A project's state is one object, replaced only if it is still as it was read: audits take turns in their lane, but
-skipped changes, deploys and decisions do not. What people decided about findings is in the Security Center's items.
+It is one object in the bucket, replaced only if unchanged since it was read: audits take turns in their lane, but
+skipped changes, deploys and decisions do not. Decisions about findings are stored apart, in `finding_log.py`.
 """
 
 from collections.abc import Callable
@@ -38,13 +38,13 @@ class _Pass(Item):
 
 def read_state(service: Service, project: str) -> State:
     state, version = _read(service, project)
-    if version is None and latest_entry(service, project):  # a history of format 1 is read through only once
+    if version is None and latest_entry(service, project):  # so that format 1 is migrated only once
         service.bucket.put_if_unchanged(_key(project), state.model_dump_json().encode(), None)
     return state
 
 
 def update_state(service: Service, project: str, rule: Callable[[State], StateUpdate]) -> StateUpdate:
-    """The state is written last, so that after a crash the rule asks again for whatever is left to do."""
+    """Applies a rule and stores its result. The state is written last, so a retry after a crash redoes the rest."""
     for _ in range(_TRIES):
         state, version = _read(service, project)
         update = rule(state)
@@ -55,7 +55,7 @@ def update_state(service: Service, project: str, rule: Callable[[State], StateUp
                 try_decide(service, project, sighting, known, decision)
         ended = [_end_report(service, report_id, ending) for report_id, ending in update.endings.items()]
         if not all(ended):
-            rule(state)  # it refuses a decision that another person's has overtaken
+            rule(state)  # raises if someone else decided first
         for report_id, shipping in update.shipped.items():
             _mark_shipped(service, report_id, shipping)
         body = update.state.model_dump_json().encode()
@@ -97,7 +97,7 @@ def _migrate(service: Service, project: str) -> State:
     with_waivers = ((each, waiver_of(each) if each.status is ReportStatus.RESOLVED else None) for each in stopped)
     state = mark_overtaken(build_state(with_waivers, lambda report_id: find_report(service, report_id)), entries)
 
-    # Nothing tells in which deploy the code of these went, so they are not taken for live.
+    # It is unknown which deploy removed the code of these findings, so they are not marked as live.
     triage = read_triage(service, project, Origin.CODE)
     ended = {fingerprint for fingerprint, each in triage.items() if not each.history[0].status.active}
     settled = {fingerprint: each for fingerprint, each in state.findings.items() if fingerprint in ended}
@@ -112,7 +112,7 @@ def _migrate(service: Service, project: str) -> State:
 
 
 def _end_report(service: Service, report_id: str, ending: Ending) -> bool:
-    """Puts a report's last status on record, unless something else has ended it first."""
+    """Stores a report's final status. Returns False if something else has ended it first."""
     if not (entry := find_entry(service, report_id)):
         return True
     ended = entry.ended(ending)

@@ -1,4 +1,4 @@
-"""The IQ: five axes that add up to 200."""
+"""The IQ: a score out of 200 on five axes, and gathering what it is computed from."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -81,7 +81,7 @@ def score(experience: IQInputs) -> IQ:
 
 
 def token_count_writes(entry: Entry, usage: Usage) -> list[Put]:
-    """An audit that asked the model nothing says nothing of what memory saves."""
+    """An audit that sent the model nothing is left out: it does not show what memory saves."""
     tokens = usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens
     return [Put(InputTokens(project=entry.project, position=entry.position, tokens=tokens))] if tokens else []
 

@@ -1,4 +1,4 @@
-"""One module's memory, and how an approved review adds to it."""
+"""A memory for each module of a project: shown to the model before a review, and added to after an approval."""
 
 import hashlib
 import json
@@ -49,7 +49,7 @@ class ModuleMemory(Record):
         return bool(self.text) and self.version == self.spec_version
 
     def seen_in(self, change: Change) -> "ModuleMemory":
-        """A bare diff brings no specs, and so says nothing of their version."""
+        """Notes the version of the module's spec in this change. A bare diff has no specs, so it changes nothing."""
         if change.bundle.paths is None:
             return self
         return self.model_copy(update={"spec_version": _spec_version(self.name, change)})
@@ -77,7 +77,7 @@ class ModuleMemory(Record):
 class StoredModule(Item):
     project: str
     module: ModuleMemory
-    # False where 0.1.0 wrote it, whose manual audits taught as a deploy's did.
+    # False if 0.1.0 wrote it. That release also learnt from manual audits.
     vetted: bool = False
 
     @property
@@ -101,7 +101,7 @@ def fresh_memories(service: Service, change: Change) -> dict[str, str]:
 
 
 def learn(service: Service, change: Change, report: Report, now: datetime) -> None:
-    """Only the model's review teaches anything: a checks-only pass adds no block."""
+    """Adds an approved review to the memories. A checks-only audit adds nothing."""
     if change.bundle.own_settings:  # its modules and specs are not the project's
         return
     before = {each.name: each for each in list_modules(service, report.project)}
@@ -139,7 +139,7 @@ def _spec_version(module: str, change: Change) -> str:
 
 
 def _write_block(report: Report, paths: list[str], now: datetime) -> str:
-    """The facts come first, since it is the end of a memory that is cut."""
+    """The facts come first, since a memory that is too long is cut at its end."""
     counts, own = report.counts, set(paths)
     scope = ", ".join(paths[:3]) + (f" and {len(paths) - 3} more" if len(paths) > 3 else "")
     summary = f"{counts.critical}:{counts.error}:{counts.warning}:{counts.info}"
@@ -154,7 +154,7 @@ def _write_block(report: Report, paths: list[str], now: datetime) -> str:
 
 
 def _upgrade_modules(service: Service, project: str, stored: list[StoredModule]) -> list[ModuleMemory]:
-    """A memory that a manual audit added to goes out of date, so that its module's next review reads the spec."""
+    """For memories that 0.1.0 wrote. One that a manual audit added to is marked stale, so the spec is read again."""
     history = service.table.query(Entry, f"history#{project}")
     pasted = {entry.change[:DIGEST_KEPT] for entry in history if entry.source is Source.MANUAL}
     kept = []

@@ -1,1 +1,1 @@
-"""What the admins are told, in the back office and by email."""
+"""Notifications for the admins, in the back office and by email."""

@@ -1,4 +1,4 @@
-"""At most one email an hour for a project. What that holds back goes into the next daily digest."""
+"""Emailing notifications: at most one email an hour for a project. The rest go into the next daily digest."""
 
 import unicodedata
 from datetime import UTC, datetime, timedelta
@@ -25,13 +25,13 @@ _MAX_MESSAGE_BYTES = 256 * 1024
 
 
 def notify(service: Service, notification: Notification) -> None:
-    """Raises it, once however often this is called."""
+    """Stores the notification and emails it. Calling it again does nothing."""
     if service.table.write(*creation_writes(notification, service.now())):
         send_due(service, notification.project, notification)
 
 
 def send_due(service: Service, project: str, new: Notification | None = None) -> None:
-    """Once the digest is due it takes the next free hour, so that a busy project cannot starve it."""
+    """Emails the digest if it is due, or else `new`. The digest goes first, so that a busy project still gets one."""
     unsent = list(service.table.query(Unsent, f"outbox#{project}", limit=_MAX_DIGEST))
     digest = any(each.since < _last_digest_time(service.now()) for each in unsent)
     due = [each.notification for each in unsent] if digest else [new] if new else []
@@ -95,7 +95,7 @@ def _claim_hour(service: Service, project: str) -> str | None:
 
 
 def _send(service: Service, project: str, due: list[Notification], digest: bool) -> list[Notification]:
-    """Returns those that the message had room for."""
+    """Returns the notifications that fitted in the message."""
     language = current_settings(service, project).language
     parts = [_describe(each, language, service.environment.site) for each in due]
     while len("\n\n".join(parts).encode()) > _MAX_DIGEST_BYTES:

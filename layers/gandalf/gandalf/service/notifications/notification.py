@@ -1,4 +1,4 @@
-"""Something that the admins are sent. Its id comes from what happened, so it can be told only once."""
+"""Notifications, and a project's inbox. An id is derived from the event, so no event is notified twice."""
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
@@ -52,7 +52,7 @@ class Notification(Item):
 
     @classmethod
     def opened(cls, entry: Entry) -> "Notification | None":
-        """Whoever asks for a plain audit reads its answer, and an advisory deploy is told of once it has shipped."""
+        """For a report that has just opened. A plain audit gets none, and an advisory deploy gets one once it ships."""
         if entry.status is not ReportStatus.OPEN or entry.purpose is Purpose.AUDIT:
             return None
         if entry.source is Source.RERUN:
@@ -61,7 +61,7 @@ class Notification(Item):
 
     @classmethod
     def shipped(cls, project: str, environment: str, deploy: Deploy, audit: Entry | None) -> "Notification":
-        """Of a deploy that went past a stop, or round the gate."""
+        """For a deploy that went live despite a stop, or bypassed the gate."""
         shipping = deploy.shipping
         kind = NotificationKind.ADVISORY if deploy.route is Route.ADVISORY else NotificationKind.OVERRIDE
         facts = {"subject"} if deploy.route is Route.UNAUDITED else {"subject", "verdict", "counts"}
@@ -132,7 +132,7 @@ def find_notification(service: Service, project: str, id: str) -> Notification |
 
 
 def unread_ids(service: Service, project: str, through: str = "~") -> list[str]:
-    """Of that notification and the older ones. Few outlive their 90 days, so they can all be read."""
+    """The unread ones up to the id `through`. Nearly all expire after 90 days, so reading them all is cheap."""
     found = service.table.query_attributes(f"notice#{project}", ["read"], between=(min("0", through), through))
     return [each["sk"] for each in found if not each["read"]]
 

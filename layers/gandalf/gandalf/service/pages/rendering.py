@@ -1,4 +1,4 @@
-"""The templates. All that they print is escaped, unless `markup.py` made it."""
+"""Making a reply: templates, static files, headers and cookies. Templates escape all but what `markup.py` made."""
 
 import hashlib
 from collections.abc import Mapping
@@ -47,6 +47,8 @@ NO_VALUE = "–"
 
 
 class PageTranslator(Translator):
+    """Adds dates and figures to the translator. Templates know it as `say`."""
+
     def outcome(self, entry: Entry) -> str:
         return describe_outcome(entry, self)
 
@@ -97,7 +99,7 @@ def redirect(address: str, *cookies: Cookie) -> Reply:
 
 
 def preference(name: str, value: str, seconds: int = 365 * 24 * 3600) -> Cookie:
-    """A preference of this browser. It holds nothing secret, and is checked when it is read."""
+    """A cookie that holds a preference. It is not secret, and is validated when it is read."""
     return Cookie(
         f"gandalf_{name}",
         value,
@@ -111,7 +113,7 @@ def preference(name: str, value: str, seconds: int = 365 * 24 * 3600) -> Cookie:
 
 @cache
 def _asset_address(name: str) -> str:
-    """It changes with the content, so a browser may keep that for ever."""
+    """It changes with the content, so a browser may cache the file for ever."""
     return f"/backoffice/static/{name}?v={hashlib.sha256(_read_asset(name).encode()).hexdigest()[:12]}"
 
 

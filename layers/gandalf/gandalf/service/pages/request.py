@@ -1,4 +1,4 @@
-"""A request from a browser, logged in or not."""
+"""A browser's request, before and after its user is known, and validating what it sent."""
 
 import re
 from dataclasses import dataclass, replace
@@ -111,7 +111,7 @@ class PageRequest:
         return reply(rendering.render(template, request=self, say=self.say, **values), "text/html", status)
 
     def _usual_language(self) -> Language:
-        """That of the last project's page that this browser was shown, or else its own."""
+        """The language of the last page that this browser was shown, or else the browser's own."""
         if last := choose(Language, self.preference("last_language")):
             return last
         accepted = re.findall(r"(?:^|,)\s*([a-z]+)", self.header("accept-language").lower())
@@ -131,6 +131,8 @@ def validate(model: type[Model], /, **values: object) -> Model:
 
 @dataclass
 class UserRequest(PageRequest):
+    """The request of a logged-in user, who is looking at one project."""
+
     actor: Actor
     csrf: str
     # The project of the report or proposal that is shown, whatever the address says.
@@ -177,7 +179,7 @@ class UserRequest(PageRequest):
 
     @property
     def confirmation(self) -> str:
-        """What the last form did. It is said once."""
+        """The message that confirms the last form. It is shown once."""
         key = f"done.{self.preference('done')}"
         return self.say(key) if look_up(key) else ""
 

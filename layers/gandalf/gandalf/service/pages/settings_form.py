@@ -1,4 +1,4 @@
-"""How each setting is typed into a form, and read back from it."""
+"""The settings form: a control for each setting, and detecting that someone else has changed one meanwhile."""
 
 import hashlib
 import json
@@ -59,7 +59,7 @@ class FormField:
                 return ["" if value is None else str(value)]
 
     def read(self, typed: list[str]) -> Any:
-        """The settings' own model judges the value. A blank text or choice is `None`."""
+        """Leaves validation to `Settings`. A blank text or choice is `None`."""
         text = "".join(typed).strip()
         match self.control:
             case Control.SWITCH:

@@ -73,7 +73,7 @@ def list_proposals(service: Service, project: str, cursor: str | None = None) ->
 
 
 def decide(service: Service, proposal_id: str, ruling: Ruling, actor: Actor) -> Proposal:
-    """Only an admin approves or rejects, a stale one too. The agent says that it applied a patch, or gave it up."""
+    """Only an admin approves or rejects, even a stale proposal. The agent reports `applied` or `withdrawn`."""
     status, by = ProposalStatus(ruling.status), str(actor.named(ruling.by))
     if status in _BY_ADMINS and actor.role is not Role.ADMIN:
         raise ForbiddenError(Message("only an admin approves or rejects a proposal: use GANDALF_ADMIN_TOKEN"))
@@ -154,5 +154,5 @@ def _load_line(service: Service, proposal_id: str) -> ProposalLine:
 
 
 def _contents_key(line: ProposalLine) -> str:
-    """With the time in it, the loser of a race to post an id cannot overwrite the winner's patch."""
+    """It holds the time, so that of two racing posts of one id, the loser cannot overwrite the winner's patch."""
     return f"proposals/{line.key.sk}.json"

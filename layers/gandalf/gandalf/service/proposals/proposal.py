@@ -1,4 +1,4 @@
-"""A proposal: as the agent sends it, as it is listed, and whole."""
+"""A proposal's models: what the agent sends, what is stored and listed, and the decisions about it."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -30,7 +30,7 @@ class ProposalStatus(StrEnum):
     REJECTED = "rejected"
     APPLIED = "applied"
     WITHDRAWN = "withdrawn"
-    # Neither of these is stored: they are how a pending and an approved one read while something is in their way.
+    # Never stored. A pending proposal is shown as stale, and an approved one as failed, while something blocks it.
     STALE = "stale"
     FAILED = "failed"
 

@@ -1,4 +1,4 @@
-"""One attempt at the audit at the head of a lane. Any step of it may be the last, and may be made again."""
+"""One attempt at the audit at the head of a lane. It may be killed at any step, so every step can be repeated."""
 
 import gc
 import time
@@ -32,7 +32,7 @@ from gandalf.translations import Message
 MAX_CRASHES = 2
 # From an audit's first attempt to its verdict, however often it is postponed.
 _OVERALL_TIME = timedelta(minutes=30)
-# What the function keeps of its time, to write down where it got to.
+# Kept back from the Lambda's time, to store its progress before the deadline.
 _RESERVE_SECONDS = 60
 _CRASHED = Message(
     "the audit crashed twice: see the service's log, and if memory ran out, raise the stack's MemorySize"
@@ -54,6 +54,7 @@ def attempt(service: Service, lane_name: str, audit_id: str, seconds_left: float
 
 
 def _read_history(service: Service, change: Change) -> AuditHistory:
+    """What only the service can tell the model: scanners' findings, and the modules' memories."""
     paths = {path for file in change.files.values() for path in (file.path, file.old_path)}
     scanned = read_tracked(service, change.bundle.project, Origin.SCAN)
     found = sorted((f for f in scanned if f.status.active and f.file in paths), key=lambda f: (f.file, f.line))
@@ -62,7 +63,7 @@ def _read_history(service: Service, change: Change) -> AuditHistory:
 
 
 def _work(service: Service, claim: lane.Claim, audit_id: str, postpone_at: float) -> None:
-    audit = audits.look_up_waiting(service, audit_id)
+    audit = audits.find_readable_audit(service, audit_id)
     if audit is None:
         logger().warning("An id that names no readable audit was taken off its lane", id=audit_id)
         claim.finish(Delete(Audit.key_of(id=audit_id)))
@@ -70,7 +71,7 @@ def _work(service: Service, claim: lane.Claim, audit_id: str, postpone_at: float
     if audit.verdict:  # it was cancelled while it waited
         claim.finish()
         return
-    # Each crash leaves less to go wrong in the next attempt: first the engine, then the change, then the record.
+    # After repeated crashes, each attempt skips one more step: the engine, then reading the change, then recording.
     readable, recorded = claim.crashes <= MAX_CRASHES, claim.crashes <= MAX_CRASHES + 1 and not audit.terms.trial
     change, report = _audit(service, audit, claim.crashes, postpone_at) if readable else _without_change(audit)
     report = store_report(service, audit, change, report, recorded)
@@ -79,7 +80,7 @@ def _work(service: Service, claim: lane.Claim, audit_id: str, postpone_at: float
 
 
 def _audit(service: Service, audit: Audit, crashes: int, postpone_at: float) -> tuple[Change, Report]:
-    """Settings, dismissals and memory are read now, so that they hold all that the audits before this one left."""
+    """Settings, dismissals and memory are read now, not at submission, to include what earlier audits left."""
     bundle = audits.load_bundle(service, audit)
     change = Change.read(bundle, settings_for(service, bundle))
     state = state_for(service, audit)

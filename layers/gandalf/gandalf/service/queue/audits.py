@@ -1,4 +1,4 @@
-"""An audit's passage through the service: its terms, its bundle, its progress and where its report is."""
+"""What is stored of an audit while it passes through the queue: its options, its bundle and its progress."""
 
 import gzip
 import hashlib
@@ -91,20 +91,20 @@ class Event(Item):
         return self.at + timedelta(days=1)
 
 
-def look_up_audit(service: Service, audit_id: str) -> Audit | None:
+def find_audit(service: Service, audit_id: str) -> Audit | None:
     return service.table.get(Audit, Audit.key_of(id=audit_id))
 
 
-def look_up_waiting(service: Service, audit_id: str) -> Audit | None:
-    """Gives nothing for one that cannot be read either, since that must not hold up its lane."""
+def find_readable_audit(service: Service, audit_id: str) -> Audit | None:
+    """Returns None for an unreadable audit too, since that must not block its lane."""
     try:
-        return look_up_audit(service, audit_id)
+        return find_audit(service, audit_id)
     except UnreadableRecordError:
         return None
 
 
-def find_audit(service: Service, audit_id: str) -> Audit:
-    if audit := look_up_audit(service, audit_id):
+def load_audit(service: Service, audit_id: str) -> Audit:
+    if audit := find_audit(service, audit_id):
         return audit
     raise NotFoundError(
         Message("no audit has that id, or it has expired: its report is under /api/admin/audit/reports")
@@ -123,7 +123,7 @@ def load_bundle(service: Service, audit: Audit) -> Bundle:
     return Bundle.model_validate_json(text)
 
 
-def report_of(service: Service, audit: Audit) -> Report:
+def load_audit_report(service: Service, audit: Audit) -> Report:
     if audit.recorded:
         return load_report(service, audit.id)
     if stored := service.bucket.get(audit.report_key):

@@ -10,7 +10,7 @@ from gandalf.service.aws.items import PRESENT, Update
 from gandalf.service.aws.service import Service
 from gandalf.service.project_settings import settings_for
 from gandalf.service.queue import lane
-from gandalf.service.queue.audits import Audit, find_audit, load_bundle
+from gandalf.service.queue.audits import Audit, load_audit, load_bundle
 from gandalf.service.queue.recording import conclude_unfinished, state_for, store_report
 from gandalf.translations import Message
 
@@ -18,22 +18,22 @@ _NOT_CANCELLED = PRESENT & Attr("cancelled_by").not_exists()
 
 
 def cancel(service: Service, audit: Audit, actor: Actor) -> Audit:
-    """Doing it again changes nothing. Should this stop halfway, the audit ends as cancelled in its turn."""
+    """Cancelling again changes nothing. If this fails halfway, the audit ends as cancelled when its turn comes."""
     under_way = _NOT_CANCELLED & Attr("concluding").not_exists() & Attr("verdict").not_exists()
     service.table.write(Update(audit.key, set={"cancelled_by": str(actor)}, when=under_way))
-    audit = find_audit(service, audit.id)
+    audit = load_audit(service, audit.id)
     if not audit.cancelled_by:
         raise ConflictError(Message("it is too late to cancel that audit: it has reached its verdict"))
     return audit if audit.started_at or audit.verdict else _end_waiting(service, audit)
 
 
 def close_to_cancelling(service: Service, audit: Audit) -> None:
-    """From now on its verdict stands, unless it has been cancelled first."""
+    """From now on the audit cannot be cancelled. It has no effect on one that already is."""
     service.table.write(Update(audit.key, set={"concluding": True}, when=_NOT_CANCELLED))
 
 
 def who_cancelled(service: Service, audit: Audit) -> str | None:
-    return find_audit(service, audit.id).cancelled_by
+    return load_audit(service, audit.id).cancelled_by
 
 
 def _end_waiting(service: Service, audit: Audit) -> Audit:

@@ -16,7 +16,7 @@ from gandalf.service.errors import QueueFullError
 from gandalf.service.history.state import read_state
 from gandalf.service.project_settings import settings_for
 from gandalf.service.queue import lane
-from gandalf.service.queue.audits import MAX_SUBJECT, Audit, AuditOptions, look_up_audit, store_bundle
+from gandalf.service.queue.audits import MAX_SUBJECT, Audit, AuditOptions, find_audit, store_bundle
 from gandalf.service.queue.lane import try_start_worker
 from gandalf.service.queue.recording import state_for, store_report
 from gandalf.translations import Message
@@ -27,7 +27,7 @@ _KEYED_AUDITS = uuid.UUID("6f0f7d0e-3c57-4b4e-9a43-2f6f3f1f8a11")
 def submit(
     service: Service, bundle: Bundle, options: AuditOptions, key: str | None = None, upload: str | None = None
 ) -> Audit:
-    """Sent again under the same key, a change gets the audit that it got the first time."""
+    """A change that is sent again with the same idempotency `key` gets the audit that it got the first time."""
     if service.environment.checks_only:
         bundle = bundle.model_copy(update={"checks_only": True})
     if bundle.experiment and options.source is not Source.MANUAL:
@@ -59,7 +59,7 @@ def keyed_id(key: str) -> str:
 
 
 def _earlier_submission(service: Service, audit: Audit) -> Audit | None:
-    earlier = look_up_audit(service, audit.id)
+    earlier = find_audit(service, audit.id)
     if earlier and (earlier.bundle, earlier.terms) != (audit.bundle, audit.terms):
         raise ConflictError(Message("that Idempotency-Key was used for another change: give each change its own key"))
     return earlier

@@ -1,7 +1,7 @@
-"""A lane, which lets its audits through one at a time, in the order of their arrival.
+"""A lane is a project's queue: its audits run one at a time, in the order of their arrival.
 
-A Map of concurrency 1 orders one execution's items and does nothing between executions. So all who want
-work done start the execution named for the lane's `turn`, and an audit runs only under a claim on its head.
+A Map of concurrency 1 orders the items of one execution, but not two executions. So every caller starts the same
+execution, named after the lane's `turn`, and an audit runs only while it holds a claim on the head of the lane.
 """
 
 import json
@@ -41,7 +41,7 @@ class Lane(Item):
     # The invocation that works on the head, and the second at which it is surely dead.
     holder: str = ""
     busy_until: float = 0
-    # The attempts at the head that were begun and not given back.
+    # The attempts at the head that were begun, apart from those that were postponed.
     attempts: int = 0
 
 
@@ -53,7 +53,7 @@ class Claim:
     crashes: int
 
     def finish(self, *verdict: Write) -> None:
-        """Write the verdict and let the next audit in, as one."""
+        """Writes the verdict and removes the audit from the lane, in one transaction."""
         if not self.service.table.write(*verdict, self._free(0, "pending[0]")):
             raise BusyError("the claim ran out before the verdict was written")
 
@@ -91,7 +91,7 @@ def join(name: str, audit_id: str) -> Update:
 
 
 def leave(service: Service, name: str, audit_id: str) -> None:
-    """For an audit that has ended out of turn. Only a claim takes the head off, as it does if the lane moves now."""
+    """Removes an audit that ended while it waited. The head is left, since only a claim may remove it."""
     pending = read_lane(service, name).pending
     if audit_id in pending[1:]:
         place = f"pending[{pending.index(audit_id)}]"
@@ -99,7 +99,7 @@ def leave(service: Service, name: str, audit_id: str) -> None:
 
 
 def start_worker(service: Service, lane: Lane) -> None:
-    """The only way that anything starts. Under the same name and input, starting a running execution does nothing."""
+    """Starts the lane's execution. If that one is running this does nothing, and if it has ended, starts the next."""
     for _ in range(_START_TRIES):
         if not lane.pending:
             return
@@ -119,19 +119,19 @@ def next_batch(service: Service, name: str) -> list[str]:
 
 
 def hand_off(service: Service, name: str, turn: str) -> None:
-    """The turn changes first: whoever joined before that is seen here, and whoever joins after starts the next."""
+    """Starts the next execution. The turn changes first, so an audit that joins meanwhile is not left waiting."""
     start_worker(service, _replace_turn(service, name, turn))
 
 
 def claim(service: Service, name: str, audit_id: str, seconds: float) -> Claim | None:
-    """Take the lane for as long as this function can live. Gives nothing for an audit that is already done."""
+    """Takes the lane for as long as this invocation can live. Returns None for an audit that is already done."""
     lane, now = read_lane(service, name), service.now().timestamp()
     if audit_id not in lane.pending:
         return None
     holder = secrets.token_hex(8)
     free = Attr("pending[0]").eq(audit_id) & Attr("busy_until").lt(now) & Attr("attempts").eq(lane.attempts)
     taken = {"holder": holder, "busy_until": now + seconds, "attempts": lane.attempts + 1}
-    # A write whose reply was lost is sent again, and then meets its own claim.
+    # A write whose reply was lost is sent again, and must then accept its own claim.
     if not service.table.write(Update(lane.key, set=taken, when=free | Attr("holder").eq(holder))):
         raise BusyError("another function holds the lane")
     return Claim(service, lane.key, holder, crashes=lane.attempts)
@@ -145,7 +145,7 @@ def free_all(service: Service) -> None:
 
 
 def try_start_worker(service: Service, lane: Lane) -> None:
-    """A kick that fails loses nothing: the audit is in its lane, and the next poll or the sweep kicks again."""
+    """A failure loses nothing: the audit is in its lane, and the next poll or the sweep tries again."""
     try:
         start_worker(service, lane)
     except (BotoCoreError, ClientError):

@@ -18,7 +18,7 @@ from gandalf.service.history.reports import Entry, ReportId, load_entry
 from gandalf.service.history.search import last_deploy_audit
 from gandalf.service.project_settings import current_settings
 from gandalf.service.projects import InProject
-from gandalf.service.queue.audits import Audit, AuditOptions, load_bundle, look_up_audit
+from gandalf.service.queue.audits import Audit, AuditOptions, find_audit, load_bundle
 from gandalf.service.queue.intake import submit
 from gandalf.settings import Name
 from gandalf.translations import Message
@@ -68,7 +68,7 @@ def start_manual_audit(service: Service, request: ManualAudit) -> Audit:
 
 
 def describe_skipped_checks(path: str) -> Message | None:
-    """What the checks miss in pasted code, of which they know only this path."""
+    """Says which checks cannot run on pasted code, since they choose files by path."""
     if path == _PASTED:
         return Message(
             "With no path, the checks of SQL, row level security, JavaScript, TypeScript and Python did not run. "
@@ -90,14 +90,14 @@ def describe_skipped_checks(path: str) -> Message | None:
 
 
 def rerun(service: Service, request: Rerun, actor: Actor) -> Audit:
-    """Only an admin may have the model asked again: a hook that could would roll the dice until it passed."""
+    """Only an admin may have the model asked again: otherwise a hook could retry until it got a pass."""
     if request.fresh and actor.role is not Role.ADMIN:
         raise ForbiddenError(Message("only an admin may bypass the stored answers: use GANDALF_ADMIN_TOKEN"))
     entry = _entry_to_rerun(service, request)
     _require_enabled(service, entry.project)
     if request.fresh and service.environment.checks_only:
         raise ConflictError(Message("this service runs the checks only, and has no model to ask"))
-    if (audit := look_up_audit(service, request.report_id or entry.id)) is None:
+    if (audit := find_audit(service, request.report_id or entry.id)) is None:
         raise NotFoundError(Message("that report's change is no longer stored: send it again"))
     source = Source.MANUAL if entry.source is Source.MANUAL else Source.RERUN
     bundle = _for_rerun(load_bundle(service, audit), request.fresh)
@@ -105,7 +105,7 @@ def rerun(service: Service, request: Rerun, actor: Actor) -> Audit:
 
 
 def _for_rerun(bundle: Bundle, fresh: bool) -> Bundle:
-    """Without what held for its first audit alone. An experiment keeps the settings that it tries."""
+    """Drops the options that applied to the first audit only. An experiment keeps the settings that it tries."""
     update: dict[str, object] = {"max_cost_usd": None, "checks_only": bundle.checks_only and not fresh}
     if bundle.own_settings and not bundle.experiment:
         notes = [note for note in bundle.notes if "--config" not in note]

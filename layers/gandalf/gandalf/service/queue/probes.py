@@ -1,4 +1,7 @@
-"""Whether the model is served. Only the audit function holds the key, so the question goes to it, through a lane."""
+"""The service's side of `gandalf doctor`: a probe of the model, and one of the queue.
+
+Each puts ids in a lane of its own. The workflow finds no audit under such an id, and moves on.
+"""
 
 import secrets
 import time
@@ -56,6 +59,7 @@ class StartedDrill(Drill):
 
 
 def probe_model(service: Service, model: str, max_tokens: int) -> ModelState:
+    """Asks whether the model is served. Only the audit function can read the key, so this goes through a lane."""
     probe = _ModelProbe(id=str(uuid.uuid4()), model=model, max_tokens=max_tokens, asked_at=service.now())
     if not service.table.write(Put(probe), lane.join(_MODEL_PROBE_LANE, probe.id)):
         raise QueueFullError("earlier questions still wait for the workflow: see its executions")
@@ -68,13 +72,16 @@ def probe_model(service: Service, model: str, max_tokens: int) -> ModelState:
 
 
 def answer_model_probe(service: Service, project: str, probe_id: str) -> None:
-    """Does nothing for an audit."""
+    """Does nothing for a real audit."""
     if project == _MODEL_PROBE_LANE and (probe := service.table.get(_ModelProbe, _ModelProbe.key_of(id=probe_id))):
         service.table.write(Update(probe.key, set={"answer": _describe_model(service, probe.model, probe.max_tokens)}))
 
 
 def start_queue_probe(service: Service, hand_offs: int, turn: str | None) -> StartedDrill:
-    """It replaces any earlier drill. Under that one's `turn`, it starts with the name of a closed execution."""
+    """Fills a lane with unused ids, to see whether Step Functions behaves as the lanes assume.
+
+    It replaces any earlier probe. Given that one's `turn`, it starts under the name of an execution that has ended.
+    """
     ids = [str(uuid.uuid4()) for _ in range(hand_offs * BATCH + 1)]
     lane = Lane(project=_QUEUE_PROBE_LANE, turn=turn or secrets.token_hex(7), pending=ids)
     service.table.write(Put(lane))
@@ -84,7 +91,7 @@ def start_queue_probe(service: Service, hand_offs: int, turn: str | None) -> Sta
 
 
 def read_queue_probe(service: Service) -> Drill:
-    """Unlike a poll of an audit, this never kicks: each execution has to be started by the one before."""
+    """Unlike a poll of an audit, this starts nothing: each execution has to be started by the one before."""
     lane = read_lane(service, _QUEUE_PROBE_LANE)
     return Drill(waiting=len(lane.pending), turn=lane.turn)
 

@@ -1,4 +1,4 @@
-"""Where the service's model is served."""
+"""Finding the model's provider and key."""
 
 import json
 import os
@@ -12,7 +12,7 @@ from gandalf.service.telemetry import logger
 
 
 def find_provider(service: Service) -> Provider | None:
-    """The key is read for each audit, so a new one holds at once. Without it the checks run, and nothing passes."""
+    """The key is read for each audit, so a new one applies at once. Without it the checks run, and nothing passes."""
     if not (secret := service.environment.model_secret):
         return Provider.from_environment(os.environ)
     try:

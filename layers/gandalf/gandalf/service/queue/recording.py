@@ -1,4 +1,4 @@
-"""Putting an audit on record. Every step can run again after a crash, and changes nothing the second time."""
+"""Recording an audit's report. Every step can run again after a crash, and changes nothing the second time."""
 
 from functools import partial
 
@@ -73,6 +73,7 @@ def _record(service: Service, change: Change, report: Report, source: Source) ->
 
 
 def conclude_unfinished(audit: Audit, change: Change, state: State, cause: Message) -> Report:
+    """The report of an audit that crashed or was cancelled before the engine could write one."""
     reason = Translator(change.settings.language).tell(cause)
     if change.files:
         return conclude_failure(audit.id, change, reason, state)
@@ -81,7 +82,7 @@ def conclude_unfinished(audit: Audit, change: Change, state: State, cause: Messa
 
 
 def store_report(service: Service, audit: Audit, change: Change, report: Report, recorded: bool) -> Report:
-    """Returns the one that stands, which may be an earlier attempt's."""
+    """Returns the stored report, which may be an earlier attempt's."""
     if recorded:
         return _record(service, change, report, audit.terms.source)
     service.bucket.put(audit.report_key, report.model_dump_json().encode())
@@ -92,20 +93,20 @@ def store_report(service: Service, audit: Audit, change: Change, report: Report,
 
 
 def state_for(service: Service, audit: Audit) -> State:
-    """Pasted text is no round of a chain, and ships nothing. Only the dismissals hold for it."""
+    """A manual audit belongs to no chain and ships nothing, so only the dismissals apply to it."""
     state = read_state(service, audit.project)
     return State(decided=state.decided) if audit.terms.source is Source.MANUAL else state
 
 
 def _choose_entry(service: Service, state: State, change: Change, entry: reports.Entry, report: Report) -> Entry:
-    """Its own line or, for a retry, that of its first try."""
+    """The report's own entry or, for a retry, that of its first try."""
     saved = entry.source is not Source.MANUAL or change.settings.auto_save
     first = find_first_try(state, entry, report, recent_entries(service, report.project))
     return Entry.model_validate(dict(first) if first else dict(entry, saved=saved))
 
 
 def _write_entry(service: Service, report: Report, entry: Entry, counts: dict[str, float]) -> None:
-    """The line, its counters and its notification are one transaction, so each is written exactly once."""
+    """The entry, its counters and its notification are one transaction, so each is written exactly once."""
     transaction: list[Write] = [Put(EntryPointer(id=report.id, entry=entry.key), when=ABSENT)]
     transaction += counter_updates(entry.project, service.now(), counts)
     if entry.id == report.id:

@@ -1,4 +1,4 @@
-"""Where an audit stands, for those who wait for it."""
+"""Watching the queue: where an audit is, waiting for its verdict, and the sweep that restarts stalled lanes."""
 
 import time
 from enum import StrEnum
@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from gandalf.report.progress import Progress
 from gandalf.service.aws.service import Service
-from gandalf.service.queue.audits import Audit, events_since, find_audit, look_up_waiting
+from gandalf.service.queue.audits import Audit, events_since, find_readable_audit, load_audit
 from gandalf.service.queue.lane import all_lanes, experiments_lane, read_lane, try_start_worker
 from gandalf.service.telemetry import measure
 
@@ -32,9 +32,9 @@ class Standing(BaseModel):
 
 
 def wait_for_audit(service: Service, audit_id: str, wait: float = 0, after: int | None = None) -> Standing:
-    """Wait for the verdict. A caller that gives `after` is also answered as soon as there is any news."""
+    """Waits for the verdict. With `after`, it also returns as soon as there is any progress."""
     deadline, pause = time.monotonic() + wait, _FIRST_PAUSE
-    audit = find_audit(service, audit_id)
+    audit = load_audit(service, audit_id)
     if not audit.verdict:
         try_start_worker(service, read_lane(service, audit.lane))
     first = latest = read_standing(service, audit, after)
@@ -43,7 +43,7 @@ def wait_for_audit(service: Service, audit_id: str, wait: float = 0, after: int 
             break
         time.sleep(min(pause, left))
         pause = min(pause * 1.3, _LONGEST_PAUSE)
-        latest = read_standing(service, find_audit(service, audit_id), after)
+        latest = read_standing(service, load_audit(service, audit_id), after)
     return latest
 
 
@@ -58,16 +58,16 @@ def read_standing(service: Service, audit: Audit, after: int | None = None) -> S
 def list_under_way(service: Service, project: str) -> list[Audit]:
     """The first few of each of the project's lanes."""
     lanes = (read_lane(service, name) for name in (project, experiments_lane(project)))
-    found = (look_up_waiting(service, each) for lane in lanes for each in lane.pending[:_LISTED_PER_LANE])
+    found = (find_readable_audit(service, each) for lane in lanes for each in lane.pending[:_LISTED_PER_LANE])
     return [audit for audit in found if audit and not audit.verdict]
 
 
 def sweep(service: Service) -> int:
-    """Returns how many audits are waiting."""
+    """Runs every minute, and starts any lane that nobody is polling. Returns how many audits are waiting."""
     lanes = [lane for lane in all_lanes(service) if lane.pending]
     for lane in lanes:
         try_start_worker(service, lane)
-    heads = filter(None, (look_up_waiting(service, lane.pending[0]) for lane in lanes))
+    heads = filter(None, (find_readable_audit(service, lane.pending[0]) for lane in lanes))
     waits = ((service.now() - head.submitted_at).total_seconds() for head in heads)
     measure(MetricUnit.Seconds, OldestWaitingSeconds=max(waits, default=0))
     return sum(len(lane.pending) for lane in lanes)

@@ -13,7 +13,7 @@ from gandalf.service.api.http import Api
 from gandalf.service.api.routes import PREFIX, Routes
 from gandalf.service.auth.actor import Role
 from gandalf.service.aws.service import connect
-from gandalf.service.queue.audits import find_audit
+from gandalf.service.queue.audits import load_audit
 from gandalf.service.queue.cancelling import cancel
 from gandalf.service.queue.manual import ManualAudit, Rerun, rerun, start_manual_audit
 from gandalf.service.queue.status import Standing, read_standing, wait_for_audit
@@ -40,7 +40,7 @@ def add(api: Api) -> None:
         service = connect()
         audit = start_manual_audit(service, request)
         wait_for_audit(service, audit.id, min(wait, _MAX_WAIT))
-        return _events(read_standing(service, find_audit(service, audit.id), after=0))
+        return _events(read_standing(service, load_audit(service, audit.id), after=0))
 
     @routes.admin("GET", "/chat/<id>", Role.DEPLOY, 404, replies={200: _EVENTS, 204: {"description": "It is over"}})
     def follow_audit(
@@ -61,7 +61,7 @@ def add(api: Api) -> None:
         It keeps what it has found, and never passes. One that is running takes a few seconds to stop.
         """
         service = connect()
-        return read_standing(service, cancel(service, find_audit(service, str(id)), api.caller))
+        return read_standing(service, cancel(service, load_audit(service, str(id)), api.caller))
 
     @routes.admin("POST", "/rerun", Role.DEPLOY, 404, 409, 429)
     def audit_again(request: Rerun) -> Standing:

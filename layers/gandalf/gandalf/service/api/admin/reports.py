@@ -1,4 +1,4 @@
-"""The history of a project's reports, and ending one by hand."""
+"""The routes for a project's reports, status and statistics, and for resolving or closing a report."""
 
 import json
 from typing import Annotated

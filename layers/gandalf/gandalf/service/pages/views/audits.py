@@ -1,4 +1,4 @@
-"""Audits that a person asks for: of what was pasted, or of the last change again. And cancelling any audit."""
+"""Starting a manual audit or a rerun, following an audit as it runs, and cancelling it."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from gandalf.service.pages.rendering import Reply, redirect
 from gandalf.service.pages.request import UserRequest, validate
 from gandalf.service.pages.site import BackOffice
 from gandalf.service.queue import cancelling, manual
-from gandalf.service.queue.audits import Audit, events_since, find_audit, report_of
+from gandalf.service.queue.audits import Audit, events_since, load_audit, load_audit_report
 from gandalf.service.queue.manual import describe_skipped_checks
 from gandalf.service.queue.status import Standing, list_under_way, read_standing
 from gandalf.translations import Translator
@@ -28,7 +28,7 @@ class AuditView(NamedTuple):
     report: Report | None = None
     # The report's note on the checks that did not run, which is shown apart from its other notes.
     gap: str | None = None
-    # What waits for it, if this visitor can cancel it: a `Purpose`, or `experiment`.
+    # What waits for it, if this user can cancel it: a `Purpose`, or `experiment`.
     cancels: str | None = None
 
 
@@ -41,7 +41,7 @@ def add(site: BackOffice) -> None:
 
 def show(request: UserRequest) -> Reply:
     if audit_id := request.query.get("audit", "")[:40]:
-        audit = find_audit(request.service, audit_id)
+        audit = load_audit(request.service, audit_id)
         request = request.within(audit.project)
         return request.render("new.html", live=view_audit(request, audit))
     return request.render("new.html", live=None, under_way=list_under_way(request.service, request.project))
@@ -62,19 +62,19 @@ def run_again(request: UserRequest) -> Reply:
 
 
 def cancel(request: UserRequest, id: str) -> Reply:
-    cancelling.cancel(request.service, find_audit(request.service, id[:40]), request.actor)
+    cancelling.cancel(request.service, load_audit(request.service, id[:40]), request.actor)
     return redirect(request.back)
 
 
 def view_audit(request: UserRequest, audit: Audit) -> AuditView:
     service, standing = request.service, read_standing(request.service, audit)
     if audit.verdict:
-        report, gap = _split_off_skipped_checks(audit, report_of(service, audit))
+        report, gap = _split_off_skipped_checks(audit, load_audit_report(service, audit))
         return AuditView(audit, standing, report=in_language(request, report), gap=gap)
     events: list[Progress] = []
     while more := events_since(service, audit.id, len(events)):
         events += more
-    # An audit that resumes tells its findings again.
+    # An audit that resumes sends its findings again.
     found = {(each.file, each.line, each.title): each for event in events for each in event.findings}
     return AuditView(
         audit,

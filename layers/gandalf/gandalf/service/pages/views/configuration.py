@@ -81,7 +81,7 @@ def _render(
     done: str = "",
     conflicts: dict[str, str] | None = None,
 ) -> Reply:
-    """The `unsaved` fields keep what the form sent, and its version until their user has been told of a newer one."""
+    """`unsaved` fields keep what was typed. They also keep their old version, until a conflict has been shown."""
     told = conflicts or [request.field("reset")]
     kept = {each.setting for each in unsaved if each.setting not in told}
     return request.render(

@@ -1,4 +1,4 @@
-"""Logging in and out, and what one browser prefers."""
+"""Logging in and out, and a browser's theme and language."""
 
 from http import HTTPStatus
 
@@ -38,7 +38,7 @@ def log_in(request: PageRequest) -> Reply:
 
 
 def log_out(request: PageRequest) -> Reply:
-    """It asks for no CSRF token, since a stale tab holds an earlier session's. Another site's post has no cookie."""
+    """Needs no CSRF token, since a stale tab has an earlier session's. A post from another site has no cookie."""
     ended = [login.log_out(request.service, request.event)] if login.has_cookie(request.event) else []
     return redirect("/backoffice/login", *ended)
 

@@ -26,7 +26,7 @@ def show(request: UserRequest) -> Reply:
 
 
 def open_one(request: UserRequest) -> Reply:
-    """Goes to what it is about. It stays unread if another site sent the browser here, or for a member."""
+    """Redirects to its subject. It stays unread for a member, or if another site sent the browser here."""
     notification = find_notification(request.service, request.project, request.query.get("id", "-")[:200])
     if notification is None:
         return redirect(request.link("notifications"))
@@ -36,7 +36,7 @@ def open_one(request: UserRequest) -> Reply:
 
 
 def mark_all(request: UserRequest) -> Reply:
-    """The form names those of the first page, and where that ends, so one that came meanwhile stays unread."""
+    """The form names those that its page showed and all older ones, so one that came meanwhile stays unread."""
     ids = [each[:200] for each in request.form.get("id", [])[:PAGE] if each]
     if through := request.field("through")[:200]:
         ids += unread_ids(request.service, request.project, through)

@@ -1,4 +1,4 @@
-"""One report: its findings and its code."""
+"""One report: its findings, its code, its download, and the forms that resolve or close it."""
 
 from collections import Counter
 
@@ -22,7 +22,7 @@ from gandalf.service.pages.rendering import Reply, reply
 from gandalf.service.pages.request import UserRequest, validate
 from gandalf.service.pages.site import BackOffice
 from gandalf.service.pages.views.audits import in_language, view_audit
-from gandalf.service.queue.audits import find_audit, load_bundle, look_up_audit
+from gandalf.service.queue.audits import find_audit, load_audit, load_bundle
 
 _FILES_LISTED = 500
 
@@ -41,7 +41,7 @@ def add(site: BackOffice) -> None:
 
 def show(request: UserRequest, id: str) -> Reply:
     entry = find_entry(request.service, id)
-    if entry is None and is_id(id) and (audit := look_up_audit(request.service, id)):
+    if entry is None and is_id(id) and (audit := find_audit(request.service, id)):
         request = request.within(audit.project)
         return request.render("running.html", live=view_audit(request, audit))
     entry = entry or load_entry(request.service, id)
@@ -97,7 +97,7 @@ def _show_findings(request: UserRequest, entry: Entry, report: Report) -> Reply:
 def _show_code(request: UserRequest, entry: Entry, report: Report) -> Reply:
     """One file at a time, starting with that of the gravest finding."""
     try:
-        bundle = load_bundle(request.service, find_audit(request.service, report.id))
+        bundle = load_bundle(request.service, load_audit(request.service, report.id))
     except NotFoundError:
         bundle = None
     diffs = {each.path: each for each in read_diff(bundle.diff)} if bundle else {}

@@ -58,7 +58,7 @@ def change_status(request: UserRequest) -> Reply:
 
 
 def _outcome(request: UserRequest, tracked: Tracked) -> str:
-    """What the new status does."""
+    """Chooses the confirmation that explains the new status."""
     if tracked.status.dismisses:
         return "dismissed" if tracked.origin is Origin.CODE else "dismissed_scan"
     if not _is_reopened(tracked):
