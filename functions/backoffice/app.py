@@ -16,9 +16,9 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
 # Each is imported and built when it is first asked for, so that the API does not wait for the templates' libraries.
 @cache
 def _pages() -> Api:
-    from gandalf.service.pages.app import create_api
+    from gandalf.service.pages.app import BackOffice
 
-    return create_api()
+    return BackOffice()
 
 
 @cache

@@ -10,7 +10,7 @@ import urllib3
 
 from gandalf.service.aws.items import Delete, Key
 from gandalf.service.errors import ForbiddenError
-from gandalf.service.pages.app import create_api
+from gandalf.service.pages.app import BackOffice
 from tests.support.access import Tab, issue
 from tests.support.changes import make_diff
 from tests.support.office import ADMIN
@@ -89,7 +89,7 @@ def routes(document):
 
 @pytest.fixture(scope="module")
 def views():
-    site = create_api()
+    site = BackOffice()
     found = [(each.method, each.path) for each in (*site._static_routes, *site._dynamic_routes)]
     return [(method, path) for method, path in found if not OPEN_PAGES.fullmatch(path)]
 

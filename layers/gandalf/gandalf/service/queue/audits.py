@@ -20,7 +20,6 @@ from gandalf.translations import Message
 # An item holds 400 KB. The findings that do not fit in an event still come with the report.
 _MAX_EVENT_BYTES = 100_000
 _EVENTS_AT_ONCE = 20
-MAX_SUBJECT = 200
 
 
 class AuditOptions(BaseModel):

@@ -7,7 +7,7 @@ from datetime import timedelta
 from gandalf.change.bundle import Bundle
 from gandalf.change.change import Change
 from gandalf.errors import ConflictError
-from gandalf.records.reports import Source
+from gandalf.records.reports import MAX_SUBJECT, Source
 from gandalf.records.rules.verdict import conclude_skip, needs_audit
 from gandalf.report.legacy_fingerprints import add_legacy_fingerprints
 from gandalf.service.aws.items import ABSENT, Put
@@ -16,7 +16,7 @@ from gandalf.service.errors import QueueFullError
 from gandalf.service.history.state import read_state
 from gandalf.service.project_settings import settings_for
 from gandalf.service.queue import lane
-from gandalf.service.queue.audits import MAX_SUBJECT, Audit, AuditOptions, find_audit, store_bundle
+from gandalf.service.queue.audits import Audit, AuditOptions, find_audit, store_bundle
 from gandalf.service.queue.lane import try_start_worker
 from gandalf.service.queue.recording import state_for, store_report
 from gandalf.translations import Message

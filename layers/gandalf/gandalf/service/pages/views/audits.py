@@ -9,7 +9,6 @@ from gandalf.report.progress import Progress
 from gandalf.report.report import Report
 from gandalf.service.pages.rendering import Reply, redirect
 from gandalf.service.pages.request import UserRequest, validate
-from gandalf.service.pages.site import BackOffice
 from gandalf.service.queue import cancelling, manual
 from gandalf.service.queue.audits import Audit, events_since, load_audit, load_audit_report
 from gandalf.service.queue.manual import describe_skipped_checks
@@ -30,13 +29,6 @@ class AuditView(NamedTuple):
     gap: str | None = None
     # What waits for it, if this user can cancel it: a `Purpose`, or `experiment`.
     cancels: str | None = None
-
-
-def add(site: BackOffice) -> None:
-    site.for_admins("GET", "/backoffice/audit/new", show)
-    site.for_admins("POST", "/backoffice/audit/new", start)
-    site.for_members("POST", "/backoffice/audit/rerun", run_again)
-    site.for_admins("POST", "/backoffice/audit/<id>/cancel", cancel)
 
 
 def show(request: UserRequest) -> Reply:

@@ -7,16 +7,8 @@ from gandalf.errors import InputError
 from gandalf.service.pages.rendering import Reply
 from gandalf.service.pages.request import UserRequest
 from gandalf.service.pages.settings_form import FIELDS, SECTIONS, FormField, ShownSettings, as_json, digest
-from gandalf.service.pages.site import BackOffice
 from gandalf.service.project_settings import Setting, override_settings, switch_auditor
 from gandalf.translations import Message
-
-
-def add(site: BackOffice) -> None:
-    site.for_members("GET", "/backoffice/ai-config", show)
-    site.for_admins("POST", "/backoffice/ai-config", save)
-    site.for_members("GET", "/backoffice/settings", show_switch)
-    site.for_admins("POST", "/backoffice/settings", switch)
 
 
 def show(request: UserRequest) -> Reply:

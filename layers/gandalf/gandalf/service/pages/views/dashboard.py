@@ -14,7 +14,6 @@ from gandalf.service.memory.modules import clear_memory, list_modules
 from gandalf.service.pages import charts
 from gandalf.service.pages.rendering import Reply
 from gandalf.service.pages.request import UserRequest, validate
-from gandalf.service.pages.site import BackOffice
 from gandalf.service.proposals.lifecycle import list_proposals
 from gandalf.service.proposals.proposal import ProposalStatus
 from gandalf.service.queue.status import list_under_way
@@ -27,11 +26,6 @@ _DEPLOYS_ON_DASHBOARD, _DEPLOYS_AT_ONCE = 4, 25
 class _View(BaseModel):
     days: Period = Period.MONTH
     deploys: int = Field(_DEPLOYS_AT_ONCE, ge=1, le=2000)
-
-
-def add(site: BackOffice) -> None:
-    site.for_members("GET", "/backoffice/audit", show)
-    site.for_admins("POST", "/backoffice/memory/clear", clear)
 
 
 def show(request: UserRequest) -> Reply:

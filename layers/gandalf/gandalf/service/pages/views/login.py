@@ -7,17 +7,7 @@ from gandalf.service.auth.actor import Act
 from gandalf.service.errors import ForbiddenError, UnauthorizedError
 from gandalf.service.pages.rendering import Reply, preference, redirect
 from gandalf.service.pages.request import HOME, PageRequest, Theme, UserRequest, choose, validate
-from gandalf.service.pages.site import BackOffice
 from gandalf.translations import Language
-
-
-def add(site: BackOffice) -> None:
-    for home in ("/", "/backoffice", "/backoffice/"):
-        site.for_anyone("GET", home, go_home)
-    site.for_anyone("GET", "/backoffice/login", show_login)
-    site.for_anyone("POST", "/backoffice/login", log_in)
-    site.for_anyone("POST", "/backoffice/logout", log_out)
-    site.for_members("POST", "/backoffice/preferences", keep_preferences)
 
 
 def go_home(request: PageRequest) -> Reply:

@@ -10,13 +10,6 @@ from gandalf.service.notifications.notification import (
 )
 from gandalf.service.pages.rendering import Reply, redirect
 from gandalf.service.pages.request import UserRequest
-from gandalf.service.pages.site import BackOffice
-
-
-def add(site: BackOffice) -> None:
-    site.for_members("GET", "/backoffice/notifications", show)
-    site.for_members("GET", "/backoffice/notifications/open", open_one)
-    site.for_admins("POST", "/backoffice/notifications/read", mark_all)
 
 
 def show(request: UserRequest) -> Reply:

@@ -4,15 +4,8 @@ from gandalf.change.unified_diff.reader import read_diff
 from gandalf.service.pages.code_listing import annotate
 from gandalf.service.pages.rendering import Reply
 from gandalf.service.pages.request import UserRequest, validate
-from gandalf.service.pages.site import BackOffice
 from gandalf.service.proposals.lifecycle import decide, list_proposals, load_proposal
 from gandalf.service.proposals.proposal import Ruling
-
-
-def add(site: BackOffice) -> None:
-    site.for_members("GET", "/backoffice/proposals", show_all)
-    site.for_members("GET", "/backoffice/proposals/<id>", show)
-    site.for_admins("POST", "/backoffice/proposals/<id>", approve_or_reject)
 
 
 def show_all(request: UserRequest) -> Reply:

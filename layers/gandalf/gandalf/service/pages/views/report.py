@@ -20,7 +20,6 @@ from gandalf.service.history.reports import Entry, find_entry, is_id, load_entry
 from gandalf.service.pages.code_listing import show_file
 from gandalf.service.pages.rendering import Reply, reply
 from gandalf.service.pages.request import UserRequest, validate
-from gandalf.service.pages.site import BackOffice
 from gandalf.service.pages.views.audits import in_language, view_audit
 from gandalf.service.queue.audits import find_audit, load_audit, load_bundle
 
@@ -29,14 +28,6 @@ _FILES_LISTED = 500
 
 class _Paging(BaseModel):
     start: int = Field(0, ge=0)
-
-
-def add(site: BackOffice) -> None:
-    site.for_members("GET", "/backoffice/audit/<id>", show)
-    site.for_admins("POST", "/backoffice/audit/<id>/push", push)
-    site.for_members("GET", "/backoffice/audit/<id>/markdown", download)
-    site.for_members("POST", "/backoffice/audit/<id>/resolve", resolve)
-    site.for_members("POST", "/backoffice/audit/<id>/close", close)
 
 
 def show(request: UserRequest, id: str) -> Reply:

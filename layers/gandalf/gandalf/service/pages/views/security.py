@@ -10,16 +10,10 @@ from gandalf.service.findings.listing import FindingsQuery, list_findings, live_
 from gandalf.service.findings.triage import StatusChange, set_status
 from gandalf.service.pages.rendering import Reply
 from gandalf.service.pages.request import UserRequest, choose, validate
-from gandalf.service.pages.site import BackOffice
 
 _ORIGINS = {"code": Origin.CODE, "scans": Origin.SCAN, "correlations": None}
 _ROWS = 25
 _PAIRS_LISTED = 200
-
-
-def add(site: BackOffice) -> None:
-    site.for_members("GET", "/backoffice/security", show)
-    site.for_members("POST", "/backoffice/security/status", change_status)
 
 
 def show(request: UserRequest) -> Reply:

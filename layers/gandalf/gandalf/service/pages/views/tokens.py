@@ -5,13 +5,6 @@ from gandalf.service.auth.actor import Role
 from gandalf.service.auth.named_tokens import CreatedToken, Kind, NewToken
 from gandalf.service.pages.rendering import Reply
 from gandalf.service.pages.request import UserRequest, validate
-from gandalf.service.pages.site import BackOffice
-
-
-def add(site: BackOffice) -> None:
-    site.for_admins("GET", "/backoffice/tokens", show)
-    site.for_admins("POST", "/backoffice/tokens", create)
-    site.for_admins("POST", "/backoffice/tokens/<id>/revoke", revoke)
 
 
 def show(request: UserRequest, created: CreatedToken | None = None) -> Reply:
