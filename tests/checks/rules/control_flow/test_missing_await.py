@@ -1,3 +1,6 @@
+import pytest
+
+from tests.support.changes import found
 from tests.support.snippets import assert_stops, assert_suspects, corrected, each, snippet, stopping
 
 MAIL = {"lib/mail.ts": "export async function sendInvite(to) { await post(to); }\n"}
@@ -257,3 +260,19 @@ def test_a_caller_outside_the_change_is_found_when_its_function_becomes_async():
 def test_a_function_that_is_not_async_gets_no_correction():
     code = UNAWAITED["Prisma query"]
     assert corrected("missing_await", code) == code.head[code.path]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        *("mailer.sendMail(a)", "client.$transaction(a)", "client.$executeRaw(a)", "stripe.customers.list()"),
+        *("fetch(a)", "Promise.all(a)", "client.auth.getUser()", "bcrypt.hash(a)", "request.json()"),
+        *("getServerSession()", "ratelimit.limit(a)", "prisma.user.count()", "db.user.count()", "tx.user.count()"),
+        *("trx.user.count()", "database.user.count()", "client.from(a).select()", "client.table(a).select()"),
+        *("supabase.rpc(a)", "allowed(a)", "allowed<A>(a)", "allowed?.(a)", "rights.allowed(a)"),
+    ],
+)
+def test_a_promise_is_known_in_a_file_with_nothing_async(call):
+    base = {"can.ts": "export async function allowed() {}\n"}
+    code = f'import {{ allowed }} from "./can";\nimport * as rights from "./can";\nif ({call}) go();\n'
+    assert [each.line for each in found("missing_await", {"a.ts": code}, base)] == [3]

@@ -1,3 +1,6 @@
+import pytest
+
+from tests.support.changes import found
 from tests.support.snippets import assert_passes, assert_stops, each, snippet
 
 KEY = "const key = process.env.SUPABASE_SERVICE_ROLE_KEY;\n"
@@ -133,3 +136,20 @@ def test_a_service_key_in_client_code_stops(code):
 @each(ON_SERVER)
 def test_a_service_key_on_the_server_passes(code):
     assert_passes("service_key_in_browser", code)
+
+
+@pytest.mark.parametrize(
+    "barrel",
+    [
+        'export * from "./admin";',
+        'export { admin } from "./admin";',
+        'import { admin } from "./admin";\nexports.admin = admin;',
+    ],
+)
+def test_a_client_is_followed_through_a_module_that_passes_it_on(barrel):
+    base = {
+        "lib/admin.js": "export const admin = createClient(url, process.env.SUPABASE_SERVICE_ROLE_KEY);\n",
+        "lib/index.js": barrel + "\n",
+    }
+    page = '"use client";\nimport { admin } from "./lib";\nadmin.from("orders").delete();\n'
+    assert [each.line for each in found("service_key_in_browser", {"page.js": page}, base)] == [3]

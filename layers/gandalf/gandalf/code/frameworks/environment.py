@@ -2,14 +2,15 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from gandalf.change.paths import is_env_file
 from gandalf.code.node import NOTHING, Node, fact
 from gandalf.code.project import File
 
-READS_ENVIRONMENT = r"(?i)env|config\("
-
+_WORDS = re.compile(rb"env(?:iron)?\b|config\b")
+_LINKS = ("member", "subscript", "call", "await")
 _STORES = ("process.env", "import.meta.env", "Bun.env", "env", "c.env", "os.environ", "environ")
 _GETTERS = re.compile(
     r"(?:os\.)?(?:getenv|environ\.(?:get|setdefault))|(?:Deno\.|Netlify\.)?env(?:\.get|\.str)?|config"
@@ -30,9 +31,9 @@ class Read(NamedTuple):
 
 @fact
 def environment_reads(file: File) -> list[Read]:
-    reads = []
-    for node in file.root.find("member", "subscript", "call", "object_pattern"):
-        reads += _destructured(node) if node.type == "object_pattern" else _read(node)
+    words = file.tree.covering(_WORDS) if "env" in file.text or "config" in file.text else ()
+    nodes = dict.fromkeys(node for word in words if word.name and not word.is_too_deep for node in _built_on(word))
+    reads = (read for node in nodes for read in (_destructured if node.type == "object_pattern" else _read)(node))
     return sorted((read for read in reads if _NAME.fullmatch(read.name)), key=lambda read: read.node.start)
 
 
@@ -50,6 +51,18 @@ def declared_variables(file: File) -> dict[str, int]:
     """The names in an env file, a Dockerfile or a Compose file, with their lines."""
     rows = file.rows if declares_variables(file.path) else []
     return {match[1]: number for number, row in enumerate(rows, 1) if (match := _DECLARATION.match(row))}
+
+
+def _built_on(word: Node) -> Iterator[Node]:
+    """`a.env` and `a.env.B` for the `env` in them, or the pattern that takes `a.env` apart."""
+    node = word.outer
+    while node.parent.type in _LINKS:
+        node = node.parent
+        if node.type != "await":
+            yield node
+        node = node.outer
+    if node.parent["value"] is node:
+        yield from (each for each in node.parent.children[:1] if each.type == "object_pattern")
 
 
 def _read(node: Node) -> list[Read]:

@@ -13,7 +13,7 @@ _PROVIDER_EVENT = re.compile(
     r"|subscription_(?:created|updated|cancelled)|order_created|PAYMENT\.\w+\.\w+|BILLING\.SUBSCRIPTION\.\w+"
 )
 _RECEIVER_PATH = re.compile(r"(?i)web[_-]?hooks?(?:[/_-][\w-]+)?(?:/route|/index|/\+server)?\.\w+$")
-_MENTION = re.compile(r"(?i)stripe|web_?hook|checkout\.session\.|customer\.subscription\.|payment_intent\.")
+_MENTIONS = ("stripe", "webhook", "web_hook", "checkout.session.", "customer.subscription.", "payment_intent.")
 _MANAGES = re.compile(r"get(?:Server)?Session|auth\.getUser|\bauth\(\)|current_user|\b(?:DELETE|PATCH)\b")
 _REQUEST = ("req", "request", "_req", "_request")
 _BODY = ("json", "text", "body", "rawBody", "get_json", "get_data", "data", "arrayBuffer")
@@ -25,7 +25,7 @@ _DISPATCH = re.compile(r"(?i)(?:event|evt|payload|body)\W{0,7}_?(?:type|name|eve
 def is_receiver(file: File) -> bool:
     """An API that lets signed-in users edit their own webhooks has the same kind of path, and is none."""
     is_named = _RECEIVER_PATH.search(file.path) and not re.search(r"(?:^|/)(?:admin|settings)/", file.path)
-    if not (_MENTION.search(file.path) or _MENTION.search(file.text)):
+    if not (_mentions_webhooks(file.path) or _mentions_webhooks(file.text)):
         return False
     reads = body_reads(file)
     return bool(
@@ -71,6 +71,11 @@ def dispatches(node: Node) -> bool:
     return any(_DISPATCH.search(each.text) for each in tests)
 
 
+def _mentions_webhooks(text: str) -> bool:
+    lowered = text.lower()
+    return any(word in lowered for word in _MENTIONS)
+
+
 def _is_tested(text: Node) -> bool:
     return text.parent.type in ("switch_case", "binary", "case_pattern") or text.parent["key"] is text
 
@@ -79,7 +84,7 @@ def _is_tested(text: Node) -> bool:
 def _other_routes(file: File) -> set[Node]:
     signs = sorted([*verifications(file), *provider_events(file)], key=lambda each: each.start)
     routes = ((each, _route_of(file, each)) for each in file.root.find("function")) if signs else ()
-    return {each for each, route in routes if route and not _MENTION.search(route) and not each.among(signs)}
+    return {each for each, route in routes if route and not _mentions_webhooks(route) and not each.among(signs)}
 
 
 def _route_of(file: File, function: Node) -> str:

@@ -22,7 +22,13 @@ from gandalf.change.paths import is_tooling
 from gandalf.checks.rules import Category, File, Location, Message, Node, Scope, Severity, Violation, fact, file_check
 from gandalf.checks.violation import is_changed
 from gandalf.code.control import is_awaited
-from gandalf.code.frameworks.asynchrony import callers_of_newly_async, gives_promise, is_handled, is_taken_for_result
+from gandalf.code.frameworks.asynchrony import (
+    callers_of_newly_async,
+    gives_promise,
+    is_handled,
+    is_taken_for_result,
+    possible_promises,
+)
 from gandalf.code.frameworks.queries import is_lazy_query
 from gandalf.code.frameworks.runtime import in_browser, on_server
 from gandalf.code.imports.definitions import define
@@ -50,7 +56,8 @@ _RUNS_ON = Message(
 
 @file_check(Scope.GENERAL, Category.RACE_CONDITION, Severity.WARNING, words=_WORDS, affected=callers_of_newly_async)
 def find(file: File) -> Iterator[Violation]:
-    for call in file.root.find("call"):
+    may_have_lost_await = "await" in file.before.text
+    for call in file.root.find("call") if may_have_lost_await else possible_promises(file):
         if call.outer.parent.type == "expression_statement":
             if not (is_awaited(call) or is_handled(file, call)):
                 yield from _dropped(file, call)
@@ -74,7 +81,7 @@ def _dropped(file: File, call: Node) -> Iterator[Violation]:
         yield _unawaited(file, call, Message("This query is sent only when it is awaited, so it never runs."))
     elif (call.function.is_async or _lost_await(file, call)) and not _INCIDENTAL.search(call.name):
         certain = _was_awaited_for_reason(file, call, _CONSEQUENTIAL) or _is_worth_waiting_for(file, call)
-        is_suspect = certain or (gives_promise(file, call) and not in_browser(file, call))
+        is_suspect = certain or (not in_browser(file, call) and gives_promise(file, call))
         if is_suspect and not _ON_PURPOSE.search(file.remarks(call)):
             yield _unawaited(file, call, _RUNS_ON, certain)
 
@@ -105,7 +112,9 @@ def _was_awaited_for_reason(file: File, call: Node, names: re.Pattern[str]) -> b
 
 def _lost_await(file: File, call: Node) -> bool:
     place = (function_name(call.function), call.dotted)
-    return is_changed(file, call) and _awaits(file.before)[place] > _awaits(file)[place]
+    return (
+        is_changed(file, call) and place in _awaits(file.before) and _awaits(file.before)[place] > _awaits(file)[place]
+    )
 
 
 @fact

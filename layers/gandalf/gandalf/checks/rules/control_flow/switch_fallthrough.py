@@ -22,12 +22,13 @@ from gandalf.checks.rules import Category, File, Location, Message, Node, Scope,
 from gandalf.code.control import exits
 from gandalf.code.patches import insert
 
+_SWITCH = re.compile(rb"switch\b")
 _ON_PURPOSE = re.compile(r"fall(?:s|ing)?.?thr|no.?break|intentional|continues? (?:in|to)", re.IGNORECASE)
 
 
 @file_check(Scope.GENERAL, Category.QUALITY, Severity.ERROR, words=("switch",))
 def find(file: File) -> Iterator[Violation]:
-    for body in file.root.find("switch_body"):
+    for body in (each["body"] for each in file.tree.covering(_SWITCH) if each.type == "switch_statement"):
         working = [(case, following) for case, following in pairwise(body.children) if _statements(case)]
         last_work = max((case.start for case in body.children if _does_work(case)), default=0)
         falling = [(case, following) for case, following in working if not exits(case) and case.start < last_work]

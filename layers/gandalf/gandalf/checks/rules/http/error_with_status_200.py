@@ -18,11 +18,16 @@ from collections.abc import Iterator
 from gandalf.checks.rules import Category, File, Location, Message, Node, Scope, Severity, Violation, file_check
 from gandalf.code.frameworks.responses import responses_in
 
+_STATUS_KEYS = ("status", "statusCode", "status_code")
+_REFUSALS = {"unauthorized": 401, "not authenticated": 401, "forbidden": 403}
+_FAILURE = re.compile("|".join([r"\b[45]\d\d\b", *_REFUSALS]).encode(), re.IGNORECASE)
+
 
 @file_check(Scope.API, Category.QUALITY, Severity.WARNING, words=("Response", "res.", "jsonify"))
 def find(file: File) -> Iterator[Violation]:
-    responses = (each for function in file.root.find("function") for each in responses_in(file, function))
-    for response in responses:
+    functions = {each.function for each in file.tree.covering(_FAILURE) if each.function and _is_in_body(each)}
+    in_order = sorted(functions, key=lambda function: function.start)
+    for response in (each for function in in_order for each in responses_in(file, function)):
         if not response.code and (status := _status_meant(response.body)):
             yield Violation(
                 Location.of(file, response.call),
@@ -33,12 +38,15 @@ def find(file: File) -> Iterator[Violation]:
             )
 
 
+def _is_in_body(value: Node) -> bool:
+    return value.inside("pair").key in (*_STATUS_KEYS, "error")
+
+
 def _status_meant(body: Node) -> int | None:
     fields = body.argument(0) if body.dotted == "JSON.stringify" else body
     if fields.type != "object":
         return None
-    stated = fields.entry("status", "statusCode", "status_code").text
+    stated = fields.entry(*_STATUS_KEYS).text
     if re.fullmatch(r"[45]\d\d", stated):
         return int(stated)
-    message = (fields.entry("error").constant or "").lower()
-    return {"unauthorized": 401, "not authenticated": 401, "forbidden": 403}.get(message)
+    return _REFUSALS.get((fields.entry("error").constant or "").lower())

@@ -23,6 +23,7 @@ from gandalf.code.frameworks.queries import is_query
 from gandalf.code.imports.definitions import define
 from gandalf.code.scope import binding_of, function_name, names_in, value_of
 
+_FOR = re.compile(rb"for\b")
 _BOUNDED = re.compile(
     r"(?i:chunk|batch|page|attempt|retr|tables?\b|statement|quer|sql|slice|\brange\()|\b[A-Z][A-Z_]{3,}\b"
 )
@@ -35,9 +36,7 @@ _ON_PURPOSE = re.compile(r"sequential|in order|serial|no-await-in-loop|rate.?lim
 
 @file_check(Scope.PERFORMANCE, Category.QUALITY, Severity.WARNING, words=("for",))
 def find(file: File) -> Iterator[Violation]:
-    for loop in (
-        file.root.find("for_in_statement", "for_statement", *_COMPREHENSIONS) if not is_tooling(file.path) else ()
-    ):
+    for loop in _loops(file) if not is_tooling(file.path) else ():
         queries = [call for call in _queries(file, loop) if _varies(file, call, loop)]
         if queries and _is_open_ended(file, loop) and not _ON_PURPOSE.search(file.remarks(loop)):
             yield Violation(
@@ -50,6 +49,13 @@ def find(file: File) -> Iterator[Violation]:
                 Message("Send one query for all items: filter with `in`, or insert the rows together."),
                 certain=_could_be_one_query(file, loop, queries[0]) and not _cleans_up(loop),
             )
+
+
+def _loops(file: File) -> list[Node]:
+    """Found by their keyword, which spares a walk of the whole tree."""
+    nodes = dict.fromkeys(each.parent if each.type == "for_in_clause" else each for each in file.tree.covering(_FOR))
+    loops = (each for each in nodes if each.type in ("for_in_statement", "for_statement", *_COMPREHENSIONS))
+    return sorted(loops, key=lambda loop: loop.start)
 
 
 def _queries(file: File, loop: Node) -> list[Node]:

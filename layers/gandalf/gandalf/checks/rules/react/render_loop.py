@@ -15,6 +15,7 @@ In `components/counter.tsx`:
 from collections.abc import Iterator
 
 from gandalf.checks.rules import Category, File, Location, Message, Node, Scope, Severity, Violation, fact, file_check
+from gandalf.code.control import receiver_of
 from gandalf.code.frameworks.react import EFFECTS, is_guarded, runs_its_callback, state_of
 from gandalf.code.patches import insert
 from gandalf.code.scope import function_name, value_of
@@ -22,7 +23,7 @@ from gandalf.code.scope import function_name, value_of
 
 @file_check(Scope.REACT, Category.QUALITY, Severity.ERROR, words=("useState",))
 def find(file: File) -> Iterator[Violation]:
-    for call in file.root.find("call") if file.is_whole else ():
+    for call in _setter_calls(file) if file.is_whole else ():
         state = state_of(file, call.callee)
         if not state or is_guarded(file, call):
             continue
@@ -53,6 +54,12 @@ def find(file: File) -> Iterator[Violation]:
             yield Violation(
                 Location.of(file, call), Message("An effect keeps changing {state}", state=state.text), explanation, fix
             )
+
+
+def _setter_calls(file: File) -> list[Node]:
+    """By name, so some may be of something else."""
+    names = {name.text for hook in file.calls("useState") for name in receiver_of(hook).children[1:2]}
+    return sorted((call for call in file.calls(*names) if call.type == "call"), key=lambda call: call.start)
 
 
 def _is_always_new(value: Node, state: Node) -> bool:

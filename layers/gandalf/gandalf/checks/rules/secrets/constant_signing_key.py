@@ -36,6 +36,7 @@ _NOT_DEPLOYED = re.compile(r"(?:playwright|vitest|jest)\.|settings[/_](?:dev|loc
 _KNOWS_ENVIRONMENT = re.compile(r"(?i)NODE_ENV|VERCEL_ENV|ENVIRONMENT|\bDEBUG\b|\bdev|is_?(?:dev|prod|test)|production")
 _JWT = re.compile(r"(?:jwt|jsonwebtoken)\.(?:sign|verify|encode|decode)|(?:jose\.)?jwtVerify")
 _TAKES_A_SECRET = ("session", "cookieSession", "NextAuth", "getToken", "betterAuth")
+_FLASK_SETTINGS = ("app.secret_key", 'app.config["SECRET_KEY"]', "app.config['SECRET_KEY']")
 _TESTS = ("if_statement", "ternary")
 _MAX_USES = 20
 _MAX_REFUSALS = 10_000
@@ -75,11 +76,8 @@ def _keys_used(file: File) -> list[Node]:
     keys = [call.entry("key") or call.argument(1) for call in (*signers, *file.calls("createHmac"))]
     keys += [call.argument(0) for call in file.calls("sign") if "SignJWT" in call.dotted]
     keys += [call.argument(0).entry("secret") for call in file.calls(*_TAKES_A_SECRET)]
-    settings = ("app.secret_key", 'app.config["SECRET_KEY"]', "app.config['SECRET_KEY']")
-    return [
-        *filter(None, keys),
-        *(each["right"] for each in file.root.find("assignment") if each["left"].text in settings),
-    ]
+    assignments = file.root.find("assignment") if any(each in file.text for each in _FLASK_SETTINGS) else []
+    return [*filter(None, keys), *(each["right"] for each in assignments if each["left"].text in _FLASK_SETTINGS)]
 
 
 def _is_jwt(file: File, call: Node) -> bool:
@@ -107,7 +105,8 @@ def _setting_defaults(file: File) -> Iterator[tuple[Node, str]]:
     for call in file.calls("default"):
         if _names_a_key(name := call.inside("pair").key):
             yield call.argument(0), name
-    for settings in (each for each in file.root.find("class_definition") if "Settings" in each["superclasses"].text):
+    classes = file.root.find("class_definition") if "Settings" in file.text and "class" in file.text else []
+    for settings in (each for each in classes if "Settings" in each["superclasses"].text):
         for field in (each.first for each in settings["body"].children if each.first.type == "assignment"):
             if _names_a_key(name := field["left"].text.upper()):
                 yield field["right"], name

@@ -25,18 +25,14 @@ from gandalf.checks.findings import limit_corrections
 from gandalf.checks.rules import Category, File, Message, Node, Project, Scope, Severity, Violation, fact, project_check
 from gandalf.checks.rules.secrets._spelling import Slip, remnants, slip_between
 from gandalf.checks.rules.secrets._variables import locate
-from gandalf.code.frameworks.environment import (
-    READS_ENVIRONMENT,
-    declared_variables,
-    declares_variables,
-    environment_reads,
-)
+from gandalf.code.frameworks.environment import declared_variables, declares_variables, environment_reads
 from gandalf.code.frameworks.runtime import changed_files
 from gandalf.code.imports.graph import Graph
 from gandalf.code.layout import folder_of, upwards
 from gandalf.code.patches import swap
 
-_NAME = re.compile(r"(?<!\w)[A-Z][A-Za-z0-9]{0,40}(?:_[A-Za-z0-9]{1,40}){1,10}(?!\w)|\b[A-Z]{4,40}\b")
+# `DATABASE_URL` or `PORT`. The capital comes before the look behind it, which makes the search much faster.
+_NAME = re.compile(r"[A-Z](?<!\w[A-Z])(?:[A-Za-z0-9]{0,40}+(?:_[A-Za-z0-9]{1,40}+){1,10}+|[A-Z]{3,39}+)(?!\w)")
 _WELL_KNOWN = ("NODE_ENV", "VERCEL_ENV", "VERCEL_URL", "DATABASE_URL", "NEXTAUTH_URL", "NEXTAUTH_SECRET")
 _MAX_CANDIDATES = 20
 _READS_VARIABLE = re.compile(r"\benv\b[.\[]|\.env\b|environ|getenv")
@@ -129,12 +125,15 @@ def _misspellings(file: File, spellings: _Spellings) -> Iterator[Violation]:
 
 def _added_variables(file: File) -> dict[str, Node | int]:
     added = file.diff.added if file.diff else []
-    lines = {line.new for line in added if _NAME.search(line.text)}
+    lines = {line.new for line in added if _NAME.search(line.text)} if _may_name_variables(file) else set()
     if not file.is_code:
         return {name: line for name, line in declared_variables(file).items() if line in lines}
-    if not (lines and re.search(READS_ENVIRONMENT, file.text)):
-        return {}
-    return {read.name: read.spelling for read in reversed(environment_reads(file)) if read.spelling.line in lines}
+    reads = environment_reads(file) if lines else []
+    return {read.name: read.spelling for read in reversed(reads) if read.spelling.line in lines}
+
+
+def _may_name_variables(file: File) -> bool:
+    return "env" in file.text or "config(" in file.text or declares_variables(file.path)
 
 
 @fact

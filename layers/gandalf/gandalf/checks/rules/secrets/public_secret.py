@@ -11,6 +11,7 @@ In `lib/stripe.ts`:
   + export const stripe = new Stripe(process.env.STRIPE_SECRET_KEY);
 """
 
+import re
 from collections.abc import Iterator
 
 from gandalf.checks.rules import Category, File, Message, Node, Scope, Severity, Violation, fact, file_check
@@ -61,5 +62,6 @@ def _variables(file: File) -> dict[str, Node | int]:
         return dict(declared_variables(file))
     if not file.language.runs_in_browsers:
         return {}
-    listed = {pair.key: pair for pair in file.root.find("pair") if pair["value"].dotted.startswith("z.")}
+    pairs = file.root.find("pair") if re.search(r"\bz\b", file.text) else []
+    listed = {pair.key: pair for pair in pairs if pair["value"].dotted.startswith("z.")}
     return {**{read.name: read.node for read in reversed(environment_reads(file))}, **listed}

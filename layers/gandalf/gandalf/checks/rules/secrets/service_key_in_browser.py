@@ -12,6 +12,7 @@ In `components/orders.tsx`:
   + const supabase = createClient(url, process.env.NEXT_PUBLIC_SUPABASE_ANON_KEY);
 """
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -32,9 +33,11 @@ from gandalf.checks.rules.secrets._variables import PUBLIC_PREFIX, SERVICE_KEY, 
 from gandalf.code.frameworks.environment import Read, environment_reads, reads_within
 from gandalf.code.frameworks.runtime import has_directive, in_browser
 from gandalf.code.imports.definitions import define, imported_modules, imported_names
+from gandalf.code.imports.graph import base_graph, import_graph
 from gandalf.code.scope import value_of
 
 _CLIENT = ("use client", "useState", "useEffect", "onMount")
+_MAY_REEXPORT = re.compile(r"export(?:s\b|\s*[*{=]|\s+default\s++(?!async|function|class))")
 
 
 class _Borrowed(NamedTuple):
@@ -90,12 +93,26 @@ def _borrowed(file: File) -> list[_Borrowed]:
         return []
     declared = [each["name"].text for each in file.root.own("variable_declarator")] if _holds_key(file) else []
     found = []
-    for name in dict.fromkeys((*imported_names(file), *declared)):
+    for name in dict.fromkeys((*_imports_that_may_hold_key(file), *declared)):
         uses = (use for use in file.uses(name, file.root) if not use.inside("import_statement", "type_query"))
         if use := next((use for use in uses if in_browser(file, use)), None):
             home, value = define(file, use)
             found += [_Borrowed(use, home, key) for key in _keys_behind(home, value)[:1]]
     return found
+
+
+def _imports_that_may_hold_key(file: File) -> Iterator[str]:
+    """Told by the text of the module, which spares parsing all the others."""
+    graph = file.project.derive(import_graph if file.is_head else base_graph)
+    for name, (specifier, _) in imported_names(file).items():
+        module = graph.file(graph.resolve(file.path_then, specifier).path or "")
+        if _holds_key(file) or (module and _may_lead_to_key(module)):
+            yield name
+
+
+@fact
+def _may_lead_to_key(module: File) -> bool:
+    return _holds_key(module) or bool(_MAY_REEXPORT.search(module.text))
 
 
 def _has_service_key(project: Project) -> bool:
