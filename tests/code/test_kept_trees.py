@@ -4,15 +4,15 @@ from gandalf.code import project as projects
 from gandalf.code.imports.call_mismatches import bad_calls
 from gandalf.code.imports.cascade import cascade
 from gandalf.code.node import SyntaxTree
-from gandalf.code.project import LARGE_TEXT, File, Project, TreeCache
+from gandalf.code.project import LARGE_TEXT, File, Project
 from tests.support.changes import make_change
 
 
 def test_a_wide_change_keeps_few_trees_and_loses_no_caller(monkeypatch):
     monkeypatch.setattr(projects, "KEPT_TEXT", 1000)
     numbers, marker = range(24), "// of a wide change\n"
-    base = {f"lib{n}.ts": f"export function f(a: A) {{ return 1; }}\n{marker}" for n in numbers}
-    head = {path: text.replace("1", "2") for path, text in base.items()}
+    base = {f"lib{n}.ts": f"export function f(a: A) {{ return 1; }} // {n}\n{marker}" for n in numbers}
+    head = {path: text.replace("return 1", "return 2") for path, text in base.items()}
     base |= {f"use{n}.ts": f'import {{ f }} from "./lib{n}";\nf({n or ""});\n{marker}' for n in numbers}
     head["use0.ts"] = base["use0.ts"] + "f();\n"
     project = Project(make_change(head, base))
@@ -32,9 +32,8 @@ def test_a_node_that_is_still_held_stays_the_same_after_its_file_is_released():
 
 
 def test_a_huge_file_does_not_push_itself_out():
-    trees = TreeCache()
-    huge = File("huge.ts", "//" + "a" * 100 * LARGE_TEXT, trees)
+    huge = File("huge.ts", "//" + "a" * 100 * LARGE_TEXT)
     assert huge.root
     for number in range(100):
-        assert File(f"small{number}.ts", "f();\n", trees).root
+        assert File(f"small{number}.ts", f"f({number});\n").root
     assert "tree" in vars(huge)

@@ -6,7 +6,7 @@ A node's children are made when they are first asked for, so a search by text pa
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cache, cached_property, wraps
 from operator import attrgetter
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
@@ -14,7 +14,6 @@ from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 import tree_sitter
 
 from gandalf.code.parsing import Grammar, load_grammar, parse
-from gandalf.translations import Message
 
 # The grammars' node types, by the one name that they share here.
 _SYNONYMS = {
@@ -41,13 +40,13 @@ _SYNONYMS = {
 }
 _POSTFIXED = frozenset(("call", "member", "subscript", "non_null_expression"))
 _PREFIX = re.compile(rb"(?:await|typeof|void|delete)\b|[!+~-]")
+_AFTER_TYPE_ARGUMENTS = re.compile(rb">\s{0,40}[(`]")
 _MAX_POSTFIXES = 60
 _WRAPPERS = ("parenthesized_expression", "as_expression", "satisfies_expression", "non_null_expression")
 _NAMES = ("identifier", "property_identifier", "shorthand", "shorthand_pattern")
 _WORD = re.compile(rb"[\w$\x80-\xff]+")
 # No walk goes down further than this, so time stays linear and no stack runs out. The report names what lies below.
 _MAX_DEPTH = 150
-TOO_DEEP = Message("code that is nested too deep")
 # Bytes. A search in a node this short walks it, and one in a longer node indexes the whole tree.
 _SHORT = 400
 _start = attrgetter("start")
@@ -61,8 +60,8 @@ class Node:
     def __init__(self, raw: tree_sitter.Node, parent: "Node", tree: "SyntaxTree") -> None:
         # `_slot` is the parser's node in whose place this one stands. Only `_move_prefix_out` makes the two differ.
         self._raw = self._slot = raw
-        self._parts: tuple[Node, ...] | None = None
-        self._children: tuple[Node, ...] | None = None
+        self._parts: tuple[Node, ...] | None = None if raw.named_child_count else ()
+        self._children = self._parts
         self.tree, self.parent = tree, parent
         self.type: str = tree.types[raw.kind_id]
         self.start: int = raw.start_byte
@@ -88,7 +87,8 @@ class Node:
     def children(self) -> tuple["Node", ...]:
         """Without comments, keywords and punctuation."""
         if self._children is None:
-            self._children = tuple([each for each in self._walkable_parts() if each.type != "comment"])
+            parts = self._all_parts() if self.depth % _MAX_DEPTH or not self.depth else ()
+            self._children = tuple([each for each in parts if each.type != "comment"])
         return self._children
 
     @property
@@ -243,8 +243,10 @@ class Node:
         return next((each for each in self.ancestors(self.function) if each.type in types), NOTHING)
 
     def at(self, start: int, end: int) -> "Node":
-        """The smallest node from here down that covers these bytes, however deep it lies."""
+        """The smallest node that covers these bytes, however deep it lies. The search sets out from here."""
         node = self
+        while not node.start <= start <= end <= node.end and node.parent is not NOTHING:
+            node = node.parent
         while parts := node._all_parts():
             inner = parts[bisect_right(parts, start, key=_start) - 1]
             if not inner.start <= start <= end <= inner.end:
@@ -258,34 +260,33 @@ class Node:
         return parent._widest_twin() if parent and (parent.start, parent.end) == (self.start, self.end) else self
 
     def _group_by_type(self) -> dict[str, list["Node"]]:
-        groups, waiting = defaultdict(list), [self]
+        groups, waiting, limit = defaultdict(list), [self], self._depth_limit()
         while waiting:
             node = waiting.pop()
             groups[node.type].append(node)
-            if node._raw.named_child_count:
-                waiting += node._walkable_parts()[::-1]
+            if node._parts != () and node.depth < limit:
+                waiting += (node._parts or node._all_parts())[::-1]
         return groups
 
-    def _walkable_parts(self) -> tuple["Node", ...]:
-        if self.depth % _MAX_DEPTH or not self.depth or not self._raw.named_child_count:
-            return self._all_parts()
-        self.tree.unwalked.add(self)
-        self.tree.left_out.setdefault(TOO_DEEP, self.line)
-        return ()
+    def _depth_limit(self) -> int:
+        """A search by text may land below the limit. From there a walk may go down to its next multiple."""
+        return max(-(-self.depth // _MAX_DEPTH), 1) * _MAX_DEPTH
 
     def _all_parts(self) -> tuple["Node", ...]:
+        """The children and the comments."""
         if self._parts is None:
-            parts = [Node(raw, self, self.tree) for raw in self._raw.named_children]
-            for position, part in enumerate(parts):
-                if part.type in _POSTFIXED and _PREFIX.match(self.tree.code, part.start) and part._hides_prefix():
-                    parts[position] = part._move_prefix_out()
-            made = tuple(parts)
+            tree = self.tree
+            parts = tuple([Node(raw, self, tree) for raw in self._raw.named_children])
+            if tree.may_hide_prefix:
+                parts = tuple([part._move_prefix_out() if part._hides_prefix() else part for part in parts])
             if self._parts is None:  # the review's threads share a tree, and must all get the same nodes
-                self._parts = made
+                self._parts = parts
         return self._parts
 
     def _hides_prefix(self) -> bool:
         """The grammar reads `await f<T>()` as `(await f)<T>()`, and `!f<T>()` likewise."""
+        if self.type not in _POSTFIXED or not _PREFIX.match(self.tree.code, self.start):
+            return False
         raw: tree_sitter.Node | None = self._raw
         for _ in range(_MAX_POSTFIXES):
             if raw is None or self.tree.types[raw.kind_id] not in _POSTFIXED:
@@ -308,13 +309,12 @@ class Node:
 class SyntaxTree:
     """It lives for as long as any of its nodes does."""
 
-    def __init__(self, data: bytes, code: bytes, grammar: Grammar | None, left_out: dict[str, int]) -> None:
+    def __init__(self, data: bytes, code: bytes, grammar: Grammar | None) -> None:
         """`code` is the file's `data` as the grammar is given it, byte for byte as long."""
-        self.code, self._data, self.left_out = code, data, left_out
+        self.code, self._data = code, data
         self.facts: dict[Hashable, Any] = {}
-        # The nodes whose children lie too deep for `find`.
-        self.unwalked: set[Node] = set()
         self.types = _types_of(grammar) if grammar else {}
+        self.may_hide_prefix = bool(_AFTER_TYPE_ARGUMENTS.search(code))
         self.root = Node(parse(grammar, code), NOTHING, self) if grammar else NOTHING
 
     @cached_property
@@ -339,16 +339,33 @@ class SyntaxTree:
             raw = inner
         return bisect_right(self.line_starts, raw.start_byte)
 
+    def too_deep(self) -> list[Node]:
+        """The nodes whose children no walk reaches. Only a node with enough descendants can lead to one."""
+        found, waiting = [], [self.root] if self.root else []
+        while waiting:
+            node = waiting.pop()
+            if node.depth == _MAX_DEPTH:
+                found += [node] if node._all_parts() else []
+            elif node._raw.descendant_count > _MAX_DEPTH - node.depth:
+                waiting += node._all_parts()[::-1]
+        return found
+
     def occurrences(self, word: str) -> list[Node]:
         """The nodes whose whole text is this word."""
         wanted = word.encode(errors="replace")
         starts = self._words.get(wanted, ()) if "_words" in vars(self) or wanted in self.code else ()
-        nodes = (self.root.at(start, start + len(wanted)) for start in starts)
+        nodes = self._at_each((start, start + len(wanted)) for start in starts)
         return [node for node in nodes if node.end - node.start == len(wanted)]
 
     def covering(self, pattern: re.Pattern[bytes]) -> Iterator[Node]:
         """The smallest node around each match."""
-        return (self.root.at(*match.span()) for match in pattern.finditer(self.code))
+        return self._at_each(match.span() for match in pattern.finditer(self.code))
+
+    def _at_each(self, spans: Iterable[tuple[int, int]]) -> Iterator[Node]:
+        """Each search sets out from the last find, or deep code would be descended once for each."""
+        node = self.root
+        for start, end in spans:
+            yield (node := node.at(start, end))
 
     @cached_property
     def _words(self) -> dict[bytes, list[int]]:
@@ -393,5 +410,5 @@ NOTHING = Node.__new__(Node)
 NOTHING.type, NOTHING.start, NOTHING.end, NOTHING.depth = "", 0, 0, -1
 NOTHING.parent = NOTHING.function = NOTHING
 NOTHING._parts = NOTHING._children = ()
-NOTHING.tree = SyntaxTree(b"", b"", None, {})
+NOTHING.tree = SyntaxTree(b"", b"", None)
 vars(NOTHING.tree).update(line_starts=[], by_type={})

@@ -3,19 +3,20 @@
 import gc
 import re
 import threading
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 from typing import Any, TypeVar
-from weakref import WeakValueDictionary
+from weakref import WeakSet, WeakValueDictionary
 
 from gandalf.change.change import Change
 from gandalf.change.diff import FileStatus
 from gandalf.code.languages import language_of
 from gandalf.code.languages.javascript.signatures import TYPES
-from gandalf.code.node import TOO_DEEP, Node, SyntaxTree, fact
+from gandalf.code.node import Node, SyntaxTree, fact
 from gandalf.code.parsing import has_stalled
 from gandalf.code.symbols import Export, Exports, Import, Signature
+from gandalf.translations import Message
 
 T = TypeVar("T")
 
@@ -30,7 +31,7 @@ LARGE_TEXT = 50_000
 
 class Project:
     def __init__(self, change: Change) -> None:
-        self.change, self._trees = change, TreeCache()
+        self.change = change
         self._files: dict[tuple[str, bool], File] = {}
         self._derived: dict[Callable[[Project], Any], Any] = {}
 
@@ -55,23 +56,15 @@ class Project:
     def _file(self, path: str, is_head: bool) -> "File":
         if (path, is_head) not in self._files:
             text = self.change.texts.get(path, "") if is_head else self.change.base_text(path)
-            self._files[path, is_head] = File(path, text, self._trees, self, is_head)
+            self._files[path, is_head] = File(path, text, self, is_head)
         return self._files[path, is_head]
 
 
 class File:
     """A file at the head or at the base. It goes by its `path` at the head on both, and `path_then` is its own."""
 
-    def __init__(
-        self,
-        path: str,
-        text: str,
-        trees: "TreeCache | None" = None,
-        project: Project | None = None,
-        is_head: bool = True,
-    ) -> None:
-        self.path, self.text, self.is_head = path, text, is_head
-        self._trees, self._project = trees or TreeCache(), project
+    def __init__(self, path: str, text: str, project: Project | None = None, is_head: bool = True) -> None:
+        self.path, self.text, self.is_head, self._project = path, text, is_head, project
         self.diff = project.change.files.get(path) if project else None
         # A bare diff shows only some lines.
         self.is_whole = project.change.is_whole(path) if project else True
@@ -128,8 +121,11 @@ class File:
 
     @cached_property
     def tree(self) -> SyntaxTree:
-        tree = self._trees.tree_of(self)
-        self._error_line = tree.error_line
+        tree = _trees.tree_of(self)
+        if self._error_line is None:
+            self._error_line = tree.error_line
+            if self.diff and self.is_head:
+                self.leave_out(Message("code that is nested too deep"), tree.too_deep())
         return tree
 
     @property
@@ -210,11 +206,8 @@ class File:
         return [node for node in self._occurrences(name) if node.type in ("identifier", "shorthand")]
 
     def _occurrences(self, name: str) -> Iterator[Node]:
-        for node in self.tree.occurrences(name) if self.is_code and name in self.text else ():
-            if node.is_too_deep:
-                self.leave_out(TOO_DEEP, [node])
-            else:
-                yield node
+        found = self.tree.occurrences(name) if self.is_code and ("tree" in vars(self) or name in self.text) else ()
+        return (node for node in found if not node.is_too_deep)
 
     @fact
     def _comments(self) -> dict[int, list[Node]]:
@@ -224,32 +217,39 @@ class File:
         return by_last_line
 
 
-class TreeCache:
+class _TreeCache:
     """Keeps the trees of the latest files. A tree that is still in use is found again, so no node is made twice."""
 
     def __init__(self) -> None:
         self._alive: WeakValueDictionary[tuple[str, str], SyntaxTree] = WeakValueDictionary()
-        self._kept: deque[File] = deque()
+        # Each kept tree, the oldest first, with its weight and the files that use it.
+        self._kept: dict[SyntaxTree, tuple[int, WeakSet[File]]] = {}
         self._size, self._released, self._lock = 0, 0, threading.Lock()
 
     def tree_of(self, file: File) -> SyntaxTree:
         with self._lock:
-            self._make_room(_weigh(file))
-            self._kept.append(file)
             if not (tree := self._alive.get((file.path_then, file.text))):
-                tree = SyntaxTree(file.data, file.language.code_in(file.data), file.language.grammar, file.left_out)
+                tree = SyntaxTree(file.data, file.language.code_in(file.data), file.language.grammar)
                 self._alive[file.path_then, file.text] = tree
+            if tree not in self._kept:
+                self._make_room(_weigh(file))
+                self._kept[tree] = _weigh(file), WeakSet()
+            self._kept[tree][1].add(file)
             return tree
 
-    def _make_room(self, weight: int) -> None:
-        self._size += weight
+    def _make_room(self, needed: int) -> None:
+        self._size += needed
         while self._size > KEPT_TEXT and self._kept:
-            oldest = self._kept.popleft()
-            oldest.release()
-            self._size, self._released = self._size - _weigh(oldest), self._released + _weigh(oldest)
+            weight, files = self._kept.pop(next(iter(self._kept)))
+            self._size, self._released = self._size - weight, self._released + weight
+            for file in files:
+                file.release()
         if self._released > KEPT_TEXT // 2:  # nodes refer to each other, so only a collection frees them
             self._released = 0
             gc.collect()
+
+
+_trees = _TreeCache()
 
 
 def _weigh(file: File) -> int:

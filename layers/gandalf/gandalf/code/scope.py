@@ -168,7 +168,7 @@ def _bind(name: Node) -> tuple[Node, Binding] | None:
 
 def _scope_of(use: Node, scopes: dict[Node, list[Binding]]) -> Node:
     """The nearest of these scopes. What a Python class binds is hidden from its methods, and from what comes before."""
-    for above in use.ancestors():
+    for above in use.ancestors() if any(scopes) else ():
         if above in scopes and (above.type != "class_definition" or _is_seen_in_class(use, above, scopes[above])):
             return above
     return NOTHING

@@ -10,7 +10,7 @@ from gandalf.code.languages import language_of, mentioned_specifiers
 from gandalf.code.languages.javascript.resolver import ScriptResolver
 from gandalf.code.languages.python.resolver import INIT, PythonResolver
 from gandalf.code.layout import Layout, Resolution, folder_of, join
-from gandalf.code.project import File, Project, TreeCache
+from gandalf.code.project import File, Project
 from gandalf.code.symbols import DEFAULT, WHOLE, Export, Exports, Import
 
 # Barrels nest a few deep. A longer chain is given up as unknown.
@@ -63,7 +63,7 @@ class Graph:
         self.layout, self.complete = layout, complete
         self.members = sorted(path for path in members if language_of(path))
         self.scripts, self.python = ScriptResolver(layout), PythonResolver(layout)
-        self._file_at = file_at or cache(partial(_read_file, layout, TreeCache()))
+        self._file_at = file_at or cache(partial(_read_file, layout))
         self._stars = cache(self._read_stars)
         self._located = cache(self._locate)
 
@@ -205,6 +205,6 @@ def base_graph(project: Project) -> Graph:
     return Graph(Layout(paths, read), file_at, complete=head.complete)
 
 
-def _read_file(layout: Layout, trees: TreeCache, path: str) -> File | None:
+def _read_file(layout: Layout, path: str) -> File | None:
     text = layout.text(path)
-    return None if text is None else File(path, text, trees)
+    return None if text is None else File(path, text)

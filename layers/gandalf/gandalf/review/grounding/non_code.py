@@ -61,7 +61,7 @@ def mask(text: str, mark: str = INERT) -> str:
 def _inert_ranges(root: Node) -> Iterator[tuple[int, int, str]]:
     for node in root.find("comment", "html_comment", *_IMPORTS):
         yield node.start, node.end, INERT
-    for node in root.tree.unwalked:
+    for node in root.tree.too_deep():
         yield node.start, node.end, INERT
     for node in root.find("jsx_text"):
         yield node.start, node.end, PROSE
