@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+CORES := $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 
 .PHONY: install demo test test-fast lint pins
 
@@ -15,12 +16,13 @@ install: .venv/installed
 demo: install
 	@$(BIN)/python examples/demo.py $(if $(REVIEW),--review)
 
+# One worker more than there are cores, since many tests wait for a poll, a retry or a page.
 test: install
-	$(BIN)/pytest --numprocesses auto --dist worksteal --quiet
+	$(BIN)/pytest --numprocesses $$(($(CORES) + 1)) --dist worksteal --quiet
 
 # The engine's tests, in under a minute: no moto and no browser.
 test-fast: install
-	$(BIN)/pytest --fast --numprocesses auto --dist worksteal --quiet
+	$(BIN)/pytest --fast --numprocesses $(CORES) --dist worksteal --quiet
 
 lint: install
 	$(BIN)/ruff check .

@@ -2,6 +2,7 @@ import compileall
 import gc
 import os
 import signal
+import sys
 
 import pytest
 
@@ -33,7 +34,8 @@ def pytest_configure(config):
     for name in [name for name in os.environ if name.startswith(_FOREIGN)]:
         del os.environ[name]
     os.environ.update(_ISOLATED)
-    # Where Python is told to write no bytecode, each process would compile the product again.
+    # Where Python is told to write no bytecode, each process would compile the product and the tests again.
+    sys.dont_write_bytecode = False
     for folder in ("layers", "cli"):
         compileall.compile_dir(config.rootpath / folder, quiet=2)
     gc.set_threshold(100_000)

@@ -1,5 +1,6 @@
 """The service on moto: `service` has the template's storage alone, and `stack` is all of it, over HTTP."""
 
+import gc
 import gzip
 import json
 import mailbox
@@ -50,10 +51,19 @@ def emails():
     return []
 
 
+def _take_shortcuts():
+    """Only under pytest: the benchmarks use these stacks too, and must time them as they ship."""
+    if "PYTEST_VERSION" in os.environ:
+        from tests.support import aws_shortcuts
+
+        aws_shortcuts.install()
+
+
 @pytest.fixture
 def cloud():
     from gandalf_cli.local.cloud import Cloud
 
+    _take_shortcuts()
     opened = Cloud()
     yield opened
     opened.close()
@@ -141,6 +151,7 @@ def running_stack(data, clock=None):
     """For a fixture of a wider scope, or a restart. It runs the checks only, until `use_model`."""
     from gandalf_cli.local.stack import open_stack
 
+    _take_shortcuts()
     with ExitStack() as opened:
         opened.enter_context(mock.patch.dict(os.environ))
         with pytest.MonkeyPatch.context() as patch:
@@ -148,6 +159,7 @@ def running_stack(data, clock=None):
             patch.setenv("GANDALF_ADMIN_TOKEN", ADMIN_TOKEN)
             running = RunningStack(opened.enter_context(open_stack(data, checks_only=True)))
         running.service.clock = clock or Clock()
+        gc.freeze()  # as `gandalf serve` does, since each audit collects garbage
         yield running
 
 

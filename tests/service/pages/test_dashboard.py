@@ -4,9 +4,9 @@ import re
 from types import SimpleNamespace
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.support.accessibility import accessibility_violations
 from tests.support.deploy_history import play
 from tests.support.model import ScriptedModel
 from tests.support.stack import running_stack
@@ -114,4 +114,4 @@ def test_they_are_accessible_and_fit_their_screen(visit, week, scheme, language,
         for address in ("audit?project=shop", "audit?project=shop&tab=deploys"):
             page = office.open(address)
             assert not page.evaluate("document.documentElement.scrollWidth > innerWidth")
-            assert [(each["id"], each["nodes"][0]["html"]) for each in Axe().run(page).response["violations"]] == []
+            assert accessibility_violations(page) == []

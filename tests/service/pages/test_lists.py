@@ -5,12 +5,12 @@ import uuid
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from gandalf.change.bundle import Purpose
 from gandalf.service.history.reports import load_entry
 from gandalf.service.notifications.notification import Notification
+from tests.support.accessibility import accessibility_violations
 from tests.support.shop_history import OPEN_TABLE, change, propose
 from tests.support.stack import running_stack
 
@@ -31,7 +31,7 @@ def stopped(stack, project):
 
 def assert_accessible(page, part):
     assert not page.evaluate("document.documentElement.scrollWidth > innerWidth")
-    assert [each["id"] for each in Axe().run(page, part).response["violations"]] == []
+    assert accessibility_violations(page, part) == []
 
 
 def test_the_history_is_searched_filtered_and_paged_both_ways(office, stack):

@@ -4,9 +4,9 @@ import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.support.accessibility import accessibility_violations
 from tests.support.shop_history import LEAK, QUERY
 
 
@@ -151,9 +151,9 @@ def test_every_page_is_accessible_and_fits_its_screen(visit, shop, scheme, langu
             assert page.locator("html").get_attribute("lang") == language
             if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
                 problems.append((address, "too wide"))
-            violations = Axe().run(page).response["violations"]
+            violations = accessibility_violations(page)
             if control:
                 page.locator(control).first.click()
-                violations += Axe().run(page, "main [open]").response["violations"]
-            problems += [(address, each["id"], [node["html"] for node in each["nodes"][:3]]) for each in violations]
+                violations += accessibility_violations(page, "main [open]")
+            problems += [(address, *each) for each in violations]
         assert not problems
