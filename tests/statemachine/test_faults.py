@@ -54,7 +54,7 @@ def test_two_crashes_are_incomplete_on_record_and_the_lane_moves_on(stack, fault
 
 
 def test_a_head_whose_change_cannot_be_read_is_incomplete_and_the_lane_moves_on(stack, faults):
-    faults.at(fault.storing("bundles/"), lambda _: fault.Reply(200, {}, b""))
+    faults.at(fault.storing("bundles/"), lambda _: fault.AwsReply(200, {}, b""))
     first, second = (stack.wait(each) for each in [stack.submit(code(name)) for name in "ab"])
     assert (first["verdict"], first["passed"], second["verdict"]) == ("INCOMPLETE", False, "APPROVED")
     assert history(stack) == [first["id"], second["id"]]
