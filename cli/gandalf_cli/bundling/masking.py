@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import filterfalse, islice
 
 from gandalf.change.bundle import Bundle
-from gandalf.change.diff import FileDiff
+from gandalf.change.diff import FileDiff, join_lines
 from gandalf.change.paths import is_bulk_or_lock
 from gandalf.change.secrets import Detector, KnownSecrets, redact
 from gandalf.change.secrets.known import SHORTEST
@@ -21,8 +21,11 @@ _RECENT_COMMITS = 50
 # Git's search slows with each word.
 _MAX_TOKENS = 200
 # A longer run is encoded data, and a line of a minified file is not worth reading whole.
-_TOKEN = re.compile(r"""(?<![A-Za-z0-9])[A-Za-z0-9]{10,200}+(?![A-Za-z0-9])""")
+_TOKEN_LENGTHS = range(10, 201)
+_DIGIT = re.compile(r"\d")
 _QUOTED = re.compile(r"""["'`]([^\s"'`,]{12,200}+)(?=["'`])""")
+# For `bytes.translate`, which is several times faster than a search for the runs of letters and digits.
+_BLANK_SIGNS = bytes(code if bytes([code]).isalnum() else ord(" ") for code in range(256))
 _MAX_LEARNT = 100_000
 
 
@@ -42,10 +45,7 @@ def known_elsewhere(
     repository: Repository, head: str, bundle: Bundle, files: list[FileDiff], note: Callable[[str], None]
 ) -> KnownSecrets:
     """The change's tokens that the head's other files show to be secrets. The diff has what only the base had."""
-    parts = [("", bundle.subject), ("", bundle.context)]
-    parts += [(file.path, "\n".join(line.text for line in file.lines)) for file in files]
-    parts += [*bundle.files.items(), *bundle.specs.items()]
-    words = (word for path, text in parts if not is_bulk_or_lock(path) for word in _tokens(text))
+    words = (word for path, text in _texts(bundle, files) if not is_bulk_or_lock(path) for word in _tokens(text))
     found = KnownSecrets()
     try:
         texts = lines_holding(repository, head, islice(_distinct(words), _MAX_TOKENS))
@@ -73,10 +73,25 @@ def held_by(repository: Repository, revision: str, values: set[str]) -> set[str]
     return {value for value in values if value in known or (value in text and not is_guessable(value))}
 
 
+def _texts(bundle: Bundle, files: list[FileDiff]) -> Iterator[tuple[str, str]]:
+    """A new file's diff is its whole text, which is given once."""
+    yield from (("", bundle.subject), ("", bundle.context))
+    whole = dict(bundle.files)
+    for file in files:
+        yield file.path, (shown := join_lines(file.lines))
+        if whole.get(file.path) == shown + "\n":
+            del whole[file.path]
+    yield from whole.items()
+    yield from bundle.specs.items()
+
+
 def _tokens(text: str) -> Iterator[str]:
     """A part of a value is enough to find its line. One that is full of signs has no such part."""
-    yield from (word for word in _TOKEN.findall(text) if not word.isalpha() and is_scrambled(word))
-    yield from (word for word in _QUOTED.findall(text) if looks_random(word) and not is_guessable(word))
+    runs = filterfalse(str.isalpha, text.encode("ascii", "replace").translate(_BLANK_SIGNS).decode().split())
+    yield from (word for word in runs if len(word) in _TOKEN_LENGTHS and is_scrambled(word))
+    yield from (
+        word for word in _QUOTED.findall(text) if _DIGIT.search(word) and looks_random(word) and not is_guessable(word)
+    )
 
 
 def _distinct(words: Iterable[str]) -> Iterator[str]:

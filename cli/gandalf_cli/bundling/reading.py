@@ -9,7 +9,7 @@ from gandalf.change.diff import FileDiff
 from gandalf.change.limits import MAX_BUNDLE_BYTES, check_size
 from gandalf.change.modules import group_by_module, spec_paths
 from gandalf.change.paths import is_key_store
-from gandalf.change.secrets.history import CommitFile, CommitHistory
+from gandalf.change.secrets.leaks import CommitFile, CommitHistory
 from gandalf_cli.bundling.changed_files import collect, other_owner
 from gandalf_cli.bundling.configuration import Configuration, read_base
 from gandalf_cli.bundling.masking import held_by, known_elsewhere

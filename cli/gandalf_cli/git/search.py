@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from gandalf.change.diff import FileDiff, Hunk, Line, LineKind, to_text
 from gandalf.change.limits import MEGABYTE
-from gandalf.change.secrets.history import CommitFile
-from gandalf.change.unified_diff.file_names import NO_FILE, header_name
+from gandalf.change.secrets.leaks import CommitFile
+from gandalf.change.unified_diff.headers import NO_FILE, header_name
 from gandalf.translations import Message
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.run import GitError, git_environment, run_git, stream_git

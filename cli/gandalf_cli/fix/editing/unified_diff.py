@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from gandalf.change.unified_diff.file_names import NO_FILE, header_name, unquote
+from gandalf.change.unified_diff.headers import NO_FILE, header_name, unquote
 from gandalf_cli.fix.editing.draft import Draft
 from gandalf_cli.fix.editing.text import plain
 from gandalf_cli.fix.workspace.patch import EditError, split_lines

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
 from gandalf.change.secrets import KnownSecrets, redact
-from gandalf.change.unified_diff.file_names import NO_FILE, quote
+from gandalf.change.unified_diff.headers import NO_FILE, quote
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Annotated, Literal, Protocol
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic_core import to_json
 
 from gandalf.errors import InputError, describe
 from gandalf.settings import Name
@@ -91,7 +92,8 @@ class Bundle(BaseModel):
             raise InputError(Message("the bundle is not valid: {problem}", problem=describe(error))) from None
 
     def content_digest(self) -> str:
-        return hashlib.sha256(self.model_dump_json(exclude=_LABELS).encode()).hexdigest()
+        """`to_json` gives bytes. As a string, the JSON would take four bytes a character if it held one emoji."""
+        return hashlib.sha256(to_json(self, exclude=_LABELS)).hexdigest()
 
     def change_digest(self) -> str:
         """Names the exact change, for a pass given by hand. Redaction has put the diff in its one form."""
@@ -100,6 +102,8 @@ class Bundle(BaseModel):
 
 
 class Tree(Protocol):
+    """A repository at one revision, as far as a bundle's maker needs it."""
+
     @property
     def paths(self) -> Sequence[str]:
         """Every tracked path."""

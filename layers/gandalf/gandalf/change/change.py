@@ -1,16 +1,15 @@
-"""A bundle, read: its files, their classes and their text on both sides."""
+"""The change under audit: a redacted bundle, with its files, their classes and their text on both sides."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from gandalf.change.bundle import Bundle
 from gandalf.change.diff import FileDiff, FileStatus
-from gandalf.change.priority.classifier import FileClass, classify_files
+from gandalf.change.priority.classifier import Classifier, FileClass
 from gandalf.change.priority.ranking import Priority
 from gandalf.change.redaction import ChangeText, redact_change
 from gandalf.change.secrets import KnownSecrets
-from gandalf.change.secrets.history import CommitHistory
-from gandalf.change.secrets.leaks import find_leaks
+from gandalf.change.secrets.leaks import CommitHistory, find_leaks
 from gandalf.change.unified_diff.reader import read_diff
 from gandalf.settings import Settings
 
@@ -24,7 +23,7 @@ class Change:
     files: dict[str, FileDiff]
     # For `redact`, to keep these values out of any other text.
     found: KnownSecrets = field(default_factory=KnownSecrets, repr=False)
-    # For the fingerprints that stored dismissals have.
+    # The text before redaction, to make the legacy fingerprints that stored dismissals name.
     raw: ChangeText | None = field(default=None, repr=False)
 
     @classmethod
@@ -47,11 +46,12 @@ class Change:
         raw = ChangeText(bundle, settings, files, history or CommitHistory())
         clean, found = redact_change(raw, known)
         by_path = {file.path: file for file in clean.files}
-        return cls(clean.bundle, clean.settings, by_path, found, raw.masked_in(clean))
+        return cls(clean.bundle, clean.settings, by_path, found, raw.altered_in(clean))
 
     @cached_property
     def classes(self) -> dict[str, FileClass]:
-        return classify_files(self.files, self.bundle, self.settings)
+        classifier = Classifier(self.settings.priority, self.files.values(), self.bundle.files)
+        return classifier.classify(bare=self.bundle.paths is None)
 
     @cached_property
     def deciding(self) -> FileClass | None:

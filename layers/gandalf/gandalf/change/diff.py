@@ -2,10 +2,12 @@
 
 import codecs
 import posixpath
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from gandalf.change.limits import MAX_FILE_GAPS
@@ -32,6 +34,10 @@ class LineKind(StrEnum):
     ADDED = "+"
     REMOVED = "-"
     CONTEXT = " "
+
+
+# For the loops over every line, where looking up an enum's member would take half of the time.
+_ADDED, _REMOVED = LineKind.ADDED, LineKind.REMOVED
 
 
 class Line(NamedTuple):
@@ -62,19 +68,31 @@ class FileDiff:
 
     @property
     def lines(self) -> Iterator[Line]:
-        return (line for hunk in self.hunks for line in hunk)
+        return chain.from_iterable(self.hunks)
+
+    @property
+    def base_side(self) -> list[Line]:
+        return [line for line in self.lines if line.kind is not _ADDED]
+
+    @property
+    def head_side(self) -> list[Line]:
+        return [line for line in self.lines if line.kind is not _REMOVED]
 
     @cached_property
     def added(self) -> list[Line]:
-        return [line for line in self.lines if line.kind is LineKind.ADDED]
+        return [line for line in self.lines if line.kind is _ADDED]
 
     @cached_property
     def removed(self) -> list[Line]:
-        return [line for line in self.lines if line.kind is LineKind.REMOVED]
+        return [line for line in self.lines if line.kind is _REMOVED]
 
     @cached_property
     def added_numbers(self) -> frozenset[int]:
         return frozenset(line.new for line in self.added)
+
+    @property
+    def changed_text(self) -> str:
+        return join_lines(self.added + self.removed)
 
     @property
     def gaps(self) -> int:
@@ -88,15 +106,20 @@ class FileDiff:
         return self.new_mode == EXECUTABLE_MODE and "." not in self.path.rpartition("/")[2]
 
     @property
+    def changes_extension(self) -> bool:
+        return posixpath.splitext(self.old_path)[1] != posixpath.splitext(self.path)[1]
+
+    @property
     def is_far(self) -> bool:
+        """Whether its hunks lie too far down the file to pad the lines above them."""
         return self.gaps > MAX_FILE_GAPS
 
     def head_fragments(self) -> str:
-        """The head's lines that the diff shows, at their own numbers, with blank lines between. None, if `is_far`."""
-        return self._lay_out((line.new, line.text) for line in self.lines if line.kind is not LineKind.REMOVED)
+        """The head's lines that the diff shows, at their own numbers, with blank lines between. Empty if `is_far`."""
+        return self._lay_out((line.new, line.text) for line in self.head_side)
 
     def base_fragments(self) -> str:
-        return self._lay_out((line.old, line.text) for line in self.lines if line.kind is not LineKind.ADDED)
+        return self._lay_out((line.old, line.text) for line in self.base_side)
 
     def undo(self, head: str) -> str:
         """The whole file as it stood in the base."""
@@ -146,8 +169,12 @@ def from_utf16(data: bytes) -> str | None:
 def number_lines(rows: Iterable[tuple[LineKind, str]], old: int, new: int) -> Iterator[Line]:
     """`old` and `new` are the first one's numbers."""
     for kind, text in rows:
-        yield Line(kind, old, new, text)
-        old, new = old + (kind is not LineKind.ADDED), new + (kind is not LineKind.REMOVED)
+        yield tuple.__new__(Line, (kind, old, new, text))  # twice as fast as `Line(…)`
+        old, new = old if kind is _ADDED else old + 1, new if kind is _REMOVED else new + 1
+
+
+def join_lines(lines: Iterable[Line]) -> str:
+    return "\n".join([line.text for line in lines])
 
 
 def common_ends(old: list[str], new: list[str]) -> tuple[int, int]:
@@ -161,12 +188,17 @@ def common_ends(old: list[str], new: list[str]) -> tuple[int, int]:
     return start, count(old[start:][::-1], new[start:][::-1])
 
 
+def unescape_latin1(text: str) -> str:
+    """JSON may write any character as `\\u00XX`, which would hide it from a search."""
+    return re.sub(r"\\u(00[0-9a-fA-F]{2})", lambda escape: chr(int(escape[1], 16)), text)
+
+
 def indent_of(row: str) -> int:
     return len(row) - len(row.lstrip())
 
 
 class Versions(NamedTuple):
-    """Unless `whole`, they hold only the lines that the diff shows, and `numbers` gives the head's their places."""
+    """A file's text before and after. Unless `whole`, only the lines that the diff shows, with the head's `numbers`."""
 
     base: str
     head: str
@@ -181,14 +213,8 @@ def versions_of(file: FileDiff, texts: Mapping[str, str]) -> Versions:
     is_new = file.status in (FileStatus.ADDED, FileStatus.COPIED)
     if file.path in texts and file.status is not FileStatus.DELETED and not file.abridged:
         return Versions("" if is_new else file.undo(texts[file.path]), texts[file.path], True)
-    base = "" if is_new else "\n".join(line.text for line in file.lines if line.kind is not LineKind.ADDED)
-    head = [line for line in file.lines if line.kind is not LineKind.REMOVED]
-    whole = file.status in (FileStatus.ADDED, FileStatus.DELETED)
-    return Versions(base, "\n".join(line.text for line in head), whole, [line.new for line in head])
-
-
-def changes_type(file: FileDiff) -> bool:
-    return posixpath.splitext(file.old_path)[1] != posixpath.splitext(file.path)[1]
+    whole, head = file.status in (FileStatus.ADDED, FileStatus.DELETED), file.head_side
+    return Versions("" if is_new else join_lines(file.base_side), join_lines(head), whole, [line.new for line in head])
 
 
 def link_target(file: FileDiff) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from gandalf.change.diff import FileDiff, FileStatus, Line, LineKind, versions_of
+from gandalf.change.diff import FileDiff, FileStatus, Line, LineKind, unescape_latin1, versions_of
 from gandalf.change.paths import MANIFESTS, any_of, is_lock_file
 from gandalf.change.regex import lazy_regex
 
@@ -53,24 +53,19 @@ _TARBALL = lazy_regex(r'\s*+"?resolved"?:? "https?://registry\.(?:npmjs\.(?:org|
 _is_manifest = any_of(MANIFESTS)
 
 
-class ForeignSource(NamedTuple):
-    host: str
-    line: Line
-
-
-def foreign_sources(lock: FileDiff, files: Iterable[FileDiff], texts: Mapping[str, str]) -> list[ForeignSource]:
-    """The first added line for each host that no lock file had in the base, and that no manifest names."""
+def foreign_sources(lock: FileDiff, files: Iterable[FileDiff], texts: Mapping[str, str]) -> list[tuple[str, Line]]:
+    """Each host that no lock file had in the base and that no manifest names, with its first added line."""
     name = lock.path.rpartition("/")[2].lower()
     if not is_lock_file(name) or lock.status is FileStatus.DELETED:
         return []
     usual = _REGISTRIES | (_FORGES if name == "composer.lock" else set())
-    shown = [line for line in lock.lines if line.kind is not LineKind.REMOVED]
+    shown = lock.head_side
     gained: dict[str, Line] = {}
     for index, host in _sources(name, [line.text for line in shown]):
         if host not in usual and shown[index].kind is LineKind.ADDED:
             gained.setdefault(host, shown[index])
     known = _known_hosts(lock, list(files), texts) if gained else set()
-    return [ForeignSource(host, line) for host, line in gained.items() if host not in known]
+    return [(host, line) for host, line in gained.items() if host not in known]
 
 
 def chooses_sources(path: str, lock: str) -> bool:
@@ -87,9 +82,9 @@ def _known_hosts(lock: FileDiff, files: list[FileDiff], texts: Mapping[str, str]
     manifests = {path: text for path, text in texts.items() if chooses_sources(path, lock.path)}
     for file in files:
         if is_lock_file(name := file.old_path.rpartition("/")[2].lower()):
-            known |= {host for _, host in _sources(name, versions_of(file, texts).base.split("\n"))}
+            known |= {host for _, host in _sources(name, unescape_latin1, versions_of(file, texts).base.split("\n"))}
         elif chooses_sources(file.path, lock.path):
-            manifests.setdefault(file.path, versions_of(file, texts).head)
+            manifests.setdefault(file.path, unescape_latin1, versions_of(file, texts).head)
     for text in (_ABOUT_A_PACKAGE.sub("", text) for text in manifests.values()):
         known |= {host for row in text.split("\n") if not _NO_SOURCE.match(row) for host in _hosts(row)}
         known |= {"github.com"} if _GITHUB_SHORTHAND.search(text) else set()
@@ -102,11 +97,9 @@ def _sources(name: str, rows: list[str]) -> Iterator[tuple[int, str]]:
         if name in ("package-lock.json", "npm-shrinkwrap.json"):
             row = " ".join(_NPM_SOURCE.findall(_unescape(row)))
         elif name == "composer.lock":
-            is_source = re.search(
-                r'"(?:dist|source|reference|shasum)"\s*:', "".join(rows[max(index - 2, 0) : index + 2])
-            )
-            is_sponsor = '"funding"' in "".join(rows[max(index - 2, 0) : index])
-            row = " ".join(_COMPOSER_SOURCE.findall(row)) if is_source and not is_sponsor else ""
+            above, below = "".join(rows[max(index - 2, 0) : index]), "".join(rows[index : index + 2])
+            is_source = re.search(r'"(?:dist|source|reference|shasum)"\s*:', above + below) and '"funding"' not in above
+            row = " ".join(_COMPOSER_SOURCE.findall(row)) if is_source else ""
         if row and not _NO_SOURCE.match(row):
             yield from ((index, host) for host in _hosts(row.replace(_CRATES_INDEX + '"', "")))
 
@@ -119,9 +112,8 @@ def _hosts(row: str) -> Iterator[str]:
 
 
 def _unescape(row: str) -> str:
-    """JSON may escape any character, and Yarn writes an archive's address with percent signs."""
-    row = re.sub(r"\\u(00[0-9a-fA-F]{2})", lambda escape: chr(int(escape[1], 16)), row).replace("\\/", "/")
-    return re.sub(r"(?i)%3A%2F%2F([\w.-]+)", r"://\1/", row)
+    """Yarn writes an archive's address with percent signs."""
+    return re.sub(r"(?i)%3A%2F%2F([\w.-]+)", r"://\1/", unescape_latin1(row).replace("\\/", "/"))
 
 
 class SwappedTarball(NamedTuple):

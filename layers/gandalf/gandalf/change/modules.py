@@ -22,8 +22,8 @@ def group_by_module(paths: Iterable[str], settings: Settings) -> dict[str, list[
 
 def infer_module(path: str) -> str:
     folders = [each for each in path.split("/")[:-1] if each not in ("", ".", "..")]
-    telling = (folder for folder in folders if not _LAYOUT.fullmatch(folder))
-    return next(telling, folders[-1] if folders else ROOT_MODULE)
+    specific = (folder for folder in folders if not _LAYOUT.fullmatch(folder))
+    return next(specific, folders[-1] if folders else ROOT_MODULE)
 
 
 def spec_paths(module: str, settings: Settings) -> list[str]:

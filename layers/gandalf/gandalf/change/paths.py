@@ -140,6 +140,9 @@ may_be_test = any_of(
     r"(?i:(?:[._-]test|_tests|[._]spec|\.test-d|\.cy)\.)|[a-z]Tests?\.\w+\Z",
     exact_case=True,
 )
+is_build_script = any_of(
+    folder(r"scripts?|tools|\.github"), named(r"(?:setup|conf|noxfile)\.py"), ending(r"config\.\w+"), exact_case=True
+)
 in_node_modules = any_of(NODE_MODULES, exact_case=True)
 is_installed = any_of(NODE_MODULES, folder(r"\.?venv|site-packages"), exact_case=True)
 # What is not searched for the importers of a changed file.

@@ -5,11 +5,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from gandalf.change.bundle import Bundle
-from gandalf.change.diff import FileDiff, Line, LineKind
+from gandalf.change.diff import FileDiff, Line, join_lines
 from gandalf.change.paths import is_env_file
 from gandalf.change.secrets import Detector, KnownSecrets
-from gandalf.change.secrets.history import CommitFile, CommitHistory, find_past_secrets, find_past_stores
-from gandalf.change.secrets.leaks import number_values
+from gandalf.change.secrets.leaks import CommitFile, CommitHistory, find_past_secrets, find_past_stores, number_values
 from gandalf.change.unified_diff.writer import write_diff
 from gandalf.settings import Settings
 
@@ -38,8 +37,8 @@ class ChangeText(NamedTuple):
             self.history._replace(files=commits),
         )
 
-    def masked_in(self, clean: "ChangeText") -> "ChangeText":
-        """Only the files that redaction has altered, and the env files. The rest are most of a large change."""
+    def altered_in(self, clean: "ChangeText") -> "ChangeText":
+        """Only the files that redaction has altered, and the env files, so that no second copy of the rest is kept."""
         paths = {file.path for file, new in zip(self.files, clean.files, strict=True) if file is not new}
         paths |= {path for path, text in self.bundle.files.items() if text != clean.bundle.files[path]}
         paths |= {file.path for file in self.files if is_env_file(file.path)}
@@ -121,20 +120,15 @@ def _rewrite_settings(settings: Settings, rewrite: Callable[[str], str]) -> Sett
 
 def _rewrite_diff(file: FileDiff, path: str, rewrite: Rewrite) -> FileDiff:
     """Each side is rewritten as running text, since a private key spans lines."""
-    lines = list(file.lines)
-    head = _rewrite_side([line for line in lines if line.kind is not LineKind.REMOVED], path, rewrite)
-    base = (
-        _rewrite_side([line for line in lines if line.kind is not LineKind.ADDED], path, rewrite)
-        if file.removed
-        else {}
-    )
+    head = _rewrite_side(file.head_side, path, rewrite)
+    base = _rewrite_side(file.base_side, path, rewrite) if file.removed else {}
     if not (new := base | head):
         return file
     return replace(file, hunks=[[new.get(line, line) for line in hunk] for hunk in file.hunks])
 
 
 def _rewrite_side(lines: list[Line], path: str, rewrite: Rewrite) -> dict[Line, Line]:
-    text = "\n".join(line.text for line in lines)
+    text = join_lines(lines)
     if (new := rewrite(text, path)) == text:
         return {}
     rows = zip(lines, new.split("\n"), strict=False)

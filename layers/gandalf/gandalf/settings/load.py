@@ -1,9 +1,9 @@
-"""Reading `.gandalf.toml`: strictly where a person can mend it, leniently where it is history."""
+"""Reading `.gandalf.toml`: strictly where a person can mend it, and leniently where it is committed already."""
 
 import difflib
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from copy import deepcopy
 from functools import reduce
@@ -19,7 +19,7 @@ from gandalf.translations import COLON, SEMICOLON, Message
 
 SETTINGS_FILE = ".gandalf.toml"
 
-_EXPLAINED = {"temperature": Message("the API no longer takes a temperature: remove it, and steer with `effort`")}
+_RETIRED = {"temperature": Message("the API no longer takes a temperature: remove it, and steer with `effort`")}
 # A byte that is not UTF-8 arrives as `\xe9`.
 _STRAY_BYTE = re.compile(r"\\\\|\\x([89a-f][0-9a-f])")
 # Their defaults are the lax choice, so a key or a value that cannot be read is taken for the strict one.
@@ -30,11 +30,10 @@ _SELECTIONS = ("scopes", "paths")
 _KEY = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')"""
 _DOTTED = rf"{_KEY}(?:[ \t]*+\.[ \t]*+{_KEY})*+"
 # A header may lack its brackets on one side. A string of several lines holds no statement, unless it is never closed.
-_START = re.compile(
+_START = (
     rf"^[ \t]*+(?:(?P<open>\[++|(?=[\w.-]++\]))[ \t]*+(?P<table>(?![\"']){_DOTTED})[ \t]*+(?P<close>\]*+)"
     rf"|(?P<key>{_DOTTED})[ \t]*+=)"
-    r"""|^[ \t]*+#.*|(?P<quotes>"{3}|'{3})(?:(?!=[ \t]*+(?P=quotes))[\s\S])*?(?P=quotes)""",
-    re.MULTILINE,
+    r"""|^[ \t]*+#.*|(?P<quotes>"{3}|'{3})(?:(?!=[ \t]*+(?P=quotes))[\s\S])*?(?P=quotes)"""
 )
 
 
@@ -57,17 +56,15 @@ def read_values(text: str) -> tuple[dict[str, Any], list[Message]]:
     try:
         written, broken, problems = tomllib.loads(text), list[str](), list[Message]()
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        (written, broken), problems = (
-            salvage(text.replace("\r\n", "\n").replace("\r", "\n")),
-            [_syntax_problem(error)],
-        )
+        written, broken = _salvage(text.replace("\r\n", "\n").replace("\r", "\n"))
+        problems = [_syntax_problem(error)]
         written.pop("enabled", None)  # a guess at a broken file does not switch the auditor off
     values, invalid = keep_valid(written)
     unread = {*broken, *written.keys() - values.keys()}
-    return values | {key: True for key in _SAFEGUARDS if key in map(_meant, unread)}, problems + invalid
+    return values | {key: True for key in _SAFEGUARDS if key in map(_nearest_setting, unread)}, problems + invalid
 
 
-def _meant(key: str) -> str:
+def _nearest_setting(key: str) -> str:
     """The setting of which a key is a near miss, in any case and with any separators."""
     near = difflib.get_close_matches(key.lower(), Settings.model_fields, n=1, cutoff=0.8)
     return near[0] if near else key
@@ -78,8 +75,8 @@ def keep_valid(values: Mapping[str, Any]) -> tuple[dict[str, Any], list[Message]
     kept = deepcopy(dict(values))
     problems = list(map(_problem, errors := _errors(kept)))
     while errors:
-        # From the end and from within, so that no deletion moves another's place.
-        for *above, last in sorted({_place_of(kept, detail["loc"]) for detail in errors}, reverse=True):
+        # From the end and from within, so that no deletion shifts another's index.
+        for *above, last in sorted({_written_part(kept, detail["loc"]) for detail in errors}, reverse=True):
             del reduce(getitem, above, kept)[last]
         errors = _errors(kept)
     return kept, problems
@@ -93,7 +90,7 @@ def _errors(values: dict[str, Any]) -> list[ErrorDetails]:
     return []
 
 
-def _place_of(values: Any, location: tuple[Any, ...]) -> tuple[Any, ...]:
+def _written_part(values: Any, location: tuple[Any, ...]) -> tuple[Any, ...]:
     """As much of an error's location as is written, which for a missing key is its table."""
     if location[0] in _SELECTIONS:
         return location[:1]
@@ -119,32 +116,25 @@ def _syntax_problem(error: Exception) -> Message:
 
 def _problem(detail: ErrorDetails) -> Message:
     key = ".".join(str(part) for part in detail["loc"])
-    if detail["type"] != "extra_forbidden":
-        return Message("`{key}`: {problem}", key=key, problem=explain(detail))
-    if key in _EXPLAINED:
-        return Message("`{key}`: {problem}", key=key, problem=_EXPLAINED[key])
+    if detail["type"] != "extra_forbidden" or key in _RETIRED:
+        return Message("`{key}`: {problem}", key=key, problem=_RETIRED.get(key) or explain(detail))
     if near := difflib.get_close_matches(str(detail["loc"][-1]), Settings.model_fields, n=1):
         return Message("unknown key `{key}` (did you mean the top-level `{near}`?)", key=key, near=near[0])
     return Message("unknown key `{key}`: remove it", key=key)
 
 
-def salvage(text: str) -> tuple[dict[str, Any], list[str]]:
-    """The values, and the top-level keys of the statements that are broken or repeated."""
+def _salvage(text: str) -> tuple[dict[str, Any], list[str]]:
+    """For a text with a syntax error: the sound statements' values, and the broken or repeated top-level keys."""
     values: dict[str, Any] = {}
     header, table, broken = "", values, []
-    for start, statement in _statements(text):
+    starts = [match for match in re.finditer(_START, text, re.MULTILINE) if match["table"] or match["key"]]
+    for start, end in zip(starts, [*(match.start() for match in starts[1:]), len(text)], strict=False):
         if start["table"]:
             is_list = max(len(start["open"]), len(start["close"])) > 1
             header, table = start["table"], _open_table(values, start["table"], is_list)
-        elif not _merge(table, _parse(statement)) and not header:
+        elif not _merge(table, _parse(text[start.start() : end])) and not header:
             broken.append(start["key"].strip("\"'"))
     return values, broken
-
-
-def _statements(text: str) -> Iterator[tuple[re.Match[str], str]]:
-    starts = [match for match in _START.finditer(text) if match["table"] or match["key"]]
-    ends = [*(match.start() for match in starts[1:]), len(text)]
-    return ((start, text[start.start() : end]) for start, end in zip(starts, ends, strict=False))
 
 
 def _parse(statement: str) -> dict[str, Any]:

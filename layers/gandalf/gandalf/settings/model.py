@@ -1,4 +1,4 @@
-"""Every setting, with its default and its bounds."""
+"""Every setting, with its default and its bounds, and the enums that settings and reports share."""
 
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Literal

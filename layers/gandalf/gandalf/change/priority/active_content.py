@@ -1,11 +1,11 @@
-"""What runs, or steers what runs, in a file with the name of a document, a translation, an image or a menu."""
+"""Code and access rules in a file that has the name of a document, a translation, an image or a menu."""
 
 import html
 import re
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
-from gandalf.change.diff import FileDiff, LineKind, Versions, changes_type
+from gandalf.change.diff import FileDiff, LineKind, Versions, join_lines, unescape_latin1
+from gandalf.change.priority.ranking import DOCS, IMAGES, NAVIGATION, TRANSLATIONS
 from gandalf.change.regex import lazy_regex
 from gandalf.translations import Message
 
@@ -63,30 +63,16 @@ _ADDRESS_KEY = lazy_regex(r"endpoint|host|queue|webhook|broker|dsn|api.?url|base
 _FORMAT_KEY = lazy_regex(r"type|offset|precision|significant|strip_insignificant_zeros|\d+")
 
 
-class _Edit(NamedTuple):
-    file: FileDiff
-    versions: Versions
-
-    @property
-    def sides(self) -> tuple[str, str]:
-        return self.versions.base, self.versions.head
-
-    @property
-    def changed(self) -> str:
-        return "\n".join(line.text for line in self.file.added + self.file.removed)
-
-
 def find_active_content(kind: str, file: FileDiff, versions: Versions) -> str | None:
     """Why a file needs a review although its name is of a `kind` that is skipped."""
-    if kind not in _FINDERS:
-        return None
-    if changes_type(file):
+    if file.changes_extension:
         if not versions.whole and file.path.lower().endswith((".mdx", ".svg", ".ftl")):
             return Message("renamed to a type that can run")
         versions = versions._replace(base="")
     if _SHEBANG.match(versions.head) or _SHEBANG.match(versions.base) or file.is_command:
         return Message("a script")
-    return _FINDERS[kind](_Edit(file, versions))
+    find = {DOCS: _in_document, TRANSLATIONS: _in_translation, IMAGES: _in_image, NAVIGATION: _in_navigation}[kind]
+    return find(file, versions)
 
 
 def is_text(file: FileDiff) -> bool:
@@ -97,54 +83,51 @@ def is_text(file: FileDiff) -> bool:
     return sum(len(_RAW_BYTE.findall(row)) for row in rows) * 10 <= sum(map(len, rows))
 
 
-def _in_document(edit: _Edit) -> str | None:
-    prose = _prose(edit)
+def _in_document(file: FileDiff, versions: Versions) -> str | None:
+    prose = _prose(file, versions, LineKind.ADDED), _prose(file, versions, LineKind.REMOVED)
     base, head = (_decode(_CODE_SPAN.sub("", text).replace("&lt;", "")) for text in prose)
-    if edit.file.path.lower().endswith(".mdx"):
-        is_inside_code = not edit.versions.whole and _STATEMENT.search(head)
+    if file.path.lower().endswith(".mdx"):
+        is_inside_code = not versions.whole and _STATEMENT.search(head)
         # A component that a page does not import is the site's own markup, such as a callout.
-        may_import = not edit.versions.whole or _IMPORT.search(head)
-        if is_inside_code or _changes_mdx_code(*prose) or (may_import and _differs(_COMPONENT, base, head)):
+        may_import = not versions.whole or _IMPORT.search(head)
+        changes_component = may_import and _COMPONENT.findall(base) != _COMPONENT.findall(head)
+        if is_inside_code or changes_component or _changes_mdx_code(*prose):
             return Message("a page with code")
-    if _differs(_IN_DOCUMENT, base, head):
+    if _IN_DOCUMENT.findall(base) != _IN_DOCUMENT.findall(head):
         return Message("a page with code")
-    before, after = (_access_entries("".join(_FRONT_MATTER.findall(text))) for text in edit.sides)
+    before, after = (_access_entries("".join(_FRONT_MATTER.findall(text))) for text in (versions.base, versions.head))
     return Message("a page with access rules") if before != after else None
 
 
-def _in_translation(edit: _Edit) -> str | None:
-    path = edit.file.path.lower()
-    if path.endswith(".ftl") and not all(map(_is_fluent, edit.sides)):
+def _in_translation(file: FileDiff, versions: Versions) -> str | None:
+    path = file.path.lower()
+    if path.endswith(".ftl") and not (_is_fluent(versions.base) and _is_fluent(versions.head)):
         return Message("a template")
-    if _IN_MARKUP.search(_unescape(edit.changed)):
+    if _IN_MARKUP.search(unescape_latin1(file.changed_text)):
         return Message("a translation with a script")
-    is_data = path.endswith((".json", ".yml", ".yaml", ".properties"))
-    shown = "\n".join(line.text for line in edit.file.lines) if is_data else ""
-    return Message("configuration") if any(_is_setting(*entry) for entry in _ENTRY.findall(shown)) else None
+    data = join_lines(file.lines) if path.endswith((".json", ".yml", ".yaml", ".properties")) else ""
+    return Message("configuration") if any(_is_setting(*entry) for entry in _ENTRY.findall(data)) else None
 
 
-def _in_image(edit: _Edit) -> str | None:
-    if not edit.file.path.lower().endswith(".svg"):
-        return (
-            Message("text with an image's name")
-            if is_text(edit.file) and re.search(r"[(;|$=<]", edit.changed)
-            else None
-        )
-    has_script = any(_IN_MARKUP.search(_decode(text)) for text in edit.sides)
-    is_inside_script = not edit.versions.whole and _STATEMENT.search(edit.changed)
+def _in_image(file: FileDiff, versions: Versions) -> str | None:
+    if not file.path.lower().endswith(".svg"):
+        may_be_code = is_text(file) and re.search(r"[(;|$=<]", file.changed_text)
+        return Message("text with an image's name") if may_be_code else None
+    has_script = _IN_MARKUP.search(_decode(versions.base)) or _IN_MARKUP.search(_decode(versions.head))
+    is_inside_script = not versions.whole and _STATEMENT.search(file.changed_text)
     return Message("an image with a script") if has_script or is_inside_script else None
 
 
-def _in_navigation(edit: _Edit) -> str | None:
-    if _IN_MARKUP.search(_unescape(edit.changed)):
+def _in_navigation(file: FileDiff, versions: Versions) -> str | None:
+    if _IN_MARKUP.search(unescape_latin1(file.changed_text)):
         return Message("navigation data with a script")
-    if any(_JOB_KEY.fullmatch(key) for key, _ in _ENTRY.findall(edit.versions.head)) and "_meta" not in edit.file.path:
-        return Message("configuration")
-    before, after = map(_flags, edit.sides)
-    entries = [entry for text in edit.sides for entry in _access_entries(_unescape(text))]
-    if "_meta" in edit.file.path:  # it maps each page's name, such as `auth`, to its title
+    entries = _access_entries(unescape_latin1(versions.base)) + _access_entries(unescape_latin1(versions.head))
+    if "_meta" in file.path:  # it maps each page's name, such as `auth`, to its title
         entries = [(key, value) for key, value in entries if not re.match(r"""["']?[A-Z][a-z]""", value)]
-    return Message("navigation data with access rules") if entries or before != after else None
+    elif any(_JOB_KEY.fullmatch(key) for key, _ in _ENTRY.findall(versions.head)):
+        return Message("configuration")
+    has_rules = entries or _flags(versions.base) != _flags(versions.head)
+    return Message("navigation data with access rules") if has_rules else None
 
 
 def _flags(text: str) -> list[tuple[str, str]]:
@@ -152,28 +135,17 @@ def _flags(text: str) -> list[tuple[str, str]]:
     return [(key, flag[0]) for key, flag in entries if flag and not _LAYOUT_FLAG.search(key)]
 
 
-_FINDERS: dict[str, Callable[[_Edit], str | None]] = {
-    "docs": _in_document,
-    "translations": _in_translation,
-    "images and fonts": _in_image,
-    "navigation data": _in_navigation,
-}
+def _prose(file: FileDiff, versions: Versions, without: LineKind) -> str:
+    """The version that lacks one kind of line, less its fenced code."""
+    if versions.whole:
+        parts = [((versions.base if without is LineKind.ADDED else versions.head).split("\n"), True)]
+    else:
+        parts = [([line.text for line in hunk if line.kind is not without], hunk[0].new == 1) for hunk in file.hunks]
+    return "\n".join(row for rows, from_start in parts for row in _outside_fences(rows, from_start))
 
 
-def _prose(edit: _Edit) -> tuple[str, str]:
-    """Both versions, without their fenced code."""
-
-    def side(text: str, other: LineKind) -> str:
-        if edit.versions.whole:
-            return "\n".join(_unquoted(text.split("\n"), from_start=True))
-        parts = (([line.text for line in hunk if line.kind is not other], hunk[0].new == 1) for hunk in edit.file.hunks)
-        return "\n".join(row for rows, from_start in parts for row in _unquoted(rows, from_start))
-
-    return side(edit.versions.base, LineKind.ADDED), side(edit.versions.head, LineKind.REMOVED)
-
-
-def _unquoted(rows: list[str], from_start: bool) -> Iterator[str]:
-    """In the middle of a file a bare fence may be a closing one, so there only one with a language opens a quote."""
+def _outside_fences(rows: list[str], from_start: bool) -> Iterator[str]:
+    """In the middle of a file a bare fence may be a closing one, so there only one with a language opens a block."""
     bar = ""
     for row in rows:
         fence = _FENCE.fullmatch(row)
@@ -187,25 +159,19 @@ def _unquoted(rows: list[str], from_start: bool) -> Iterator[str]:
 
 def _changes_mdx_code(base: str, head: str) -> bool:
     """Where code runs on past a blank line, nothing short of a parser tells it from prose, so any edit counts."""
-    before, after = (
-        [
-            each
-            for each in re.split(r"\n[ \t]*\n", text)
-            if _MDX_CODE.search(_MDX_NO_CODE.sub("", _CODE_SPAN.sub("", each)))
-        ]
-        for text in (base, head)
-    )
-    return before != after or any(map(_runs_on, after))
+    after = _code_paragraphs(head)
+    return _code_paragraphs(base) != after or any(map(_runs_on, after))
+
+
+def _code_paragraphs(text: str) -> list[str]:
+    paragraphs = re.split(r"\n[ \t]*\n", text)
+    return [each for each in paragraphs if _MDX_CODE.search(_MDX_NO_CODE.sub("", _CODE_SPAN.sub("", each)))]
 
 
 def _runs_on(paragraph: str) -> bool:
     code = _STRING.sub("''", paragraph).rstrip()
     is_unclosed = any(code.count(opens) != code.count(closes) for opens, closes in ("{}", "()", "[]"))
     return is_unclosed or code.count("`") % 2 == 1 or code.endswith(("=", "=>", ",", "+", "?", "&&", "||"))
-
-
-def _differs(pattern: re.Pattern[str], base: str, head: str) -> bool:
-    return pattern.findall(base) != pattern.findall(head)
 
 
 def _is_fluent(text: str) -> bool:
@@ -226,9 +192,5 @@ def _access_entries(text: str) -> list[tuple[str, str]]:
 
 
 def _decode(markup: str) -> str:
-    """Python refuses a number of thousands of digits."""
+    """Long numbers are cut first, since Python refuses to read one of thousands of digits."""
     return html.unescape(re.sub(r"&#0*+(\d{1,8})\d*", r"&#\1", markup))
-
-
-def _unescape(text: str) -> str:
-    return re.sub(r"\\u(00[0-9a-fA-F]{2})", lambda escape: chr(int(escape[1], 16)), text)

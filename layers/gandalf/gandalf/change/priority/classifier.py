@@ -1,19 +1,17 @@
 """How risky a changed file is, and how much of the audit it gets."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from gandalf.change.bundle import Bundle
-from gandalf.change.diff import LINK_MODE, SUBMODULE_MODE, FileDiff, FileStatus, changes_type, link_target, versions_of
+from gandalf.change.diff import LINK_MODE, SUBMODULE_MODE, FileDiff, FileStatus, join_lines, link_target, versions_of
 from gandalf.change.paths import is_binary, is_checked_language, is_env_file, is_generated, is_lock_file
 from gandalf.change.priority.active_content import find_active_content, is_text
 from gandalf.change.priority.destructive_commands import new_destructions
 from gandalf.change.priority.loaders import find_loaders
 from gandalf.change.priority.ranking import DEPLOY_SCRIPTS, DOCS, SKIP, Priority, Ranking
 from gandalf.change.regex import lazy_regex
-from gandalf.settings.model import PriorityPatterns, Settings
+from gandalf.settings.model import PriorityPatterns
 from gandalf.translations import Message
 
 # In characters of diff: one request for a file and three for a change, so that bulk cannot use up `max_cost_usd`.
@@ -23,7 +21,9 @@ MAX_BULK_CHANGE = 240_000
 _DESTROYS_DATA = Message("a command that destroys data")
 _BINARY_TEXT = Message("text that git calls binary")
 _TOO_LONG = Message("too many lines to read")
-_CALLS_GANDALF = lazy_regex(r"gandalf|/api/cron/code-audit", re.IGNORECASE)
+_NEEDS_TEXT_DIFF = Message("text that git calls binary: make the diff with `git diff --text`")
+_UNKNOWN_BINARY = Message("binary content: if it is no code, name it under priority.checks_only")
+_UNKNOWN_LONG = Message("too many lines to read: if it is no code, name it under priority.checks_only")
 _USE_SERVER = lazy_regex(r"""\s*["']use server["']""")
 
 
@@ -48,7 +48,7 @@ class FileClass:
 
 
 class Classifier:
-    """Classes a change's files by name, content and use. `texts` are the whole files at hand, none for a bare diff."""
+    """Classifies a change's files by name, content and use. `texts` are the whole files that are at hand."""
 
     def __init__(self, patterns: PriorityPatterns, files: Iterable[FileDiff], texts: Mapping[str, str]) -> None:
         self._ranking, self._files, self._texts = Ranking(patterns), list(files), texts
@@ -65,7 +65,7 @@ class Classifier:
         if file.old_path == file.path or ranking.is_always_reviewed(file.old_path):
             return False
         if file.path in self._skipped:
-            return file.path in self._uses or (changes_type(file) and self._active_content(file) is not None)
+            return file.path in self._uses or (file.changes_extension and self._active_content(file) is not None)
         was_skipped, is_skipped = (ranking.rank(path)[0] is Priority.SKIP for path in (file.old_path, file.path))
         return ranking.is_always_reviewed(file.path) or (was_skipped and not is_skipped)
 
@@ -75,14 +75,14 @@ class Classifier:
             return FileClass(file.path, priority, rule, Review.SKIPPED, rule)
         if rule == _DESTROYS_DATA:
             return FileClass(file.path, priority, rule, Review.CHECKS, DEPLOY_SCRIPTS)
-        if SUBMODULE_MODE in (file.new_mode, file.old_mode if file.status is FileStatus.DELETED else ""):
-            if file.status is FileStatus.DELETED or self._has_files_of(file):
-                return FileClass(
-                    file.path, priority, rule, Review.CHECKS, Message("submodule: its changed files are listed")
-                )
-            reason = Message("submodule: its files were not read. Check it out, with both commits")
-            return FileClass(file.path, priority, rule, Review.CHECKS, reason, unchecked=True)
-        return FileClass(file.path, priority, rule, *self._review(file, bare), _is_unchecked(file))
+        if SUBMODULE_MODE not in (file.new_mode, file.old_mode if file.status is FileStatus.DELETED else ""):
+            return FileClass(file.path, priority, rule, *self._review(file, bare), _is_unchecked(file))
+        if file.status is FileStatus.DELETED or self._has_files_of(file):
+            return FileClass(
+                file.path, priority, rule, Review.CHECKS, Message("submodule: its changed files are listed")
+            )
+        reason = Message("submodule: its files were not read. Check it out, with both commits")
+        return FileClass(file.path, priority, rule, Review.CHECKS, reason, unchecked=True)
 
     def _candidates(self, file: FileDiff) -> Iterator[tuple[Priority, str]]:
         priority, rule = self._ranking.rank(file.path)
@@ -91,9 +91,10 @@ class Classifier:
             yield self._ranking.rank(file.old_path)
         if {LINK_MODE, SUBMODULE_MODE} & {file.old_mode, file.new_mode}:
             yield Priority.MEDIUM, Message("links and submodules")
-        if priority is not Priority.SKIP and any(_USE_SERVER.match(line.text) for line in file.lines):
+        directives = [line.text for line in file.lines if "use server" in line.text]
+        if priority is not Priority.SKIP and any(map(_USE_SERVER.match, directives)):
             yield Priority.HIGH, Message("server actions")
-        if _can_run(file.path) and any(_CALLS_GANDALF.search(line.text) for line in file.added + file.removed):
+        if _calls_gandalf(file):
             yield Priority.CRITICAL, Message("a line that calls Gandalf")
         if file.path in self._skipped and (why := self._uses.get(file.path) or self._active_content(file)):
             yield Priority.CRITICAL if why == _DESTROYS_DATA else Priority.MEDIUM, why
@@ -113,18 +114,17 @@ class Classifier:
         """The skipped files that code loads, or that a link gives the name of code."""
         code = [file for file in self._files if file.path not in self._skipped and file.hunks]
         # The client repeats a file's diff under the name of each link to it.
-        twins = {tuple(file.lines): file.path for file in code if file.path in self._texts}
+        edited = [file for file in self._files if file.path in self._skipped and file.status is FileStatus.MODIFIED]
+        by_diff = {tuple(file.lines): file.path for file in code if file.path in self._texts} if edited else {}
+        links = [(file.path, by_diff.get(tuple(file.lines))) for file in edited]
+        links += [(target, file.path) for file in code if (target := link_target(file)) in self._skipped]
         uses = {
-            file.path: Message("also stands at {path}", path=twins[lines])
-            for file in self._files
-            if file.path in self._skipped and (lines := tuple(file.lines)) in twins
-            if self._ranking.is_always_reviewed(twins[lines]) and file.status is FileStatus.MODIFIED
+            target: Message("also stands at {path}", path=link)
+            for target, link in links
+            if link and self._ranking.is_always_reviewed(link)
         }
-        for file in code:
-            if (target := link_target(file)) in self._skipped and self._ranking.is_always_reviewed(file.path):
-                uses[target] = Message("also stands at {path}", path=file.path)
         documents = [path for path, kind in self._skipped.items() if kind == DOCS]
-        shown = {file.path: "\n".join(line.text for line in file.lines) for file in code} if documents else {}
+        shown = {file.path: join_lines(file.lines) for file in code} if documents else {}
         loaders = find_loaders(documents, shown | dict(self._texts))
         return uses | {path: Message("loaded by {loader}", loader=loader) for path, loader in loaders.items()}
 
@@ -134,27 +134,22 @@ class Classifier:
         return any(file.status is not FileStatus.DELETED or submodule.status is FileStatus.MODIFIED for file in inside)
 
     def _review(self, file: FileDiff, bare: bool) -> tuple[Review, str]:
+        checks_only, bulk = self._ranking.checks_only(file.path), self._bulk(file)
         if file.abridged:
-            if rule := self._ranking.checks_only(file.path) or self._bulk(file):
-                return Review.CHECKS, Message.joined([rule, _TOO_LONG])
-            return Review.UNREVIEWED, Message(
-                "too many lines to read: if it is no code, name it under priority.checks_only"
-            )
-        if (rule := self._ranking.checks_only(file.path)) and not self._ranking.is_always_reviewed(file.old_path):
-            return Review.CHECKS, rule
-        if (rule := self._bulk(file)) and not self.becomes_code(file):
+            rule = checks_only or bulk
+            return (Review.CHECKS, Message.joined([rule, _TOO_LONG])) if rule else (Review.UNREVIEWED, _UNKNOWN_LONG)
+        if checks_only and not self._ranking.is_always_reviewed(file.old_path):
+            return Review.CHECKS, checks_only
+        if bulk and not self.becomes_code(file):
             has_text = file.hunks and file.status is not FileStatus.DELETED and is_text(file)
-            return (Review.MODEL, "") if has_text else (Review.CHECKS, rule)
+            return (Review.MODEL, "") if has_text else (Review.CHECKS, bulk)
         if file.binary and file.status is not FileStatus.DELETED:
             if self._ranking.bulk(file.path, False) and not self._ranking.is_always_reviewed(file.old_path):
                 return Review.CHECKS, Message("binary file")
             if file.path not in self._skipped:
-                return Review.UNREVIEWED, Message(
-                    "binary content: if it is no code, name it under priority.checks_only"
-                )
-            if bare or self._skipped[file.path] == DEPLOY_SCRIPTS:
-                return Review.UNREVIEWED, Message("text that git calls binary: make the diff with `git diff --text`")
-            return Review.CHECKS, _BINARY_TEXT
+                return Review.UNREVIEWED, _UNKNOWN_BINARY
+            is_unread = bare or self._skipped[file.path] == DEPLOY_SCRIPTS
+            return (Review.UNREVIEWED, _NEEDS_TEXT_DIFF) if is_unread else (Review.CHECKS, _BINARY_TEXT)
         if self.becomes_code(file):
             return Review.UNREVIEWED, Message("its old name got no review: make the diff with `git diff --no-renames`")
         return Review.MODEL, ""
@@ -173,13 +168,8 @@ class Classifier:
             if size <= min(room, MAX_BULK_FILE):
                 room -= size
             else:
-                yield replace(
-                    classes[path], review=Review.CHECKS, reason=Message("{rule}, over the review's budget", rule=rule)
-                )
-
-
-def classify_files(files: Mapping[str, FileDiff], bundle: Bundle, settings: Settings) -> dict[str, FileClass]:
-    return Classifier(settings.priority, files.values(), bundle.files).classify(bare=bundle.paths is None)
+                reason = Message("{rule}, over the review's budget", rule=rule)
+                yield replace(classes[path], review=Review.CHECKS, reason=reason)
 
 
 def _size(file: FileDiff) -> int:
@@ -193,5 +183,6 @@ def _is_unchecked(file: FileDiff) -> bool:
     return not is_known or bool(file.binary or file.abridged or is_generated(file.path))
 
 
-def _can_run(path: str) -> bool:
-    return SKIP.first_match(path) in (None, DEPLOY_SCRIPTS)
+def _calls_gandalf(file: FileDiff) -> bool:
+    changed = file.changed_text.lower() if SKIP.first_match(file.path) in (None, DEPLOY_SCRIPTS) else ""
+    return "gandalf" in changed or "/api/cron/code-audit" in changed

@@ -27,7 +27,7 @@ _DATA_FOLDER = (
     r"""["']?(?:/var/lib/(?:postgres|pgsql|mysql|mongo|redis|docker/volumes)\S*|\$\{?PGDATA\S*"""
     r"""|(?:/(?:srv|mnt|var|opt|home)(?:/[^\s/]+)*)?/(?:data|uploads|backups|media|storage)/?\*?["']?(?!\S))"""
 )
-# Wherever they stand, unless that is among copies or what a build makes again.
+# Uploads and database files count anywhere but among backups, caches and build output.
 _KEPT_PATH = (
     r"(?!\S{0,200}?(?i:(?<![a-z])(?:build|dist|out|next|node_modules|caches?|te?mp|thumbs|backups?|old)(?![a-z])))"
 )
@@ -87,7 +87,7 @@ _PRUNES = lazy_regex(
     r"\bfind\s.{0,500}\s-(?:[acm](?:time|min)|newer\w*|empty|i?name\s+\S*(?:log|te?mp|part|bak|pyc|cache|DS_Store))"
 )
 _RUNS_OUTPUT = lazy_regex(rf"\|\s*(?:sudo |docker |ssh |crontab|(?:ba)?sh\b|{_DATABASE_CLIENT.pattern})")
-_REHEARSAL = lazy_regex(r"--(?:dry-?run|help)\b|\b(?:command -v|which) ")
+_DRY_RUN = lazy_regex(r"--(?:dry-?run|help)\b|\b(?:command -v|which) ")
 
 _LIVE = lazy_regex(_words(r"prod|production|live|ssh").pattern + r"|--linked|--remote|\bsecrets\.", re.IGNORECASE)
 _DISPOSABLE = _words(
@@ -105,7 +105,7 @@ _CHOOSES_TARGET = lazy_regex(r"\w*(?:DATABASE_UR[LI]|DB_URL|DB_HOST|PGHOST|PGDAT
 _DEPLOYS = _words(r"(?:pre|post|re)?(?:deploy\w*|release)|cron\w*|prod|production|entrypoint|nightly|procfile")
 _FOR_DEVELOPERS = _words(r"tests?|e2e|ci|dev|devcontainer|develop\w*|local|examples?|smoke|drill|bench\w*")
 _RUN_BY_A_DEPLOY = lazy_regex(r"(?:pre|post)?(?:install|start|build|prepare)|(?:vercel|heroku)-\w+")
-_SAYS_SO = _words(r"reset|drop|wipe|destroy|nuke|fresh|teardown|clean|restore")
+_NAMES_DESTRUCTION = _words(r"reset|drop|wipe|destroy|nuke|fresh|teardown|clean|restore")
 _ASKS_FIRST = lazy_regex(r"\bread\s+(?:-\w+\s+)*-\w*p\b.*(?:sure|continue|confirm|y/n|type )", re.IGNORECASE)
 
 _STEPS = lazy_regex(
@@ -135,7 +135,7 @@ class Destruction(NamedTuple):
 
 
 def new_destructions(file: FileDiff, texts: Mapping[str, str]) -> list[Destruction]:
-    """Those that the base lacked, or aimed only at local data."""
+    """The destructive commands that the base lacked, or aimed only at local data."""
     if file.status is FileStatus.DELETED or not _holds_commands(file.path, texts.get(file.path) or _first_line(file)):
         return []
     versions = versions_of(file, texts)
@@ -167,10 +167,9 @@ def _find(path: str, text: str) -> Iterator[Destruction]:
         return
     for number, row in enumerate(text.split("\n"), 1):
         for name, script in _PACKAGE_SCRIPT.findall(row):
-            found = (
-                _in_script(script.replace('\\"', '"'), _use_of_package_script(name)) if name != "description" else ()
-            )
-            yield from (each._replace(line=number, end_line=number) for each in found)
+            if name != "description":
+                found = _in_script(script.replace('\\"', '"'), _use_of_package_script(name))
+                yield from (each._replace(line=number, end_line=number) for each in found)
 
 
 def _use_of_file(path: str, text: str) -> _Use:
@@ -188,7 +187,7 @@ def _use_of_file(path: str, text: str) -> _Use:
 
 
 def _use_of_package_script(name: str) -> _Use:
-    if _SAYS_SO.search(name):
+    if _NAMES_DESTRUCTION.search(name):
         return _Use.ON_REQUEST
     is_deploy = _RUN_BY_A_DEPLOY.fullmatch(name) or _DEPLOYS.search(name)
     return _Use.DEPLOY if is_deploy and not _FOR_DEVELOPERS.search(name) else _Use.DEVELOPMENT
@@ -217,7 +216,7 @@ def _without_printing(pipeline: str) -> str:
 
 
 def _destroys(text: str, use: _Use) -> bool:
-    if _REHEARSAL.search(text) or _PRUNES.search(text):
+    if _DRY_RUN.search(text) or _PRUNES.search(text):
         return False
     is_query = _DATABASE_CLIENT.search(text) and _DESTRUCTIVE_QUERY.search(text)
     if is_query or _RESETS_DATABASE.search(text) or _DELETES_STORE.search(text):

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from gandalf.change.paths import is_test
+from gandalf.change.paths import is_build_script, is_test
 from gandalf.change.regex import lazy_regex
 
 _CODE = (
     ".ts .tsx .mts .cts .js .jsx .mjs .cjs .vue .svelte .astro .mdx .py .rb .go .rs .java .kt .cs .php .ex .exs .swift"
 )
 _COMMANDS = ".sh .bash .zsh .ps1 .yml .yaml .toml .json .ini .tf .j2 Makefile Dockerfile Procfile requirements.txt"
-_AGENT_FILES = "CLAUDE.md AGENTS.md GEMINI.md"
-LOADER_SUFFIXES = tuple(f"{_CODE} {_COMMANDS} {_AGENT_FILES}".split())
+_CODE_SUFFIXES = tuple(_CODE.split())
+LOADER_SUFFIXES = (*_CODE_SUFFIXES, *_COMMANDS.split(), "CLAUDE.md", "AGENTS.md", "GEMINI.md")
 
 _PATH = r"[\w./*@${}%#~\[\]()+-]{1,300}"
 _COMMENT = lazy_regex(r"\s*(?://(?!go:embed)|/?\*|#(?!\[)|<!--)")
@@ -60,7 +60,6 @@ _ABOUT_THE_PROJECT = lazy_regex(
 _SITE_CONFIGURATION = lazy_regex(
     r"(?:content(?:layer|-collections)?|source|velite|docusaurus|astro|tailwind)[./]config\."
 )
-_TOOLING = lazy_regex(r"(?:^|/)(?:scripts?|tools|\.github)/|(?:^|/)(?:setup|conf|noxfile)\.py\Z|\.config\.\w+\Z")
 
 
 class _Mention(NamedTuple):
@@ -84,12 +83,12 @@ def find_loaders(documents: list[str], texts: Mapping[str, str]) -> dict[str, st
     """For each document that one of the texts loads, the first that does."""
     words, by_word = search_words(documents), defaultdict(list)
     folders = {folder for path in documents for folder in path.split("/")[:-1]}
-    telling = re.compile("|".join(map(re.escape, words | folders)))
+    relevant = re.compile("|".join(map(re.escape, words | folders)))
     spaced = {part for path in documents for part in path.split("/") if " " in part}
     for loader, text in sorted(texts.items()):
         if _may_load(loader) and any(word in text for word in words):
-            rows = filter(telling.search, _JOIN_CALL.sub(_on_one_row, text).split("\n"))
-            for mention in _mentions(loader, text, (_close_up(row, spaced) for row in rows)):
+            rows = filter(relevant.search, _JOIN_CALL.sub(_unwrap, text).split("\n"))
+            for mention in _mentions(loader, text, (_underscore_spaces(row, spaced) for row in rows)):
                 by_word[mention.name or "".join(mention.folders[-1:])].append(mention)
     found = {}
     for document in documents:
@@ -101,11 +100,11 @@ def find_loaders(documents: list[str], texts: Mapping[str, str]) -> dict[str, st
     return found
 
 
-def _on_one_row(call: re.Match[str]) -> str:
+def _unwrap(call: re.Match[str]) -> str:
     return re.sub(r"(?<=[(,])[ \t]*+\n\s*+", " ", call[0])
 
 
-def _close_up(row: str, names: set[str]) -> str:
+def _underscore_spaces(row: str, names: set[str]) -> str:
     """A space ends a path, unless it is in the name of one of the documents or their folders."""
     for name in sorted(filter(row.__contains__, names), key=len, reverse=True):
         row = row.replace(name, name.replace(" ", "_"))
@@ -117,13 +116,12 @@ def _may_load(path: str) -> bool:
 
 
 def _mentions(loader: str, text: str, rows: Iterable[str]) -> Iterator[_Mention]:
-    is_code = loader.endswith(tuple(_CODE.split()))
+    is_code = loader.endswith(_CODE_SUFFIXES)
     pattern = _QUOTED if is_code else _IMPORTED if loader.endswith(".md") else _USED
     own = "|".join([_OWN_FOLDER, *_NAMES_OWN_FOLDER.findall(text)[:10]])
     beside = re.compile(rf"""\$?\{{(?:{own})\}}/|\b(?:{own})\s*[,/+]\s*f?(["'`])/?(?=[${{])""")
-    has_settings = loader.endswith((".yml", ".yaml", ".toml", ".ini")) and not (
-        _TOOLING.search(loader) or _PAGE_LIST.search(loader) or _LISTS_PAGES.search(text)
-    )
+    is_config = loader.endswith((".yml", ".yaml", ".toml", ".ini")) and not is_build_script(loader)
+    has_settings = is_config and not (_PAGE_LIST.search(loader) or _LISTS_PAGES.search(text))
     for row in rows:
         if _COMMENT.match(row) or (loader.endswith(".mdx") and not row.startswith("import ")):
             continue
@@ -160,16 +158,15 @@ def _is_fixed(part: str) -> bool:
 def _loads(mention: _Mention, document: PurePosixPath, text: str) -> bool:
     is_about_project = _ABOUT_THE_PROJECT.fullmatch(document.name)
     if mention.name != document.name:
-        return not (is_about_project or _SITE_CONFIGURATION.search(mention.loader)) and _loads_folder(
-            mention, document, text
-        )
+        is_exempt = is_about_project or _SITE_CONFIGURATION.search(mention.loader)
+        return not is_exempt and _loads_folder(mention, document, text)
     shared = min(len(mention.folders), len(document.parent.parts))
     if shared and mention.folders[-shared:] != document.parent.parts[-shared:]:
         return False
-    if not is_about_project or not mention.loader.endswith(tuple(_CODE.split())):
-        return not (is_about_project and _TOOLING.search(mention.loader))
+    if not is_about_project or not mention.loader.endswith(_CODE_SUFFIXES):
+        return not (is_about_project and is_build_script(mention.loader))
     above = document.parts[: -1 - shared]
-    is_read = _READS.search(mention.row.replace(document.name, "")) and not _TOOLING.search(mention.loader)
+    is_read = _READS.search(mention.row.replace(document.name, "")) and not is_build_script(mention.loader)
     return bool(is_read) and _leads_from(above, mention.loader, text)
 
 

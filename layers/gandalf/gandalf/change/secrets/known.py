@@ -23,7 +23,7 @@ _CODE_AFTER = lazy_regex(r"[A-Za-z0-9(]|\.\w")
 
 @dataclass(repr=False)
 class KnownSecrets:
-    """Each is keyed by a value's digest, which is also what its marker holds until `conceal`."""
+    """Values are known by their digests, which their markers hold too until `conceal`."""
 
     values: dict[str, str] = field(default_factory=dict)
     guessable: set[str] = field(default_factory=set)
@@ -51,7 +51,7 @@ class KnownSecrets:
 
     def leave(self, text: str) -> None:
         """Stop following the values that stand in a text which cannot be masked, such as a list of paths."""
-        for start, end in list(self._places(text)):
+        for start, end in list(self._occurrences(text)):
             if self._is_copy(text, start, end, prose=True):
                 del self._spellings[text[start:end]]
 
@@ -59,14 +59,14 @@ class KnownSecrets:
         return KnownSecrets(dict(self.values), set(self.guessable), dict(self._spellings), dict(self._lengths))
 
     def mask_copies(self, text: str, prose: bool) -> str:
-        places = sorted(self._places(text), key=lambda place: (place[0], -place[1]))
-        if not places:
+        spans = sorted(self._occurrences(text), key=lambda span: (span[0], -span[1]))
+        if not spans:
             return text
         taken = bytearray(len(text))
         for marker in MARKER.finditer(text):
             taken[marker.start() : marker.end()] = b"\1" * len(marker[0])
         parts, done = [], 0
-        for start, end in places:
+        for start, end in spans:
             if start >= done and not any(taken[start:end]) and self._is_copy(text, start, end, prose):
                 parts += [text[done:start], str(Marker(COPY, self._spellings[text[start:end]]))]
                 done = end
@@ -78,15 +78,15 @@ class KnownSecrets:
         def swap(match: re.Match[str]) -> str:
             marker = Marker(match["kind"], match["digest"])
             number = (serials or {}).get(marker.digest, UNNUMBERED)
-            return str(marker._replace(digest=number) if self.betrays(marker) else marker)
+            return str(marker._replace(digest=number) if self.confirms_guess(marker) else marker)
 
         return MARKER.sub(swap, text)
 
-    def betrays(self, marker: Marker) -> bool:
-        """These two kinds never keep a digest, so one that an older client wrote is taken out too."""
+    def confirms_guess(self, marker: Marker) -> bool:
+        """Whether its digest could. Two kinds never keep one, so that an older client's is taken out too."""
         return marker.digest in self.guessable or (marker.kind in (ENV_VALUE, LOCAL_PASSWORD) and not marker.is_serial)
 
-    def _places(self, text: str) -> Iterator[tuple[int, int]]:
+    def _occurrences(self, text: str) -> Iterator[tuple[int, int]]:
         if len(self._spellings) <= _FEW:
             for spelling in self._spellings:
                 at = -len(spelling)

@@ -5,7 +5,7 @@ A long table stays fast because only a text's long words are searched, and only 
 
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from string import ascii_letters, digits
 from typing import NamedTuple
 
@@ -161,10 +161,11 @@ SHAPES = [
 _SIGNS = [(sign, shape) for shape in SHAPES for sign in shape.signs.split()]
 
 
-def long_words(text: str) -> list[str]:
+@lru_cache(1)  # the detector asks twice about each text
+def long_words(text: str) -> tuple[str, ...]:
     """What `_LONG_WORD` finds, several times faster: a search for a literal skips what cannot match."""
     outline = text.encode("ascii", "replace").translate(_AS_W).decode()
-    return list(dict.fromkeys(text[run.start() : run.end()] for run in _LONG_RUN.finditer(outline)))
+    return tuple(dict.fromkeys(text[run.start() : run.end()] for run in _LONG_RUN.finditer(outline)))
 
 
 def mask_keys(text: str, mask: Callable[[re.Match[str], str], str]) -> str:
@@ -172,7 +173,7 @@ def mask_keys(text: str, mask: Callable[[re.Match[str], str], str]) -> str:
     if not (words := long_words(text)):
         return text
     listed = masked = "\n".join(words)
-    for shape in dict.fromkeys(shape for sign, shape in _SIGNS if sign in listed):
+    for shape in dict.fromkeys([shape for sign, shape in _SIGNS if sign in listed]):
         masked = _mask_shape(shape, masked, mask)
     if masked == listed:
         return text

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from gandalf.change.diff import FileDiff, Hunk, Line, LineKind
 from gandalf.change.lock_files import foreign_sources, swapped_tarballs
-from gandalf.change.paths import is_bulk_or_lock, is_lock_file
+from gandalf.change.paths import is_lock_file
 from gandalf.change.secrets import MARKER, markers, redact
 from gandalf.change.unified_diff.rows import Block
 
@@ -17,10 +17,6 @@ _BATCH = 64
 _MAX_ALIKE = 200
 # What a rule needs around a line to find it again, such as a private key's header.
 _ABOVE, _BELOW = 5, 2
-
-
-def may_be_abridged(file: FileDiff) -> bool:
-    return is_bulk_or_lock(file.path) and is_bulk_or_lock(file.old_path)
 
 
 def abridge(file: FileDiff, blocks: list[Block]) -> FileDiff:
@@ -54,7 +50,7 @@ def _keep(
 ) -> None:
     """A line that is only a neighbour is kept masked, since what gave its own secret away may be left out."""
     first = [(at, "") for at, line in enumerate(side) if line.kind is kind][: not seen[kind, ""]]
-    for at, what in [*first, *_telling(path, side, masked)]:
+    for at, what in [*first, *_reportable(path, side, masked)]:
         seen[side[at].kind, what] += 1
         if seen[side[at].kind, what] <= _MAX_ALIKE:
             near = slice(max(at - _ABOVE, 0), at + _BELOW + 1)
@@ -64,7 +60,7 @@ def _keep(
                 kept[side[at].old + side[at].new] = side[at]
 
 
-def _telling(path: str, side: list[Line], masked: list[str]) -> Iterator[tuple[int, str]]:
+def _reportable(path: str, side: list[Line], masked: list[str]) -> Iterator[tuple[int, str]]:
     yield from ((at, marker.kind) for at, row in enumerate(masked) for marker in markers(row))
     if is_lock_file(path):
         lock = FileDiff(path, path, hunks=[[Line(LineKind.ADDED, at, at, line.text) for at, line in enumerate(side)]])

@@ -7,25 +7,20 @@ lines outside any hunk, would otherwise pass with those lines unread.
 from dataclasses import dataclass, field, replace
 
 from gandalf.change.diff import UTF16_MARKS, FileDiff, FileStatus, to_text
-from gandalf.change.limits import (
-    MAX_DATA_LINES,
-    MAX_DIFF_BYTES,
-    MAX_DIFF_LINES,
-    MAX_FILES,
-    MAX_GAPS,
-    SHORT_FILE_LINES,
-    check_count,
-    check_size,
-)
+from gandalf.change.limits import MAX_DIFF_BYTES, MAX_DIFF_LINES, MAX_FILES, MAX_GAPS, check_size
+from gandalf.change.paths import is_bulk_or_lock
 from gandalf.change.regex import lazy_regex
-from gandalf.change.unified_diff import file_names, notices
-from gandalf.change.unified_diff.abridging import abridge, may_be_abridged
+from gandalf.change.unified_diff import headers
+from gandalf.change.unified_diff.abridging import abridge
 from gandalf.change.unified_diff.rows import KINDS, Block, PagedRows
 from gandalf.change.unified_diff.series import squash
 from gandalf.change.unified_diff.utf16 import RAW, decode_hunk
 from gandalf.change.unified_diff.writer import write_diff
-from gandalf.errors import InputError
+from gandalf.errors import InputError, TooLargeError
 from gandalf.translations import Message
+
+# So many lines of data and lock files are held for a change. A file that does not fit is abridged, unless it is short.
+MAX_DATA_LINES, SHORT_FILE_LINES = 100_000, 1_000
 
 _HUNK = lazy_regex(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 _GIT_FIELD = lazy_regex(
@@ -35,7 +30,6 @@ _GIT_FIELD = lazy_regex(
 _BINARY = lazy_regex(r"Binary files (.{1,4096}?) and (.{1,4096}) differ *$")
 _BINARY_PATCH = lazy_regex(r"(?:literal|delta) \d+ *$")
 _HG_HEADER = lazy_regex(r"diff(?: -r [0-9a-f]{12,40}){1,2} (.+)")
-_EMPTY_BLOBS = ("e69de29", "473a0f4")  # under SHA-1 and SHA-256
 _BLOCK_ROWS = 256
 _MISCOUNTED = Message("a hunk does not have the lines that its header counts")
 
@@ -52,18 +46,14 @@ def decode_diff(data: bytes) -> str:
 def read_diff(text: str) -> list[FileDiff]:
     """One entry for each changed file. Blank text is an empty change."""
     check_size("diff", len(text), MAX_DIFF_BYTES)
-    files = _squash(_read_patches(text.replace("\0", "")))
-    check_count("unchanged lines around its hunks", sum(file.gaps for file in files if not file.is_far), MAX_GAPS)
+    files = squash(_read_patches(text.replace("\0", "")))
+    if sum(file.gaps for file in files if not file.is_far) > MAX_GAPS:
+        raise _too_large(Message("{limit:,} unchanged lines around its hunks", limit=MAX_GAPS))
     return files
 
 
-def _squash(patches: list[FileDiff]) -> list[FileDiff]:
-    """A file stays abridged through the later patches of a series."""
-    digests: dict[str, str] = {}
-    for patch in patches:
-        earlier = digests.get(patch.old_path if patch.status is FileStatus.RENAMED else patch.path, "")
-        digests[patch.path] = earlier + patch.abridged
-    return [replace(file, abridged=digests[file.path]) for file in squash(patches)]
+def _too_large(amount: Message) -> TooLargeError:
+    return TooLargeError(Message("the change has more than {amount}: deploy it in smaller steps", amount=amount))
 
 
 def _read_patches(text: str) -> list[FileDiff]:
@@ -81,10 +71,10 @@ def _read_patches(text: str) -> list[FileDiff]:
 class _Reader:
     rows: PagedRows
     at: int = 0
-    strays: list[int] = field(default_factory=list)
+    strays: list[int] = field(default_factory=list)  # the rows outside any file
     by_git: bool = True
-    data_held: int = 0
-    left_out: int = 0
+    data_held: int = 0  # the lines of data and lock files that were kept
+    left_out: int = 0  # and those that were not
 
     def files(self) -> list[FileDiff]:
         files: list[FileDiff] = []
@@ -93,17 +83,18 @@ class _Reader:
             self._check_length()
             if file := self._git_file() or self._foreign_file():
                 files.append(file)
-                check_count("files", len(files), MAX_FILES)
+                if len(files) > MAX_FILES:
+                    raise _too_large(Message("{limit:,} files", limit=MAX_FILES))
                 in_message = False
                 continue
-            in_message = in_message or notices.opens_message(self._row())
+            in_message = in_message or headers.opens_message(self._row())
             self._note_stray(in_message, after_file=bool(files))
             self.at += 1
         return files
 
     def refuse_notices(self) -> None:
         for at in self.strays:
-            if notices.may_stand_for_file(self.rows.row(at), self.by_git):
+            if headers.may_stand_for_file(self.rows.row(at), self.by_git):
                 raise InputError(
                     Message(
                         "line {line} of the diff is outside any hunk, and may stand for a file that it does not show: "
@@ -116,11 +107,12 @@ class _Reader:
         return self.rows.row(self.at + ahead)
 
     def _check_length(self) -> None:
-        check_count("lines in its diff", self.at - self.left_out, MAX_DIFF_LINES)
+        if self.at - self.left_out > MAX_DIFF_LINES:
+            raise _too_large(Message("{limit:,} lines in its diff", limit=MAX_DIFF_LINES))
 
     def _note_stray(self, in_message: bool, after_file: bool) -> None:
         row = self._row()
-        if (not in_message or row.startswith(("diff", "Submodule"))) and (problem := notices.known_problem(row)):
+        if (not in_message or row.startswith(("diff", "Submodule"))) and (problem := headers.known_problem(row)):
             raise InputError(problem)
         if in_message or row.rstrip() == "--":  # which stands above a mail's signature
             return
@@ -131,29 +123,25 @@ class _Reader:
 
     def _damaged(self, problem: Message) -> InputError:
         problem = Message("it has colour codes") if self._row().startswith("\x1b[") else problem
-        line = min(self.at + 1, len(self.rows))
+        values = {"line": min(self.at + 1, len(self.rows)), "problem": problem}
         return InputError(
-            Message(
-                "the diff is cut short or damaged at line {line} ({problem}): make it again, whole",
-                line=line,
-                problem=problem,
-            )
+            Message("the diff is cut short or damaged at line {line} ({problem}): make it again, whole", **values)
         )
 
     def _git_file(self) -> FileDiff | None:
         if not self._is_git_header():
             return None
-        names = file_names.git_names(self._row().removeprefix("diff --git "))
+        names = headers.git_names(self._row().removeprefix("diff --git "))
         self.at += 1
         fields, labels = self._fields(), self._labels()
-        file = _describe(labels if labels and file_names.NO_FILE not in labels else names, fields)
+        file = headers.describe_file(labels if labels and headers.NO_FILE not in labels else names, fields)
         if labels:
-            file = self._fill(file, self._hunks())
+            file = self._with_hunks(file, self._hunks())
         elif self._row().startswith(("Binary files ", "GIT binary patch")):
             file.binary = True
             self.at += 1
             self._skip_binary_patch()
-        elif not _is_whole_without_hunks(file, fields):
+        elif not headers.is_whole_without_hunks(file, fields):
             raise self._damaged(Message("a file's header has no hunk"))
         return file
 
@@ -176,7 +164,7 @@ class _Reader:
                 self.at += 2
             elif self._row() == f"Binary file {name} has changed":
                 self.at += 1
-            file = FileDiff(file_names.check_path(name), name, binary=True)
+            file = FileDiff(headers.check_path(name), name, binary=True)
         self.at, self.by_git = self.at if file else start, self.by_git and not file
         return file
 
@@ -199,21 +187,21 @@ class _Reader:
     def _plain_file(self) -> FileDiff | None:
         if binary := _BINARY.match(self._row()):
             self.at += 1
-            path = file_names.strip_prefixes(binary[1], binary[2])[1]
-            return FileDiff(file_names.check_path(path), path, binary=True)
+            path = headers.strip_prefixes(binary[1], binary[2])[1]
+            return FileDiff(headers.check_path(path), path, binary=True)
         if not (labels := self._labels()):
             return None
-        old_path, path = file_names.strip_prefixes(*labels)
+        old_path, path = headers.strip_prefixes(*labels)
         header, hunks = self.at, self._hunks()
         # `diff -N` shows a missing file as an empty one.
         from_nothing = len(hunks) == 1 and self.rows.row(header).startswith("@@ -0,0 ") and hunks[0][0].new == 1
         status = FileStatus.MODIFIED
-        if labels[0] == file_names.NO_FILE or from_nothing:
+        if labels[0] == headers.NO_FILE or from_nothing:
             status = FileStatus.ADDED
-        elif labels[1] == file_names.NO_FILE:
+        elif labels[1] == headers.NO_FILE:
             status = FileStatus.DELETED
-        file = FileDiff(file_names.check_path(path), old_path if status is FileStatus.DELETED else path, status)
-        return self._fill(file, hunks)
+        file = FileDiff(headers.check_path(path), old_path if status is FileStatus.DELETED else path, status)
+        return self._with_hunks(file, hunks)
 
     def _fields(self) -> dict[str, str]:
         fields = {}
@@ -229,13 +217,15 @@ class _Reader:
         if not (old.startswith("--- ") and new.startswith("+++ ")):
             return None
         self.at += 2
-        return file_names.header_name(old[4:]), file_names.header_name(new[4:])
+        return headers.header_name(old[4:]), headers.header_name(new[4:])
 
-    def _fill(self, file: FileDiff, hunks: list[list[Block]]) -> FileDiff:
-        size = sum(block.size for hunk in hunks for block in hunk)
-        if size > SHORT_FILE_LINES and may_be_abridged(file):
+    def _with_hunks(self, file: FileDiff, hunks: list[list[Block]]) -> FileDiff:
+        """A data or lock file that does not fit is abridged."""
+        blocks = [block for hunk in hunks for block in hunk]
+        size = sum(block.text.count("\n") + 1 for block in blocks)
+        if size > SHORT_FILE_LINES and is_bulk_or_lock(file.path) and is_bulk_or_lock(file.old_path):
             if self.data_held + size > MAX_DATA_LINES:
-                file = abridge(file, [block for hunk in hunks for block in hunk])
+                file = abridge(file, blocks)
                 self.left_out += size + len(hunks) - sum(map(len, file.hunks))
                 return file
             self.data_held += 0 if file.abridged else size
@@ -276,32 +266,3 @@ class _Reader:
         if (old, new) != (old_end, new_end):
             raise self._damaged(_MISCOUNTED)
         return blocks
-
-
-def _describe(names: tuple[str, str], fields: dict[str, str]) -> FileDiff:
-    old_path, path = file_names.strip_prefixes(*names)
-    blobs, _, mode = fields.get("index", "").partition(" ")
-    status = FileStatus.ADDED if "new file mode" in fields else FileStatus.MODIFIED
-    status = FileStatus.DELETED if "deleted file mode" in fields else status
-    for verb, moved in (("rename", FileStatus.RENAMED), ("copy", FileStatus.COPIED)):
-        if f"{verb} from" in fields and f"{verb} to" in fields:
-            old_path, path = file_names.unquote(fields[f"{verb} from"]), file_names.unquote(fields[f"{verb} to"])
-            status = moved
-    return FileDiff(
-        path=file_names.check_path(path),
-        old_path=old_path if status in (FileStatus.RENAMED, FileStatus.COPIED) else path,
-        status=status,
-        old_mode=fields.get("old mode") or fields.get("deleted file mode") or mode,
-        new_mode=fields.get("new mode") or fields.get("new file mode") or mode,
-        blobs=blobs,
-        abridged=fields.get("abridged", ""),
-    )
-
-
-def _is_whole_without_hunks(file: FileDiff, fields: dict[str, str]) -> bool:
-    """Only an empty file, a pure rename or copy, and a change of mode have nothing to show."""
-    if file.status in (FileStatus.ADDED, FileStatus.DELETED):
-        return any(blob.startswith(_EMPTY_BLOBS) for blob in file.blobs.split(".."))
-    if file.status is FileStatus.MODIFIED:
-        return "new mode" in fields and fields.keys() <= {"old mode", "new mode"}
-    return fields.get("similarity index") == "100%"

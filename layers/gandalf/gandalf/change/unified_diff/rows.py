@@ -48,10 +48,7 @@ class Block(NamedTuple):
     new: int
     text: str
 
-    @property
-    def size(self) -> int:
-        return self.text.count("\n") + 1
-
     def lines(self) -> Iterator[Line]:
-        rows = ((KINDS[row[:1]], row[1:].removeprefix("\ufeff")) for row in self.text.split("\n"))
-        return number_lines(rows, self.old, self.new)
+        rows = self.text.split("\n")
+        kinds, texts = [KINDS[row[:1]] for row in rows], [row[1:].removeprefix("\ufeff") for row in rows]
+        return number_lines(zip(kinds, texts, strict=True), self.old, self.new)

@@ -6,8 +6,8 @@ from gandalf.change.diff import FileDiff, FileStatus, Hunk, Line, LineKind
 from gandalf.errors import InputError
 from gandalf.translations import Message
 
-# The fate of a line that the first patch leaves and the second one meets. Added and then removed, it vanishes.
-_FATES = {
+# A line's kind over two patches, by its kind in each. One that is added and then removed vanishes.
+_COMBINED = {
     (LineKind.CONTEXT, LineKind.CONTEXT): LineKind.CONTEXT,
     (LineKind.CONTEXT, LineKind.REMOVED): LineKind.REMOVED,
     (LineKind.ADDED, LineKind.CONTEXT): LineKind.ADDED,
@@ -15,15 +15,17 @@ _FATES = {
 
 
 def squash(patches: list[FileDiff]) -> list[FileDiff]:
-    files: dict[str, FileDiff] = {}
+    """A file stays abridged through the later patches."""
+    files, digests = dict[str, FileDiff](), dict[str, str]()
     for patch in patches:
-        moves_on = patch.status is FileStatus.RENAMED and patch.path not in files
-        earlier = files.pop(patch.old_path if moves_on else patch.path, None)
-        files[patch.path] = _follow(earlier, patch) if earlier else patch
-    return list(files.values())
+        source = patch.old_path if patch.status is FileStatus.RENAMED else patch.path
+        digests[patch.path] = digests.get(source, "") + patch.abridged
+        earlier = files.pop(patch.path if patch.path in files else source, None)
+        files[patch.path] = _combine(earlier, patch) if earlier else patch
+    return [replace(file, abridged=digests[path]) for path, file in files.items()]
 
 
-def _follow(first: FileDiff, second: FileDiff) -> FileDiff:
+def _combine(first: FileDiff, second: FileDiff) -> FileDiff:
     if second.status is FileStatus.DELETED:
         status = FileStatus.DELETED
     elif first.status in (FileStatus.ADDED, FileStatus.COPIED):
@@ -42,9 +44,9 @@ def _follow(first: FileDiff, second: FileDiff) -> FileDiff:
 
 
 def _merge(first: FileDiff, second: FileDiff) -> list[tuple[int, int, LineKind | None, str]]:
-    """Each known line as (its place in the middle version, its order there, its fate, its text)."""
-    left = {line.new: line for line in first.lines if line.kind is not LineKind.REMOVED}
-    met = {line.old: line for line in second.lines if line.kind is not LineKind.ADDED}
+    """Each known line as (its place in the middle version, its order there, its kind if it stays, its text)."""
+    left = {line.new: line for line in first.head_side}
+    met = {line.old: line for line in second.base_side}
     rows: list[tuple[int, int, LineKind | None, str]] = [(line.new, 0, line.kind, line.text) for line in first.removed]
     rows += [(line.old, 1, line.kind, line.text) for line in second.added]
     for place in left.keys() | met.keys():
@@ -53,8 +55,8 @@ def _merge(first: FileDiff, second: FileDiff) -> list[tuple[int, int, LineKind |
             raise InputError(
                 Message("the patches to {path} do not follow each other: send `git diff BASE HEAD`", path=second.path)
             )
-        fate = _FATES.get((before.kind if before else LineKind.CONTEXT, after.kind if after else LineKind.CONTEXT))
-        rows.append((place, 2, fate, (before or met[place]).text))
+        kind = _COMBINED.get((before.kind if before else LineKind.CONTEXT, after.kind if after else LineKind.CONTEXT))
+        rows.append((place, 2, kind, (before or met[place]).text))
     return sorted(rows, key=lambda row: row[:2])
 
 

@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Iterator
 
 from gandalf.change.diff import FileDiff, FileStatus, Hunk, LineKind
-from gandalf.change.unified_diff.file_names import NO_FILE, quote
+from gandalf.change.unified_diff.headers import EMPTY_BLOBS, NO_FILE, quote
 
 _PLAIN_MODE = "100644"
-_EMPTY_BLOB = "e69de29"
 
 
 def write_diff(files: Iterable[FileDiff]) -> str:
-    return "".join(f"{row}\n" for file in files for row in _rows(file))
+    return "".join("\n".join([*_rows(file), ""]) for file in files)
 
 
 def _rows(file: FileDiff) -> Iterator[str]:
@@ -28,9 +27,10 @@ def _rows(file: FileDiff) -> Iterator[str]:
         yield from (f"--- {old}", f"+++ {new}")
         for hunk in file.hunks:
             yield _hunk_header(hunk)
-            yield from (line.kind + line.text for line in hunk)
+            yield "\n".join([line.kind + line.text for line in hunk])
     elif file.status in (FileStatus.ADDED, FileStatus.DELETED):
-        yield f"index 0000000..{_EMPTY_BLOB}" if file.status is FileStatus.ADDED else f"index {_EMPTY_BLOB}..0000000"
+        empty = EMPTY_BLOBS[0]
+        yield f"index 0000000..{empty}" if file.status is FileStatus.ADDED else f"index {empty}..0000000"
 
 
 def _fields(file: FileDiff) -> Iterator[str]:
@@ -51,6 +51,6 @@ def _fields(file: FileDiff) -> Iterator[str]:
 
 
 def _hunk_header(hunk: Hunk) -> str:
-    old = sum(line.kind is not LineKind.ADDED for line in hunk)
-    new = sum(line.kind is not LineKind.REMOVED for line in hunk)
+    kinds = [line.kind for line in hunk]
+    old, new = len(hunk) - kinds.count(LineKind.ADDED), len(hunk) - kinds.count(LineKind.REMOVED)
     return f"@@ -{hunk[0].old - (not old)},{old} +{hunk[0].new - (not new)},{new} @@"
