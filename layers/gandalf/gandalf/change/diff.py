@@ -11,7 +11,6 @@ from itertools import chain
 from typing import NamedTuple
 
 from gandalf.change.limits import MAX_FILE_GAPS
-from gandalf.change.regex import lazy_regex
 
 LINK_MODE = "120000"
 SUBMODULE_MODE = "160000"
@@ -19,7 +18,7 @@ EXECUTABLE_MODE = "100755"
 UTF16_MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 # Read as UTF-16, ASCII turns into Chinese, and a line that another tool appended would be hidden.
-_ASCII_RUN = lazy_regex(rb"[\t\n\r -~]{32}")
+_ASCII_RUN = re.compile(rb"[\t\n\r -~]{32}")
 
 
 class FileStatus(StrEnum):

@@ -82,9 +82,9 @@ def _known_hosts(lock: FileDiff, files: list[FileDiff], texts: Mapping[str, str]
     manifests = {path: text for path, text in texts.items() if chooses_sources(path, lock.path)}
     for file in files:
         if is_lock_file(name := file.old_path.rpartition("/")[2].lower()):
-            known |= {host for _, host in _sources(name, unescape_latin1, versions_of(file, texts).base.split("\n"))}
+            known |= {host for _, host in _sources(name, versions_of(file, texts).base.split("\n"))}
         elif chooses_sources(file.path, lock.path):
-            manifests.setdefault(file.path, unescape_latin1, versions_of(file, texts).head)
+            manifests.setdefault(file.path, versions_of(file, texts).head)
     for text in (_ABOUT_A_PACKAGE.sub("", text) for text in manifests.values()):
         known |= {host for row in text.split("\n") if not _NO_SOURCE.match(row) for host in _hosts(row)}
         known |= {"github.com"} if _GITHUB_SHORTHAND.search(text) else set()

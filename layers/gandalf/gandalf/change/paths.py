@@ -143,6 +143,9 @@ may_be_test = any_of(
 is_build_script = any_of(
     folder(r"scripts?|tools|\.github"), named(r"(?:setup|conf|noxfile)\.py"), ending(r"config\.\w+"), exact_case=True
 )
+is_development_config = any_of(
+    r"(?:playwright|vitest|jest)\.|settings[/_](?:dev|local|test)|(?:dev|local|test)_settings", exact_case=True
+)
 in_node_modules = any_of(NODE_MODULES, exact_case=True)
 is_installed = any_of(NODE_MODULES, folder(r"\.?venv|site-packages"), exact_case=True)
 # What is not searched for the importers of a changed file.

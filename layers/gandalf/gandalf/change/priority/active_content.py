@@ -63,7 +63,7 @@ _ADDRESS_KEY = lazy_regex(r"endpoint|host|queue|webhook|broker|dsn|api.?url|base
 _FORMAT_KEY = lazy_regex(r"type|offset|precision|significant|strip_insignificant_zeros|\d+")
 
 
-def find_active_content(kind: str, file: FileDiff, versions: Versions) -> str | None:
+def find_active_content(kind: Message, file: FileDiff, versions: Versions) -> str | None:
     """Why a file needs a review although its name is of a `kind` that is skipped."""
     if file.changes_extension:
         if not versions.whole and file.path.lower().endswith((".mdx", ".svg", ".ftl")):
@@ -71,8 +71,8 @@ def find_active_content(kind: str, file: FileDiff, versions: Versions) -> str | 
         versions = versions._replace(base="")
     if _SHEBANG.match(versions.head) or _SHEBANG.match(versions.base) or file.is_command:
         return Message("a script")
-    find = {DOCS: _in_document, TRANSLATIONS: _in_translation, IMAGES: _in_image, NAVIGATION: _in_navigation}[kind]
-    return find(file, versions)
+    finders = {DOCS: _in_document, TRANSLATIONS: _in_translation, IMAGES: _in_image, NAVIGATION: _in_navigation}
+    return finders[kind](file, versions)
 
 
 def is_text(file: FileDiff) -> bool:

@@ -112,7 +112,7 @@ class Ranking:
     def __init__(self, patterns: PriorityPatterns) -> None:
         self._project = {name: compile_patterns(lines) for name, lines in patterns if lines}
 
-    def rank(self, path: str) -> tuple[Priority, str]:
+    def rank(self, path: str) -> tuple[Priority, Message]:
         """The priority, and the rule that gives it."""
         if paths.is_settings_file(path):
             return Priority.CRITICAL, Message("Gandalf's settings")
@@ -129,7 +129,7 @@ class Ranking:
             return Priority.HIGH, rule
         return Priority.MEDIUM, Message("other code")
 
-    def skipped_as(self, path: str) -> str | None:
+    def skipped_as(self, path: str) -> Message | None:
         """The built-in rule that skips a path. What the project itself skips is not looked into."""
         priority, rule = self.rank(path)
         return rule if priority is Priority.SKIP and rule in SKIP.patterns else None
@@ -151,7 +151,7 @@ class Ranking:
         """True where the project adds the path to a class, false where it takes it out."""
         return self._project[name].check_file(path).include if name in self._project else None
 
-    def _built_in(self, name: str, rules: _Rules, path: str) -> str | None:
+    def _built_in(self, name: str, rules: _Rules, path: str) -> Message | None:
         return None if self._listed(name, path) is False else rules.first_match(path)
 
 

@@ -14,7 +14,7 @@ In `lib/session.ts`:
 import re
 from collections.abc import Iterator
 
-from gandalf.change.paths import is_tooling
+from gandalf.change.paths import is_development_config, is_tooling
 from gandalf.checks.rules import Category, File, Location, Message, Node, Scope, Severity, Violation, fact, file_check
 from gandalf.code.control import receiver_of
 from gandalf.code.frameworks.environment import Read, environment_reads, reads_within
@@ -32,7 +32,6 @@ _SENT_ELSEWHERE = re.compile(
     r"CLIENT_SECRET|CONSUMER|API_SECRET|(?:STRIPE|SUPABASE|CLERK|PAYPAL|GITHUB|GOOGLE|CAPTCHA|TURNSTILE)_SECRET"
     r"|AWS|S3|R2|MINIO|STORAGE|TEST"
 )
-_NOT_DEPLOYED = re.compile(r"(?:playwright|vitest|jest)\.|settings[/_](?:dev|local|test)|(?:dev|local|test)_settings")
 _KNOWS_ENVIRONMENT = re.compile(r"(?i)NODE_ENV|VERCEL_ENV|ENVIRONMENT|\bDEBUG\b|\bdev|is_?(?:dev|prod|test)|production")
 _JWT = re.compile(r"(?:jwt|jsonwebtoken)\.(?:sign|verify|encode|decode)|(?:jose\.)?jwtVerify")
 _TAKES_A_SECRET = ("session", "cookieSession", "NextAuth", "getToken", "betterAuth")
@@ -45,7 +44,7 @@ _EXPLANATION = Message("Anyone who reads the source can forge whatever this key 
 
 @file_check(Scope.ENV, Category.CRYPTOGRAPHY, Severity.ERROR, words=_WORDS)
 def find(file: File) -> Iterator[Violation]:
-    if is_tooling(file.path) or _NOT_DEPLOYED.search(file.path):
+    if is_tooling(file.path) or is_development_config(file.path):
         return
     keys = [_unencoded(file, key) for key in _keys_used(file)]
     for fallback, name in _fallbacks(file, keys).items():

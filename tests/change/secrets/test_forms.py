@@ -7,10 +7,13 @@ import string
 from re import _parser
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from gandalf.change.secrets import markers, redact
+from gandalf.change.secrets.formats import FORMATS
 from gandalf.change.secrets.masker import CERTAIN_KINDS
-from gandalf.change.secrets.providers import SHAPES, _compile
+from gandalf.change.secrets.providers import _LONG_WORD, SHAPES, _compile, long_words
 from tests.support.changes import found, random_text
 
 VALUE = random_text(24, 7)
@@ -283,3 +286,15 @@ def test_the_commands_of_an_envrc_are_shown(row):
 def test_its_credentials_are_not(text):
     masked = redact(text, ".envrc")
     assert ("sunshine" in masked, VALUE in masked, redact(masked, ".envrc")) == (False, False, masked)
+
+
+@given(st.lists(st.sampled_from(["abcdefgh", "_+/=.~|%:@\\-", "Z9", *" \n?é\U0001f600"])).map("".join))
+def test_the_fast_search_for_long_words_finds_what_the_pattern_does(text):
+    assert long_words(text) == tuple(dict.fromkeys(_LONG_WORD.findall(text)))
+
+
+@pytest.mark.parametrize("form", [each for each in FORMATS if each.is_one_word], ids=lambda form: form.kind)
+def test_a_format_that_is_sought_among_long_words_is_one(form):
+    key = sample(_parser.parse(form.pattern.pattern), random.Random(form.kind))
+    assert long_words(key) == (key,)
+    assert _parser.parse(form.pattern.pattern).getwidth()[0] >= 18
