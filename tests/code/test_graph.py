@@ -3,7 +3,7 @@ import json
 import pytest
 
 from gandalf.code.imports.graph import Graph
-from gandalf.code.layout import Layout
+from gandalf.code.revision import Revision
 from tests.support.projects import MemoryTree
 
 WORKSPACE = {
@@ -31,7 +31,7 @@ PYTHON = dict.fromkeys(
 
 
 def graph_of(files):
-    return Graph(Layout(files, MemoryTree(files).read))
+    return Graph(Revision(files, MemoryTree(files).read))
 
 
 @pytest.mark.parametrize(

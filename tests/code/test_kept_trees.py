@@ -1,7 +1,7 @@
 import gc
 
 from gandalf.code import project as projects
-from gandalf.code.imports.call_mismatches import bad_calls
+from gandalf.code.imports.call_mismatches import mismatched_calls
 from gandalf.code.imports.cascade import cascade
 from gandalf.code.node import SyntaxTree
 from gandalf.code.project import LARGE_TEXT, File, Project
@@ -19,7 +19,7 @@ def test_a_wide_change_keeps_few_trees_and_loses_no_caller(monkeypatch):
 
     callers = {each.path: each.callers for each in cascade(project)}
     assert callers == {f"lib{n}.ts": [f"use{n}.ts:2"] for n in numbers} | {"lib0.ts": ["use0.ts:2", "use0.ts:4"]}
-    assert [each.path for each in bad_calls(project)] == ["use0.ts"]
+    assert [each.path for each in mismatched_calls(project)] == ["use0.ts"]
     assert 0 < sum(marker in each.text for each in gc.get_objects() if type(each) is SyntaxTree) < 15
 
 

@@ -6,7 +6,7 @@ from gandalf.audit import audit
 from gandalf.change.bundle import Bundle
 from gandalf.change.change import Change
 from gandalf.change.unified_diff.reader import read_diff
-from gandalf.context import gather
+from gandalf.context import gather_context
 from gandalf.settings import Settings, Severity
 from tests.support.changes import make_diff, make_run
 
@@ -47,7 +47,7 @@ class Commit:
         renames = (_RENAME.format(old=old, new=new) for old, new in self.moves.items())
         edits = (self._git_diff(path, text) for path, text in self.writes.items() if text != self.base.get(path))
         diff, notes, head = "".join([*renames, *edits]), [], MemoryTree(self.head)
-        files = gather(read_diff(diff), head, MemoryTree(self.base), notes.append)
+        files = gather_context(read_diff(diff), head, MemoryTree(self.base), notes.append)
         fields = {"notes": notes, "checks_only": True, "build_passed": self.build_passed}
         return Change.read(Bundle(diff=diff, files=files, paths=head.paths, **fields), Settings())
 

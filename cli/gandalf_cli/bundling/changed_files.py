@@ -52,9 +52,9 @@ def collect(repository: Repository, base: str, head: str, settings: Settings, no
     harmless = {file.path for file in linked if file.path in classes and classes[file.path].priority is Priority.SKIP}
     files = [file for file in files if file.path not in harmless]
     if any(each.priority is not Priority.SKIP for each in classes.values()):
-        from gandalf.context import gather  # a skipped change does not wait for the parsers to load
+        from gandalf.context import gather_context  # a skipped change does not wait for the parsers to load
 
-        texts |= gather(files, after, before, note)
+        texts |= gather_context(files, after, before, note)
     for inner_files, inner_texts in [_in_submodule(file, repository, head, note) for file in files]:
         # A folder that becomes a submodule has files of the same names.
         files = list({file.path: file for file in files + inner_files}.values()) if inner_files else files

@@ -12,16 +12,16 @@ from gandalf.change.lock_files import chooses_sources, foreign_sources
 from gandalf.change.paths import is_bulk_or_lock, is_env_file, is_third_party
 from gandalf.checks.catalogue import needed_by_checks
 from gandalf.code.frameworks.nextjs.routes import NEXT_CONFIGS
-from gandalf.code.imports.dependants import Stake, find_dependants, is_index, may_pass_on, spellings
+from gandalf.code.imports.dependants import Impact, find_dependants, is_index, may_pass_on, spellings
 from gandalf.code.imports.graph import Graph
 from gandalf.code.languages import SCRIPT_SUFFIXES, importer_suffixes, language_of, mentioned_specifiers
-from gandalf.code.layout import Layout, folder_of, join, upwards
+from gandalf.code.revision import Revision, folder_of, join, upwards
 from gandalf.code.symbols import WHOLE
 from gandalf.translations import Message
 
-# What a check may stand or fall by: callers that may break, migrations, configuration.
+# The files that a check needs: callers that may break, migrations, configuration.
 MAX_EVIDENCE = 24 * MEGABYTE
-# What is only there to be read. Every byte is searched for secrets twice, so this sets the pace of a small audit.
+# The files that only the review reads. Every byte is searched for secrets twice, so this limit bounds the time of a small audit.
 MAX_BACKGROUND = MEGABYTE
 BACKGROUND_PER_CHANGED_BYTE = 4
 # Past this many words, reading every source file is faster than searching for each word.
@@ -31,26 +31,30 @@ _HAS_STAR = re.compile(r"(?:export|import)\s*(?:type\s*)?\*(?!\s*as\b)")
 _NO_NAME = "\0"
 
 
-def gather(files: list[FileDiff], head: Tree, base: Tree, note: Callable[[str], None] | None = None) -> dict[str, str]:
+def gather_context(
+    files: list[FileDiff], head: Tree, base: Tree, note: Callable[[str], None] | None = None
+) -> dict[str, str]:
     """The changed files are never left out for their size. `note` is told when some of their context is."""
-    now, before = Graph(Layout(head.paths, head.read)), Graph(Layout(base.paths, base.read))
-    changed = now.layout.load(
+    now, before = Graph(Revision(head.paths, head.read)), Graph(Revision(base.paths, base.read))
+    changed = now.revision.load(
         f.path for f in files if f.status is not FileStatus.DELETED and _is_text(f.path) and not f.binary
     )
-    before.layout.load(file.old_path for file in files if language_of(file.old_path))
+    before.revision.load(file.old_path for file in files if language_of(file.old_path))
     dependants = find_dependants(files, now, before, partial(_candidates, head, [now, before]))
-    at_stake = {stake: sorted(path for path, each in dependants.items() if each.stake is stake) for stake in Stake}
+    by_impact = {
+        impact: sorted(path for path, each in dependants.items() if each.impact is impact) for impact in Impact
+    }
 
-    breaking = at_stake[Stake.MAY_BREAK]
+    breaking = by_impact[Impact.MAY_BREAK]
     names = {name for path in breaking for name in dependants[path].names}
     barrels = [*_barrels([now], breaking, names), *_barrels([now, before], list(changed), names)]
     evidence = [*breaking, *barrels, *needed_by_checks(files, head, now)]
-    background = [*_imported(now, changed), *at_stake[Stake.CALLS], *at_stake[Stake.IMPORTS]]
+    background = [*_imported(now, changed), *by_impact[Impact.CALLS], *by_impact[Impact.IMPORTS]]
     room = MAX_BACKGROUND + BACKGROUND_PER_CHANGED_BYTE * sum(map(len, changed.values()))
 
     chosen = dict(changed)
-    left_out = {*_add(chosen, now.layout, evidence, MAX_EVIDENCE), *_add(chosen, now.layout, background, room)}
-    chosen |= now.layout.load(_configuration(chosen, files, now.layout, before.layout))
+    left_out = {*_add(chosen, now.revision, evidence, MAX_EVIDENCE), *_add(chosen, now.revision, background, room)}
+    chosen |= now.revision.load(_configuration(chosen, files, now.revision, before.revision))
     chosen |= head.read(_lock_context(files, head))
     if (count := len(left_out - chosen.keys())) and note:
         note(
@@ -62,7 +66,7 @@ def gather(files: list[FileDiff], head: Tree, base: Tree, note: Callable[[str], 
     return dict(sorted(chosen.items()))
 
 
-def _configuration(chosen: Mapping[str, str], files: list[FileDiff], now: Layout, before: Layout) -> set[str]:
+def _configuration(chosen: Mapping[str, str], files: list[FileDiff], now: Revision, before: Revision) -> set[str]:
     """What it takes to resolve the chosen files' imports from the bundle alone, and to know how they are built."""
     scripts = {folder_of(path) for path in chosen if path.endswith(SCRIPT_SUFFIXES)}
     python = {above for path in chosen if path.endswith(".py") for above in upwards(folder_of(path))}
@@ -74,13 +78,13 @@ def _configuration(chosen: Mapping[str, str], files: list[FileDiff], now: Layout
     }
 
 
-def _consulted(layout: Layout, texts: Mapping[str, str]) -> set[str]:
+def _consulted(revision: Revision, texts: Mapping[str, str]) -> set[str]:
     """A fresh graph has consulted nothing on behalf of files that were looked at and not chosen."""
-    graph = Graph(Layout(layout.paths, layout.load))
+    graph = Graph(Revision(revision.paths, revision.load))
     for path, text in texts.items():
         for specifier in mentioned_specifiers(path, text) if language_of(path) else ():
             graph.is_dead(path, graph.resolve(path, specifier))
-    return graph.layout.consulted
+    return graph.revision.consulted
 
 
 def _lock_context(files: list[FileDiff], head: Tree) -> Iterator[str]:
@@ -93,7 +97,7 @@ def _lock_context(files: list[FileDiff], head: Tree) -> Iterator[str]:
 
 def _candidates(head: Tree, graphs: list[Graph], modules: list[str]) -> Iterator[str]:
     suffixes = tuple({each for path in modules for each in importer_suffixes(language_of(path))})
-    words = {word for graph in graphs for word in spellings([m for m in modules if m in graph.layout.paths], graph)}
+    words = {word for graph in graphs for word in spellings([m for m in modules if m in graph.revision.paths], graph)}
     # A folder's index is also imported from within, as `.` or `..`.
     inside = tuple(f"{folder_of(path)}/".lstrip("/") for path in modules if is_index(path))
     if len(words) > _MAX_WORDS:
@@ -108,7 +112,7 @@ def _imported(graph: Graph, changed: dict[str, str]) -> list[str]:
     """What the changed files import, and the files behind those that only pass a name on. Few need parsing for it."""
     targets = {path: _targets(graph, path, text) for path, text in changed.items() if language_of(path)}
     direct = [each for found in targets.values() for each in found if each not in changed and _is_text(each)]
-    texts = graph.layout.load(each for found in targets.values() for each in found if language_of(each))
+    texts = graph.revision.load(each for found in targets.values() for each in found if language_of(each))
     barrels = {path for path, text in texts.items() if may_pass_on(path, text)}
     links = (link for path, found in targets.items() if not barrels.isdisjoint(found) for link in graph.links(path))
     names = ((link.target, each.name) for link in links if link.target in barrels for each in link.statement.bindings)
@@ -122,16 +126,16 @@ def _targets(graph: Graph, path: str, text: str) -> list[str]:
 def _barrels(graphs: list[Graph], paths: list[str], names: set[str]) -> Iterator[str]:
     """A name is only missing from a barrel if it is missing from every module that the barrel passes on."""
     for graph in graphs:
-        for path, text in graph.layout.load(paths).items():
+        for path, text in graph.revision.load(paths).items():
             if _HAS_STAR.search(text):
                 asked = sorted(_NO_NAME if name == WHOLE else name for name in names)
                 yield from (each for name in asked for each in graph.lookup(path, name).trail)
 
 
-def _add(chosen: dict[str, str], layout: Layout, paths: list[str], room: int) -> Iterator[str]:
+def _add(chosen: dict[str, str], revision: Revision, paths: list[str], room: int) -> Iterator[str]:
     """Add what fits, in order, and give the rest."""
     wanted = (path for path in dict.fromkeys(paths) if path not in chosen and _is_text(path))
-    for path, text in layout.load(wanted).items():
+    for path, text in revision.load(wanted).items():
         if len(text) <= room:
             chosen[path], room = text, room - len(text)
         else:

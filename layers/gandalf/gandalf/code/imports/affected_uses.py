@@ -8,10 +8,10 @@ from typing import NamedTuple
 from gandalf.change.change import Change
 from gandalf.change.diff import FileDiff, FileStatus
 from gandalf.change.priority.classifier import Review
-from gandalf.code.imports.calls import CALLEE_FIELD, call_of, callee_at, misfit
-from gandalf.code.imports.dependants import Dependant, Stake, find_dependants
+from gandalf.code.imports.calls import CALLEE_FIELD, call_of, callee_at, mismatch_of
+from gandalf.code.imports.dependants import Dependant, Impact, find_dependants
 from gandalf.code.imports.graph import Graph, Lookup, base_graph, import_graph
-from gandalf.code.imports.imported_names import ImportedName, follow, uses_of
+from gandalf.code.imports.imported_names import ImportedName, follow, names_imported_by
 from gandalf.code.node import Node
 from gandalf.code.project import File, Project
 from gandalf.code.symbols import WHOLE
@@ -28,14 +28,14 @@ class AffectedUse(NamedTuple):
 
 
 class AffectedUses(NamedTuple):
-    """A `Usage` keeps its file's tree alive, so all that is left of a sound one is its place."""
+    """Only the uses that are missing or called wrongly are kept whole, since each keeps its file's tree alive."""
 
     unsound: list[AffectedUse]
     # By an edited file and one of its exports, the files and lines that use it.
     callers: dict[tuple[str, str], set[tuple[str, int]]]
 
 
-def files_at_stake(project: Project) -> dict[str, set[str] | None]:
+def affected_files(project: Project) -> dict[str, set[str] | None]:
     """The changed files and their dependants, each with the names that matter in it. `None` is all of them."""
     change, head, untraced = project.change, project.derive(import_graph), project.derive(untraced_callers)
     names = {
@@ -52,7 +52,7 @@ def untraced_callers(project: Project) -> dict[str, set[str]]:
     """The files, with their names, that are not parsed: they cannot break, and enough others use the same names."""
     seen, untraced = Counter[str](), {}
     for path, each in sorted(project.derive(_dependants).items()):
-        if each.stake is Stake.CALLS and path not in project.change.files:
+        if each.impact is Impact.CALLS and path not in project.change.files:
             seen.update(each.names)
             if each.names and all(seen[name] > MAX_TRACED for name in each.names):
                 untraced[path] = each.names
@@ -68,8 +68,8 @@ def affected_uses(project: Project) -> AffectedUses:
         for path in (file.path, file.old_path)
     }
     found = AffectedUses([], defaultdict(set))
-    for path, names in sorted(project.derive(files_at_stake).items()):
-        for use in uses_of(head, path, names):
+    for path, names in sorted(project.derive(affected_files).items()):
+        for use in names_imported_by(head, path, names):
             was = follow(base, old_path(change, path), use.link.specifier, use.names)
             if not _is_sound(head, use):
                 found.unsound.append(AffectedUse(use, was))
@@ -83,7 +83,7 @@ def affected_uses(project: Project) -> AffectedUses:
 def _is_sound(graph: Graph, use: ImportedName) -> bool:
     if not (callee := callee_at(graph, use.found.origin)):
         return not use.found.missing
-    return not any(misfit(call, callee.signature) for call in filter(None, map(call_of, use.references)))
+    return not any(mismatch_of(call, callee.signature) for call in filter(None, map(call_of, use.references)))
 
 
 def _dependants(project: Project) -> dict[str, Dependant]:

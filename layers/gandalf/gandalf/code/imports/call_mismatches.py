@@ -1,4 +1,4 @@
-"""The calls that the change leaves at odds with what they call."""
+"""The calls whose arguments no longer fit what they call, or that the change writes so."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -6,67 +6,69 @@ from functools import cache
 from typing import NamedTuple
 
 from gandalf.code.imports.affected_uses import affected_uses, old_path
-from gandalf.code.imports.calls import Callee, Mismatch, call_of, callee_at, misfit
+from gandalf.code.imports.calls import Callee, Mismatch, call_of, callee_at, mismatch_of
 from gandalf.code.imports.export_changes import ChangeKind, export_changes
-from gandalf.code.imports.graph import Graph, Origin, base_graph, import_graph
-from gandalf.code.imports.imported_names import ImportedName, uses_of
+from gandalf.code.imports.graph import Graph, NameOrigin, base_graph, import_graph
+from gandalf.code.imports.imported_names import ImportedName, names_imported_by
 from gandalf.code.node import Node
 from gandalf.code.project import Project
 from gandalf.code.scope import references
 
 
-class BadCall(NamedTuple):
+class MismatchedCall(NamedTuple):
     """`before` is what the same words called in the base, if they fitted it."""
 
     path: str
     call: Node
-    misfit: Mismatch
+    mismatch_of: Mismatch
     callee: Callee
     before: Callee | None
 
 
-def bad_calls(project: Project) -> Iterator[BadCall]:
+def mismatched_calls(project: Project) -> Iterator[MismatchedCall]:
     head, base = project.derive(import_graph), project.derive(base_graph)
-    known = cache(lambda path, names: _misfits_in_base(project, path, names))
+    known = cache(lambda path, names: _mismatches_in_base(project, path, names))
     for use, was in project.derive(affected_uses).unsound:
         callee, before = callee_at(head, use.found.origin), callee_at(base, was.origin)
         if callee and (callee != before or use.file.path in project.change.files):
-            for each in _unfit(use.file.path, use.references, callee, before):
+            for each in _mismatched(use.file.path, use.references, callee, before):
                 if each.before or _is_newly_written(project, each, known(each.path, use.names)):
                     yield each
     yield from _in_own_file(project)
 
 
-def _in_own_file(project: Project) -> Iterator[BadCall]:
+def _in_own_file(project: Project) -> Iterator[MismatchedCall]:
     head, base = project.derive(import_graph), project.derive(base_graph)
     for path, file in project.change.files.items():
         source = head.file(path)
         for altered in export_changes(file, head, base) if source else ():
             if source and altered.after and altered.kind is ChangeKind.SIGNATURE:
-                callee = callee_at(head, Origin(path, altered.after))
-                before = callee_at(base, Origin(file.old_path, altered.before))
+                callee = callee_at(head, NameOrigin(path, altered.after))
+                before = callee_at(base, NameOrigin(file.old_path, altered.before))
                 used = references(callee.name, altered.after.node) if callee else []
-                yield from (each for each in _unfit(path, used, callee, before) if each.before) if callee else ()
+                yield from (each for each in _mismatched(path, used, callee, before) if each.before) if callee else ()
 
 
-def _unfit(path: str, used: Iterable[Node], callee: Callee, before: Callee | None) -> Iterator[BadCall]:
+def _mismatched(path: str, used: Iterable[Node], callee: Callee, before: Callee | None) -> Iterator[MismatchedCall]:
     for call in filter(None, map(call_of, used)):
-        if fault := misfit(call, callee.signature):
-            yield BadCall(path, call, fault, callee, before if before and not misfit(call, before.signature) else None)
+        if fault := mismatch_of(call, callee.signature):
+            yield MismatchedCall(
+                path, call, fault, callee, before if before and not mismatch_of(call, before.signature) else None
+            )
 
 
-def _is_newly_written(project: Project, bad: BadCall, known: Counter[Mismatch]) -> bool:
-    """Each misfit of the base accounts for one at the head."""
-    known[bad.misfit] -= 1
-    return bad.path in project.change.files and known[bad.misfit] < 0
+def _is_newly_written(project: Project, bad: MismatchedCall, known: Counter[Mismatch]) -> bool:
+    """Each mismatch of the base accounts for one at the head."""
+    known[bad.mismatch] -= 1
+    return bad.path in project.change.files and known[bad.mismatch] < 0
 
 
-def _misfits_in_base(project: Project, path: str, names: tuple[str, ...]) -> Counter[Mismatch]:
+def _mismatches_in_base(project: Project, path: str, names: tuple[str, ...]) -> Counter[Mismatch]:
     base = project.derive(base_graph)
-    uses = (use for use in uses_of(base, old_path(project.change, path), names) if use.names == names)
-    return Counter(bad.misfit for use in uses for bad in _unfit_in(base, use))
+    uses = (use for use in names_imported_by(base, old_path(project.change, path), names) if use.names == names)
+    return Counter(bad.mismatch for use in uses for bad in _mismatched_in(base, use))
 
 
-def _unfit_in(graph: Graph, use: ImportedName) -> Iterable[BadCall]:
+def _mismatched_in(graph: Graph, use: ImportedName) -> Iterable[MismatchedCall]:
     callee = callee_at(graph, use.found.origin)
-    return _unfit(use.file.path, use.references, callee, None) if callee else ()
+    return _mismatched(use.file.path, use.references, callee, None) if callee else ()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gandalf.code.imports.graph import Graph, Origin
+from gandalf.code.imports.graph import Graph, NameOrigin
 from gandalf.code.node import NOTHING, Node
 from gandalf.code.symbols import Signature
 
@@ -40,7 +40,7 @@ class Callee(NamedTuple):
     signature: Signature
 
 
-def callee_at(graph: Graph, origin: Origin | None) -> Callee | None:
+def callee_at(graph: Graph, origin: NameOrigin | None) -> Callee | None:
     file = graph.file(origin.path) if origin else None
     if not origin or not origin.export or not file or not (signature := file.signature(origin.export)):
         return None
@@ -54,9 +54,9 @@ def call_of(callee: Node) -> Node:
     return parent if is_called and not parent.broken else NOTHING
 
 
-def misfit(call: Node, signature: Signature) -> Mismatch:
+def mismatch_of(call: Node, signature: Signature) -> Mismatch:
     if call.type.startswith("jsx"):
-        return _element_misfit(call, signature)
+        return _element_mismatch(call, signature)
     listed = call["arguments"]
     if listed.type == "string":
         return Mismatch()
@@ -64,10 +64,10 @@ def misfit(call: Node, signature: Signature) -> Mismatch:
     if any(each.type in _SPREADS for each in arguments):
         return Mismatch()
     keywords = [each["name"].text for each in arguments if each.type == "keyword_argument"]
-    return _call_misfit([each for each in arguments if each.type != "keyword_argument"], keywords, signature)
+    return _call_mismatch([each for each in arguments if each.type != "keyword_argument"], keywords, signature)
 
 
-def _call_misfit(positional: list[Node], keywords: list[str], signature: Signature) -> Mismatch:
+def _call_mismatch(positional: list[Node], keywords: list[str], signature: Signature) -> Mismatch:
     slots = [each for each in signature.parameters if each.by_position]
     filled = slots[: len(positional)]
     named = [each for each in signature.parameters if each.by_keyword and each.name in keywords]
@@ -89,7 +89,7 @@ def _object_keys(argument: Node) -> set[str] | None:
     return {key.strip("\"'") for key in keys} if is_literal else None
 
 
-def _element_misfit(element: Node, signature: Signature) -> Mismatch:
+def _element_mismatch(element: Node, signature: Signature) -> Mismatch:
     attributes = [each for each in element.children if each.type in ("jsx_attribute", "jsx_expression")]
     if not signature.parameters or any(each.type != "jsx_attribute" for each in attributes):
         return Mismatch()

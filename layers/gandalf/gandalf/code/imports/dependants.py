@@ -11,48 +11,48 @@ from gandalf.code.imports.graph import Graph
 from gandalf.code.languages import language_of, mentioned_specifiers
 from gandalf.code.languages.javascript.resolver import ScriptResolver
 from gandalf.code.languages.python.resolver import INIT
-from gandalf.code.layout import folder_of
+from gandalf.code.revision import folder_of
 from gandalf.code.symbols import DEFAULT, WHOLE
 
 _MAX_BARRELS = 6
 _PASSES_ON = re.compile(r"export\s*(?:type\s*)?[*{]|export default \w+;?$|module\.exports", re.MULTILINE)
 
 
-class Stake(IntEnum):
+class Impact(IntEnum):
     IMPORTS = 0  # it imports a changed file, and nothing in it that changed
     CALLS = 1
     MAY_BREAK = 2
 
 
 # By file, the names that it offers and that changed.
-Offers = dict[str, dict[str, Stake]]
+ChangedExports = dict[str, dict[str, Impact]]
 # The files that may import one of these modules.
 Candidates = Callable[[list[str]], Iterable[str]]
 
 
 @dataclass
 class Dependant:
-    stake: Stake = Stake.IMPORTS
+    impact: Impact = Impact.IMPORTS
     names: set[str] = field(default_factory=set)
 
 
 def find_dependants(files: list[FileDiff], head: Graph, base: Graph, candidates: Candidates) -> dict[str, Dependant]:
     """Text decides, so a dependant may turn out to use another thing of the same name."""
-    offers = _changed_offers(files, head, base)
-    graphs = [head, base] if any(path not in head.layout.paths for path in offers) else [head]
+    changed = _changed_exports(files, head, base)
+    graphs = [head, base] if any(path not in head.revision.paths for path in changed) else [head]
     found: dict[str, Dependant] = {}
     for depth in range(_MAX_BARRELS):
-        onward: Offers = {}
-        for path, text, offered in _importers(offers, graphs, candidates):
-            names = {name: stake for name, stake in offered.items() if name in text or name in (DEFAULT, WHOLE)}
-            passed = _passed_on(head, path, text, offered)
+        onward: ChangedExports = {}
+        for path, text, exported in _importers(changed, graphs, candidates):
+            names = {name: impact for name, impact in exported.items() if name in text or name in (DEFAULT, WHOLE)}
+            passed = _passed_on(head, path, text, exported)
             if names or passed or not depth:
                 dependant = found.setdefault(path, Dependant())
-                dependant.stake = max([dependant.stake, *names.values(), *passed.values()])
+                dependant.impact = max([dependant.impact, *names.values(), *passed.values()])
                 dependant.names |= names.keys()
             if passed:
                 onward[path] = passed
-        offers = onward
+        changed = onward
     return found
 
 
@@ -74,16 +74,16 @@ def may_pass_on(path: str, text: str) -> bool:
     return path.endswith(INIT) or bool(_PASSES_ON.search(text))
 
 
-def _changed_offers(files: list[FileDiff], head: Graph, base: Graph) -> Offers:
-    offers: Offers = {}
+def _changed_exports(files: list[FileDiff], head: Graph, base: Graph) -> ChangedExports:
+    changed: ChangedExports = {}
     for file in files:
         altered = list(export_changes(file, head, base)) if language_of(file.old_path) else []
-        stakes = {each.name: Stake.CALLS if each.kind is ChangeKind.BODY else Stake.MAY_BREAK for each in altered}
+        impacts = {each.name: Impact.CALLS if each.kind is ChangeKind.BODY else Impact.MAY_BREAK for each in altered}
         if file.status in (FileStatus.DELETED, FileStatus.RENAMED) and _is_importable(file.old_path):
-            offers[file.old_path] = {**stakes, WHOLE: Stake.MAY_BREAK}
+            changed[file.old_path] = {**impacts, WHOLE: Impact.MAY_BREAK}
         if file.status is not FileStatus.DELETED and language_of(file.path):
-            offers[file.path] = stakes
-    return offers
+            changed[file.path] = impacts
+    return changed
 
 
 def _is_importable(path: str) -> bool:
@@ -91,33 +91,33 @@ def _is_importable(path: str) -> bool:
 
 
 def _importers(
-    offers: Offers, graphs: list[Graph], candidates: Candidates
-) -> Iterator[tuple[str, str, dict[str, Stake]]]:
-    if not offers:
+    changed: ChangedExports, graphs: list[Graph], candidates: Candidates
+) -> Iterator[tuple[str, str, dict[str, Impact]]]:
+    if not changed:
         return
-    endings = {word for graph in graphs for word in spellings(offers, graph)} | {"", ".", ".."}
-    for path, text in graphs[0].layout.load(candidates(list(offers))).items():
+    endings = {word for graph in graphs for word in spellings(changed, graph)} | {"", ".", ".."}
+    for path, text in graphs[0].revision.load(candidates(list(changed))).items():
         specifiers = [
             each for each in mentioned_specifiers(path, text) if graphs[0].resolver_for(path).last_word(each) in endings
         ]
         targets = {graph.resolve(path, each).path for each in specifiers for graph in graphs}
-        if imported := [offers[target] for target in targets if target in offers and target and target != path]:
+        if imported := [changed[target] for target in targets if target in changed and target and target != path]:
             yield path, text, dict(sorted((item for each in imported for item in each.items()), key=lambda i: i[1]))
 
 
-def _passed_on(graph: Graph, path: str, text: str, offered: dict[str, Stake]) -> dict[str, Stake]:
+def _passed_on(graph: Graph, path: str, text: str, exported: dict[str, Impact]) -> dict[str, Impact]:
     """What a barrel offers of these names, as it calls them."""
-    if not offered or not may_pass_on(path, text):
+    if not exported or not may_pass_on(path, text):
         return {}
     exports, passed = graph.exports(path), {}
     for name, export in exports.named.items():
         if export.forward and export.forward.name == WHOLE:
-            passed[name] = max(offered.values())
-        elif export.forward and export.forward.name in offered:
-            passed[name] = offered[export.forward.name]
-    starred = {name: stake for name, stake in offered.items() if exports.stars and name != DEFAULT}
+            passed[name] = max(exported.values())
+        elif export.forward and export.forward.name in exported:
+            passed[name] = exported[export.forward.name]
+    starred = {name: impact for name, impact in exported.items() if exports.stars and name != DEFAULT}
     # Where a lost module's names are known, they tell its users from the barrel's many others.
-    return passed | {name: stake for name, stake in starred.items() if name != WHOLE or len(starred) == 1}
+    return passed | {name: impact for name, impact in starred.items() if name != WHOLE or len(starred) == 1}
 
 
 def _last_word(path: str) -> str:

@@ -9,8 +9,8 @@ from gandalf.change.diff import FileStatus
 from gandalf.code.languages import language_of, mentioned_specifiers
 from gandalf.code.languages.javascript.resolver import ScriptResolver
 from gandalf.code.languages.python.resolver import INIT, PythonResolver
-from gandalf.code.layout import Layout, Resolution, folder_of, join
 from gandalf.code.project import File, Project
+from gandalf.code.revision import ImportTarget, Revision, folder_of, join
 from gandalf.code.symbols import DEFAULT, WHOLE, Export, Exports, Import
 
 # Barrels nest a few deep. A longer chain is given up as unknown.
@@ -21,7 +21,7 @@ _MAY_PASS_ON = re.compile(r"export\s*(?:type\s*)?[*=]|\bexports\b")
 class Link(NamedTuple):
     importer: str
     statement: Import
-    resolution: Resolution
+    resolution: ImportTarget
 
     @property
     def target(self) -> str | None:
@@ -36,7 +36,7 @@ class Link(NamedTuple):
         return self.statement.node.line
 
 
-class Origin(NamedTuple):
+class NameOrigin(NamedTuple):
     """Where a name is declared. Without an `export`, the name stands for that whole module."""
 
     path: str
@@ -46,7 +46,7 @@ class Origin(NamedTuple):
 class Lookup(NamedTuple):
     """With no origin, a name is either surely `missing` or out of sight. `trail` holds the files that show it."""
 
-    origin: Origin | None = None
+    origin: NameOrigin | None = None
     missing: bool = False
     trail: tuple[str, ...] = ()
 
@@ -54,16 +54,16 @@ class Lookup(NamedTuple):
 class Graph:
     def __init__(
         self,
-        layout: Layout,
+        revision: Revision,
         file_at: Callable[[str], File | None] | None = None,
         members: Iterable[str] = (),
         complete: bool = True,
     ) -> None:
         """`members` are the files among which importers are sought. `complete` says that no path is unlisted."""
-        self.layout, self.complete = layout, complete
+        self.revision, self.complete = revision, complete
         self.members = sorted(path for path in members if language_of(path))
-        self.scripts, self.python = ScriptResolver(layout), PythonResolver(layout)
-        self._file_at = file_at or cache(partial(_read_file, layout))
+        self.scripts, self.python = ScriptResolver(revision), PythonResolver(revision)
+        self._file_at = file_at or cache(partial(_read_file, revision))
         self._stars = cache(self._read_stars)
         self._located = cache(self._locate)
 
@@ -76,12 +76,12 @@ class Graph:
         if not found.origin or exported_as is None:
             return found
         export = self.exports(found.origin.path).named.get(exported_as)  # none if the parser stalls this time
-        return found._replace(origin=Origin(found.origin.path, export)) if export else Lookup()
+        return found._replace(origin=NameOrigin(found.origin.path, export)) if export else Lookup()
 
     def resolver_for(self, importer: str) -> ScriptResolver | PythonResolver:
         return self.python if language_of(importer).resolver is PythonResolver else self.scripts
 
-    def resolve(self, importer: str, specifier: str) -> Resolution:
+    def resolve(self, importer: str, specifier: str) -> ImportTarget:
         return self.resolver_for(importer).resolve(folder_of(importer), specifier)
 
     def links(self, path: str) -> list[Link]:
@@ -96,12 +96,12 @@ class Graph:
     def imports(self, path: str) -> list[str]:
         found = [link.target for link in self.links(path)]
         found += [each for link in self.links(path) for each in self.targets(link)]
-        return [each for each in dict.fromkeys(found) if each and each in self.layout.paths and each != path]
+        return [each for each in dict.fromkeys(found) if each and each in self.revision.paths and each != path]
 
     def exports(self, path: str) -> Exports:
-        if self.layout.text(path) is not None and (file := self.file(path)):
+        if self.revision.text(path) is not None and (file := self.file(path)):
             return file.exports
-        is_namespace = self.complete and path.endswith(INIT) and path not in self.layout.paths
+        is_namespace = self.complete and path.endswith(INIT) and path not in self.revision.paths
         return Exports(open=not is_namespace)
 
     def unresolved(self, path: str) -> list[Link]:
@@ -111,39 +111,39 @@ class Graph:
         links = self.links(path) if any(self.is_dead(path, each) for each in mentioned) else []
         return [link for link in links if self.is_dead(path, link.resolution)]
 
-    def is_dead(self, importer: str, resolution: Resolution) -> bool:
+    def is_dead(self, importer: str, resolution: ImportTarget) -> bool:
         if resolution.sought is None or not self.complete:
             return False
         endings = ("", *self.resolver_for(importer).endings)
-        return not any(self.layout.may_hold_untracked(resolution.sought + ending) for ending in endings)
+        return not any(self.revision.may_hold_untracked(resolution.sought + ending) for ending in endings)
 
-    def _submodule(self, path: str, name: str) -> Resolution:
-        return self.python.module_at(join(folder_of(path), name)) if path.endswith(INIT) else Resolution()
+    def _submodule(self, path: str, name: str) -> ImportTarget:
+        return self.python.module_at(join(folder_of(path), name)) if path.endswith(INIT) else ImportTarget()
 
     def _locate(self, path: str, name: str) -> tuple[Lookup, str | None]:
         """With the export's name in place of its nodes, which would keep their whole tree alive."""
         found = self._follow(path, name, set(), 0)
         if not found.origin or not found.origin.export:
             return found, None
-        return found._replace(origin=Origin(found.origin.path)), found.origin.export.name
+        return found._replace(origin=NameOrigin(found.origin.path)), found.origin.export.name
 
     def _follow(self, path: str, name: str, seen: set[tuple[str, str]], hops: int) -> Lookup:
         if name == WHOLE:
-            return Lookup(Origin(path), trail=(path,))
+            return Lookup(NameOrigin(path), trail=(path,))
         if (path, name) in seen or hops > _MAX_HOPS:
             return Lookup(missing=hops <= _MAX_HOPS)
         seen.add((path, name))
         export, module = self.exports(path).named.get(name), self._submodule(path, name)
         target = self.resolve(path, export.forward.specifier).path if export and export.forward else None
         if export and not target:
-            return Lookup(Origin(path, export), trail=(path,))
+            return Lookup(NameOrigin(path, export), trail=(path,))
         # A package's `from . import name` forwards to itself, and means the submodule.
         if export and export.forward and target and (target, export.forward.name) != (path, name):
             onward = self._follow(target, export.forward.name, seen, hops + 1)
             # A broken re-export is its own fault, and not that of everyone who imports it.
-            return Lookup(onward.origin or Origin(path, export), trail=(path, *onward.trail))
+            return Lookup(onward.origin or NameOrigin(path, export), trail=(path, *onward.trail))
         if module.path:
-            return Lookup(Origin(module.path), trail=(path, module.path))
+            return Lookup(NameOrigin(module.path), trail=(path, module.path))
         found = self._search_stars(path, name, seen, hops)
         could_be_module = path.endswith(INIT) and found.missing and not self.is_dead(path, module)
         return found._replace(missing=False) if could_be_module else found
@@ -165,7 +165,7 @@ class Graph:
     def _read_stars(self, path: str) -> list[tuple[str, str] | None]:
         """Each module that is passed on, if it is in sight, with its text if that spells out all that it exports."""
         stars = [self.resolve(path, specifier).path or "" for specifier in self.exports(path).stars]
-        texts = self.layout.load(stars)
+        texts = self.revision.load(stars)
         plain = {
             star for star, text in texts.items() if star.endswith((".ts", ".tsx")) and not _MAY_PASS_ON.search(text)
         }
@@ -181,8 +181,8 @@ def import_graph(project: Project) -> Graph:
     def file_at(path: str) -> File | None:
         return project.head(path) if path in change.texts else None
 
-    layout = Layout([*(change.bundle.paths or ()), *change.texts], read)
-    return Graph(layout, file_at, change.texts, complete=change.bundle.paths is not None)
+    revision = Revision([*(change.bundle.paths or ()), *change.texts], read)
+    return Graph(revision, file_at, change.texts, complete=change.bundle.paths is not None)
 
 
 def base_graph(project: Project) -> Graph:
@@ -201,10 +201,10 @@ def base_graph(project: Project) -> Graph:
         path = now.get(then, then)
         return project.base(path) if path in change.files or path in change.texts else None
 
-    paths = (head.layout.paths - change.files.keys()) | now.keys()
-    return Graph(Layout(paths, read), file_at, complete=head.complete)
+    paths = (head.revision.paths - change.files.keys()) | now.keys()
+    return Graph(Revision(paths, read), file_at, complete=head.complete)
 
 
-def _read_file(layout: Layout, path: str) -> File | None:
-    text = layout.text(path)
+def _read_file(revision: Revision, path: str) -> File | None:
+    text = revision.text(path)
     return None if text is None else File(path, text)

@@ -42,7 +42,7 @@ class ImportedName:
         return [] if is_passed_on else references(self.binding.local, self.binding.node)
 
 
-def uses_of(graph: Graph, path: str, only: Container[str] | None = None) -> Iterator[ImportedName]:
+def names_imported_by(graph: Graph, path: str, only: Container[str] | None = None) -> Iterator[ImportedName]:
     """`only` names what is of interest, which spares reading the modules that the other names come from."""
     file = graph.file(path)
     for link in graph.links(path):

@@ -12,7 +12,7 @@ from gandalf.code.languages import language_of, mentioned_specifiers
 from gandalf.code.languages.javascript.packages import MANIFEST, package_name
 from gandalf.code.languages.javascript.resolver import is_relative
 from gandalf.code.languages.python.resolver import PROJECT_FILES
-from gandalf.code.layout import Layout, folder_of, upwards
+from gandalf.code.revision import Revision, folder_of, upwards
 from gandalf.settings import SETTINGS_FILE, load_settings
 from gandalf.translations import Message
 
@@ -29,7 +29,7 @@ def project_paths(patterns: list[str], head: Tree, base: Tree) -> Callable[[str]
     if not patterns:
         return lambda _: True
     declared = GitIgnoreSpec.from_lines(patterns)
-    graphs = [Graph(Layout(tree.paths, tree.read)) for tree in (head, base)]
+    graphs = [Graph(Revision(tree.paths, tree.read)) for tree in (head, base)]
     reached = _reach([path for path in head.paths if declared.match_file(path)], graphs)
 
     def belongs(path: str) -> bool:
@@ -42,7 +42,7 @@ def project_paths(patterns: list[str], head: Tree, base: Tree) -> Callable[[str]
 
 def other_owners(patterns: list[str], base: Tree) -> Callable[[str], str | None]:
     """Whose a file is that this project does not hold, if anyone's. The base says so: a change cannot give one away."""
-    declared, layout = GitIgnoreSpec.from_lines(patterns), Layout(base.paths, base.read)
+    declared, revision = GitIgnoreSpec.from_lines(patterns), Revision(base.paths, base.read)
     projects = []
     for path, text in base.read(filter(is_settings_file, base.paths)).items():
         settings, folder = load_settings(text)[0], folder_of(path)
@@ -50,14 +50,14 @@ def other_owners(patterns: list[str], base: Tree) -> Callable[[str], str | None]
             projects.append(
                 (settings.project or folder or Message("the root project"), GitIgnoreSpec.from_lines(claimed))
             )
-    homes = {_app_of(layout, path) for path in base.paths if declared.match_file(path)}
+    homes = {_app_of(revision, path) for path in base.paths if declared.match_file(path)}
 
     def owner(path: str) -> str | None:
         if declared.check_file(path).include is False:
             return Message("what `paths` leaves out")
         if name := next((name for name, claimed in projects if claimed.match_file(path)), None):
             return name
-        app = _app_of(layout, path)
+        app = _app_of(revision, path)
         return app if app and app not in homes and not shared_database(path) else None
 
     return owner
@@ -69,23 +69,25 @@ def shared_database(path: str) -> str | None:
     return found[0] if found else None
 
 
-def _app_of(layout: Layout, path: str) -> str:
+def _app_of(revision: Revision, path: str) -> str:
     by_place = re.match(r"apps/[^/]+(?=/)", path)
-    return folder_of(layout.nearest(folder_of(path), *_APP_MANIFESTS) or "") or (by_place[0] if by_place else "")
+    return folder_of(revision.nearest(folder_of(path), *_APP_MANIFESTS) or "") or (by_place[0] if by_place else "")
 
 
 def _reach(own: list[str], graphs: list[Graph]) -> set[str]:
     """The folders of the packages that these files import, and the imported files that no package holds."""
-    layout, reached, seen, waiting = graphs[0].layout, set[str](), set(own), own
-    homes = {_package_of(layout, path) for path in own}
+    revision, reached, seen, waiting = graphs[0].revision, set[str](), set(own), own
+    homes = {_package_of(revision, path) for path in own}
     while waiting:
-        texts = layout.load(path for path in waiting if _has_imports(path))
+        texts = revision.load(path for path in waiting if _has_imports(path))
         targets = {target for path, text in texts.items() for target in _targets(path, text, graphs)} - seen
-        packages = {path: _package_of(layout if path in layout.paths else graphs[1].layout, path) for path in targets}
+        packages = {
+            path: _package_of(revision if path in revision.paths else graphs[1].revision, path) for path in targets
+        }
         # A package that is only declared in part stays that way, but for the files that the part imports.
         units = {path if not package or package in homes else package for path, package in packages.items()}
         reached |= units
-        waiting = [path for path in layout.paths - seen if not units.isdisjoint(upwards(path))] if units else []
+        waiting = [path for path in revision.paths - seen if not units.isdisjoint(upwards(path))] if units else []
         seen |= {*waiting, *targets}
     return reached
 
@@ -101,8 +103,8 @@ def _targets(path: str, text: str, graphs: list[Graph]) -> Iterator[str]:
             yield f"{package}/{MANIFEST}"
 
 
-def _package_of(layout: Layout, path: str) -> str:
-    return folder_of(layout.nearest(folder_of(path), *_MANIFESTS) or "")
+def _package_of(revision: Revision, path: str) -> str:
+    return folder_of(revision.nearest(folder_of(path), *_MANIFESTS) or "")
 
 
 def _has_imports(path: str) -> bool:

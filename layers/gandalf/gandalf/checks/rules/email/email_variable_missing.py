@@ -56,11 +56,11 @@ class _Gap(NamedTuple):
 
 def _templates_and_senders(files: list[FileDiff], head: Tree, graph: Graph) -> list[str]:
     """The templates that changed code names, and the code that names a changed template."""
-    code = graph.layout.load(file.path for file in files if language_of(file.path)).values()
+    code = graph.revision.load(file.path for file in files if language_of(file.path)).values()
     named = {stem for text in code if "mail" in text.lower() for stem in _FILE_STEM.findall(text)}
     templates = [path for path in head.paths if _stem(path) in named and NAMED_FOR_MAIL.search(path)] if named else []
     words = sorted({_stem(file.path) + end for file in files if NAMED_FOR_MAIL.search(file.path) for end in ".\"'"})
-    senders = graph.layout.load(head.containing(words, SOURCE_SUFFIXES)) if words else {}
+    senders = graph.revision.load(head.containing(words, SOURCE_SUFFIXES)) if words else {}
     return [*templates, *(path for path, text in senders.items() if "mail" in text.lower())][:_MAX_NEEDED]
 
 

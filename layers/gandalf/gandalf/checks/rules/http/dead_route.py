@@ -46,7 +46,7 @@ def _routing_files(files: list[FileDiff], head: Tree, graph: Graph) -> Iterator[
     scripts = [file for file in files if file.path.endswith(SCRIPT_SUFFIXES)]
     linking = [file.path for file in scripts if any(_NAMES_URL.search(line.text) for line in file.added)]
     gone = [file.old_path for file in files if file.status in (FileStatus.DELETED, FileStatus.RENAMED)]
-    roots = {path: app_root(graph.layout, path) for path in linking + gone}
+    roots = {path: app_root(graph.revision, path) for path in linking + gone}
     for root in sorted(set(roots.values())):
         site = Site(graph, root)
         lost = [route for path in gone if roots[path] == root and (route := route_at(root, path))]
@@ -54,7 +54,7 @@ def _routing_files(files: list[FileDiff], head: Tree, graph: Graph) -> Iterator[
         if site.routes and (words or root in map(roots.get, linking)):
             yield from site.rerouting.files
             found = head.containing(words, SCRIPT_SUFFIXES) if words else []
-            yield from (path for path in found if app_root(graph.layout, path) == root)
+            yield from (path for path in found if app_root(graph.revision, path) == root)
 
 
 @project_check(Scope.API, Category.QUALITY, Severity.ERROR, needs=_routing_files)

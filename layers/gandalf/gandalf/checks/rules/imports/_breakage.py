@@ -6,7 +6,7 @@ from gandalf.change.paths import is_build_output, is_deployed
 from gandalf.checks.rules import File, Node, Project
 from gandalf.code.imports.graph import Link, import_graph
 from gandalf.code.languages.python.resolver import INIT, PythonResolver
-from gandalf.code.layout import folder_of, join
+from gandalf.code.revision import folder_of, join
 
 _SILENCES_NEXT = re.compile(r"@ts-(?:ignore|expect-error)")
 _SILENCES = re.compile(rf"{_SILENCES_NEXT.pattern}|#\s*(?:type|pyright|ty): ?ignore")
@@ -23,13 +23,13 @@ def means_own_package(project: Project, link: Link) -> bool:
     resolver = graph.resolver_for(link.importer)
     if not isinstance(resolver, PythonResolver) or not resolver.may_be_installed(folder, top):
         return True
-    if join(folder_of(link.resolution.sought or ""), INIT) in graph.layout.paths and link.resolution.sought:
+    if join(folder_of(link.resolution.sought or ""), INIT) in graph.revision.paths and link.resolution.sought:
         return True
     if any(name.startswith(f"{top}_") for name in resolver.requirements(folder)):
         return False
     siblings = (each for each in graph.links(link.importer) if each.specifier.partition(".")[0] == top)
     found = (path for each in siblings for path in graph.targets(each))
-    return any(path in graph.layout.paths and not is_build_output(path) for path in found)
+    return any(path in graph.revision.paths and not is_build_output(path) for path in found)
 
 
 def breaks_deploy(file: File, node: Node) -> bool:

@@ -58,7 +58,7 @@ def _module_in_other_case(project: Project, link: Link) -> str | None:
 
 
 def _by_lower_case(project: Project) -> dict[str, str]:
-    paths = sorted(project.derive(import_graph).layout.paths)
+    paths = sorted(project.derive(import_graph).revision.paths)
     return {without_extension(path).removesuffix(".py").removesuffix("/index").lower(): path for path in paths}
 
 

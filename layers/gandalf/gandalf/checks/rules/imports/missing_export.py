@@ -22,7 +22,7 @@ from gandalf.checks.rules.imports._corrections import combine, correct_name
 from gandalf.checks.violation import list_places, other_files
 from gandalf.code.imports.affected_uses import AffectedUse, affected_uses, old_path
 from gandalf.code.imports.graph import base_graph, import_graph
-from gandalf.code.imports.imported_names import uses_of
+from gandalf.code.imports.imported_names import names_imported_by
 from gandalf.code.symbols import DEFAULT, ImportKind
 
 
@@ -42,7 +42,7 @@ def find(project: Project) -> Iterator[Violation]:
 
 
 def _is_own_name(project: Project, usage: AffectedUse) -> bool:
-    in_a_file = usage.use.found.trail[0] in project.derive(import_graph).layout.paths
+    in_a_file = usage.use.found.trail[0] in project.derive(import_graph).revision.paths
     return in_a_file or bool(usage.was.origin) or means_own_package(project, usage.use.link)
 
 
@@ -50,7 +50,7 @@ def _was_missing(project: Project, usage: AffectedUse) -> bool:
     """The module that it used to be imported from may be outside the bundle, and then says nothing."""
     use = usage.use
     path = old_path(project.change, use.file.path)
-    before = () if usage.was.origin else uses_of(project.derive(base_graph), path, use.names)
+    before = () if usage.was.origin else names_imported_by(project.derive(base_graph), path, use.names)
     return any(
         each.name == use.name and (each.found.missing or each.link.specifier == use.link.specifier) for each in before
     )

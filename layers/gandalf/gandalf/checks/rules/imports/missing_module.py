@@ -21,7 +21,7 @@ from gandalf.checks.rules import Category, Location, Message, Project, Scope, Se
 from gandalf.checks.rules.imports._breakage import breaks_deploy, is_optional, means_own_package
 from gandalf.checks.rules.imports._corrections import combine, correct_module
 from gandalf.checks.violation import list_places, other_files
-from gandalf.code.imports.affected_uses import files_at_stake, old_path
+from gandalf.code.imports.affected_uses import affected_files, old_path
 from gandalf.code.imports.graph import Link, base_graph, import_graph
 from gandalf.code.languages import language_of
 
@@ -29,7 +29,7 @@ from gandalf.code.languages import language_of
 @project_check(Scope.API, Category.QUALITY, Severity.ERROR)
 def find(project: Project) -> Iterator[Violation]:
     by_place = defaultdict(list)
-    for path in sorted(project.derive(files_at_stake)):
+    for path in sorted(project.derive(affected_files)):
         for link in _newly_dead(project, path):
             by_place[link.resolution.sought].append(link)
     return (_violation(project, links) for links in by_place.values())

@@ -24,7 +24,7 @@ from gandalf.change.paths import is_deployed
 from gandalf.checks.rules import Category, Location, Message, Project, Scope, Severity, Violation, project_check
 from gandalf.checks.rules.imports._breakage import is_silenced
 from gandalf.checks.violation import list_places
-from gandalf.code.imports.call_mismatches import BadCall, bad_calls
+from gandalf.code.imports.call_mismatches import MismatchedCall, mismatched_calls
 from gandalf.code.imports.calls import Mismatch
 from gandalf.code.languages import language_of
 from gandalf.code.patches import Patch, swap
@@ -37,7 +37,7 @@ _MAY_SKIP = re.compile(r"\b(?:if|switch|try|function)\b|&&|\|\||\?|=>")
 @project_check(Scope.API, Category.QUALITY, Severity.ERROR)
 def find(project: Project) -> Iterator[Violation]:
     left_behind = defaultdict(list)
-    for bad in bad_calls(project):
+    for bad in mismatched_calls(project):
         if bad.before and bad.callee.path in project.change.files:
             left_behind[bad.callee.path, bad.callee.name].append(bad)
         elif not _is_untyped(bad.callee.path) or _is_fatal_in_javascript(bad):
@@ -53,18 +53,18 @@ def find(project: Project) -> Iterator[Violation]:
             )
 
 
-def _violation(project: Project, at: Location, title: Message, calls: list[BadCall]) -> Violation:
+def _violation(project: Project, at: Location, title: Message, calls: list[MismatchedCall]) -> Violation:
     sure = [bad for bad in calls if _surely_fails(project, bad)]
     first, places = (sure or calls)[0], [Location.exactly(bad.path, bad.call) for bad in calls]
     place, name, path = Location.exactly(first.path, first.call), first.callee.name, first.callee.path
     sentences = [
-        Message("The call at {place} {fault}.", place=place, fault=_describe(first.misfit)),
+        Message("The call at {place} {fault}.", place=place, fault=_describe(first.mismatch)),
         Message("It raises a TypeError.")
         if not language_of(first.path).has_build
         else Message("The type check fails, or the call goes wrong."),
         *([Message("All the calls that do not fit: {places}.", places=list_places(places))] if len(places) > 1 else []),
     ]
-    if first.before and first.misfit.lacks:
+    if first.before and first.mismatch.lacks:
         fix = Message(
             "Make each call pass what {name} takes in {path}, or give what is new a default.", name=name, path=path
         )
@@ -86,27 +86,27 @@ def _describe(mismatch: Mismatch) -> Message:
     return Message.joined(parts, AND)
 
 
-def _surely_fails(project: Project, bad: BadCall) -> bool:
+def _surely_fails(project: Project, bad: MismatchedCall) -> bool:
     if not is_deployed(bad.path) or is_silenced(project.head(bad.path), bad.call):
         return False
     if _is_untyped(bad.callee.path):
         return _is_fatal_in_javascript(bad)
-    return not _is_untyped(bad.path) or bool(bad.before and bad.misfit.lacks)
+    return not _is_untyped(bad.path) or bool(bad.before and bad.mismatch.lacks)
 
 
 def _is_untyped(path: str) -> bool:
     return not language_of(path).checks_arguments
 
 
-def _is_harmless(bad: BadCall) -> bool:
-    if not _is_untyped(bad.path) or bad.misfit.lacks or not bad.before:
+def _is_harmless(bad: MismatchedCall) -> bool:
+    if not _is_untyped(bad.path) or bad.mismatch.lacks or not bad.before:
         return False
     now, was = ([each.name for each in side.signature.parameters] for side in (bad.callee, bad.before))
     return was[: len(now)] == now
 
 
-def _is_fatal_in_javascript(bad: BadCall) -> bool:
-    return any(_is_taken_apart(bad.callee.signature, name) for name in bad.misfit.missing)
+def _is_fatal_in_javascript(bad: MismatchedCall) -> bool:
+    return any(_is_taken_apart(bad.callee.signature, name) for name in bad.mismatch.missing)
 
 
 def _is_taken_apart(signature: Signature, name: str) -> bool:
@@ -116,7 +116,7 @@ def _is_taken_apart(signature: Signature, name: str) -> bool:
     return name.startswith(("{", "[")) or bool(first and first[1] and not _MAY_SKIP.search(body, 0, first.start()))
 
 
-def _correct(bad: BadCall) -> list[Patch]:
+def _correct(bad: MismatchedCall) -> list[Patch]:
     """Exact where one parameter is renamed or taken away. Nothing can tell what to pass for a new one."""
     if not bad.before:
         return []

@@ -28,8 +28,8 @@ from gandalf.checks.rules.secrets._variables import locate
 from gandalf.code.frameworks.environment import declared_variables, declares_variables, environment_reads
 from gandalf.code.frameworks.runtime import changed_files
 from gandalf.code.imports.graph import Graph
-from gandalf.code.layout import folder_of, upwards
 from gandalf.code.patches import swap
+from gandalf.code.revision import folder_of, upwards
 
 # `DATABASE_URL` or `PORT`. The capital comes before the look behind it, which makes the search much faster.
 _NAME = re.compile(r"[A-Z](?<!\w[A-Z])(?:[A-Za-z0-9]{0,40}+(?:_[A-Za-z0-9]{1,40}+){1,10}+|[A-Z]{3,39}+)(?!\w)")

@@ -27,7 +27,7 @@ def dead_ends(project: Project) -> Iterator[DeadEnd]:
     head, base = project.derive(import_graph), project.derive(base_graph)
     site_at, old_site_at = cache(lambda root: Site(head, root)), cache(lambda root: Site(base, root))
     for path in _files_to_read(project) if head.complete else ():
-        source, site = head.file(path), site_at(app_root(head.layout, path))
+        source, site = head.file(path), site_at(app_root(head.revision, path))
         for each in destinations_of(source) if source and site.routes else ():
             if _names_a_route(each) and not site.serves(each.pattern):
                 lost = old_site_at(site.root).route_for(each.pattern)
@@ -36,9 +36,9 @@ def dead_ends(project: Project) -> Iterator[DeadEnd]:
 
 
 def _files_to_read(project: Project) -> list[str]:
-    change, layout = project.change, project.derive(import_graph).layout
+    change, revision = project.change, project.derive(import_graph).revision
     gone = [file.old_path for file in change.files.values() if file.status in (FileStatus.DELETED, FileStatus.RENAMED)]
-    loses_route = any(route_at(app_root(layout, path), path) for path in gone)
+    loses_route = any(route_at(app_root(revision, path), path) for path in gone)
     paths = change.texts if loses_route else change.files.keys() & change.texts.keys()
     return sorted(path for path in paths if path.endswith(SCRIPT_SUFFIXES))
 

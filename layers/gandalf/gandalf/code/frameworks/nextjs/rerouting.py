@@ -7,7 +7,7 @@ from functools import cached_property
 from gandalf.code.frameworks.nextjs.routes import NEXT_CONFIGS, Pattern, Wild
 from gandalf.code.imports.graph import Graph
 from gandalf.code.languages.javascript.resolver import is_relative
-from gandalf.code.layout import join
+from gandalf.code.revision import join
 
 _MIDDLEWARE = [
     f"{folder}{name}.{ext}" for folder in ("", "src/") for name in ("middleware", "proxy") for ext in ("ts", "js")
@@ -29,7 +29,7 @@ _REWRITES = re.compile(r"\brewrite\s*\(|x-middleware-rewrite|\bpathnames\b")
 class Rerouting:
     def __init__(self, graph: Graph, root: str) -> None:
         def present(names: tuple[str, ...] | list[str]) -> list[str]:
-            return [path for name in names if (path := join(root, name)) in graph.layout.paths]
+            return [path for name in names if (path := join(root, name)) in graph.revision.paths]
 
         self._graph = graph
         self.configs, self._middleware = present(NEXT_CONFIGS), present(_MIDDLEWARE)
@@ -41,11 +41,11 @@ class Rerouting:
 
     @cached_property
     def config_text(self) -> str:
-        return "\n".join(self._graph.layout.load(self.configs).values())
+        return "\n".join(self._graph.revision.load(self.configs).values())
 
     @cached_property
     def patterns(self) -> list[Pattern]:
-        hosted = (_HOST_HEADERS.sub("", text) for text in self._graph.layout.load(self._host_files).values())
+        hosted = (_HOST_HEADERS.sub("", text) for text in self._graph.revision.load(self._host_files).values())
         written = [source.strip("\"'`") for source in self._sources if source.startswith(("'/", '"/', "`/"))]
         return [_pattern(each) for each in [*written, *(rule for text in hosted for rule in _HOST_RULE.findall(text))]]
 
@@ -53,12 +53,12 @@ class Rerouting:
         """Whether a URL that starts like this may be served by something that cannot be read for sure."""
         top = "/".join(prefix.split("/")[:2])
         compared = re.compile(rf"""{_ASKS_FOR}\s*["'`]{re.escape(top)}|["']{re.escape(prefix)}["']\s*:""")
-        texts = self._graph.layout.load(self._middleware_files).values()
+        texts = self._graph.revision.load(self._middleware_files).values()
         return self._is_opaque or any(compared.search(text) for text in texts)
 
     @cached_property
     def _is_opaque(self) -> bool:
-        texts = self._graph.layout.load(self.files)
+        texts = self._graph.revision.load(self.files)
         if self._servers or len(texts) < len(set(self.files)) or any(_REWRITES.search(text) for text in texts.values()):
             return True
         declares_rules = re.search(r"\b(?:rewrites|redirects)\b", self.config_text)

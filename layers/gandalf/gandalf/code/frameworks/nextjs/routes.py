@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from gandalf.code.languages.javascript.packages import MANIFEST
-from gandalf.code.layout import Layout, folder_of
+from gandalf.code.revision import Revision, folder_of
 
 NEXT_CONFIGS = tuple(f"next.config.{extension}" for extension in ("js", "mjs", "ts", "cjs", "mts"))
 LOCALE = re.compile(r"[a-z]{2}(?:[-_][A-Za-z]{2,4})?")
@@ -44,8 +44,8 @@ class Route(NamedTuple):
         return None if {Wild.ONE, Wild.ANY} & set(self.pattern) else self.prefix or "/"
 
 
-def app_root(layout: Layout, path: str) -> str:
-    return folder_of(layout.nearest(folder_of(path), MANIFEST, *NEXT_CONFIGS) or "")
+def app_root(revision: Revision, path: str) -> str:
+    return folder_of(revision.nearest(folder_of(path), MANIFEST, *NEXT_CONFIGS) or "")
 
 
 def route_at(root: str, path: str) -> Route | None:

@@ -16,13 +16,13 @@ class Site:
     def __init__(self, graph: Graph, root: str) -> None:
         self.root = root
         self.rerouting = Rerouting(graph, root)
-        self._layout = graph.layout
+        self._revision = graph.revision
 
     @cached_property
     def routes(self) -> list[Route]:
         """None, unless this is a Next.js app: other frameworks and plain libraries have `pages` folders too."""
-        found = [route for path in sorted(self._layout.paths) if (route := route_at(self.root, path))]
-        own = [route for route in found if app_root(self._layout, route.path) == self.root]
+        found = [route for path in sorted(self._revision.paths) if (route := route_at(self.root, path))]
+        own = [route for route in found if app_root(self._revision, route.path) == self.root]
         is_next = any(_SURELY_NEXT.fullmatch(route.path.removeprefix(f"{self.root}/")) for route in own)
         return own if is_next or self.rerouting.configs else []
 

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from typing import Any
 
-from gandalf.code.layout import Layout, best_match, folder_of, join, strings, table, upwards
+from gandalf.code.revision import Revision, as_strings, as_table, best_match, folder_of, join, upwards
 
 MANIFEST = "package.json"
 
@@ -18,8 +18,8 @@ _BUILT = re.compile(r"^(?:\./)?(?:dist|build|lib|out)/(?:(?:esm|cjs|types|src)/)
 
 
 class Packages:
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
+    def __init__(self, revision: Revision) -> None:
+        self._revision = revision
         self.folder = cache(self._find_folder)
         self._is_member = cache(self._lists_member)
         self.dependencies = cache(self._read_dependencies)
@@ -27,28 +27,30 @@ class Packages:
     def targets(self, importer_folder: str, specifier: str) -> list[str]:
         """Where a package's name, with or without a subpath, or a `#name` may lead. None, for an installed package."""
         if specifier.startswith("#"):
-            manifest = self._layout.nearest(importer_folder, MANIFEST) or MANIFEST
-            return _places(folder_of(manifest), _mapped(table(self._layout.json(manifest).get("imports")), specifier))
+            manifest = self._revision.nearest(importer_folder, MANIFEST) or MANIFEST
+            return _places(
+                folder_of(manifest), _mapped(as_table(self._revision.json(manifest).get("imports")), specifier)
+            )
         name = package_name(specifier)
         folder = self.folder(importer_folder, name)
         return [] if folder is None else self.entries(folder, "." + specifier.removeprefix(name))
 
     def entries(self, folder: str, subpath: str = ".") -> list[str]:
-        manifest = self._layout.json(join(folder, MANIFEST))
+        manifest = self._revision.json(join(folder, MANIFEST))
         if mapped := _mapped(exports_map(manifest), subpath):
             return _places(folder, mapped)
-        named = [each for field in _ENTRY_FIELDS for each in strings(manifest.get(field))]
+        named = [each for field in _ENTRY_FIELDS for each in as_strings(manifest.get(field))]
         return _places(folder, [*named, "index", "src/index"] if subpath == "." else [subpath, f"src/{subpath}"])
 
     def _read_dependencies(self, manifest: str) -> dict[str, Any]:
-        values = self._layout.json(manifest)
-        return {name: version for group in _DEPENDENCIES for name, version in table(values.get(group)).items()}
+        values = self._revision.json(manifest)
+        return {name: version for group in _DEPENDENCIES for name, version in as_table(values.get(group)).items()}
 
     @cached_property
     def by_name(self) -> dict[str, list[str]]:
         folders = defaultdict(list)
-        for path in self._layout.load(path for path in self._layout.named(MANIFEST) if "node_modules/" not in path):
-            for name in strings(self._layout.peek_json(path).get("name")):
+        for path in self._revision.load(path for path in self._revision.named(MANIFEST) if "node_modules/" not in path):
+            for name in as_strings(self._revision.peek_json(path).get("name")):
                 folders[name].append(folder_of(path))
         return dict(folders)
 
@@ -58,15 +60,15 @@ class Packages:
         for above in upwards(importer_folder) if candidates else ():
             version = str(self.dependencies(join(above, MANIFEST)).get(name))
             for folder in candidates:
-                is_self = folder == above and "exports" in self._layout.peek_json(join(folder, MANIFEST))
+                is_self = folder == above and "exports" in self._revision.peek_json(join(folder, MANIFEST))
                 if is_self or version.startswith(_LINKED) or (folder != above and self._is_member(above, folder)):
                     return folder
         return None
 
     def _lists_member(self, root: str, folder: str) -> bool:
-        declared = self._layout.json(join(root, MANIFEST)).get("workspaces")
-        globs = strings(table(declared).get("packages", declared))
-        globs += _YAML_ITEM.findall(self._layout.config(join(root, "pnpm-workspace.yaml")))
+        declared = self._revision.json(join(root, MANIFEST)).get("workspaces")
+        globs = as_strings(as_table(declared).get("packages", declared))
+        globs += _YAML_ITEM.findall(self._revision.config(join(root, "pnpm-workspace.yaml")))
         fitting = [glob for glob in globs if _fits(folder, join(root, glob.removeprefix("!")))]
         return bool(fitting) and not any(glob.startswith("!") for glob in fitting)
 
@@ -77,7 +79,7 @@ def package_name(specifier: str) -> str:
 
 def exports_map(manifest: dict[str, Any]) -> dict[str, Any]:
     exports = manifest.get("exports")
-    return table(exports) if any(key.startswith(".") for key in table(exports)) else {".": exports}
+    return as_table(exports) if any(key.startswith(".") for key in as_table(exports)) else {".": exports}
 
 
 def _fits(folder: str, glob: str) -> bool:
@@ -93,7 +95,7 @@ def _mapped(mapping: dict[str, Any], subpath: str) -> list[str]:
         if isinstance(value, str):
             targets.append(value.replace("*", filling))
         else:
-            waiting += reversed(value if isinstance(value, list) else table(value).values())
+            waiting += reversed(value if isinstance(value, list) else as_table(value).values())
     return targets
 
 

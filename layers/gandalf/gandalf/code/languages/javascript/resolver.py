@@ -7,7 +7,7 @@ from functools import cache, cached_property
 
 from gandalf.code.languages.javascript.packages import MANIFEST, Packages, exports_map, package_name
 from gandalf.code.languages.javascript.tsconfig import CONFIG_NAMES, Aliases, read_aliases
-from gandalf.code.layout import ELSEWHERE, Layout, Resolution, best_match, folder_of, join, table
+from gandalf.code.revision import ELSEWHERE, ImportTarget, Revision, as_table, best_match, folder_of, join
 
 _EXTENSIONS = (".ts", ".tsx", ".d.ts", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".json")
 _COMPILED_FROM = {
@@ -29,15 +29,15 @@ class ScriptResolver:
     # What a module that was sought in vain might end in, were it there but untracked.
     endings = (".ts", ".tsx", ".js", ".json", "/index.ts")
 
-    def __init__(self, layout: Layout) -> None:
-        self.packages = Packages(layout)
-        self._layout = layout
+    def __init__(self, revision: Revision) -> None:
+        self.packages = Packages(revision)
+        self._revision = revision
         self._resolved = cache(self._resolve)
-        self._scope_of = cache(lambda folder: folder_of(layout.nearest(folder, MANIFEST, *CONFIG_NAMES) or ""))
+        self._scope_of = cache(lambda folder: folder_of(revision.nearest(folder, MANIFEST, *CONFIG_NAMES) or ""))
         self._aliases_in = cache(self._find_aliases)
-        self._aliases_of = cache(lambda config: read_aliases(layout, self.packages, config))
+        self._aliases_of = cache(lambda config: read_aliases(revision, self.packages, config))
 
-    def resolve(self, folder: str, specifier: str) -> Resolution:
+    def resolve(self, folder: str, specifier: str) -> ImportTarget:
         """A specifier that is not relative means the same in all the folders under one configuration."""
         return self._resolved(folder if is_relative(specifier) else self._scope_of(folder), specifier)
 
@@ -60,27 +60,27 @@ class ScriptResolver:
     @cached_property
     def other_names(self) -> set[tuple[str, str]]:
         """The specifiers that need not spell out the name of their file, each with that file."""
-        layout, asked = self._layout, []
-        for config in layout.load(layout.named(*CONFIG_NAMES)):
+        revision, asked = self._revision, []
+        for config in revision.load(revision.named(*CONFIG_NAMES)):
             asked += [(folder_of(config), key) for key in self._aliases_of(config).paths]
-        for manifest in layout.load(layout.named(MANIFEST)):
-            asked += [(folder_of(manifest), key) for key in table(layout.peek_json(manifest).get("imports"))]
+        for manifest in revision.load(revision.named(MANIFEST)):
+            asked += [(folder_of(manifest), key) for key in as_table(revision.peek_json(manifest).get("imports"))]
         found = {(key, self.resolve(folder, key).path) for folder, key in asked}
         for name, folders in self.packages.by_name.items():
             for folder in folders:
-                keys = {".", *exports_map(layout.peek_json(join(folder, MANIFEST)))}
+                keys = {".", *exports_map(revision.peek_json(join(folder, MANIFEST)))}
                 found |= {(name + key[1:], self._first(self.packages.entries(folder, key))) for key in keys}
                 found.add((folder, self._first(self.packages.entries(folder))))
         return {(key, path) for key, path in found if path}
 
-    def _resolve(self, folder: str, specifier: str) -> Resolution:
+    def _resolve(self, folder: str, specifier: str) -> ImportTarget:
         if _NO_FILE.search(specifier):
             return ELSEWHERE
         aliases = self._aliases_in(folder)
         if is_relative(specifier):
             place = join(folder, specifier) + "/" * specifier.endswith(("/", "."))
             overlays = aliases.overlays(place)
-            is_generated = any(self._layout.may_hold_untracked(each) for each in overlays)
+            is_generated = any(self._revision.may_hold_untracked(each) for each in overlays)
             return self._settle([place, *overlays], local=not is_generated)
         aliased = aliases.targets(specifier)
         below_base = [] if aliases.base_url is None else [join(aliases.base_url, specifier)]
@@ -93,17 +93,17 @@ class ScriptResolver:
         """Whether it fits an alias, and no installed package could answer to it in the project's stead."""
         aliases, name = self._aliases_in(folder), package_name(specifier)
         if key := best_match(aliases.paths, specifier)[0].partition("*")[0]:
-            manifests = (self._layout.nearest(folder, MANIFEST) or MANIFEST, MANIFEST)
+            manifests = (self._revision.nearest(folder, MANIFEST) or MANIFEST, MANIFEST)
             installed = any(name in self.packages.dependencies(manifest) for manifest in manifests)
             return key not in ("@", "~") and not installed
         return False
 
-    def _settle(self, places: list[str], local: bool) -> Resolution:
+    def _settle(self, places: list[str], local: bool) -> ImportTarget:
         if path := self._first(places):
-            return Resolution(path)
+            return ImportTarget(path)
         if not local or not places or any(self._has_variant(place.rstrip("/")) for place in places):
             return ELSEWHERE
-        return Resolution(sought=without_extension(places[0].rstrip("/")))
+        return ImportTarget(sought=without_extension(places[0].rstrip("/")))
 
     def _first(self, places: list[str]) -> str | None:
         return next((path for place in places if (path := self._file(place) or self._index(place.rstrip("/")))), None)
@@ -112,23 +112,23 @@ class ScriptResolver:
         stem, _, extension = place.rpartition(".")
         options = [stem + each for each in _COMPILED_FROM.get(extension, ())]
         options += [place, *(place + each for each in _EXTENSIONS)]
-        return next((path for path in options if path in self._layout.paths), None)
+        return next((path for path in options if path in self._revision.paths), None)
 
     def _index(self, folder: str) -> str | None:
-        if folder not in self._layout.folders:
+        if folder not in self._revision.folders:
             return None
-        has_manifest = join(folder, MANIFEST) in self._layout.paths
+        has_manifest = join(folder, MANIFEST) in self._revision.paths
         places = self.packages.entries(folder) if has_manifest else [join(folder, "index")]
         return next(filter(None, map(self._file, places)), None)
 
     def _has_variant(self, place: str) -> bool:
         folder, _, name = place.rpartition("/")
-        beside = [each.removeprefix(name) for each in self._layout.folders.get(folder, ()) if each.startswith(name)]
-        inside = [each.removeprefix("index") for each in self._layout.folders.get(place, ())]
+        beside = [each.removeprefix(name) for each in self._revision.folders.get(folder, ()) if each.startswith(name)]
+        inside = [each.removeprefix("index") for each in self._revision.folders.get(place, ())]
         return any(_VARIANT.fullmatch(ending) for ending in beside + inside)
 
     def _find_aliases(self, folder: str) -> Aliases:
-        config = self._layout.nearest(folder, *CONFIG_NAMES)
+        config = self._revision.nearest(folder, *CONFIG_NAMES)
         return self._aliases_of(config) if config else Aliases()
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from gandalf.code.languages.javascript.packages import Packages
-from gandalf.code.layout import Layout, best_match, folder_of, join, strings, table
+from gandalf.code.revision import Revision, as_strings, as_table, best_match, folder_of, join
 
 CONFIG_NAMES = ("tsconfig.json", "jsconfig.json")
 
@@ -29,28 +29,32 @@ class Aliases:
         return [join(root, rest) for root in self.root_dirs for rest in inner]
 
 
-def read_aliases(layout: Layout, packages: Packages, config: str) -> Aliases:
+def read_aliases(revision: Revision, packages: Packages, config: str) -> Aliases:
     """A file that only refers to others, as Vite's does, takes the aliases of those beside it."""
-    references = layout.json(config).get("references")
-    named = [table(each).get("path") for each in (references if isinstance(references, list) else [])]
-    beside = [path for name in strings(named) if folder_of(path := join(folder_of(config), name)) == folder_of(config)]
-    options = [_merge(layout, _chain(layout, packages, path, set()), folder_of(config)) for path in [config, *beside]]
+    references = revision.json(config).get("references")
+    named = [as_table(each).get("path") for each in (references if isinstance(references, list) else [])]
+    beside = [
+        path for name in as_strings(named) if folder_of(path := join(folder_of(config), name)) == folder_of(config)
+    ]
+    options = [
+        _merge(revision, _chain(revision, packages, path, set()), folder_of(config)) for path in [config, *beside]
+    ]
     return next((each for each in options if each.paths), options[0])
 
 
-def _chain(layout: Layout, packages: Packages, config: str, seen: set[str]) -> Iterator[str]:
+def _chain(revision: Revision, packages: Packages, config: str, seen: set[str]) -> Iterator[str]:
     """The files that this one extends, then itself."""
     seen.add(config)
-    for name in strings(layout.json(config).get("extends")):
+    for name in as_strings(revision.json(config).get("extends")):
         places = [join(folder_of(config), name)] if name.startswith(".") else packages.targets(folder_of(config), name)
         options = (each for place in places for each in (place, f"{place}.json", join(place, CONFIG_NAMES[0])))
-        parent = next((path for path in options if path in layout.paths and path.endswith(".json")), None)
+        parent = next((path for path in options if path in revision.paths and path.endswith(".json")), None)
         if parent and parent not in seen:
-            yield from _chain(layout, packages, parent, seen)
+            yield from _chain(revision, packages, parent, seen)
     yield config
 
 
-def _merge(layout: Layout, chain: Iterable[str], project: str) -> Aliases:
+def _merge(revision: Revision, chain: Iterable[str], project: str) -> Aliases:
     def rooted(value: str) -> str:
         return value.replace("${configDir}", f"/{project}")
 
@@ -59,12 +63,14 @@ def _merge(layout: Layout, chain: Iterable[str], project: str) -> Aliases:
 
     aliases = Aliases()
     for config in chain:
-        options, folder = table(layout.json(config).get("compilerOptions")), folder_of(config)
+        options, folder = as_table(revision.json(config).get("compilerOptions")), folder_of(config)
         if "paths" in options:
-            paths = {key: [rooted(each) for each in strings(value)] for key, value in table(options["paths"]).items()}
+            paths = {
+                key: [rooted(each) for each in as_strings(value)] for key, value in as_table(options["paths"]).items()
+            }
             aliases = replace(aliases, paths=paths, home=folder)
-        for base_url in strings(options.get("baseUrl")):
+        for base_url in as_strings(options.get("baseUrl")):
             aliases = replace(aliases, base_url=place(folder, base_url))
         if "rootDirs" in options:
-            aliases = replace(aliases, root_dirs=tuple(place(folder, each) for each in strings(options["rootDirs"])))
+            aliases = replace(aliases, root_dirs=tuple(place(folder, each) for each in as_strings(options["rootDirs"])))
     return aliases

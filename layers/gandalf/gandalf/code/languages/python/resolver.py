@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Iterator
 from functools import cache, cached_property
 
-from gandalf.code.layout import ELSEWHERE, Layout, Resolution, folder_of, join, strings, table, upwards
+from gandalf.code.revision import ELSEWHERE, ImportTarget, Revision, as_strings, as_table, folder_of, join, upwards
 
 INIT = "__init__.py"
 PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
@@ -20,10 +20,10 @@ _NAME = re.compile(r"[ \t]*+([A-Za-z][\w.-]*+)(?![:/+])")
 class PythonResolver:
     endings = (".py", ".so", f"/{INIT}")
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, revision: Revision) -> None:
         self.resolve = cache(self._resolve)
         self.requirements = cache(self._find_requirements)
-        self._layout = layout
+        self._revision = revision
         self._roots = cache(self._find_roots)
         self._declared = cache(self._find_declared)
         self._imports_own_name = cache(self._find_own_name)
@@ -44,34 +44,34 @@ class PythonResolver:
         dotted = [".".join(folders[start:]) for start in range(len(folders))]
         yield from sorted(dotted, key=lambda each: each.partition(".")[0] != like.partition(".")[0])
 
-    def module_at(self, place: str) -> Resolution:
+    def module_at(self, place: str) -> ImportTarget:
         """A package with no `__init__.py` resolves to the one that it would have."""
         for path in (join(place, INIT), f"{place}.py"):
-            if path in self._layout.paths:
-                return Resolution(path)
+            if path in self._revision.paths:
+                return ImportTarget(path)
         if place in self._folders:
-            return Resolution(join(place, INIT))
-        compiled = any(place + ending in self._layout.paths for ending in _OTHER_FORMS)
+            return ImportTarget(join(place, INIT))
+        compiled = any(place + ending in self._revision.paths for ending in _OTHER_FORMS)
         # A module can make submodules up, as `os` does with `os.path`.
-        invented = any(f"{above}.py" in self._layout.paths for above in upwards(folder_of(place)))
-        return ELSEWHERE if compiled or invented else Resolution(sought=place)
+        invented = any(f"{above}.py" in self._revision.paths for above in upwards(folder_of(place)))
+        return ELSEWHERE if compiled or invented else ImportTarget(sought=place)
 
     def may_be_installed(self, folder: str, specifier: str) -> bool:
         """Whether it names a folder with no `__init__.py`, over which an installed package wins (PEP 420)."""
         top = specifier.partition(".")[0]
         found = {self.module_at(join(root, top)).path for root in self._roots(folder)} - {None} if top else set()
-        return bool(found) and found.isdisjoint(self._layout.paths)
+        return bool(found) and found.isdisjoint(self._revision.paths)
 
     def _find_requirements(self, folder: str) -> set[str]:
         return {each for above in upwards(folder) for each in self._declared(above)}
 
     def _find_declared(self, folder: str) -> set[str]:
-        names = (join(folder, name) for name in self._layout.folders.get(folder, ()))
+        names = (join(folder, name) for name in self._revision.folders.get(folder, ()))
         return {
-            each for path in filter(_MANIFEST.search, names) for each in _required_by(path, self._layout.config(path))
+            each for path in filter(_MANIFEST.search, names) for each in _required_by(path, self._revision.config(path))
         }
 
-    def _resolve(self, folder: str, specifier: str) -> Resolution:
+    def _resolve(self, folder: str, specifier: str) -> ImportTarget:
         dotted = specifier.lstrip(".")
         if dots := len(specifier) - len(dotted):
             return self.module_at(join(folder, "../" * (dots - 1) + dotted.replace(".", "/")))
@@ -81,7 +81,7 @@ class PythonResolver:
         roots = [root for root in self._roots(folder) if self.module_at(join(root, top)).path]
         roots = [root for root in roots if not self._is_namesake(root, top, folder)]
         options = [self.module_at(join(root, dotted.replace(".", "/"))) for root in roots]
-        real = [each for each in options if each.path in self._layout.paths]
+        real = [each for each in options if each.path in self._revision.paths]
         return next(iter(real or [each for each in options if each.path] or options), ELSEWHERE)
 
     def _is_namesake(self, root: str, top: str, folder: str) -> bool:
@@ -97,22 +97,22 @@ class PythonResolver:
         path, name = join(root, f"{top}.py"), re.escape(top)
         statement = re.compile(rf"^(?:from {name}(?:\.[\w.]+)? import|import {name})\b", re.MULTILINE)
         # Only a file that decides so needs to be in the bundle.
-        return bool(statement.search(self._layout.text(path) or "") and self._layout.config(path))
+        return bool(statement.search(self._revision.text(path) or "") and self._revision.config(path))
 
     def _find_roots(self, folder: str) -> list[str]:
         """The folders that may be on `sys.path`, the likeliest first."""
-        above = [each for each in upwards(folder) if not each or join(each, INIT) not in self._layout.paths]
+        above = [each for each in upwards(folder) if not each or join(each, INIT) not in self._revision.paths]
         near = [root for each in above for root in (each, join(each, "src"))]
         far = [root for each in self._projects for root in (join(each, "src"), each)]
         return list(dict.fromkeys(near + far))
 
     @cached_property
     def _projects(self) -> list[str]:
-        return [folder_of(path) for path in self._layout.named(*PROJECT_FILES)]
+        return [folder_of(path) for path in self._revision.named(*PROJECT_FILES)]
 
     @cached_property
     def _folders(self) -> set[str]:
-        return {above for path in self._layout.paths if path.endswith(".py") for above in upwards(folder_of(path))}
+        return {above for path in self._revision.paths if path.endswith(".py") for above in upwards(folder_of(path))}
 
 
 def _required_by(path: str, text: str) -> set[str]:
@@ -127,6 +127,6 @@ def _in_toml(text: str) -> Iterator[str]:
         values = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError):
         return
-    yield from strings(table(values.get("project")).get("dependencies"))
-    yield from table(table(table(values.get("tool")).get("poetry")).get("dependencies"))
-    yield from table(values.get("packages"))
+    yield from as_strings(as_table(values.get("project")).get("dependencies"))
+    yield from as_table(as_table(as_table(values.get("tool")).get("poetry")).get("dependencies"))
+    yield from as_table(values.get("packages"))

@@ -17,7 +17,7 @@ _COMMENT = re.compile(rf"{_STRING}|//.*|/\*(?s:.*?)(?:\*/|\Z)")
 _TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[}}\]])")
 
 
-class Resolution(NamedTuple):
+class ImportTarget(NamedTuple):
     """With neither field, the import leads out of the project, or to somewhere that cannot be known."""
 
     path: str | None = None
@@ -25,10 +25,10 @@ class Resolution(NamedTuple):
     sought: str | None = None
 
 
-ELSEWHERE = Resolution()
+ELSEWHERE = ImportTarget()
 
 
-class Layout:
+class Revision:
     def __init__(self, paths: Iterable[str], read: Read) -> None:
         self.paths = frozenset(paths)
         # The configuration that has been relied on. A bundle that holds it resolves the same way.
@@ -91,17 +91,17 @@ class Layout:
         if not path.endswith("package.json"):  # which is strict JSON, and a monorepo has many
             text = _TRAILING_COMMA.sub(r"\1", _COMMENT.sub(r"\1", text))
         try:
-            return table(json.loads(text, strict=False))
+            return as_table(json.loads(text, strict=False))
         except (ValueError, RecursionError):
             return {}
 
 
-def table(value: object) -> dict[str, Any]:
+def as_table(value: object) -> dict[str, Any]:
     """Configuration is anybody's to write, so no value's type is taken on trust."""
     return value if isinstance(value, dict) else {}
 
 
-def strings(value: object) -> list[str]:
+def as_strings(value: object) -> list[str]:
     return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]
 
 
