@@ -134,10 +134,10 @@ def main():
             variables = aws.variables(name) | keys[name] | {"ANTHROPIC_BASE_URL": model.url}
             runtimes[name] = opened.enter_context(Runtime(options, name, variables))
         functions = SimpleNamespace(invoke=lambda name, event: runtimes[name].invoke(event))
-        door = opened.enter_context(closing(HttpServer(0)))
-        door.answers[""] = Gateway(template, functions).answer
-        opened.enter_context(door.opened())
-        use_everything(Client(door.url), functions.invoke, urllib3.PoolManager(ca_certs=str(aws.certificate)))
+        server = opened.enter_context(closing(HttpServer(0)))
+        server.answers[""] = Gateway(template, functions).answer
+        opened.enter_context(server.serving())
+        use_everything(Client(server.url), functions.invoke, urllib3.PoolManager(ca_certs=str(aws.certificate)))
         print("Every function did its work under its own role.\n\n| May | Roles | As intended |\n|---|---|---|")
 
         wrong = 0

@@ -31,14 +31,15 @@ def write_whole(path: Path, data: bytes) -> None:
 
 
 class FolderStore:
-    """The engine's store of answers and assessments."""
+    """The engine's store. It keeps only the `kinds` of key that it is given."""
 
-    def __init__(self, repository: Repository | None) -> None:
-        self._folder = state_folder(repository) / "store"
+    def __init__(self, repository: Repository | None, kinds: tuple[str, ...] = ("answers/", "assessments/")) -> None:
+        self._folder, self._kinds = state_folder(repository) / "store", kinds
 
     def get(self, key: str) -> bytes | None:
         path = self._folder / key
-        return path.read_bytes() if path.is_file() else None
+        return path.read_bytes() if key.startswith(self._kinds) and path.is_file() else None
 
     def put(self, key: str, value: bytes) -> None:
-        write_whole(self._folder / key, value)
+        if key.startswith(self._kinds):
+            write_whole(self._folder / key, value)

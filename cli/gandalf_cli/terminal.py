@@ -9,7 +9,10 @@ from enum import IntEnum
 
 import click
 
+from gandalf.translations import Language, Translator
+
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
+ENGLISH = Translator(Language.EN)
 
 json_option = click.option(
     "--format",

@@ -100,18 +100,18 @@ def lose_reply(proceed):
 
 
 def conflict(_proceed):
-    return AwsReply.refusal(400, "TransactionCanceledException", CancellationReasons=[{"Code": "TransactionConflict"}])
+    return AwsReply.error(400, "TransactionCanceledException", CancellationReasons=[{"Code": "TransactionConflict"}])
 
 
 def refuse(_proceed):
-    return AwsReply.refusal(400, "AccessDeniedException")
+    return AwsReply.error(400, "AccessDeniedException")
 
 
 def disown(proceed, once=lambda: True):
     """Lambda tells the workflow that the call failed, though the function runs on."""
     threading.Thread(target=proceed, daemon=True).start()
     until(once)
-    return AwsReply.refusal(500, "ServiceException")
+    return AwsReply.error(500, "ServiceException")
 
 
 CRASHES = {

@@ -5,7 +5,7 @@ import click
 from gandalf.errors import InputError
 from gandalf.report.formats.text import Style
 from gandalf_cli.doctor.examination import examine_all
-from gandalf_cli.doctor.result import ProbeStatus
+from gandalf_cli.doctor.probe import FAILED, OK, SKIPPED, WARNING
 from gandalf_cli.gates.gate import uses_service
 from gandalf_cli.pipeline.options import Options, target_options
 from gandalf_cli.terminal import Exit, json_option, one_line, show_json, wants_colour
@@ -15,12 +15,7 @@ Exit codes:
   0  nothing failed, though there may be warnings
   1  something failed
   2  bad usage"""
-_STYLES = {
-    ProbeStatus.OK: Style.GREEN,
-    ProbeStatus.WARNING: Style.YELLOW,
-    ProbeStatus.FAILED: Style.RED,
-    ProbeStatus.SKIPPED: Style.DIM,
-}
+_STYLES = {OK: Style.GREEN, WARNING: Style.YELLOW, FAILED: Style.RED, SKIPPED: Style.DIM}
 
 
 @click.command("doctor", epilog=_EXITS)
@@ -41,7 +36,7 @@ def command(options: Options, smoke: bool, hand_offs: int, as_json: bool) -> Exi
         if not as_json:
             status = _STYLES[result.status].paint(f"{result.status:<7}", wants_colour())
             click.echo(f"{status}  {result.name:<10}  {one_line(result.detail)}")
-    passed = all(result.status is not ProbeStatus.FAILED for result in results)
+    passed = all(result.status is not FAILED for result in results)
     if as_json:
         show_json({"passed": passed, "results": results})
     return Exit.PASSED if passed else Exit.STOPPED

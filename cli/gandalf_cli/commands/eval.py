@@ -1,17 +1,16 @@
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import click
 
 from gandalf.change.priority.ranking import Priority
 from gandalf.report.formats.text import Style
-from gandalf.settings import Settings
 from gandalf_cli.bundling.configuration import Configuration, read_file
 from gandalf_cli.evaluation.cases import CaseKind, Clones, read_cases, select
-from gandalf_cli.evaluation.display import show_finding, show_row, track
 from gandalf_cli.evaluation.scoring import Finder, Grade, Score, try_case
-from gandalf_cli.evaluation.trials import EXITS, Trials, trial_options
+from gandalf_cli.evaluation.trials import EXITS, Trials, show_finding, show_row, track, trial_options
 from gandalf_cli.terminal import Exit, show, show_json, show_table
 
 _MECHANICAL = "mechanical"
@@ -65,28 +64,24 @@ def command(
     kinds: tuple[CaseKind, ...],
     mechanical: bool,
     everything: bool,
-    checks_only: bool,
     config: Path | None,
-    budget: float | None,
-    timeout: float,
     as_json: bool,
+    **flags: Any,
 ) -> Exit:
     """Score the gate on labelled commits.
 
     CASES holds one JSON object a line. Each is audited here, under the default settings, and nothing is put on record.
     """
     chosen = select(read_cases(cases), only, kinds, mechanical)
-    trials = Trials(read_file(config) if config else Configuration("", Settings()), checks_only, timeout, budget)
-    trials.check_ready()
+    trials = Trials(read_file(config) if config else Configuration(), **flags)
     clones = Clones(repos, None if no_clone else clone_from)
     scores = [try_case(case, clones, trials) for case in track(chosen, lambda case: case.id)]
     if as_json:
-        results = [_as_json(score) for score in scores]
-        show_json(trials.as_json() | {"totals": _totals(scores), "cases": results})
+        show_json(trials.as_json() | {"totals": _totals(scores), "cases": list(map(_as_json, scores))})
     else:
-        _show_scores(scores, everything, checks_only)
+        _show_scores(scores, everything, trials.checks_only)
         show(str(trials))
-    return Exit.UNREVIEWED if any(score.mark is Grade.UNAUDITED for score in scores) else Exit.PASSED
+    return Exit.UNREVIEWED if any(score.grade is Grade.UNAUDITED for score in scores) else Exit.PASSED
 
 
 def _totals(scores: list[Score]) -> dict[str, ScoreTotals]:
@@ -100,7 +95,7 @@ def _totals(scores: list[Score]) -> dict[str, ScoreTotals]:
 def _as_json(score: Score) -> dict[str, object]:
     return {
         **score.case.model_dump(include={"id", "kind", "repo", "pattern", "mechanical"}),
-        "result": score.mark,
+        "result": score.grade,
         "remark": score.remark,
         "by": score.finders,
         "deciding": [finding.id for finding in score.deciding],
@@ -112,8 +107,8 @@ def _show_scores(scores: list[Score], everything: bool, checks_only: bool) -> No
     """Checks are not expected to find a defect that is not mechanical, so such a miss is counted and not listed."""
     for score in scores:
         out_of_reach = checks_only and score.case.kind is CaseKind.DEFECT and not score.case.mechanical
-        if everything or score.mark is Grade.UNAUDITED or (score.mark is Grade.WRONG and not out_of_reach):
-            show_row(score.case.id, (_STYLES[score.mark], score.mark), score.remark, (Style.DIM, score.case.repo))
+        if everything or score.grade is Grade.UNAUDITED or (score.grade is Grade.WRONG and not out_of_reach):
+            show_row(score.case.id, (_STYLES[score.grade], score.grade), score.remark, (Style.DIM, score.case.repo))
             for finding in score.deciding:
                 show_finding(finding)
     show_row()
@@ -123,17 +118,17 @@ def _show_scores(scores: list[Score], everything: bool, checks_only: bool) -> No
 
 
 def _add_up(scores: list[Score]) -> ScoreTotals:
-    marks = Counter(score.mark for score in scores)
+    grades = Counter(score.grade for score in scores)
     finders = Counter(finder for score in scores for finder in score.finders)
     priorities = Counter(score.report.priority for score in scores if score.report)
     return ScoreTotals(
         cases=len(scores),
-        right=marks[Grade.RIGHT],
-        wrong=marks[Grade.WRONG],
-        unaudited=marks[Grade.UNAUDITED],
+        right=grades[Grade.RIGHT],
+        wrong=grades[Grade.WRONG],
+        unaudited=grades[Grade.UNAUDITED],
         by_checks=finders[Finder.CHECKS],
         by_model=finders[Finder.MODEL],
-        at_labelled_severity=sum(score.case.kind is CaseKind.DEFECT and score.grave_enough for score in scores),
+        at_labelled_severity=sum(score.case.kind is CaseKind.DEFECT and score.severe_enough for score in scores),
         priorities={priority: priorities[priority] for priority in reversed(Priority) if priorities[priority]},
     )
 

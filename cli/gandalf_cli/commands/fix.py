@@ -2,6 +2,9 @@ from typing import Any
 
 import click
 
+from gandalf_cli.fix.approval.console import describe_proposal, describe_status, list_row
+from gandalf_cli.fix.approval.decisions import Decisions
+from gandalf_cli.fix.outcome import present
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.pipeline.options import MAX_REASON, Options, audit_options
 from gandalf_cli.terminal import json_option, show, show_json, show_table, wants_colour
@@ -46,8 +49,8 @@ class _Fix(click.Command):
 @click.argument("deploy", metavar="[-- DEPLOY...]", nargs=-1)
 def command(options: Options, **flags: Any) -> int:
     """Make and test a patch for the last report, in a copy, and apply it once a person approves."""
-    from gandalf_cli.fix.outcome import present
-    from gandalf_cli.fix.run import FixFlags, run_fix
+    from gandalf_cli.fix.fixer import FixFlags  # `gandalf --help` does not wait for the engine to load
+    from gandalf_cli.fix.run import run_fix
 
     outcome = run_fix(FixFlags(**flags), options, Repository.open())
     present(outcome, options)
@@ -58,15 +61,11 @@ def command(options: Options, **flags: Any) -> int:
 @json_option
 def _list(as_json: bool) -> None:
     """List this work tree's proposals, the newest first."""
-    from gandalf_cli.fix.approval import display
-    from gandalf_cli.fix.approval.decisions import Decisions
-
     decisions = Decisions(Repository.open())
-    proposals = list(map(decisions.proposals.shown, decisions.catch_up(decisions.proposals.all())))
+    proposals = list(map(decisions.proposals.masked, decisions.sync(decisions.proposals.all())))
     if as_json:
         return show_json({"proposals": proposals})
-    rows = list(map(display.list_row, proposals))
-    return show_table([["ID", "MADE (UTC)", "STATUS", "TITLE", "NOTE"], *rows]) if rows else show("No proposals.")
+    return show_table([["ID", "MADE (UTC)", "STATUS", "TITLE", "NOTE"], *map(list_row, proposals)], "No proposals.")
 
 
 @click.command()
@@ -74,17 +73,14 @@ def _list(as_json: bool) -> None:
 @json_option
 def _show(start: str, as_json: bool) -> None:
     """Show a proposal's patch and results."""
-    from gandalf_cli.fix.approval import display
-    from gandalf_cli.fix.approval.decisions import Decisions
-
     decisions = Decisions(Repository.open())
     proposals = decisions.proposals
-    proposal = proposals.shown(decisions.catch_up([proposals.find(start)])[0])
+    proposal = proposals.masked(decisions.sync([proposals.find(start)])[0])
     if as_json:
         return show_json(proposal)
-    click.echo(display.describe(proposal), color=wants_colour())
+    click.echo(describe_proposal(proposal), color=wants_colour())
     show(f"Logs:   {proposals.folder(proposal)}")
-    return show(display.standing(proposal))
+    return show(describe_status(proposal))
 
 
 @click.command()
@@ -92,12 +88,9 @@ def _show(start: str, as_json: bool) -> None:
 @json_option
 def _approve(start: str, as_json: bool) -> None:
     """Apply a green patch to the work tree, if that is still the one it was tested on."""
-    from gandalf_cli.fix.approval import display
-    from gandalf_cli.fix.approval.decisions import Decisions
-
     decisions = Decisions(Repository.open())
-    proposal = decisions.proposals.shown(decisions.approve(decisions.proposals.find(start)))
-    return show_json(proposal) if as_json else show(display.standing(proposal))
+    proposal = decisions.proposals.masked(decisions.approve(decisions.proposals.find(start)))
+    return show_json(proposal) if as_json else show(describe_status(proposal))
 
 
 @click.command()
@@ -106,14 +99,11 @@ def _approve(start: str, as_json: bool) -> None:
 @json_option
 def _reject(start: str, reason: str, as_json: bool) -> None:
     """Reject a patch. The repository stays as it is."""
-    from gandalf_cli.fix.approval import display
-    from gandalf_cli.fix.approval.decisions import Decisions
-
     if len(reason) > MAX_REASON:
         raise click.UsageError(f"--reason takes up to {MAX_REASON} characters.")
     decisions = Decisions(Repository.open())
-    proposal = decisions.proposals.shown(decisions.reject(decisions.proposals.find(start), reason))
-    return show_json(proposal) if as_json else show(display.standing(proposal))
+    proposal = decisions.proposals.masked(decisions.reject(decisions.proposals.find(start), reason))
+    return show_json(proposal) if as_json else show(describe_status(proposal))
 
 
 _ACTIONS = {"list": _list, "show": _show, "approve": _approve, "reject": _reject}

@@ -8,11 +8,13 @@ import click
 
 from gandalf.change.limits import MAX_DIFF_BYTES, MEGABYTE
 from gandalf.errors import InputError, TooLargeError
+from gandalf.scans.sarif import parse_sarif
 from gandalf_cli.gates.gate import uses_service
 from gandalf_cli.gates.remote.client import ADMIN, ServiceClient
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.pipeline.options import Options, target_options
 from gandalf_cli.pipeline.target import choose_target
+from gandalf_cli.scan_sources import Checkout, add_sources, count_unmatched
 from gandalf_cli.terminal import json_option, show, show_json
 
 _GZIP = b"\x1f\x8b"
@@ -62,10 +64,6 @@ def _read(sarif: BinaryIO) -> bytes:
 
 def _with_sources(data: bytes, file: Path, root: Path, repository: Repository | None) -> tuple[bytes, int]:
     """The log to send, and how many of its results match no tracked file."""
-    # `gandalf --help` does not wait for these to load.
-    from gandalf.scans.sarif import parse_sarif
-    from gandalf_cli.scan_sources import Checkout, add_sources, count_unmatched
-
     near = (each.resolve() for each in (Path.cwd(), root, file.parent))
     folders = [each.relative_to(root).as_posix() for each in near if each.is_relative_to(root)]
     tracked = repository.tree(head).paths if repository and (head := repository.lookup("HEAD")) else []

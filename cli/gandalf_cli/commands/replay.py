@@ -3,6 +3,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -13,8 +14,7 @@ from gandalf.report.formats import summary
 from gandalf.report.formats.text import VERDICT_STYLES, Style
 from gandalf.report.report import Verdict
 from gandalf_cli.bundling.configuration import read_working_settings
-from gandalf_cli.evaluation.display import show_finding, show_row, track
-from gandalf_cli.evaluation.trials import EXITS, Trial, Trials, trial_options
+from gandalf_cli.evaluation.trials import EXITS, Trial, Trials, show_finding, show_row, track, trial_options
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.terminal import Exit, show, show_json
 
@@ -35,7 +35,7 @@ class Replayed:
     trial: Trial
 
     @property
-    def fate(self) -> CommitOutcome:
+    def outcome(self) -> CommitOutcome:
         report = self.trial.report
         if report and report.stopping:
             return CommitOutcome.STOPPED
@@ -51,27 +51,16 @@ class Replayed:
 @click.option("--head", metavar="REV", default="HEAD", show_default=True, help="The newest of them.")
 @click.option("--all", "everything", is_flag=True, help="List every commit and finding, not only what stops a deploy.")
 @trial_options
-def command(
-    last: int,
-    head: str,
-    everything: bool,
-    checks_only: bool,
-    config: Path | None,
-    budget: float | None,
-    timeout: float,
-    as_json: bool,
-) -> Exit:
+def command(last: int, head: str, everything: bool, config: Path | None, as_json: bool, **flags: Any) -> Exit:
     """Show which past commits would have been stopped.
 
     Each is audited here, under today's .gandalf.toml, and nothing is put on record.
     """
     repository = Repository.open()
-    trials = Trials(read_working_settings(repository, config), checks_only, timeout, budget)
-    trials.check_ready()
+    trials = Trials(read_working_settings(repository, config), **flags)
     replayed = _replay(repository, head, last, trials)
     if as_json:
-        commits = [_as_json(each) for each in replayed]
-        show_json(trials.as_json() | {"totals": _totals(replayed), "commits": commits})
+        show_json(trials.as_json() | {"totals": _totals(replayed), "commits": list(map(_as_json, replayed))})
     else:
         _show_all(replayed, everything)
         show(str(trials))
@@ -85,19 +74,22 @@ def _replay(repository: Repository, head: str, last: int, trials: Trials) -> lis
     commits = [redact(row).partition(" ")[::2] for row in rows if row]
     if not commits:
         raise InputError(f"{head} has no history: give --head a commit or a branch")
-    return [
-        Replayed(commit, subject, trials.run(partial(_read, repository, commit, trials)))
-        for commit, subject in track(commits, lambda each: f"{each[0][:8]} {each[1]}")
-    ]
+
+    def read(commit: str) -> Change:
+        return trials.read(repository, repository.parent(commit), commit)
+
+    tracked = track(commits, lambda each: f"{each[0][:8]} {each[1]}")
+    return [Replayed(commit, subject, trials.run(partial(read, commit))) for commit, subject in tracked]
 
 
-def _totals(replayed: list[Replayed]) -> dict[str, object]:
-    fates = Counter(each.fate for each in replayed)
+def _totals(replayed: list[Replayed]) -> dict[str, Any]:
+    outcomes = Counter(each.outcome for each in replayed)
+    audited = len(replayed) - outcomes[CommitOutcome.UNAUDITED]
     stopping = (finding for each in replayed if each.trial.report for finding in each.trial.report.stopping)
     return {
         "commits": len(replayed),
-        **{fate.value: fates[fate] for fate in CommitOutcome},
-        "stops_per_100": _stops_per_100(fates),
+        **{outcome.value: outcomes[outcome] for outcome in CommitOutcome},
+        "stops_per_100": round(100 * outcomes[CommitOutcome.STOPPED] / audited, 1) if audited else None,
         "stopping_findings": dict(Counter(finding.source for finding in stopping).most_common()),
     }
 
@@ -105,26 +97,21 @@ def _totals(replayed: list[Replayed]) -> dict[str, object]:
 def _as_json(replayed: Replayed) -> dict[str, object]:
     report = replayed.trial.report
     found = report.model_dump(mode="json", include=_REPORTED) if report else {"verdict": None, "findings": []}
-    known = {"commit": replayed.commit, "subject": replayed.subject, "outcome": replayed.fate}
+    known = {"commit": replayed.commit, "subject": replayed.subject, "outcome": replayed.outcome}
     return {**known, "problem": replayed.trial.problem, **found}
 
 
 def _show_all(replayed: list[Replayed], everything: bool) -> None:
-    shown = [each for each in replayed if everything or each.fate in (CommitOutcome.STOPPED, CommitOutcome.UNAUDITED)]
+    notable = (CommitOutcome.STOPPED, CommitOutcome.UNAUDITED)
+    shown = [each for each in replayed if everything or each.outcome in notable]
     for each in shown:
         _show_commit(each, everything)
     if shown:
         show_row()
-    fates = Counter(each.fate for each in replayed)
-    rate = f" ({_stops_per_100(fates):g} in 100)" if fates[CommitOutcome.STOPPED] else ""
-    rest = f"{fates[CommitOutcome.PASSED]} passed, {fates[CommitOutcome.SKIPPED]} skipped, "
-    rest += f"{fates[CommitOutcome.UNAUDITED]} could not be audited"
-    show_row(
-        (
-            Style.BOLD,
-            f"{fates[CommitOutcome.STOPPED]} of {len(replayed)} commits would have been stopped{rate}; {rest}.",
-        )
-    )
+    totals = _totals(replayed)
+    rate = f" ({totals['stops_per_100']:g} in 100)" if totals["stopped"] else ""
+    rest = "{passed} passed, {skipped} skipped, {unaudited} could not be audited".format_map(totals)
+    show_row((Style.BOLD, f"{totals['stopped']} of {len(replayed)} commits would have been stopped{rate}; {rest}."))
 
 
 def _show_commit(replayed: Replayed, everything: bool) -> None:
@@ -135,12 +122,3 @@ def _show_commit(replayed: Replayed, everything: bool) -> None:
         show_finding(finding)
     if replayed.trial.problem:
         show_row("", (Style.MAGENTA, replayed.trial.problem))
-
-
-def _stops_per_100(fates: Counter[CommitOutcome]) -> float | None:
-    audited = fates.total() - fates[CommitOutcome.UNAUDITED]
-    return round(100 * fates[CommitOutcome.STOPPED] / audited, 1) if audited else None
-
-
-def _read(repository: Repository, commit: str, trials: Trials) -> Change:
-    return trials.read(repository, repository.parent(commit), commit)

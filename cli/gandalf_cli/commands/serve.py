@@ -6,7 +6,6 @@ import signal
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -14,9 +13,6 @@ from gandalf.errors import InputError
 from gandalf.llm.provider import Provider
 from gandalf_cli.storage import state_folder
 from gandalf_cli.terminal import Exit, json_option, say, show
-
-if TYPE_CHECKING:
-    from gandalf_cli.local.stack import Stack
 
 
 @click.command("serve")
@@ -44,23 +40,17 @@ def command(port: int, data: Path | None, checks_only: bool, as_json: bool) -> N
         gc.freeze()  # each review collects garbage, and would search all of moto
         if not (checks_only or Provider.from_environment(os.environ)):
             say("No model is configured, so a review ends INCOMPLETE: set ANTHROPIC_API_KEY, or pass --checks-only.")
-        (_announce_json if as_json else _announce)(stack, checks_only)
+        if as_json:  # on one line, so that a program can read it while the service goes on
+            names = ("url", "deploy_token", "admin_token", "maildir", "log", "env_file")
+            show(json.dumps({name: str(getattr(stack, name)) for name in names} | {"checks_only": checks_only}))
+        else:
+            show(f"Gandalf is serving{', with the checks only' if checks_only else ''}. In another terminal:")
+            show(f"  export GANDALF_URL={stack.url} GANDALF_TOKEN={shlex.quote(stack.deploy_token)}")
+            show(f"Back office   {stack.url}/backoffice")
+            show(f"Admin token   {stack.admin_token}")
+            show(f"Emails        {stack.maildir}")
+            show(f"Log           {stack.log}")
+            show(f"SAM env file  {stack.env_file}")
         threading.Event().wait()
     # Python would first wait for any call to the model. All is on disk, and the audit resumes at the next start.
     os._exit(Exit.PASSED)
-
-
-def _announce(stack: "Stack", checks_only: bool) -> None:
-    show(f"Gandalf is serving{', with the checks only' if checks_only else ''}. In another terminal:")
-    show(f"  export GANDALF_URL={stack.url} GANDALF_TOKEN={shlex.quote(stack.deploy_token)}")
-    show(f"Back office   {stack.url}/backoffice")
-    show(f"Admin token   {stack.admin_token}")
-    show(f"Emails        {stack.maildir}")
-    show(f"Log           {stack.log}")
-    show(f"SAM env file  {stack.env_file}")
-
-
-def _announce_json(stack: "Stack", checks_only: bool) -> None:
-    """On one line, so that a program can read it while the service goes on."""
-    names = ("url", "deploy_token", "admin_token", "maildir", "log", "env_file")
-    show(json.dumps({name: str(getattr(stack, name)) for name in names} | {"checks_only": checks_only}))

@@ -5,14 +5,13 @@ from gandalf.records.reports import STATUS_ROWS, ProjectStatus
 from gandalf.records.views.outcomes import describe_shipping
 from gandalf.report.formats.escaping import one_line
 from gandalf.report.formats.summary import short_fingerprint
-from gandalf.translations import Language, Translator
 from gandalf_cli.commands.findings import show_findings
 from gandalf_cli.commands.reports import show_reports
 from gandalf_cli.gates.gate import DeployLog
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.pipeline.options import Options, target_options
 from gandalf_cli.pipeline.target import connect
-from gandalf_cli.terminal import json_option, show, show_json, show_table
+from gandalf_cli.terminal import ENGLISH, json_option, show, show_json, show_table
 
 _MAX_SHOWN = 10
 
@@ -59,7 +58,7 @@ def _describe(
     idle = f" ({plain} of work that no deploy has tried to ship)" if plain else ""
     unpriced = f", and {month.unpriced} of unknown cost" if month.unpriced else ""
     shipped = [
-        f"{short_fingerprint(each.fingerprint)} {describe_shipping(each.shipping, Translator(Language.EN))}"
+        f"{short_fingerprint(each.fingerprint)} {describe_shipping(each.shipping, ENGLISH)}"
         for each in status.live_findings[:_MAX_SHOWN]
         if each.shipping
     ]

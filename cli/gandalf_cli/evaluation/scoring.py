@@ -33,7 +33,7 @@ class Score:
 
     case: Case
     report: Report | None
-    mark: Grade
+    grade: Grade
     remark: str = ""
     deciding: list[Finding] = field(default_factory=list)
 
@@ -42,7 +42,7 @@ class Score:
         return sorted({Finder.MODEL if each.source == MODEL_SOURCE else Finder.CHECKS for each in self.deciding})
 
     @property
-    def grave_enough(self) -> bool:
+    def severe_enough(self) -> bool:
         return any(each.severity.reaches(self.case.min_severity) for each in self.deciding)
 
 
@@ -55,7 +55,7 @@ def try_case(case: Case, clones: Clones, trials: Trials) -> Score:
         if case.kind is CaseKind.SHAPE:
             changed.update(_changed_paths(repository, base, head) - set(case.hint_paths))
         # A commit's subject can give the answer away as a hint does.
-        return trials.read(repository, base, head, unseen=case.hint_paths, subject="")
+        return trials.read(repository, base, head, hidden=case.hint_paths, subject="")
 
     return _score(case, trials.run(read), changed)
 
@@ -63,18 +63,22 @@ def try_case(case: Case, clones: Clones, trials: Trials) -> Score:
 def _score(case: Case, trial: Trial, changed: set[str]) -> Score:
     """A finding stands even in an incomplete audit. The lack of one does not."""
     report = trial.report
-    alarms = [each for each in report.counted if each.severity.reaches(Severity.WARNING)] if report else []
-    if report and case.kind is CaseKind.DEFECT and (hits := [each for each in alarms if _catches(each, case, report)]):
-        return Score(case, report, Grade.RIGHT, deciding=hits)
-    if case.kind is CaseKind.CLEAN and alarms:
-        return Score(case, report, Grade.WRONG, "a clean change was stopped", alarms)
+    stopping = [each for each in report.counted if each.severity.reaches(Severity.WARNING)] if report else []
+    if (
+        report
+        and case.kind is CaseKind.DEFECT
+        and (caught := [each for each in stopping if _catches(each, case, report)])
+    ):
+        return Score(case, report, Grade.RIGHT, deciding=caught)
+    if case.kind is CaseKind.CLEAN and stopping:
+        return Score(case, report, Grade.WRONG, "a clean change was stopped", stopping)
     if not report or trial.problem:
         return Score(case, report, Grade.UNAUDITED, trial.problem or "")
-    fault = _fault(case, report, changed)
-    return Score(case, report, Grade.WRONG if fault else Grade.RIGHT, fault)
+    mistake = _mistake(case, report, changed)
+    return Score(case, report, Grade.WRONG if mistake else Grade.RIGHT, mistake)
 
 
-def _fault(case: Case, report: Report, changed: set[str]) -> str:
+def _mistake(case: Case, report: Report, changed: set[str]) -> str:
     if case.kind is CaseKind.DEFECT and case.lines:
         return f"missed {case.pattern or 'the defect'} at {case.file}:{case.lines[0]}"
     if case.kind is CaseKind.SKIP and report.verdict is not Verdict.SKIP:

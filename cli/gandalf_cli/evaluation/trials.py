@@ -1,30 +1,36 @@
-"""Audits that put nothing on record, and what they cost."""
+"""What `replay` and `eval` share: audits that put nothing on record, their cost, their flags and their output."""
 
 import os
-from collections.abc import Callable, Collection
+import sys
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import click
 
 from gandalf.change.change import Change
 from gandalf.errors import InputError, UnavailableError
+from gandalf.llm.provider import Provider
+from gandalf.report.finding import Finding
 from gandalf.report.formats import summary
+from gandalf.report.formats.summary import place
+from gandalf.report.formats.text import SEVERITY_STYLES, Style
 from gandalf.report.report import Report
-from gandalf.translations import Language, Translator
 from gandalf_cli.bundling.configuration import Configuration
 from gandalf_cli.bundling.reading import read_change
 from gandalf_cli.gates.standalone.gate import audit_here
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.pipeline.options import Command, config_option, timeout_option, with_flags
 from gandalf_cli.storage import FolderStore
-from gandalf_cli.terminal import describe_crash, json_option
+from gandalf_cli.terminal import ENGLISH, describe_crash, json_option, one_line, say, wants_colour
 
-english = Translator(Language.EN)
 EXITS = """\b
 Exit codes:
   0  everything was audited, whatever was found
   2  bad usage, settings or input
   3  something could not be audited, or not all of it"""
+Item = TypeVar("Item")
+_LOG_LINES = 10
 
 
 @dataclass(frozen=True)
@@ -52,20 +58,9 @@ class TrialUsage:
         self.cost_usd = None if self.cost_usd is None or used.cost_usd is None else self.cost_usd + used.cost_usd
 
     def __str__(self) -> str:
-        tokens = english("tokens", read=f"{self.input_tokens:,}", written=f"{self.output_tokens:,}")
-        calls = english("requests", n=self.requests), english("stored_answers", n=self.stored_answers)
-        return summary.SEPARATOR.join([*calls, tokens, english.cost(self.cost_usd)])
-
-
-class _Answers(FolderStore):
-    """The model's answers are kept, so a second run is free. Whole assessments are not: the checks always run."""
-
-    def put(self, key: str, value: bytes) -> None:
-        if not key.startswith("assessments/"):
-            super().put(key, value)
-
-    def get(self, key: str) -> bytes | None:
-        return None if key.startswith("assessments/") else super().get(key)
+        tokens = ENGLISH("tokens", read=f"{self.input_tokens:,}", written=f"{self.output_tokens:,}")
+        calls = ENGLISH("requests", n=self.requests), ENGLISH("stored_answers", n=self.stored_answers)
+        return summary.SEPARATOR.join([*calls, tokens, ENGLISH.cost(self.cost_usd)])
 
 
 @dataclass(frozen=True)
@@ -74,51 +69,45 @@ class Trials:
     checks_only: bool
     timeout: float
     budget: float | None = None
-    spending: TrialUsage = field(default_factory=TrialUsage)
+    usage: TrialUsage = field(default_factory=TrialUsage)
 
-    def check_ready(self) -> None:
-        from gandalf.llm.provider import Provider
-
+    def __post_init__(self) -> None:
         if not self.checks_only and not Provider.from_environment(os.environ):
             raise InputError("no model is configured: set ANTHROPIC_API_KEY, or pass --checks-only")
 
-    def read(self, repository: Repository, base: str, head: str, unseen: Collection[str] = (), **fields: str) -> Change:
+    def read(self, repository: Repository, base: str, head: str, hidden: Collection[str] = (), **fields: str) -> Change:
         change = read_change(repository, base, head, self.configuration, checks_only=self.checks_only, **fields)
-        return _without(change, unseen) if unseen else change
+        return _without(change, hidden) if hidden else change
 
     def run(self, read: Callable[[], Change]) -> Trial:
         """One change that cannot be read does not end the run."""
         if problem := self._over_budget():
             return Trial(None, problem)
         try:
-            report = audit_here(read(), _Answers(None), self.timeout)
+            # The model's answers are kept, so a second run is free. Assessments are not, so the checks always run.
+            report = audit_here(read(), FolderStore(None, kinds=("answers/",)), self.timeout)
         except (InputError, UnavailableError) as error:
             return Trial(None, str(error))
         except Exception as error:  # noqa: BLE001
             return Trial(None, describe_crash(error))
-        self.spending.add(report)
-        causes = summary.unreviewed(report).items()
-        return Trial(
-            report, "; ".join(f"{english('unreviewed', n=len(paths))}: {why}" for why, paths in causes) or None
-        )
+        self.usage.add(report)
+        causes = (f"{ENGLISH('unreviewed', n=len(paths))}: {why}" for why, paths in summary.unreviewed(report).items())
+        return Trial(report, "; ".join(causes) or None)
 
     def as_json(self) -> dict[str, object]:
         model = None if self.checks_only else self.configuration.settings.model
-        return {"schema": 1, "checks_only": self.checks_only, "model": model, "usage": self.spending}
+        return {"schema": 1, "checks_only": self.checks_only, "model": model, "usage": self.usage}
 
     def __str__(self) -> str:
-        return (
-            "Checks only: no model was asked."
-            if self.checks_only
-            else f"{self.configuration.settings.model}: {self.spending}"
-        )
+        model = self.configuration.settings.model
+        return "Checks only: no model was asked." if self.checks_only else f"{model}: {self.usage}"
 
     def _over_budget(self) -> str | None:
         if self.budget is None or self.checks_only:
             return None
-        if self.spending.cost_usd is None:
+        if self.usage.cost_usd is None:
             return "--budget cannot be kept for a model with no known price: give one under [prices]"
-        return f"the --budget of ${self.budget:g} is spent" if self.spending.cost_usd >= self.budget else None
+        return f"the --budget of ${self.budget:g} is spent" if self.usage.cost_usd >= self.budget else None
 
 
 def trial_options(command: Command) -> Command:
@@ -132,6 +121,40 @@ def trial_options(command: Command) -> Command:
         json_option,
     ]
     return with_flags(flags, command)
+
+
+def track(items: Sequence[Item], name: Callable[[Item], str]) -> Iterator[Item]:
+    """Shows progress: a terminal gets a bar, and a log gets a few lines."""
+    if sys.stderr.isatty():
+        yield from _with_bar(items, name)
+        return
+    for index, item in enumerate(items):
+        if index % (len(items) // _LOG_LINES + 1) == 0:
+            say(f"{index + 1}/{len(items)} {name(item)}")
+        yield item
+
+
+def show_row(*cells: str | tuple[Style, str]) -> None:
+    styled = ((Style.PLAIN, cell) if isinstance(cell, str) else cell for cell in cells)
+    click.echo("  ".join(style.paint(one_line(text), wants_colour()) for style, text in styled).rstrip())
+
+
+def show_finding(finding: Finding) -> None:
+    severity = (SEVERITY_STYLES[finding.severity], f"{finding.severity:<8}")
+    show_row("", severity, (Style.CYAN, place(finding)), finding.title, (Style.DIM, finding.source))
+
+
+def _with_bar(items: Sequence[Item], name: Callable[[Item], str]) -> Iterator[Item]:
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+    columns = (BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), TextColumn("{task.description}", markup=False))
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("", total=len(items))
+        for item in items:
+            bar.update(task, description=one_line(name(item))[:50])
+            yield item
+            bar.advance(task)
 
 
 def _without(change: Change, paths: Collection[str]) -> Change:

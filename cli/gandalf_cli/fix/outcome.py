@@ -1,14 +1,16 @@
-"""How a command ended, for a person or for a program."""
+"""How `gandalf fix` ended, for a person or for a program."""
 
 from enum import StrEnum
 
 import click
 
+from gandalf.llm.budget import MAX_COST_REACHED
 from gandalf.report.finding import Record
-from gandalf.report.formats import ReportFormat, render
+from gandalf.report.formats import ReportFormat, render, summary
 from gandalf.report.report import Report
-from gandalf_cli.fix.approval import display
+from gandalf_cli.fix.approval.console import describe_proposal
 from gandalf_cli.fix.approval.proposal import LocalProposal
+from gandalf_cli.fix.task import past_secrets
 from gandalf_cli.pipeline.options import Options
 from gandalf_cli.terminal import Exit, one_line, say, wants_colour
 
@@ -21,14 +23,6 @@ class FixStatus(StrEnum):
     REJECTED = "rejected"
     GAVE_UP = "gave_up"
     INCOMPLETE = "incomplete"
-
-
-_EXITS = {
-    FixStatus.PENDING: Exit.STOPPED,
-    FixStatus.REJECTED: Exit.STOPPED,
-    FixStatus.GAVE_UP: Exit.STOPPED,
-    FixStatus.INCOMPLETE: Exit.UNREVIEWED,
-}
 
 
 class FixOutcome(Record):
@@ -45,13 +39,27 @@ class FixOutcome(Record):
     deploy_exit_code: int | None = None
 
     def exit_code(self, options: Options) -> int:
-        return self.deploy_exit_code or (Exit.PASSED if options.advisory else _EXITS.get(self.outcome, Exit.PASSED))
+        if self.deploy_exit_code or options.advisory:
+            return self.deploy_exit_code or Exit.PASSED
+        if self.outcome in (FixStatus.PENDING, FixStatus.REJECTED, FixStatus.GAVE_UP):
+            return Exit.STOPPED
+        return Exit.UNREVIEWED if self.outcome is FixStatus.INCOMPLETE else Exit.PASSED
+
+
+def nothing_to_fix(report: Report) -> FixOutcome:
+    status, message = FixStatus.NOTHING_TO_FIX, f"Nothing to fix: the verdict is {summary.verdict(report)}."
+    if past_secrets(report):
+        status, message = FixStatus.GAVE_UP, "Nothing is left that a patch can fix."
+    elif causes := summary.unreviewed(report):
+        status = FixStatus.GAVE_UP if MAX_COST_REACHED in causes else FixStatus.INCOMPLETE
+        message = f"No finding to fix, but the audit is incomplete: {next(iter(causes))}."
+    return FixOutcome(outcome=status, message=message, report=report)
 
 
 def show_proposal(proposal: LocalProposal, options: Options) -> None:
     """A person sees the patch before deciding, wherever the result goes."""
     aside = options.format is not ReportFormat.TEXT or options.output is not None
-    click.echo(f"\n{display.describe(proposal)}\n", err=aside, color=wants_colour() and not aside)
+    click.echo(f"\n{describe_proposal(proposal)}\n", err=aside, color=wants_colour() and not aside)
 
 
 def present(outcome: FixOutcome, options: Options) -> None:
@@ -66,5 +74,5 @@ def _render(outcome: FixOutcome, form: ReportFormat) -> str:
     if form is ReportFormat.JSON:
         return outcome.model_dump_json(indent=2)
     if form is ReportFormat.TEXT:
-        return "\n\n".join([*map(display.describe, outcome.proposals), one_line(outcome.message)])
+        return "\n\n".join([*map(describe_proposal, outcome.proposals), one_line(outcome.message)])
     return render(outcome.report, form).rstrip("\n") if outcome.report else ""

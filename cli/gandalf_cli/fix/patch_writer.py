@@ -1,28 +1,34 @@
-"""The model as the author of patches: one conversation, which hears how each patch fared."""
+"""Where patches come from: the findings' own corrections first, and then one conversation with the model."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic import Field
 
 from gandalf.change.secrets import KnownSecrets, redact
+from gandalf.errors import InputError
 from gandalf.llm.answer import Json
 from gandalf.llm.client import Model
 from gandalf.llm.conversation import Conversation
 from gandalf.llm.fence import FENCE_RULE, fence
 from gandalf.llm.tools import FileTools, Tool
-from gandalf.report.finding import Edit, Record
+from gandalf.report.finding import Edit, Finding, Record
 from gandalf.settings import Effort
+from gandalf.translations import Translator
 from gandalf_cli.fix.editing.draft import CandidatePatch, Draft, DraftFiles
 from gandalf_cli.fix.editing.unified_diff import apply_diff
+from gandalf_cli.fix.task import Task
 from gandalf_cli.fix.verifying.verifier import Attempt, Verifier
-from gandalf_cli.fix.workspace.patch import EditError
+from gandalf_cli.fix.workspace.patch import EditError, plain
+from gandalf_cli.fix.workspace.snapshot import Snapshot
+from gandalf_cli.git.repository import Repository
 from gandalf_cli.terminal import say
 
 MAX_STEPS = 20
-# After a red attempt or an edit that did not fit, the model may look again, but not explore anew.
+# After a failed attempt or an edit that did not fit, the model may look again, but not explore anew.
 STEPS_TO_LOOK_AGAIN = 3
-_MAX_MISFITS = 3
+_MAX_BAD_EDITS = 3
 _MAX_READING = 200_000
 _MAX_SUMMARY = 2000
 
@@ -79,58 +85,73 @@ class _Explorer:
 
 @dataclass
 class PatchWriter:
-    judge: Verifier
+    verifier: Verifier
     model: Model
     # Why the model cannot be asked, if it cannot.
-    absent: str = ""
+    no_model: str = ""
     _explorer: _Explorer = field(default_factory=lambda: _Explorer(FileTools({}), KnownSecrets()))
     _conversation: Conversation[Edits] | None = None
 
     def propose(self, last: Attempt | None) -> CandidatePatch:
         """The next patch, on top of the last. An edit that does not fit goes back with the reason, untested."""
-        if self.absent:
-            raise GaveUpError(self.absent)
-        draft = last.idea.draft if last else Draft(self.judge.suite.snapshot)
+        snapshot = self.verifier.suite.snapshot
+        if not last and (corrections := _exact_corrections(self.verifier.task, snapshot)):
+            return corrections
+        if self.no_model:
+            raise GaveUpError(self.no_model)
+        draft = last.candidate.draft if last else Draft(snapshot)
         self._explorer.tools, self._explorer.known = FileTools(DraftFiles(draft)), draft.found
         say("Asking the model")
-        edits = self._ask(self._render("outcome", attempt=last, baseline=self.judge.baseline) if last else "")
-        for misfits in range(1, _MAX_MISFITS + 1):
+        edits = self._ask(self._render("outcome", attempt=last, baseline=self.verifier.baseline) if last else "")
+        for tries in range(1, _MAX_BAD_EDITS + 1):
             try:
-                return _idea(edits, draft)
+                return _candidate(edits, draft)
             except EditError as error:
                 say(redact(f"  An edit does not fit: {error}", known=draft.found))
-                if misfits < _MAX_MISFITS:
-                    edits = self._ask(self._render("misfit", reason=str(error)))
-        raise GaveUpError(f"the model's edits did not fit the files, {_MAX_MISFITS} times in a row")
+                if tries < _MAX_BAD_EDITS:
+                    edits = self._ask(self._render("bad_edit", reason=str(error)))
+        raise GaveUpError(f"the model's edits did not fit the files, {_MAX_BAD_EDITS} times in a row")
 
     def _render(self, name: str, **values: object) -> str:
-        return render(name, self._explorer.known, **values)
+        mask, loader = partial(redact, known=self._explorer.known), PackageLoader("gandalf_cli.fix", "prompts")
+        jinja = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
+        jinja.filters |= {"data": lambda text, kind: fence(kind, mask(text.strip("\n"))), "redact": mask}
+        return jinja.get_template(f"{name}.j2").render(fence_rule=FENCE_RULE, **values).strip()
 
-    def _ask(self, news: str) -> Edits:
-        spending, before = self.judge.spending, self.model.usage
-        self.model.cap(spending.left)  # the audits between its requests spend too
+    def _ask(self, feedback: str) -> Edits:
+        budget, before = self.verifier.auditor.budget, self.model.usage
+        self.model.cap(budget.left)  # the audits between its requests spend too
         try:
             if self._conversation:
                 self._conversation.max_steps = STEPS_TO_LOOK_AGAIN
-                return self._conversation.object_to_result(news)
-            self._conversation = self._open(news)
+                return self._conversation.object_to_result(feedback)
+            self._conversation = self._open(feedback)
             return self._conversation.conclude()
         finally:
-            spending.add(self.model.usage, since=before)
+            budget.add(self.model.usage, since=before)
 
-    def _open(self, news: str) -> Conversation[Edits]:
-        task, settings = self.judge.task, self.judge.task.change.settings
+    def _open(self, feedback: str) -> Conversation[Edits]:
+        task, settings = self.verifier.task, self.verifier.task.change.settings
         system = self._render(
             "system", settings=settings, language=task.language, steps=MAX_STEPS, more_steps=STEPS_TO_LOOK_AGAIN
         )
-        opening = self._render("task", task=task, baseline=self.judge.baseline, news=news)
+        opening = self._render("task", task=task, baseline=self.verifier.baseline, news=feedback)
         effort = settings.effort or Effort.HIGH
         return Conversation(
             self.model, system, opening, self._explorer, PROPOSE_EDITS, effort, MAX_STEPS, max_reading=_MAX_READING
         )
 
 
-def _idea(edits: Edits, draft: Draft) -> CandidatePatch:
+def refuse_repeats(task: Task, snapshot: Snapshot, repository: Repository) -> None:
+    """The audit does not see a correction that is only in the work tree, and one that adds lines would apply twice."""
+    for finding in (each for each in task.findings if each.edits):
+        made = all(_is_made(edit, Draft(snapshot)) for edit in finding.edits)
+        if made and task.unaudited([edit.path for edit in finding.edits], repository):
+            step = "commit" if task.change.bundle.head else "stage"
+            raise InputError(f"the correction of {finding.id} is in the work tree already: {step} it, and audit again")
+
+
+def _candidate(edits: Edits, draft: Draft) -> CandidatePatch:
     edited = edits.apply(draft)
     summary = redact(edits.summary, known=edited.found)[:_MAX_SUMMARY]
     if not edited.patch or edited.patch == draft.patch:
@@ -138,11 +159,23 @@ def _idea(edits: Edits, draft: Draft) -> CandidatePatch:
     return CandidatePatch(edited, summary)
 
 
-def render(name: str, known: KnownSecrets, **values: object) -> str:
-    def mask(text: str) -> str:
-        return redact(text, known=known)
+def _exact_corrections(task: Task, snapshot: Snapshot) -> CandidatePatch | None:
+    """Each finding's edits are made together or not at all. An edit that two findings share is made once."""
+    draft, corrected = Draft(snapshot), list[Finding]()
+    for finding in (each for each in task.findings if each.edits):
+        made = [edit for each in corrected for edit in each.edits]
+        try:
+            draft = draft.edit_all(edit for edit in finding.edits if edit not in made)
+            corrected.append(finding)
+        except EditError as error:
+            say(f"The correction of {finding.id} does not fit: {error}")
+    names = ", ".join(finding.id for finding in corrected)
+    return CandidatePatch(draft, Translator(task.language)("proposal.exact", names=names)) if draft.patch else None
 
-    loader = PackageLoader("gandalf_cli.fix", "prompts")
-    environment = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
-    environment.filters |= {"data": lambda text, kind: fence(kind, mask(text.strip("\n"))), "redact": mask}
-    return environment.get_template(f"{name}.j2").render(fence_rule=FENCE_RULE, **values).strip()
+
+def _is_made(edit: Edit, draft: Draft) -> bool:
+    try:
+        text, search, new = draft.text(edit.path.removeprefix("./")), plain(edit.search), plain(edit.replace)
+    except EditError:
+        return False
+    return new.strip() in text and (search in new or search not in text)

@@ -1,86 +1,132 @@
-"""From the flags of `gandalf fix` to its outcome."""
+"""From the flags of `gandalf fix` to its outcome: one fix, or with `--loop` rounds of fixes and then a deploy."""
 
+import io
 import math
 import os
 import shutil
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import sys
+import textwrap
+from contextlib import redirect_stdout
+from dataclasses import replace
 
+from gandalf.change.change import Change
 from gandalf.errors import InputError
 from gandalf.llm.provider import Provider
-from gandalf_cli.fix import loop
-from gandalf_cli.fix.fixer import Fixer
-from gandalf_cli.fix.outcome import FixOutcome, FixStatus
-from gandalf_cli.fix.task import FixBudget, Task, as_last_audited, from_issue, from_report, last_report
-from gandalf_cli.fix.verifying.patch_audit import PatchAuditor
+from gandalf.report.formats import ReportFormat, summary
+from gandalf_cli.bundling.masking import mask_typed
+from gandalf_cli.fix.approval.console import describe_status
+from gandalf_cli.fix.approval.proposal import LocalProposal
+from gandalf_cli.fix.fixer import Fixer, FixFlags
+from gandalf_cli.fix.outcome import FixOutcome, FixStatus, nothing_to_fix
+from gandalf_cli.fix.task import (
+    FixBudget,
+    Task,
+    as_last_audited,
+    fixable_findings,
+    from_issue,
+    from_report,
+    last_report,
+    say_task,
+)
 from gandalf_cli.gates.gate import Gate
 from gandalf_cli.git.repository import Repository
+from gandalf_cli.git.run import GitError
 from gandalf_cli.pipeline.auditing import run_audit
+from gandalf_cli.pipeline.deploying import Deployment, no_deploy_on_record
 from gandalf_cli.pipeline.options import Options
 from gandalf_cli.pipeline.selection import select_change
 from gandalf_cli.pipeline.target import connect
-from gandalf_cli.terminal import say
+from gandalf_cli.terminal import ENGLISH, one_line, say
 
 MAX_ISSUE = 20_000
+_COMMIT_WIDTH = 72
 
 
-@dataclass(frozen=True)
-class FixFlags:
-    issue: str | None
-    tests: Sequence[str]
-    no_sandbox: bool
-    yes: bool
-    wait: bool | None
-    loop: bool
-    max_rounds: int
-    max_cost: float | None
-    deploy: Sequence[str]
-
-
-def run_fix(request: FixFlags, options: Options, repository: Repository) -> FixOutcome:
-    _check(request, options, repository)
+def run_fix(flags: FixFlags, options: Options, repository: Repository) -> FixOutcome:
+    _check_flags(flags, options, repository)
     options = replace(options, head=None, base=options.base and repository.resolve(options.base))
     gate = connect(options, repository)
-    if request.loop:
-        loop.check_ready(options, repository, gate, deploys=bool(request.deploy))
-    options, task, spending = _choose_task(request, options, repository, gate)
+    if flags.loop:
+        _check_ready_to_loop(options, repository, gate, deploys=bool(flags.deploy))
+    fixer, task = _prepare(flags, options, repository, gate)
     _say_notes(task, repository)
 
-    fixer = Fixer(repository, gate, options, spending, request.tests, request.no_sandbox, request.yes, request.wait)
-    outcome = loop.FixLoop(fixer, request.max_rounds).run(task) if request.loop else fixer.fix(task)
-    outcome = fixer.with_revocation(outcome).model_copy(update={"cost_usd": spending.cost_usd})
-    if request.deploy and outcome.outcome is FixStatus.APPROVED:
-        # The build that was attested is that of the code before the fixes.
-        options = replace(options, build_passed=options.build_passed and not outcome.proposals)
-        options = replace(options, max_cost_usd=spending.left)
-        code = loop.deploy(request.deploy, options, repository)
-        message = f"{outcome.message} {'The deploy failed.' if code else 'Deployed.'}"
-        return outcome.model_copy(update={"deploy_exit_code": code, "message": message})
-    return outcome
+    outcome = _loop(fixer, task) if flags.loop else fixer.fix(task)
+    outcome = fixer.with_revocation_advice(outcome).model_copy(update={"cost_usd": fixer.budget.cost_usd})
+    return _deploy(fixer, outcome) if flags.deploy and outcome.outcome is FixStatus.APPROVED else outcome
 
 
-def _choose_task(
-    request: FixFlags, options: Options, repository: Repository, gate: Gate
-) -> tuple[Options, Task, FixBudget]:
-    """Without a report of this very change, it is audited first. Only a loop puts that on record."""
-    if request.issue is not None:
-        issue = from_issue(request.issue, options, repository, gate)
-        return options, issue, FixBudget(issue.change.settings, request.max_cost)
+def _prepare(flags: FixFlags, options: Options, repository: Repository, gate: Gate) -> tuple[Fixer, Task]:
+    """Without an issue, or a report of this very change, the change is audited first."""
+    if flags.issue is not None:
+        issue = from_issue(flags.issue, options, gate)
+        return Fixer(repository, gate, options, flags, FixBudget.of(issue.change.settings, flags.max_cost)), issue
     last = last_report(gate)
     # What is deployed is audited as `gandalf deploy` would audit it, whatever was audited last.
-    options = options if request.deploy else as_last_audited(last, options, repository)
+    options = options if flags.deploy else as_last_audited(last, options, repository)
     change = select_change(options, gate)
-    spending = FixBudget(change.settings, request.max_cost)
-    if task := from_report(last, change, repository, gate):
-        return options, task, spending
-    change = spending.capped(change)
-    report = (
-        run_audit(change, gate, options)
-        if request.loop
-        else PatchAuditor(repository, gate, options.timeout).audit(change)
-    )
-    spending.add(report.usage)
-    return options, Task.of(change, report), spending
+    fixer = Fixer(repository, gate, options, flags, FixBudget.of(change.settings, flags.max_cost))
+    return fixer, from_report(last, change, gate) or _audit(fixer, change)
+
+
+def _audit(fixer: Fixer, change: Change) -> Task:
+    """Only a loop puts its audits on record."""
+    if fixer.flags.loop:
+        report = run_audit(fixer.budget.capped(change), fixer.gate, fixer.options)
+        fixer.budget.add(report.usage)
+    else:
+        report = fixer.auditor.audit(change)
+    return Task(change, report, fixable_findings(report))
+
+
+def _loop(fixer: Fixer, task: Task) -> FixOutcome:
+    """Fixes, commits and audits. Every round is audited from the first one's base, whatever `HEAD~1` is by then."""
+    options = replace(fixer.options, base=task.change.bundle.base, head=None, build_passed=False)
+    applied, limit = list[LocalProposal](), fixer.flags.max_rounds
+    while task.findings:
+        if len(applied) == limit:
+            say_task(task)
+            message = f"Gave up: the limit of {limit} rounds is reached: raise --max-rounds."
+            return FixOutcome(outcome=FixStatus.GAVE_UP, message=message, proposals=applied, report=task.report)
+        say(f"Round {len(applied) + 1} of at most {limit}")
+        outcome = fixer.fix(task)
+        applied += outcome.proposals
+        if outcome.outcome is not FixStatus.APPLIED:
+            return outcome.model_copy(update={"proposals": applied})
+        _commit(applied[-1], fixer.repository)
+        task = _audit(fixer, select_change(options, fixer.gate))
+
+    assert task.report
+    if (outcome := nothing_to_fix(task.report)).outcome is not FixStatus.NOTHING_TO_FIX:
+        return outcome.model_copy(update={"proposals": applied})
+    rounds, cost = f"{len(applied)} round{'s' * (len(applied) != 1)}", ENGLISH.cost(fixer.budget.cost_usd)
+    message = f"{summary.verdict(task.report)} after {rounds} of fixes, for {cost}."
+    return FixOutcome(outcome=FixStatus.APPROVED, message=message, proposals=applied, report=task.report)
+
+
+def _commit(proposal: LocalProposal, repository: Repository) -> None:
+    subject = textwrap.shorten(one_line(f"Fix: {proposal.title}"), _COMMIT_WIDTH, placeholder="…")
+    trailers = f"Gandalf-Report: {proposal.report_id}\nGandalf-Proposal: {proposal.id}"
+    body = f"{textwrap.fill(one_line(proposal.summary), _COMMIT_WIDTH)}\n\n{trailers}"
+    try:
+        repository.git("--literal-pathspecs", "add", "--all", "--", *proposal.files)
+        repository.git("--literal-pathspecs", "commit", "--quiet", "-m", subject, "-m", body, "--", *proposal.files)
+    except GitError as error:
+        cause = mask_typed(str(error), repository)  # a hook may quote the code
+        remedy = "commit it, and run this again"
+        raise InputError(f"the patch is applied, but was not committed ({cause}): {remedy}") from None
+    say(f"{describe_status(proposal)} Committed as {repository.resolve('HEAD')[:12]}.")
+
+
+def _deploy(fixer: Fixer, outcome: FixOutcome) -> FixOutcome:
+    """As `gandalf deploy` does it, lock and audit included. Only the text form has room for that audit's report."""
+    # The build that was attested is that of the code before the fixes.
+    built = fixer.options.build_passed and not outcome.proposals
+    options = replace(fixer.options, build_passed=built, max_cost_usd=fixer.budget.left, output=None, advisory=False)
+    with redirect_stdout(sys.stdout if options.format is ReportFormat.TEXT else io.StringIO()):
+        code = Deployment(fixer.repository, options, fixer.flags.deploy).run()
+    message = f"{outcome.message} {'The deploy failed.' if code else 'Deployed.'}"
+    return outcome.model_copy(update={"deploy_exit_code": code, "message": message})
 
 
 def _say_notes(task: Task, repository: Repository) -> None:
@@ -90,8 +136,8 @@ def _say_notes(task: Task, repository: Repository) -> None:
         say(f"{paths[0]} has changed since the commit that was audited. The patch goes on top of that work.")
 
 
-def _check(request: FixFlags, options: Options, repository: Repository) -> None:
-    issue = request.issue
+def _check_flags(flags: FixFlags, options: Options, repository: Repository) -> None:
+    issue = flags.issue
     refusals = {
         "a fix is made and tested in the work tree: apply the diff there, and leave out --diff": options.diff,
         f"a fix is made on what is checked out: check out {options.head} first": options.head
@@ -100,15 +146,27 @@ def _check(request: FixFlags, options: Options, repository: Repository) -> None:
         and not 0 < len(issue.strip()) <= MAX_ISSUE,
         "--issue needs the model: set ANTHROPIC_API_KEY, and leave out --checks-only": issue
         and (options.checks_only or not Provider.from_environment(os.environ)),
-        "--loop fixes the findings of commits: leave out --issue and --staged": request.loop
+        "--loop fixes the findings of commits: leave out --issue and --staged": flags.loop
         and (issue or options.staged),
-        "--max-cost takes an amount in dollars": math.isnan(request.max_cost or 0),
-        "--test needs a command": not all(command.strip() for command in request.tests),
-        f"{' '.join(request.deploy[:1])!r} is unexpected: list, show, approve or reject comes straight after `fix`, "
-        "and a deploy command needs --loop": request.deploy and not request.loop,
-        f"the deploy command {' '.join(request.deploy[:1])} is not found, or may not be run": request.deploy
-        and not shutil.which(request.deploy[0]),
+        "--max-cost takes an amount in dollars": math.isnan(flags.max_cost or 0),
+        "--test needs a command": not all(command.strip() for command in flags.tests),
+        f"{' '.join(flags.deploy[:1])!r} is unexpected: list, show, approve or reject comes straight after `fix`, "
+        "and a deploy command needs --loop": flags.deploy and not flags.loop,
+        f"the deploy command {' '.join(flags.deploy[:1])} is not found, or may not be run": flags.deploy
+        and not shutil.which(flags.deploy[0]),
         "--output: its folder does not exist: create it first": options.output and not options.output.parent.is_dir(),
     }
     if refusal := next((text for text, applies in refusals.items() if applies), None):
         raise InputError(refusal)
+
+
+def _check_ready_to_loop(options: Options, repository: Repository, gate: Gate, deploys: bool) -> None:
+    """What would stop the loop at its end stops it before anything is spent."""
+    if rows := repository.uncommitted():
+        raise InputError(f"--loop commits, and {rows[0][3:]} is uncommitted: commit, stash or ignore it first")
+    try:
+        repository.git("var", "GIT_COMMITTER_IDENT")
+    except GitError:
+        raise InputError("--loop commits, and git does not know who you are: set user.name and user.email") from None
+    if deploys and options.base is None and not gate.live(fetch=True):
+        raise no_deploy_on_record(gate)

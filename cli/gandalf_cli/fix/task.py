@@ -1,4 +1,4 @@
-"""What there is to fix: a report's findings, or an issue in words."""
+"""What there is to fix, a report's findings or an issue in words, and what fixing it may cost."""
 
 import os
 from dataclasses import dataclass, field, replace
@@ -33,15 +33,11 @@ class Task:
     findings: list[Finding] = field(default_factory=list)
     issue: str = ""
     # The secrets that the issue itself gives away.
-    typed: KnownSecrets | None = field(default=None, repr=False)
-
-    @classmethod
-    def of(cls, change: Change, report: Report) -> "Task":
-        return cls(change, report, fixable_findings(report))
+    issue_secrets: KnownSecrets | None = field(default=None, repr=False)
 
     @property
     def found(self) -> KnownSecrets:
-        return self.typed or self.change.found
+        return self.issue_secrets or self.change.found
 
     @property
     def language(self) -> Language:
@@ -50,24 +46,27 @@ class Task:
 
     def title(self, known: KnownSecrets) -> str:
         first, *others = [finding.title for finding in self.findings] or [self.issue.partition("\n")[0].strip()]
-        return redact(first, known=known)[:_MAX_TITLE] + (
-            f" ({Translator(self.language)('more', n=len(others))})" if others else ""
-        )
+        more = f" ({Translator(self.language)('more', n=len(others))})" if others else ""
+        return redact(first, known=known)[:_MAX_TITLE] + more
 
     def unaudited(self, paths: list[str], repository: Repository) -> list[str]:
-        """Those of the paths that the work tree does not hold as they were audited, in a commit or staged."""
-        listing = ("--literal-pathspecs", "status", "--porcelain", "--untracked-files=all", "--", *paths)
-        rows = repository.git(*listing).splitlines() if paths else []
+        """Those of the paths that differ in the work tree from the commit, or the staged files, that were audited."""
+        rows = repository.status("--untracked-files=all", "--", *paths) if paths else []
         return [row[3:] for row in rows if self.change.bundle.head or row[1] != " "]
 
 
 @dataclass
 class FixBudget:
+    """What one command has spent, on the agent and on audits."""
+
     settings: Settings
-    # The amount that `--max-cost` gives.
-    max_cost: float | None
+    limit: float
     spent: float = 0.0
     unpriced: bool = False
+
+    @classmethod
+    def of(cls, settings: Settings, max_cost: float | None) -> "FixBudget":
+        return cls(settings, settings.max_cost_usd if max_cost is None else max_cost)
 
     def add(self, usage: Usage, since: Usage | None = None) -> None:
         """`since` is an earlier reading of the same running total."""
@@ -79,10 +78,6 @@ class FixBudget:
         return replace(change, bundle=change.bundle.model_copy(update={"max_cost_usd": self.left}))
 
     @property
-    def limit(self) -> float:
-        return self.settings.max_cost_usd if self.max_cost is None else self.max_cost
-
-    @property
     def left(self) -> float:
         return max(self.limit - self.spent, 0)
 
@@ -90,22 +85,18 @@ class FixBudget:
     def cost_usd(self) -> float | None:
         return None if self.unpriced else round(self.spent, 6)
 
-    @property
-    def refusal(self) -> str:
-        return f"the next request could take the cost past its limit of ${self.limit:g}: raise --max-cost"
-
 
 def say_task(task: Task) -> None:
     if task.report:
         say(f"{summary.verdict(task.report)}: {summary.counts(task.report)} in {summary.revisions(task.report)}")
     for finding in task.findings:
-        say(f"  {finding.id} {_name(finding)}")
+        say(f"  {finding.id} {_place_and_title(finding)}")
 
 
 def fixable_findings(report: Report) -> list[Finding]:
-    """The findings that a patch could mend, of those that stand between a report and `APPROVED` or stop the deploy."""
-    standing = (finding for finding in report.counted if not _is_past(finding))
-    return [f for f in standing if f.severity is not Severity.INFO or f.severity.reaches(report.fail_on)]
+    """The findings that keep a report from `APPROVED` or stop the deploy, and that a patch could remove."""
+    present = (finding for finding in report.counted if not _is_past(finding))
+    return [f for f in present if f.severity is not Severity.INFO or f.severity.reaches(report.fail_on)]
 
 
 def past_secrets(report: Report | None) -> list[Finding]:
@@ -122,15 +113,15 @@ def last_report(gate: Gate) -> Report | None:
     return gate.report(entry.id) if entry else None
 
 
-def from_issue(issue: str, options: Options, repository: Repository, gate: Gate) -> Task:
+def from_issue(issue: str, options: Options, gate: Gate) -> Task:
     change = select_change(replace(options, base="HEAD", head="HEAD", staged=False), gate)
-    text, typed = to_text(os.fsencode(issue)).strip(), change.found.copy()
-    Detector(typed).mask(text)
-    return Task(change, issue=mask_typed(text, repository), typed=typed)
+    text, issue_secrets = to_text(os.fsencode(issue)).strip(), change.found.copy()
+    Detector(issue_secrets).mask(text)
+    return Task(change, issue=mask_typed(text, gate.repository), issue_secrets=issue_secrets)
 
 
-def from_report(last: Report | None, change: Change, repository: Repository, gate: Gate) -> Task | None:
-    """The last report's findings, less those dismissed since. Nothing if it is no full account of this change."""
+def from_report(last: Report | None, change: Change, gate: Gate) -> Task | None:
+    """The last report's findings, less those dismissed since. Nothing unless it is a complete audit of this change."""
     wanted = (change.bundle.change_digest(), change.bundle.checks_only, True)
     if not last or (last.change, last.checks_only, last.complete) != wanted or not fixable_findings(last):
         return None
@@ -151,9 +142,11 @@ def as_last_audited(last: Report | None, options: Options, repository: Repositor
     return options
 
 
-def objections(remaining: list[Finding], introduced: list[Finding]) -> list[str]:
-    return [f"remains: {_name(each)}" for each in remaining] + [f"new: {_name(each)}" for each in introduced]
+def list_objections(remaining: list[Finding], introduced: list[Finding]) -> list[str]:
+    return [f"remains: {_place_and_title(each)}" for each in remaining] + [
+        f"new: {_place_and_title(each)}" for each in introduced
+    ]
 
 
-def _name(finding: Finding) -> str:
+def _place_and_title(finding: Finding) -> str:
     return f"{summary.place(finding)} {finding.title}"

@@ -1,4 +1,4 @@
-"""A report as a workflow shows it: annotations, the job's summary and the step's outputs."""
+"""A report as a workflow shows it: the step's log and outputs, annotations, and the job's summary."""
 
 import os
 import secrets
@@ -41,6 +41,21 @@ def publish_remark(level: Literal["error", "warning"], text: str) -> None:
     print(f"::{level} title=Gandalf::{_escape(text, _IN_MESSAGE)}")
 
 
+@contextmanager
+def logged(saved: Path) -> Iterator[int]:
+    """Gives a descriptor that leads to the log. Workflow commands are off meanwhile, since code may look like one."""
+    token, (source, sink) = secrets.token_hex(16), os.pipe()
+    print(f"::stop-commands::{token}", flush=True)
+    relay = threading.Thread(target=_relay, args=(source, saved), daemon=True)
+    relay.start()
+    try:
+        yield sink
+    finally:
+        os.close(sink)
+        relay.join(_LINGER_SECONDS)
+        print(f"\n::{token}::", flush=True)
+
+
 def _command(remark: Annotation) -> str:
     place = {"file": remark.file, "line": remark.line, "endLine": remark.end_line, "title": f"Gandalf {remark.rule}"}
     properties = ",".join(f"{name}={_escape(str(value), _IN_PROPERTY)}" for name, value in place.items())
@@ -56,23 +71,8 @@ def _append(variable: str, text: str) -> None:
         file.write(text)
 
 
-@contextmanager
-def logged(saved: Path) -> Iterator[int]:
-    """Gives the descriptor to write to. The runner would obey a line of code that looks like a workflow command."""
-    token, (source, sink) = secrets.token_hex(16), os.pipe()
-    print(f"::stop-commands::{token}", flush=True)
-    relay = threading.Thread(target=_relay, args=(source, saved), daemon=True)
-    relay.start()
-    try:
-        yield sink
-    finally:
-        os.close(sink)
-        relay.join(_LINGER_SECONDS)
-        print(f"\n::{token}::", flush=True)
-
-
 def _relay(source: int, saved: Path) -> None:
-    """The command says where it has saved the report before it gives advice or deploys."""
+    """Shows the report itself in place of the line that says where it was saved."""
     with open(source, "rb") as lines, open(sys.stdout.fileno(), "wb", closefd=False) as log:
         for line in lines:
             if line.rstrip().endswith(bytes(saved)) and saved.is_file():

@@ -32,7 +32,7 @@ class AwsReply(NamedTuple):
     body: bytes | str
 
     @classmethod
-    def refusal(cls, status: int, code: str, **details: object) -> "AwsReply":
+    def error(cls, status: int, code: str, **details: object) -> "AwsReply":
         headers = {"x-amzn-ErrorType": code, "x-amzn-RequestId": "local"}
         return cls(status, headers, json.dumps({"__type": code, "message": code, **details}))
 
@@ -60,7 +60,7 @@ class AwsCall:
         return unquote(urlsplit(self.request.url).path).removeprefix("/")
 
 
-# Answers a call, or has the layers beneath it do so.
+# Answers a call, or passes it on to the next layer.
 Layer = Callable[[AwsCall, Callable[[], AwsReply]], AwsReply]
 
 
@@ -96,7 +96,7 @@ class Cloud:
         with self.lock:
             self.closed = True
 
-    def tidy(self) -> None:
+    def free_memory(self) -> None:
         """moto holds on to every object, thread and execution that it has ever made."""
         long_ago = datetime.now(UTC) - _CLOSED_EXECUTIONS_KEPT
         with self.lock:
@@ -113,7 +113,7 @@ class Cloud:
 
     def _ask_moto(self, call: AwsCall) -> AwsReply:
         with self.lock:
-            reply = (None if self.closed else _process(call)) or AwsReply.refusal(400, "StackStopped")
+            reply = (None if self.closed else _process(call)) or AwsReply.error(400, "StackStopped")
             for observer in self.observers if reply.status < 300 else ():
                 observer(call)
         return reply

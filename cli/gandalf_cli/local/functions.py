@@ -1,4 +1,4 @@
-"""What Lambda does: load a function's handler, give it an event and a deadline, and report its failure."""
+"""What Lambda and EventBridge Scheduler do: load a function's handler, and call it with an event and a deadline."""
 
 import importlib.util
 import json
@@ -74,23 +74,11 @@ class Functions:
             return proceed()
         name = next((name for name, arn in self._arns.items() if arn in call.path), None)
         if name is None:
-            return AwsReply.refusal(404, "ResourceNotFoundException")
+            return AwsReply.error(404, "ResourceNotFoundException")
         try:
             return AwsReply(200, {}, json.dumps(self.invoke(name, call.parameters)))
         except FunctionError as error:
             return AwsReply(200, {"X-Amz-Function-Error": "Unhandled"}, json.dumps({"errorType": error.kind}))
-
-
-@cache
-def _load(folder: Path, entry: str) -> Handler:
-    """Every function's module has the same name, so none goes into `sys.modules`."""
-    module_name, _, attribute = entry.partition(".")
-    spec = importlib.util.spec_from_file_location(f"{folder.name}_{module_name}", folder / f"{module_name}.py")
-    assert spec and spec.loader
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    handler: Handler = getattr(module, attribute)
-    return handler
 
 
 def scheduled_jobs(template: Template, functions: Functions) -> list[ScheduledJob]:
@@ -128,3 +116,15 @@ def _period(expression: str) -> int:
     if not rate:
         raise ValueError(f"the local stack cannot work out {expression}")
     return int(rate[1]) * _SECONDS[rate[2]]
+
+
+@cache
+def _load(folder: Path, entry: str) -> Handler:
+    """Every function's module has the same name, so none goes into `sys.modules`."""
+    module_name, _, attribute = entry.partition(".")
+    spec = importlib.util.spec_from_file_location(f"{folder.name}_{module_name}", folder / f"{module_name}.py")
+    assert spec and spec.loader
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    handler: Handler = getattr(module, attribute)
+    return handler

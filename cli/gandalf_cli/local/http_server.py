@@ -1,4 +1,4 @@
-"""The one port that the local stack listens on."""
+"""The one port that the local stack listens on, and the two parts of AWS that are reached through it."""
 
 import json
 import logging
@@ -6,10 +6,9 @@ import re
 import secrets
 import socket
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
@@ -23,10 +22,8 @@ from gandalf.errors import InputError
 from gandalf.service.aws.bucket import PRESIGNED_SECONDS, Bucket
 from gandalf_cli.local.cloud import AwsCall, Cloud
 from gandalf_cli.local.template import REGION
-from gandalf_cli.storage import write_whole
 
 _HOST = "127.0.0.1"
-PRESIGNED_PREFIX = "/_s3/"
 _FORM_FIELDS_BYTES = 64 * 1024
 _SIGNED_FOR = re.compile(r"/(dynamodb|s3|secretsmanager|sns|states)/aws4_request")
 
@@ -47,7 +44,7 @@ class HttpServer:
         self._socket.close()
 
     @contextmanager
-    def opened(self) -> Iterator[None]:
+    def serving(self) -> Iterator[None]:
         # Its line for each request would hold the query, and so a lease's token.
         logging.getLogger("werkzeug").setLevel(logging.WARNING)
         server = make_server(_HOST, self._port, self._application, threaded=True, fd=self._socket.fileno())
@@ -68,6 +65,10 @@ class HttpServer:
 
 
 class Presigned:
+    """What S3 does for a presigned form or link. Each is pointed at this server, with a grant that is signed here."""
+
+    prefix = "/_s3/"
+
     def __init__(self, bucket: Bucket, url: str) -> None:
         self._bucket, self._url = bucket, url
         self._signer = URLSafeTimedSerializer(secrets.token_bytes(32))
@@ -81,17 +82,21 @@ class Presigned:
 
     def answer(self, request: Request) -> Response:
         try:
-            method, grant = self._signer.loads(request.path.removeprefix(PRESIGNED_PREFIX), max_age=PRESIGNED_SECONDS)
+            method, grant = self._signer.loads(request.path.removeprefix(self.prefix), max_age=PRESIGNED_SECONDS)
         except BadData:
             raise Forbidden("that address has expired: ask for a new one") from None
         if method != request.method:
             raise Forbidden(f"that address is for {method}")
-        return self._take(request, **grant) if method == "POST" else self._give(**grant)
+        if method == "POST":
+            return self._store(request, **grant)
+        if (data := self._bucket.get(grant["key"])) is None:
+            raise NotFound("that object is no longer stored")
+        return Response(data, mimetype="application/octet-stream")
 
     def _point(self, request: AWSRequest, method: str, **grant: Any) -> None:
-        request.url = self._url + PRESIGNED_PREFIX + self._signer.dumps([method, grant])
+        request.url = self._url + self.prefix + self._signer.dumps([method, grant])
 
-    def _take(self, request: Request, key: str, size: int) -> Response:
+    def _store(self, request: Request, key: str, size: int) -> Response:
         request.max_content_length = size + _FORM_FIELDS_BYTES
         data = request.files["file"].read() if "file" in request.files else b""
         if len(data) != size:
@@ -99,22 +104,16 @@ class Presigned:
         self._bucket.put(key, data)
         return Response(status=HTTPStatus.NO_CONTENT)
 
-    def _give(self, key: str) -> Response:
-        if (data := self._bucket.get(key)) is None:
-            raise NotFound("that object is no longer stored")
-        return Response(data, mimetype="application/octet-stream")
-
 
 class AwsEndpoint:
-    """It gives the tokens to whoever asks, so its address cannot be guessed, and only the env file holds it."""
+    """The local cloud's own API, for a function outside this process, as under `sam local invoke`.
+
+    It gives the tokens to whoever asks, so its address cannot be guessed, and only the env file holds it.
+    """
 
     def __init__(self, cloud: Cloud) -> None:
         self._cloud = cloud
         self.prefix = f"/_aws/{secrets.token_hex(16)}"
-
-    def write_env_file(self, path: Path, url: str, variables: Mapping[str, str]) -> None:
-        pointed = {**variables, "GANDALF_AWS_ENDPOINT": url + self.prefix}
-        write_whole(path, json.dumps({"Parameters": pointed}, indent=2).encode())
 
     def answer(self, request: Request) -> Response:
         signed = _SIGNED_FOR.search(request.headers.get("Authorization", ""))

@@ -2,7 +2,7 @@ import socket
 
 from gandalf.service.queue import probes
 from gandalf_cli.doctor import smoke
-from gandalf_cli.doctor.result import ProbeStatus
+from gandalf_cli.doctor.probe import ProbeStatus
 from gandalf_cli.doctor.smoke import HandOffTest
 from gandalf_cli.gates.remote.client import ServiceClient
 from tests.support.model import error

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 from gandalf.change.secrets import KnownSecrets
 from gandalf.report.finding import Edit
-from gandalf_cli.fix.editing.draft import DraftFiles
-from gandalf_cli.fix.editing.text import restore, view
+from gandalf_cli.fix.editing.draft import DraftFiles, restore, view
 from gandalf_cli.fix.editing.unified_diff import apply_diff
 from gandalf_cli.fix.workspace.patch import EditError, split_lines
 from tests.support.changes import stripe_key

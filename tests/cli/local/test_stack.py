@@ -76,10 +76,10 @@ def test_what_keeps_it_from_starting_is_named(tmp_path, monkeypatch):
 def test_tidying_lets_go_of_old_executions_and_keeps_a_running_one(stack, faults, held, monkeypatch):
     monkeypatch.setattr(cloud, "_CLOSED_EXECUTIONS_KEPT", timedelta())
     audit_id = stack.submit(code("a"))
-    stack.cloud.tidy()
+    stack.cloud.free_memory()
     assert len(faults.executions()) == 1
     held.set()
     stack.wait(audit_id)
     until(lambda: not faults.executions(statusFilter="RUNNING"))
-    stack.cloud.tidy()
+    stack.cloud.free_memory()
     assert faults.executions() == []

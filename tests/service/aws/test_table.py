@@ -65,6 +65,6 @@ def test_a_query_follows_pages_and_bounds(service):
 
 def test_endless_conflicts_are_an_outage(service, cloud, monkeypatch):
     monkeypatch.setattr("random.uniform", lambda *_: 0)
-    cloud.layers.insert(0, lambda *_: AwsReply.refusal(400, "TransactionConflictException"))
+    cloud.layers.insert(0, lambda *_: AwsReply.error(400, "TransactionConflictException"))
     with pytest.raises(UnavailableError):
         service.table.write(Put(Note(name="a")))

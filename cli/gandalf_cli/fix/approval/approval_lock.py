@@ -14,8 +14,17 @@ from pydantic import ConfigDict
 from gandalf.errors import InputError
 from gandalf.report.finding import Record
 from gandalf.translations import Message
-from gandalf_cli.fix.editing.text import BOM, differences
-from gandalf_cli.fix.workspace.patch import EditError, FileVersions, TreePatch, decode, encode, header, split_lines
+from gandalf_cli.fix.workspace.patch import (
+    BOM,
+    EditError,
+    FileVersions,
+    TreePatch,
+    decode,
+    differences,
+    encode,
+    header,
+    split_lines,
+)
 from gandalf_cli.fix.workspace.snapshot import Snapshot, check_path, write_file
 from gandalf_cli.fix.workspace.state import approval_key
 from gandalf_cli.fix.workspace.worktree import Manifest, WorkTree, printable, take_manifest, tree_hash
@@ -64,11 +73,11 @@ class ApprovalLock(Record):
 
     @classmethod
     def of(cls, patch: TreePatch, snapshot: Snapshot) -> "ApprovalLock":
-        lines = {row: (path, at) for path, each in patch.files.items() for at, row in enumerate(_bare(each.before))}
+        lines = {row: (path, at) for path, each in patch.files.items() for at, row in enumerate(_lines_of(each.before))}
         return cls(
             format=2,
             manifest=_keyed(snapshot.manifest, approval_key(snapshot.root, create=True)),
-            edits={path: _describe(rewrite, lines) for path, rewrite in patch.files.items()},
+            edits={path: _as_splices(versions, lines) for path, versions in patch.files.items()},
             outputs=list(map(printable, snapshot.original.outputs)),
         )
 
@@ -78,12 +87,11 @@ class ApprovalLock(Record):
         try:
             before = {path: _read(root, path) for path in self.edits}
         except EditError as error:
-            raise StaleError(
-                Message("the patch no longer fits ({cause}): run `gandalf fix` again", cause=error)
-            ) from error
-        lines = {path: _bare(data) for path, data in before.items()}
-        patch = TreePatch({path: _rewrite(before[path], edit, lines) for path, edit in self.edits.items()})
-        if patch_hash != (_former_hash(patch, diff) if self.format == 1 else hash_patch(patch, diff, root)):
+            problem = Message("the patch no longer fits ({cause}): run `gandalf fix` again", cause=error)
+            raise StaleError(problem) from error
+        lines = {path: _lines_of(data) for path, data in before.items()}
+        patch = TreePatch({path: _apply_splices(before[path], edit, lines) for path, edit in self.edits.items()})
+        if patch_hash != (_format_1_hash(patch, diff) if self.format == 1 else hash_patch(patch, diff, root)):
             raise StaleError(Message("the stored patch is not the one that was tested: run `gandalf fix` again"))
         with _uninterrupted():
             _write(root, patch)
@@ -98,17 +106,17 @@ class ApprovalLock(Record):
 
 
 def hash_patch(patch: TreePatch, diff: str, root: Path) -> str:
-    """Of the real bytes, and of the diff that a person reads in their place."""
-    return hmac.digest(approval_key(root), encode(diff + _name_bytes(patch, "sha256")), "sha256").hex()
+    """A keyed hash of the real bytes, and of the redacted diff that a person reads in their place."""
+    return hmac.digest(approval_key(root), encode(diff + _index_headers(patch, "sha256")), "sha256").hex()
 
 
-def _former_hash(patch: TreePatch, diff: str) -> str | None:
+def _format_1_hash(patch: TreePatch, diff: str) -> str | None:
     """ReportFormat 1 hashed the diff alone, whose `index` lines named the real bytes."""
-    names_it = "".join(_HEADER.findall(diff)) == _name_bytes(patch, "sha1")
+    names_it = "".join(_HEADER.findall(diff)) == _index_headers(patch, "sha1")
     return hashlib.sha256(diff.encode()).hexdigest() if names_it else None
 
 
-def _name_bytes(patch: TreePatch, algorithm: str) -> str:
+def _index_headers(patch: TreePatch, algorithm: str) -> str:
     def blob(data: bytes | None) -> str:
         return "0" * 40 if data is None else hashlib.new(algorithm, b"blob %d\0%b" % (len(data), data)).hexdigest()
 
@@ -120,12 +128,12 @@ def _keyed(manifest: Manifest, key: bytes) -> Manifest:
     return {path: hmac.digest(key, f"{digest} {path}".encode(), "sha256").hex() for path, digest in manifest.items()}
 
 
-def _bare(data: bytes | None) -> list[str]:
+def _lines_of(data: bytes | None) -> list[str]:
     return split_lines(decode(data or b"").removeprefix(BOM))
 
 
-def _describe(rewrite: FileVersions, lines: dict[str, tuple[str, int]]) -> FileEdit:
-    old, new = (split_lines(decode(data or b"")) for data in (rewrite.before, rewrite.after))
+def _as_splices(versions: FileVersions, lines: dict[str, tuple[str, int]]) -> FileEdit:
+    old, new = (split_lines(decode(data or b"")) for data in (versions.before, versions.after))
     splices = []
     for old_span, new_span in (spans for same, *spans in differences(old, new) if not same):
         splices.append(Splice(start=old_span.start, end=old_span.stop, data=b""))
@@ -133,7 +141,7 @@ def _describe(rewrite: FileVersions, lines: dict[str, tuple[str, int]]) -> FileE
             source = lines.get(row.removeprefix(BOM))
             data = encode(BOM * row.startswith(BOM) if source else row)
             splices.append(Splice(start=old_span.stop, end=old_span.stop, data=data, source=source))
-    return FileEdit(deleted=rewrite.after is None, executable=rewrite.executable, splices=splices)
+    return FileEdit(deleted=versions.after is None, executable=versions.executable, splices=splices)
 
 
 def _read(root: Path, path: str) -> bytes | None:
@@ -141,7 +149,7 @@ def _read(root: Path, path: str) -> bytes | None:
     return (root / path).read_bytes() if (root / path).is_file() else None
 
 
-def _rewrite(before: bytes | None, edit: FileEdit, lines: dict[str, list[str]]) -> FileVersions:
+def _apply_splices(before: bytes | None, edit: FileEdit, lines: dict[str, list[str]]) -> FileVersions:
     rows = split_lines(decode(before or b""))
     for splice in reversed(edit.splices):
         path, at = splice.source or ("", 0)
@@ -151,17 +159,17 @@ def _rewrite(before: bytes | None, edit: FileEdit, lines: dict[str, list[str]]) 
 
 def _write(root: Path, patch: TreePatch) -> None:
     written: list[str] = []
-    for path, rewrite in patch.files.items():
+    for path, versions in patch.files.items():
         try:
-            write_file(root / path, rewrite.after, rewrite.executable)
+            write_file(root / path, versions.after, versions.executable)
         except OSError as error:
             for done in written:
                 write_file(root / done, patch.files[done].before, patch.files[done].executable)
-            raise InputError(
-                Message(
-                    "cannot write {path} ({cause}): nothing was applied; approve again", path=path, cause=error.strerror
-                )
-            ) from error
+            cause = error.strerror
+            problem = Message(
+                "cannot write {path} ({cause}): nothing was applied; approve again", path=path, cause=cause
+            )
+            raise InputError(problem) from error
         written.append(path)
 
 

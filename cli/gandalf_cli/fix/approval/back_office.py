@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from http import HTTPStatus
-from typing import Any, NamedTuple
+from typing import Any
 
 from gandalf.errors import InputError
 from gandalf.records.proposals import Staleness
@@ -10,6 +10,7 @@ from gandalf.report.finding import Record
 from gandalf_cli.fix.approval.approval_lock import TreeChangedError
 from gandalf_cli.fix.approval.proposal import LocalProposal, LocalStatus
 from gandalf_cli.gates.remote.client import RefusedError, ServiceClient
+from gandalf_cli.terminal import say
 
 _ROUTE = "/api/admin/audit/proposals"
 # The service's bounds on a line, on a list of them, and on the tests' output.
@@ -27,13 +28,6 @@ class RemoteDecision(Record):
     stale: Staleness | None = None
 
 
-class Receipt(NamedTuple):
-    # As it is on record, where a named token's own name wins.
-    decided_by: str
-    # One that asking again would not change.
-    refusal: str = ""
-
-
 def post(proposal: LocalProposal, by: str) -> None:
     tests = {
         "passed": all(run.passed for run in proposal.tests),
@@ -49,13 +43,13 @@ def post(proposal: LocalProposal, by: str) -> None:
     _call("POST", _ROUTE, facts | {"flags": _lines(proposal.marks), "tests": tests, "by": by})
 
 
-def ruling(proposal: LocalProposal, brief: bool = False) -> RemoteDecision:
-    """A ruling on another patch is none."""
+def fetch_decision(proposal: LocalProposal, brief: bool = False) -> RemoteDecision:
+    """A decision that was made on another patch does not count."""
     found = _call("GET", f"{_ROUTE}/{proposal.id}", brief=brief)
     return RemoteDecision.model_validate(found) if found["patch_hash"] == proposal.patch_hash else RemoteDecision()
 
 
-def note(proposal: LocalProposal, obstacle: InputError | None, waiting: bool = False) -> None:
+def send_obstacle(proposal: LocalProposal, obstacle: InputError | None, waiting: bool = False) -> None:
     body: dict[str, object] = {"patch_hash": proposal.patch_hash, "waiting": waiting}
     if isinstance(obstacle, TreeChangedError):
         body["obstacle"] = {"changed": _lines(obstacle.changed)}
@@ -64,16 +58,17 @@ def note(proposal: LocalProposal, obstacle: InputError | None, waiting: bool = F
     _call("POST", f"{_ROUTE}/{proposal.id}/agent", body, brief=True)
 
 
-def tell(proposal: LocalProposal, brief: bool = False) -> Receipt:
-    """Of a decision that was made here."""
+def send_decision(proposal: LocalProposal, brief: bool = False) -> str:
+    """Returns who is on record as having decided, which for a named token is its own name."""
     status = "applied" if proposal.status is LocalStatus.APPLIED else "withdrawn"
     body = {"status": status, "patch_hash": proposal.patch_hash, "by": proposal.decided_by, "reason": proposal.reason}
     try:
-        return Receipt(_call("PATCH", f"{_ROUTE}/{proposal.id}", body, brief)["decided_by"])
+        return str(_call("PATCH", f"{_ROUTE}/{proposal.id}", body, brief)["decided_by"])
     except RefusedError as error:
-        if error.status not in (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT):
+        if error.status not in (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT):  # sending it again would not change those
             raise
-        return Receipt(proposal.decided_by, str(error))
+        say(f"The back office did not take the decision on {proposal.short_id}: {error}")
+        return proposal.decided_by
 
 
 def _lines(lines: list[str]) -> list[str]:

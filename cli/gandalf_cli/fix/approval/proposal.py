@@ -24,6 +24,7 @@ from gandalf_cli.fix.verifying.suite import CommandRun
 from gandalf_cli.fix.workspace.patch import decode
 from gandalf_cli.fix.workspace.state import agent_folder
 from gandalf_cli.storage import write_whole
+from gandalf_cli.terminal import ENGLISH
 
 _SHORT_ID = 8
 
@@ -37,7 +38,7 @@ class LocalStatus(StrEnum):
 
 
 class PendingState(StrEnum):
-    """Where a pending proposal stands."""
+    """The state of a pending proposal, which its JSON calls `standing`."""
 
     WAITING = "waiting"
     APPROVED = "approved"
@@ -62,6 +63,7 @@ class LocalProposal(Record):
     patch: str
     patch_hash: str
     tree: str
+    # The risk flags. With any, `--yes` does not approve it.
     marks: list[str]
 
     sandbox: str
@@ -78,14 +80,14 @@ class LocalProposal(Record):
     posted: bool = False
     decided_by: str = ""
     reason: str = ""
-    # It was decided here, and the service has yet to hear of that.
+    # It was decided here, and the service does not know that yet.
     untold: bool = False
 
-    # What was last learnt of a pending one: who approved it in the back office, and what is in its way.
+    # For a pending one, as last checked: who approved it in the back office, and why it cannot be applied.
     approved_by: str = ""
     stale: Staleness | None = None
     obstacle: str = ""
-    # The obstacle was met in applying it, and a look at the tree cannot tell whether it is gone.
+    # Applying it failed, for a reason that only another try can show to be gone.
     needs_retry: bool = False
 
     @computed_field  # type: ignore[prop-decorator]
@@ -98,12 +100,18 @@ class LocalProposal(Record):
         return PendingState.STALE if self.stale or self.obstacle else PendingState.WAITING
 
     @property
+    def why_not_applied(self) -> str:
+        if self.stale and not (self.obstacle and self.stale is Staleness.AGENT_GONE):
+            return ENGLISH(f"proposal.stale.{self.stale}")
+        return self.obstacle
+
+    @property
     def short_id(self) -> str:
         return self.id[:_SHORT_ID]
 
 
 class ProposalFolder:
-    """Those of one work tree."""
+    """The proposals of one work tree, on disk."""
 
     def __init__(self, root: Path) -> None:
         self._root, self._folder = root, agent_folder(root) / "proposals"
@@ -111,9 +119,9 @@ class ProposalFolder:
     def folder(self, proposal: LocalProposal) -> Path:
         return self._folder / proposal.id
 
-    def add(self, proposal: LocalProposal, binding: ApprovalLock, texts: dict[str, str]) -> None:
+    def add(self, proposal: LocalProposal, lock: ApprovalLock, texts: dict[str, str]) -> None:
         """`texts` are files for people to read."""
-        for name, text in (texts | {"binding.json": binding.model_dump_json()}).items():
+        for name, text in (texts | {"binding.json": lock.model_dump_json()}).items():
             write_whole(self.folder(proposal) / name, text.encode())
         self.save(proposal)
 
@@ -122,11 +130,11 @@ class ProposalFolder:
         write_whole(self.folder(proposal) / "proposal.json", proposal.model_dump_json().encode())
         return proposal
 
-    def binding(self, proposal: LocalProposal) -> ApprovalLock:
+    def approval_lock(self, proposal: LocalProposal) -> ApprovalLock:
         return _read(ApprovalLock, self.folder(proposal) / "binding.json")
 
-    def shown(self, proposal: LocalProposal) -> LocalProposal:
-        """Where one of format 1 touches a secret, any of its digests could confirm a guess."""
+    def masked(self, proposal: LocalProposal) -> LocalProposal:
+        """Safe to show. Where one of format 1 touches a secret, any of its digests could confirm a guess."""
         if proposal.format != 1:
             return proposal
         files = (path for path in proposal.files if (self._root / path).is_file())
@@ -149,8 +157,8 @@ class ProposalFolder:
         return _read(LocalProposal, paths[0])
 
     @contextmanager
-    def deciding(self, proposal: LocalProposal) -> Iterator[LocalProposal]:
-        """Gives it as it now stands. One decision is made at a time, so two patches never meet in the work tree."""
+    def locked(self, proposal: LocalProposal) -> Iterator[LocalProposal]:
+        """Reads it again, under a lock: one decision is made at a time, so two patches never meet in the work tree."""
         with FileLock(self._folder / "decision.lock"):
             yield self.find(proposal.id)
 
@@ -165,10 +173,7 @@ def _read(kind: type[_Stored], path: Path) -> _Stored:
     try:
         return kind.model_validate_json(path.read_bytes())
     except ValidationError as error:
+        cause = describe(error)
         raise InputError(
-            Message(
-                "{path} is damaged ({cause}): delete its folder, and run `gandalf fix`",
-                path=path,
-                cause=describe(error),
-            )
+            Message("{path} is damaged ({cause}): delete its folder, and run `gandalf fix`", path=path, cause=cause)
         ) from None

@@ -6,11 +6,12 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from gandalf.change.diff import to_text
-from gandalf.change.secrets import KnownSecrets, redact
+from gandalf.change.secrets import KnownSecrets, markers, redact
 from gandalf.report.finding import Edit
-from gandalf_cli.fix.editing.text import plain, restore, view
-from gandalf_cli.fix.workspace.patch import EditError, TreePatch, split_lines
+from gandalf_cli.fix.workspace.patch import BOM, EditError, TreePatch, decode, differences, encode, plain, split_lines
 from gandalf_cli.fix.workspace.snapshot import Snapshot
+
+_MARKER_START = "[REDACTED:"
 
 
 @dataclass(frozen=True)
@@ -70,13 +71,13 @@ class Draft:
         return self.put(path, None)
 
     def put(self, path: str, data: bytes | None, executable: bool | None = None) -> "Draft":
-        rewrite = self.patch.files.get(path) or self.snapshot.unchanged(path)
+        versions = self.patch.files.get(path) or self.snapshot.unchanged(path)
         for other in self.patch.files:
             if PurePosixPath(other) in PurePosixPath(path).parents or other.startswith(f"{path}/"):
                 raise EditError(f"{path} and {other} cannot both be files")
-        if rewrite.before is None and executable is not None:
-            rewrite = replace(rewrite, executable=executable)
-        return replace(self, patch=self.patch.including(path, replace(rewrite, after=data)))
+        if versions.before is None and executable is not None:
+            versions = replace(versions, executable=executable)
+        return replace(self, patch=self.patch.including(path, replace(versions, after=data)))
 
 
 @dataclass(frozen=True)
@@ -104,8 +105,8 @@ class DraftFiles(Mapping[str, str]):
         if path not in self._paths:
             raise KeyError(path)
         if path not in self._read:
-            rewrite = self._draft.patch.files.get(path)
-            data = (rewrite.after or b"") if rewrite else (self._draft.snapshot.folder / path).read_bytes()
+            versions = self._draft.patch.files.get(path)
+            data = (versions.after or b"") if versions else (self._draft.snapshot.folder / path).read_bytes()
             known = self._draft.snapshot.found
             self._read[path] = "(a binary file)" if b"\0" in data else redact(to_text(data), path, known)
         return self._read[path]
@@ -115,6 +116,27 @@ class DraftFiles(Mapping[str, str]):
 
     def __len__(self) -> int:
         return len(self._paths)
+
+
+def view(data: bytes, path: str, known: KnownSecrets) -> str:
+    """The file as the model sees and edits it: `plain`, and with no secrets."""
+    if b"\0" in data:
+        raise EditError(f"{path} is binary or UTF-16, and cannot be edited")
+    return redact(plain(decode(data)), path, known)
+
+
+def restore(data: bytes, seen: str, span: slice, edited: list[str]) -> bytes:
+    """The file's bytes after an edit to `span` of its `view`. An unchanged line keeps its bytes, secrets included."""
+    text, old = decode(data), split_lines(seen)[span]
+    rows = split_lines(text.removeprefix(BOM))
+    raw, written = rows[span], list[str]()
+    _refuse_ambiguous_lines(old, raw, edited)
+    ending = "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
+    forbidden = {_MARKER_START, *(marker.digest for marker in markers(seen) if not marker.is_serial)}
+    for same, before, after in differences(old, edited):
+        written += raw[before] if same else [_checked(row, forbidden).replace("\n", ending) for row in edited[after]]
+    rows[span] = written
+    return encode(BOM * text.startswith(BOM) + "".join(rows))
 
 
 def _find_once(text: str, search: str, path: str) -> int:
@@ -127,3 +149,21 @@ def _find_once(text: str, search: str, path: str) -> int:
         lines = " and ".join(str(text.count("\n", 0, at) + 1) for at in (first, second))
         raise EditError(f"the search text matches more than once in {path} (lines {lines}): quote more around it")
     return first
+
+
+def _refuse_ambiguous_lines(old: list[str], raw: list[str], edited: list[str]) -> None:
+    """Guessable values share one marker, so nothing would tell which of two such lines an edit keeps."""
+    first: dict[str, str] = {}
+    for row, real in zip(old, map(plain, raw), strict=True):
+        if first.setdefault(row, real) != real and row in edited:
+            raise EditError("the edit spans lines that look alike but hold different secrets: make smaller edits")
+
+
+def _checked(row: str, forbidden: set[str]) -> str:
+    if any(word in row for word in forbidden):
+        raise EditError(
+            "the edit would write a redaction marker: leave a line that has one as it is, or drop the secret"
+        )
+    if "\0" in row:
+        raise EditError("the edit would write a NUL byte")
+    return row

@@ -1,4 +1,4 @@
-"""The sandbox on Linux. It starts from an empty file system, and is lent only what tests need."""
+"""The sandbox on Linux. It starts from an empty file system, and mounts only what the tests need."""
 
 import os
 import re
@@ -20,7 +20,7 @@ _ETC = """
 """
 # bubblewrap takes 9,000 arguments at most, and slows down with each mount.
 _MAX_PACKAGE_MOUNTS = 1500
-EXTRA_PATHS = "GANDALF_SANDBOX_PATHS"
+_EXTRA_PATHS = "GANDALF_SANDBOX_PATHS"
 # Package scripts and `#!/usr/bin/env` lines call these unseen.
 _USUAL = ("python", "python3", "pytest", "node", "npm", "npx", "pnpm", "yarn", "bun", "tsc")
 _FIRST_WORD = re.compile(r"(?:^|[;&|(\n])\s*(?:\w+=\S*\s+)*([\w./+@-]+)")
@@ -40,74 +40,77 @@ class Bubblewrap:
     name = "bubblewrap"
 
     def problem(self) -> str | None:
-        return probe([*_start(), "/bin/sh", "-c", ":"])
+        return probe([*_base_arguments(), "/bin/sh", "-c", ":"])
 
     def run(self, job: Job) -> Output:
         """The checkout takes the repository's own path, so that editable installs and workspace links lead to it."""
         root = job.dependencies.root
-        arguments = [*_start(), "--tmpfs", str(Path.home())] if Path.home() != Path("/") else _start()
-        arguments += _lend_outermost(toolchain(job))
-        arguments += ["--bind", str(job.checkout), str(root), *_lend_dependencies(job)]
+        arguments = [*_base_arguments(), "--tmpfs", str(Path.home())] if Path.home() != Path("/") else _base_arguments()
+        arguments += _mount_outermost(_toolchain(job))
+        arguments += ["--bind", str(job.checkout), str(root), *_mount_dependencies(job)]
         arguments += ["--remount-ro", "/", "--chdir", str(root), "/bin/sh", *shell_arguments(job.command)]
         return run_process(arguments, job.timeout, job.environment(root))
 
 
-def _start() -> list[str]:
+def _base_arguments() -> list[str]:
     settings = [path for pattern in _ETC.split() for path in Path("/etc").glob(pattern)]
-    lent = (word for path in [*_SYSTEM, *settings] for word in _lend(path))
-    return [shutil.which("bwrap") or "bwrap", *_CONFINED.split(), *lent]
+    mounts = (word for path in [*_SYSTEM, *settings] for word in _mount(path))
+    return [shutil.which("bwrap") or "bwrap", *_CONFINED.split(), *mounts]
 
 
-def _lend(path: Path) -> list[str]:
+def _mount(path: Path) -> list[str]:
     return ["--ro-bind-try", str(path), str(path)]
 
 
-def _lend_outermost(paths: list[Path]) -> Iterator[str]:
-    lent = list(_SYSTEM)
+def _mount_outermost(paths: list[Path]) -> Iterator[str]:
+    mounted = list(_SYSTEM)
     for path in paths:
-        if not any(path.is_relative_to(folder) for folder in lent):
-            lent.append(path)
+        if not any(path.is_relative_to(folder) for folder in mounted):
+            mounted.append(path)
             # A program finds its own files through its link's target.
             is_program_link = path.is_symlink() and path.is_file()
-            yield from ["--symlink", str(path.resolve()), str(path)] if is_program_link else _lend(path)
+            yield from ["--symlink", str(path.resolve()), str(path)] if is_program_link else _mount(path)
 
 
-def _lend_dependencies(job: Job) -> Iterator[str]:
-    """node_modules is lent package by package where Vite is in it, since Vite cannot start without writing there."""
-    lent, mounts = job.dependencies, 0
-    for folder in lent.folders:
-        has_vite = Path(folder).name == NODE_MODULES and any((lent.root / folder).glob("vite*"))
-        packages = lent.packages(folder) if has_vite else []
+def _mount_dependencies(job: Job) -> Iterator[str]:
+    """node_modules is mounted package by package where Vite is in it, since Vite cannot start without writing there."""
+    dependencies, mounts = job.dependencies, 0
+    for folder in dependencies.folders:
+        has_vite = Path(folder).name == NODE_MODULES and any((dependencies.root / folder).glob("vite*"))
+        packages = dependencies.packages(folder) if has_vite else []
         mounts += len(packages)
         if not packages or mounts > _MAX_PACKAGE_MOUNTS:
-            yield from _lend(lent.root / folder)
+            yield from _mount(dependencies.root / folder)
             continue
-        yield from ("--tmpfs", str(lent.root / folder))
+        yield from ("--tmpfs", str(dependencies.root / folder))
         for path in packages:
-            yield from ["--symlink", str(path.readlink()), str(path)] if path.is_symlink() else _lend(path)
+            yield from ["--symlink", str(path.readlink()), str(path)] if path.is_symlink() else _mount(path)
 
 
-def toolchain(job: Job) -> list[Path]:
-    """Parents come before what they hold."""
-    lent = job.dependencies
-    search = os.pathsep.join(map(str, lent.search_path(lent.root)))
+def _toolchain(job: Job) -> list[Path]:
+    """The programs that the tests need from outside the system's folders, but not the home folder that holds them.
+
+    Parents come before what they hold.
+    """
+    dependencies = job.dependencies
+    search = os.pathsep.join(map(str, dependencies.search_path(dependencies.root)))
     called = _FIRST_WORD.findall(job.command)
     programs = [shutil.which(name, path=search) for name in {*called, *_USUAL} if "/" not in name or name[0] == "/"]
-    found = {path for program in programs if program for path in _needs(Path(program))}
-    found |= {path for each in lent.environments for path in _needs(each / "bin/python")}
+    found = {path for program in programs if program for path in _needed_to_run(Path(program))}
+    found |= {path for each in dependencies.environments for path in _needed_to_run(each / "bin/python")}
     found |= {Path.home() / cache for name in called for cache in _CACHES.get(name, ())}
-    found |= {Path(name).expanduser().absolute() for name in os.environ.get(EXTRA_PATHS, "").split(os.pathsep) if name}
-    return sorted(path for path in found if path.exists() and not path.is_relative_to(lent.root))
+    found |= {Path(name).expanduser().absolute() for name in os.environ.get(_EXTRA_PATHS, "").split(os.pathsep) if name}
+    return sorted(path for path in found if path.exists() and not path.is_relative_to(dependencies.root))
 
 
-def _needs(program: Path, depth: int = 0) -> Iterator[Path]:
+def _needed_to_run(program: Path, depth: int = 0) -> Iterator[Path]:
     if depth > _MAX_LINKS or not program.exists():
         return
     yield from _installation(program)
     if program.is_symlink():
-        yield from _needs(Path(os.path.normpath(program.parent.resolve() / program.readlink())), depth + 1)
+        yield from _needed_to_run(Path(os.path.normpath(program.parent.resolve() / program.readlink())), depth + 1)
     elif interpreter := _interpreter(program):
-        yield from _needs(interpreter, depth + 1)
+        yield from _needed_to_run(interpreter, depth + 1)
 
 
 def _installation(program: Path) -> list[Path]:

@@ -33,10 +33,10 @@ class Unconfined:
     name = "no sandbox"
 
     def run(self, job: Job) -> Output:
-        lent = job.dependencies
-        for folder in lent.folders:
+        dependencies = job.dependencies
+        for folder in dependencies.folders:
             is_node = Path(folder).name == NODE_MODULES
-            for package in lent.packages(folder) if is_node else [lent.root / folder]:
+            for package in dependencies.packages(folder) if is_node else [dependencies.root / folder]:
                 _link(package, job)
         arguments = ["/bin/sh", *shell_arguments(job.command)]
         return run_process(arguments, job.timeout, job.environment(job.checkout), job.checkout)

@@ -59,8 +59,11 @@ def _mount(source: Path, target: Path) -> str:
 
 def _environment(job: Job) -> dict[str, str]:
     """A virtual environment's interpreter is the machine's, so the image's own Python gets its packages."""
-    lent = job.dependencies
-    imports = [*lent.import_path(lent.root), *(path for path in lent.site_packages if path.is_relative_to(lent.root))]
+    dependencies = job.dependencies
+    imports = [
+        *dependencies.import_path(dependencies.root),
+        *(path for path in dependencies.site_packages if path.is_relative_to(dependencies.root)),
+    ]
     # Docker fills these in from the user's own configuration, unless they are set.
     proxies = {
         name: "" for kind in ("http", "https", "ftp", "all") for name in (f"{kind}_proxy", f"{kind.upper()}_PROXY")

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 
 from gandalf_cli.fix.sandbox.process import Output
 from gandalf_cli.fix.workspace.worktree import NODE_MODULES
+from gandalf_cli.storage import read_text
 
 # Any other variable may hold a credential.
 _INHERITED = ("LANG", "LC_ALL", "LC_CTYPE", "TZ", "PYENV_VERSION", "JAVA_HOME", "GOROOT")
@@ -61,10 +62,10 @@ class Dependencies:
         return list(dict.fromkeys(root / relative for relative in own))
 
     def own(self, path: Path) -> Path | None:
-        """The place in the repository that a path leads to, unless that is a dependency."""
+        """The path from the repository's root that a path leads to, unless that is in a dependency."""
         real = Path(os.path.realpath(path))
-        lent = any(real.is_relative_to(self.root / folder) for folder in self.folders)
-        return real.relative_to(self.root) if real.is_relative_to(self.root) and not lent else None
+        is_dependency = any(real.is_relative_to(self.root / folder) for folder in self.folders)
+        return real.relative_to(self.root) if real.is_relative_to(self.root) and not is_dependency else None
 
     def packages(self, folder: str) -> list[Path]:
         return sorted(path for path in (self.root / folder).iterdir() if path.name not in _CACHES)
@@ -79,10 +80,10 @@ class Job:
 
     def environment(self, root: Path) -> dict[str, str]:
         """`root` is where the command sees the checkout."""
-        lent = self.dependencies
+        dependencies = self.dependencies
         inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        paths = {"PATH": lent.search_path(root), "PYTHONPATH": lent.import_path(root)}
-        active = {"VIRTUAL_ENV": str(lent.environments[0])} if lent.environments else {}
+        paths = {"PATH": dependencies.search_path(root), "PYTHONPATH": dependencies.import_path(root)}
+        active = {"VIRTUAL_ENV": str(dependencies.environments[0])} if dependencies.environments else {}
         joined = {name: os.pathsep.join(map(str, folders)) for name, folders in paths.items() if folders}
         return inherited | QUIET | active | joined | {"HOME": str(Path.home())}
 
@@ -96,14 +97,10 @@ class Sandbox(Protocol):
 
 def _installed_from(site: Path) -> Iterator[Path]:
     for record in site.glob("*.pth"):
-        yield from (Path(row) for row in _read(record).splitlines() if row.startswith("/"))
+        yield from (Path(row) for row in read_text(record).splitlines() if row.startswith("/"))
     for finder in site.glob("__editable__*finder.py"):
-        mapping = next((row for row in _read(finder).splitlines() if row.startswith("MAPPING")), "")
+        mapping = next((row for row in read_text(finder).splitlines() if row.startswith("MAPPING")), "")
         yield from (Path(package).parent for package in _QUOTED_PATH.findall(mapping))
     for origin in site.glob("*.dist-info/direct_url.json"):
-        for project in (Path(unquote(url)) for url in _LOCAL_URL.findall(_read(origin))):
+        for project in (Path(unquote(url)) for url in _LOCAL_URL.findall(read_text(origin))):
             yield project / "src" if (project / "src").is_dir() else project
-
-
-def _read(path: Path) -> str:
-    return path.read_text(errors="replace") if path.is_file() else ""

@@ -1,4 +1,4 @@
-"""Running a process with a time limit, a bounded memory of its output, and no survivors."""
+"""Running a process with a time limit and a bound on its output, and killing all that it leaves behind."""
 
 import os
 import selectors

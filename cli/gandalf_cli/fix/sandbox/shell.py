@@ -31,7 +31,7 @@ fi"""
 def shell_arguments(command: str, prelude: str = "") -> list[str]:
     """What follows `sh`."""
     bare = re.sub(_QUOTED, "", command, flags=re.DOTALL)
-    script = command if _TESTS_STATUS.search(command) else _noting_failures(command, bare)
+    script = command if _TESTS_STATUS.search(command) else _recording_failures(command, bare)
     script = _INLINE_BASH.sub(_with_pipefail, script)
     if "|" not in bare.replace("||", "") and not re.search(r"\$\([^)]*\|", command):
         return ["-c", prelude + script]
@@ -51,7 +51,7 @@ def _with_pipefail(match: re.Match[str]) -> str:
     return f"bash -o pipefail {match['flags']} {shlex.quote(_pipe_helpers(script))}{script}"
 
 
-def _noting_failures(command: str, bare: str) -> str:
+def _recording_failures(command: str, bare: str) -> str:
     """A plain list runs to its end, since a last step may clean up. `set -e` would also miss `a` in `a && b; c`."""
     if not re.search(r"[;\n]", bare):
         return command

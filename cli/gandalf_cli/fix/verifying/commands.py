@@ -1,4 +1,4 @@
-"""Which commands judge a patch."""
+"""Which commands test a patch: those given, those of the settings, or those detected from the project's files."""
 
 import json
 import re
@@ -6,7 +6,6 @@ import shlex
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from gandalf.change.paths import may_be_test
 from gandalf.errors import InputError
@@ -14,6 +13,7 @@ from gandalf_cli.bundling.configuration import find_settings
 from gandalf_cli.fix.workspace.snapshot import Snapshot
 from gandalf_cli.fix.workspace.worktree import NODE_MODULES
 from gandalf_cli.git.repository import Repository
+from gandalf_cli.storage import read_text
 
 _MAX_NAMED_TESTS = 10
 _SCRIPT_NAME = re.compile(r"\w[\w:.*-]*")
@@ -24,7 +24,7 @@ _PYTEST_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", "conftest.py", "tes
 _PYTHON_TESTS = ("test*.py", "*/test*.py", "tests/*/test*.py", "*/tests/test*.py", "*_test.py", "*/*_test.py")
 _OTHER_STACKS = {"go.mod": "go test ./...", "Cargo.toml": "cargo test --offline"}
 _NEEDS_BROWSER = re.compile(r"playwright|cypress")
-_HANDS_ON = re.compile(r"--filter|workspace|--recursive| -r\b|\bturbo\b")
+_DELEGATES = re.compile(r"--filter|workspace|--recursive| -r\b|\bturbo\b")
 # Vite's templates are such: `tsc --noEmit` checks no file of theirs, and passes.
 _ONLY_REFERENCES = re.compile(r'(?s)\A(?=.*"files"\s*:\s*\[\s*\])(?=.*"references")')
 _PACKAGES = ("*/package.json", "apps/*/package.json", "packages/*/package.json")
@@ -34,13 +34,13 @@ def project_commands(given: Sequence[str], configured: Sequence[str], repository
     """`--test` runs where it was typed, the settings' commands beside their file, and detected ones where found."""
     root = repository.root
     if given:
-        return _inside(root / repository.prefix, root, given)
+        return _run_in(root / repository.prefix, root, given)
     if configured:
         settings = find_settings(repository)
-        return _inside(settings.parent if settings else root, root, configured)
+        return _run_in(settings.parent if settings else root, root, configured)
     for folder in (root / parent for parent in PurePosixPath(repository.prefix, "file").parents):
         if detected := detect_commands(folder):
-            return _inside(folder, root, detected)
+            return _run_in(folder, root, detected)
     raise InputError(
         "no test command was found, and an untested patch is never green: "
         "pass --test CMD, or set `commands` under [fix] in .gandalf.toml"
@@ -58,19 +58,12 @@ def named_commands(tests: Sequence[str], commands: list[str], snapshot: Snapshot
 def with_scripts(commands: list[str], snapshot: Snapshot) -> list[str]:
     """The commands, and the package scripts that they lead to: `npm test` may call `lint:*`, but not `start`."""
     packages = [snapshot.folder / path for path in snapshot.regular_files() if Path(path).name == "package.json"]
-    scripts = [script for package in packages for script in package_scripts(package.parent).items()]
+    scripts = [script for package in packages for script in package_section(package.parent, "scripts").items()]
     reached = list(commands)
     for command in reached:
         called = [hook + word for word in _SCRIPT_NAME.findall(command) for hook in ("pre", "", "post")]
         reached += {text for name, text in scripts if any(fnmatchcase(name, each) for each in called)} - set(reached)
     return reached
-
-
-def _inside(folder: Path, root: Path, commands: Sequence[str]) -> list[str]:
-    if folder == root:
-        return list(commands)
-    programs = f'PATH="$PWD/{NODE_MODULES}/.bin:$PATH" && ' if (folder / NODE_MODULES).is_dir() else ""
-    return [f"cd {shlex.quote(f'./{folder.relative_to(root)}')} && {programs}{command}" for command in commands]
 
 
 def detect_commands(root: Path) -> list[str]:
@@ -81,7 +74,7 @@ def detect_commands(root: Path) -> list[str]:
 def command_for(root: Path, test: str, commands: list[str]) -> str | None:
     """What runs one test file alone. Nothing for a kind that is unknown, or that needs a browser and a server."""
     path = PurePosixPath(test)
-    if _NEEDS_BROWSER.search(_read(root / test)):
+    if _NEEDS_BROWSER.search(read_text(root / test)):
         return None
     if path.suffix == ".py":
         return _python_command_for(root, path, commands)
@@ -90,20 +83,30 @@ def command_for(root: Path, test: str, commands: list[str]) -> str | None:
     for package in path.parents:
         if runner := _node_runner(root / package):
             return _within(package, f"{runner} {shlex.quote(f'./{path.relative_to(package)}')}")
-    return f"node --test {shlex.quote(f'./{test}')}" if "node:test" in _read(root / test) else None
+    return f"node --test {shlex.quote(f'./{test}')}" if "node:test" in read_text(root / test) else None
 
 
-def package_scripts(folder: Path) -> dict[str, str]:
-    return {name: str(script) for name, script in _section(folder, "scripts").items()}
+def package_section(folder: Path, name: str) -> dict[str, str]:
+    """One table of the folder's package.json. Empty if that is missing or malformed."""
+    try:
+        package = json.loads(read_text(folder / "package.json"))
+    except ValueError:
+        return {}
+    section = package.get(name) if isinstance(package, dict) else None
+    return {key: str(value) for key, value in section.items()} if isinstance(section, dict) else {}
+
+
+def node_dependencies(folder: Path) -> set[str]:
+    return {*package_section(folder, "dependencies"), *package_section(folder, "devDependencies")}
 
 
 def _node_commands(root: Path) -> list[str]:
-    scripts = package_scripts(root)
+    scripts = package_section(root, "scripts")
     manager = next((manager for lock, manager in _MANAGERS.items() if (root / lock).is_file()), "npm")
     run = "npm run" if manager == "npm" else manager
     commands = [f"{run} {name}" for name in _TYPE_CHECKS if name in scripts][:1]
     if not commands and (root / "tsconfig.json").is_file():
-        commands.append("tsc -b" if _ONLY_REFERENCES.search(_read(root / "tsconfig.json")) else "tsc --noEmit")
+        commands.append("tsc -b" if _ONLY_REFERENCES.search(read_text(root / "tsconfig.json")) else "tsc --noEmit")
     test = scripts.get("test", "")
     if test and "no test specified" not in test and not _needs_browser(test, root):
         commands.append(f"{manager} test")
@@ -111,10 +114,12 @@ def _node_commands(root: Path) -> list[str]:
 
 
 def _needs_browser(script: str, root: Path) -> bool:
-    """A workspace's script may only hand on to those of its packages."""
-    packages = [path.parent for pattern in _PACKAGES for path in root.glob(pattern)] if _HANDS_ON.search(script) else []
-    behind = [test for folder in packages if (test := package_scripts(folder).get("test"))]
-    return bool(_NEEDS_BROWSER.search(script)) or (bool(behind) and all(map(_NEEDS_BROWSER.search, behind)))
+    """A workspace's script may do nothing but call those of its packages."""
+    packages = (
+        [path.parent for pattern in _PACKAGES for path in root.glob(pattern)] if _DELEGATES.search(script) else []
+    )
+    delegated = [test for folder in packages if (test := package_section(folder, "scripts").get("test"))]
+    return bool(_NEEDS_BROWSER.search(script)) or (bool(delegated) and all(map(_NEEDS_BROWSER.search, delegated)))
 
 
 def _nested_python_commands(root: Path) -> list[str]:
@@ -133,20 +138,26 @@ def _python_command_for(root: Path, test: PurePosixPath, commands: list[str]) ->
     return _within(project, f"{'pytest -q' if 'pytest' in usual else 'python3 -m unittest'} {shlex.quote(f'./{path}')}")
 
 
+def _run_in(folder: Path, root: Path, commands: Sequence[str]) -> list[str]:
+    has_programs = folder != root and (folder / NODE_MODULES).is_dir()
+    programs = f'PATH="$PWD/{NODE_MODULES}/.bin:$PATH" && ' if has_programs else ""
+    return [_within(PurePosixPath(folder.relative_to(root)), programs + command) for command in commands]
+
+
 def _within(folder: PurePosixPath, command: str) -> str:
     return f"cd {shlex.quote(f'./{folder}')} && {command}" if folder.parts else command
 
 
 def _python_commands(root: Path) -> list[str]:
     tests = [path for pattern in _PYTHON_TESTS for path in root.glob(pattern)]
-    configured = any("pytest" in _read(root / name) for name in _PYTHON_SETTINGS)
+    configured = any("pytest" in read_text(root / name) for name in _PYTHON_SETTINGS)
     if configured or any((root / name).is_file() for name in _PYTEST_FILES):
         return ["pytest -q"]
     if not tests:
         return []
     if (root / "manage.py").is_file():
         return ["python3 manage.py test"]
-    if not all("unittest" in _read(path) for path in tests):
+    if not all("unittest" in read_text(path) for path in tests):
         return ["pytest -q"]
     # unittest looks only into packages.
     folder = tests[0].parent
@@ -155,20 +166,7 @@ def _python_commands(root: Path) -> list[str]:
 
 
 def _node_runner(package: Path) -> str | None:
-    installed = {*_section(package, "dependencies"), *_section(package, "devDependencies")}
+    installed = node_dependencies(package)
     runners = {"vitest": "vitest run", "jest": "jest --runTestsByPath", "mocha": "mocha"}
     command = next((command for name, command in runners.items() if name in installed), None)
     return command and f"npx --no -- {command}"
-
-
-def _section(folder: Path, name: str) -> dict[str, Any]:
-    try:
-        package = json.loads(_read(folder / "package.json"))
-    except ValueError:
-        return {}
-    section = package.get(name) if isinstance(package, dict) else None
-    return section if isinstance(section, dict) else {}
-
-
-def _read(path: Path) -> str:
-    return path.read_text("utf-8-sig", "replace") if path.is_file() else ""

@@ -1,4 +1,4 @@
-"""What makes a green patch suspect: it may have changed the judge, and not the code."""
+"""What makes a green patch suspect: it may have changed the tests or their tools, and not the code."""
 
 import re
 from collections import Counter
@@ -9,8 +9,7 @@ from pathspec import GitIgnoreSpec
 from gandalf.change.paths import may_be_test
 from gandalf.settings import SETTINGS_FILE
 from gandalf.translations import Message
-from gandalf_cli.fix.editing.text import plain
-from gandalf_cli.fix.workspace.patch import FileVersions, TreePatch, decode
+from gandalf_cli.fix.workspace.patch import FileVersions, TreePatch, decode, plain
 
 # These count when they are new, too: a runner finds them by name, or Python imports them in place of the runner.
 _TEST_CONFIGURATION = """
@@ -39,18 +38,18 @@ _GATE = re.compile(r"\bgandalf\b|/api/cron/code-audit", re.IGNORECASE)
 
 
 def list_risk_flags(patch: TreePatch, commands: list[str]) -> list[str]:
-    """`commands` is the text of all that runs the tests. A file that it names is part of the judge."""
+    """`commands` is the text of everything that runs the tests. A change to a file that it names is flagged."""
     words = {re.sub(r"^(?:\.+/)+", "", word) for command in commands for word in re.findall(r"[\w./@\[\]-]+", command)}
     named = words | {f"{module.replace('.', '/')}.py" for module in re.findall(r"-m +([\w.]+)", " ".join(commands))}
-    return [mark for path, rewrite in patch.files.items() if (mark := _flag(path, rewrite, named))]
+    return [flag for path, versions in patch.files.items() if (flag := _flag(path, versions, named))]
 
 
-def _flag(path: str, rewrite: FileVersions, named: set[str]) -> str | None:
-    old, new = (plain(decode(data or b"")) for data in (rewrite.before, rewrite.after))
+def _flag(path: str, versions: FileVersions, named: set[str]) -> str | None:
+    old, new = (plain(decode(data or b"")) for data in (versions.before, versions.after))
     before, after = Counter(old.splitlines()), Counter(new.splitlines())
     removed, added = before - after, after - before
     edits_test = (
-        (may_be_test(path) and rewrite.before is not None)
+        (may_be_test(path) and versions.before is not None)
         or any(_INLINE_TEST.search(row) for row in removed)
         or not set(_DOCTEST.findall(old)) <= set(_DOCTEST.findall(new))
     )
@@ -61,13 +60,13 @@ def _flag(path: str, rewrite: FileVersions, named: set[str]) -> str | None:
         Message("{path}: changes the gate's settings", path=path): PurePosixPath(path.lower()).name == SETTINGS_FILE,
         Message("{path}: changes CI or a hook", path=path): _matches(_CI, path),
         Message("{path}: changes test configuration", path=path): _matches(_TEST_CONFIGURATION, path),
-        Message("{path}: deletes a test", path=path): may_be_test(path) and rewrite.after is None,
+        Message("{path}: deletes a test", path=path): may_be_test(path) and versions.after is None,
         Message("{path}: edits an existing test", path=path): edits_test,
         Message("{path}: changes a file that a test command names", path=path): is_named,
         Message("{path}: changes a line that calls Gandalf", path=path): any(_GATE.search(row) for row in removed),
         Message("{path}: silences a type check or a linter", path=path): silences,
     }
-    return next((mark for mark, applies in rules.items() if applies), None)
+    return next((flag for flag, applies in rules.items() if applies), None)
 
 
 def _count_silencers(rows: Counter[str]) -> int:

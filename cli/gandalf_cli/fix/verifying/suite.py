@@ -1,4 +1,4 @@
-"""Running a project's tests on a patched checkout, and saying what came of it."""
+"""Running a project's tests on a patched checkout, and reading the result from what the usual runners print."""
 
 import re
 import time
@@ -56,7 +56,7 @@ class RunResult(StrEnum):
 
 
 class CommandRun(Record):
-    """The streams are redacted."""
+    """Its command and output are redacted."""
 
     command: str
     result: RunResult
@@ -70,10 +70,10 @@ class CommandRun(Record):
         return self.result is RunResult.PASSED
 
     @property
-    def tally(self) -> int:
+    def test_count(self) -> int:
         return count_tests(f"{self.stdout}\n{self.stderr}")
 
-    def ends(self) -> "CommandRun":
+    def shortened(self) -> "CommandRun":
         return self.model_copy(update={"stdout": self.stdout[-_STDOUT_END:], "stderr": self.stderr[-_STDERR_END:]})
 
     def describe(self, before: Sequence["CommandRun"] = ()) -> str:
@@ -96,11 +96,11 @@ class Suite:
 
     def run(self, patch: TreePatch, on_run: Callable[[CommandRun], None] = lambda _: None) -> list[CommandRun]:
         """The commands share one checkout, so that one may build what the next one tests."""
-        lent = Dependencies(self.snapshot.root, self.snapshot.original.dependencies)
+        dependencies = Dependencies(self.snapshot.root, self.snapshot.original.dependencies)
         runs, known = [], self.snapshot.found_with(patch)
         with self.snapshot.checkout(patch) as checkout:
             for command in self.commands:
-                runs.append(self._run(Job(command, checkout, lent, self.timeout), known))
+                runs.append(self._run(Job(command, checkout, dependencies, self.timeout), known))
                 on_run(runs[-1])
         return runs
 
@@ -150,13 +150,13 @@ def count_tests(output: str) -> int:
 
 def ran_nothing(output: str) -> bool:
     """A command that gives no count, such as a type check, is taken at its exit code."""
-    return count_tests(output) <= 0 and _says(_NOTHING_RAN, output)
+    return count_tests(output) <= 0 and _has_line(_NOTHING_RAN, output)
 
 
 def reports_failure(output: str) -> bool:
     """A package script such as `pytest | tail` hides the runner's exit code."""
-    return _says(_FAILED, output)
+    return _has_line(_FAILED, output)
 
 
-def _says(patterns: tuple[str, ...], output: str) -> bool:
+def _has_line(patterns: tuple[str, ...], output: str) -> bool:
     return any(re.search(f"^(?:{each})", output, re.MULTILINE) for each in patterns)

@@ -2,14 +2,13 @@
 
 import os
 import shutil
-import subprocess
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gandalf_cli.fix.workspace.patch import TreePatch
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.git.run import GitError
+from gandalf_cli.git.run import run_git
 
 # Each of these would write to the real repository, or run a program, when an index is saved.
 _QUIET = ("-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}")
@@ -23,17 +22,15 @@ class ScratchRepo:
 
     @classmethod
     def create(cls, real: Repository, folder: Path) -> "ScratchRepo":
-        kind = real.git("rev-parse", "--show-object-format")
-        real.git("init", "--quiet", "--bare", "--template=", f"--object-format={kind}", str(folder))
-        objects = real.root / real.git("rev-parse", "--git-path", "objects")
-        (folder / "objects/info/alternates").write_bytes(os.fsencode(objects) + b"\n")
+        real.git("init", "--quiet", "--bare", "--template=", f"--object-format={real.object_format}", str(folder))
+        (folder / "objects/info/alternates").write_bytes(os.fsencode(real.objects) + b"\n")
         if real.is_shallow:
-            shutil.copy(real.root / real.git("rev-parse", "--git-path", "shallow"), folder / "shallow")
+            shutil.copy(real.git_dir / "shallow", folder / "shallow")
         return cls(real, folder)
 
     @property
     def repository(self) -> Repository:
-        return Repository(self.folder, self.folder, self.real.prefix)
+        return replace(self.real, root=self.folder, git_dir=self.folder)
 
     def trees(self, revision: str, patch: TreePatch) -> tuple[str, str]:
         """The revision with the patch's files as they stand in the work tree, and as the patch leaves them."""
@@ -57,8 +54,4 @@ class ScratchRepo:
 
     def _git(self, *args: str, stdin: bytes = b"") -> str:
         own = {"GIT_OBJECT_DIRECTORY": str(self.folder / "objects"), "GIT_INDEX_FILE": str(self.folder / "index")}
-        command, env = ["git", *_QUIET, *args], os.environ | own | _AUTHOR
-        done = subprocess.run(command, cwd=self.real.root, env=env, input=stdin, capture_output=True)
-        if done.returncode:
-            raise GitError(done.stderr)
-        return done.stdout.decode().strip()
+        return run_git(self.real.root, *_QUIET, *args, stdin=stdin, variables=own | _AUTHOR).decode().strip()

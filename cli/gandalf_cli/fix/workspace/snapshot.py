@@ -1,4 +1,4 @@
-"""The throwaway copy. It is frozen: edits are kept in a patch, and each test run gets a fresh checkout."""
+"""The throwaway copy of the work tree. It never changes: edits go in a patch, and each test run gets a checkout."""
 
 import os
 import re
@@ -56,14 +56,14 @@ class Snapshot:
     def found(self) -> KnownSecrets:
         """The model and the tests can read any file, so every file is searched before one is shown."""
         paths = self.readable([*self.original.files, *self.generated])
-        return self._learn(self.known, ((path, (self.folder / path).read_bytes()) for path in paths))
+        return self._find_secrets(self.known, ((path, (self.folder / path).read_bytes()) for path in paths))
 
     def found_with(self, patch: TreePatch) -> KnownSecrets:
         """A patch can show a value to be a secret, by giving it a name."""
         sides = ((path, data) for path, each in patch.files.items() for data in (each.before, each.after) if data)
-        return self._learn(self.found, sides)
+        return self._find_secrets(self.found, sides)
 
-    def _learn(self, known: KnownSecrets, files: Iterable[tuple[str, bytes]]) -> KnownSecrets:
+    def _find_secrets(self, known: KnownSecrets, files: Iterable[tuple[str, bytes]]) -> KnownSecrets:
         detector = Detector(known.copy())
         for path, data in files:
             if b"\0" not in data:
@@ -72,15 +72,15 @@ class Snapshot:
         return detector.found
 
     def unchanged(self, path: str) -> FileVersions:
-        """A file that a patch may write, as it stands. Any other path is refused."""
+        """A file as it is before any edit. A path that a patch may not write is refused."""
         check_path(self.root, path)
         if path in self.manifest:
             data = (self.folder / path).read_bytes()
             return FileVersions(data, data, executable=self.manifest[path].startswith("program:"))
         if (self.root / path).is_dir():
             raise EditError(f"{path} is a folder")
-        lent = path.startswith(tuple(f"{folder}/" for folder in self.original.dependencies))
-        if lent or (self.root / path).exists() or self.original.ignores(path):
+        is_dependency = path.startswith(tuple(f"{folder}/" for folder in self.original.dependencies))
+        if is_dependency or (self.root / path).exists() or self.original.ignores(path):
             raise EditError(f"{path} is ignored by git or is a dependency, so it is no part of the copy")
         return FileVersions(None, None)
 
@@ -90,8 +90,8 @@ class Snapshot:
         folder = self.scratch / "checkout"
         try:
             shutil.copytree(self.folder, folder, symlinks=True)
-            for path, rewrite in patch.files.items():
-                write_file(folder / path, rewrite.after, rewrite.executable)
+            for path, versions in patch.files.items():
+                write_file(folder / path, versions.after, versions.executable)
             yield folder
         finally:
             remove_tree(folder)
@@ -105,13 +105,12 @@ def take_snapshot(
     generated = sorted(set(tree.generated(include)) - set(tree.files))
     with scratch_folder(root) as scratch:
         _copy(root, scratch / "snapshot", [*tree.files, *generated])
-        yield Snapshot(
-            tree, scratch, take_manifest(scratch / "snapshot", tree.files), generated, known or KnownSecrets()
-        )
+        manifest = take_manifest(scratch / "snapshot", tree.files)
+        yield Snapshot(tree, scratch, manifest, generated, known or KnownSecrets())
 
 
 def check_path(root: Path, path: str) -> None:
-    """Refuse a path that could lead anywhere but to a plain file of this repository."""
+    """Refuses a path that could lead anywhere but to a plain file of this repository."""
     parts = path.split("/")
     if not path.isprintable() or "\\" in path or {"", ".", ".."} & set(parts):
         raise EditError(f"{path!r} is not a plain path inside the repository: give it from the root, with no `..`")

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import stat
-import subprocess
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -12,10 +11,12 @@ from pathspec import GitIgnoreSpec
 
 from gandalf.change.paths import has_env_name
 from gandalf.errors import InputError
+from gandalf_cli.git.run import GitError, run_git
 
 NODE_MODULES = "node_modules"
 # Git ignores these, yet code imports them. Other ignored files may hold credentials, and stay out.
 _GENERATED = ["_version.py", "*.d.ts", "*.so", "*.pyd", "*.egg-info/", "generated/", "__generated__/"]
+_NO_MONITOR = ("-c", "core.fsmonitor=false")
 
 # By path, a digest of each file's kind and content.
 Manifest = dict[str, str]
@@ -49,7 +50,7 @@ class WorkTree:
                 yield from spec.match_files(path.relative_to(self.root).as_posix() for path in found)
 
     def ignores(self, path: str) -> bool:
-        return _git(self.root, "check-ignore", "--quiet", "--", f"./{path}").returncode == 0
+        return bool(run_git(self.root, *_NO_MONITOR, "check-ignore", "--", f"./{path}", fine=(0, 1, 128)))
 
     def _add_repository(self, prefix: str) -> None:
         for path in self._list(prefix, "--cached"):
@@ -75,7 +76,7 @@ class WorkTree:
             self._add_repository(f"{path}/")
 
     def _is_dependency(self, entry: str) -> bool:
-        """Notes the folder of dependencies that an untracked entry is, or stands in."""
+        """Whether an untracked entry is, or is in, a folder of dependencies. That folder is then added to the list."""
         if entry.startswith(tuple(f"{folder}/" for folder in self.dependencies)):
             return True
         for folder in [*reversed(PurePosixPath(entry).parents[:-1]), PurePosixPath(entry)]:
@@ -86,10 +87,11 @@ class WorkTree:
         return False
 
     def _list(self, prefix: str, *options: str) -> list[str]:
-        done = _git(self.root / prefix, "ls-files", "-z", *options)
-        if done.returncode:
-            raise InputError(f"git cannot list {self.root / prefix}: {done.stderr.decode(errors='replace').strip()}")
-        return sorted({prefix + os.fsdecode(name) for name in done.stdout.split(b"\0") if name})
+        try:
+            names = run_git(self.root / prefix, *_NO_MONITOR, "ls-files", "-z", *options).split(b"\0")
+        except GitError as error:
+            raise InputError(f"cannot list {self.root / prefix} ({error})") from None
+        return sorted({prefix + os.fsdecode(name) for name in names if name})
 
 
 def take_manifest(folder: Path, paths: Iterable[str]) -> Manifest:
@@ -120,8 +122,3 @@ def _digest(path: Path) -> str:
     with path.open("rb") as file:
         kind = "program:" if os.fstat(file.fileno()).st_mode & stat.S_IXUSR else "file:"
         return kind + hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _git(folder: Path, *args: str) -> subprocess.CompletedProcess[bytes]:
-    command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *args]
-    return subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, check=False)
