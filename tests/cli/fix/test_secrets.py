@@ -10,8 +10,8 @@ from gandalf_cli.fix.editing.draft import DraftFiles
 from gandalf_cli.fix.editing.unified_diff import apply_diff
 from gandalf_cli.fix.workspace.patch import EditError
 from gandalf_cli.fix.workspace.worktree import tree_hash
+from tests.cli.fix.editing.test_edits import edit
 from tests.cli.fix.shop import BROKEN_CART, CART, COUPONS, OPEN_TABLE, SHOP, proposes, script_agent
-from tests.cli.fix.test_edits import edit
 from tests.support.changes import stripe_key
 from tests.support.model import call
 
