@@ -21,7 +21,7 @@ from gandalf.translations import Message
 
 # The files that a check needs: callers that may break, migrations, configuration.
 MAX_EVIDENCE = 24 * MEGABYTE
-# The files that only the review reads. Every byte is searched for secrets twice, so this limit bounds the time of a small audit.
+# The files that only the review reads. Every byte is searched for secrets twice, which a small audit feels.
 MAX_BACKGROUND = MEGABYTE
 BACKGROUND_PER_CHANGED_BYTE = 4
 # Past this many words, reading every source file is faster than searching for each word.

@@ -20,7 +20,7 @@ class MismatchedCall(NamedTuple):
 
     path: str
     call: Node
-    mismatch_of: Mismatch
+    mismatch: Mismatch
     callee: Callee
     before: Callee | None
 
