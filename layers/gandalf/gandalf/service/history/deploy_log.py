@@ -22,7 +22,7 @@ class Commit(Record):
 class Shipment(Deploy):
     """A deploy in the history."""
 
-    commits: list[Commit] = Field([], description=f"The latest {MAX_SUBJECTS} that it shipped, where they were sent.")
+    commits: list[Commit] = Field([], description=f"The latest {MAX_SUBJECTS} that it shipped, where they were told.")
     commit_count: int = 0
     verdict: Verdict | None = Field(None, description="Its audit's.")
 
