@@ -7,9 +7,7 @@ import pytest
 from gandalf.checks.catalogue import all_checks
 from tests.support.changes import found, random_text
 
-each_check = pytest.mark.parametrize(
-    "check", [check for check in all_checks() if "." in check.module], ids=lambda check: check.name
-)
+each_check = pytest.mark.parametrize("check", all_checks(), ids=lambda check: check.name)
 
 
 def with_keys(files):

@@ -101,7 +101,7 @@ def test_a_changed_engine_audits_afresh(monkeypatch):
     run, change = make_run(), make_change(OPEN, SHOP, checks_only=True)
     assert [audit(change, run).reused for _ in range(2)] == [False, True]
     read = Path.read_bytes
-    monkeypatch.setattr(Path, "read_bytes", lambda path: read(path) + b"# new" * (path.name == "row_security.py"))
+    monkeypatch.setattr(Path, "read_bytes", lambda path: read(path) + b"# new" * (path.name == "table_without_rls.py"))
     monkeypatch.setattr(engine, "_engine_digest", engine._engine_digest.__wrapped__)
     assert not audit(change, run).reused
 

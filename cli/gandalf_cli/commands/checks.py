@@ -1,6 +1,5 @@
 import textwrap
 from collections.abc import Iterator
-from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,7 +7,7 @@ import click
 
 from gandalf.errors import InputError
 from gandalf.settings import Settings
-from gandalf.translations import Message, Translator
+from gandalf.translations import Translator
 from gandalf_cli.bundling.configuration import read_working_settings
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.terminal import json_option, say, show_json, show_table
@@ -25,12 +24,14 @@ _WIDTH = 100
 @json_option
 def command(name: str | None, config: Path | None, as_json: bool) -> None:
     """List the checks with their severity in this project, or explain the one that is named."""
-    from gandalf.checks.catalogue import all_checks  # `gandalf --help` does not wait for the parsers to load
+    from gandalf.checks.catalogue import all_checks, no_such_check  # `gandalf --help` does not wait for these
 
     settings = read_working_settings(Repository.find(Path.cwd()), config).settings
     checks = {check.name: check for check in sorted(all_checks(), key=lambda check: check.scope)}
     if name is not None:
-        _explain(_named(name.removeprefix("check:"), checks), settings, as_json)
+        if not (named := checks.get(name.removeprefix("check:"))):
+            raise InputError(no_such_check(name, suggestions=3))
+        _explain(named, settings, as_json)
     elif as_json:
         show_json({"checks": [_facts(check, settings) for check in checks.values()]})
     else:
@@ -41,15 +42,6 @@ def command(name: str | None, config: Path | None, as_json: bool) -> None:
         say('To change one, put `NAME = "off"` or a severity under [checks] in .gandalf.toml.')
     for unknown in sorted(settings.checks.keys() - checks.keys()):
         say(f"Settings: `checks.{unknown}` names no check.")
-
-
-def _named(name: str, checks: dict[str, "Check"]) -> "Check":
-    if name in checks:
-        return checks[name]
-    nearest = get_close_matches(name, checks) or [each for each in checks if name and name in each]
-    if nearest:
-        raise InputError(Message("no check is named `{name}`: try {names}", name=name, names=", ".join(nearest)))
-    raise InputError(Message("no check is named `{name}`: `gandalf checks` lists them", name=name))
 
 
 def _facts(check: "Check", settings: Settings) -> dict[str, str]:

@@ -39,6 +39,6 @@ def test_an_explanation_is_given_as_json_in_the_projects_language(gandalf, repo)
 def test_an_unknown_name_is_answered_with_the_nearest(gandalf):
     results = [gandalf("checks", name) for name in ("missing_awiat", "email", "zzz")]
     assert [result.code for result in results] == [2, 2, 2]
-    assert "try missing_await" in results[0].err
+    assert "did you mean `missing_await`" in results[0].err
     assert "email_dead_link" in results[1].err
     assert "`gandalf checks` lists them" in results[2].err

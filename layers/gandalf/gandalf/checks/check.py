@@ -8,10 +8,10 @@ from functools import cached_property
 from gandalf.change.bundle import Tree
 from gandalf.change.diff import FileDiff
 from gandalf.checks.explanation import Explanation, read_explanation
-from gandalf.checks.violation import Location, Violation
+from gandalf.checks.violation import Violation
 from gandalf.code.imports.graph import Graph
 from gandalf.code.project import File, Project
-from gandalf.report.finding import Category, Edit
+from gandalf.report.finding import Category
 from gandalf.settings import Scope, Settings, Severity
 from gandalf.translations import Message
 
@@ -90,36 +90,3 @@ def project_check(
     A rule that never `parses` gets the diff's own lines, even in a file that is renumbered for the parser.
     """
     return lambda rule: ProjectCheck(rule.__module__, scope, category, severity, needs, rule, parses)
-
-
-@dataclass(frozen=True)
-class Hit:
-    file: str
-    line: int
-    end_line: int
-    evidence: str
-    title: Message
-    explanation: Message
-    fix: Message
-    edits: Sequence[Edit] = ()
-    impacted: Sequence[str] = ()
-    certain: bool = True
-
-
-Find = Callable[[Project], Iterable[Hit]]
-
-
-def check(name: str, scope: Scope, category: Category, severity: Severity) -> Callable[[Find], Check]:
-    """For the checks that are not in `rules/` yet."""
-
-    def decorate(find: Find) -> Check:
-        def rule(project: Project) -> Iterable[Violation]:
-            for hit in find(project):
-                at = Location(hit.file, hit.line, hit.end_line, hit.evidence)
-                yield Violation(at, hit.title, hit.explanation, hit.fix, (), hit.edits, hit.impacted, hit.certain)
-
-        made = ProjectCheck(name, scope, category, severity, None, rule, True)
-        vars(made)["explanation"] = read_explanation((find.__doc__ or "").split("\n")[0])
-        return made
-
-    return decorate

@@ -55,13 +55,15 @@ def _edits(project: Project, own_path: str, patches: Sequence[Patch]) -> list[Ed
 
 def _edit(file: File, patches: list[Patch]) -> Edit | None:
     """Nothing where the text is redacted or only partly shown, since the real file holds something else."""
+    if not file.is_whole:
+        return None
     start, end = _unique_span(file.data, patches[0].start, patches[-1].end)
     search, parts, done = file.data[start:end], [], start
     for patch in patches:
         parts += [file.data[done : patch.start], patch.text.encode(errors="replace")]
         done = patch.end
     edit = Edit(path=file.path, search=search.decode(), replace=b"".join([*parts, file.data[done:end]]).decode())
-    return edit if file.is_whole and _stands_once(file.data, search) and not MARKER.search(edit.search) else None
+    return edit if _stands_once(file.data, search) and not MARKER.search(edit.search) else None
 
 
 def _unique_span(data: bytes, start: int, end: int) -> tuple[int, int]:

@@ -6,7 +6,7 @@ edited since.
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 
 from gandalf.checks.violation import Violation
 from gandalf.code.project import File, Project
@@ -14,11 +14,11 @@ from gandalf.code.project import File, Project
 _LAYOUT = re.compile(r"""[\s,;()"'`]+""")
 
 
-def new_violations(found: list[Violation], old: list[Violation], project: Project) -> list[Violation]:
+def new_violations(found: list[Violation], old: list[Violation], project: Project) -> Iterator[Violation]:
     # Of two that look alike, the one on unchanged lines is the old one.
     found = sorted(found, key=lambda each: each.at.is_changed)
     unmatched = _unmatched(found, old) if old else found
-    return [each for each in unmatched if each.at.is_changed or _parses_on_both_sides(project.head(each.at.path))]
+    yield from (each for each in unmatched if each.at.is_changed or _parses_on_both_sides(project.head(each.at.path)))
 
 
 def _unmatched(found: list[Violation], old: list[Violation]) -> list[Violation]:

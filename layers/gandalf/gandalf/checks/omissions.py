@@ -5,32 +5,34 @@ from collections.abc import Iterator
 from gandalf.change.diff import LineKind
 from gandalf.change.paths import ships
 from gandalf.change.priority.classifier import Review
+from gandalf.code.languages import language_of
 from gandalf.code.project import File, Project
+from gandalf.code.renumbering import Renumbered
 from gandalf.database.paths import is_database_file
 from gandalf.database.schema.databases import databases_of
 from gandalf.database.script import Script
 from gandalf.database.sql.syntax_errors import is_template
-from gandalf.translations import Message
+from gandalf.translations import AND, Message
 
 # What was left out, and the line where that begins, or 0 for the whole file.
 Omission = tuple[str, int]
 
 
-def omissions_in(project: Project) -> dict[str, list[Omission]]:
-    reads_schema = project.has_derived(databases_of)
+def remarks_on(project: Project, renumbered: Renumbered) -> dict[str, Message]:
+    reads_schema, remarks = project.has_derived(databases_of), {}
     databases = project.derive(databases_of) if reads_schema else []
     scripts = {file.path: file for database in databases for file in database.files}
-    return {
-        path: found
-        for path, due in project.change.classes.items()
-        if due.review is not Review.SKIPPED and not project.head(path).is_deleted
-        if (
-            found := [
-                *_in_code(project.head(path)),
-                *(_in_database_file(path, scripts.get(path)) if reads_schema else ()),
-            ]
-        )
-    }
+    for path, due in project.change.classes.items():
+        if due.review is Review.SKIPPED or project.head(path).is_deleted:
+            continue
+        found = [*_in_code(project.head(path)), *(_in_database_file(path, scripts.get(path)) if reads_schema else ())]
+        parts = [
+            Message("{what} (line {line})", what=what, line=renumbered.true_line(path, line)) if line else what
+            for what, line in found
+        ]
+        if parts:
+            remarks[path] = Message("the checks left out {parts}", parts=Message.joined(parts, AND))
+    return remarks
 
 
 def changed_markup(file: File) -> int:
@@ -63,7 +65,7 @@ def _in_code(file: File) -> Iterator[Omission]:
 def _in_database_file(path: str, script: Script | None) -> Iterator[Omission]:
     if script:
         yield from ((what, script.line_at(offset)) for what, offset in sorted(script.left_out.items()))
-        if not path.endswith(".py") and is_template(script):
+        if not language_of(path) and is_template(script):
             yield Message("the syntax of a template or a client's script"), 0
     elif is_database_file(path):
         yield Message("a database file that is named as a rollback, a seed, a test or an example"), 0

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Collection, Mapping
 from datetime import datetime
-from difflib import get_close_matches
 from enum import StrEnum
 from typing import Any
 
@@ -168,16 +167,10 @@ def _check(changes: Mapping[str, JsonValue], removed: set[str]) -> None:
 def _unknown_checks(names: Collection[str]) -> list[str]:
     if not names:
         return []
-    from gandalf.checks.catalogue import all_checks  # no other request waits for the parsers to load
+    from gandalf.checks.catalogue import all_checks, no_such_check  # no other request waits for the parsers to load
 
     known = [each.name for each in all_checks()]
-
-    def explain(name: str) -> str:
-        if near := get_close_matches(name.lower(), known, n=1):
-            return Message("no check is named `{name}`: did you mean `{near}`?", name=name, near=near[0])
-        return Message("no check is named `{name}`: `gandalf checks` lists them", name=name)
-
-    return [explain(name[:100]) for name in names if name not in known]
+    return [no_such_check(name[:100]) for name in names if name not in known]
 
 
 def _to_stored_json(name: str, value: JsonValue) -> str:

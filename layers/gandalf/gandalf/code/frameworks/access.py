@@ -10,7 +10,7 @@ from gandalf.code.node import NOTHING, Node, fact
 from gandalf.code.project import File
 from gandalf.code.scope import function_name
 
-WHO = (
+ACCESS_WORDS = (
     r"auth(?!or(?!i))|admin|staff|super_?user|session|permission|role|login|logged|signed_?in|access|owner|api_?key"
     r"|token|jwt"
 )
@@ -21,8 +21,8 @@ _DENIAL = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _GUARD_NAME = re.compile(
-    rf"(?:require[sd]?|ensure|assert|verify|check|with|must|enforce)_?\w{{0,12}}?(?:{WHO})\w*"
-    rf"|(?:{WHO})\w*?_?(?:required(?:mixin)?|guard|middleware|only|procedure)|(?:require|ensure)_?user\w*"
+    rf"(?:require[sd]?|ensure|assert|verify|check|with|must|enforce)_?\w{{0,12}}?(?:{ACCESS_WORDS})\w*"
+    rf"|(?:{ACCESS_WORDS})\w*?_?(?:required(?:mixin)?|guard|middleware|only|procedure)|(?:require|ensure)_?user\w*"
     r"|auth|authenticated?|authori[sz]e|protect(?:ed_?procedure)?|is_?(?:authenticated|admin\w*|logged_?in)"
     r"|get_?current_?(?:active_?)?(?:super)?user|current_?user",
     re.IGNORECASE,
@@ -33,7 +33,9 @@ _LACKS_IDENTITY = re.compile(
     re.IGNORECASE,
 )
 _HAS_IDENTITY = re.compile(r"\(?(?:user|session|token)\)?")
-_ABOUT_THE_CALLER = re.compile(rf"(?i:{WHO}|(?<!-)user(?![-_]?agent|s_)|secret|signature|member|allowed)|\bcan[A-Z_]")
+_ABOUT_THE_CALLER = re.compile(
+    rf"(?i:{ACCESS_WORDS}|(?<!-)user(?![-_]?agent|s_)|secret|signature|member|allowed)|\bcan[A-Z_]"
+)
 _ABOUT_A_FAILURE = re.compile(r"(?i)\b(?:res\w*|err\w*|e)\??\.(?:status|code|message)")
 _PRIVILEGE = re.compile(
     r"(?i:admin|staff|super_?user|permission|role|owner|(?:user|author)[._]?id\s*!==?\s*[\w?]+\.)|\bcan[A-Z_]"
@@ -47,13 +49,13 @@ _HOLDERS = ("variable_declarator", "pair", "decorated_definition", "export_state
 _MAX_TEST = 500
 
 
-class Guard(NamedTuple):
+class AccessCheck(NamedTuple):
     owner: str
     node: Node
 
     @property
     def test(self) -> str:
-        return essence(self.node["condition"] or self.node)
+        return without_layout(self.node["condition"] or self.node)
 
     @property
     def is_about_the_caller(self) -> bool:
@@ -67,22 +69,22 @@ class Guard(NamedTuple):
         return bool(_PRIVILEGE.search(_condition(self.node) or self.node.text))
 
 
-def essence(node: Node) -> str:
+def without_layout(node: Node) -> str:
     return re.sub(r"[\s;,\"'`/#*()]+", "", node.plain)
 
 
 @fact
-def guards_in(file: File) -> list[Guard]:
+def guards_in(file: File) -> list[AccessCheck]:
     refusals = filter(_denies, file.root.find("if_statement"))
     nodes = [*refusals, *filter(_is_applied, file.root.find("identifier", "member"))]
-    return [Guard(owner_of(node), node) for node in nodes if not in_browser(file, node)]
+    return [AccessCheck(owner_of(node), node) for node in nodes if not in_browser(file, node)]
 
 
 @fact
 def refusals_in(file: File) -> set[tuple[str, str]]:
     """Every test that stops a handler, whatever the answer."""
     stopping = (each for each in file.root.find("if_statement") if exits(each["consequence"]))
-    return {(owner_of(each), essence(each["condition"])) for each in stopping}
+    return {(owner_of(each), without_layout(each["condition"])) for each in stopping}
 
 
 @fact

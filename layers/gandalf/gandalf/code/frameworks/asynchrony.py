@@ -6,7 +6,7 @@ from gandalf.change.paths import ships
 from gandalf.code.control import is_awaited, receiver_of, whole_chain
 from gandalf.code.frameworks.queries import is_lazy_query
 from gandalf.code.frameworks.runtime import changed_files
-from gandalf.code.imports.definitions import define, imported_names
+from gandalf.code.imports.definitions import define, imported_from_project, imported_names
 from gandalf.code.node import Node, fact
 from gandalf.code.project import File, Project
 from gandalf.code.scope import binding_of, function_name
@@ -52,10 +52,11 @@ def possible_promises(file: File) -> list[Node]:
     """All the calls that may give a promise. Where those can only be of imported functions, the tree is not walked."""
     if any(sign in file.text for sign in _SIGNS):
         return file.root.find("call")
-    imported, called = imported_names(file), set(_MAY_BE_CALLED.findall(file.text))
-    modules = (name for name, (_, part) in imported.items() if part == WHOLE or file.language.imports_submodules)
-    members = {use.parent.name for name in modules for use in file.uses(name, file.root)}
-    calls = (call for call in file.calls(*called.intersection([*imported, *members])) if call.type == "call")
+    own = imported_from_project(file)
+    modules = (name for name in own if imported_names(file)[name][1] == WHOLE or file.language.imports_submodules)
+    names = {*own, *(use.parent.name for name in modules for use in file.uses(name, file.root))}
+    called = names.intersection(_MAY_BE_CALLED.findall(file.text)) if names else ()
+    calls = (call for call in file.calls(*called) if call.type == "call")
     return sorted(calls, key=lambda call: (call.start, -call.end))
 
 

@@ -20,7 +20,7 @@ _DECLARATION = re.compile(r"\s*(?:(?:export|ENV|ARG|-)\s+)?([A-Z][A-Z0-9_]{0,100
 _DEPLOYMENT_FILE = re.compile(r"(?:^|/)(?:dockerfile[^/]*|(?:docker-)?compose[^/]*\.ya?ml)$")
 
 
-class Read(NamedTuple):
+class VariableRead(NamedTuple):
     """`spelling` is the node that holds the name. `default` is what the read itself gives for an unset variable."""
 
     name: str
@@ -30,14 +30,14 @@ class Read(NamedTuple):
 
 
 @fact
-def environment_reads(file: File) -> list[Read]:
+def environment_reads(file: File) -> list[VariableRead]:
     words = file.tree.covering(_WORDS) if "env" in file.text or "config" in file.text else ()
     nodes = dict.fromkeys(node for word in words if word.name and not word.is_too_deep for node in _built_on(word))
     reads = (read for node in nodes for read in (_destructured if node.type == "object_pattern" else _read)(node))
     return sorted((read for read in reads if _NAME.fullmatch(read.name)), key=lambda read: read.node.start)
 
 
-def reads_within(file: File, node: Node) -> list[Read]:
+def reads_within(file: File, node: Node) -> list[VariableRead]:
     reads = environment_reads(file)
     first, last = (bisect_left(reads, edge, key=lambda read: read.node.start) for edge in (node.start, node.end))
     return reads[first:last]
@@ -65,22 +65,22 @@ def _built_on(word: Node) -> Iterator[Node]:
         yield from (each for each in node.parent.children[:1] if each.type == "object_pattern")
 
 
-def _read(node: Node) -> list[Read]:
+def _read(node: Node) -> list[VariableRead]:
     if node.type == "member":
         is_read = node["object"].bare.name in ("env", "environ") and node["object"].dotted in _STORES
-        return [Read(node.name, node, node["property"])] if is_read and node["property"] else []
+        return [VariableRead(node.name, node, node["property"])] if is_read and node["property"] else []
     if node.type == "subscript":
         key = node["index"] or node["subscript"]
         is_read = bool(key.constant) and (node["object"] or node["value"]).dotted in _STORES
-        return [Read(key.constant or "", node, key)] if is_read else []
+        return [VariableRead(key.constant or "", node, key)] if is_read else []
     key, second = node.argument(0), node.argument(1)
     if not (key.constant and _GETTERS.fullmatch(node.dotted)):
         return []
-    return [Read(key.constant, node, key, node.entry("default") or second)]
+    return [VariableRead(key.constant, node, key, node.entry("default") or second)]
 
 
-def _destructured(pattern: Node) -> list[Read]:
+def _destructured(pattern: Node) -> list[VariableRead]:
     if pattern.parent["value"].dotted not in _STORES:
         return []
     keys = [(each, each["key"] or each["left"] or each) for each in pattern.children]
-    return [Read(key.name, each, key, each["right"] or each["value"]["right"]) for each, key in keys]
+    return [VariableRead(key.name, each, key, each["right"] or each["value"]["right"]) for each, key in keys]

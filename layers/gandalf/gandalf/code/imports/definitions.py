@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from gandalf.code.imports.graph import base_graph, import_graph
+from gandalf.code.imports.graph import Graph, base_graph, import_graph
 from gandalf.code.node import NOTHING, Node, fact
 from gandalf.code.project import File
 from gandalf.code.scope import binding_of, function_name, value_of
@@ -36,12 +36,24 @@ def imported_modules(file: File) -> set[str]:
     return {each.specifier for each in file.imports if not (each.bindings and all(b.type_only for b in each.bindings))}
 
 
+@fact
+def imported_from_project(file: File) -> dict[str, str]:
+    """Each name that is imported from a module of the project, with that module's path."""
+    paths = {
+        name: graph_of(file).resolve(file.path_then, each).path for name, (each, _) in imported_names(file).items()
+    }
+    return {name: path for name, path in paths.items() if path}
+
+
+def graph_of(file: File) -> Graph:
+    return file.project.derive(import_graph if file.is_head else base_graph)
+
+
 def _imported(file: File, owner: str, name: str) -> Definition:
-    specifier, exported = imported_names(file)[owner or name]
+    _, exported = imported_names(file)[owner or name]
     if owner and exported != WHOLE and not file.language.imports_submodules:
         return Definition(file)
-    graph = file.project.derive(import_graph if file.is_head else base_graph)
-    module = graph.resolve(file.path_then, specifier).path
+    graph, module = graph_of(file), imported_from_project(file).get(owner or name)
     origin = graph.lookup(module, exported).origin if module else None
     if origin and owner:
         origin = None if origin.export else graph.lookup(origin.path, name).origin

@@ -39,14 +39,23 @@ from gandalf.checks.rules import (
     fact,
     project_check,
 )
-from gandalf.code.frameworks.access import WHO, Guard, essence, guards_in, owner_of, owners_in, refusals_in, refuses
+from gandalf.code.frameworks.access import (
+    ACCESS_WORDS,
+    AccessCheck,
+    guards_in,
+    owner_of,
+    owners_in,
+    refusals_in,
+    refuses,
+    without_layout,
+)
 from gandalf.code.frameworks.runtime import changed_files
 from gandalf.code.imports.definitions import define
 from gandalf.code.node import NOTHING
 from gandalf.code.patches import Patch
 
-_SPEAKS_OF_ACCESS = re.compile(rf"(?i:{WHO}|guard|protect|verif|forbidden|user$)|^(?:can|with)[A-Z_]")
-_MAY_HOLD_A_GUARD = re.compile(rf"(?i){WHO}|guard|protect|redirect|user|return|throw|raise|abort|notFound")
+_SPEAKS_OF_ACCESS = re.compile(rf"(?i:{ACCESS_WORDS}|guard|protect|verif|forbidden|user$)|^(?:can|with)[A-Z_]")
+_MAY_HOLD_A_GUARD = re.compile(rf"(?i){ACCESS_WORDS}|guard|protect|redirect|user|return|throw|raise|abort|notFound")
 _COMMENT_OR_BLANK = re.compile(r"\s*(?:$|//|#|/?\*)")
 _WORD = re.compile(r"\w+")
 _MAX_EVIDENCE_LINES = 8
@@ -87,7 +96,7 @@ def _code_added(file: File) -> set[int]:
     return {line.new for line in added if not (_COMMENT_OR_BLANK.match(line.text) or line.text.strip() in old)}
 
 
-def _lost_guards(file: File) -> list[Guard]:
+def _lost_guards(file: File) -> list[AccessCheck]:
     """One guard for each handler that still stands and has fewer than it had."""
     before, after = guards_in(file.before), guards_in(file)
     lost = Counter(each.owner for each in before) - Counter(each.owner for each in after)
@@ -96,11 +105,11 @@ def _lost_guards(file: File) -> list[Guard]:
     return [each for each in sorted(gone, key=lambda each: not each.is_about_the_caller) if lost.pop(each.owner, 0)]
 
 
-def _stands(file: File, guard: Guard) -> bool:
+def _stands(file: File, guard: AccessCheck) -> bool:
     return guard.owner in owners_in(file) or not guard.owner
 
 
-def _violation(file: File, diff: FileDiff, guard: Guard) -> Violation:
+def _violation(file: File, diff: FileDiff, guard: AccessCheck) -> Violation:
     node, owner = guard.node, guard.owner if guard.owner not in ("", "default") else Message("this handler")
     line = min(diff.head_line(node.line), len(file.rows))
     rows = file.before.rows[node.line - 1 : min(node.end_line, node.line + _MAX_EVIDENCE_LINES - 1)]
@@ -117,8 +126,8 @@ def _violation(file: File, diff: FileDiff, guard: Guard) -> Violation:
     )
 
 
-def _is_commented_out(file: File, guard: Guard) -> bool:
-    code = essence(guard.node["consequence"].last or guard.node["consequence"] or guard.node)
+def _is_commented_out(file: File, guard: AccessCheck) -> bool:
+    code = without_layout(guard.node["consequence"].last or guard.node["consequence"] or guard.node)
     return _commented(file).count(code) > _commented(file.before).count(code) and not _adds_access_code(file)
 
 
@@ -127,7 +136,7 @@ def _commented(file: File) -> str:
     return re.sub(r"[\s;,\"'`/#*()]+", "", "".join(comment.text for comment in file.root.find("comment")))
 
 
-def _may_be_replaced(file: File, guard: Guard) -> bool:
+def _may_be_replaced(file: File, guard: AccessCheck) -> bool:
     """The handler is rewritten or still guarded as strongly, or the change adds other code about access."""
     handler = _handler(file, guard.owner)
     kept = [each for each in guards_in(file) if each.owner == guard.owner or _stands_over(each, handler)]
@@ -144,7 +153,7 @@ def _handler(file: File, owner: str) -> Node:
     return file.root if names_a_function_elsewhere else handler
 
 
-def _stands_over(guard: Guard, handler: Node) -> bool:
+def _stands_over(guard: AccessCheck, handler: Node) -> bool:
     """It decorates the handler's class, or is given to the handler's router before the handler is."""
     if guard.node["condition"] or guard.node.start > handler.start:
         return False
@@ -163,7 +172,7 @@ def _code_written(file: File) -> set[int]:
     return {n for n, row in rows.items() if not set(_WORD.findall(row)) < old.get((n, row.partition(",")[0]), set())}
 
 
-def _went_with_its_work(guard: Guard, handler: Node) -> bool:
+def _went_with_its_work(guard: AccessCheck, handler: Node) -> bool:
     """Nothing that was awaited after it is still called: a branch is deleted, or an endpoint retired."""
     later = (each for each in guard.node.inside("block").find("await") if each.start >= guard.node.end)
     work = {each.dotted for each in later if owner_of(each) == guard.owner}

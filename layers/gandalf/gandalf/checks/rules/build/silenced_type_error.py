@@ -17,30 +17,24 @@ from collections.abc import Iterator
 from gandalf.checks.rules import Category, File, Location, Message, Node, Scope, Severity, Violation, file_check
 from gandalf.code.patches import swap
 
+_WORDS = ("@ts-ignore", "@ts-nocheck", "ignoreBuildErrors", "type: ignore", "type:ignore")
 _DIRECTIVE = re.compile(r"[/*#\s]*(@ts-(?:ignore|nocheck)\b|type: ?ignore\b(?!\[))(.*)", re.DOTALL)
 _NO_REASON = re.compile(r"(?i)todo|fix ?(?:me|this|later)|for now|TS\d|does not exist on type|not assignable to")
 _MIN_REASON_WORDS = 3
 
 
-@file_check(
-    Scope.TYPES,
-    Category.TYPE_SAFETY,
-    Severity.WARNING,
-    words=("@ts-ignore", "@ts-nocheck", "ignoreBuildErrors", "type: ignore", "type:ignore"),
-)
+@file_check(Scope.TYPES, Category.TYPE_SAFETY, Severity.WARNING, words=_WORDS)
 def find(file: File) -> Iterator[Violation]:
     for comment in file.root.find("comment") if not file.path.endswith(".d.ts") else ():
         if directive := _DIRECTIVE.match(comment.text):
             yield _silenced(file, comment, directive[1], directive[2])
     for pair in file.root.find("pair") if "next.config." in file.path else ():
         if pair.key == "ignoreBuildErrors" and pair["value"].text == "true":
-            explanation = Message("The build now passes with any type error in it, such as a call that can only crash.")
-            fix = Message("Mend the errors, and let the build check types.")
             yield Violation(
                 Location.of(file, pair),
                 Message("The build ignores type errors"),
-                explanation,
-                fix,
+                Message("The build now passes with any type error in it, such as a call that can only crash."),
+                Message("Mend the errors, and let the build check types."),
                 [swap(pair["value"], "false")],
             )
 

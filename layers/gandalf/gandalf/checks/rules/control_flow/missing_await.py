@@ -63,20 +63,17 @@ def find(file: File) -> Iterator[Violation]:
                 yield from _dropped(file, call)
         elif is_taken_for_result(file, call):
             if gives_promise(file, call) or _was_awaited_for_reason(file, call, _READS):
-                yield _unawaited(
-                    file, call, Message("This is the promise, not its result: it is truthy, and has no other fields.")
-                )
+                why = Message("This is the promise, not its result: it is truthy, and has no other fields.")
+                yield _unawaited(file, call, why)
         elif _escapes_its_try(call) and _lost_await(file, call) and gives_promise(file, call):
-            yield _unawaited(
-                file, call, Message("It fails after the function has returned, so this `try` catches nothing.")
-            )
+            why = Message("It fails after the function has returned, so this `try` catches nothing.")
+            yield _unawaited(file, call, why)
 
 
 def _dropped(file: File, call: Node) -> Iterator[Violation]:
     if not file.language.has_promises and gives_promise(file, call):
-        yield _unawaited(
-            file, call, Message("Calling a coroutine function only makes the coroutine: its body never runs.")
-        )
+        why = Message("Calling a coroutine function only makes the coroutine: its body never runs.")
+        yield _unawaited(file, call, why)
     elif file.language.has_promises and is_lazy_query(call):
         yield _unawaited(file, call, Message("This query is sent only when it is awaited, so it never runs."))
     elif (call.function.is_async or _lost_await(file, call)) and not _INCIDENTAL.search(call.name):
@@ -111,10 +108,10 @@ def _was_awaited_for_reason(file: File, call: Node, names: re.Pattern[str]) -> b
 
 
 def _lost_await(file: File, call: Node) -> bool:
+    if not (file.before.text and is_changed(file, call)):
+        return False
     place = (function_name(call.function), call.dotted)
-    return (
-        is_changed(file, call) and place in _awaits(file.before) and _awaits(file.before)[place] > _awaits(file)[place]
-    )
+    return _awaits(file.before)[place] > _awaits(file)[place]
 
 
 @fact

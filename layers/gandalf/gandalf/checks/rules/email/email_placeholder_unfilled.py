@@ -18,6 +18,8 @@ from gandalf.code.control import receiver_of
 from gandalf.code.patches import Patch, insert
 
 _MESSAGE_KEYS = re.compile(r"(?i)subject|html|text|body|message|(?:html|text|plain)_?(?:content|body|message)")
+_BRACES = re.compile(r"[\"'].*?(?<!\{)\{(\w+)[\w.]*\}", re.DOTALL)
+_DOLLAR_BRACES = re.compile(r"[\"'].*?\$\{(\w+)[^}]*\}", re.DOTALL)
 
 
 @file_check(Scope.EMAIL, Category.QUALITY, Severity.WARNING, words=("mail", "Mail", "MAIL"))
@@ -26,18 +28,21 @@ def find(file: File) -> Iterator[Violation]:
         holder = text.parent["key"] or text.parent["name"] or text.parent["left"]
         if not _MESSAGE_KEYS.fullmatch(holder.constant or holder.name) or not _is_sent(file, text):
             continue
-        pattern = r"^[\"'].*?(?<!\{)\{(\w+)[\w.]*\}" if file.language.has_f_strings else r"^[\"'].*?\$\{(\w+)[^}]*\}"
-        if (placeholder := re.match(pattern, text.text, re.DOTALL)) and _uses(file, placeholder[1], text.function):
-            quotes = [Patch(text.start, text.start + 1, "`"), Patch(text.end - 1, text.end, "`")]
+        placeholder = (_BRACES if file.language.has_f_strings else _DOLLAR_BRACES).match(text.text)
+        if placeholder and _uses(file, placeholder[1], text.function):
             yield Violation(
                 Location.of(file, text),
                 Message("The placeholder for {name} is sent as it is written", name=placeholder[1]),
                 Message("This kind of string does not interpolate, so the reader sees the placeholder."),
-                Message("Make it an f-string.")
-                if file.language.has_f_strings
-                else Message("Write it between backticks."),
-                [insert(text.start, "f")] if file.language.has_f_strings else quotes if "`" not in text.text else [],
+                *_interpolating(file, text),
             )
+
+
+def _interpolating(file: File, text: Node) -> tuple[Message, list[Patch]]:
+    if file.language.has_f_strings:
+        return Message("Make it an f-string."), [insert(text.start, "f")]
+    backticks = [Patch(text.start, text.start + 1, "`"), Patch(text.end - 1, text.end, "`")]
+    return Message("Write it between backticks."), backticks if "`" not in text.text else []
 
 
 def _is_sent(file: File, text: Node) -> bool:

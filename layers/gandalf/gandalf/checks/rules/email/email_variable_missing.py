@@ -48,7 +48,7 @@ _FILE_STEM = re.compile(r"""["'`/]([\w-]++)(?=[."'`])""")
 _MAX_NEEDED = 20
 
 
-class _Gap(NamedTuple):
+class _Missing(NamedTuple):
     sender: str
     template: str
     variable: str
@@ -66,28 +66,29 @@ def _templates_and_senders(files: list[FileDiff], head: Tree, graph: Graph) -> l
 
 @project_check(Scope.EMAIL, Category.QUALITY, Severity.WARNING, needs=_templates_and_senders)
 def find(project: Project) -> Iterator[Violation]:
-    gaps = _gaps(project, project.head)
-    old = {gap[1:] for gap in _gaps(project, project.base)} if gaps else set()
-    for gap, place in gaps.items():
-        if gap[1:] in old:
+    found = _missing_variables(project, project.head)
+    old = {missing[1:] for missing in _missing_variables(project, project.base)} if found else set()
+    for missing, place in found.items():
+        if missing[1:] in old:
             continue
-        old.add(gap[1:])
-        template, sender = project.head(gap.template), project.head(gap.sender)
-        line = _required(template).get(gap.variable, 0) if template is not sender else 0
+        old.add(missing[1:])
+        template, sender = project.head(missing.template), project.head(missing.sender)
+        line = _required(template).get(missing.variable, 0) if template is not sender else 0
         in_template = template.diff is not None and line in template.diff.added_numbers
         file, other = (template, sender) if in_template else (sender, template)
         if not file.diff:
             continue
         yield Violation(
-            Location.of_lines(template, line, line, gap.variable) if in_template else place,
-            Message("The email's {variable} is never supplied", variable=gap.variable),
+            Location.of_lines(template, line, line, missing.variable) if in_template else place,
+            Message("The email's {variable} is never supplied", variable=missing.variable),
             Message(
                 "{template} prints it and {sender} does not pass it, so the reader sees a gap or the placeholder.",
-                template=gap.template,
-                sender=gap.sender,
+                template=missing.template,
+                sender=missing.sender,
             ),
             Message(
-                "Pass {variable} where the template is rendered, or use the name that is passed.", variable=gap.variable
+                "Pass {variable} where the template is rendered, or use the name that is passed.",
+                variable=missing.variable,
             ),
             impacted=[other.path] if other is not file else [],
         )
@@ -99,23 +100,27 @@ def _changed_part(file: File, text: Node) -> Location:
     return Location.of(file, next((each for each in parts if each and is_changed(file, each)), text))
 
 
-def _gaps(project: Project, side: Callable[[str], File]) -> dict[_Gap, Location]:
+def _missing_variables(project: Project, side: Callable[[str], File]) -> dict[_Missing, Location]:
     change = project.change
     templates = defaultdict(list)
     for path in filter(is_email_template, change.texts):
         templates[_stem(path)].append(side(path))
-    gaps: dict[_Gap, Location] = {}
+    found: dict[_Missing, Location] = {}
     mailing = (side(path) for path in change.texts if ships(path) and "mail" in side(path).text.lower())
     for file in (each for each in mailing if each.is_code and each.is_whole):
         may_render = ("{{" in file.text and file.diff) or not templates.keys().isdisjoint(
             re.findall(r"[\w-]+", file.text)
         )
         if may_render and not file.root.broken:
-            gaps |= {gap: place for text in file.root.find("string") for gap, place in _gaps_at(file, text, templates)}
-    return gaps
+            found |= {
+                missing: place
+                for text in file.root.find("string")
+                for missing, place in _missing_at(file, text, templates)
+            }
+    return found
 
 
-def _gaps_at(file: File, text: Node, templates: dict[str, list[File]]) -> Iterator[tuple[_Gap, Location]]:
+def _missing_at(file: File, text: Node, templates: dict[str, list[File]]) -> Iterator[tuple[_Missing, Location]]:
     """`text` names a template's file, or is itself a template."""
     variables = {each.path: _required(each) for each in _templates_named(text, templates)}
     is_given = bool(variables) and _is_given_values(text.inside("call"))
@@ -130,8 +135,8 @@ def _gaps_at(file: File, text: Node, templates: dict[str, list[File]]) -> Iterat
         names = {variable.removeprefix("params.") for variable in printed}
         # With no sign that they are supplied here, they are filled in somewhere else, or by the provider.
         if supplied is not None and (is_given or names & supplied):
-            missing = (name for name in sorted(names - supplied) if name not in _AMBIENT and not name.isupper())
-            yield from ((_Gap(file.path, path, name), _changed_part(file, text)) for name in missing)
+            absent = (name for name in sorted(names - supplied) if name not in _AMBIENT and not name.isupper())
+            yield from ((_Missing(file.path, path, name), _changed_part(file, text)) for name in absent)
 
 
 def _templates_named(text: Node, templates: dict[str, list[File]]) -> list[File]:

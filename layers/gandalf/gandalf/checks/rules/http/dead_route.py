@@ -23,10 +23,10 @@ from gandalf.change.diff import FileDiff, FileStatus
 from gandalf.change.paths import is_deployed
 from gandalf.checks.rules import Category, Location, Message, Project, Scope, Severity, Violation, project_check
 from gandalf.checks.violation import list_places, other_files
-from gandalf.code.frameworks.nextjs.broken_links import DeadEnd, dead_ends
-from gandalf.code.frameworks.nextjs.links import Way
+from gandalf.code.frameworks.nextjs.app import NextApp
+from gandalf.code.frameworks.nextjs.broken_links import BrokenLink, broken_links
+from gandalf.code.frameworks.nextjs.links import LinkKind
 from gandalf.code.frameworks.nextjs.routes import app_root, route_at
-from gandalf.code.frameworks.nextjs.site import Site
 from gandalf.code.imports.graph import Graph
 from gandalf.code.languages import SCRIPT_SUFFIXES
 from gandalf.code.patches import swap
@@ -38,7 +38,11 @@ _SAME_PAGE = (
 )
 _NAMES_URL = re.compile(r"""["'`}]/[\w$-]""")
 _NEARLY = 0.9
-_WAYS = {Way.REDIRECT: Message("A redirect"), Way.LINK: Message("A link"), Way.REQUEST: Message("A request")}
+_KINDS = {
+    LinkKind.REDIRECT: Message("A redirect"),
+    LinkKind.LINK: Message("A link"),
+    LinkKind.REQUEST: Message("A request"),
+}
 
 
 def _routing_files(files: list[FileDiff], head: Tree, graph: Graph) -> Iterator[str]:
@@ -48,11 +52,11 @@ def _routing_files(files: list[FileDiff], head: Tree, graph: Graph) -> Iterator[
     gone = [file.old_path for file in files if file.status in (FileStatus.DELETED, FileStatus.RENAMED)]
     roots = {path: app_root(graph.revision, path) for path in linking + gone}
     for root in sorted(set(roots.values())):
-        site = Site(graph, root)
+        app = NextApp(graph, root)
         lost = [route for path in gone if roots[path] == root and (route := route_at(root, path))]
-        words = sorted({route.prefix for route in lost if route.pattern not in site.patterns} - {""})
-        if site.routes and (words or root in map(roots.get, linking)):
-            yield from site.rerouting.files
+        words = sorted({route.prefix for route in lost if route.pattern not in app.patterns} - {""})
+        if app.routes and (words or root in map(roots.get, linking)):
+            yield from app.rerouting.files
             found = head.containing(words, SCRIPT_SUFFIXES) if words else []
             yield from (path for path in found if app_root(graph.revision, path) == root)
 
@@ -60,21 +64,21 @@ def _routing_files(files: list[FileDiff], head: Tree, graph: Graph) -> Iterator[
 @project_check(Scope.API, Category.QUALITY, Severity.ERROR, needs=_routing_files)
 def find(project: Project) -> Iterator[Violation]:
     by_url = defaultdict(list)
-    for end in dead_ends(project):
-        if is_deployed(end.path):
-            by_url[end.site.root, end.destination.url].append(end)
-    return (_violation(project, ends) for ends in by_url.values())
+    for link in broken_links(project):
+        if is_deployed(link.path):
+            by_url[link.app.root, link.destination.url].append(link)
+    return (_violation(project, links) for links in by_url.values())
 
 
-def _violation(project: Project, ends: list[DeadEnd]) -> Violation:
-    first = max(ends, key=lambda end: (_is_certain(project, end), end.path in project.change.files))
+def _violation(project: Project, links: list[BrokenLink]) -> Violation:
+    first = max(links, key=lambda link: (_is_certain(project, link), link.path in project.change.files))
     url, meant = first.destination.url, _meant(project, first) or ""
-    places = [Location.exactly(end.path, end.destination.literal) for end in ends]
+    places = [Location.exactly(link.path, link.destination.literal) for link in links]
     at = Location.exactly(first.path, first.destination.literal)
-    literals = [(end.path, end.destination.literal) for end in ends] if meant else []
+    literals = [(link.path, link.destination.literal) for link in links] if meant else []
     return Violation(
         at,
-        Message("{way} leads to {url}, which is no route", way=_WAYS[first.destination.way], url=url),
+        Message("{way} leads to {url}, which is no route", way=_KINDS[first.destination.kind], url=url),
         Message(
             "The change takes away {path}, which served it, and no rewrite or redirect does, so the answer is a 404: "
             "{places}.",
@@ -93,26 +97,28 @@ def _violation(project: Project, ends: list[DeadEnd]) -> Violation:
     )
 
 
-def _is_certain(project: Project, end: DeadEnd) -> bool:
+def _is_certain(project: Project, link: BrokenLink) -> bool:
     """A new file often links to pages that are yet to come. A proxy may answer what the browser asks for."""
-    destination = end.destination
-    if end.site.rerouting.may_answer(destination.url.partition("…")[0]):
+    destination = link.destination
+    if link.app.rerouting.may_answer(destination.url.partition("…")[0]):
         return False
-    if destination.way is Way.REQUEST:
-        is_own_area = any(route.pattern[:1] == destination.pattern[:1] for route in end.site.routes)
-        return bool(end.lost) or is_own_area
-    is_early = destination.way is Way.LINK and not project.change.base_text(end.path) and not _meant(project, end)
-    return bool(end.lost) or (destination.routed and not is_early)
+    if destination.kind is LinkKind.REQUEST:
+        is_own_area = any(route.pattern[:1] == destination.pattern[:1] for route in link.app.routes)
+        return bool(link.lost) or is_own_area
+    is_early = (
+        destination.kind is LinkKind.LINK and not project.change.base_text(link.path) and not _meant(project, link)
+    )
+    return bool(link.lost) or (destination.routed and not is_early)
 
 
-def _meant(project: Project, end: DeadEnd) -> str | None:
+def _meant(project: Project, link: BrokenLink) -> str | None:
     """Where the route has moved, or the one route with the same meaning or nearly the same spelling."""
-    url, urls = end.destination.url, end.site.urls
+    url, urls = link.destination.url, link.app.urls
     if "…" in url:
         return None
-    for file in project.change.files.values() if end.lost and end.lost.url else ():
-        if end.lost and file.old_path == end.lost.path and file.path != file.old_path:
-            moved = route_at(end.site.root, file.path)
+    for file in project.change.files.values() if link.lost and link.lost.url else ():
+        if link.lost and file.old_path == link.lost.path and file.path != file.old_path:
+            moved = route_at(link.app.root, file.path)
             return moved.url if moved else None
     alike = [each for words in _SAME_PAGE if words.fullmatch(url) for each in urls if words.fullmatch(each)]
     alike = alike or get_close_matches(url, urls, cutoff=_NEARLY)

@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from gandalf.change.paths import is_development_config, is_tooling
 from gandalf.checks.rules import Category, File, Location, Message, Node, Scope, Severity, Violation, fact, file_check
 from gandalf.code.control import receiver_of
-from gandalf.code.frameworks.environment import Read, environment_reads, reads_within
+from gandalf.code.frameworks.environment import VariableRead, environment_reads, reads_within
 from gandalf.code.imports.definitions import imported_names
 from gandalf.code.node import NOTHING
 from gandalf.code.scope import value_of
@@ -111,7 +111,7 @@ def _setting_defaults(file: File) -> Iterator[tuple[Node, str]]:
                 yield field["right"], name
 
 
-def _fallback(file: File, read: Read) -> Node:
+def _fallback(file: File, read: VariableRead) -> Node:
     """In `read || "x"`, in `read ? read : "x"`, or later on the variable that holds what was read."""
     variable = receiver_of(read.node)
     uses = _first_uses(file, variable.text, read.node.function) if variable.type == "identifier" else []

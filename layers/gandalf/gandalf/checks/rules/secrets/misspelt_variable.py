@@ -16,6 +16,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from difflib import SequenceMatcher
+from enum import Enum, auto
 from functools import cached_property
 
 from gandalf.change.bundle import Tree
@@ -23,7 +25,6 @@ from gandalf.change.diff import FileDiff
 from gandalf.change.paths import is_env_file
 from gandalf.checks.findings import limit_corrections
 from gandalf.checks.rules import Category, File, Message, Node, Project, Scope, Severity, Violation, fact, project_check
-from gandalf.checks.rules.secrets._spelling import Slip, remnants, slip_between
 from gandalf.checks.rules.secrets._variables import locate
 from gandalf.code.frameworks.environment import declared_variables, declares_variables, environment_reads
 from gandalf.code.frameworks.runtime import changed_files
@@ -40,6 +41,26 @@ _LISTS_VARIABLES = re.compile(
     r"(?:^|/)(?:\.env[^/]*\.(?:example|sample|template)|\.env\.dist|example\.env|(?:process-)?env\.d\.ts|env\.(?:ts|m?js))$"
 )
 _MAX_LISTS = 20
+# Where two spellings compete, the one with one of these words is the one that was meant.
+_COMMON = """
+    ACCESS ACCOUNT ADDRESS ADMIN ANALYTICS ANON ANTHROPIC API AUTH BUCKET CALLBACK CLIENT CONNECTION CREDENTIALS
+    DATABASE DOMAIN EMAIL ENABLED ENCRYPTION ENDPOINT ENV ENVIRONMENT FIREBASE GITHUB GOOGLE HOST KEY NEXT NEXTAUTH NODE
+    OPENAI ORGANIZATION PASSWORD PORT POSTGRES PRIVATE PRODUCTION PROJECT PUBLIC PUBLISHABLE REDIRECT REDIS REGION
+    RESEND ROLE SECRET SENDGRID SENTRY SERVER SERVICE SESSION SIGNING SMTP STORAGE STRIPE SUPABASE TOKEN URL USERNAME
+    VERCEL WEBHOOK
+"""
+_COMMON_WORDS = frozenset(_COMMON.split())
+_ALSO_WORDS = frozenset(("GMAIL", "MAIL", "OAUTH", "SIGNIN", "ENTRY", "STRIP", "GITLAB", "OPENAPI", "POSTGREST"))
+_SHORT_WORD = 4
+_MIN_OTHER_WORD = 6
+_ALIKE = 0.8
+
+
+class _Typo(Enum):
+    COMMON_WORD = auto()  # DATABSE for DATABASE
+    OTHER_WORD = auto()  # TINYBRID for TINYBIRD
+    LAYOUT = auto()  # the same words in another order or case, run together, or without PUBLIC
+    ENDING = auto()  # a plural or another tense
 
 
 @dataclass
@@ -49,12 +70,12 @@ class _Spellings:
     project: Project
 
     @cached_property
-    def homes(self) -> dict[str, set[str]]:
-        homes = defaultdict(set)
+    def paths_of(self) -> dict[str, set[str]]:
+        paths_of = defaultdict(set)
         for path, text in self.project.change.texts.items():
             for name in _NAME.findall(text):
-                homes[name].add(path)
-        return homes
+                paths_of[name].add(path)
+        return paths_of
 
     @cached_property
     def declared(self) -> set[str]:
@@ -62,24 +83,24 @@ class _Spellings:
         return {name for path in filter(declares_variables, texts) for name in _NAME.findall(texts[path])}
 
     @cached_property
-    def former(self) -> set[str]:
+    def in_base(self) -> set[str]:
         change = self.project.change
         return {name for path in {*change.texts, *change.files} for name in _NAME.findall(change.base_text(path))}
 
     @cached_property
-    def _by_remnant(self) -> dict[str, list[str]]:
+    def _by_key(self) -> dict[str, list[str]]:
         index = defaultdict(list)
-        for name in sorted(filter(str.isupper, {*self.homes, *self.former, *_WELL_KNOWN})):
-            for remnant in remnants(name):
-                index[remnant].append(name)
+        for name in sorted(filter(str.isupper, {*self.paths_of, *self.in_base, *_WELL_KNOWN})):
+            for key in _lookup_keys(name):
+                index[key].append(name)
         return index
 
     def near(self, name: str) -> set[str]:
-        return {other for each in remnants(name) for other in self._by_remnant.get(each, [])[:_MAX_CANDIDATES]}
+        return {other for each in _lookup_keys(name) for other in self._by_key.get(each, [])[:_MAX_CANDIDATES]}
 
     def stands_outside(self, name: str, file: File) -> bool:
-        homes = self.homes.get(name, set())
-        return len(homes) > (file.path in homes)
+        paths = self.paths_of.get(name, set())
+        return len(paths) > (file.path in paths)
 
 
 def _variable_lists(files: list[FileDiff], head: Tree, _graph: Graph) -> list[str]:
@@ -103,8 +124,8 @@ def find(project: Project) -> Iterator[Violation]:
 def _misspellings(file: File, spellings: _Spellings) -> Iterator[Violation]:
     for name, place in _added_variables(file).items():
         # A name that is both declared and read works, however it is spelt.
-        is_settled = name in spellings.declared and not all(map(declares_variables, spellings.homes[name]))
-        if is_settled or name in spellings.former:
+        is_settled = name in spellings.declared and not all(map(declares_variables, spellings.paths_of[name]))
+        if is_settled or name in spellings.in_base:
             continue
         row = file.rows[(place.line if isinstance(place, Node) else place) - 1]
         others = sorted((spellings.near(name) | _replaced(file)) - {name, *_NAME.findall(row[:999])})
@@ -144,16 +165,54 @@ def _replaced(file: File) -> set[str]:
 
 
 def _was_meant(meant: str, name: str, file: File, spellings: _Spellings) -> bool:
-    """The less a name looks like a slip by itself, the more the project must show that the other is the right one."""
+    """The less a name looks like a typo by itself, the more the project must show that the other is the right one."""
     is_in_use = file.is_code and spellings.stands_outside(meant, file)
-    is_declared = is_in_use and meant in spellings.declared and file.path not in spellings.homes[meant]
-    match slip_between(name, meant):
-        case Slip.COMMON_WORD:
+    is_declared = is_in_use and meant in spellings.declared and file.path not in spellings.paths_of[meant]
+    match _typo_between(name, meant):
+        case _Typo.COMMON_WORD:
             return True
-        case Slip.OTHER_WORD:
+        case _Typo.OTHER_WORD:
             return is_in_use
-        case Slip.LAYOUT:
+        case _Typo.LAYOUT:
             return is_declared
-        case Slip.ENDING:
+        case _Typo.ENDING:
             return is_declared and meant in _replaced(file)
     return False
+
+
+def _lookup_keys(name: str) -> set[str]:
+    """Two names that may be one typo apart share one of these."""
+    name = name.upper()
+    return {name, _in_order(name), *(name[:index] + name[index + 1 :] for index in range(len(name)))}
+
+
+def _typo_between(name: str, meant: str) -> _Typo | None:
+    if name.upper().replace("_", "") == meant.replace("_", "") or _in_order(name) == _in_order(meant):
+        return _Typo.LAYOUT if _is_same_variable(name, meant) else None
+    words, meant_words = name.split("_"), meant.split("_")
+    differing = [pair for pair in zip(words, meant_words, strict=False) if pair[0] != pair[1]]
+    return _typo_in_word(*differing[0]) if len(words) == len(meant_words) and len(differing) == 1 else None
+
+
+def _in_order(name: str) -> str:
+    return " ".join(sorted(set(name.split("_")) - {"PUBLIC"}))
+
+
+def _is_same_variable(name: str, meant: str) -> bool:
+    """`PUBLIC_URL` is not `URL`, but `NEXT_URL` is likely to be `NEXT_PUBLIC_URL`."""
+    return ("PUBLIC" in name) == ("PUBLIC" in meant) or (name.startswith("NEXT_") and meant.startswith("NEXT_PUBLIC_"))
+
+
+def _typo_in_word(word: str, meant: str) -> _Typo | None:
+    if word in _COMMON_WORDS or word in _ALSO_WORDS or not (word + meant).isalpha():
+        return None
+    longer = max(word, meant, key=len)
+    if longer[-1] in "SDR" and (longer[:-1] in (word, meant) or word[:-1] == meant[:-1]):
+        return _Typo.ENDING
+    if len(meant) <= _SHORT_WORD:
+        return _Typo.COMMON_WORD if meant in _COMMON_WORDS and set(word) == set(meant) else None
+    is_one_edit = bool(_lookup_keys(word) & _lookup_keys(meant))
+    if meant in _COMMON_WORDS:
+        is_alike = abs(len(word) - len(meant)) <= 1 and SequenceMatcher(None, word, meant).ratio() >= _ALIKE
+        return _Typo.COMMON_WORD if is_one_edit or is_alike else None
+    return _Typo.OTHER_WORD if is_one_edit and len(meant) >= _MIN_OTHER_WORD else None

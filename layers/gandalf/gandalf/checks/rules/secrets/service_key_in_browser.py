@@ -16,49 +16,34 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gandalf.checks.rules import (
-    Category,
-    File,
-    Location,
-    Message,
-    Node,
-    Project,
-    Scope,
-    Severity,
-    Violation,
-    fact,
-    file_check,
-)
+from gandalf.checks.rules import Category, File, Location, Message, Node, Scope, Severity, Violation, fact, file_check
 from gandalf.checks.rules.secrets._variables import PUBLIC_PREFIX, SERVICE_KEY, SERVICE_KEY_WORDS, is_secret
-from gandalf.code.frameworks.environment import Read, environment_reads, reads_within
+from gandalf.code.frameworks.environment import VariableRead, environment_reads, reads_within
 from gandalf.code.frameworks.runtime import has_directive, in_browser
-from gandalf.code.imports.definitions import define, imported_modules, imported_names
-from gandalf.code.imports.graph import base_graph, import_graph
+from gandalf.code.imports.definitions import define, graph_of, imported_from_project, imported_modules, imported_names
+from gandalf.code.project import Project
 from gandalf.code.scope import value_of
 
 _CLIENT = ("use client", "useState", "useEffect", "onMount")
 _MAY_REEXPORT = re.compile(r"export(?:s\b|\s*[*{=]|\s+default\s++(?!async|function|class))")
 
 
-class _Borrowed(NamedTuple):
+class _KeyUse(NamedTuple):
     """Client code's use of a database client that was made with a service key, here or in another file."""
 
     use: Node
     home: File
-    key: Read
+    key: VariableRead
 
 
 @file_check(Scope.ENV, Category.SECRETS, Severity.CRITICAL, words=(*_CLIENT, "createBrowserClient", *SERVICE_KEY_WORDS))
 def find(file: File) -> Iterator[Violation]:
     places = {read.node: read.name for read in environment_reads(file) if _is_read_in_browser(file, read)}
-    for use, home, key in _borrowed(file):
-        places |= (
-            {key.node: key.name}
-            if home is file
-            else {use: Message("{key}, through {name}", key=key.name, name=use.text)}
-        )
-    lent = (each for client in _unchanged_clients(file) for each in _borrowed(client) if each.home is file)
-    places |= {each.key.node: each.key.name for each in lent}
+    for use, home, key in _key_uses(file):
+        through = Message("{key}, through {name}", key=key.name, name=use.text)
+        places |= {key.node: key.name} if home is file else {use: through}
+    used_elsewhere = (each for client in _unchanged_clients(file) for each in _key_uses(client) if each.home is file)
+    places |= {each.key.node: each.key.name for each in used_elsewhere}
     for place, name in places.items():
         yield Violation(
             Location.of(file, place),
@@ -71,7 +56,7 @@ def find(file: File) -> Iterator[Violation]:
         )
 
 
-def _is_read_in_browser(file: File, read: Read) -> bool:
+def _is_read_in_browser(file: File, read: VariableRead) -> bool:
     """A public prefix is another check's concern."""
     if not is_secret(read.name) or PUBLIC_PREFIX.match(read.name):
         return False
@@ -88,30 +73,26 @@ def _client_paths(project: Project) -> list[str]:
 
 
 @fact
-def _borrowed(file: File) -> list[_Borrowed]:
+def _key_uses(file: File) -> list[_KeyUse]:
     if not (_holds_key(file) or file.project.derive(_has_service_key)):
         return []
-    declared = [each["name"].text for each in file.root.own("variable_declarator")] if _holds_key(file) else []
+    if _holds_key(file):
+        names = [*imported_names(file), *(each["name"].text for each in file.root.own("variable_declarator"))]
+    else:
+        modules = ((name, graph_of(file).file(path)) for name, path in imported_from_project(file).items())
+        names = [name for name, module in modules if module and _may_lead_to_key(module)]
     found = []
-    for name in dict.fromkeys((*_imports_that_may_hold_key(file), *declared)):
+    for name in dict.fromkeys(names):
         uses = (use for use in file.uses(name, file.root) if not use.inside("import_statement", "type_query"))
         if use := next((use for use in uses if in_browser(file, use)), None):
             home, value = define(file, use)
-            found += [_Borrowed(use, home, key) for key in _keys_behind(home, value)[:1]]
+            found += [_KeyUse(use, home, key) for key in _keys_behind(home, value)[:1]]
     return found
-
-
-def _imports_that_may_hold_key(file: File) -> Iterator[str]:
-    """Told by the text of the module, which spares parsing all the others."""
-    graph = file.project.derive(import_graph if file.is_head else base_graph)
-    for name, (specifier, _) in imported_names(file).items():
-        module = graph.file(graph.resolve(file.path_then, specifier).path or "")
-        if _holds_key(file) or (module and _may_lead_to_key(module)):
-            yield name
 
 
 @fact
 def _may_lead_to_key(module: File) -> bool:
+    """Told by its text, which spares parsing every module that client code imports."""
     return _holds_key(module) or bool(_MAY_REEXPORT.search(module.text))
 
 
@@ -127,7 +108,7 @@ def _holds_key(file: File) -> bool:
 
 
 @fact
-def _keys_behind(home: File, value: Node) -> list[Read]:
+def _keys_behind(home: File, value: Node) -> list[VariableRead]:
     if not _holds_key(home) or value.type == "object" or _stays_on_server(home, value):
         return []
     if not any(call.name.startswith("create") for call in value.find("call")):

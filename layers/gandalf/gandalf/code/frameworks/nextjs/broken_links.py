@@ -5,34 +5,34 @@ from functools import cache
 from typing import NamedTuple
 
 from gandalf.change.diff import FileStatus
+from gandalf.code.frameworks.nextjs.app import NextApp
 from gandalf.code.frameworks.nextjs.links import Destination, destinations_of
-from gandalf.code.frameworks.nextjs.routes import Pattern, Route, Wild, app_root, route_at
-from gandalf.code.frameworks.nextjs.site import Site
+from gandalf.code.frameworks.nextjs.routes import Pattern, RouteFile, Wildcard, app_root, route_at
 from gandalf.code.imports.graph import base_graph, import_graph
 from gandalf.code.languages import SCRIPT_SUFFIXES
 from gandalf.code.project import Project
 
 
-class DeadEnd(NamedTuple):
+class BrokenLink(NamedTuple):
     """`lost` is the route that served it in the base."""
 
     path: str
     destination: Destination
-    site: Site
-    lost: Route | None
+    app: NextApp
+    lost: RouteFile | None
 
 
-def dead_ends(project: Project) -> Iterator[DeadEnd]:
+def broken_links(project: Project) -> Iterator[BrokenLink]:
     """None for a bare diff, which does not say what routes there are."""
     head, base = project.derive(import_graph), project.derive(base_graph)
-    site_at, old_site_at = cache(lambda root: Site(head, root)), cache(lambda root: Site(base, root))
+    app_at, old_app_at = cache(lambda root: NextApp(head, root)), cache(lambda root: NextApp(base, root))
     for path in _files_to_read(project) if head.complete else ():
-        source, site = head.file(path), site_at(app_root(head.revision, path))
-        for each in destinations_of(source) if source and site.routes else ():
-            if _names_a_route(each) and not site.serves(each.pattern):
-                lost = old_site_at(site.root).route_for(each.pattern)
+        source, app = head.file(path), app_at(app_root(head.revision, path))
+        for each in destinations_of(source) if source and app.routes else ():
+            if _names_a_route(each) and not app.serves(each.pattern):
+                lost = old_app_at(app.root).route_for(each.pattern)
                 if lost or (path in project.change.files and each.pattern not in project.derive(_written_before)):
-                    yield DeadEnd(path, each, site, lost)
+                    yield BrokenLink(path, each, app, lost)
 
 
 def _files_to_read(project: Project) -> list[str]:
@@ -46,7 +46,9 @@ def _files_to_read(project: Project) -> list[str]:
 def _names_a_route(destination: Destination) -> bool:
     """A file may be put into `public` by the build, and a path that starts with a variable can be any."""
     is_platform = destination.url.startswith(("/_", "/.", "/cdn-cgi/"))
-    return destination.pattern[:1] != (Wild.ANY,) and not is_platform and "." not in destination.url.rpartition("/")[2]
+    return (
+        destination.pattern[:1] != (Wildcard.ANY,) and not is_platform and "." not in destination.url.rpartition("/")[2]
+    )
 
 
 def _written_before(project: Project) -> set[Pattern]:

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from gandalf.code.frameworks.nextjs.routes import Pattern, Wild
+from gandalf.code.frameworks.nextjs.routes import Pattern, Wildcard
 from gandalf.code.node import Node
 from gandalf.code.project import File
 
@@ -21,7 +21,7 @@ _LEAVES = re.compile(r"(?:window\.)?location\.(?:href|assign|replace)")
 _PASSES_THROUGH = ("parenthesized_expression", "jsx_expression", "as_expression")
 
 
-class Way(StrEnum):
+class LinkKind(StrEnum):
     REDIRECT = "redirect"
     LINK = "link"
     REQUEST = "request"
@@ -31,7 +31,7 @@ class Destination(NamedTuple):
     """One that is not `routed` goes through the browser, so a proxy in front of the app may answer it."""
 
     literal: Node
-    way: Way
+    kind: LinkKind
     routed: bool
     url: str
     pattern: Pattern
@@ -42,9 +42,9 @@ def destinations_of(file: File) -> Iterator[Destination]:
     imports = file.imports if literals else []
     from_next = {b.local: b.name for each in imports if each.specifier.startswith("next/") for b in each.bindings}
     for literal in literals:
-        if literal.type == "string" and (found := _way(_carrier(literal), from_next, file)):
+        if literal.type == "string" and (found := _kind_of(_widest_value(literal), from_next, file)):
             url = _url(literal)
-            segments = [Wild.ANY if _HOLE in each else unquote(each) for each in url.split("/") if each]
+            segments = [Wildcard.ANY if _HOLE in each else unquote(each) for each in url.split("/") if each]
             if url.startswith("/") and len(segments) <= _MAX_SEGMENTS:
                 yield Destination(literal, *found, url.replace(_HOLE, "…"), tuple(segments))
 
@@ -54,7 +54,7 @@ def _url(literal: Node) -> str:
     return re.split("[?#]", text.removeprefix(_HOLE))[0]
 
 
-def _carrier(node: Node) -> Node:
+def _widest_value(node: Node) -> Node:
     """The widest expression whose value may be this URL."""
     while parent := node.parent:
         if _may_yield(parent, node):
@@ -79,36 +79,38 @@ def _is_own_url(arguments: Node, first: Node) -> bool:
     return is_url and given[0] == first and (len(given) == 1 or bool(re.fullmatch(_OWN_ORIGIN, given[1].text)))
 
 
-def _way(value: Node, from_next: dict[str, str], file: File) -> tuple[Way, bool] | None:
+def _kind_of(value: Node, from_next: dict[str, str], file: File) -> tuple[LinkKind, bool] | None:
     holder = value.parent
     if not holder.parent:
         return None
     if holder.type == "arguments":
         is_first = next(each for each in holder.children if each.type != "number") is value
-        return _call_way(holder.parent["function"].text, from_next, file) if is_first else None
+        return _kind_of_call(holder.parent["function"].text, from_next, file) if is_first else None
     if holder.type == "jsx_attribute" and holder.children[0].text == "href":
         tag, is_masked = holder.parent["name"].text, " as=" in holder.parent.text
-        return (Way.LINK, tag in from_next) if (tag in from_next or tag in ("a", "Link")) and not is_masked else None
+        return (
+            (LinkKind.LINK, tag in from_next) if (tag in from_next or tag in ("a", "Link")) and not is_masked else None
+        )
     if holder.type == "pair" and holder["key"].text == "destination":
         is_redirect = holder.parent.parent["key"].text == "redirect"
-        return (Way.REDIRECT, "basePath" not in holder.parent.text) if is_redirect else None
+        return (LinkKind.REDIRECT, "basePath" not in holder.parent.text) if is_redirect else None
     # `url.pathname = "/path"`, or `const url = new URL("/path", request.url)`, and then a redirect to `url`.
     name = holder["name"].text if value.type == "new_expression" else holder["left"].text
     if _LEAVES.fullmatch(name):
-        return Way.REDIRECT, False
+        return LinkKind.REDIRECT, False
     is_built = name.endswith(".pathname") or (holder.type == "variable_declarator" and name)
     return (
-        (Way.REDIRECT, True)
+        (LinkKind.REDIRECT, True)
         if is_built and f"Response.redirect({name.removesuffix('.pathname')})" in file.text
         else None
     )
 
 
-def _call_way(callee: str, from_next: dict[str, str], file: File) -> tuple[Way, bool] | None:
+def _kind_of_call(callee: str, from_next: dict[str, str], file: File) -> tuple[LinkKind, bool] | None:
     if from_next.get(callee) in ("redirect", "permanentRedirect") or _REDIRECTS.fullmatch(callee):
-        return Way.REDIRECT, callee != "res.redirect" or bool(from_next) or "pages/api/" in file.path
+        return LinkKind.REDIRECT, callee != "res.redirect" or bool(from_next) or "pages/api/" in file.path
     if _NAVIGATES.fullmatch(callee):
-        return Way.REDIRECT, "useRouter" in from_next or "Router" in from_next
+        return LinkKind.REDIRECT, "useRouter" in from_next or "Router" in from_next
     if callee == "redirect" or _LEAVES.fullmatch(callee):
-        return Way.REDIRECT, False
-    return (Way.REQUEST, False) if callee == "fetch" else None
+        return LinkKind.REDIRECT, False
+    return (LinkKind.REQUEST, False) if callee == "fetch" else None

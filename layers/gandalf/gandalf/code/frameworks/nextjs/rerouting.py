@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from gandalf.code.frameworks.nextjs.routes import NEXT_CONFIGS, Pattern, Wild
+from gandalf.code.frameworks.nextjs.routes import NEXT_CONFIGS, Pattern, Wildcard
 from gandalf.code.imports.graph import Graph
 from gandalf.code.languages.javascript.resolver import is_relative
 from gandalf.code.revision import join
@@ -89,12 +89,12 @@ class Rerouting:
 
 def _pattern(source: str) -> Pattern:
     """Whatever follows a pattern that is more than a plain parameter is taken to fit."""
-    pattern: list[str | Wild] = []
+    pattern: list[str | Wildcard] = []
     for segment in filter(None, source.split("/")):
         if re.fullmatch(r":\w+", segment):
-            pattern.append(Wild.ONE)
+            pattern.append(Wildcard.ONE)
         elif re.search(r"[:*({$]", segment):
-            return (*pattern, Wild.ANY)
+            return (*pattern, Wildcard.ANY)
         else:
             pattern.append(segment)
     return tuple(pattern)

@@ -19,36 +19,36 @@ _PUBLIC_FILE = re.compile(r"public/(?P<folders>.*?)(?:(?<=/)index)?\.html")
 _LOCALE_PARAMETER = re.compile(r"\[(?:locale|lang|language|lng)\]")
 
 
-class Wild(Enum):
+class Wildcard(Enum):
     ONE = auto()
     ANY = auto()  # any number of segments, or none
     LOCALE = auto()  # a language, which middleware adds where a URL has none
 
 
-Pattern = tuple[str | Wild, ...]
+Pattern = tuple[str | Wildcard, ...]
 
 
-class Route(NamedTuple):
+class RouteFile(NamedTuple):
     path: str
     pattern: Pattern
 
     @property
     def prefix(self) -> str:
         """The text with which every link to it starts."""
-        segments = (each for each in self.pattern if each is not Wild.LOCALE)
+        segments = (each for each in self.pattern if each is not Wildcard.LOCALE)
         return "".join(f"/{each}" for each in takewhile(lambda each: isinstance(each, str), segments))
 
     @property
     def url(self) -> str | None:
         """Nothing for a route with parameters."""
-        return None if {Wild.ONE, Wild.ANY} & set(self.pattern) else self.prefix or "/"
+        return None if {Wildcard.ONE, Wildcard.ANY} & set(self.pattern) else self.prefix or "/"
 
 
 def app_root(revision: Revision, path: str) -> str:
     return folder_of(revision.nearest(folder_of(path), MANIFEST, *NEXT_CONFIGS) or "")
 
 
-def route_at(root: str, path: str) -> Route | None:
+def route_at(root: str, path: str) -> RouteFile | None:
     if root and not path.startswith(f"{root}/"):
         return None
     inner = path.removeprefix(f"{root}/")
@@ -59,26 +59,26 @@ def route_at(root: str, path: str) -> Route | None:
     if not match or (in_app and any(each.startswith(("_", "(.")) for each in folders)):
         return None
     shown = [each for each in folders if not (in_app and each.startswith(("(", "@")))]
-    return Route(path, tuple(part for each in shown for part in _segment(each)))
+    return RouteFile(path, tuple(part for each in shown for part in _segment(each)))
 
 
 @lru_cache(maxsize=4096)
 def matches(link: Pattern, route: Pattern) -> bool:
     """Whether some URL fits both."""
     if not link or not route:
-        return all(each in (Wild.ANY, Wild.LOCALE) for each in link + route)
-    if Wild.ANY in (link[0], route[0]):
+        return all(each in (Wildcard.ANY, Wildcard.LOCALE) for each in link + route)
+    if Wildcard.ANY in (link[0], route[0]):
         return matches(link[1:], route) or matches(link, route[1:])
-    if route[0] is Wild.LOCALE:
+    if route[0] is Wildcard.LOCALE:
         return matches(link, route[1:]) or (bool(LOCALE.fullmatch(str(link[0]))) and matches(link[1:], route[1:]))
-    return route[0] in (Wild.ONE, link[0]) and matches(link[1:], route[1:])
+    return route[0] in (Wildcard.ONE, link[0]) and matches(link[1:], route[1:])
 
 
 def _segment(folder: str) -> Pattern:
     if folder.startswith("[[..."):
-        return (Wild.ANY,)
+        return (Wildcard.ANY,)
     if folder.startswith("[..."):
-        return (Wild.ONE, Wild.ANY)
+        return (Wildcard.ONE, Wildcard.ANY)
     if _LOCALE_PARAMETER.fullmatch(folder):
-        return (Wild.LOCALE,)
-    return (Wild.ONE,) if "[" in folder else (folder.replace("%5F", "_"),)
+        return (Wildcard.LOCALE,)
+    return (Wildcard.ONE,) if "[" in folder else (folder.replace("%5F", "_"),)

@@ -5,21 +5,21 @@ from collections import defaultdict
 from functools import cached_property
 
 from gandalf.code.frameworks.nextjs.rerouting import Rerouting
-from gandalf.code.frameworks.nextjs.routes import LOCALE, Pattern, Route, Wild, app_root, matches, route_at
+from gandalf.code.frameworks.nextjs.routes import LOCALE, Pattern, RouteFile, Wildcard, app_root, matches, route_at
 from gandalf.code.imports.graph import Graph
 
 _SURELY_NEXT = re.compile(r"(?:src/)?(?:app/(?:.*/)?(?:page|route)|pages/_app)\.[jt]sx?")
 _BASE_PATH = re.compile(r"""\bbasePath\s*[:=][^,;\n]{0,200}?["'`]/([\w/-]+)""")
 
 
-class Site:
+class NextApp:
     def __init__(self, graph: Graph, root: str) -> None:
         self.root = root
         self.rerouting = Rerouting(graph, root)
         self._revision = graph.revision
 
     @cached_property
-    def routes(self) -> list[Route]:
+    def routes(self) -> list[RouteFile]:
         """None, unless this is a Next.js app: other frameworks and plain libraries have `pages` folders too."""
         found = [route for path in sorted(self._revision.paths) if (route := route_at(self.root, path))]
         own = [route for route in found if app_root(self._revision, route.path) == self.root]
@@ -34,10 +34,10 @@ class Site:
     def urls(self) -> list[str]:
         return sorted({route.url for route in self.routes if route.url})
 
-    def route_for(self, link: Pattern) -> Route | None:
+    def route_for(self, link: Pattern) -> RouteFile | None:
         for form in self._forms(link):
             first = form[0] if form else ""
-            named = self.routes if isinstance(first, Wild) else self._by_first_segment.get(first, [])
+            named = self.routes if isinstance(first, Wildcard) else self._by_first_segment.get(first, [])
             for route in (*named, *self._by_first_segment.get(None, [])):
                 if matches(form, route.pattern):
                     return route
@@ -59,10 +59,10 @@ class Site:
         return [tuple(base.strip("/").split("/")) for base in _BASE_PATH.findall(self.rerouting.config_text)]
 
     @cached_property
-    def _by_first_segment(self) -> dict[str | None, list[Route]]:
+    def _by_first_segment(self) -> dict[str | None, list[RouteFile]]:
         """The routes that start with a parameter stand under `None`."""
         routes = defaultdict(list)
         for route in self.routes:
             first = route.pattern[0] if route.pattern else ""
-            routes[None if isinstance(first, Wild) else first].append(route)
+            routes[None if isinstance(first, Wildcard) else first].append(route)
         return routes
