@@ -11,7 +11,7 @@ from gandalf.change.secrets import redact
 from gandalf.change.unified_diff.reader import decode_diff, read_diff
 from gandalf.change.unified_diff.writer import write_diff
 from gandalf.errors import InputError
-from gandalf.report.fingerprint import fingerprint
+from gandalf.report.fingerprint import make_fingerprint
 from tests.support.changes import found, random_text, stripe_key
 from tests.support.repo import Repo
 
@@ -97,7 +97,7 @@ parts = st.tuples(st.text("ab/", max_size=3), st.text("ab", max_size=2), st.text
 @given(parts, parts)
 def test_different_findings_have_different_fingerprints(one, other):
     assume(one != other)
-    assert fingerprint(*one) != fingerprint(*other)
+    assert make_fingerprint(*one) != make_fingerprint(*other)
 
 
 @seeded

@@ -4,7 +4,7 @@ from typing import get_args
 import anthropic.types
 import pytest
 
-from gandalf.llm.prices import is_priced
+from gandalf.llm.cost import is_priced
 from gandalf.settings import Settings
 from tests.review.samples import BASE, HEAD, causes, many_files, wrong_sign
 from tests.support.changes import MemoryStore

@@ -1,8 +1,10 @@
 import json
+from datetime import UTC, datetime
 
 import pytest
 
-from gandalf.review.run import AuditHistory, Weakness
+from gandalf.records.findings import Sighting
+from gandalf.review.run import AuditHistory
 from gandalf.settings import Guard, Scope
 from tests.review.samples import BASE, BEFORE, HEAD, PATH, many_files, paths_in, wrong_sign
 from tests.support.changes import MemoryStore, dismissing, random_text, stripe_key
@@ -129,8 +131,9 @@ def test_a_modules_memory_takes_the_place_of_its_spec(model):
 
 def test_dismissals_and_scanner_findings_on_these_files_are_shown(model):
     known = model.audit({"pay.rb": f"pay('{stripe_key()}')\n"}, checks_only=True).findings[0]
-    weaknesses = [Weakness(tool="scan", rule="r1", title=f"In {path}", file=path, line=3) for path in (PATH, "far.py")]
-    opening = sent(model, run={"history": AuditHistory(weaknesses=weaknesses)}, state=dismissing(known)).opening
+    sighting = Sighting.of(known, None, datetime.now(UTC))
+    scanned = [sighting.copy_with(tool="scan", title=f"In {path}", file=path) for path in (PATH, "far.py")]
+    opening = sent(model, run={"history": AuditHistory(scanner_findings=scanned)}, state=dismissing(known)).opening
     assert f"{known.fingerprint} [Secrets]" in opening
     assert f"In {PATH}" in opening and "far.py" not in opening
 

@@ -3,6 +3,7 @@ from collections.abc import Sequence
 import click
 
 from gandalf.records.findings import FindingStatus, Tracked
+from gandalf.report.finding import format_location
 from gandalf.report.formats.summary import short_fingerprint
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.pipeline.options import Options, ask_reason, target_options
@@ -65,5 +66,4 @@ def show_findings(rows: Sequence[Tracked]) -> None:
 
 def _row(each: Tracked) -> tuple[str, ...]:
     status = each.status + ", live" * each.live
-    place = f"{each.file}:{each.line}" if each.line else each.file
-    return short_fingerprint(each.fingerprint), each.severity, status, place, each.title
+    return short_fingerprint(each.fingerprint), each.severity, status, format_location(each.file, each.line), each.title

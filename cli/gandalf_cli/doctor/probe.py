@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 
 from gandalf.errors import InputError, UnavailableError
-from gandalf.llm.prices import is_priced
+from gandalf.llm.cost import is_priced
 from gandalf.report.finding import Record
 from gandalf.settings import Settings
 

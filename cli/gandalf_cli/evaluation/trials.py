@@ -13,7 +13,6 @@ from gandalf.errors import InputError, UnavailableError
 from gandalf.llm.provider import Provider
 from gandalf.report.finding import Finding
 from gandalf.report.formats import summary
-from gandalf.report.formats.summary import place
 from gandalf.report.formats.text import SEVERITY_STYLES, Style
 from gandalf.report.report import Report
 from gandalf_cli.bundling.configuration import Configuration
@@ -141,7 +140,7 @@ def show_row(*cells: str | tuple[Style, str]) -> None:
 
 def show_finding(finding: Finding) -> None:
     severity = (SEVERITY_STYLES[finding.severity], f"{finding.severity:<8}")
-    show_row("", severity, (Style.CYAN, place(finding)), finding.title, (Style.DIM, finding.source))
+    show_row("", severity, (Style.CYAN, finding.location), finding.title, (Style.DIM, finding.source))
 
 
 def _with_bar(items: Sequence[Item], name: Callable[[Item], str]) -> Iterator[Item]:

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 import click
 
-from gandalf.llm.budget import MAX_COST_REACHED
+from gandalf.llm.cost import MAX_COST_REACHED
 from gandalf.report.finding import Record
 from gandalf.report.formats import ReportFormat, render, summary
 from gandalf.report.report import Report

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from gandalf.change.change import Change
 from gandalf.change.diff import to_text
 from gandalf.change.secrets import Detector, KnownSecrets, redact
-from gandalf.llm.budget import counted_cost
+from gandalf.llm.cost import counted_cost
 from gandalf.llm.provider import Provider
 from gandalf.records.reports import Source
 from gandalf.report.finding import SECRET_SOURCE, Finding
@@ -149,4 +149,4 @@ def list_objections(remaining: list[Finding], introduced: list[Finding]) -> list
 
 
 def _place_and_title(finding: Finding) -> str:
-    return f"{summary.place(finding)} {finding.title}"
+    return f"{finding.location} {finding.title}"

@@ -11,7 +11,7 @@ from gandalf.change.limits import MAX_DIFF_BYTES
 from gandalf.change.paths import is_settings_file
 from gandalf.change.unified_diff.reader import decode_diff, read_diff
 from gandalf.errors import InputError
-from gandalf.report.fingerprint import identify
+from gandalf.report.fingerprint import add_fingerprints
 from gandalf.report.legacy_fingerprints import add_legacy_fingerprints
 from gandalf.settings import SETTINGS_FILE, Settings
 from gandalf.translations import Message, Translator
@@ -73,7 +73,7 @@ def _with_legacy_fingerprints(change: Change, gate: Gate) -> Change:
     from gandalf.checks.run import run_checks
     from gandalf.code.project import Project
 
-    findings = identify(run_checks(Project(change)).findings, change)
+    findings = add_fingerprints(run_checks(Project(change)).findings, change)
     return add_legacy_fingerprints(change, lambda: {each.fingerprint for each in tracked}, findings)
 
 

@@ -20,14 +20,14 @@ from gandalf.records.rules.tracker import Tracker
 from gandalf.records.rules.verdict import conclude, conclude_skip, leave_incomplete, needs_audit, without_waivers
 from gandalf.records.state import State
 from gandalf.report.assessment import Assessment, list_coverage
-from gandalf.report.fingerprint import identify
+from gandalf.report.fingerprint import add_fingerprints
 from gandalf.report.progress import Progress, Stage
 from gandalf.report.report import Report, Usage
 from gandalf.review.review import review, review_open_findings
 from gandalf.review.run import AuditRun
 from gandalf.translations import Message, Translator
 
-# The earlier rounds that a late warning is held against.
+# How many earlier rounds are searched to tell whether a warning is late.
 _MAX_ROUNDS = 10
 
 
@@ -38,7 +38,7 @@ def audit(change: Change, run: AuditRun, state: State | None = None) -> Report:
 
     tracker, project = Tracker(state, change), Project(change)
     dismissed = [each for each in state.decided.values() if each.status.dismisses]
-    history = replace(run.history, dismissed=dismissed, open_findings=tracker.in_view())
+    history = replace(run.history, dismissed=dismissed, open_findings=tracker.open_in_changed_files())
     run, key = replace(run, history=history), _assessment_key(change, run)
     stored = None if run.fresh else _load(key, run)
     assessment, usage = (stored, Usage()) if stored else _assess(project, run, state)
@@ -49,13 +49,11 @@ def audit(change: Change, run: AuditRun, state: State | None = None) -> Report:
         assessment, tracker = _mark_cancelled(assessment, change, who), Tracker(without_waivers(state), change)
     if assessment.complete and not stored:
         run.store.put(key, assessment.model_dump_json().encode())
-    assessment = assessment.model_copy(update={"notes": assessment.notes + answered.notes})
-    return conclude(run.id, tracker, assessment, answered.mends).model_copy(
-        update={
-            "usage": answered.usage.model_copy(update={"seconds": round(time.monotonic() - started, 2)}),
-            "reused": stored is not None,
-            "assessment": key if assessment.complete else None,
-        }
+    assessment = assessment.copy_with(notes=assessment.notes + answered.notes)
+    return conclude(run.id, tracker, assessment, answered.mends).copy_with(
+        usage=answered.usage.copy_with(seconds=round(time.monotonic() - started, 2)),
+        reused=stored is not None,
+        assessment=key if assessment.complete else None,
     )
 
 
@@ -72,7 +70,7 @@ def _assess(project: Project, run: AuditRun, state: State) -> tuple[Assessment, 
     assessment = Assessment(
         files=files,
         checked=not checked.coverage,
-        findings=demote_late_warnings(identify(checked.findings + reviewed.findings, change), change, earlier),
+        findings=demote_late_warnings(add_fingerprints(checked.findings + reviewed.findings, change), change, earlier),
         dropped=reviewed.dropped,
         cascade=reviewed.cascade,
         positives=reviewed.positives,
@@ -86,12 +84,12 @@ def _assess(project: Project, run: AuditRun, state: State) -> tuple[Assessment, 
 def _mark_cancelled(assessment: Assessment, change: Change, who: str) -> Assessment:
     say = Translator(change.settings.language)
     note = Message("{who} cancelled this audit. It holds what had been found by then.", who=who)
-    noted = assessment.model_copy(update={"notes": [say.tell(note), *assessment.notes]})
+    noted = assessment.copy_with(notes=[say.tell(note), *assessment.notes])
     return leave_incomplete(noted, say.tell(describe_cancelling(who)))
 
 
 def _assessment_key(change: Change, run: AuditRun) -> str:
-    """Leaves out all that is remembered, so that the same change keeps its verdict."""
+    """It leaves out the history, so that the same change keeps its verdict."""
     server = run.provider.server if run.provider and not change.bundle.checks_only else ""
     parts = (_engine_digest(), server, change.bundle.content_digest(), change.settings.model_dump_json())
     return "assessments/" + hashlib.sha256("\n".join(parts).encode()).hexdigest()

@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from gandalf.report.fingerprint import fingerprint
+from gandalf.report.fingerprint import make_fingerprint
 from gandalf.report.legacy_fingerprints import map_legacy_fingerprints
 from gandalf_cli.bundling.masking import mask_typed
 from gandalf_cli.bundling.reading import read_change
@@ -143,7 +143,9 @@ def test_a_removed_password_leads_to_its_stored_dismissal(repo, audit, base):
     head = repo.commit({"pay.ts": "pay();\n"})
     row = CONNECT.replace(WEAK, f"[REDACTED:connection-string:{hashlib.sha256(WEAK.encode()).hexdigest()[:8]}]")
     former = map_legacy_fingerprints(read_change(Repository.open(repo.path), base, head))
-    assert former[audit().json["findings"][0]["fingerprint"]] == fingerprint("pay.ts", "check:hardcoded_secret", row)
+    assert former[audit().json["findings"][0]["fingerprint"]] == make_fingerprint(
+        "pay.ts", "check:hardcoded_secret", row
+    )
 
 
 def test_a_secret_that_the_base_had_is_not_the_ranges(repo, audit):

@@ -5,7 +5,7 @@ from gandalf.records.rules.verdict import conclude
 from gandalf.records.state import State
 from gandalf.report.assessment import Assessment, list_coverage
 from gandalf.report.finding import Finding
-from gandalf.report.fingerprint import identify
+from gandalf.report.fingerprint import add_fingerprints
 from tests.support.changes import make_change
 
 FINDING = {
@@ -33,7 +33,7 @@ def make_report():
     def make(*findings, path="app/refund.ts", coverage=None, settings="", checks_only=False, **fields):
         change = make_change({path: "await refund(order)\n"}, settings=settings, checks_only=checks_only)
         files = list_coverage(change, {path: coverage} if coverage else {})
-        assessment = Assessment(files=files, findings=identify(list(findings), change))
+        assessment = Assessment(files=files, findings=add_fingerprints(list(findings), change))
         return conclude("4f0c", Tracker(State(), change), assessment).model_copy(update=fields)
 
     return make

@@ -10,14 +10,14 @@ from typing import Self
 from pydantic import ValidationError
 
 from gandalf.llm.answer import Answer, Json, TokenCounts
-from gandalf.llm.api_errors import explain
-from gandalf.llm.budget import Budget
+from gandalf.llm.api.failures import explain
+from gandalf.llm.api.stream import StreamedCall
+from gandalf.llm.api.transport import Transport, connect
+from gandalf.llm.cost import Budget
 from gandalf.llm.errors import AccessError, SilenceError, StoppedError, TransientError
 from gandalf.llm.provider import NO_MODEL, Provider, adapt_request
 from gandalf.llm.run import ModelRun
 from gandalf.llm.scheduler import CallScheduler
-from gandalf.llm.stream import StreamedCall
-from gandalf.llm.transport import Transport, connect
 from gandalf.report.report import Usage
 from gandalf.settings import Settings
 
@@ -98,7 +98,7 @@ class Model:
             try:
                 with self._budget.reserve(size, request["max_tokens"]):
                     answer = self._send_once(request, plain, bills, asked_at)
-                return answer.model_copy(update={"bills": bills, "paid_by": self._run.id})
+                return answer.copy_with(bills=bills, paid_by=self._run.id)
             except AccessError as error:
                 self._scheduler.halt(error)
                 raise

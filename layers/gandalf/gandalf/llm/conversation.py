@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from gandalf.errors import describe
 from gandalf.llm.answer import FINISHED, INVALID_JSON, REFUSED, TOO_LONG, Answer, Json
 from gandalf.llm.client import Model
-from gandalf.llm.errors import BudgetError, ModelError, RefusalError, TooLongError
+from gandalf.llm.errors import BudgetError, ErrorTypes, ModelError, RefusalError, TooLongError
 from gandalf.llm.tools import Input, Tool
 from gandalf.settings import Effort
 from gandalf.translations import Message
@@ -45,7 +45,7 @@ class Conversation(Generic[Input]):
     # Characters of tool output. With the steps, this bounds what exploring can cost.
     max_reading: int = 80_000
     # The errors on which the caller splits its work. Only then is the stored answer that caused one worth replaying.
-    splits_on: tuple[type[ModelError], ...] = ()
+    splits_on: ErrorTypes = ()
     # The one in use, and those to try if an answer does not fit.
     _limits: list[_Limits] = field(init=False)
     _messages: list[Json] = field(default_factory=list, init=False)

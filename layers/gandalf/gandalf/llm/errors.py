@@ -8,6 +8,9 @@ class ModelError(UnavailableError):
     """This request got no usable answer."""
 
 
+ErrorTypes = tuple[type[ModelError], ...]
+
+
 class TooLongError(ModelError):
     """The request or its answer does not fit. Half of it may."""
 

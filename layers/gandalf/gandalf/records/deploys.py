@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Self
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AwareDatetime, Field, model_validator
 
 from gandalf.change.bundle import MAX_COMMITS, Revision
 from gandalf.report.finding import Record
@@ -60,9 +60,7 @@ class Shipping(Record):
         return cls(route=Route.WAIVED, by=given.resolved_by, reason=given.reason, at=given.resolved_at)
 
 
-class Deploy(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
-
+class Deploy(Record):
     id: uuid.UUID = Field(description="Chosen by the client, so that sending it again records nothing twice.")
     commit: Revision
     base: Revision | None = Field(None, description="What was live before. The service fills it in.")
@@ -90,7 +88,7 @@ class Deploy(BaseModel):
         if self.waiver:
             return self.waiver
         route = self.route or (Route.OVERRIDE if self.kind is DeployKind.OVERRIDE else Route.UNAUDITED)
-        # The route says all that the gate's own reason for it does.
+        # A reason that the gate itself gave adds nothing to the route.
         reason = "" if (self.reason or "").startswith((NO_AUDIT, PAST_A_STOP)) else self.reason or ""
         return Shipping(route=route, by=self.by or "", reason=reason, at=self.at or datetime.now(UTC))
 
@@ -102,4 +100,4 @@ class NewDeploy(Deploy):
     subjects: dict[Revision, str] = Field({}, max_length=MAX_SUBJECTS, description="Of the latest of those commits.")
 
     def ended(self, shipped: bool) -> Self:
-        return self.model_copy(update={"stage": Stage.DONE if shipped else Stage.FAILED, "at": datetime.now(UTC)})
+        return self.copy_with(stage=Stage.DONE if shipped else Stage.FAILED, at=datetime.now(UTC))

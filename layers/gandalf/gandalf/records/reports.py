@@ -1,4 +1,4 @@
-"""A report's line in the history. The report itself never changes; its line holds what became of it."""
+"""A report's entry in the history. The report itself never changes: its entry holds what became of it."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -121,7 +121,7 @@ class Entry(Record):
     def ended(self, ending: Ending) -> Self:
         moment = "resolved_at" if ending.status is ReportStatus.RESOLVED else "closed_at"
         facts = {"status": ending.status, "closed_by": ending.audit, "resolved_by": ending.by, "reason": ending.reason}
-        return self.model_copy(update=facts | {moment: ending.at})
+        return self.copy_with(**facts, **{moment: ending.at})
 
 
 class Totals(Record):

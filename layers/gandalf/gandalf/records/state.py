@@ -1,20 +1,20 @@
 """All that the gate's rules know of a project."""
 
 import re
+from collections.abc import Callable
 from datetime import datetime
 from typing import Literal, Self
 
 from pydantic import Field
 
 from gandalf.change.bundle import Purpose
-from gandalf.change.priority.classifier import Review
 from gandalf.records.deploys import Shipping
 from gandalf.records.findings import Decision, FindingStatus, Sighting, Tracked
 from gandalf.records.locations.anchors import Anchor
 from gandalf.records.locations.code_index import digest
 from gandalf.records.reports import Ending
 from gandalf.report.finding import Finding, Record
-from gandalf.report.report import Report, Resolution
+from gandalf.report.report import Report, Resolution, list_unreviewed
 from gandalf.settings import Severity
 
 _COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")
@@ -36,8 +36,9 @@ class KnownFinding(Record):
     report_id: str
     raised_in: str
     subject: str = ""
+    # Only bare diffs have raised it.
     bare: bool = False
-    # Nothing for one from a report of format 1, until an audit has its code.
+    # None for one from a report of format 1, until an audit has its code.
     anchor: Anchor | None = None
     # The other files that its code has moved to.
     moved_to: list[str] = []
@@ -55,17 +56,20 @@ class KnownFinding(Record):
     def sighting(self) -> Sighting:
         return Sighting.of(self.finding, self.report_id, self.first_seen)
 
+    def shipped_by(self, environment: str, shipping: Shipping) -> Self:
+        return self.copy_with(shipped=self.shipped | {environment: shipping})
+
     def seen_in(self, commit: str | None, holds: bool) -> Self:
-        """`commit` is a key. A base with no name is known only to lack what a change from it brought."""
+        """`commit` is a `commit_key`. An unnamed base is only ever recorded as lacking the fault."""
         if commit is None or (holds and not commit):
             return self
-        gains, loses = ("holding", "lacking") if holds else ("lacking", "holding")
-        others = {name: [each for each in getattr(self, name) if each != commit] for name in (gains, loses)}
-        return self.model_copy(update=others | {gains: [*others[gains], commit][-_MAX_COMMITS:]})
+        holding, lacking = ([each for each in side if each != commit] for side in (self.holding, self.lacking))
+        (holding if holds else lacking).append(commit)
+        return self.copy_with(holding=holding[-_MAX_COMMITS:], lacking=lacking[-_MAX_COMMITS:])
 
 
 class Stop(Record):
-    """What an open report waits for."""
+    """An open report, with what must be fixed or reviewed before it ends."""
 
     environment: str
     head: str | None
@@ -80,29 +84,28 @@ class Stop(Record):
     shipped: bool = False
     # Another change has passed for its environment since.
     overtaken: bool = False
-    # A later deploy of the same work has been stopped, and its report speaks for this one.
+    # A later deploy of the same work was stopped too, and its report replaces this one.
     superseded: bool = False
 
     @classmethod
-    def of(cls, report: Report, digests: dict[str, str] | None = None) -> "Stop":
-        paths = (file.path for file in report.files if file.review is Review.UNREVIEWED)
+    def of(cls, report: Report, digest_file: Callable[[str], str] = lambda _: "") -> "Stop":
         return cls(
             **report.model_dump(include={"environment", "head", "change", "checks_only", "assessment", "purpose"}),
             findings=[finding.fingerprint for finding in report.stopping],
-            unreviewed={path: (digests or {}).get(path, "") for path in paths},
+            unreviewed={path: digest_file(path) for path in list_unreviewed(report.files)},
         )
 
     def precedes(self, report: Report) -> bool:
-        return self.change == report.change or bool(
-            commit_key(self.head) and self.head in (report.head, *report.commits)
-        )
+        """Whether `report` is of the same change, or of one that includes this one's commit."""
+        has_commit = bool(commit_key(self.head)) and self.head in (report.head, *report.commits)
+        return has_commit or self.change == report.change
 
 
 class Waiver(Record):
-    """A person's leave to ship what one report showed, and nothing else."""
+    """A person's permission to ship what one report showed, and nothing else."""
 
     resolution: Resolution
-    # Nothing for every environment.
+    # None stands for every environment.
     environment: str | None
     change: str
     findings: dict[str, Severity]
@@ -116,13 +119,13 @@ class State(Record):
     # By report id, the oldest first.
     stops: dict[str, Stop] = {}
     waivers: list[Waiver] = []
-    # By report id, the changed lines that a finding was raised in spite of. None of them can be what mends it.
+    # By report id, digests of its changed lines. They were there when its findings were raised, so they mend none.
     lines: dict[str, list[str]] = {}
     # Digests of the latest findings and verdicts that the figures have counted.
     counted: list[str] = []
     # Those that were last deployed to, or audited for a deploy, the latest last.
     environments: list[str] = []
-    # By environment, the plain audit that has ended a deploy's stop since. Its commit may be on any branch.
+    # By environment, the audit (not for a deploy) that ended its last stop. Its commit may be on any branch.
     corrections: dict[str, str] = {}
     # The findings whose status has been changed. Each store keeps these its own way.
     decided: dict[str, Tracked] = Field({}, exclude=True)
@@ -144,13 +147,11 @@ class State(Record):
     def used_in(self, environment: str) -> Self:
         others = [each for each in self.environments if each != environment]
         corrections = {name: report_id for name, report_id in self.corrections.items() if name != environment}
-        return self.model_copy(
-            update={"environments": [*others, environment][-_MAX_ENVIRONMENTS:], "corrections": corrections}
-        )
+        return self.copy_with(environments=[*others, environment][-_MAX_ENVIRONMENTS:], corrections=corrections)
 
 
 class StateUpdate(Record):
-    """What a rule asks of a store."""
+    """The result of a rule, for the store to write."""
 
     state: State
     decisions: list[tuple[Sighting, Decision]] = []

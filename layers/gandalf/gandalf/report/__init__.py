@@ -1,1 +1,1 @@
-"""Findings, the verdict, and the forms that a report takes."""
+"""Findings, their fingerprints, the report and its output formats."""

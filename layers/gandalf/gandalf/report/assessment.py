@@ -6,7 +6,7 @@ from gandalf.change.change import Change
 from gandalf.change.diff import FileStatus
 from gandalf.change.priority.classifier import Review
 from gandalf.report.finding import Finding, Record
-from gandalf.report.report import Dropped, FileCoverage, Impact
+from gandalf.report.report import Dropped, FileCoverage, Impact, list_unreviewed
 from gandalf.translations import Translator
 
 
@@ -25,13 +25,13 @@ class Assessment(Record):
 
     @property
     def complete(self) -> bool:
-        return all(file.review is not Review.UNREVIEWED for file in self.files)
+        return not list_unreviewed(self.files)
 
 
 def list_coverage(
     change: Change, instead: Mapping[str, tuple[Review, str]], unchecked: Container[str] = ()
 ) -> list[FileCoverage]:
-    """Every changed file with the review that it was due, or with the one that it got `instead`."""
+    """Every changed file with the review that its class calls for, or with the one that it got `instead`."""
     coverage, say = [], Translator(change.settings.language)
     for path, file in change.files.items():
         due = change.classes[path]

@@ -1,6 +1,7 @@
 """One thing that is wrong with a change."""
 
 from enum import StrEnum
+from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 
@@ -11,9 +12,12 @@ SECRET_SOURCE = "check:hardcoded_secret"
 
 
 class Record(BaseModel):
-    """A part of a report."""
+    """The base of everything that is stored or sent. Its schema is built at first use, to keep imports fast."""
 
     model_config = ConfigDict(frozen=True, serialize_by_alias=True, validate_by_name=True, defer_build=True)
+
+    def copy_with(self, **fields: object) -> Self:
+        return self.model_copy(update=fields)
 
 
 class Category(StrEnum):
@@ -45,6 +49,16 @@ _OWASP_2025 = {
     Category.AUTH: "A07",
     Category.SECRETS: "A07",
     Category.TYPE_SAFETY: "A10",
+}
+
+
+# The other security categories belong to `general`.
+_SCOPES = {
+    Category.RLS: Scope.RLS,
+    Category.AUTH: Scope.AUTH,
+    Category.SECRETS: Scope.ENV,
+    Category.CONFIGURATION: Scope.ENV,
+    Category.TYPE_SAFETY: Scope.TYPES,
 }
 
 
@@ -87,22 +101,16 @@ class Finding(Record):
     def owasp(self) -> str | None:
         return self.category.owasp
 
+    @property
+    def location(self) -> str:
+        return format_location(self.file, self.line)
+
     def overlaps(self, other: "Finding") -> bool:
         return self.file == other.file and self.line <= other.end_line and other.line <= self.end_line
 
 
-# The other security categories belong to `general`.
-_SCOPES = {
-    Category.RLS: Scope.RLS,
-    Category.AUTH: Scope.AUTH,
-    Category.SECRETS: Scope.ENV,
-    Category.CONFIGURATION: Scope.ENV,
-    Category.TYPE_SAFETY: Scope.TYPES,
-}
-
-
 def in_scope(finding: Finding, settings: Settings) -> bool:
-    """A check's scope is a fact. The model's is a label, and that alone drops no critical and no security finding."""
+    """Whether its scope is switched on. The model can mislabel one, so that drops no critical or security finding."""
     if settings.covers(finding.scope):
         return True
     if finding.source != MODEL_SOURCE:
@@ -110,3 +118,7 @@ def in_scope(finding: Finding, settings: Settings) -> bool:
     if finding.severity is Severity.CRITICAL:
         return True
     return finding.category is not Category.QUALITY and settings.covers(_SCOPES.get(finding.category, Scope.GENERAL))
+
+
+def format_location(path: str, line: int) -> str:
+    return f"{path}:{line}" if line else path

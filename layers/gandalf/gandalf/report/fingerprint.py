@@ -2,40 +2,53 @@
 
 import hashlib
 from bisect import bisect_left
-from collections.abc import Iterable
-from itertools import accumulate
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from gandalf.change.change import Change
 from gandalf.change.diff import LineKind
 from gandalf.report.finding import MODEL_SOURCE, Finding
+from gandalf.report.flat_text import FlatText, normalise
 
 VERSION = "v1"
 
 
-def fingerprint(path: str, kind: str, code: str, occurrence: int = 0) -> str:
+class Quote(NamedTuple):
+    """The part of a finding that its fingerprint is made from."""
+
+    path: str
+    line: int
+    evidence: str
+    # The check that made it, or the category that the model gave it.
+    kind: str
+
+
+def make_fingerprint(path: str, kind: str, code: str, occurrence: int = 0) -> str:
     parts = (VERSION, path, kind, normalise(code), str(occurrence))
     return f"{VERSION}:{hashlib.sha256(chr(0).join(parts).encode()).hexdigest()}"
 
 
-def normalise(code: str) -> str:
-    return "".join(code.split())
+def add_fingerprints(findings: list[Finding], change: Change) -> list[Finding]:
+    findings = sorted(findings, key=lambda each: (each.file, each.line))
+    quotes = [Quote(f.file, f.line, f.evidence, f.category if f.source == MODEL_SOURCE else f.source) for f in findings]
+    pairs = zip(findings, fingerprint_quotes(quotes, change), strict=True)
+    return [finding.copy_with(fingerprint=fingerprint) for finding, fingerprint in pairs]
 
 
-def identify(findings: list[Finding], change: Change) -> list[Finding]:
-    """The occurrence counts the same code higher up in the file, so that a twin added later is a new finding."""
-    files = {path: _flatten(known_rows(change, path)) for path in {finding.file for finding in findings}}
+def fingerprint_quotes(quotes: Sequence[Quote], change: Change) -> list[str]:
+    """Each counts the copies of its code higher up in the file, so that a copy added later is a new finding."""
+    rows = {path: dict(known_rows(change, path)) for path in {quote.path for quote in quotes}}
+    files = {path: (list(numbered), FlatText(numbered.values())) for path, numbered in rows.items()}
     next_free: dict[tuple[str, str, str], int] = {}
-    identified = []
-    for finding in sorted(findings, key=lambda finding: (finding.file, finding.line)):
-        kind = finding.category if finding.source == MODEL_SOURCE else finding.source
-        code = normalise(finding.evidence)
-        text, numbers, starts = files[finding.file]
-        above = text.count(code, 0, starts[bisect_left(numbers, finding.line)]) if code and finding.line else 0
-        key = (finding.file, kind, code)
+    fingerprints = [""] * len(quotes)
+    for index, quote in sorted(enumerate(quotes), key=lambda each: each[1].line):
+        (numbers, text), code = files[quote.path], normalise(quote.evidence)
+        above = text.flat.count(code, 0, text.start_of(bisect_left(numbers, quote.line))) if code and quote.line else 0
+        key = (quote.path, quote.kind, code)
         occurrence = max(above, next_free.get(key, 0))
         next_free[key] = occurrence + 1
-        identified.append(finding.model_copy(update={"fingerprint": fingerprint(*key, occurrence)}))
-    return identified
+        fingerprints[index] = make_fingerprint(*key, occurrence)
+    return fingerprints
 
 
 def known_rows(change: Change, path: str) -> Iterable[tuple[int, str]]:
@@ -45,9 +58,3 @@ def known_rows(change: Change, path: str) -> Iterable[tuple[int, str]]:
         return ((line.new, line.text) for line in file.lines if line.kind is not LineKind.REMOVED)
     text = change.texts.get(path, "")
     return enumerate(text.split("\n" if "\n" in text.rstrip() or "\r" not in text else "\r"), 1)
-
-
-def _flatten(numbered: Iterable[tuple[int, str]]) -> tuple[str, list[int], list[int]]:
-    """The text without its white space, the numbers of the lines that have any, and where each starts in that."""
-    rows = {number: code for number, row in numbered if (code := normalise(row))}
-    return "".join(rows.values()), list(rows), [0, *accumulate(map(len, rows.values()))]

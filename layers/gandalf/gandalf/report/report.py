@@ -10,7 +10,7 @@ from gandalf.change.bundle import Purpose
 from gandalf.change.diff import FileStatus
 from gandalf.change.priority.classifier import Review
 from gandalf.change.priority.ranking import Priority
-from gandalf.report.finding import Finding, Record, Round
+from gandalf.report.finding import Finding, Record, Round, format_location
 from gandalf.settings import Severity
 from gandalf.translations import Language, Message
 
@@ -80,6 +80,10 @@ class Mend(Record):
     evidence: str
     reason: str
 
+    @property
+    def location(self) -> str:
+        return format_location(self.file, self.line)
+
 
 class Resolution(Record):
     report_id: str
@@ -133,7 +137,7 @@ class Report(Record):
     usage: Usage
     reused: bool = False
     assessment: str | None = Field(None, description="The key under which a complete audit's findings are stored.")
-    # Where it is shown after the audit: what has become of it, and the findings that need no work any more.
+    # Set only to show it later: what has become of it, and the fingerprints of findings that need no more work.
     sequel: str = Field("", exclude=True)
     settled: set[str] = Field(set(), exclude=True)
 
@@ -155,9 +159,22 @@ class Report(Record):
         return [each for each in self.counted if each.severity.reaches(self.fail_on) and each.fingerprint not in waived]
 
     @property
+    def listed(self) -> list[Finding]:
+        """Those that are shown, and those that `report_threshold` hides although they reach `fail_on`."""
+        return self.findings + [each for each in self.hidden if each.severity.reaches(self.fail_on)]
+
+    @property
+    def lacks_review(self) -> bool:
+        return self.checks_only and self.verdict is not Verdict.SKIP
+
+    @property
     def audited(self) -> bool:
-        """Format 1 has only the note."""
+        """Whether the auditor was on. A report of format 1 says so only in its notes."""
         return not self.switched_off and SWITCHED_OFF not in self.notes
 
     def started_at(self, ended: datetime) -> datetime:
         return ended - timedelta(seconds=self.usage.seconds)
+
+
+def list_unreviewed(files: list[FileCoverage]) -> list[str]:
+    return [file.path for file in files if file.review is Review.UNREVIEWED]

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from gandalf.llm.api_errors import explain
+from gandalf.llm.api.failures import explain
+from gandalf.llm.api.stream import StreamedCall
+from gandalf.llm.api.transport import ClaudeApi, Transport, connect
 from gandalf.llm.conversation import write_prompt
 from gandalf.llm.errors import SilenceError
 from gandalf.llm.provider import Provider, adapt_request
-from gandalf.llm.stream import StreamedCall
 from gandalf.llm.tools import FileTools
-from gandalf.llm.transport import ClaudeApi, Transport, connect
 from gandalf.review.requests.answers import REPORT_FINDINGS
 from gandalf.settings import Effort
 from gandalf.translations import Message

@@ -1,4 +1,4 @@
-"""What a review, or a part of one, came to."""
+"""The result of a review, or of a part of one."""
 
 from dataclasses import dataclass, field, replace
 
@@ -11,7 +11,7 @@ from gandalf.translations import Translator
 @dataclass
 class ReviewResult:
     findings: list[Finding] = field(default_factory=list)
-    # The files that were due the model's review and did not get it.
+    # The files that needed the model's review and did not get it.
     coverage: dict[str, tuple[Review, str]] = field(default_factory=dict)
     dropped: list[Dropped] = field(default_factory=list)
     mends: list[Mend] = field(default_factory=list)
@@ -31,7 +31,7 @@ class ReviewResult:
         self.tests = list(dict.fromkeys(self.tests + part.tests))
         self.notes = list(dict.fromkeys(self.notes + part.notes))
 
-    def told(self, say: Translator) -> "ReviewResult":
+    def translated(self, say: Translator) -> "ReviewResult":
         """The passes compare reasons in English, so this comes after them all."""
-        dropped = [each.model_copy(update={"reason": say.retell(each.reason)}) for each in self.dropped]
+        dropped = [each.copy_with(reason=say.retell(each.reason)) for each in self.dropped]
         return replace(self, dropped=dropped, notes=list(map(say.retell, self.notes)))

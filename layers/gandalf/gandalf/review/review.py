@@ -1,4 +1,4 @@
-"""The review of a change. Without a model it loads neither the prompts nor the SDK."""
+"""The review of a change. The passes are imported only if a model is to be asked, which keeps other audits fast."""
 
 import gc
 
@@ -6,7 +6,7 @@ from gandalf.change.priority.classifier import Review
 from gandalf.code.imports.cascade import cascade
 from gandalf.code.project import Project
 from gandalf.llm.provider import NO_MODEL
-from gandalf.records.rules.open_findings import combine_findings
+from gandalf.records.rules.open_findings import CombinedFindings
 from gandalf.records.rules.tracker import Tracker
 from gandalf.report.assessment import Assessment
 from gandalf.report.finding import Finding
@@ -23,28 +23,30 @@ _REVIEW_REQUIRED = Message("this project sets require_review: run the audit with
 def review(project: Project, known: list[Finding], run: AuditRun) -> ReviewResult:
     # Derived here, once, before the review's threads ask for it.
     cascades, say = project.derive(cascade), Translator(project.change.settings.language)
-    impacts = [
-        Impact(subject=each.subject, callers=each.callers, scenario=say.tell(each.scenario)) for each in cascades
-    ]
-    reviewed = _review_files(project, known, run).told(say)
-    reviewed.cascade = _with_scenarios(impacts, reviewed.cascade)
-    return reviewed
+    impacts = [Impact(subject=c.subject, callers=c.callers, scenario=say.tell(c.scenario)) for c in cascades]
+    result = _review_files(project, known, run).translated(say)
+    result.cascade = _with_scenarios(impacts, result.cascade)
+    return result
 
 
 def review_open_findings(
     project: Project, tracker: Tracker, assessment: Assessment, run: AuditRun, spent: Usage
 ) -> ReviewResult:
-    """Nothing is asked where no code has changed since a finding was raised, nor of a model that has just failed."""
+    """Ask whether open findings are mended, unless no code has changed since or the model has just failed."""
     change = project.change
     due = (file for file in assessment.files if change.classes[file.path].review is Review.MODEL)
     failed = any(file.review is Review.UNREVIEWED for file in due)
     if change.bundle.checks_only or not run.provider or failed:
         return ReviewResult(usage=spent)
-    if not (findings := [each for each in combine_findings(tracker, assessment).in_question if tracker.has_news(each)]):
+    if not (
+        findings := [
+            each for each in CombinedFindings(tracker, assessment).awaiting_review if tracker.has_changed_since(each)
+        ]
+    ):
         return ReviewResult(usage=spent)
-    from gandalf.review.passes.runner import judge_corrections
+    from gandalf.review.passes.runner import find_mends
 
-    return judge_corrections(project, tracker, findings, run, spent).told(Translator(change.settings.language))
+    return find_mends(project, tracker, findings, run, spent).translated(Translator(change.settings.language))
 
 
 def _review_files(project: Project, known: list[Finding], run: AuditRun) -> ReviewResult:
@@ -63,11 +65,11 @@ def _review_files(project: Project, known: list[Finding], run: AuditRun) -> Revi
     return review_with_model(project, [change.files[path] for path in due], known, run)
 
 
-def _with_scenarios(impacts: list[Impact], told: list[Impact]) -> list[Impact]:
+def _with_scenarios(impacts: list[Impact], from_model: list[Impact]) -> list[Impact]:
     """Callers come from the import graph alone. The model adds how they could break, and what no import shows."""
-    scenarios = {each.subject: each.scenario for each in told if each.subject and each.scenario}
+    scenarios = {each.subject: each.scenario for each in from_model if each.subject and each.scenario}
     described = []
     for impact in impacts:
         scenario = scenarios.pop(impact.subject, None) or scenarios.pop(impact.subject.partition(" ")[0], None)
-        described.append(impact.model_copy(update={"scenario": scenario or impact.scenario}))
+        described.append(impact.copy_with(scenario=scenario or impact.scenario))
     return described + [Impact(subject=subject, scenario=scenario) for subject, scenario in scenarios.items()]

@@ -5,25 +5,17 @@ from dataclasses import dataclass, field
 
 from gandalf.llm.run import ModelRun
 from gandalf.records.findings import Tracked
-from gandalf.report.finding import Finding, Record
+from gandalf.report.finding import Finding
 from gandalf.report.progress import OnProgress
-
-
-class Weakness(Record):
-    """An open finding of a scanner."""
-
-    tool: str
-    rule: str
-    title: str
-    file: str
-    line: int
 
 
 @dataclass(frozen=True)
 class AuditHistory:
+    """What the model is told about earlier audits and scans."""
+
     dismissed: list[Tracked] = field(default_factory=list)
-    weaknesses: list[Weakness] = field(default_factory=list)
-    # By module, and only where it was written at the spec's present version. Other modules get their spec.
+    scanner_findings: list[Tracked] = field(default_factory=list)
+    # By module. A module whose memory is older than its spec has none here, and the model gets its spec.
     memories: dict[str, str] = field(default_factory=dict)
     open_findings: list[Finding] = field(default_factory=list)
 

@@ -9,7 +9,7 @@ language is not known yet. `Translator.retell` finds it in the catalogue again, 
 
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
@@ -52,6 +52,12 @@ class Message(str):
         """The parts and the separator are messages, or else are the same in every language."""
         values = {f"part{index}": part for index, part in enumerate(parts)}
         return cls("{separator}".join(f"{{{name}}}" for name in values), separator=separator, **values)
+
+    @classmethod
+    def listed(cls, items: Sequence[object], most: int) -> "Message":
+        """The first few, as in "a, b and 3 more"."""
+        shown = cls.joined(items[:most])
+        return Message("{shown} and {n} more", shown=shown, n=len(items) - most) if len(items) > most else shown
 
 
 @dataclass(frozen=True)

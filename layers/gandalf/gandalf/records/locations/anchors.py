@@ -1,7 +1,7 @@
-"""What is kept of a piece of code, to tell whether a later change ships it, has it already, or lacks it."""
+"""An anchor stores enough of a piece of code to tell whether a later change adds it, has it already or lacks it."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from enum import StrEnum
 from itertools import islice
 from typing import NamedTuple
@@ -39,7 +39,7 @@ class Located(NamedTuple):
     presence: Presence
     path: str
     place: Occurrence | None = None
-    # Whether the base is seen to have it as often as the change that made it did.
+    # Whether the base has as many copies as there were when the anchor was made.
     in_base: bool = False
 
 
@@ -47,16 +47,16 @@ class Anchor(Record):
     path: str
     side: AnchorKind = AnchorKind.ADDED
     code: tuple[str, ...] = ()
-    # How often the code stood in the file, where this one did, and where the others did.
+    # How many copies the file had. `above` and `scope` are those of this copy, and `twins` those of the others.
     count: int = 1
     above: str = ""
     scope: str = ""
     twins: list[tuple[str, str]] = []
-    # How it and the rows around it stood.
+    # See `CodeRows.layout`.
     layout: list[tuple[str, str]] = []
     # For affected code, the changed lines that may be what breaks it.
     causes: list[str] = []
-    # Where it was made, as a line of the base.
+    # The line of the base at which the change was made.
     base_line: int = 0
     deletes_file: bool = False
 
@@ -65,19 +65,16 @@ class Anchor(Record):
         file, head = index.change.files.get(path), index.head(path)
         code = _rows_of(evidence, head.between(line, end_line))
         places, before = head.find(code), index.base(path).find(code)
+        anchor = cls(path=path, code=code, count=len(places))
         if file and len(places) < len(before):
             left = min(_removed(index, path, before), key=lambda each: abs(file.head_line(each.line) - line))
             gone = file.status is FileStatus.DELETED
-            return cls(
-                path=path, side=AnchorKind.REMOVED, code=code, count=len(places), scope=left.scope, deletes_file=gone
-            )
+            return anchor.copy_with(side=AnchorKind.REMOVED, scope=left.scope, deletes_file=gone)
         own = next((each for each in places if each.end_line >= line), Occurrence(line, end_line))
         added = bool(file) and len(places) > len(before)
-        return cls(
-            path=path,
+        return anchor.copy_with(
             side=AnchorKind.ADDED if added else AnchorKind.AFFECTED,
             code=code if places else (),
-            count=len(places),
             above=own.above,
             scope=own.scope,
             twins=sorted({(each.scope, each.above) for each in places[:_MAX_TWINS]} - {(own.scope, own.above)}),
@@ -109,12 +106,12 @@ class Anchor(Record):
     def copies(self, index: ChangeIndex, known_lines: set[str]) -> Iterator[tuple[str, Occurrence]]:
         """Where the change adds this code to a file that did not hold it among `known_lines`."""
         for path in index.change.files if self.side is AnchorKind.ADDED and self.code else ():
-            marks = {index.line_digest(path, LineKind.ADDED, row) for row in self.code}
-            if marks & index.lines and not marks <= known_lines:
+            digests = {index.line_digest(path, LineKind.ADDED, row) for row in self.code}
+            if digests & index.lines and not digests <= known_lines:
                 yield from ((path, each) for each in index.head(path).find(self.code))
 
     def rearranged(self, index: ChangeIndex, located: Located) -> set[int]:
-        """The lines that stood at or near it from the first, and now stand on its other side or at another depth."""
+        """The lines that were at or near it when it was made, and are now on its other side or at another depth."""
         layout = index.head(located.path).layout(located.place) if located.place and self.layout else {}
         stood = {row for row, _ in self.layout}
         return {line for line, now in layout.items() if now[0] in stood and now not in self.layout}
@@ -123,7 +120,7 @@ class Anchor(Record):
         return sum(each.scope == self.scope for each in places)
 
     def _choose(self, places: list[Occurrence]) -> Occurrence | None:
-        """Where fewer stand than did, those that are left may be its twins."""
+        """Which copy is this one. If there are fewer than there were, perhaps none is."""
         own = next((each for each in places if (each.scope, each.above) == (self.scope, self.above)), None)
         others = [each for each in places if (each.scope, each.above) not in self.twins]
         likeliest = max(others, key=lambda each: (each.scope == self.scope, each.above == self.above), default=None)
@@ -134,11 +131,8 @@ class Anchor(Record):
             return Located(Presence.AS_BASE, path)
         before, after = index.base(path).find(self.code), index.head(path).find(self.code)
         in_base = len(before) <= self.count
-        if (
-            self.scope
-            and index.change.is_whole(path)
-            and all(each(path).has_scope(self.scope) for each in (index.base, index.head))
-        ):
+        can_narrow = self.scope and index.change.is_whole(path)
+        if can_narrow and index.base(path).has_scope(self.scope) and index.head(path).has_scope(self.scope):
             before, after = ([each for each in side if each.scope == self.scope] for side in (before, after))
         if len(after) > len(before) or (file.status is FileStatus.DELETED and not self.deletes_file):
             return Located(Presence.GONE, path)
@@ -149,13 +143,13 @@ class Anchor(Record):
 
 
 def _removed(index: ChangeIndex, path: str, places: list[Occurrence]) -> list[Occurrence]:
-    """Those places of the base from which the diff takes a line, or else all."""
+    """The occurrences in the base from which the diff removes a line, or else all of them."""
     removed = {line.old for line in index.change.files[path].removed}
     return [each for each in places if not removed.isdisjoint(range(each.line, each.end_line + 1))] or places
 
 
 def _rows_of(evidence: str, standing: tuple[str, ...]) -> tuple[str, ...]:
-    """The file's own rows where the evidence is a part of them. Removed code and a minified row are as quoted."""
+    """The file's whole rows, if the evidence is part of them. For removed or minified code, the evidence's."""
     quoted = plain_rows(evidence)
     is_part = quoted and "".join(quoted) in "".join(standing) and max(map(len, standing)) <= LONG_ROW
     return (standing if is_part else quoted)[:_MAX_ROWS]
@@ -170,9 +164,8 @@ def _nearest(index: ChangeIndex, path: str, line: int, most: int) -> list[tuple[
 def _causes(index: ChangeIndex, path: str, line: int) -> list[str]:
     """The nearest changed lines of its own file, or else those of the files that it names, or else any."""
     if nearest := _nearest(index, path, line, _NEAREST_CAUSES):
-        return [mark for _, mark in nearest]
+        return [key for _, key in nearest]
     text, classes = index.change.texts.get(path, ""), index.change.classes
     code = [each for each in classes if classes[each].review is Review.MODEL]
     named = [each for each in code if each.rpartition("/")[2].partition(".")[0] in text]
-    marks: Iterable[str] = (mark for each in named or code for _, mark in index.changed(each))
-    return list(islice(marks, _MAX_CAUSES))
+    return list(islice((key for each in named or code for _, key in index.changed(each)), _MAX_CAUSES))

@@ -1,4 +1,4 @@
-"""Finding a piece of code on either side of a change, through moved lines, comments and reformatting."""
+"""Finding a piece of code in a change's base or head, even if it was moved, commented or reformatted."""
 
 import hashlib
 import re
@@ -6,13 +6,13 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
-from itertools import accumulate
 from typing import NamedTuple
 
 from gandalf.change.change import Change
 from gandalf.change.diff import FileDiff, FileStatus, Line, LineKind, indent_of
 from gandalf.change.priority.classifier import Review
 from gandalf.report.fingerprint import known_rows
+from gandalf.report.flat_text import FlatText
 
 # In a longer row, such as a minified file's, code is found wherever it stands.
 LONG_ROW = 400
@@ -28,7 +28,7 @@ _MAX_GAP = 10
 class Occurrence(NamedTuple):
     line: int
     end_line: int
-    # Digests of the row above, and of the headers of the function and class around it. They tell it from its twins.
+    # Digests of the row above, and of the headers of the function and class around it. They tell it from its copies.
     above: str = ""
     scope: str = ""
 
@@ -56,13 +56,15 @@ class CodeRows:
         return any(each == scope for each, _ in self._nesting)
 
     def layout(self, place: Occurrence) -> dict[int, tuple[str, str]]:
-        """By line, digests of each row at or near a place, and of how it stands: on which side, and how deep."""
+        """For each line at or near `place`, a digest of its code and one of its position: which side, how deep."""
         start, end = self._index(place.line), self._index(place.end_line + 1)
         layout = {}
         for index in range(max(start - _MAX_GAP, 0), min(end + _MAX_GAP, len(self._rows))):
             row = self._rows[index]
-            # Which quotes the place itself has can be the fault, as in SQL or a shell.
-            side = "above" if index < start else "below" if index >= end else re.findall("['\"]", _code(row.text))
+            # In the code itself the kind of quote marks counts, since that can be the fault in SQL or a shell.
+            side = (
+                "above" if index < start else "below" if index >= end else re.findall("['\"]", _strip_comment(row.text))
+            )
             layout[row.number] = digest(row.code), digest(f"{side}{self._nesting[index][1]}")
         return layout
 
@@ -93,19 +95,14 @@ class CodeRows:
                 yield first, last
 
     def _rewrapped(self, code: str) -> Iterator[tuple[int, int]]:
-        flat, ends = self._flat
-        start = flat.find(code) if code else -1
-        while start >= 0:
-            first, last = bisect_left(ends, start + 1), bisect_left(ends, start + len(code))
-            whole_rows = (ends[first - 1] if first else 0) == start and ends[last] == start + len(code)
+        for first, last, start, end in self._flat.find(code) if code else ():
+            whole_rows = (self._flat.start_of(first), self._flat.start_of(last + 1)) == (start, end)
             if whole_rows or len(self._rows[first].code) > LONG_ROW:
                 yield first, last
-            start = flat.find(code, ends[first])
 
     @cached_property
-    def _flat(self) -> tuple[str, list[int]]:
-        rows = [unwrapped([row.code]) for row in self._rows]
-        return "".join(rows), list(accumulate(map(len, rows)))
+    def _flat(self) -> FlatText:
+        return FlatText(unwrapped([row.code]) for row in self._rows)
 
     @cached_property
     def _nesting(self) -> list[tuple[str, int]]:
@@ -123,52 +120,47 @@ class CodeRows:
 
 
 class ChangeIndex:
-    """A change, read once for all the code that is looked for in it."""
+    """A change's files and changed lines, each indexed once, when first needed."""
 
     def __init__(self, change: Change) -> None:
         self.change = change
         self.head = cache(lambda path: CodeRows(known_rows(change, path)))
         self.base = cache(lambda path: CodeRows(_base_rows(change, path)))
         self.changed = cache(lambda path: list(self._changed_lines(change.files[path])))
+        self._old_names = {f.path: f.old_path for f in change.files.values() if f.status is FileStatus.RENAMED}
+        self._new_names = {old: new for new, old in self._old_names.items()}
+        self._paths = set(change.bundle.paths or ())
 
     @cached_property
     def lines(self) -> set[str]:
         """A digest of each changed line of code."""
-        classes = self.change.classes
-        return {mark for path in classes if classes[path].review is Review.MODEL for _, mark in self.changed(path)}
+        files = (file for path, file in self.change.files.items() if self.change.classes[path].review is Review.MODEL)
+        return {key for file in files for _, key in self._changed_lines(file)}
 
     def line_digest(self, path: str, kind: LineKind, row: str) -> str:
-        """Under the file's name in the base, so that moving the file makes no line of it new."""
-        file = self.change.files.get(path)
-        return digest(
-            f"{file.old_path if file and file.status is FileStatus.RENAMED else path}\0{kind}{plain_row(row)}"
-        )
+        """It uses the file's name in the base, so that renaming the file does not make its lines new."""
+        return digest(f"{self._old_names.get(path, path)}\0{kind}{plain_row(row)}")
 
     def new_name(self, path: str) -> str:
-        return path if path in self.change.files else self._renamed.get(path, path)
+        return path if path in self.change.files else self._new_names.get(path, path)
 
     def lacks(self, path: str) -> bool:
         return self.change.bundle.paths is not None and path not in self._paths
 
     def _changed_lines(self, file: FileDiff) -> Iterator[tuple[Line, str]]:
-        if not file.hunks:  # a move or a new mode is its own line
+        """Each with its `line_digest`, which is spelt out here since a large change has very many."""
+        if not file.hunks:  # a move or a new mode counts as one line
             yield Line(LineKind.ADDED, 1, 1, ""), digest(f"{file.path}\0{file.old_path}\0{file.new_mode}")
+        name = self._old_names.get(file.path, file.path)
+        prefixes = {kind: f"{name}\0{kind}" for kind in (LineKind.ADDED, LineKind.REMOVED)}
         for line in file.lines:
-            if line.kind is not LineKind.CONTEXT and _WORD.search(plain_row(line.text)):
-                yield line, self.line_digest(file.path, line.kind, line.text)
-
-    @cached_property
-    def _renamed(self) -> dict[str, str]:
-        return {file.old_path: path for path, file in self.change.files.items() if file.status is FileStatus.RENAMED}
-
-    @cached_property
-    def _paths(self) -> set[str]:
-        return set(self.change.bundle.paths or ())
+            if line.kind in prefixes and _WORD.search(row := plain_row(line.text)):
+                yield line, digest(prefixes[line.kind] + row)
 
 
 def plain_row(row: str) -> str:
     """A row without what a formatter or a comment changes."""
-    return "".join(_code(row).split()).replace("'", '"').rstrip(";,")
+    return "".join(_strip_comment(row).split()).replace("'", '"').rstrip(";,")
 
 
 def plain_rows(text: str) -> tuple[str, ...]:
@@ -184,8 +176,9 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:10]
 
 
-def _code(row: str) -> str:
-    return _COMMENT.sub("", row)
+def _strip_comment(row: str) -> str:
+    # Few rows have a comment, and the pattern is slow.
+    return _COMMENT.sub("", row) if "//" in row or "#" in row or "*" in row or "--" in row else row
 
 
 def _base_rows(change: Change, path: str) -> Iterable[tuple[int, str]]:

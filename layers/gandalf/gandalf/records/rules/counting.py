@@ -1,4 +1,4 @@
-"""An audit's line in the history. A change's verdict, a finding, a stop and a fix each count once."""
+"""Making an audit's entry in the history, so that the figures count each verdict, finding, stop and fix once."""
 
 from collections.abc import Callable, Iterable
 from datetime import datetime
@@ -25,40 +25,38 @@ class CountedFix(NamedTuple):
 
 
 def list_first_raised(state: State, findings: Iterable[Finding]) -> list[str]:
-    counted, marks = set(state.counted), (each.fingerprint for each in findings)
-    return [mark for mark in marks if mark not in state.findings and digest(mark) not in counted]
+    counted, keys = set(state.counted), (each.fingerprint for each in findings)
+    return [key for key in keys if key not in state.findings and digest(key) not in counted]
 
 
 def note_counted(state: State, report: Report, endings: dict[str, Ending]) -> list[str]:
-    """A finding that has come back can be fixed again."""
-    marks = [_verdict_mark(report), *(digest(each.fingerprint) for each in report.counted)]
-    marks += [_fix_mark(mark) for report_id in _corrected(state, endings) for mark in state.stops[report_id].findings]
-    back = {_fix_mark(each.fingerprint) for each in report.stopping if _stops_anew(state, each)}
-    return [mark for mark in dict.fromkeys([*state.counted, *marks]) if mark not in back][-_MAX_COUNTED:]
+    """The new `State.counted`. A finding that has come back loses its entry as fixed, so its next fix counts too."""
+    keys = [_verdict_key(report), *(digest(each.fingerprint) for each in report.counted)]
+    keys += [_fix_key(key) for report_id in _corrected(state, endings) for key in state.stops[report_id].findings]
+    back = {_fix_key(each.fingerprint) for each in report.stopping if _stops_anew(state, each)}
+    return [key for key in dict.fromkeys([*state.counted, *keys]) if key not in back][-_MAX_COUNTED:]
 
 
 def make_entry(state: State, report: Report, source: Source, now: datetime, unreviewed: Iterable[Deploy]) -> Entry:
-    """`unreviewed` are the environment's deploys that went out so."""
+    """`unreviewed` are the environment's unreviewed deploys."""
     entry = Entry.of(report, source, now)
     if source.is_experiment:
         return entry
     stops = state.stops_in(report.environment).values()
     is_new_work = source is Source.AUTO and all(stop.change != report.change for stop in stops)
-    facts: dict[str, object] = {
-        "repeat": _repeats(state, report),
-        "correction": is_new_work and any(_corrects(report, stop) for stop in stops),
-    }
-    waited_for = {mark for stop in stops for mark in stop.findings}
+    is_correction = is_new_work and any(_corrects(report, stop) for stop in stops)
+    entry = entry.copy_with(repeat=_repeats(state, report), correction=is_correction)
+    waited_for = {key for stop in stops for key in stop.findings}
     if source is Source.RERUN and any(each.fingerprint not in waited_for for each in report.stopping):
-        facts["status"] = ReportStatus.OPEN
+        entry = entry.copy_with(status=ReportStatus.OPEN)
     if not report.passed and report.purpose is Purpose.AUDIT:
         went_out = (each for each in unreviewed if each.commit == report.head and each.stage is Stage.DONE)
-        facts["shipping"] = next((each.shipping for each in went_out), None)
-    return entry.model_copy(update=facts)
+        entry = entry.copy_with(shipping=next((each.shipping for each in went_out), None))
+    return entry
 
 
 def find_first_try(state: State, entry: Entry, report: Report, latest: Iterable[Entry]) -> Entry | None:
-    """The line that already says all that this one would. `latest` are the project's, the newest first."""
+    """The entry that this one only repeats, if there is one. `latest` are the project's entries, newest first."""
     if entry.source is not Source.AUTO or entry.new_findings:
         return None
     tries = (each for each in islice(latest, _RETRIES_SEARCHED) if each.source is Source.AUTO)
@@ -75,9 +73,9 @@ def find_first_try(state: State, entry: Entry, report: Report, latest: Iterable[
 
 
 def find_fix(state: State, endings: dict[str, Ending], load: Callable[[str], Entry]) -> CountedFix | None:
-    """An outage that ends is no fix, and findings that stopped two environments are fixed once."""
+    """The fix that these endings amount to. An outage that ends is none, and a fix in two environments is one."""
     corrected, counted = _corrected(state, endings), set(state.counted)
-    if all(_fix_mark(mark) in counted for report_id in corrected for mark in state.stops[report_id].findings):
+    if all(_fix_key(key) in counted for report_id in corrected for key in state.stops[report_id].findings):
         return None
     return CountedFix(load(corrected[0]).created_at, rounds=len({state.stops[each].change for each in corrected}))
 
@@ -88,7 +86,7 @@ def _corrected(state: State, endings: dict[str, Ending]) -> list[str]:
 
 
 def _corrects(report: Report, stop: Stop) -> bool:
-    """What follows a stopped deploy is its correction. What follows a shipped one, or a plain audit, need not be."""
+    """Any audit after a stopped deploy corrects it. After other stops, it must be of the same findings or work."""
     if any(each.fingerprint in stop.findings for each in (*report.fixed, *report.counted)):
         return True
     return not stop.shipped and (stop.purpose is not Purpose.AUDIT or stop.precedes(report))
@@ -96,20 +94,20 @@ def _corrects(report: Report, stop: Stop) -> bool:
 
 def _repeats(state: State, report: Report) -> bool:
     is_known = (report.stopping or report.resolution) and not any(_stops_anew(state, each) for each in report.stopping)
-    return bool(is_known) or _verdict_mark(report) in state.counted
+    return bool(is_known) or _verdict_key(report) in state.counted
 
 
 def _stops_anew(state: State, finding: Finding) -> bool:
-    mark = finding.fingerprint
-    if (known := state.findings.get(mark)) is None or not known.finding.severity.reaches(finding.severity):
+    key = finding.fingerprint
+    if (known := state.findings.get(key)) is None or not known.finding.severity.reaches(finding.severity):
         return True
-    was_fixed = state.status(mark) is FindingStatus.RESOLVED and known.fixed_in is not None
-    return was_fixed and all(mark not in stop.findings for stop in state.stops.values())
+    was_fixed = state.status(key) is FindingStatus.RESOLVED and known.fixed_in is not None
+    return was_fixed and all(key not in stop.findings for stop in state.stops.values())
 
 
-def _fix_mark(fingerprint: str) -> str:
+def _fix_key(fingerprint: str) -> str:
     return digest(f"fixed {fingerprint}")
 
 
-def _verdict_mark(report: Report) -> str:
+def _verdict_key(report: Report) -> str:
     return digest(f"{report.change} {report.head} {report.verdict}")

@@ -15,7 +15,7 @@ from gandalf.records.locations.code_index import digest
 from gandalf.records.reports import Ending, Entry, ReportStatus, Source
 from gandalf.records.state import State, StateUpdate, Stop, Waiver
 from gandalf.report.finding import MODEL_SOURCE, Category, Finding
-from gandalf.report.fingerprint import fingerprint
+from gandalf.report.fingerprint import make_fingerprint
 from gandalf.report.formats.escaping import one_line
 from gandalf.report.report import Report, Resolution
 from gandalf.settings import Severity
@@ -32,15 +32,16 @@ def is_placeholder(reason: str) -> bool:
 
 def find_dismissal(state: State, change: Change, finding: Finding) -> str | None:
     """The reason why a finding does not count, if there is one."""
-    return next((reason for reason, shown in _dismissals_of(state, change, finding) if _covers(shown, finding)), None)
+    return next(
+        (reason for reason, shown in _dismissals_of(state, change, finding) if _decision_covers(shown, finding)), None
+    )
 
 
-def tell_from_dismissed(state: State, change: Change, finding: Finding) -> Finding:
+def separate_from_dismissed(state: State, change: Change, finding: Finding) -> Finding:
     """A graver finding on a dismissed one's code is another finding, and gets a fingerprint of its own."""
     if not _dismissals_of(state, change, finding) or find_dismissal(state, change, finding) is not None:
         return finding
-    own = fingerprint(finding.file, finding.severity, finding.fingerprint)
-    return finding.model_copy(update={"fingerprint": own})
+    return finding.copy_with(fingerprint=make_fingerprint(finding.file, finding.severity, finding.fingerprint))
 
 
 def waives(state: State, waiver: Waiver, finding: Finding) -> bool:
@@ -48,13 +49,9 @@ def waives(state: State, waiver: Waiver, finding: Finding) -> bool:
     history = state.decided[finding.fingerprint].history if finding.fingerprint in state.decided else []
     reopened = (each.at for each in history if each.status is FindingStatus.OPEN and each.by != SYSTEM)
     shown = waiver.findings.get(finding.fingerprint)
-    return bool(shown) and _covers(shown, finding) and all(at < waiver.resolution.resolved_at for at in reopened)
-
-
-def waives_unreviewed(waiver: Waiver, change: Change, path: str) -> bool:
-    if path not in waiver.unreviewed:
-        return False
-    return waiver.unreviewed[path] == file_digest(change, path) or waiver.change == change.bundle.change_digest()
+    return (
+        bool(shown) and _decision_covers(shown, finding) and all(at < waiver.resolution.resolved_at for at in reopened)
+    )
 
 
 def file_digest(change: Change, path: str) -> str:
@@ -70,12 +67,12 @@ def make_waiver(report: Report, stop: Stop, resolution: Resolution) -> Waiver:
 def resolve(
     state: State, entry: Entry, report: Report, resolution: Resolution, everywhere: bool = False
 ) -> StateUpdate:
-    """Let through what the report showed. Only the same words again, or a wider waiver, may follow the first."""
+    """Let through what the report showed. A resolution may be repeated word for word, or widened, but not changed."""
     given = [each for each in state.waivers if each.resolution.report_id == entry.id]
     if given and (not everywhere or given[-1].environment is None):
         first = given[-1].resolution
         if (first.resolved_by, first.reason) != (resolution.resolved_by, resolution.reason):
-            raise _already_resolved(first.resolved_by, first.reason)
+            raise _already_resolved(first.resolved_by, one_line(first.reason))
         return StateUpdate(state=state)
     stopped_a_commit = entry.source is Source.EXPERIMENT and not entry.passed
     # A store ends the entry first, so another person's resolution may show there and not yet in the state.
@@ -84,11 +81,11 @@ def resolve(
         _require_open(entry)
     waiver = given[-1] if given else make_waiver(report, state.stops.get(entry.id) or Stop.of(report), resolution)
     if everywhere:
-        waiver = waiver.model_copy(update={"environment": None, "resolution": resolution})
+        waiver = waiver.copy_with(environment=None, resolution=resolution)
     chain = _chain(state, entry, [each.fingerprint for each in report.counted], lambda stop: stop.precedes(report))
     endings = {} if given else dict.fromkeys(chain, Ending.of(resolution))
     waivers = [*state.waivers, waiver]
-    return StateUpdate(state=_without(state, endings).model_copy(update={"waivers": waivers}), endings=endings)
+    return StateUpdate(state=_without_stops(state, endings).copy_with(waivers=waivers), endings=endings)
 
 
 def close(state: State, entry: Entry, by: str, reason: str, now: datetime) -> StateUpdate:
@@ -97,73 +94,65 @@ def close(state: State, entry: Entry, by: str, reason: str, now: datetime) -> St
         if entry.status is ReportStatus.CLOSED and (entry.resolved_by, entry.reason) == (by, reason):
             return StateUpdate(state=state)
         _require_open(entry)
-    marks = state.stops[entry.id].findings if entry.id in state.stops else []
+    keys = state.stops[entry.id].findings if entry.id in state.stops else []
     ending = Ending(status=ReportStatus.CLOSED, at=now, by=by, reason=reason)
-    endings = dict.fromkeys(_chain(state, entry, marks, lambda stop: stop.change == entry.change), ending)
-    left = _without(state, endings)
-    waited_for = {mark for stop in left.stops.values() for mark in stop.findings}
-    known = (state.findings[mark] for mark in marks if mark in state.findings and mark not in waited_for)
+    endings = dict.fromkeys(_chain(state, entry, keys, lambda stop: stop.change == entry.change), ending)
+    left = _without_stops(state, endings)
+    waited_for = {key for stop in left.stops.values() for key in stop.findings}
+    known = (state.findings[key] for key in keys if key in state.findings and key not in waited_for)
     settled = [each.sighting for each in known if each.finding.category is not Category.SECRETS]
-    # This is no judgement of the findings, so one whose code is live is still shown as that.
-    decision = Decision(
-        status=FindingStatus.RESOLVED,
-        by=SYSTEM,
-        at=now,
-        reason=Message("{who} closed its report: {reason}", who=by, reason=reason),
-    )
+    why = Message("{who} closed its report: {reason}", who=by, reason=reason)
+    # Closing does not judge the findings. They are resolved by the system, so a live one is still shown as live.
+    decision = Decision(status=FindingStatus.RESOLVED, by=SYSTEM, at=now, reason=why)
     decisions = [(each, decision) for each in settled if state.status(each.fingerprint).active]
     return StateUpdate(state=left, decisions=decisions, endings=endings)
 
 
 def _dismissals_of(state: State, change: Change, finding: Finding) -> list[tuple[str, Severity | None]]:
     """Each with the severity that its maker saw, where that is known."""
-    mark = finding.fingerprint
-    raised = state.findings[mark].finding.severity if mark in state.findings else None
-    found = [(each.reason, each.severity or raised) for each in change.settings.dismissed if each.names(mark)]
-    if state.status(mark).dismisses:
-        found.append((state.decided[mark].history[0].reason, state.decided[mark].severity))
+    key = finding.fingerprint
+    raised = state.findings[key].finding.severity if key in state.findings else None
+    found = [(each.reason, each.severity or raised) for each in change.settings.dismissed if each.names(key)]
+    if state.status(key).dismisses:
+        found.append((state.decided[key].history[0].reason, state.decided[key].severity))
     return found
 
 
-def _covers(shown: Severity | None, finding: Finding) -> bool:
-    """A check's fingerprint names the fault. The model's names only the code and a category."""
+def _decision_covers(shown: Severity | None, finding: Finding) -> bool:
+    """The model's fingerprint holds only code and a category, so a decision does not cover a graver finding there."""
     return finding.source != MODEL_SOURCE or shown is None or shown.reaches(finding.severity)
 
 
 def _require_open(entry: Entry) -> None:
+    who, reason = entry.resolved_by or "", one_line(entry.reason or "")
     if entry.status is ReportStatus.RESOLVED:
-        raise _already_resolved(entry.resolved_by or "", entry.reason or "")
-    if entry.resolved_by:
-        by_hand = Message(
-            "Already closed by {who}: “{reason}”. To ship its change, audit it again",
-            who=entry.resolved_by,
-            reason=one_line(entry.reason or ""),
-        )
-        raise ConflictError(by_hand)
-    if entry.closed_by:
-        raise ConflictError(
-            Message("Already closed by the audit {id}. To ship its change, audit it again", id=entry.closed_by)
-        )
-    if entry.status is not ReportStatus.OPEN:
-        raise ConflictError(Message("The report {id} is not open: it stopped no deploy", id=entry.id))
+        raise _already_resolved(who, reason)
+    if who:
+        why = Message("Already closed by {who}: “{reason}”. To ship its change, audit it again", who=who, reason=reason)
+    elif entry.closed_by:
+        why = Message("Already closed by the audit {id}. To ship its change, audit it again", id=entry.closed_by)
+    elif entry.status is not ReportStatus.OPEN:
+        why = Message("The report {id} is not open: it stopped no deploy", id=entry.id)
+    else:
+        return
+    raise ConflictError(why)
 
 
 def _already_resolved(who: str, reason: str) -> ConflictError:
-    return ConflictError(
-        Message("Already resolved by {who}: “{reason}”. Your reason was not recorded", who=who, reason=one_line(reason))
-    )
+    cause = Message("Already resolved by {who}: “{reason}”. Your reason was not recorded", who=who, reason=reason)
+    return ConflictError(cause)
 
 
 def _chain(state: State, entry: Entry, shown: list[str], precedes: Callable[[Stop], bool]) -> list[str]:
-    """The other rounds that wait for nothing else, then the report itself. Another branch's report is no round."""
+    """The reports that end with this one: earlier rounds of the same work that wait for nothing else, and itself."""
     rounds = []
     for report_id, stop in state.stops_in(entry.environment).items():
-        waits = {mark for mark in stop.findings if state.status(mark).active}
+        waits = {key for key in stop.findings if state.status(key).active}
         if report_id != entry.id and waits <= set(shown) and (precedes(stop) or (waits and not stop.unreviewed)):
             rounds.append(report_id)
     return [*rounds, entry.id]
 
 
-def _without(state: State, endings: dict[str, Ending]) -> State:
+def _without_stops(state: State, endings: dict[str, Ending]) -> State:
     stops = {report_id: stop for report_id, stop in state.stops.items() if report_id not in endings}
-    return state.model_copy(update={"stops": stops})
+    return state.copy_with(stops=stops)

@@ -12,31 +12,31 @@ from gandalf.report.report import Report, Verdict
 from gandalf.translations import Message
 
 _AUDITOR_OFF = Message("the auditor was switched off")
-_ROUND_THE_GATE = (Route.OVERRIDE, Route.ADVISORY, Route.UNAUDITED)
+_BYPASSES = (Route.OVERRIDE, Route.ADVISORY, Route.UNAUDITED)
 
 
 def audits_of(deploy: Deploy, entries: Iterable[Entry], load: Callable[[str], Report | None]) -> Iterator[Report]:
-    """The reports that may speak for a deploy: the one that it names, then its commit's, the newest first."""
+    """The reports that may cover a deploy: the one that it names, then its commit's, the newest first."""
     named = [str(deploy.report_id)] if deploy.report_id else []
     own = (each.id for each in entries if each.head == deploy.commit and not each.source.is_experiment)
     return filter(None, map(load, chain(named, own)))
 
 
-def classify_deploy(told: Deploy, live: str | None, was_live: bool, audits: Iterable[Report]) -> tuple[Deploy, bool]:
+def classify_deploy(sent: Deploy, live: str | None, was_live: bool, audits: Iterable[Report]) -> tuple[Deploy, bool]:
     """The deploy as it goes on record, and whether that is as unreviewed. `live` is the commit that it replaces."""
-    deploy = Deploy.model_validate(dict(told, base=live or told.base))
+    deploy = Deploy.model_validate(dict(sent, base=live or sent.base))
     # With nothing live before it, a commit that was recorded by hand is where the gate begins.
-    exempt = was_live or deploy.commit == deploy.base or not (live or told.report_id)
-    returns = not told.report_id and (was_live or deploy.commit == deploy.base)
-    fitting = (each for each in audits if _spans(each, deploy) and (each.passed or told.report_id or not exempt))
+    exempt = was_live or deploy.commit == deploy.base or not (live or sent.report_id)
+    returns = not sent.report_id and (was_live or deploy.commit == deploy.base)
+    fitting = (each for each in audits if _spans(each, deploy) and (each.passed or sent.report_id or not exempt))
     report = None if returns else next(fitting, None)
     route = _find_route(deploy, report, was_live, exempt)
     waiver = Shipping.waived(report.resolution) if report and report.resolution and route is Route.WAIVED else None
-    deploy = deploy.model_copy(update={"route": route, "waiver": waiver, "report_id": report and uuid.UUID(report.id)})
+    deploy = deploy.copy_with(route=route, waiver=waiver, report_id=report and uuid.UUID(report.id))
     if route is not Route.OVERRIDE and (exempt or (report and covers(report, deploy))):
         return deploy, False
-    explained = {"reason": deploy.reason or _why_unreviewed(report), "by": deploy.by or "unknown"}
-    return deploy.model_copy(update=explained), deploy.stage is not Stage.FAILED
+    explained = deploy.copy_with(reason=deploy.reason or _why_unreviewed(report), by=deploy.by or "unknown")
+    return explained, deploy.stage is not Stage.FAILED
 
 
 def covers(report: Report, deploy: Deploy) -> bool:
@@ -44,7 +44,7 @@ def covers(report: Report, deploy: Deploy) -> bool:
 
 
 def mark_live(state: State, environment: str, deploy: Deploy, commits: list[str]) -> StateUpdate:
-    """No audit has said what an unaudited commit holds. It has what its base or its commits had, unless they fix it."""
+    """Note the findings that go live. An unaudited commit has those of its base and commits, unless they fix them."""
     commit, base, shipped = commit_key(deploy.commit), commit_key(deploy.base), set(map(commit_key, commits))
     inherited = shipped | ({base} if deploy.base and deploy.kind is not DeployKind.ROLLBACK else set())
 
@@ -54,57 +54,46 @@ def mark_live(state: State, environment: str, deploy: Deploy, commits: list[str]
             return known
         was_there = base in known.holding or (deploy.route is Route.ROLLBACK and environment in known.shipped)
         if not was_there:
-            known = _blame(known, environment, _find_dismissal(state, known) or deploy.shipping)
+            known = known.shipped_by(environment, _find_dismissal(state, known) or deploy.shipping)
         return known.seen_in(commit, holds=True)
 
     heads = {deploy.commit, *commits}
-    passed_by = {
-        report_id: stop.model_copy(update={"shipped": True})
+    bypassed = {
+        report_id: stop.copy_with(shipped=True)
         for report_id, stop in state.stops_in(environment).items()
-        if not stop.shipped and deploy.route in _ROUND_THE_GATE
+        if not stop.shipped and deploy.route in _BYPASSES
         if report_id == str(deploy.report_id) or (commit_key(stop.head) and stop.head in heads)
     }
-    update = {
-        "findings": {mark: follow(known) for mark, known in state.findings.items()},
-        "stops": state.stops | passed_by,
-    }
-    return StateUpdate(
-        state=state.used_in(environment).model_copy(update=update), shipped=dict.fromkeys(passed_by, deploy.shipping)
-    )
+    findings = {key: follow(known) for key, known in state.findings.items()}
+    updated = state.used_in(environment).copy_with(findings=findings, stops=state.stops | bypassed)
+    return StateUpdate(state=updated, shipped=dict.fromkeys(bypassed, deploy.shipping))
 
 
 def blame_unreviewed(
     findings: dict[str, KnownFinding], report: Report, unreviewed: Iterable[Deploy]
 ) -> dict[str, KnownFinding]:
-    """What an audit raised after it went live is put on the one unreviewed deploy of that audit's range."""
+    """Attribute findings that were raised after they went live to the range's unreviewed deploy, if only one."""
     suspects = [each for each in unreviewed if each.stage is Stage.DONE and _spans(report, each)]
     if len(suspects) != 1:
         return findings
     environment, shipping = report.environment, suspects[0].shipping
-    marks = (each.fingerprint for each in report.counted if environment not in findings[each.fingerprint].shipped)
-    return findings | {mark: _blame(findings[mark], environment, shipping) for mark in marks}
+    keys = (each.fingerprint for each in report.counted if environment not in findings[each.fingerprint].shipped)
+    return findings | {key: findings[key].shipped_by(environment, shipping) for key in keys}
 
 
-def brings_settings(bundle: Bundle, live: Callable[[str], str | None]) -> bool:
-    """Whether its settings become the project's last known ones: not from a branch, an old base or `--config`.
-
-    `live` gives an environment's live commit.
-    """
+def brings_settings(bundle: Bundle, live_commit_of: Callable[[str], str | None]) -> bool:
+    """Whether its settings become the project's last known ones: not from a branch, an old base or `--config`."""
     if bundle.settings is None or bundle.own_settings or bundle.experiment:
         return False
-    commits = set(filter(None, map(live, {bundle.environment, DEFAULT_ENVIRONMENT})))
+    commits = set(filter(None, map(live_commit_of, {bundle.environment, DEFAULT_ENVIRONMENT})))
     return not commits or bundle.base in commits
 
 
-def _blame(known: KnownFinding, environment: str, shipping: Shipping) -> KnownFinding:
-    return known.model_copy(update={"shipped": known.shipped | {environment: shipping}})
-
-
 def _find_dismissal(state: State, known: KnownFinding) -> Shipping | None:
-    """It still says who let the finding go live, once it has been taken back."""
-    if not state.status(mark := known.finding.fingerprint).dismisses:
+    """Who dismissed it, so that the record still says who let it go live after the dismissal is taken back."""
+    if not state.status(key := known.finding.fingerprint).dismisses:
         return None
-    decision = state.decided[mark].history[0]
+    decision = state.decided[key].history[0]
     return Shipping(route=Route.WAIVED, by=decision.by, reason=decision.reason, at=decision.at)
 
 

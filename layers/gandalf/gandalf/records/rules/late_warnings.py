@@ -8,7 +8,7 @@ from gandalf.change.change import Change
 from gandalf.records.locations.code_index import digest
 from gandalf.report.assessment import Assessment
 from gandalf.report.finding import MODEL_SOURCE, Finding
-from gandalf.report.fingerprint import normalise
+from gandalf.report.flat_text import normalise
 from gandalf.settings import Severity
 
 
@@ -27,19 +27,19 @@ def demote_late_warnings(findings: list[Finding], change: Change, earlier: list[
             return False
         if any((finding.file, row) in raised for row in _quoted(finding)):
             return False
-        around = {mark for rows, mark in blocks(finding.file) if finding.line in rows or finding.end_line in rows}
+        around = {key for rows, key in blocks(finding.file) if finding.line in rows or finding.end_line in rows}
         return bool(around) and any(around <= set(each.reviewed_blocks.get(finding.file, ())) for each in earlier)
 
-    return [f.model_copy(update={"severity": Severity.INFO}) if earlier and is_late(f) else f for f in findings]
+    return [f.copy_with(severity=Severity.INFO) if earlier and is_late(f) else f for f in findings]
 
 
 def changed_blocks(change: Change, path: str) -> list[str]:
     added = change.files[path].added_numbers
-    return [mark for rows, mark in _blocks(change.texts.get(path, "")) if not added.isdisjoint(rows)] if added else []
+    return [key for rows, key in _blocks(change.texts.get(path, "")) if not added.isdisjoint(rows)] if added else []
 
 
 def _blocks(text: str) -> Iterator[tuple[list[int], str]]:
-    """Each row at the margin with the rows under it. Their digest counts their copies, so that a new one is news."""
+    """Each unindented row with the rows under it, and a digest. It changes when a copy of the block is added."""
     blocks: list[dict[int, str]] = []
     for number, row in enumerate(text.split("\n"), 1):
         if row.strip():

@@ -8,7 +8,7 @@ from gandalf.change.bundle import Purpose
 from gandalf.change.change import Change
 from gandalf.change.priority.classifier import Review
 from gandalf.records.deploys import Deploy
-from gandalf.records.findings import SYSTEM, Decision, FindingStatus, Sighting
+from gandalf.records.findings import SYSTEM, Decision, FindingStatus
 from gandalf.records.locations.anchors import Anchor, AnchorKind, Presence
 from gandalf.records.reports import Ending, Entry, ReportStatus, Source
 from gandalf.records.rules.counting import note_counted
@@ -21,7 +21,7 @@ from gandalf.report.report import Report, Verdict
 from gandalf.translations import Message
 
 _MAX_LINES = 50_000
-_CORRECTED = "corrected"
+_CORRECTED, _STILL_OPEN = "corrected", "still open"
 # Why a report was closed with no pass. A record joins them with commas, and the catalogue has each under `ended.`
 _GONE = "its code is gone"
 _TOLERATED = "no longer reaches fail_on"
@@ -32,196 +32,171 @@ _BY_HAND = "resolved by hand"
 
 
 def record_audit(
-    state: State, change: Change, report: Report, entry: Entry, unreviewed: Sequence[Deploy], now: datetime
+    state: State, change: Change, report: Report, entry: Entry, deploys: Sequence[Deploy], now: datetime
 ) -> StateUpdate:
-    """Made again for the same report, it changes nothing more. A retry is recorded under the `entry` of its first try.
+    """`deploys` are the environment's unreviewed ones. For a retry, `entry` is that of the first try.
 
-    `unreviewed` are the environment's deploys that went out so.
+    Recording the same report again changes nothing more.
     """
     if entry.source.is_experiment:
         return StateUpdate(state=state)
     if entry.id != report.id:  # a retry: what it saw is dated now, not at its first try
-        entry = entry.model_copy(update={"created_at": now})
-    report, tracker = report.model_copy(update={"id": entry.id, "purpose": entry.purpose}), Tracker(state, change)
-    findings = blame_unreviewed(_follow(tracker, report, entry.created_at), report, unreviewed)
-    decisions = list(_decide(tracker, findings, report, entry.created_at))
-    endings = dict(_end_stops(tracker, report, entry.created_at)) if report.passed and report.audited else {}
-    stops = _follow_stops(tracker, report, entry, endings)
+        entry = entry.copy_with(created_at=now)
+    report, tracker = report.copy_with(id=entry.id, purpose=entry.purpose), Tracker(state, change)
+    recorder = _Recorder(tracker, report, entry)
+    findings = blame_unreviewed(recorder.update_findings(), report, deploys)
+    decisions = {key: decision for key, decision in recorder.change_statuses() if key in findings}
+    endings = dict(recorder.end_stops()) if report.passed and report.audited else {}
+    stops = recorder.list_open_stops(endings)
 
-    statuses = {sighting.fingerprint: decision.status for sighting, decision in decisions}
-    findings = {
-        mark: known
-        for mark, known in findings.items()
-        if tracker.matters(known.finding) or known.report_id in stops or mark in state.decided or mark in statuses
+    kept = {
+        key: known
+        for key, known in findings.items()
+        if tracker.matters(known.finding) or known.report_id in stops or key in state.decided or key in decisions
     }
-    active = {known.raised_in for mark, known in findings.items() if statuses.get(mark, state.status(mark)).active}
-    raising = {known.raised_in for known in findings.values()}
+    statuses = {key: decisions[key].status if key in decisions else state.status(key) for key in kept}
+    active = {known.raised_in for key, known in kept.items() if statuses[key].active}
+    raising = {known.raised_in for known in kept.values()}
     lines = state.lines | ({report.id: sorted(tracker.index.lines)} if report.id in raising else {})
     lines = _trim({report_id: each for report_id, each in lines.items() if report_id in raising}, active)
-    facts = {"findings": findings, "stops": stops, "lines": lines, "counted": note_counted(state, report, endings)}
-    updated = _note_environment(state, entry, endings).model_copy(update=facts)
-    return StateUpdate(state=updated, decisions=decisions, endings=endings)
-
-
-def _follow_stops(tracker: Tracker, report: Report, entry: Entry, endings: dict[str, Ending]) -> dict[str, Stop]:
-    """The reports that are open after this one."""
-    stops = {report_id: stop for report_id, stop in tracker.state.stops.items() if report_id not in endings}
-    for report_id, stop in stops.items():
-        if stop.environment != report.environment or entry.source is not Source.AUTO or entry.purpose is Purpose.AUDIT:
-            continue
-        if report.passed:
-            stops[report_id] = stop.model_copy(update={"overtaken": True})
-        elif entry.stopped_a_deploy and stop.precedes(report):
-            stops[report_id] = stop.model_copy(update={"superseded": True})
-    if entry.status is ReportStatus.OPEN:
-        paths = (file.path for file in report.files if file.review is Review.UNREVIEWED)
-        stop = Stop.of(report, {path: file_digest(tracker.change, path) for path in paths})
-        stops[report.id] = stop.model_copy(update={"shipped": entry.shipping is not None})
-    return stops
-
-
-def _note_environment(state: State, entry: Entry, endings: dict[str, Ending]) -> State:
+    updated = state.copy_with(findings=kept, stops=stops, lines=lines, counted=note_counted(state, report, endings))
     if entry.purpose is not Purpose.AUDIT:
-        return state.used_in(entry.environment)
-    if any(state.stops[report_id].purpose is Purpose.DEPLOY for report_id in endings):
-        return state.model_copy(update={"corrections": state.corrections | {entry.environment: entry.id}})
-    return state
+        updated = updated.used_in(entry.environment)
+    elif any(state.stops[report_id].purpose is Purpose.DEPLOY for report_id in endings):
+        updated = updated.copy_with(corrections=state.corrections | {entry.environment: entry.id})
+    decided = [(findings[key].sighting, decision) for key, decision in decisions.items()]
+    return StateUpdate(state=updated, decisions=decided, endings=endings)
 
 
 def _trim(lines: dict[str, list[str]], needed: set[str]) -> dict[str, list[str]]:
-    """Those of fixed findings are kept as far as there is room, the newest first."""
+    """Keep the lines of the `needed` reports, and of the newest others as far as there is room."""
     sizes = accumulate(len(each) for each in reversed(lines.values()))
     kept = needed | {report_id for report_id, size in zip(reversed(lines), sizes, strict=True) if size <= _MAX_LINES}
     return {report_id: each for report_id, each in lines.items() if report_id in kept}
 
 
-def _follow(tracker: Tracker, report: Report, now: datetime) -> dict[str, KnownFinding]:
-    """Each known finding with what this audit tells of it, then the new ones."""
-    counted = {each.fingerprint: each for each in report.counted}
-    shown = {each.fingerprint for each in (*report.unchecked, *(each.finding for each in report.dismissed))}
-    fixed, mends = {each.fingerprint for each in report.fixed}, {each.fingerprint: each for each in report.mends}
-    findings = {}
-    for mark, known in tracker.state.findings.items():
+class _Recorder:
+    def __init__(self, tracker: Tracker, report: Report, entry: Entry) -> None:
+        self.tracker, self.state, self.report, self.entry = tracker, tracker.state, report, entry
+        self.mends = {each.fingerprint: each for each in report.mends}
+
+    def update_findings(self) -> dict[str, KnownFinding]:
+        """Each known finding with what this audit tells of it, then the new ones."""
+        tracker, report = self.tracker, self.report
+        counted, fixed = {each.fingerprint: each for each in report.counted}, {f.fingerprint for f in report.fixed}
+        shown = {each.fingerprint for each in (*report.unchecked, *(each.finding for each in report.dismissed))}
+        findings = {}
+        for key, known in self.state.findings.items():
+            presence, path, *_ = tracker.locate(known)
+            if presence.held:
+                known = self._move(known, path).seen_in(tracker.base, holds=presence is Presence.STANDS)
+            if presence is not Presence.AS_BASE and key not in counted:
+                known = known.seen_in(tracker.head, key in shown or (presence is Presence.STANDS and key not in fixed))
+            if mend := self.mends.get(key):
+                cited = Anchor.of(tracker.index, mend.file, mend.line, mend.line, mend.evidence)
+                # Code that was put back is looked for itself, as added code is.
+                cited = cited.copy_with(side=AnchorKind.ADDED) if cited.side is AnchorKind.AFFECTED else cited
+                rearranged = mend.file == path and mend.line in tracker.rearranged(known.finding)
+                known = known.copy_with(mend=cited, mend_rearranged=rearranged)
+            findings[key] = known.copy_with(fixed_in=tracker.head) if key in fixed else known
+        for key, finding in counted.items():
+            known = self._note_counted(findings.get(key), finding)
+            known = known if tracker.base in known.holding else known.seen_in(tracker.base, holds=False)
+            findings[key] = known.seen_in(tracker.head, holds=True)
+        return findings
+
+    def change_statuses(self) -> Iterator[tuple[str, Decision]]:
+        """An audit never changes a dismissal, nor a status that a person gave while it ran."""
+        report, now = self.report, self.entry.created_at
+        for finding in report.fixed:
+            if self.state.status(key := finding.fingerprint).active and key in self.state.findings:
+                yield key, Decision(status=FindingStatus.RESOLVED, by=SYSTEM, at=now, reason=self._why_fixed(key))
+        for finding in report.counted + report.live:
+            tracked = self.state.decided.get(finding.fingerprint)
+            if tracked and tracked.status is FindingStatus.RESOLVED and tracked.history[0].at <= report.started_at(now):
+                reason = Message("found again by audit {id}", id=report.id)
+                yield finding.fingerprint, Decision(status=FindingStatus.OPEN, by=SYSTEM, at=now, reason=reason)
+
+    def end_stops(self) -> Iterator[tuple[str, Ending]]:
+        """An open report ends as `passed` only if all that stopped it was corrected, and otherwise as `closed`."""
+        report, now = self.report, self.entry.created_at
+        in_report: dict[str, str] = {each.fingerprint: _TOLERATED for each in report.counted}
+        in_report |= dict.fromkeys(report.waived, _WAIVED)
+        in_report |= {each.finding.fingerprint: _DISMISSED for each in report.dismissed}
+        in_report |= {each.fingerprint: _UNCHECKED for each in report.unchecked}
+        in_report |= {f.fingerprint: _GONE if self._is_reverted(f.fingerprint) else _CORRECTED for f in report.fixed}
+        in_report |= {each.fingerprint: _STILL_OPEN for each in report.live}
+        for report_id, stop in self.state.stops_in(report.environment).items():
+            outcomes = {in_report.get(key) or self._outcome_on_record(key) for key in stop.findings}
+            if _STILL_OPEN not in outcomes and _covers_unreviewed(stop, report):
+                reasons = sorted(outcomes - {_CORRECTED}) or ([_GONE] if report.verdict is Verdict.SKIP else [])
+                status = ReportStatus.CLOSED if reasons else ReportStatus.PASSED
+                yield report_id, Ending(status=status, at=now, audit=report.id, reason=", ".join(reasons) or None)
+
+    def list_open_stops(self, endings: dict[str, Ending]) -> dict[str, Stop]:
+        """The reports that are open after this one."""
+        report, entry = self.report, self.entry
+        stops = {report_id: stop for report_id, stop in self.state.stops.items() if report_id not in endings}
+        is_for_deploy = entry.source is Source.AUTO and entry.purpose is not Purpose.AUDIT
+        for report_id, stop in self.state.stops_in(report.environment).items() if is_for_deploy else ():
+            if report_id in stops and report.passed:
+                stops[report_id] = stop.copy_with(overtaken=True)
+            elif report_id in stops and entry.stopped_a_deploy and stop.precedes(report):
+                stops[report_id] = stop.copy_with(superseded=True)
+        if entry.status is ReportStatus.OPEN:
+            stop = Stop.of(report, lambda path: file_digest(self.tracker.change, path))
+            stops[report.id] = stop.copy_with(shipped=entry.shipping is not None)
+        return stops
+
+    def _move(self, known: KnownFinding, path: str) -> KnownFinding:
+        if path == known.finding.file:
+            return known
+        anchor, moved_to = self.tracker.anchor(known), [*(each for each in known.moved_to if each != path), path]
+        return known.copy_with(anchor=anchor, finding=known.finding.copy_with(file=path), moved_to=moved_to)
+
+    def _note_counted(self, known: KnownFinding | None, finding: Finding) -> KnownFinding:
+        tracker, report = self.tracker, self.report
+        seen = {"finding": finding.copy_with(carried_from=None), "report_id": report.id, "subject": report.subject}
+        if known and finding.carried_from:
+            return known.copy_with(**seen, anchor=tracker.anchor(known))
+        raised = {
+            "raised_in": report.id,
+            "bare": tracker.change.bundle.paths is None and (known is None or known.bare),
+            "anchor": anchor_finding(tracker.index, finding),
+            # If it is raised although its mend is there, that was no mend.
+            "mend": known.mend if known and tracker.locate(known).presence is not Presence.GONE else None,
+        }
+        return KnownFinding.model_validate(dict(known or {"first_seen": self.entry.created_at}) | seen | raised)
+
+    def _why_fixed(self, key: str) -> str:
+        if mend := self.mends.get(key):
+            return Message("mended by {place}, as audit {id} cites", place=mend.location, id=self.report.id)
+        if self._is_reverted(key):
+            return Message("reverted, as audit {id} shows", id=self.report.id)
+        return Message("corrected in audit {id}", id=self.report.id)
+
+    def _is_reverted(self, key: str) -> bool:
+        """Its file is as it was before the work, and nothing else is cited as mending it."""
+        tracker, known = self.tracker, self.state.findings[key]
         presence, path, *_ = tracker.locate(known)
-        update: dict[str, object] = {"fixed_in": tracker.head} if mark in fixed else {}
-        if mend := mends.get(mark):
-            cited = Anchor.of(tracker.index, mend.file, mend.line, mend.line, mend.evidence)
-            # Code that was put back is looked for itself, as added code is.
-            update["mend"] = (
-                cited.model_copy(update={"side": AnchorKind.ADDED}) if cited.side is AnchorKind.AFFECTED else cited
-            )
-            update["mend_rearranged"] = mend.file == path and mend.line in tracker.rearranged(known.finding)
-        if presence.held:
-            known = _move(tracker, known, path)
-            known = known.seen_in(tracker.base, holds=presence is Presence.STANDS)
-        if presence is not Presence.AS_BASE and mark not in counted:
-            holds = mark in shown or (presence is Presence.STANDS and mark not in fixed)
-            known = known.seen_in(tracker.head, holds)
-        findings[mark] = known.model_copy(update=update)
-    for mark, finding in counted.items():
-        known = _sight(tracker, findings.get(mark), finding, report, now)
-        known = known if tracker.base in known.holding else known.seen_in(tracker.base, holds=False)
-        findings[mark] = known.seen_in(tracker.head, holds=True)
-    return findings
+        untouched = path not in tracker.change.files and tracker.anchor(known).side is not AnchorKind.AFFECTED
+        is_mended = key in self.mends or known.mend
+        return not self.report.files or (untouched and presence is Presence.GONE and not is_mended)
 
-
-def _move(tracker: Tracker, known: KnownFinding, path: str) -> KnownFinding:
-    if path == known.finding.file:
-        return known
-    anchor, finding = tracker.anchor(known), known.finding.model_copy(update={"file": path})
-    moved_to = [*(each for each in known.moved_to if each != path), path]
-    return known.model_copy(update={"anchor": anchor, "finding": finding, "moved_to": moved_to})
-
-
-def _sight(
-    tracker: Tracker, known: KnownFinding | None, finding: Finding, report: Report, now: datetime
-) -> KnownFinding:
-    seen = {"finding": finding.model_copy(update={"carried_from": None}), "report_id": report.id}
-    if known and finding.carried_from:
-        return known.model_copy(update=seen | {"anchor": tracker.anchor(known), "subject": report.subject})
-    # Raised although its mend stands, it was not mended.
-    mend = known.mend if known and tracker.locate(known).presence is not Presence.GONE else None
-    raised = {
-        "raised_in": report.id,
-        "subject": report.subject,
-        "bare": tracker.change.bundle.paths is None and (known is None or known.bare),
-        "anchor": anchor_finding(tracker.index, finding),
-        "mend": mend,
-    }
-    return KnownFinding.model_validate((dict(known) if known else {"first_seen": now}) | seen | raised)
-
-
-def _decide(
-    tracker: Tracker, findings: dict[str, KnownFinding], report: Report, now: datetime
-) -> Iterator[tuple[Sighting, Decision]]:
-    """An audit never changes a dismissal, nor a status that a person gave while it ran."""
-    state = tracker.state
-    mended = {
-        each.fingerprint: Message(
-            "mended by {place}, as audit {id} cites", place=f"{each.file}:{each.line}", id=report.id
-        )
-        for each in report.mends
-    }
-    for finding in report.fixed:
-        if state.status(finding.fingerprint).active and finding.fingerprint in findings:
-            reverted = _is_reverted(tracker, finding, report)
-            gone = (
-                Message("reverted, as audit {id} shows", id=report.id)
-                if reverted
-                else Message("corrected in audit {id}", id=report.id)
-            )
-            reason = mended.get(finding.fingerprint, gone)
-            decision = Decision(status=FindingStatus.RESOLVED, by=SYSTEM, at=now, reason=reason)
-            yield findings[finding.fingerprint].sighting, decision
-    for finding in report.counted + report.live:
-        tracked = state.decided.get(finding.fingerprint)
-        if tracked and tracked.status is FindingStatus.RESOLVED and tracked.history[0].at <= report.started_at(now):
-            again = Decision(
-                status=FindingStatus.OPEN, by=SYSTEM, at=now, reason=Message("found again by audit {id}", id=report.id)
-            )
-            yield findings[finding.fingerprint].sighting, again
-
-
-def _is_reverted(tracker: Tracker, finding: Finding, report: Report) -> bool:
-    """Its file is as it was before the work, and nothing else is cited as mending it."""
-    known = tracker.state.findings[finding.fingerprint]
-    located, cited = tracker.locate(known), any(each.fingerprint == finding.fingerprint for each in report.mends)
-    untouched = located.path not in tracker.change.files and tracker.anchor(known).side is not AnchorKind.AFFECTED
-    return not report.files or (untouched and located.presence is Presence.GONE and not (cited or known.mend))
-
-
-def _end_stops(tracker: Tracker, report: Report, now: datetime) -> Iterator[tuple[str, Ending]]:
-    """A report reads `passed` only if all that stopped it was corrected."""
-    in_report: dict[str, str] = {each.fingerprint: _TOLERATED for each in report.counted}
-    in_report |= dict.fromkeys(report.waived, _WAIVED)
-    in_report |= {each.finding.fingerprint: _DISMISSED for each in report.dismissed}
-    in_report |= {each.fingerprint: _UNCHECKED for each in report.unchecked}
-    in_report |= {f.fingerprint: _GONE if _is_reverted(tracker, f, report) else _CORRECTED for f in report.fixed}
-    in_report |= {each.fingerprint: "" for each in report.live}
-    for report_id, stop in tracker.state.stops_in(report.environment).items():
-        fates = {in_report.get(mark, _fate_on_record(tracker, mark)) for mark in stop.findings}
-        if "" in fates or not _covers_unreviewed(stop, report):
-            continue
-        reasons = sorted(fates - {_CORRECTED}) or ([_GONE] if report.verdict is Verdict.SKIP else [])
-        status = ReportStatus.CLOSED if reasons else ReportStatus.PASSED
-        yield report_id, Ending(status=status, at=now, audit=report.id, reason=", ".join(reasons) or None)
-
-
-def _fate_on_record(tracker: Tracker, mark: str) -> str:
-    """Empty for a finding that is still open."""
-    status, known = tracker.state.status(mark), tracker.state.findings.get(mark)
-    if status.dismisses:
-        return _DISMISSED
-    if known is None or not status.active:
-        return _BY_HAND if known and tracker.state.decided[mark].settled_by_hand else _CORRECTED
-    # A secret's finding waits for its revoking, but its report need not.
-    is_secret = known.finding.category is Category.SECRETS
-    passes = (Presence.GONE,) if known.finding.source == MODEL_SOURCE else (Presence.GONE, Presence.SHIPS)
-    return _CORRECTED if is_secret and tracker.locate(known).presence in passes and tracker.succeeds(known) else ""
+    def _outcome_on_record(self, key: str) -> str:
+        status, known = self.state.status(key), self.state.findings.get(key)
+        if status.dismisses:
+            return _DISMISSED
+        if known is None or not status.active:
+            return _BY_HAND if known and self.state.decided[key].settled_by_hand else _CORRECTED
+        # A secret's finding stays open until the secret is revoked, but its report can end once it is out of the code.
+        passes = (Presence.GONE,) if known.finding.source == MODEL_SOURCE else (Presence.GONE, Presence.SHIPS)
+        is_removed_secret = known.finding.category is Category.SECRETS and self.tracker.locate(known).presence in passes
+        return _CORRECTED if is_removed_secret and self.tracker.is_later_work(known) else _STILL_OPEN
 
 
 def _covers_unreviewed(stop: Stop, report: Report) -> bool:
-    """Each file has been read since, no less closely than was asked for, or has left the change."""
+    """Whether each file that the stop left unreviewed has now been reviewed as closely, or has left the change."""
     reviews = {path: file.review for file in report.files for path in (file.path, file.old_path)}
     for path in stop.unreviewed:
         if path not in reviews and not stop.precedes(report):

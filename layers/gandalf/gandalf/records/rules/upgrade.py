@@ -1,4 +1,4 @@
-"""The gate's state, from a history of format 1, which kept only reports."""
+"""Building the gate's state from a history of format 1, which kept only reports."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -11,7 +11,7 @@ from gandalf.records.rules.deploys import mark_live
 from gandalf.records.state import KnownFinding, State, StateUpdate, Stop, commit_key
 from gandalf.report.report import Report, Resolution
 
-# An entry, and the pass that a person gave to its change under that very report.
+# An entry, and the waiver that a person gave for that very report.
 Stopped = tuple[Entry, Resolution | None]
 
 
@@ -30,7 +30,7 @@ def build_state(stopped: Iterable[Stopped], load: Callable[[str], Report | None]
             state.waivers.append(make_waiver(report, Stop.of(report), resolution))
         else:
             purpose = Purpose.DEPLOY if is_deployed_to(entry.environment) else Purpose.AUDIT
-            state.stops[entry.id] = Stop.of(report).model_copy(update={"purpose": purpose})
+            state.stops[entry.id] = Stop.of(report).copy_with(purpose=purpose)
         for finding in report.counted:
             known = state.findings.get(finding.fingerprint)
             state.findings[finding.fingerprint] = KnownFinding(
@@ -50,17 +50,17 @@ def mark_overtaken(state: State, entries: Sequence[Entry]) -> State:
     """`entries` are the whole history, the oldest first."""
     last_pass = {each.environment: each.created_at for each in entries if each.passed and each.source is Source.AUTO}
     earlier = {each.id for each in entries if each.created_at < last_pass.get(each.environment, each.created_at)}
-    stops = {each: stop.model_copy(update={"overtaken": each in earlier}) for each, stop in state.stops.items()}
-    return state.model_copy(update={"stops": stops})
+    stops = {each: stop.copy_with(overtaken=each in earlier) for each, stop in state.stops.items()}
+    return state.copy_with(stops=stops)
 
 
 def replay_deploys(state: State, environment: str, deploys: Iterable[Deploy]) -> StateUpdate:
     """Format 1 did not follow findings into what went live. `deploys` are the oldest first."""
     shipped: dict[str, Shipping] = {}
+    routes = {DeployKind.OVERRIDE: Route.OVERRIDE, DeployKind.ROLLBACK: Route.ROLLBACK}
     for deploy in deploys:
         was_stopped = any(stop.head == deploy.commit for stop in state.stops_in(environment).values())
-        routes = {DeployKind.OVERRIDE: Route.OVERRIDE, DeployKind.ROLLBACK: Route.ROLLBACK}
         route = routes.get(deploy.kind, Route.ADVISORY if was_stopped else Route.RECORDED)
-        update = mark_live(state, environment, deploy.model_copy(update={"route": route}), [])
+        update = mark_live(state, environment, deploy.copy_with(route=route), [])
         state, shipped = update.state, shipped | update.shipped
     return StateUpdate(state=state, shipped=shipped)

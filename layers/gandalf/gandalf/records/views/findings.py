@@ -18,7 +18,7 @@ _REPORTS_SEARCHED = 100
 
 def list_tracked(state: State, live: str | None) -> list[Tracked]:
     """All that the gate has raised or a person has decided on, the gravest first. `live` is the live commit."""
-    undecided = {mark: Tracked.model_validate(dict(each.sighting)) for mark, each in state.findings.items()}
+    undecided = {key: Tracked.model_validate(dict(each.sighting)) for key, each in state.findings.items()}
     return sort_by_severity(add_known_facts(state, each, live) for each in (undecided | state.decided).values())
 
 
@@ -26,11 +26,10 @@ def list_live(state: State, environment: str, live: str | None) -> list[Tracked]
     """What is wrong in the live commit, with who let each finding through."""
     tracked = (each for each in list_tracked(state, live) if each.live and each.severity is not Severity.INFO)
     unsettled = (each for each in tracked if not each.settled_by_hand)
-    return [each.model_copy(update={"shipping": _shipping(state, each, environment)}) for each in unsettled]
+    return [each.copy_with(shipping=_shipping(state, each, environment)) for each in unsettled]
 
 
 def add_known_facts(state: State, tracked: Tracked, live: str | None) -> Tracked:
-    """With all that the gate knows of it."""
     if (known := state.findings.get(tracked.fingerprint)) is None:
         return tracked
     in_report = {name: value for name, value in known.finding if name in _IN_REPORT}
@@ -38,7 +37,7 @@ def add_known_facts(state: State, tracked: Tracked, live: str | None) -> Tracked
     # A fix that has not shipped leaves it open there.
     awaits_its_fix = is_live and tracked.status is FindingStatus.RESOLVED and not tracked.settled_by_hand
     status = FindingStatus.OPEN if awaits_its_fix else tracked.status
-    return tracked.model_copy(update=dict(known.sighting) | in_report | {"live": is_live, "status": status})
+    return tracked.copy_with(**dict(known.sighting), **in_report, live=is_live, status=status)
 
 
 def sort_by_severity(findings: Iterable[Tracked]) -> list[Tracked]:
@@ -71,7 +70,7 @@ def pick_by_prefix(sightings: Iterable[Sighting], reference: str) -> Sighting | 
 
 
 def _shipping(state: State, tracked: Tracked, environment: str) -> Shipping | None:
-    """Nothing for one that was found after a deploy that had passed."""
+    """Who let it go live. None if it was only found after a deploy that had passed."""
     known = state.findings[tracked.fingerprint]
     shipping = known.shipped.get(environment)
     waivers = state.waivers_in(environment)

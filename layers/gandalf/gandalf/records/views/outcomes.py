@@ -8,9 +8,7 @@ from gandalf.translations import Translator, look_up
 
 def with_outcome(report: Report, entry: Entry) -> Report:
     """For showing it later: one that has ended, or has shipped, no longer says that it stops a deploy."""
-    return report.model_copy(
-        update={"purpose": entry.purpose, "sequel": describe_outcome(entry, Translator(report.language))}
-    )
+    return report.copy_with(purpose=entry.purpose, sequel=describe_outcome(entry, Translator(report.language)))
 
 
 def describe_outcome(entry: Entry, say: Translator) -> str:

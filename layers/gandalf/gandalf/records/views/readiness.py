@@ -15,7 +15,7 @@ class Readiness(StrEnum):
     STOPPED = "stopped"
     # Another change has passed since the stop.
     LEFT_OPEN = "left_open"
-    # A plain audit has ended the stop, and nothing has been deployed since.
+    # An audit that was not for a deploy has ended the stop, and nothing has been deployed since.
     CORRECTED = "corrected"
     CLEAR = "clear"
 
@@ -34,16 +34,16 @@ class Obstacle(NamedTuple):
 
 
 def find_obstacle(state: State, environment: str, live: str | None) -> Obstacle | None:
-    """Of the latest stopped deploy that still has one.
+    """That of the latest stopped deploy that still has one.
 
-    What is live, dismissed or let through stops nothing. A fix that was seen for another environment has yet to come.
+    What is live, dismissed or let through stops nothing. A fix audited for another environment does not count.
     """
     waivers, live_key = state.waivers_in(environment), commit_key(live)
     obstacles = []
     for report_id, stop in reversed(state.stops_in(environment).items()):
         if stop.purpose is not Purpose.DEPLOY or stop.superseded:
             continue
-        known = (state.findings[mark] for mark in stop.findings if mark in state.findings)
+        known = (state.findings[key] for key in stop.findings if key in state.findings)
         waiting = (each.finding for each in known if live_key not in each.holding)
         kept = (each for each in waiting if not state.status(each.fingerprint).dismisses)
         findings = [each for each in kept if not any(waives(state, waiver, each) for waiver in waivers)]

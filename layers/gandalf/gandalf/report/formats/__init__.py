@@ -1,4 +1,4 @@
-"""The forms that a report takes. Each is one module of this package, loaded when it is asked for."""
+"""A report's output formats. Each is a module with a `write` function, imported only when it is asked for."""
 
 from enum import StrEnum
 from importlib import import_module

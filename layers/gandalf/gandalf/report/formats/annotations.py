@@ -1,17 +1,17 @@
-"""A report as remarks on lines, for the tools that know nothing else.
+"""A report as annotations on lines, which is all that some tools can show.
 
-Those tools read an empty list as "all is well", so what was left unreviewed becomes a remark too.
+Those tools read an empty list as "all is well", so what was left unreviewed is annotated too.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from gandalf.change.priority.classifier import Review
 from gandalf.report.finding import MODEL_SOURCE, Finding
-from gandalf.report.fingerprint import fingerprint
+from gandalf.report.fingerprint import make_fingerprint
 from gandalf.report.formats import summary
 from gandalf.report.formats.escaping import printable, printable_lines
-from gandalf.report.report import Report, Verdict
+from gandalf.report.report import Report
 from gandalf.settings import Severity
 from gandalf.translations import Translator
 
@@ -39,18 +39,15 @@ class Annotation:
 
 def annotate(report: Report) -> Iterator[Annotation]:
     say = Translator(report.language)
-    for finding in report.findings + [each for each in report.hidden if each.severity.reaches(report.fail_on)]:
-        yield _of_finding(finding, say)
+    yield from (_of_finding(finding, say) for finding in report.listed)
     for file in report.files:
         if file.review is Review.UNREVIEWED:
             yield _on_file(UNREVIEWED, Severity.ERROR, say.label("unreviewed.file", file.reason), file.path)
     if unread := summary.unread(report):
-        remark = _on_file(UNREAD, Severity.INFO, summary.verdict(report), unread[0])
-        yield replace(remark, detail=summary.name_unread(report))
-    if report.checks_only and report.verdict is not Verdict.SKIP and report.files:
-        yield _on_file(
-            CHECKS_ONLY, Severity.INFO, say("checks_only.long"), report.priority_file or report.files[0].path
-        )
+        yield _on_file(UNREAD, Severity.INFO, summary.verdict(report), unread[0], summary.name_unread(report))
+    if report.lacks_review and report.files:
+        path = report.priority_file or report.files[0].path
+        yield _on_file(CHECKS_ONLY, Severity.INFO, say("checks_only.long"), path)
 
 
 def _of_finding(finding: Finding, say: Translator) -> Annotation:
@@ -68,5 +65,5 @@ def _of_finding(finding: Finding, say: Translator) -> Annotation:
     )
 
 
-def _on_file(rule: str, severity: Severity, title: str, path: str) -> Annotation:
-    return Annotation(rule, severity, title, "", path, fingerprint(path, rule, ""))
+def _on_file(rule: str, severity: Severity, title: str, path: str, detail: str = "") -> Annotation:
+    return Annotation(rule, severity, title, detail, path, make_fingerprint(path, rule, ""))

@@ -1,4 +1,7 @@
-"""Untrusted text, made harmless for a terminal or a CI log."""
+"""Escaping untrusted text for a terminal or a log (`printable`) and for Markdown (`plain`, `prose`, `code`, `fence`).
+
+In Markdown it cannot leave its line, cell or fence, nor become HTML, a link or an image.
+"""
 
 import re
 
@@ -6,6 +9,11 @@ import re
 _UNPRINTABLE = re.compile(
     r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 )
+
+
+_SPECIAL = re.compile(r"[\\`*\[\]<>#~&$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]")
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
+_SPAN = re.compile(r"(?<!`)`([^`|]+)`(?!`)")
 
 
 def printable(text: str) -> str:
@@ -18,23 +26,17 @@ def printable_lines(text: str) -> list[str]:
 
 
 def one_line(text: str) -> str:
-    """For what a person typed, where it has one line to stand on."""
     return " ".join(text.split())
-
-
-_SPECIAL = re.compile(r"[\\`*\[\]<>#~&$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]")
-_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
-_SPAN = re.compile(r"(?<!`)`([^`|]+)`(?!`)")
 
 
 def plain(text: str) -> str:
     """Safe in a table's cell too."""
-    return _LIST_NUMBER.sub(r"\1\\\2", _escape(_one_line(text)))
+    return _LIST_NUMBER.sub(r"\1\\\2", _escape(_printable_line(text)))
 
 
 def prose(text: str) -> str:
     """As `plain`, but what its author put between backticks stays code."""
-    parts = _SPAN.split(_one_line(text))
+    parts = _SPAN.split(_printable_line(text))
     return _LIST_NUMBER.sub(r"\1\\\2", "".join(f"`{p}`" if i % 2 else _escape(p) for i, p in enumerate(parts)))
 
 
@@ -52,5 +54,5 @@ def _escape(text: str) -> str:
     return _SPECIAL.sub(r"\\\g<0>", text).replace("|", "&#124;")
 
 
-def _one_line(text: str) -> str:
+def _printable_line(text: str) -> str:
     return printable(re.sub(r"[ \t\r\n]+", " ", text).strip())

@@ -9,14 +9,14 @@ _SEVERITIES = {Severity.CRITICAL: "blocker", Severity.ERROR: "major", Severity.W
 
 
 def write(report: Report) -> str:
-    return dump([_issue(remark) for remark in annotate(report)])
+    return dump([_issue(annotation) for annotation in annotate(report)])
 
 
-def _issue(remark: Annotation) -> dict[str, object]:
+def _issue(annotation: Annotation) -> dict[str, object]:
     return {
-        "description": " ".join(remark.message.replace("\n\n", " — ", 1).split()),
-        "check_name": remark.rule,
-        "fingerprint": remark.fingerprint,
-        "severity": _SEVERITIES[remark.severity],
-        "location": {"path": remark.file, "lines": {"begin": remark.line, "end": remark.end_line}},
+        "description": " ".join(annotation.message.replace("\n\n", " — ", 1).split()),
+        "check_name": annotation.rule,
+        "fingerprint": annotation.fingerprint,
+        "severity": _SEVERITIES[annotation.severity],
+        "location": {"path": annotation.file, "lines": {"begin": annotation.line, "end": annotation.end_line}},
     }

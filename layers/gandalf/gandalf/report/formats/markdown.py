@@ -16,12 +16,12 @@ def write(report: Report) -> str:
         *_header(report, say),
         *_unreviewed(report, say),
         *_section(say("findings"), (block for finding in report.findings for block in _finding(finding, say))),
-        *_followed(report, say),
+        *(block for key, listed in summary.followed(report).items() for block in _uncounted(say(key), listed)),
         *_section(say("cascade"), [_list(_impact(impact, say) for impact in report.cascade)]),
         *_section(say("positives"), [_list(map(prose, report.positives))]),
         *_section(say("checklist"), [tasks and fence(tasks, "text")]),
-        *_section(say("dismissed"), [_list(map(_set_aside, report.dismissed))]),
-        *_section(say("dropped"), [_list(map(_set_aside, report.dropped))]),
+        *_uncounted(say("dismissed"), report.dismissed),
+        *_uncounted(say("dropped"), report.dropped),
         *_section(say("coverage"), [summary.coverage(report), _coverage(report.files, say)]),
         *_section(say("usage"), [plain(summary.usage(report))]),
     ]
@@ -50,18 +50,11 @@ def _unreviewed(report: Report, say: Translator) -> Iterator[str]:
         yield _list(map(code, paths))
 
 
-def _followed(report: Report, say: Translator) -> Iterator[str]:
-    for key, listed in summary.followed(report).items():
-        yield from _section(say(key), [_list(map(_set_aside, listed))])
-
-
 def _finding(finding: Finding, say: Translator) -> Iterator[str]:
-    tags = map(plain, summary.tags(finding, say))
+    severity, tags = say(f"severity.{finding.severity}"), map(plain, summary.tags(finding, say))
     fingerprint = f"{say('fingerprint')} {code(summary.short_fingerprint(finding.fingerprint))}"
     yield f"### {finding.id}{summary.SEPARATOR}{prose(finding.title)}"
-    yield summary.SEPARATOR.join(
-        [f"**{say(f'severity.{finding.severity}')}**", code(summary.place(finding)), *tags, fingerprint]
-    )
+    yield summary.SEPARATOR.join([f"**{severity}**", code(finding.location), *tags, fingerprint])
     yield finding.evidence and fence(finding.evidence, finding.file.rpartition(".")[2])
     yield _labelled("fails", prose(finding.explanation), say)
     if "\n" in finding.fix.strip():
@@ -86,9 +79,12 @@ def _impact(impact: Impact, say: Translator) -> str:
     return prose(impact.subject) + "".join(f"\n  - {say.label(key, text)}" for key, text in details.items() if text)
 
 
-def _set_aside(dropped: Dropped) -> str:
-    named = f"{prose(dropped.finding.title)} ({code(summary.place(dropped.finding))})"
-    return f"{named} — {prose(dropped.reason)}" if dropped.reason else named
+def _uncounted(title: str, findings: list[Dropped]) -> list[str]:
+    def describe(dropped: Dropped) -> str:
+        named = f"{prose(dropped.finding.title)} ({code(dropped.finding.location)})"
+        return f"{named} — {prose(dropped.reason)}" if dropped.reason else named
+
+    return _section(title, [_list(map(describe, findings))])
 
 
 def _coverage(files: list[FileCoverage], say: Translator) -> str:

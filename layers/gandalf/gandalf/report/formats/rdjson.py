@@ -10,14 +10,19 @@ _SEVERITIES = {Severity.CRITICAL: "ERROR", Severity.ERROR: "ERROR", Severity.WAR
 
 
 def write(report: Report) -> str:
-    return dump({"source": {"name": "gandalf"}, "diagnostics": [_diagnostic(remark) for remark in annotate(report)]})
+    return dump(
+        {"source": {"name": "gandalf"}, "diagnostics": [_diagnostic(annotation) for annotation in annotate(report)]}
+    )
 
 
-def _diagnostic(remark: Annotation) -> dict[str, object]:
+def _diagnostic(annotation: Annotation) -> dict[str, object]:
     return {
         # reviewdog posts the message as a Markdown comment.
-        "message": "\n\n".join(map(prose, remark.message.split("\n\n"))),
-        "location": {"path": remark.file, "range": {"start": {"line": remark.line}, "end": {"line": remark.end_line}}},
-        "severity": _SEVERITIES[remark.severity],
-        "code": {"value": remark.rule},
+        "message": "\n\n".join(map(prose, annotation.message.split("\n\n"))),
+        "location": {
+            "path": annotation.file,
+            "range": {"start": {"line": annotation.line}, "end": {"line": annotation.end_line}},
+        },
+        "severity": _SEVERITIES[annotation.severity],
+        "code": {"value": annotation.rule},
     }

@@ -1,4 +1,4 @@
-"""The sentences that every form of a report shares. They hold untrusted text, for each form to escape."""
+"""The sentences that all formats share. They hold untrusted text, which each format must escape."""
 
 import re
 from collections import Counter
@@ -18,7 +18,7 @@ def verdict(report: Report) -> str:
     """A checks-only verdict says so wherever it is shown, and every verdict counts the files that nothing read."""
     say = Translator(report.language)
     name = say(f"verdict.{report.verdict}")
-    if report.checks_only and report.verdict is not Verdict.SKIP:
+    if report.lacks_review:
         name += f" ({say('checks_only')})"
     count = sum(file.unread for file in report.files)
     return f"{name}, {say('unread', n=count)}" if count else name
@@ -31,8 +31,12 @@ def unread(report: Report) -> list[str]:
 
 def name_unread(report: Report) -> str:
     say, paths = Translator(report.language), unread(report)
-    more = [say("more", n=len(paths) - _MAX_NAMED)] if len(paths) > _MAX_NAMED else []
-    return say.label("unread.long", ", ".join(paths[:_MAX_NAMED] + more)) if paths else ""
+    return say.label("unread.long", ", ".join(shorten(paths, _MAX_NAMED, say))) if paths else ""
+
+
+def shorten(items: list[str], most: int, say: Translator) -> list[str]:
+    """The first few, and then an item that counts the rest."""
+    return items if len(items) <= most else [*items[:most], say("more", n=len(items) - most)]
 
 
 def counts(report: Report) -> str:
@@ -60,17 +64,15 @@ def outcome(report: Report) -> str:
 
 def notes(report: Report) -> list[str]:
     say = Translator(report.language)
-    checks_only = [say("checks_only.long")] if report.checks_only and report.verdict is not Verdict.SKIP else []
+    checks_only = [say("checks_only.long")] if report.lacks_review else []
     hidden = [say("hidden", n=len(report.hidden))] if report.hidden else []
     return list(filter(None, [*checks_only, name_unread(report), *report.notes, *hidden]))
 
 
 def followed(report: Report) -> dict[str, list[Dropped]]:
-    """The earlier findings that do not count here, under the phrase for what became of them."""
+    """The findings of earlier audits that do not count in this one, by the key of their heading."""
     say = Translator(report.language)
-    mended = {
-        each.fingerprint: say("mended", place=f"{each.file}:{each.line}", reason=each.reason) for each in report.mends
-    }
+    mended = {mend.fingerprint: say("mended", place=mend.location, reason=mend.reason) for mend in report.mends}
     lists = {"fixed": report.fixed, "live": report.live, "unchecked": report.unchecked}
     return {
         key: [Dropped(finding=each, reason=mended.get(each.fingerprint, "")) for each in findings]
@@ -118,10 +120,6 @@ def usage(report: Report) -> str:
         say.cost(used.cost_usd),
     )
     return SEPARATOR.join(part for part in parts if part)
-
-
-def place(finding: Finding) -> str:
-    return f"{finding.file}:{finding.line}" if finding.line else finding.file
 
 
 def tags(finding: Finding, say: Translator) -> list[str]:

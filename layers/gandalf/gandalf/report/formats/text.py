@@ -13,7 +13,7 @@ from gandalf.translations import Translator
 
 _WIDTH = 100
 _INDENT = " " * 6
-# Past these a list is summed up. The Markdown and JSON reports hold all of it.
+# Longer lists are cut, and say so. The Markdown and JSON reports hold all of it.
 _MAX_CODE_LINES = 8
 _MAX_CODE_WIDTH = 160
 _MAX_PATHS = 10
@@ -58,9 +58,9 @@ def write(report: Report, colour: bool = False) -> str:
     blocks = [
         _header(report, say),
         *(_finding(finding, say) for finding in report.findings),
-        *(_section(say(key), map(_set_aside, listed)) for key, listed in summary.followed(report).items()),
-        _section(say("dismissed"), map(_set_aside, report.dismissed)),
-        _section(say("dropped"), map(_set_aside, report.dropped)),
+        *(_section(say(key), map(_uncounted, listed)) for key, listed in summary.followed(report).items()),
+        _section(say("dismissed"), map(_uncounted, report.dismissed)),
+        _section(say("dropped"), map(_uncounted, report.dropped)),
         _section(say("cascade"), (_impact(impact, say) for impact in report.cascade)),
         _unreviewed(report, say),
         _footer(report, say),
@@ -71,7 +71,7 @@ def write(report: Report, colour: bool = False) -> str:
 
 def _paint(row: Row, colour: bool) -> str:
     """Every piece of text passes here, so none reaches the terminal with a control character."""
-    return "".join(ink.paint(printable(text), colour) for ink, text in row).rstrip()
+    return "".join(style.paint(printable(text), colour) for style, text in row).rstrip()
 
 
 def _header(report: Report, say: Translator) -> Iterator[Row]:
@@ -93,31 +93,31 @@ def _footer(report: Report, say: Translator) -> Iterator[Row]:
 
 
 def _finding(finding: Finding, say: Translator) -> Iterator[Row]:
-    ink = SEVERITY_STYLES[finding.severity]
+    style = SEVERITY_STYLES[finding.severity]
     tags = ["", *summary.tags(finding, say), summary.short_fingerprint(finding.fingerprint)]
-    yield [(ink, f"{finding.id:<5} {say(f'severity.{finding.severity}')}  "), (Style.BOLD, finding.title)]
-    yield [(Style.PLAIN, _INDENT), (Style.CYAN, summary.place(finding)), (Style.DIM, summary.SEPARATOR.join(tags))]
-    yield from _code(finding.evidence, ink, say)
+    yield [(style, f"{finding.id:<5} {say(f'severity.{finding.severity}')}  "), (Style.BOLD, finding.title)]
+    yield [(Style.PLAIN, _INDENT), (Style.CYAN, finding.location), (Style.DIM, summary.SEPARATOR.join(tags))]
+    yield from _code(finding.evidence, style, say)
     yield from _prose(finding.explanation, _INDENT)
     yield from _prose(say.label("fix", finding.fix), _INDENT)
-    if finding.impacted:
-        yield from _prose(say.label("impacted", ", ".join(_some(finding.impacted, say))), _INDENT, Style.DIM)
+    if impacted := ", ".join(summary.shorten(finding.impacted, _MAX_PATHS, say)):
+        yield from _prose(say.label("impacted", impacted), _INDENT, Style.DIM)
     if command := summary.explain_command(finding.source):
         yield [(Style.DIM, _INDENT + say.label("explained", command))]
 
 
-def _code(evidence: str, ink: Style, say: Translator) -> Iterator[Row]:
+def _code(evidence: str, style: Style, say: Translator) -> Iterator[Row]:
     rows = textwrap.dedent("\n".join(printable_lines(evidence))).expandtabs(4).splitlines()
     for row in rows[:_MAX_CODE_LINES]:
-        yield [(ink, f"{_INDENT}│ "), (Style.PLAIN, row[:_MAX_CODE_WIDTH] + "…" * (len(row) > _MAX_CODE_WIDTH))]
+        yield [(style, f"{_INDENT}│ "), (Style.PLAIN, row[:_MAX_CODE_WIDTH] + "…" * (len(row) > _MAX_CODE_WIDTH))]
     if len(rows) > _MAX_CODE_LINES:
-        yield [(ink, f"{_INDENT}│ "), (Style.DIM, "… " + say("more_lines", n=len(rows) - _MAX_CODE_LINES))]
+        yield [(style, f"{_INDENT}│ "), (Style.DIM, "… " + say("more_lines", n=len(rows) - _MAX_CODE_LINES))]
 
 
 def _unreviewed(report: Report, say: Translator) -> Iterator[Row]:
     for cause, paths in summary.unreviewed(report).items():
         yield [(Style.MAGENTA, say("labelled", label=say("unreviewed", n=len(paths)), text="")), (Style.BOLD, cause)]
-        yield from ([(Style.PLAIN, f"  • {path}")] for path in _some(paths, say))
+        yield from ([(Style.PLAIN, f"  • {path}")] for path in summary.shorten(paths, _MAX_PATHS, say))
 
 
 def _section(title: str, items: Iterable[str]) -> list[Row]:
@@ -125,22 +125,18 @@ def _section(title: str, items: Iterable[str]) -> list[Row]:
     return [[(Style.BOLD, title)], *rows] if rows else []
 
 
-def _set_aside(dropped: Dropped) -> str:
-    return f"{dropped.finding.title} ({summary.place(dropped.finding)}) — {dropped.reason}".removesuffix(" — ")
+def _uncounted(dropped: Dropped) -> str:
+    return f"{dropped.finding.title} ({dropped.finding.location}) — {dropped.reason}".removesuffix(" — ")
 
 
 def _impact(impact: Impact, say: Translator) -> str:
-    callers = say.label("callers", ", ".join(_some(impact.callers, say))) if impact.callers else ""
-    return "\n".join(filter(None, (impact.subject, callers, impact.scenario)))
+    callers = ", ".join(summary.shorten(impact.callers, _MAX_PATHS, say))
+    return "\n".join(filter(None, (impact.subject, callers and say.label("callers", callers), impact.scenario)))
 
 
-def _some(paths: list[str], say: Translator) -> list[str]:
-    return paths if len(paths) <= _MAX_PATHS else [*paths[:_MAX_PATHS], say("more", n=len(paths) - _MAX_PATHS)]
-
-
-def _prose(text: str, lead: str, ink: Style = Style.PLAIN) -> Iterator[Row]:
+def _prose(text: str, lead: str, style: Style = Style.PLAIN) -> Iterator[Row]:
     """Each line is wrapped by itself, since a correction may hold code."""
     for line in printable_lines(text):
         for row in textwrap.wrap(line, _WIDTH - len(lead), break_long_words=False, break_on_hyphens=False):
-            yield [(Style.DIM if lead.strip() else Style.PLAIN, lead), (ink, row)]
+            yield [(Style.DIM if lead.strip() else Style.PLAIN, lead), (style, row)]
             lead = " " * len(lead)

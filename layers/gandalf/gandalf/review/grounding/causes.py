@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import takewhile
 from pathlib import PurePosixPath
 
@@ -11,8 +9,13 @@ from gandalf.change.change import Change
 from gandalf.change.diff import Line, indent_of
 from gandalf.change.priority.classifier import Review
 from gandalf.report.finding import Finding
-from gandalf.review.grounding.changed_settings import ChangedSetting, list_changed_settings
-from gandalf.review.grounding.mentions import UnchangedCode, find_mention, running_lines
+from gandalf.review.grounding.cause_candidates import (
+    ChangedSetting,
+    UnchangedCode,
+    find_mention,
+    list_changed_settings,
+    running_lines,
+)
 from gandalf.review.grounding.placing import place
 
 _NAME = re.compile(r"[A-Za-z_][\w-]*")
@@ -32,69 +35,66 @@ _MAX_SHOWN = 600
 
 
 def place_at_cause(finding: Finding, change: Change, quoted: bool) -> Finding | None:
-    """`quoted` says that the finding's lines are the file's own. Else only its path and its words tell."""
-    rows = change.texts.get(finding.file, "").split("\n")
-    defect = _Defect(finding, change, _leading_to(rows, finding) if quoted else [finding.evidence])
-    switches = list(list_changed_settings(change))
-    ties = (defect.reads, defect.names, defect.is_reached_through, defect.is_named_like)
-    tied = ((each.path, each.line) for tie in ties for each in switches if tie(each))
-    cause = next(tied, None)
+    """`quoted` says that its evidence was found in its file. Otherwise only its path and its words are used."""
+    defect, settings = _Defect(finding, change, quoted), list(list_changed_settings(change))
+    tests = (defect.reads, defect.names, defect.is_reached_through, defect.is_named_like)
+    linked = ((each.path, each.line) for test in tests for each in settings if test(each))
+    cause = next(linked, None)
     if not cause and finding.severity.reaches(change.settings.fail_on):
-        cause = find_mention(defect.target, change) or next(defect.in_named_files(switches), None)
+        cause = find_mention(defect.target, change) or next(defect.in_named_files(settings), None)
     if not cause:
         return None
     path, line = cause
-    moved = {
-        "file": path,
-        "explanation": f"{finding.explanation}\n{finding.file}:{finding.line}: {finding.evidence[:_MAX_SHOWN]}",
-        "impacted": [each for each in dict.fromkeys([finding.file, *finding.impacted]) if each != path],
-    }
-    return place(finding.model_copy(update=moved), [line])
+    explanation = f"{finding.explanation}\n{finding.file}:{finding.line}: {finding.evidence[:_MAX_SHOWN]}"
+    impacted = [each for each in dict.fromkeys([finding.file, *finding.impacted]) if each != path]
+    return place(finding.copy_with(file=path, explanation=explanation, impacted=impacted), [line])
 
 
-@dataclass(frozen=True)
 class _Defect:
-    finding: Finding
-    change: Change
-    # The faulty lines, and what runs before them.
-    code: list[str]
+    def __init__(self, finding: Finding, change: Change, quoted: bool) -> None:
+        self.finding, self.change = finding, change
+        self._rows = change.texts.get(finding.file, "").split("\n")
+        self._words = f"{finding.title}\n{finding.explanation}\n{finding.fix}"
+        code = _leading_to(self._rows, finding) if quoted else [finding.evidence]
+        self._names = set(map(_fold, _names_in("\n".join(code))))
+        header = next((row for row in code if not row.lstrip().startswith("@")), "")
+        self._functions = {declared or assigned for declared, assigned in _FUNCTION.findall(header[:_MAX_SHOWN])[:1]}
+        top = next((row for row in reversed(self._rows[: finding.line]) if re.match(r"\w", row)), "")
+        self.target = UnchangedCode(finding.file, frozenset({*self._functions, *_CLASS.findall(top[:_MAX_SHOWN])}))
 
-    def reads(self, switch: ChangedSetting) -> bool:
-        """By its name, or through a variable that holds it."""
-        holders = (_ASSIGNED.match(row) for row in self._rows if indent_of(row) == 0 and _uses(row, switch))
-        return not self._names.isdisjoint({_fold(switch.name), *(_fold(each[1]) for each in holders if each)})
+    def reads(self, setting: ChangedSetting) -> bool:
+        """Whether its code reads the setting, by name or through a variable."""
+        holders = (_ASSIGNED.match(row) for row in self._rows if indent_of(row) == 0 and _uses(row, setting))
+        return not self._names.isdisjoint({_fold(setting.name), *(_fold(each[1]) for each in holders if each)})
 
-    def names(self, switch: ChangedSetting) -> bool:
-        parts = _parts(switch.name)
+    def names(self, setting: ChangedSetting) -> bool:
+        parts = _parts(setting.name)
         pattern = r"[\s_-]?".join(parts)
-        distinct = len(parts) > 1 or (switch.is_flag and bool(parts))
+        distinct = len(parts) > 1 or (setting.is_flag and bool(parts))
         return distinct and bool(re.search(rf"\b{pattern}\b", self._words, re.IGNORECASE))
 
-    def is_reached_through(self, switch: ChangedSetting) -> bool:
+    def is_reached_through(self, setting: ChangedSetting) -> bool:
         """Other code names the defect's function or module where it tests the value."""
-        module = self.target.module
         for path, text in self.change.texts.items():
-            if path != switch.path and switch.name in text:
+            if path != setting.path and setting.name in text:
                 rows = text.split("\n")
-                wanted = self._functions | (
-                    set() if path == self.finding.file else {module, *self.target.aliases(rows)}
-                )
-                blocks = (_block(rows, index) for index, row in enumerate(rows) if _uses(row, switch))
-                if any(wanted & _names_in(block) for block in blocks):
+                modules = set() if path == self.finding.file else {self.target.module, *self.target.aliases(rows)}
+                blocks = (_block(rows, index) for index, row in enumerate(rows) if _uses(row, setting))
+                if any((self._functions | modules) & _names_in(block) for block in blocks):
                     return True
         return False
 
-    def is_named_like(self, switch: ChangedSetting) -> bool:
+    def is_named_like(self, setting: ChangedSetting) -> bool:
         """As `enableLegacyExport` is like `legacy/export.py`."""
-        parts = {part for part in _parts(switch.name) if len(part) >= _MIN_PART} - _COMMON
+        parts = {part for part in _parts(setting.name) if len(part) >= _MIN_PART} - _COMMON
         places = [self.target.module, PurePosixPath(self.finding.file).parent.name, *self._functions]
-        return switch.is_flag and any(parts.intersection(_parts(each)) for each in places)
+        return setting.is_flag and any(parts.intersection(_parts(each)) for each in places)
 
-    def in_named_files(self, switches: list[ChangedSetting]) -> Iterator[tuple[str, Line]]:
+    def in_named_files(self, settings: list[ChangedSetting]) -> Iterator[tuple[str, Line]]:
         """The changed lines of the other files that the finding names, their settings first."""
         for path in filter(self._names_file, self.change.files):
             if path != self.finding.file and self.change.classes[path].review is not Review.SKIPPED:
-                yield from ((path, each.line) for each in switches if each.path == path)
+                yield from ((path, each.line) for each in settings if each.path == path)
                 yield from ((path, line) for line, _ in running_lines(path, self.change))
 
     def _names_file(self, path: str) -> bool:
@@ -103,28 +103,6 @@ class _Defect:
         if name == PurePosixPath(self.finding.file).name:
             written = rf"(?<![\w./-]){re.escape(path)}\b"
         return path in self.finding.impacted or bool(re.search(written, self._words))
-
-    @cached_property
-    def target(self) -> UnchangedCode:
-        top = next((row for row in reversed(self._rows[: self.finding.line]) if re.match(r"\w", row)), "")
-        return UnchangedCode(self.finding.file, frozenset({*self._functions, *_CLASS.findall(top[:_MAX_SHOWN])}))
-
-    @cached_property
-    def _rows(self) -> list[str]:
-        return self.change.texts.get(self.finding.file, "").split("\n")
-
-    @cached_property
-    def _names(self) -> set[str]:
-        return set(map(_fold, _names_in("\n".join(self.code))))
-
-    @cached_property
-    def _functions(self) -> set[str]:
-        header = next((row for row in self.code if not row.lstrip().startswith("@")), "")
-        return {declared or assigned for declared, assigned in _FUNCTION.findall(header[:_MAX_SHOWN])[:1]}
-
-    @cached_property
-    def _words(self) -> str:
-        return f"{self.finding.title}\n{self.finding.explanation}\n{self.finding.fix}"
 
 
 def _leading_to(rows: list[str], finding: Finding) -> list[str]:
@@ -145,17 +123,16 @@ def _leading_to(rows: list[str], finding: Finding) -> list[str]:
 
 
 def _block(rows: list[str], index: int) -> str:
-    """The row and what it opens. After a guard that leaves, the rest of the block that holds it."""
+    """The row and the block under it. For an early return, the rest of the block that it is in."""
     depth = indent_of(rows[index])
     leaves = depth > 0 and re.search(r"\b(?:return|raise|throw)\b", "".join(rows[index : index + 2]))
-    within = takewhile(
-        lambda row: not row.strip() or indent_of(row) > depth - bool(leaves), rows[index + 1 : index + _ABOVE]
-    )
+    below = rows[index + 1 : index + _ABOVE]
+    within = takewhile(lambda row: not row.strip() or indent_of(row) > depth - bool(leaves), below)
     return "\n".join([rows[index], *within])
 
 
-def _uses(row: str, switch: ChangedSetting) -> bool:
-    return switch.name in row and switch.name in _names_in(row)
+def _uses(row: str, setting: ChangedSetting) -> bool:
+    return setting.name in row and setting.name in _names_in(row)
 
 
 def _names_in(code: str) -> set[str]:

@@ -1,4 +1,7 @@
-"""Holding what the model cites against a finding to the code: it must be a statement that runs."""
+"""Verifying the code that the model cites against a finding.
+
+It must be a statement that runs and could prevent a failure: not a log line, a bare return or a function's header.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -9,10 +12,10 @@ from gandalf.change.change import Change
 from gandalf.change.diff import indent_of
 from gandalf.code.languages import language_of
 from gandalf.report.finding import Finding
-from gandalf.report.fingerprint import normalise
+from gandalf.report.flat_text import FlatText, Span, normalise
 from gandalf.review.grounding.findings import resolve_path
-from gandalf.review.grounding.non_code import INERT, LITERAL, PROSE, mask, mask_inert
-from gandalf.review.grounding.quotes import FlatText, Span, quote_variants
+from gandalf.review.grounding.non_code import IGNORED, LITERAL, PROSE, mask, mask_non_code
+from gandalf.review.grounding.quotes import quote_variants
 
 _MIN_LENGTH = 6
 _MAX_PLACES = 200
@@ -34,6 +37,28 @@ _COMMAND = re.compile(r"[\w.-]+(?: +[\w./$:=-]+){1,2};?")
 _ABOUT_LOGGING = re.compile(r"\b(?:(?:un)?log(?:s|ged|ging)?\b(?![ -](?:in|out)\b)|swallow)", re.IGNORECASE)
 
 
+_LEVELS = r"log|trace|debug|info|notice|warn|warning|error|exception|critical|print"
+_LOGGING = re.compile(
+    rf"(?<![\w.$])(?:await\s+)?(?:console\.\w+|(?:\w+\.){{0,3}}(?:\w*_)?(?:log|\w*logger|logging|slog|fmt)\.(?:{_LEVELS})(?:f|ln)?"
+    r"|(?:\w+\.)?(?:std)?(?:out|err)\.(?:write|print\w*)|[ep]?print(?:f|ln)?!?|log)[ \t]*\("
+    rf"|^[ \t]*(?:echo|puts|printf?|(?:\w+\.)?logger\.(?:{_LEVELS}))[ \t]+[^\n;|&>=]*;?$",
+    re.IGNORECASE | re.MULTILINE,
+)
+_BARE_RETURN = re.compile(rf"\breturn[ \t]+[A-Za-z_$][\w$.]*(?=[ \t\r;}}{IGNORED}]*$)", re.MULTILINE)
+_HEADER = re.compile(
+    r"(?!\s*(?:if|elif|else|for|foreach|while|switch|match|case|catch|except|with|using|unless|until|return|class)\b)"
+    r"(?:\s*func \([^()]*\))?[\w \t$*<>\[\],.]*(?:(?::[^=()\n]*)?=\s*(?:async\s*)?(?:function\s*)?)?"
+    r"\((?P<parameters>[^()@]*)\)(?:[^\n(){}=]*?(?:=>\s*\{?|\{|:)|\s*\{)"
+    rf"(?=[ \t\r{IGNORED}]*$)",
+    re.MULTILINE,
+)
+# These admit whatever a caller sends.
+_OPEN_TYPE = re.compile(r"str|string|any|unknown|object|dict|promise|\w*(?:request|response)\w*", re.IGNORECASE)
+_MAX_HEADER_ROWS = 20
+_MAX_HEADER = 600
+_MAX_CALL = 2_000
+
+
 class Citation(NamedTuple):
     """Lines of a file at the head."""
 
@@ -49,35 +74,35 @@ def cited_code(change: Change, file: str, quote: str, finding: Finding) -> list[
     """
     path = resolve_path(file, change)
     text = change.texts.get(path, "")
-    rows, code = text.split("\n"), _telling_code(path, text, finding)
+    rows, code = text.split("\n"), _citable_rows(path, text, finding)
     whole = FlatText(rows)
     spans = (span for wanted in quote_variants(quote) for span in islice(whole.find(wanted), _MAX_PLACES))
     cited = (span for span in spans if _is_substantial(_cut(code, span, whole), code[span.first], path))
-    return sorted({citation for span in cited for citation in _stretches(path, code, span)})
+    return sorted({citation for span in cited for citation in _unmasked_runs(path, code, span)})
 
 
-def _telling_code(path: str, text: str, finding: Finding) -> list[str]:
-    """The rows, masked wherever they cannot speak against the finding."""
-    running = mask_bare_returns(mask_inert(path, text))
+def _citable_rows(path: str, text: str, finding: Finding) -> list[str]:
+    """The rows, masked wherever they cannot refute the finding."""
+    running = _BARE_RETURN.sub(lambda match: mask(match[0]), mask_non_code(path, text))
     code = (running if _ABOUT_LOGGING.search(finding.title) else mask_logging(running)).split("\n")
     rows = text.split("\n")
     own = _own_rows(finding, path, rows)
-    for index in [*own, *plain_headers(code, (index for index in own if re.search(r"\w", rows[index])))]:
+    for index in [*own, *_plain_headers(code, (index for index in own if re.search(r"\w", rows[index])))]:
         code[index] = mask(code[index])
     return code
 
 
-def _stretches(path: str, code: list[str], span: Span) -> Iterator[Citation]:
-    """A masked row does not come to count by being quoted beside one that does."""
+def _unmasked_runs(path: str, code: list[str], span: Span) -> Iterator[Citation]:
+    """The runs of rows in the span that are not wholly masked. Quoting a comment beside code does not cite it."""
     indexes = range(span.first, span.last + 1)
-    for masked, group in groupby(indexes, lambda index: INERT in code[index] and not re.search(r"\w", code[index])):
+    for masked, group in groupby(indexes, lambda index: IGNORED in code[index] and not re.search(r"\w", code[index])):
         if not masked:
             stretch = list(group)
             yield Citation(path, stretch[0] + 1, stretch[-1] + 1)
 
 
 def _own_rows(finding: Finding, path: str, rows: list[str]) -> list[int]:
-    """Removed code has none. A finding that stands at its cause has the faulty code in its explanation."""
+    """The rows of the faulty code. A finding that was moved to its cause has that code in its explanation."""
     if path == finding.file:
         own = range(len(rows))[finding.line - 1 : finding.end_line]
         flat = FlatText(rows[index] for index in own).flat
@@ -94,39 +119,14 @@ def _cut(code: list[str], span: Span, whole: FlatText) -> str:
 
 
 def _is_substantial(cited: str, row: str, path: str) -> bool:
-    running = cited.replace(INERT, " ").strip()
+    running = cited.replace(IGNORED, " ").strip()
     if len(normalise(running)) < _MIN_LENGTH:
         return False
     if PROSE in running:
         return bool(_MORE_THAN_A_MESSAGE.search(running))
-    is_command = (
-        (not language_of(path) or language_of(path).is_embedded)
-        and running == row.replace(INERT, " ").strip()
-        and _COMMAND.fullmatch(running)
-    )
+    is_unparsed = not language_of(path) or language_of(path).is_embedded
+    is_command = is_unparsed and running == row.replace(IGNORED, " ").strip() and _COMMAND.fullmatch(running)
     return bool(is_command or _STATEMENT.search(running))
-
-
-_LEVELS = r"log|trace|debug|info|notice|warn|warning|error|exception|critical|print"
-_LOGGING = re.compile(
-    rf"(?<![\w.$])(?:await\s+)?(?:console\.\w+|(?:\w+\.){{0,3}}(?:\w*_)?(?:log|\w*logger|logging|slog|fmt)\.(?:{_LEVELS})(?:f|ln)?"
-    r"|(?:\w+\.)?(?:std)?(?:out|err)\.(?:write|print\w*)|[ep]?print(?:f|ln)?!?|log)[ \t]*\("
-    rf"|^[ \t]*(?:echo|puts|printf?|(?:\w+\.)?logger\.(?:{_LEVELS}))[ \t]+[^\n;|&>=]*;?$",
-    re.IGNORECASE | re.MULTILINE,
-)
-_BARE_RETURN = re.compile(rf"\breturn[ \t]+[A-Za-z_$][\w$.]*(?=[ \t\r;}}{INERT}]*$)", re.MULTILINE)
-_HEADER = re.compile(
-    r"(?!\s*(?:if|elif|else|for|foreach|while|switch|match|case|catch|except|with|using|unless|until|return|class)\b)"
-    r"(?:\s*func \([^()]*\))?[\w \t$*<>\[\],.]*(?:(?::[^=()\n]*)?=\s*(?:async\s*)?(?:function\s*)?)?"
-    r"\((?P<parameters>[^()@]*)\)(?:[^\n(){}=]*?(?:=>\s*\{?|\{|:)|\s*\{)"
-    rf"(?=[ \t\r{INERT}]*$)",
-    re.MULTILINE,
-)
-# These admit whatever a caller sends.
-_OPEN_TYPE = re.compile(r"str|string|any|unknown|object|dict|promise|\w*(?:request|response)\w*", re.IGNORECASE)
-_MAX_HEADER_ROWS = 20
-_MAX_HEADER = 600
-_MAX_CALL = 2_000
 
 
 def mask_logging(code: str) -> str:
@@ -140,19 +140,15 @@ def mask_logging(code: str) -> str:
     return "".join(parts) + code[done:]
 
 
-def mask_bare_returns(code: str) -> str:
-    return _BARE_RETURN.sub(lambda match: mask(match[0]), code)
-
-
-def plain_headers(code: list[str], inside: Iterable[int]) -> Iterator[int]:
+def _plain_headers(code: list[str], inside: Iterable[int]) -> Iterator[int]:
     """The rows of the headers of the functions around these rows, if no parameter is checked or injected."""
-    for top in {top for index in inside for top in _openers(code, index)}:
+    for top in {top for index in inside for top in _enclosing_rows(code, index)}:
         header = _HEADER.match("\n".join(code[top : top + _MAX_HEADER_ROWS])[:_MAX_HEADER])
         if header and not _narrows(header["parameters"]):
             yield from range(top, top + header[0].count("\n") + 1)
 
 
-def _openers(code: list[str], index: int) -> Iterator[int]:
+def _enclosing_rows(code: list[str], index: int) -> Iterator[int]:
     depth = indent_of(code[index])
     for above in reversed(range(index)):
         if not depth:

@@ -1,11 +1,15 @@
-"""Holding what the model proposes against the code."""
+"""Turning what the model proposes into a finding on the file's own lines, or dropping it with a reason."""
+
+import re
 
 from gandalf.change.change import Change
+from gandalf.change.diff import indent_of
 from gandalf.change.secrets import MARKER
+from gandalf.code.imports.cascade import cascade
+from gandalf.code.outline import outline
 from gandalf.code.project import Project
 from gandalf.report.finding import MODEL_SOURCE, Edit, Finding, in_scope
 from gandalf.report.report import Dropped
-from gandalf.review.grounding.affected_lines import AffectedLines
 from gandalf.review.grounding.causes import place_at_cause
 from gandalf.review.grounding.placing import find_places, is_changed, likeliest_change, place, place_elsewhere
 from gandalf.review.requests.answers import ProposedFinding
@@ -15,8 +19,16 @@ NOT_THERE = Message("its evidence does not stand in the file")
 UNAFFECTED = Message("its evidence is on lines that the change neither touches nor affects")
 _OUTSIDE = Message("its file is not part of the change, nor of the code around it")
 _MAX_PLACES = 50
-# In characters. A quote that also stands where the model said must be long enough not to recur by chance.
+# In characters. A quote that is in its own file too must be longer, or its copy elsewhere may be chance.
 _MIN_QUOTE, _MIN_REPEATED_QUOTE = 6, 24
+
+
+_NEXT_TO = 3
+# Without a syntax tree, this stands in for "in the same function".
+_NEARBY = 30
+_FUNCTIONS = re.compile(
+    r"(?:generator_)?function(?:_declaration|_definition|_expression)?|arrow_function|method_definition"
+)
 
 
 def ground(proposal: ProposedFinding, project: Project) -> Finding | Dropped:
@@ -29,9 +41,9 @@ def ground(proposal: ProposedFinding, project: Project) -> Finding | Dropped:
         return moved or Dropped(finding=finding, reason=_OUTSIDE)
     if _is_about_the_file_itself(finding, change):
         return _at_the_file(finding)
-    places, reach = find_places(finding, change), AffectedLines(project, finding.file)
+    places = find_places(finding, change)
     for lines in [*places[:_MAX_PLACES], *filter(is_changed, places[_MAX_PLACES:])]:
-        if is_changed(lines) or reach.covers(lines[0].new, lines[-1].new):
+        if is_changed(lines) or _is_affected(project, finding.file, lines[0].new, lines[-1].new):
             return place(finding, lines)
     if places:
         return Dropped(finding=place(finding, places[0]), reason=UNAFFECTED)
@@ -39,16 +51,15 @@ def ground(proposal: ProposedFinding, project: Project) -> Finding | Dropped:
 
 
 def place_dropped(dropped: Dropped, change: Change) -> Finding | None:
-    """A finding whose quote did not place it, at the changed lines that it is about, if there are any."""
+    """Place a dropped finding on the changed lines that it is about, if there are any."""
     finding = dropped.finding
     if not in_scope(finding, change.settings):
         return None
     if dropped.reason == NOT_THERE and (file := change.files.get(finding.file)):
         if not finding.severity.reaches(change.settings.fail_on):
             return None
-        return (
-            place(finding, [likeliest_change(finding, file)]) if file.added or file.removed else _at_the_file(finding)
-        )
+        has_lines = file.added or file.removed
+        return place(finding, [likeliest_change(finding, file)]) if has_lines else _at_the_file(finding)
     if not _may_exist(finding, change):
         return None
     quoted = dropped.reason == UNAFFECTED
@@ -82,16 +93,12 @@ def _may_exist(finding: Finding, change: Change) -> bool:
 def _as_claimed(proposal: ProposedFinding, change: Change) -> Finding:
     path = resolve_path(proposal.file, change)
     return Finding(
-        severity=proposal.severity,
-        scope=proposal.scope,
-        category=proposal.category,
+        **proposal.model_dump(include={"severity", "scope", "category", "evidence", "fix"}),
         title=" ".join(proposal.title.split()) or proposal.category.value,
         file=path,
         line=max(proposal.line, 1),
         end_line=max(proposal.line, 1),
-        evidence=proposal.evidence,
         explanation=f"{proposal.explanation.strip()} {proposal.scenario.strip()}".strip(),
-        fix=proposal.fix,
         edits=_usable_edits(proposal, change),
         impacted=[each for each in keep_existing_paths(proposal.impacted, change) if each != path],
         source=MODEL_SOURCE,
@@ -99,7 +106,7 @@ def _as_claimed(proposal: ProposedFinding, change: Change) -> Finding:
 
 
 def _usable_edits(proposal: ProposedFinding, change: Change) -> list[Edit]:
-    """All or none, since half a correction is a new defect. A marker must never be written into real code."""
+    """All or none, since half a correction is a new defect. A secret's mask must never be written into code."""
     edits = [Edit(path=resolve_path(e.path, change), search=e.search, replace=e.replace) for e in proposal.edits]
     apply = all(edit.search and change.texts.get(edit.path, "").count(edit.search) == 1 for edit in edits)
     return edits if apply and not any(MARKER.search(edit.search + edit.replace) for edit in edits) else []
@@ -112,4 +119,32 @@ def _is_about_the_file_itself(finding: Finding, change: Change) -> bool:
 
 
 def _at_the_file(finding: Finding) -> Finding:
-    return finding.model_copy(update={"line": 1, "end_line": 1, "evidence": finding.file})
+    return finding.copy_with(line=1, end_line=1, evidence=finding.file)
+
+
+def _is_affected(project: Project, path: str, first: int, last: int) -> bool:
+    """Whether unchanged lines are next to a change or in a changed function, or use something that was redeclared."""
+    callers = (caller.rpartition(":") for each in project.derive(cascade) for caller in each.callers)
+    if any(file == path and first - _NEXT_TO <= int(line) <= last + _NEXT_TO for file, _, line in callers):
+        return True
+    if not (diff := project.change.files.get(path)):
+        return False
+    if not diff.hunks:
+        return True  # a file that moves or changes its mode does so with all its lines
+    rows = project.change.texts.get(path, "").split("\n")
+    start, end = _function_around(project, path, rows, first, last)
+    if any(start <= line.new <= end for line in diff.added + diff.removed):
+        return True
+    sides = [(project.head(path), diff.added_numbers), (project.base(path), {line.old for line in diff.removed})]
+    redeclared = {s.name.rpartition(".")[2] for file, lines in sides for s in outline(file) if s.line in lines}
+    return not redeclared.isdisjoint(re.findall(r"[\w$]+", "\n".join(rows[first - 1 : last])))
+
+
+def _function_around(project: Project, path: str, rows: list[str], first: int, last: int) -> tuple[int, int]:
+    if not (project.change.is_whole(path) and (file := project.head(path)).is_code):
+        return first - _NEARBY, last + _NEARBY
+    offset = file.tree.line_starts[min(first, len(rows)) - 1] + indent_of("".join(rows[first - 1 : first]))
+    node = file.root.at(offset, offset + 1)
+    functions = [each for each in (node, *node.ancestors()) if _FUNCTIONS.fullmatch(each.exact_type)]
+    lines = [first - _NEXT_TO, last + _NEXT_TO, *(line for each in functions for line in (each.line, each.end_line))]
+    return min(lines), max(lines)

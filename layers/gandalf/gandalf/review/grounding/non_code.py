@@ -1,4 +1,4 @@
-"""Telling code that runs from what only stands beside it: comments, documents, imports and the text of strings."""
+"""Masking all that is not code that runs: comments, documents, imports and the text of strings."""
 
 import re
 from collections.abc import Iterator
@@ -7,8 +7,8 @@ from gandalf.change.paths import is_document
 from gandalf.code.node import Node
 from gandalf.code.project import File
 
-# What stands for each character of a comment or an import, of a sentence, and of any other string.
-INERT, PROSE, LITERAL = "\0", "\1", "\2"
+# The masks for a character of a comment or an import, of a sentence, and of any other string.
+IGNORED, PROSE, LITERAL = "\0", "\1", "\2"
 
 _SENTENCE = re.compile(r"[^\W\d_]{2}[,.:;]?\s+[^\W\d_]")
 _QUERY = re.compile(
@@ -27,9 +27,9 @@ _COMMENT = (
     r"/\*.*?(?:\*/|\Z)|<!--.*?(?:-->|\Z)|^=begin.*?(?:^=end|\Z)|\"\"\".*?(?:\"\"\"|\Z)"
     r"|(?:(?<!:)//|--|\#|^[ \t]*[;%]|^[ \t]*comment[ \t]+on\b)[^\n]*"
 )
-_SQL = re.compile(rf"(?P<inert>{_COMMENT})|(?P<string>'[^']*')", re.DOTALL | re.MULTILINE | re.IGNORECASE)
+_SQL = re.compile(rf"(?P<ignored>{_COMMENT})|(?P<string>'[^']*')", re.DOTALL | re.MULTILINE | re.IGNORECASE)
 _OTHER = re.compile(
-    rf"(?P<inert>{_COMMENT}|^import[ \t]*\([^)]*\)?"
+    rf"(?P<ignored>{_COMMENT}|^import[ \t]*\([^)]*\)?"
     r"|^[ \t]*(?:import|from|use|using|require(?:_relative|_once)?|include(?:_once)?)[ \t][^\n(]*$)"
     r"|(?P<key>\"[\w.$-]+\"(?=:))"
     r"|(?P<string>\"(?:[^\"\\]|\\.)*\"?|`[^`]*`?|'(?:[^'\\\n]|\\.)*'?)"
@@ -39,7 +39,7 @@ _OTHER = re.compile(
 )
 
 
-def mask_inert(path: str, text: str) -> str:
+def mask_non_code(path: str, text: str) -> str:
     """The text with a mark for each character that does not run. White space stays as it is."""
     if is_document(path):
         return mask(text)
@@ -47,31 +47,31 @@ def mask_inert(path: str, text: str) -> str:
     if not file.is_code or file.language.is_embedded:
         return (_SQL if path.lower().endswith(".sql") else _OTHER).sub(_mask_match, text)
     data, parts, done = text.encode(errors="replace"), [], 0
-    for start, end, mark in sorted(_inert_ranges(file.root), key=lambda each: (each[0], -each[1])):
+    for start, end, mark in sorted(_non_code_ranges(file.root), key=lambda each: (each[0], -each[1])):
         if start >= done:
             parts += [data[done:start].decode(errors="replace"), mask(data[start:end].decode(errors="replace"), mark)]
             done = end
     return "".join(parts) + data[done:].decode(errors="replace")
 
 
-def mask(text: str, mark: str = INERT) -> str:
+def mask(text: str, mark: str = IGNORED) -> str:
     return re.sub(r"\S", mark, text)
 
 
-def _inert_ranges(root: Node) -> Iterator[tuple[int, int, str]]:
+def _non_code_ranges(root: Node) -> Iterator[tuple[int, int, str]]:
     for node in root.find("comment", "html_comment", *_IMPORTS):
-        yield node.start, node.end, INERT
+        yield node.start, node.end, IGNORED
     for node in root.tree.too_deep():
-        yield node.start, node.end, INERT
+        yield node.start, node.end, IGNORED
     for node in root.find("jsx_text"):
         yield node.start, node.end, PROSE
     for node in root.find("lexical_declaration", "variable_declaration", "expression_statement", "export_statement"):
         if node["source"] or _LOADING.fullmatch(node.text):
-            yield node.start, node.end, INERT
+            yield node.start, node.end, IGNORED
     for node in root.find(*_STRINGS):
         texts = [child for child in node.children if child.type in _TEXTS]
         if node.parent.type in ("expression_statement", "module", "block"):
-            yield from [] if node.text[1:-1] in _DIRECTIVES else [(node.start, node.end, INERT)]
+            yield from [] if node.text[1:-1] in _DIRECTIVES else [(node.start, node.end, IGNORED)]
         elif mark := _mark_of(" ".join(each.text for each in texts)):
             yield from ((child.start, child.end, mark) for child in texts)
 
@@ -81,7 +81,7 @@ def _mask_match(match: re.Match[str]) -> str:
     if match.lastgroup == "string":
         mark = _mark_of(text[1:-1])
         return text[0] + mask(text[1:-1], mark) + text[1:][-1:] if mark else text
-    return text if match.lastgroup == "key" else mask(text, INERT if match.lastgroup == "inert" else PROSE)
+    return text if match.lastgroup == "key" else mask(text, IGNORED if match.lastgroup == "ignored" else PROSE)
 
 
 def _mark_of(content: str) -> str | None:

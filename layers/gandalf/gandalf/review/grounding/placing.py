@@ -1,4 +1,4 @@
-"""From a finding's quote to the file's own lines."""
+"""Placing a finding on the lines of the file where its quote is."""
 
 import re
 from collections.abc import Iterator
@@ -9,8 +9,8 @@ from gandalf.change.change import Change
 from gandalf.change.diff import FileDiff, Line, LineKind
 from gandalf.change.priority.classifier import Review
 from gandalf.report.finding import Finding
-from gandalf.report.fingerprint import normalise
-from gandalf.review.grounding.quotes import FlatText, find_misquoted, own_stretch, quote_variants
+from gandalf.report.flat_text import FlatText, normalise
+from gandalf.review.grounding.quotes import cut_out_quote, find_misquoted, quote_variants
 
 _NEAR = 3
 _MAX_ROW = 400
@@ -31,7 +31,7 @@ def find_places(finding: Finding, change: Change) -> list[list[Line]]:
 
 
 def place_elsewhere(finding: Finding, change: Change, min_length: int, misquoted: bool = False) -> Finding | None:
-    """On the changed lines of another file where the quote stands. Of several, the likest path and the nearest line."""
+    """Move it to another file's changed lines that hold its quote: the most similar path, then the nearest line."""
     quote = finding.evidence
     if len(normalise(quote)) < min_length or len(re.findall(r"\w+", quote)) < _MIN_WORDS:
         return None
@@ -45,7 +45,7 @@ def place_elsewhere(finding: Finding, change: Change, min_length: int, misquoted
     likeness = {path: SequenceMatcher(None, path.lower(), finding.file.lower()).ratio() for path in dict(changed)}
     path, lines = min(changed, key=lambda each: (-likeness[each[0]], _preference(each[1], finding.line)))
     impacted = [each for each in finding.impacted if each != path]
-    return place(finding.model_copy(update={"file": path, "impacted": impacted}), lines)
+    return place(finding.copy_with(file=path, impacted=impacted), lines)
 
 
 def likeliest_change(finding: Finding, file: FileDiff) -> Line:
@@ -62,7 +62,7 @@ def likeliest_change(finding: Finding, file: FileDiff) -> Line:
 
 
 def place(finding: Finding, lines: list[Line]) -> Finding:
-    """The evidence becomes the file's own whole lines, so that the fingerprint does not hang on the model's quoting."""
+    """The evidence becomes the file's whole lines, so that the fingerprint does not depend on the model's quoting."""
     if any(line.kind is LineKind.ADDED for line in lines):
         lines = [line for line in lines if line.kind is not LineKind.REMOVED]
     standing = [line.new for line in lines if line.kind is not LineKind.REMOVED]
@@ -70,8 +70,8 @@ def place(finding: Finding, lines: list[Line]) -> Finding:
     evidence = dedent("\n".join(line.text for line in lines))
     if any(len(line.text) > _MAX_ROW for line in lines):
         exact = bool(_exact_places(finding.evidence, [lines]))
-        evidence = finding.evidence if exact else own_stretch(finding.evidence, evidence) or evidence[:_MAX_ROW]
-    return finding.model_copy(update={"line": first, "end_line": max([first, *standing]), "evidence": evidence})
+        evidence = finding.evidence if exact else cut_out_quote(finding.evidence, evidence) or evidence[:_MAX_ROW]
+    return finding.copy_with(line=first, end_line=max([first, *standing]), evidence=evidence)
 
 
 def is_changed(lines: list[Line]) -> bool:

@@ -1,65 +1,19 @@
-"""Finding where quoted code stands, whatever the model did to its white space."""
+"""Finding the code that the model quoted, even with other white space or punctuation, parts left out, or a typo."""
 
 import html
 import re
-from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 from heapq import nsmallest
-from itertools import accumulate, islice
-from typing import NamedTuple
+from itertools import islice
 
 from gandalf.change.diff import Line
-from gandalf.report.fingerprint import normalise
+from gandalf.report.flat_text import FlatText, Span, normalise
 
 # The margin of our diffs and listings, or of a plain diff.
 _MARGIN = re.compile(r"^[ \t]{0,8}(?:\d{1,7}[ \t]?[+:|-]?|[+-])(?=\s|$)|^[+-]", re.MULTILINE)
 _WRAPPING = re.compile(r"\A\s*(?:```\w*\n|`)|`{1,3}\s*\Z")
 _WORD = re.compile(r"\w\w")
-
-
-class Span(NamedTuple):
-    """Indexes of the first and last row, and the offsets in the text without its white space."""
-
-    first: int
-    last: int
-    start: int
-    end: int
-
-    @property
-    def height(self) -> int:
-        return self.last - self.first
-
-
-class FlatText:
-    def __init__(self, rows: Iterable[str], flatten: Callable[[str], str] = normalise) -> None:
-        flat = [flatten(row) for row in rows]
-        self.flat = "".join(flat)
-        self._ends = list(accumulate(map(len, flat)))
-
-    def find(self, wanted: str) -> Iterator[Span]:
-        """At most one place for each row where it starts."""
-        start = self.flat.find(wanted)
-        while start >= 0:
-            span = self.span(start, start + len(wanted))
-            yield span
-            start = self.flat.find(wanted, self._ends[span.first])
-
-    def span(self, start: int, end: int) -> Span:
-        return Span(bisect_right(self._ends, start), bisect_right(self._ends, end - 1), start, end)
-
-    def start_of(self, row: int) -> int:
-        return self._ends[row - 1] if row else 0
-
-
-def quote_variants(quote: str) -> list[str]:
-    """The quote as given, then without a margin or backticks. Punctuation alone would stand anywhere."""
-    return [form for form in dict.fromkeys(map(normalise, _strip_decoration(quote))) if _WORD.search(form)]
-
-
-def _strip_decoration(quote: str) -> list[str]:
-    bare = _WRAPPING.sub("", quote)
-    return [quote, _MARGIN.sub("", quote), bare, _MARGIN.sub("", bare)]
 
 
 _IGNORED = re.compile(r"[\s'\"`‘’“”«»\\;,]+")
@@ -77,6 +31,16 @@ _MIN_RUN = 3
 _MAX_COMPARED = 600
 _MAX_STARTS = 200
 _ANCHOR_WORDS, _TRIES_A_WORD = 3, 5
+
+
+def quote_variants(quote: str) -> list[str]:
+    """The quote as given, then without a margin or backticks. Punctuation alone would stand anywhere."""
+    return [form for form in dict.fromkeys(map(normalise, _strip_decoration(quote))) if _WORD.search(form)]
+
+
+def _strip_decoration(quote: str) -> list[str]:
+    bare = _WRAPPING.sub("", quote)
+    return [quote, _MARGIN.sub("", quote), bare, _MARGIN.sub("", bare)]
 
 
 def find_misquoted(quote: str, views: list[list[Line]], claimed: int) -> list[list[Line]]:
@@ -97,7 +61,7 @@ def find_misquoted(quote: str, views: list[list[Line]], claimed: int) -> list[li
     return [lines for likeness, lines in similar if likeness >= max(best - _AS_GOOD, _MIN_LIKENESS)]
 
 
-def own_stretch(quote: str, text: str) -> str | None:
+def cut_out_quote(quote: str, text: str) -> str | None:
     """The part of a very long line that has the quote's words, and as much punctuation around them."""
     before, *_, after = ["".join(each.split()) for each in re.split(r"\w+", quote)] * 2
     words = r"\W+".join(re.findall(r"\w+", quote))
@@ -116,7 +80,7 @@ def _in_order(parts: list[str], rows: FlatText) -> Iterator[Span]:
     for first in islice(rows.find(parts[0]), _MAX_STARTS):
         end = first.end
         for part in parts[1:]:
-            if (at := rows.flat.find(part, end)) < 0 or rows.span(end - 1, at + 1).height > _MAX_ROWS_LEFT_OUT:
+            if (at := rows.flat.find(part, end)) < 0 or rows.row_at(at) - rows.row_at(end - 1) > _MAX_ROWS_LEFT_OUT:
                 break
             end = at + len(part)
         else:

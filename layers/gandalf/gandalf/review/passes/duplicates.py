@@ -1,4 +1,4 @@
-"""One finding for one defect. A line can hold several defects, so only their words tell that two are the same."""
+"""Dropping findings that repeat another. A line can hold several defects, so their words are compared too."""
 
 import re
 from collections.abc import Callable
@@ -25,17 +25,7 @@ _FLOW = re.compile(
 _ABOUT_FLOW = ("check:public_secret", "check:secret_in_build_config")
 
 
-def merge_repeats(proposed: list[Finding], known: list[Finding]) -> tuple[list[Finding], list[Dropped]]:
-    """Before the second pass, where a refutation would take both: only what says the same as another finding."""
-    return _merge(proposed, known, _is_repeat)
-
-
-def merge(standing: list[Finding]) -> tuple[list[Finding], list[Dropped]]:
-    """Once each has been judged: also one defect in other words."""
-    return _merge(standing, [], _is_reworded)
-
-
-def _merge(
+def drop_duplicates(
     proposed: list[Finding], known: list[Finding], same: Callable[[Finding, Finding], bool]
 ) -> tuple[list[Finding], list[Dropped]]:
     """The more severe of two stays. A check's finding always does, and replaces the model's unless it is milder."""
@@ -43,23 +33,20 @@ def _merge(
     dropped = []
     for finding in sorted(proposed, key=lambda each: (-each.severity.rank, each.file, each.line, each.title)):
         rivals = (each for each in known + kept if each.severity.reaches(finding.severity))
-        twin = next((each for each in rivals if each.overlaps(finding) and same(each, finding)), None)
-        if twin is None:
+        original = next((each for each in rivals if each.overlaps(finding) and same(each, finding)), None)
+        if original is None:
             kept.append(finding)
             continue
-        if twin.source == MODEL_SOURCE:
-            impacted = list(dict.fromkeys(twin.impacted + finding.impacted))
-            kept[kept.index(twin)] = twin.model_copy(update={"impacted": impacted})
-        dropped.append(
-            Dropped(
-                finding=finding,
-                reason=Message("a duplicate of “{title}” ({source})", title=twin.title, source=twin.source),
-            )
-        )
+        if original.source == MODEL_SOURCE:
+            impacted = list(dict.fromkeys(original.impacted + finding.impacted))
+            kept[kept.index(original)] = original.copy_with(impacted=impacted)
+        reason = Message("a duplicate of “{title}” ({source})", title=original.title, source=original.source)
+        dropped.append(Dropped(finding=finding, reason=reason))
     return kept, dropped
 
 
-def _is_repeat(first: Finding, finding: Finding) -> bool:
+def is_repeat(first: Finding, finding: Finding) -> bool:
+    """The strict test, for before the second pass: there, refuting the one that is kept would lose both."""
     if first.source != MODEL_SOURCE:
         return _repeats_check(first, finding)
     return _stems(first.title) == _stems(finding.title) and _stems(first.explanation) == _stems(finding.explanation)
@@ -77,7 +64,8 @@ def _repeats_check(check: Finding, finding: Finding) -> bool:
     return len(said & known) >= _KNOWN_TO_THE_CHECK * len(said)
 
 
-def _is_reworded(one: Finding, other: Finding) -> bool:
+def is_reworded(one: Finding, other: Finding) -> bool:
+    """The loose test, for findings that have each been through the second pass."""
     titles = _stems(one.title), _stems(other.title)
     if one.category is not other.category:
         return titles[0] == titles[1]

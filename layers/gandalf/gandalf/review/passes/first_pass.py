@@ -1,18 +1,15 @@
-"""The review of one batch, up to its grounded findings."""
-
-from dataclasses import dataclass
+"""The first pass asks the model for the findings of one batch, and checks each against the code."""
 
 from gandalf.change.priority.classifier import Review
 from gandalf.llm.conversation import Conversation
-from gandalf.llm.errors import ModelError, RefusalError, TooLongError
+from gandalf.llm.errors import ErrorTypes, ModelError, RefusalError, TooLongError
 from gandalf.report.finding import Finding, in_scope
 from gandalf.report.report import Dropped, Impact
 from gandalf.review.grounding.findings import NOT_THERE, UNAFFECTED, ground, keep_existing_paths, place_dropped
 from gandalf.review.requests.answers import REPORT_FINDINGS, FindingsAnswer
 from gandalf.review.requests.batch_prompt import write_batch_prompt
 from gandalf.review.requests.batches import Batch, split_batch
-from gandalf.review.requests.reviewer import Reviewer
-from gandalf.review.requests.templates import render
+from gandalf.review.requests.reviewer import Reviewer, render
 from gandalf.review.result import ReviewResult
 from gandalf.review.run import AuditHistory
 from gandalf.settings import Severity
@@ -23,18 +20,17 @@ _MAX_REFUSED = 8
 _ALL_REFUSED = Message("the model declined every file of this batch that it was asked about: set another `model`")
 
 
-@dataclass(frozen=True)
 class FirstPass:
-    session: Reviewer
-    known: list[Finding]
-    remembered: AuditHistory
+    def __init__(self, reviewer: Reviewer, known: list[Finding], history: AuditHistory) -> None:
+        self._reviewer, self._known, self._history = reviewer, known, history
+        self._project, self._change = reviewer.project, reviewer.project.change
 
     def review(self, batch: Batch, alone: bool = False) -> ReviewResult:
         """What is too long or refused is halved and asked again. A refusal loses only the file that causes it."""
         result, pending, refused, answered = ReviewResult(), [batch], 0, False
         while pending:
             part = pending.pop(0)
-            found, error = self._review_whole(part, alone and part is batch)
+            found, error = self._review_once(part, alone and part is batch)
             result.include(found)
             if not error:
                 answered = True
@@ -52,17 +48,17 @@ class FirstPass:
                 break
         return result
 
-    def _review_whole(self, batch: Batch, alone: bool) -> tuple[ReviewResult, ModelError | None]:
-        opening = write_batch_prompt(self.session.project, batch, self.known, self.remembered, alone)
-        paths = [piece.file.path for piece in batch]
-        conversation = self.session.converse("review_system", opening, REPORT_FINDINGS, paths, _splits_on(batch))
+    def _review_once(self, batch: Batch, alone: bool) -> tuple[ReviewResult, ModelError | None]:
+        opening = write_batch_prompt(self._project, batch, self._known, self._history, alone)
+        paths = [chunk.file.path for chunk in batch]
+        conversation = self._reviewer.converse("review_system", opening, REPORT_FINDINGS, paths, _splits_on(batch))
         result = ReviewResult()
         try:
             result = self._ground(conversation.conclude())
             self._ask_to_quote_again(conversation, result)
         except ModelError as error:
             return result, error
-        self._anchor(result)
+        self._place_dropped(result)
         if conversation.lowered_effort:
             result.notes.append(
                 Message("The model ran out of room, so the batch of {path} was reviewed at low effort.", path=paths[0])
@@ -70,38 +66,38 @@ class FirstPass:
         return result, None
 
     def _ground(self, answer: FindingsAnswer) -> ReviewResult:
-        grounded = [ground(proposal, self.session.project) for proposal in answer.findings]
+        grounded = [ground(proposal, self._project) for proposal in answer.findings]
         return ReviewResult(
             findings=[each for each in grounded if isinstance(each, Finding)],
             dropped=[each for each in grounded if isinstance(each, Dropped)],
             cascade=[Impact(subject=each.subject, scenario=each.scenario) for each in answer.cascade],
             positives=[each.strip() for each in answer.positives if each.strip()],
-            tests=keep_existing_paths(answer.tests, self.session.project.change),
+            tests=keep_existing_paths(answer.tests, self._change),
         )
 
     def _ask_to_quote_again(self, conversation: Conversation[FindingsAnswer], result: ReviewResult) -> None:
         """If this call fails, the batch is unreviewed: an outage must not be what drops a finding."""
-        settings = self.session.project.change.settings
+        settings = self._change.settings
         covered = (each for each in result.dropped if in_scope(each.finding, settings))
-        doubted = [each for each in covered if each.finding.severity.reaches(settings.fail_on)]
-        if not doubted:
+        failed = [each for each in covered if each.finding.severity.reaches(settings.fail_on)]
+        if not failed:
             return
-        failures = "\n".join(f"{each.finding.file}: {each.finding.title}: {each.reason}" for each in doubted)
+        failures = "\n".join(f"{each.finding.file}: {each.finding.title}: {each.reason}" for each in failed)
         second = self._ground(conversation.object_to_result(render("requote", failures=failures)))
         answers: list[Finding | Dropped] = [each for each in second.findings if each not in result.findings]
         answers += second.dropped
-        result.dropped = [each for each in result.dropped if each not in doubted]
-        outcomes = [self._settle(first, answer) for first, answer in _take_answers(doubted, answers)]
+        result.dropped = [each for each in result.dropped if each not in failed]
+        outcomes = [self._choose(first, answer) for first, answer in _take_answers(failed, answers)]
         outcomes += answers
         result.findings += [each for each in outcomes if isinstance(each, Finding)]
         result.dropped += [each for each in outcomes if isinstance(each, Dropped) and each not in result.dropped]
 
-    def _settle(self, first: Dropped, answer: Finding | Dropped) -> Finding | Dropped:
-        """A second try that is no better leaves the first as it was."""
-        change, again = self.session.project.change, _finding_of(answer)
+    def _choose(self, first: Dropped, answer: Finding | Dropped) -> Finding | Dropped:
+        """Choose between a finding that failed and the model's second try. The first stays unless that is better."""
+        change, again = self._change, _finding_of(answer)
         if isinstance(answer, Finding):
             others = keep_existing_paths([*answer.impacted, first.finding.file], change)
-            return answer.model_copy(update={"impacted": [path for path in others if path != answer.file]})
+            return answer.copy_with(impacted=[path for path in others if path != answer.file])
         if first is not answer and again.severity is Severity.INFO and first.finding.severity is not Severity.INFO:
             return Dropped(finding=first.finding, reason=_withdrawn(again.explanation))
         shown_to_be_old = first.reason == NOT_THERE and answer.reason == UNAFFECTED and again.file == first.finding.file
@@ -109,56 +105,51 @@ class FirstPass:
             answer if shown_to_be_old or (not place_dropped(first, change) and place_dropped(answer, change)) else first
         )
 
-    def _anchor(self, result: ReviewResult) -> None:
-        candidates, result.dropped = result.dropped, []
-        for dropped in candidates:
-            finding = (
-                None
-                if dropped.reason.startswith(_withdrawn(""))
-                else place_dropped(dropped, self.session.project.change)
-            )
-            if not finding:
-                result.dropped.append(dropped)
-                continue
-            result.findings.append(finding)
-            if dropped.reason == NOT_THERE:
-                result.notes.append(
-                    Message(
-                        "The model's quote for “{title}” does not stand in {path}, "
-                        "so the finding is placed on the likeliest changed line, {place}.",
-                        title=finding.title,
-                        path=dropped.finding.file,
-                        place=f"{finding.file}:{finding.line}",
-                    )
-                )
+    def _place_dropped(self, result: ReviewResult) -> None:
+        """A finding whose quote failed still counts, if there is a changed line that it must be about."""
+        for dropped in [each for each in result.dropped if not each.reason.startswith(_withdrawn(""))]:
+            if finding := place_dropped(dropped, self._change):
+                result.dropped.remove(dropped)
+                result.findings.append(finding)
+                result.notes += [_note_guess(finding, dropped)] if dropped.reason == NOT_THERE else []
 
 
-def _take_answers(doubted: list[Dropped], answers: list[Finding | Dropped]) -> list[tuple[Dropped, Finding | Dropped]]:
-    """Each with its answer, or with itself if it got none: leaving a finding out does not withdraw it."""
+def _take_answers(failed: list[Dropped], answers: list[Finding | Dropped]) -> list[tuple[Dropped, Finding | Dropped]]:
+    """Pair each with its answer, taken out of `answers`. Without one it is not withdrawn, but paired with itself."""
     paired: dict[int, Finding | Dropped] = {}
     for same in (("title", "file"), ("title",), ("explanation", "category")):
-        for index, first in enumerate(doubted):
+        for index, first in enumerate(failed):
             wanted = first.finding.model_dump(include=set(same))
             matches = [each for each in answers if _finding_of(each).model_dump(include=set(same)) == wanted]
             if matches and index not in paired:
                 paired[index] = answers.pop(answers.index(matches[0]))
-    return [(first, paired.get(index, first)) for index, first in enumerate(doubted)]
+    return [(first, paired.get(index, first)) for index, first in enumerate(failed)]
 
 
 def _finding_of(answer: Finding | Dropped) -> Finding:
     return answer if isinstance(answer, Finding) else answer.finding
 
 
+def _note_guess(finding: Finding, dropped: Dropped) -> Message:
+    return Message(
+        "The model's quote for “{title}” does not stand in {path}, "
+        "so the finding is placed on the likeliest changed line, {place}.",
+        title=finding.title,
+        path=dropped.finding.file,
+        place=finding.location,
+    )
+
+
 def _withdrawn(why: str) -> Message:
     return Message("the model withdrew it when asked to quote it again: {why}", why=why)
 
 
-def _splits_on(batch: Batch) -> tuple[type[ModelError], ...]:
-    """A file of which a part is refused is unreviewed, so halving it gains nothing."""
+def _splits_on(batch: Batch) -> ErrorTypes:
+    """The errors after which to split it. A refusal of any part of a file leaves that file unreviewed anyway."""
     if len(batch) > 1:
         return TooLongError, RefusalError
     return (TooLongError,) if split_batch(batch) else ()
 
 
 def _unreviewed(batches: list[Batch], cause: str) -> dict[str, tuple[Review, str]]:
-    return {piece.file.path: (Review.UNREVIEWED, cause) for batch in batches for piece in batch}
+    return {chunk.file.path: (Review.UNREVIEWED, cause) for batch in batches for chunk in batch}

@@ -1,19 +1,21 @@
-"""The model's passes over a change: review its batches, try to refute what would stop it, and judge corrections."""
+"""Running the model's passes over a change, several requests at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
 from gandalf.change.diff import FileDiff
 from gandalf.code.project import Project
-from gandalf.llm.budget import counted_cost
 from gandalf.llm.client import Model
+from gandalf.llm.cost import counted_cost
 from gandalf.records.rules.tracker import Tracker
 from gandalf.report.finding import Finding
 from gandalf.report.progress import Progress, Stage
 from gandalf.report.report import Usage
-from gandalf.review.passes.duplicates import merge, merge_repeats
+from gandalf.review.passes.duplicates import drop_duplicates, is_repeat, is_reworded
 from gandalf.review.passes.first_pass import FirstPass
 from gandalf.review.passes.second_pass import ask_if_mended, group_by_file, refute
 from gandalf.review.requests.batches import make_batches
@@ -27,45 +29,38 @@ _MAX_POSITIVES = 10
 
 
 def review_with_model(project: Project, files: list[FileDiff], known: list[Finding], run: AuditRun) -> ReviewResult:
-    settings, batches = project.change.settings, make_batches(files)
+    fail_on, batches = project.change.settings.fail_on, make_batches(files)
+    with _start(project, run, Usage()) as (pool, reviewer):
+        review_batch = partial(FirstPass(reviewer, known, run.history).review, alone=len(batches) == 1)
+        result = _run_all(pool, review_batch, batches, Stage.REVIEW, run)
+
+        distinct, repeats = drop_duplicates(result.findings, known, is_repeat)
+        result.findings = [each for each in distinct if not each.severity.reaches(fail_on)]
+        result.dropped += repeats
+        if stopping := [each for each in distinct if each.severity.reaches(fail_on)]:
+            result.include(_run_all(pool, partial(refute, reviewer), group_by_file(stopping), Stage.REFUTE, run))
+    result.findings, reworded = drop_duplicates(result.findings, [], is_reworded)
+    result.dropped += reworded
+    return replace(result, positives=result.positives[:_MAX_POSITIVES], usage=reviewer.model.usage)
+
+
+def find_mends(project: Project, tracker: Tracker, found: list[Finding], run: AuditRun, spent: Usage) -> ReviewResult:
+    with _start(project, run, spent) as (pool, reviewer):
+        result = _run_all(pool, partial(ask_if_mended, reviewer, tracker), group_by_file(found), Stage.REFUTE, run)
+    return replace(result, usage=reviewer.model.usage)
+
+
+@contextmanager
+def _start(project: Project, run: AuditRun, spent: Usage) -> Iterator[tuple[Executor, Reviewer]]:
+    settings, max_cost = project.change.settings, project.change.bundle.max_cost_usd
     # The model closes first, so that on Ctrl-C the pool has no call to wait for.
-    with ThreadPoolExecutor(settings.concurrency) as pool, _open_model(project, run, Usage()) as model:
-        session = Reviewer(project, model)
-        review_batch = partial(FirstPass(session, known, run.history).review, alone=len(batches) == 1)
-        result = _side_by_side(pool, review_batch, batches, Stage.REVIEW, run)
-
-        merged, duplicates = merge_repeats(result.findings, known)
-        stopping = [each for each in merged if each.severity.reaches(settings.fail_on)]
-        result.findings = [each for each in merged if not each.severity.reaches(settings.fail_on)]
-        result.dropped += duplicates
-        if stopping:
-            result.include(_side_by_side(pool, partial(refute, session), group_by_file(stopping), Stage.REFUTE, run))
-    result.findings, duplicates = merge(result.findings)
-    result.dropped += duplicates
-    result.positives, result.usage = result.positives[:_MAX_POSITIVES], model.usage
-    return result
+    with ThreadPoolExecutor(settings.concurrency) as pool, Model(settings, run, spent) as model:
+        if max_cost is not None:
+            model.cap(max_cost - counted_cost(spent, settings))
+        yield pool, Reviewer(project, model)
 
 
-def judge_corrections(
-    project: Project, tracker: Tracker, findings: list[Finding], run: AuditRun, spent: Usage
-) -> ReviewResult:
-    settings = project.change.settings
-    with ThreadPoolExecutor(settings.concurrency) as pool, _open_model(project, run, spent) as model:
-        ask = partial(ask_if_mended, Reviewer(project, model), tracker)
-        result = _side_by_side(pool, ask, group_by_file(findings), Stage.REFUTE, run)
-    result.usage = model.usage
-    return result
-
-
-def _open_model(project: Project, run: AuditRun, spent: Usage) -> Model:
-    settings, cap = project.change.settings, project.change.bundle.max_cost_usd
-    model = Model(settings, run, spent)
-    if cap is not None:
-        model.cap(cap - counted_cost(spent, settings))
-    return model
-
-
-def _side_by_side(
+def _run_all(
     pool: Executor, do: Callable[[Work], ReviewResult], work: list[Work], stage: Stage, run: AuditRun
 ) -> ReviewResult:
     """A postponement is raised only once all have ended, so that every answer that was paid for is stored."""

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from gandalf.change.change import Change
-from gandalf.change.diff import EXECUTABLE_MODE, LINK_MODE, SUBMODULE_MODE, FileDiff, FileStatus
+from gandalf.change.diff import EXECUTABLE_MODE, LINK_MODE, SUBMODULE_MODE, FileStatus
 from gandalf.change.modules import group_by_module, spec_paths
 from gandalf.change.secrets import redact
 from gandalf.code.imports.cascade import cascade
@@ -17,9 +17,8 @@ from gandalf.code.outline import outline
 from gandalf.code.project import Project
 from gandalf.database.schema.description import describe_schema
 from gandalf.report.finding import Finding
-from gandalf.review.requests.batches import Batch
-from gandalf.review.requests.diff_chunks import DiffChunk
-from gandalf.review.requests.templates import render
+from gandalf.review.requests.batches import Batch, DiffChunk
+from gandalf.review.requests.reviewer import render, status_of
 from gandalf.review.run import AuditHistory
 from gandalf.settings import Severity
 
@@ -36,15 +35,15 @@ _MODES = {
 }
 
 
-def write_batch_prompt(
-    project: Project, batch: Batch, known: list[Finding], remembered: AuditHistory, alone: bool
-) -> str:
+def write_batch_prompt(project: Project, batch: Batch, known: list[Finding], history: AuditHistory, alone: bool) -> str:
     change, graph = project.change, project.derive(import_graph)
-    paths = [piece.file.path for piece in batch]
+    shown = {chunk.file.path: chunk for chunk in batch}
+    paths = list(shown)
     imported = {target for path in paths for target in graph.imports(path) if target in change.files}
-    shown = {piece.file.path: piece for piece in batch}
+    listed = change.files.keys() if alone else {*paths, *imported}
     checked = [each for each in known if each.file in shown and shown[each.file].shows(each.line)]
-    weaknesses = [each for each in remembered.weaknesses if each.file in shown]
+    weaknesses = [each for each in history.scanner_findings if each.file in shown]
+    still_open = [each for each in history.open_findings if each.file in shown]
     mask = partial(redact, known=change.found)
     return render(
         "batch",
@@ -52,39 +51,31 @@ def write_batch_prompt(
         build_passed=change.bundle.build_passed,
         bare=change.bundle.paths is None,
         context=change.bundle.context,
-        files=_join(_list_files(change, change.files if alone else {*paths, *imported})),
-        background=_join(_background(change, paths, remembered)),
+        files=_join(sorted(f"{status_of(change.files[path])}: {path}" for path in listed)),
+        background=_join(_background(change, paths, history)),
         schema=describe_schema(project, paths),
         cascade=_join(_cascade(project, paths)),
         unresolved=_join(f"{path}:{each.line} {each.specifier}" for path in paths for each in graph.unresolved(path)),
-        checked=_join(_name(each) for each in checked if each.severity is not Severity.INFO),
-        suspected=_join(f"{_name(each)}. {each.explanation}" for each in checked if each.severity is Severity.INFO),
+        checked=_join(_headline(each) for each in checked if each.severity is not Severity.INFO),
+        suspected=_join(f"{_headline(each)}. {each.explanation}" for each in checked if each.severity is Severity.INFO),
         weaknesses=mask(_join(sorted(f"{w.file}:{w.line} {w.title} ({w.tool}, {w.rule})" for w in weaknesses))),
-        still_open=_join(
-            f"{_name(f)}: {f.evidence[:_MAX_EVIDENCE]}" for f in remembered.open_findings if f.file in shown
-        ),
-        dismissals=mask(_join(_dismissals(change, paths, remembered))),
-        diffs=[show_chunk(project, piece) for piece in batch],
+        still_open=_join(f"{_headline(each)}: {each.evidence[:_MAX_EVIDENCE]}" for each in still_open),
+        dismissals=mask(_join(_dismissals(change, paths, history))),
+        diffs=[show_chunk(project, chunk) for chunk in batch],
     )
 
 
-def show_chunk(project: Project, piece: DiffChunk) -> str:
-    rows = [f"File: {piece.file.path} ({', '.join(_facts(piece))})"]
-    needs_outline = not piece.is_whole or piece.file.status is not FileStatus.ADDED
-    if needs_outline and (source := project.head(piece.file.path)).is_code:
+def show_chunk(project: Project, chunk: DiffChunk) -> str:
+    rows = [f"File: {chunk.file.path} ({', '.join(_facts(chunk))})"]
+    needs_outline = not chunk.is_whole or chunk.file.status is not FileStatus.ADDED
+    if needs_outline and (source := project.head(chunk.file.path)).is_code:
         symbols = _join((f"{symbol.line}: {symbol.signature}" for symbol in outline(source)), _MAX_OUTLINE)
         rows += ["Outline of the whole file:", symbols, "Diff:"] if symbols else []
-    return "\n".join([*rows, *piece.rows()])
+    return "\n".join([*rows, *chunk.rows()])
 
 
-def status_of(file: FileDiff) -> str:
-    if file.status in (FileStatus.RENAMED, FileStatus.COPIED):
-        return f"{file.status} from {file.old_path}"
-    return "new" if file.status is FileStatus.ADDED else file.status.value
-
-
-def _facts(piece: DiffChunk) -> Iterator[str]:
-    file = piece.file
+def _facts(chunk: DiffChunk) -> Iterator[str]:
+    file = chunk.file
     yield status_of(file)
     old, new = (_MODES.get(mode, mode) for mode in (file.old_mode, file.new_mode))
     if old and new and old != new:
@@ -93,18 +84,14 @@ def _facts(piece: DiffChunk) -> Iterator[str]:
         yield new or old
     if not file.hunks:
         yield "binary" if file.binary else "no line changed"
-    if not piece.is_whole:
+    if not chunk.is_whole:
         yield "a part: the rest of its diff is reviewed apart, and read_file has the whole file"
 
 
-def _list_files(change: Change, paths: Iterable[str]) -> list[str]:
-    return sorted(f"{status_of(change.files[path])}: {path}" for path in paths)
-
-
-def _background(change: Change, paths: list[str], remembered: AuditHistory) -> Iterator[str]:
+def _background(change: Change, paths: list[str], history: AuditHistory) -> Iterator[str]:
     specs = change.bundle.specs
     for module in sorted(group_by_module(paths, change.settings)):
-        if memory := remembered.memories.get(module):
+        if memory := history.memories.get(module):
             yield f"Module {module}, as earlier reviews remember it:\n{redact(memory, known=change.found)}\n"
         elif found := [path for path in spec_paths(module, change.settings) if path in specs]:
             text = "\n\n".join(specs[path] for path in found)
@@ -121,13 +108,13 @@ def _cascade(project: Project, paths: list[str]) -> Iterator[str]:
             yield f"{each.subject}: {each.kind}{was}. Used in {', '.join(users[:_MAX_CALLERS])}{more}"
 
 
-def _name(finding: Finding) -> str:
+def _headline(finding: Finding) -> str:
     return f"{finding.file}:{finding.line} [{finding.category}] {finding.title}"
 
 
-def _dismissals(change: Change, paths: list[str], remembered: AuditHistory) -> Iterator[str]:
+def _dismissals(change: Change, paths: list[str], history: AuditHistory) -> Iterator[str]:
     """Those on the batch's own files come first, in case not all fit."""
-    for each in sorted(remembered.dismissed, key=lambda each: (each.file not in paths, each.fingerprint)):
+    for each in sorted(history.dismissed, key=lambda each: (each.file not in paths, each.fingerprint)):
         yield f"{each.fingerprint} [{each.category}] {each.file} {each.title}: {each.history[0].reason[:300]}"
     yield from (f"{each.fingerprint}: {each.reason[:300]}" for each in change.settings.dismissed)
 

@@ -1,23 +1,72 @@
-"""Sharing a change out among requests, so that editing one file leaves the other batches as they were."""
+"""Splitting a diff into batches, one a request, so that editing one file leaves the other batches as they were."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
-from gandalf.change.diff import FileDiff
-from gandalf.review.requests.diff_chunks import DiffChunk
+from gandalf.change.diff import FileDiff, Hunk, Line
 
+_MARGIN = 8  # a line's number and sign
+_HEADING = 150
+# The parts of a long line overlap, so that no expression is seen only in halves.
+_OVERLAP = 200
+# Asking about less than this cannot be what makes an answer fit.
+_MIN_TO_HALVE = 200
 # In characters, about 25,000 tokens: few enough to be read with care, and for the findings to fit `max_tokens`.
 BATCH_SIZE = 80_000
+
+
+@dataclass(frozen=True, eq=False)
+class DiffChunk:
+    """A file's diff, or as much of it as one request takes."""
+
+    file: FileDiff
+    hunks: list[Hunk]
+
+    @property
+    def is_whole(self) -> bool:
+        return self.hunks is self.file.hunks
+
+    @cached_property
+    def size(self) -> int:
+        return _HEADING + len(self.file.path) + sum(map(_size, self.hunks))
+
+    def shows(self, number: int) -> bool:
+        return self.is_whole or self.hunks[0][0].new <= number <= self.hunks[-1][-1].new
+
+    def split(self, limit: int) -> list["DiffChunk"]:
+        """Between hunks where it can, else between lines, else within a line."""
+        parts: list[list[Hunk]] = []
+        room = 0
+        for hunk in (part for whole in self.hunks for part in _split_hunk(whole, limit)):
+            if _size(hunk) > room:
+                parts.append([])
+                room = limit
+            parts[-1].append(hunk)
+            room -= _size(hunk)
+        return [DiffChunk(self.file, part) for part in parts] if len(parts) > 1 else [self]
+
+    def halve(self) -> list["DiffChunk"]:
+        size = sum(map(_size, self.hunks))
+        return self.split(size * 3 // 5) if size >= _MIN_TO_HALVE else [self]
+
+    def rows(self) -> Iterator[str]:
+        for index, hunk in enumerate(self.hunks):
+            if index or hunk[0].new > 1:
+                yield "@@"
+            yield from (f"{max(line.new, 1)}{line.kind} {line.text}" for line in hunk)
+
 
 Batch = list[DiffChunk]
 
 
 def make_batches(files: Iterable[FileDiff]) -> list[Batch]:
     """The largest come first, since they take longest."""
-    pieces = [DiffChunk(file, file.hunks) for file in sorted(files, key=lambda file: file.path)]
-    small = [piece for piece in pieces if piece.size <= BATCH_SIZE]
-    parts = [[part] for piece in pieces if piece.size > BATCH_SIZE for part in piece.split(BATCH_SIZE)]
-    return sorted(_group(small) + parts, key=_size, reverse=True)
+    chunks = [DiffChunk(file, file.hunks) for file in sorted(files, key=lambda file: file.path)]
+    small = [chunk for chunk in chunks if chunk.size <= BATCH_SIZE]
+    parts = [[part] for chunk in chunks if chunk.size > BATCH_SIZE for part in chunk.split(BATCH_SIZE)]
+    return sorted(_group(small) + parts, key=_batch_size, reverse=True)
 
 
 def split_batch(batch: Batch) -> list[Batch]:
@@ -28,26 +77,48 @@ def split_batch(batch: Batch) -> list[Batch]:
     return [[part] for part in parts] if len(parts) > 1 else []
 
 
-def _group(pieces: Batch) -> list[Batch]:
-    if _size(pieces) <= BATCH_SIZE:
-        return [pieces] if pieces else []
-    return [batch for half in _cut(pieces) for batch in _group(half)]
+def _group(chunks: Batch) -> list[Batch]:
+    if _batch_size(chunks) <= BATCH_SIZE:
+        return [chunks] if chunks else []
+    return [batch for half in _cut(chunks) for batch in _group(half)]
 
 
-def _cut(pieces: Batch) -> tuple[Batch, Batch]:
+def _cut(chunks: Batch) -> tuple[Batch, Batch]:
     """Near the middle, before the path with the lowest hash.
 
     Filling batches in turn would move every later boundary when one file grows. Here sizes decide only whether a
     run of files is cut, never where, and one more file seldom changes the lowest hash. Folders stay together.
     """
-    margin = max(len(pieces) // 3, 1)
-    at = min(range(margin, len(pieces) - margin + 1), key=lambda index: _rank(pieces[index].file.path))
-    return pieces[:at], pieces[at:]
+    margin = max(len(chunks) // 3, 1)
+    hashes = [hashlib.sha256(chunk.file.path.encode(errors="replace")).digest() for chunk in chunks]
+    at = min(range(margin, len(chunks) - margin + 1), key=hashes.__getitem__)
+    return chunks[:at], chunks[at:]
 
 
-def _rank(path: str) -> bytes:
-    return hashlib.sha256(path.encode(errors="replace")).digest()
+def _batch_size(batch: Batch) -> int:
+    return sum(chunk.size for chunk in batch)
 
 
-def _size(batch: Batch) -> int:
-    return sum(piece.size for piece in batch)
+def _size(hunk: Hunk) -> int:
+    return sum(len(line.text) + _MARGIN for line in hunk)
+
+
+def _split_hunk(hunk: Hunk, limit: int) -> Iterator[Hunk]:
+    part: Hunk = []
+    room = limit
+    for line in (stretch for whole in hunk for stretch in _split_line(whole, limit - _MARGIN)):
+        if len(line.text) + _MARGIN > room:
+            yield part
+            part, room = [], limit
+        part.append(line)
+        room -= len(line.text) + _MARGIN
+    if part:
+        yield part
+
+
+def _split_line(line: Line, width: int) -> list[Line]:
+    if len(line.text) <= width:
+        return [line]
+    overlap = min(_OVERLAP, width // 8)
+    starts = range(0, len(line.text) - overlap, width - overlap)
+    return [line._replace(text=line.text[start : start + width]) for start in starts]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from gandalf.records.findings import Sighting
 from gandalf.records.locations.code_index import digest
-from gandalf.report.fingerprint import fingerprint
+from gandalf.report.fingerprint import make_fingerprint
 from gandalf.service.history.finding_log import StoredFinding, Twins
 
 
@@ -25,7 +25,7 @@ class ResultKey(NamedTuple):
     is_code: bool
 
     def fingerprint(self, occurrence: int) -> str:
-        return fingerprint(self.path, self.rule, self.text, occurrence)
+        return make_fingerprint(self.path, self.rule, self.text, occurrence)
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def identify(project: str, results: Sequence[ScanResult], stored: Mapping[str, S
         else:
             stored_as, is_same = occurrence.fingerprint, True
             while stored_as in stored:  # another result has this fingerprint
-                stored_as = fingerprint(result.name.path, result.name.rule, stored_as)
+                stored_as = make_fingerprint(result.name.path, result.name.rule, stored_as)
         sighting = result.sighting.model_copy(update={"fingerprint": stored_as})
         seen = StoredFinding(
             project=project, sighting=sighting, identity=occurrence.fingerprint, twins=occurrence.twins

@@ -10,7 +10,7 @@ from gandalf.change.secrets import redact
 from gandalf.errors import TooLargeError
 from gandalf.records.findings import MAX_LINE, MAX_TEXT, FindingStatus, Origin, Sighting
 from gandalf.report.finding import Category
-from gandalf.report.fingerprint import normalise
+from gandalf.report.flat_text import normalise
 from gandalf.scans.categories import categorise
 from gandalf.scans.sarif import SarifResult, SarifRule, SarifRun, parse_sarif
 from gandalf.service.aws.service import Service

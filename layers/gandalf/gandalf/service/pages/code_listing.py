@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gandalf.change.diff import FileDiff, Hunk, Line, LineKind
 from gandalf.report.finding import Finding
-from gandalf.report.fingerprint import normalise
+from gandalf.report.flat_text import normalise
 from gandalf.service.pages import markup
 
 # A Lambda's reply holds 6 MB, and a browser is slow over a longer table.

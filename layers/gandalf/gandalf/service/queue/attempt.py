@@ -14,7 +14,7 @@ from gandalf.records.rules.verdict import without_waivers
 from gandalf.records.state import State
 from gandalf.report.progress import OnProgress
 from gandalf.report.report import Report
-from gandalf.review.run import AuditHistory, AuditRun, Weakness
+from gandalf.review.run import AuditHistory, AuditRun
 from gandalf.service.aws.items import Delete, Update
 from gandalf.service.aws.service import Service
 from gandalf.service.history.finding_log import read_tracked
@@ -58,8 +58,7 @@ def _read_history(service: Service, change: Change) -> AuditHistory:
     paths = {path for file in change.files.values() for path in (file.path, file.old_path)}
     scanned = read_tracked(service, change.bundle.project, Origin.SCAN)
     found = sorted((f for f in scanned if f.status.active and f.file in paths), key=lambda f: (f.file, f.line))
-    weaknesses = [Weakness.model_validate(dict(each)) for each in found]
-    return AuditHistory(weaknesses=weaknesses, memories=fresh_memories(service, change))
+    return AuditHistory(scanner_findings=found, memories=fresh_memories(service, change))
 
 
 def _work(service: Service, claim: lane.Claim, audit_id: str, postpone_at: float) -> None:

@@ -1,6 +1,6 @@
 import pytest
 
-from gandalf.review.requests.templates import MAX_STEPS
+from gandalf.review.requests.reviewer import MAX_STEPS
 from tests.review.samples import BASE, FAULT, HEAD, PATH, causes, many_files
 from tests.support.model import Reply, call, findings
 

@@ -13,7 +13,7 @@ import httpx2
 
 from gandalf import __version__
 from gandalf.llm.answer import Json
-from gandalf.llm.api_errors import explain_connection, explain_response
+from gandalf.llm.api.failures import explain_connection, explain_response
 from gandalf.llm.provider import Provider
 
 EventStream = tuple[httpx2.Response, Iterator[Any]]

@@ -12,10 +12,10 @@ from typing import Any
 
 from gandalf.change.secrets import redact
 from gandalf.llm.answer import FINISHED, INVALID_JSON, REFUSED, TOO_LONG, Answer, Json, TokenCounts
-from gandalf.llm.api_errors import explain
+from gandalf.llm.api.failures import explain
+from gandalf.llm.api.transport import Transport
 from gandalf.llm.errors import ModelError, RejectedError, TransientError
 from gandalf.llm.provider import without_options
-from gandalf.llm.transport import Transport
 from gandalf.translations import Message
 
 _WRITTEN_FIELDS = ("text", "partial_json")

@@ -1,0 +1,1 @@
+"""One request on the wire: sending it, reading its stream, and explaining its failure."""
