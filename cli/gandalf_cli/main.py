@@ -2,20 +2,17 @@
 
 import atexit
 import gc
-import os
 import pkgutil
 import sys
 from importlib import import_module
+from types import ModuleType
 from typing import NoReturn
 
 import click
 
 from gandalf import __version__
-from gandalf.errors import InputError, UnavailableError
 from gandalf_cli import commands
 from gandalf_cli.terminal import EXIT_CODES_HELP, Exit, describe_crash, say
-
-_NO_PLUGINS = "PYDANTIC_DISABLE_PLUGINS"
 
 
 class _Commands(click.Group):
@@ -37,17 +34,19 @@ def gandalf() -> None:
 
 
 def main() -> NoReturn:
-    # An audit takes about a second, and these save a tenth of it: little of what it makes becomes garbage,
-    # and pydantic would search every installed package for plugins.
-    if _NO_PLUGINS not in os.environ:
-        os.environ[_NO_PLUGINS] = "1"
-        os.unsetenv(_NO_PLUGINS)  # pydantic still reads it, and a deploy command does not inherit it
+    """Start-up is most of a small audit's time, so this leaves out two costs that bring it nothing."""
+    # Little of what an audit makes becomes garbage.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # Even with its plugins disabled, pydantic would import all that it takes to search for them.
+    loader = sys.modules["pydantic.plugin._loader"] = ModuleType("no_plugins")
+    vars(loader)["get_plugins"] = tuple
     run()
 
 
 def run() -> NoReturn:
+    from gandalf.errors import InputError, UnavailableError  # this loads pydantic, so it waits for `main`
+
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
         sys.exit(gandalf.main(prog_name="gandalf", standalone_mode=False))

@@ -81,7 +81,7 @@ class Repository:
     # The folder that the command was given in, from the root, such as `apps/web/`.
     prefix: str = ""
     object_format: str = "sha1"
-    # What `lookup` has found, by id and kind. A name is never kept, since it can move.
+    # What `lookup` has found, by id, whole or abbreviated, and kind. A name is never kept, since it can move.
     _found: dict[tuple[str, str], str] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
@@ -142,6 +142,8 @@ class Repository:
         if not found.isalnum():  # git prints the ends of a range too
             return None
         self._found[found, kind] = found
+        if found.startswith(revision):
+            self._found[revision, kind] = found
         return found
 
     def resolve(self, revision: str) -> str:

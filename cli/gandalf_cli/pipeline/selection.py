@@ -35,7 +35,9 @@ def select_change(options: Options, gate: Gate, notes: Sequence[str] = (), deplo
     asked, head = resolve_range(options, repository)
     base, remarks = (asked, []) if asked else _choose_base(options, repository, gate, head)
     if not deploying:
-        remarks += [*_note_diverged_base(options, repository, base, head), *_note_left_out(options, repository)]
+        # A base that came with a remark is the head's parent or a merge's tree, and cannot have diverged.
+        remarks = [*(remarks or _note_diverged_base(options, repository, base, head))]
+        remarks += _note_left_out(options, repository)
     if options.config:
         configuration = read_file(options.config)
         remarks.append(Message("The settings are those of {file}, given with --config.", file=options.config.name))

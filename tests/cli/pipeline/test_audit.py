@@ -188,3 +188,12 @@ def test_a_planted_secret_reaches_no_model_store_or_output(shop, gandalf, model)
     kept = "".join(path.read_text() for path in shop.path.glob(".git/gandalf/**/*") if path.is_file())
     assert (result.code, len(model.requests)) == (1, 1)
     assert stripe_key() not in result.out + result.err + kept + repr(model.requests)
+
+
+def test_a_skipped_change_loads_little_and_starts_few_processes(shop, tmp_path):
+    shop.commit({"README.md": "# Shop\n"})
+    result = shop.gandalf("audit", env={"PYTHONPROFILEIMPORTTIME": "1", "GIT_TRACE": str(tmp_path / "trace")})
+    loaded = {row.rpartition("|")[2].strip() for row in result.err.splitlines()}
+    assert ("SKIP" in result.out, "pydantic" in loaded) == (True, True)
+    assert not loaded & {"importlib.metadata", "tree_sitter", "sqlglot", "jinja2", "rich", "urllib.request"}
+    assert len((tmp_path / "trace").read_text().splitlines()) <= 16

@@ -91,9 +91,8 @@ def test_a_head_that_lacks_the_live_commit_needs_force(shop, gandalf):
     assert (gandalf(*DEPLOY, *SHIP).code, gandalf(*DEPLOY, "--force", *SHIP).code) == (2, 0)
 
 
-def test_the_command_gets_the_environment_as_it_was(shop, monkeypatch):
-    monkeypatch.delenv("PYDANTIC_DISABLE_PLUGINS", raising=False)
-    assert shop.gandalf(*DEPLOY, "--", "sh", "-c", 'test -z "$PYDANTIC_DISABLE_PLUGINS"').code == 0
+def test_the_command_inherits_no_variable_of_gandalfs_own(shop):
+    assert shop.gandalf(*DEPLOY, "--", "sh", "-c", "! env | grep -e ^GANDALF_ -e ^PYDANTIC_").code == 0
 
 
 def test_five_at_once_take_turns(shop, tmp_path):

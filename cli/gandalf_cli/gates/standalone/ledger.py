@@ -76,6 +76,8 @@ class Ledger:
         self._path = self.folder / "ledger.json"
 
     def read(self) -> ProjectRecord:
+        for part in (Finding, Entry, State):  # pydantic would build each again for every model that holds it
+            part.model_rebuild()
         try:
             stored = json.loads(self._path.read_bytes()) if self._path.exists() else {"format": 2}
             return self._from_format_1(stored) if stored["format"] == 1 else ProjectRecord.model_validate(stored)

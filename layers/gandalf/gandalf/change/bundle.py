@@ -1,6 +1,7 @@
 """The bundle: everything that an audit may read about a change."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import Annotated, Literal, Protocol
@@ -37,7 +38,8 @@ class PastSecret(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     commit: Revision
-    path: Annotated[str, StringConstraints(pattern=r"^[^\x00]{1,4096}$")]
+    # Compiled, so that Python matches it: pydantic's own engine takes 30 ms to unroll this count, at every start.
+    path: Annotated[str, StringConstraints(pattern=re.compile(r"^[^\x00]{1,4096}$"))]
     line: int = Field(ge=1)
     kind: Annotated[str, StringConstraints(pattern=r"^[a-z0-9-]{1,40}$")]
     evidence: str = Field(description="Its line, redacted.")
