@@ -47,7 +47,6 @@ _LANGUAGE = (
 _LOCALE = rf"(?:{_LANGUAGE})(?:[-_](?:han[st]|latn|cyrl|arab))?(?:[-_](?:[a-z]{{2}}|\d{{3}}))?"
 _SHELL = "sh|bash|zsh|ksh|fish|ps1|bat|cmd"
 _SCRIPT = "[cm]?[jt]s|[jt]sx|py"
-_KEY_STORE = "p12|pfx|pkcs12|jks|jceks|bks|keystore|keytab|kdbx?|keychain(?:-db)?"
 
 # Tests
 TESTS = folder("tests?|__tests__|e2e|fixtures")
@@ -75,13 +74,13 @@ TRANSLATIONS = (
     + rf"(?:.*[/._-])?{_LOCALE}(?:/.*|\.\w+)\Z"
 )
 
-# What nobody in the project wrote
+# Other people's code, generated code and data
 NODE_MODULES = folder("node_modules")
 VENDORED = folder(r"vendor|\.yarn")
 MINIFIED = ending(r"min\.(?:[cm]?js|css)")
 GENERATED = r"\.(?:gen|generated)\.\w+\Z|_pb2(?:_grpc)?\.pyi?\Z|\.pb\.go\Z|" + folder(r"__generated__|\.yarn/releases")
 IMAGES_AND_FONTS = ending("png|jpe?g|gif|webp|avif|ico|icns|bmp|tiff?|heic|psd|woff2?|ttf|otf|eot")
-KEY_STORES = ending(_KEY_STORE)
+KEY_STORES = ending("p12|pfx|pkcs12|jks|jceks|bks|keystore|keytab|kdbx?|keychain(?:-db)?")
 BINARIES = f"{IMAGES_AND_FONTS}|{KEY_STORES}|" + ending(
     "pdf|mp[34]|m4a|mov|webm|ogg|wav|flac|zip|gz|tgz|bz2|xz|7z|tar|jar|whl|wasm|so|dylib|dll|exe|node|bin"
     "|pyc|class|lockb|sqlite3?|db|mmdb|parquet|onnx|glb|fbx|hdr|ktx2|docx?|xlsx?|pptx?|mo|der|pk8|ds_store"
@@ -109,6 +108,7 @@ API_HANDLERS = (
 )
 SQL_AND_MIGRATIONS = ending("sql|prisma") + "|" + word("migrations?|migrate|alembic")
 
+# The questions
 is_settings_file = any_of(named(r"\.gandalf\.toml"), exact_case=True)
 is_env_file = any_of(rf"(?s)\A(?!.*\.(?:{_SCRIPT}|{_SHELL}|nu|rb|php|go|lua|exs?)\Z).*?{ENV_NAMES}")
 # Also a script such as `.env.sh`, which is code to review and may still hold credentials.
@@ -180,9 +180,9 @@ _is_named_not_live = any_of(
 )
 # Other `…-tests`, such as a laboratory's, are a product's own subject.
 _is_placed_not_live = any_of(
-    r"^docs?/|(?:^|/)cypress/|(?:^|/)(?:tests?|spec|e2e|fixtures?|mocks?|examples?|sample|seeds?|test[_-](?:utils|helpers|data)"
-    r"|(?:unit|integration|e2e|functional|acceptance|smoke|regression|load|performance|contract|system|browser|ui|api|app)"
-    r"[_-]tests)(?:/|\.\w+\Z)"
+    r"^docs?/|(?:^|/)cypress/|(?:^|/)(?:tests?|spec|e2e|fixtures?|mocks?|examples?|sample|seeds?"
+    r"|test[_-](?:utils|helpers|data)|(?:unit|integration|e2e|functional|acceptance|smoke|regression|load|performance"
+    r"|contract|system|browser|ui|api|app)[_-]tests)(?:/|\.\w+\Z)"
 )
 _is_served = any_of(named(r"(?:app/(?:.*/)?(?:route|page|layout)|routes/(?:.*/)?\+[\w.]+)\.\w+"))
 # Below one of these, a folder or a file is named for its URL. Only JavaScript's frameworks give `app` that meaning.

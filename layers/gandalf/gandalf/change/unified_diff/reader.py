@@ -63,7 +63,14 @@ def _read_patches(text: str) -> list[FileDiff]:
         raise InputError(
             Message("the text holds no diff: send the output of `git diff`, `git show` or `diff -u`, as it is")
         )
-    reader.refuse_notices()
+    if doubtful := [at for at in reader.strays if headers.may_stand_for_file(reader.rows.row(at), reader.by_git)]:
+        raise InputError(
+            Message(
+                "line {line} of the diff is outside any hunk, and may stand for a file that it does not show: "
+                "send only the output of `git diff`, `LC_ALL=C diff -ruN` or `svn diff --patch-compatible`",
+                line=doubtful[0] + 1,
+            )
+        )
     return files
 
 
@@ -91,17 +98,6 @@ class _Reader:
             self._note_stray(in_message, after_file=bool(files))
             self.at += 1
         return files
-
-    def refuse_notices(self) -> None:
-        for at in self.strays:
-            if headers.may_stand_for_file(self.rows.row(at), self.by_git):
-                raise InputError(
-                    Message(
-                        "line {line} of the diff is outside any hunk, and may stand for a file that it does not show: "
-                        "send only the output of `git diff`, `LC_ALL=C diff -ruN` or `svn diff --patch-compatible`",
-                        line=at + 1,
-                    )
-                )
 
     def _row(self, ahead: int = 0) -> str:
         return self.rows.row(self.at + ahead)
