@@ -1,7 +1,7 @@
 """Exact corrections to database files."""
 
 from gandalf.change.secrets import MARKER
-from gandalf.database.script import Span
+from gandalf.database.script import TextSpan
 from gandalf.report.finding import Edit
 
 # Each correction searches its whole file, and nobody corrects a dump of this size by hand.
@@ -9,7 +9,7 @@ _MAX_EDITED = 1_000_000
 _CONTEXT_LINES = (0, 1, 2, 4, 8, 16, 32)
 
 
-def replacing(span: Span, text: str, within: Span | None = None) -> list[Edit]:
+def replacing(span: TextSpan, text: str, within: TextSpan | None = None) -> list[Edit]:
     """The edit, with as much of the text before it as makes it the only match.
 
     It reaches out of the statement that it is `within` only as a last resort, so that two edits seldom overlap.
@@ -25,10 +25,10 @@ def replacing(span: Span, text: str, within: Span | None = None) -> list[Edit]:
     return []
 
 
-def inserting(statement: Span, offset: int, text: str) -> list[Edit]:
+def inserting(statement: TextSpan, offset: int, text: str) -> list[Edit]:
     return replacing(statement.at(offset, offset), text, within=statement)
 
 
-def in_case_of(span: Span, keywords: str) -> str:
+def in_case_of(span: TextSpan, keywords: str) -> str:
     """Keywords in the case that the statement writes its own in."""
     return keywords.upper() if span.text[:4].isupper() else keywords

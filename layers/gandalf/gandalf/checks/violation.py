@@ -9,7 +9,7 @@ from gandalf.code.node import Node, fact
 from gandalf.code.patches import Patch
 from gandalf.code.project import LONG_LINE, File
 from gandalf.code.scope import function_name
-from gandalf.database.script import Span
+from gandalf.database.script import TextSpan
 from gandalf.report.finding import Edit
 from gandalf.translations import Message
 
@@ -63,7 +63,7 @@ class Location:
         return cls(*_span(path, node.line, evidence, removed_by), evidence)
 
     @classmethod
-    def of_statement(cls, span: Span) -> Self:
+    def of_statement(cls, span: TextSpan) -> Self:
         """As `exactly`, for a span of a database file, whose statements are longer."""
         text, diff = span.at(span.start, min(span.end, span.start + _MAX_SQL_LENGTH)).text, span.script.changed_by
         evidence = "\n".join(text.split("\n")[:_MAX_SQL_LINES])

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple, dataclass_transform
 
-from gandalf.database.script import Span
+from gandalf.database.script import TextSpan
 
 PUBLIC = "public"
 CASCADE = "cascade"
@@ -52,7 +52,7 @@ class Step(NamedTuple):
     """An operation and where it is written. The change adds a `new` step, and takes a `removed` one out of the base."""
 
     operation: Operation
-    span: Span
+    span: TextSpan
     new: bool = False
     removed: bool = False
 

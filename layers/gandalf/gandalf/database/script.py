@@ -64,16 +64,16 @@ class Script:
         found = (dialect for dialect, pattern in _DIALECT_BY_TEXT.items() if re.search(pattern, code, re.MULTILINE))
         return next(found, Dialect.UNKNOWN)
 
-    def parts(self) -> list["Span"]:
+    def parts(self) -> list["TextSpan"]:
         """The whole text, or else each hunk."""
         if self.hunks is None:
-            return [Span(self, 0, len(self.text))]
-        return [Span(self, self.offset(first), self.offset(last + 1)) for first, last in self.hunks]
+            return [TextSpan(self, 0, len(self.text))]
+        return [TextSpan(self, self.offset(first), self.offset(last + 1)) for first, last in self.hunks]
 
-    def lines(self, first: int, last: int) -> "Span":
+    def lines(self, first: int, last: int) -> "TextSpan":
         """Without the white space at their end."""
         start = self.offset(first)
-        return Span(self, start, start + len(self.text[start : self.offset(last + 1)].rstrip()))
+        return TextSpan(self, start, start + len(self.text[start : self.offset(last + 1)].rstrip()))
 
     def offset(self, line: int) -> int:
         return self._line_starts[line - 1] if line <= len(self._line_starts) else len(self.text)
@@ -86,7 +86,7 @@ class Script:
         return [0, *(match.end() for match in re.finditer("\n", self.text))]
 
 
-class Span(NamedTuple):
+class TextSpan(NamedTuple):
     """The characters of a script from `start` up to `end`."""
 
     script: Script
@@ -105,8 +105,8 @@ class Span(NamedTuple):
     def line(self) -> int:
         return self.script.line_at(self.start)
 
-    def at(self, start: int, end: int) -> "Span":
-        return Span(self.script, start, end)
+    def at(self, start: int, end: int) -> "TextSpan":
+        return TextSpan(self.script, start, end)
 
     def leave_out(self, what: str = _UNREADABLE) -> None:
         """Note that this was not read, so that the report can say so."""

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from gandalf.database import operations as op
 from gandalf.database.operations import QualifiedName, Step
 from gandalf.database.readers.python_calls import MigrationCall, NotLiteralError, calls_in, strings_in
-from gandalf.database.script import Script, Span
+from gandalf.database.script import Script, TextSpan
 from gandalf.database.sql.statements import words_in
 from gandalf.translations import Message
 
@@ -32,7 +32,7 @@ def read_django(script: Script) -> list[Step]:
     """A squashed migration repeats what those that it replaces have done."""
     app, steps = PurePosixPath(script.path).parent.parent.name, list[Step]()
     if squashed := _SQUASHED.search(script.text):
-        Span(script, squashed.end(), squashed.end()).leave_out(Message("a squashed migration"))
+        TextSpan(script, squashed.end(), squashed.end()).leave_out(Message("a squashed migration"))
         return []
     for call in filter(_reaches_database, calls_in(script)):
         try:

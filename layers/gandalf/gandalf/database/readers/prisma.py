@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gandalf.database import operations as op
 from gandalf.database.operations import QualifiedName, Step
-from gandalf.database.script import Script, Span
+from gandalf.database.script import Script, TextSpan
 from gandalf.translations import Message
 
 _BLOCK_EDGE = re.compile(r"^[ \t]*+(?:(?P<kind>\w++)[ \t]++(?P<name>\w++)[ \t]*+\{|\}).*", re.MULTILINE)
@@ -26,7 +26,7 @@ def read_prisma(script: Script) -> list[Step]:
     return [step for name, body in models for step in _read_model(name, body, _SCALARS | enums)]
 
 
-def _models(part: Span, number: int) -> Iterator[tuple[str, Span]]:
+def _models(part: TextSpan, number: int) -> Iterator[tuple[str, TextSpan]]:
     """A hunk can start inside a model, which then goes by the hunk's number."""
     name: str = "" if part.script.is_whole else Message("(model {number} of the diff)", number=number + 1)
     start = part.start
@@ -38,7 +38,7 @@ def _models(part: Span, number: int) -> Iterator[tuple[str, Span]]:
         yield name, part.at(start, part.end)
 
 
-def _read_model(model: str, body: Span, stored_types: frozenset[str]) -> Iterator[Step]:
+def _read_model(model: str, body: TextSpan, stored_types: frozenset[str]) -> Iterator[Step]:
     schema = _first(r'(?m)^[ \t]*+@@schema\("([^"]+)"', body.text, op.PUBLIC)
     table = QualifiedName(schema, _first(r'(?m)^[ \t]*+@@map\((?:name: *)?"([^"]+)"', body.text, model))
     found = _FIELD.finditer(body.script.text, body.start, body.end)

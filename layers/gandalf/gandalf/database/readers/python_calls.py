@@ -4,7 +4,7 @@ from gandalf.code.node import NOTHING, Node
 from gandalf.code.project import File
 from gandalf.database.operations import Operation, Step
 from gandalf.database.readers.sql import read_sql
-from gandalf.database.script import BUILT_AT_RUN_TIME, Script, Span
+from gandalf.database.script import BUILT_AT_RUN_TIME, Script, TextSpan
 
 
 class NotLiteralError(Exception):
@@ -51,10 +51,10 @@ class MigrationCall:
         if len(whole) < max(len(strings), 1):
             self.leave_out()
         spans = ((self._span(each.children[0]).end, self._span(each.children[-1]).start) for each in whole)
-        return [step for start, end in spans for step in read_sql(Span(self.script, start, end), in_string=True)]
+        return [step for start, end in spans for step in read_sql(TextSpan(self.script, start, end), in_string=True)]
 
-    def _span(self, node: Node) -> Span:
-        return Span(self.script, self._offset(node.line, node.start), self._offset(node.end_line, node.end))
+    def _span(self, node: Node) -> TextSpan:
+        return TextSpan(self.script, self._offset(node.line, node.start), self._offset(node.end_line, node.end))
 
     def _offset(self, line: int, byte: int) -> int:
         """A node counts bytes, and a script characters."""

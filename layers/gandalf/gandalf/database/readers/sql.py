@@ -7,7 +7,7 @@ from functools import partial
 from gandalf.database.operations import PUBLIC, Protection, RunCode, Step
 from gandalf.database.readers import sql_access as access
 from gandalf.database.readers import sql_tables as tables
-from gandalf.database.script import BUILT_AT_RUN_TIME, Script, Span
+from gandalf.database.script import BUILT_AT_RUN_TIME, Script, TextSpan
 from gandalf.database.sql.cursor import Cursor
 from gandalf.database.sql.statements import Statement, protections_in, statements_in, words_in
 from gandalf.database.sql.tokens import SqlToken, TokenKind, Tokens, UnreadableError, tokenize
@@ -56,7 +56,7 @@ def read_script(script: Script) -> list[Step]:
     return [step for part in script.parts() for step in read_sql(part)]
 
 
-def read_sql(part: Span, in_string: bool = False) -> list[Step]:
+def read_sql(part: TextSpan, in_string: bool = False) -> list[Step]:
     steps, schema = list[Step](), PUBLIC
     for statement in statements_in(part):
         if chosen := _SEARCH_PATH.match(part.script.text, statement.span.start):
@@ -97,7 +97,7 @@ def _read_tokens(sql: Cursor) -> Iterator[Step]:
             yield _write(sql.span)
 
 
-def _read_block(body: Span, schema: str) -> Iterator[Step]:
+def _read_block(body: TextSpan, schema: str) -> Iterator[Step]:
     """Every branch of a DO block is taken to run, since the conditions nearly always ask whether it has run already."""
     protections: set[Protection] = set()
     for statement in statements_in(body):
@@ -117,7 +117,7 @@ def _read_block(body: Span, schema: str) -> Iterator[Step]:
     yield Step(RunCode(words_in(body.text), protections=frozenset(protections)), body)
 
 
-def _write(span: Span) -> Step:
+def _write(span: TextSpan) -> Step:
     return Step(RunCode(words_in(span.text), writes=True), span)
 
 
@@ -130,7 +130,7 @@ def _after_control_words(tokens: Tokens) -> Tokens:
     return ()
 
 
-def _inside_quotes(span: Span, string: SqlToken) -> Span:
+def _inside_quotes(span: TextSpan, string: SqlToken) -> TextSpan:
     written = span.at(string.start, string.end).text
     if written[0] == "$":
         tag = written.index("$", 1) + 1

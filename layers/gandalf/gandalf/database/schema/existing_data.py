@@ -10,7 +10,7 @@ from gandalf.database.operations import QualifiedName, Step
 from gandalf.database.paths import is_migration
 from gandalf.database.schema.databases import Database
 from gandalf.database.schema.model import Schema
-from gandalf.database.script import Span
+from gandalf.database.script import TextSpan
 
 
 class ExistingData:
@@ -19,7 +19,7 @@ class ExistingData:
         self.empty_tables: set[QualifiedName] = set()
         self.empty_columns: set[tuple[QualifiedName, str]] = set()
         # For each word, the writing statements that hold it.
-        self.written: dict[str, set[Span]] = defaultdict(set)
+        self.written: dict[str, set[TextSpan]] = defaultdict(set)
 
     def has_rows(self, table: QualifiedName) -> bool:
         """Whether it can hold rows that were there before the deploy."""

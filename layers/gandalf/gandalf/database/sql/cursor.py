@@ -1,7 +1,7 @@
 """Reading a statement's tokens from left to right."""
 
 from gandalf.database.operations import PUBLIC, Operation, QualifiedName, Step
-from gandalf.database.script import Span
+from gandalf.database.script import TextSpan
 from gandalf.database.sql.tokens import SqlToken, TokenKind, Tokens, UnreadableError, split_at, tokenize
 
 # How an item of CREATE TABLE starts that is no column.
@@ -11,7 +11,7 @@ TABLE_CONSTRAINTS = ("constraint", "primary key", "foreign key", "unique", "chec
 class Cursor:
     """`at` is the index of the next token. A name that has no schema is taken to be in `schema`."""
 
-    def __init__(self, span: Span, schema: str = PUBLIC, tokens: Tokens | None = None, at: int = 0) -> None:
+    def __init__(self, span: TextSpan, schema: str = PUBLIC, tokens: Tokens | None = None, at: int = 0) -> None:
         self.span, self.schema, self.at = span, schema, at
         self.tokens = tokenize(span) if tokens is None else tokens
 
@@ -76,7 +76,7 @@ class Cursor:
         """A cursor for each item of a list with commas."""
         return [Cursor(self.span_of(item[0], item[-1]), self.schema, item) for item in split_at(tokens) if item]
 
-    def span_of(self, first: SqlToken, last: SqlToken | None = None) -> Span:
+    def span_of(self, first: SqlToken, last: SqlToken | None = None) -> TextSpan:
         return self.span.at(first.start, (last or first).end)
 
     def step(self, operation: Operation) -> Step:

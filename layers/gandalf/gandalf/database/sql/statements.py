@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gandalf.database.operations import Protection
-from gandalf.database.script import Dialect, Span
+from gandalf.database.script import Dialect, TextSpan
 from gandalf.translations import Message
 
 ESCAPED_STRING = r"'(?:[^'\\]++|\\.|'')*+'"
@@ -29,13 +29,13 @@ _MARKER = (
 class Statement(NamedTuple):
     """`verb` is its first word. `unclosed` is where a quote or a comment opens that runs to the end of the text."""
 
-    span: Span
+    span: TextSpan
     verb: str
     ended: bool
     unclosed: int | None = None
 
 
-def statements_in(*parts: Span) -> Iterator[Statement]:
+def statements_in(*parts: TextSpan) -> Iterator[Statement]:
     """All but those of a migration's down part."""
     return (statement for part in parts for up in _up_parts(part) for statement in _split(up))
 
@@ -53,7 +53,7 @@ def protections_in(text: str) -> frozenset[Protection]:
     return frozenset(each for each in Protection if each in spaced)
 
 
-def end_of_comment(part: Span, at: int) -> int | None:
+def end_of_comment(part: TextSpan, at: int) -> int | None:
     """Nothing if the block comment that opens there is never closed. PostgreSQL's comments nest."""
     if part.script.dialect not in (Dialect.POSTGRES, Dialect.UNKNOWN):
         return _after(part, "*/", at + 2)
@@ -65,7 +65,7 @@ def end_of_comment(part: Span, at: int) -> int | None:
     return None
 
 
-def _up_parts(part: Span) -> Iterator[Span]:
+def _up_parts(part: TextSpan) -> Iterator[TextSpan]:
     """A plain "down" is a mere comment unless the file also has an "up", which a hunk may not show."""
     text, at = part.script.text, part.start
     ups, downs = (re.compile(_MARKER.format(word)) for word in ("up", "down"))
@@ -80,7 +80,7 @@ def _up_parts(part: Span) -> Iterator[Span]:
     yield part.at(at, part.end)
 
 
-def _split(part: Span) -> Iterator[Statement]:
+def _split(part: TextSpan) -> Iterator[Statement]:
     at = part.start
     while (at := _next_start(part, at)) < part.end:
         statement = _read(part, at)
@@ -90,7 +90,7 @@ def _split(part: Span) -> Iterator[Statement]:
             at = _after(part, "\n\\.", at) or part.end
 
 
-def _next_start(part: Span, at: int) -> int:
+def _next_start(part: TextSpan, at: int) -> int:
     while True:
         at = _skip(_MYSQL_BETWEEN if part.script.dialect is Dialect.MYSQL else _BETWEEN, part, at)
         if not part.script.text.startswith("/*", at, part.end) or not (after := end_of_comment(part, at)):
@@ -98,7 +98,7 @@ def _next_start(part: Span, at: int) -> int:
         at = after
 
 
-def _read(part: Span, start: int) -> Statement:
+def _read(part: TextSpan, start: int) -> Statement:
     text, at = part.script.text, start
     inside = _MYSQL_INSIDE if part.script.dialect is Dialect.MYSQL else _INSIDE
     verb = text[start : _skip(r"\w*", part, start)].lower()
@@ -111,7 +111,7 @@ def _read(part: Span, start: int) -> Statement:
     return Statement(part.at(start, start + len(text[start : part.end].rstrip())), verb, ended=False)
 
 
-def _end_of_quoted(part: Span, at: int) -> int | None:
+def _end_of_quoted(part: TextSpan, at: int) -> int | None:
     text = part.script.text
     if text[at] == "/":
         return end_of_comment(part, at)
@@ -120,11 +120,11 @@ def _end_of_quoted(part: Span, at: int) -> int | None:
     return None if text[at] in "'\"" else at + 1
 
 
-def _after(part: Span, closing: str, at: int) -> int | None:
+def _after(part: TextSpan, closing: str, at: int) -> int | None:
     found = part.script.text.find(closing, at, part.end)
     return None if found < 0 else found + len(closing)
 
 
-def _skip(pattern: str, part: Span, at: int) -> int:
+def _skip(pattern: str, part: TextSpan, at: int) -> int:
     match = re.compile(pattern).match(part.script.text, at, part.end)
     return match.end() if match else at

@@ -10,7 +10,7 @@ from difflib import get_close_matches
 from itertools import pairwise
 from typing import NamedTuple
 
-from gandalf.database.script import Dialect, Script, Span
+from gandalf.database.script import Dialect, Script, TextSpan
 from gandalf.database.sql.cursor import TABLE_CONSTRAINTS, Cursor
 from gandalf.database.sql.statements import Statement, statements_in
 from gandalf.database.sql.tokens import SqlToken, TokenKind, Tokens, flatten
@@ -70,18 +70,18 @@ _ACTIONS = ("add column", "drop column", "alter column", "add constraint", "drop
 class SqlSyntaxError(NamedTuple):
     """`correction` is what should stand in the span, where only one thing can."""
 
-    span: Span
+    span: TextSpan
     problem: Message
     correction: str | None = None
 
 
-def syntax_errors_in(script: Script, dialect: Dialect) -> Iterator[tuple[Span, SqlSyntaxError]]:
+def syntax_errors_in(script: Script, dialect: Dialect) -> Iterator[tuple[TextSpan, SqlSyntaxError]]:
     """Each faulty statement, with its first error."""
     if "\n=======\n" in script.text and (conflict := re.search(r"(?m)^<{7} .*(?=\n)", script.text)):
-        span = Span(script, *conflict.span())
+        span = TextSpan(script, *conflict.span())
         yield span, SqlSyntaxError(span, Message("a merge conflict is left in it"))
     elif fence := re.match(r"(?m)```\w*$", script.text):
-        span = Span(script, *fence.span())
+        span = TextSpan(script, *fence.span())
         yield span, SqlSyntaxError(span, Message("it starts with a Markdown fence"))
     elif not is_template(script):
         for statement in statements_in(*script.parts()):

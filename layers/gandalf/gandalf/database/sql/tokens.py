@@ -9,7 +9,7 @@ from enum import Enum, auto
 from functools import cache
 from typing import NamedTuple
 
-from gandalf.database.script import Dialect, Span
+from gandalf.database.script import Dialect, TextSpan
 from gandalf.database.sql.statements import ESCAPED_STRING, end_of_comment
 from gandalf.translations import Message
 
@@ -56,7 +56,7 @@ class SqlToken(NamedTuple):
 Tokens = Sequence[SqlToken]
 
 
-def tokenize(span: Span) -> Tokens:
+def tokenize(span: TextSpan) -> Tokens:
     """Nothing for text that cannot be read. The closing semicolon is left out."""
     text = span.text
     if len(text) > _MAX_STATEMENT and len(re.sub(_BODY, "", text, count=1)) > _MAX_STATEMENT:
@@ -92,7 +92,7 @@ def _normalize(token: SqlToken) -> str:
     return f"'{token.text}'" if token.kind is TokenKind.STRING else token.text
 
 
-def _scan(span: Span) -> Iterator[SqlToken]:
+def _scan(span: TextSpan) -> Iterator[SqlToken]:
     pattern, at = _token_pattern(span.script.dialect is Dialect.MYSQL), span.start
     while (match := pattern.match(span.script.text, at, span.end)) and (group := match.lastgroup):
         text, (start, at) = match[group], match.span(group)

@@ -31,7 +31,7 @@ from gandalf.database.paths import SQL_SUFFIXES, SchemaFormat, database_key, is_
 from gandalf.database.references import named_in_sql, references_in
 from gandalf.database.schema.databases import Database, databases_of
 from gandalf.database.schema.files import SchemaFile
-from gandalf.database.script import Script, Span
+from gandalf.database.script import Script, TextSpan
 
 _CODE_SUFFIXES = (".ts", ".tsx", ".mts", ".js", ".jsx", ".mjs", ".vue", ".svelte", ".py")
 _MAX_USERS = 200
@@ -50,7 +50,7 @@ _Name = tuple[op.QualifiedName, str]
 
 class _Use(NamedTuple):
     name: _Name
-    span: Span
+    span: TextSpan
     new: bool
     certain: bool
 

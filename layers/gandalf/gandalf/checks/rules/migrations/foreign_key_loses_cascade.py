@@ -25,7 +25,7 @@ from gandalf.database.readers.django import DatabaseLevelKey
 from gandalf.database.related_files import schema_files
 from gandalf.database.schema.databases import Database, changed_databases
 from gandalf.database.schema.model import Table
-from gandalf.database.script import Span
+from gandalf.database.script import TextSpan
 from gandalf.report.finding import Edit
 
 # What to replace so that a key cascades: its present rule, or else the position where a rule goes.
@@ -84,7 +84,7 @@ def _lost_cascade(database: Database, table: Table, old: op.AddForeignKey) -> It
             yield Violation(Location.of_statement(dropped.span), title, explanation, fix, certain=not is_replaced)
 
 
-def _cascade(schema_format: SchemaFormat, span: Span, old: op.AddForeignKey) -> list[Edit]:
+def _cascade(schema_format: SchemaFormat, span: TextSpan, old: op.AddForeignKey) -> list[Edit]:
     # A Python migration's call ends in a bracket. What does not is SQL in a string.
     in_string = schema_format in (SchemaFormat.ALEMBIC, SchemaFormat.DJANGO) and not span.text.endswith(")")
     is_sql = schema_format is SchemaFormat.SQL or in_string or re.match(r"(?i)alter\s", span.text)

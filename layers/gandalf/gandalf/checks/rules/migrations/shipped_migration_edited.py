@@ -26,7 +26,7 @@ from gandalf.database.related_files import schema_files
 from gandalf.database.schema.databases import Database, changed_databases
 from gandalf.database.schema.files import SchemaFile
 from gandalf.database.schema.model import Schema
-from gandalf.database.script import Span
+from gandalf.database.script import TextSpan
 from gandalf.database.sql.statements import statements_in, without_comments
 from gandalf.database.sql.syntax_errors import syntax_errors_in
 
@@ -64,7 +64,7 @@ def _version(path: str) -> str:
     return "/".join(path.split("/")[-2:] if path.endswith("/migration.sql") else path.split("/")[-1:]).split("_")[0]
 
 
-def _first_edit(database: Database, before: SchemaFile, now: SchemaFile) -> Span | None:
+def _first_edit(database: Database, before: SchemaFile, now: SchemaFile) -> TextSpan | None:
     """Comments, layout and guards such as `if not exists` change nothing for a database that has run it."""
     if database.format is not SchemaFormat.SQL:
         return next((step.span for step in now.steps + before.steps if step.new or step.removed), None)
@@ -73,12 +73,12 @@ def _first_edit(database: Database, before: SchemaFile, now: SchemaFile) -> Span
     return next(iter(edited + [span for text, span in old.items() if text not in new]), None)
 
 
-def _statements(file: SchemaFile) -> dict[str, Span]:
+def _statements(file: SchemaFile) -> dict[str, TextSpan]:
     spans = (statement.span for statement in statements_in(*file.parts()))
     return {re.sub(_INSIGNIFICANT, "", without_comments(span.text).lower()): span for span in spans}
 
 
-def _never_applied(database: Database, before: SchemaFile, now: SchemaFile) -> Span | None:
+def _never_applied(database: Database, before: SchemaFile, now: SchemaFile) -> TextSpan | None:
     """An edit that changes what the migrations build, and that no new migration repeats.
 
     Other edits, to data or to access, are how one repairs a migration that failed or that the gate stopped.

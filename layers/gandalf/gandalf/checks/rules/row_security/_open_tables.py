@@ -9,7 +9,7 @@ from gandalf.database import operations as op
 from gandalf.database.data_api import DataApi, data_apis_of
 from gandalf.database.schema.databases import databases_of
 from gandalf.database.schema.model import Table
-from gandalf.database.script import Span
+from gandalf.database.script import TextSpan
 from gandalf.report.finding import Edit
 
 _WRITTEN_NAME = r'(?i)table\s+(?:if\s+not\s+exists\s+)?((?:"[^"]+"|[\w.])+)'
@@ -47,7 +47,7 @@ def describe_exposure(table: Table) -> Message:
     )
 
 
-def enabling_statement(table: Table, example: Span) -> str:
+def enabling_statement(table: Table, example: TextSpan) -> str:
     """With the case and the spelling of the table's name that the example has."""
     written = re.search(_WRITTEN_NAME, example.text) if table.name == table.original_name else None
     name = written[1] if written and table.name.name.lower() in written[1].lower() else table.name
