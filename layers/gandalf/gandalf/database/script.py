@@ -40,7 +40,7 @@ _DIALECT_BY_TEXT = {
 
 
 class Script:
-    """A file's text on one side of the change. Unlike `code.file.File`, it needs no project and no syntax tree.
+    """A file's text on one side of the change. Unlike a source `File`, it has offsets and no syntax tree.
 
     Where a bare diff shows only part of the file, `hunks` holds the first and last line of each part.
     A changed file of the base has the diff that it is `changed_by`.
