@@ -61,7 +61,7 @@ class Node:
         # `_slot` is the parser's node in whose place this one stands. Only `_move_prefix_out` makes the two differ.
         self._raw = self._slot = raw
         self._parts: tuple[Node, ...] | None = None if raw.named_child_count else ()
-        self._children = self._parts
+        self._children: tuple[Node, ...] | None = self._parts
         self.tree, self.parent = tree, parent
         self.type: str = tree.types[raw.kind_id]
         self.start: int = raw.start_byte
