@@ -10,7 +10,7 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 # The pages about Gandalf's own code. The others also name files of the reader's project.
 ABOUT_THE_CODE = {"CONTRIBUTING.md", "architecture.md", "figures.md"}
 # A path in code quotes starts from one of these.
-FOLDERS = [ROOT, ROOT / "layers/gandalf/gandalf", ROOT / "cli/gandalf_cli"]
+FOLDERS = [ROOT / each for each in ("", "layers/gandalf/gandalf", "layers/gandalf/gandalf/service", "cli/gandalf_cli")]
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
