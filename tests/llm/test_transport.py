@@ -25,15 +25,18 @@ def test_the_claude_api_gets_the_request_that_the_sdk_would_send(model):
 
 
 @pytest.mark.slow
-def test_a_review_through_the_claude_api_does_not_import_the_sdk(model):
+def test_checks_import_no_http_client_and_the_claude_api_needs_no_sdk(model):
     code = f"""
 import sys
 from gandalf.audit import audit
 from gandalf.llm.provider import Provider
 from tests.support.changes import make_change, make_run
 
-report = audit(make_change({HEAD!r}, {BASE!r}), make_run(provider=Provider({API_KEY!r}, {model.url!r})))
-sys.exit(report.verdict != "APPROVED" or "anthropic" in sys.modules)
+run = make_run(provider=Provider({API_KEY!r}, {model.url!r}))
+audit(make_change({HEAD!r}, {BASE!r}, checks_only=True), run)
+assert "httpx2" not in sys.modules
+assert audit(make_change({HEAD!r}, {BASE!r}), run).verdict == "APPROVED"
+assert "anthropic" not in sys.modules
 """
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 

@@ -24,7 +24,7 @@ from gandalf.change.priority.ranking import DOCS, Priority, Ranking
 from gandalf.errors import InputError
 from gandalf.settings import Settings
 from gandalf.settings.model import compile_patterns
-from gandalf.translations import Message
+from gandalf.translations import Message, list_first
 from gandalf_cli.git.repository import GitTree, Repository
 from gandalf_cli.git.run import GitError
 
@@ -92,8 +92,7 @@ def _own_files(files: list[FileDiff], settings: Settings, base: Tree, head: Tree
         else:
             kept.append(file)
     for owner, paths in sorted(left.items()):
-        shown, others = ", ".join(paths[:_MAX_NAMED]), len(paths) - _MAX_NAMED
-        names = Message("{shown} and {n} more", shown=shown, n=others) if others > 0 else shown
+        names = list_first(paths, _MAX_NAMED)
         note(Message("Not audited here, as part of {owner}: {files}.", owner=owner, files=names))
     return kept
 

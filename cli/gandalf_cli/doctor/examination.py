@@ -15,7 +15,6 @@ from gandalf_cli.doctor.probe import (
     SKIPPED,
     WARNING,
     Diagnosis,
-    ModelAvailability,
     Probe,
     assess_model,
     do_without_model,
@@ -86,7 +85,7 @@ def _check_model(settings: Settings) -> Diagnosis:
     from gandalf.review.model_probe import describe_model
 
     status = describe_model(provider, settings.model, settings.max_tokens)
-    return assess_model(ModelAvailability(name=settings.model, **vars(status)), settings)
+    return assess_model(status, settings)
 
 
 def _check_deploys(target: DeployTarget, repository: Repository) -> Diagnosis:

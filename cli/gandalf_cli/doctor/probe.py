@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from gandalf.errors import InputError, UnavailableError
 from gandalf.llm.cost import is_priced
-from gandalf.report.finding import Record
+from gandalf.llm.provider import ModelStatus
 from gandalf.settings import Settings
 
 _RETIREMENT_NOTICE = timedelta(days=90)
@@ -32,14 +32,6 @@ class Probe:
     detail: str
 
 
-class ModelAvailability(Record):
-    name: str
-    served: bool
-    lifecycle: str | None = None
-    retires_at: datetime | None = None
-    problem: str = ""
-
-
 def examine(name: str, probe: Callable[..., Diagnosis], *args: object) -> Probe:
     """An error becomes the result, so that the other probes still run."""
     try:
@@ -54,7 +46,7 @@ def do_without_model(settings: Settings) -> Diagnosis:
     return SKIPPED, "checks only"
 
 
-def assess_model(model: ModelAvailability, settings: Settings) -> Diagnosis:
+def assess_model(model: ModelStatus, settings: Settings) -> Diagnosis:
     if not model.served:
         return FAILED, f"{model.name}: {model.problem}"
     retires = model.retires_at and model.retires_at.astimezone(UTC)

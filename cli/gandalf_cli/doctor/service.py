@@ -6,6 +6,7 @@ from typing import Any
 
 from gandalf import __version__
 from gandalf.errors import InputError, UnavailableError
+from gandalf.llm.provider import ModelStatus
 from gandalf.settings import Settings
 from gandalf_cli.doctor.probe import (
     FAILED,
@@ -13,7 +14,6 @@ from gandalf_cli.doctor.probe import (
     SKIPPED,
     WARNING,
     Diagnosis,
-    ModelAvailability,
     Probe,
     assess_model,
     do_without_model,
@@ -38,7 +38,7 @@ def examine_service(project: str, settings: Settings, checks_only: bool) -> Iter
         return
     yield Probe("service", *_assess_service(service.url, str(health["version"]), found["enabled"], project))
     yield Probe("email", *assess_email(found["email"]))
-    model = found["model"] and not checks_only and ModelAvailability.model_validate(found["model"])
+    model = found["model"] and not checks_only and ModelStatus.model_validate(found["model"])
     yield Probe("model", *(assess_model(model, settings) if model else do_without_model(settings)))
 
 

@@ -10,8 +10,7 @@ from gandalf.change.secrets import Detector, KnownSecrets, redact
 from gandalf.errors import UnavailableError
 from gandalf.llm.client import Model
 from gandalf.llm.errors import BudgetError
-from gandalf.llm.provider import Provider
-from gandalf.llm.run import ModelRun
+from gandalf.llm.provider import ModelRun, Provider
 from gandalf.records.rules.decisions import REASON_PLACEHOLDER
 from gandalf.report.finding import Finding
 from gandalf.report.formats import summary

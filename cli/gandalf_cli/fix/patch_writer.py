@@ -119,8 +119,8 @@ class PatchWriter:
         return jinja.get_template(f"{name}.j2").render(fence_rule=FENCE_RULE, **values).strip()
 
     def _ask(self, feedback: str) -> Edits:
-        budget, before = self.verifier.auditor.budget, self.model.usage
-        self.model.cap(budget.left)  # the audits between its requests spend too
+        budget, before = self.verifier.auditor.budget, self.model.budget.usage
+        self.model.budget.cap(budget.left)  # the audits between its requests spend too
         try:
             if self._conversation:
                 self._conversation.max_steps = STEPS_TO_LOOK_AGAIN
@@ -128,7 +128,7 @@ class PatchWriter:
             self._conversation = self._open(feedback)
             return self._conversation.conclude()
         finally:
-            budget.add(self.model.usage, since=before)
+            budget.add(self.model.budget.usage, since=before)
 
     def _open(self, feedback: str) -> Conversation[Edits]:
         task, settings = self.verifier.task, self.verifier.task.change.settings

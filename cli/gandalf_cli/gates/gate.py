@@ -6,10 +6,10 @@ from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
 from gandalf.change.change import Change
-from gandalf.llm.run import Store
 from gandalf.records.deploys import Deploy, NewDeploy
 from gandalf.records.findings import FindingStatus, Tracked
 from gandalf.records.reports import Entry, ProjectStatus
+from gandalf.report.assessment import Store
 from gandalf.report.progress import OnProgress
 from gandalf.report.report import Report
 from gandalf_cli.git.repository import Repository

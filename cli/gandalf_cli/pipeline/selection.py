@@ -14,7 +14,7 @@ from gandalf.errors import InputError
 from gandalf.report.fingerprint import add_fingerprints
 from gandalf.report.legacy_fingerprints import add_legacy_fingerprints
 from gandalf.settings import SETTINGS_FILE, Settings
-from gandalf.translations import Message, Translator
+from gandalf.translations import Message, Translator, list_first
 from gandalf_cli.bundling.configuration import read_base, read_file, read_tree
 from gandalf_cli.bundling.reading import read_change
 from gandalf_cli.gates.gate import Gate
@@ -117,9 +117,7 @@ def _note_left_out(options: Options, repository: Repository) -> Iterator[str]:
     rows = repository.status("--untracked-files=normal", "--ignore-submodules=dirty")
     if not (paths := [row[3:] for row in rows if row[1] != " " or not options.staged]):
         return
-    names = ", ".join(paths[:_MAX_NAMED])
-    if len(paths) > _MAX_NAMED:
-        names = Message("{some_paths} and {more} more", some_paths=names, more=len(paths) - _MAX_NAMED)
+    names = list_first(paths, _MAX_NAMED)
     if options.staged:
         yield Message(
             "Left out, since it is not staged: {names}. To audit it: git add -A && gandalf audit --staged", names=names

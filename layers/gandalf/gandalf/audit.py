@@ -3,23 +3,20 @@
 import hashlib
 import os
 import time
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-
-from pydantic import ValidationError
 
 from gandalf.change.change import Change
 from gandalf.change.priority.classifier import Review
 from gandalf.checks.run import run_checks
 from gandalf.code.project import Project
-from gandalf.llm.errors import describe_cancelling
+from gandalf.llm.errors import CancelledError
 from gandalf.records.rules.late_warnings import changed_blocks, demote_late_warnings
 from gandalf.records.rules.tracker import Tracker
 from gandalf.records.rules.verdict import conclude, conclude_skip, leave_incomplete, needs_audit, without_waivers
 from gandalf.records.state import State
-from gandalf.report.assessment import Assessment, list_coverage
+from gandalf.report.assessment import Assessment, list_coverage, load_stored
 from gandalf.report.fingerprint import add_fingerprints
 from gandalf.report.progress import Progress, Stage
 from gandalf.report.report import Report, Usage
@@ -40,7 +37,7 @@ def audit(change: Change, run: AuditRun, state: State | None = None) -> Report:
     dismissed = [each for each in state.decided.values() if each.status.dismisses]
     history = replace(run.history, dismissed=dismissed, open_findings=tracker.open_in_changed_files())
     run, key = replace(run, history=history), _assessment_key(change, run)
-    stored = None if run.fresh else _load(key, run)
+    stored = None if run.fresh else load_stored(run.store, key, Assessment)
     assessment, usage = (stored, Usage()) if stored else _assess(project, run, state)
     answered = review_open_findings(project, tracker, assessment, run, usage)
 
@@ -66,7 +63,7 @@ def _assess(project: Project, run: AuditRun, state: State) -> tuple[Assessment, 
     say = Translator(change.settings.language)
     files = checked.remark_on(list_coverage(change, reviewed.coverage | checked.coverage, checked.unchecked), say)
     rounds = list(state.stops_in(change.bundle.environment).values())[-_MAX_ROUNDS:]
-    earlier = [each for stop in rounds if (each := _load(stop.assessment, run))]
+    earlier = list(filter(None, (load_stored(run.store, s.assessment, Assessment) for s in rounds if s.assessment)))
     assessment = Assessment(
         files=files,
         checked=not checked.coverage,
@@ -85,7 +82,7 @@ def _mark_cancelled(assessment: Assessment, change: Change, who: str) -> Assessm
     say = Translator(change.settings.language)
     note = Message("{who} cancelled this audit. It holds what had been found by then.", who=who)
     noted = assessment.copy_with(notes=[say.tell(note), *assessment.notes])
-    return leave_incomplete(noted, say.tell(describe_cancelling(who)))
+    return leave_incomplete(noted, say.tell(CancelledError(who)))
 
 
 def _assessment_key(change: Change, run: AuditRun) -> str:
@@ -104,9 +101,3 @@ def _engine_digest() -> str:
             if name.endswith((".py", ".j2", ".toml")):
                 digest.update(Path(folder, name).read_bytes())
     return digest.hexdigest()
-
-
-def _load(key: str | None, run: AuditRun) -> Assessment | None:
-    with suppress(ValidationError):  # a damaged one is made again
-        return Assessment.model_validate_json(stored) if key and (stored := run.store.get(key)) else None
-    return None

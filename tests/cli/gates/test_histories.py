@@ -271,7 +271,7 @@ def comparable(text, ids):
 
 def test_no_history_breaks_an_invariant(tmp_path, gandalf, model, monkeypatch):
     # A stored answer would have the mood of the audit that bought it, and the two modes' requests differ.
-    monkeypatch.setattr("gandalf.llm.client.Model._load", lambda *_: None)
+    monkeypatch.setattr("gandalf.llm.client.load_stored", lambda *_: None)
     monkeypatch.setattr("gandalf.review.review.gc", SimpleNamespace(collect=lambda: None))  # a quarter of the time
     for name, value in model.env.items():
         monkeypatch.setenv(name, value)

@@ -13,7 +13,7 @@ from pydantic import ConfigDict
 
 from gandalf.errors import InputError
 from gandalf.report.finding import Record
-from gandalf.translations import Message
+from gandalf.translations import Message, list_first
 from gandalf_cli.fix.workspace.patch import (
     BOM,
     EditError,
@@ -39,9 +39,8 @@ class StaleError(InputError):
 
 class TreeChangedError(StaleError):
     def __init__(self, changed: list[str]) -> None:
-        more = f" and {len(changed) - _NAMED_FILES} more" if len(changed) > _NAMED_FILES else ""
-        names = ", ".join(changed[:_NAMED_FILES]) or "the tree"
-        super().__init__(f"{names}{more} changed since the patch was tested: undo that, or run `gandalf fix` again")
+        names = list_first(changed, _NAMED_FILES) or "the tree"
+        super().__init__(f"{names} changed since the patch was tested: undo that, or run `gandalf fix` again")
         self.changed = changed
 
 

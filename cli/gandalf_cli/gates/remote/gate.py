@@ -11,11 +11,11 @@ from typing import Any
 
 from gandalf.change.change import Change
 from gandalf.errors import UnavailableError
-from gandalf.llm.run import Store
 from gandalf.records.deploys import Deploy, NewDeploy, Stage
 from gandalf.records.findings import FindingStatus, Tracked
 from gandalf.records.reports import Entry, ProjectStatus
 from gandalf.records.views.outcomes import with_outcome
+from gandalf.report.assessment import Store
 from gandalf.report.progress import OnProgress
 from gandalf.report.report import Report
 from gandalf_cli.gates.file_lock import DeployLock

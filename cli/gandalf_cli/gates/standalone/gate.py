@@ -11,7 +11,6 @@ from datetime import UTC, datetime
 
 from gandalf.change.change import Change
 from gandalf.errors import InputError, UnavailableError
-from gandalf.llm.run import Store
 from gandalf.records.deploys import DeployKind, NewDeploy, Stage
 from gandalf.records.findings import Decision, FindingStatus, Tracked
 from gandalf.records.reports import STATUS_ROWS, Entry, ProjectStatus, ReportStatus, Source, Totals
@@ -23,6 +22,7 @@ from gandalf.records.rules.verdict import conclude_skip, needs_audit
 from gandalf.records.state import State
 from gandalf.records.views.findings import add_known_facts, find_sighting, list_live, list_tracked
 from gandalf.records.views.outcomes import with_outcome
+from gandalf.report.assessment import Store
 from gandalf.report.progress import OnProgress
 from gandalf.report.report import Report, Resolution, Verdict
 from gandalf.settings import load_settings

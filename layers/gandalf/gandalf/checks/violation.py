@@ -11,7 +11,7 @@ from gandalf.code.project import LONG_LINE, File
 from gandalf.code.scope import function_name
 from gandalf.database.script import TextSpan
 from gandalf.report.finding import Edit
-from gandalf.translations import Message
+from gandalf.translations import Message, list_first
 
 # Fingerprints hash the evidence, so a change to how it is cut makes users' dismissals lapse.
 _MAX_LINES, _MAX_LENGTH = 8, 1000
@@ -94,8 +94,7 @@ def is_changed(file: File, node: Node) -> bool:
 
 
 def list_places(places: Sequence[Location]) -> str:
-    shown, others = ", ".join(map(str, places[:_MAX_LISTED])), len(places) - _MAX_LISTED
-    return Message("{shown} and {n} more", shown=shown, n=others) if others > 0 else shown
+    return list_first(places, _MAX_LISTED)
 
 
 def other_files(at: Location, places: Sequence[Location]) -> list[str]:

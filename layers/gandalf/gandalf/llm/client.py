@@ -7,17 +7,15 @@ import time
 from collections.abc import Callable
 from typing import Self
 
-from pydantic import ValidationError
-
 from gandalf.llm.answer import Answer, Json, TokenCounts
 from gandalf.llm.api.failures import explain
 from gandalf.llm.api.stream import StreamedCall
 from gandalf.llm.api.transport import Transport, connect
 from gandalf.llm.cost import Budget
 from gandalf.llm.errors import AccessError, SilenceError, StoppedError, TransientError
-from gandalf.llm.provider import NO_MODEL, Provider, adapt_request
-from gandalf.llm.run import ModelRun
+from gandalf.llm.provider import NO_MODEL, ModelRun, Provider, adapt_request
 from gandalf.llm.scheduler import CallScheduler
+from gandalf.report.assessment import load_stored
 from gandalf.report.report import Usage
 from gandalf.settings import Settings
 
@@ -31,7 +29,7 @@ class Model:
 
     def __init__(self, settings: Settings, run: ModelRun, spent: Usage | None = None) -> None:
         self._settings, self._run, self.max_tokens = settings, run, settings.max_tokens
-        self._budget, self._scheduler = Budget(settings, spent or Usage()), CallScheduler(run)
+        self.budget, self._scheduler = Budget(settings, spent or Usage()), CallScheduler(run)
         self._transport: Transport | None = None
         self._connecting = threading.Lock()
         self._first: StreamedCall | None = None
@@ -49,13 +47,6 @@ class Model:
         if self._transport:
             self._transport.client.close()
 
-    def cap(self, amount: float) -> None:
-        self._budget.cap(amount)
-
-    @property
-    def usage(self) -> Usage:
-        return self._budget.usage
-
     @property
     def _provider(self) -> Provider:
         if not self._run.provider:
@@ -71,24 +62,18 @@ class Model:
         request = adapt_request({"model": self._settings.model, **prompt}, self._provider)
         body = json.dumps(request, sort_keys=True).encode()
         key = f"answers/{hashlib.sha256(self._provider.server.encode() + body).hexdigest()}"
-        answer = self._load(key)
+        answer = load_stored(self._run.store, key, Answer)
         if answer and answer.paid_by == self._run.id:
-            self._budget.charge([] if key in self._counted else answer.bills)
+            self.budget.charge([] if key in self._counted else answer.bills)
             if answer.plain and not plain:
                 self._run.options_rejected.set()
         elif answer and not self._run.fresh and reuse(answer):
-            self._budget.count_stored_answer()
+            self.budget.count_stored_answer()
         else:
             answer = self._send_with_retries(request, len(body), plain)
             self._run.store.put(key, answer.model_dump_json().encode())
         self._counted.add(key)
         return answer
-
-    def _load(self, key: str) -> Answer | None:
-        try:
-            return Answer.model_validate_json(stored) if (stored := self._run.store.get(key)) else None
-        except ValidationError:
-            return None  # a damaged record costs one request, and is then replaced
 
     def _send_with_retries(self, request: Json, size: int, plain: bool) -> Answer:
         bills: list[TokenCounts] = []
@@ -96,7 +81,7 @@ class Model:
         while True:
             tried_at = time.monotonic()
             try:
-                with self._budget.reserve(size, request["max_tokens"]):
+                with self.budget.reserve(size, request["max_tokens"]):
                     answer = self._send_once(request, plain, bills, asked_at)
                 return answer.copy_with(bills=bills, paid_by=self._run.id)
             except AccessError as error:
@@ -116,7 +101,7 @@ class Model:
         finally:
             call.abandon()
             bills += call.bills
-            self._budget.charge(call.bills)
+            self.budget.charge(call.bills)
         if call.options_rejected:
             self._run.options_rejected.set()
             return self._send_once(request, True, bills, asked_at)

@@ -32,7 +32,8 @@ class StoppedError(ModelError):
 
 
 class CancelledError(ModelError):
-    """A person has cancelled the audit."""
+    def __init__(self, who: str) -> None:
+        super().__init__(Message("the audit was cancelled by {who}", who=who))
 
 
 class BudgetError(ModelError):
@@ -58,7 +59,3 @@ class SilenceError(TransientError):
 
 class PostponedError(Exception):
     """The audit stops unfinished. Run again under the same id, it resumes from the stored answers."""
-
-
-def describe_cancelling(who: str) -> Message:
-    return Message("the audit was cancelled by {who}", who=who)

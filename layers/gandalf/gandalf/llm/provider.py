@@ -1,11 +1,16 @@
-"""Where the model is served, and how requests to the Claude API and to Bedrock differ."""
+"""Where the model is served, what one run has to call it with, and how the Claude API and Bedrock differ."""
 
 import re
-from collections.abc import Mapping
+import threading
+import uuid
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from gandalf.errors import InputError
 from gandalf.llm.answer import Json
+from gandalf.report.assessment import Store
+from gandalf.report.finding import Record
 from gandalf.translations import Message
 
 NO_MODEL = Message("no model is configured: set ANTHROPIC_API_KEY, or pass --checks-only")
@@ -57,6 +62,34 @@ class Provider:
         if key and workspace and not re.fullmatch(r"[\w-]+", workspace, re.ASCII):
             raise InputError(Message("ANTHROPIC_WORKSPACE_ID must be a workspace's id, which starts with `wrkspc_`"))
         return cls(key, read("ANTHROPIC_BASE_URL"), patience=seconds, workspace_id=workspace) if key else None
+
+
+@dataclass(frozen=True)
+class ModelRun:
+    """Times are on the clock of `time.monotonic`."""
+
+    store: Store
+    provider: Provider | None
+    # When requests fail for lack of time. The review then lists the files that it did not get to.
+    deadline: float
+    # When they raise `PostponedError` instead, for a caller that can run the audit again.
+    postpone_at: float | None = None
+    id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    # Ask again, whatever other audits have stored.
+    fresh: bool = False
+    # Set once the server has rejected a request with the optional fields. The audit's other requests go without.
+    options_rejected: threading.Event = field(default_factory=threading.Event)
+    # Who has cancelled the audit. Asked before each request, and every 2 s while one is awaited, by any thread.
+    cancelled_by: Callable[[], str | None] = lambda: None
+
+
+class ModelStatus(Record):
+    name: str
+    served: bool
+    # `active`, `deprecated` or `retired`. Bedrock and gateways do not say.
+    lifecycle: str | None = None
+    retires_at: datetime | None = None
+    problem: str = ""
 
 
 def adapt_request(request: Json, provider: Provider) -> Json:

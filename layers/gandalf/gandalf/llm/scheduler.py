@@ -4,17 +4,8 @@ import random
 import threading
 import time
 
-from gandalf.llm.errors import (
-    CancelledError,
-    ModelError,
-    PostponedError,
-    SilenceError,
-    StoppedError,
-    TransientError,
-    describe_cancelling,
-)
-from gandalf.llm.provider import PATIENCE
-from gandalf.llm.run import ModelRun
+from gandalf.llm.errors import CancelledError, ModelError, PostponedError, SilenceError, StoppedError, TransientError
+from gandalf.llm.provider import PATIENCE, ModelRun
 from gandalf.translations import Message
 
 # With waits of 1, 2, 4, 8, 16 and 16 s, the last try comes well within the usual patience.
@@ -58,7 +49,7 @@ class CallScheduler:
             self._polled_at = time.monotonic()
             self._cancelled_by = self._run.cancelled_by() or self._cancelled_by
         if self._cancelled_by:
-            raise CancelledError(describe_cancelling(self._cancelled_by))
+            raise CancelledError(self._cancelled_by)
 
     def check_time(self, ahead: float = 0) -> None:
         now, run = time.monotonic(), self._run

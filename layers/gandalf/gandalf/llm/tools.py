@@ -88,13 +88,12 @@ class FileTools:
     def run(self, name: str, arguments: Json) -> str:
         """The model's mistakes are answered in words, for it to try again."""
         try:
-            match name:
-                case _LIST.name:
-                    return self._list(ListFilesInput.model_validate(arguments))
-                case _READ.name:
-                    return self._read(ReadFileInput.model_validate(arguments))
-                case _SEARCH.name:
-                    return self._search(SearchInput.model_validate(arguments))
+            if name == _LIST.name:
+                return self._list(ListFilesInput.model_validate(arguments))
+            if name == _READ.name:
+                return self._read(ReadFileInput.model_validate(arguments))
+            if name == _SEARCH.name:
+                return self._search(SearchInput.model_validate(arguments))
         except ValidationError as error:
             return f"Invalid input: {describe(error)}."
         return "There is no such tool."

@@ -1,7 +1,8 @@
 """All that the gate's rules know of a project."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, Self
 
@@ -144,17 +145,21 @@ class State(Record):
         """The oldest first."""
         return [each for each in self.waivers if each.environment in (None, environment)]
 
+    def without_stops(self, ended: Container[str]) -> Self:
+        return self.copy_with(stops={key: stop for key, stop in self.stops.items() if key not in ended})
+
     def used_in(self, environment: str) -> Self:
         others = [each for each in self.environments if each != environment]
         corrections = {name: report_id for name, report_id in self.corrections.items() if name != environment}
         return self.copy_with(environments=[*others, environment][-_MAX_ENVIRONMENTS:], corrections=corrections)
 
 
-class StateUpdate(Record):
+@dataclass(frozen=True)
+class StateUpdate:
     """The result of a rule, for the store to write."""
 
     state: State
-    decisions: list[tuple[Sighting, Decision]] = []
+    decisions: list[tuple[Sighting, Decision]] = field(default_factory=list)
     # By report id.
-    endings: dict[str, Ending] = {}
-    shipped: dict[str, Shipping] = {}
+    endings: dict[str, Ending] = field(default_factory=dict)
+    shipped: dict[str, Shipping] = field(default_factory=dict)

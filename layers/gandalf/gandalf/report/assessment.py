@@ -1,6 +1,9 @@
-"""What an audit found, before dismissals and thresholds. A complete one is stored and reused."""
+"""What an audit found, before dismissals and thresholds, and the store from which a complete one is reused."""
 
 from collections.abc import Container, Mapping
+from typing import Protocol, TypeVar
+
+from pydantic import ValidationError
 
 from gandalf.change.change import Change
 from gandalf.change.diff import FileStatus
@@ -8,6 +11,8 @@ from gandalf.change.priority.classifier import Review
 from gandalf.report.finding import Finding, Record
 from gandalf.report.report import Dropped, FileCoverage, Impact, list_unreviewed
 from gandalf.translations import Translator
+
+_Stored = TypeVar("_Stored", bound=Record)
 
 
 class Assessment(Record):
@@ -50,3 +55,18 @@ def list_coverage(
             )
         )
     return coverage
+
+
+class Store(Protocol):
+    """Keeps model answers and complete assessments. A key is a kind, a slash and a SHA-256."""
+
+    def get(self, key: str) -> bytes | None: ...
+
+    def put(self, key: str, value: bytes) -> None: ...
+
+
+def load_stored(store: Store, key: str, kind: type[_Stored]) -> _Stored | None:
+    try:
+        return kind.model_validate_json(stored) if (stored := store.get(key)) else None
+    except ValidationError:
+        return None  # a damaged record is made again

@@ -35,30 +35,21 @@ class Category(StrEnum):
 
     @property
     def owasp(self) -> str | None:
-        return _OWASP_2025.get(self)
+        return _SECURITY[self][0] if self in _SECURITY else None
 
 
-_OWASP_2025 = {
-    Category.RLS: "A01",
-    Category.DATA_EXPOSURE: "A01",
-    Category.CONFIGURATION: "A02",
-    Category.DEPENDENCY_RISK: "A03",
-    Category.CRYPTOGRAPHY: "A04",
-    Category.INJECTION: "A05",
-    Category.RACE_CONDITION: "A06",
-    Category.AUTH: "A07",
-    Category.SECRETS: "A07",
-    Category.TYPE_SAFETY: "A10",
-}
-
-
-# The other security categories belong to `general`.
-_SCOPES = {
-    Category.RLS: Scope.RLS,
-    Category.AUTH: Scope.AUTH,
-    Category.SECRETS: Scope.ENV,
-    Category.CONFIGURATION: Scope.ENV,
-    Category.TYPE_SAFETY: Scope.TYPES,
+# Each security category's entry in the OWASP Top 10 of 2025, and its scope.
+_SECURITY = {
+    Category.RLS: ("A01", Scope.RLS),
+    Category.DATA_EXPOSURE: ("A01", Scope.GENERAL),
+    Category.CONFIGURATION: ("A02", Scope.ENV),
+    Category.DEPENDENCY_RISK: ("A03", Scope.GENERAL),
+    Category.CRYPTOGRAPHY: ("A04", Scope.GENERAL),
+    Category.INJECTION: ("A05", Scope.GENERAL),
+    Category.RACE_CONDITION: ("A06", Scope.GENERAL),
+    Category.AUTH: ("A07", Scope.AUTH),
+    Category.SECRETS: ("A07", Scope.ENV),
+    Category.TYPE_SAFETY: ("A10", Scope.TYPES),
 }
 
 
@@ -111,13 +102,9 @@ class Finding(Record):
 
 def in_scope(finding: Finding, settings: Settings) -> bool:
     """Whether its scope is switched on. The model can mislabel one, so that drops no critical or security finding."""
-    if settings.covers(finding.scope):
-        return True
-    if finding.source != MODEL_SOURCE:
-        return False
-    if finding.severity is Severity.CRITICAL:
-        return True
-    return finding.category is not Category.QUALITY and settings.covers(_SCOPES.get(finding.category, Scope.GENERAL))
+    by_category = finding.category in _SECURITY and settings.covers(_SECURITY[finding.category][1])
+    is_kept_anyway = finding.source == MODEL_SOURCE and (finding.severity is Severity.CRITICAL or by_category)
+    return settings.covers(finding.scope) or is_kept_anyway
 
 
 def format_location(path: str, line: int) -> str:

@@ -1,29 +1,18 @@
 """Testing whether a model accepts a review's requests, and finding out when it retires."""
 
-from dataclasses import dataclass
-from datetime import datetime
-
 from gandalf.llm.api.failures import explain
 from gandalf.llm.api.stream import StreamedCall
 from gandalf.llm.api.transport import ClaudeApi, Transport, connect
 from gandalf.llm.conversation import write_prompt
 from gandalf.llm.errors import SilenceError
-from gandalf.llm.provider import Provider, adapt_request
+from gandalf.llm.provider import ModelStatus, Provider, adapt_request
 from gandalf.llm.tools import FileTools
 from gandalf.review.requests.answers import REPORT_FINDINGS
 from gandalf.settings import Effort
 from gandalf.translations import Message
 
 _TIMEOUT = 20
-
-
-@dataclass(frozen=True)
-class ModelStatus:
-    served: bool
-    # `active`, `deprecated` or `retired`. Bedrock and gateways do not say.
-    lifecycle: str | None = None
-    retires_at: datetime | None = None
-    problem: str = ""
+_RETIRED = Message("the model is retired: change the `model` setting")
 
 
 def describe_model(provider: Provider, model: str, max_tokens: int) -> ModelStatus:
@@ -31,13 +20,15 @@ def describe_model(provider: Provider, model: str, max_tokens: int) -> ModelStat
         transport = connect(provider)
         with transport.client:
             entry = transport.look_up_model(model, _TIMEOUT) if isinstance(transport, ClaudeApi) else {}
-            lifecycle, retires_at = entry.get("lifecycle"), entry.get("retires_at")
-            problem = Message("the model is retired: change the `model` setting") if lifecycle == "retired" else ""
-            if not problem:
-                _send_test_request(transport, model, max_tokens)
-            return ModelStatus(not problem, lifecycle, retires_at and datetime.fromisoformat(retires_at), problem)
+            status = ModelStatus(
+                name=model, served=True, lifecycle=entry.get("lifecycle"), retires_at=entry.get("retires_at")
+            )
+            if status.lifecycle == "retired":
+                return status.copy_with(served=False, problem=_RETIRED)
+            _send_test_request(transport, model, max_tokens)
+            return status
     except Exception as error:  # noqa: BLE001 - whatever went wrong is the diagnosis
-        return ModelStatus(served=False, problem=str(explain(error, provider)))
+        return ModelStatus(name=model, served=False, problem=str(explain(error, provider)))
 
 
 def _send_test_request(transport: Transport, model: str, max_tokens: int) -> None:

@@ -11,8 +11,7 @@ from gandalf.records.rules.tracker import Tracker
 from gandalf.report.assessment import Assessment
 from gandalf.report.finding import Finding
 from gandalf.report.report import Impact, Usage
-from gandalf.review.result import ReviewResult
-from gandalf.review.run import AuditRun
+from gandalf.review.run import AuditRun, ReviewResult
 from gandalf.translations import Message, Translator
 
 _CHECKS_ONLY = Message("checks only")

@@ -1,12 +1,15 @@
-"""What one audit is given: access to the model, what earlier audits left, and its callbacks."""
+"""What one audit is given to work with, and the result of its review."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from gandalf.llm.run import ModelRun
+from gandalf.change.priority.classifier import Review
+from gandalf.llm.provider import ModelRun
 from gandalf.records.findings import Tracked
 from gandalf.report.finding import Finding
 from gandalf.report.progress import OnProgress
+from gandalf.report.report import Dropped, Impact, Mend, Usage
+from gandalf.translations import Translator
 
 
 @dataclass(frozen=True)
@@ -26,3 +29,32 @@ class AuditRun(ModelRun):
     on_progress: OnProgress = lambda _: None
     # Called before `cancelled_by` is asked for the last time, so that the caller accepts no later cancelling.
     on_concluding: Callable[[], None] = lambda: None
+
+
+@dataclass
+class ReviewResult:
+    findings: list[Finding] = field(default_factory=list)
+    # The files that needed the model's review and did not get it.
+    coverage: dict[str, tuple[Review, str]] = field(default_factory=dict)
+    dropped: list[Dropped] = field(default_factory=list)
+    mends: list[Mend] = field(default_factory=list)
+    cascade: list[Impact] = field(default_factory=list)
+    positives: list[str] = field(default_factory=list)
+    tests: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+
+    def include(self, part: "ReviewResult") -> None:
+        self.findings += part.findings
+        self.coverage |= part.coverage
+        self.dropped += part.dropped
+        self.mends += part.mends
+        self.cascade += part.cascade
+        self.positives = list(dict.fromkeys(self.positives + part.positives))
+        self.tests = list(dict.fromkeys(self.tests + part.tests))
+        self.notes = list(dict.fromkeys(self.notes + part.notes))
+
+    def translated(self, say: Translator) -> "ReviewResult":
+        """The passes compare reasons in English, so this comes after them all."""
+        dropped = [each.copy_with(reason=say.retell(each.reason)) for each in self.dropped]
+        return replace(self, dropped=dropped, notes=list(map(say.retell, self.notes)))

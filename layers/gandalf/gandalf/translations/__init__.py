@@ -53,12 +53,6 @@ class Message(str):
         values = {f"part{index}": part for index, part in enumerate(parts)}
         return cls("{separator}".join(f"{{{name}}}" for name in values), separator=separator, **values)
 
-    @classmethod
-    def listed(cls, items: Sequence[object], most: int) -> "Message":
-        """The first few, as in "a, b and 3 more"."""
-        shown = cls.joined(items[:most])
-        return Message("{shown} and {n} more", shown=shown, n=len(items) - most) if len(items) > most else shown
-
 
 @dataclass(frozen=True)
 class Translator:
@@ -125,6 +119,12 @@ class _Form(NamedTuple):
             values.append(value)
         found = dict(zip(self.names, [*values, rest], strict=True))
         return found if re.fullmatch("[0-9]{1,9}", found.get("n", "0")) else None
+
+
+def list_first(items: Sequence[object], most: int) -> str:
+    """As in "a, b and 3 more"."""
+    shown = ", ".join(map(str, items[:most]))
+    return Message("{shown} and {n} more", shown=shown, n=len(items) - most) if len(items) > most else shown
 
 
 def recognise(text: str, depth: int = _MAX_NESTING) -> str:

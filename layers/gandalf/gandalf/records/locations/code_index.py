@@ -126,7 +126,7 @@ class ChangeIndex:
         self.change = change
         self.head = cache(lambda path: CodeRows(known_rows(change, path)))
         self.base = cache(lambda path: CodeRows(_base_rows(change, path)))
-        self.changed = cache(lambda path: list(self._changed_lines(change.files[path])))
+        self.changed = cache(lambda path: self._changed_lines(change.files[path]))
         self._old_names = {f.path: f.old_path for f in change.files.values() if f.status is FileStatus.RENAMED}
         self._new_names = {old: new for new, old in self._old_names.items()}
         self._paths = set(change.bundle.paths or ())
@@ -134,8 +134,9 @@ class ChangeIndex:
     @cached_property
     def lines(self) -> set[str]:
         """A digest of each changed line of code."""
-        files = (file for path, file in self.change.files.items() if self.change.classes[path].review is Review.MODEL)
-        return {key for file in files for _, key in self._changed_lines(file)}
+        files = [file for path, file in self.change.files.items() if self.change.classes[path].review is Review.MODEL]
+        moves = [key for file in files if not file.hunks for _, key in self._changed_lines(file)]
+        return set(moves).union(*(side.values() for file in files for side in self._digest_rows(file).values()))
 
     def line_digest(self, path: str, kind: LineKind, row: str) -> str:
         """It uses the file's name in the base, so that renaming the file does not make its lines new."""
@@ -147,15 +148,20 @@ class ChangeIndex:
     def lacks(self, path: str) -> bool:
         return self.change.bundle.paths is not None and path not in self._paths
 
-    def _changed_lines(self, file: FileDiff) -> Iterator[tuple[Line, str]]:
-        """Each with its `line_digest`, which is spelt out here since a large change has very many."""
-        if not file.hunks:  # a move or a new mode counts as one line
-            yield Line(LineKind.ADDED, 1, 1, ""), digest(f"{file.path}\0{file.old_path}\0{file.new_mode}")
-        name = self._old_names.get(file.path, file.path)
-        prefixes = {kind: f"{name}\0{kind}" for kind in (LineKind.ADDED, LineKind.REMOVED)}
-        for line in file.lines:
-            if line.kind in prefixes and _WORD.search(row := plain_row(line.text)):
-                yield line, digest(prefixes[line.kind] + row)
+    def _changed_lines(self, file: FileDiff) -> list[tuple[Line, str]]:
+        """Each with its digest. A move or a new mode counts as one line."""
+        if not file.hunks:
+            return [(Line(LineKind.ADDED, 1, 1, ""), digest(f"{file.path}\0{file.old_path}\0{file.new_mode}"))]
+        digests = self._digest_rows(file)
+        return [(line, key) for line in file.lines if (key := digests.get(line.kind, {}).get(line.text))]
+
+    def _digest_rows(self, file: FileDiff) -> dict[LineKind, dict[str, str]]:
+        """The `line_digest` of each distinct changed row that has a word in it."""
+        digests = {}
+        for kind, lines in ((LineKind.ADDED, file.added), (LineKind.REMOVED, file.removed)):
+            prefix, rows = f"{self._old_names.get(file.path, file.path)}\0{kind}", {line.text for line in lines}
+            digests[kind] = {row: digest(prefix + code) for row in rows if _WORD.search(code := plain_row(row))}
+        return digests
 
 
 def plain_row(row: str) -> str:
@@ -173,7 +179,7 @@ def unwrapped(rows: Iterable[str]) -> str:
 
 
 def digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:10]
+    return hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()[:10]
 
 
 def _strip_comment(row: str) -> str:

@@ -32,9 +32,8 @@ def is_placeholder(reason: str) -> bool:
 
 def find_dismissal(state: State, change: Change, finding: Finding) -> str | None:
     """The reason why a finding does not count, if there is one."""
-    return next(
-        (reason for reason, shown in _dismissals_of(state, change, finding) if _decision_covers(shown, finding)), None
-    )
+    dismissals = _dismissals_of(state, change, finding)
+    return next((reason for reason, shown in dismissals if _extends_to(shown, finding)), None)
 
 
 def separate_from_dismissed(state: State, change: Change, finding: Finding) -> Finding:
@@ -49,9 +48,7 @@ def waives(state: State, waiver: Waiver, finding: Finding) -> bool:
     history = state.decided[finding.fingerprint].history if finding.fingerprint in state.decided else []
     reopened = (each.at for each in history if each.status is FindingStatus.OPEN and each.by != SYSTEM)
     shown = waiver.findings.get(finding.fingerprint)
-    return (
-        bool(shown) and _decision_covers(shown, finding) and all(at < waiver.resolution.resolved_at for at in reopened)
-    )
+    return bool(shown) and _extends_to(shown, finding) and all(at < waiver.resolution.resolved_at for at in reopened)
 
 
 def file_digest(change: Change, path: str) -> str:
@@ -85,7 +82,7 @@ def resolve(
     chain = _chain(state, entry, [each.fingerprint for each in report.counted], lambda stop: stop.precedes(report))
     endings = {} if given else dict.fromkeys(chain, Ending.of(resolution))
     waivers = [*state.waivers, waiver]
-    return StateUpdate(state=_without_stops(state, endings).copy_with(waivers=waivers), endings=endings)
+    return StateUpdate(state=state.without_stops(endings).copy_with(waivers=waivers), endings=endings)
 
 
 def close(state: State, entry: Entry, by: str, reason: str, now: datetime) -> StateUpdate:
@@ -97,7 +94,7 @@ def close(state: State, entry: Entry, by: str, reason: str, now: datetime) -> St
     keys = state.stops[entry.id].findings if entry.id in state.stops else []
     ending = Ending(status=ReportStatus.CLOSED, at=now, by=by, reason=reason)
     endings = dict.fromkeys(_chain(state, entry, keys, lambda stop: stop.change == entry.change), ending)
-    left = _without_stops(state, endings)
+    left = state.without_stops(endings)
     waited_for = {key for stop in left.stops.values() for key in stop.findings}
     known = (state.findings[key] for key in keys if key in state.findings and key not in waited_for)
     settled = [each.sighting for each in known if each.finding.category is not Category.SECRETS]
@@ -118,7 +115,7 @@ def _dismissals_of(state: State, change: Change, finding: Finding) -> list[tuple
     return found
 
 
-def _decision_covers(shown: Severity | None, finding: Finding) -> bool:
+def _extends_to(shown: Severity | None, finding: Finding) -> bool:
     """The model's fingerprint holds only code and a category, so a decision does not cover a graver finding there."""
     return finding.source != MODEL_SOURCE or shown is None or shown.reaches(finding.severity)
 
@@ -151,8 +148,3 @@ def _chain(state: State, entry: Entry, shown: list[str], precedes: Callable[[Sto
         if report_id != entry.id and waits <= set(shown) and (precedes(stop) or (waits and not stop.unreviewed)):
             rounds.append(report_id)
     return [*rounds, entry.id]
-
-
-def _without_stops(state: State, endings: dict[str, Ending]) -> State:
-    stops = {report_id: stop for report_id, stop in state.stops.items() if report_id not in endings}
-    return state.copy_with(stops=stops)

@@ -136,7 +136,7 @@ class _Recorder:
     def list_open_stops(self, endings: dict[str, Ending]) -> dict[str, Stop]:
         """The reports that are open after this one."""
         report, entry = self.report, self.entry
-        stops = {report_id: stop for report_id, stop in self.state.stops.items() if report_id not in endings}
+        stops = self.state.without_stops(endings).stops
         is_for_deploy = entry.source is Source.AUTO and entry.purpose is not Purpose.AUDIT
         for report_id, stop in self.state.stops_in(report.environment).items() if is_for_deploy else ():
             if report_id in stops and report.passed:

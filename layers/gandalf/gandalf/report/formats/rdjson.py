@@ -10,9 +10,7 @@ _SEVERITIES = {Severity.CRITICAL: "ERROR", Severity.ERROR: "ERROR", Severity.WAR
 
 
 def write(report: Report) -> str:
-    return dump(
-        {"source": {"name": "gandalf"}, "diagnostics": [_diagnostic(annotation) for annotation in annotate(report)]}
-    )
+    return dump({"source": {"name": "gandalf"}, "diagnostics": [_diagnostic(each) for each in annotate(report)]})
 
 
 def _diagnostic(annotation: Annotation) -> dict[str, object]:

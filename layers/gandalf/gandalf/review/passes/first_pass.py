@@ -10,8 +10,7 @@ from gandalf.review.requests.answers import REPORT_FINDINGS, FindingsAnswer
 from gandalf.review.requests.batch_prompt import write_batch_prompt
 from gandalf.review.requests.batches import Batch, split_batch
 from gandalf.review.requests.reviewer import Reviewer, render
-from gandalf.review.result import ReviewResult
-from gandalf.review.run import AuditHistory
+from gandalf.review.run import AuditHistory, ReviewResult
 from gandalf.settings import Severity
 from gandalf.translations import Message
 

@@ -20,8 +20,7 @@ from gandalf.review.passes.first_pass import FirstPass
 from gandalf.review.passes.second_pass import ask_if_mended, group_by_file, refute
 from gandalf.review.requests.batches import make_batches
 from gandalf.review.requests.reviewer import Reviewer
-from gandalf.review.result import ReviewResult
-from gandalf.review.run import AuditRun
+from gandalf.review.run import AuditRun, ReviewResult
 
 Work = TypeVar("Work")
 
@@ -41,13 +40,13 @@ def review_with_model(project: Project, files: list[FileDiff], known: list[Findi
             result.include(_run_all(pool, partial(refute, reviewer), group_by_file(stopping), Stage.REFUTE, run))
     result.findings, reworded = drop_duplicates(result.findings, [], is_reworded)
     result.dropped += reworded
-    return replace(result, positives=result.positives[:_MAX_POSITIVES], usage=reviewer.model.usage)
+    return replace(result, positives=result.positives[:_MAX_POSITIVES], usage=reviewer.model.budget.usage)
 
 
 def find_mends(project: Project, tracker: Tracker, found: list[Finding], run: AuditRun, spent: Usage) -> ReviewResult:
     with _start(project, run, spent) as (pool, reviewer):
         result = _run_all(pool, partial(ask_if_mended, reviewer, tracker), group_by_file(found), Stage.REFUTE, run)
-    return replace(result, usage=reviewer.model.usage)
+    return replace(result, usage=reviewer.model.budget.usage)
 
 
 @contextmanager
@@ -56,7 +55,7 @@ def _start(project: Project, run: AuditRun, spent: Usage) -> Iterator[tuple[Exec
     # The model closes first, so that on Ctrl-C the pool has no call to wait for.
     with ThreadPoolExecutor(settings.concurrency) as pool, Model(settings, run, spent) as model:
         if max_cost is not None:
-            model.cap(max_cost - counted_cost(spent, settings))
+            model.budget.cap(max_cost - counted_cost(spent, settings))
         yield pool, Reviewer(project, model)
 
 

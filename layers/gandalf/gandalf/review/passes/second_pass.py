@@ -21,7 +21,7 @@ from gandalf.review.requests.answers import REPORT_VERDICTS, FindingVerdict
 from gandalf.review.requests.batch_prompt import show_chunk
 from gandalf.review.requests.batches import DiffChunk
 from gandalf.review.requests.reviewer import Reviewer, render
-from gandalf.review.result import ReviewResult
+from gandalf.review.run import ReviewResult
 from gandalf.translations import Message
 
 _MAX_AT_ONCE = 8

@@ -18,7 +18,7 @@ from gandalf.service.aws.service import Service
 from gandalf.service.errors import NotFoundError
 from gandalf.service.history.reports import Entry
 from gandalf.settings import Severity
-from gandalf.translations import Message
+from gandalf.translations import Message, list_first
 
 MAX_MEMORY = 1500
 MAX_POSITIVES = 900
@@ -141,7 +141,7 @@ def _spec_version(module: str, change: Change) -> str:
 def _write_block(report: Report, paths: list[str], now: datetime) -> str:
     """The facts come first, since a memory that is too long is cut at its end."""
     counts, own = report.counts, set(paths)
-    scope = ", ".join(paths[:3]) + (f" and {len(paths) - 3} more" if len(paths) > 3 else "")
+    scope = list_first(paths, 3)
     summary = f"{counts.critical}:{counts.error}:{counts.warning}:{counts.info}"
     positives = "; ".join(report.positives)[:MAX_POSITIVES]
     titles = [f.title for f in report.counted if f.severity is Severity.INFO and f.file in own][:MAX_INFO_TITLES]

@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 
 from pydantic import Field
 
+from gandalf.llm.provider import ModelStatus
 from gandalf.report.finding import Record
 from gandalf.service.aws.items import Item, Put, Update
 from gandalf.service.aws.service import Service
@@ -27,12 +28,7 @@ _NO_ANSWER = "the audit function did not answer in time: try again, then see the
 _QUEUE_PROBE_LANE = "gandalf-drill"
 
 
-class ModelState(Record):
-    name: str
-    served: bool
-    lifecycle: str | None = None
-    retires_at: datetime | None = None
-    problem: str = ""
+class ModelState(ModelStatus):
     timed_out: bool = False
 
 
@@ -101,4 +97,4 @@ def _describe_model(service: Service, model: str, max_tokens: int) -> ModelState
         return ModelState(name=model, served=False, problem=_NO_KEY)
     from gandalf.review.model_probe import describe_model
 
-    return ModelState(name=model, **vars(describe_model(provider, model, max_tokens)))
+    return ModelState(**vars(describe_model(provider, model, max_tokens)))
