@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-SLOW_FOLDERS = ("cli", "functions", "released", "service", "statemachine")
+SLOW_FOLDERS = ("cli", "functions", "llm", "released", "service", "statemachine")
 _SLOW_PACKAGES = ("moto", "playwright")
 
 

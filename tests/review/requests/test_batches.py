@@ -26,6 +26,7 @@ def test_a_huge_file_is_split_and_a_finding_in_its_last_part_is_placed(model):
     assert [each.line for each in report.findings] == [3991]
 
 
+@pytest.mark.slow
 def test_a_huge_file_is_split_between_its_hunks(model):
     ((path, text),) = many_files(1, rows=6000).items()
     model.audit({path: text.replace("0 of file", "0 of the file")}, {path: text})
@@ -40,6 +41,7 @@ def test_all_of_one_huge_line_reaches_the_model(model):
     assert len(model.requests) > 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("edit", "share"), [("one line", 0.2), ("many lines", 0.2), ("a new file", 0.4)])
 def test_editing_one_file_pays_for_little_more_than_its_batch(model, edit, share):
     files, run = many_files(250, rows=50), {"store": MemoryStore()}
