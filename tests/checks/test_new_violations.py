@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support.changes import found
+from gandalf.audit import audit
+from tests.support.changes import found, make_change, make_run
 
 CHECK = "async_callback"
 FAULT = "export async function sendAll(users) {\n  users.forEach(async (user) => { await send(user); });\n}\n"
@@ -72,3 +73,11 @@ def test_a_correction_finds_its_place_after_text_that_is_not_ascii():
 
 def test_a_syntax_error_elsewhere_hides_nothing():
     assert len(found(CHECK, {"a.ts": FAULT + "const = ;\n"})) == 1
+
+
+def test_a_file_check_that_crashes_spares_the_others_and_cannot_pass(monkeypatch):
+    monkeypatch.setattr("gandalf.checks.rules.control_flow.missing_await.possible_promises", lambda _file: 1 / 0)
+    report = audit(make_change({"a.ts": FAULT}, checks_only=True), make_run())
+    assert [finding.source for finding in report.findings] == [f"check:{CHECK}"]
+    assert not report.complete
+    assert "missing_await failed (ZeroDivisionError)" in report.files[0].reason

@@ -38,7 +38,8 @@ class Destination(NamedTuple):
 
 
 def destinations_of(file: File) -> Iterator[Destination]:
-    literals = [] if file.is_bundled else list(file.tree.covering(_STARTS_A_URL))
+    may_hold_url = _STARTS_A_URL.search(file.text.encode(errors="replace")) and not file.is_bundled
+    literals = list(file.tree.covering(_STARTS_A_URL)) if may_hold_url else []
     imports = file.imports if literals else []
     from_next = {b.local: b.name for each in imports if each.specifier.startswith("next/") for b in each.bindings}
     for literal in literals:
