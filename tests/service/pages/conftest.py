@@ -9,7 +9,7 @@ from tests.support.model import ScriptedModel, model  # noqa: F401
 from tests.support.shop_history import fill
 from tests.support.stack import running_stack
 
-# The first review of a process imports the SDK, which is slow on a busy machine.
+# The first review of a process imports the engine, which is slow on a busy machine.
 _PATIENCE_MS = 90_000
 # Chromium reads only the last such list, so Playwright's own is repeated.
 _OFF_IN_PLAYWRIGHT = """AimEnabled AvoidCorsURLLoaderRestartOnRedirect AvoidUnnecessaryBeforeUnloadCheckSync

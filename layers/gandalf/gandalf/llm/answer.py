@@ -31,7 +31,7 @@ class Answer(Record):
     bills: list[TokenCounts] = []
     # The id of the audit that paid for it.
     paid_by: str = ""
-    # Whether it was asked for without the optional fields.
+    # Whether it was asked for without the optional fields. See `without_options`.
     plain: bool = False
 
     @property

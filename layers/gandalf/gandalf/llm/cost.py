@@ -43,8 +43,6 @@ _CACHE_WRITE, _CACHE_READ = 1.25, 0.1
 _REGIONAL, _REGIONAL_PREMIUM = re.compile(r"(?:^|/)(?!global\.)[a-z-]+\.anthropic\."), 1.1
 # Bedrock's ids and dated snapshots wrap the model's name.
 _WRAPPING = re.compile(r"^.*anthropic\.|(?:-\d{8})?(?:-v\d+(?::\d+)?)?$")
-
-
 # Code takes about three bytes a token. Counting two leaves room for dense text.
 _BYTES_A_TOKEN = 2
 MAX_COST_REACHED = Message("the next request could take the cost past what the command has left: raise --max-cost")

@@ -17,7 +17,6 @@ NO_MODEL = Message("no model is configured: set ANTHROPIC_API_KEY, or pass --che
 # With the time to start and to write the report, an outage shows within 90 s.
 PATIENCE = 75
 
-
 _EAGER = "eager_input_streaming"
 _THINKS_BY_DEFAULT = re.compile(r"claude-[a-z]+-(?:[5-9]|\d\d)\b")
 _NO_ADAPTIVE_THINKING = re.compile(r"claude-[a-z]+-4-[0-5]\b")

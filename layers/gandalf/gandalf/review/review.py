@@ -35,13 +35,9 @@ def review_open_findings(
     change = project.change
     due = (file for file in assessment.files if change.classes[file.path].review is Review.MODEL)
     failed = any(file.review is Review.UNREVIEWED for file in due)
-    if change.bundle.checks_only or not run.provider or failed:
-        return ReviewResult(usage=spent)
-    if not (
-        findings := [
-            each for each in CombinedFindings(tracker, assessment).awaiting_review if tracker.has_changed_since(each)
-        ]
-    ):
+    can_ask = run.provider and not (change.bundle.checks_only or failed)
+    still_open = CombinedFindings(tracker, assessment).awaiting_review if can_ask else []
+    if not (findings := list(filter(tracker.has_changed_since, still_open))):
         return ReviewResult(usage=spent)
     from gandalf.review.passes.runner import find_mends
 

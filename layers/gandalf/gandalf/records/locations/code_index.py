@@ -62,9 +62,8 @@ class CodeRows:
         for index in range(max(start - _MAX_GAP, 0), min(end + _MAX_GAP, len(self._rows))):
             row = self._rows[index]
             # In the code itself the kind of quote marks counts, since that can be the fault in SQL or a shell.
-            side = (
-                "above" if index < start else "below" if index >= end else re.findall("['\"]", _strip_comment(row.text))
-            )
+            quote_marks = re.findall("['\"]", _strip_comment(row.text))
+            side = "above" if index < start else "below" if index >= end else quote_marks
             layout[row.number] = digest(row.code), digest(f"{side}{self._nesting[index][1]}")
         return layout
 

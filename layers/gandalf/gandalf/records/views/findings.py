@@ -48,11 +48,9 @@ def find_sighting(
     state: State, reference: str, others: Iterable[Sighting], reports: Iterable[Report], now: datetime
 ) -> Sighting | None:
     """Among the tracked findings, or else in the latest `reports`: an experiment's are not tracked."""
-    found = pick_by_prefix(
-        [*others, *state.decided.values(), *(each.sighting for each in state.findings.values())], reference
-    )
+    tracked = [*others, *state.decided.values(), *(each.sighting for each in state.findings.values())]
     in_reports = (pick_by_prefix(sightings_in(each, now), reference) for each in islice(reports, _REPORTS_SEARCHED))
-    return found or next(filter(None, in_reports), None)
+    return pick_by_prefix(tracked, reference) or next(filter(None, in_reports), None)
 
 
 def sightings_in(report: Report, now: datetime) -> list[Sighting]:

@@ -100,9 +100,8 @@ def _uses(target: UnchangedCode, path: str, change: Change) -> Iterator[Line]:
 def _imports(target: UnchangedCode, path: str, change: Change) -> list[Line]:
     """Only an import that is added or removed: another name in the list of an import loads nothing new."""
     file = change.files[path]
-    added, removed = (
-        [line for line in side if target.is_imported_by(line.text)] for side in (file.added, file.removed)
-    )
+    added = [line for line in file.added if target.is_imported_by(line.text)]
+    removed = [line for line in file.removed if target.is_imported_by(line.text)]
     return [] if (added and removed) or is_document(path) else added + removed
 
 

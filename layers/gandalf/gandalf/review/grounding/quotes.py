@@ -54,9 +54,8 @@ def find_misquoted(quote: str, views: list[list[Line]], claimed: int) -> list[li
         wanted = [loose for part in parts if (loose := _loosen(part).rstrip(".:{"))]
         if found := [lines[s.first : s.last + 1] for lines, rows in flattened for s in _in_order(wanted, rows)]:
             return found
-    similar = [
-        each for lines, rows in flattened for each in _similar(_strip_decoration(quote)[-1], lines, rows, claimed)
-    ]
+    bare = _strip_decoration(quote)[-1]
+    similar = [each for lines, rows in flattened for each in _similar(bare, lines, rows, claimed)]
     best = max((likeness for likeness, _ in similar), default=0)
     return [lines for likeness, lines in similar if likeness >= max(best - _AS_GOOD, _MIN_LIKENESS)]
 

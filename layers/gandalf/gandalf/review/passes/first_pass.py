@@ -100,9 +100,8 @@ class FirstPass:
         if first is not answer and again.severity is Severity.INFO and first.finding.severity is not Severity.INFO:
             return Dropped(finding=first.finding, reason=_withdrawn(again.explanation))
         shown_to_be_old = first.reason == NOT_THERE and answer.reason == UNAFFECTED and again.file == first.finding.file
-        return (
-            answer if shown_to_be_old or (not place_dropped(first, change) and place_dropped(answer, change)) else first
-        )
+        is_better = shown_to_be_old or (not place_dropped(first, change) and place_dropped(answer, change))
+        return answer if is_better else first
 
     def _place_dropped(self, result: ReviewResult) -> None:
         """A finding whose quote failed still counts, if there is a changed line that it must be about."""
