@@ -106,36 +106,25 @@ def _list_files(folder: Path) -> list[str]:
 def _shared_databases(repository: Repository) -> list[str]:
     """The database folders that stand outside every app, and are no project of their own."""
     paths = _list_files(repository.root)
-    projects = (
-        repository.prefix,
-        *(path.removesuffix(SETTINGS_FILE) for path in paths if path.endswith(f"/{SETTINGS_FILE}")),
-    )
+    configured = (path.removesuffix(SETTINGS_FILE) for path in paths if path.endswith(f"/{SETTINGS_FILE}"))
+    projects = (repository.prefix, *configured)
     return sorted({folder for path in paths if (folder := shared_database(path)) and not folder.startswith(projects)})
 
 
 def _detect_stack(root: Path, paths: list[str]) -> list[str]:
-    marked = (name for name, marker in _MARKERS.items() if any(re.fullmatch(f"(?:.*/)?{marker}", p) for p in paths))
-    return list(dict.fromkeys([*_languages(paths), *_node(root, paths), *_python(root, paths), *marked]))
+    languages = Counter(filter(None, map(_language_of, paths)))
+    files = [root / path for path in paths]
+    packages = {name for file in files if file.name == "package.json" for name in node_dependencies(file.parent)}
+    manifests = "\n".join(read_text(file) for file in files if _PYTHON_MANIFEST.fullmatch(file.name))
+    stack = [name for name, count in languages.most_common() if count >= _MIN_SHARE * languages.total()]
+    stack += [name for name, pattern in _NODE.items() if any(re.fullmatch(pattern, each) for each in packages)]
+    stack += [name for name in _PYTHON if re.search(rf"""(?im)(?:^\s*|["']){name}(?![\w-])""", manifests)]
+    stack += [name for name, marker in _MARKERS.items() if any(re.fullmatch(f"(?:.*/)?{marker}", p) for p in paths)]
+    return list(dict.fromkeys(stack))
 
 
 def _language_of(path: str) -> str | None:
     return _BY_SUFFIX.get(PurePosixPath(path).suffix)
-
-
-def _languages(paths: list[str]) -> list[str]:
-    files = Counter(filter(None, map(_language_of, paths)))
-    return [name for name, count in files.most_common() if count >= _MIN_SHARE * files.total()]
-
-
-def _node(root: Path, paths: list[str]) -> list[str]:
-    manifests = (path for path in paths if PurePosixPath(path).name == "package.json")
-    packages = {package for path in manifests for package in node_dependencies((root / path).parent)}
-    return [name for name, pattern in _NODE.items() if any(re.fullmatch(pattern, package) for package in packages)]
-
-
-def _python(root: Path, paths: list[str]) -> list[str]:
-    text = "\n".join(read_text(root / path) for path in paths if _PYTHON_MANIFEST.fullmatch(PurePosixPath(path).name))
-    return [name for name in _PYTHON if re.search(rf"""(?im)(?:^\s*|["']){name}(?![\w-])""", text)]
 
 
 def _detect_modules(paths: list[str]) -> dict[str, Module]:

@@ -8,14 +8,7 @@ from dataclasses import replace
 from functools import cache
 
 from gandalf.change.bundle import Tree
-from gandalf.change.diff import (
-    SUBMODULE_MODE,
-    FileDiff,
-    FileStatus,
-    Line,
-    LineKind,
-    link_target,
-)
+from gandalf.change.diff import SUBMODULE_MODE, FileDiff, FileStatus, Line, LineKind, link_target
 from gandalf.change.limits import MEGABYTE
 from gandalf.change.paths import is_binary, is_settings_file
 from gandalf.change.priority.classifier import Classifier
@@ -174,20 +167,14 @@ def _through_links(files: list[FileDiff], tree: GitTree, settings: Settings) -> 
     whole = tree.read(path for path in sorted(targets) if ranking.skipped_as(path) and not is_binary(path))
     texts = tree.read({file.path for file in names.values()})
     names = {name: file for name, file in names.items() if file.path in texts and not ranking.bulk(name)}
-    repeated = [
-        replace(file, path=name, old_path=name, status=_status_under_link(file)) for name, file in names.items()
-    ]
-    shown = [_as_new(path, text) for path, text in whole.items() if text]
-    return repeated + shown, whole | {name: texts[file.path] for name, file in names.items()}
-
-
-def _status_under_link(file: FileDiff) -> FileStatus:
-    return FileStatus.ADDED if file.status is FileStatus.ADDED else FileStatus.MODIFIED
-
-
-def _as_new(path: str, text: str) -> FileDiff:
-    rows = enumerate(text.removesuffix("\n").split("\n"), 1)
-    return FileDiff(path, path, FileStatus.ADDED, [[Line(LineKind.ADDED, 1, number, row) for number, row in rows]])
+    shown = []
+    for name, file in names.items():
+        status = FileStatus.ADDED if file.status is FileStatus.ADDED else FileStatus.MODIFIED
+        shown.append(replace(file, path=name, old_path=name, status=status))
+    for path, text in whole.items():
+        lines = [Line(LineKind.ADDED, 1, at, row) for at, row in enumerate(text.removesuffix("\n").split("\n"), 1)]
+        shown += [FileDiff(path, path, FileStatus.ADDED, [lines])] if text else []
+    return shown, whole | {name: texts[file.path] for name, file in names.items()}
 
 
 def _other_names(path: str, links: Mapping[str, str], depth: int = _MAX_LINK_DEPTH) -> Iterator[str]:

@@ -1,13 +1,13 @@
 import click
 
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.pipeline.options import REPORT_ID, Options, ask_reason, target_options
+from gandalf_cli.pipeline.options import Options, ask_reason, read_report_id, target_options
 from gandalf_cli.pipeline.target import complete_id, connect
 from gandalf_cli.terminal import json_option, show, show_json
 
 
 @click.command("close")
-@click.argument("report_id", metavar="ID", type=REPORT_ID)
+@click.argument("report_id", metavar="ID", callback=read_report_id)
 @click.option("--reason", help="What became of the change. It goes on record.")
 @target_options
 @json_option

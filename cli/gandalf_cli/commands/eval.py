@@ -1,5 +1,4 @@
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -24,20 +23,6 @@ _TITLES = {
 }
 _STYLES = {Grade.RIGHT: Style.GREEN, Grade.WRONG: Style.YELLOW, Grade.UNAUDITED: Style.MAGENTA}
 _REPORTED = {"verdict", "priority", "complete", "findings", "hidden", "dropped", "usage"}
-
-
-@dataclass(frozen=True)
-class ScoreTotals:
-    """`by_checks` and `by_model` count defects caught, or clean changes stopped. A case can be in both."""
-
-    cases: int
-    right: int
-    wrong: int
-    unaudited: int
-    by_checks: int
-    by_model: int
-    at_labelled_severity: int
-    priorities: dict[Priority, int]
 
 
 @click.command("eval", epilog=EXITS)
@@ -84,7 +69,7 @@ def command(
     return Exit.UNREVIEWED if any(score.grade is Grade.UNAUDITED for score in scores) else Exit.PASSED
 
 
-def _totals(scores: list[Score]) -> dict[str, ScoreTotals]:
+def _totals(scores: list[Score]) -> dict[str, dict[str, Any]]:
     groups: dict[str, list[Score]] = {name: [] for name in _TITLES}
     for score in scores:
         groups[score.case.kind].append(score)
@@ -117,29 +102,25 @@ def _show_scores(scores: list[Score], everything: bool, checks_only: bool) -> No
     show_row()
 
 
-def _add_up(scores: list[Score]) -> ScoreTotals:
-    grades = Counter(score.grade for score in scores)
-    finders = Counter(finder for score in scores for finder in score.finders)
+def _add_up(scores: list[Score]) -> dict[str, Any]:
+    """`by_checks` and `by_model` count defects caught, or clean changes stopped. A case can be in both."""
     priorities = Counter(score.report.priority for score in scores if score.report)
-    return ScoreTotals(
-        cases=len(scores),
-        right=grades[Grade.RIGHT],
-        wrong=grades[Grade.WRONG],
-        unaudited=grades[Grade.UNAUDITED],
-        by_checks=finders[Finder.CHECKS],
-        by_model=finders[Finder.MODEL],
-        at_labelled_severity=sum(score.case.kind is CaseKind.DEFECT and score.severe_enough for score in scores),
-        priorities={priority: priorities[priority] for priority in reversed(Priority) if priorities[priority]},
-    )
+    return {
+        "cases": len(scores),
+        **{grade.value: sum(score.grade is grade for score in scores) for grade in Grade},
+        **{f"by_{finder}": sum(finder in score.finders for score in scores) for finder in Finder},
+        "at_labelled_severity": sum(score.case.kind is CaseKind.DEFECT and score.severe_enough for score in scores),
+        "priorities": {priority: priorities[priority] for priority in reversed(Priority) if priorities[priority]},
+    }
 
 
-def _row(name: str, each: ScoreTotals, checks_only: bool) -> list[str]:
-    has_findings = name in (CaseKind.DEFECT, _MECHANICAL, CaseKind.CLEAN)
+def _row(name: str, totals: dict[str, Any], checks_only: bool) -> list[str]:
+    has_findings, audited = name in (CaseKind.DEFECT, _MECHANICAL, CaseKind.CLEAN), totals["right"] + totals["wrong"]
     return [
         _TITLES[name],
-        f"{each.wrong} of {each.cases - each.unaudited}" if name == CaseKind.CLEAN else f"{each.right} of {each.cases}",
-        str(each.by_checks) if has_findings else "-",
-        str(each.by_model) if has_findings and not checks_only else "-",
-        str(each.unaudited),
-        ", ".join(f"{count} {priority}" for priority, count in each.priorities.items()),
+        f"{totals['wrong']} of {audited}" if name == CaseKind.CLEAN else f"{totals['right']} of {totals['cases']}",
+        str(totals["by_checks"]) if has_findings else "-",
+        str(totals["by_model"]) if has_findings and not checks_only else "-",
+        str(totals["unaudited"]),
+        ", ".join(f"{count} {priority}" for priority, count in totals["priorities"].items()),
     ]

@@ -7,7 +7,7 @@ from gandalf.records.reports import Entry, ReportStatus
 from gandalf.report.formats import ReportFormat, render
 from gandalf.report.report import Verdict
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.pipeline.options import REPORT_ID, Options, format_option, target_options
+from gandalf_cli.pipeline.options import Options, format_option, read_report_id, target_options
 from gandalf_cli.pipeline.target import complete_id, connect
 from gandalf_cli.terminal import show_json, show_table, wants_colour
 
@@ -15,7 +15,7 @@ _MAX_SUBJECT = 50
 
 
 @click.command("reports")
-@click.argument("report_id", metavar="[ID]", type=REPORT_ID, required=False)
+@click.argument("report_id", metavar="[ID]", callback=read_report_id, required=False)
 @click.option("--verdict", type=click.Choice(Verdict, case_sensitive=False))
 @click.option("--status", type=click.Choice(ReportStatus, case_sensitive=False))
 @click.option("--limit", type=click.IntRange(1), default=20, show_default=True)

@@ -1,16 +1,14 @@
-"""What one probe found, and the probe of the model, which serves with and without the service."""
+"""What one probe found, and what the examination and the smoke test share."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 from enum import StrEnum
+from typing import Any
 
 from gandalf.errors import InputError, UnavailableError
-from gandalf.llm.cost import is_priced
-from gandalf.llm.provider import ModelStatus
-from gandalf.settings import Settings
+from gandalf_cli.gates.remote.client import ADMIN
 
-_RETIREMENT_NOTICE = timedelta(days=90)
+DIAGNOSIS = f"{ADMIN}/diagnosis"
 
 
 class ProbeStatus(StrEnum):
@@ -40,19 +38,9 @@ def examine(name: str, probe: Callable[..., Diagnosis], *args: object) -> Probe:
         return Probe(name, FAILED, str(error))
 
 
-def do_without_model(settings: Settings) -> Diagnosis:
-    if settings.require_review:
-        return FAILED, "`require_review` refuses a checks-only pass: configure a model, or unset it"
-    return SKIPPED, "checks only"
-
-
-def assess_model(model: ModelStatus, settings: Settings) -> Diagnosis:
-    if not model.served:
-        return FAILED, f"{model.name}: {model.problem}"
-    retires = model.retires_at and model.retires_at.astimezone(UTC)
-    served = f"{model.name} is served " + (f"until {retires:%Y-%m-%d}" if retires else "with no known retirement date")
-    if model.lifecycle == "deprecated" or (retires and retires - datetime.now(UTC) < _RETIREMENT_NOTICE):
-        return WARNING, f"{served}, and on its way out: change the `model` setting"
-    if not is_priced(settings.model_copy(update={"model": model.name})):
-        return WARNING, f"{served}, but its cost is unknown: give its price under [prices]"
-    return OK, served
+def assess_email(subscribers: dict[str, Any]) -> Diagnosis:
+    if subscribers["confirmed"]:
+        return OK, "the address for alerts is confirmed"
+    if subscribers["pending"]:
+        return FAILED, "the address for alerts is not confirmed: follow the link in the email from AWS"
+    return FAILED, "nobody gets the alerts: set the stack's AlertEmail, or subscribe to its Notifications topic"

@@ -13,8 +13,7 @@ from gandalf.change.bundle import Bundle
 from gandalf.errors import UnavailableError
 from gandalf.report.formats import summary
 from gandalf.report.report import Report
-from gandalf_cli.doctor.probe import FAILED, OK, SKIPPED, WARNING, Diagnosis, Probe, examine
-from gandalf_cli.doctor.service import DIAGNOSIS, assess_email
+from gandalf_cli.doctor.probe import DIAGNOSIS, FAILED, OK, SKIPPED, WARNING, Diagnosis, Probe, assess_email, examine
 from gandalf_cli.gates.remote.client import AUDIT_ROUTE, RefusedError, ServiceClient, request_upload, submit, upload
 
 _PROJECT = "gandalf-smoke"

@@ -117,7 +117,7 @@ class Fixer:
             return AgentRun(stopped=no_model), None
         commands = project_commands(self.flags.tests, settings.fix.commands, self.repository)
         sandbox = Unconfined() if self.flags.no_sandbox else find_sandbox(settings.fix.image)
-        known = task.found.copy()
+        known = task.change.found.copy()
         Detector(known).mask("\n".join(commands))
         with take_snapshot(self.repository.root, settings.fix.include, self.options.output, known) as snapshot:
             refuse_repeats(task, snapshot, self.repository)

@@ -10,24 +10,19 @@ from contextlib import redirect_stdout
 from dataclasses import replace
 
 from gandalf.change.change import Change
+from gandalf.change.diff import to_text
+from gandalf.change.secrets import Detector
 from gandalf.errors import InputError
 from gandalf.llm.provider import Provider
+from gandalf.records.reports import Source
 from gandalf.report.formats import ReportFormat, summary
+from gandalf.report.report import Report
 from gandalf_cli.bundling.masking import mask_typed
 from gandalf_cli.fix.approval.console import describe_status
 from gandalf_cli.fix.approval.proposal import LocalProposal
 from gandalf_cli.fix.fixer import Fixer, FixFlags
 from gandalf_cli.fix.outcome import FixOutcome, FixStatus, nothing_to_fix
-from gandalf_cli.fix.task import (
-    FixBudget,
-    Task,
-    as_last_audited,
-    fixable_findings,
-    from_issue,
-    from_report,
-    last_report,
-    say_task,
-)
+from gandalf_cli.fix.task import FixBudget, Task, fixable_findings, say_task
 from gandalf_cli.gates.gate import Gate
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.run import GitError
@@ -49,7 +44,10 @@ def run_fix(flags: FixFlags, options: Options, repository: Repository) -> FixOut
     if flags.loop:
         _check_ready_to_loop(options, repository, gate, deploys=bool(flags.deploy))
     fixer, task = _prepare(flags, options, repository, gate)
-    _say_notes(task, repository)
+    for note in task.change.bundle.notes:
+        say(note)
+    if task.change.bundle.head and (paths := task.unaudited([each.file for each in task.findings], repository)):
+        say(f"{paths[0]} has changed since the commit that was audited. The patch goes on top of that work.")
 
     outcome = _loop(fixer, task) if flags.loop else fixer.fix(task)
     outcome = fixer.with_revocation_advice(outcome).model_copy(update={"cost_usd": fixer.budget.cost_usd})
@@ -59,14 +57,44 @@ def run_fix(flags: FixFlags, options: Options, repository: Repository) -> FixOut
 def _prepare(flags: FixFlags, options: Options, repository: Repository, gate: Gate) -> tuple[Fixer, Task]:
     """Without an issue, or a report of this very change, the change is audited first."""
     if flags.issue is not None:
-        issue = from_issue(flags.issue, options, gate)
+        issue = _task_from_issue(flags.issue, options, gate)
         return Fixer(repository, gate, options, flags, FixBudget.of(issue.change.settings, flags.max_cost)), issue
-    last = last_report(gate)
+    entry = next((each for each in gate.reports() if each.source is not Source.MANUAL), None)
+    last = gate.report(entry.id) if entry else None
     # What is deployed is audited as `gandalf deploy` would audit it, whatever was audited last.
-    options = options if flags.deploy else as_last_audited(last, options, repository)
+    options = options if flags.deploy else _as_last_audited(last, options, repository)
     change = select_change(options, gate)
     fixer = Fixer(repository, gate, options, flags, FixBudget.of(change.settings, flags.max_cost))
-    return fixer, from_report(last, change, gate) or _audit(fixer, change)
+    return fixer, _task_from_report(last, change, gate) or _audit(fixer, change)
+
+
+def _task_from_issue(issue: str, options: Options, gate: Gate) -> Task:
+    change = select_change(replace(options, base="HEAD", head="HEAD", staged=False), gate)
+    text, found = to_text(os.fsencode(issue)).strip(), change.found.copy()
+    Detector(found).mask(text)  # the issue itself may give secrets away
+    return Task(replace(change, found=found), issue=mask_typed(text, gate.repository))
+
+
+def _task_from_report(last: Report | None, change: Change, gate: Gate) -> Task | None:
+    """The last report's findings, less those dismissed since. Nothing unless it is a complete audit of this change."""
+    wanted = (change.bundle.change_digest(), change.bundle.checks_only, True)
+    if not last or (last.change, last.checks_only, last.complete) != wanted or not fixable_findings(last):
+        return None
+    dismissed = {each.fingerprint for each in gate.findings() if each.status.dismisses}
+    findings = [finding for finding in fixable_findings(last) if finding.fingerprint not in dismissed]
+    return Task(change, last, findings) if findings else None
+
+
+def _as_last_audited(last: Report | None, options: Options, repository: Repository) -> Options:
+    """The flags that name the last report's change, if that is what is checked out."""
+    if not last or options.staged or last.head != repository.resolve("HEAD"):
+        return options
+    if options.base is None and last.base and repository.lookup(last.base, "tree"):
+        options = replace(options, base=last.base)
+    if last.checks_only and not options.checks_only and not Provider.from_environment(os.environ):
+        say("The last report was checks-only and no model is configured, so these audits are checks-only too.")
+        options = replace(options, checks_only=True)
+    return options
 
 
 def _audit(fixer: Fixer, change: Change) -> Task:
@@ -127,13 +155,6 @@ def _deploy(fixer: Fixer, outcome: FixOutcome) -> FixOutcome:
         code = Deployment(fixer.repository, options, fixer.flags.deploy).run()
     message = f"{outcome.message} {'The deploy failed.' if code else 'Deployed.'}"
     return outcome.model_copy(update={"deploy_exit_code": code, "message": message})
-
-
-def _say_notes(task: Task, repository: Repository) -> None:
-    for note in task.change.bundle.notes:
-        say(note)
-    if task.change.bundle.head and (paths := task.unaudited([each.file for each in task.findings], repository)):
-        say(f"{paths[0]} has changed since the commit that was audited. The patch goes on top of that work.")
 
 
 def _check_flags(flags: FixFlags, options: Options, repository: Repository) -> None:

@@ -1,24 +1,16 @@
 """What there is to fix, a report's findings or an issue in words, and what fixing it may cost."""
 
-import os
 from dataclasses import dataclass, field, replace
 
 from gandalf.change.change import Change
-from gandalf.change.diff import to_text
-from gandalf.change.secrets import Detector, KnownSecrets, redact
+from gandalf.change.secrets import KnownSecrets, redact
 from gandalf.llm.cost import counted_cost
-from gandalf.llm.provider import Provider
-from gandalf.records.reports import Source
 from gandalf.report.finding import SECRET_SOURCE, Finding
 from gandalf.report.formats import summary
 from gandalf.report.report import Report, Usage
 from gandalf.settings import Settings, Severity
 from gandalf.translations import Language, Translator
-from gandalf_cli.bundling.masking import mask_typed
-from gandalf_cli.gates.gate import Gate
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.pipeline.options import Options
-from gandalf_cli.pipeline.selection import select_change
 from gandalf_cli.terminal import say
 
 _MAX_TITLE = 200
@@ -32,12 +24,6 @@ class Task:
     report: Report | None = None
     findings: list[Finding] = field(default_factory=list)
     issue: str = ""
-    # The secrets that the issue itself gives away.
-    issue_secrets: KnownSecrets | None = field(default=None, repr=False)
-
-    @property
-    def found(self) -> KnownSecrets:
-        return self.issue_secrets or self.change.found
 
     @property
     def language(self) -> Language:
@@ -106,40 +92,6 @@ def past_secrets(report: Report | None) -> list[Finding]:
 
 def _is_past(finding: Finding) -> bool:
     return finding.source == SECRET_SOURCE and finding.line == 0
-
-
-def last_report(gate: Gate) -> Report | None:
-    entry = next((each for each in gate.reports() if each.source is not Source.MANUAL), None)
-    return gate.report(entry.id) if entry else None
-
-
-def from_issue(issue: str, options: Options, gate: Gate) -> Task:
-    change = select_change(replace(options, base="HEAD", head="HEAD", staged=False), gate)
-    text, issue_secrets = to_text(os.fsencode(issue)).strip(), change.found.copy()
-    Detector(issue_secrets).mask(text)
-    return Task(change, issue=mask_typed(text, gate.repository), issue_secrets=issue_secrets)
-
-
-def from_report(last: Report | None, change: Change, gate: Gate) -> Task | None:
-    """The last report's findings, less those dismissed since. Nothing unless it is a complete audit of this change."""
-    wanted = (change.bundle.change_digest(), change.bundle.checks_only, True)
-    if not last or (last.change, last.checks_only, last.complete) != wanted or not fixable_findings(last):
-        return None
-    dismissed = {each.fingerprint for each in gate.findings() if each.status.dismisses}
-    findings = [finding for finding in fixable_findings(last) if finding.fingerprint not in dismissed]
-    return Task(change, last, findings) if findings else None
-
-
-def as_last_audited(last: Report | None, options: Options, repository: Repository) -> Options:
-    """The flags that name the last report's change, if that is what is checked out."""
-    if not last or options.staged or last.head != repository.resolve("HEAD"):
-        return options
-    if options.base is None and last.base and repository.lookup(last.base, "tree"):
-        options = replace(options, base=last.base)
-    if last.checks_only and not options.checks_only and not Provider.from_environment(os.environ):
-        say("The last report was checks-only and no model is configured, so these audits are checks-only too.")
-        options = replace(options, checks_only=True)
-    return options
 
 
 def list_objections(remaining: list[Finding], introduced: list[Finding]) -> list[str]:

@@ -50,10 +50,8 @@ class Gate(Protocol):
     target: DeployTarget
     repository: Repository | None
 
-    def audit(self, change: Change, timeout: float, on_progress: OnProgress) -> Report: ...
-
-    def audit_unrecorded(self, change: Change, timeout: float, on_progress: OnProgress, store: Store) -> Report:
-        """Puts nothing on record. A standalone gate keeps the model's answers in `store`."""
+    def audit(self, change: Change, timeout: float, on_progress: OnProgress, trial: Store | None = None) -> Report:
+        """A trial puts nothing on record. A standalone gate keeps its answers in the store that is given."""
 
     def live(self, fetch: bool = False) -> str | None:
         """With `fetch`, a standalone gate reads its origin's record first."""

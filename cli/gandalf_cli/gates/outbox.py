@@ -20,15 +20,15 @@ class _Unsent(Record):
 
 
 class Outbox:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, target: DeployTarget) -> None:
+        self._folder, self._target = folder, target
 
-    def keep(self, target: DeployTarget, deploy: NewDeploy) -> None:
-        unsent = _Unsent(target=target, deploy=deploy).model_dump_json()
+    def keep(self, deploy: NewDeploy) -> None:
+        unsent = _Unsent(target=self._target, deploy=deploy).model_dump_json()
         write_whole(self._folder / f"{deploy.at:%Y%m%dT%H%M%S%f}.json", unsent.encode())
 
-    def send(self, record: Callable[[DeployTarget, NewDeploy], None], project: str) -> None:
-        """The project's, the oldest first. One that cannot be read is set aside, and holds up no other."""
+    def send(self, record: Callable[[DeployTarget, NewDeploy], None]) -> None:
+        """The project's records, the oldest first. One that cannot be read is set aside, and holds up no other."""
         for path in sorted(self._folder.glob("*.json")):
             try:
                 unsent = _Unsent.model_validate_json(path.read_bytes())
@@ -36,7 +36,7 @@ class Outbox:
                 aside = path.replace(path.with_suffix(".damaged"))
                 say(f"Warning: {aside} was a deploy's record, and cannot be read. Check `gandalf status`.")
                 continue
-            if unsent.target.project != project:
+            if unsent.target.project != self._target.project:  # the token may be valid for no other
                 continue
             record(unsent.target, deploy := unsent.deploy)
             path.unlink(missing_ok=True)

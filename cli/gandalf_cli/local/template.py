@@ -34,7 +34,7 @@ class _Call:
 
 
 class _Loader(yaml.SafeLoader):
-    pass
+    """Its own class, so that other YAML in this process is read as usual."""
 
 
 def _read_call(loader: _Loader, name: str, node: yaml.Node) -> _Call:

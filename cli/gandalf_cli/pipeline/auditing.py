@@ -4,9 +4,9 @@ import os
 import shlex
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 import click
@@ -85,14 +85,11 @@ def _is_quiet_hook_pass(report: Report, options: Options) -> bool:
 
 def _save(report: Report, folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
-    date = f"{report.created_at:%Y-%m-%d_%H-%M-%S}"
-    for number in count(1):
-        path = folder / f"{date}{f'-{number}' if number > 1 else ''}_{report.verdict}.md"
-        try:
+    for suffix in chain([""], (f"-{number}" for number in count(2))):
+        path = folder / f"{report.created_at:%Y-%m-%d_%H-%M-%S}{suffix}_{report.verdict}.md"
+        with suppress(FileExistsError):
             path.touch(exist_ok=False)
             break
-        except FileExistsError:
-            continue
     path.write_text(render(report, ReportFormat.MARKDOWN), "utf-8")
     return path
 

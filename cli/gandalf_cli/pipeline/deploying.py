@@ -81,9 +81,8 @@ class Deployment:
         if named != head:
             raise InputError(f"a deploy ships what is checked out: check out {self.options.head or named[:12]} first")
         if rows := self.repository.uncommitted():
-            raise InputError(
-                f"the work tree has uncommitted changes ({_name_first(rows)}): commit, stash or ignore them"
-            )
+            names = _name_first(rows)
+            raise InputError(f"the work tree has uncommitted changes ({names}): commit, stash or ignore them")
         return base, head
 
     def _check_unchanged(self, head: str, expected: list[str] | None = None) -> list[str]:
@@ -168,9 +167,7 @@ class Deployment:
             target=gate.target,
             holder=self._holder,
             lease_token=held.lease_token,
-            deploy=deploy.model_copy(update={"commits": deploy.commits[:_MAX_SUPERVISED_COMMITS]}).model_dump(
-                mode="json"
-            ),
+            deploy=deploy.model_dump(mode="json") | {"commits": deploy.commits[:_MAX_SUPERVISED_COMMITS]},
         )
         if code:
             if unreviewed:

@@ -22,6 +22,7 @@ from gandalf_cli.git.repository import Repository
 _DEFAULT_TIMEOUT = 1800.0
 MAX_REASON = 500
 _RANGE = re.compile(r"(.*?)(\.\.\.?)(.*)")
+_ID_START = re.compile(r"[0-9a-f]{6}[0-9a-f-]{0,29}")
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 
@@ -55,24 +56,6 @@ class Options:
         return parts[1] or "HEAD", parts[2], parts[3]
 
 
-_ID_START = re.compile(r"[0-9a-f]{6}[0-9a-f-]{0,29}")
-
-
-class _ReportId(click.ParamType[str]):
-    name = "id"
-
-    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        text = value.strip().lower()
-        with suppress(ValueError):
-            return str(uuid.UUID(text))
-        if not _ID_START.fullmatch(text):
-            self.fail(f"{value[:40]!r} is not a report's id, or its first 6 characters or more.", param, ctx)
-        return text
-
-
-REPORT_ID = _ReportId()
-
-
 def ask_reason(given: str | None, repository: Repository | None, flag: str = "--reason") -> str:
     if given is None and sys.stdin.isatty():
         given = click.prompt("Reason", err=True)
@@ -90,6 +73,18 @@ def config_option(help: str) -> Decorator:
 def timeout_option(help: str) -> Decorator:
     seconds, help = click.FloatRange(0, 86_400, min_open=True), f"{help}  [default: {_DEFAULT_TIMEOUT:.0f}]"
     return click.option("--timeout", type=seconds, default=_DEFAULT_TIMEOUT, metavar="SECONDS", help=help)
+
+
+def read_report_id(_context: click.Context, _argument: click.Parameter, value: str | None) -> str | None:
+    """A whole id in its usual form, or the start of one."""
+    if value is None:
+        return None
+    text = value.strip().lower()
+    with suppress(ValueError):
+        return str(uuid.UUID(text))
+    if not _ID_START.fullmatch(text):
+        raise click.BadParameter(f"{value[:40]!r} is not a report's id, or its first 6 characters or more.")
+    return text
 
 
 def _check_name(_context: click.Context, _option: click.Parameter, name: str | None) -> str | None:
@@ -141,20 +136,17 @@ def with_flags(flags: list[Decorator], command: Command) -> Command:
     return command
 
 
-def _as_options(flags: list[Decorator]) -> Decorator:
+def _as_options(flags: list[Decorator], command: Command) -> Command:
     """The command gets these flags as one `options` argument."""
 
-    def decorate(command: Command) -> Command:
-        @functools.wraps(command)
-        def run(**given: Any) -> Any:
-            shared = {each.name: given.pop(each.name) for each in fields(Options) if each.name in given}
-            return command(options=Options(**shared), **given)
+    @functools.wraps(command)
+    def run(**given: Any) -> Any:
+        shared = {each.name: given.pop(each.name) for each in fields(Options) if each.name in given}
+        return command(options=Options(**shared), **given)
 
-        return with_flags(flags, run)
-
-    return decorate
+    return with_flags(flags, run)
 
 
-target_options = _as_options(_TARGET)
-change_options = _as_options(_CHANGE + _TARGET)
-audit_options = _as_options(_CHANGE + _TARGET + _REPORT)
+target_options = functools.partial(_as_options, _TARGET)
+change_options = functools.partial(_as_options, _CHANGE + _TARGET)
+audit_options = functools.partial(_as_options, _CHANGE + _TARGET + _REPORT)

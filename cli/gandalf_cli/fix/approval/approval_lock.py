@@ -4,8 +4,6 @@ import hashlib
 import hmac
 import re
 import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -33,11 +31,7 @@ _NAMED_FILES = 3
 _HEADER = re.compile(r"^(?:diff --git|(?:new|deleted) file mode|index) .*\n", re.MULTILINE)
 
 
-class StaleError(InputError):
-    """The repository or the patch is no longer the one that was tested."""
-
-
-class TreeChangedError(StaleError):
+class TreeChangedError(InputError):
     def __init__(self, changed: list[str]) -> None:
         names = list_first(changed, _NAMED_FILES) or "the tree"
         super().__init__(f"{names} changed since the patch was tested: undo that, or run `gandalf fix` again")
@@ -87,16 +81,19 @@ class ApprovalLock(Record):
             before = {path: _read(root, path) for path in self.edits}
         except EditError as error:
             problem = Message("the patch no longer fits ({cause}): run `gandalf fix` again", cause=error)
-            raise StaleError(problem) from error
+            raise InputError(problem) from error
         lines = {path: _lines_of(data) for path, data in before.items()}
         patch = TreePatch({path: _apply_splices(before[path], edit, lines) for path, edit in self.edits.items()})
         if patch_hash != (_format_1_hash(patch, diff) if self.format == 1 else hash_patch(patch, diff, root)):
-            raise StaleError(Message("the stored patch is not the one that was tested: run `gandalf fix` again"))
-        with _uninterrupted():
+            raise InputError(Message("the stored patch is not the one that was tested: run `gandalf fix` again"))
+        held = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
+        try:
             _write(root, patch)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, held)
 
     def read_tree(self, root: Path) -> Manifest:
-        return take_manifest(root, WorkTree.scan(root, self.outputs).files)
+        return take_manifest(root, WorkTree(root, self.outputs).files)
 
     def check_tree(self, root: Path, tree: str, now: Manifest) -> None:
         now = now if self.format == 1 else _keyed(now, approval_key(root))
@@ -170,12 +167,3 @@ def _write(root: Path, patch: TreePatch) -> None:
             )
             raise InputError(problem) from error
         written.append(path)
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    held = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, held)

@@ -27,10 +27,6 @@ _NOT_PENDING = {
 _Trees = dict[tuple[str, ...], Manifest]
 
 
-class OutdatedError(UnavailableError):
-    """The proposal is stale, so nobody will decide on it."""
-
-
 class Decisions:
     def __init__(self, repository: Repository) -> None:
         self.repository, self.proposals = repository, ProposalFolder(repository.root)
@@ -74,7 +70,7 @@ class Decisions:
         if now.status is LocalStatus.APPLIED:
             self._sync_others()
         elif now.stale in (Staleness.REPLACED, Staleness.REPORT_ENDED):
-            raise OutdatedError(now.why_not_applied)
+            raise UnavailableError(now.why_not_applied)  # nobody will decide on it now
         return now
 
     def sync(self, proposals: list[LocalProposal]) -> list[LocalProposal]:

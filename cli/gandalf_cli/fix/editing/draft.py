@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import PurePosixPath
 
 from gandalf.change.diff import to_text
@@ -37,10 +37,7 @@ class Draft:
         return view(data, path, self.snapshot.found)
 
     def edit_all(self, edits: Iterable[Edit]) -> "Draft":
-        draft = self
-        for edit in edits:
-            draft = draft.edit(edit)
-        return draft
+        return reduce(Draft.edit, edits, self)
 
     def edit(self, edit: Edit) -> "Draft":
         path, search, new = edit.path.removeprefix("./"), plain(edit.search), plain(edit.replace)

@@ -59,18 +59,13 @@ def _collect(process: subprocess.Popen[bytes], deadline: float) -> tuple[bytes, 
             ended = process.poll() is not None
             ready = selector.select(0 if ended else _TICK_SECONDS)
             for key, _ in ready:
-                if not _read_into(key.data, key.fd):
+                key.data.extend(chunk := os.read(key.fd, 65536))
+                del key.data[:-_KEPT_BYTES]
+                if not chunk:
                     selector.unregister(key.fileobj)
             if ended and not ready:
                 break
     return bytes(stdout), bytes(stderr)
-
-
-def _read_into(kept: bytearray, descriptor: int) -> bool:
-    chunk = os.read(descriptor, 65536)
-    kept += chunk
-    del kept[:-_KEPT_BYTES]
-    return bool(chunk)
 
 
 def _kill_tree(process: subprocess.Popen[bytes]) -> None:

@@ -43,13 +43,13 @@ class PatchAuditor:
     def audit(self, change: Change) -> Report:
         with show_progress() as on_progress:
             store = PendingAnswers(self.repository)
-            report = self.gate.audit_unrecorded(self.budget.capped(change), self.timeout, on_progress, store)
+            report = self.gate.audit(self.budget.capped(change), self.timeout, on_progress, trial=store)
         self.budget.add(report.usage)
         return report
 
-    def audit_patch(self, task: Task, draft: Draft, scratch: ScratchRepo) -> Report:
+    def audit_patch(self, task: Task, draft: Draft) -> Report:
         """Silence does not fix a model's finding. One on no record, as with `--staged`, gets the gate's rules here."""
-        report = self.audit(patched := _patched_change(task, draft, scratch))
+        report = self.audit(patched := _patched_change(task, draft, self.repository))
         mentioned = [*report.counted, *report.fixed, *(each.finding for each in report.dismissed)]
         fingerprints = {finding.fingerprint for finding in mentioned}
         lost = [each for each in task.findings if each.source == MODEL_SOURCE and each.fingerprint not in fingerprints]
@@ -73,9 +73,9 @@ class PatchAuditor:
         return report.model_copy(update=update)
 
 
-def _patched_change(task: Task, draft: Draft, scratch: ScratchRepo) -> Change:
+def _patched_change(task: Task, draft: Draft, real: Repository) -> Change:
     """A report's change with the patch on top, or for an issue the patch alone. No build is attested for it."""
-    bundle, real = task.change.bundle, scratch.real
+    bundle, scratch = task.change.bundle, ScratchRepo(real, draft.snapshot.scratch / "scratch.git")
     before, after = scratch.trees(bundle.head or real.staged_tree(), draft.patch)
     base = bundle.base if task.report and bundle.base else before
     if task.report and bundle.head and real.lookup(bundle.head):

@@ -15,7 +15,6 @@ from gandalf_cli.fix.verifying.patch_audit import PatchAuditor
 from gandalf_cli.fix.verifying.risk_flags import list_risk_flags
 from gandalf_cli.fix.verifying.suite import CommandRun, RunResult, Suite
 from gandalf_cli.fix.workspace.patch import TreePatch
-from gandalf_cli.fix.workspace.scratch_repo import ScratchRepo
 from gandalf_cli.terminal import say
 
 
@@ -64,7 +63,6 @@ class Verifier:
     # The same commands, before any edit.
     baseline: list[CommandRun]
     auditor: PatchAuditor
-    scratch_repo: ScratchRepo
 
     @classmethod
     def prepare(cls, task: Task, suite: Suite, auditor: PatchAuditor, chosen: bool) -> "Verifier":
@@ -86,8 +84,7 @@ class Verifier:
         kept = {c: run for c, run in zip(own + named, runs, strict=True) if c in own or run.result in usable}
         for command in (each for each in named if each not in kept):
             say(f"  Left out: {command}")
-        scratch_repo = ScratchRepo.create(auditor.repository, suite.snapshot.scratch / "scratch.git")
-        return cls(task, replace(suite, commands=list(kept)), list(kept.values()), auditor, scratch_repo)
+        return cls(task, replace(suite, commands=list(kept)), list(kept.values()), auditor)
 
     def verify(self, candidate: CandidatePatch) -> Attempt:
         patch = candidate.draft.patch
@@ -95,7 +92,7 @@ class Verifier:
         flags = list_risk_flags(patch, with_scripts(self.suite.commands, self.suite.snapshot))
         if not all(run.passed for run in runs):
             return Attempt(self.task, candidate, runs, risk_flags=flags)
-        report = self.auditor.audit_patch(self.task, candidate.draft, self.scratch_repo)
+        report = self.auditor.audit_patch(self.task, candidate.draft)
         flags += self._flag_fewer_tests(runs) + self._flag_reliance_on_new_tests(patch) + self._flag_unreviewed(report)
         attempt = Attempt(self.task, candidate, runs, report, flags)
         say(f"  Audit of the patched change: {summary.verdict(report)}")

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from gandalf_cli.fix.workspace.patch import TreePatch
@@ -15,22 +15,14 @@ _QUIET = ("-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c", f"c
 _AUTHOR = {f"GIT_{role}_{part}": "gandalf" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
 
 
-@dataclass(frozen=True)
 class ScratchRepo:
-    real: Repository
-    folder: Path
-
-    @classmethod
-    def create(cls, real: Repository, folder: Path) -> "ScratchRepo":
+    def __init__(self, real: Repository, folder: Path) -> None:
         real.git("init", "--quiet", "--bare", "--template=", f"--object-format={real.object_format}", str(folder))
         (folder / "objects/info/alternates").write_bytes(os.fsencode(real.objects) + b"\n")
         if real.is_shallow:
             shutil.copy(real.git_dir / "shallow", folder / "shallow")
-        return cls(real, folder)
-
-    @property
-    def repository(self) -> Repository:
-        return replace(self.real, root=self.folder, git_dir=self.folder)
+        self.repository, self._root = replace(real, root=folder, git_dir=folder), real.root
+        self._variables = _AUTHOR | {"GIT_OBJECT_DIRECTORY": f"{folder}/objects", "GIT_INDEX_FILE": f"{folder}/index"}
 
     def trees(self, revision: str, patch: TreePatch) -> tuple[str, str]:
         """The revision with the patch's files as they stand in the work tree, and as the patch leaves them."""
@@ -53,5 +45,4 @@ class ScratchRepo:
         return self._git("write-tree", "--missing-ok")
 
     def _git(self, *args: str, stdin: bytes = b"") -> str:
-        own = {"GIT_OBJECT_DIRECTORY": str(self.folder / "objects"), "GIT_INDEX_FILE": str(self.folder / "index")}
-        return run_git(self.real.root, *_QUIET, *args, stdin=stdin, variables=own | _AUTHOR).decode().strip()
+        return run_git(self._root, *_QUIET, *args, stdin=stdin, variables=self._variables).decode().strip()

@@ -101,7 +101,7 @@ class Snapshot:
 def take_snapshot(
     root: Path, include: list[str], output: Path | None = None, known: KnownSecrets | None = None
 ) -> Iterator[Snapshot]:
-    tree = WorkTree.scan(root, [os.path.relpath(output.resolve(), root)] if output else [])
+    tree = WorkTree(root, [os.path.relpath(output.resolve(), root)] if output else [])
     generated = sorted(set(tree.generated(include)) - set(tree.files))
     with scratch_folder(root) as scratch:
         _copy(root, scratch / "snapshot", [*tree.files, *generated])

@@ -4,7 +4,6 @@ import hashlib
 import os
 import stat
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from pathspec import GitIgnoreSpec
@@ -22,22 +21,17 @@ _NO_MONITOR = ("-c", "core.fsmonitor=false")
 Manifest = dict[str, str]
 
 
-@dataclass
 class WorkTree:
-    root: Path
-    # Tracked files, and untracked ones that git does not ignore. Those of submodules too.
-    files: list[str] = field(default_factory=list)
-    ignored: list[str] = field(default_factory=list)
-    # Virtual environments and node_modules.
-    dependencies: list[str] = field(default_factory=list)
-    # Where Gandalf's own output goes. Unless git tracks it, that is no part of the tree.
-    outputs: list[str] = field(default_factory=list)
-
-    @classmethod
-    def scan(cls, root: Path, outputs: Iterable[str] = ()) -> "WorkTree":
-        tree = cls(root, outputs=list(outputs))
-        tree._add_repository("")
-        return tree
+    def __init__(self, root: Path, outputs: Iterable[str] = ()) -> None:
+        self.root = root
+        # Tracked files, and untracked ones that git does not ignore. Those of submodules too.
+        self.files: list[str] = []
+        self.ignored: list[str] = []
+        # Virtual environments and node_modules.
+        self.dependencies: list[str] = []
+        # Where Gandalf's own output goes. Unless git tracks it, that is no part of the tree.
+        self.outputs = list(outputs)
+        self._add_repository("")
 
     def generated(self, include: list[str]) -> Iterator[str]:
         """The ignored files that tests get. An ignored folder is entered only if a pattern names it."""

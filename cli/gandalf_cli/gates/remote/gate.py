@@ -87,14 +87,11 @@ class RemoteGate:
     def __init__(self, target: DeployTarget, repository: Repository | None) -> None:
         self.target, self.repository = target, repository
         self._service, self._admin = ServiceClient.from_environment(), ServiceClient.from_environment(admin=True)
-        self._outbox = Outbox(state_folder(repository) / "outbox")
+        self._outbox = Outbox(state_folder(repository) / "outbox", target)
 
-    def audit(self, change: Change, timeout: float, on_progress: OnProgress, trial: bool = False) -> Report:
-        self._send_outbox()
-        return submit(self._service, change.bundle, timeout, on_progress, trial)
-
-    def audit_unrecorded(self, change: Change, timeout: float, on_progress: OnProgress, store: Store) -> Report:
-        return self.audit(change, timeout, on_progress, trial=True)
+    def audit(self, change: Change, timeout: float, on_progress: OnProgress, trial: Store | None = None) -> Report:
+        self._outbox.send(self._post)
+        return submit(self._service, change.bundle, timeout, on_progress, trial is not None)
 
     def live(self, fetch: bool = False) -> str | None:
         return self.deploys().live
@@ -103,7 +100,7 @@ class RemoteGate:
         return bool(self._service.call("GET", _route(self.target), query={"commit": commit})["was_live"])
 
     def deploys(self) -> DeployLog:
-        self._send_outbox()
+        self._outbox.send(self._post)
         state = self._service.call("GET", _route(self.target))
         return DeployLog(
             live=state["live"] and state["live"]["commit"],
@@ -113,7 +110,7 @@ class RemoteGate:
         )
 
     def record(self, deploy: NewDeploy) -> None:
-        self._send_outbox()
+        self._outbox.send(self._post)
         self._post(self.target, deploy.model_copy(update={"at": None}))
 
     def record_or_keep(self, deploy: NewDeploy) -> None:
@@ -121,7 +118,7 @@ class RemoteGate:
             with _as_outage():
                 self.record(deploy)
         except UnavailableError as error:
-            self._outbox.keep(self.target, deploy)
+            self._outbox.keep(deploy)
             if deploy.stage is Stage.DONE:
                 cause = "The service refused the token" if error.__cause__ else "The service is down"
                 say(f"{cause}. The record is kept here: `gandalf status`, or the next audit, sends it.")
@@ -167,10 +164,6 @@ class RemoteGate:
     def _signed(self, reason: str) -> dict[str, Any]:
         return {"reason": reason, "by": current_user(self.repository)}
 
-    def _send_outbox(self) -> None:
-        """Only this project's records, since the token may be valid for no other."""
-        self._outbox.send(self._post, self.target.project)
-
     def _post(self, target: DeployTarget, deploy: NewDeploy) -> None:
         self._service.call("POST", _route(target), deploy.model_dump(mode="json"))
 
@@ -183,11 +176,9 @@ class EmergencyGate(RemoteGate):
         self._service = replace(self._service, retry_seconds=0, max_timeout=_EMERGENCY_SECONDS)
 
     def live(self, fetch: bool = False) -> str | None:
-        try:
-            with _as_outage():
-                return super().live()
-        except UnavailableError:
-            return None
+        with suppress(UnavailableError), _as_outage():
+            return super().live()
+        return None
 
     @contextmanager
     def lock(self, holder: str, timeout: float, on_wait: OnWait) -> Iterator[HeldLock]:

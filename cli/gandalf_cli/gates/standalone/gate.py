@@ -42,9 +42,11 @@ class StandaloneGate:
     def __init__(self, target: DeployTarget, repository: Repository | None, emergency: bool = False) -> None:
         self.target, self.repository, self._emergency = target, repository, emergency
         self._ledger = Ledger(target.project, repository)
-        self._outbox = Outbox(self._ledger.folder / "outbox")
+        self._outbox = Outbox(self._ledger.folder / "outbox", target)
 
-    def audit(self, change: Change, timeout: float, on_progress: OnProgress) -> Report:
+    def audit(self, change: Change, timeout: float, on_progress: OnProgress, trial: Store | None = None) -> Report:
+        if trial:
+            return audit_here(change, trial, timeout, self._ledger.read().state, on_progress)
         self._send_outbox()
         bundle = change.bundle
         ledger = Ledger(bundle.project, self.repository)  # the base's settings name the project, as in the service
@@ -58,9 +60,6 @@ class StandaloneGate:
             if brings_settings(bundle, self._live_in):
                 record.settings = bundle.settings or ""
         return report
-
-    def audit_unrecorded(self, change: Change, timeout: float, on_progress: OnProgress, store: Store) -> Report:
-        return audit_here(change, store, timeout, self._ledger.read().state, on_progress)
 
     def live(self, fetch: bool = False) -> str | None:
         refs = self._refs()
@@ -79,7 +78,8 @@ class StandaloneGate:
     def deploys(self) -> DeployLog:
         self._send_outbox()
         history, unreviewed = self._refs().history(), self._ledger.read().unreviewed(self.target.environment)
-        return DeployLog(next(iter(history), None), history, unreviewed, self._lock().holder())
+        holder = DeployLock(self.target, self.repository).holder()
+        return DeployLog(next(iter(history), None), history, unreviewed, holder)
 
     def record(self, deploy: NewDeploy) -> None:
         self._send_outbox()
@@ -93,13 +93,13 @@ class StandaloneGate:
         try:
             self.record(deploy)
         except DamagedError as error:
-            self._outbox.keep(self.target, deploy)
+            self._outbox.keep(deploy)
             if deploy.stage is Stage.DONE:
                 self._refs().record(deploy.commit)
                 say(f"Warning: {error}. The rest of this deploy's record waits until then.")
 
     def lock(self, holder: str, timeout: float, on_wait: OnWait) -> AbstractContextManager[HeldLock]:
-        return self._lock().hold(holder, timeout, on_wait)
+        return DeployLock(self.target, self.repository).hold(holder, timeout, on_wait)
 
     def status(self) -> ProjectStatus:
         record, opened = self._ledger.read(), list(self.reports(status=ReportStatus.OPEN))
@@ -165,10 +165,7 @@ class StandaloneGate:
 
     def _send_outbox(self) -> None:
         """Adds to the ledger the deploys that it could not take before. Their refs are written already."""
-        self._outbox.send(
-            lambda to, kept: self._record_deploy(to, kept, kept.base, kept.kind is DeployKind.ROLLBACK),
-            self.target.project,
-        )
+        self._outbox.send(lambda to, kept: self._record_deploy(to, kept, kept.base, kept.kind is DeployKind.ROLLBACK))
 
     def _entry(self, record: ProjectRecord, report_id: str) -> Entry:
         first_try = record.retries.get(report_id, report_id)
@@ -179,9 +176,6 @@ class StandaloneGate:
     def _live_in(self, environment: str) -> str | None:
         target = self.target._replace(environment=environment)
         return DeployRefs(self.repository, target).live() if self.repository else None
-
-    def _lock(self) -> DeployLock:
-        return DeployLock(self.target, self.repository)
 
     def _refs(self) -> DeployRefs:
         if not self.repository:
