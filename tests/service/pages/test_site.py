@@ -124,3 +124,8 @@ def test_a_report_outlives_its_code(admin):
     report = admin.stack.audit(harmless("reduced", project="old"))
     admin.stack.service.table.write(Delete(Audit.key_of(id=report["id"])))
     assert "no longer stored" in admin.read(f"audit/{report['id']}?tab=code")
+
+
+def test_a_checks_finding_names_the_command_that_explains_it(admin):
+    report = admin.stack.audit(change(OPEN_TABLE, "Add coupons"))
+    assert "About this check: <code>gandalf checks table_without_rls</code>" in admin.read(f"audit/{report['id']}")
