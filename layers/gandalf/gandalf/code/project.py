@@ -69,7 +69,7 @@ class File:
         # A bare diff shows only some lines.
         self.is_whole = project.change.is_whole(path) if project else True
         self.path_then = self.diff.old_path if self.diff and not is_head else path
-        self.language = language_of(self.path_then)
+        self.language = language_of(self.path_then, text)
         self.is_code = bool(self.language)
         self.facts: dict[Hashable, Any] = {}
         # What a limit kept the checks from, with the first line of it.
@@ -178,6 +178,10 @@ class File:
         """Every variable of this name in a node, whatever it stands for."""
         return (scope or self.root).among(self._variables(name))
 
+    def lines_in_markup(self, name: str) -> list[int]:
+        """Where a component's markup has this word. The markup is not parsed, so it may mean something else."""
+        return self._markup_words().get(name.strip("$"), []) if self.language.is_embedded else []
+
     def remarks(self, node: Node) -> str:
         """The comments in a node, after it on its last line, and on the two lines above it."""
         lines = range(node.line - 2, node.end_line + 1)
@@ -208,6 +212,14 @@ class File:
     def _occurrences(self, name: str) -> Iterator[Node]:
         found = self.tree.occurrences(name) if self.is_code and ("tree" in vars(self) or name in self.text) else ()
         return (node for node in found if not node.is_too_deep)
+
+    @fact
+    def _markup_words(self) -> dict[str, list[int]]:
+        lines = defaultdict(list)
+        for number, (row, code) in enumerate(zip(self.rows, self.code_rows, strict=True), 1):
+            for word in {*re.findall(r"\w+", row)} - {*re.findall(r"\w+", code)}:
+                lines[word].append(number)
+        return lines
 
     @fact
     def _comments(self) -> dict[int, list[Node]]:

@@ -86,7 +86,7 @@ def is_taken_for_result(file: File, call: Node) -> bool:
     is_declared = call.outer.parent.type == "variable_declarator" or not file.language.declares_variables
     if holder.type == "identifier" and is_declared:
         uses = [use for use in _first_uses(file, holder.text, call.function) if use.start > call.end]
-        is_kept = any(map(_treats_as_promise, uses))
+        is_kept = any(map(_treats_as_promise, uses)) or _is_awaited_in_markup(file, holder.text)
         return bool(uses) and not is_kept and binding_of(uses[0]).name is holder and _needs_result(uses[0])
     return holder.type == "object_pattern" or _needs_result(call)
 
@@ -114,6 +114,11 @@ def _first_uses(file: File, name: str, function: Node) -> list[Node]:
 def _treats_as_promise(use: Node) -> bool:
     parent = use.outer.parent
     return parent.type == "await" or parent.name in _PROMISE_MEMBERS or use.inside("call").dotted.startswith("Promise.")
+
+
+@fact
+def _is_awaited_in_markup(file: File, name: str) -> bool:
+    return any("#await" in file.rows[line - 1] for line in file.lines_in_markup(name))
 
 
 def _needs_result(value: Node) -> bool:

@@ -18,12 +18,17 @@ _SERVER_MODULE = re.compile(
 _SERVER_FUNCTIONS = ("getServerSideProps", "getStaticProps", "generateMetadata", "loader", "action")
 _BROWSER_CALLS = ("useState", "useEffect", "useLayoutEffect", "useReducer", "useRef", "useCallback", "onMount")
 
+# Nuxt renders these on the server alone.
+_SERVER_COMPONENT = re.compile(r"\.server\.vue$|(?:^|/)components/islands/")
+
 
 def has_directive(body: Node, directive: str) -> bool:
     return any(each.type == "expression_statement" and each.first.constant == directive for each in body.children[:3])
 
 
 def in_browser(file: File, node: Node) -> bool:
+    if file.language.is_embedded:
+        return not is_server_file(file)
     return has_directive(file.root, "use client") or not _components(file).isdisjoint(node.enclosing_functions())
 
 
@@ -41,6 +46,8 @@ def _components(file: File) -> set[Node]:
 @fact
 def is_server_file(file: File) -> bool:
     """A bare diff may hide a page's "use client"."""
+    if file.language.is_embedded:
+        return bool(_SERVER_COMPONENT.search(file.path))
     by_path = is_route(file.path) or _SERVER_PATH.search(file.path) or (file.is_whole and is_page(file.path))
     by_import = any(_SERVER_MODULE.fullmatch(module) for module in imported_modules(file))
     by_import = by_import or "NextApiRequest" in imported_names(file)

@@ -76,7 +76,9 @@ def affected_uses(project: Project) -> AffectedUses:
             for origin in (use.found.origin, was.origin):
                 if origin and origin.export and origin.path in edited:
                     nodes = use.references or ([] if use.found.origin else [use.node])
-                    found.callers[origin.path, origin.export.name] |= {(path, node.line) for node in nodes}
+                    in_markup = use.file.lines_in_markup(use.name if use.member else use.binding.local)
+                    lines = [*(node.line for node in nodes), *in_markup]
+                    found.callers[origin.path, origin.export.name] |= {(path, line) for line in lines}
     return found
 
 

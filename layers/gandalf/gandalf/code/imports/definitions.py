@@ -6,7 +6,7 @@ from gandalf.code.imports.graph import Graph, base_graph, import_graph
 from gandalf.code.node import NOTHING, Node, fact
 from gandalf.code.project import File
 from gandalf.code.scope import binding_of, function_name, value_of
-from gandalf.code.symbols import WHOLE
+from gandalf.code.symbols import DEFAULT, WHOLE
 
 
 class Definition(NamedTuple):
@@ -18,7 +18,7 @@ def define(file: File, name: Node) -> Definition:
     """What `f`, `module.f`, `this.f` or `self.f` stands for, where the bundle shows it."""
     owner = name["object"].text if name.type == "member" else ""
     if owner in ("this", "self"):
-        return Definition(file, _methods(file, _class_of(name)).get(name.name, NOTHING))
+        return Definition(file, _methods(file, _class_of(name) or _vue_methods(file)).get(name.name, NOTHING))
     if not owner and binding_of(name).name:
         return Definition(file, value_of(name))
     return _imported(file, owner, name.name) if (owner or name.name) in imported_names(file) else Definition(file)
@@ -72,6 +72,15 @@ def _declared_value(node: Node) -> Node:
 
 def _class_of(node: Node) -> Node:
     return next((each for each in node.ancestors() if each.type.startswith("class_")), NOTHING)
+
+
+@fact
+def _vue_methods(file: File) -> Node:
+    """In Vue's Options API, `this` has the component's `methods`."""
+    options = (
+        file.exports.named[DEFAULT].node if file.language.is_embedded and DEFAULT in file.exports.named else NOTHING
+    )
+    return (options.argument(0) or options).entry("methods")
 
 
 @fact

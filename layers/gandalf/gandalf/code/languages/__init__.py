@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from gandalf.code.languages.javascript import modules as javascript
 from gandalf.code.languages.javascript import signatures
-from gandalf.code.languages.javascript.components import scripts_in
+from gandalf.code.languages.javascript.components import may_hold_jsx, scripts_in
 from gandalf.code.languages.javascript.resolver import ScriptResolver
 from gandalf.code.languages.python import modules as python
 from gandalf.code.languages.python.resolver import PythonResolver
@@ -82,6 +82,7 @@ JAVASCRIPT = replace(
 COMPONENT = replace(
     TYPESCRIPT, suffixes=(".vue", ".svelte"), code_in=scripts_in, checks_arguments=False, is_embedded=True
 )
+JSX_COMPONENT = replace(COMPONENT, grammar=TSX.grammar)
 PYTHON = SourceLanguage(
     suffixes=(".py",),
     grammar=Grammar("tree_sitter_python"),
@@ -109,8 +110,10 @@ NO_LANGUAGE = replace(TYPESCRIPT, suffixes=(), grammar=None)
 _BY_SUFFIX = {suffix: each for each in (TYPESCRIPT, TSX, JAVASCRIPT, COMPONENT, PYTHON) for suffix in each.suffixes}
 
 
-def language_of(path: str) -> SourceLanguage:
-    return _BY_SUFFIX.get(path[path.rfind(".") :].lower(), NO_LANGUAGE)
+def language_of(path: str, text: str = "") -> SourceLanguage:
+    """The text matters only to a component's grammar."""
+    language = _BY_SUFFIX.get(path[path.rfind(".") :].lower(), NO_LANGUAGE)
+    return JSX_COMPONENT if language is COMPONENT and may_hold_jsx(text) else language
 
 
 def importer_suffixes(language: SourceLanguage) -> tuple[str, ...]:

@@ -141,7 +141,9 @@ def _is_affected(project: Project, path: str, first: int, last: int) -> bool:
 
 
 def _function_around(project: Project, path: str, rows: list[str], first: int, last: int) -> tuple[int, int]:
-    if not (project.change.is_whole(path) and (file := project.head(path)).is_code):
+    file = project.head(path)
+    is_markup = file.language.is_embedded and not "".join(file.code_rows[first - 1 : last]).strip()
+    if is_markup or not (file.is_whole and file.is_code):
         return first - _NEARBY, last + _NEARBY
     offset = file.tree.line_starts[min(first, len(rows)) - 1] + indent_of("".join(rows[first - 1 : first]))
     node = file.root.at(offset, offset + 1)

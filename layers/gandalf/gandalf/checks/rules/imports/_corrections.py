@@ -8,6 +8,7 @@ from gandalf.change.diff import FileStatus
 from gandalf.code.imports.affected_uses import AffectedUse, old_path
 from gandalf.code.imports.graph import Graph, Link, base_graph, import_graph
 from gandalf.code.imports.imported_names import ImportedName
+from gandalf.code.languages import language_of
 from gandalf.code.languages.javascript.resolver import without_extension
 from gandalf.code.patches import Patch, swap
 from gandalf.code.project import Project
@@ -75,7 +76,8 @@ def _new_home(project: Project, name: str) -> str | None:
 def _new_exports(project: Project) -> dict[str, list[str]]:
     """Each name with the files that declare and export it since this change."""
     head, base, homes = project.derive(import_graph), project.derive(base_graph), defaultdict(list)
-    for path in project.change.files:
+    # What a Svelte component marks `export` is mostly a prop, which cannot be imported.
+    for path in (path for path in project.change.files if not language_of(path).is_embedded):
         for name, export in head.exports(path).named.items():
             if not export.forward and name not in base.exports(path).named:
                 homes[name].append(path)

@@ -21,10 +21,16 @@ from gandalf.checks.rules.secrets._variables import PUBLIC_PREFIX, SERVICE_KEY, 
 from gandalf.code.frameworks.environment import VariableRead, environment_reads, reads_within
 from gandalf.code.frameworks.runtime import has_directive, in_browser
 from gandalf.code.imports.definitions import define, graph_of, imported_from_project, imported_modules, imported_names
+from gandalf.code.languages import language_of
 from gandalf.code.project import Project
 from gandalf.code.scope import value_of
 
 _CLIENT = ("use client", "useState", "useEffect", "onMount")
+_WORDS = (*_CLIENT, "createBrowserClient", *SERVICE_KEY_WORDS)
+# How Nuxt, Vue, Vite and SvelteKit keep a part of a component to the server.
+_SERVER_RENDERING = re.compile(
+    rb"\b(?:(?:process|meta)\.(?:server|client)|SSR|browser)\b|[sS]erverPrefetch|[aA]syncData"
+)
 _MAY_REEXPORT = re.compile(r"export(?:s\b|\s*[*{=]|\s+default\s++(?!async|function|class))")
 
 
@@ -36,8 +42,10 @@ class _KeyUse(NamedTuple):
     key: VariableRead
 
 
-@file_check(Scope.ENV, Category.SECRETS, Severity.CRITICAL, words=(*_CLIENT, "createBrowserClient", *SERVICE_KEY_WORDS))
+@file_check(Scope.ENV, Category.SECRETS, Severity.CRITICAL)
 def find(file: File) -> Iterator[Violation]:
+    if not (file.language.is_embedded or any(word in file.text for word in _WORDS)):
+        return
     places = {read.node: read.name for read in environment_reads(file) if _is_read_in_browser(file, read)}
     for use, home, key in _key_uses(file):
         through = Message("{key}, through {name}", key=key.name, name=use.text)
@@ -60,7 +68,18 @@ def _is_read_in_browser(file: File, read: VariableRead) -> bool:
     """A public prefix is another check's concern."""
     if not is_secret(read.name) or PUBLIC_PREFIX.match(read.name):
         return False
-    return in_browser(file, read.node) or read.node.inside("call").name == "createBrowserClient"
+    return _is_client_code(file, read.node) or read.node.inside("call").name == "createBrowserClient"
+
+
+def _is_client_code(file: File, node: Node) -> bool:
+    return in_browser(file, node) and _server_rendered(file).isdisjoint(node.ancestors())
+
+
+@fact
+def _server_rendered(file: File) -> set[Node]:
+    """The functions and top-level statements of a component that may run on the server alone."""
+    found = file.tree.covering(_SERVER_RENDERING) if file.language.is_embedded else ()
+    return {sign.function or [sign, *sign.ancestors()][-2] for sign in found if sign.name and not sign.is_too_deep}
 
 
 def _unchanged_clients(file: File) -> list[File]:
@@ -69,7 +88,7 @@ def _unchanged_clients(file: File) -> list[File]:
 
 def _client_paths(project: Project) -> list[str]:
     unchanged = ((path, text) for path, text in project.change.texts.items() if path not in project.change.files)
-    return [path for path, text in unchanged if any(word in text for word in _CLIENT)]
+    return [path for path, text in unchanged if language_of(path).is_embedded or any(word in text for word in _CLIENT)]
 
 
 @fact
@@ -84,7 +103,7 @@ def _key_uses(file: File) -> list[_KeyUse]:
     found = []
     for name in dict.fromkeys(names):
         uses = (use for use in file.uses(name, file.root) if not use.inside("import_statement", "type_query"))
-        if use := next((use for use in uses if in_browser(file, use)), None):
+        if use := next((use for use in uses if _is_client_code(file, use)), None):
             home, value = define(file, use)
             found += [_KeyUse(use, home, key) for key in _keys_behind(home, value)[:1]]
     return found

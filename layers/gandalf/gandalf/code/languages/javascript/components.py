@@ -2,15 +2,19 @@
 
 import re
 
-# A comment is matched only to be passed over. A quoted attribute may hold a `>`, as `generic="T extends A<B>"` does.
+# Markup that may quote a script: a comment, an attribute's value, a template string in braces, a fenced example.
+_QUOTED = rb"""<!--.*?(?:-->|\Z)|="[^"]*+"|\{[^{}`]*+`[^`]*+`|```.*?```"""
+# A script begins a line or follows a tag. A quoted attribute may hold a `>`, as `generic="T extends A<B>"` does.
 _SCRIPT = re.compile(
-    rb"""<!--.*?(?:-->|\Z)|<script(?=[\s>])(?P<attributes>(?:[^<>"']|"[^"]*+"|'[^']*+')*+)(?<!/)>"""
-    rb"(?P<code>.*?)(?:</script\s*>|\Z)",
+    _QUOTED + rb"""|(?<![^>\r\n])(?:\xef\xbb\xbf)?[ \t]*+"""
+    rb"""<script(?=[\s>])(?P<attributes>(?:[^<>"']|"[^"]*+"|'[^']*+')*+)(?<!/)>"""
+    rb"(?P<code>.*?)(?:(?P<closing></script\s*>)|\Z)",
     re.DOTALL,
 )
 _OTHER_LANGUAGE = re.compile(
-    rb"""(?<![\w-])(?:lang|type)\s*=\s*+["']?+(?!(?:text/)?(?:[jt]sx?|javascript|typescript|module)\b)"""
+    rb"""(?<![\w-])(?:lang|type)\s*=\s*+["']?+(?!(?:\w+/)?(?:[jt]sx?|javascript|typescript|module)\b)"""
 )
+_TYPESCRIPT = re.compile(r"""\s(?:lang|type)\s*=\s*["']?(?:\w+/)?(?:ts|typescript)\b""")
 _BLANK = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
 
@@ -20,4 +24,11 @@ def scripts_in(component: bytes) -> bytes:
     for script in _SCRIPT.finditer(component):
         if script["code"] and not _OTHER_LANGUAGE.search(script["attributes"]):
             code[script.start("code") : script.end("code")] = script["code"]
+            if script["closing"]:  # or its last statement could run on into the next script
+                code[script.start("closing")] = ord(";")
     return bytes(code)
+
+
+def may_hold_jsx(component: str) -> bool:
+    """Under `lang="ts"`, `<T>` is a cast or a type parameter."""
+    return not _TYPESCRIPT.search(component)
