@@ -56,8 +56,8 @@ def test_an_ordinary_audit_takes_under_half_of_the_default_memory(stack, model):
 
 @linux
 def test_a_trial_parse_leaves_half_of_a_lambdas_memory(monkeypatch):
-    loader, data = parsing.Loader("tree_sitter_python"), b"a = [" + b"1," * 150_000 + b"]"
+    grammar, data = parsing.Grammar("tree_sitter_python"), b"a = [" + b"1," * 150_000 + b"]"
     monkeypatch.setenv("AWS_LAMBDA_FUNCTION_MEMORY_SIZE", "64")
-    assert parsing.parse(loader, data) is None
+    assert parsing.parse(grammar, data).has_error
     monkeypatch.setenv("AWS_LAMBDA_FUNCTION_MEMORY_SIZE", DEFAULT)
-    assert parsing.parse(loader, data)
+    assert not parsing.parse(grammar, data + b"\n").has_error  # other bytes, since a stall is remembered

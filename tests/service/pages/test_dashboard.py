@@ -70,7 +70,7 @@ def test_what_is_live_names_who_let_it_through_and_the_timeline_how_each_deploy_
     waived.get_by_text("and 1 more commit").click()
     expect(waived.locator(".clip")).to_have_text(["Describe the search", "Search the orders"])
     waived.get_by_role("link", name="Audit: Blocking").click()
-    expect(page.locator("#sequel")).to_contain_text("Let through by Ada")
+    expect(page.locator("#ending")).to_contain_text("Let through by Ada")
 
     admin.open("audit?project=shop&tab=deploys").get_by_role("link", name="staging").click()
     expect(page.locator("#timeline li .badge")).to_have_text(["Needed no audit", "Recorded"])

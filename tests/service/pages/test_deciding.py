@@ -49,7 +49,7 @@ def test_a_report_is_closed_with_no_pass(office, stack, blocked):
     page = office.open(f"audit/{blocked['id']}")
     office.press("Close with no pass")
     office.confirm("Close with no pass", reason="The branch was dropped")
-    expect(page.locator("#sequel")).to_contain_text(re.compile("Corrections applied.*The branch was dropped.*no pass"))
+    expect(page.locator("#ending")).to_contain_text(re.compile("Corrections applied.*The branch was dropped.*no pass"))
     assert not stack.audit(SEARCH)["passed"]
 
 
@@ -96,7 +96,7 @@ def test_resolving_needs_a_confirmation_and_lets_the_change_through(office, stac
     expect(page.locator("#history tbody")).to_contain_text("Let through by Ada (admin)")
     expect(page.locator("#gate")).to_contain_text("Nothing holds back a deploy to production")
     assert stack.audit(coupons)["passed"]
-    closure = office.open(f"audit/{report['id']}").locator("#sequel")
+    closure = office.open(f"audit/{report['id']}").locator("#ending")
     expect(closure).to_contain_text(re.compile(r"Ada \(admin\).*Coupons are public"))
 
     page.get_by_role("link", name="Notifications 2").click()

@@ -28,7 +28,7 @@ class AuditOptions(BaseModel):
     source: Source = Source.AUTO
     # Ask the model again, whatever is stored.
     fresh: bool = False
-    # Audit it, but keep no record: no report opens or closes, and nobody is sent.
+    # Audit it, but keep no record: no report opens or closes, and nobody is notified.
     trial: bool = False
 
     @property

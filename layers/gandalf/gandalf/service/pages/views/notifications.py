@@ -1,4 +1,4 @@
-"""What the admins have been sent."""
+"""The admins' notifications."""
 
 from gandalf.service.notifications.email import headline
 from gandalf.service.notifications.notification import (
