@@ -146,7 +146,7 @@ def test_a_run_in_which_no_test_ran_is_not_green(copy, command, result):
 
 def test_output_is_redacted_and_cut_to_its_end(copy):
     draft = copy({".env": "DATABASE_HOST=db.internal.example\n", "pay.py": stripe_key()})
-    done = run(Unconfined(), draft, "seq 200000; cat .env pay.py; seq 3000 >&2").ends()
+    done = run(Unconfined(), draft, "seq 200000; cat .env pay.py; seq 3000 >&2").shortened()
     assert (len(done.stdout), len(done.stderr)) == (4000, 2000)
     assert done.stdout.count("[REDACTED:") == 2
     assert "db.internal" not in done.stdout and stripe_key() not in done.stdout
