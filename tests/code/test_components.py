@@ -95,7 +95,7 @@ def test_a_component_counts_as_unread_when_its_markup_changes(after, unread):
 def test_a_bare_diff_that_hides_the_script_tag_is_unread():
     before = "<script>\n" + "a();\n" * 20 + "b();\n</script>\n"
     [file] = run_checks({"App.vue": before.replace("b()", "c()")}, {"App.vue": before}, bare=True).files
-    assert file.unread
+    assert file.unread and "lines that may be markup" in file.reason
 
 
 def component(code, markup="", attributes=' lang="ts"'):
@@ -116,6 +116,7 @@ def stops(head, base=None):
         component("export let user;\n$: name = user.name;\n$: if (name) { a() }\n$: ({ id } = $page.params);"),
         component("let { b = $bindable(), ...rest }: Props = $props();\nconst c = $derived.by(() => a());"),
         component("const { b = 1 } = defineProps<{ b?: number }>()\ndefineEmits<{ (e: 'c'): void }>()\nawait a()"),
+        '<Code lang="ts" />\n' + component("const row = <li>{a()}</li>;", attributes=' lang="tsx"'),
         "<script module>const b = 1</script><script>a()</script>",
         "\ufeff" + component("a();").replace("\n", "\r\n"),
     ],
@@ -155,6 +156,7 @@ KEY = "createClient(url, process.env.SUPABASE_SERVICE_ROLE_KEY)"
         "async function leave() { if (browser) supabase.auth.signOut(); }",
         "const user = useState('user', () => null);\nconst { data } = useFetch('/api/me');\nuser.value = data.value;",
         'import { env } from "$env/dynamic/public";\nimport Card from "$lib/Card.svelte";\nuse(env.PUBLIC_URL);',
+        "export let env;\nshow(env.ADMIN_PASSWORD);\nconst { SMTP_PASSWORD } = env;",
         f"if (import.meta.server) {{ {KEY} }}",
         f"export default {{ async asyncData() {{ if (process.client) return;\n return {KEY} }} }}",
         f"onServerPrefetch(async () => {{ await {KEY} }})",
@@ -172,6 +174,8 @@ def test_a_redirect_in_a_component_is_no_access_check():
 
 def test_a_service_key_in_a_component_stops_the_change():
     assert stops({"src/Panel.svelte": component(f"const admin = {KEY};")}) == [("service_key_in_browser", 2)]
+    aliased = component("const env = import.meta.env;\nuse(env.STRIPE_SECRET_KEY);")
+    assert stops({"src/Panel.vue": aliased}) == [("service_key_in_browser", 3)]
     user = component('import { admin } from "./admin";\nadmin.auth.admin.listUsers().then(show);')
     base = {"src/admin.ts": f"export const admin = {KEY};\n"}
     assert stops({"src/Panel.vue": user}, base) == [("service_key_in_browser", 3)]

@@ -58,7 +58,7 @@ def _in_code(file: File) -> Iterator[Omission]:
     elif file.is_whole and file.error_line:
         yield Message("code that does not parse"), file.error_line
     if line := changed_markup(file):
-        yield Message("the markup"), line
+        yield Message("the markup") if file.is_whole else Message("lines that may be markup"), line
     yield from sorted(file.left_out.items())
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from gandalf.change.paths import is_env_file
 from gandalf.code.node import NOTHING, Node, fact
 from gandalf.code.project import File
+from gandalf.code.scope import binding_of
 
 _WORDS = re.compile(rb"env(?:iron)?\b|config\b")
 _LINKS = ("member", "subscript", "call", "await")
@@ -34,7 +35,8 @@ def environment_reads(file: File) -> list[VariableRead]:
     words = file.tree.covering(_WORDS) if "env" in file.text or "config" in file.text else ()
     nodes = dict.fromkeys(node for word in words if word.name and not word.is_too_deep for node in _built_on(word))
     reads = (read for node in nodes for read in (_destructured if node.type == "object_pattern" else _read)(node))
-    return sorted((read for read in reads if _NAME.fullmatch(read.name)), key=lambda read: read.node.start)
+    named = (read for read in reads if _NAME.fullmatch(read.name) and not _is_component_state(file, read))
+    return sorted(named, key=lambda read: read.node.start)
 
 
 def reads_within(file: File, node: Node) -> list[VariableRead]:
@@ -51,6 +53,14 @@ def declared_variables(file: File) -> dict[str, int]:
     """The names in an env file, a Dockerfile or a Compose file, with their lines."""
     rows = file.rows if declares_variables(file.path) else []
     return {match[1]: number for number, row in enumerate(rows, 1) if (match := _DECLARATION.match(row))}
+
+
+def _is_component_state(file: File, read: VariableRead) -> bool:
+    """A prop or a form's data may be called `env`."""
+    if not file.language.is_embedded:
+        return False
+    binding = binding_of(read.node["object"] or read.node.parent.parent["value"])
+    return bool(binding.name) and binding.value.dotted not in (*_STORES, "process", "import.meta")
 
 
 def _built_on(word: Node) -> Iterator[Node]:

@@ -14,7 +14,7 @@ _SCRIPT = re.compile(
 _OTHER_LANGUAGE = re.compile(
     rb"""(?<![\w-])(?:lang|type)\s*=\s*+["']?+(?!(?:\w+/)?(?:[jt]sx?|javascript|typescript|module)\b)"""
 )
-_TYPESCRIPT = re.compile(r"""\s(?:lang|type)\s*=\s*["']?(?:\w+/)?(?:ts|typescript)\b""")
+_TYPESCRIPT = re.compile(rb"""\s(?:lang|type)\s*=\s*["']?(?:\w+/)?(?:ts|typescript)\b""")
 _BLANK = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
 
@@ -31,4 +31,5 @@ def scripts_in(component: bytes) -> bytes:
 
 def may_hold_jsx(component: str) -> bool:
     """Under `lang="ts"`, `<T>` is a cast or a type parameter."""
-    return not _TYPESCRIPT.search(component)
+    scripts = _SCRIPT.finditer(component.encode(errors="replace"))
+    return not any(_TYPESCRIPT.search(script["attributes"] or b"") for script in scripts)
