@@ -13,8 +13,9 @@ from gandalf.change.paths import is_bulk_or_lock, is_env_file, is_third_party
 from gandalf.checks.catalogue import needed_by_checks
 from gandalf.code.frameworks.nextjs.routes import NEXT_CONFIGS
 from gandalf.code.imports.dependants import Impact, find_dependants, is_index, may_pass_on, spellings
+from gandalf.code.imports.export_changes import compare_exports
 from gandalf.code.imports.graph import Graph
-from gandalf.code.languages import SCRIPT_SUFFIXES, importer_suffixes, language_of, mentioned_specifiers
+from gandalf.code.languages import PYTHON, SCRIPT_SUFFIXES, importer_suffixes, language_of, mentioned_specifiers
 from gandalf.code.revision import Revision, folder_of, join, upwards
 from gandalf.code.symbols import WHOLE
 from gandalf.translations import Message
@@ -40,7 +41,9 @@ def gather_context(
         f.path for f in files if f.status is not FileStatus.DELETED and _is_text(f.path) and not f.binary
     )
     before.revision.load(file.old_path for file in files if language_of(file.old_path))
-    dependants = find_dependants(files, now, before, partial(_candidates, head, [now, before]))
+    dependants = find_dependants(
+        compare_exports(files, now, before), now, before, partial(_candidates, head, [now, before])
+    )
     by_impact = {
         impact: sorted(path for path, each in dependants.items() if each.impact is impact) for impact in Impact
     }
@@ -69,7 +72,7 @@ def gather_context(
 def _configuration(chosen: Mapping[str, str], files: list[FileDiff], now: Revision, before: Revision) -> set[str]:
     """What it takes to resolve the chosen files' imports from the bundle alone, and to know how they are built."""
     scripts = {folder_of(path) for path in chosen if path.endswith(SCRIPT_SUFFIXES)}
-    python = {above for path in chosen if path.endswith(".py") for above in upwards(folder_of(path))}
+    python = {above for path in chosen if language_of(path) is PYTHON for above in upwards(folder_of(path))}
     return {
         *_consulted(now, chosen),
         *_consulted(before, before.load(file.old_path for file in files if language_of(file.old_path))),

@@ -10,6 +10,7 @@ from gandalf.change.diff import FileDiff, FileStatus
 from gandalf.change.priority.classifier import Review
 from gandalf.code.imports.calls import CALLEE_FIELD, call_of, callee_at, mismatch_of
 from gandalf.code.imports.dependants import Dependant, Impact, find_dependants
+from gandalf.code.imports.export_changes import export_changes
 from gandalf.code.imports.graph import Graph, Lookup, base_graph, import_graph
 from gandalf.code.imports.imported_names import ImportedName, follow, names_imported_by
 from gandalf.code.node import Node
@@ -90,7 +91,7 @@ def _is_sound(graph: Graph, use: ImportedName) -> bool:
 
 def _dependants(project: Project) -> dict[str, Dependant]:
     head, base = project.derive(import_graph), project.derive(base_graph)
-    return find_dependants(list(project.change.files.values()), head, base, lambda _: head.members)
+    return find_dependants(project.derive(export_changes), head, base, lambda _: head.members)
 
 
 def _edited_names(source: File, file: FileDiff) -> set[str]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gandalf.code.imports.affected_uses import affected_uses, old_path
 from gandalf.code.imports.calls import Callee, Mismatch, call_of, callee_at, mismatch_of
 from gandalf.code.imports.export_changes import ChangeKind, export_changes
-from gandalf.code.imports.graph import Graph, NameOrigin, base_graph, import_graph
+from gandalf.code.imports.graph import Graph, base_graph, import_graph
 from gandalf.code.imports.imported_names import ImportedName, names_imported_by
 from gandalf.code.node import Node
 from gandalf.code.project import Project
@@ -39,14 +39,12 @@ def mismatched_calls(project: Project) -> Iterator[MismatchedCall]:
 
 def _in_own_file(project: Project) -> Iterator[MismatchedCall]:
     head, base = project.derive(import_graph), project.derive(base_graph)
-    for path, file in project.change.files.items():
-        source = head.file(path)
-        for altered in export_changes(file, head, base) if source else ():
-            if source and altered.after and altered.kind is ChangeKind.SIGNATURE:
-                callee = callee_at(head, NameOrigin(path, altered.after))
-                before = callee_at(base, NameOrigin(file.old_path, altered.before))
-                used = references(callee.name, altered.after.node) if callee else []
-                yield from (each for each in _mismatched(path, used, callee, before) if each.before) if callee else ()
+    for file, changes in project.derive(export_changes):
+        for name in (each.name for each in changes if each.kind is ChangeKind.SIGNATURE):
+            now, was = head.lookup(file.path, name).origin, base.lookup(file.old_path, name).origin
+            if now and now.export and (callee := callee_at(head, now)):
+                found = _mismatched(file.path, references(callee.name, now.export.node), callee, callee_at(base, was))
+                yield from (each for each in found if each.before)
 
 
 def _mismatched(path: str, used: Iterable[Node], callee: Callee, before: Callee | None) -> Iterator[MismatchedCall]:

@@ -3,12 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from gandalf.change.diff import FileDiff
 from gandalf.code.imports.affected_uses import affected_uses, untraced_callers
-from gandalf.code.imports.export_changes import ChangeKind, ExportChange, export_changes
-from gandalf.code.imports.graph import base_graph, import_graph
-from gandalf.code.languages import language_of
-from gandalf.code.outline import heading
+from gandalf.code.imports.export_changes import ChangeKind, export_changes
 from gandalf.code.project import Project
 from gandalf.translations import Message
 
@@ -54,31 +50,14 @@ class Cascade:
 
 def cascade(project: Project) -> list[Cascade]:
     """The most disruptive come first. An export that no other file uses has no cascade."""
-    head, base, callers = (
-        project.derive(import_graph),
-        project.derive(base_graph),
-        project.derive(affected_uses).callers,
-    )
+    callers = project.derive(affected_uses).callers
     untraced = Counter(name for names in project.derive(untraced_callers).values() for name in names)
     found = [
-        _describe(file, each, sorted(places), untraced[each.name])
-        for file in project.change.files.values()
-        if language_of(file.old_path)
-        for each in export_changes(file, head, base)
-        if (places := callers[file.path, each.name] | callers[file.old_path, each.name])
+        Cascade(
+            file.path, name, line, kind, before, after, [f"{path}:{at}" for path, at in sorted(places)], untraced[name]
+        )
+        for file, changes in project.derive(export_changes)
+        for name, kind, line, before, after in changes
+        if (places := callers[file.path, name] | callers[file.old_path, name])
     ]
     return sorted(found, key=lambda each: (list(ChangeKind).index(each.kind), each.path, each.line))
-
-
-def _describe(file: FileDiff, altered: ExportChange, places: list[tuple[str, int]], untraced: int) -> Cascade:
-    before, after = altered.before, altered.after
-    return Cascade(
-        path=file.path,
-        name=altered.name,
-        line=after.node.line if after else max(file.head_line(before.node.line), 1) if before else 1,
-        kind=altered.kind,
-        before=heading(before.node) if before else "",
-        after=heading(after.node) if after else "",
-        callers=[f"{path}:{line}" for path, line in places],
-        untraced=untraced,
-    )

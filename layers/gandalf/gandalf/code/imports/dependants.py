@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from gandalf.change.diff import FileDiff, FileStatus
-from gandalf.code.imports.export_changes import ChangeKind, export_changes
+from gandalf.change.diff import FileStatus
+from gandalf.code.imports.export_changes import ChangeKind, ExportChanges
 from gandalf.code.imports.graph import Graph
 from gandalf.code.languages import language_of, mentioned_specifiers
 from gandalf.code.languages.javascript.resolver import ScriptResolver
@@ -25,7 +25,7 @@ class Impact(IntEnum):
 
 
 # By file, the names that it offers and that changed.
-ChangedExports = dict[str, dict[str, Impact]]
+Impacts = dict[str, dict[str, Impact]]
 # The files that may import one of these modules.
 Candidates = Callable[[list[str]], Iterable[str]]
 
@@ -36,13 +36,13 @@ class Dependant:
     names: set[str] = field(default_factory=set)
 
 
-def find_dependants(files: list[FileDiff], head: Graph, base: Graph, candidates: Candidates) -> dict[str, Dependant]:
+def find_dependants(changes: ExportChanges, head: Graph, base: Graph, candidates: Candidates) -> dict[str, Dependant]:
     """Text decides, so a dependant may turn out to use another thing of the same name."""
-    changed = _changed_exports(files, head, base)
+    changed = _impacts(changes)
     graphs = [head, base] if any(path not in head.revision.paths for path in changed) else [head]
     found: dict[str, Dependant] = {}
     for depth in range(_MAX_BARRELS):
-        onward: ChangedExports = {}
+        onward: Impacts = {}
         for path, text, exported in _importers(changed, graphs, candidates):
             names = {name: impact for name, impact in exported.items() if name in text or name in (DEFAULT, WHOLE)}
             passed = _passed_on(head, path, text, exported)
@@ -74,10 +74,9 @@ def may_pass_on(path: str, text: str) -> bool:
     return path.endswith(INIT) or bool(_PASSES_ON.search(text))
 
 
-def _changed_exports(files: list[FileDiff], head: Graph, base: Graph) -> ChangedExports:
-    changed: ChangedExports = {}
-    for file in files:
-        altered = list(export_changes(file, head, base)) if language_of(file.old_path) else []
+def _impacts(changes: ExportChanges) -> Impacts:
+    changed: Impacts = {}
+    for file, altered in changes:
         impacts = {each.name: Impact.CALLS if each.kind is ChangeKind.BODY else Impact.MAY_BREAK for each in altered}
         if file.status in (FileStatus.DELETED, FileStatus.RENAMED) and _is_importable(file.old_path):
             changed[file.old_path] = {**impacts, WHOLE: Impact.MAY_BREAK}
@@ -91,7 +90,7 @@ def _is_importable(path: str) -> bool:
 
 
 def _importers(
-    changed: ChangedExports, graphs: list[Graph], candidates: Candidates
+    changed: Impacts, graphs: list[Graph], candidates: Candidates
 ) -> Iterator[tuple[str, str, dict[str, Impact]]]:
     if not changed:
         return
