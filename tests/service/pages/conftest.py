@@ -61,7 +61,8 @@ class Office:
 def browser():
     from playwright.sync_api import expect, sync_playwright
 
-    if not (chromium := shutil.which("chromium")):
+    # The shell has none of a browser's own interface, so a page costs half as much.
+    if not (chromium := shutil.which("chromium-headless-shell") or shutil.which("chromium")):
         pytest.skip("chromium is not on PATH")
     expect.set_options(timeout=_PATIENCE_MS)
     with sync_playwright() as playwright:
