@@ -40,15 +40,17 @@ _SYNONYMS = {
 }
 _POSTFIXED = frozenset(("call", "member", "subscript", "non_null_expression"))
 _PREFIX = re.compile(rb"(?:await|typeof|void|delete)\b|[!+~-]")
-_AFTER_TYPE_ARGUMENTS = re.compile(rb">\s{0,40}[(`]")
+_AFTER_TYPE_ARGUMENTS = re.compile(rb">(?<!=>)\s{0,40}[(`]")
 _MAX_POSTFIXES = 60
 _WRAPPERS = ("parenthesized_expression", "as_expression", "satisfies_expression", "non_null_expression")
 _NAMES = ("identifier", "property_identifier", "shorthand", "shorthand_pattern")
 _WORD = re.compile(rb"[\w$\x80-\xff]+")
+_NAME_GOES_ON = re.compile(rb"(?<=[\w$\x80-\xff])[\w$\x80-\xff]")
 # No walk goes down further than this, so time stays linear and no stack runs out. The report names what lies below.
 _MAX_DEPTH = 150
 # Bytes. A search in a node this short walks it, and one in a longer node indexes the whole tree.
 _SHORT = 400
+_LONG = 50_000
 _start = attrgetter("start")
 
 
@@ -69,19 +71,16 @@ class Node:
         self.depth: int = parent.depth + 1
         self.function: Node = parent if parent.type == "function" else parent.function
 
-    def __bool__(self) -> bool:
-        return self is not NOTHING
-
     def __getitem__(self, field: str) -> "Node":
         """The first child in this field of the grammar."""
-        if self is not NOTHING and (raw := self._raw.child_by_field_name(field)) is not None:
+        if self and (raw := self._raw.child_by_field_name(field)) is not None:
             for child in self.children:
                 if child._slot == raw:
                     return child
         return NOTHING
 
     def __contains__(self, other: "Node") -> bool:
-        return other is not NOTHING and self.start <= other.start and other.end <= self.end
+        return bool(other) and self.start <= other.start and other.end <= self.end
 
     @property
     def children(self) -> tuple["Node", ...]:
@@ -118,7 +117,7 @@ class Node:
     @property
     def broken(self) -> bool:
         """Whether it holds a syntax error."""
-        return self is not NOTHING and self._raw.has_error
+        return bool(self) and self._raw.has_error
 
     @property
     def is_too_deep(self) -> bool:
@@ -230,11 +229,13 @@ class Node:
         return [node for node in self.find(*types) if node.function is scope]
 
     def enclosing_functions(self) -> Iterator["Node"]:
-        return (each for each in self.ancestors() if each.type == "function")
+        node = self
+        while node := node.function:
+            yield node
 
     def ancestors(self, until: "Node | None" = None) -> Iterator["Node"]:
         node = self.parent
-        while node is not NOTHING and node is not until:
+        while node and node is not until:
             yield node
             node = node.parent
 
@@ -245,7 +246,7 @@ class Node:
     def at(self, start: int, end: int) -> "Node":
         """The smallest node that covers these bytes, however deep it lies. The search sets out from here."""
         node = self
-        while not node.start <= start <= end <= node.end and node.parent is not NOTHING:
+        while not node.start <= start <= end <= node.end and node.parent:
             node = node.parent
         while parts := node._all_parts():
             inner = parts[bisect_right(parts, start, key=_start) - 1]
@@ -353,8 +354,7 @@ class SyntaxTree:
     def occurrences(self, word: str) -> list[Node]:
         """The nodes whose whole text is this word."""
         wanted = word.encode(errors="replace")
-        starts = self._words.get(wanted, ()) if "_words" in vars(self) or wanted in self.code else ()
-        nodes = self._at_each((start, start + len(wanted)) for start in starts)
+        nodes = self._at_each((start, start + len(wanted)) for start in self._starts_of(wanted))
         return [node for node in nodes if node.end - node.start == len(wanted)]
 
     def covering(self, pattern: re.Pattern[bytes]) -> Iterator[Node]:
@@ -366,6 +366,16 @@ class SyntaxTree:
         node = self.root
         for start, end in spans:
             yield (node := node.at(start, end))
+
+    def _starts_of(self, word: bytes) -> Iterator[int]:
+        """A long file has so many names that a search of its text for each would take too long."""
+        if len(self.code) > _LONG:
+            yield from self._words.get(word, ())
+            return
+        start = -1
+        while word and (start := self.code.find(word, start + 1)) >= 0:
+            if not _NAME_GOES_ON.match(self.code, start) and not _NAME_GOES_ON.match(self.code, start + len(word)):
+                yield start
 
     @cached_property
     def _words(self) -> dict[bytes, list[int]]:
@@ -406,7 +416,14 @@ def _types_of(grammar: Grammar) -> dict[int, str]:
     return defaultdict(lambda: "ERROR", {number: shared.get(name, name) for number, name in names.items()})
 
 
-NOTHING = Node.__new__(Node)
+class _Nothing(Node):
+    """A class of its own, so that testing any other node's truth calls no Python."""
+
+    def __bool__(self) -> bool:
+        return False
+
+
+NOTHING: Node = _Nothing.__new__(_Nothing)
 NOTHING.type, NOTHING.start, NOTHING.end, NOTHING.depth = "", 0, 0, -1
 NOTHING.parent = NOTHING.function = NOTHING
 NOTHING._parts = NOTHING._children = ()

@@ -64,6 +64,7 @@ class Graph:
         self.members = sorted(path for path in members if language_of(path))
         self.scripts, self.python = ScriptResolver(revision), PythonResolver(revision)
         self._file_at = file_at or cache(partial(_read_file, revision))
+        self.resolve = cache(self._resolve)
         self._stars = cache(self._read_stars)
         self._located = cache(self._locate)
 
@@ -80,9 +81,6 @@ class Graph:
 
     def resolver_for(self, importer: str) -> ScriptResolver | PythonResolver:
         return self.python if language_of(importer).resolver is PythonResolver else self.scripts
-
-    def resolve(self, importer: str, specifier: str) -> ImportTarget:
-        return self.resolver_for(importer).resolve(folder_of(importer), specifier)
 
     def links(self, path: str) -> list[Link]:
         file = self.file(path)
@@ -116,6 +114,9 @@ class Graph:
             return False
         endings = ("", *self.resolver_for(importer).endings)
         return not any(self.revision.may_hold_untracked(resolution.sought + ending) for ending in endings)
+
+    def _resolve(self, importer: str, specifier: str) -> ImportTarget:
+        return self.resolver_for(importer).resolve(folder_of(importer), specifier)
 
     def _submodule(self, path: str, name: str) -> ImportTarget:
         return self.python.module_at(join(folder_of(path), name)) if path.endswith(INIT) else ImportTarget()

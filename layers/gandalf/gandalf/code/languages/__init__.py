@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from gandalf.change.limits import MAX_FILES
 from gandalf.code.languages.javascript import modules as javascript
 from gandalf.code.languages.javascript import signatures
 from gandalf.code.languages.javascript.components import may_hold_jsx, scripts_in
@@ -110,6 +111,7 @@ NO_LANGUAGE = replace(TYPESCRIPT, suffixes=(), grammar=None)
 _BY_SUFFIX = {suffix: each for each in (TYPESCRIPT, TSX, JAVASCRIPT, COMPONENT, PYTHON) for suffix in each.suffixes}
 
 
+@lru_cache(maxsize=MAX_FILES)
 def language_of(path: str, text: str = "") -> SourceLanguage:
     """The text matters only to a component's grammar."""
     language = _BY_SUFFIX.get(path[path.rfind(".") :].lower(), NO_LANGUAGE)
