@@ -12,7 +12,7 @@ from gandalf.change.lock_files import chooses_sources, foreign_sources
 from gandalf.change.paths import is_bulk_or_lock, is_env_file, is_third_party
 from gandalf.checks.catalogue import needed_by_checks
 from gandalf.code.frameworks.nextjs.routes import NEXT_CONFIGS
-from gandalf.code.imports.dependants import Impact, find_dependants, is_index, may_pass_on, spellings
+from gandalf.code.imports.dependants import Risk, find_dependants, is_index, may_pass_on, spellings
 from gandalf.code.imports.export_changes import compare_exports
 from gandalf.code.imports.graph import Graph
 from gandalf.code.languages import PYTHON, SCRIPT_SUFFIXES, importer_suffixes, language_of, mentioned_specifiers
@@ -44,15 +44,13 @@ def gather_context(
     dependants = find_dependants(
         compare_exports(files, now, before), now, before, partial(_candidates, head, [now, before])
     )
-    by_impact = {
-        impact: sorted(path for path, each in dependants.items() if each.impact is impact) for impact in Impact
-    }
+    by_risk = {risk: sorted(path for path, each in dependants.items() if each.risk is risk) for risk in Risk}
 
-    breaking = by_impact[Impact.MAY_BREAK]
+    breaking = by_risk[Risk.MAY_BREAK]
     names = {name for path in breaking for name in dependants[path].names}
     barrels = [*_barrels([now], breaking, names), *_barrels([now, before], list(changed), names)]
     evidence = [*breaking, *barrels, *needed_by_checks(files, head, now)]
-    background = [*_imported(now, changed), *by_impact[Impact.CALLS], *by_impact[Impact.IMPORTS]]
+    background = [*_imported(now, changed), *by_risk[Risk.CALLS], *by_risk[Risk.IMPORTS]]
     room = MAX_BACKGROUND + BACKGROUND_PER_CHANGED_BYTE * sum(map(len, changed.values()))
 
     chosen = dict(changed)

@@ -40,12 +40,13 @@ _SYNONYMS = {
 }
 _POSTFIXED = frozenset(("call", "member", "subscript", "non_null_expression"))
 _PREFIX = re.compile(rb"(?:await|typeof|void|delete)\b|[!+~-]")
-_AFTER_TYPE_ARGUMENTS = re.compile(rb">(?<!=>)\s{0,40}[(`]")
+_AFTER_TYPE_ARGUMENTS = re.compile(rb">(?<!=>)\s*+[(`/?]")
 _MAX_POSTFIXES = 60
 _WRAPPERS = ("parenthesized_expression", "as_expression", "satisfies_expression", "non_null_expression")
 _NAMES = ("identifier", "property_identifier", "shorthand", "shorthand_pattern")
-_WORD = re.compile(rb"[\w$\x80-\xff]+")
-_NAME_GOES_ON = re.compile(rb"(?<=[\w$\x80-\xff])[\w$\x80-\xff]")
+# Only ASCII counts here, since other bytes may be a no-break space. A node's length tells the rest.
+_WORD = re.compile(rb"[\w$]+")
+_NAME_GOES_ON = re.compile(rb"(?<=[\w$])[\w$]")
 # No walk goes down further than this, so time stays linear and no stack runs out. The report names what lies below.
 _MAX_DEPTH = 150
 # Bytes. A search in a node this short walks it, and one in a longer node indexes the whole tree.
@@ -369,7 +370,7 @@ class SyntaxTree:
 
     def _starts_of(self, word: bytes) -> Iterator[int]:
         """A long file has so many names that a search of its text for each would take too long."""
-        if len(self.code) > _LONG:
+        if len(self.code) > _LONG and word.isascii():
             yield from self._words.get(word, ())
             return
         start = -1

@@ -11,7 +11,7 @@ from weakref import WeakSet, WeakValueDictionary
 
 from gandalf.change.change import Change
 from gandalf.change.diff import FileStatus
-from gandalf.code.languages import language_of
+from gandalf.code.languages import language_in
 from gandalf.code.languages.javascript.signatures import TYPES
 from gandalf.code.node import Node, SyntaxTree, fact
 from gandalf.code.parsing import has_stalled
@@ -69,7 +69,7 @@ class File:
         # A bare diff shows only some lines.
         self.is_whole = project.change.is_whole(path) if project else True
         self.path_then = self.diff.old_path if self.diff and not is_head else path
-        self.language = language_of(self.path_then, text)
+        self.language = language_in(self.path_then, text)
         self.is_code = bool(self.language)
         self.facts: dict[Hashable, Any] = {}
         # What a limit kept the checks from, with the first line of it.

@@ -1,6 +1,6 @@
 """What a name stands for in its own file, and where it is used.
 
-A function's blocks count as one scope. A Python class and a comprehension are scopes too.
+A function's blocks count as one scope. A Python class, a comprehension and a `catch` of JavaScript's have their own.
 """
 
 from bisect import bisect_right
@@ -31,8 +31,6 @@ _PATTERNS = {
 _ASSIGNMENTS = {
     **dict.fromkeys(("variable_declarator", "named_expression"), ("name", "value")),
     **dict.fromkeys(("assignment", "for_in_statement", "for_statement", "for_in_clause"), ("left", "right")),
-    "catch": ("parameter", ""),
-    "as_pattern": ("alias", ""),
 }
 _CLASSES = ("class_declaration", "abstract_class_declaration", "class_definition")
 _IMPORT_PARTS = ("import_specifier", "aliased_import", "import_clause", "namespace_import", "import_require_clause")
@@ -154,13 +152,15 @@ def _bind(name: Node) -> tuple[Node, Binding] | None:
     while (field := _PATTERNS.get(pattern.parent.type)) == "" or (field and pattern.parent[field] is pattern):
         pattern = pattern.parent
     holder = pattern.parent
-    if pattern.type in _PARAMETER_LISTS or (holder.type == "function" and holder["parameter"] is name):
+    if pattern.type in _PARAMETER_LISTS or (holder.type in ("function", "catch") and holder["parameter"] is pattern):
         return holder, Binding(name)
     if (holder.type == "function" or holder.type in _CLASSES) and holder["name"] is name:
         scope = _scope_around(holder) if holder.exact_type in _DECLARATIONS else holder
         return scope, Binding(name, holder, whole=holder.type == "function")
+    if holder.type == "as_pattern" and holder["alias"] is pattern:
+        return _scope_around(holder), Binding(name, holder.first)
     if (fields := _ASSIGNMENTS.get(holder.type)) and holder[fields[0]] is pattern:
-        value = holder[fields[1]] if fields[1] else NOTHING
+        value = holder[fields[1]]
         is_whole = bool(value) and pattern is name and not holder.type.startswith("for_")
         return _scope_around(holder), Binding(name, value, is_whole)
     return None

@@ -6,11 +6,10 @@ from gandalf.change.paths import ships
 from gandalf.code.control import is_awaited, receiver_of, whole_chain
 from gandalf.code.frameworks.queries import is_lazy_query
 from gandalf.code.frameworks.runtime import changed_files
-from gandalf.code.imports.definitions import define, imported_from_project, imported_names
+from gandalf.code.imports.definitions import define
 from gandalf.code.node import Node, fact
 from gandalf.code.project import File, Project
 from gandalf.code.scope import binding_of, function_name
-from gandalf.code.symbols import WHOLE
 
 _LIBRARY = re.compile(
     r".*\.(?:sendMail|sendEmail|sendTransacEmail|emails\.send|\$transaction|\$executeRaw\w*)|(?:sgMail|sendgrid)\.send"
@@ -19,12 +18,6 @@ _LIBRARY = re.compile(
     r"|.*\.storage\.from\.(?:upload|remove)|bcrypt\.(?:compare|hash)|(?:req|request)\.(?:json|text|formData)"
     r"|getServerSession|\w*[rR]ate[lL]imit\w*\.limit"
 )
-# Code with none of these words makes no promise of its own, and names nothing that `_LIBRARY` or `is_lazy_query` knows.
-_SIGNS = (
-    *("async", "Async", "Promise", "fetch", "send", "$transaction", "$executeRaw", "stripe", ".auth", "bcrypt", "req"),
-    *("getServerSession", ".limit", "risma", "db", "tx", "trx", "database", ".from", ".table", ".rpc"),
-)
-_MAY_BE_CALLED = re.compile(r"(?<![\w$])[\w$]++(?=\s*+[(<`?!)])")
 _HANDLED = re.compile(r"\.(?:then|catch|finally|run|all|get|prepare|toSQL|subscribe|as)\b(?<!Promise\.all)")
 _SESSION_METHODS = ("commit", "execute", "exec", "flush", "refresh", "rollback", "delete", "get", "scalar", "scalars")
 _PROMISE_MEMBERS = ("then", "catch", "finally", "close", "send", "cancel")
@@ -46,18 +39,6 @@ def callers_of_newly_async(project: Project) -> list[File]:
 
 def _functions(file: File, is_async: bool) -> set[str]:
     return {function_name(each) for each in file.root.own("function") if each.is_async is is_async} - {""}
-
-
-def possible_promises(file: File) -> list[Node]:
-    """All the calls that may give a promise. Where those can only be of imported functions, the tree is not walked."""
-    if any(sign in file.text for sign in _SIGNS):
-        return file.root.find("call")
-    own = imported_from_project(file)
-    modules = (name for name in own if imported_names(file)[name][1] == WHOLE or file.language.imports_submodules)
-    names = {*own, *(use.parent.name for name in modules for use in file.uses(name, file.root))}
-    called = names.intersection(_MAY_BE_CALLED.findall(file.text)) if names else ()
-    calls = (call for call in file.calls(*called) if call.type == "call")
-    return sorted(calls, key=lambda call: (call.start, -call.end))
 
 
 def is_handled(file: File, call: Node) -> bool:

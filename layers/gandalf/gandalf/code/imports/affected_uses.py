@@ -9,7 +9,7 @@ from gandalf.change.change import Change
 from gandalf.change.diff import FileDiff, FileStatus
 from gandalf.change.priority.classifier import Review
 from gandalf.code.imports.calls import CALLEE_FIELD, call_of, callee_at, mismatch_of
-from gandalf.code.imports.dependants import Dependant, Impact, find_dependants
+from gandalf.code.imports.dependants import Dependant, Risk, find_dependants
 from gandalf.code.imports.export_changes import export_changes
 from gandalf.code.imports.graph import Graph, Lookup, base_graph, import_graph
 from gandalf.code.imports.imported_names import ImportedName, follow, names_imported_by
@@ -53,7 +53,7 @@ def untraced_callers(project: Project) -> dict[str, set[str]]:
     """The files, with their names, that are not parsed: they cannot break, and enough others use the same names."""
     seen, untraced = Counter[str](), {}
     for path, each in sorted(project.derive(_dependants).items()):
-        if each.impact is Impact.CALLS and path not in project.change.files:
+        if each.risk is Risk.CALLS and path not in project.change.files:
             seen.update(each.names)
             if each.names and all(seen[name] > MAX_TRACED for name in each.names):
                 untraced[path] = each.names

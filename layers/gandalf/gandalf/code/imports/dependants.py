@@ -18,37 +18,37 @@ _MAX_BARRELS = 6
 _PASSES_ON = re.compile(r"export\s*(?:type\s*)?[*{]|export default \w+;?$|module\.exports", re.MULTILINE)
 
 
-class Impact(IntEnum):
+class Risk(IntEnum):
     IMPORTS = 0  # it imports a changed file, and nothing in it that changed
     CALLS = 1
     MAY_BREAK = 2
 
 
 # By file, the names that it offers and that changed.
-Impacts = dict[str, dict[str, Impact]]
+Risks = dict[str, dict[str, Risk]]
 # The files that may import one of these modules.
 Candidates = Callable[[list[str]], Iterable[str]]
 
 
 @dataclass
 class Dependant:
-    impact: Impact = Impact.IMPORTS
+    risk: Risk = Risk.IMPORTS
     names: set[str] = field(default_factory=set)
 
 
 def find_dependants(changes: ExportChanges, head: Graph, base: Graph, candidates: Candidates) -> dict[str, Dependant]:
     """Text decides, so a dependant may turn out to use another thing of the same name."""
-    changed = _impacts(changes)
+    changed = _risks(changes)
     graphs = [head, base] if any(path not in head.revision.paths for path in changed) else [head]
     found: dict[str, Dependant] = {}
     for depth in range(_MAX_BARRELS):
-        onward: Impacts = {}
+        onward: Risks = {}
         for path, text, exported in _importers(changed, graphs, candidates):
-            names = {name: impact for name, impact in exported.items() if name in text or name in (DEFAULT, WHOLE)}
+            names = {name: risk for name, risk in exported.items() if name in text or name in (DEFAULT, WHOLE)}
             passed = _passed_on(head, path, text, exported)
             if names or passed or not depth:
                 dependant = found.setdefault(path, Dependant())
-                dependant.impact = max([dependant.impact, *names.values(), *passed.values()])
+                dependant.risk = max([dependant.risk, *names.values(), *passed.values()])
                 dependant.names |= names.keys()
             if passed:
                 onward[path] = passed
@@ -74,14 +74,14 @@ def may_pass_on(path: str, text: str) -> bool:
     return path.endswith(INIT) or bool(_PASSES_ON.search(text))
 
 
-def _impacts(changes: ExportChanges) -> Impacts:
-    changed: Impacts = {}
+def _risks(changes: ExportChanges) -> Risks:
+    changed: Risks = {}
     for file, altered in changes:
-        impacts = {each.name: Impact.CALLS if each.kind is ChangeKind.BODY else Impact.MAY_BREAK for each in altered}
+        risks = {each.name: Risk.CALLS if each.kind is ChangeKind.BODY else Risk.MAY_BREAK for each in altered}
         if file.status in (FileStatus.DELETED, FileStatus.RENAMED) and _is_importable(file.old_path):
-            changed[file.old_path] = {**impacts, WHOLE: Impact.MAY_BREAK}
+            changed[file.old_path] = {**risks, WHOLE: Risk.MAY_BREAK}
         if file.status is not FileStatus.DELETED and language_of(file.path):
-            changed[file.path] = impacts
+            changed[file.path] = risks
     return changed
 
 
@@ -90,8 +90,8 @@ def _is_importable(path: str) -> bool:
 
 
 def _importers(
-    changed: Impacts, graphs: list[Graph], candidates: Candidates
-) -> Iterator[tuple[str, str, dict[str, Impact]]]:
+    changed: Risks, graphs: list[Graph], candidates: Candidates
+) -> Iterator[tuple[str, str, dict[str, Risk]]]:
     if not changed:
         return
     endings = {word for graph in graphs for word in spellings(changed, graph)} | {"", ".", ".."}
@@ -104,7 +104,7 @@ def _importers(
             yield path, text, dict(sorted((item for each in imported for item in each.items()), key=lambda i: i[1]))
 
 
-def _passed_on(graph: Graph, path: str, text: str, exported: dict[str, Impact]) -> dict[str, Impact]:
+def _passed_on(graph: Graph, path: str, text: str, exported: dict[str, Risk]) -> dict[str, Risk]:
     """What a barrel offers of these names, as it calls them."""
     if not exported or not may_pass_on(path, text):
         return {}
@@ -114,9 +114,9 @@ def _passed_on(graph: Graph, path: str, text: str, exported: dict[str, Impact]) 
             passed[name] = max(exported.values())
         elif export.forward and export.forward.name in exported:
             passed[name] = exported[export.forward.name]
-    starred = {name: impact for name, impact in exported.items() if exports.stars and name != DEFAULT}
+    starred = {name: risk for name, risk in exported.items() if exports.stars and name != DEFAULT}
     # Where a lost module's names are known, they tell its users from the barrel's many others.
-    return passed | {name: impact for name, impact in starred.items() if name != WHOLE or len(starred) == 1}
+    return passed | {name: risk for name, risk in starred.items() if name != WHOLE or len(starred) == 1}
 
 
 def _last_word(path: str) -> str:

@@ -112,10 +112,13 @@ _BY_SUFFIX = {suffix: each for each in (TYPESCRIPT, TSX, JAVASCRIPT, COMPONENT, 
 
 
 @lru_cache(maxsize=MAX_FILES)
-def language_of(path: str, text: str = "") -> SourceLanguage:
-    """The text matters only to a component's grammar."""
-    language = _BY_SUFFIX.get(path[path.rfind(".") :].lower(), NO_LANGUAGE)
-    return JSX_COMPONENT if language is COMPONENT and may_hold_jsx(text) else language
+def language_of(path: str) -> SourceLanguage:
+    return _BY_SUFFIX.get(path[path.rfind(".") :].lower(), NO_LANGUAGE)
+
+
+def language_in(path: str, text: str) -> SourceLanguage:
+    """As `language_of`, with the grammar that a component's scripts ask for."""
+    return JSX_COMPONENT if language_of(path) is COMPONENT and may_hold_jsx(text) else language_of(path)
 
 
 def importer_suffixes(language: SourceLanguage) -> tuple[str, ...]:

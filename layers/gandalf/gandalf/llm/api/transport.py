@@ -4,8 +4,9 @@ The Claude API is called over plain HTTP, since Anthropic's SDK takes longer to 
 Bedrock is called through the SDK, which signs the request and decodes the stream.
 """
 
+import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import quote
 
@@ -17,6 +18,8 @@ from gandalf.llm.api.failures import explain_connection, explain_response
 from gandalf.llm.provider import Provider
 
 EventStream = tuple[httpx2.Response, Iterator[Any]]
+
+_IDLE_SECONDS = 60
 
 
 class ClaudeApi:
@@ -36,6 +39,7 @@ class ClaudeApi:
         body = {name: fields[name] for name in ("max_tokens", "messages", "model", *sorted(fields))}
         with self.client.stream("POST", "/v1/messages", json=body, timeout=timeout) as response:
             self._check_status(response)
+            _keep_alive(response)
             yield response, self._read_events(response)
 
     def look_up_model(self, model: str, timeout: float) -> Any:
@@ -45,12 +49,12 @@ class ClaudeApi:
 
     def _check_status(self, response: httpx2.Response) -> httpx2.Response:
         if not response.is_success:
-            raise explain_response(response, response.read(), self.provider)
+            raise explain_response(response, response.read().decode(errors="replace"), self.provider)
         return response
 
     def _read_events(self, response: httpx2.Response) -> Iterator[Any]:
         response.headers["content-type"] = "text/event-stream"  # a gateway may mislabel it
-        for event in httpx2.EventSource(response):
+        for event in httpx2.EventSource(response, max_event_size=None):
             if event.event == "error":
                 raise explain_response(response, event.data, self.provider)
             # An event without a name, such as a gateway's `[DONE]`, is called `message`.
@@ -84,3 +88,11 @@ Transport = ClaudeApi | Bedrock
 
 def connect(provider: Provider) -> Transport:
     return Bedrock(provider) if provider.bedrock else ClaudeApi(provider)
+
+
+def _keep_alive(response: httpx2.Response) -> None:
+    """A NAT may drop a connection that is silent while the model thinks. Set on the client, this would undo proxies."""
+    connection = response.extensions["network_stream"].get_extra_info("socket")
+    with suppress(OSError, AttributeError):  # the connection has closed, or the system lacks an option
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, _IDLE_SECONDS)

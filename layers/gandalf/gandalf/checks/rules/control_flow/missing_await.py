@@ -27,7 +27,6 @@ from gandalf.code.frameworks.asynchrony import (
     gives_promise,
     is_handled,
     is_taken_for_result,
-    possible_promises,
 )
 from gandalf.code.frameworks.queries import is_lazy_query
 from gandalf.code.frameworks.runtime import in_browser, on_server
@@ -56,8 +55,7 @@ _RUNS_ON = Message(
 
 @file_check(Scope.GENERAL, Category.RACE_CONDITION, Severity.WARNING, words=_WORDS, affected=callers_of_newly_async)
 def find(file: File) -> Iterator[Violation]:
-    may_have_lost_await = "await" in file.before.text
-    for call in file.root.find("call") if may_have_lost_await else possible_promises(file):
+    for call in file.root.find("call"):
         if call.outer.parent.type == "expression_statement":
             if not (is_awaited(call) or is_handled(file, call)):
                 yield from _dropped(file, call)

@@ -31,7 +31,7 @@ _WORDS = (*_CLIENT, "createBrowserClient", *SERVICE_KEY_WORDS)
 _SERVER_RENDERING = re.compile(
     rb"\b(?:(?:process|meta)\.(?:server|client)|SSR|browser)\b|[sS]erverPrefetch|[aA]syncData"
 )
-_MAY_REEXPORT = re.compile(r"export(?:s\b|\s*[*{=]|\s+default\s++(?!async|function|class))")
+_MAY_REEXPORT = re.compile(r"export(?:s\b|\s*[*{=/]|\s+default\s++(?!(?:async|function|class)\b))")
 
 
 class _KeyUse(NamedTuple):
