@@ -10,7 +10,7 @@ from gandalf.audit import audit
 from gandalf.change.bundle import Bundle
 from gandalf.change.change import Change
 from gandalf.records.findings import Sighting
-from gandalf.records.reports import Entry, Source
+from gandalf.records.reports import ReportEntry, Source
 from gandalf.records.rules.recording import record_audit
 from gandalf.records.state import State
 from gandalf.review.run import AuditRun
@@ -79,5 +79,5 @@ def dismissing(*findings, reason="Intended"):
 
 def recorded(report, change, state=None):
     """The state once this audit is on record."""
-    entry = Entry.of(report, Source.AUTO, datetime.now(UTC))
+    entry = ReportEntry.of(report, Source.AUTO, datetime.now(UTC))
     return record_audit(state or State(), change, report, entry, [], entry.created_at).state

@@ -3,7 +3,7 @@ from itertools import islice
 
 import click
 
-from gandalf.records.reports import Entry, ReportStatus
+from gandalf.records.reports import ReportEntry, ReportStatus
 from gandalf.report.formats import ReportFormat, render
 from gandalf.report.report import Verdict
 from gandalf_cli.git.repository import Repository
@@ -33,11 +33,11 @@ def command(options: Options, report_id: str | None, verdict: Verdict | None, st
     return show_json({"reports": rows}) if options.format is ReportFormat.JSON else show_reports(rows)
 
 
-def show_reports(rows: Sequence[Entry]) -> None:
+def show_reports(rows: Sequence[ReportEntry]) -> None:
     show_table([("ID", "DATE (UTC)", "VERDICT", "C/E/W/I", "STATUS", "COMMIT"), *map(_row, rows)], "No reports.")
 
 
-def _row(entry: Entry) -> tuple[str, ...]:
+def _row(entry: ReportEntry) -> tuple[str, ...]:
     return (
         entry.id,
         f"{entry.created_at:%Y-%m-%d %H:%M}",

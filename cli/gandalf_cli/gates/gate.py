@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 from gandalf.change.change import Change
 from gandalf.records.deploys import Deploy, NewDeploy
 from gandalf.records.findings import FindingStatus, Tracked
-from gandalf.records.reports import Entry, ProjectStatus
+from gandalf.records.reports import ProjectStatus, ReportEntry
 from gandalf.report.assessment import Store
 from gandalf.report.progress import OnProgress
 from gandalf.report.report import Report
@@ -69,17 +69,17 @@ class Gate(Protocol):
 
     def status(self) -> ProjectStatus: ...
 
-    def reports(self, verdict: str | None = None, status: str | None = None) -> Iterator[Entry]:
+    def reports(self, verdict: str | None = None, status: str | None = None) -> Iterator[ReportEntry]:
         """The newest first."""
 
-    def search(self, start: str) -> Iterator[Entry]:
+    def search(self, start: str) -> Iterator[ReportEntry]:
         """The reports whose id starts so, in every environment of the project."""
 
     def report(self, report_id: str) -> Report: ...
 
-    def resolve(self, report_id: str, reason: str, everywhere: bool) -> Entry: ...
+    def resolve(self, report_id: str, reason: str, everywhere: bool) -> ReportEntry: ...
 
-    def close(self, report_id: str, reason: str) -> Entry: ...
+    def close(self, report_id: str, reason: str) -> ReportEntry: ...
 
     def findings(self, status: FindingStatus | None = None) -> Iterator[Tracked]: ...
 

@@ -13,7 +13,7 @@ from gandalf.change.change import Change
 from gandalf.errors import UnavailableError
 from gandalf.records.deploys import Deploy, NewDeploy, Stage
 from gandalf.records.findings import FindingStatus, Tracked
-from gandalf.records.reports import Entry, ProjectStatus
+from gandalf.records.reports import ProjectStatus, ReportEntry
 from gandalf.records.views.outcomes import with_outcome
 from gandalf.report.assessment import Store
 from gandalf.report.progress import OnProgress
@@ -132,26 +132,26 @@ class RemoteGate:
     def status(self) -> ProjectStatus:
         return ProjectStatus.model_validate(self._admin.call("GET", f"{ADMIN}/status", query=self.target._asdict()))
 
-    def reports(self, verdict: str | None = None, status: str | None = None) -> Iterator[Entry]:
+    def reports(self, verdict: str | None = None, status: str | None = None) -> Iterator[ReportEntry]:
         query = self.target._asdict() | {"verdict": verdict, "status": status}
-        return map(Entry.model_validate, self._admin.pages(f"{ADMIN}/reports", "reports", query))
+        return map(ReportEntry.model_validate, self._admin.pages(f"{ADMIN}/reports", "reports", query))
 
-    def search(self, start: str) -> Iterator[Entry]:
+    def search(self, start: str) -> Iterator[ReportEntry]:
         rows = self._admin.pages(f"{ADMIN}/reports", "reports", {"project": self.target.project, "search": start})
-        return (Entry.model_validate(row) for row in rows if row["id"].startswith(start))
+        return (ReportEntry.model_validate(row) for row in rows if row["id"].startswith(start))
 
     def report(self, report_id: str) -> Report:
         found = self._admin.call("GET", f"{ADMIN}/reports/{report_id}")
         report = read_report(self._admin, (found.get("report") or {}) | found)
-        return with_outcome(report, Entry.model_validate(found["entry"]))
+        return with_outcome(report, ReportEntry.model_validate(found["entry"]))
 
-    def resolve(self, report_id: str, reason: str, everywhere: bool) -> Entry:
+    def resolve(self, report_id: str, reason: str, everywhere: bool) -> ReportEntry:
         request = {"report_id": report_id, "all_environments": everywhere} | self._signed(reason)
-        return Entry.model_validate(self._admin.call("PATCH", f"{ADMIN}/reports", request))
+        return ReportEntry.model_validate(self._admin.call("PATCH", f"{ADMIN}/reports", request))
 
-    def close(self, report_id: str, reason: str) -> Entry:
+    def close(self, report_id: str, reason: str) -> ReportEntry:
         closed = self._admin.call("POST", f"{ADMIN}/reports/{report_id}/close", self._signed(reason))
-        return Entry.model_validate(closed)
+        return ReportEntry.model_validate(closed)
 
     def findings(self, status: FindingStatus | None = None) -> Iterator[Tracked]:
         query = self.target._asdict() | {"status": status, "unpushed": "true", "limit": 200}

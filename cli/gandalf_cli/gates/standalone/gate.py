@@ -13,7 +13,7 @@ from gandalf.change.change import Change
 from gandalf.errors import InputError, UnavailableError
 from gandalf.records.deploys import DeployKind, NewDeploy, Stage
 from gandalf.records.findings import Decision, FindingStatus, Tracked
-from gandalf.records.reports import STATUS_ROWS, Entry, ProjectStatus, ReportStatus, Source, Totals
+from gandalf.records.reports import STATUS_ROWS, ProjectStatus, ReportEntry, ReportStatus, Source, Totals
 from gandalf.records.rules import decisions
 from gandalf.records.rules.counting import find_first_try, make_entry
 from gandalf.records.rules.deploys import audits_of, brings_settings, classify_deploy, covers, mark_live
@@ -113,18 +113,18 @@ class StandaloneGate:
             month=_this_month(record.entries),
         )
 
-    def reports(self, verdict: str | None = None, status: str | None = None) -> Iterator[Entry]:
+    def reports(self, verdict: str | None = None, status: str | None = None) -> Iterator[ReportEntry]:
         entries = (each for each in self._ledger.read().latest if each.environment == self.target.environment)
         return (each for each in entries if verdict in (None, each.verdict) and status in (None, each.status))
 
-    def search(self, start: str) -> Iterator[Entry]:
+    def search(self, start: str) -> Iterator[ReportEntry]:
         return (each for each in self._ledger.read().entries if each.id.startswith(start))
 
     def report(self, report_id: str) -> Report:
         entry = self._entry(self._ledger.read(), report_id)
         return with_outcome(self._ledger.report(report_id), entry)
 
-    def resolve(self, report_id: str, reason: str, everywhere: bool) -> Entry:
+    def resolve(self, report_id: str, reason: str, everywhere: bool) -> ReportEntry:
         with self._ledger.edit() as record:
             entry = self._entry(record, report_id)
             report, by = self._ledger.report(entry.id), current_user(self.repository)
@@ -132,7 +132,7 @@ class StandaloneGate:
             record.apply(decisions.resolve(record.state, entry, report, resolution, everywhere))
         return self._entry(record, report_id)
 
-    def close(self, report_id: str, reason: str) -> Entry:
+    def close(self, report_id: str, reason: str) -> ReportEntry:
         with self._ledger.edit() as record:
             entry = self._entry(record, report_id)
             record.apply(decisions.close(record.state, entry, current_user(self.repository), reason, datetime.now(UTC)))
@@ -167,7 +167,7 @@ class StandaloneGate:
         """Adds to the ledger the deploys that it could not take before. Their refs are written already."""
         self._outbox.send(lambda to, kept: self._record_deploy(to, kept, kept.base, kept.kind is DeployKind.ROLLBACK))
 
-    def _entry(self, record: ProjectRecord, report_id: str) -> Entry:
+    def _entry(self, record: ProjectRecord, report_id: str) -> ReportEntry:
         first_try = record.retries.get(report_id, report_id)
         if entry := next((each for each in record.entries if each.id == first_try), None):
             return entry
@@ -196,7 +196,7 @@ def _record_audit(record: ProjectRecord, change: Change, report: Report) -> None
         record.reviewed += [str(each.id) for each in unreviewed if covers(report, each)]
 
 
-def _this_month(entries: list[Entry]) -> Totals:
+def _this_month(entries: list[ReportEntry]) -> Totals:
     start = datetime.now(UTC).replace(day=1, hour=0, minute=0, second=0, microsecond=0)
     paid = [each for each in entries if each.created_at >= start]
     counted = [each for each in paid if each.counted]

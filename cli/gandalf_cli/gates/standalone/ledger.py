@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from gandalf.errors import InputError, describe
 from gandalf.records.deploys import Deploy
 from gandalf.records.findings import HISTORY_KEPT, Decision, Sighting, Tracked
-from gandalf.records.reports import Entry, ReportStatus, Source
+from gandalf.records.reports import ReportEntry, ReportStatus, Source
 from gandalf.records.rules.upgrade import build_state
 from gandalf.records.state import State, StateUpdate
 from gandalf.report.finding import Finding
@@ -31,7 +31,7 @@ class ProjectRecord(BaseModel):
     format: Literal[2] = 2
     # The text of the last known settings, under which a bare diff is audited.
     settings: str = ""
-    entries: list[Entry] = []
+    entries: list[ReportEntry] = []
     # By a retry's id, that of its first try.
     retries: dict[str, str] = {}
     gate: State = Field(default_factory=State)
@@ -46,7 +46,7 @@ class ProjectRecord(BaseModel):
         return self.gate.model_copy(update={"decided": self.decided})
 
     @property
-    def latest(self) -> Iterator[Entry]:
+    def latest(self) -> Iterator[ReportEntry]:
         """The history, the newest first. It leaves out retries, which are kept only for their cost."""
         return (each for each in reversed(self.entries) if each.saved)
 
@@ -76,7 +76,7 @@ class Ledger:
         self._path = self.folder / "ledger.json"
 
     def read(self) -> ProjectRecord:
-        for part in (Finding, Entry, State):  # pydantic would build each again for every model that holds it
+        for part in (Finding, ReportEntry, State):  # pydantic would build each again for every model that holds it
             part.model_rebuild()
         try:
             stored = json.loads(self._path.read_bytes()) if self._path.exists() else {"format": 2}
@@ -116,13 +116,13 @@ class Ledger:
 
     def _from_format_1(self, stored: dict[str, Any]) -> ProjectRecord:
         """Format 1 has shorter entries, histories with the oldest first, and no state but the reports themselves."""
-        entries: list[Entry] = []
-        raised_in: dict[str, Entry] = {}
+        entries: list[ReportEntry] = []
+        raised_in: dict[str, ReportEntry] = {}
         for old in stored["entries"]:
             report = self.find_report(old["id"])
             given = {name: value for name, value in old.items() if value != ""}
-            made = dict(Entry.of(report, Source.AUTO, report.created_at)) if report else {}
-            entries.append(Entry.model_validate({"source": Source.AUTO, "priority": "MEDIUM"} | made | given))
+            made = dict(ReportEntry.of(report, Source.AUTO, report.created_at)) if report else {}
+            entries.append(ReportEntry.model_validate({"source": Source.AUTO, "priority": "MEDIUM"} | made | given))
             raised_in |= {each.fingerprint: entries[-1] for each in report.counted} if report else {}
         decided = {}
         for fingerprint, old in stored["tracked"].items():
@@ -145,7 +145,7 @@ class Ledger:
         )
 
 
-def _waiver_of(entry: Entry) -> Resolution | None:
+def _waiver_of(entry: ReportEntry) -> Resolution | None:
     if entry.status is not ReportStatus.RESOLVED or entry.resolved_at is None:
         return None
     by, reason = entry.resolved_by or "", entry.reason or ""

@@ -4,7 +4,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Protocol
 
-from gandalf.records.reports import Entry
+from gandalf.records.reports import ReportEntry
 
 
 class Staleness(StrEnum):
@@ -33,7 +33,7 @@ def replaces(newer: Proposed, older: Proposed) -> bool:
     return newer.created_at > older.created_at and (same_report or same_fault)
 
 
-def outlives(proposal: Proposed, entry: Entry | None) -> bool:
+def outlives(proposal: Proposed, entry: ReportEntry | None) -> bool:
     """Its report ended after it was made. A patch for what had been let through already is still wanted."""
     ended_at = (entry.resolved_at or entry.closed_at) if entry else None
     return ended_at is not None and ended_at > proposal.created_at

@@ -52,7 +52,7 @@ class Ending(Record):
         return cls(status=ReportStatus.RESOLVED, at=at, by=by, reason=resolution.reason)
 
 
-class Entry(Record):
+class ReportEntry(Record):
     format: Literal[1] = 1
     id: str
     project: str
@@ -137,7 +137,7 @@ class ProjectStatus(Record):
     project: str
     environment: str
     enabled: bool
-    open_reports: list[Entry] = Field(description="Newest first.")
+    open_reports: list[ReportEntry] = Field(description="Newest first.")
     more_open: bool
     live_findings: list[Tracked] = Field([], description="The findings whose code is live there, the gravest first.")
     month: Totals = Field(description="This calendar month in UTC, over all environments.")

@@ -117,7 +117,7 @@ _SHELL_SHEBANG = lazy_regex(r"#!.*\b(?:ba|z|k|da)?sh\b")
 _PACKAGE_SCRIPT = lazy_regex(r'"([^"\n]{1,100})"\s*:\s*"((?:[^"\\\n]|\\.)*+)"')
 
 
-class _Use(Enum):
+class _Purpose(Enum):
     DEPLOY = auto()
     # A script that says nothing of where it runs.
     UNKNOWN = auto()
@@ -163,45 +163,45 @@ def _find(path: str, text: str) -> Iterator[Destruction]:
     if not path.endswith("package.json"):
         # A step's name is prose, and an apostrophe in it would open a string.
         script = re.sub(r"(?m)^[ \t-]*(?:name|description):.*", "", text) if _STEPS.search(path.lower()) else text
-        yield from _in_script(script, _use_of_file(path, text))
+        yield from _in_script(script, _purpose_of_file(path, text))
         return
     for number, row in enumerate(text.split("\n"), 1):
         for name, script in _PACKAGE_SCRIPT.findall(row):
             if name != "description":
-                found = _in_script(script.replace('\\"', '"'), _use_of_package_script(name))
+                found = _in_script(script.replace('\\"', '"'), _purpose_of_package_script(name))
                 yield from (each._replace(line=number, end_line=number) for each in found)
 
 
-def _use_of_file(path: str, text: str) -> _Use:
+def _purpose_of_file(path: str, text: str) -> _Purpose:
     name = path.rpartition("/")[2]
     if is_test(path) or _FOR_DEVELOPERS.search(name if _DEPLOYS.search(name) else path):
-        return _Use.DEVELOPMENT
+        return _Purpose.DEVELOPMENT
     if _STEPS.search(path.lower()):
         has_own_database = re.search(r"^\s*services:|localhost|127\.0\.0\.1", text, re.MULTILINE)
-        return _Use.DEPLOY if _DEPLOYS.search(name) and not has_own_database else _Use.DEVELOPMENT
+        return _Purpose.DEPLOY if _DEPLOYS.search(name) and not has_own_database else _Purpose.DEVELOPMENT
     if _DEPLOYS.search(name):
-        return _Use.DEPLOY
+        return _Purpose.DEPLOY
     if _ASKS_FIRST.search(text):
-        return _Use.ON_REQUEST
-    return _Use.DEPLOY if _DEPLOYS.search(path) else _Use.UNKNOWN
+        return _Purpose.ON_REQUEST
+    return _Purpose.DEPLOY if _DEPLOYS.search(path) else _Purpose.UNKNOWN
 
 
-def _use_of_package_script(name: str) -> _Use:
+def _purpose_of_package_script(name: str) -> _Purpose:
     if _NAMES_DESTRUCTION.search(name):
-        return _Use.ON_REQUEST
+        return _Purpose.ON_REQUEST
     is_deploy = _RUN_BY_A_DEPLOY.fullmatch(name) or _DEPLOYS.search(name)
-    return _Use.DEPLOY if is_deploy and not _FOR_DEVELOPERS.search(name) else _Use.DEVELOPMENT
+    return _Purpose.DEPLOY if is_deploy and not _FOR_DEVELOPERS.search(name) else _Purpose.DEVELOPMENT
 
 
-def _in_script(script: str, use: _Use) -> Iterator[Destruction]:
+def _in_script(script: str, purpose: _Purpose) -> Iterator[Destruction]:
     # A static site is deployed by emptying its bucket and filling it again.
     refilled = {found[1] for each in read_commands(script) if (found := _FILLS_BUCKET.match(each.text))}
     for command in read_commands(script):
         emptied = _EMPTIES_BUCKET.match(command.text)
         run = command._replace(text=_without_printing(command.text))
-        if _destroys(run.text, use) and not (emptied and emptied[1] in refilled) and _may_be_live(run, use):
+        if _destroys(run.text, purpose) and not (emptied and emptied[1] in refilled) and _may_be_live(run, purpose):
             text = " ".join(command.text.split())
-            yield Destruction(command.line, command.end_line, text, use is not _Use.ON_REQUEST)
+            yield Destruction(command.line, command.end_line, text, purpose is not _Purpose.ON_REQUEST)
 
 
 def _without_printing(pipeline: str) -> str:
@@ -215,17 +215,17 @@ def _without_printing(pipeline: str) -> str:
     return pipeline[at:]
 
 
-def _destroys(text: str, use: _Use) -> bool:
+def _destroys(text: str, purpose: _Purpose) -> bool:
     if _DRY_RUN.search(text) or _PRUNES.search(text):
         return False
     is_query = _DATABASE_CLIENT.search(text) and _DESTRUCTIVE_QUERY.search(text)
     if is_query or _RESETS_DATABASE.search(text) or _DELETES_STORE.search(text):
         return True
-    return bool(_DESTROYS_IN_A_DEPLOY.search(text) and (use is _Use.DEPLOY or _LIVE.search(text)))
+    return bool(_DESTROYS_IN_A_DEPLOY.search(text) and (purpose is _Purpose.DEPLOY or _LIVE.search(text)))
 
 
-def _may_be_live(command: Command, use: _Use) -> bool:
-    """The command's own words decide first, then the variables that choose a database, then the script's use."""
+def _may_be_live(command: Command, purpose: _Purpose) -> bool:
+    """The command's own words decide first, then the variables that choose a database, then the script's purpose."""
     clues = [_TABLE.sub("", command.text)]
     if not (_DELETES_STORE.search(command.text) or re.search(r"://|\$", command.text)):
         clues.append(" ".join(value for name, value in command.variables.items() if _CHOOSES_TARGET.fullmatch(name)))
@@ -234,4 +234,4 @@ def _may_be_live(command: Command, use: _Use) -> bool:
             return True
         if _DISPOSABLE.search(clue):
             return False
-    return use in (_Use.DEPLOY, _Use.UNKNOWN)
+    return purpose in (_Purpose.DEPLOY, _Purpose.UNKNOWN)

@@ -9,7 +9,7 @@ from gandalf.change.bundle import Purpose
 from gandalf.records.deploys import Deploy, Stage
 from gandalf.records.findings import FindingStatus
 from gandalf.records.locations.code_index import digest
-from gandalf.records.reports import Ending, Entry, ReportStatus, Source
+from gandalf.records.reports import Ending, ReportEntry, ReportStatus, Source
 from gandalf.records.state import State, Stop
 from gandalf.report.finding import Finding
 from gandalf.report.report import Report
@@ -37,9 +37,11 @@ def note_counted(state: State, report: Report, endings: dict[str, Ending]) -> li
     return [key for key in dict.fromkeys([*state.counted, *keys]) if key not in back][-_MAX_COUNTED:]
 
 
-def make_entry(state: State, report: Report, source: Source, now: datetime, unreviewed: Iterable[Deploy]) -> Entry:
+def make_entry(
+    state: State, report: Report, source: Source, now: datetime, unreviewed: Iterable[Deploy]
+) -> ReportEntry:
     """`unreviewed` are the environment's unreviewed deploys."""
-    entry = Entry.of(report, source, now)
+    entry = ReportEntry.of(report, source, now)
     if source.is_experiment:
         return entry
     stops = state.stops_in(report.environment).values()
@@ -55,7 +57,9 @@ def make_entry(state: State, report: Report, source: Source, now: datetime, unre
     return entry
 
 
-def find_first_try(state: State, entry: Entry, report: Report, latest: Iterable[Entry]) -> Entry | None:
+def find_first_try(
+    state: State, entry: ReportEntry, report: Report, latest: Iterable[ReportEntry]
+) -> ReportEntry | None:
     """The entry that this one only repeats, if there is one. `latest` are the project's entries, newest first."""
     if entry.source is not Source.AUTO or entry.new_findings:
         return None
@@ -72,7 +76,7 @@ def find_first_try(state: State, entry: Entry, report: Report, latest: Iterable[
     return first if was and (was.findings, was.unreviewed.keys()) == (now.findings, now.unreviewed.keys()) else None
 
 
-def find_fix(state: State, endings: dict[str, Ending], load: Callable[[str], Entry]) -> CountedFix | None:
+def find_fix(state: State, endings: dict[str, Ending], load: Callable[[str], ReportEntry]) -> CountedFix | None:
     """The fix that these endings amount to. An outage that ends is none, and a fix in two environments is one."""
     corrected, counted = _corrected(state, endings), set(state.counted)
     if all(_fix_key(key) in counted for report_id in corrected for key in state.stops[report_id].findings):

@@ -12,7 +12,7 @@ from gandalf.change.unified_diff.writer import write_diff
 from gandalf.errors import ConflictError
 from gandalf.records.findings import SYSTEM, Decision, FindingStatus
 from gandalf.records.locations.code_index import digest
-from gandalf.records.reports import Ending, Entry, ReportStatus, Source
+from gandalf.records.reports import Ending, ReportEntry, ReportStatus, Source
 from gandalf.records.state import State, StateUpdate, Stop, Waiver
 from gandalf.report.finding import MODEL_SOURCE, Category, Finding
 from gandalf.report.fingerprint import make_fingerprint
@@ -62,7 +62,7 @@ def make_waiver(report: Report, stop: Stop, resolution: Resolution) -> Waiver:
 
 
 def resolve(
-    state: State, entry: Entry, report: Report, resolution: Resolution, everywhere: bool = False
+    state: State, entry: ReportEntry, report: Report, resolution: Resolution, everywhere: bool = False
 ) -> StateUpdate:
     """Let through what the report showed. A resolution may be repeated word for word, or widened, but not changed."""
     given = [each for each in state.waivers if each.resolution.report_id == entry.id]
@@ -85,7 +85,7 @@ def resolve(
     return StateUpdate(state=state.without_stops(endings).copy_with(waivers=waivers), endings=endings)
 
 
-def close(state: State, entry: Entry, by: str, reason: str, now: datetime) -> StateUpdate:
+def close(state: State, entry: ReportEntry, by: str, reason: str, now: datetime) -> StateUpdate:
     """End a report with no pass: its findings stop any change that still ships their code."""
     if entry.id not in state.stops:
         if entry.status is ReportStatus.CLOSED and (entry.resolved_by, entry.reason) == (by, reason):
@@ -120,7 +120,7 @@ def _extends_to(shown: Severity | None, finding: Finding) -> bool:
     return finding.source != MODEL_SOURCE or shown is None or shown.reaches(finding.severity)
 
 
-def _require_open(entry: Entry) -> None:
+def _require_open(entry: ReportEntry) -> None:
     who, reason = entry.resolved_by or "", one_line(entry.reason or "")
     if entry.status is ReportStatus.RESOLVED:
         raise _already_resolved(who, reason)
@@ -140,7 +140,7 @@ def _already_resolved(who: str, reason: str) -> ConflictError:
     return ConflictError(cause)
 
 
-def _chain(state: State, entry: Entry, shown: list[str], precedes: Callable[[Stop], bool]) -> list[str]:
+def _chain(state: State, entry: ReportEntry, shown: list[str], precedes: Callable[[Stop], bool]) -> list[str]:
     """The reports that end with this one: earlier rounds of the same work that wait for nothing else, and itself."""
     rounds = []
     for report_id, stop in state.stops_in(entry.environment).items():

@@ -6,7 +6,7 @@ from itertools import chain
 
 from gandalf.change.bundle import DEFAULT_ENVIRONMENT, Bundle
 from gandalf.records.deploys import NO_AUDIT, PAST_A_STOP, Deploy, DeployKind, Route, Shipping, Stage
-from gandalf.records.reports import Entry
+from gandalf.records.reports import ReportEntry
 from gandalf.records.state import KnownFinding, State, StateUpdate, commit_key
 from gandalf.report.report import Report, Verdict
 from gandalf.translations import Message
@@ -15,7 +15,7 @@ _AUDITOR_OFF = Message("the auditor was switched off")
 _BYPASSES = (Route.OVERRIDE, Route.ADVISORY, Route.UNAUDITED)
 
 
-def audits_of(deploy: Deploy, entries: Iterable[Entry], load: Callable[[str], Report | None]) -> Iterator[Report]:
+def audits_of(deploy: Deploy, entries: Iterable[ReportEntry], load: Callable[[str], Report | None]) -> Iterator[Report]:
     """The reports that may cover a deploy: the one that it names, then its commit's, the newest first."""
     named = [str(deploy.report_id)] if deploy.report_id else []
     own = (each.id for each in entries if each.head == deploy.commit and not each.source.is_experiment)

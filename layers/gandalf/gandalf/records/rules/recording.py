@@ -10,7 +10,7 @@ from gandalf.change.priority.classifier import Review
 from gandalf.records.deploys import Deploy
 from gandalf.records.findings import SYSTEM, Decision, FindingStatus
 from gandalf.records.locations.anchors import Anchor, AnchorKind, Presence
-from gandalf.records.reports import Ending, Entry, ReportStatus, Source
+from gandalf.records.reports import Ending, ReportEntry, ReportStatus, Source
 from gandalf.records.rules.counting import note_counted
 from gandalf.records.rules.decisions import file_digest
 from gandalf.records.rules.deploys import blame_unreviewed
@@ -32,7 +32,7 @@ _BY_HAND = "resolved by hand"
 
 
 def record_audit(
-    state: State, change: Change, report: Report, entry: Entry, deploys: Sequence[Deploy], now: datetime
+    state: State, change: Change, report: Report, entry: ReportEntry, deploys: Sequence[Deploy], now: datetime
 ) -> StateUpdate:
     """`deploys` are the environment's unreviewed ones. For a retry, `entry` is that of the first try.
 
@@ -76,7 +76,7 @@ def _trim(lines: dict[str, list[str]], needed: set[str]) -> dict[str, list[str]]
 
 
 class _Recorder:
-    def __init__(self, tracker: Tracker, report: Report, entry: Entry) -> None:
+    def __init__(self, tracker: Tracker, report: Report, entry: ReportEntry) -> None:
         self.tracker, self.state, self.report, self.entry = tracker, tracker.state, report, entry
         self.mends = {each.fingerprint: each for each in report.mends}
 

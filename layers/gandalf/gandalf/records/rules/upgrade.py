@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable, Sequence
 
 from gandalf.change.bundle import Purpose
 from gandalf.records.deploys import Deploy, DeployKind, Route, Shipping
-from gandalf.records.reports import Entry, ReportStatus, Source
+from gandalf.records.reports import ReportEntry, ReportStatus, Source
 from gandalf.records.rules.decisions import make_waiver
 from gandalf.records.rules.deploys import mark_live
 from gandalf.records.state import KnownFinding, State, StateUpdate, Stop, commit_key
 from gandalf.report.report import Report, Resolution
 
 # An entry, and the waiver that a person gave for that very report.
-Stopped = tuple[Entry, Resolution | None]
+Stopped = tuple[ReportEntry, Resolution | None]
 
 
 def is_deployed_to(environment: str) -> bool:
@@ -46,7 +46,7 @@ def build_state(stopped: Iterable[Stopped], load: Callable[[str], Report | None]
     return state
 
 
-def mark_overtaken(state: State, entries: Sequence[Entry]) -> State:
+def mark_overtaken(state: State, entries: Sequence[ReportEntry]) -> State:
     """`entries` are the whole history, the oldest first."""
     last_pass = {each.environment: each.created_at for each in entries if each.passed and each.source is Source.AUTO}
     earlier = {each.id for each in entries if each.created_at < last_pass.get(each.environment, each.created_at)}

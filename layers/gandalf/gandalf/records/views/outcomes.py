@@ -1,17 +1,17 @@
 """What has become of a report since its audit, in words."""
 
 from gandalf.records.deploys import Route, Shipping
-from gandalf.records.reports import Entry, ReportStatus, Source
+from gandalf.records.reports import ReportEntry, ReportStatus, Source
 from gandalf.report.report import Report
 from gandalf.translations import Translator, look_up
 
 
-def with_outcome(report: Report, entry: Entry) -> Report:
+def with_outcome(report: Report, entry: ReportEntry) -> Report:
     """For showing it later: one that has ended, or has shipped, no longer says that it stops a deploy."""
     return report.copy_with(purpose=entry.purpose, sequel=describe_outcome(entry, Translator(report.language)))
 
 
-def describe_outcome(entry: Entry, say: Translator) -> str:
+def describe_outcome(entry: ReportEntry, say: Translator) -> str:
     """Empty where the report's own outcome is still all that there is to say."""
     shipped = [say("sequel.shipped", how=describe_shipping(entry.shipping, say))] if entry.shipping else []
     return " ".join(filter(None, [*shipped, _tell_ending(entry, say)]))
@@ -23,7 +23,7 @@ def describe_shipping(shipping: Shipping, say: Translator) -> str:
     return say("labelled", label=how, text=say.retell(shipping.reason)) if shipping.reason else how
 
 
-def _tell_ending(entry: Entry, say: Translator) -> str:
+def _tell_ending(entry: ReportEntry, say: Translator) -> str:
     who, reason = entry.resolved_by or say("someone"), entry.reason or say("no_reason")
     if entry.status is ReportStatus.RESOLVED:
         return say("sequel.resolved", who=who, reason=reason)

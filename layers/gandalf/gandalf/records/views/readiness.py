@@ -20,7 +20,7 @@ class Readiness(StrEnum):
     CLEAR = "clear"
 
 
-class Obstacle(NamedTuple):
+class DeployObstacle(NamedTuple):
     """What would stop a report's change if it were deployed again now."""
 
     report_id: str
@@ -33,7 +33,7 @@ class Obstacle(NamedTuple):
         return Readiness.LEFT_OPEN if self.overtaken else Readiness.STOPPED
 
 
-def find_obstacle(state: State, environment: str, live: str | None) -> Obstacle | None:
+def find_obstacle(state: State, environment: str, live: str | None) -> DeployObstacle | None:
     """That of the latest stopped deploy that still has one.
 
     What is live, dismissed or let through stops nothing. A fix audited for another environment does not count.
@@ -49,5 +49,5 @@ def find_obstacle(state: State, environment: str, live: str | None) -> Obstacle 
         findings = [each for each in kept if not any(waives(state, waiver, each) for waiver in waivers)]
         unreviewed = 0 if stop.shipped else len(stop.unreviewed)
         if findings or unreviewed:
-            obstacles.append(Obstacle(report_id, findings, unreviewed, stop.overtaken))
+            obstacles.append(DeployObstacle(report_id, findings, unreviewed, stop.overtaken))
     return min(obstacles, key=lambda each: each.overtaken, default=None)

@@ -14,7 +14,7 @@ from gandalf.change.limits import MEGABYTE
 from gandalf.report.report import Report
 from gandalf.service.aws.service import Service
 from gandalf.service.queue.audits import Audit, load_audit, load_audit_report
-from gandalf.service.queue.status import AuditStatus, Standing
+from gandalf.service.queue.status import AuditProgress, AuditStatus
 
 # A Lambda's reply holds 6 MB, and escapes its body once more.
 _MAX_REPLY_BYTES = 5 * MEGABYTE
@@ -32,12 +32,12 @@ class Done(Report):
     )
 
 
-class Outcome(RootModel[Done | Standing]):
+class Outcome(RootModel[Done | AuditProgress]):
     """The report once the audit is done, and until then its standing."""
 
 
-def waiting_response(standing: Standing, status: HTTPStatus) -> Response[str]:
-    return Response(status, content_types.APPLICATION_JSON, standing.model_dump_json())
+def waiting_response(progress: AuditProgress, status: HTTPStatus) -> Response[str]:
+    return Response(status, content_types.APPLICATION_JSON, progress.model_dump_json())
 
 
 def done_response(service: Service, audit: Audit) -> Response[str]:
@@ -49,14 +49,14 @@ def done_response(service: Service, audit: Audit) -> Response[str]:
     return Response(HTTPStatus.OK, content_types.APPLICATION_JSON, body)
 
 
-def events_response(service: Service, standing: Standing, location: str) -> Response[str]:
+def events_response(service: Service, progress: AuditProgress, location: str) -> Response[str]:
     """An event's id counts the progress seen so far, and the last one's is `done`."""
-    seen = standing.next - len(standing.events)
-    events = [_event("progress", seen + n, each.model_dump_json()) for n, each in enumerate(standing.events, 1)]
-    if standing.status is AuditStatus.DONE:
-        report = done_response(service, load_audit(service, standing.id)).body or ""
+    seen = progress.next - len(progress.events)
+    events = [_event("progress", seen + n, each.model_dump_json()) for n, each in enumerate(progress.events, 1)]
+    if progress.status is AuditStatus.DONE:
+        report = done_response(service, load_audit(service, progress.id)).body or ""
         events = [*(events if len(report) < _MAX_SHARED_BYTES else []), _event(DONE, DONE, report)]
-    status = _event("status", seen, standing.model_dump_json(include={"id", "status", "position"}))
+    status = _event("status", seen, progress.model_dump_json(include={"id", "status", "position"}))
     body = "".join([f"retry: {_RECONNECT_MILLISECONDS}\n", status, *events])
     return Response(HTTPStatus.OK, EVENT_STREAM, body, {"Cache-Control": "no-store", "Location": location})
 

@@ -37,7 +37,7 @@ from gandalf.service.history.deploy_log import partition_of
 from gandalf.service.project_settings import current_settings
 from gandalf.service.queue.audits import Audit, AuditOptions, find_audit, load_audit
 from gandalf.service.queue.intake import keyed_id, submit
-from gandalf.service.queue.status import AuditStatus, Standing, read_standing, wait_for_audit
+from gandalf.service.queue.status import AuditProgress, AuditStatus, read_progress, wait_for_audit
 from gandalf.settings import Name
 from gandalf.settings.model import NAME_PATTERN
 
@@ -98,7 +98,7 @@ def add_routes(api: Api) -> None:
 def _add_audit_routes(api: Api, routes: Routes) -> None:
     done = reply("There was nothing to audit, or the key's audit is done", Done)
 
-    @routes.gate("POST", _AUDITS, {200: done, 202: reply("It is in its lane", Standing)}, 400, 409, 413, 429)
+    @routes.gate("POST", _AUDITS, {200: done, 202: reply("It is in its lane", AuditProgress)}, 400, 409, 413, 429)
     def submit_change(
         submission: Annotated[Submission, Query()],
         key: Annotated[str | None, Header(alias="Idempotency-Key", max_length=255)] = None,
@@ -120,7 +120,7 @@ def _add_audit_routes(api: Api, routes: Routes) -> None:
             audit = submit(service, bundle, options, key and _scoped_key(service, key))
         if audit.verdict:
             return done_response(service, audit)
-        return waiting_response(read_standing(service, audit), HTTPStatus.ACCEPTED)
+        return waiting_response(read_progress(service, audit), HTTPStatus.ACCEPTED)
 
     @routes.gate("POST", f"{_AUDITS}/uploads", {201: reply("The form", Upload)}, 413, 415, status=201)
     def invite_upload(request: UploadRequest) -> Upload:
@@ -138,10 +138,10 @@ def _add_audit_routes(api: Api, routes: Routes) -> None:
         With `after`, it also answers as soon as there is any progress.
         """
         service = connect()
-        standing = wait_for_audit(service, str(id), min(wait, MAX_WAIT), after)
-        if standing.status is AuditStatus.DONE:
-            return done_response(service, load_audit(service, standing.id))
-        return waiting_response(standing, HTTPStatus.OK)
+        progress = wait_for_audit(service, str(id), min(wait, MAX_WAIT), after)
+        if progress.status is AuditStatus.DONE:
+            return done_response(service, load_audit(service, progress.id))
+        return waiting_response(progress, HTTPStatus.OK)
 
 
 def _add_deploy_routes(api: Api, routes: Routes) -> None:

@@ -26,8 +26,14 @@ _SCHEMES: Json = {
         "description": f"From the back office's login page. A write also needs {CSRF_HEADER}.",
     },
 }
-# Generated clients know these two enums by the names that the document gives them, and by the title `Status`.
-_SCHEMA_NAMES = {"FileStatus": "gandalf__change__diff__Status", "AuditStatus": "gandalf__service__standing__Status"}
+# Generated clients know these classes by the names that the document gives them. A title is such a name's last part.
+_SCHEMA_NAMES = {
+    "FileStatus": "gandalf__change__diff__Status",
+    "AuditStatus": "gandalf__service__standing__Status",
+    "AuditProgress": "Standing",
+    "ReportEntry": "Entry",  # as is its subclass in the service, which has the same schema
+    "QueueProbe": "Drill",  # also within `StartedQueueProbe` and `QueueProbeRequest`
+}
 _BYTES = {"schema": {"type": "string", "format": "binary"}}
 _GZIPPED = {"application/gzip": _BYTES, "application/octet-stream": _BYTES}
 # These routes read their bodies themselves, since they may be gzipped.
@@ -50,7 +56,8 @@ def build_document(api: Api) -> Json:
     schemes = {name: (APIKey if "in" in each else HTTPBearer).model_validate(each) for name, each in _SCHEMES.items()}
     text = api.get_openapi_json_schema(title="Gandalf", version=__version__, security_schemes=dict(schemes))
     for name, published in _SCHEMA_NAMES.items():
-        text = text.replace(f'"title": "{name}"', '"title": "Status"').replace(name, published)
+        title = published.rpartition("__")[2]
+        text = text.replace(f'"title": "{name}"', f'"title": "{title}"').replace(name, published)
     document: Json = json.loads(text)
     bundle = Bundle.model_json_schema(ref_template=_REFERENCE)
     document["components"]["schemas"] |= bundle.pop("$defs") | {"Bundle": bundle}

@@ -12,7 +12,7 @@ from gandalf.records.findings import Tracked
 from gandalf.records.rules.deploys import audits_of, classify_deploy
 from gandalf.records.state import State
 from gandalf.records.views.findings import list_live
-from gandalf.records.views.readiness import Obstacle, Readiness, find_obstacle
+from gandalf.records.views.readiness import DeployObstacle, Readiness, find_obstacle
 from gandalf.service.aws.service import Service
 from gandalf.service.deploys.lease import Lease, current_lease
 from gandalf.service.deploys.recording import add_details
@@ -25,7 +25,7 @@ _ROLLBACKS_SEARCHED = 200
 class EnvironmentOverview(NamedTuple):
     name: str
     readiness: Readiness
-    obstacle: Obstacle | None
+    obstacle: DeployObstacle | None
     # The obstacle's report, or else the correction's.
     report: Entry | None
     live: Shipment | None

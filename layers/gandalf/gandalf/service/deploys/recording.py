@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from gandalf.change.secrets import redact
 from gandalf.errors import ConflictError
 from gandalf.records.deploys import MAX_SUBJECTS, Deploy, NewDeploy, Route, Stage
-from gandalf.records.reports import MAX_SUBJECT, Entry
+from gandalf.records.reports import MAX_SUBJECT, ReportEntry
 from gandalf.records.rules.deploys import audits_of, classify_deploy, covers, mark_live
 from gandalf.report.report import Report
 from gandalf.service.aws.items import ABSENT, Delete, Key, Put, sortable
@@ -78,7 +78,7 @@ def clear_reviewed(service: Service, report: Report, unreviewed: list[Deploy]) -
             service.table.write(Delete(Key(partition, f"unreviewed#{deploy.id}")))
 
 
-def add_details(deploy: Deploy, audit: Entry | None, ids: list[str], subjects: dict[str, str]) -> Shipment:
+def add_details(deploy: Deploy, audit: ReportEntry | None, ids: list[str], subjects: dict[str, str]) -> Shipment:
     """Adds the shipped commits and the audit's verdict. If the hook named no commits, the audit gives the subject."""
     subjects = subjects | ({audit.head: audit.subject} if audit and audit.head else {})
     ids = list(takewhile(lambda each: each != deploy.base, ids))  # a client that did not know the base sends all

@@ -9,7 +9,7 @@ from pydantic import ConfigDict
 
 from gandalf.change.modules import group_by_module
 from gandalf.change.priority.classifier import Review
-from gandalf.records.reports import Entry, Source
+from gandalf.records.reports import ReportEntry, Source
 from gandalf.records.rules.counting import CountedFix
 from gandalf.report.report import Report
 from gandalf.service.aws.items import Item, Key, Update
@@ -51,7 +51,7 @@ class Counters(Item):
         return Counter({unquote(name.removeprefix(_MODULE)): count for name, count in counters})
 
 
-def count_audit(entry: Entry, report: Report, settings: Settings) -> dict[str, float]:
+def count_audit(entry: ReportEntry, report: Report, settings: Settings) -> dict[str, float]:
     """What an audit adds to the counters. An experiment or a retry adds only its cost."""
     counts = count_cost(report)
     if entry.source.is_experiment or entry.id != report.id:

@@ -21,7 +21,7 @@ UUID_PATTERN = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 ReportId = Annotated[str, StringConstraints(pattern=f"^{UUID_PATTERN}$")]
 
 
-class Entry(reports.Entry, Item):
+class Entry(reports.ReportEntry, Item):
     @property
     def position(self) -> str:
         return f"{sortable(self.created_at)}_{self.id}"

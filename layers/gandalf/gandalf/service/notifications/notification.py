@@ -8,7 +8,7 @@ from pydantic import Field
 
 from gandalf.change.bundle import Purpose
 from gandalf.records.deploys import Deploy, Route
-from gandalf.records.reports import Entry, ReportStatus, Source
+from gandalf.records.reports import ReportEntry, ReportStatus, Source
 from gandalf.report.finding import Record
 from gandalf.report.report import Counts, Resolution, Verdict
 from gandalf.service.aws.items import ABSENT, PRESENT, Delete, Item, Put, Update, Write, sortable
@@ -51,7 +51,7 @@ class Notification(Item):
         return None if self.kind is NotificationKind.OVERDUE else self.created_at + _KEPT_FOR
 
     @classmethod
-    def opened(cls, entry: Entry) -> "Notification | None":
+    def opened(cls, entry: ReportEntry) -> "Notification | None":
         """For a report that has just opened. A plain audit gets none, and an advisory deploy gets one once it ships."""
         if entry.status is not ReportStatus.OPEN or entry.purpose is Purpose.AUDIT:
             return None
@@ -60,7 +60,7 @@ class Notification(Item):
         return cls._about(entry, NotificationKind.STOPPED, entry.created_at) if entry.stopped_a_deploy else None
 
     @classmethod
-    def shipped(cls, project: str, environment: str, deploy: Deploy, audit: Entry | None) -> "Notification":
+    def shipped(cls, project: str, environment: str, deploy: Deploy, audit: ReportEntry | None) -> "Notification":
         """For a deploy that went live despite a stop, or bypassed the gate."""
         shipping = deploy.shipping
         kind = NotificationKind.ADVISORY if deploy.route is Route.ADVISORY else NotificationKind.OVERRIDE
@@ -78,16 +78,16 @@ class Notification(Item):
         )
 
     @classmethod
-    def overdue(cls, entry: Entry) -> "Notification":
+    def overdue(cls, entry: ReportEntry) -> "Notification":
         return cls._about(entry, NotificationKind.OVERDUE, entry.created_at + OVERDUE_AFTER)
 
     @classmethod
-    def resolved(cls, entry: Entry, resolution: Resolution) -> "Notification":
+    def resolved(cls, entry: ReportEntry, resolution: Resolution) -> "Notification":
         about = cls._about(entry, NotificationKind.RESOLVED, resolution.resolved_at)
         return about.model_copy(update={"by": resolution.resolved_by, "reason": resolution.reason})
 
     @classmethod
-    def _about(cls, entry: Entry, kind: NotificationKind, at: datetime) -> "Notification":
+    def _about(cls, entry: ReportEntry, kind: NotificationKind, at: datetime) -> "Notification":
         facts = entry.model_dump(include={"project", "environment", "head", "subject", "verdict", "counts"})
         return cls(**facts, id=notification_id(kind, at, entry.id), kind=kind, created_at=at, report_id=entry.id)
 

@@ -15,7 +15,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gandalf.records.deploys import Shipping
 from gandalf.records.findings import SYSTEM, FindingStatus
-from gandalf.records.reports import Entry
+from gandalf.records.reports import ReportEntry
 from gandalf.records.views.outcomes import describe_outcome, describe_shipping
 from gandalf.report.formats import summary
 from gandalf.report.formats.escaping import printable
@@ -49,7 +49,7 @@ NO_VALUE = "–"
 class PageTranslator(Translator):
     """Adds dates and figures to the translator. Templates know it as `say`."""
 
-    def outcome(self, entry: Entry) -> str:
+    def outcome(self, entry: ReportEntry) -> str:
         return describe_outcome(entry, self)
 
     def shipping(self, shipping: Shipping) -> str:

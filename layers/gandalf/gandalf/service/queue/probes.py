@@ -45,12 +45,12 @@ class _ModelProbe(Item):
         return self.asked_at + timedelta(days=1)
 
 
-class Drill(Record):
+class QueueProbe(Record):
     waiting: int = Field(description="The errands that are left.")
     turn: str = Field(description="It names the execution that runs, or the one that will.")
 
 
-class StartedDrill(Drill):
+class StartedQueueProbe(QueueProbe):
     joined: bool = Field(description="Whether starting the execution a second time, while it ran, did nothing.")
 
 
@@ -73,7 +73,7 @@ def answer_model_probe(service: Service, project: str, probe_id: str) -> None:
         service.table.write(Update(probe.key, set={"answer": _describe_model(service, probe.model, probe.max_tokens)}))
 
 
-def start_queue_probe(service: Service, hand_offs: int, turn: str | None) -> StartedDrill:
+def start_queue_probe(service: Service, hand_offs: int, turn: str | None) -> StartedQueueProbe:
     """Fills a lane with unused ids, to see whether Step Functions behaves as the lanes assume.
 
     It replaces any earlier probe. Given that one's `turn`, it starts under the name of an execution that has ended.
@@ -83,13 +83,13 @@ def start_queue_probe(service: Service, hand_offs: int, turn: str | None) -> Sta
     service.table.write(Put(lane))
     start_worker(service, lane)
     start_worker(service, lane)
-    return StartedDrill(waiting=len(ids), turn=lane.turn, joined=read_queue_probe(service).turn == lane.turn)
+    return StartedQueueProbe(waiting=len(ids), turn=lane.turn, joined=read_queue_probe(service).turn == lane.turn)
 
 
-def read_queue_probe(service: Service) -> Drill:
+def read_queue_probe(service: Service) -> QueueProbe:
     """Unlike a poll of an audit, this starts nothing: each execution has to be started by the one before."""
     lane = read_lane(service, _QUEUE_PROBE_LANE)
-    return Drill(waiting=len(lane.pending), turn=lane.turn)
+    return QueueProbe(waiting=len(lane.pending), turn=lane.turn)
 
 
 def _describe_model(service: Service, model: str, max_tokens: int) -> ModelState:

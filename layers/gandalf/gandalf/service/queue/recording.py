@@ -98,7 +98,7 @@ def state_for(service: Service, audit: Audit) -> State:
     return State(decided=state.decided) if audit.terms.source is Source.MANUAL else state
 
 
-def _choose_entry(service: Service, state: State, change: Change, entry: reports.Entry, report: Report) -> Entry:
+def _choose_entry(service: Service, state: State, change: Change, entry: reports.ReportEntry, report: Report) -> Entry:
     """The report's own entry or, for a retry, that of its first try."""
     saved = entry.source is not Source.MANUAL or change.settings.auto_save
     first = find_first_try(state, entry, report, recent_entries(service, report.project))

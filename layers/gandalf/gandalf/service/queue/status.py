@@ -23,7 +23,7 @@ class AuditStatus(StrEnum):
     DONE = "done"
 
 
-class Standing(BaseModel):
+class AuditProgress(BaseModel):
     id: str
     status: AuditStatus
     position: int | None = Field(None, description="A queued audit's place in its lane, where 1 is the head.")
@@ -31,28 +31,28 @@ class Standing(BaseModel):
     next: int = Field(0, description="The `after` to send next time.")
 
 
-def wait_for_audit(service: Service, audit_id: str, wait: float = 0, after: int | None = None) -> Standing:
+def wait_for_audit(service: Service, audit_id: str, wait: float = 0, after: int | None = None) -> AuditProgress:
     """Waits for the verdict. With `after`, it also returns as soon as there is any progress."""
     deadline, pause = time.monotonic() + wait, _FIRST_PAUSE
     audit = load_audit(service, audit_id)
     if not audit.verdict:
         try_start_worker(service, read_lane(service, audit.lane))
-    first = latest = read_standing(service, audit, after)
+    first = latest = read_progress(service, audit, after)
     while latest.status is not AuditStatus.DONE and (left := deadline - time.monotonic()) > 0:
         if after is not None and (latest.events or latest != first):
             break
         time.sleep(min(pause, left))
         pause = min(pause * 1.3, _LONGEST_PAUSE)
-        latest = read_standing(service, load_audit(service, audit_id), after)
+        latest = read_progress(service, load_audit(service, audit_id), after)
     return latest
 
 
-def read_standing(service: Service, audit: Audit, after: int | None = None) -> Standing:
+def read_progress(service: Service, audit: Audit, after: int | None = None) -> AuditProgress:
     started = audit.started_at is not None
     events = events_since(service, audit.id, after) if started and after is not None else []
     position = None if started or audit.verdict else _position(service, audit)
     status = AuditStatus.DONE if audit.verdict else AuditStatus.QUEUED if position else AuditStatus.RUNNING
-    return Standing(id=audit.id, status=status, position=position, events=events, next=(after or 0) + len(events))
+    return AuditProgress(id=audit.id, status=status, position=position, events=events, next=(after or 0) + len(events))
 
 
 def list_under_way(service: Service, project: str) -> list[Audit]:

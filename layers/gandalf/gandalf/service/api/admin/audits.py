@@ -16,7 +16,7 @@ from gandalf.service.aws.service import connect
 from gandalf.service.queue.audits import load_audit
 from gandalf.service.queue.cancelling import cancel
 from gandalf.service.queue.manual import ManualAudit, Rerun, rerun, start_manual_audit
-from gandalf.service.queue.status import Standing, read_standing, wait_for_audit
+from gandalf.service.queue.status import AuditProgress, read_progress, wait_for_audit
 
 # The HTTP API hangs up after 30 seconds, and taking the text in has had some of them.
 _MAX_WAIT = 20
@@ -40,7 +40,7 @@ def add(api: Api) -> None:
         service = connect()
         audit = start_manual_audit(service, request)
         wait_for_audit(service, audit.id, min(wait, _MAX_WAIT))
-        return _events(read_standing(service, load_audit(service, audit.id), after=0))
+        return _events(read_progress(service, load_audit(service, audit.id), after=0))
 
     @routes.admin("GET", "/chat/<id>", Role.DEPLOY, 404, replies={200: _EVENTS, 204: {"description": "It is over"}})
     def follow_audit(
@@ -55,19 +55,19 @@ def add(api: Api) -> None:
         return _events(wait_for_audit(connect(), str(id), _MAX_WAIT if seen else 0, after=int(seen or 0)))
 
     @routes.admin("DELETE", "/chat/<id>", Role.ADMIN, 404, 409)
-    def cancel_audit(id: UUID) -> Standing:
+    def cancel_audit(id: UUID) -> AuditProgress:
         """Cancel an audit that is queued or running.
 
         It keeps what it has found, and never passes. One that is running takes a few seconds to stop.
         """
         service = connect()
-        return read_standing(service, cancel(service, load_audit(service, str(id)), api.caller))
+        return read_progress(service, cancel(service, load_audit(service, str(id)), api.caller))
 
     @routes.admin("POST", "/rerun", Role.DEPLOY, 404, 409, 429)
-    def audit_again(request: Rerun) -> Standing:
+    def audit_again(request: Rerun) -> AuditProgress:
         """Audit the last change again, under today's settings."""
-        return read_standing(connect(), rerun(connect(), request, api.caller))
+        return read_progress(connect(), rerun(connect(), request, api.caller))
 
 
-def _events(standing: Standing) -> Response[str]:
-    return events_response(connect(), standing, f"{PREFIX}/chat/{standing.id}")
+def _events(progress: AuditProgress) -> Response[str]:
+    return events_response(connect(), progress, f"{PREFIX}/chat/{progress.id}")

@@ -29,7 +29,7 @@ class Diagnosis(Record):
     model: probes.ModelState | None = Field(description="Null when the stack runs the checks only.")
 
 
-class DrillRequest(Record):
+class QueueProbeRequest(Record):
     hand_offs: int = Field(ge=0, le=30)
     turn: str | None = Field(None, pattern=r"^[0-9a-f]{14}$", description="An earlier drill's first turn.")
 
@@ -60,12 +60,12 @@ def add(api: Api) -> None:
         return _subscribers(service)
 
     @routes.admin("POST", "/diagnosis/drill", Role.ADMIN)
-    def begin_drill(request: DrillRequest) -> probes.StartedDrill:
+    def begin_drill(request: QueueProbeRequest) -> probes.StartedQueueProbe:
         """Fill a lane with empty errands, enough for this many hand-offs in a row."""
         return probes.start_queue_probe(connect(), request.hand_offs, request.turn)
 
     @routes.admin("GET", "/diagnosis/drill", Role.ADMIN)
-    def follow_drill() -> probes.Drill:
+    def follow_drill() -> probes.QueueProbe:
         """See how far the drill is."""
         return probes.read_queue_probe(connect())
 

@@ -12,13 +12,13 @@ from gandalf.service.pages.request import UserRequest, validate
 from gandalf.service.queue import cancelling, manual
 from gandalf.service.queue.audits import Audit, events_since, load_audit, load_audit_report
 from gandalf.service.queue.manual import describe_skipped_checks
-from gandalf.service.queue.status import Standing, list_under_way, read_standing
+from gandalf.service.queue.status import AuditProgress, list_under_way, read_progress
 from gandalf.translations import Translator
 
 
 class AuditView(NamedTuple):
     audit: Audit
-    standing: Standing
+    queue: AuditProgress
     seconds: int = 0
     progress: Progress | None = None
     # Provisional: the report may drop some of them.
@@ -59,10 +59,10 @@ def cancel(request: UserRequest, id: str) -> Reply:
 
 
 def view_audit(request: UserRequest, audit: Audit) -> AuditView:
-    service, standing = request.service, read_standing(request.service, audit)
+    service, queue = request.service, read_progress(request.service, audit)
     if audit.verdict:
         report, gap = _split_off_skipped_checks(audit, load_audit_report(service, audit))
-        return AuditView(audit, standing, report=in_language(request, report), gap=gap)
+        return AuditView(audit, queue, report=in_language(request, report), gap=gap)
     events: list[Progress] = []
     while more := events_since(service, audit.id, len(events)):
         events += more
@@ -70,7 +70,7 @@ def view_audit(request: UserRequest, audit: Audit) -> AuditView:
     found = {(each.file, each.line, each.title): each for event in events for each in event.findings}
     return AuditView(
         audit,
-        standing,
+        queue,
         seconds=max(0, int((service.now() - audit.submitted_at).total_seconds())),
         progress=events[-1] if events else None,
         findings=tuple(found.values()),
