@@ -16,7 +16,7 @@ _SERVER_MODULE = re.compile(
     r"server-only|next/(?:headers|server|cache)|express|fastify|hono|koa|@nestjs/.*|@trpc/server|@remix-run/node|node:.*"
 )
 _SERVER_FUNCTIONS = ("getServerSideProps", "getStaticProps", "generateMetadata", "loader", "action")
-_BROWSER_CALLS = ("useState", "useEffect", "useLayoutEffect", "useReducer", "useRef", "useCallback", "onMount")
+BROWSER_CALLS = ("useState", "useEffect", "useLayoutEffect", "useReducer", "useRef", "useCallback", "onMount")
 
 # Nuxt renders these on the server alone.
 _SERVER_COMPONENT = re.compile(r"\.server\.vue$|(?:^|/)components/islands/")
@@ -40,7 +40,7 @@ def on_server(file: File, node: Node) -> bool:
 
 @fact
 def _components(file: File) -> set[Node]:
-    return {call.function for call in file.calls(*_BROWSER_CALLS)}
+    return {call.function for call in file.calls(*BROWSER_CALLS)}
 
 
 @fact

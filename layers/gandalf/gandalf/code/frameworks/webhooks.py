@@ -6,7 +6,7 @@ from gandalf.code.node import Node, fact
 from gandalf.code.project import File
 from gandalf.code.scope import function_name, parameters_of
 
-MAY_RECEIVE = ("req", "c.", "webhook", "Webhook", "stripe")
+MAY_RECEIVE = ("req", "construct")
 
 _PROVIDER_EVENT = re.compile(
     r"(?:checkout\.session|customer\.subscription|payment_intent|setup_intent|charge|invoice)\.[a-z_.]+"

@@ -24,7 +24,10 @@ from gandalf.code.imports.definitions import define
 from gandalf.code.patches import Patch, insert, swap
 from gandalf.code.scope import parameters_of
 
-_MAY_TAKE_ASYNC = re.compile(r"\.(?:forEach|map|filter|find|findIndex|some|every)\(\s*(?:async\b|/|\w+\s*\))")
+# One of these methods, unless it is plainly given an arrow function that is not async.
+_MAY_TAKE_ASYNC = re.compile(
+    r"\.\s*+(?:forEach|map|filter|find|findIndex|some|every)\b(?!\(\s*+(?:\([^()]*+\)|\w++)\s*+=>)"
+)
 _TESTING_METHODS = ("filter", "find", "findIndex", "some", "every")
 
 

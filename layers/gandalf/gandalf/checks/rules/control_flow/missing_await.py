@@ -34,7 +34,7 @@ from gandalf.code.imports.definitions import define
 from gandalf.code.patches import insert
 from gandalf.code.scope import function_name
 
-_WORDS = ("async", "await", "supabase", "prisma", "import", "require")
+_WORDS = ("async", "await", "supabase", "prisma", "import", "require", "fetch", "Promise", "db.", ".from(")
 _ON_PURPOSE = re.compile(
     r"(?i)fire.{1,5}forget|background|\b(?:\w{2,5}n.t|not|no|non|without)\b.{1,12}(?:wait|block)|floating|best.effort"
 )

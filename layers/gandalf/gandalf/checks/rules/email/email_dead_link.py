@@ -18,7 +18,7 @@ from gandalf.code.frameworks.email_templates import is_email_template, is_page, 
 from gandalf.code.imports.definitions import imported_modules
 from gandalf.code.scope import value_of
 
-_OPENINGS = ("<a", "<Button", "<Link", "<MjmlButton", "<mj-button")
+_OPENINGS = ("<a", "<A ", "<Button", "<Link", "<MjmlButton", "<mj-button")
 _EMAIL_LIBRARY = re.compile(r"react-email|jsx-email|mjml")
 _EMAIL_PARTS = ("Html", "Body", "Section", "Preview", "Img", "Column")
 _LINKS = ("a", "Button", "Link", "MjmlButton")

@@ -18,12 +18,13 @@ from collections.abc import Iterator
 from gandalf.checks.rules import Category, File, Location, Message, Node, Scope, Severity, Violation, file_check
 from gandalf.code.frameworks.responses import responses_in
 
+_WORDS = ("Response", "jsonify", ".json", ".send", ".end", "c.text", "c.body")
 _STATUS_KEYS = ("status", "statusCode", "status_code")
 _REFUSALS = {"unauthorized": 401, "not authenticated": 401, "forbidden": 403}
 _FAILURE = re.compile("|".join([r"\b[45]\d\d\b", *_REFUSALS]).encode(), re.IGNORECASE)
 
 
-@file_check(Scope.API, Category.QUALITY, Severity.WARNING, words=("Response", "res.", "jsonify"))
+@file_check(Scope.API, Category.QUALITY, Severity.WARNING, words=_WORDS)
 def find(file: File) -> Iterator[Violation]:
     functions = {each.function for each in file.tree.covering(_FAILURE) if each.function and _is_in_body(each)}
     in_order = sorted(functions, key=lambda function: function.start)

@@ -21,10 +21,7 @@ _SHELL_CALLS = ("exec", "execSync", "system", "popen", "run", "call", "check_out
 
 
 @file_check(
-    Scope.GENERAL,
-    Category.INJECTION,
-    Severity.CRITICAL,
-    words=("child_process", "subprocess", "os.system", "os.popen", "eval("),
+    Scope.GENERAL, Category.INJECTION, Severity.CRITICAL, words=("child_process", "shell", ".system", ".popen", "eval")
 )
 def find(file: File) -> Iterator[Violation]:
     for call in file.calls("eval", *_SHELL_CALLS):

@@ -22,7 +22,7 @@ from gandalf.code.imports.definitions import imported_names
 from gandalf.code.node import NOTHING
 from gandalf.code.scope import value_of
 
-_WORDS = ("SECRET", "KEY", "TOKEN", "PASSWORD", "secret", "jwt", "JWT", "jsonwebtoken", "createHmac")
+_WORDS = ("SECRET", "KEY", "TOKEN", "PASSWORD", "secret", "jwt", "JWT", "jsonwebtoken", "createHmac", "Settings")
 _SIGNING_KEY = re.compile(
     r"(?:SECRET(?:_?KEY|_TOKEN)?(?:_BASE)?|(?:SIGNING|ENCRYPTION|HMAC|JWT|CRYPTO|COOKIE|MASTER)_(?:[A-Z]+_)?KEY"
     r"|(?:ADMIN|CRON|INTERNAL)_(?:API_)?(?:KEY|TOKEN|PASSWORD)|(?:COOKIE|SESSION)_PASSWORD)$"

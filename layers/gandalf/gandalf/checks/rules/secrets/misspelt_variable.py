@@ -154,7 +154,7 @@ def _added_variables(file: File) -> dict[str, Node | int]:
 
 
 def _may_name_variables(file: File) -> bool:
-    return "env" in file.text or "config(" in file.text or declares_variables(file.path)
+    return "env" in file.text or bool(re.search(r"config\s*\(", file.text)) or declares_variables(file.path)
 
 
 @fact

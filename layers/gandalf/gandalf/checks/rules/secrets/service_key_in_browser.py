@@ -19,13 +19,13 @@ from typing import NamedTuple
 from gandalf.checks.rules import Category, File, Location, Message, Node, Scope, Severity, Violation, fact, file_check
 from gandalf.checks.rules.secrets._variables import PUBLIC_PREFIX, SERVICE_KEY, SERVICE_KEY_WORDS, is_secret
 from gandalf.code.frameworks.environment import VariableRead, environment_reads, reads_within
-from gandalf.code.frameworks.runtime import has_directive, in_browser
+from gandalf.code.frameworks.runtime import BROWSER_CALLS, has_directive, in_browser
 from gandalf.code.imports.definitions import define, graph_of, imported_from_project, imported_modules, imported_names
 from gandalf.code.languages import language_of
 from gandalf.code.project import Project
 from gandalf.code.scope import value_of
 
-_CLIENT = ("use client", "useState", "useEffect", "onMount")
+_CLIENT = ("use client", *BROWSER_CALLS)
 _WORDS = (*_CLIENT, "createBrowserClient", *SERVICE_KEY_WORDS)
 # How Nuxt, Vue, Vite and SvelteKit keep a part of a component to the server.
 _SERVER_RENDERING = re.compile(
