@@ -134,7 +134,10 @@ def test_a_correction_fits_a_component_with_a_byte_order_mark_and_windows_line_e
 
 @pytest.mark.parametrize(
     "unit",
-    ["<script ", "\n<script '\"", "\n<script>\n</script ", "<!--", '="', "{", "{`", "``` ", ">  ", " ", " lang "],
+    [
+        *("<script ", "\n<script '\"", "\n<script>\n</script ", "<!--", "{", "{`", "``` ", ">  ", " ", " lang "),
+        *('="', "='", "=\"='", '="a'),
+    ],
 )
 def test_a_megabyte_of_hostile_markup_is_read_in_linear_time(unit):
     data, start = (unit * (1_000_000 // len(unit))).encode(), time.process_time()
@@ -234,3 +237,22 @@ def test_the_review_sees_an_outline_and_may_report_the_script_and_the_markup(mod
     report = model.audit({"Pay.svelte": after}, {"Pay.svelte": before})
     assert "2: function pay(cents: number)" in model.requests[0].opening
     assert sorted(each.line for each in report.findings) == [3, 11]
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        '<p>{{ "total=" + n }}</p>',
+        "<p>{{ 'total=' + n }}</p>",
+        """<a :href='"/u?id=" + id'>y</a>""",
+        """<a :href="'/u?id=' + id">y</a>""",
+        """<a title="x" :b='c="d'>y</a>""",
+        "<p title='<!--'>a</p>",
+        '<p title="<!--">a</p>',
+        '<p>it="s</p>',
+    ],
+)
+@pytest.mark.parametrize("gap", ["\n", "\n  "], ids=["flush", "indented"])
+def test_quotes_in_markup_do_not_hide_the_script_below(markup, gap):
+    script = """<script setup lang="ts">\nload("a", 'b');\n</script>\n"""
+    assert calls(f"<template>{markup}</template>{gap}{script}") == [("load", 3)]

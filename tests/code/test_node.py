@@ -34,3 +34,9 @@ def test_a_prefix_stands_outside_a_call_with_type_arguments(text, prefix):
     [call], value = file.calls("b"), file.root.first.first["right"]
     assert (value.type, value.first.text, call.dotted, call.argument(0).text) == (prefix, "a.b<T>(c).d", "a.b", "c")
     assert value.first["object"] is call
+
+
+@pytest.mark.parametrize("gap", ["\n" + " " * 60, "/* c */"], ids=["spaces", "a comment"])
+def test_await_stands_outside_a_call_whose_arguments_come_after_a_gap(gap):
+    [call] = File("a.ts", f"await prisma.user.create<A>{gap}({{}});").calls("create")
+    assert call.parent.type == "await"

@@ -14,6 +14,8 @@ VALUES = {
     "a type's parameter is none": ("a.ts", "const x = 1; type F = (x: A) => void; use(x);", "1"),
     "a part of a value is not the value": ("a.ts", "const { x } = y; use(x);", "x"),
     "a caught error hides it": ("a.ts", "const x = 1; function f() { try {} catch (x) { use(x); } }", "x"),
+    "but not after its clause": ("a.ts", "const x = 1; try {} catch (x) {} use(x);", "1"),
+    "nor does a part of it": ("a.ts", "const x = 1; try {} catch ({ x }) {} use(x);", "1"),
     "a class's field, in its body": ("a.py", "x = 1\nclass A:\n    x = 2\n    use(x)\n", "2"),
     "but not in its methods": ("a.py", "x = 1\nclass A:\n    x = 2\n    def f(self):\n        use(x)\n", "1"),
     "a comprehension keeps its own": ("a.py", "x = 1\ny = [x for x in z]\nuse(x)\n", "1"),
@@ -41,3 +43,23 @@ USES = {
 def test_the_uses_of_an_imported_name(path, text, lines):
     imported = File(path, text).imports[0].bindings[0]
     assert [node.line for node in references(imported.local, imported.node)] == lines
+
+
+@pytest.mark.parametrize("padding", ["", "// padding\n" * 5000], ids=["short", "over 50 kB"])
+@pytest.mark.parametrize("name", ["f", "été", "café", "名前"])
+@pytest.mark.parametrize("space", ["\u00a0", "\ufeff"], ids=["no-break space", "BOM"])
+class TestANameBesideAnUnusualSpace:
+    def test_is_called(self, space, name, padding):
+        file = File("a.ts", f"{space}{name}{space}(1);\né{name}(2);\n{name}é(3);\n{padding}")
+        assert [call.line for call in file.calls(name)] == [1]
+
+    def test_is_bound(self, space, name, padding):
+        [call] = File("a.ts", f"const{space}{name}{space}= 1;\nuse({space}{name});\n{padding}").calls("use")
+        assert value_of(call.argument(0)).text == "1"
+
+    def test_is_referred_to(self, space, name, padding):
+        file = File("a.ts", f"const {name} = 1;\nx ={space}{name}{space};\né{name};\n{padding}")
+        assert [use.line for use in file.uses(name, file.root)][-1:] == [2]
+
+    def test_is_exported_by_commonjs(self, space, name, padding):
+        assert name in File("a.js", f"{space}exports.{name}{space}= () => 1;\n{padding}").exports.named

@@ -1,3 +1,4 @@
+import socket
 import subprocess
 import sys
 from dataclasses import replace
@@ -5,6 +6,7 @@ from dataclasses import replace
 import anthropic
 import pytest
 
+from gandalf.llm.api.transport import ClaudeApi
 from gandalf.llm.provider import Provider
 from tests.review.samples import BASE, HEAD, causes, wrong_sign
 from tests.support import model as scripted
@@ -64,3 +66,29 @@ def test_a_key_that_cannot_be_sent_is_not_quoted(model, key):
     assert report.verdict == "INCOMPLETE" and causes(report)
     assert "first-half" not in report.model_dump_json()
     assert not model.requests
+
+
+def test_the_stream_is_kept_alive(model):
+    model.audit(HEAD, BASE)
+    model.script(scripted.broken(findings(), "silent"))
+    with ClaudeApi(model.provider).stream(model.requests[0].body, 5) as (response, _):
+        connection = response.extensions["network_stream"].get_extra_info("socket")
+        assert connection.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
+
+
+def test_an_event_over_a_mebibyte_is_read(model, monkeypatch):
+    padding = {"message_start": {"padding": "x" * 2**21}}
+    monkeypatch.setattr(scripted, "sse", lambda event: sse(event | padding.get(event["type"], {})))
+    assert model.audit(HEAD, BASE).verdict == "APPROVED"
+
+
+def test_an_error_body_that_is_not_utf_8_keeps_its_message(model, monkeypatch):
+    def fail(handler, reply):
+        handler._start(reply.status, {})
+        handler.wfile.write('{"error": {"message": "refusé par la passerelle"}}'.encode("latin-1"))
+
+    monkeypatch.setattr(scripted._Handler, "_fail", fail)
+    model.default = scripted.error(400)
+    report = model.audit(HEAD, BASE)
+    assert report.verdict == "INCOMPLETE"
+    assert "par la passerelle" in str(causes(report))

@@ -276,3 +276,23 @@ def test_a_promise_is_known_in_a_file_with_nothing_async(call):
     base = {"can.ts": "export async function allowed() {}\n"}
     code = f'import {{ allowed }} from "./can";\nimport * as rights from "./can";\nif ({call}) go();\n'
     assert [each.line for each in found("missing_await", {"a.ts": code}, base)] == [3]
+
+
+DELIVER = {"app/__init__.py": "", "app/mail.py": "async def deliver(u):\n    pass\n"}
+IS_ADMIN = {"a.ts": "export async function isAdmin(u) {}\n"}
+
+
+@each(
+    {
+        "dotted import": snippet("app/views.py", "import app.mail\ndef signup(u):\n    »app.mail.deliver(u)", DELIVER),
+        "cast": snippet("b.ts", 'import { isAdmin } from "./a";\n»if ((isAdmin as any)(u)) go();', IS_ADMIN),
+        "comment": snippet("b.ts", 'import { isAdmin } from "./a";\n»if (isAdmin /* x */ (u)) go();', IS_ADMIN),
+        "trailing dots": snippet("b.ts", 'function f(u) {\n  »supabase.\n  from("t").\n  insert(u);\n}'),
+        "no import": snippet("b.js", "»if (fetch(url).ok) go();"),
+        "export after a BOM": snippet(
+            "b.js", 'import { f } from "./a";\n»if (f()) go();', {"a.js": "\ufeffexports.f = async () => {};\n"}
+        ),
+    }
+)
+def test_a_call_is_found_however_it_is_written(code):
+    assert [each.line for each in stopping("missing_await", code.head, code.base)] == code.lines

@@ -96,3 +96,34 @@ def test_a_request_pasted_into_sql_stops(code):
 @each(BOUND)
 def test_a_value_that_is_bound_or_checked_passes(code):
     assert_passes("sql_injection", code)
+
+
+def test_a_caught_error_does_not_hide_the_requests_text_of_the_same_name():
+    code = """
+        export async function POST(req) {
+          const { error } = await req.json();
+          try { await notify() } catch (error) { log(error) }
+          »await db.query(`insert into t values (${error})`);
+        }
+        """
+    assert_stops("sql_injection", snippet("app/api/x/route.ts", code))
+
+
+def test_a_name_that_with_binds_again_holds_the_new_value():
+    code = """
+        def view(request):
+            name = request.GET["a"]
+            with sanitize(name) as name:
+                cursor.execute(f"select * from t where a={name}")
+        """
+    assert_passes("sql_injection", snippet("app/views.py", code))
+
+
+def test_the_requests_text_is_followed_through_a_walrus_and_a_comprehension():
+    code = """
+        def view(request):
+            if ids := request.GET["a"]:
+                »cursor.execute(f"select * from t where a={ids}")
+                »return [cursor.execute(f"select * from t where b={i}") for i in ids]
+        """
+    assert_stops("sql_injection", snippet("app/views.py", code))

@@ -153,3 +153,10 @@ def test_a_client_is_followed_through_a_module_that_passes_it_on(barrel):
     }
     page = '"use client";\nimport { admin } from "./lib";\nadmin.from("orders").delete();\n'
     assert [each.line for each in found("service_key_in_browser", {"page.js": page}, base)] == [3]
+
+
+@pytest.mark.parametrize("name", ["functionsClient", "asyncClient", "classes"])
+def test_a_default_export_whose_name_begins_like_a_keyword_is_followed(name):
+    base = ADMIN | {"lib/index.ts": f'import {{ admin as {name} }} from "./admin";\nexport default {name};\n'}
+    page = '"use client";\nimport admin from "./lib";\nadmin.from("orders").delete();\n'
+    assert [each.line for each in found("service_key_in_browser", {"page.tsx": page}, base)] == [3]

@@ -4,7 +4,7 @@ import re
 
 # Markup that may quote a script: a comment, an attribute's value, a template string in braces, a fenced example.
 # What only looks like a value, as in `{{ "total=" + n }}`, must not swallow the tag that opens a script.
-_VALUE = rb"""=(?P<quote>["'])(?:(?!(?P=quote)|\n<script).)*+(?<!=)(?P=quote)"""
+_VALUE = rb"""=(?P<quote>["'])(?:(?!(?P=quote)|\n<script).)*+(?<!=)(?P=quote)(?=[\s/>])"""
 _QUOTED = rb"<!--.*?(?:-->|\Z)|" + _VALUE + rb"|\{[^{}`]*+`[^`]*+`|```.*?```"
 # A script begins a line or follows a tag. A quoted attribute may hold a `>`, as `generic="T extends A<B>"` does.
 _SCRIPT = re.compile(
