@@ -3,9 +3,11 @@ import gc
 import os
 import signal
 import sys
+import traceback
 
 import pytest
 
+pytest.register_assert_rewrite("tests.support")
 pytest_plugins = ["tests.support.fast", "tests.support.model", "tests.support.stack", "tests.support.office"]
 
 _FOREIGN = ("ANTHROPIC_", "CLAUDE", "AWS_", "GANDALF_", "GIT_", "SSL_CERT_")
@@ -43,6 +45,17 @@ def pytest_configure(config):
     # does nothing has the same effect here, and is not inherited.
     if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
         signal.signal(signal.SIGINT, lambda *_: None)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionstart():
+    """A check that cannot be imported would fail every test that audits."""
+    try:
+        from gandalf.checks.catalogue import all_checks
+
+        all_checks()
+    except Exception as error:
+        raise pytest.UsageError(f"the checks cannot be loaded:\n{traceback.format_exc()}") from error
 
 
 @pytest.hookimpl(tryfirst=True)

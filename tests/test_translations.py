@@ -1,10 +1,13 @@
 import ast
 import copy
+import json
 import re
 import tomllib
 from collections import Counter
 from pathlib import Path
 from string import Formatter
+
+import pytest
 
 import gandalf
 from gandalf.checks.catalogue import all_checks
@@ -43,8 +46,21 @@ def test_both_languages_take_the_same_values():
 
 def test_the_sentences_of_the_code_are_those_of_the_catalogue():
     written = {template.value for template in messages() if isinstance(template, ast.Constant)}
-    written |= {text.template for each in all_checks() for text in (each.summary, *each.explanation.paragraphs)}
-    assert written == {key for key, entry in ENTRIES if isinstance(entry, str)}
+    written |= {each.summary.template for each in all_checks()}
+    paragraphs = {text.template for each in all_checks() for text in each.explanation.paragraphs}
+    listed = {key for key, entry in ENTRIES if isinstance(entry, str)}
+    faults = {
+        "Add the French to the area's file in translations/catalogue/ (checks.toml for a check)": written - listed,
+        "Add the French to translations/catalogue/explanations.toml": paragraphs - listed,
+        "No code says these, so take them out of translations/catalogue/": listed - written - paragraphs,
+    }
+    rows = [
+        f"{advice}:\n" + "\n".join(f'{json.dumps(key, ensure_ascii=False)} = "…"' for key in sorted(keys))
+        for advice, keys in faults.items()
+        if keys
+    ]
+    if rows:
+        pytest.fail("\n".join(rows), pytrace=False)
 
 
 def test_a_sentence_is_written_out_where_it_is_made():

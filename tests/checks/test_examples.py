@@ -7,6 +7,10 @@ import pytest
 from gandalf.checks.catalogue import all_checks
 from tests.support.changes import found, random_text
 
+SYNTAX = (
+    "the docstring must end with an example: the line 'In `path`:', then code with a margin of four columns, "
+    "in which - marks a line of the faulty code only and + one of the corrected code only"
+)
 each_check = pytest.mark.parametrize("check", all_checks(), ids=lambda check: check.name)
 
 
@@ -18,13 +22,14 @@ def with_keys(files):
 @each_check
 def test_the_faulty_code_is_reported(check):
     example = check.explanation.example
+    assert example.faulty, SYNTAX
     assert check.severity in [each.severity for each in found(check.name, with_keys(example.faulty), example.base)]
 
 
 @each_check
 def test_the_corrected_code_is_not(check):
     example = check.explanation.example
-    assert example.corrected
+    assert example.corrected, SYNTAX
     assert found(check.name, example.corrected, example.base) == []
 
 

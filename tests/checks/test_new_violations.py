@@ -75,9 +75,13 @@ def test_a_syntax_error_elsewhere_hides_nothing():
     assert len(found(CHECK, {"a.ts": FAULT + "const = ;\n"})) == 1
 
 
-def test_a_file_check_that_crashes_spares_the_others_and_cannot_pass(monkeypatch):
-    monkeypatch.setattr("gandalf.checks.rules.control_flow.missing_await.possible_promises", lambda _file: 1 / 0)
+@pytest.mark.parametrize("debug", ["", "1"])
+def test_a_file_check_that_crashes_spares_the_others_and_cannot_pass(monkeypatch, capsys, debug):
+    monkeypatch.setenv("GANDALF_DEBUG", debug)
+    monkeypatch.setattr("gandalf.checks.rules.control_flow.missing_await.is_awaited", lambda _call: 1 / 0)
     report = audit(make_change({"a.ts": FAULT}, checks_only=True), make_run())
     assert [finding.source for finding in report.findings] == [f"check:{CHECK}"]
     assert not report.complete
     assert "missing_await failed (ZeroDivisionError)" in report.files[0].reason
+    assert "division by zero" not in report.model_dump_json()
+    assert ("division by zero" in capsys.readouterr().err) == bool(debug)

@@ -6,6 +6,8 @@ import string
 import time
 from datetime import UTC, datetime
 
+import pytest
+
 from gandalf.audit import audit
 from gandalf.change.bundle import Bundle
 from gandalf.change.change import Change
@@ -56,9 +58,11 @@ def make_run(**fields):
 
 
 def run_checks(head, base=None, **options):
-    """The report of a checks-only audit, which no check may have crashed."""
-    report = audit(make_change(head, base, checks_only=True, **options), make_run())
-    assert report.complete, report.files
+    """The report of a checks-only audit, which no check may have crashed. pytest shows a crash's traceback."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GANDALF_DEBUG", "1")
+        report = audit(make_change(head, base, checks_only=True, **options), make_run())
+    assert report.complete, {file.reason for file in report.files}
     return report
 
 

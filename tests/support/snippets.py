@@ -44,7 +44,9 @@ def stopping(check, head, base, **options):
 def assert_stops(check, code):
     """At the marked lines, only in the change that introduces it, and no longer once it is corrected."""
     findings = stopping(check, code.head, code.base)
-    assert sorted((each.file, each.line) for each in findings) == [(code.path, line) for line in code.lines] != []
+    assert code.lines, f"mark the line to be reported with {MARK}"
+    reported, marked = sorted((each.file, each.line) for each in findings), [(code.path, line) for line in code.lines]
+    assert reported == marked
 
     standing = {path: text for path, text in (code.base | code.head).items() if text is not None}
     assert found(check, {code.path: "\n" + standing[code.path]}, standing) == []

@@ -1,5 +1,7 @@
 """Running the checks that a project has switched on."""
 
+import os
+import traceback
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -72,6 +74,8 @@ class _Failures(dict[Check, Message]):
         try:
             yield
         except Exception as error:  # noqa: BLE001
+            if os.environ.get("GANDALF_DEBUG"):  # only on request, since an error's text may quote code
+                traceback.print_exc()
             self[check] = Message(
                 "the check {name} failed ({error}): switch it off under [checks] to go on",
                 name=check.name,
