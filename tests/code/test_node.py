@@ -1,17 +1,18 @@
 import pytest
 
+from gandalf.code import node
 from gandalf.code.project import File
 
 TEXT = "// a\nconst a = async (b) => { if (!b) return; await c.d<T>(b /* e */).f(); g()(); };\n" * 20
 
 
-def test_a_search_finds_the_same_nodes_before_and_after_the_tree_is_indexed():
+def test_a_search_finds_the_same_nodes_by_a_walk_and_by_the_index(monkeypatch):
     file = File("a.ts", TEXT)
     function = file.calls("d")[0].function
     searches = [("call",), ("comment",), ("identifier", "function"), ("variable_declarator",)]
     walked = [function.find(*types) for types in searches]
-    assert "by_type" not in vars(file.tree)
-    file.root.find("call")
+    assert "_raws_by_type" not in vars(file.tree)
+    monkeypatch.setattr(node, "_SHORT", 0)
     assert walked == [function.find(*types) for types in searches]
 
 
@@ -25,7 +26,7 @@ def test_reading_imports_walks_no_function():
     file = File("a.ts", f'import a from "b";\n{TEXT}function h() {{ require("c"); }}')
     assert [each.specifier for each in file.imports] == ["b", "c"]
     assert [name for name, _ in file.declarations][-1] == "h"
-    assert {"by_type", "_words"}.isdisjoint(vars(file.tree))
+    assert {"_raws_by_type", "_words"}.isdisjoint(vars(file.tree))
 
 
 @pytest.mark.parametrize(("text", "prefix"), [("x = await a.b<T>(c).d", "await"), ("x = !a.b<T>(c).d", "unary")])

@@ -89,8 +89,9 @@ def _run_file_by_file(
     """Each check's new violations. All read one file before the next, since only the latest trees are kept."""
 
     def run(check: FileCheck, file: File) -> list[Violation]:
-        with failures.catching(check):
-            return list(check.rule(file)) if check not in failures and check.reads(file) else []
+        if check.reads(file) and check not in failures:
+            with failures.catching(check):
+                return list(check.rule(file))
         return []
 
     readers = {file: list(checks) for file in changed_files(project)}

@@ -1,6 +1,6 @@
 """The syntax tree, whose nodes read alike in every language.
 
-A node's children are made when they are first asked for, so a search by text pays only for the path to what it finds.
+A node is made when it is first asked for, so a search pays only for the paths to what it finds.
 """
 
 import re
@@ -39,6 +39,7 @@ _SYNONYMS = {
     "shorthand_pattern": "shorthand_property_identifier_pattern",
 }
 _POSTFIXED = frozenset(("call", "member", "subscript", "non_null_expression"))
+_PREFIXES = ("await", "unary")
 _PREFIX = re.compile(rb"(?:await|typeof|void|delete)\b|[!+~-]")
 _AFTER_TYPE_ARGUMENTS = re.compile(rb">(?<!=>)\s*+[(`/?]")
 _MAX_POSTFIXES = 60
@@ -55,17 +56,37 @@ _LONG = 50_000
 _start = attrgetter("start")
 
 
+class _HasFacts(Protocol):
+    facts: dict[Hashable, Any]
+
+
+_Owner = TypeVar("_Owner", bound=_HasFacts)
+T = TypeVar("T")
+P = ParamSpec("P")
+
+
+def fact(find: Callable[Concatenate[_Owner, P], T]) -> Callable[Concatenate[_Owner, P], T]:
+    """Work a fact about a file or a tree out once. Whoever asks must not change what they are given."""
+
+    @wraps(find)
+    def remembered(owner: _Owner, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        key, facts = (find, *args, *kwargs.items()), owner.facts
+        if key not in facts:
+            facts[key] = find(owner, *args, **kwargs)
+        result: T = facts[key]
+        return result
+
+    return remembered
+
+
 class Node:
     """What a node lacks is `NOTHING`, which is false and has no text, so a path through the tree needs no tests."""
 
-    __slots__ = ("_children", "_parts", "_raw", "_slot", "depth", "end", "function", "parent", "start", "tree", "type")
+    __slots__ = ("_children", "_raw", "depth", "end", "function", "parent", "start", "tree", "type")
 
     def __init__(self, raw: tree_sitter.Node, parent: "Node", tree: "SyntaxTree") -> None:
-        # `_slot` is the parser's node in whose place this one stands. Only `_move_prefix_out` makes the two differ.
-        self._raw = self._slot = raw
-        self._parts: tuple[Node, ...] | None = None if raw.named_child_count else ()
-        self._children: tuple[Node, ...] | None = self._parts
-        self.tree, self.parent = tree, parent
+        self._raw, self.parent, self.tree = raw, parent, tree
+        self._children: tuple[Node, ...] | None = None
         self.type: str = tree.types[raw.kind_id]
         self.start: int = raw.start_byte
         self.end: int = raw.end_byte
@@ -74,11 +95,8 @@ class Node:
 
     def __getitem__(self, field: str) -> "Node":
         """The first child in this field of the grammar."""
-        if self and (raw := self._raw.child_by_field_name(field)) is not None:
-            for child in self.children:
-                if child._slot == raw:
-                    return child
-        return NOTHING
+        raw = self._raw.child_by_field_name(field) if self.depth % _MAX_DEPTH else None
+        return self._child(raw) if raw is not None and raw.is_named else NOTHING
 
     def __contains__(self, other: "Node") -> bool:
         return bool(other) and self.start <= other.start and other.end <= self.end
@@ -87,7 +105,7 @@ class Node:
     def children(self) -> tuple["Node", ...]:
         """Without comments, keywords and punctuation."""
         if self._children is None:
-            parts = self._all_parts() if self.depth % _MAX_DEPTH or not self.depth else ()
+            parts = map(self._child, self._raw.named_children) if self.depth % _MAX_DEPTH else ()
             self._children = tuple([each for each in parts if each.type != "comment"])
         return self._children
 
@@ -215,9 +233,12 @@ class Node:
 
     def find(self, *types: str) -> list["Node"]:
         """The nodes of these types from here down, in the order of the text."""
-        is_short = self.end - self.start < _SHORT and "by_type" not in vars(self.tree)
-        by_type = self._widest_twin()._group_by_type() if is_short or self.is_too_deep else self.tree.by_type
-        found = [node for each in types if each in by_type for node in self.among(by_type[each])]
+        if self.end - self.start < _SHORT or self.is_too_deep:
+            top = self._widest_twin()
+            raws = _group_by_type(top._raw, self.tree.types) if top else {}
+            found = [node for each in types for node in self.among(top._nodes_of(raws.get(each, ())))]
+        else:
+            found = [node for each in types for node in self.among(self.tree.of_type(each))]
         return sorted(found, key=_start) if len(types) > 1 else found
 
     def among(self, ordered: list["Node"]) -> list["Node"]:
@@ -246,44 +267,49 @@ class Node:
 
     def at(self, start: int, end: int) -> "Node":
         """The smallest node that covers these bytes, however deep it lies. The search sets out from here."""
+        node = self._covering(start, end)
+        while (inner := node._child_at(start)) and inner.start <= start and end <= inner.end:
+            node = inner
+        return node
+
+    def _covering(self, start: int, end: int) -> "Node":
         node = self
         while not node.start <= start <= end <= node.end and node.parent:
             node = node.parent
-        while parts := node._all_parts():
-            inner = parts[bisect_right(parts, start, key=_start) - 1]
-            if not inner.start <= start <= end <= inner.end:
-                break
-            node = inner
         return node
+
+    def _child_at(self, offset: int) -> "Node":
+        """The first that ends after this byte."""
+        raw = self._raw.first_named_child_for_byte(offset) if self else None
+        if raw is None:  # a prefix that was moved out reaches further than the parser knows
+            return self.last if self.type in _PREFIXES and self.end > self._raw.end_byte else NOTHING
+        return self._child(raw)
+
+    def _child(self, raw: tree_sitter.Node) -> "Node":
+        """The node that stands where the parser has this child."""
+        tree = self.tree
+        if (node := tree.nodes.get(raw.id)) is None:
+            node = Node(raw, self, tree)
+            if tree.may_hide_prefix and node._hides_prefix():
+                node = node._move_prefix_out()
+            node = tree.nodes.setdefault(raw.id, node)  # the review's threads share a tree, and must get the same node
+        return node
+
+    def _nodes_of(self, raws: Iterable[tree_sitter.Node]) -> list["Node"]:
+        """The nodes for these of the parser's, but for those that lie too deep to be reached from here."""
+        found, last, limit = [], self, -(-self.depth // _MAX_DEPTH) * _MAX_DEPTH
+        for raw in raws:
+            node = last = last._covering(*raw.byte_range)
+            while node and node._raw != raw:
+                last, node = node, node._child_at(raw.end_byte - 1)
+            if node and node.depth <= limit:
+                found.append(last := node)
+        return sorted(found, key=_start)
 
     def _widest_twin(self) -> "Node":
         """A node may span the same text as its parent, and the index cannot tell the two apart."""
         parent = self.parent
         return parent._widest_twin() if parent and (parent.start, parent.end) == (self.start, self.end) else self
-
-    def _group_by_type(self) -> dict[str, list["Node"]]:
-        groups, waiting, limit = defaultdict(list), [self], self._depth_limit()
-        while waiting:
-            node = waiting.pop()
-            groups[node.type].append(node)
-            if node._parts != () and node.depth < limit:
-                waiting += (node._parts or node._all_parts())[::-1]
-        return groups
-
-    def _depth_limit(self) -> int:
-        """A search by text may land below the limit. From there a walk may go down to its next multiple."""
-        return max(-(-self.depth // _MAX_DEPTH), 1) * _MAX_DEPTH
-
-    def _all_parts(self) -> tuple["Node", ...]:
-        """The children and the comments."""
-        if self._parts is None:
-            tree = self.tree
-            parts = tuple([Node(raw, self, tree) for raw in self._raw.named_children])
-            if tree.may_hide_prefix:
-                parts = tuple([part._move_prefix_out() if part._hides_prefix() else part for part in parts])
-            if self._parts is None:  # the review's threads share a tree, and must all get the same nodes
-                self._parts = parts
-        return self._parts
 
     def _hides_prefix(self) -> bool:
         """The grammar reads `await f<T>()` as `(await f)<T>()`, and `!f<T>()` likewise."""
@@ -292,19 +318,19 @@ class Node:
         raw: tree_sitter.Node | None = self._raw
         for _ in range(_MAX_POSTFIXES):
             if raw is None or self.tree.types[raw.kind_id] not in _POSTFIXED:
-                return raw is not None and self.tree.types[raw.kind_id] in ("await", "unary")
+                return raw is not None and self.tree.types[raw.kind_id] in _PREFIXES
             raw = raw.child(0)
         return False
 
     def _move_prefix_out(self) -> "Node":
-        prefix = self.first
-        if prefix.type not in ("await", "unary") or not (operand := prefix.first):
+        """Swaps this node with the prefix that is its first child, and gives whichever is then the outer."""
+        prefix = self._child(first := self._raw.children[0])
+        if prefix.type not in _PREFIXES or not (operand := prefix.last):
             return self
-        operand._slot, prefix._slot, self._slot = prefix._slot, self._slot, operand._slot
-        prefix.parent, prefix.end = self.parent, self.end
+        prefix.parent, prefix.end, prefix._children = self.parent, self.end, None
         self.parent, self.start, operand.parent = prefix, operand.start, self
-        self._parts, self._children = (operand, *self._all_parts()[1:]), None
-        prefix._parts, prefix._children = (self._move_prefix_out(),), None
+        self.tree.nodes[first.id] = operand
+        self.tree.nodes[prefix._raw.children[-1].id] = self._move_prefix_out()
         return prefix
 
 
@@ -315,6 +341,8 @@ class SyntaxTree:
         """`code` is the file's `data` as the grammar is given it, byte for byte as long."""
         self.code, self._data = code, data
         self.facts: dict[Hashable, Any] = {}
+        # By the id of the parser's node in whose place each stands.
+        self.nodes: dict[int, Node] = {}
         self.types = _types_of(grammar) if grammar else {}
         self.may_hide_prefix = bool(_AFTER_TYPE_ARGUMENTS.search(code))
         self.root = Node(parse(grammar, code), NOTHING, self) if grammar else NOTHING
@@ -327,9 +355,13 @@ class SyntaxTree:
     def line_starts(self) -> list[int]:
         return [0, *(match.end() for match in re.finditer(b"\n", self._data))]
 
+    @fact
+    def of_type(self, kind: str) -> list[Node]:
+        return self.root._nodes_of(self._raws_by_type.get(kind, ()))
+
     @cached_property
-    def by_type(self) -> dict[str, list[Node]]:
-        return self.root._group_by_type() if self.root else {}
+    def _raws_by_type(self) -> dict[str, list[tree_sitter.Node]]:
+        return _group_by_type(self.root._raw, self.types)
 
     @property
     def error_line(self) -> int:
@@ -343,14 +375,10 @@ class SyntaxTree:
 
     def too_deep(self) -> list[Node]:
         """The nodes whose children no walk reaches. Only a node with enough descendants can lead to one."""
-        found, waiting = [], [self.root] if self.root else []
-        while waiting:
-            node = waiting.pop()
-            if node.depth == _MAX_DEPTH:
-                found += [node] if node._all_parts() else []
-            elif node._raw.descendant_count > _MAX_DEPTH - node.depth:
-                waiting += node._all_parts()[::-1]
-        return found
+        level = [self.root._raw] if self.root else []
+        for left in range(_MAX_DEPTH - 1, 0, -1):
+            level = [child for raw in level if raw.descendant_count > left for child in raw.named_children]
+        return self.root._nodes_of(raw for raw in level if raw.named_child_count) if level else []
 
     def occurrences(self, word: str) -> list[Node]:
         """The nodes whose whole text is this word."""
@@ -386,27 +414,17 @@ class SyntaxTree:
         return starts
 
 
-class _HasFacts(Protocol):
-    facts: dict[Hashable, Any]
-
-
-_Owner = TypeVar("_Owner", bound=_HasFacts)
-T = TypeVar("T")
-P = ParamSpec("P")
-
-
-def fact(find: Callable[Concatenate[_Owner, P], T]) -> Callable[Concatenate[_Owner, P], T]:
-    """Work a fact about a file or a tree out once. Whoever asks must not change what they are given."""
-
-    @wraps(find)
-    def remembered(owner: _Owner, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        key, facts = (find, *args, *kwargs.items()), owner.facts
-        if key not in facts:
-            facts[key] = find(owner, *args, **kwargs)
-        result: T = facts[key]
-        return result
-
-    return remembered
+def _group_by_type(top: tree_sitter.Node, types: dict[int, str]) -> dict[str, list[tree_sitter.Node]]:
+    """The named nodes from here down, in the order of the text."""
+    groups, cursor = defaultdict(list), top.walk()
+    while raw := cursor.node:
+        if raw.is_named:
+            groups[types[raw.kind_id]].append(raw)
+        if not cursor.goto_first_child():
+            while not cursor.goto_next_sibling():
+                if not cursor.goto_parent():
+                    return groups
+    return groups
 
 
 @cache
@@ -425,8 +443,8 @@ class _Nothing(Node):
 
 
 NOTHING: Node = _Nothing.__new__(_Nothing)
-NOTHING.type, NOTHING.start, NOTHING.end, NOTHING.depth = "", 0, 0, -1
+NOTHING.type, NOTHING.start, NOTHING.end, NOTHING.depth = "", 0, 0, 0
 NOTHING.parent = NOTHING.function = NOTHING
-NOTHING._parts = NOTHING._children = ()
+NOTHING._children = ()
 NOTHING.tree = SyntaxTree(b"", b"", None)
-vars(NOTHING.tree).update(line_starts=[], by_type={})
+NOTHING.tree.line_starts = []
