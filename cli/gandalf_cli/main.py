@@ -36,7 +36,7 @@ def gandalf() -> None:
 def main() -> NoReturn:
     """Start-up is most of a small audit's time, so this leaves out two costs that bring it nothing."""
     # Little of what an audit makes becomes garbage.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     # Even with its plugins disabled, pydantic would import all that it takes to search for them.
     loader = sys.modules["pydantic.plugin._loader"] = ModuleType("no_plugins")

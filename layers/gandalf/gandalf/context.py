@@ -27,7 +27,8 @@ MAX_BACKGROUND = MEGABYTE
 BACKGROUND_PER_CHANGED_BYTE = 4
 # Past this many words, reading every source file is faster than searching for each word.
 _MAX_WORDS = 40
-_HAS_STAR = re.compile(r"(?:export|import)\s*(?:type\s*)?\*(?!\s*as\b)")
+# Like other patterns that search whole files, it begins with plain letters, which is many times faster.
+_HAS_STAR = re.compile(r"port(?<=(?:ex|im)port)\s*(?:type\s*)?\*(?!\s*as\b)")
 # Looking for this leads through every module behind a barrel.
 _NO_NAME = "\0"
 

@@ -57,9 +57,14 @@ def _parse_within_limits(grammar: Grammar, data: bytes) -> Tree | None:
     is_safe = len(data) <= _SAFE_SIZE and sum(map(data.count, _MARKS)) <= _SAFE_MARKS
     if not is_safe and _kills_its_process(grammar, data, seconds):
         return None
-    parser, view, deadline = Parser(load_grammar(grammar)), memoryview(data), time.thread_time() + seconds
+    parser, view = Parser(load_grammar(grammar)), memoryview(data)
+    earliest, deadline = time.monotonic() + seconds, time.thread_time() + seconds
+
+    def is_late(*_: object) -> bool:
+        return time.monotonic() > earliest and time.thread_time() > deadline  # the second clock is slow to read
+
     try:  # only a parse that reads through a function can be stopped
-        return parser.parse(lambda at, _: view[at:], progress_callback=lambda *_: time.thread_time() > deadline)
+        return parser.parse(lambda at, _: view[at:], progress_callback=is_late)
     except ValueError:
         return None
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
-from pathspec import GitIgnoreSpec
+from gandalf.settings.model import compile_patterns
 
 Read = Callable[[Iterable[str]], dict[str, str]]
 
@@ -83,8 +83,8 @@ class Revision:
         file = join(folder, ".gitignore")
         if file not in self.paths:
             return False
-        rules = _ignore_rules(self.config(file))
-        return self.text(file) is None or rules is None or rules.match_file(path)
+        ignores = _ignore_rule(self.config(file))
+        return self.text(file) is None or ignores is None or ignores(path)
 
     def _parse_json(self, path: str) -> dict[str, Any]:
         text = (self.text(path) or "").removeprefix("\ufeff")
@@ -123,9 +123,9 @@ def upwards(folder: str) -> Iterator[str]:
 
 
 @cache
-def _ignore_rules(text: str) -> GitIgnoreSpec | None:
+def _ignore_rule(text: str) -> Callable[[str], bool] | None:
     try:
-        return GitIgnoreSpec.from_lines(text.split("\n"))
+        return compile_patterns(text.split("\n")).match_file
     except (ValueError, re.error):
         return None
 

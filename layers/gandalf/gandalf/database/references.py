@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from gandalf.change.regex import lazy_regex
 from gandalf.code.node import NOTHING, Node, fact
 from gandalf.code.project import File
 from gandalf.database.sql.statements import without_comments
@@ -13,17 +14,17 @@ _VERBS = frozenset({"select", "insert", "update", "upsert", "delete"})
 _FILTERS = frozenset(
     {"eq", "neq", "gt", "gte", "lt", "lte", "like", "ilike", "is", "is_", "in", "in_", "not", "contains", "order"}
 )
-_IS_SQL = re.compile(
+_IS_SQL = lazy_regex(
     r"""\w{0,2}["'`]+\s*+(?:select\s|insert\s+into\s|update\s+\S+\s+(?:\w+\s+)?set\s|delete\s+from\s|with\s)""", re.I
 )
-_HAS_CLAUSE = re.compile(r"\b(?:where|values|set|join|limit|(?:order|group) by)\b|\*|\bFROM\b")
-_TABLE_IN_SQL = re.compile(
+_HAS_CLAUSE = lazy_regex(r"\b(?:where|values|set|join|limit|(?:order|group) by)\b|\*|\bFROM\b")
+_TABLE_IN_SQL = lazy_regex(
     r'\b(?:from|join|insert\s+into|update)\s+(?:"?(\w+)"?\.)?"?(\w+)\b"?(?!\.)(?:\s+(?:as\s+)?(?!join\b)(\w+))?', re.I
 )
-_NOT_COLUMNS = re.compile(
+_NOT_COLUMNS = lazy_regex(
     r"""'[^']*'|\$?\{[^{}]*\}+|\bas\s+"?\w+|[:@$]\w+|%\(\w+\)|\w+\(|\binto\s+\w+""", re.IGNORECASE
 )
-_DECLARES = re.compile(
+_DECLARES = lazy_regex(
     r"(?:\w+\.)*(?:\w*Column|mapped_column|\w*Field|ForeignKey)\((?!.*(?:db_column|name) ?=)(?![\"'])"
 )
 

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from typing import NamedTuple
 
+from gandalf.change.regex import lazy_regex
 from gandalf.code.control import exits, is_discarded, receiver_of
 from gandalf.code.frameworks.runtime import in_browser
 from gandalf.code.node import NOTHING, Node, fact
@@ -14,37 +15,37 @@ ACCESS_WORDS = (
     r"auth(?!or(?!i))|admin|staff|super_?user|session|permission|role|login|logged|signed_?in|access|owner|api_?key"
     r"|token|jwt"
 )
-_DENIAL = re.compile(
+_DENIAL = lazy_regex(
     r"(?<![\d.])40[13](?!\d)|un_?authori[sz]ed|un_?authenticated|forbidden|permission_?denied"
     r"|not.?(?:authenticated|authori[sz]ed)|must be (?:logged|signed) in"
     r"|redirect\w{0,20}\b.{0,80}(?:log-?_?in|sign-?_?in)|(?:log-?in|sign-?in).{0,120}redirect\(",
     re.IGNORECASE | re.DOTALL,
 )
-_GUARD_NAME = re.compile(
+_GUARD_NAME = lazy_regex(
     rf"(?:require[sd]?|ensure|assert|verify|check|with|must|enforce)_?\w{{0,12}}?(?:{ACCESS_WORDS})\w*"
     rf"|(?:{ACCESS_WORDS})\w*?_?(?:required(?:mixin)?|guard|middleware|only|procedure)|(?:require|ensure)_?user\w*"
     r"|auth|authenticated?|authori[sz]e|protect(?:ed_?procedure)?|is_?(?:authenticated|admin\w*|logged_?in)"
     r"|get_?current_?(?:active_?)?(?:super)?user|current_?user",
     re.IGNORECASE,
 )
-_LACKS_IDENTITY = re.compile(
+_LACKS_IDENTITY = lazy_regex(
     r"\W*(?:not\s|!)\W*(?:await\s+)?(?:[\w?.]*\.)?"
     r"(?:user|session|auth|user_?id|(?:is|can|has)_?(?:admin|auth|view|edit|update|delete|access|perm)\w*)\b",
     re.IGNORECASE,
 )
-_HAS_IDENTITY = re.compile(r"\(?(?:user|session|token)\)?")
-_ABOUT_THE_CALLER = re.compile(
+_HAS_IDENTITY = lazy_regex(r"\(?(?:user|session|token)\)?")
+_ABOUT_THE_CALLER = lazy_regex(
     rf"(?i:{ACCESS_WORDS}|(?<!-)user(?![-_]?agent|s_)|secret|signature|member|allowed)|\bcan[A-Z_]"
 )
-_ABOUT_A_FAILURE = re.compile(r"(?i)\b(?:res\w*|err\w*|e)\??\.(?:status|code|message)")
-_PRIVILEGE = re.compile(
+_ABOUT_A_FAILURE = lazy_regex(r"(?i)\b(?:res\w*|err\w*|e)\??\.(?:status|code|message)")
+_PRIVILEGE = lazy_regex(
     r"(?i:admin|staff|super_?user|permission|role|owner|(?:user|author)[._]?id\s*!==?\s*[\w?]+\.)|\bcan[A-Z_]"
 )
 # `checkTokenLimit` and `ensureSessionDir` name a token or a session, and guard nothing.
-_ABOUT_SOMETHING_ELSE = re.compile(
+_ABOUT_SOMETHING_ELSE = lazy_regex(
     r"(?i)(?!.*(?:auth|admin|permission|required))(?:ensure|check|with)\w*(?:session|token|access)(?!\w*token)\w{3}"
 )
-_NEVER = re.compile(r"(?i)\W*false\s*(?:\)?$|&&|and\b)")
+_NEVER = lazy_regex(r"(?i)\W*false\s*(?:\)?$|&&|and\b)")
 _HOLDERS = ("variable_declarator", "pair", "decorated_definition", "export_statement", "class_definition")
 _MAX_TEST = 500
 

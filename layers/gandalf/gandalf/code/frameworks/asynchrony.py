@@ -3,6 +3,7 @@
 import re
 
 from gandalf.change.paths import ships
+from gandalf.change.regex import lazy_regex
 from gandalf.code.control import is_awaited, receiver_of, whole_chain
 from gandalf.code.frameworks.queries import is_lazy_query
 from gandalf.code.frameworks.runtime import changed_files
@@ -11,14 +12,14 @@ from gandalf.code.node import Node, fact
 from gandalf.code.project import File, Project
 from gandalf.code.scope import binding_of, function_name
 
-_LIBRARY = re.compile(
+_LIBRARY = lazy_regex(
     r".*\.(?:sendMail|sendEmail|sendTransacEmail|emails\.send|\$transaction|\$executeRaw\w*)|(?:sgMail|sendgrid)\.send"
     r"|(?:.*\.)?stripe\.(?:\w+\.){1,3}(?:create|update|retrieve|list|del|cancel)|fetch|Promise\.all"
     r"|.*\.auth\.(?:getUser|getSession|signOut|signUp|signInWith\w+|exchangeCodeForSession|admin\.\w+)"
     r"|.*\.storage\.from\.(?:upload|remove)|bcrypt\.(?:compare|hash)|(?:req|request)\.(?:json|text|formData)"
     r"|getServerSession|\w*[rR]ate[lL]imit\w*\.limit"
 )
-_HANDLED = re.compile(r"\.(?:then|catch|finally|run|all|get|prepare|toSQL|subscribe|as)\b(?<!Promise\.all)")
+_HANDLED = lazy_regex(r"\.(?:then|catch|finally|run|all|get|prepare|toSQL|subscribe|as)\b(?<!Promise\.all)")
 _SESSION_METHODS = ("commit", "execute", "exec", "flush", "refresh", "rollback", "delete", "get", "scalar", "scalars")
 _PROMISE_MEMBERS = ("then", "catch", "finally", "close", "send", "cancel")
 _RESULT_METHODS = ("map", "forEach", "reduce", "some", "every", "includes", "json")

@@ -2,15 +2,17 @@
 
 import re
 
+from gandalf.change.regex import lazy_regex
+
 _SUFFIX = r"\.(?:html?|hbs|handlebars|j2|jinja2?|liquid|mustache|txt)$"
-NAMED_FOR_MAIL = re.compile(rf"(?i)mail.*{_SUFFIX}|\.mjml$")
-_TEMPLATE = re.compile(rf"{NAMED_FOR_MAIL.pattern}|supabase/templates/.*{_SUFFIX}")
-_PAGE = re.compile(r"(?i)<form\b|<script\b|\{%\s{0,9}extends\s{1,9}[\"'](?![^\"']{0,200}mail)")
-_COMMENT = re.compile(r"<!--(?!\[if)(?:(?!<!--).)*?-->|\{#(?:(?!\{#).)*?#\}|\{\{!.{0,500}?\}\}", re.DOTALL)
+NAMED_FOR_MAIL = lazy_regex(rf"(?i)mail.*{_SUFFIX}|\.mjml$")
+_TEMPLATE = lazy_regex(rf"{NAMED_FOR_MAIL.pattern}|supabase/templates/.*{_SUFFIX}")
+_PAGE = lazy_regex(r"(?i)<form\b|<script\b|\{%\s{0,9}extends\s{1,9}[\"'](?![^\"']{0,200}mail)")
+_COMMENT = lazy_regex(r"<!--(?!\[if)(?:(?!<!--).)*?-->|\{#(?:(?!\{#).)*?#\}|\{\{!.{0,500}?\}\}", re.DOTALL)
 # Only a variable that is printed as it is: one with a filter may have a default.
-_PRINTED = re.compile(r"\{\{[{-]?\s{0,9}((?:params\.)?[A-Za-z_]\w*)[\w.]*\s{0,9}-?\}\}")
-_STATEMENT = re.compile(r"\{%.{0,300}?%\}|\{\{[#^].{0,300}?\}\}")
-_CHANGES_SCOPE = re.compile(r"\{\{#(?!if|unless)")
+_PRINTED = lazy_regex(r"\{\{[{-]?\s{0,9}((?:params\.)?[A-Za-z_]\w*)[\w.]*\s{0,9}-?\}\}")
+_STATEMENT = lazy_regex(r"\{%.{0,300}?%\}|\{\{[#^].{0,300}?\}\}")
+_CHANGES_SCOPE = lazy_regex(r"\{\{#(?!if|unless)")
 
 
 def is_email_template(path: str) -> bool:

@@ -2,22 +2,23 @@
 
 import re
 
+from gandalf.change.regex import lazy_regex
 from gandalf.code.node import Node
 
 _CLIENT = r"(?:.*\.)?(?:\w*[pP]risma\w*(?:\.client)?|db|tx|trx|database)"
-_PRISMA = re.compile(
+_PRISMA = lazy_regex(
     rf"{_CLIENT}\.\w+\.(?:find(?:Unique|First|Many)(?:OrThrow)?|(?:create|update|delete)(?:Many)?|upsert|count|aggregate)"
 )
-_SUPABASE = re.compile(r"(?!.*storage).+\.(?:from|from_|table)\.(?:select|insert|update|upsert|delete)(?:\.\w+)*")
-_SUPABASE_FUNCTION = re.compile(r"(?i).*supabase\w*\.rpc(?:\.\w+)*")
-_DRIZZLE = re.compile(
+_SUPABASE = lazy_regex(r"(?!.*storage).+\.(?:from|from_|table)\.(?:select|insert|update|upsert|delete)(?:\.\w+)*")
+_SUPABASE_FUNCTION = lazy_regex(r"(?i).*supabase\w*\.rpc(?:\.\w+)*")
+_DRIZZLE = lazy_regex(
     rf"{_CLIENT}\.(?:select\.from|insert\.values|update\.set|delete\.where|query\.\w+\.find\w+)(?:\.\w+)*"
 )
-_DRIVER = re.compile(
+_DRIVER = lazy_regex(
     r"(?:.*\.)?(?:db|tx|trx|pool|pg|conn|connection|cursor|cur|session)\.(?:query|exec|execute|fetchrow|fetchval|scalars?)(?:\.\w+)*"
     r"|[A-Z]\w+\.(?:findOne|findById|findByPk)"
 )
-_DJANGO = re.compile(r"[A-Z]\w+\.objects\.(?:\w+\.)*(?:get|first|exists|count|create)")
+_DJANGO = lazy_regex(r"[A-Z]\w+\.objects\.(?:\w+\.)*(?:get|first|exists|count|create)")
 
 
 def is_query(call: Node) -> bool:

@@ -2,23 +2,24 @@
 
 import re
 
+from gandalf.change.regex import lazy_regex
 from gandalf.code.node import Node, fact
 from gandalf.code.project import File
 from gandalf.code.scope import function_name, parameters_of
 
 MAY_RECEIVE = ("req", "construct")
 
-_PROVIDER_EVENT = re.compile(
+_PROVIDER_EVENT = lazy_regex(
     r"(?:checkout\.session|customer\.subscription|payment_intent|setup_intent|charge|invoice)\.[a-z_.]+"
     r"|subscription_(?:created|updated|cancelled)|order_created|PAYMENT\.\w+\.\w+|BILLING\.SUBSCRIPTION\.\w+"
 )
-_RECEIVER_PATH = re.compile(r"(?i)web[_-]?hooks?(?:[/_-][\w-]+)?(?:/route|/index|/\+server)?\.\w+$")
+_RECEIVER_PATH = lazy_regex(r"(?i)web[_-]?hooks?(?:[/_-][\w-]+)?(?:/route|/index|/\+server)?\.\w+$")
 _MENTIONS = ("stripe", "webhook", "web_hook", "checkout.session.", "customer.subscription.", "payment_intent.")
-_MANAGES = re.compile(r"get(?:Server)?Session|auth\.getUser|\bauth\(\)|current_user|\b(?:DELETE|PATCH)\b")
+_MANAGES = lazy_regex(r"get(?:Server)?Session|auth\.getUser|\bauth\(\)|current_user|\b(?:DELETE|PATCH)\b")
 _REQUEST = ("req", "request", "_req", "_request")
 _BODY = ("json", "text", "body", "rawBody", "get_json", "get_data", "data", "arrayBuffer")
 _BODY_READERS = ("buffer", "getRawBody", "readBody", "readRawBody")
-_DISPATCH = re.compile(r"(?i)(?:event|evt|payload|body)\W{0,7}_?(?:type|name|event)|\btype\b.{0,9}\w\.\w")
+_DISPATCH = lazy_regex(r"(?i)(?:event|evt|payload|body)\W{0,7}_?(?:type|name|event)|\btype\b.{0,9}\w\.\w")
 
 
 @fact

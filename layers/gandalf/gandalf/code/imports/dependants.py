@@ -15,7 +15,7 @@ from gandalf.code.revision import folder_of
 from gandalf.code.symbols import DEFAULT, WHOLE
 
 _MAX_BARRELS = 6
-_PASSES_ON = re.compile(r"export\s*(?:type\s*)?[*{]|export default \w+;?$|module\.exports", re.MULTILINE)
+_PASSES_ON = re.compile(r"export(?:\s*(?:type\s*)?[*{]| default \w+;?$|s(?<=module\.exports))", re.MULTILINE)
 
 
 class Risk(IntEnum):

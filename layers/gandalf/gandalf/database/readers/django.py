@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from gandalf.change.regex import lazy_regex
 from gandalf.database import operations as op
 from gandalf.database.operations import QualifiedName, Step
 from gandalf.database.readers.python_calls import MigrationCall, NotLiteralError, calls_in, strings_in
@@ -11,10 +12,10 @@ from gandalf.database.script import Script, TextSpan
 from gandalf.database.sql.statements import words_in
 from gandalf.translations import Message
 
-_SQUASHED = re.compile(r"^\s+replaces\s*=", re.MULTILINE)
-_NO_TABLE = re.compile(r"""["']proxy["']\s*:\s*True|["']managed["']\s*:\s*False""")
+_SQUASHED = lazy_regex(r"^\s+replaces\s*=", re.MULTILINE)
+_NO_TABLE = lazy_regex(r"""["']proxy["']\s*:\s*True|["']managed["']\s*:\s*False""")
 # Django gives the rows that exist an empty text where the field may be blank.
-_TEXTS = re.compile(r"(?:Char|Text|Slug|Email|URL|File|Image|FilePath|Binary)Field")
+_TEXTS = lazy_regex(r"(?:Char|Text|Slug|Email|URL|File|Image|FilePath|Binary)Field")
 _ON_DELETE = {
     "CASCADE": op.CASCADE,
     "PROTECT": "restrict",

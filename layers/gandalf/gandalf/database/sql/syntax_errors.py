@@ -10,6 +10,7 @@ from difflib import get_close_matches
 from itertools import pairwise
 from typing import NamedTuple
 
+from gandalf.change.regex import lazy_regex
 from gandalf.database.script import Dialect, Script, TextSpan
 from gandalf.database.sql.cursor import TABLE_CONSTRAINTS, Cursor
 from gandalf.database.sql.statements import Statement, statements_in
@@ -17,7 +18,7 @@ from gandalf.database.sql.tokens import SqlToken, TokenKind, Tokens, flatten
 from gandalf.translations import Message
 
 # A template engine or a client reads these files first, or they hold semicolons that end no statement.
-_TEMPLATE_OR_CLIENT_SCRIPT = re.compile(
+_TEMPLATE_OR_CLIENT_SCRIPT = lazy_regex(
     r"\{\{[ .\w-]|\{%|\$\{|<%|^[ \t]*(?:delimiter\b|\\(?:if|set|i|ir)\b|#(?:include|define|if))"
     r"|\bcreate (?:or replace )?rule",
     re.IGNORECASE | re.MULTILINE,
@@ -35,7 +36,7 @@ _STARTS = {
     "revoke": ("all", "select", "execute"),
 }
 # These can hold another statement, or list statements' names.
-_COMPOUND = re.compile(r"create (?:or replace |temp |temporary |definer )?(?:schema|trigger|procedure|function|event)")
+_COMPOUND = lazy_regex(r"create (?:or replace |temp |temporary |definer )?(?:schema|trigger|procedure|function|event)")
 _DATA_VERBS = ("insert", "copy", "select", "update", "delete")
 # Tokenizing is slow, and data of this size is written by a program.
 _MAX_DATA = 200_000

@@ -19,7 +19,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 
 from gandalf.change.bundle import Tree
-from gandalf.change.diff import FileDiff, FileStatus
+from gandalf.change.diff import FileDiff, FileStatus, join_lines
 from gandalf.change.paths import is_deployed
 from gandalf.checks.rules import Category, Location, Message, Project, Scope, Severity, Violation, project_check
 from gandalf.checks.violation import list_places, other_files
@@ -36,7 +36,7 @@ _SAME_PAGE = (
     re.compile(r"(?:/auth)?/(?:sign[-_]?up|register)"),
     re.compile(r"(?:/auth)?/(?:log|sign)[-_]?out"),
 )
-_NAMES_URL = re.compile(r"""["'`}]/[\w$-]""")
+_NAMES_URL = re.compile(r"""/(?<=["'`}]/)[\w$-]""")
 _NEARLY = 0.9
 _KINDS = {
     LinkKind.REDIRECT: Message("A redirect"),
@@ -48,7 +48,7 @@ _KINDS = {
 def _routing_files(files: list[FileDiff], head: Tree, graph: Graph) -> Iterator[str]:
     """What else may answer a URL that the change writes or takes away, and the files that may link to the latter."""
     scripts = [file for file in files if file.path.endswith(SCRIPT_SUFFIXES)]
-    linking = [file.path for file in scripts if any(_NAMES_URL.search(line.text) for line in file.added)]
+    linking = [file.path for file in scripts if _NAMES_URL.search(join_lines(file.added))]
     gone = [file.old_path for file in files if file.status in (FileStatus.DELETED, FileStatus.RENAMED)]
     roots = {path: app_root(graph.revision, path) for path in linking + gone}
     for root in sorted(set(roots.values())):

@@ -24,8 +24,9 @@ from os.path import commonpath
 from typing import NamedTuple
 
 from gandalf.change.bundle import Tree
-from gandalf.change.diff import FileDiff
+from gandalf.change.diff import FileDiff, join_lines
 from gandalf.checks.rules import Category, Location, Message, Project, Scope, Severity, Violation, project_check
+from gandalf.code.imports.graph import Graph
 from gandalf.database import operations as op
 from gandalf.database.paths import SQL_SUFFIXES, SchemaFormat, database_key, is_application_code, is_migration
 from gandalf.database.references import named_in_sql, references_in
@@ -55,9 +56,9 @@ class _Use(NamedTuple):
     certain: bool
 
 
-def _needed_files(files: list[FileDiff], head: Tree, _graph: object) -> list[str]:
+def _needed_files(files: list[FileDiff], head: Tree, graph: Graph) -> list[str]:
     """Beside the other checks' `schema_files`: the users of what is dropped, and the drops of what is used."""
-    return [*_users_of_dropped(files, head), *_earlier_drops(files, head)]
+    return [*_users_of_dropped(files, head), *_earlier_drops(files, head, graph)]
 
 
 @project_check(Scope.DB, Category.QUALITY, Severity.ERROR, needs=_needed_files)
@@ -166,7 +167,7 @@ def _name(database: Database, schema: str, table: str, column: str) -> _Name:
 
 
 def _users_of_dropped(files: list[FileDiff], head: Tree) -> list[str]:
-    dropping = [file.path for file in files if is_migration(file.path) and re.search(_MAY_DROP, _added(file))]
+    dropping = [file.path for file in files if is_migration(file.path) and re.search(_MAY_DROP, join_lines(file.added))]
     dropped = {
         (operation.table.name, getattr(operation, "column", ""))
         for path, text in head.read(dropping).items()
@@ -179,19 +180,16 @@ def _users_of_dropped(files: list[FileDiff], head: Tree) -> list[str]:
     return [path for path in texts if path in users][:_MAX_USERS]
 
 
-def _earlier_drops(files: list[FileDiff], head: Tree) -> list[str]:
+def _earlier_drops(files: list[FileDiff], head: Tree, graph: Graph) -> list[str]:
     """The migrations of the tables that changed code queries, if one of them drops a name that the code adds."""
     code = [file for file in files if file.added and is_application_code(file.path)]
     if not code or not any(path.endswith(SQL_SUFFIXES) for path in head.paths):
         return []
-    tables = {name for text in head.read(file.path for file in code).values() for name in re.findall(_QUERIED, text)}
+    texts = graph.revision.load(file.path for file in code).values()
+    tables = {name for text in texts for name in re.findall(_QUERIED, text)}
     migrations = head.read(filter(is_migration, head.containing(tables, SQL_SUFFIXES))) if tables else {}
     dropped = {name or renamed for text in migrations.values() for name, renamed in re.findall(_DROPPED, text)}
-    return list(migrations) if any(dropped & _words(_added(file), dropped) for file in code) else []
-
-
-def _added(file: FileDiff) -> str:
-    return "\n".join(line.text for line in file.added)
+    return list(migrations) if any(dropped & _words(join_lines(file.added), dropped) for file in code) else []
 
 
 def _files_naming(names: set[tuple[str, str]], texts: Mapping[str, str]) -> dict[tuple[str, str], list[str]]:

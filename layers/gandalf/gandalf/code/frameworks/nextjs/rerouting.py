@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from gandalf.change.regex import lazy_regex
 from gandalf.code.frameworks.nextjs.routes import NEXT_CONFIGS, Pattern, Wildcard
 from gandalf.code.imports.graph import Graph
 from gandalf.code.languages.javascript.resolver import is_relative
@@ -14,16 +15,16 @@ _MIDDLEWARE = [
 ]
 _HOST_FILES = ("vercel.json", "netlify.toml", "public/_redirects", "_redirects")
 _OWN_SERVERS = ("server.js", "server.ts", "server.mjs", "vercel.ts", "microfrontends.json")
-_HOST_RULE = re.compile(r"""(?:"(?:source|src)"\s*:\s*"\^?|\bfrom\s*=\s*["']|^)(/[^\s"']*)""", re.MULTILINE)
-_HOST_HEADERS = re.compile(r'"source"\s*:\s*"[^"]*"\s*,\s*"headers"')
+_HOST_RULE = lazy_regex(r"""(?:"(?:source|src)"\s*:\s*"\^?|\bfrom\s*=\s*["']|^)(/[^\s"']*)""", re.MULTILINE)
+_HOST_HEADERS = lazy_regex(r'"source"\s*:\s*"[^"]*"\s*,\s*"headers"')
 # Other packages' middleware may serve URLs of its own, as Auth0's does.
-_SERVES_NOTHING = re.compile(
+_SERVES_NOTHING = lazy_regex(
     r"(?:next|next-auth|next-intl|jose|jsonwebtoken|zod|negotiator|server-only|crypto|react)(?:/.*)?|node:.*"
     r"|@(?:supabase|clerk|upstash|formatjs|sentry|t3-oss)/.*"
 )
 # Asking whether a path is *not* the login page is no sign of serving it.
 _ASKS_FOR = r"(?:(?<![!=])===?|(?<![!\w.])[\w.]{1,80}\.startsWith\(|\bcase)"
-_REWRITES = re.compile(r"\brewrite\s*\(|x-middleware-rewrite|\bpathnames\b")
+_REWRITES = lazy_regex(r"\brewrite\s*\(|x-middleware-rewrite|\bpathnames\b")
 
 
 class Rerouting:
