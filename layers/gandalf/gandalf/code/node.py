@@ -47,6 +47,7 @@ _WRAPPERS = ("parenthesized_expression", "as_expression", "satisfies_expression"
 _NAMES = ("identifier", "property_identifier", "shorthand", "shorthand_pattern")
 # Only ASCII counts here, since other bytes may be a no-break space. A node's length tells the rest.
 _WORD = re.compile(rb"[\w$]+")
+_ONLY_WORDS = bytes(byte if _WORD.match(bytes([byte])) else ord(" ") for byte in range(256))
 _NAME_GOES_ON = re.compile(rb"(?<=[\w$])[\w$]")
 # No walk goes down further than this, so time stays linear and no stack runs out. The report names what lies below.
 _MAX_DEPTH = 150
@@ -380,9 +381,12 @@ class SyntaxTree:
             level = [child for raw in level if raw.descendant_count > left for child in raw.named_children]
         return self.root._nodes_of(raw for raw in level if raw.named_child_count) if level else []
 
+    @fact
     def occurrences(self, word: str) -> list[Node]:
         """The nodes whose whole text is this word."""
         wanted = word.encode(errors="replace")
+        if word.isascii() and wanted not in self._vocabulary:
+            return []
         nodes = self._at_each((start, start + len(wanted)) for start in self._starts_of(wanted))
         return [node for node in nodes if node.end - node.start == len(wanted)]
 
@@ -405,6 +409,10 @@ class SyntaxTree:
         while word and (start := self.code.find(word, start + 1)) >= 0:
             if not _NAME_GOES_ON.match(self.code, start) and not _NAME_GOES_ON.match(self.code, start + len(word)):
                 yield start
+
+    @cached_property
+    def _vocabulary(self) -> set[bytes]:
+        return set(self.code.translate(_ONLY_WORDS).split())
 
     @cached_property
     def _words(self) -> dict[bytes, list[int]]:

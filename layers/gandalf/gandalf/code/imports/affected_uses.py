@@ -91,7 +91,8 @@ def _is_sound(graph: Graph, use: ImportedName) -> bool:
 
 def _dependants(project: Project) -> dict[str, Dependant]:
     head, base = project.derive(import_graph), project.derive(base_graph)
-    return find_dependants(project.derive(export_changes), head, base, lambda _: head.members)
+    changes = [each for each in project.derive(export_changes) if each[1] or each[0].status is not FileStatus.ADDED]
+    return find_dependants(changes, head, base, lambda _: head.members)
 
 
 def _edited_names(source: File, file: FileDiff) -> set[str]:

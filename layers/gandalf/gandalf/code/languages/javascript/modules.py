@@ -60,11 +60,11 @@ def read_exports(tree: SyntaxTree) -> Exports:
 
 
 def _statement(node: Node) -> Import | None:
-    written = next((part for part in node.children if part.type == "import_require_clause"), node)["source"]
+    written = node["source"] or (node.type == "import_statement" and node.first["source"]) or NOTHING
     if not (specifier := written.text[1:-1]):
         return None
     kind = ImportKind.REEXPORT if node.type == "export_statement" else ImportKind.STATIC
-    star = [ImportedAs(WHOLE, WHOLE, node)] if node.has_keyword("*") else []
+    star = [ImportedAs(WHOLE, WHOLE, node)] if kind is ImportKind.REEXPORT and node.has_keyword("*") else []
     return Import(specifier, node, written, (*star, *_imported(node)), kind)
 
 
