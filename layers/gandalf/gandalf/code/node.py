@@ -71,7 +71,7 @@ def fact(find: Callable[Concatenate[_Owner, P], T]) -> Callable[Concatenate[_Own
 
     @wraps(find)
     def remembered(owner: _Owner, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        key, facts = (find, *args, *kwargs.items()), owner.facts
+        key, facts = (find, args, *kwargs.items()), owner.facts
         if key not in facts:
             facts[key] = find(owner, *args, **kwargs)
         result: T = facts[key]
@@ -291,7 +291,7 @@ class Node:
         tree = self.tree
         if (node := tree.nodes.get(raw.id)) is None:
             node = Node(raw, self, tree)
-            if tree.may_hide_prefix and node._hides_prefix():
+            if tree.may_hide_prefix and node.type in _POSTFIXED and node._hides_prefix():
                 node = node._move_prefix_out()
             node = tree.nodes.setdefault(raw.id, node)  # the review's threads share a tree, and must get the same node
         return node
@@ -314,7 +314,7 @@ class Node:
 
     def _hides_prefix(self) -> bool:
         """The grammar reads `await f<T>()` as `(await f)<T>()`, and `!f<T>()` likewise."""
-        if self.type not in _POSTFIXED or not _PREFIX.match(self.tree.code, self.start):
+        if not _PREFIX.match(self.tree.code, self.start):
             return False
         raw: tree_sitter.Node | None = self._raw
         for _ in range(_MAX_POSTFIXES):
@@ -381,13 +381,15 @@ class SyntaxTree:
             level = [child for raw in level if raw.descendant_count > left for child in raw.named_children]
         return self.root._nodes_of(raw for raw in level if raw.named_child_count) if level else []
 
+    def may_have(self, word: str) -> bool:
+        return word in self._vocabulary or not word.isascii()
+
     @fact
     def occurrences(self, word: str) -> list[Node]:
         """The nodes whose whole text is this word."""
         wanted = word.encode(errors="replace")
-        if word.isascii() and wanted not in self._vocabulary:
-            return []
-        nodes = self._at_each((start, start + len(wanted)) for start in self._starts_of(wanted))
+        starts = self._starts_of(wanted) if self.may_have(word) else ()
+        nodes = self._at_each((start, start + len(wanted)) for start in starts)
         return [node for node in nodes if node.end - node.start == len(wanted)]
 
     def covering(self, pattern: re.Pattern[bytes]) -> Iterator[Node]:
@@ -411,8 +413,8 @@ class SyntaxTree:
                 yield start
 
     @cached_property
-    def _vocabulary(self) -> set[bytes]:
-        return set(self.code.translate(_ONLY_WORDS).split())
+    def _vocabulary(self) -> set[str]:
+        return set(self.code.translate(_ONLY_WORDS).decode().split())
 
     @cached_property
     def _words(self) -> dict[bytes, list[int]]:

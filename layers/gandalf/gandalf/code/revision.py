@@ -5,9 +5,10 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
+from gandalf.change.limits import MAX_FILES
 from gandalf.settings.model import compile_patterns
 
 Read = Callable[[Iterable[str]], dict[str, str]]
@@ -45,7 +46,7 @@ class Revision:
         return {path: text for path in known if (text := self._texts[path]) is not None}
 
     def text(self, path: str) -> str | None:
-        return self.load([path]).get(path)
+        return self._texts[path] if path in self._texts else self.load([path]).get(path)
 
     def config(self, path: str) -> str:
         if path in self.paths:
@@ -105,6 +106,7 @@ def as_strings(value: object) -> list[str]:
     return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]
 
 
+@lru_cache(MAX_FILES)
 def join(folder: str, path: str) -> str:
     joined = posixpath.normpath(f"{folder or '.'}/{path}")
     return "" if joined == "." else joined

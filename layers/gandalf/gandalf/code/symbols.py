@@ -32,8 +32,7 @@ class ImportedAs(NamedTuple):
         return any(each.has_keyword("type") or each.has_keyword("typeof") for each in holders)
 
 
-@dataclass(frozen=True, eq=False)
-class Import:
+class Import(NamedTuple):
     """`written` holds the specifier. Python's `import a.b` has none that could be changed on its own."""
 
     specifier: str

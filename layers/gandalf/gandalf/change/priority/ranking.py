@@ -1,7 +1,7 @@
 """The priority that a file's path gives it, before its content is looked at."""
 
 from enum import StrEnum
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from gandalf.change import paths
 from gandalf.change.limits import MAX_FILES
@@ -111,8 +111,9 @@ class Ranking:
 
     def __init__(self, patterns: PriorityPatterns) -> None:
         self._project = {name: compile_patterns(lines) for name, lines in patterns if lines}
+        self.rank = cache(self._rank)
 
-    def rank(self, path: str) -> tuple[Priority, Message]:
+    def _rank(self, path: str) -> tuple[Priority, Message]:
         """The priority, and the rule that gives it."""
         if paths.is_settings_file(path):
             return Priority.CRITICAL, Message("Gandalf's settings")

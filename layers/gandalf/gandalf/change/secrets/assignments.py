@@ -1,8 +1,8 @@
 """Values that are secrets because of the name that they are given."""
 
 import re
-from collections.abc import Iterator
-from functools import partial
+from functools import lru_cache, partial
+from itertools import accumulate, pairwise
 
 from gandalf.change.diff import indent_of
 from gandalf.change.paths import has_bare_values
@@ -72,12 +72,12 @@ def mask_declarations(masker: Masker, text: str) -> str:
     return "\n".join(rows)
 
 
-def _rows_naming_secrets(text: str) -> Iterator[int]:
+@lru_cache(1)  # the detector asks twice about each text
+def _rows_naming_secrets(text: str) -> list[int]:
     """Few do, and finding those first is many times faster than a search of every row for an assignment."""
-    lowered, index, done = text.lower(), 0, 0
-    for end in sorted({match.end() for word in _SECRET_WORDS for match in word.finditer(lowered)}):
-        index, done = index + lowered.count("\n", done, end), end
-        yield index
+    lowered = text.lower()
+    ends = sorted({match.end() for word in _SECRET_WORDS for match in word.finditer(lowered)})
+    return list(accumulate(lowered.count("\n", start, end) for start, end in pairwise([0, *ends])))
 
 
 def _mask_assignment(masker: Masker, match: re.Match[str]) -> str:

@@ -126,6 +126,7 @@ class ChangeIndex:
         self.head = cache(lambda path: CodeRows(known_rows(change, path)))
         self.base = cache(lambda path: CodeRows(_base_rows(change, path)))
         self.changed = cache(lambda path: self._changed_lines(change.files[path]))
+        self._digests = cache(lambda path: self._digest_rows(change.files[path]))
         self._old_names = {f.path: f.old_path for f in change.files.values() if f.status is FileStatus.RENAMED}
         self._new_names = {old: new for new, old in self._old_names.items()}
         self._paths = set(change.bundle.paths or ())
@@ -135,7 +136,7 @@ class ChangeIndex:
         """A digest of each changed line of code."""
         files = [file for path, file in self.change.files.items() if self.change.classes[path].review is Review.MODEL]
         moves = [key for file in files if not file.hunks for _, key in self._changed_lines(file)]
-        return set(moves).union(*(side.values() for file in files for side in self._digest_rows(file).values()))
+        return set(moves).union(*(side.values() for file in files for side in self._digests(file.path).values()))
 
     def line_digest(self, path: str, kind: LineKind, row: str) -> str:
         """It uses the file's name in the base, so that renaming the file does not make its lines new."""
@@ -151,7 +152,7 @@ class ChangeIndex:
         """Each with its digest. A move or a new mode counts as one line."""
         if not file.hunks:
             return [(Line(LineKind.ADDED, 1, 1, ""), digest(f"{file.path}\0{file.old_path}\0{file.new_mode}"))]
-        digests = self._digest_rows(file)
+        digests = self._digests(file.path)
         return [(line, key) for line in file.lines if (key := digests.get(line.kind, {}).get(line.text))]
 
     def _digest_rows(self, file: FileDiff) -> dict[LineKind, dict[str, str]]:

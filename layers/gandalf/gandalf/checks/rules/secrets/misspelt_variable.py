@@ -112,7 +112,7 @@ def _variable_lists(files: list[FileDiff], head: Tree, _graph: Graph) -> list[st
 
 
 def _edits_a_read(file: FileDiff) -> bool:
-    return any("env" in line.text and _READS_VARIABLE.search(line.text) for line in file.added + file.removed)
+    return "env" in (text := file.changed_text) and bool(_READS_VARIABLE.search(text))
 
 
 @project_check(Scope.ENV, Category.CONFIGURATION, Severity.ERROR, needs=_variable_lists)
