@@ -55,7 +55,7 @@ class FileCheck(Check):
     affected: Affected | None
 
     def reads(self, file: File) -> bool:
-        return (file.is_code or self.any_file) and (not self.words or any(word in file.text for word in self.words))
+        return (file.is_code or self.any_file) and (not self.words or any(map(file.text.__contains__, self.words)))
 
 
 @dataclass(frozen=True, eq=False)

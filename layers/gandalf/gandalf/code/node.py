@@ -83,11 +83,12 @@ def fact(find: Callable[Concatenate[_Owner, P], T]) -> Callable[Concatenate[_Own
 class Node:
     """What a node lacks is `NOTHING`, which is false and has no text, so a path through the tree needs no tests."""
 
-    __slots__ = ("_children", "_raw", "depth", "end", "function", "parent", "start", "tree", "type")
+    __slots__ = ("_children", "_dotted", "_raw", "depth", "end", "function", "parent", "start", "tree", "type")
 
     def __init__(self, raw: tree_sitter.Node, parent: "Node", tree: "SyntaxTree") -> None:
         self._raw, self.parent, self.tree = raw, parent, tree
         self._children: tuple[Node, ...] | None = None
+        self._dotted: str | None = None
         self.type: str = tree.types[raw.kind_id]
         self.start: int = raw.start_byte
         self.end: int = raw.end_byte
@@ -206,6 +207,11 @@ class Node:
     @property
     def dotted(self) -> str:
         """`a.b.c` for `(await a()).b(x)?.c(y)`."""
+        if self._dotted is None:
+            self._dotted = self._join_names()
+        return self._dotted
+
+    def _join_names(self) -> str:
         node = self.awaited
         if node.type in ("call", "new_expression"):
             return node.callee.dotted
@@ -455,6 +461,6 @@ class _Nothing(Node):
 NOTHING: Node = _Nothing.__new__(_Nothing)
 NOTHING.type, NOTHING.start, NOTHING.end, NOTHING.depth = "", 0, 0, 0
 NOTHING.parent = NOTHING.function = NOTHING
-NOTHING._children = ()
+NOTHING._children, NOTHING._dotted = (), ""
 NOTHING.tree = SyntaxTree(b"", b"", None)
 NOTHING.tree.line_starts = []

@@ -172,7 +172,7 @@ class File:
 
     def calls(self, *names: str) -> list[Node]:
         """For each name in turn, the calls whose callee ends in it."""
-        return [call for name in filter(self._has_word, names) for call in self._calls(name)]
+        return [call for name in filter(self.has_word, names) for call in self._calls(name)]
 
     def uses(self, name: str, scope: Node) -> list[Node]:
         """Every variable of this name in a node, whatever it stands for."""
@@ -210,9 +210,9 @@ class File:
         return [node for node in self._occurrences(name) if node.type in ("identifier", "shorthand")]
 
     def _occurrences(self, name: str) -> list[Node]:
-        return [node for node in self.tree.occurrences(name) if not node.is_too_deep] if self._has_word(name) else []
+        return [node for node in self.tree.occurrences(name) if not node.is_too_deep] if self.has_word(name) else []
 
-    def _has_word(self, word: str) -> bool:
+    def has_word(self, word: str) -> bool:
         """A file that lacks the word is not parsed for it."""
         return self.is_code and (self.tree.may_have(word) if "tree" in vars(self) else word in self.text)
 

@@ -41,6 +41,8 @@ _SQL = lazy_regex(
     re.IGNORECASE,
 )
 _FIELD = lazy_regex(rf"""(?:[Vv]alue|[Dd]efault)["']?[ \t]*+[:=][ \t]*+{_VALUE}""")
+# Many times faster than `_FIELD`, since each begins with plain letters.
+_FIELD_NAMES = [lazy_regex(rf"""{name}["']?[ \t]*+[:=][ \t]*+{_VALUE}""") for name in ("alue", "efault")]
 # `name: X` just before the value, or `variable "x" {` on its line.
 _BESIDE = lazy_regex(
     r"""(?:\b(?:[Nn]ame|[Kk]ey)["']?: *+["']?([\w.-]{3,60}+)["']?,?\s++|([\w-]{3,60}+)["']?:? *+\{ *+)["']?\Z"""
@@ -63,7 +65,8 @@ def mask_declarations(masker: Masker, text: str) -> str:
     text = masker.mask_all(_DOCKER, text, lambda match: _declared_kind(masker, match["name"], match))
     if "password" in (lowered := text.lower()) or "identified" in lowered:
         text = masker.mask_all(_SQL, text, partial(_declared_kind, masker, "password"))
-    text = masker.mask_all(_FIELD, text, lambda match: _declared_kind(masker, _field_name(match), match))
+    if any(name.search(text) for name in _FIELD_NAMES):
+        text = masker.mask_all(_FIELD, text, lambda match: _declared_kind(masker, _field_name(match), match))
     if masker.path.lower().endswith((".xml", ".config")):
         return _XML_VALUE.sub(partial(_mask_assignment, masker), text)
     rows = text.split("\n")

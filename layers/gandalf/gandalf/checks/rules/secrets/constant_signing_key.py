@@ -104,7 +104,7 @@ def _setting_defaults(file: File) -> Iterator[tuple[Node, str]]:
     for call in file.calls("default"):
         if _names_a_key(name := call.inside("pair").key):
             yield call.argument(0), name
-    classes = file.root.find("class_definition") if "Settings" in file.text and "class" in file.text else []
+    classes = file.root.find("class_definition") if "Settings" in file.text and file.has_word("class") else []
     for settings in (each for each in classes if "Settings" in each["superclasses"].text):
         for field in (each.first for each in settings["body"].children if each.first.type == "assignment"):
             if _names_a_key(name := field["left"].text.upper()):

@@ -98,8 +98,7 @@ def _key_uses(file: File) -> list[_KeyUse]:
     if _holds_key(file):
         names = [*imported_names(file), *(each["name"].text for each in file.root.own("variable_declarator"))]
     else:
-        modules = ((name, graph_of(file).file(path)) for name, path in imported_from_project(file).items())
-        names = [name for name, module in modules if module and _may_lead_to_key(module)]
+        names = [name for name in imported_from_project(file) if _may_lead_to_key(file, name)]
     found = []
     for name in dict.fromkeys(names):
         uses = (use for use in file.uses(name, file.root) if not use.inside("import_statement", "type_query"))
@@ -109,10 +108,13 @@ def _key_uses(file: File) -> list[_KeyUse]:
     return found
 
 
-@fact
-def _may_lead_to_key(module: File) -> bool:
-    """Told by its text, which spares parsing every module that client code imports."""
-    return _holds_key(module) or bool(_MAY_REEXPORT.search(module.text))
+def _may_lead_to_key(file: File, name: str) -> bool:
+    """Most modules are told by their text, which spares parsing every one that client code imports."""
+    graph, path = graph_of(file), imported_from_project(file)[name]
+    if (module := graph.file(path)) and not _holds_key(module) and _MAY_REEXPORT.search(module.text):
+        origin = graph.lookup(path, imported_names(file)[name][1]).origin
+        module = graph.file(origin.path) if origin else None
+    return module is not None and _holds_key(module)
 
 
 def _has_service_key(project: Project) -> bool:
