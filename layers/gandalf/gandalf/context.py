@@ -42,16 +42,9 @@ def gather_context(
         f.path for f in files if f.status is not FileStatus.DELETED and _is_text(f.path) and not f.binary
     )
     before.revision.load(file.old_path for file in files if language_of(file.old_path))
-    dependants = find_dependants(
-        compare_exports(files, now, before), now, before, partial(_candidates, head, [now, before])
-    )
-    by_risk = {risk: sorted(path for path, each in dependants.items() if each.risk is risk) for risk in Risk}
-
-    breaking = by_risk[Risk.MAY_BREAK]
-    names = {name for path in breaking for name in dependants[path].names}
-    barrels = [*_barrels([now], breaking, names), *_barrels([now, before], list(changed), names)]
-    evidence = [*breaking, *barrels, *needed_by_checks(files, head, now)]
-    background = [*_imported(now, changed), *by_risk[Risk.CALLS], *by_risk[Risk.IMPORTS]]
+    # A project's first audit changes every file, which leaves none to search for.
+    has_others = any(path not in changed and _is_text(path) for path in head.paths)
+    evidence, background = _related(files, changed, head, now, before) if has_others else ([], [])
     room = MAX_BACKGROUND + BACKGROUND_PER_CHANGED_BYTE * sum(map(len, changed.values()))
 
     chosen = dict(changed)
@@ -66,6 +59,23 @@ def gather_context(
             )
         )
     return dict(sorted(chosen.items()))
+
+
+def _related(
+    files: list[FileDiff], changed: dict[str, str], head: Tree, now: Graph, before: Graph
+) -> tuple[list[str], list[str]]:
+    """The files that the checks need, and those that only the review reads, the most useful first."""
+    dependants = find_dependants(
+        compare_exports(files, now, before), now, before, partial(_candidates, head, [now, before])
+    )
+    by_risk = {risk: sorted(path for path, each in dependants.items() if each.risk is risk) for risk in Risk}
+
+    breaking = by_risk[Risk.MAY_BREAK]
+    names = {name for path in breaking for name in dependants[path].names}
+    barrels = [*_barrels([now], breaking, names), *_barrels([now, before], list(changed), names)]
+    evidence = [*breaking, *barrels, *needed_by_checks(files, head, now)]
+    background = [*_imported(now, changed), *by_risk[Risk.CALLS], *by_risk[Risk.IMPORTS]]
+    return evidence, background
 
 
 def _configuration(chosen: Mapping[str, str], files: list[FileDiff], now: Revision, before: Revision) -> set[str]:

@@ -381,10 +381,10 @@ class SyntaxTree:
         return bisect_right(self.line_starts, raw.start_byte)
 
     def too_deep(self) -> list[Node]:
-        """The nodes whose children no walk reaches. Only a node with enough descendants can lead to one."""
+        """The nodes whose children no walk reaches. Each level of nesting but the last few takes a node and a token."""
         level = [self.root._raw] if self.root else []
         for left in range(_MAX_DEPTH - 1, 0, -1):
-            level = [child for raw in level if raw.descendant_count > left for child in raw.named_children]
+            level = [child for raw in level if raw.descendant_count > 2 * left - 8 for child in raw.named_children]
         return self.root._nodes_of(raw for raw in level if raw.named_child_count) if level else []
 
     def may_have(self, word: str) -> bool:

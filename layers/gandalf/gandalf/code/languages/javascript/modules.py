@@ -21,7 +21,7 @@ from gandalf.code.symbols import (
 _MENTION = re.compile(r"""(?:from|import|require)\s{0,9}(?:\(\s{0,40}(?:/\*.{0,80}?\*/\s*)?)?["'`]([^"'`\n]{1,300})""")
 # A bundler's output brings its own `require`, which leads to modules in the same file.
 _BUNDLED = re.compile(rb"function ?\(require,")
-_LAZY_IMPORT = re.compile(rb"(?:require|import)\s*\(")
+_LAZY_IMPORTS = (re.compile(rb"require\s*\("), re.compile(rb"import\s*\("))
 
 
 def mentions_in(text: str) -> frozenset[str]:
@@ -36,7 +36,7 @@ def read_declarations(tree: SyntaxTree) -> list[tuple[str, Node]]:
 @fact
 def read_imports(tree: SyntaxTree) -> list[Import]:
     statements = (node for node in tree.root.children if node.type in ("import_statement", "export_statement"))
-    calls = () if _BUNDLED.search(tree.code) else tree.covering(_LAZY_IMPORT)
+    calls = () if _BUNDLED.search(tree.code) else (call for each in _LAZY_IMPORTS for call in tree.covering(each))
     return sorted(
         filter(None, [*map(_statement, statements), *map(_lazy_import, calls)]), key=lambda each: each.node.start
     )
