@@ -60,7 +60,7 @@ def pytest_sessionstart():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup():
-    """Every review collects garbage, which is slow while all that earlier tests have loaded is searched too."""
+    """The service collects garbage, which is slow while all that earlier tests have loaded is searched too."""
     gc.collect()
     gc.freeze()
 

@@ -5,7 +5,7 @@ from gandalf.code.imports.call_mismatches import mismatched_calls
 from gandalf.code.imports.cascade import cascade
 from gandalf.code.node import SyntaxTree
 from gandalf.code.project import LARGE_TEXT, File, Project
-from tests.support.changes import make_change
+from tests.support.changes import make_change, run_checks
 
 
 def test_a_wide_change_keeps_few_trees_and_loses_no_caller(monkeypatch):
@@ -37,3 +37,13 @@ def test_a_huge_file_does_not_push_itself_out():
     for number in range(100):
         assert File(f"small{number}.ts", f"f({number});\n").root
     assert "tree" in vars(huge)
+
+
+def test_a_change_too_large_for_its_trees_finds_the_same_and_leaves_nothing_frozen(monkeypatch):
+    head = {
+        f"lib{n}.ts": f"export async function f{n}(a) {{ a.forEach(async (b) => await b()); }}\n" for n in range(40)
+    }
+    kept = run_checks(head).findings
+    monkeypatch.setattr(projects, "KEPT_TEXT", 1000)
+    assert run_checks(head).findings == kept and len(kept) == 40
+    assert gc.get_freeze_count() == 0

@@ -41,3 +41,10 @@ def test_a_prefix_stands_outside_a_call_with_type_arguments(text, prefix):
 def test_await_stands_outside_a_call_whose_arguments_come_after_a_gap(gap):
     [call] = File("a.ts", f"await prisma.user.create<A>{gap}({{}});").calls("create")
     assert call.parent.type == "await"
+
+
+@pytest.mark.parametrize(("path", "opening", "closing"), [("a.ts", "!", ""), ("a.ts", "[", "]"), ("a.py", "not ", "")])
+def test_code_that_no_search_reaches_is_named(path, opening, closing):
+    shallow, deep = (File(path, f"x = {opening * depth}f(){closing * depth}\n") for depth in (140, 150))
+    assert (len(shallow.root.find("call")), shallow.tree.too_deep()) == (1, [])
+    assert (deep.root.find("call"), deep.calls("f"), len(deep.tree.too_deep())) == ([], [], 1)

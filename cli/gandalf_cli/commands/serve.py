@@ -37,7 +37,7 @@ def command(port: int, data: Path | None, checks_only: bool, as_json: bool) -> N
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     folder = (data or state_folder(None) / "serve").expanduser().resolve()
     with open_stack(folder, port, checks_only) as stack, suppress(KeyboardInterrupt):
-        gc.freeze()  # each review collects garbage, and would search all of moto
+        gc.freeze()  # each audit collects garbage, and would search all of moto
         if not (checks_only or Provider.from_environment(os.environ)):
             say("No model is configured, so a review ends INCOMPLETE: set ANTHROPIC_API_KEY, or pass --checks-only.")
         if as_json:  # on one line, so that a program can read it while the service goes on

@@ -10,7 +10,7 @@ from pathlib import Path
 from gandalf.change.change import Change
 from gandalf.change.priority.classifier import Review
 from gandalf.checks.run import run_checks
-from gandalf.code.project import Project
+from gandalf.code.project import Project, quick_collections
 from gandalf.llm.errors import CancelledError
 from gandalf.records.rules.late_warnings import changed_blocks, demote_late_warnings
 from gandalf.records.rules.tracker import Tracker
@@ -55,7 +55,8 @@ def audit(change: Change, run: AuditRun, state: State | None = None) -> Report:
 
 
 def _assess(project: Project, run: AuditRun, state: State) -> tuple[Assessment, Usage]:
-    change, checked = project.change, run_checks(project)
+    with quick_collections(change := project.change):
+        checked = run_checks(project)
     run.on_progress(Progress(stage=Stage.CHECKS, findings=checked.findings))
 
     reviewed = review(project, checked.findings, run)

@@ -5,6 +5,7 @@ import re
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, TypeVar
 from weakref import WeakSet, WeakValueDictionary
@@ -252,19 +253,46 @@ class _TreeCache:
             self._kept[tree][1].add(file)
             return tree
 
+    def clear(self) -> None:
+        with self._lock:
+            self._release_above(0)
+            self._collect()
+
     def _make_room(self, needed: int) -> None:
         self._size += needed
-        while self._size > KEPT_TEXT and self._kept:
+        self._release_above(KEPT_TEXT)
+        if self._released > KEPT_TEXT // 2:
+            self._collect()
+
+    def _release_above(self, limit: int) -> None:
+        while self._size > limit and self._kept:
             weight, files = self._kept.pop(next(iter(self._kept)))
             self._size, self._released = self._size - weight, self._released + weight
             for file in files:
                 file.release()
-        if self._released > KEPT_TEXT // 2:  # nodes refer to each other, so only a collection frees them
-            self._released = 0
-            gc.collect()
+
+    def _collect(self) -> None:
+        """Nodes refer to each other, so only a collection frees them."""
+        self._released = 0
+        gc.collect()
 
 
 _trees = _TreeCache()
+forget_trees = _trees.clear
+
+
+@contextmanager
+def quick_collections(change: Change) -> Iterator[None]:
+    """A change whose trees cannot all be kept takes many collections. Each would search the whole change too."""
+    if sum(map(len, change.texts.values())) <= 2 * KEPT_TEXT:
+        yield
+        return
+    forget_trees()
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
 
 
 def _weigh(file: File) -> int:

@@ -1,7 +1,5 @@
 """The review of a change. The passes are imported only if a model is to be asked, which keeps other audits fast."""
 
-import gc
-
 from gandalf.change.priority.classifier import Review
 from gandalf.code.imports.cascade import cascade
 from gandalf.code.project import Project
@@ -54,7 +52,6 @@ def _review_files(project: Project, known: list[Finding], run: AuditRun) -> Revi
         cause = _REVIEW_REQUIRED if change.bundle.checks_only else NO_MODEL
         return ReviewResult(coverage=dict.fromkeys(due, (Review.UNREVIEWED, cause)))
 
-    gc.collect()  # the checks' nodes refer to each other, and the review can use their memory
     from gandalf.review.passes.runner import review_with_model
 
     return review_with_model(project, [change.files[path] for path in due], known, run)

@@ -1,6 +1,5 @@
 """One attempt at the audit at the head of a lane. It may be killed at any step, so every step can be repeated."""
 
-import gc
 import time
 from datetime import timedelta
 from itertools import count
@@ -8,6 +7,7 @@ from itertools import count
 from gandalf import audit as engine
 from gandalf.change.bundle import Bundle
 from gandalf.change.change import Change
+from gandalf.code.project import forget_trees
 from gandalf.llm.errors import PostponedError
 from gandalf.records.findings import Origin
 from gandalf.records.rules.verdict import without_waivers
@@ -50,7 +50,7 @@ def attempt(service: Service, lane_name: str, audit_id: str, seconds_left: float
         claim.release(crashed=not isinstance(error, PostponedError))
         raise
     finally:
-        gc.collect()  # a warm function would carry the syntax trees into the next audit
+        forget_trees()  # a warm function would carry them into the next audit
 
 
 def _read_history(service: Service, change: Change) -> AuditHistory:
