@@ -9,7 +9,6 @@ import re
 import shutil
 import uuid
 from collections import defaultdict
-from types import SimpleNamespace
 
 from hypothesis import HealthCheck, Phase, event, seed, settings
 from hypothesis import strategies as st
@@ -272,7 +271,6 @@ def comparable(text, ids):
 def test_no_history_breaks_an_invariant(tmp_path, gandalf, model, monkeypatch):
     # A stored answer would have the mood of the audit that bought it, and the two modes' requests differ.
     monkeypatch.setattr("gandalf.llm.client.load_stored", lambda *_: None)
-    monkeypatch.setattr("gandalf.review.review.gc", SimpleNamespace(collect=lambda: None))  # a quarter of the time
     for name, value in model.env.items():
         monkeypatch.setenv(name, value)
     plan = {"stateful_step_count": STEPS, "phases": [Phase.generate], "suppress_health_check": list(HealthCheck)}
