@@ -13,9 +13,13 @@ from tests.support.model import ScriptedModel
 TIMEOUT = 300
 # A process inherits its parent's peak memory, so the parent that measures it is a small one.
 _LAUNCHER = """
-import json, resource, subprocess, sys, time
+import json, resource, subprocess, sys, threading, time
 started = time.monotonic()
-code = subprocess.run(sys.argv[3:], timeout=float(sys.argv[2])).returncode
+process = subprocess.Popen(sys.argv[3:])
+timer = threading.Timer(float(sys.argv[2]), process.kill)  # a wait with a timeout polls, and adds up to 50 ms
+timer.start()
+code = process.wait()
+timer.cancel()
 wall, used = time.monotonic() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
 megabytes = used.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 open(sys.argv[1], "w").write(json.dumps([code, wall, used.ru_utime + used.ru_stime, megabytes]))
