@@ -26,7 +26,7 @@ def test_reading_imports_walks_no_function():
     file = File("a.ts", f'import a from "b";\n{TEXT}function h() {{ require("c"); }}')
     assert [each.specifier for each in file.imports] == ["b", "c"]
     assert [name for name, _ in file.declarations][-1] == "h"
-    assert {"_raws_by_type", "_words"}.isdisjoint(vars(file.tree))
+    assert "_raws_by_type" not in vars(file.tree)
 
 
 @pytest.mark.parametrize(("text", "prefix"), [("x = await a.b<T>(c).d", "await"), ("x = !a.b<T>(c).d", "unary")])
@@ -48,3 +48,7 @@ def test_code_that_no_search_reaches_is_named(path, opening, closing):
     shallow, deep = (File(path, f"x = {opening * depth}f(){closing * depth}\n") for depth in (140, 150))
     assert (len(shallow.root.find("call")), shallow.tree.too_deep()) == (1, [])
     assert (deep.root.find("call"), deep.calls("f"), len(deep.tree.too_deep())) == ([], [], 1)
+
+
+def test_a_node_prints_as_its_types():
+    assert repr(File("a.py", "f({})").calls("f")[0]) == "(call (identifier) (argument_list (object)))"

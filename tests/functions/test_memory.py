@@ -61,3 +61,8 @@ def test_a_trial_parse_leaves_half_of_a_lambdas_memory(monkeypatch):
     assert parsing.parse(grammar, data).has_error
     monkeypatch.setenv("AWS_LAMBDA_FUNCTION_MEMORY_SIZE", DEFAULT)
     assert not parsing.parse(grammar, data + b"\n").has_error  # other bytes, since a stall is remembered
+
+
+def test_the_estimate_counts_a_components_script_as_code():
+    code = "f(a, b);\n" * 20_000
+    assert memory_for("", {"a.vue": code}) == memory_for("", {"a.ts": code}) > memory_for("", {"a.md": code})

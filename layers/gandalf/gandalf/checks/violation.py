@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from gandalf.change.diff import FileDiff, LineKind
-from gandalf.code.node import Node, fact
+from gandalf.code.facts import fact
+from gandalf.code.node import Node
 from gandalf.code.patches import Patch
 from gandalf.code.project import LONG_LINE, File
 from gandalf.code.scope import function_name

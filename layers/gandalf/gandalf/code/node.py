@@ -3,81 +3,34 @@
 A node is made when it is first asked for, so a search pays only for the paths to what it finds.
 """
 
+import math
 import re
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import cache, cached_property, wraps
+from collections.abc import Hashable, Iterable, Iterator
+from functools import cached_property
 from operator import attrgetter
-from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+from typing import Any
 
 import tree_sitter
 
-from gandalf.code.parsing import Grammar, load_grammar, parse
+from gandalf.code.facts import fact
+from gandalf.code.parsing import Grammar, group_by_type, node_types, parse
+from gandalf.code.words import WordIndex
 
-# The grammars' node types, by the one name that they share here.
-_SYNONYMS = {
-    "function": "function_declaration function_expression arrow_function method_definition function_definition lambda "
-    "generator_function generator_function_declaration",
-    "call": "call_expression",
-    "member": "member_expression attribute",
-    "subscript": "subscript_expression",
-    "await": "await_expression",
-    "assignment": "assignment_expression",
-    "binary": "binary_expression boolean_operator binary_operator comparison_operator",
-    "unary": "unary_expression not_operator",
-    "ternary": "ternary_expression conditional_expression",
-    "block": "statement_block",
-    "catch": "catch_clause except_clause",
-    "throw": "throw_statement raise_statement",
-    "object": "dictionary",
-    "array": "list tuple",
-    "string": "template_string",
-    "interpolation": "template_substitution",
-    "number": "integer",
-    "shorthand": "shorthand_property_identifier",
-    "shorthand_pattern": "shorthand_property_identifier_pattern",
-}
+# For the prefixes that the grammar puts in the wrong place: see `_hides_prefix`.
 _POSTFIXED = frozenset(("call", "member", "subscript", "non_null_expression"))
 _PREFIXES = ("await", "unary")
 _PREFIX = re.compile(rb"(?:await|typeof|void|delete)\b|[!+~-]")
 _AFTER_TYPE_ARGUMENTS = re.compile(rb">(?<!=>)\s*+[(`/?]")
 _MAX_POSTFIXES = 60
+
 _WRAPPERS = ("parenthesized_expression", "as_expression", "satisfies_expression", "non_null_expression")
 _NAMES = ("identifier", "property_identifier", "shorthand", "shorthand_pattern")
-# Only ASCII counts here, since other bytes may be a no-break space. A node's length tells the rest.
-_WORD = re.compile(rb"[\w$]+")
-_ONLY_WORDS = bytes(byte if _WORD.match(bytes([byte])) else ord(" ") for byte in range(256))
-_NAME_GOES_ON = re.compile(rb"(?<=[\w$])[\w$]")
 # No walk goes down further than this, so time stays linear and no stack runs out. The report names what lies below.
 _MAX_DEPTH = 150
 # Bytes. A search in a node this short walks it, and one in a longer node indexes the whole tree.
 _SHORT = 400
-_LONG = 50_000
 _start = attrgetter("start")
-
-
-class _HasFacts(Protocol):
-    facts: dict[Hashable, Any]
-
-
-_Owner = TypeVar("_Owner", bound=_HasFacts)
-T = TypeVar("T")
-P = ParamSpec("P")
-
-
-def fact(find: Callable[Concatenate[_Owner, P], T]) -> Callable[Concatenate[_Owner, P], T]:
-    """Work a fact about a file or a tree out once. Whoever asks must not change what they are given."""
-
-    @wraps(find)
-    def remembered(owner: _Owner, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        key, facts = (find, args, *kwargs.items()), owner.facts
-        if key not in facts:
-            facts[key] = find(owner, *args, **kwargs)
-        result: T = facts[key]
-        return result
-
-    return remembered
 
 
 class Node:
@@ -99,6 +52,9 @@ class Node:
         """The first child in this field of the grammar."""
         raw = self._raw.child_by_field_name(field) if self.depth % _MAX_DEPTH else None
         return self._child(raw) if raw is not None and raw.is_named else NOTHING
+
+    def __repr__(self) -> str:
+        return f"({' '.join([self.type, *map(repr, self.children)])})"
 
     def __contains__(self, other: "Node") -> bool:
         return bool(other) and self.start <= other.start and other.end <= self.end
@@ -242,7 +198,7 @@ class Node:
         """The nodes of these types from here down, in the order of the text."""
         if self.end - self.start < _SHORT or self.is_too_deep:
             top = self._widest_twin()
-            raws = _group_by_type(top._raw, self.tree.types) if top else {}
+            raws = group_by_type(top._raw, self.tree.types) if top else {}
             found = [node for each in types for node in self.among(top._nodes_of(raws.get(each, ())))]
         else:
             found = [node for each in types for node in self.among(self.tree.of_type(each))]
@@ -304,7 +260,7 @@ class Node:
 
     def _nodes_of(self, raws: Iterable[tree_sitter.Node]) -> list["Node"]:
         """The nodes for these of the parser's, but for those that lie too deep to be reached from here."""
-        found, last, limit = [], self, -(-self.depth // _MAX_DEPTH) * _MAX_DEPTH
+        found, last, limit = [], self, math.ceil(self.depth / _MAX_DEPTH) * _MAX_DEPTH
         for raw in raws:
             node = last = last._covering(*raw.byte_range)
             while node and node._raw != raw:
@@ -350,7 +306,8 @@ class SyntaxTree:
         self.facts: dict[Hashable, Any] = {}
         # By the id of the parser's node in whose place each stands.
         self.nodes: dict[int, Node] = {}
-        self.types = _types_of(grammar) if grammar else {}
+        self.types = node_types(grammar) if grammar else {}
+        self.words = WordIndex(code)
         self.may_hide_prefix = bool(_AFTER_TYPE_ARGUMENTS.search(code))
         self.root = Node(parse(grammar, code), NOTHING, self) if grammar else NOTHING
 
@@ -368,7 +325,7 @@ class SyntaxTree:
 
     @cached_property
     def _raws_by_type(self) -> dict[str, list[tree_sitter.Node]]:
-        return _group_by_type(self.root._raw, self.types)
+        return group_by_type(self.root._raw, self.types)
 
     @property
     def error_line(self) -> int:
@@ -387,16 +344,12 @@ class SyntaxTree:
             level = [child for raw in level if raw.descendant_count > 2 * left - 8 for child in raw.named_children]
         return self.root._nodes_of(raw for raw in level if raw.named_child_count) if level else []
 
-    def may_have(self, word: str) -> bool:
-        return word in self._vocabulary or not word.isascii()
-
     @fact
     def occurrences(self, word: str) -> list[Node]:
         """The nodes whose whole text is this word."""
-        wanted = word.encode(errors="replace")
-        starts = self._starts_of(wanted) if self.may_have(word) else ()
-        nodes = self._at_each((start, start + len(wanted)) for start in starts)
-        return [node for node in nodes if node.end - node.start == len(wanted)]
+        spans = self.words.spans_of(word)
+        nodes = zip(self._at_each(spans), spans, strict=True)
+        return [node for node, span in nodes if (node.start, node.end) == span]
 
     def covering(self, pattern: re.Pattern[bytes]) -> Iterator[Node]:
         """The smallest node around each match."""
@@ -407,48 +360,6 @@ class SyntaxTree:
         node = self.root
         for start, end in spans:
             yield (node := node.at(start, end))
-
-    def _starts_of(self, word: bytes) -> Iterator[int]:
-        """A long file has so many names that a search of its text for each would take too long."""
-        if len(self.code) > _LONG and word.isascii():
-            yield from self._words.get(word, ())
-            return
-        start = -1
-        while word and (start := self.code.find(word, start + 1)) >= 0:
-            if not _NAME_GOES_ON.match(self.code, start) and not _NAME_GOES_ON.match(self.code, start + len(word)):
-                yield start
-
-    @cached_property
-    def _vocabulary(self) -> set[str]:
-        return set(self.code.translate(_ONLY_WORDS).decode().split())
-
-    @cached_property
-    def _words(self) -> dict[bytes, list[int]]:
-        starts = defaultdict(list)
-        for match in _WORD.finditer(self.code):
-            starts[match[0]].append(match.start())
-        return starts
-
-
-def _group_by_type(top: tree_sitter.Node, types: dict[int, str]) -> dict[str, list[tree_sitter.Node]]:
-    """The named nodes from here down, in the order of the text."""
-    groups, cursor = defaultdict(list), top.walk()
-    while raw := cursor.node:
-        if raw.is_named:
-            groups[types[raw.kind_id]].append(raw)
-        if not cursor.goto_first_child():
-            while not cursor.goto_next_sibling():
-                if not cursor.goto_parent():
-                    return groups
-    return groups
-
-
-@cache
-def _types_of(grammar: Grammar) -> dict[int, str]:
-    shared = {word: common for common, words in _SYNONYMS.items() for word in words.split()}
-    language = load_grammar(grammar)
-    names = {number: language.node_kind_for_id(number) or "" for number in range(language.node_kind_count)}
-    return defaultdict(lambda: "ERROR", {number: shared.get(name, name) for number, name in names.items()})
 
 
 class _Nothing(Node):

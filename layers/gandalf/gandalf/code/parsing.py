@@ -1,10 +1,11 @@
-"""Parsing within limits. Ambiguous text can cost the parser time, memory and stack without end."""
+"""The use of tree-sitter. A parse has limits, since ambiguous text can cost time, memory and stack without end."""
 
 import math
 import os
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -14,6 +15,29 @@ from tree_sitter import Language, Node, Parser, Tree
 
 from gandalf.change.limits import MEGABYTE
 
+# The grammars' node types, by the one name that they share here.
+_SYNONYMS = {
+    "function": "function_declaration function_expression arrow_function method_definition function_definition lambda "
+    "generator_function generator_function_declaration",
+    "call": "call_expression",
+    "member": "member_expression attribute",
+    "subscript": "subscript_expression",
+    "await": "await_expression",
+    "assignment": "assignment_expression",
+    "binary": "binary_expression boolean_operator binary_operator comparison_operator",
+    "unary": "unary_expression not_operator",
+    "ternary": "ternary_expression conditional_expression",
+    "block": "statement_block",
+    "catch": "catch_clause except_clause",
+    "throw": "throw_statement raise_statement",
+    "object": "dictionary",
+    "array": "list tuple",
+    "string": "template_string",
+    "interpolation": "template_substitution",
+    "number": "integer",
+    "shorthand": "shorthand_property_identifier",
+    "shorthand_pattern": "shorthand_property_identifier_pattern",
+}
 # A megabyte of code takes under a second. Recovering from thousands of errors in a row can take hours.
 # These are seconds of CPU, so they hold for a Lambda that has a fraction of one.
 _SECONDS_PER_MEGABYTE = 5.0
@@ -50,6 +74,28 @@ def has_stalled(code: bytes) -> bool:
 @cache
 def load_grammar(grammar: Grammar) -> Language:
     return Language(getattr(import_module(grammar.module), grammar.function)())
+
+
+def group_by_type(top: Node, types: dict[int, str]) -> dict[str, list[Node]]:
+    """The named nodes from here down, in the order of the text."""
+    groups, cursor = defaultdict(list), top.walk()
+    while raw := cursor.node:
+        if raw.is_named:
+            groups[types[raw.kind_id]].append(raw)
+        if not cursor.goto_first_child():
+            while not cursor.goto_next_sibling():
+                if not cursor.goto_parent():
+                    return groups
+    return groups
+
+
+@cache
+def node_types(grammar: Grammar) -> dict[int, str]:
+    """By the grammar's number for a type, its name here."""
+    shared = {word: common for common, words in _SYNONYMS.items() for word in words.split()}
+    language = load_grammar(grammar)
+    names = {number: language.node_kind_for_id(number) or "" for number in range(language.node_kind_count)}
+    return defaultdict(lambda: "ERROR", {number: shared.get(name, name) for number, name in names.items()})
 
 
 def _parse_within_limits(grammar: Grammar, data: bytes) -> Tree | None:

@@ -12,9 +12,10 @@ from weakref import WeakSet, WeakValueDictionary
 
 from gandalf.change.change import Change
 from gandalf.change.diff import FileStatus
+from gandalf.code.facts import fact
 from gandalf.code.languages import language_in
 from gandalf.code.languages.javascript.signatures import TYPES
-from gandalf.code.node import Node, SyntaxTree, fact
+from gandalf.code.node import Node, SyntaxTree
 from gandalf.code.parsing import has_stalled
 from gandalf.code.symbols import Export, Exports, Import, Signature
 from gandalf.translations import Message
@@ -215,7 +216,7 @@ class File:
 
     def has_word(self, word: str) -> bool:
         """A file that lacks the word is not parsed for it."""
-        return self.is_code and (self.tree.may_have(word) if "tree" in vars(self) else word in self.text)
+        return self.is_code and (self.tree.words.may_have(word) if "tree" in vars(self) else word in self.text)
 
     @fact
     def _markup_words(self) -> dict[str, list[int]]:

@@ -7,7 +7,8 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from gandalf.code.node import NOTHING, Node, SyntaxTree, fact
+from gandalf.code.facts import fact
+from gandalf.code.node import NOTHING, Node, SyntaxTree
 from gandalf.code.symbols import DEFAULT
 
 _MAX_HOPS = 5

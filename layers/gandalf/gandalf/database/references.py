@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gandalf.change.regex import lazy_regex
-from gandalf.code.node import NOTHING, Node, fact
+from gandalf.code.facts import fact
+from gandalf.code.node import NOTHING, Node
 from gandalf.code.project import File
 from gandalf.database.sql.statements import without_comments
 

@@ -5,7 +5,8 @@ These are the names that nearly every check is written with.
 
 from gandalf.checks.check import file_check, project_check
 from gandalf.checks.violation import Location, Violation
-from gandalf.code.node import Node, fact
+from gandalf.code.facts import fact
+from gandalf.code.node import Node
 from gandalf.code.project import File, Project
 from gandalf.report.finding import Category
 from gandalf.settings import Scope, Severity

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from gandalf.change.regex import lazy_regex
 from gandalf.code.control import exits, is_discarded, receiver_of
+from gandalf.code.facts import fact
 from gandalf.code.frameworks.runtime import in_browser
-from gandalf.code.node import NOTHING, Node, fact
+from gandalf.code.node import NOTHING, Node
 from gandalf.code.project import File
 from gandalf.code.scope import function_name
 

@@ -5,10 +5,11 @@ import re
 from gandalf.change.paths import ships
 from gandalf.change.regex import lazy_regex
 from gandalf.code.control import is_awaited, receiver_of, whole_chain
+from gandalf.code.facts import fact
 from gandalf.code.frameworks.queries import is_lazy_query
 from gandalf.code.frameworks.runtime import changed_files
 from gandalf.code.imports.definitions import define
-from gandalf.code.node import Node, fact
+from gandalf.code.node import Node
 from gandalf.code.project import File, Project
 from gandalf.code.scope import binding_of, function_name
 

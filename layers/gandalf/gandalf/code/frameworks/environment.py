@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gandalf.change.paths import is_env_file
-from gandalf.code.node import NOTHING, Node, fact
+from gandalf.code.facts import fact
+from gandalf.code.node import NOTHING, Node
 from gandalf.code.project import File
 from gandalf.code.scope import binding_of
 

@@ -1,7 +1,8 @@
 """React's state and effects, and the code that runs when an effect does."""
 
 from gandalf.code.control import is_conditional
-from gandalf.code.node import NOTHING, Node, fact
+from gandalf.code.facts import fact
+from gandalf.code.node import NOTHING, Node
 from gandalf.code.project import File
 from gandalf.code.scope import binding_of, value_of
 from gandalf.translations import Message

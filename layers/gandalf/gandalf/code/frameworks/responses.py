@@ -4,7 +4,8 @@ import re
 from typing import NamedTuple
 
 from gandalf.code.control import is_awaited, receiver_of, whole_chain
-from gandalf.code.node import NOTHING, Node, fact
+from gandalf.code.facts import fact
+from gandalf.code.node import NOTHING, Node
 from gandalf.code.patches import Patch, insert, swap
 from gandalf.code.project import File
 

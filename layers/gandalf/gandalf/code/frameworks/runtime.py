@@ -3,8 +3,9 @@
 import re
 
 from gandalf.change.paths import is_page, is_route, ships
+from gandalf.code.facts import fact
 from gandalf.code.imports.definitions import imported_modules, imported_names
-from gandalf.code.node import Node, fact
+from gandalf.code.node import Node
 from gandalf.code.project import File, Project
 from gandalf.code.scope import function_name
 

@@ -3,7 +3,8 @@
 import re
 
 from gandalf.change.regex import lazy_regex
-from gandalf.code.node import Node, fact
+from gandalf.code.facts import fact
+from gandalf.code.node import Node
 from gandalf.code.project import File
 from gandalf.code.scope import function_name, parameters_of
 

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from gandalf.code.facts import fact
 from gandalf.code.imports.graph import Graph, base_graph, import_graph
-from gandalf.code.node import NOTHING, Node, fact
+from gandalf.code.node import NOTHING, Node
 from gandalf.code.project import File
 from gandalf.code.scope import binding_of, function_name, value_of
 from gandalf.code.symbols import DEFAULT, WHOLE

@@ -18,7 +18,7 @@ _PER_BYTE, _PER_DIFF_LINE = 4, 300
 # Syntax trees follow the punctuation of code, and not its length. An unchanged file keeps its own only for a while,
 # or if the change breaks it.
 _MARKS, _PER_CHANGED_MARK, _PER_UNCHANGED_MARK = "([{<,;:=.+-*", 700, 300
-_PARSED = re.compile(r"\.(?:[cm]?[jt]sx?|py|sql|prisma)\W*$", re.IGNORECASE)
+_PARSED = re.compile(r"\.(?:[cm]?[jt]sx?|vue|svelte|py|sql|prisma)\W*$", re.IGNORECASE)
 _NEW_PATH = re.compile(r"^\+\+\+ (?:b/)?([^\t\r\n]*)", re.MULTILINE)
 
 

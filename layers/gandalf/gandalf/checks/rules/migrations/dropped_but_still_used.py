@@ -27,6 +27,7 @@ from gandalf.change.bundle import Tree
 from gandalf.change.diff import FileDiff, join_lines
 from gandalf.checks.rules import Category, Location, Message, Project, Scope, Severity, Violation, project_check
 from gandalf.code.imports.graph import Graph
+from gandalf.code.languages import SOURCE_SUFFIXES
 from gandalf.database import operations as op
 from gandalf.database.paths import SQL_SUFFIXES, SchemaFormat, database_key, is_application_code, is_migration
 from gandalf.database.references import named_in_sql, references_in
@@ -34,7 +35,6 @@ from gandalf.database.schema.databases import Database, databases_of
 from gandalf.database.schema.files import SchemaFile
 from gandalf.database.script import Script, TextSpan
 
-_CODE_SUFFIXES = (".ts", ".tsx", ".mts", ".js", ".jsx", ".mjs", ".vue", ".svelte", ".py")
 _MAX_USERS = 200
 # Up to this many names, searching a text for each is faster than listing its words.
 _FEW_NAMES = 40
@@ -175,7 +175,7 @@ def _users_of_dropped(files: list[FileDiff], head: Tree) -> list[str]:
         if isinstance(operation, op.DropTable | op.DropView | op.RenameTable | op.DropColumn | op.RenameColumn)
     }
     words = {column or table for table, column in dropped}
-    texts = head.read(filter(is_application_code, head.containing(words, _CODE_SUFFIXES))) if words else {}
+    texts = head.read(filter(is_application_code, head.containing(words, SOURCE_SUFFIXES))) if words else {}
     users = {path for paths in _files_naming(dropped, texts).values() for path in paths}
     return [path for path in texts if path in users][:_MAX_USERS]
 

@@ -4,8 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from gandalf.code.facts import fact
 from gandalf.code.languages.javascript.modules import read_declarations
-from gandalf.code.node import NOTHING, Node, SyntaxTree, fact
+from gandalf.code.node import NOTHING, Node, SyntaxTree
 from gandalf.code.symbols import Parameter, Signature
 
 TYPES = ("interface_declaration", "type_alias_declaration")

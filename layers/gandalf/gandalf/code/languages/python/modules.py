@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from gandalf.code.node import NOTHING, Node, SyntaxTree, fact
+from gandalf.code.facts import fact
+from gandalf.code.node import NOTHING, Node, SyntaxTree
 from gandalf.code.scope import declared_in
 from gandalf.code.symbols import (
     WHOLE,
