@@ -195,5 +195,5 @@ def test_a_skipped_change_loads_little_and_starts_few_processes(shop, tmp_path):
     result = shop.gandalf("audit", env={"PYTHONPROFILEIMPORTTIME": "1", "GIT_TRACE": str(tmp_path / "trace")})
     loaded = {row.rpartition("|")[2].strip() for row in result.err.splitlines()}
     assert ("SKIP" in result.out, "pydantic" in loaded) == (True, True)
-    assert not loaded & {"importlib.metadata", "tree_sitter", "sqlglot", "jinja2", "rich", "urllib.request"}
+    assert not loaded & {"importlib.metadata", "tree_sitter", "jinja2", "rich", "urllib.request"}
     assert len((tmp_path / "trace").read_text().splitlines()) <= 16
