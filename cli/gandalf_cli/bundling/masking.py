@@ -75,7 +75,8 @@ def held_by(repository: Repository, revision: str, values: set[str]) -> set[str]
 
 def _texts(bundle: Bundle, files: list[FileDiff]) -> Iterator[tuple[str, str]]:
     """A new file's diff is its whole text, which is given once."""
-    yield from (("", bundle.subject), ("", bundle.context))
+    yield from (("", bundle.subject), ("", bundle.context), ("", bundle.description))
+    yield from (("", each.text) for each in bundle.messages)
     whole = dict(bundle.files)
     for file in files:
         yield file.path, (shown := join_lines(file.lines))
@@ -83,6 +84,7 @@ def _texts(bundle: Bundle, files: list[FileDiff]) -> Iterator[tuple[str, str]]:
             del whole[file.path]
     yield from whole.items()
     yield from bundle.specs.items()
+    yield from bundle.instructions.items()
 
 
 def _tokens(text: str) -> Iterator[str]:

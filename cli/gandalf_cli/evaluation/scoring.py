@@ -54,8 +54,8 @@ def try_case(case: Case, clones: Clones, trials: Trials) -> Score:
         base, head = clones.resolve(repository, case.base), clones.resolve(repository, case.head)
         if case.kind is CaseKind.SHAPE:
             changed.update(_changed_paths(repository, base, head) - set(case.hint_paths))
-        # A commit's subject can give the answer away as a hint does.
-        return trials.read(repository, base, head, hidden=case.hint_paths, subject="")
+        # A commit's message can give the answer away as a hint does.
+        return trials.read(repository, base, head, hidden=case.hint_paths, subject="", messages=[])
 
     return _score(case, trials.run(read), changed)
 

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import click
 
@@ -74,7 +74,7 @@ class Trials:
         if not self.checks_only and not Provider.from_environment(os.environ):
             raise InputError("no model is configured: set ANTHROPIC_API_KEY, or pass --checks-only")
 
-    def read(self, repository: Repository, base: str, head: str, hidden: Collection[str] = (), **fields: str) -> Change:
+    def read(self, repository: Repository, base: str, head: str, hidden: Collection[str] = (), **fields: Any) -> Change:
         change = read_change(repository, base, head, self.configuration, checks_only=self.checks_only, **fields)
         return _without(change, hidden) if hidden else change
 

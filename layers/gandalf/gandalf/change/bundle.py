@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
+from operator import not_
 from typing import Annotated, Literal, Protocol
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
@@ -22,6 +23,8 @@ Revision = Annotated[str, StringConstraints(pattern=r"^[^\s\x00-\x1f]{1,200}$")]
 # Which commit holds a change, and where it is bound, has no bearing on what is wrong with it.
 _LABELS = {"environment", "base", "head", "commits", "subject", "notes", "experiment", "own_settings", "max_cost_usd"}
 _LABELS |= {"former_fingerprints", "purpose"}
+# Nor has what the author says of it: rewording a commit must not buy another verdict.
+_LABELS |= {"messages", "description"}
 
 
 class Purpose(StrEnum):
@@ -45,6 +48,13 @@ class PastSecret(BaseModel):
     evidence: str = Field(description="Its line, redacted.")
 
 
+class CommitMessage(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    text: str
+    paths: list[str] = Field([], description="The files of the change that its commit touches.")
+
+
 class Bundle(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, serialize_by_alias=True, validate_by_name=True, defer_build=True
@@ -66,9 +76,14 @@ class Bundle(BaseModel):
     settings: str | None = Field(None, description="`.gandalf.toml` from the base. Null means the last known one.")
     specs: dict[str, str] = Field({}, description="The changed modules' specs and docs from the base, by path.")
     context: str = Field("", description="What the author of a manual audit says about it.")
-    # Left out when empty, since a service that does not know the field refuses it.
+    # These are left out when empty, since a service that does not know a field refuses it.
+    messages: list[CommitMessage] = Field([], exclude_if=not_, description="Those of the commits, the oldest first.")
+    description: str = Field("", exclude_if=not_, description="The pull request's title and description.")
+    instructions: dict[str, str] = Field(
+        {}, exclude_if=not_, description="`AGENTS.md`, `CLAUDE.md` and `REVIEW.md` from the base, by path."
+    )
     past_secrets: list[PastSecret] = Field(
-        [], exclude_if=lambda past: not past, description="Secrets that the commits added and took out again."
+        [], exclude_if=not_, description="Secrets that the commits added and took out again."
     )
 
     build_passed: bool = False

@@ -10,6 +10,7 @@ from gandalf.change.priority.ranking import Priority
 from gandalf.change.redaction import ChangeText, redact_change
 from gandalf.change.secrets import KnownSecrets
 from gandalf.change.secrets.leaks import CommitHistory, find_leaks
+from gandalf.change.snapshot import Snapshot
 from gandalf.change.unified_diff.reader import read_diff
 from gandalf.settings import Settings
 
@@ -25,6 +26,8 @@ class Change:
     found: KnownSecrets = field(default_factory=KnownSecrets, repr=False)
     # The text before redaction, to make the legacy fingerprints that stored dismissals name.
     raw: ChangeText | None = field(default=None, repr=False)
+    # The files beyond the bundle, for the review. A bare diff has none.
+    snapshot: Snapshot | None = field(default=None, repr=False)
 
     @classmethod
     def read(cls, bundle: Bundle, settings: Settings) -> "Change":

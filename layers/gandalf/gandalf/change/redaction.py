@@ -100,6 +100,9 @@ def _rewrite_bundle(bundle: Bundle, names: dict[str, str], rewrite: Rewrite) -> 
         "settings": bundle.settings and rewrite(bundle.settings, ""),
         "subject": rewrite(bundle.subject, ""),
         "context": rewrite(bundle.context, ""),
+        "description": rewrite(bundle.description, ""),
+        "messages": [each.model_copy(update={"text": rewrite(each.text, "")}) for each in bundle.messages],
+        "instructions": {path: rewrite(text, path) for path, text in bundle.instructions.items()},
         "notes": [rewrite(note, "") for note in bundle.notes],
         "past_secrets": past,
     }

@@ -66,6 +66,17 @@ class Edit(Record):
     replace: str
 
 
+class SecondOpinion(Record):
+    """What the second pass showed about a finding that it did not refute, and the code that it cited."""
+
+    was: Severity = Field(description="The severity that the first pass gave.")
+    preexisting: bool = Field(False, description="The fault was there before this change. The code is the base's.")
+    reason: str
+    file: str
+    line: int
+    evidence: str
+
+
 class Finding(Record):
     """Checks and the review leave `id` and the fields from `fingerprint` on for the audit to fill in."""
 
@@ -83,6 +94,7 @@ class Finding(Record):
     edits: list[Edit] = []
     impacted: list[str] = []
     source: str
+    second_opinion: SecondOpinion | None = None
     fingerprint: str = ""
     round: Round | None = None
     carried_from: str | None = Field(None, description="The report that raised it, where this audit did not.")

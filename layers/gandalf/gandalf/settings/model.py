@@ -152,6 +152,7 @@ class Settings(Section):
     concurrency: int = Field(8, ge=1, le=32)
     max_cost_usd: float = Field(5, ge=0)
     prices: dict[str, Price] = {}
+    hide_from_model: Patterns = []
 
     system_prompt: str | None = None
     rules: Texts = []

@@ -17,10 +17,10 @@ from gandalf.report.finding import Finding
 from gandalf.report.report import Dropped, Mend
 from gandalf.review.grounding.citations import cited_code, mask_logging
 from gandalf.review.grounding.findings import resolve_path
-from gandalf.review.requests.answers import REPORT_VERDICTS, FindingVerdict
 from gandalf.review.requests.batch_prompt import show_chunk
 from gandalf.review.requests.batches import DiffChunk
 from gandalf.review.requests.reviewer import Reviewer, render
+from gandalf.review.requests.verdicts import REPORT_VERDICTS, FindingVerdict
 from gandalf.review.run import ReviewResult
 from gandalf.translations import Message
 

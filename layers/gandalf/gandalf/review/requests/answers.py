@@ -1,4 +1,4 @@
-"""What the model may answer. The descriptions are part of the prompt, and so is the order: reasons before ratings.
+"""What the first pass may answer. The descriptions are part of the prompt, and so is the order: reasons before ratings.
 
 The strict schema requires every field. A default here only keeps a finding from being lost where a gateway does
 not enforce that.
@@ -46,19 +46,4 @@ class FindingsAnswer(Record):
     tests: list[str] = Field([], description="Paths of existing test files that exercise the change.")
 
 
-class FindingVerdict(Record):
-    number: int = Field(description="The finding's number.")
-    reason: str = Field(description="Which step of the scenario cannot happen, or why it holds.")
-    refuted: bool
-    file: str = Field("", description="Where the refuting code stands. Empty if the finding stands.")
-    evidence: str = Field("", description="The refuting code, copied exactly. Empty if the finding stands.")
-
-
-class VerdictsAnswer(Record):
-    verdicts: list[FindingVerdict]
-
-
 REPORT_FINDINGS = Tool("report_findings", "Give the result of your review. Call it once, at the end.", FindingsAnswer)
-REPORT_VERDICTS = Tool(
-    "report_verdicts", "Give your verdict on each finding. Call it once, at the end.", VerdictsAnswer
-)
