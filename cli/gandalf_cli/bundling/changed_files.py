@@ -9,6 +9,7 @@ from functools import cache
 
 from gandalf.change.bundle import Tree
 from gandalf.change.diff import SUBMODULE_MODE, FileDiff, FileStatus, Line, LineKind, link_target
+from gandalf.change.hiding import hidden_by
 from gandalf.change.limits import MEGABYTE
 from gandalf.change.paths import is_binary, is_settings_file
 from gandalf.change.priority.classifier import Classifier
@@ -93,11 +94,14 @@ def _own_files(files: list[FileDiff], settings: Settings, base: Tree, head: Tree
 def _split_renames(
     files: list[FileDiff], texts: dict[str, str], repository: Repository, base: str, head: str, settings: Settings
 ) -> list[FileDiff]:
-    """A document that is renamed into code is shown as a new file, whole."""
+    """A document that is renamed into code is shown as a new file, whole. So is a file that is hidden no longer."""
     if all(file.old_path == file.path for file in files):
         return files
-    classifier = Classifier(settings.priority, files, texts)
-    moved = {path for file in files if classifier.becomes_code(file) for path in (file.old_path, file.path)}
+    classifier, is_hidden = Classifier(settings.priority, files, texts), hidden_by(settings)
+    split = (
+        file for file in files if classifier.becomes_code(file) or is_hidden(file.old_path) != is_hidden(file.path)
+    )
+    moved = {path for file in split for path in (file.old_path, file.path)}
     if not moved:
         return files
     apart = repository.changed_files(base, head, renames=False)
@@ -158,7 +162,8 @@ def _submodule_clones(parent: Repository, revision: str, path: str) -> Iterator[
 def _through_links(files: list[FileDiff], tree: GitTree, settings: Settings) -> Collected:
     """A link can make code of a document: an edit is repeated under the link's name, and a new target shown whole."""
     ranking, changed = Ranking(settings.priority), {file.path for file in files}
-    unreviewed = [file for file in files if file.added and not ranking.is_always_reviewed(file.path)]
+    is_hidden = hidden_by(settings)
+    unreviewed = [f for f in files if f.added and not (ranking.is_always_reviewed(f.path) or is_hidden(f.path))]
     new_links = [file.path for file in files if link_target(file) and ranking.is_always_reviewed(file.path)]
     if not (unreviewed or new_links) or not (links := tree.links()):
         return [], {}

@@ -61,6 +61,15 @@ def known_elsewhere(
     return found
 
 
+def learn_tokens(found: KnownSecrets, repository: Repository, head: str, text: str) -> bool:
+    """Add the text's tokens that the head's files show to be secrets. False if it has too many to look up."""
+    if len(tokens := set(_tokens(text))) > _MAX_TOKENS:
+        return False
+    texts = lines_holding(repository, head, sorted(tokens))
+    _learn(found, ((path, lines[:_MAX_LEARNT]) for path, lines in texts.items()))
+    return True
+
+
 def held_by(repository: Repository, revision: str, values: set[str]) -> set[str]:
     """The secrets that a tree holds. A made-up one may stand there by chance, so it counts only as a secret."""
     found = KnownSecrets()

@@ -1,5 +1,6 @@
 """Making the bundle of the change between two revisions."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,6 +14,7 @@ from gandalf.change.secrets.leaks import CommitFile, CommitHistory
 from gandalf_cli.bundling.changed_files import collect, other_owner
 from gandalf_cli.bundling.configuration import Configuration, read_base
 from gandalf_cli.bundling.masking import held_by, known_elsewhere
+from gandalf_cli.bundling.snapshot import GitSnapshot
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.search import read_commits
 
@@ -51,7 +53,8 @@ def read_change(
         }
     )
     known = known_elsewhere(repository, head, bundle, files, notes.append)
-    return Change.of(bundle.model_copy(update={"notes": notes}), settings, files, history, known)
+    change = Change.of(bundle.model_copy(update={"notes": notes}), settings, files, history, known)
+    return replace(change, snapshot=GitSnapshot(repository, head, change))
 
 
 def _not_in_diff(commits: list[CommitFile], files: list[FileDiff]) -> list[CommitFile]:

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import click
@@ -158,11 +158,6 @@ def _with_bar(items: Sequence[Item], name: Callable[[Item], str]) -> Iterator[It
 
 def _without(change: Change, paths: Collection[str]) -> Change:
     """The change as if these files did not exist, for the prompt and for the model's tools alike."""
-    bundle = change.bundle
-    kept = {
-        "files": {path: text for path, text in bundle.files.items() if path not in paths},
-        "specs": {path: text for path, text in bundle.specs.items() if path not in paths},
-        "paths": [path for path in bundle.paths or () if path not in paths],
-    }
-    files = [file for file in change.files.values() if file.path not in paths and file.old_path not in paths]
-    return Change.of(bundle.model_copy(update=kept), change.settings, files)
+    change = change.without(lambda path: path in paths)
+    listed = [path for path in change.bundle.paths or () if path not in paths]
+    return replace(change, bundle=change.bundle.model_copy(update={"paths": listed}))

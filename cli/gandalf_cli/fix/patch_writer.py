@@ -1,18 +1,20 @@
 """Where patches come from: the findings' own corrections first, and then one conversation with the model."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import partial
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic import Field
 
-from gandalf.change.secrets import KnownSecrets, redact
+from gandalf.change.hiding import hidden_by
+from gandalf.change.secrets import redact
 from gandalf.errors import InputError
 from gandalf.llm.answer import Json
 from gandalf.llm.client import Model
 from gandalf.llm.conversation import Conversation
 from gandalf.llm.fence import FENCE_RULE, fence
-from gandalf.llm.tools import FileTools, Tool
+from gandalf.llm.file_tools import FileTools
+from gandalf.llm.tools import Tool
 from gandalf.report.finding import Edit, Finding, Record
 from gandalf.settings import Effort
 from gandalf.translations import Translator
@@ -20,7 +22,7 @@ from gandalf_cli.fix.editing.draft import CandidatePatch, Draft, DraftFiles
 from gandalf_cli.fix.editing.unified_diff import apply_diff
 from gandalf_cli.fix.task import Task
 from gandalf_cli.fix.verifying.verifier import Attempt, Verifier
-from gandalf_cli.fix.workspace.patch import EditError, plain
+from gandalf_cli.fix.workspace.patch import EditError, TreePatch, plain
 from gandalf_cli.fix.workspace.snapshot import Snapshot
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.terminal import say
@@ -50,7 +52,7 @@ class Edits(Record):
 
     def apply(self, draft: Draft) -> Draft:
         """All of them, or `EditError`."""
-        draft = Draft(draft.snapshot) if self.start_over else draft
+        draft = replace(draft, patch=TreePatch()) if self.start_over else draft
         for path in self.deletions:
             draft = draft.delete(path.removeprefix("./"))
         for file in self.new_files:
@@ -66,21 +68,17 @@ class GaveUpError(Exception):
     """No further patch will come. The message says why."""
 
 
-@dataclass
-class _Explorer:
+class _Explorer(FileTools):
     """The review's read-only tools, on the files as the latest patch leaves them."""
 
-    tools: FileTools
-    known: KnownSecrets
-
-    @property
-    def definitions(self) -> list[Json]:
-        return self.tools.definitions
+    def __init__(self, draft: Draft) -> None:
+        super().__init__(DraftFiles(draft))
+        self._known = draft.found
 
     def run(self, name: str, arguments: Json) -> str:
         subject = arguments.get("path") or arguments.get("text") or arguments.get("prefix") or ""
-        say(redact(f"  {name} {subject}", known=self.known))
-        return self.tools.run(name, arguments)
+        say(redact(f"  {name} {subject}", known=self._known))
+        return super().run(name, arguments)
 
 
 @dataclass
@@ -89,7 +87,6 @@ class PatchWriter:
     model: Model
     # Why the model cannot be asked, if it cannot.
     no_model: str = ""
-    _explorer: _Explorer = field(default_factory=lambda: _Explorer(FileTools({}), KnownSecrets()))
     _conversation: Conversation[Edits] | None = None
 
     def propose(self, last: Attempt | None) -> CandidatePatch:
@@ -99,46 +96,45 @@ class PatchWriter:
             return corrections
         if self.no_model:
             raise GaveUpError(self.no_model)
-        draft = last.candidate.draft if last else Draft(snapshot)
-        self._explorer.tools, self._explorer.known = FileTools(DraftFiles(draft)), draft.found
+        is_hidden = hidden_by(self.verifier.task.change.settings)
+        draft = replace(last.candidate.draft if last else Draft(snapshot), is_hidden=is_hidden)
+        findings = [*self.verifier.task.findings, *(last.remaining + last.introduced if last else ())]
+        if path := next(filter(is_hidden, [*draft.patch.files, *(each.file for each in findings)]), None):
+            raise GaveUpError(f"hide_from_model keeps {path} from the model: fix that file yourself, and try again")
         say("Asking the model")
-        edits = self._ask(self._render("outcome", attempt=last, baseline=self.verifier.baseline) if last else "")
+        baseline = self.verifier.baseline
+        edits = self._ask(draft, _render("outcome", draft, attempt=last, baseline=baseline) if last else "")
         for tries in range(1, _MAX_BAD_EDITS + 1):
             try:
                 return _candidate(edits, draft)
             except EditError as error:
                 say(redact(f"  An edit does not fit: {error}", known=draft.found))
                 if tries < _MAX_BAD_EDITS:
-                    edits = self._ask(self._render("bad_edit", reason=str(error)))
+                    edits = self._ask(draft, _render("bad_edit", draft, reason=str(error)))
         raise GaveUpError(f"the model's edits did not fit the files, {_MAX_BAD_EDITS} times in a row")
 
-    def _render(self, name: str, **values: object) -> str:
-        mask, loader = partial(redact, known=self._explorer.known), PackageLoader("gandalf_cli.fix", "prompts")
-        jinja = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
-        jinja.filters |= {"data": lambda text, kind: fence(kind, mask(text.strip("\n"))), "redact": mask}
-        return jinja.get_template(f"{name}.j2").render(fence_rule=FENCE_RULE, **values).strip()
-
-    def _ask(self, feedback: str) -> Edits:
+    def _ask(self, draft: Draft, feedback: str) -> Edits:
         budget, before = self.verifier.auditor.budget, self.model.budget.usage
         self.model.budget.cap(budget.left)  # the audits between its requests spend too
         try:
             if self._conversation:
-                self._conversation.max_steps = STEPS_TO_LOOK_AGAIN
+                self._conversation.tools, self._conversation.max_steps = _Explorer(draft), STEPS_TO_LOOK_AGAIN
                 return self._conversation.object_to_result(feedback)
-            self._conversation = self._open(feedback)
+            self._conversation = self._open(draft, feedback)
             return self._conversation.conclude()
         finally:
             budget.add(self.model.budget.usage, since=before)
 
-    def _open(self, feedback: str) -> Conversation[Edits]:
+    def _open(self, draft: Draft, feedback: str) -> Conversation[Edits]:
         task, settings = self.verifier.task, self.verifier.task.change.settings
-        system = self._render(
-            "system", settings=settings, language=task.language, steps=MAX_STEPS, more_steps=STEPS_TO_LOOK_AGAIN
+        system = _render(
+            "system", draft, settings=settings, language=task.language, steps=MAX_STEPS, more_steps=STEPS_TO_LOOK_AGAIN
         )
-        opening = self._render("task", task=task, baseline=self.verifier.baseline, news=feedback)
+        files = list(task.change.without(draft.is_hidden).files.values())
+        opening = _render("task", draft, task=task, files=files, baseline=self.verifier.baseline, news=feedback)
         effort = settings.effort or Effort.HIGH
         return Conversation(
-            self.model, system, opening, self._explorer, PROPOSE_EDITS, effort, MAX_STEPS, max_reading=_MAX_READING
+            self.model, system, opening, _Explorer(draft), PROPOSE_EDITS, effort, MAX_STEPS, max_reading=_MAX_READING
         )
 
 
@@ -149,6 +145,13 @@ def refuse_repeats(task: Task, snapshot: Snapshot, repository: Repository) -> No
         if made and task.unaudited([edit.path for edit in finding.edits], repository):
             step = "commit" if task.change.bundle.head else "stage"
             raise InputError(f"the correction of {finding.id} is in the work tree already: {step} it, and audit again")
+
+
+def _render(name: str, draft: Draft, **values: object) -> str:
+    mask, loader = partial(redact, known=draft.found), PackageLoader("gandalf_cli.fix", "prompts")
+    jinja = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
+    jinja.filters |= {"data": lambda text, kind: fence(kind, mask(text.strip("\n"))), "redact": mask}
+    return jinja.get_template(f"{name}.j2").render(fence_rule=FENCE_RULE, **values).strip()
 
 
 def _candidate(edits: Edits, draft: Draft) -> CandidatePatch:

@@ -15,7 +15,7 @@ from gandalf.change.unified_diff.reader import decode_diff, read_diff
 from gandalf.errors import InputError
 from gandalf.translations import Message
 from gandalf_cli.git.diffing import diff_trees
-from gandalf_cli.git.run import GitError, run_git
+from gandalf_cli.git.run import GitError, git_environment, run_git, stream_git
 
 
 class GitTree:
@@ -55,6 +55,37 @@ class GitTree:
         return [path for path, text in texts.items() if any(word in text for word in wanted)]
 
     @cached_property
+    def id(self) -> str:
+        return run_git(self._root, "rev-parse", f"{self._revision}^{{tree}}").decode().strip()
+
+    def mode(self, path: str) -> str:
+        return self._entries[path].split()[0].decode()
+
+    def sizes(self, paths: Sequence[str]) -> dict[str, int]:
+        """In bytes. Leaves out the files that the clone lacks."""
+        rows = run_git(self._root, "cat-file", "--batch-check", "--buffer", stdin=self._ids(paths)).splitlines()
+        return {path: int(size) for path, row in zip(paths, rows, strict=True) if (size := row.split()[-1]).isdigit()}
+
+    def not_fetched(self) -> set[str]:
+        """The files that a partial clone would fetch, one by one, if it were asked about them."""
+        rows = run_git(self._root, "rev-list", "--objects", "--quiet", "--missing=print", self.id).split()
+        missing = {row.removeprefix(b"?") for row in rows}
+        return {path for path, entry in self._entries.items() if entry.split()[2] in missing}
+
+    def stream(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        """The files' bytes, one file at a time. The clone must have them all."""
+        ids = self._ids(paths).decode().split()
+        with stream_git(self._root, ["cat-file", "--batch", "--buffer"], ids, git_environment()) as output:
+            for path in paths:
+                if not (size := output.readline().strip().rpartition(b" ")[2]).isdigit():
+                    raise GitError(f"{path} could not be read".encode(errors="replace"))
+                yield path, output.read(int(size))
+                output.read(1)
+
+    def _ids(self, paths: Sequence[str]) -> bytes:
+        return b"".join(self._entries[path].split()[2] + b"\n" for path in paths)
+
+    @cached_property
     def _entries(self) -> dict[str, bytes]:
         """By path, its mode, type and id."""
         listing = run_git(self._root, "ls-tree", "-r", "-z", "--full-tree", self._revision)
@@ -62,7 +93,7 @@ class GitTree:
 
     def _read_blobs(self, paths: list[str]) -> dict[str, str]:
         """Leaves out those that the clone lacks."""
-        ids = b"".join(self._entries[path].split()[2] + b"\n" for path in paths)
+        ids = self._ids(paths)
         stream, texts = io.BytesIO(run_git(self._root, "cat-file", "--batch", stdin=ids) if ids else b""), {}
         for path in paths:
             if (size := stream.readline().split()[-1]).isdigit():
@@ -130,6 +161,10 @@ class Repository:
         return (self.git_dir / "shallow").exists()
 
     @property
+    def is_partial(self) -> bool:
+        return any(self.objects.glob("pack/*.promisor"))
+
+    @property
     def is_bare(self) -> bool:
         return self.root == self.git_dir
 
@@ -174,7 +209,7 @@ class Repository:
         return _open_tree(self.root, revision)
 
     def diff(self, base: str, head: str, renames: bool = True) -> bytes:
-        if any(self.objects.glob("pack/*.promisor")):  # a partial clone fetches the files that it is asked about
+        if self.is_partial:  # it fetches the files that it is asked about
             self.git("diff-tree", "-r", "--shortstat", "--no-textconv", base, head)
         return diff_trees(self.objects, base, head, renames)
 

@@ -20,7 +20,7 @@ from gandalf.report.assessment import Assessment, list_coverage, load_stored
 from gandalf.report.fingerprint import add_fingerprints
 from gandalf.report.progress import Progress, Stage
 from gandalf.report.report import Report, Usage
-from gandalf.review.review import review, review_open_findings
+from gandalf.review.review import is_current, review, review_open_findings
 from gandalf.review.run import AuditRun
 from gandalf.translations import Message, Translator
 
@@ -38,6 +38,7 @@ def audit(change: Change, run: AuditRun, state: State | None = None) -> Report:
     history = replace(run.history, dismissed=dismissed, open_findings=tracker.open_in_changed_files())
     run, key = replace(run, history=history), _assessment_key(change, run)
     stored = None if run.fresh else load_stored(run.store, key, Assessment)
+    stored = stored if stored and is_current(stored, project) else None
     assessment, usage = (stored, Usage()) if stored else _assess(project, run, state)
     answered = review_open_findings(project, tracker, assessment, run, usage)
 
@@ -49,6 +50,7 @@ def audit(change: Change, run: AuditRun, state: State | None = None) -> Report:
     assessment = assessment.copy_with(notes=assessment.notes + answered.notes)
     return conclude(run.id, tracker, assessment, answered.mends).copy_with(
         usage=answered.usage.copy_with(seconds=round(time.monotonic() - started, 2)),
+        refused_reads=list(dict.fromkeys(assessment.refused_reads + answered.refused_reads)),
         reused=stored is not None,
         assessment=key if assessment.complete else None,
     )
@@ -74,6 +76,8 @@ def _assess(project: Project, run: AuditRun, state: State) -> tuple[Assessment, 
         positives=reviewed.positives,
         tests=reviewed.tests,
         notes=[*map(say.tell, checked.notes), *reviewed.notes],
+        refused_reads=reviewed.refused_reads,
+        read=reviewed.read,
         reviewed_blocks={file.path: changed_blocks(change, file.path) for file in files if file.review is Review.MODEL},
     )
     return assessment, reviewed.usage

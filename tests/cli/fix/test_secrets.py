@@ -60,7 +60,7 @@ class TestCopies:
     def test_the_tools_and_the_diff_mask_it_after_that_too(self, copy):
         draft = copy({"keys.py": DECLARED + COPY, "cart.py": COPY})
         draft = edit(draft, "keys.py", draft.text("keys.py").split("\n")[0] + "\n", "")
-        assert SECRET not in "".join(DraftFiles(draft).values()) + draft.diff
+        assert SECRET not in "".join(map(DraftFiles(draft).read, DraftFiles(draft).paths)) + draft.diff
         assert draft.read("keys.py").decode() == COPY
         with pytest.raises(EditError, match="redaction marker"):
             edit(draft, "cart.py", "signing", "sealing")

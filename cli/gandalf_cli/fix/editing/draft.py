@@ -1,12 +1,13 @@
 """The copy with a patch in the making. An edit gives a new draft, so one that fails leaves nothing behind."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from pathlib import PurePosixPath
 
 from gandalf.change.diff import to_text
 from gandalf.change.secrets import KnownSecrets, markers, redact
+from gandalf.change.snapshot import Match, SearchResult, Skipped, Unreadable, find_matches, search_order
 from gandalf.report.finding import Edit
 from gandalf_cli.fix.workspace.patch import BOM, EditError, TreePatch, decode, differences, encode, plain, split_lines
 from gandalf_cli.fix.workspace.snapshot import Snapshot
@@ -18,6 +19,8 @@ _MARKER_START = "[REDACTED:"
 class Draft:
     snapshot: Snapshot
     patch: TreePatch = field(default_factory=TreePatch)
+    # Set on a draft that the model reads and edits.
+    is_hidden: Callable[[str], bool] = field(default=lambda _: False, compare=False)
 
     @cached_property
     def found(self) -> KnownSecrets:
@@ -28,6 +31,8 @@ class Draft:
         return self.patch.diff(self.found)
 
     def read(self, path: str) -> bytes | None:
+        if self.is_hidden(path):
+            raise EditError(f"{path} is kept from the model by hide_from_model")
         return (self.patch.files.get(path) or self.snapshot.unchanged(path)).after
 
     def text(self, path: str) -> str:
@@ -85,34 +90,50 @@ class CandidatePatch:
     summary: str
 
 
-class DraftFiles(Mapping[str, str]):
+class DraftFiles:
     """A draft's files as the model reads them: redacted, and only ever found by their exact path."""
 
+    lists_all = True
+
     def __init__(self, draft: Draft) -> None:
-        self._draft = draft
-        self._read: dict[str, str] = {}
+        self._draft, self._is_hidden = draft, draft.is_hidden
+        self._read: dict[tuple[str, bool], str | Unreadable | None] = {}
 
     @cached_property
-    def _paths(self) -> dict[str, None]:
+    def paths(self) -> dict[str, str]:
+        return {path: "" for path in self._existing if not self._is_hidden(path)}
+
+    def read(self, path: str, before: bool = False) -> str | Unreadable | None:
+        if self._is_hidden(path):
+            return Unreadable.HIDDEN
+        if path not in self.paths:
+            return None
+        if (path, before) not in self._read:
+            self._read[path, before] = self._load(path, before)
+        return self._read[path, before]
+
+    def search(self, wanted: str, prefix: str) -> SearchResult:
+        return SearchResult.take(self._search(wanted, prefix))
+
+    def _load(self, path: str, before: bool) -> str | Unreadable | None:
+        snapshot, versions = self._draft.snapshot, self._draft.patch.files.get(path)
+        data = (versions.before if before else versions.after) if versions else (snapshot.folder / path).read_bytes()
+        if data is None:
+            return None
+        return Unreadable.BINARY if b"\0" in data else redact(to_text(data), path, snapshot.found)
+
+    def _search(self, wanted: str, prefix: str) -> Iterator[Match | Skipped]:
+        for path in (path for path in self._existing if path.startswith(prefix)):
+            if isinstance(text := self.read(path), Unreadable):
+                yield Skipped(path, text)
+            else:
+                yield from find_matches(path, text or "", wanted, prefix)
+
+    @cached_property
+    def _existing(self) -> list[str]:
         snapshot, patched = self._draft.snapshot, self._draft.patch.files
-        small = snapshot.readable(snapshot.regular_files())
-        return dict.fromkeys(p for p in sorted({*small, *patched}) if p not in patched or patched[p].after is not None)
-
-    def __getitem__(self, path: str) -> str:
-        if path not in self._paths:
-            raise KeyError(path)
-        if path not in self._read:
-            versions = self._draft.patch.files.get(path)
-            data = (versions.after or b"") if versions else (self._draft.snapshot.folder / path).read_bytes()
-            known = self._draft.snapshot.found
-            self._read[path] = "(a binary file)" if b"\0" in data else redact(to_text(data), path, known)
-        return self._read[path]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._paths)
-
-    def __len__(self) -> int:
-        return len(self._paths)
+        paths = {*snapshot.readable(snapshot.regular_files()), *patched}
+        return sorted((p for p in paths if p not in patched or patched[p].after is not None), key=search_order)
 
 
 def view(data: bytes, path: str, known: KnownSecrets) -> str:

@@ -20,6 +20,7 @@ from gandalf.review.review import review_open_findings
 from gandalf.review.run import AuditRun
 from gandalf_cli.bundling.configuration import Configuration
 from gandalf_cli.bundling.reading import read_change
+from gandalf_cli.bundling.snapshot import GitSnapshot
 from gandalf_cli.fix.editing.draft import Draft
 from gandalf_cli.fix.task import FixBudget, Task
 from gandalf_cli.fix.workspace.scratch_repo import ScratchRepo
@@ -89,7 +90,8 @@ def _patched_change(task: Task, draft: Draft, real: Repository) -> Change:
     known.leave(f"{bundle.project} {task.change.settings.model_dump_json(exclude=_FREE_TEXT_SETTINGS)}")
     # A finding is known by the code that it quotes: masked anew, it would seem to be gone.
     known.leave("\n".join(finding.evidence for finding in task.findings))
-    return _masked(read_change(scratch.repository, base, after, configuration, **labels), known)
+    patched = _masked(read_change(scratch.repository, base, after, configuration, **labels), known)
+    return replace(patched, snapshot=GitSnapshot(scratch.repository, after, patched))
 
 
 def _masked(change: Change, known: KnownSecrets) -> Change:

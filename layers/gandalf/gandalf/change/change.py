@@ -1,18 +1,25 @@
 """The change under audit: a redacted bundle, with its files, their classes and their text on both sides."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from gandalf.change.bundle import Bundle
 from gandalf.change.diff import FileDiff, FileStatus
-from gandalf.change.priority.classifier import Classifier, FileClass
+from gandalf.change.hiding import hidden_by
+from gandalf.change.priority.classifier import Classifier, FileClass, Review
 from gandalf.change.priority.ranking import Priority
 from gandalf.change.redaction import ChangeText, redact_change
 from gandalf.change.secrets import KnownSecrets
 from gandalf.change.secrets.leaks import CommitHistory, find_leaks
 from gandalf.change.snapshot import Snapshot
 from gandalf.change.unified_diff.reader import read_diff
+from gandalf.change.unified_diff.writer import write_diff
 from gandalf.settings import Settings
+from gandalf.translations import Message
+
+_HIDDEN = Message("settings: hide_from_model")
+_WAS_HIDDEN = Message("its old name is under hide_from_model: make the diff with `git diff --no-renames`")
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +61,23 @@ class Change:
     @cached_property
     def classes(self) -> dict[str, FileClass]:
         classifier = Classifier(self.settings.priority, self.files.values(), self.bundle.files)
-        return classifier.classify(bare=self.bundle.paths is None)
+        classes, is_hidden = classifier.classify(bare=self.bundle.paths is None), hidden_by(self.settings)
+        for path, file in self.files.items() if self.settings.hide_from_model else ():
+            if classes[path].review is Review.MODEL and (is_hidden(path) or is_hidden(file.old_path)):
+                review, reason = (Review.CHECKS, _HIDDEN) if is_hidden(path) else (Review.UNREVIEWED, _WAS_HIDDEN)
+                classes[path] = replace(classes[path], review=review, reason=reason)
+        return classes
+
+    def without(self, is_left_out: Callable[[str], bool]) -> "Change":
+        """The change with no text of these files. The bundle's `paths` still name them."""
+
+        def keep(texts: dict[str, str]) -> dict[str, str]:
+            return {path: text for path, text in texts.items() if not is_left_out(path)}
+
+        files = {path: f for path, f in self.files.items() if not (is_left_out(path) or is_left_out(f.old_path))}
+        texts = {name: keep(getattr(self.bundle, name)) for name in ("files", "specs", "instructions")}
+        bundle = self.bundle.model_copy(update=texts | {"diff": write_diff(list(files.values()))})
+        return replace(self, bundle=bundle, files=files)
 
     @cached_property
     def deciding(self) -> FileClass | None:

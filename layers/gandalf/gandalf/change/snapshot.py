@@ -1,7 +1,7 @@
 """Every tracked text file at the head, redacted: what the review may read beyond the bundle."""
 
-from collections.abc import Iterator
-from enum import StrEnum
+from collections.abc import Iterable, Iterator
+from enum import Enum
 from itertools import islice
 from typing import NamedTuple, Protocol
 
@@ -11,10 +11,12 @@ from gandalf.change.paths import is_bulk_or_lock, is_document, is_generated, is_
 MAX_FILE_BYTES = 4 * MEGABYTE
 # Of one file, so that it cannot crowd out the others. A search whose prefix is the file's path has them all.
 MAX_MATCHES_IN_FILE = 10
+MAX_MATCHES = 60
+_MAX_NAMED = 10
 
 
-class Unreadable(StrEnum):
-    """Why a path has no text."""
+class Unreadable(Enum):
+    """Why a path has no text. It is no string, so that it cannot be taken for one."""
 
     BINARY = "binary"
     LINK = "link"
@@ -35,6 +37,28 @@ class Match(NamedTuple):
 class Skipped(NamedTuple):
     path: str
     reason: Unreadable
+
+
+class SearchResult(NamedTuple):
+    matches: list[Match]
+    has_more: bool
+    # The text that was not searched, with the first few of its paths where those may be told and are of use.
+    skipped: dict[Unreadable, list[str]]
+
+    @classmethod
+    def take(cls, found: Iterable[Match | Skipped]) -> "SearchResult":
+        matches: list[Match] = []
+        skipped: dict[Unreadable, list[str]] = {}
+        for each in found:
+            if isinstance(each, Match):
+                if len(matches) == MAX_MATCHES:
+                    return cls(matches, True, skipped)
+                matches.append(each)
+            elif each.reason not in (Unreadable.BINARY, Unreadable.LINK):
+                named = skipped.setdefault(each.reason, [])
+                if len(named) < _MAX_NAMED and each.reason not in (Unreadable.HIDDEN, Unreadable.NOT_SENT):
+                    named.append(each.path)
+        return cls(matches, False, skipped)
 
 
 class Snapshot(Protocol):

@@ -26,9 +26,16 @@ class _Limits(NamedTuple):
 
 class Explorer(Protocol):
     @property
+    def opened(self) -> set[str]:
+        """The paths that it has read for the model."""
+
+    @property
     def definitions(self) -> list[Json]: ...
 
     def run(self, name: str, arguments: Json) -> str: ...
+
+    def decline(self, name: str, arguments: Json) -> None:
+        """Told of a call that came when no reading was left."""
 
 
 @dataclass
@@ -43,7 +50,7 @@ class Conversation(Generic[Input]):
     effort: Effort
     max_steps: int = 8
     # Characters of tool output. With the steps, this bounds what exploring can cost.
-    max_reading: int = 80_000
+    max_reading: int = 160_000
     # The errors on which the caller splits its work. Only then is the stored answer that caused one worth replaying.
     splits_on: ErrorTypes = ()
     # The one in use, and those to try if an answer does not fit.
@@ -70,6 +77,8 @@ class Conversation(Generic[Input]):
         while True:
             answer = self._ask()
             if problem := self._find_problem(answer):
+                for call in () if self._may_explore() else answer.calls:
+                    self._decline(call)
                 self._correct(problem)
             elif results := self._results(answer):
                 return self.result.input.model_validate(results[0]["input"])
@@ -154,8 +163,13 @@ class Conversation(Generic[Input]):
 
     def _run(self, call: Json) -> str:
         if not self._may_explore():
+            self._decline(call)
             return "No reading is left."
         return "Invalid JSON." if INVALID_JSON in call["input"] else self.tools.run(call["name"], call["input"])
+
+    def _decline(self, call: Json) -> None:
+        if any(call["name"] == definition["name"] for definition in self.tools.definitions):
+            self.tools.decline(call["name"], call["input"])
 
     def _correct(self, problem: str) -> None:
         if self._corrections == _MAX_CORRECTIONS:

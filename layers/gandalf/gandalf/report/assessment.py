@@ -9,10 +9,25 @@ from gandalf.change.change import Change
 from gandalf.change.diff import FileStatus
 from gandalf.change.priority.classifier import Review
 from gandalf.report.finding import Finding, Record
-from gandalf.report.report import Dropped, FileCoverage, Impact, list_unreviewed
+from gandalf.report.report import Dropped, FileCoverage, Impact, RefusedRead, list_unreviewed
 from gandalf.translations import Translator
 
 _Stored = TypeVar("_Stored", bound=Record)
+
+
+class SearchMade(Record):
+    text: str
+    prefix: str
+    digest: str
+
+
+class ReadLog(Record):
+    """What a review read beyond its bundle, each with a digest of the result."""
+
+    # While the snapshot has this id, nothing needs to be read again.
+    snapshot: str | None = None
+    files: dict[str, str] = {}
+    searches: list[SearchMade] = []
 
 
 class Assessment(Record):
@@ -23,6 +38,8 @@ class Assessment(Record):
     positives: list[str] = []
     tests: list[str] = []
     notes: list[str] = []
+    refused_reads: list[RefusedRead] = []
+    read: ReadLog | None = None
     # Whether every check ran on every file.
     checked: bool = False
     # By path, a digest of each changed declaration that the model read.

@@ -71,6 +71,13 @@ class Impact(Record):
     scenario: str = ""
 
 
+class RefusedRead(Record):
+    """Something that the model asked for, and got in part or not at all."""
+
+    asked: str = Field(description='A path, or a call such as `search("text")`.')
+    reason: str
+
+
 class Mend(Record):
     """The code that a review cited as mending an open finding."""
 
@@ -133,6 +140,7 @@ class Report(Record):
     positives: list[str] = []
     tests: list[str] = Field([], description="Test files worth running.")
     files: list[FileCoverage]
+    refused_reads: list[RefusedRead] = []
 
     usage: Usage
     reused: bool = False

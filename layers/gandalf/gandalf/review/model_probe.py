@@ -5,8 +5,8 @@ from gandalf.llm.api.stream import StreamedCall
 from gandalf.llm.api.transport import ClaudeApi, Transport, connect
 from gandalf.llm.conversation import write_prompt
 from gandalf.llm.errors import SilenceError
+from gandalf.llm.file_tools import FILE_TOOLS
 from gandalf.llm.provider import ModelStatus, Provider, adapt_request
-from gandalf.llm.tools import FileTools
 from gandalf.review.requests.answers import REPORT_FINDINGS
 from gandalf.settings import Effort
 from gandalf.translations import Message
@@ -33,7 +33,7 @@ def describe_model(provider: Provider, model: str, max_tokens: int) -> ModelStat
 
 def _send_test_request(transport: Transport, model: str, max_tokens: int) -> None:
     """A review's request, with its tools and its options, and with nothing to review."""
-    tools, system = [*FileTools({}).definitions, REPORT_FINDINGS.definition], "This is a test of the connection."
+    tools, system = [*FILE_TOOLS, REPORT_FINDINGS.definition], "This is a test of the connection."
     prompt = write_prompt(max_tokens, Effort.LOW, tools, system, "Answer with the word OK.", [])
     for plain in (False, True):
         call = StreamedCall(transport, adapt_request({"model": model, **prompt}, transport.provider), plain)

@@ -1,5 +1,10 @@
 """The review of a change. The passes are imported only if a model is to be asked, which keeps other audits fast."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import groupby
+
+from gandalf.change.hiding import hidden_by
 from gandalf.change.priority.classifier import Review
 from gandalf.code.imports.cascade import cascade
 from gandalf.code.project import Project
@@ -8,17 +13,17 @@ from gandalf.records.rules.open_findings import CombinedFindings
 from gandalf.records.rules.tracker import Tracker
 from gandalf.report.assessment import Assessment
 from gandalf.report.finding import Finding
-from gandalf.report.report import Impact, Usage
+from gandalf.report.report import Impact, RefusedRead, Usage
 from gandalf.review.run import AuditRun, ReviewResult
-from gandalf.translations import Message, Translator
+from gandalf.translations import Message, Translator, list_first
 
 _CHECKS_ONLY = Message("checks only")
 _NO_CHECK = Message("checks only, and no check reads code of this kind: it was searched for secrets")
 _REVIEW_REQUIRED = Message("this project sets require_review: run the audit without --checks-only")
+_MAX_NAMED = 10
 
 
 def review(project: Project, known: list[Finding], run: AuditRun) -> ReviewResult:
-    # Derived here, once, before the review's threads ask for it.
     cascades, say = project.derive(cascade), Translator(project.change.settings.language)
     impacts = [Impact(subject=c.subject, callers=c.callers, scenario=say.tell(c.scenario)) for c in cascades]
     result = _review_files(project, known, run).translated(say)
@@ -39,7 +44,17 @@ def review_open_findings(
         return ReviewResult(usage=spent)
     from gandalf.review.passes.runner import find_mends
 
-    return find_mends(project, tracker, findings, run, spent).translated(Translator(change.settings.language))
+    result = _with_reads(project, lambda shown: find_mends(shown, tracker, findings, run, spent))
+    return result.translated(Translator(change.settings.language))
+
+
+def is_current(assessment: Assessment, project: Project) -> bool:
+    """Whether all that its review read beyond the bundle is still the same."""
+    if not assessment.read or not (assessment.read.files or assessment.read.searches):
+        return True
+    from gandalf.review.reading import ProjectFiles, shown_to_model
+
+    return ProjectFiles(project.derive(shown_to_model)).gives_again(assessment.read)
 
 
 def _review_files(project: Project, known: list[Finding], run: AuditRun) -> ReviewResult:
@@ -54,7 +69,23 @@ def _review_files(project: Project, known: list[Finding], run: AuditRun) -> Revi
 
     from gandalf.review.passes.runner import review_with_model
 
-    return review_with_model(project, [change.files[path] for path in due], known, run)
+    run, files = replace(run, history=run.history.without(hidden_by(change.settings))), [change.files[p] for p in due]
+    return _with_reads(project, lambda shown: review_with_model(shown, files, known, run))
+
+
+def _with_reads(project: Project, ask: Callable[[Project], ReviewResult]) -> ReviewResult:
+    """Ask about what the model may see of the project, and add what it read and what it could not."""
+    from gandalf.review.reading import ProjectFiles, shown_to_model
+
+    shown = project.derive(shown_to_model)
+    # Derived here, once, before the review's threads ask for them.
+    files, _ = shown.derive(ProjectFiles), shown.derive(cascade)
+    files.refused.clear()
+    result, refusals = ask(shown), sorted(files.refused, key=lambda each: (each.reason, each.asked))
+    for reason, same in groupby(refusals, lambda each: each.reason):
+        asked = list_first([each.asked for each in same], _MAX_NAMED)
+        result.notes.append(Message("The review asked in vain for {asked}: {reason}.", asked=asked, reason=reason))
+    return replace(result, read=files.log(), refused_reads=[RefusedRead(**each._asdict()) for each in refusals])
 
 
 def _with_scenarios(impacts: list[Impact], from_model: list[Impact]) -> list[Impact]:

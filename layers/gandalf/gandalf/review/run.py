@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from gandalf.change.priority.classifier import Review
 from gandalf.llm.provider import ModelRun
 from gandalf.records.findings import Tracked
+from gandalf.report.assessment import ReadLog
 from gandalf.report.finding import Finding
 from gandalf.report.progress import OnProgress
-from gandalf.report.report import Dropped, Impact, Mend, Usage
+from gandalf.report.report import Dropped, Impact, Mend, RefusedRead, Usage
 from gandalf.translations import Translator
 
 
@@ -22,6 +24,10 @@ class AuditHistory:
     memories: dict[str, str] = field(default_factory=dict)
     open_findings: list[Finding] = field(default_factory=list)
 
+    def without(self, is_hidden: Callable[[str], bool]) -> "AuditHistory":
+        """The other findings are shown only with their own files."""
+        return replace(self, dismissed=[each for each in self.dismissed if not is_hidden(each.file)])
+
 
 @dataclass(frozen=True)
 class AuditRun(ModelRun):
@@ -29,6 +35,14 @@ class AuditRun(ModelRun):
     on_progress: OnProgress = lambda _: None
     # Called before `cancelled_by` is asked for the last time, so that the caller accepts no later cancelling.
     on_concluding: Callable[[], None] = lambda: None
+
+
+class Origin(NamedTuple):
+    """The first pass's conversation that raised a finding."""
+
+    batch: tuple[str, ...]
+    # The paths that it was shown or that it read.
+    opened: frozenset[str]
 
 
 @dataclass
@@ -43,12 +57,17 @@ class ReviewResult:
     tests: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
+    # By a finding's file and title.
+    origins: dict[tuple[str, str], Origin] = field(default_factory=dict)
+    refused_reads: list[RefusedRead] = field(default_factory=list)
+    read: ReadLog | None = None
 
     def include(self, part: "ReviewResult") -> None:
         self.findings += part.findings
         self.coverage |= part.coverage
         self.dropped += part.dropped
         self.mends += part.mends
+        self.origins |= part.origins
         self.cascade += part.cascade
         self.positives = list(dict.fromkeys(self.positives + part.positives))
         self.tests = list(dict.fromkeys(self.tests + part.tests))
@@ -57,4 +76,5 @@ class ReviewResult:
     def translated(self, say: Translator) -> "ReviewResult":
         """The passes compare reasons in English, so this comes after them all."""
         dropped = [each.copy_with(reason=say.retell(each.reason)) for each in self.dropped]
-        return replace(self, dropped=dropped, notes=list(map(say.retell, self.notes)))
+        refused = [each.copy_with(reason=say.retell(each.reason)) for each in self.refused_reads]
+        return replace(self, dropped=dropped, refused_reads=refused, notes=list(map(say.retell, self.notes)))

@@ -88,14 +88,14 @@ class TestSecrets:
 
     def test_a_secret_beside_an_edit_stays_in_the_file_and_out_of_the_diff(self, copy):
         draft = copy({"pay.py": self.SOURCE})
-        seen = DraftFiles(draft)["pay.py"]
+        seen = DraftFiles(draft).read("pay.py")
         draft = edit(draft, "pay.py", seen, seen.replace("retries = 1", "retries = 2"))
         assert draft.read("pay.py").decode() == self.SOURCE.replace("retries = 1", "retries = 2")
         assert stripe_key() not in seen + draft.diff
 
     def test_a_secret_is_removed_by_quoting_its_marker(self, copy):
         draft = copy({"pay.py": self.SOURCE})
-        marked = DraftFiles(draft)["pay.py"].split("\n")[0]
+        marked = DraftFiles(draft).read("pay.py").split("\n")[0]
         assert edit(draft, "pay.py", marked, "key = load()").read("pay.py") == b"key = load()\nretries = 1\n"
 
     @pytest.mark.parametrize(("search", "replace"), [("key = ", "api = "), ("[REDACTED:", "")])
@@ -106,7 +106,7 @@ class TestSecrets:
     def test_a_marker_is_not_copied_to_a_new_file(self, copy):
         draft = copy({"pay.py": self.SOURCE})
         with pytest.raises(EditError, match="redaction marker"):
-            draft.create("keys.py", DraftFiles(draft)["pay.py"])
+            draft.create("keys.py", DraftFiles(draft).read("pay.py"))
 
     def test_an_env_file_is_not_uncovered_by_a_rename(self, copy):
         with pytest.raises(EditError, match="uncover"):

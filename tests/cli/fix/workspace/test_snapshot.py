@@ -32,7 +32,7 @@ def test_ignored_files_that_the_settings_name_reach_the_tests_but_not_the_model(
     repo.write({"build/types/a.ts": "a", "build/other": "b"})
     draft = copy(include=["build/types/"])
     assert set(checked_out(draft)) == {".gitignore", "build/types/a.ts"}
-    assert set(DraftFiles(draft)) == {".gitignore"}
+    assert set(DraftFiles(draft).paths) == {".gitignore"}
 
 
 def test_dependencies_are_not_copied_even_where_git_does_not_ignore_them(repo, copy):
@@ -82,7 +82,7 @@ def test_no_path_or_link_leads_out_of_the_copy_or_into_git(repo, copy, tmp_path)
     ]
 
     for path in paths:
-        assert path not in DraftFiles(draft)
+        assert path not in DraftFiles(draft).paths
         with pytest.raises(EditError):
             draft.create(path, "x\n")
         with pytest.raises(EditError):
@@ -92,5 +92,5 @@ def test_no_path_or_link_leads_out_of_the_copy_or_into_git(repo, copy, tmp_path)
         with pytest.raises(EditError):
             apply_diff(draft, f"--- /dev/null\n+++ {path}\n@@ -0,0 +1 @@\n+x\n")
 
-    assert list(DraftFiles(draft)) == [".gitignore"]
+    assert list(DraftFiles(draft).paths) == [".gitignore"]
     assert {path.name: path.read_text() for path in outside.iterdir()} == {"private.txt": "private\n"}

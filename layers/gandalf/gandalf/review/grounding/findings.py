@@ -12,6 +12,7 @@ from gandalf.report.finding import MODEL_SOURCE, Edit, Finding, in_scope
 from gandalf.report.report import Dropped
 from gandalf.review.grounding.causes import place_at_cause
 from gandalf.review.grounding.placing import find_places, is_changed, likeliest_change, place, place_elsewhere
+from gandalf.review.reading import ProjectFiles
 from gandalf.review.requests.answers import ProposedFinding
 from gandalf.translations import Message
 
@@ -32,7 +33,8 @@ _FUNCTIONS = re.compile(
 
 
 def ground(proposal: ProposedFinding, project: Project) -> Finding | Dropped:
-    change = project.change
+    named = (resolve_path(path, project.change) for path in (proposal.file, *(edit.path for edit in proposal.edits)))
+    change = project.derive(ProjectFiles).including(named)
     finding = _as_claimed(proposal, change)
     if not in_scope(finding, change.settings):
         return Dropped(finding=finding, reason=Message("the scope {scope} is switched off", scope=finding.scope))

@@ -10,7 +10,7 @@ from gandalf.review.requests.answers import REPORT_FINDINGS, FindingsAnswer
 from gandalf.review.requests.batch_prompt import write_batch_prompt
 from gandalf.review.requests.batches import Batch, split_batch
 from gandalf.review.requests.reviewer import Reviewer, render
-from gandalf.review.run import AuditHistory, ReviewResult
+from gandalf.review.run import AuditHistory, Origin, ReviewResult
 from gandalf.settings import Severity
 from gandalf.translations import Message
 
@@ -58,6 +58,8 @@ class FirstPass:
         except ModelError as error:
             return result, error
         self._place_dropped(result)
+        origin = Origin(tuple(paths), frozenset({*paths, *conversation.tools.opened}))
+        result.origins = {(each.file, each.title): origin for each in result.findings}
         if conversation.lowered_effort:
             result.notes.append(
                 Message("The model ran out of room, so the batch of {path} was reviewed at low effort.", path=paths[0])
@@ -100,13 +102,16 @@ class FirstPass:
         if first is not answer and again.severity is Severity.INFO and first.finding.severity is not Severity.INFO:
             return Dropped(finding=first.finding, reason=_withdrawn(again.explanation))
         shown_to_be_old = first.reason == NOT_THERE and answer.reason == UNAFFECTED and again.file == first.finding.file
-        is_better = shown_to_be_old or (not place_dropped(first, change) and place_dropped(answer, change))
+        is_better = shown_to_be_old or (not self._place(first) and self._place(answer))
         return answer if is_better else first
+
+    def _place(self, dropped: Dropped) -> Finding | None:
+        return place_dropped(dropped, self._reviewer.files.including([dropped.finding.file]))
 
     def _place_dropped(self, result: ReviewResult) -> None:
         """A finding whose quote failed still counts, if there is a changed line that it must be about."""
         for dropped in [each for each in result.dropped if not each.reason.startswith(_withdrawn(""))]:
-            if finding := place_dropped(dropped, self._change):
+            if finding := self._place(dropped):
                 result.dropped.remove(dropped)
                 result.findings.append(finding)
                 result.notes += [_note_guess(finding, dropped)] if dropped.reason == NOT_THERE else []

@@ -17,8 +17,9 @@ from gandalf.code.outline import outline
 from gandalf.code.project import Project
 from gandalf.database.schema.description import describe_schema
 from gandalf.report.finding import Finding
+from gandalf.review.reading import status_of
 from gandalf.review.requests.batches import Batch, DiffChunk
-from gandalf.review.requests.reviewer import render, status_of
+from gandalf.review.requests.reviewer import render
 from gandalf.review.run import AuditHistory
 from gandalf.settings import Severity
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from gandalf.change.diff import FileDiff, FileStatus
 from gandalf.change.priority.ranking import Priority
 from gandalf.change.secrets import redact
 from gandalf.code.project import Project
@@ -14,11 +13,13 @@ from gandalf.llm.client import Model
 from gandalf.llm.conversation import Conversation
 from gandalf.llm.errors import ErrorTypes
 from gandalf.llm.fence import FENCE_RULE, fence
-from gandalf.llm.tools import FileTools, Input, Tool
+from gandalf.llm.file_tools import FileTools
+from gandalf.llm.tools import Input, Tool
+from gandalf.review.reading import ProjectFiles
 from gandalf.settings import Effort, Guard, Scope
 from gandalf.translations import Language
 
-MAX_STEPS = 6
+MAX_STEPS = 8
 _LANGUAGES = {Language.EN: "English", Language.FR: "French"}
 _EFFORTS = {Priority.CRITICAL: Effort.HIGH, Priority.HIGH: Effort.MEDIUM}
 
@@ -28,6 +29,10 @@ class Reviewer:
     project: Project
     model: Model
 
+    @property
+    def files(self) -> ProjectFiles:
+        return self.project.derive(ProjectFiles)
+
     def converse(
         self, system: str, opening: str, result: Tool[Input], paths: Iterable[str], splits_on: ErrorTypes = ()
     ) -> Conversation[Input]:
@@ -35,7 +40,8 @@ class Reviewer:
         change, prompt = self.project.change, self._render_system(system)
         priorities = [change.classes[path].priority if path in change.classes else Priority.HIGH for path in paths]
         effort = change.settings.effort or _EFFORTS.get(max(priorities, key=lambda each: each.rank), Effort.LOW)
-        return Conversation(self.model, prompt, opening, self._tools, result, effort, MAX_STEPS, splits_on=splits_on)
+        tools = FileTools(self.files, self.files.refused)
+        return Conversation(self.model, prompt, opening, tools, result, effort, MAX_STEPS, splits_on=splits_on)
 
     def _render_system(self, name: str) -> str:
         """It names no file, so that every request of a project starts with the same cached prefix."""
@@ -55,18 +61,6 @@ class Reviewer:
         )
         return redact(prompt)
 
-    @cached_property
-    def _tools(self) -> FileTools:
-        change = self.project.change
-        files = change.bundle.specs | change.texts
-        remarks = {path: "in the project, but not sent" for path in change.bundle.paths or () if path not in files}
-        for path, file in change.files.items():
-            known = "" if change.is_whole(path) else ", and blank outside its hunks"
-            remarks[path] = f"{status_of(file)} in this change{known}"
-            if file.status is FileStatus.DELETED:
-                files[path] = file.base_fragments()
-        return FileTools(files, remarks)
-
 
 def render(name: str, **values: object) -> str:
     return _environment().get_template(f"{name}.j2").render(fence=fence, **values)
@@ -78,9 +72,3 @@ def _environment() -> Environment:
     return Environment(
         loader=loader, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True, auto_reload=False
     )
-
-
-def status_of(file: FileDiff) -> str:
-    if file.status in (FileStatus.RENAMED, FileStatus.COPIED):
-        return f"{file.status} from {file.old_path}"
-    return "new" if file.status is FileStatus.ADDED else file.status.value

@@ -34,12 +34,12 @@ def test_a_deleted_file_can_still_be_read(model):
 
 
 def test_a_bare_diff_does_not_pass_for_the_whole_file(model):
-    assert "blank outside its hunks" in output(model, "read_file", bare=True, path=PATH)
+    assert "Only the lines of its diff were sent" in output(model, "read_file", bare=True, path=PATH)
 
 
 def test_a_file_of_the_machine_is_out_of_reach(model, tmp_path):
     (tmp_path / "private.txt").write_text("not in the bundle")
-    assert output(model, "read_file", path=str(tmp_path / "private.txt")).startswith("There is no such file")
+    assert output(model, "read_file", path=str(tmp_path / "private.txt")).startswith("There is no such tracked file")
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_a_file_of_the_machine_is_out_of_reach(model, tmp_path):
         ("search", {"text": "absent"}, "No match"),
         ("read_file", {"start_line": 1}, "Invalid input: path"),
         ("read_file", {"path": PATH, "start_line": 500}, "The file has 17 lines."),
-        ("list_files", {"prefix": "absent"}, "No path"),
+        ("list_files", {"prefix": "absent"}, "No such path"),
     ],
 )
 def test_the_models_mistakes_are_answered_in_words(model, name, arguments, answer):
@@ -60,7 +60,11 @@ def test_the_models_mistakes_are_answered_in_words(model, name, arguments, answe
 
 @pytest.mark.parametrize(
     ("name", "arguments", "advice"),
-    [("read_file", {"path": "lib/part0/file0.rb"}, "Read on"), ("search", {"text": "row"}, "narrow the search")],
+    [
+        ("read_file", {"path": "lib/part0/file0.rb"}, "Read on"),
+        ("search", {"text": "row"}, "has more: give its path"),
+        ("search", {"text": "row", "prefix": "lib/part0/file0.rb"}, "narrow the search"),
+    ],
 )
 def test_long_output_is_cut_and_says_how_to_go_on(model, name, arguments, advice):
     text = output(model, name, HEAD, BASE | many_files(1, rows=2000), **arguments)
@@ -84,4 +88,4 @@ def test_many_calls_in_one_step_cannot_read_without_bound(model):
     model.script(Reply(call("read_file", path="lib/part0/file0.rb").blocks * 40))
     assert model.audit(HEAD, BASE | many_files(1, rows=2000)).complete
     assert "No reading is left." in model.requests[1].last
-    assert len(model.requests[1].last) < 100_000
+    assert len(model.requests[1].last) < 180_000

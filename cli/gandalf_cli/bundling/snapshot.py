@@ -1,0 +1,144 @@
+"""The head's files, read from git's objects when the review asks for them. The work tree is never read."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from gandalf.change.change import Change
+from gandalf.change.diff import LINK_MODE, SUBMODULE_MODE, from_utf16, to_text
+from gandalf.change.hiding import hidden_by
+from gandalf.change.paths import has_env_name, is_binary, is_checked_language, is_lock_file
+from gandalf.change.secrets import Detector, KnownSecrets, redact
+from gandalf.change.snapshot import (
+    MAX_FILE_BYTES,
+    MAX_MATCHES,
+    Match,
+    Skipped,
+    Unreadable,
+    find_matches,
+    search_order,
+)
+from gandalf.errors import InputError
+from gandalf_cli.bundling.masking import learn_tokens
+from gandalf_cli.git.repository import Repository
+
+_NO_TEXT = {LINK_MODE: Unreadable.LINK, SUBMODULE_MODE: Unreadable.SUBMODULE}
+# As git does, it looks for a NUL only at the start.
+_SNIFFED = 8000
+
+
+class GitSnapshot:
+    """A file's masks do not depend on what was read before it, so a conversation that is replayed reads the same."""
+
+    def __init__(self, repository: Repository, head: str, change: Change) -> None:
+        self._repository, self._head, self._tree = repository, head, repository.tree(head)
+        self._found, self._is_hidden = change.found, hidden_by(change.settings)
+
+    @property
+    def id(self) -> str:
+        return self._tree.id
+
+    def read(self, path: str) -> str | Unreadable:
+        try:
+            if reason := self._by_name(path) or _by_size(self._tree.sizes([path]).get(path)):
+                return reason
+            ((_, data),) = self._tree.stream([path])
+            if isinstance(text := _decode(path, data), Unreadable):
+                return text
+            return redact(text, path, self._secrets_of("" if is_lock_file(path) else text))
+        except InputError:
+            return Unreadable.MISSING
+
+    def search(self, wanted: str, prefix: str) -> Iterator[Match | Skipped]:
+        """The files that match are masked and searched again, in groups, since looking up tokens takes a while."""
+        try:
+            group: list[tuple[str, str | Unreadable, list[Match]]] = []
+            count = 0
+            for path, text in self._texts([path for path in self._ordered if path.startswith(prefix)]):
+                matches = list(find_matches(path, text, wanted, prefix)) if isinstance(text, str) else []
+                group += [(path, text, matches)] if matches or isinstance(text, Unreadable) else []
+                if (count := count + len(matches)) > MAX_MATCHES:
+                    yield from self._search_masked(group, wanted, prefix)
+                    group, count = [], 0
+            yield from self._search_masked(group, wanted, prefix)
+        except InputError:
+            yield from (Skipped(path, Unreadable.MISSING) for path in self._ordered if path.startswith(prefix))
+
+    def files(self) -> Iterator[tuple[str, str | Unreadable]]:
+        """Every path in `search_order`, with its text masked by all the secrets that the repository holds."""
+        detector = Detector(self._found.copy())
+        masked = dict(self._mask_all(detector))
+        for path in self._ordered:
+            text = Unreadable.HIDDEN if self._is_hidden(path) else masked.pop(path)
+            yield path, detector.found.conceal(detector.mask_copies(text, path)) if isinstance(text, str) else text
+
+    @cached_property
+    def text_bytes(self) -> int:
+        """About how much `files` would give."""
+        return sum(size for size in self._sizes.values() if size <= MAX_FILE_BYTES)
+
+    @cached_property
+    def _ordered(self) -> list[str]:
+        return sorted(self._tree.paths, key=search_order)
+
+    @cached_property
+    def _sizes(self) -> dict[str, int]:
+        absent = self._tree.not_fetched() if self._repository.is_partial else set()
+        return self._tree.sizes([path for path in self._ordered if not (path in absent or self._by_name(path))])
+
+    def _by_name(self, path: str) -> Unreadable | None:
+        return _NO_TEXT.get(self._tree.mode(path)) or (Unreadable.BINARY if is_binary(path) else None)
+
+    def _texts(self, paths: Sequence[str]) -> Iterator[tuple[str, str | Unreadable]]:
+        """Not redacted yet."""
+        reasons = {path: self._by_name(path) or _by_size(self._sizes.get(path)) for path in paths}
+        blobs = self._tree.stream([path for path in paths if not reasons[path]])
+        for path in paths:
+            yield path, reasons[path] or _decode(*next(blobs))
+
+    def _search_masked(
+        self, group: list[tuple[str, str | Unreadable, list[Match]]], wanted: str, prefix: str
+    ) -> Iterator[Match | Skipped]:
+        rows = (match.text for path, _, matches in group if not is_lock_file(path) for match in matches)
+        known = self._secrets_of("\n".join(rows))
+        for path, text, _ in group:
+            if isinstance(text, Unreadable):
+                yield Skipped(path, text)
+            else:
+                yield from find_matches(path, redact(text, path, known), wanted, prefix)
+
+    def _secrets_of(self, text: str) -> KnownSecrets:
+        """A value may be known as a secret only from another file."""
+        found = self._in_env_files.copy()
+        return found if learn_tokens(found, self._repository, self._head, text) else self._in_all_files
+
+    @cached_property
+    def _in_env_files(self) -> KnownSecrets:
+        """These hold the passwords that do not look like tokens."""
+        detector = Detector(self._found.copy())
+        for path, text in self._texts(list(filter(has_env_name, self._ordered))):
+            if isinstance(text, str):
+                detector.mask(text, path)
+        detector.found.leave("\n".join(self._ordered))
+        return detector.found
+
+    @cached_property
+    def _in_all_files(self) -> KnownSecrets:
+        detector = Detector(self._found.copy())
+        for _ in self._mask_all(detector):
+            pass
+        return detector.found
+
+    def _mask_all(self, detector: Detector) -> Iterator[tuple[str, str | Unreadable]]:
+        for path, text in self._texts(self._ordered):
+            yield path, detector.mask(text, path) if isinstance(text, str) else text
+        detector.found.leave("\n".join(self._ordered))
+
+
+def _by_size(size: int | None) -> Unreadable | None:
+    return Unreadable.MISSING if size is None else Unreadable.TOO_LARGE if size > MAX_FILE_BYTES else None
+
+
+def _decode(path: str, data: bytes) -> str | Unreadable:
+    """A NUL does not make source code unreadable."""
+    is_text = b"\0" not in data[:_SNIFFED] or is_checked_language(path) or from_utf16(data)
+    return to_text(data) if is_text else Unreadable.BINARY
