@@ -1,6 +1,6 @@
 """The head's files, read from git's objects when the review asks for them. The work tree is never read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from gandalf.change.change import Change
@@ -51,14 +51,14 @@ class GitSnapshot:
     def search(self, wanted: str, prefix: str) -> Iterator[Match | Skipped]:
         """The files that match are masked and searched again, in groups, since looking up tokens takes a while."""
         try:
-            group: list[tuple[str, str | Unreadable, list[Match]]] = []
+            group: dict[str, str | Unreadable] = {}
             count = 0
             for path, text in self._texts([path for path in self._ordered if path.startswith(prefix)]):
-                matches = list(find_matches(path, text, wanted, prefix)) if isinstance(text, str) else []
-                group += [(path, text, matches)] if matches or isinstance(text, Unreadable) else []
-                if (count := count + len(matches)) > MAX_MATCHES:
+                found = list(_find(path, text, wanted, prefix))
+                group |= {path: text} if found else {}
+                if (count := count + len(found) * isinstance(text, str)) > MAX_MATCHES:
                     yield from self._search_masked(group, wanted, prefix)
-                    group, count = [], 0
+                    group, count = {}, 0
             yield from self._search_masked(group, wanted, prefix)
         except InputError:
             yield from (Skipped(path, Unreadable.MISSING) for path in self._ordered if path.startswith(prefix))
@@ -95,16 +95,17 @@ class GitSnapshot:
         for path in paths:
             yield path, reasons[path] or _decode(*next(blobs))
 
-    def _search_masked(
-        self, group: list[tuple[str, str | Unreadable, list[Match]]], wanted: str, prefix: str
-    ) -> Iterator[Match | Skipped]:
-        rows = (match.text for path, _, matches in group if not is_lock_file(path) for match in matches)
-        known = self._secrets_of("\n".join(rows))
-        for path, text, _ in group:
-            if isinstance(text, Unreadable):
-                yield Skipped(path, text)
-            else:
-                yield from find_matches(path, redact(text, path, known), wanted, prefix)
+    def _search_masked(self, texts: dict[str, str | Unreadable], wanted: str, prefix: str) -> list[Match | Skipped]:
+        """Only the tokens of the lines that match are looked up. If one is a secret, other lines may match instead."""
+        known, looked_up = self._in_env_files, set[str]()
+        while True:
+            masked = {path: redact(text, path, known) for path, text in texts.items() if isinstance(text, str)}
+            found = [each for path, text in (texts | masked).items() for each in _find(path, text, wanted, prefix)]
+            rows = {each.text for each in found if isinstance(each, Match) and not is_lock_file(each.path)} - looked_up
+            looked_up |= rows
+            known = self._secrets_of("\n".join(looked_up)) if rows else known
+            if all(known.mask_copies(row, prose=True) == row for row in rows):
+                return found
 
     def _secrets_of(self, text: str) -> KnownSecrets:
         """A value may be known as a secret only from another file."""
@@ -132,6 +133,10 @@ class GitSnapshot:
         for path, text in self._texts(self._ordered):
             yield path, detector.mask(text, path) if isinstance(text, str) else text
         detector.found.leave("\n".join(self._ordered))
+
+
+def _find(path: str, text: str | Unreadable, wanted: str, prefix: str) -> Iterable[Match | Skipped]:
+    return find_matches(path, text, wanted, prefix) if isinstance(text, str) else [Skipped(path, text)]
 
 
 def _by_size(size: int | None) -> Unreadable | None:

@@ -178,3 +178,29 @@ class TestHistory:
         advice, _, command = done.json["message"].partition(": gandalf ")
         assert "Revoke it" in advice and gandalf(*command.split()[:4], "Revoked today").code == 0
         assert gandalf(*loop, env=model.env).json["deploy_exit_code"] == 0
+
+
+class TestHiddenFiles:
+    HIDING = {".gandalf.toml": SHOP[".gandalf.toml"].replace("[fix]", 'hide_from_model = ["private/"]\n[fix]')}
+
+    def test_the_agent_can_neither_read_nor_edit_one(self, repo, gandalf, model):
+        repo.commit(SHOP | self.HIDING | {"private/rates.py": "MARGIN = 42\n", "cart.py": BROKEN_CART})
+        looks = call("read_file", path="private/rates.py"), call("search", text="margin"), call("list_files")
+        edits = proposes(("private/rates.py", "MARGIN", "M")), proposes(("cart.py", "max(", "sum("))
+        asked = script_agent(model, *looks, *edits)
+
+        assert gandalf("fix", "--yes", "--issue", "The total is wrong", env=model.env).code == 0
+
+        assert not any("= 42" in request.raw.decode() for request in model.requests)
+        assert ["hide_from_model" in request.last for request in asked[1:]] == [True, True, False, True]
+        assert "private/" not in asked[3].last
+
+    def test_a_finding_in_one_is_not_put_to_the_model(self, repo, gandalf, model):
+        repo.commit(SHOP | self.HIDING)
+        repo.commit({"private/keys.py": DECLARED})
+        asked = script_agent(model, proposes(("cart.py", "sum(", "max(")))
+
+        done = gandalf("fix", "--yes", env=model.env)
+
+        assert (done.code, asked) == (1, [])
+        assert "hide_from_model keeps private/keys.py from the model" in done.out + done.err

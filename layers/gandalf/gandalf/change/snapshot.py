@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 
 from gandalf.change.limits import MEGABYTE
 from gandalf.change.paths import is_bulk_or_lock, is_document, is_generated, is_third_party, is_translation
+from gandalf.change.secrets import MARKER
 
 MAX_FILE_BYTES = 4 * MEGABYTE
 # Of one file, so that it cannot crowd out the others. A search whose prefix is the file's path has them all.
@@ -86,8 +87,8 @@ def search_order(path: str) -> tuple[bool, str]:
 
 
 def find_matches(path: str, text: str, wanted: str, prefix: str) -> Iterator[Match]:
-    """The lines that hold a text, whatever its case. One past the limit shows that there are more."""
+    """The lines that hold a text, in any case, outside their masks. One past the limit shows that there are more."""
     if (wanted := wanted.lower()) in text.lower():
-        rows = enumerate(text.split("\n"), 1)
-        matches = (Match(path, number, row) for number, row in rows if wanted in row.lower())
+        rows = ((number, row) for number, row in enumerate(text.split("\n"), 1) if wanted in row.lower())
+        matches = (Match(path, number, row) for number, row in rows if wanted in MARKER.sub("\n", row).lower())
         yield from islice(matches, None if prefix == path else MAX_MATCHES_IN_FILE + 1)

@@ -15,6 +15,7 @@ from gandalf.review.grounding.non_code import IGNORED, PROSE, mask_non_code
 _IMPORT = re.compile(r"\s*(?:import\s|from\s|(?:export\b.*|\})\s*from\s|(?:\w[^(]*)?\brequire\()")
 _STRING = re.compile(r"""["'`]([^\s"'`]+)["'`]""")
 _VALUE = re.compile(r"[\w@./*:-]*[\w*]")
+_QUALIFIED_CALL = re.compile(r"\b(\w+)(?:\.|::)(\w+)\(")
 _STATIC = re.compile(r"\^?([\w.-]*\w)")
 # Nearly all code lies in these, so naming one points at nothing.
 _ROOTS = frozenset({"src", "lib", "app", "apps", "packages"})
@@ -93,6 +94,8 @@ def _uses(target: UnchangedCode, path: str, change: Change) -> Iterator[Line]:
         # Without an import, a name may be anybody's, unless it is called or rendered by itself.
         pattern = r"\w+" if own or aliases else r"(?<![\w.])\w+(?=\()|(?<=<)\w+"
         names = {name for name in re.findall(pattern, _STRING.sub("", code)) if name in aliases | declared}
+        # In Go and its kin, a package is a folder, and a call names it.
+        names |= {name for owner, name in _QUALIFIED_CALL.findall(code) if owner in places and name in declared}
         if places & _last_segments(references) or any(not _declares(code, name) for name in names):
             yield line
 
