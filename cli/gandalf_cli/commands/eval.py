@@ -22,7 +22,7 @@ _TITLES = {
     CaseKind.SHAPE: "Odd shapes read whole",
 }
 _STYLES = {Grade.RIGHT: Style.GREEN, Grade.WRONG: Style.YELLOW, Grade.UNAUDITED: Style.MAGENTA}
-_REPORTED = {"verdict", "priority", "complete", "findings", "hidden", "dropped", "usage"}
+_REPORTED = {"verdict", "priority", "complete", "findings", "hidden", "dropped", "refused_reads", "usage"}
 
 
 @click.command("eval", epilog=EXITS)
