@@ -33,7 +33,7 @@ Parameters:
     Type: Number
     Default: 30
     MinValue: 2
-    Description: How long diffs, bundles and the model's answers are kept. Reports stay.
+    Description: How long diffs, the repositories' files and the model's answers are kept. Reports stay.
 
 Conditions:
   HasEmail: !Not [!Equals [!Ref AlertEmail, ""]]
@@ -106,6 +106,7 @@ Resources:
           - {Status: Enabled, Prefix: uploads/, ExpirationInDays: 1}
           - {Status: Enabled, Prefix: unrecorded/, ExpirationInDays: 1}
           - {Status: Enabled, Prefix: bundles/, ExpirationInDays: !Ref RetentionDays}
+          - {Status: Enabled, Prefix: snapshots/, ExpirationInDays: !Ref RetentionDays}
           - {Status: Enabled, Prefix: answers/, ExpirationInDays: !Ref RetentionDays}
           - {Status: Enabled, Prefix: assessments/, ExpirationInDays: !Ref RetentionDays}
 
@@ -268,7 +269,9 @@ Resources:
         - Statement:
             - Effect: Allow
               Action: s3:GetObject
-              Resource: !Sub ${Bucket.Arn}/bundles/*
+              Resource:
+                - !Sub ${Bucket.Arn}/bundles/*
+                - !Sub ${Bucket.Arn}/snapshots/*
             - Effect: Allow
               Action: [s3:GetObject, s3:PutObject]
               Resource:
@@ -381,7 +384,9 @@ Resources:
             Resource: !Sub ${Bucket.Arn}/bundles/*
           - Effect: Allow
             Action: [s3:GetObject, s3:PutObject]
-            Resource: !Sub ${Bucket.Arn}/unrecorded/*
+            Resource:
+              - !Sub ${Bucket.Arn}/snapshots/*
+              - !Sub ${Bucket.Arn}/unrecorded/*
 
   StartWorkflow:
     Type: AWS::IAM::ManagedPolicy

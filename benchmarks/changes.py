@@ -10,10 +10,10 @@ from tests.support.repo import Repo
 REVIEWED = "583e33b75c2ec6bba07a0798408962431a417dd3"
 SKIPPED = "09aca581c3"
 DOCUMENSO_TIP = "75330166cc00b29c14399bc2e391e4b4d8080c00"
-_SMALL_LINES = 100
+SMALL_LINES = 100
 _COPY_BYTES = 1.15 * MEGABYTE
 _NAMES = ("app/api/a/route.ts", "jobs/a.py", "supabase/migrations/1_a.sql", "emails/a.html", "README.md", ".env")
-_IDENTITY = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com", "-c", "commit.gpgsign=false")
+IDENTITY = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com", "-c", "commit.gpgsign=false")
 
 # Each starts something that a pattern or a parser looks for, over and over.
 _REPEATED = {
@@ -46,7 +46,7 @@ def small_commits(repo, count):
         commit
         for commit, rows in entries
         if re.search(r"\.tsx?$", rows, re.MULTILINE)
-        and sum(int(a) + int(b) for a, b in re.findall(r"^(\d+)\t(\d+)", rows, re.MULTILINE)) <= _SMALL_LINES
+        and sum(int(a) + int(b) for a, b in re.findall(r"^(\d+)\t(\d+)", rows, re.MULTILINE)) <= SMALL_LINES
     ][:count]
 
 
@@ -77,5 +77,5 @@ def _first_commit(path, files):
     repo = Repo.create(path)
     repo.write(files)
     repo.git("add", "--all", "--force")
-    repo.git(*_IDENTITY, "commit", "--quiet", "--no-verify", "--message", "All of it")
+    repo.git(*IDENTITY, "commit", "--quiet", "--no-verify", "--message", "All of it")
     return repo

@@ -49,9 +49,10 @@ def use_everything(client, invoke, uploads):
     leak = make_bundle({"src/pay.ts": f'const key = "{stripe_key()}"\n'})
     ids = [client.submit(leak), client.submit(code("trial"), trial="true")]
     ids.append(client.submit(b"", upload=upload(call, uploads)))
+    ids.append(client.submit(code("reading"), snapshot=snapshot(call)))
     invoke("LaneFunction", {"step": "sweep"})
     drain()
-    assert [client.wait(each)["verdict"] for each in ids] == ["BLOCKING", "APPROVED", "APPROVED"]
+    assert [client.wait(each)["verdict"] for each in ids] == ["BLOCKING", "APPROVED", "APPROVED", "APPROVED"]
     for trial in ("true", "false"):
         assert client.audit(make_diff({"README.md": "Shop\n"}), trial=trial)["verdict"] == "SKIP"
 
@@ -69,6 +70,7 @@ def use_everything(client, invoke, uploads):
     call("GET", f"{ADMIN}/proposals/{proposal['id']}")
     call("POST", f"{ADMIN}/chat", {"title": "A check", "diff": code("manual")}, wait=0)
     call("POST", f"{ADMIN}/rerun", {"report_id": ids[0]})
+    call("POST", f"{ADMIN}/rerun", {"report_id": ids[-1]})
     call("DELETE", f"{ADMIN}/chat/{client.submit(code('cancelled'))}")
     drain()
     call("PATCH", f"{ADMIN}/reports", {"report_id": ids[0], "reason": "A check"})
@@ -89,6 +91,13 @@ def upload(call, uploads):
     return ticket["id"]
 
 
+def snapshot(call):
+    route = f"{GATE}/snapshots/default"
+    call("GET", route)
+    pack = call("POST", f"{route}/packs", {"parts": [{"path": "README.md", "text": "Shop"}]}).json()
+    return call("POST", route, {"packs": [pack["id"]]}).json()["id"]
+
+
 def probes(aws, model_secret):
     """What is asked, who alone may have it, and the call."""
     table, bucket = {"TableName": aws.resources["Table"]}, {"Bucket": aws.resources["Bucket"]}
@@ -99,6 +108,8 @@ def probes(aws, model_secret):
     yield "replace a token", set(), "secretsmanager", "put_secret_value", replacement
     yield "read an unredacted upload", doors, "s3", "get_object", bucket | {"Key": "uploads/none"}
     yield "read a stored change", {"Audit", "Backoffice"}, "s3", "get_object", bucket | {"Key": "bundles/none"}
+    yield "read a snapshot", doors | {"Audit"}, "s3", "get_object", bucket | {"Key": "snapshots/none"}
+    yield "write a snapshot", doors, "s3", "put_object", bucket | {"Key": "snapshots/none", "Body": b""}
     yield "write a stored answer", {"Audit"}, "s3", "put_object", bucket | {"Key": "answers/none", "Body": b""}
     yield "delete a report", set(), "s3", "delete_object", bucket | {"Key": "reports/none"}
     yield "scan the table", set(), "dynamodb", "scan", table

@@ -37,6 +37,7 @@ class Project:
         self.fields |= {"diff": DIFF, "text": DIFF, "settings": {"rules": ["No floats"]}, "model": "claude"}
         self.fields |= {"commit": "abc", "token": "t" * 16, "holder": "CI", "size": 1, "sha256": "a" * 64}
         self.fields |= {"name": "CI", "kind": "pipeline", "role": "deploy", "days": 1, "hand_offs": 0}
+        self.fields |= {"parts": [{"path": "README.md", "text": "Hello"}], "packs": []}
         assert stack.call("POST", f"{ADMIN}/proposals", self.fields).status == 200
         self.spare = issue(stack, f"Spare of {name}", project=name)
 

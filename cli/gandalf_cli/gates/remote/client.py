@@ -9,11 +9,13 @@ import urllib.error
 import urllib.parse
 import urllib.request
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from http.client import HTTPException
 from typing import Any
+
+from pydantic_core import to_json
 
 from gandalf.change.bundle import Bundle
 from gandalf.change.limits import MAX_BUNDLE_BYTES, MEGABYTE, check_size
@@ -119,9 +121,12 @@ class ServiceClient:
 
 
 def submit(service: ServiceClient, bundle: Bundle, timeout: float, on_progress: OnProgress, trial: bool) -> Report:
+    return await_report(service, send_bundle(service, bundle, trial, timeout), timeout, on_progress)
+
+
+def await_report(service: ServiceClient, audit: Any, timeout: float, on_progress: OnProgress) -> Report:
+    """`audit` is the service's answer to a submission."""
     deadline = time.monotonic() + timeout
-    flags = {"trial": trial, "allow_empty": not bundle.diff}
-    audit = _send_bundle(service, bundle, {name: "true" for name, on in flags.items() if on}, timeout)
     while audit["status"] != "done":
         if audit["status"] == "queued" and (audit.get("position") or 0) > 1:
             on_progress(Progress(stage=Stage.QUEUED, total=audit["position"]))
@@ -157,8 +162,17 @@ def upload(service: ServiceClient, ticket: dict[str, Any], body: bytes) -> str:
     return str(ticket["id"])
 
 
-def _send_bundle(service: ServiceClient, bundle: Bundle, query: dict[str, str], timeout: float) -> Any:
-    text = bundle.model_dump_json().encode()
+def send_bundle(
+    service: ServiceClient,
+    bundle: Bundle,
+    trial: bool,
+    timeout: float,
+    snapshot: str | None = None,
+    from_snapshot: Sequence[str] = (),
+) -> Any:
+    flags = {"trial": trial, "allow_empty": not bundle.diff}
+    query = {name: "true" for name, on in flags.items() if on} | {"snapshot": snapshot}
+    text = to_json(bundle.model_dump() | ({"from_snapshot": from_snapshot} if from_snapshot else {}))
     check_size("bundle", len(text), MAX_BUNDLE_BYTES)
     body = gzip.compress(text, compresslevel=3)
     if len(body) > _MAX_INLINE_BYTES:

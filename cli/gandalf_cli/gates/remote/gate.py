@@ -14,6 +14,7 @@ from gandalf.errors import UnavailableError
 from gandalf.records.deploys import Deploy, NewDeploy, Stage
 from gandalf.records.findings import FindingStatus, Tracked
 from gandalf.records.reports import ProjectStatus, ReportEntry
+from gandalf.records.rules.verdict import needs_audit
 from gandalf.records.views.outcomes import with_outcome
 from gandalf.report.assessment import Store
 from gandalf.report.progress import OnProgress
@@ -21,7 +22,7 @@ from gandalf.report.report import Report
 from gandalf_cli.gates.file_lock import DeployLock
 from gandalf_cli.gates.gate import DeployLog, DeployTarget, HeldLock, OnWait
 from gandalf_cli.gates.outbox import Outbox
-from gandalf_cli.gates.remote.client import ADMIN, RefusedError, ServiceClient, read_report, submit
+from gandalf_cli.gates.remote.client import ADMIN, RefusedError, ServiceClient, await_report, read_report, submit
 from gandalf_cli.git.repository import Repository, current_user
 from gandalf_cli.storage import state_folder
 from gandalf_cli.terminal import say
@@ -91,7 +92,12 @@ class RemoteGate:
 
     def audit(self, change: Change, timeout: float, on_progress: OnProgress, trial: Store | None = None) -> Report:
         self._outbox.send(self._post)
-        return submit(self._service, change.bundle, timeout, on_progress, trial is not None)
+        if change.snapshot is None or change.bundle.checks_only or not needs_audit(change):
+            return submit(self._service, change.bundle, timeout, on_progress, trial is not None)
+        from gandalf_cli.gates.remote.snapshots import send_change  # only a review waits for it to load
+
+        audit = send_change(self._service, change, trial is not None, timeout)
+        return await_report(self._service, audit, timeout, on_progress)
 
     def live(self, fetch: bool = False) -> str | None:
         return self.deploys().live

@@ -80,6 +80,11 @@ def current_settings(service: Service, project: str) -> Settings:
     return _combine(_last_file(service, project), _overrides(service, project))
 
 
+def overridden_settings(service: Service, project: str) -> Settings:
+    """What holds whatever a bundle's own file says."""
+    return _combine("", _overrides(service, project))
+
+
 def remember_file(service: Service, bundle: Bundle) -> None:
     service.bucket.put(_file_key(bundle.project), (bundle.settings or "").encode())
 

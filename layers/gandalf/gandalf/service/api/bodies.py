@@ -74,7 +74,11 @@ def unpack(data: bytes, limit: int) -> bytes:
 
 def read_fields(data: bytes) -> dict[str, object]:
     """A bundle's fields, from JSON or from a bare diff. curl's content type is unreliable, so the text decides."""
-    fields: dict[str, object] = _read_json(data) if _JSON_OBJECT.match(data) else {"diff": decode_diff(data)}
+    return check_fields(_read_json(data) if _JSON_OBJECT.match(data) else {"diff": decode_diff(data)})
+
+
+def check_fields(fields: dict[str, object]) -> dict[str, object]:
+    """Refuses a bundle whose audit may not fit the memory."""
     diff, files = fields.get("diff"), fields.get("files", {})
     # Fields of another shape are refused as a bundle.
     if isinstance(diff, str) and isinstance(files, dict) and all(isinstance(each, str) for each in files.values()):

@@ -6,12 +6,13 @@ from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from aws_lambda_powertools.event_handler import Response
-from aws_lambda_powertools.event_handler.openapi.params import Header, Path, Query
+from aws_lambda_powertools.event_handler.openapi.params import Header, Query
 from pydantic import BaseModel, Field
 
 from gandalf import __version__
 from gandalf.change.bundle import EMPTY_DIFF, Bundle, Purpose, Revision
 from gandalf.change.limits import MAX_BUNDLE_BYTES
+from gandalf.change.packs import Sha256
 from gandalf.change.secrets import redact
 from gandalf.errors import InputError
 from gandalf.records.deploys import Deploy, NewDeploy
@@ -27,7 +28,8 @@ from gandalf.service.api.bodies import (
     read_upload,
 )
 from gandalf.service.api.http import Api
-from gandalf.service.api.routes import Routes, check_token, reply
+from gandalf.service.api.routes import PathName, Routes, check_token, reply
+from gandalf.service.api.snapshots import add_snapshot_routes, fill_in
 from gandalf.service.auth.actor import Actor
 from gandalf.service.aws.service import Service, connect
 from gandalf.service.deploys.lease import Lease, LeaseRequest, release_lease, take_lease
@@ -39,14 +41,11 @@ from gandalf.service.queue.audits import Audit, AuditOptions, find_audit, load_a
 from gandalf.service.queue.intake import keyed_id, submit
 from gandalf.service.queue.status import AuditProgress, AuditStatus, read_progress, wait_for_audit
 from gandalf.settings import Name
-from gandalf.settings.model import NAME_PATTERN
 
 _AUDITS = "/api/cron/code-audit"
 _DEPLOYS = "/api/deploys/<project>/<environment>"
 # The HTTP API hangs up after 30 seconds.
 MAX_WAIT = 25
-
-_PathName = Annotated[str, Path(pattern=NAME_PATTERN, max_length=64)]
 
 
 class Submission(BaseModel):
@@ -64,12 +63,14 @@ class Submission(BaseModel):
     trial: bool = Field(False, description="Audit it and keep no record.")
     allow_empty: bool = Field(False, description="Nothing has changed, so an empty diff is no mistake.")
     upload: UploadId | None = Field(None, description="Take the body from this upload.")
+    snapshot: Sha256 | None = Field(None, description="The head's files, for the review to read.")
 
-    def label(self, body: bytes) -> Bundle:
-        labels = self.model_dump(exclude_none=True, exclude={"trial", "allow_empty", "upload"})
+    def label(self, service: Service, body: bytes) -> Bundle:
+        labels = self.model_dump(exclude_none=True, exclude={"trial", "allow_empty", "upload", "snapshot"})
         labels |= {"commits": list(filter(None, self.commits.split(".")))} if self.commits is not None else {}
-        bundle = Bundle.parse(read_fields(body) | labels)
-        says_so = self.allow_empty or bundle.paths is not None or (bundle.base and bundle.base == bundle.head)
+        fields = read_fields(body) | labels
+        bundle = Bundle.parse(fill_in(service, self.snapshot, fields) if self.snapshot else fields)
+        says_so = self.allow_empty or fields.get("paths") is not None or (bundle.base and bundle.base == bundle.head)
         if not (says_so or bundle.diff.strip("\ufeff \t\r\n")):
             raise InputError(f"{EMPTY_DIFF}: if nothing has changed, add allow_empty=true")
         return bundle
@@ -92,6 +93,7 @@ def add_routes(api: Api) -> None:
         return Health()
 
     _add_audit_routes(api, Routes(api, "Gate"))
+    add_snapshot_routes(api, Routes(api, "Snapshots"))
     _add_deploy_routes(api, Routes(api, "Deploys"))
 
 
@@ -108,10 +110,10 @@ def _add_audit_routes(api: Api, routes: Routes) -> None:
         The body is a unified diff or a JSON bundle, gzipped or not. Past 4 MB, upload it first.
         """
         _check_names(api.current_event.query_string_parameters)
-        service, options = connect(), AuditOptions(trial=submission.trial)
+        service, options = connect(), AuditOptions(trial=submission.trial, snapshot=submission.snapshot)
 
         def read(body: bytes) -> Bundle:
-            return _check_settings(service, submission.label(body), options, api.caller)
+            return _check_settings(service, submission.label(service, body), options, api.caller)
 
         if upload := submission.upload:
             audit = _submit_upload(service, read, upload, options, _scoped_key(service, key or upload))
@@ -147,27 +149,27 @@ def _add_audit_routes(api: Api, routes: Routes) -> None:
 def _add_deploy_routes(api: Api, routes: Routes) -> None:
     @routes.gate("GET", _DEPLOYS, {200: reply("The environment", Deploys)})
     def read_deploys(
-        project: _PathName, environment: _PathName, commit: Annotated[str | None, Query(max_length=200)] = None
+        project: PathName, environment: PathName, commit: Annotated[str | None, Query(max_length=200)] = None
     ) -> Deploys:
         """See what is live, what was, and who holds the lock."""
         return read_deploy_status(connect(), project, environment, commit)
 
     @routes.gate("POST", _DEPLOYS, {200: reply("As it is on record", Deploy)}, 409, 415)
-    def add_deploy(project: _PathName, environment: _PathName, deploy: NewDeploy) -> Deploy:
+    def add_deploy(project: PathName, environment: PathName, deploy: NewDeploy) -> Deploy:
         """Record a deploy, a rollback or an override."""
         sign = api.caller.sign_for if deploy.at else api.caller.sign
         signed = deploy.model_copy(update={"by": sign(deploy.by or "") or None})
         return record_deploy(connect(), project, environment, signed)
 
     @routes.gate("PUT", f"{_DEPLOYS}/lease", {200: reply("It is yours", Lease)}, 409, 415)
-    def lock(project: _PathName, environment: _PathName, request: LeaseRequest) -> Lease:
+    def lock(project: PathName, environment: PathName, request: LeaseRequest) -> Lease:
         """Take or renew the lock."""
         signed = request.model_copy(update={"holder": api.caller.sign(request.holder) or str(api.caller)})
         return take_lease(connect(), partition_of(project, environment), signed)
 
     @routes.gate("DELETE", f"{_DEPLOYS}/lease", {204: {"description": "That token no longer holds it"}})
     def unlock(
-        project: _PathName, environment: _PathName, token: Annotated[str, Query(max_length=128)]
+        project: PathName, environment: PathName, token: Annotated[str, Query(max_length=128)]
     ) -> Response[None]:
         """Release the lock."""
         release_lease(connect(), partition_of(project, environment), token)

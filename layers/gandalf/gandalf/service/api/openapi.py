@@ -9,7 +9,9 @@ from pydantic import BaseModel
 
 from gandalf import __version__
 from gandalf.change.bundle import Bundle
+from gandalf.change.packs import NewPack
 from gandalf.service.api.http import Api
+from gandalf.service.api.snapshots import References
 from gandalf.service.auth.login import COOKIE, CSRF_HEADER
 
 Json = dict[str, Any]
@@ -43,6 +45,10 @@ _RAW_BODIES = {
         "text/plain": {"schema": {"type": "string", "description": "A unified diff."}},
         **_GZIPPED,
     },
+    "/api/cron/code-audit/snapshots/{project}/packs": {
+        "application/json": {"schema": {"$ref": _REFERENCE.format(model="NewPack")}},
+        **_GZIPPED,
+    },
     "/api/admin/audit/scans": {
         "application/json": {"schema": {"type": "object", "required": ["version", "runs"]}},
         **_GZIPPED,
@@ -59,8 +65,11 @@ def build_document(api: Api) -> Json:
         title = published.rpartition("__")[2]
         text = text.replace(f'"title": "{name}"', f'"title": "{title}"').replace(name, published)
     document: Json = json.loads(text)
-    bundle = Bundle.model_json_schema(ref_template=_REFERENCE)
-    document["components"]["schemas"] |= bundle.pop("$defs") | {"Bundle": bundle}
+    schemas = document["components"]["schemas"]
+    for model in (Bundle, NewPack):
+        schema = model.model_json_schema(ref_template=_REFERENCE)
+        schemas |= schema.pop("$defs") | {model.__name__: schema}
+    schemas["Bundle"]["properties"] |= References.model_json_schema()["properties"]
     for path, content in _RAW_BODIES.items():
         document["paths"][path]["post"]["requestBody"] = {"content": content}
     for route in (*api._static_routes, *api._dynamic_routes):
@@ -69,7 +78,7 @@ def build_document(api: Api) -> Json:
         for field in route.dependant.query_params:
             _restore_constraints(operation["parameters"], field.field_info.annotation)
     for unused in ("HTTPValidationError", "ResponseValidationError", "ValidationError"):
-        document["components"]["schemas"].pop(unused, None)
+        schemas.pop(unused, None)
     return document
 
 

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from http import HTTPStatus
-from typing import Any, get_type_hints
+from typing import Annotated, Any, get_type_hints
 
 from aws_lambda_powertools.event_handler import content_types
 from aws_lambda_powertools.event_handler.api_gateway import Route
+from aws_lambda_powertools.event_handler.openapi.params import Path
 from aws_lambda_powertools.event_handler.openapi.types import OpenAPIResponse
 from aws_lambda_powertools.utilities.data_classes.common import BaseProxyEvent
 from pydantic import BaseModel
@@ -15,6 +16,7 @@ from gandalf.service.api.http import Api, Problem
 from gandalf.service.auth.actor import Role
 from gandalf.service.auth.login import CSRF_HEADER, authenticate, check_csrf, has_cookie, session_of
 from gandalf.service.aws.service import connect
+from gandalf.settings.model import NAME_PATTERN
 
 PREFIX = "/api/admin/audit"
 _BEARER: list[dict[str, list[str]]] = [{"bearer": []}]
@@ -25,6 +27,7 @@ _SECURITY = {Role.DEPLOY: _BEARER + _ADMIN, Role.MEMBER: _MEMBER, Role.ADMIN: _A
 Handler = Callable[..., Any]
 Decorator = Callable[[Handler], Handler]
 Replies = dict[int, OpenAPIResponse]
+PathName = Annotated[str, Path(pattern=NAME_PATTERN, max_length=64)]
 
 
 @dataclass(frozen=True)

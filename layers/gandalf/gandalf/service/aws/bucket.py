@@ -2,6 +2,7 @@
 
 uploads/                a large body as its client sent it, until it is read
 bundles/                the redacted bundle of each audit, for `RetentionDays`
+snapshots/<project>/    the redacted files of the audited heads, for `RetentionDays`
 answers/, assessments/  the engine's store, for `RetentionDays`
 unrecorded/             reports that are not on record, such as a trial's, for a day
 state/                  what the gate's rules know of each project, kept

@@ -23,6 +23,8 @@ _AUDIT = "audit"
 _POINTERS = ("entry", "proposal")
 # Folders whose objects are named for their project,
 _BY_PROJECT = ("state", "settings")
+# one that has a folder for each project,
+_SNAPSHOTS = "snapshots"
 # those whose objects are JSON that names it,
 _REPORTS = ("reports", "unrecorded")
 # and those whose objects' names are known only from an item of the table.
@@ -137,6 +139,8 @@ class ScopedS3:
         if folder == "uploads":
             return f"uploads/{self._project}/{name}"
         if folder in _REPORTS + _REFERENCED or (folder in _BY_PROJECT and name.rpartition(".")[0] == self._project):
+            return key
+        if folder == _SNAPSHOTS and name.partition("/")[0] == self._project:
             return key
         raise OtherProjectError(self._project)
 

@@ -1,6 +1,7 @@
 """One attempt at the audit at the head of a lane. It may be killed at any step, so every step can be repeated."""
 
 import time
+from dataclasses import replace
 from datetime import timedelta
 from itertools import count
 
@@ -25,6 +26,7 @@ from gandalf.service.queue.audits import Audit
 from gandalf.service.queue.cancelling import close_to_cancelling, who_cancelled
 from gandalf.service.queue.provider import find_provider
 from gandalf.service.queue.recording import conclude_unfinished, state_for, store_report
+from gandalf.service.snapshots.reading import StoredSnapshot
 from gandalf.service.telemetry import logger, measure
 from gandalf.settings import Settings
 from gandalf.translations import Message
@@ -82,6 +84,8 @@ def _audit(service: Service, audit: Audit, crashes: int, postpone_at: float) -> 
     """Settings, dismissals and memory are read now, not at submission, to include what earlier audits left."""
     bundle = audits.load_bundle(service, audit)
     change = Change.read(bundle, settings_for(service, bundle))
+    if audit.terms.snapshot:
+        change = replace(change, snapshot=StoredSnapshot(service, audit.terms.snapshot, change.bundle))
     state = state_for(service, audit)
     if crashes < MAX_CRASHES:
         return change, engine.audit(change, _prepare_run(service, audit, change, postpone_at), state)

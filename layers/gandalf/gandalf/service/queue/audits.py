@@ -30,6 +30,8 @@ class AuditOptions(BaseModel):
     fresh: bool = False
     # Audit it, but keep no record: no report opens or closes, and nobody is notified.
     trial: bool = False
+    # The id of the stored snapshot that the review may read.
+    snapshot: str | None = None
 
     @property
     def is_experiment(self) -> bool:

@@ -20,6 +20,7 @@ from gandalf.service.project_settings import current_settings
 from gandalf.service.projects import InProject
 from gandalf.service.queue.audits import Audit, AuditOptions, find_audit, load_bundle
 from gandalf.service.queue.intake import submit
+from gandalf.service.snapshots.manifests import renew_snapshot
 from gandalf.settings import Name
 from gandalf.translations import Message
 
@@ -101,7 +102,9 @@ def rerun(service: Service, request: Rerun, actor: Actor) -> Audit:
         raise NotFoundError(Message("that report's change is no longer stored: send it again"))
     source = Source.MANUAL if entry.source is Source.MANUAL else Source.RERUN
     bundle = _for_rerun(load_bundle(service, audit), request.fresh)
-    return submit(service, bundle, AuditOptions(source=source, fresh=request.fresh))
+    if snapshot := audit.terms.snapshot:
+        renew_snapshot(service, audit.project, snapshot)
+    return submit(service, bundle, AuditOptions(source=source, fresh=request.fresh, snapshot=snapshot))
 
 
 def _for_rerun(bundle: Bundle, fresh: bool) -> Bundle:

@@ -1,0 +1,1 @@
+"""The files of each audited head, which the review reads beyond the bundle."""
