@@ -1,6 +1,6 @@
 """The head's files, read from git's objects when the review asks for them. The work tree is never read."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from gandalf.change.change import Change
@@ -24,6 +24,12 @@ from gandalf_cli.git.repository import Repository
 _NO_TEXT = {LINK_MODE: Unreadable.LINK, SUBMODULE_MODE: Unreadable.SUBMODULE}
 # As git does, it looks for a NUL only at the start.
 _SNIFFED = 8000
+# Whether a path's text is already known to hold no secret. Copies of others are masked in it all the same.
+IsClean = Callable[[str, str], bool]
+
+
+def _none_is_clean(_path: str, _text: str) -> bool:
+    return False
 
 
 class GitSnapshot:
@@ -63,10 +69,10 @@ class GitSnapshot:
         except InputError:
             yield from (Skipped(path, Unreadable.MISSING) for path in self._ordered if path.startswith(prefix))
 
-    def files(self) -> Iterator[tuple[str, str | Unreadable]]:
+    def files(self, is_clean: IsClean = _none_is_clean) -> Iterator[tuple[str, str | Unreadable]]:
         """Every path in `search_order`, with its text masked by all the secrets that the repository holds."""
         detector = Detector(self._found.copy())
-        masked = dict(self._mask_all(detector))
+        masked = dict(self._mask_all(detector, is_clean))
         for path in self._ordered:
             text = Unreadable.HIDDEN if self._is_hidden(path) else masked.pop(path)
             yield path, detector.found.conceal(detector.mask_copies(text, path)) if isinstance(text, str) else text
@@ -129,9 +135,11 @@ class GitSnapshot:
             pass
         return detector.found
 
-    def _mask_all(self, detector: Detector) -> Iterator[tuple[str, str | Unreadable]]:
+    def _mask_all(
+        self, detector: Detector, is_clean: IsClean = _none_is_clean
+    ) -> Iterator[tuple[str, str | Unreadable]]:
         for path, text in self._texts(self._ordered):
-            yield path, detector.mask(text, path) if isinstance(text, str) else text
+            yield path, text if isinstance(text, Unreadable) or is_clean(path, text) else detector.mask(text, path)
         detector.found.leave("\n".join(self._ordered))
 
 
