@@ -80,9 +80,22 @@ def findings(*found, **fields):
     return call("report_findings", **{"findings": list(found), "cascade": [], "positives": [], "tests": []} | fields)
 
 
+def verdict(ruling, file="", evidence="", **fields):
+    usual = {"number": 1, "sought": "", "reason": "The code shows it.", "line": 0}
+    return usual | {"ruling": ruling, "file": file, "evidence": evidence} | fields
+
+
+def verdicts(*given):
+    return call("report_verdicts", verdicts=list(given))
+
+
 def refutes(file, evidence, number=1, reason="The code guards against it."):
-    verdict = {"number": number, "reason": reason, "refuted": True, "file": file, "evidence": evidence}
-    return call("report_verdicts", verdicts=[verdict])
+    return verdicts(verdict("refuted", file, evidence, number=number, reason=reason))
+
+
+def mends(file, evidence, number=1, reason="The new code guards against it."):
+    """The answer about an open finding."""
+    return verdicts({"number": number, "reason": reason, "mended": True, "file": file, "evidence": evidence})
 
 
 @dataclass
@@ -135,7 +148,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.env = {"ANTHROPIC_API_KEY": API_KEY, "ANTHROPIC_BASE_URL": self.url}
         self.requests, self.rejected, self.queue = [], [], []
         self.default = findings()
-        self.second_pass = call("report_verdicts", verdicts=[])
+        self.second_pass = verdicts()
         self.catalogue = {"lifecycle": "active", "retires_at": None}
         # The workspaces that the key spans, if it is not bound to one.
         self.workspaces = ()
@@ -145,7 +158,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.lock, self.closing, self.hung_up = threading.Lock(), threading.Event(), threading.Event()
 
     def script(self, *replies):
-        """The next replies, in order. `default` follows them, and `second_pass` answers the refuting pass."""
+        """The next replies, in order. `default` follows them, and `second_pass` gives every verdict."""
         self.queue += replies
 
     def audit(self, head, base=None, *, run=None, state=None, **options):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.cli.gates.team import FLAW, GUARD, SEARCH, flaw, search, shipped, standalone
-from tests.support.model import refutes
+from tests.support.model import mends
 from tests.support.shop import REVIEWS, open_table
 
 # The store has no part in this.
@@ -73,7 +73,7 @@ def test_moving_the_file_that_breaks_a_caller_fixes_nothing(team):
 )
 def test_a_correction_that_only_rearranges_can_be_cited_and_undone(team, before, after, cited):
     team.block(files=search(*before))
-    team.model.second_pass = refutes(SEARCH, cited)
+    team.model.second_pass = mends(SEARCH, cited)
     team.repo.commit({"lib/more.ts": "export const more = 1;\n"})
     assert not team.audit()["passed"]
     team.repo.commit(search(*after))

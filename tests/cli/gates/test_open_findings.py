@@ -3,7 +3,7 @@
 import pytest
 
 from tests.cli.gates.team import FLAW, GUARD, SEARCH, flaw, search, shipped, standalone
-from tests.support.model import ScriptedModel, findings, refutes
+from tests.support.model import ScriptedModel, findings, mends
 from tests.support.shop import REVIEWS, open_table, secured_table
 
 
@@ -46,12 +46,12 @@ def test_a_review_closes_it_by_citing_new_code_and_it_is_back_without_that_code(
     team.repo.commit(search(audited, FLAW, "count(rows);", "// assertPlainWord(name);"))
     for cited in ("const name = readName(request);", audited, GUARD, FLAW):
         team.repo.commit({"lib/more.ts": f"export const more = {len(cited)};\n"})
-        team.model.second_pass = refutes(SEARCH, cited)
+        team.model.second_pass = mends(SEARCH, cited)
         assert not team.audit()["passed"], cited
 
     team.repo.commit(search(audited, GUARD, FLAW))
     assert not team.audit("--checks-only")["passed"]
-    team.model.second_pass = refutes(SEARCH, GUARD)
+    team.model.second_pass = mends(SEARCH, GUARD)
     mended = team.audit()
     assert (mended["passed"], len(mended["fixed"]), mended["mends"][0]["evidence"]) == (True, 1, GUARD)
     assert team.entry(blocked)["status"] == "passed"
@@ -65,7 +65,7 @@ def test_a_review_closes_it_by_citing_new_code_and_it_is_back_without_that_code(
 def test_it_is_back_when_a_later_deploy_takes_its_mend_away(team):
     team.block()
     team.repo.commit(search(GUARD, FLAW))
-    team.model.second_pass = refutes(SEARCH, GUARD)
+    team.model.second_pass = mends(SEARCH, GUARD)
     assert shipped(team.deploy())
     team.repo.commit(search(FLAW))
     assert not shipped(team.deploy("--checks-only"))

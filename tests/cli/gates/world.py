@@ -2,7 +2,7 @@
 
 import re
 
-from tests.support.model import call, error, finding, findings
+from tests.support.model import error, finding, findings, mends, verdicts
 from tests.support.shop import REVIEWS, open_table, secured_table
 
 MODULES = ("cart", "search")
@@ -70,9 +70,8 @@ class Reviewer:
             return error(400)
         module = next((each for each in MODULES if flaw(each) in request.opening.rpartition("# The ")[2]), None)
         if not module or "open findings" not in request.opening or self.mood == "forgets":
-            return call("report_verdicts", verdicts=[])
+            return verdicts()
         if self.mood != "flatters":
             self.cited.add(module)
         evidence = "logAccess(name);" if self.mood == "flatters" else guard(module)
-        verdict = {"number": 1, "reason": "Mended.", "refuted": True, "file": path_of(module), "evidence": evidence}
-        return call("report_verdicts", verdicts=[verdict])
+        return mends(path_of(module), evidence, reason="Mended.")

@@ -33,6 +33,18 @@ def cited(path, text, quote=None):
         ("a.go", "if err != nil {"),
         ("a.json", '"requireAuth": true'),
         ("nginx.conf", "deny all;"),
+        ("a.go", "defer mu.Unlock()"),
+        ("a.rb", "authenticate_user!"),
+        ("a.rb", "protect_from_forgery"),
+        ("a.rb", "validates :email, uniqueness: true"),
+        ("a.cs", "[Authorize]"),
+        ("a.php", "#[IsGranted(Role::ADMIN)]"),
+        ("a.sql", "email text unique,"),
+        ("a.sql", "on delete cascade"),
+        ("a.prisma", "email String @unique"),
+        ("template.yaml", "AuthorizationType: AWS_IAM"),
+        (".github/workflows/deploy.yml", "environment: production"),
+        ("app/docs/test/route.ts", "await requireAdmin(req);"),
     ],
 )
 def test_a_statement_that_runs_counts(path, code):
@@ -135,3 +147,40 @@ def test_the_header_around_a_finding_counts_only_if_it_can_guard(path, header, c
     inside = FINDING.model_copy(update={"file": path, "line": line, "end_line": line})
     change = make_change({path: f"{header}\n    run(sql)\n" + ("}\n" if header.endswith("{") else "")})
     assert bool(cited_code(change, path, header, inside)) is counts
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *("tests/auth.ts", "auth.spec.ts", "auth_test.go", "spec/auth_spec.rb", "src/AuthTest.java", "conftest.py"),
+        *("__mocks__/auth.ts", "fixtures/auth.ts", "docs/auth.ts", "examples/auth.ts", "auth.ts.bak", "auth.old.ts"),
+    ],
+)
+def test_what_does_not_run_in_production_counts_only_against_its_own_kind(path):
+    change = make_change({path: "requireAdmin(req)\n"})
+    assert not cited_code(change, path, "requireAdmin(req)", FINDING)
+    assert cited_code(change, path, "requireAdmin(req)", FINDING.copy_with(file="tests/other.py"))
+
+
+@pytest.mark.parametrize(
+    ("path", "text"), [("a.ts", "if (false) {\n  check(id);\n}"), ("a.py", "if False:\n    check(id)")]
+)
+def test_a_branch_that_is_never_taken_does_not_count(path, text):
+    assert not cited(path, text, "check(id)")
+
+
+def test_a_removed_guard_does_not_count():
+    change = make_change({"a.py": "start(id)\n"}, {"a.py": "check(id)\nstart(id)\n"})
+    assert not cited_code(change, "a.py", "check(id)", FINDING)
+
+
+def test_a_wildcard_or_an_option_starts_no_comment():
+    assert cited("a.yml", "path: /admin/*\nauth: required", "auth: required")
+    assert cited("a.sh", "deploy --approval=always", "deploy --approval=always")
+
+
+def test_a_sentence_counts_as_the_value_of_a_key_that_the_faulty_code_names():
+    row = '"send_all": "Send to everyone"'
+    change = make_change({"locales/en.json": f"{{\n{row}\n}}\n"})
+    assert cited_code(change, "locales/en.json", row, FINDING.copy_with(evidence="t('send_all')"))
+    assert not cited_code(change, "locales/en.json", row, FINDING)

@@ -1,9 +1,11 @@
+import re
 from dataclasses import replace
 
 import pytest
 
-from tests.review.samples import BASE, FAULT, HEAD, PATH, wrong_sign
-from tests.support.model import call, error, findings, refutes, say
+from tests.review.samples import BASE, FAULT, HEAD, PATH, many_files, paths_in, wrong_sign
+from tests.support.changes import MemoryStore
+from tests.support.model import error, finding, findings, refutes, say, verdict, verdicts
 
 GUARDS = {
     "shop/guard.ts": "/* validated(order) is called upstream */\nconst a = 1; // trusted(order)\nverify(order);\n",
@@ -72,12 +74,55 @@ def test_a_verdict_counts_for_its_own_finding_alone(model):
     assert len(model.requests) == 2
 
 
-def test_two_verdicts_that_disagree_leave_the_finding(model):
-    verdict = {"number": 1, "reason": "…", "file": PATH, "evidence": "check_quantities(order)"}
-    reply = call("report_verdicts", verdicts=[verdict | {"refuted": False}, verdict | {"refuted": True}])
-    assert judged(model, reply).verdict == "BLOCKING"
+@pytest.mark.parametrize("other", ["stands", "refuted", "lower"])
+def test_two_verdicts_on_one_finding_leave_it(model, other):
+    reply = verdicts(*(verdict(ruling, PATH, "check_quantities(order)") for ruling in (other, "refuted")))
+    report = judged(model, reply, [wrong_sign(severity="warning")])
+    assert [(each.severity, each.second_opinion) for each in report.findings] == [("warning", None)]
 
 
 def test_what_stops_no_deploy_gets_no_second_pass(model):
     assert judged(model, error(500), [wrong_sign(severity="info")]).verdict == "APPROVED"
     assert len(model.requests) == 1
+
+
+def fault_in_each_file(request):
+    rows = re.findall(r"^File: (\S+) \(.*\n1\+ (.*)", request.opening, re.MULTILINE)
+    return findings(*(finding(path, row, title=f"Fault in {path}") for path, row in rows))
+
+
+def second_requests(model):
+    return [request for request in model.requests if request.is_second_pass]
+
+
+@pytest.mark.parametrize(("files", "sizes"), [(7, [7]), (20, [4, 16])])
+def test_one_conversation_takes_as_many_of_a_batchs_findings_as_an_answer_holds(model, files, sizes):
+    model.default = fault_in_each_file
+    assert len(model.audit(many_files(files, rows=2)).findings) == files
+    assert sorted(len(paths_in(request)) for request in second_requests(model)) == sizes
+
+
+def test_a_correction_in_one_batch_leaves_the_others_second_requests_unchanged(model):
+    model.default, head, run = fault_in_each_file, many_files(24), {"store": MemoryStore()}
+    model.audit(head, run=run)
+    assert len(second_requests(model)) > 1
+    model.requests.clear()
+    path = next(iter(head))
+    model.audit(head | {path: head[path] + "puts 'one more'\n"}, run=run)
+    assert [path in paths_in(request) for request in second_requests(model)] == [True]
+
+
+@pytest.mark.parametrize("stop", ["refusal", "max_tokens"])
+def test_what_is_refused_or_too_long_is_halved(model, stop):
+    def judge(request):
+        reply = refutes(PATH, "check_quantities(order)")
+        return replace(reply, stop_reason=stop) if "Negative quantities" in request.opening else reply
+
+    report = judged(model, judge, [wrong_sign(), wrong_sign("def total(order):", title="Negative quantities")])
+    assert [each.title for each in report.findings] == ["Negative quantities"]
+    assert "The second pass failed" in report.notes[-1]
+
+
+def test_it_is_told_the_severity_and_the_scenario(model):
+    judged(model, verdicts(), [wrong_sign(severity="error", scenario="A customer pays 80 for 120.")])
+    assert all(each in model.requests[-1].opening for each in ("rated `error`", "A customer pays 80 for 120.", FAULT))

@@ -162,6 +162,10 @@ _is_test_or_vendored = any_of(
     TESTS, TEST_FILES, JAVASCRIPT_TESTS, PYTHON_TESTS, UI_TESTS, NODE_MODULES, VENDORED, exact_case=True
 )
 _is_sample = any_of(EXAMPLES, SNIPPETS, SAMPLES, HIDDEN_FOLDERS, ending(r"d\.[cm]?ts"), exact_case=True)
+_is_set_aside = any_of(
+    TESTS, JAVASCRIPT_TESTS, PYTHON_TESTS, UI_TESTS, FIXTURES, DOCS_FOLDERS, EXAMPLES, SNIPPETS, SAMPLES,
+    folder("mocks?"), r"\.(?:mocks?|fixtures?|example|sample|bak|old|orig|disabled|diff)(?:\.\w+)?\Z",
+)  # fmt: skip
 _has_tool_name = any_of(
     r"(?:^|[/_.-])(?:scripts?|seeds?|seeders?|migrations?|migrate|alembic|backfill|bin|cli|tools|commands)(?![^\W_])",
     exact_case=True,
@@ -202,6 +206,11 @@ def ships(path: str) -> bool:
 def is_deployed(path: str) -> bool:
     """Whether breaking it stops a deploy. A broken test or sample is only reported."""
     return is_route(path) or (ships(path) and not _is_sample(path))
+
+
+def runs_in_production(path: str) -> bool:
+    """Whether its code can protect what is deployed. Unlike `is_deployed`, it takes in workflows and generated code."""
+    return is_route(path) or is_page(path) or not (may_be_test(path) or _is_set_aside(path))
 
 
 def is_tooling(path: str) -> bool:

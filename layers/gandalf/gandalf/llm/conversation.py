@@ -30,6 +30,10 @@ class Explorer(Protocol):
         """The paths that it has read for the model."""
 
     @property
+    def searched(self) -> set[str]:
+        """The texts that it has searched for."""
+
+    @property
     def definitions(self) -> list[Json]: ...
 
     def run(self, name: str, arguments: Json) -> str: ...

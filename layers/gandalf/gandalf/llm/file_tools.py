@@ -94,6 +94,7 @@ class FileTools:
     refused: set[Refusal] = field(default_factory=set)
     # The paths whose text at the head it has given.
     opened: set[str] = field(default_factory=set)
+    searched: set[str] = field(default_factory=set)
 
     @property
     def definitions(self) -> list[Json]:
@@ -150,6 +151,7 @@ class FileTools:
     def _search(self, asked: SearchInput) -> str:
         prefix = _as_prefix(asked.prefix)
         result = self.files.search(asked.text, prefix)
+        self.searched.add(asked.text)
         more = "There are more matches: narrow the search."
         shown = _show("matches", self._match_rows(result, asked.text, prefix), more) or "No match."
         parts = [shown, more] if result.has_more and not shown.endswith(more) else [shown]

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.cli.fix.shop import COUPONS, SECURED, SHOP, proposes, script_agent
-from tests.support.model import finding, findings, refutes
+from tests.support.model import finding, findings, mends
 
 QUERY = "return db.run('select * from orders where id = ' + key)"
 ORDERS = f"def order(db, key):\n    db.open()\n    {QUERY}\n"
@@ -28,7 +28,7 @@ def fix(request, repo, gandalf, model, env):
 
     def run(line, *flags):
         script_agent(model, proposes(("orders.py", "    db.open()\n", f"{line}\n    db.open()\n")), proposes())
-        model.second_pass = refutes("orders.py", GUARD)
+        model.second_pass = mends("orders.py", GUARD)
         return gandalf("fix", "--yes", "--format=json", *flags, env=env)
 
     return run

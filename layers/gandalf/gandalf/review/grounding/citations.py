@@ -1,6 +1,7 @@
 """Verifying the code that the model cites against a finding.
 
-It must be a statement that runs and could prevent a failure: not a log line, a bare return or a function's header.
+It must be a statement that runs and could prevent a failure: not a log line, a bare return, a function's header or
+a test.
 """
 
 import re
@@ -10,6 +11,7 @@ from typing import NamedTuple
 
 from gandalf.change.change import Change
 from gandalf.change.diff import indent_of
+from gandalf.change.paths import runs_in_production
 from gandalf.code.languages import language_of
 from gandalf.report.finding import Finding
 from gandalf.report.flat_text import FlatText, Span, normalise
@@ -22,7 +24,8 @@ _MAX_PLACES = 200
 _CONTROL = r"\b(?:if|elif|unless|while|assert|except|catch)\b\W*\w|\w\s*(?:[=!<>]=|\s[<>]\s)\s*\S"
 _SQL = (
     r"\b(?:alter|create|drop|grant|revoke|enable|force|references|where|select|update|delete)\s+\S+\s+\S"
-    r"|\b(?:not\s+null|primary\s+key|security\s+invoker)\b"
+    r"|\b(?:not\s+null|primary\s+key|security\s+(?:invoker|definer)|on\s+(?:delete|update|conflict)\s+\w+|for\s+update)\b"
+    r"|\w\s+unique\b"
 )
 # A call, an assignment, a keyed value, a decorator, a component, a directive, or a statement that leaves.
 _STATEMENT = re.compile(
@@ -32,8 +35,10 @@ _STATEMENT = re.compile(
 )
 # Around a sentence there must be more than the assignment, tag or call that holds it.
 _MORE_THAN_A_MESSAGE = re.compile(rf"{_CONTROL}|{_SQL}|\w\(\s*(?:\w+\s*[,.)]|[\"']{LITERAL})", re.IGNORECASE)
-# A whole line of a shell script or a server's configuration, such as `deny all;`.
-_COMMAND = re.compile(r"[\w.-]+(?: +[\w./$:=-]+){1,2};?")
+# A whole line of a script or a configuration, such as `deny all;`, a call with no brackets, or an attribute.
+_COMMAND = re.compile(r"[\w.-]+(?: +[\w./$:=*-]+){1,2};?|[a-z][\w.]*(?:_\w+[!?]?|!)|#?\[[A-Z]\w+\]")
+_KEY = re.compile(r"\s*[\"']?([\w.-]+)[\"']?\s*[:=]")
+_NEVER = re.compile(r"\s*if\s*\(?\s*(?:false|0)\s*(?:\)|:|\{|&&|and\b|$)", re.IGNORECASE)
 _ABOUT_LOGGING = re.compile(r"\b(?:(?:un)?log(?:s|ged|ging)?\b(?![ -](?:in|out)\b)|swallow)", re.IGNORECASE)
 
 
@@ -60,7 +65,7 @@ _MAX_CALL = 2_000
 
 
 class Citation(NamedTuple):
-    """Lines of a file at the head."""
+    """Lines of a file, at the head unless it is said otherwise."""
 
     path: str
     first: int
@@ -73,12 +78,28 @@ def cited_code(change: Change, file: str, quote: str, finding: Finding) -> list[
     The finding's line numbers must be those of this change's head.
     """
     path = resolve_path(file, change)
-    text = change.texts.get(path, "")
+    text = change.texts.get(path, "") if bears_on(path, finding) else ""
     rows, code = text.split("\n"), _citable_rows(path, text, finding)
     whole = FlatText(rows)
     spans = (span for wanted in quote_variants(quote) for span in islice(whole.find(wanted), _MAX_PLACES))
-    cited = (span for span in spans if _is_substantial(_cut(code, span, whole), code[span.first], path))
+    cited = (
+        span
+        for span in spans
+        if _is_substantial(cut := _cut(code, span, whole), code[span.first], path) or _defines_key(cut, path, finding)
+        if not any(_NEVER.match(code[index]) for index in _enclosing_rows(code, span.first))
+    )
     return sorted({citation for span in cited for citation in _unmasked_runs(path, code, span)})
+
+
+def bears_on(path: str, finding: Finding) -> bool:
+    """A test or an example says nothing about a fault in production, though it may about one in its own kind."""
+    return runs_in_production(path) or not runs_in_production(finding.file)
+
+
+def _defines_key(cited: str, path: str, finding: Finding) -> bool:
+    """A sentence counts as the value of a key that the faulty code names, such as a translation said to be missing."""
+    key = None if language_of(path) else _KEY.match(cited)
+    return bool(key and re.search(rf"[\"'`.]{re.escape(key[1])}[\"'`]", finding.evidence))
 
 
 def _citable_rows(path: str, text: str, finding: Finding) -> list[str]:

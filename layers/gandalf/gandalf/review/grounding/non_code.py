@@ -23,11 +23,14 @@ _TEXTS = ("string_fragment", "string_content")
 _LOADING = re.compile(r"[^=(]*=\s*(?:await\s+)?(?:require|import)\([^()]*\)[\w.]*;?|require\([^()]*\);?")
 
 # For languages without a grammar here. Taking some code for words only makes a finding harder to refute.
+# A path's `/*`, an attribute's `#[` and an option's `--` start no comment.
 _COMMENT = (
-    r"/\*.*?(?:\*/|\Z)|<!--.*?(?:-->|\Z)|^=begin.*?(?:^=end|\Z)|\"\"\".*?(?:\"\"\"|\Z)"
-    r"|(?:(?<!:)//|--|\#|^[ \t]*[;%]|^[ \t]*comment[ \t]+on\b)[^\n]*"
+    r"(?<![\w/*.])/\*.*?(?:\*/|\Z)|<!--.*?(?:-->|\Z)|^=begin.*?(?:^=end|\Z)|\"\"\".*?(?:\"\"\"|\Z)"
+    r"|(?:(?<!:)//|^[ \t]*--|--(?![a-z])|\#(?!\[)|^[ \t]*[;%]|^[ \t]*comment[ \t]+on\b)[^\n]*"
 )
-_SQL = re.compile(rf"(?P<ignored>{_COMMENT})|(?P<string>'[^']*')", re.DOTALL | re.MULTILINE | re.IGNORECASE)
+_SQL = re.compile(
+    rf"(?P<ignored>{_COMMENT}|--[^\n]*|/\*.*?(?:\*/|\Z))|(?P<string>'[^']*')", re.DOTALL | re.MULTILINE | re.IGNORECASE
+)
 _OTHER = re.compile(
     rf"(?P<ignored>{_COMMENT}|^import[ \t]*\([^)]*\)?"
     r"|^[ \t]*(?:import|from|use|using|require(?:_relative|_once)?|include(?:_once)?)[ \t][^\n(]*$)"
@@ -45,7 +48,7 @@ def mask_non_code(path: str, text: str) -> str:
         return mask(text)
     file = File(path, text)
     if not file.is_code or file.language.is_embedded:
-        return (_SQL if path.lower().endswith(".sql") else _OTHER).sub(_mask_match, text)
+        return (_SQL if path.lower().endswith((".sql", ".psql", ".pgsql")) else _OTHER).sub(_mask_match, text)
     data, parts, done = text.encode(errors="replace"), [], 0
     for start, end, mark in sorted(_non_code_ranges(file.root), key=lambda each: (each[0], -each[1])):
         if start >= done:

@@ -17,7 +17,8 @@ from gandalf.report.progress import Progress, Stage
 from gandalf.report.report import Usage
 from gandalf.review.passes.duplicates import drop_duplicates, is_repeat, is_reworded
 from gandalf.review.passes.first_pass import FirstPass
-from gandalf.review.passes.second_pass import ask_if_mended, group_by_file, refute
+from gandalf.review.passes.mends import ask_if_mended, group_by_file
+from gandalf.review.passes.second_pass import SecondPass
 from gandalf.review.requests.batches import make_batches
 from gandalf.review.requests.reviewer import Reviewer
 from gandalf.review.run import AuditRun, ReviewResult
@@ -37,15 +38,17 @@ def review_with_model(project: Project, files: list[FileDiff], known: list[Findi
         result.findings = [each for each in distinct if not each.severity.reaches(fail_on)]
         result.dropped += repeats
         if stopping := [each for each in distinct if each.severity.reaches(fail_on)]:
-            result.include(_run_all(pool, partial(refute, reviewer), group_by_file(stopping), Stage.REFUTE, run))
+            second = SecondPass(reviewer, result.origins, run.history.open_findings)
+            result.include(_run_all(pool, second.judge, second.group(stopping), Stage.REFUTE, run))
     result.findings, reworded = drop_duplicates(result.findings, [], is_reworded)
     result.dropped += reworded
     return replace(result, positives=result.positives[:_MAX_POSITIVES], usage=reviewer.model.budget.usage)
 
 
 def find_mends(project: Project, tracker: Tracker, found: list[Finding], run: AuditRun, spent: Usage) -> ReviewResult:
+    groups = group_by_file(found, tracker.change, project.change)
     with _start(project, run, spent) as (pool, reviewer):
-        result = _run_all(pool, partial(ask_if_mended, reviewer, tracker), group_by_file(found), Stage.REFUTE, run)
+        result = _run_all(pool, partial(ask_if_mended, reviewer, tracker), groups, Stage.REFUTE, run)
     return replace(result, usage=reviewer.model.budget.usage)
 
 

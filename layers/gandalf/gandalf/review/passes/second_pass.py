@@ -1,146 +1,163 @@
-"""The second pass asks the model to cite code that refutes a new finding, or that mends an open one.
+"""The second pass asks the model, in a new conversation, to judge the findings that would stop the deploy.
 
-The citation is verified. If there is none, or the request fails, the finding stays.
+If the request fails, or a finding gets no verdict or several, the finding stays as it was.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Mapping
 
-from gandalf.change.change import Change
-from gandalf.change.diff import FileDiff, LineKind
 from gandalf.change.priority.classifier import Review
-from gandalf.code.imports.graph import import_graph
-from gandalf.llm.errors import BudgetError, CancelledError, ModelError
-from gandalf.records.locations.code_index import plain_row, plain_rows
-from gandalf.records.rules.tracker import Tracker
+from gandalf.llm.conversation import Conversation
+from gandalf.llm.errors import BudgetError, CancelledError, ErrorTypes, ModelError, RefusalError, TooLongError
 from gandalf.report.finding import Finding
-from gandalf.report.report import Dropped, Mend
-from gandalf.review.grounding.citations import cited_code, mask_logging
-from gandalf.review.grounding.findings import resolve_path
+from gandalf.report.report import Dropped
+from gandalf.review.passes.material import (
+    Case,
+    describe,
+    diffs_for,
+    lines_around,
+    lines_rested_on,
+    show_lines,
+    whole_text,
+)
+from gandalf.review.passes.rulings import apply_ruling, reason_of
 from gandalf.review.requests.batch_prompt import show_chunk
-from gandalf.review.requests.batches import DiffChunk
 from gandalf.review.requests.reviewer import Reviewer, render
-from gandalf.review.requests.verdicts import REPORT_VERDICTS, FindingVerdict
-from gandalf.review.run import ReviewResult
+from gandalf.review.requests.verdicts import REPORT_VERDICTS, FindingVerdict, Ruling, VerdictsAnswer, by_number
+from gandalf.review.run import Origin, ReviewResult
 from gandalf.translations import Message
 
-_MAX_AT_ONCE = 8
-_MAX_DIFF = 12_000
-_MAX_DIFFS = {"refute": 4, "mend": 6}
-_MAX_NAMED = 100
-_AROUND = 30
-_MAX_ROW = 400
-# In characters. A bracket or an `else` that is removed mends nothing.
-_MIN_REMOVED = 12
+# Their verdicts take about a fifth of the default `max_tokens`, which leaves the rest for thinking.
+_MAX_AT_ONCE = 16
+_NOT_SEARCHED = Message("what it calls absent was not searched for")
 
 
-def group_by_file(findings: list[Finding]) -> list[list[Finding]]:
-    """Each file has its own requests, so that editing it leaves the stored answers for other files valid."""
-    by_file = defaultdict(list)
-    for finding in sorted(findings, key=lambda each: (each.file, each.line)):
-        by_file[finding.file].append(finding)
-    return [same[at : at + _MAX_AT_ONCE] for same in by_file.values() for at in range(0, len(same), _MAX_AT_ONCE)]
+class SecondPass:
+    def __init__(
+        self, reviewer: Reviewer, origins: Mapping[tuple[str, str], Origin], still_open: list[Finding]
+    ) -> None:
+        self._reviewer, self._origins, self._still_open = reviewer, origins, still_open
 
+    def group(self, findings: list[Finding]) -> list[list[Finding]]:
+        """Each batch has its own requests, so that a correction leaves the stored answers for the others valid."""
+        by_batch = defaultdict(list)
+        for finding in sorted(findings, key=lambda each: (each.file, each.line)):
+            by_batch[self._origin(finding).batch].append(finding)
+        return [same[at : at + _MAX_AT_ONCE] for same in by_batch.values() for at in range(0, len(same), _MAX_AT_ONCE)]
 
-def refute(reviewer: Reviewer, findings: list[Finding]) -> ReviewResult:
-    change, path = reviewer.project.change, findings[0].file
-    # A finding in an unchanged file is in a caller of what changed.
-    paths = [path] if path in change.files else reviewer.project.derive(import_graph).imports(path)
-    chunks = [chunk for each in paths if each in change.files for chunk in _chunks_of(change.files[each])]
-    chunks.sort(key=lambda chunk: not any(chunk.shows(each.line) for each in findings))
-    try:
-        claims = _ask(reviewer, "refute", findings, chunks)
-    except (BudgetError, CancelledError) as error:
-        # The audit must be incomplete. A complete one is reused, and these findings would then never be judged.
-        coverage = {chunk.file.path: (Review.UNREVIEWED, str(error)) for chunk in chunks}
-        return ReviewResult(findings=findings, coverage=coverage)
-    except ModelError as error:
-        note = Message("The second pass failed, so the findings stand: {error}.", error=error)
-        return ReviewResult(findings=findings, notes=[note])
-    result = ReviewResult()
-    for finding, claim in claims:
-        if claim and (cited := cited_code(change, claim.file, claim.evidence, finding)):
-            place = f"{cited[0].path}:{cited[0].first}"
-            why = Message("refuted by {place}: {reason}", place=place, reason=claim.reason)
-            result.dropped.append(Dropped(finding=finding, reason=why))
-        else:
-            result.findings.append(finding)
-    return result
-
-
-def ask_if_mended(reviewer: Reviewer, tracker: Tracker, findings: list[Finding]) -> ReviewResult:
-    """Only code that has changed since a finding was raised can mend it."""
-    files, own = tracker.change.files, findings[0].file
-    changed = sorted({path for each in findings for path in tracker.files_changed_since(each)})
-    shown = dict.fromkeys([own, *changed] if own in files else changed)
-    chunks = [chunk for path in shown for chunk in _chunks_of(files[path])[:2]]
-    try:
-        claims = _ask(reviewer, "mend", findings, chunks, changed="\n".join(changed[:_MAX_NAMED]))
-    except ModelError as error:
-        note = Message("The review could not say whether the open findings are mended: {error}.", error=error)
-        return ReviewResult(notes=[note])
-    mends = (_verify_mend(tracker, finding, claim) for finding, claim in claims if claim)
-    return ReviewResult(mends=list(filter(None, mends)))
-
-
-def _ask(
-    reviewer: Reviewer, template: str, findings: list[Finding], chunks: list[DiffChunk], **values: str
-) -> list[tuple[Finding, FindingVerdict | None]]:
-    """Each of one file's findings, with the model's claim against it. A verdict that upholds it cancels that."""
-    opening = render(
-        template,
-        diffs=[show_chunk(reviewer.project, chunk) for chunk in chunks[: _MAX_DIFFS[template]]],
-        surroundings="\n".join(_surroundings(reviewer.project.change, findings)),
-        findings=[f"{f.file}:{f.line} {f.title}\n{f.explanation}\nEvidence:\n{f.evidence}" for f in findings],
-        **values,
-    )
-    verdicts = reviewer.converse(f"{template}_system", opening, REPORT_VERDICTS, [findings[0].file]).conclude().verdicts
-    upheld = {verdict.number for verdict in verdicts if not verdict.refuted}
-    claims = {verdict.number: verdict for verdict in verdicts if verdict.number not in upheld}
-    return [(finding, claims.get(number)) for number, finding in enumerate(findings, 1)]
-
-
-def _chunks_of(file: FileDiff) -> list[DiffChunk]:
-    return DiffChunk(file, file.hunks).split(_MAX_DIFF)
-
-
-def _surroundings(change: Change, findings: list[Finding]) -> Iterator[str]:
-    path = findings[0].file
-    file = change.files.get(path)
-    rows = change.bundle.files[path].removesuffix("\n").split("\n") if path in change.bundle.files else []
-    wanted = {number for each in findings for number in range(each.line - _AROUND, each.line + _AROUND + 1)}
-    numbers = sorted(number for number in wanted if 1 <= number <= len(rows))
-    if not set(numbers) <= {line.new for line in (file.lines if file else ())}:
-        yield f"File: {path}"
-        yield from (f"{number}  {rows[number - 1][:_MAX_ROW]}" for number in numbers)
-
-
-def _verify_mend(tracker: Tracker, finding: Finding, claim: FindingVerdict) -> Mend | None:
-    path = resolve_path(claim.file, tracker.change)
-    rearranged = tracker.rearranged(finding) if path == finding.file else set()
-    for number, kind, row in _cited_lines(tracker.change, path, claim.evidence, finding, rearranged):
-        if tracker.is_new(finding, path, kind, row) or (kind is not LineKind.REMOVED and number in rearranged):
-            key, evidence = finding.fingerprint, row.strip()
-            return Mend(fingerprint=key, file=path, line=number, evidence=evidence, reason=claim.reason)
-    return None
-
-
-def _cited_lines(
-    change: Change, path: str, quote: str, finding: Finding, rearranged: set[int]
-) -> Iterator[tuple[int, LineKind, str]]:
-    """The quoted lines in the head, then the finding's own if they were rearranged, then the removed ones."""
-    file, rows = change.files.get(path), change.texts.get(path, "").split("\n")
-    for citation in cited_code(change, path, quote, finding):
-        for number in range(citation.first, citation.last + 1):
-            yield (
-                number,
-                LineKind.ADDED if file and number in file.added_numbers else LineKind.CONTEXT,
-                rows[number - 1],
+    def judge(self, findings: list[Finding]) -> ReviewResult:
+        """What is too long or refused is halved and asked again."""
+        splits_on: ErrorTypes = (TooLongError, RefusalError) if len(findings) > 1 else ()
+        try:
+            return self._ask(findings, splits_on)
+        except (BudgetError, CancelledError) as error:
+            # The audit must be incomplete. A complete one is reused, and these findings would then never be judged.
+            changed = self._reviewer.project.change.files
+            paths = {
+                path
+                for each in findings
+                for path in ([each.file] if each.file in changed else self._origin(each).batch)
+            }
+            return ReviewResult(
+                findings=findings, coverage=dict.fromkeys(sorted(paths), (Review.UNREVIEWED, str(error)))
             )
-    for number in sorted(rearranged.intersection(range(finding.line, finding.end_line + 1))):
-        if plain_row(rows[number - 1]) in plain_rows(quote):
-            yield number, LineKind.CONTEXT, rows[number - 1]
-    quoted = {row for row in plain_rows(mask_logging(quote)) if len(row) >= _MIN_REMOVED}
-    for line in file.removed if file else ():
-        if plain_row(line.text) in quoted:
-            yield max(line.new, 1), line.kind, line.text
+        except ModelError as error:
+            if not isinstance(error, splits_on):
+                note = Message("The second pass failed, so the findings stand: {error}.", error=error)
+                return ReviewResult(findings=findings, notes=[note])
+        result = ReviewResult()
+        for half in (findings[: len(findings) // 2], findings[len(findings) // 2 :]):
+            result.include(self.judge(half))
+        return result
+
+    def _origin(self, finding: Finding) -> Origin:
+        """A conversation that failed half-way leaves findings, and no origin."""
+        return self._origins.get((finding.file, finding.title), Origin((finding.file,), frozenset()))
+
+    def _ask(self, findings: list[Finding], splits_on: ErrorTypes) -> ReviewResult:
+        reviewer, project = self._reviewer, self._reviewer.project
+        cases = [Case.of(project, finding, self._origin(finding)) for finding in findings]
+        rested_on, paths = lines_rested_on(reviewer.files, cases), list(dict.fromkeys(each.file for each in findings))
+        lines = [*lines_around(project, findings).items(), *((path, each) for (_, path), each in rested_on.items())]
+        opening = render(
+            "refute",
+            diffs=[show_chunk(project, chunk) for chunk in diffs_for(project, findings)],
+            excerpts=show_lines(reviewer.files, lines),
+            cases=cases,
+            describe=describe,
+        )
+        conversation = reviewer.converse("refute_system", opening, REPORT_VERDICTS, paths, splits_on)
+        hearing = _Hearing(reviewer, conversation, cases, rested_on.keys(), self._still_open)
+        hearing.record(conversation.conclude(), range(1, len(cases) + 1))
+        hearing.insist()
+        return hearing.result()
+
+
+class _Hearing:
+    """The verdicts of one conversation, and whether it has looked at what they rest on. Findings go by number."""
+
+    def __init__(
+        self,
+        reviewer: Reviewer,
+        conversation: Conversation[VerdictsAnswer],
+        cases: list[Case],
+        shown: Collection[tuple[int, str]],
+        still_open: list[Finding],
+    ) -> None:
+        self._reviewer, self._conversation, self._shown, self._still_open = reviewer, conversation, shown, still_open
+        self._cases = dict(enumerate(cases, 1))
+        self._verdicts: dict[int, FindingVerdict] = {}
+        self._outcomes: dict[int, Finding | Dropped] = {number: case.finding for number, case in self._cases.items()}
+
+    def record(self, answer: VerdictsAnswer, asked: Collection[int]) -> None:
+        for number, verdict in by_number(answer.verdicts).items():
+            if number in asked:
+                self._verdicts[number] = verdict
+                self._outcomes[number] = apply_ruling(self._reviewer, self._cases[number], verdict, self._still_open)
+
+    def insist(self) -> None:
+        """Ask once more about those that it let stand with no look at code that it could have read."""
+        unread = {}
+        for number, verdict in sorted(self._verdicts.items()):
+            paths = [path for path in self._unseen(number) if whole_text(self._reviewer.files, path)]
+            if verdict.ruling in (Ruling.STANDS, Ruling.UNCHECKED) and (paths or self._skipped_search(verdict)):
+                unread[number] = paths
+        try:
+            if unread:
+                self.record(self._conversation.object_to_result(render("refute_again", unread=unread)), unread)
+        except (BudgetError, CancelledError):
+            raise
+        except ModelError:
+            return  # they stand, and `result` says that they are unchecked
+
+    def result(self) -> ReviewResult:
+        result = ReviewResult()
+        for number, outcome in self._outcomes.items():
+            if isinstance(outcome, Dropped):
+                result.dropped.append(outcome)
+                continue
+            result.findings.append(outcome)
+            if not outcome.second_opinion and (why := self._why_unchecked(number)):
+                note = Message(
+                    "“{title}” ({place}) stands unchecked: {why}.", title=outcome.title, place=outcome.location, why=why
+                )
+                result.notes.append(note)
+        return result
+
+    def _why_unchecked(self, number: int) -> str | None:
+        verdict = self._verdicts.get(number)
+        if verdict and verdict.ruling is Ruling.UNCHECKED and (reason := reason_of(self._reviewer, verdict.reason)):
+            return reason.removesuffix(".")
+        if unseen := self._unseen(number):
+            return Message("it rests on {paths}, which the review did not read", paths=", ".join(unseen))
+        return _NOT_SEARCHED if verdict and self._skipped_search(verdict) else None
+
+    def _unseen(self, number: int) -> list[str]:
+        opened = self._conversation.tools.opened
+        return [
+            path for path in self._cases[number].unopened if (number, path) not in self._shown and path not in opened
+        ]
+
+    def _skipped_search(self, verdict: FindingVerdict) -> bool:
+        sought, searched = verdict.sought.strip().lower(), map(str.lower, self._conversation.tools.searched)
+        return bool(sought) and not any(text in sought or sought in text for text in searched)

@@ -1,0 +1,154 @@
+"""Telling whether a finding's code was there before the change, and is out of the change's reach.
+
+It errs towards no: old code that the change may have exposed or made worse is the change's to answer for.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import count, islice
+from typing import NamedTuple
+
+from gandalf.change.change import Change
+from gandalf.change.diff import FileDiff, FileStatus
+from gandalf.change.paths import is_page, is_route, runs_in_production
+from gandalf.change.priority.classifier import Review
+from gandalf.code.project import Project
+from gandalf.report.finding import Finding
+from gandalf.report.flat_text import FlatText, normalise
+from gandalf.review.grounding.blocks import Block, split_blocks
+from gandalf.review.grounding.citations import Citation
+from gandalf.review.grounding.quotes import quote_variants
+
+_MAX_PLACES = 200
+_ASSIGNMENT = re.compile(r"(.*?)(?<![=!<>])=(?![=>])")
+_CONTROL = re.compile(r"\b(?:if|else|elif|unless|for|forEach|while|try|switch|case|goto|go)\b|^\s*(?:@|#?\[)")
+_KEYWORDS = frozenset({"const", "let", "var", "val", "self", "this", "if", "for", "in", "await", "return", "new"})
+
+
+class _Sides(NamedTuple):
+    base: list[Block]
+    head: list[Block]
+
+
+def find_in_base(project: Project, finding: Finding, rests_on: Iterable[str]) -> Citation | None:
+    """The finding's lines in the base, by their file's path at the head. `rests_on` are the other files it names."""
+    change = project.change
+    file = change.files.get(finding.file)
+    # A finding in an unchanged file is on a use of what changed.
+    if not file or not change.is_whole(file.path) or any(path in change.files for path in rests_on):
+        return None
+    rows = change.texts.get(file.path, "").split("\n")[finding.line - 1 : finding.end_line]
+    evidence = normalise(finding.evidence)
+    if not evidence or evidence not in normalise("".join(rows)):
+        return None  # it is about lines that were removed
+    sides = project.derive(_changed_files)
+    block = next((each for each in sides.get(file.path, _Sides([], [])).head if finding.line in each.rows), None)
+    if not block or _is_reached(sides, block):
+        return None
+    own = [number for number in block.rows if finding.line <= number <= finding.end_line]
+    if any(finding.line < min(each.rows) <= finding.end_line for each in sides[file.path].head):
+        return None  # it runs on into another block
+    stayed = _where_it_stayed(file, sides[file.path], block, own)
+    return stayed or _where_it_was(sides, block, own, file.path)
+
+
+def cites(change: Change, quote: str, old: Citation) -> bool:
+    """Whether the quote stands in the base, and takes in the whole of one of those lines."""
+    rows = change.base_text(old.path).split("\n")
+    whole = FlatText(rows)
+    worded = [index for index in range(old.first - 1, old.last) if re.search(r"\w\w", rows[index])]
+    spans = (span for wanted in quote_variants(quote) for span in islice(whole.find(wanted), _MAX_PLACES))
+    return any(
+        span.start <= whole.start_of(index) and whole.start_of(index + 1) <= span.end + 1  # but for a semicolon
+        for span in spans
+        for index in worded
+    )
+
+
+def _changed_files(project: Project) -> dict[str, _Sides]:
+    change = project.change
+    return {
+        path: _Sides(split_blocks(path, change.base_text(path)), split_blocks(path, change.texts.get(path, "")))
+        for path in change.files
+        if change.classes[path].review is not Review.SKIPPED
+    }
+
+
+def _is_reached(sides: dict[str, _Sides], block: Block) -> bool:
+    """Whether the change edits, adds or removes something that the block uses, or something that uses the block."""
+    live = [each for path, each in sides.items() if runs_in_production(path)]
+    counts = Counter(each.flat for side in live for each in side.head)
+    counts.subtract(each.flat for side in live for each in side.base)
+    changed = (each for side in live for each in side.base + side.head if counts[each.flat])
+    home = next(side for side in sides.values() if block in side.head)
+    itself = [block, *(each for each in home.base if block.name and each.name == block.name)]
+    words = block.words
+    return any(each.name in words or block.name in each.words for each in changed if each not in itself)
+
+
+def _where_it_stayed(file: FileDiff, sides: _Sides, block: Block, own: list[int]) -> Citation | None:
+    """Its function has lost no line and gained none that bears on it, and the statements around that are the same."""
+    if file.status is FileStatus.RENAMED and (is_route(file.path) or is_page(file.path)):
+        return None  # it has a new address
+    twins = [[each for each in side if each.flat == block.flat] for side in sides]
+    if len(twins[0]) == len(twins[1]):
+        before = twins[0][twins[1].index(block)]
+        return _locate(file.path, before, block, own) if _has_same_statements(sides, before, block) else None
+    old = dict(_unchanged_lines(file, max(block.rows)))
+    earlier = next((each for each in sides.base if old.get(own[0]) in each.rows), None)
+    if not earlier or not old.keys() >= set(own) or not earlier.rows.keys() <= set(map(old.get, block.rows)):
+        return None
+    faulty = _names_in("".join(block.rows[number] for number in own))
+    for number, row in block.rows.items():
+        assigned = _names_in(match[1]) if (match := _ASSIGNMENT.match(row)) else set()
+        leads_there = number < own[-1] and (_CONTROL.search(row) or assigned & earlier.words)
+        if number not in old and (leads_there or faulty & _names_in(row)):
+            return None
+    return Citation(file.path, old[own[0]], old[own[-1]]) if _has_same_statements(sides, earlier, block) else None
+
+
+def _names_in(code: str) -> set[str]:
+    return set(re.findall(r"[^\W\d]\w*", code)) - _KEYWORDS
+
+
+def _has_same_statements(sides: _Sides, before: Block, block: Block) -> bool:
+    """Whether all that may guard it from outside, such as `app.use(auth)`, is the same, and on the same side of it."""
+    known = {each.name for each in sides.base}
+
+    def around(blocks: list[Block], middle: Block) -> list[tuple[bool, str]]:
+        statements = (each for each in blocks if each is not middle and not each.is_function)
+        kept = (each for each in statements if not each.name or each.name in known or each.is_member)
+        return [(min(each.rows) < min(middle.rows), each.flat) for each in kept]
+
+    return around(sides.base, before) == around(sides.head, block)
+
+
+def _where_it_was(sides: dict[str, _Sides], block: Block, own: list[int], path: str) -> Citation | None:
+    """A plain function that came whole from another file. A route or a method may have left its guard behind."""
+    if not block.is_plain_function or is_route(path) or is_page(path):
+        return None
+    for other, side in sides.items():
+        has_left = runs_in_production(other) and not any(each.name == block.name for each in side.head)
+        if has_left and (same := next((each for each in side.base if _bare(each) == _bare(block)), None)):
+            return _locate(other, same, block, own)
+    return None
+
+
+def _bare(block: Block) -> str:
+    return block.flat.removeprefix("export")
+
+
+def _locate(path: str, same: Block, block: Block, own: list[int]) -> Citation:
+    """The lines of a block that stand for the `own` lines of its twin, which may be wrapped otherwise."""
+    numbers, old, new = list(same.rows), FlatText(same.rows.values()), FlatText(block.rows.values())
+    first, shift = list(block.rows).index(own[0]), len(old.flat) - len(new.flat)
+    span = old.span(max(new.start_of(first) + shift, 0), new.start_of(first + len(own)) + shift)
+    return Citation(path, numbers[span.first], numbers[span.last])
+
+
+def _unchanged_lines(file: FileDiff, until: int) -> Iterator[tuple[int, int]]:
+    """Each one's number at the head and in the base."""
+    removed = {line.old for line in file.removed}
+    new = (number for number in range(1, until + 1) if number not in file.added_numbers)
+    return zip(new, (number for number in count(1) if number not in removed), strict=False)
