@@ -6,6 +6,7 @@ import click
 
 from gandalf.change.priority.ranking import Priority
 from gandalf.report.formats.text import Style
+from gandalf.report.places import join_places
 from gandalf_cli.bundling.configuration import Configuration, read_file
 from gandalf_cli.evaluation.cases import CaseKind, Clones, read_cases, select
 from gandalf_cli.evaluation.scoring import Finder, Grade, Score, try_case
@@ -83,7 +84,7 @@ def _as_json(score: Score) -> dict[str, object]:
         "result": score.grade,
         "remark": score.remark,
         "by": score.finders,
-        "deciding": [finding.id for finding in score.deciding],
+        "deciding": [finding.id for finding in join_places(score.deciding)],
         **(score.report.model_dump(mode="json", include=_REPORTED) if score.report else {"verdict": None}),
     }
 
@@ -94,7 +95,7 @@ def _show_scores(scores: list[Score], everything: bool, checks_only: bool) -> No
         out_of_reach = checks_only and score.case.kind is CaseKind.DEFECT and not score.case.mechanical
         if everything or score.grade is Grade.UNAUDITED or (score.grade is Grade.WRONG and not out_of_reach):
             show_row(score.case.id, (_STYLES[score.grade], score.grade), score.remark, (Style.DIM, score.case.repo))
-            for finding in score.deciding:
+            for finding in join_places(score.deciding):
                 show_finding(finding)
     show_row()
     header = ["", "Cases", "By checks", "By model", "Not audited", "Priorities"]

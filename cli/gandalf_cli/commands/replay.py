@@ -12,6 +12,7 @@ from gandalf.change.secrets import redact
 from gandalf.errors import InputError
 from gandalf.report.formats import summary
 from gandalf.report.formats.text import VERDICT_STYLES, Style
+from gandalf.report.places import join_places
 from gandalf.report.report import Verdict
 from gandalf_cli.bundling.configuration import read_working_settings
 from gandalf_cli.evaluation.trials import EXITS, Trial, Trials, show_finding, show_row, track, trial_options
@@ -85,7 +86,8 @@ def _replay(repository: Repository, head: str, last: int, trials: Trials) -> lis
 def _totals(replayed: list[Replayed]) -> dict[str, Any]:
     outcomes = Counter(each.outcome for each in replayed)
     audited = len(replayed) - outcomes[CommitOutcome.UNAUDITED]
-    stopping = (finding for each in replayed if each.trial.report for finding in each.trial.report.stopping)
+    reports = (each.trial.report for each in replayed if each.trial.report)
+    stopping = (finding for report in reports for finding in join_places(report.stopping))
     return {
         "commits": len(replayed),
         **{outcome.value: outcomes[outcome] for outcome in CommitOutcome},
@@ -118,7 +120,7 @@ def _show_commit(replayed: Replayed, everything: bool) -> None:
     report = replayed.trial.report
     verdict = (VERDICT_STYLES[report.verdict], summary.verdict(report)) if report else (Style.MAGENTA, "NOT AUDITED")
     show_row((Style.DIM, replayed.commit[:8]), verdict, replayed.subject)
-    for finding in (report.counted if everything else report.stopping) if report else ():
+    for finding in join_places(report.counted if everything else report.stopping) if report else ():
         show_finding(finding)
     if replayed.trial.problem:
         show_row("", (Style.MAGENTA, replayed.trial.problem))

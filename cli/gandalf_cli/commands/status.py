@@ -2,6 +2,7 @@ import click
 
 from gandalf.records.deploys import Deploy, Stage
 from gandalf.records.reports import STATUS_ROWS, ProjectStatus
+from gandalf.records.views.findings import join_tracked
 from gandalf.records.views.outcomes import describe_shipping
 from gandalf.report.formats.escaping import one_line
 from gandalf.report.formats.summary import short_fingerprint
@@ -34,7 +35,7 @@ def command(options: Options, as_json: bool) -> None:
         show_reports(status.open_reports[:_MAX_SHOWN])
     if status.live_findings:
         show("")
-        show_findings(status.live_findings[:_MAX_SHOWN])
+        show_findings(join_tracked(status.live_findings)[:_MAX_SHOWN])
     return None
 
 
@@ -51,7 +52,7 @@ def _describe(
     def name(commit: str) -> str:
         return f"{commit[:12]} {repository.subject(commit) if repository and repository.lookup(commit) else ''}"
 
-    month, live_findings = status.month, len(status.live_findings)
+    month, live_findings = status.month, join_tracked(status.live_findings)
     off = "" if status.enabled else " (the auditor is switched off)"
     inferred = " (unless an unreviewed deploy fixed them)" if live_findings and log.unreviewed else ""
     plain = sum(each.is_idle for each in status.open_reports)
@@ -59,7 +60,7 @@ def _describe(
     unpriced = f", and {month.unpriced} of unknown cost" if month.unpriced else ""
     shipped = [
         f"{short_fingerprint(each.fingerprint)} {describe_shipping(each.shipping, ENGLISH)}"
-        for each in status.live_findings[:_MAX_SHOWN]
+        for each in live_findings[:_MAX_SHOWN]
         if each.shipping
     ]
     return [
@@ -72,7 +73,7 @@ def _describe(
         ("Lock", f"held by {log.holder}" if log.holder else "free"),
         ("This month", f"${month.cost_usd:.2f} for {month.audits} audit{'s' * (month.audits != 1)}{unpriced}"),
         ("Open reports", f"{len(status.open_reports)}{' or more' if status.more_open else ''}{idle}"),
-        ("Live findings", f"{live_findings}{' or more' if live_findings == STATUS_ROWS else ''}{inferred}"),
+        ("Live findings", f"{len(live_findings)}{' or more' * (len(status.live_findings) == STATUS_ROWS)}{inferred}"),
         *_labelled("", shipped),
     ]
 

@@ -141,6 +141,8 @@ def show_row(*cells: str | tuple[Style, str]) -> None:
 def show_finding(finding: Finding) -> None:
     severity = (SEVERITY_STYLES[finding.severity], f"{finding.severity:<8}")
     show_row("", severity, (Style.CYAN, finding.location), finding.title, (Style.DIM, finding.source))
+    if others := summary.locations(finding.other_places, ENGLISH):
+        show_row("", " " * 8, (Style.DIM, f"also at {', '.join(others)}"))
 
 
 def _with_bar(items: Sequence[Item], name: Callable[[Item], str]) -> Iterator[Item]:

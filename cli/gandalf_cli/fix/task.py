@@ -7,6 +7,7 @@ from gandalf.change.secrets import KnownSecrets, redact
 from gandalf.llm.cost import counted_cost
 from gandalf.report.finding import SECRET_SOURCE, Finding
 from gandalf.report.formats import summary
+from gandalf.report.places import join_places
 from gandalf.report.report import Report, Usage
 from gandalf.settings import Settings, Severity
 from gandalf.translations import Language, Translator
@@ -31,7 +32,9 @@ class Task:
         return self.report.language if self.report else self.change.settings.language
 
     def title(self, known: KnownSecrets) -> str:
-        first, *others = [finding.title for finding in self.findings] or [self.issue.partition("\n")[0].strip()]
+        first, *others = [finding.title for finding in join_places(self.findings)] or [
+            self.issue.partition("\n")[0].strip()
+        ]
         more = f" ({Translator(self.language)('more', n=len(others))})" if others else ""
         return redact(first, known=known)[:_MAX_TITLE] + more
 

@@ -83,5 +83,5 @@ class Gate(Protocol):
 
     def findings(self, status: FindingStatus | None = None) -> Iterator[Tracked]: ...
 
-    def decide(self, fingerprint: str, status: FindingStatus, reason: str) -> Tracked:
-        """`fingerprint` may be cut short, with or without its version."""
+    def decide(self, fingerprint: str, status: FindingStatus, reason: str, report_id: str | None = None) -> Tracked:
+        """`fingerprint` may be cut short, with or without its version. It covers the places that the report shows."""

@@ -16,6 +16,7 @@ from gandalf.change.change import Change
 from gandalf.errors import InputError
 from gandalf.records.rules.decisions import REASON_PLACEHOLDER
 from gandalf.report.formats import ReportFormat, render, summary
+from gandalf.report.places import join_places
 from gandalf.report.progress import OnProgress, Progress, Stage
 from gandalf.report.report import Report
 from gandalf.settings import Severity
@@ -68,7 +69,7 @@ def show_progress() -> Iterator[OnProgress]:
 
         def on_progress(progress: Progress) -> None:
             nonlocal found, last
-            found += sum(finding.severity is not Severity.INFO for finding in progress.findings)
+            found += sum(finding.severity is not Severity.INFO for finding in join_places(progress.findings))
             line = _describe_progress(progress) + (f" ({found} found so far)" if found else "")
             if line != last:
                 write()(last := line)
@@ -100,9 +101,11 @@ def _say_next_steps(report: Report, options: Options, repository: Repository | N
     steps = {}
     if report.stopping and not options.diff:
         steps["Fix it"] = ["fix", *_flags_for_same_change(report, options)]
-    for finding in report.stopping[:_MAX_DISMISS_HINTS]:
+    for finding in join_places(report.stopping)[:_MAX_DISMISS_HINTS]:
         short = summary.short_fingerprint(finding.fingerprint)
-        steps[f"Dismiss {finding.id}"] = ["findings", "dismiss", short, "--reason", REASON_PLACEHOLDER]
+        # A later audit may find more places, which the reader of this report has not seen.
+        shown = ["--report", report.id] if finding.other_places else []
+        steps[f"Dismiss {finding.id}"] = ["findings", "dismiss", short, *shown, "--reason", REASON_PLACEHOLDER]
     steps["Let this change through"] = ["resolve", report.id, "--reason", REASON_PLACEHOLDER]
     if not options.staged and not options.config:
         steps["Drop this change"] = ["close", report.id, "--reason", REASON_PLACEHOLDER]

@@ -15,6 +15,7 @@ from gandalf.records.rules.verdict import conclude
 from gandalf.records.state import KnownFinding, State, commit_key
 from gandalf.report.assessment import Assessment
 from gandalf.report.finding import MODEL_SOURCE, Finding
+from gandalf.report.places import each_place
 from gandalf.report.report import Report, Usage
 from gandalf.review.review import review_open_findings
 from gandalf.review.run import AuditRun
@@ -51,7 +52,7 @@ class PatchAuditor:
     def audit_patch(self, task: Task, draft: Draft) -> Report:
         """Silence does not fix a model's finding. One on no record, as with `--staged`, gets the gate's rules here."""
         report = self.audit(patched := _patched_change(task, draft, self.repository))
-        mentioned = [*report.counted, *report.fixed, *(each.finding for each in report.dismissed)]
+        mentioned = [*report.counted, *each_place(report.fixed), *report.dismissed_places]
         fingerprints = {finding.fingerprint for finding in mentioned}
         lost = [each for each in task.findings if each.source == MODEL_SOURCE and each.fingerprint not in fingerprints]
         if not (lost and task.report):

@@ -163,8 +163,9 @@ class RemoteGate:
         query = self.target._asdict() | {"status": status, "unpushed": "true", "limit": 200}
         return map(Tracked.model_validate, self._admin.pages(f"{ADMIN}/findings", "findings", query))
 
-    def decide(self, fingerprint: str, status: FindingStatus, reason: str) -> Tracked:
+    def decide(self, fingerprint: str, status: FindingStatus, reason: str, report_id: str | None = None) -> Tracked:
         request = self.target._asdict() | {"fingerprint": fingerprint, "status": status} | self._signed(reason)
+        request |= {"report_id": report_id} if report_id else {}
         return Tracked.model_validate(self._admin.call("PATCH", f"{ADMIN}/findings", request))
 
     def _signed(self, reason: str) -> dict[str, Any]:

@@ -20,7 +20,14 @@ from gandalf.records.rules.deploys import audits_of, brings_settings, classify_d
 from gandalf.records.rules.recording import record_audit
 from gandalf.records.rules.verdict import conclude_skip, needs_audit
 from gandalf.records.state import State
-from gandalf.records.views.findings import add_known_facts, find_sighting, list_live, list_tracked
+from gandalf.records.views.findings import (
+    describe_decided,
+    find_in_report,
+    find_sighting,
+    list_covered,
+    list_live,
+    list_tracked,
+)
 from gandalf.records.views.outcomes import with_outcome
 from gandalf.report.assessment import Store
 from gandalf.report.progress import OnProgress
@@ -142,17 +149,23 @@ class StandaloneGate:
         tracked = list_tracked(self._ledger.read().state, self._live_in(self.target.environment))
         return (each for each in tracked if status in (None, each.status))
 
-    def decide(self, fingerprint: str, status: FindingStatus, reason: str) -> Tracked:
+    def decide(self, fingerprint: str, status: FindingStatus, reason: str, report_id: str | None = None) -> Tracked:
         if not _FINGERPRINT.fullmatch(fingerprint):
             raise InputError("name a finding by its fingerprint, or its first 8 digits at least")
         project, now = self.target.project, datetime.now(UTC)
         with self._ledger.edit() as record:
             reports = (self._ledger.find_report(each.id) for each in reversed(record.entries))
-            if not (sighting := find_sighting(record.state, fingerprint, (), filter(None, reports), now)):
+            if report_id:
+                sighting = find_in_report(self._ledger.report(self._entry(record, report_id).id), fingerprint, now)
+            else:
+                sighting = find_sighting(record.state, fingerprint, (), filter(None, reports), now)
+            if not sighting:
                 raise InputError(f"the project {project} has no finding {fingerprint}: see `gandalf findings`")
             decision = Decision(status=status, by=current_user(self.repository), at=now, reason=reason)
-            tracked = record.decide(sighting, decision)
-        return add_known_facts(record.state, tracked, self._live_in(self.target.environment))
+            shown_in = self._ledger.find_report(sighting.report_id) if sighting.report_id else None
+            covered = list_covered(record.state, sighting, shown_in, now)
+            decided = [record.decide(each, decision) for each in (sighting, *covered)]
+        return describe_decided(record.state, decided, self._live_in(self.target.environment))
 
     def _record_deploy(self, target: DeployTarget, new: NewDeploy, live: str | None, was_live: bool) -> None:
         with self._ledger.edit() as record:

@@ -1,7 +1,7 @@
 """What a check reports, and where."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 from gandalf.change.diff import FileDiff, LineKind
@@ -11,13 +11,12 @@ from gandalf.code.patches import Patch
 from gandalf.code.project import LONG_LINE, File
 from gandalf.code.scope import function_name
 from gandalf.database.script import TextSpan
-from gandalf.report.finding import Edit
-from gandalf.translations import Message, list_first
+from gandalf.report.finding import Edit, Role
+from gandalf.translations import Message
 
 # Fingerprints hash the evidence, so a change to how it is cut makes users' dismissals lapse.
 _MAX_LINES, _MAX_LENGTH = 8, 1000
 _MAX_SQL_LINES, _MAX_SQL_LENGTH = 40, 2000
-_MAX_LISTED = 5
 
 
 @dataclass(frozen=True)
@@ -87,15 +86,20 @@ class Violation:
     impacted: Sequence[str] = ()
     # A suspicion is reported as `info` whatever the check's severity, and left for the model to judge.
     certain: bool = True
+    # A check's violations that name one cause, such as one secret or one variable, are the places of one finding.
+    cause: str = ""
+    role: Role = Role.MAIN
+
+    def with_places(self, cause: str, places: Iterable["Violation"]) -> Iterator["Violation"]:
+        """This one, which holds the whole correction, and then the rest of the places of its cause."""
+        yield replace(self, cause=cause)
+        for place in {each.at: each for each in places if each.at != self.at}.values():
+            yield replace(place, cause=cause, role=Role.FURTHER, patches=(), edits=(), impacted=())
 
 
 def is_changed(file: File, node: Node) -> bool:
     """Whether the change adds a line of this node at the head, or removes one from within it."""
     return file.is_head and bool(_changed_lines(file, node.line, node.end_line))
-
-
-def list_places(places: Sequence[Location]) -> str:
-    return list_first(places, _MAX_LISTED)
 
 
 def other_files(at: Location, places: Sequence[Location]) -> list[str]:

@@ -2,11 +2,12 @@
 
 from datetime import datetime
 from enum import StrEnum
+from operator import not_
 
 from pydantic import Field, computed_field
 
 from gandalf.records.deploys import Shipping
-from gandalf.report.finding import Category, Edit, Finding, Record, Round
+from gandalf.report.finding import Category, Edit, Finding, Record, Role, Round, SecondOpinion
 from gandalf.settings import Scope, Severity
 
 # A report holds the whole text. The Security Center reads all of a project's findings at once.
@@ -54,6 +55,8 @@ class Sighting(Record):
     evidence: str = ""
     explanation: str = ""
     fix: str = ""
+    cause: str = Field("", description="What it shares with the other places of its finding, if it can have any.")
+    role: Role = Role.MAIN
     report_id: str | None = None
     first_seen: datetime
 
@@ -66,6 +69,8 @@ class Sighting(Record):
     def of(cls, finding: Finding, report_id: str | None, now: datetime) -> "Sighting":
         return cls(
             **finding.model_dump(include={"fingerprint", "severity", "category", "file", "line", "end_line"}),
+            cause=finding.cause,
+            role=finding.role,
             origin=Origin.CODE,
             tool="gandalf",
             rule=finding.source,
@@ -96,11 +101,17 @@ class Tracked(Sighting):
     edits: list[Edit] = []
     impacted: list[str] = []
     round: Round | None = None
+    second_opinion: SecondOpinion | None = None
+    other_places: list["Tracked"] = Field([], exclude_if=not_, description="The others that a decision has covered.")
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def source(self) -> str:
         return self.rule
+
+    @property
+    def places(self) -> list["Tracked"]:
+        return [self, *self.other_places]
 
     @property
     def settled_by_hand(self) -> bool:

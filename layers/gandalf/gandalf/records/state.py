@@ -111,6 +111,8 @@ class Waiver(Record):
     change: str
     findings: dict[str, Severity]
     unreviewed: dict[str, str]
+    # False where its report gave no causes: one fingerprint then stood for a check's further places too.
+    by_place: bool = False
 
 
 class State(Record):

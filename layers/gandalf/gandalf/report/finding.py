@@ -58,6 +58,17 @@ class Round(StrEnum):
     REMAINING = "remaining"
 
 
+class Role(StrEnum):
+    """What one place is to the others of its cause."""
+
+    # It breaks the others, as a removed export does its imports. They go with it.
+    CAUSE = "cause"
+    # It is reported in its own right, and holds the correction.
+    MAIN = "main"
+    # It was listed with a place of one of the other two kinds.
+    FURTHER = "further"
+
+
 class Edit(Record):
     """Replace the one place where `search` stands in the file. An empty `search` appends, or creates the file."""
 
@@ -75,6 +86,10 @@ class SecondOpinion(Record):
     file: str
     line: int
     evidence: str
+
+    @property
+    def location(self) -> str:
+        return format_location(self.file, self.line)
 
 
 class Finding(Record):
@@ -94,10 +109,13 @@ class Finding(Record):
     edits: list[Edit] = []
     impacted: list[str] = []
     source: str
+    cause: str = Field("", description="What it shares with the other places of its finding, if it can have any.")
+    role: Role = Role.MAIN
     second_opinion: SecondOpinion | None = None
     fingerprint: str = ""
     round: Round | None = None
     carried_from: str | None = Field(None, description="The report that raised it, where this audit did not.")
+    other_places: list["Finding"] = Field([], description="The rest of the places that have its cause.")
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -107,6 +125,11 @@ class Finding(Record):
     @property
     def location(self) -> str:
         return format_location(self.file, self.line)
+
+    @property
+    def places(self) -> list["Finding"]:
+        """Each by itself, this one first."""
+        return [self.copy_with(other_places=[]), *self.other_places] if self.other_places else [self]
 
     def overlaps(self, other: "Finding") -> bool:
         return self.file == other.file and self.line <= other.end_line and other.line <= self.end_line

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gandalf.change.change import Change
 from gandalf.change.diff import LineKind
-from gandalf.report.finding import MODEL_SOURCE, Finding
+from gandalf.report.finding import MODEL_SOURCE, Finding, Role
 from gandalf.report.flat_text import FlatText, normalise
 
 VERSION = "v1"
@@ -21,6 +21,8 @@ class Quote(NamedTuple):
     evidence: str
     # The check that made it, or the category that the model gave it.
     kind: str
+    # It is numbered after the others, whose fingerprints do not depend on it.
+    is_further: bool = False
 
 
 def make_fingerprint(path: str, kind: str, code: str, occurrence: int = 0) -> str:
@@ -30,7 +32,10 @@ def make_fingerprint(path: str, kind: str, code: str, occurrence: int = 0) -> st
 
 def add_fingerprints(findings: list[Finding], change: Change) -> list[Finding]:
     findings = sorted(findings, key=lambda each: (each.file, each.line))
-    quotes = [Quote(f.file, f.line, f.evidence, f.category if f.source == MODEL_SOURCE else f.source) for f in findings]
+    quotes = [
+        Quote(f.file, f.line, f.evidence, f.category if f.source == MODEL_SOURCE else f.source, f.role is Role.FURTHER)
+        for f in findings
+    ]
     pairs = zip(findings, fingerprint_quotes(quotes, change), strict=True)
     return [finding.copy_with(fingerprint=fingerprint) for finding, fingerprint in pairs]
 
@@ -39,15 +44,18 @@ def fingerprint_quotes(quotes: Sequence[Quote], change: Change) -> list[str]:
     """Each counts the copies of its code higher up in the file, so that a copy added later is a new finding."""
     rows = {path: dict(known_rows(change, path)) for path in {quote.path for quote in quotes}}
     files = {path: (list(numbered), FlatText(numbered.values())) for path, numbered in rows.items()}
-    next_free: dict[tuple[str, str, str], int] = {}
+    next_free: dict[tuple[str, str, str, int], int] = {}
+    taken: set[str] = set()
     fingerprints = [""] * len(quotes)
-    for index, quote in sorted(enumerate(quotes), key=lambda each: each[1].line):
+    for index, quote in sorted(enumerate(quotes), key=lambda each: (each[1].is_further, each[1].line)):
         (numbers, text), code = files[quote.path], normalise(quote.evidence)
         above = text.flat.count(code, 0, text.start_of(bisect_left(numbers, quote.line))) if code and quote.line else 0
         key = (quote.path, quote.kind, code)
-        occurrence = max(above, next_free.get(key, 0))
-        next_free[key] = occurrence + 1
-        fingerprints[index] = make_fingerprint(*key, occurrence)
+        occurrence = next_free.get((*key, above), above)
+        while (fingerprint := make_fingerprint(*key, occurrence)) in taken:
+            occurrence += 1
+        next_free[*key, above], fingerprints[index] = occurrence + 1, fingerprint
+        taken.add(fingerprint)
     return fingerprints
 
 

@@ -11,6 +11,7 @@ from gandalf.change.diff import FileStatus
 from gandalf.change.priority.classifier import Review
 from gandalf.change.priority.ranking import Priority
 from gandalf.report.finding import Finding, Record, Round, format_location
+from gandalf.report.places import each_place
 from gandalf.settings import Severity
 from gandalf.translations import Language, Message
 
@@ -151,15 +152,17 @@ class Report(Record):
 
     @property
     def counted(self) -> list[Finding]:
-        return self.findings + self.hidden
+        """Every place by itself, as in `stopping` and `listed`."""
+        return each_place(self.findings + self.hidden)
 
     @property
     def new_findings(self) -> list[Finding]:
         """Those that the figures count. Format 1 counted the ones that were not left from an earlier round."""
+        findings = self.findings + self.hidden
         if self.first_raised is None:
-            return [] if self.reused else [each for each in self.counted if each.round is not Round.REMAINING]
+            return [] if self.reused else [each for each in findings if each.round is not Round.REMAINING]
         raised = set(self.first_raised)
-        return [each for each in self.counted if each.fingerprint in raised]
+        return [each for each in findings if all(place.fingerprint in raised for place in each.places)]
 
     @property
     def stopping(self) -> list[Finding]:
@@ -169,7 +172,11 @@ class Report(Record):
     @property
     def listed(self) -> list[Finding]:
         """Those that are shown, and those that `report_threshold` hides although they reach `fail_on`."""
-        return self.findings + [each for each in self.hidden if each.severity.reaches(self.fail_on)]
+        return each_place(self.findings + [each for each in self.hidden if each.severity.reaches(self.fail_on)])
+
+    @property
+    def dismissed_places(self) -> list[Finding]:
+        return each_place(each.finding for each in self.dismissed)
 
     @property
     def lacks_review(self) -> bool:

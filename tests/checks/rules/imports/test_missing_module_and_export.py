@@ -24,7 +24,7 @@ def test_an_export_that_vanishes_is_reported_where_it_stood_with_its_importers()
     (finding,) = Commit(SHOP, WITHOUT_TOTAL).found(*CHECKS)
     assert (finding.file, finding.line, finding.severity) == ("src/lib/money.ts", 2, "error")
     assert finding.impacted == ["src/cart.ts"]
-    assert "src/cart.ts:1" in finding.explanation
+    assert [each.location for each in finding.other_places] == ["src/cart.ts:1"]
 
 
 @pytest.mark.parametrize(

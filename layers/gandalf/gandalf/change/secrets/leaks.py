@@ -131,6 +131,11 @@ def find_past_stores(history: CommitHistory, files: list[FileDiff]) -> list[Past
     ]
 
 
+def identify(file: FileDiff, leak: Leak) -> str:
+    """The same text wherever one value stands. Empty for a guessable value, of which nothing is kept."""
+    return "" if leak.marker.is_serial else " ".join(sorted(_digests(file, leak)))
+
+
 def _digests(file: FileDiff, leak: Leak) -> set[str]:
     """A private key is known by all of its rows, since some formats start every key alike."""
     if leak.marker.kind != PRIVATE_KEY:

@@ -12,6 +12,7 @@ from gandalf.records.locations.code_index import digest
 from gandalf.records.reports import Ending, ReportEntry, ReportStatus, Source
 from gandalf.records.state import State, Stop
 from gandalf.report.finding import Finding
+from gandalf.report.places import each_place
 from gandalf.report.report import Report
 
 _MAX_COUNTED = 20_000
@@ -91,7 +92,7 @@ def _corrected(state: State, endings: dict[str, Ending]) -> list[str]:
 
 def _corrects(report: Report, stop: Stop) -> bool:
     """Any audit after a stopped deploy corrects it. After other stops, it must be of the same findings or work."""
-    if any(each.fingerprint in stop.findings for each in (*report.fixed, *report.counted)):
+    if any(each.fingerprint in stop.findings for each in (*each_place(report.fixed), *report.counted)):
         return True
     return not stop.shipped and (stop.purpose is not Purpose.AUDIT or stop.precedes(report))
 

@@ -36,6 +36,17 @@ def find_dismissal(state: State, change: Change, finding: Finding) -> str | None
     return next((reason for reason, shown in dismissals if _extends_to(shown, finding)), None)
 
 
+def find_shared_dismissal(state: State, change: Change, main: Finding) -> str | None:
+    """A dismissal of a check's main place that covers its further places, since it cannot name them.
+
+    One in the settings does not say what its maker saw, and one from before causes had only this fingerprint.
+    """
+    reasons = [each.reason for each in change.settings.dismissed if each.names(main.fingerprint)]
+    if (decided := state.decided.get(main.fingerprint)) and decided.status.dismisses and not decided.cause:
+        reasons.append(decided.history[0].reason)
+    return next(iter(reasons), None)
+
+
 def separate_from_dismissed(state: State, change: Change, finding: Finding) -> Finding:
     """A graver finding on a dismissed one's code is another finding, and gets a fingerprint of its own."""
     if not _dismissals_of(state, change, finding) or find_dismissal(state, change, finding) is not None:
@@ -58,7 +69,8 @@ def file_digest(change: Change, path: str) -> str:
 def make_waiver(report: Report, stop: Stop, resolution: Resolution) -> Waiver:
     findings = {each.fingerprint: each.severity for each in report.stopping}
     facts = stop.model_dump(include={"environment", "change", "unreviewed"})
-    return Waiver(resolution=resolution, findings=findings, **facts)
+    by_place = any(each.cause for each in report.stopping)
+    return Waiver(resolution=resolution, findings=findings, by_place=by_place, **facts)
 
 
 def resolve(

@@ -22,6 +22,8 @@ def demote_late_warnings(findings: list[Finding], change: Change, earlier: list[
     def is_late(finding: Finding) -> bool:
         if finding.source != MODEL_SOURCE or finding.severity is not Severity.WARNING:
             return False
+        if finding.second_opinion and finding.second_opinion.was.reaches(Severity.ERROR):
+            return False
         file = change.files.get(finding.file)
         if not file or finding.line not in file.added_numbers:
             return False

@@ -9,11 +9,11 @@ from collections.abc import Collection
 from gandalf.change.priority.classifier import Review
 from gandalf.records.locations.anchors import Presence
 from gandalf.records.locations.code_index import plain_rows, unwrapped
-from gandalf.records.rules.decisions import find_dismissal, separate_from_dismissed
+from gandalf.records.rules.decisions import find_dismissal, find_shared_dismissal, separate_from_dismissed
 from gandalf.records.rules.tracker import Tracker, anchor_finding
-from gandalf.records.state import KnownFinding
+from gandalf.records.state import KnownFinding, State
 from gandalf.report.assessment import Assessment
-from gandalf.report.finding import MODEL_SOURCE, Category, Finding, in_scope
+from gandalf.report.finding import MODEL_SOURCE, Category, Finding, Role, in_scope
 from gandalf.report.fingerprint import make_fingerprint
 from gandalf.report.report import Dropped
 from gandalf.settings import Settings
@@ -25,8 +25,11 @@ class CombinedFindings:
     def __init__(self, tracker: Tracker, assessment: Assessment, mended: Collection[str] = ()) -> None:
         self._tracker, self._assessment = tracker, assessment
         self._state, self._change = state, change = tracker.state, tracker.change
-        raised = (separate_from_dismissed(state, change, each) for each in _match_known(tracker, assessment.findings))
+        recognised = _keep_causes(state, _match_known(tracker, assessment.findings))
+        raised = (separate_from_dismissed(state, change, each) for each in recognised)
         self.counted = {each.fingerprint: each for each in raised}
+        places = (*(each.finding for each in state.findings.values()), *self.counted.values())
+        self._main_places = {f.cause: f for f in places if f.source != MODEL_SOURCE and f.role is not Role.FURTHER}
         self.dismissed: list[Dropped] = []
         self.live: list[Finding] = []
         self.unchecked: list[Finding] = []
@@ -43,8 +46,15 @@ class CombinedFindings:
             elif tracker.locate(known).presence is Presence.GONE and key not in self.counted:
                 self._add_gone(known)
         for finding in list(self.counted.values()):
-            if (reason := find_dismissal(state, change, finding)) is not None:
+            if (reason := self._find_dismissal(finding)) is not None:
                 self.dismissed.append(Dropped(finding=self.counted.pop(finding.fingerprint), reason=reason))
+
+    def main_place(self, place: Finding) -> Finding | None:
+        """The one that a check listed this further place with, unless it is on record as not reaching this file."""
+        if place.role is not Role.FURTHER or not (main := self._main_places.get(place.cause)):
+            return None
+        then = self._state.findings[main.fingerprint].finding if main.fingerprint in self._state.findings else main
+        return main if place.file in (then.file, *then.impacted) else None
 
     def _add_present(self, known: KnownFinding) -> None:
         presence, path, place, _ = self._tracker.locate(known)
@@ -55,6 +65,7 @@ class CombinedFindings:
             return
         if again:
             del self.counted[again.fingerprint]
+            finding = finding.copy_with(cause=finding.cause or again.cause)
         if self._tracker.matters(finding):
             is_open = self._add_shipped(known, finding) if presence is Presence.SHIPS else self._add_live(finding)
             if is_open and not again and not self._is_dismissed(finding):
@@ -105,7 +116,11 @@ class CombinedFindings:
         return None
 
     def _is_dismissed(self, finding: Finding) -> bool:
-        return find_dismissal(self._state, self._change, finding) is not None
+        return self._find_dismissal(finding) is not None
+
+    def _find_dismissal(self, place: Finding) -> str | None:
+        own, main = find_dismissal(self._state, self._change, place), self.main_place(place)
+        return find_shared_dismissal(self._state, self._change, main) if own is None and main else own
 
 
 def _known_wins(again: Finding, known: Finding, ships: bool) -> bool:
@@ -139,6 +154,13 @@ def _match_known(tracker: Tracker, findings: list[Finding]) -> list[Finding]:
             taken.add(key)
         recognised.append(finding.copy_with(fingerprint=key))
     return recognised
+
+
+def _keep_causes(state: State, findings: list[Finding]) -> list[Finding]:
+    """The model words a cause anew each time, and may leave out places. It keeps the name that it is known by."""
+    again = (each for each in findings if each.source == MODEL_SOURCE and each.fingerprint in state.findings)
+    known = {f.cause or f.fingerprint: cause for f in again if (cause := state.findings[f.fingerprint].finding.cause)}
+    return [f.copy_with(cause=name) if (name := known.get(f.cause or f.fingerprint)) else f for f in findings]
 
 
 def _is_decided_or_held(tracker: Tracker, key: str) -> bool:

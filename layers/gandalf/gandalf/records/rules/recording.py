@@ -17,6 +17,7 @@ from gandalf.records.rules.deploys import blame_unreviewed
 from gandalf.records.rules.tracker import Tracker, anchor_finding
 from gandalf.records.state import KnownFinding, State, StateUpdate, Stop
 from gandalf.report.finding import MODEL_SOURCE, Category, Finding
+from gandalf.report.places import each_place
 from gandalf.report.report import Report, Verdict
 from gandalf.translations import Message
 
@@ -79,12 +80,13 @@ class _Recorder:
     def __init__(self, tracker: Tracker, report: Report, entry: ReportEntry) -> None:
         self.tracker, self.state, self.report, self.entry = tracker, tracker.state, report, entry
         self.mends = {each.fingerprint: each for each in report.mends}
+        self.fixed, self.live, self.unchecked = map(each_place, (report.fixed, report.live, report.unchecked))
 
     def update_findings(self) -> dict[str, KnownFinding]:
         """Each known finding with what this audit tells of it, then the new ones."""
         tracker, report = self.tracker, self.report
-        counted, fixed = {each.fingerprint: each for each in report.counted}, {f.fingerprint for f in report.fixed}
-        shown = {each.fingerprint for each in (*report.unchecked, *(each.finding for each in report.dismissed))}
+        counted, fixed = {each.fingerprint: each for each in report.counted}, {f.fingerprint for f in self.fixed}
+        shown = {each.fingerprint for each in (*self.unchecked, *report.dismissed_places)}
         findings = {}
         for key, known in self.state.findings.items():
             presence, path, *_ = tracker.locate(known)
@@ -108,10 +110,10 @@ class _Recorder:
     def change_statuses(self) -> Iterator[tuple[str, Decision]]:
         """An audit never changes a dismissal, nor a status that a person gave while it ran."""
         report, now = self.report, self.entry.created_at
-        for finding in report.fixed:
+        for finding in self.fixed:
             if self.state.status(key := finding.fingerprint).active and key in self.state.findings:
                 yield key, Decision(status=FindingStatus.RESOLVED, by=SYSTEM, at=now, reason=self._why_fixed(key))
-        for finding in report.counted + report.live:
+        for finding in report.counted + self.live:
             tracked = self.state.decided.get(finding.fingerprint)
             if tracked and tracked.status is FindingStatus.RESOLVED and tracked.history[0].at <= report.started_at(now):
                 reason = Message("found again by audit {id}", id=report.id)
@@ -122,10 +124,10 @@ class _Recorder:
         report, now = self.report, self.entry.created_at
         in_report: dict[str, str] = {each.fingerprint: _TOLERATED for each in report.counted}
         in_report |= dict.fromkeys(report.waived, _WAIVED)
-        in_report |= {each.finding.fingerprint: _DISMISSED for each in report.dismissed}
-        in_report |= {each.fingerprint: _UNCHECKED for each in report.unchecked}
-        in_report |= {f.fingerprint: _GONE if self._is_reverted(f.fingerprint) else _CORRECTED for f in report.fixed}
-        in_report |= {each.fingerprint: _STILL_OPEN for each in report.live}
+        in_report |= {each.fingerprint: _DISMISSED for each in report.dismissed_places}
+        in_report |= {each.fingerprint: _UNCHECKED for each in self.unchecked}
+        in_report |= {f.fingerprint: _GONE if self._is_reverted(f.fingerprint) else _CORRECTED for f in self.fixed}
+        in_report |= {each.fingerprint: _STILL_OPEN for each in self.live}
         for report_id, stop in self.state.stops_in(report.environment).items():
             outcomes = {in_report.get(key) or self._outcome_on_record(key) for key in stop.findings}
             if _STILL_OPEN not in outcomes and _covers_unreviewed(stop, report):

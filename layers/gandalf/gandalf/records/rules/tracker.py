@@ -8,7 +8,7 @@ from gandalf.records.findings import FindingStatus
 from gandalf.records.locations.anchors import Anchor, AnchorKind, Located, Presence
 from gandalf.records.locations.code_index import ChangeIndex, plain_rows
 from gandalf.records.state import KnownFinding, State, commit_key
-from gandalf.report.finding import MODEL_SOURCE, Finding
+from gandalf.report.finding import MODEL_SOURCE, Finding, Role
 from gandalf.settings import Severity
 
 
@@ -19,13 +19,17 @@ class Tracker:
         self._commits = set(map(commit_key, (change.bundle.head, *change.bundle.commits)))
         self._lines_of = cache(lambda report_id: set(state.lines.get(report_id, ())))
         self._located: dict[str, Located] = {}
+        # By cause and report, the place that the further ones were last counted with.
+        listed = (each for each in state.findings.values() if each.finding.role is not Role.FURTHER)
+        self._mains = {(each.finding.cause, each.report_id): each for each in listed if each.finding.cause}
 
     def locate(self, known: KnownFinding) -> Located:
         """Where the fault is: its code may still be there, but mended. `AS_BASE` means that nothing tells."""
         key = known.finding.fingerprint
         if key not in self._located:
             located = self._locate_code(known)
-            self._located[key] = located._replace(presence=self._presence_of_fault(known, located))
+            presence = Presence.GONE if self._has_lost_its_cause(known) else self._presence_of_fault(known, located)
+            self._located[key] = located._replace(presence=presence)
         return self._located[key]
 
     def anchor(self, known: KnownFinding) -> Anchor:
@@ -40,6 +44,8 @@ class Tracker:
     def is_later_work(self, known: KnownFinding) -> bool:
         """Whether the change is a later state of the work that had the finding, and not someone else's."""
         if self.base in known.holding or self._includes(known):
+            return True
+        if (main := self._main_of(known)) and self.is_later_work(main):
             return True
         anchor = self.anchor(known)
         if not (file := self.change.files.get(anchor.path)):
@@ -79,6 +85,14 @@ class Tracker:
 
     def matters(self, finding: Finding) -> bool:
         return finding.severity is not Severity.INFO or finding.severity.reaches(self.change.settings.fail_on)
+
+    def _main_of(self, known: KnownFinding) -> KnownFinding | None:
+        return self._mains.get((known.finding.cause, known.report_id)) if known.finding.role is Role.FURTHER else None
+
+    def _has_lost_its_cause(self, known: KnownFinding) -> bool:
+        """Its own code may be as it was, as that of a caller is when the export comes back."""
+        main = self._main_of(known)
+        return bool(main and main.finding.role is Role.CAUSE and self.locate(main).presence is Presence.GONE)
 
     def _locate_code(self, known: KnownFinding) -> Located:
         anchor = self.anchor(known)

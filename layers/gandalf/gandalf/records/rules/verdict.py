@@ -15,7 +15,18 @@ from gandalf.records.rules.tracker import Tracker
 from gandalf.records.state import State, Waiver
 from gandalf.report.assessment import Assessment, list_coverage
 from gandalf.report.finding import Finding, Round
-from gandalf.report.report import SWITCHED_OFF, Counts, FileCoverage, Mend, Report, Usage, Verdict, list_unreviewed
+from gandalf.report.places import each_place, join_places
+from gandalf.report.report import (
+    SWITCHED_OFF,
+    Counts,
+    Dropped,
+    FileCoverage,
+    Mend,
+    Report,
+    Usage,
+    Verdict,
+    list_unreviewed,
+)
 from gandalf.settings import Severity
 from gandalf.translations import Message, Translator
 
@@ -29,22 +40,30 @@ def conclude(report_id: str, tracker: Tracker, assessment: Assessment, mends: Se
     bundle, settings = change.bundle, change.settings
     combined = CombinedFindings(tracker, assessment, {each.fingerprint for each in mends})
     findings = _number(list(combined.counted.values()), state, bundle.environment)
-    stopping = [each for each in findings if each.severity.reaches(settings.fail_on)]
+    places = each_place(findings)
+    stopping = [each for each in places if each.severity.reaches(settings.fail_on)]
     unreviewed, change_digest = list_unreviewed(assessment.files), bundle.change_digest()
 
     def waives_file(waiver: Waiver, path: str) -> bool:
         shown = waiver.unreviewed.get(path)
         return shown is not None and (waiver.change == change_digest or shown == file_digest(change, path))
 
+    def covers(waiver: Waiver, place: Finding) -> bool:
+        main = None if waiver.by_place else combined.main_place(place)
+        return waives(state, waiver, place) or bool(main and waives(state, waiver, main))
+
+    def is_shown(finding: Finding) -> bool:
+        return finding.severity.reaches(settings.report_threshold) or any(p.second_opinion for p in finding.places)
+
     here = state.waivers_in(bundle.environment)[::-1]
-    for_findings = {f.fingerprint: next((w for w in here if waives(state, w, f)), None) for f in stopping}
+    for_findings = {f.fingerprint: next((w for w in here if covers(w, f)), None) for f in stopping}
     for_files = {path: next((w for w in here if waives_file(w, path)), None) for path in unreviewed}
     needed = [*for_findings.values(), *for_files.values()]
 
     notes = [*bundle.notes, *([_BARE_DIFF] if bundle.paths is None else []), *assessment.notes]
-    notes += map(_note_unconfirmed, combined.unconfirmed)
+    notes += dict.fromkeys(map(_note_unconfirmed, combined.unconfirmed))
     for waiver in state.waivers:
-        would_help = any(waives(state, waiver, each) for each in stopping if not for_findings[each.fingerprint])
+        would_help = any(covers(waiver, each) for each in stopping if not for_findings[each.fingerprint])
         if would_help or any(waives_file(waiver, path) for path in unreviewed if not for_files[path]):
             notes.append(_note_waived_elsewhere(waiver))
     return Report(
@@ -63,18 +82,18 @@ def conclude(report_id: str, tracker: Tracker, assessment: Assessment, mends: Se
         switched_off=SWITCHED_OFF in assessment.notes,
         resolution=next((each.resolution for each in here if each in needed), None) if all(needed) else None,
         waived=[key for key, waiver in for_findings.items() if waiver],
-        first_raised=list_first_raised(state, findings),
+        first_raised=list_first_raised(state, places),
         language=settings.language,
         notes=[Translator(settings.language).retell(each) for each in notes],
         counts=Counts(**Counter(finding.severity.value for finding in findings)),
-        findings=[finding for finding in findings if finding.severity.reaches(settings.report_threshold)],
-        hidden=[finding for finding in findings if not finding.severity.reaches(settings.report_threshold)],
-        dismissed=combined.dismissed,
+        findings=[finding for finding in findings if is_shown(finding)],
+        hidden=[finding for finding in findings if not is_shown(finding)],
+        dismissed=_join_dismissed(combined.dismissed),
         dropped=assessment.dropped,
-        fixed=combined.fixed,
+        fixed=join_places(combined.fixed),
         mends=list(mends),
-        live=combined.live,
-        unchecked=combined.unchecked,
+        live=join_places(combined.live),
+        unchecked=join_places(combined.unchecked),
         cascade=assessment.cascade,
         positives=assessment.positives,
         tests=assessment.tests,
@@ -128,16 +147,29 @@ def _decide(findings: list[Finding], assessment: Assessment) -> Verdict:
     return Verdict.SKIP if nothing_to_audit else Verdict.APPROVED
 
 
-def _number(findings: list[Finding], state: State, environment: str) -> list[Finding]:
-    """The gravest first, each with its id and, in a chain of corrections, whether it is new in this round."""
+def _number(places: list[Finding], state: State, environment: str) -> list[Finding]:
+    """One finding for each cause, the gravest first. In a chain of corrections, each place says whether it is new."""
     in_chain, seen = bool(state.stops_in(environment)), Counter[Severity]()
+
+    def order(place: Finding) -> tuple[int, str, int]:
+        return -place.severity.rank, place.file, place.line
+
+    def age(place: Finding) -> Round | None:
+        was_open = place.fingerprint in state.findings and state.status(place.fingerprint).active
+        return Round.REMAINING if place.carried_from or (in_chain and was_open) else Round.NEW if in_chain else None
+
     numbered = []
-    for finding in sorted(findings, key=lambda finding: (-finding.severity.rank, finding.file, finding.line)):
+    for finding in sorted(join_places(sorted(places, key=order)), key=order):
         seen[finding.severity] += 1
-        was_open = finding.fingerprint in state.findings and state.status(finding.fingerprint).active
-        age = Round.REMAINING if finding.carried_from or (in_chain and was_open) else Round.NEW if in_chain else None
-        numbered.append(finding.copy_with(id=f"{finding.severity[0].upper()}-{seen[finding.severity]:02}", round=age))
-    return numbered
+        name = f"{finding.severity[0].upper()}-{seen[finding.severity]:02}"
+        numbered += [place.copy_with(id=name, round=age(place)) for place in finding.places]
+    return join_places(numbered)
+
+
+def _join_dismissed(dismissed: list[Dropped]) -> list[Dropped]:
+    reasons = {each.finding.fingerprint: each.reason for each in dismissed}
+    joined = join_places((each.finding for each in dismissed), apart=lambda place: reasons[place.fingerprint])
+    return [Dropped(finding=each, reason=reasons[each.fingerprint]) for each in joined]
 
 
 def _note_unconfirmed(finding: Finding) -> str:

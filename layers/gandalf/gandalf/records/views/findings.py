@@ -8,11 +8,12 @@ from gandalf.errors import InputError
 from gandalf.records.deploys import Shipping
 from gandalf.records.findings import FindingStatus, Sighting, Tracked
 from gandalf.records.state import State, commit_key
+from gandalf.report.places import each_place, group_places
 from gandalf.report.report import Report
 from gandalf.settings import Severity
 from gandalf.translations import Message
 
-_IN_REPORT = {"id", "scope", "edits", "impacted", "round"}
+_IN_REPORT = {"id", "scope", "edits", "impacted", "round", "second_opinion"}
 _REPORTS_SEARCHED = 100
 
 
@@ -44,17 +45,52 @@ def sort_by_severity(findings: Iterable[Tracked]) -> list[Tracked]:
     return sorted(findings, key=lambda each: (-each.severity.rank, each.file, each.line, each.fingerprint))
 
 
+def join_tracked(places: Iterable[Tracked]) -> list[Tracked]:
+    """One row for the places that one decision would cover."""
+    groups = group_places(places, apart=lambda each: (each.report_id, each.status))
+    return [first.copy_with(other_places=rest) if rest else first for first, *rest in groups]
+
+
+def list_covered(state: State, named: Sighting, report: Report | None, now: datetime) -> list[Sighting]:
+    """The other places that a decision covers: those that the report showed with the named one.
+
+    Of a finding's places that have one status, the first stands for them all, and any other for itself. The very
+    first still stands for the open ones once it is mended.
+    """
+    shown = [*report.findings, *report.hidden, *report.live, *(d.finding for d in report.dismissed)] if report else []
+    places = next((f.places for f in shown if any(p.fingerprint == named.fingerprint for p in f.places)), [])
+    status = state.status(named.fingerprint)
+    if places and places[0].fingerprint == named.fingerprint and status is FindingStatus.RESOLVED:
+        covered = [each for each in places[1:] if not state.status(each.fingerprint).dismisses]
+    else:
+        alike = [each for each in places if state.status(each.fingerprint) is status]
+        covered = alike[1:] if alike and alike[0].fingerprint == named.fingerprint else []
+    return [Sighting.of(each, named.report_id, now) for each in covered]
+
+
+def describe_decided(state: State, decided: list[Tracked], live: str | None) -> Tracked:
+    """The place that was named, with the others that the decision has covered."""
+    named, *others = (add_known_facts(state, each, live) for each in decided)
+    return named.copy_with(other_places=others)
+
+
+def find_in_report(report: Report, reference: str, now: datetime) -> Sighting | None:
+    """`reference` may also be a finding's id."""
+    reference = next((each.fingerprint for each in report.counted if each.id == reference), reference)
+    return pick_by_prefix(_sightings_in(report, now), reference)
+
+
 def find_sighting(
     state: State, reference: str, others: Iterable[Sighting], reports: Iterable[Report], now: datetime
 ) -> Sighting | None:
     """Among the tracked findings, or else in the latest `reports`: an experiment's are not tracked."""
     tracked = [*others, *state.decided.values(), *(each.sighting for each in state.findings.values())]
-    in_reports = (pick_by_prefix(sightings_in(each, now), reference) for each in islice(reports, _REPORTS_SEARCHED))
+    in_reports = (find_in_report(each, reference, now) for each in islice(reports, _REPORTS_SEARCHED))
     return pick_by_prefix(tracked, reference) or next(filter(None, in_reports), None)
 
 
-def sightings_in(report: Report, now: datetime) -> list[Sighting]:
-    findings = [*report.counted, *report.live, *(each.finding for each in report.dismissed)]
+def _sightings_in(report: Report, now: datetime) -> list[Sighting]:
+    findings = [*report.counted, *each_place(report.live), *report.dismissed_places]
     return [Sighting.of(each, report.id, now) for each in findings]
 
 

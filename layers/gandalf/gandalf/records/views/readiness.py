@@ -7,6 +7,7 @@ from gandalf.change.bundle import Purpose
 from gandalf.records.rules.decisions import waives
 from gandalf.records.state import State, commit_key
 from gandalf.report.finding import Finding
+from gandalf.report.places import join_places
 
 
 class Readiness(StrEnum):
@@ -49,5 +50,5 @@ def find_obstacle(state: State, environment: str, live: str | None) -> DeployObs
         findings = [each for each in kept if not any(waives(state, waiver, each) for waiver in waivers)]
         unreviewed = 0 if stop.shipped else len(stop.unreviewed)
         if findings or unreviewed:
-            obstacles.append(DeployObstacle(report_id, findings, unreviewed, stop.overtaken))
+            obstacles.append(DeployObstacle(report_id, join_places(findings), unreviewed, stop.overtaken))
     return min(obstacles, key=lambda each: each.overtaken, default=None)

@@ -11,6 +11,7 @@ from gandalf.report.finding import MODEL_SOURCE, Finding
 from gandalf.report.fingerprint import make_fingerprint
 from gandalf.report.formats import summary
 from gandalf.report.formats.escaping import printable, printable_lines
+from gandalf.report.places import group_places
 from gandalf.report.report import Report
 from gandalf.settings import Severity
 from gandalf.translations import Translator
@@ -39,7 +40,10 @@ class Annotation:
 
 def annotate(report: Report) -> Iterator[Annotation]:
     say = Translator(report.language)
-    yield from (_of_finding(finding, say) for finding in report.listed)
+    for places in group_places(report.listed):
+        named = ", ".join(summary.locations(places, say))
+        together = say("labelled", label=say("places", n=len(places)), text=named) if places[1:] else ""
+        yield from (_of_place(each, together, say) for each in places)
     for file in report.files:
         if file.review is Review.UNREVIEWED:
             yield _on_file(UNREVIEWED, Severity.ERROR, say.label("unreviewed.file", file.reason), file.path)
@@ -50,13 +54,14 @@ def annotate(report: Report) -> Iterator[Annotation]:
         yield _on_file(CHECKS_ONLY, Severity.INFO, say("checks_only.long"), path)
 
 
-def _of_finding(finding: Finding, say: Translator) -> Annotation:
-    line = max(finding.line, 1)
+def _of_place(finding: Finding, together: str, say: Translator) -> Annotation:
+    line, opinion = max(finding.line, 1), summary.opinion(finding, say)
+    more = filter(None, [opinion and say.label("opinion", opinion), together])
     return Annotation(
         rule=f"{MODEL_SOURCE}:{finding.scope}:{finding.category}" if finding.source == MODEL_SOURCE else finding.source,
         severity=finding.severity,
         title=finding.title,
-        detail=f"{finding.explanation}\n\n{say.label('fix', finding.fix)}",
+        detail="\n\n".join([finding.explanation, say.label("fix", finding.fix), *more]),
         file=finding.file,
         fingerprint=finding.fingerprint,
         line=line,

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from gandalf.report.finding import Finding
+from gandalf.report.formats import summary
 from gandalf.report.formats.escaping import printable, printable_lines
+from gandalf.report.places import join_places
 from gandalf.report.report import Report
 from gandalf.translations import Translator
 
@@ -11,7 +13,7 @@ from gandalf.translations import Translator
 def list_tasks(report: Report) -> str:
     """Empty when there is nothing to do."""
     say = Translator(report.language)
-    if not (findings := [each for each in report.listed if each.fingerprint not in report.settled]):
+    if not (findings := join_places(each for each in report.listed if each.fingerprint not in report.settled)):
         return ""
     tests = say.label("checklist.tests", ", ".join(report.tests)) if report.tests else say("checklist.all_tests")
     tasks = (row for finding in findings for row in _task(finding, report, say))
@@ -22,7 +24,17 @@ def list_tasks(report: Report) -> str:
 def _task(finding: Finding, report: Report, say: Translator) -> Iterator[str]:
     optional = "" if finding.severity.reaches(report.fail_on) else f" ({say('checklist.optional')})"
     yield f"- [ ] {finding.id}{optional} {finding.location} — {finding.title}"
-    yield from (f"      > {row}" for row in printable_lines(finding.evidence) if row)
-    details = {"fails": finding.explanation, "fix": finding.fix, "impacted": ", ".join(finding.impacted)}
-    labelled = (say.label(key, text) for key, text in details.items() if text)
-    yield from (f"      {row}" for text in labelled for row in printable_lines(text))
+    yield from (f"      {row}" for row in _describe(finding, say, in_full=True))
+    for place in finding.other_places:
+        where = summary.SEPARATOR.join([place.location, *summary.place_tags(finding, place, say)])
+        yield f"      {say.label('places.others', where)}"
+        yield from (f"        {row}" for row in _describe(place, say, summary.has_own_words(finding, place)))
+    if impacted := summary.impacted(finding):
+        yield f"      {say.label('impacted', ', '.join(impacted))}"
+
+
+def _describe(place: Finding, say: Translator, in_full: bool) -> Iterator[str]:
+    yield from (f"> {row}" for row in printable_lines(place.evidence) if row)
+    details = {"fails": place.explanation, "fix": place.fix} if in_full else {}
+    details["opinion"] = summary.opinion(place, say)
+    yield from (row for key, text in details.items() if text for row in printable_lines(say.label(key, text)))

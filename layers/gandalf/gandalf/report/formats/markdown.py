@@ -9,6 +9,9 @@ from gandalf.report.formats.escaping import code, fence, plain, prose
 from gandalf.report.report import Dropped, FileCoverage, Impact, Report
 from gandalf.translations import Translator
 
+# The checklist has them all.
+_MAX_PLACES = 50
+
 
 def write(report: Report) -> str:
     say, tasks = Translator(report.language), list_tasks(report)
@@ -16,12 +19,12 @@ def write(report: Report) -> str:
         *_header(report, say),
         *_unreviewed(report, say),
         *_section(say("findings"), (block for finding in report.findings for block in _finding(finding, say))),
-        *(block for key, listed in summary.followed(report).items() for block in _uncounted(say(key), listed)),
+        *(block for key, listed in summary.followed(report).items() for block in _uncounted(say(key), listed, say)),
         *_section(say("cascade"), [_list(_impact(impact, say) for impact in report.cascade)]),
         *_section(say("positives"), [_list(map(prose, report.positives))]),
         *_section(say("checklist"), [tasks and fence(tasks, "text")]),
-        *_uncounted(say("dismissed"), report.dismissed),
-        *_uncounted(say("dropped"), report.dropped),
+        *_uncounted(say("dismissed"), report.dismissed, say),
+        *_uncounted(say("dropped"), report.dropped, say),
         *_section(say("coverage"), [summary.coverage(report), _coverage(report.files, say)]),
         *_section(say("usage"), [plain(summary.usage(report))]),
     ]
@@ -62,10 +65,25 @@ def _finding(finding: Finding, say: Translator) -> Iterator[str]:
     else:
         yield _labelled("fix", prose(finding.fix), say)
     yield from (fence(_as_diff(edit), "diff") for edit in finding.edits)
-    if finding.impacted:
-        yield _labelled("impacted", ", ".join(map(code, finding.impacted)), say)
+    if opinion := summary.opinion(finding, say):
+        yield _labelled("opinion", prose(opinion), say)
+    if finding.other_places:
+        places = [_other_place(finding, each, say) for each in finding.other_places]
+        yield from (_labelled("places.others", "", say), _list(summary.shorten(places, _MAX_PLACES, say)))
+    if impacted := summary.impacted(finding):
+        yield _labelled("impacted", ", ".join(map(code, impacted)), say)
     if command := summary.explain_command(finding.source):
         yield _labelled("explained", code(command), say)
+
+
+def _other_place(finding: Finding, place: Finding, say: Translator) -> str:
+    row, tags = summary.first_row(place.evidence), summary.place_tags(finding, place, say)
+    fingerprint = f"{say('fingerprint')} {code(summary.short_fingerprint(place.fingerprint))}"
+    details = {"opinion": summary.opinion(place, say)}
+    if summary.has_own_words(finding, place):
+        details = {"fails": f"{place.title}. {place.explanation}", "fix": place.fix} | details
+    below = "".join(f"\n  - {say.label(key, prose(text))}" for key, text in details.items() if text)
+    return summary.SEPARATOR.join(filter(None, [code(place.location), row and code(row), *tags, fingerprint])) + below
 
 
 def _as_diff(edit: Edit) -> str:
@@ -79,9 +97,10 @@ def _impact(impact: Impact, say: Translator) -> str:
     return prose(impact.subject) + "".join(f"\n  - {say.label(key, text)}" for key, text in details.items() if text)
 
 
-def _uncounted(title: str, findings: list[Dropped]) -> list[str]:
+def _uncounted(title: str, findings: list[Dropped], say: Translator) -> list[str]:
     def describe(dropped: Dropped) -> str:
-        named = f"{prose(dropped.finding.title)} ({code(dropped.finding.location)})"
+        places = summary.shorten([code(each.location) for each in dropped.finding.places], _MAX_PLACES, say)
+        named = f"{prose(dropped.finding.title)} ({', '.join(places)})"
         return f"{named} — {prose(dropped.reason)}" if dropped.reason else named
 
     return _section(title, [_list(map(describe, findings))])

@@ -4,14 +4,16 @@ import re
 from collections import Counter
 
 from gandalf.change.priority.classifier import Review
-from gandalf.report.finding import Finding
+from gandalf.report.finding import MODEL_SOURCE, Finding, Round
 from gandalf.report.formats.escaping import one_line
+from gandalf.report.places import join_places
 from gandalf.report.report import Counts, Dropped, Report, Verdict
 from gandalf.settings import Severity
 from gandalf.translations import Translator
 
 SEPARATOR = " · "
 _MAX_NAMED = 5
+_MAX_ROW = 100
 
 
 def verdict(report: Report) -> str:
@@ -55,8 +57,10 @@ def outcome(report: Report) -> str:
     if report.resolution:
         return say("outcome.resolved", who=report.resolution.resolved_by, reason=one_line(report.resolution.reason))
     if not report.passed:
-        stopped = say(f"{'stops' if report.stopping else 'incomplete'}.{report.purpose}", n=len(report.stopping))
-        return f"{stopped} {say('waived', n=len(report.waived))}" if report.waived else stopped
+        stopping, waived = join_places(report.stopping), set(report.waived)
+        stopped = say(f"{'stops' if stopping else 'incomplete'}.{report.purpose}", n=len(stopping))
+        let_through = join_places(each for each in report.counted if each.fingerprint in waived)
+        return f"{stopped} {say('waived', n=len(let_through))}" if waived else stopped
     if report.verdict is Verdict.SKIP:
         return say("outcome.skipped" if report.audited else "outcome.off")
     return say("outcome.passed" if report.verdict is Verdict.APPROVED else "outcome.tolerated", level=report.fail_on)
@@ -73,10 +77,16 @@ def followed(report: Report) -> dict[str, list[Dropped]]:
     """The findings of earlier audits that do not count in this one, by the key of their heading."""
     say = Translator(report.language)
     mended = {mend.fingerprint: say("mended", place=mend.location, reason=mend.reason) for mend in report.mends}
-    lists = {"fixed": report.fixed, "live": report.live, "unchecked": report.unchecked}
+    left = Counter(each.cause for each in report.counted if each.cause)
+
+    def how(fixed: Finding) -> str:
+        mends = dict.fromkeys(mended[each.fingerprint] for each in fixed.places if each.fingerprint in mended)
+        return SEPARATOR.join([*mends, *([say("places.left", n=left[fixed.cause])] if left[fixed.cause] else [])])
+
     return {
-        key: [Dropped(finding=each, reason=mended.get(each.fingerprint, "")) for each in findings]
-        for key, findings in lists.items()
+        "fixed": [Dropped(finding=each, reason=how(each)) for each in report.fixed],
+        "live": [Dropped(finding=each, reason="") for each in report.live],
+        "unchecked": [Dropped(finding=each, reason="") for each in report.unchecked],
     }
 
 
@@ -125,8 +135,51 @@ def usage(report: Report) -> str:
 def tags(finding: Finding, say: Translator) -> list[str]:
     weakness = finding.owasp and f"{say(f'category.{finding.category}')} (OWASP {finding.owasp})"
     age = say("carried") if finding.carried_from else finding.round and say(f"round.{finding.round}")
-    parts = (age, finding.scope, weakness, finding.source)
-    return [part for part in parts if part]
+    places = len(finding.places) > 1 and say("places", n=len(finding.places))
+    return [part for part in (places, age, finding.scope, weakness, finding.source) if part]
+
+
+def locations(places: list[Finding], say: Translator) -> list[str]:
+    return shorten([each.location for each in places], _MAX_NAMED, say)
+
+
+def place_tags(finding: Finding, place: Finding, say: Translator) -> list[str]:
+    """What sets one of a finding's other places apart from the first."""
+    severity = place.severity is not finding.severity and say(f"severity.{place.severity}")
+    age = place.round is Round.NEW and finding.round is not Round.NEW and say("round.new")
+    return [part for part in (severity, age) if part]
+
+
+def has_own_words(finding: Finding, place: Finding) -> bool:
+    """Whether the model reported this place by itself. All that it said there is then shown."""
+    return place.source == MODEL_SOURCE and place.explanation != finding.explanation
+
+
+def first_row(evidence: str) -> str:
+    row, _, rest = evidence.strip().partition("\n")
+    return row[:_MAX_ROW].rstrip() + " …" * bool(rest or row[_MAX_ROW:])
+
+
+def impacted(finding: Finding) -> list[str]:
+    """The files that it affects, and in which it has no place."""
+    own = {each.file for each in finding.places}
+    return list(dict.fromkeys(path for each in finding.places for path in each.impacted if path not in own))
+
+
+def opinion_outcome(finding: Finding, say: Translator) -> str:
+    """What the second opinion found, in a few words. Empty if it has nothing to say."""
+    if not (given := finding.second_opinion):
+        return ""
+    outcome = "preexisting." * given.preexisting + ("kept" if finding.severity is given.was else "lowered")
+    return say(f"opinion.{outcome}", was=say(f"severity.{given.was}"))
+
+
+def opinion(finding: Finding, say: Translator) -> str:
+    """The same, with its reason and the place that it cites."""
+    if not (given := finding.second_opinion):
+        return ""
+    cited = say("opinion.cites_base" if given.preexisting else "opinion.cites", place=given.location)
+    return f"{opinion_outcome(finding, say)}. {one_line(given.reason).removesuffix('.')}. {cited}"
 
 
 def explain_command(source: str) -> str:

@@ -18,6 +18,7 @@ _INDENT = " " * 6
 _MAX_CODE_LINES = 8
 _MAX_CODE_WIDTH = 160
 _MAX_PATHS = 10
+_MAX_PLACES = 20
 
 
 class Style(StrEnum):
@@ -59,9 +60,9 @@ def write(report: Report, colour: bool = False) -> str:
     blocks = [
         _header(report, say),
         *(_finding(finding, say) for finding in report.findings),
-        *(_section(say(key), map(_uncounted, listed)) for key, listed in summary.followed(report).items()),
-        _section(say("dismissed"), map(_uncounted, report.dismissed)),
-        _section(say("dropped"), map(_uncounted, report.dropped)),
+        *(_section(say(key), _uncounted(listed, say)) for key, listed in summary.followed(report).items()),
+        _section(say("dismissed"), _uncounted(report.dismissed, say)),
+        _section(say("dropped"), _uncounted(report.dropped, say)),
         _section(say("cascade"), (_impact(impact, say) for impact in report.cascade)),
         _unreviewed(report, say),
         _footer(report, say),
@@ -99,12 +100,39 @@ def _finding(finding: Finding, say: Translator) -> Iterator[Row]:
     yield [(style, f"{finding.id:<5} {say(f'severity.{finding.severity}')}  "), (Style.BOLD, finding.title)]
     yield [(Style.PLAIN, _INDENT), (Style.CYAN, finding.location), (Style.DIM, summary.SEPARATOR.join(tags))]
     yield from _code(finding.evidence, style, say)
-    yield from _prose(finding.explanation, _INDENT)
-    yield from _prose(say.label("fix", finding.fix), _INDENT)
-    if impacted := ", ".join(summary.shorten(finding.impacted, _MAX_PATHS, say)):
+    yield from _words(finding, _INDENT, say)
+    yield from _opinion(finding, _INDENT, say)
+    yield from _other_places(finding, say)
+    if impacted := ", ".join(summary.shorten(summary.impacted(finding), _MAX_PATHS, say)):
         yield from _prose(say.label("impacted", impacted), _INDENT, Style.DIM)
     if command := summary.explain_command(finding.source):
         yield [(Style.DIM, _INDENT + say.label("explained", command))]
+
+
+def _words(finding: Finding, indent: str, say: Translator) -> Iterator[Row]:
+    yield from _prose(finding.explanation, indent)
+    yield from _prose(say.label("fix", finding.fix), indent)
+
+
+def _opinion(finding: Finding, indent: str, say: Translator) -> Iterator[Row]:
+    if opinion := summary.opinion(finding, say):
+        yield from _prose(say.label("opinion", opinion), indent)
+
+
+def _other_places(finding: Finding, say: Translator) -> Iterator[Row]:
+    if finding.other_places:
+        yield [(Style.PLAIN, _INDENT + say.label("places.others", ""))]
+    lead, under = f"{_INDENT}  ", f"{_INDENT}    "
+    for place in finding.other_places[:_MAX_PLACES]:
+        tags = ["", *summary.place_tags(finding, place, say), summary.short_fingerprint(place.fingerprint)]
+        yield [(Style.PLAIN, lead), (Style.CYAN, place.location), (Style.DIM, summary.SEPARATOR.join(tags))]
+        yield [(SEVERITY_STYLES[place.severity], f"{lead}│ "), (Style.PLAIN, summary.first_row(place.evidence))]
+        if summary.has_own_words(finding, place):
+            yield from _prose(place.title, under, Style.BOLD)
+            yield from _words(place, under, say)
+        yield from _opinion(place, under, say)
+    if more := len(finding.other_places[_MAX_PLACES:]):
+        yield [(Style.DIM, lead + say("more", n=more))]
 
 
 def _code(evidence: str, style: Style, say: Translator) -> Iterator[Row]:
@@ -126,8 +154,10 @@ def _section(title: str, items: Iterable[str]) -> list[Row]:
     return [[(Style.BOLD, title)], *rows] if rows else []
 
 
-def _uncounted(dropped: Dropped) -> str:
-    return f"{dropped.finding.title} ({dropped.finding.location}) — {dropped.reason}".removesuffix(" — ")
+def _uncounted(listed: list[Dropped], say: Translator) -> Iterator[str]:
+    for each in listed:
+        places = ", ".join(summary.locations(each.finding.places, say))
+        yield f"{each.finding.title} ({places}) — {each.reason}".removesuffix(" — ")
 
 
 def _impact(impact: Impact, say: Translator) -> str:

@@ -1,9 +1,15 @@
-"""Dropping findings that repeat another. A line can hold several defects, so their words are compared too."""
+"""Dropping findings that repeat another, and giving one cause to those that two batches saw from their own side.
+
+A line can hold several defects, so their words are compared too.
+"""
 
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Collection
+from itertools import combinations
 
 from gandalf.report.finding import MODEL_SOURCE, Category, Finding
+from gandalf.report.places import name_cause
 from gandalf.report.report import Dropped
 from gandalf.translations import Message
 
@@ -30,7 +36,7 @@ def drop_duplicates(
 ) -> tuple[list[Finding], list[Dropped]]:
     """The more severe of two stays. A check's finding always does, and replaces the model's unless it is milder."""
     kept: list[Finding] = []
-    dropped = []
+    dropped, same_causes = [], []
     for finding in sorted(proposed, key=lambda each: (-each.severity.rank, each.file, each.line, each.title)):
         rivals = (each for each in known + kept if each.severity.reaches(finding.severity))
         original = next((each for each in rivals if each.overlaps(finding) and same(each, finding)), None)
@@ -39,10 +45,46 @@ def drop_duplicates(
             continue
         if original.source == MODEL_SOURCE:
             impacted = list(dict.fromkeys(original.impacted + finding.impacted))
-            kept[kept.index(original)] = original.copy_with(impacted=impacted)
+            cause = original.cause or finding.cause
+            kept[kept.index(original)] = original.copy_with(impacted=impacted, cause=cause)
+            same_causes += [(cause, finding.cause)] if finding.cause else []
         reason = Message("a duplicate of “{title}” ({source})", title=original.title, source=original.source)
         dropped.append(Dropped(finding=finding, reason=reason))
-    return kept, dropped
+    return _merge_causes(kept, same_causes), dropped
+
+
+def share_causes(findings: list[Finding], batches: list[Collection[str]]) -> list[Finding]:
+    """`batches` are their paths. A model that saw both files, and reported two findings, meant two.
+
+    Each keeps its own words and severity, so a wrong match hides nothing.
+    """
+    pairs = [
+        (one, other)
+        for (one, first), (other, second) in combinations(enumerate(findings), 2)
+        if _name_each_other(first, second) and not any(first.file in each and second.file in each for each in batches)
+    ]
+    # With two candidates in one file, nothing tells which is meant.
+    rivals = Counter((own, findings[its].file) for pair in pairs for own, its in (pair, pair[::-1]))
+    sure = [(a, b) for a, b in pairs if rivals[a, findings[b].file] == rivals[b, findings[a].file] == 1]
+    paired = {index for pair in sure for index in pair}
+    named = [
+        each.copy_with(cause=name_cause(each.location, each.title)) if index in paired and not each.cause else each
+        for index, each in enumerate(findings)
+    ]
+    return _merge_causes(named, [(named[one].cause, named[other].cause) for one, other in sure])
+
+
+def _name_each_other(one: Finding, other: Finding) -> bool:
+    """Each names the other's file as impacted, or one does and they have the same title."""
+    naming = (one.file in other.impacted) + (other.file in one.impacted) + (_stems(one.title) == _stems(other.title))
+    return one.category is other.category and one.file != other.file and naming >= 2
+
+
+def _merge_causes(findings: list[Finding], pairs: list[tuple[str, str]]) -> list[Finding]:
+    names = {cause: cause for pair in pairs for cause in pair}
+    for one, other in pairs:
+        names = {cause: names[one] if name == names[other] else name for cause, name in names.items()}
+    return [each.copy_with(cause=names[each.cause]) if each.cause in names else each for each in findings]
 
 
 def is_repeat(first: Finding, finding: Finding) -> bool:

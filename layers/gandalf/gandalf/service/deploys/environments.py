@@ -11,7 +11,7 @@ from gandalf.records.deploys import Deploy, DeployKind, Route
 from gandalf.records.findings import Tracked
 from gandalf.records.rules.deploys import audits_of, classify_deploy
 from gandalf.records.state import State
-from gandalf.records.views.findings import list_live
+from gandalf.records.views.findings import join_tracked, list_live
 from gandalf.records.views.readiness import DeployObstacle, Readiness, find_obstacle
 from gandalf.service.aws.service import Service
 from gandalf.service.deploys.lease import Lease, current_lease
@@ -93,7 +93,7 @@ def _read_overview(service: Service, project: str, state: State, name: str) -> E
         obstacle=obstacle,
         report=find_entry(service, report_id) if report_id else None,
         live=live,
-        live_findings=list_live(state, name, live.commit) if live else [],
+        live_findings=join_tracked(list_live(state, name, live.commit)) if live else [],
         open_reports=Counter(stop.purpose for stop in stops.values()),
         shipped_reports={stop.head: report_id for report_id, stop in stops.items() if stop.shipped},
         unreviewed=[each for each in unreviewed if each.id not in undone],

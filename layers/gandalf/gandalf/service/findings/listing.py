@@ -11,7 +11,7 @@ from gandalf.change.bundle import DEFAULT_ENVIRONMENT
 from gandalf.errors import InputError
 from gandalf.records.findings import SYSTEM, Decision, FindingStatus, Origin, Tracked
 from gandalf.records.state import State
-from gandalf.records.views.findings import add_known_facts, list_tracked, sort_by_severity
+from gandalf.records.views.findings import add_known_facts, join_tracked, list_tracked, sort_by_severity
 from gandalf.report.finding import Category, Finding, Record
 from gandalf.report.report import Report
 from gandalf.service.aws.service import Service
@@ -42,7 +42,7 @@ class FindingsQuery(InProject):
 
     def matches(self, finding: Tracked) -> bool:
         wanted = self.model_dump(include={"origin", "status", "severity", "category"}, exclude_none=True)
-        return self._is_at(finding) and all(getattr(finding, name) == wanted[name] for name in wanted)
+        return any(map(self._is_at, finding.places)) and all(getattr(finding, name) == wanted[name] for name in wanted)
 
     def _is_at(self, finding: Tracked) -> bool:
         typed, path = (self.file or "").strip().casefold(), finding.file.casefold()
@@ -72,8 +72,13 @@ class FindingOutcome(NamedTuple):
         return self.fixed or self.decision.status.dismisses
 
 
-def list_findings(service: Service, query: FindingsQuery, state: State | None = None) -> FindingsPage:
-    """The most severe first. The cursor keeps its place when a status changes between two pages."""
+def list_findings(
+    service: Service, query: FindingsQuery, state: State | None = None, joined: bool = False
+) -> FindingsPage:
+    """The most severe first. The cursor keeps its place when a status changes between two pages.
+
+    Each place is an entry, unless they are `joined`.
+    """
     state = state or read_state(service, query.project)
     live = live_commit(service, query.project, query.environment)
     held = (each for origin in Origin for each in read_tracked(service, query.project, origin))
@@ -82,10 +87,11 @@ def list_findings(service: Service, query: FindingsQuery, state: State | None = 
         *(list_tracked(state, live) if query.unpushed else ()),
     ]
     every = sort_by_severity({each.fingerprint: each for each in listed}.values())
-    fingerprints = [each.fingerprint for each in every]
-    if query.cursor and query.cursor not in fingerprints:
+    every = join_tracked(every) if joined else every
+    positions = {place.fingerprint: index for index, each in enumerate(every) for place in each.places}
+    if query.cursor and query.cursor not in positions:
         raise InputError(Message("the cursor is not one of this project's: start again from the first page"))
-    start = fingerprints.index(query.cursor) + 1 if query.cursor else 0
+    start = positions[query.cursor] + 1 if query.cursor else 0
     left = list(filter(query.matches, every[start:]))
     active = Counter(each.origin for each in every if each.status.active)
     return FindingsPage(
@@ -101,7 +107,11 @@ def live_environments(service: Service, project: str, state: State, findings: li
     names = dict.fromkeys([DEFAULT_ENVIRONMENT, *state.environments]) if findings else {}
     commits = {name: live_commit(service, project, name) for name in names}
     return {
-        each.fingerprint: [name for name, commit in commits.items() if add_known_facts(state, each, commit).live]
+        each.fingerprint: [
+            name
+            for name, commit in commits.items()
+            if any(add_known_facts(state, place, commit).live for place in each.places)
+        ]
         for each in findings
     }
 
@@ -110,6 +120,14 @@ def list_outcomes(state: State, report: Report, audited_at: datetime) -> dict[st
     """What has become of the report's findings since its audit, by fingerprint."""
     outcomes = {each.fingerprint: _outcome(state, each, audited_at) for each in report.counted}
     return {fingerprint: outcome for fingerprint, outcome in outcomes.items() if outcome}
+
+
+def first_unsettled(finding: Finding, outcomes: dict[str, FindingOutcome]) -> Finding:
+    """The place whose outcome is the finding's: it is settled only once they all are. A suspicion is not followed."""
+    followed = (each for each in finding.places if each.severity is not Severity.INFO)
+    return next(
+        (p for p in followed if not (p.fingerprint in outcomes and outcomes[p.fingerprint].is_settled)), finding
+    )
 
 
 def without_settled_tasks(report: Report, outcomes: dict[str, FindingOutcome], settings: Settings) -> Report:

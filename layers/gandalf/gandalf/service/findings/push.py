@@ -7,6 +7,7 @@ from pydantic import Field
 from gandalf.errors import InputError
 from gandalf.records.findings import FindingStatus, Origin, Sighting, Tracked
 from gandalf.report.finding import Category, Finding, Record
+from gandalf.report.places import each_place
 from gandalf.report.report import Report
 from gandalf.service.aws.service import Service
 from gandalf.service.findings.correlation import correlate
@@ -78,7 +79,7 @@ def push(
 
 def preview_push(service: Service, report: Report, start: int) -> Preview:
     """The security findings among one page of the report's."""
-    end = start + FINDINGS_A_PAGE
+    findings, end = report.findings + report.hidden, start + FINDINGS_A_PAGE
     held = {each.fingerprint: each.status for each in read_tracked(service, report.project, Origin.CODE)}
     threshold = current_settings(service, report.project).push_threshold
     candidates = [
@@ -87,21 +88,24 @@ def preview_push(service: Service, report: Report, start: int) -> Preview:
             status=held.get(each.fingerprint),
             suggested=each.fingerprint not in held and each.severity.reaches(threshold),
         )
-        for each in report.counted[start:end]
+        for each in findings[start:end]
         if is_security(each)
     ]
-    return Preview(candidates=candidates, cursor=end if end < len(report.counted) else None)
+    return Preview(candidates=candidates, cursor=end if end < len(findings) else None)
 
 
 def push_findings(service: Service, report: Report, fingerprints: list[str]) -> Pushed:
-    """A finding that is already there is left as it is: an old report does not show that it came back."""
-    candidates = {each.fingerprint: each for each in report.counted if is_security(each)}
+    """Each with all its places. One that is already there is left: an old report does not show that it came back."""
+    candidates = {
+        each.fingerprint: each for each in report.counted + report.findings + report.hidden if is_security(each)
+    }
     if not candidates.keys() >= set(fingerprints):
         raise InputError(
             Message("a fingerprint is not that of a security finding of this report: choose from its preview")
         )
     known, now = read_stored(service, report.project, Origin.CODE), service.now()
-    sightings = (Sighting.of(candidates[each], report.id, now) for each in set(fingerprints) - known.keys())
+    places = {each.fingerprint: each for each in each_place(candidates[each] for each in fingerprints)}
+    sightings = (Sighting.of(places[each], report.id, now) for each in places.keys() - known.keys())
     chosen = [StoredFinding(project=report.project, sighting=each) for each in sightings]
     return push(service, chosen, known, now, Message("pushed by hand"))
 

@@ -8,10 +8,8 @@ from gandalf.change.bundle import DEFAULT_ENVIRONMENT
 from gandalf.errors import InputError
 from gandalf.records.findings import Decision, FindingStatus, Origin, Sighting, Tracked
 from gandalf.records.state import State
-from gandalf.records.views.findings import add_known_facts, find_sighting, pick_by_prefix, sightings_in
-from gandalf.report.report import Report
+from gandalf.records.views.findings import describe_decided, find_in_report, find_sighting, list_covered
 from gandalf.service.auth.actor import Act, Actor
-from gandalf.service.aws.items import Put
 from gandalf.service.aws.service import Service
 from gandalf.service.errors import NotFoundError
 from gandalf.service.findings.correlation import correlate
@@ -41,12 +39,12 @@ class StatusChange(InProject, Act):
 
 
 def set_status(service: Service, change: StatusChange, actor: Actor) -> Tracked:
-    """Works for any finding of any report. The finding enters the Security Center, so that this can be undone."""
+    """Works for any finding of any report. Its places enter the Security Center, so that this can be undone."""
     report = load_report(service, change.report_id) if change.report_id else None
     project = report.project if report else change.project
     actor.require_may_decide(current_settings(service, project))
     state = read_state(service, project)
-    sighting = _from_report(service, report, change.fingerprint) if report else _find(service, state, change)
+    sighting = find_in_report(report, change.fingerprint, service.now()) if report else _find(service, state, change)
     if sighting is None:
         raise NotFoundError(
             Message(
@@ -55,14 +53,24 @@ def set_status(service: Service, change: StatusChange, actor: Actor) -> Tracked:
                 name=change.fingerprint,
             )
         )
-    held = read_sightings(service, project, sighting.origin, sighting.fingerprint).get(sighting.fingerprint)
-    # A dismissal covers the severity that its maker saw.
-    if held is None or held.severity is not sighting.severity:
-        service.table.write(Put(StoredFinding(project=project, sighting=sighting)))
-        correlate(service, project, sighting.origin, [sighting])
+    if report is None and sighting.cause and sighting.report_id:
+        report = find_report(service, sighting.report_id)
+    covered = list_covered(state, sighting, report, service.now())
+    _hold(service, project, [sighting, *covered])
     decision = Decision(status=change.status, by=str(actor.named(change.by)), at=service.now(), reason=change.reason)
-    tracked = to_tracked(sighting, decide(service, project, sighting, decision))
-    return add_known_facts(state, tracked, live_commit(service, project, change.environment))
+    # The named place comes last, so that a request that is cut short can be repeated for the rest.
+    *others, named = (to_tracked(each, decide(service, project, each, decision)) for each in (*covered, sighting))
+    return describe_decided(state, [named, *others], live_commit(service, project, change.environment))
+
+
+def _hold(service: Service, project: str, shown: list[Sighting]) -> None:
+    """Stores places as the decision's maker saw them, since a dismissal covers that severity and no other place."""
+    origin = shown[0].origin
+    held = read_sightings(service, project, origin, "" if shown[1:] else shown[0].fingerprint)
+    seen = {key: (each.severity, each.cause) for key, each in held.items()}
+    if due := [each for each in shown if seen.get(each.fingerprint) != (each.severity, each.cause)]:
+        service.table.put_all(StoredFinding(project=project, sighting=each) for each in due)
+        correlate(service, project, origin, due)
 
 
 def _find(service: Service, state: State, change: StatusChange) -> Sighting | None:
@@ -74,8 +82,3 @@ def _find(service: Service, state: State, change: StatusChange) -> Sighting | No
     held = (each for origin in Origin for each in read_sightings(service, project, origin).values())
     reports = (find_report(service, each.id) for each in recent_entries(service, project))
     return find_sighting(state, reference, held, filter(None, reports), service.now())
-
-
-def _from_report(service: Service, report: Report, reference: str) -> Sighting | None:
-    reference = next((each.fingerprint for each in report.counted if each.id == reference), reference)
-    return pick_by_prefix(sightings_in(report, service.now()), reference)

@@ -16,13 +16,14 @@ In `app/account/page.tsx`:
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from difflib import get_close_matches
 
 from gandalf.change.bundle import Tree
 from gandalf.change.diff import FileDiff, FileStatus, join_lines
 from gandalf.change.paths import is_deployed
 from gandalf.checks.rules import Category, Location, Message, Project, Scope, Severity, Violation, project_check
-from gandalf.checks.violation import list_places, other_files
+from gandalf.checks.violation import other_files
 from gandalf.code.frameworks.nextjs.app import NextApp
 from gandalf.code.frameworks.nextjs.broken_links import BrokenLink, broken_links
 from gandalf.code.frameworks.nextjs.links import LinkKind
@@ -67,34 +68,31 @@ def find(project: Project) -> Iterator[Violation]:
     for link in broken_links(project):
         if is_deployed(link.path):
             by_url[link.app.root, link.destination.url].append(link)
-    return (_violation(project, links) for links in by_url.values())
+    return (each for links in by_url.values() for each in _violations(project, links))
 
 
-def _violation(project: Project, links: list[BrokenLink]) -> Violation:
+def _violations(project: Project, links: list[BrokenLink]) -> Iterator[Violation]:
     first = max(links, key=lambda link: (_is_certain(project, link), link.path in project.change.files))
     url, meant = first.destination.url, _meant(project, first) or ""
     places = [Location.exactly(link.path, link.destination.literal) for link in links]
     at = Location.exactly(first.path, first.destination.literal)
     literals = [(link.path, link.destination.literal) for link in links] if meant else []
-    return Violation(
+    main = Violation(
         at,
         Message("{way} leads to {url}, which is no route", way=_KINDS[first.destination.kind], url=url),
         Message(
-            "The change takes away {path}, which served it, and no rewrite or redirect does, so the answer is a 404: "
-            "{places}.",
+            "The change takes away {path}, which served it, and no rewrite or redirect does, so the answer is a 404.",
             path=first.lost.path,
-            places=list_places(places),
         )
         if first.lost
-        else Message(
-            "No page or route serves it, and no rewrite or redirect does, so the answer is a 404: {places}.",
-            places=list_places(places),
-        ),
+        else Message("No page or route serves it, and no rewrite or redirect does, so the answer is a 404."),
         Message("Use `{meant}`.", meant=meant) if meant else Message("Name a route that exists, or add this one."),
         [swap(literal, literal.text.replace(url, meant, 1), path) for path, literal in literals],
         impacted=other_files(at, places),
         certain=_is_certain(project, first),
     )
+    uses = (replace(main, at=at, certain=_is_certain(project, link)) for at, link in zip(places, links, strict=True))
+    return main.with_places(f"{first.app.root} {url}", uses)
 
 
 def _is_certain(project: Project, link: BrokenLink) -> bool:

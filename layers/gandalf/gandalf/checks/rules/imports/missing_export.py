@@ -14,16 +14,18 @@ In `lib/cart.ts`:
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from gandalf.change.diff import FileStatus
 from gandalf.checks.rules import Category, Location, Message, Project, Scope, Severity, Violation, project_check
 from gandalf.checks.rules.imports._breakage import breaks_deploy, is_optional, means_own_package
 from gandalf.checks.rules.imports._corrections import combine, correct_name
-from gandalf.checks.violation import list_places, other_files
+from gandalf.checks.violation import other_files
 from gandalf.code.imports.affected_uses import AffectedUse, affected_uses, old_path
 from gandalf.code.imports.graph import base_graph, import_graph
 from gandalf.code.imports.imported_names import names_imported_by
 from gandalf.code.symbols import DEFAULT, ImportKind
+from gandalf.report.finding import Role
 
 
 @project_check(Scope.API, Category.QUALITY, Severity.ERROR)
@@ -38,7 +40,7 @@ def find(project: Project) -> Iterator[Violation]:
             and not _was_missing(project, usage)
         ):
             by_name[usage.was.origin.path if usage.was.origin else use.found.trail[0], use.name].append(usage)
-    return (_violation(project, found) for found in by_name.values())
+    return (each for (path, name), found in by_name.items() for each in _violations(project, f"{path} {name}", found))
 
 
 def _is_own_name(project: Project, usage: AffectedUse) -> bool:
@@ -56,25 +58,27 @@ def _was_missing(project: Project, usage: AffectedUse) -> bool:
     )
 
 
-def _violation(project: Project, found: list[AffectedUse]) -> Violation:
+def _violations(project: Project, cause: str, found: list[AffectedUse]) -> Iterator[Violation]:
     """It stands where the change is: at the declaration that is taken away, or else at the import."""
     sure = [each for each in found if _surely_fails(each)]
     first = max(sure or found, key=lambda each: each.use.file.path in project.change.files)
     use, module = first.use, first.use.found.trail[0]
     places = [Location.exactly(each.use.file.path, each.use.node) for each in found]
     advice, patches = combine([correct_name(project, each) for each in [first, *found]])
-    at = _place_left(project, first) or Location.exactly(use.file.path, use.node)
-    return Violation(
+    left = _place_left(project, first)
+    at = left or Location.exactly(use.file.path, use.node)
+    main = Violation(
         at,
         _not_exported(module, use.name, bool(first.was.origin)),
-        Message(
-            "It is imported at {places}. The build fails, or the code does when it runs.", places=list_places(places)
-        ),
+        Message("Where it is imported, the build fails, or the code does when it runs."),
         advice or Message("Export it from there, or change each file that imports it."),
         patches,
         impacted=other_files(at, places),
         certain=bool(sure),
+        role=Role.CAUSE if left else Role.MAIN,
     )
+    uses = zip(places, map(_surely_fails, found), strict=True)
+    return main.with_places(cause, (replace(main, at=place, certain=fails) for place, fails in uses))
 
 
 def _not_exported(module: str, name: str, was_exported: bool) -> Message:

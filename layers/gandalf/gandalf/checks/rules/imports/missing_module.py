@@ -15,12 +15,13 @@ In `lib/cart.ts`:
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from gandalf.change.paths import is_build_output
 from gandalf.checks.rules import Category, Location, Message, Project, Scope, Severity, Violation, project_check
 from gandalf.checks.rules.imports._breakage import breaks_deploy, is_optional, means_own_package
 from gandalf.checks.rules.imports._corrections import combine, correct_module
-from gandalf.checks.violation import list_places, other_files
+from gandalf.checks.violation import other_files
 from gandalf.code.imports.affected_uses import affected_files, old_path
 from gandalf.code.imports.graph import Link, base_graph, import_graph
 from gandalf.code.languages import language_of
@@ -32,7 +33,7 @@ def find(project: Project) -> Iterator[Violation]:
     for path in sorted(project.derive(affected_files)):
         for link in _newly_dead(project, path):
             by_place[link.resolution.sought].append(link)
-    return (_violation(project, links) for links in by_place.values())
+    return (each for links in by_place.values() for each in _violations(project, links))
 
 
 def _newly_dead(project: Project, path: str) -> list[Link]:
@@ -47,9 +48,9 @@ def _former_target(project: Project, link: Link) -> str | None:
     return project.derive(base_graph).resolve(old_path(project.change, link.importer), link.specifier).path
 
 
-def _violation(project: Project, links: list[Link]) -> Violation:
+def _violations(project: Project, links: list[Link]) -> Iterator[Violation]:
     """A build that passed has found the module somewhere, or has no need of the file."""
-    sure = [link for link in links if breaks_deploy(project.head(link.importer), link.statement.node)]
+    sure = [link for link in links if _breaks(project, link)]
     first = max(sure or links, key=lambda link: link.importer in project.change.files)
     was = _former_target(project, first)
     is_generated = not was and is_build_output(first.resolution.sought or "")
@@ -62,16 +63,21 @@ def _violation(project: Project, links: list[Link]) -> Violation:
         else Message("No tracked file stands at {path}.", path=first.resolution.sought)
     )
     at = Location.exactly(first.importer, first.statement.node)
-    return Violation(
+    main = Violation(
         at,
         Message("The import of {specifier} leads to no file", specifier=first.specifier),
-        Message(
-            "{cause} The build fails, or the code does when it is loaded: {places}.",
-            cause=cause,
-            places=list_places(places),
-        ),
+        Message("{cause} The build fails, or the code does when it is loaded.", cause=cause),
         advice or Message("Commit the file, or import what is needed from where it is now."),
         patches,
         impacted=other_files(at, places),
         certain=bool(sure) and not is_generated and not is_built,
     )
+    imports = (
+        replace(main, at=place, certain=main.certain and _breaks(project, link))
+        for place, link in zip(places, links, strict=True)
+    )
+    return main.with_places(first.resolution.sought or first.specifier, imports)
+
+
+def _breaks(project: Project, link: Link) -> bool:
+    return breaks_deploy(project.head(link.importer), link.statement.node)

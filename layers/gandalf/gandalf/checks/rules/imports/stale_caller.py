@@ -19,16 +19,17 @@ In `shop/money.py`:
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from gandalf.change.paths import is_deployed
 from gandalf.checks.rules import Category, Location, Message, Project, Scope, Severity, Violation, project_check
 from gandalf.checks.rules.imports._breakage import is_silenced
-from gandalf.checks.violation import list_places
 from gandalf.code.imports.call_mismatches import MismatchedCall, mismatched_calls
 from gandalf.code.imports.calls import Mismatch
 from gandalf.code.languages import language_of
 from gandalf.code.patches import Patch, swap
 from gandalf.code.symbols import Signature
+from gandalf.report.finding import Role
 from gandalf.translations import AND
 
 _MAY_SKIP = re.compile(r"\b(?:if|switch|try|function)\b|&&|\|\||\?|=>")
@@ -48,21 +49,21 @@ def find(project: Project) -> Iterator[Violation]:
         if calls := [bad for bad in calls if not _is_harmless(bad)]:
             signature = calls[0].callee.signature.node
             at = Location.exactly(path, signature["parameters"] or signature)
-            yield _violation(
-                project, at, Message("The signature of {name} changes, and a caller does not", name=name), calls
-            )
+            title = Message("The signature of {name} changes, and a caller does not", name=name)
+            main = replace(_violation(project, at, title, calls), role=Role.CAUSE)
+            places = (_violation(project, Location.exactly(bad.path, bad.call), title, [bad]) for bad in calls)
+            yield from main.with_places(f"{path} {name}", places)
 
 
 def _violation(project: Project, at: Location, title: Message, calls: list[MismatchedCall]) -> Violation:
     sure = [bad for bad in calls if _surely_fails(project, bad)]
-    first, places = (sure or calls)[0], [Location.exactly(bad.path, bad.call) for bad in calls]
+    first = (sure or calls)[0]
     place, name, path = Location.exactly(first.path, first.call), first.callee.name, first.callee.path
     sentences = [
         Message("The call at {place} {fault}.", place=place, fault=_describe(first.mismatch)),
         Message("It raises a TypeError.")
         if not language_of(first.path).has_build
         else Message("The type check fails, or the call goes wrong."),
-        *([Message("All the calls that do not fit: {places}.", places=list_places(places))] if len(places) > 1 else []),
     ]
     if first.before and first.mismatch.lacks:
         fix = Message(

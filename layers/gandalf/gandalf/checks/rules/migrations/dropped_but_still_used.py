@@ -19,6 +19,7 @@ In `lib/notes.ts`:
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import chain
 from os.path import commonpath
 from typing import NamedTuple
@@ -34,6 +35,7 @@ from gandalf.database.references import named_in_sql, references_in
 from gandalf.database.schema.databases import Database, databases_of
 from gandalf.database.schema.files import SchemaFile
 from gandalf.database.script import Script, TextSpan
+from gandalf.report.finding import Role
 
 _MAX_USERS = 200
 # Up to this many names, searching a text for each is faster than listing its words.
@@ -68,7 +70,11 @@ def find(project: Project) -> Iterator[Violation]:
         for use in chain(_in_code(project, database), _in_functions(database), _in_prisma(project, database)):
             if use.name in dropped and (dropped[use.name].new or use.new):
                 found[use.name].setdefault(f"{use.span.path}:{use.span.line}", use)
-        yield from (_violation(*name, dropped[name], uses) for name, uses in found.items())
+        for (table, column), uses in found.items():
+            step = dropped[table, column]
+            alone = ((_violation(table, column, step, {query: use}), use) for query, use in uses.items())
+            places = (replace(each, at=Location.of_statement(use.span)) for each, use in alone)
+            yield from _violation(table, column, step, uses).with_places(f"{database.folder} {table} {column}", places)
 
 
 def _violation(table: op.QualifiedName, column: str, step: op.Step, uses: dict[str, _Use]) -> Violation:
@@ -89,9 +95,10 @@ def _violation(table: op.QualifiedName, column: str, step: op.Step, uses: dict[s
         title = Message("{what} is still used after it is dropped", what=what)
         explanation = Message("{migration} drops it, so the query at {query} fails.", migration=migration, query=query)
         fix = Message("Remove each use, or keep it in the database.")
-    at = Location.of_statement(step.span if renamed and not first.new else first.span)
+    span, role = (step.span, Role.CAUSE) if renamed and not first.new else (first.span, Role.MAIN)
+    at = Location.of_statement(span)
     impacted = sorted({use.span.path for use in uses.values()})
-    return Violation(at, title, explanation, fix, impacted=impacted, certain=first.certain)
+    return Violation(at, title, explanation, fix, impacted=impacted, certain=first.certain, role=role)
 
 
 def _dropped_names(project: Project) -> dict[Database, dict[_Name, op.Step]]:

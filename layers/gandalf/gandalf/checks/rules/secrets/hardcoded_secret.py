@@ -15,7 +15,7 @@ from collections.abc import Iterator
 
 from gandalf.change.bundle import PastSecret
 from gandalf.change.secrets import marker
-from gandalf.change.secrets.leaks import find_leaks
+from gandalf.change.secrets.leaks import find_leaks, identify
 from gandalf.checks.rules import Category, Location, Message, Project, Scope, Severity, Violation, project_check
 
 _KINDS = {
@@ -47,6 +47,7 @@ def find(project: Project) -> Iterator[Violation]:
                     "environment, and keep it out of the repository."
                 ),
                 certain=leak.certain,
+                cause=identify(file, leak),
             )
 
 

@@ -141,6 +141,7 @@ def _misspellings(file: File, spellings: _Spellings) -> Iterator[Violation]:
                 ),
                 Message("Write {meant}.", meant=meant),
                 [swap(node, node.text.replace(name, meant)) for node in spelt],
+                cause=name,
             )
 
 

@@ -52,6 +52,7 @@ def find(file: File) -> Iterator[Violation]:
                 if was_private and is_server_file(file)
                 else [],
                 certain=is_secret(private) or private.endswith(("API_KEY", "TOKEN")) or is_server_file(file),
+                cause=name,
             )
 
 

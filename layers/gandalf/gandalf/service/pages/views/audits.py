@@ -5,6 +5,7 @@ from typing import NamedTuple
 from gandalf.change.bundle import Purpose
 from gandalf.records.reports import Source
 from gandalf.report.finding import Finding
+from gandalf.report.places import join_places
 from gandalf.report.progress import Progress
 from gandalf.report.report import Report
 from gandalf.service.pages.rendering import Reply, redirect
@@ -73,7 +74,7 @@ def view_audit(request: UserRequest, audit: Audit) -> AuditView:
         queue,
         seconds=max(0, int((service.now() - audit.submitted_at).total_seconds())),
         progress=events[-1] if events else None,
-        findings=tuple(found.values()),
+        findings=tuple(join_places(found.values())),
         others=tuple(each for each in list_under_way(service, audit.project) if each.id != audit.id),
         cancels=_purpose_of(audit) if request.is_admin and not audit.cancelled_by else None,
     )

@@ -8,12 +8,13 @@ from gandalf.change.priority.classifier import Review
 from gandalf.change.unified_diff.reader import read_diff
 from gandalf.errors import InputError
 from gandalf.records.views.outcomes import with_outcome
+from gandalf.report.finding import Finding
 from gandalf.report.formats import ReportFormat, render
 from gandalf.report.formats.checklist import list_tasks
 from gandalf.report.report import Report
 from gandalf.service.auth.actor import Act
 from gandalf.service.errors import NotFoundError
-from gandalf.service.findings.listing import list_outcomes, without_settled_tasks
+from gandalf.service.findings.listing import first_unsettled, list_outcomes, without_settled_tasks
 from gandalf.service.findings.push import FINDINGS_A_PAGE, preview_push, push_findings
 from gandalf.service.history import decisions
 from gandalf.service.history.reports import Entry, find_entry, is_id, load_entry, load_report
@@ -78,6 +79,7 @@ def _show_findings(request: UserRequest, entry: Entry, report: Report) -> Reply:
         report=report,
         shown=slice(start, start + FINDINGS_A_PAGE),
         outcomes=outcomes,
+        first_unsettled=first_unsettled,
         candidates=preview_push(request.service, report, start).candidates if may_push else [],
         most_files=_FILES_LISTED,
         checklist=list_tasks(without_settled_tasks(report, outcomes, request.settings)),
@@ -92,9 +94,10 @@ def _show_code(request: UserRequest, entry: Entry, report: Report) -> Reply:
     except NotFoundError:
         bundle = None
     diffs = {each.path: each for each in read_diff(bundle.diff)} if bundle else {}
-    found = Counter(finding.file for finding in report.findings)
+    places = [place for finding in report.findings for place in _numbered_places(finding)]
+    found = Counter(each.file for each in places)
     paths = sorted({**diffs, **found}, key=lambda path: -found[path])
-    findings = sorted(report.findings, key=lambda each: each.id != request.query.get("finding"))
+    findings = sorted(places, key=lambda each: each.id != request.query.get("finding"))
     wanted = [request.query.get("file"), *(finding.file for finding in findings), *paths]
     listing = None
     if (path := next((each for each in wanted if each in diffs or each in found), None)) is not None:
@@ -110,6 +113,11 @@ def _show_code(request: UserRequest, entry: Entry, report: Report) -> Reply:
         listing=listing,
         expired=bundle is None,
     )
+
+
+def _numbered_places(finding: Finding) -> list[Finding]:
+    """`E-01`, `E-01.2` and so on, so that a link can lead to each."""
+    return [finding, *(each.copy_with(id=f"{finding.id}.{n}") for n, each in enumerate(finding.other_places, 2))]
 
 
 def _reason(request: UserRequest) -> str:

@@ -20,7 +20,10 @@ def show(request: UserRequest) -> Reply:
     tab = request.query["tab"] if request.query.get("tab") in _ORIGINS else "code"
     fixed = {"project": request.project, "origin": _ORIGINS[tab], "limit": _ROWS}
     query, state = validate(FindingsQuery, **request.query | fixed), request.state
-    page, reopened = list_findings(request.service, query, state), state.decided.get(request.query.get("reopened", ""))
+    page, reopened = (
+        list_findings(request.service, query, state, joined=True),
+        state.decided.get(request.query.get("reopened", "")),
+    )
     reopened = reopened if reopened and reopened.status.active else None
     return request.render(
         "security.html",

@@ -1,0 +1,133 @@
+"""One cause is one finding, and the gate's rules hold for each of its places."""
+
+import pytest
+
+from tests.cli.gates.team import printed, shipped, standalone
+from tests.support.changes import stripe_key
+
+MONEY = "lib/money.ts"
+WITH_TOTAL = {MONEY: "export const cents = 100;\nexport function total(a) {\n  return a * 2;\n}\n"}
+WITHOUT_TOTAL = {MONEY: "export const cents = 100;\n"}
+
+
+def callers(*names, of="total"):
+    return {f"lib/{name}.ts": f'import {{ {of} }} from "./money";\nexport const {name} = {of};\n' for name in names}
+
+
+def importers(*names):
+    return {f"lib/{name}.ts": f'import {{ rate }} from "./rates";\nexport const {name} = rate;\n' for name in names}
+
+
+def mended(*names):
+    return {f"lib/{name}.ts": f"export const {name} = 1;\n" for name in names}
+
+
+def places(finding):
+    return [finding, *finding.get("other_places", [])]
+
+
+def files(findings):
+    return [[place["file"].removeprefix("lib/").removesuffix(".ts") for place in places(each)] for each in findings]
+
+
+def audit(team, change=None, subject="More work"):
+    if change:
+        team.repo.commit(change, subject)
+    return team.ask("audit", "--checks-only")
+
+
+def remove_total(team):
+    team.repo.commit(WITH_TOTAL | callers("a", "b", "c"))
+    team.do("deployed")
+    return audit(team, WITHOUT_TOTAL, "Tidy up")
+
+
+def test_a_removed_export_and_its_callers_are_one_finding_that_one_dismissal_covers(team):
+    report = remove_total(team)
+    assert (files(report["findings"]), report["counts"]["error"]) == ([["money", "a", "b", "c"]], 1)
+    assert len({each["fingerprint"] for each in places(report["findings"][0])}) == 4
+    assert team.entry(report)["new_findings"] == 1
+
+    result = team.gandalf("audit", "--checks-only")
+    assert ("1 finding would stop" in result.out, result.err.count("Dismiss ")) == (True, 1)
+    assert "lib/c.ts:1" in team.do(*printed(result.err, "Dismiss E-01")[:-2]).out
+    after = audit(team)
+    assert (after["passed"], files(each["finding"] for each in after["dismissed"])) == (True, files(report["findings"]))
+
+    team.gandalf("findings", "set", report["findings"][0]["fingerprint"], "open")
+    assert files(audit(team)["findings"]) == files(report["findings"])
+
+
+@pytest.mark.parametrize("decision", ["dismiss", "resolve"])
+def test_a_place_that_appears_after_a_decision_is_not_covered(team, decision):
+    report = remove_total(team)
+    words = ("findings", "dismiss", report["findings"][0]["fingerprint"])
+    team.do(*(words if decision == "dismiss" else ("resolve", report["id"])))
+    assert audit(team)["passed"]
+    later = audit(team, callers("d"))
+    stopping = [
+        p["file"] for each in later["findings"] for p in places(each) if p["fingerprint"] not in later["waived"]
+    ]
+    assert (later["passed"], stopping) == (False, ["lib/d.ts"])
+
+
+def test_a_dismissal_from_a_report_leaves_out_what_a_later_one_found(team):
+    first = audit(team, importers("a", "b"))
+    assert files(audit(team, importers("c"))["findings"]) == [["a", "b", "c"]]
+    decided = team.ask(
+        "findings", "dismiss", first["findings"][0]["fingerprint"], "--report", first["id"], "--reason", "Made"
+    )
+    assert (files([decided]), files(audit(team)["findings"])) == ([["a", "b"]], [["c"]])
+
+
+def test_any_place_but_the_first_is_dismissed_by_itself(team):
+    report = audit(team, importers("a", "b", "c"))
+    team.do("findings", "dismiss", report["findings"][0]["other_places"][0]["fingerprint"])
+    assert files(audit(team)["findings"]) == [["a", "c"]]
+
+
+def test_it_stays_open_and_old_until_its_last_place_is_mended(team):
+    first = audit(team, importers("a", "b", "c"))
+    second = audit(team, mended("a"))
+    assert (files(second["findings"]), files(second["fixed"]), second["first_raised"]) == ([["b", "c"]], [["a"]], [])
+    assert {each["round"] for each in places(second["findings"][0])} == {"remaining"}
+    assert (team.entry(first)["status"], team.entry(second)["new_findings"]) == ("open", 0)
+    assert "still open at 2 places" in team.gandalf("reports", second["id"]).out
+
+    last = audit(team, mended("b", "c"))
+    assert (last["passed"], files(last["fixed"]), team.entry(first)["status"]) == (True, [["b", "c"]], "passed")
+
+
+def test_the_name_of_a_first_place_that_is_mended_still_dismisses_the_rest(team):
+    first = audit(team, importers("a", "b", "c"))
+    audit(team, mended("a") | importers("d"))
+    team.do("findings", "dismiss", first["findings"][0]["fingerprint"])
+    assert files(audit(team)["findings"]) == [["d"]]
+
+
+@standalone
+def test_an_amended_commit_that_keeps_the_export_fixes_the_callers_too(team):
+    stopped = remove_total(team)
+    team.repo.git("reset", "--hard", "HEAD~1")
+    report = audit(team, {MONEY: WITH_TOTAL[MONEY].replace("total(a)", "total(a, _b = 0)")}, "Another subject")
+    assert (files(report["fixed"]), team.entry(stopped)["status"]) == ([["money", "a", "b", "c"]], "passed")
+
+
+@standalone
+def test_live_callers_are_fixed_when_their_export_comes_back(team):
+    team.do("resolve", remove_total(team)["id"])
+    assert shipped(team.deploy("--checks-only"))
+    assert files(audit(team, mended("other"))["live"]) == [["money", "a", "b", "c"]]
+    assert "Live findings  1" in team.gandalf("status").out
+
+    report = audit(team, WITH_TOTAL)
+    assert (report["live"], files(report["fixed"])) == ([], [["money", "a", "b", "c"]])
+
+
+def test_one_secret_in_three_files_is_one_finding_and_another_secret_is_another(team):
+    keys = {"a": 1, "b": 1, "c": 1, "d": 2}
+    report = audit(team, {f"lib/{name}.ts": f'pay("{stripe_key(seed)}");\n' for name, seed in keys.items()})
+    assert (files(report["findings"]), report["counts"]["critical"]) == ([["a", "b", "c"], ["d"]], 2)
+    assert team.gandalf("findings").out.count("A secret is committed") == 2
+    team.do("findings", "dismiss", report["findings"][0]["fingerprint"])
+    assert files(audit(team)["findings"]) == [["d"]]
