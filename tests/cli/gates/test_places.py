@@ -100,7 +100,7 @@ def test_it_stays_open_and_old_until_its_last_place_is_mended(team):
 
 def test_the_name_of_a_first_place_that_is_mended_still_dismisses_the_rest(team):
     first = audit(team, importers("a", "b", "c"))
-    audit(team, mended("a") | importers("d"))
+    audit(team, mended("a") | {"lib/d.ts": 'export { other } from "./rates";\n'})
     team.do("findings", "dismiss", first["findings"][0]["fingerprint"])
     assert files(audit(team)["findings"]) == [["d"]]
 
@@ -114,13 +114,14 @@ def test_an_amended_commit_that_keeps_the_export_fixes_the_callers_too(team):
 
 
 @standalone
-def test_live_callers_are_fixed_when_their_export_comes_back(team):
+@pytest.mark.parametrize("correction", [WITH_TOTAL, mended("a", "b", "c")], ids=["export", "callers"])
+def test_a_live_finding_is_fixed_at_every_place_from_either_side(team, correction):
     team.do("resolve", remove_total(team)["id"])
     assert shipped(team.deploy("--checks-only"))
     assert files(audit(team, mended("other"))["live"]) == [["money", "a", "b", "c"]]
     assert "Live findings  1" in team.gandalf("status").out
 
-    report = audit(team, WITH_TOTAL)
+    report = audit(team, correction)
     assert (report["live"], files(report["fixed"])) == ([], [["money", "a", "b", "c"]])
 
 

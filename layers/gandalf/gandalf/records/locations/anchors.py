@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gandalf.change.diff import FileStatus, Line, LineKind
 from gandalf.change.priority.classifier import Review
-from gandalf.records.locations.code_index import LONG_ROW, ChangeIndex, Occurrence, plain_rows
+from gandalf.records.locations.code_index import LONG_ROW, ChangeIndex, Occurrence, plain_row, plain_rows
 from gandalf.report.finding import Record
 
 _MAX_ROWS = 20
@@ -64,6 +64,8 @@ class Anchor(Record):
     def of(cls, index: ChangeIndex, path: str, line: int, end_line: int, evidence: str) -> "Anchor":
         file, head = index.change.files.get(path), index.head(path)
         code = _rows_of(evidence, head.between(line, end_line))
+        if file and not (head.find(code) or index.base(path).find(code)):
+            code = _rows_of(evidence, _rows_removed_at(index, path, line, code))
         places, before = head.find(code), index.base(path).find(code)
         anchor = cls(path=path, code=code, count=len(places))
         if file and len(places) < len(before):
@@ -146,6 +148,13 @@ def _removed(index: ChangeIndex, path: str, places: list[Occurrence]) -> list[Oc
     """The occurrences in the base from which the diff removes a line, or else all of them."""
     removed = {line.old for line in index.change.files[path].removed}
     return [each for each in places if not removed.isdisjoint(range(each.line, each.end_line + 1))] or places
+
+
+def _rows_removed_at(index: ChangeIndex, path: str, line: int, quoted: tuple[str, ...]) -> tuple[str, ...]:
+    """The base's whole rows, for a quote of removed code that starts within a row, as after `export`."""
+    removed = sorted(index.change.files[path].removed, key=lambda each: abs(each.new - line)) if quoted else []
+    first = next((each.old for each in removed if quoted[0] in plain_row(each.text)), None)
+    return index.base(path).between(first, first + 2 * _MAX_ROWS)[: len(quoted)] if first else ()
 
 
 def _rows_of(evidence: str, standing: tuple[str, ...]) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Where a project's known findings are in one change, by their code and by what is known of its commits."""
 
+from collections import defaultdict
 from functools import cache
 
 from gandalf.change.change import Change
@@ -19,16 +20,17 @@ class Tracker:
         self._commits = set(map(commit_key, (change.bundle.head, *change.bundle.commits)))
         self._lines_of = cache(lambda report_id: set(state.lines.get(report_id, ())))
         self._located: dict[str, Located] = {}
-        # By cause and report, the place that the further ones were last counted with.
-        listed = (each for each in state.findings.values() if each.finding.role is not Role.FURTHER)
-        self._mains = {(each.finding.cause, each.report_id): each for each in listed if each.finding.cause}
+        # By cause, report and role, the places that were last counted together.
+        self._places = defaultdict[tuple[str, str, Role], list[KnownFinding]](list)
+        for known in (each for each in state.findings.values() if each.finding.cause):
+            self._places[known.finding.cause, known.report_id, known.finding.role].append(known)
 
     def locate(self, known: KnownFinding) -> Located:
         """Where the fault is: its code may still be there, but mended. `AS_BASE` means that nothing tells."""
         key = known.finding.fingerprint
         if key not in self._located:
             located = self._locate_code(known)
-            presence = Presence.GONE if self._has_lost_its_cause(known) else self._presence_of_fault(known, located)
+            presence = Presence.GONE if self._goes_with_others(known) else self._presence_of_fault(known, located)
             self._located[key] = located._replace(presence=presence)
         return self._located[key]
 
@@ -45,7 +47,8 @@ class Tracker:
         """Whether the change is a later state of the work that had the finding, and not someone else's."""
         if self.base in known.holding or self._includes(known):
             return True
-        if (main := self._main_of(known)) and self.is_later_work(main):
+        listed_with = self._beside(known, Role.CAUSE, Role.MAIN) if known.finding.role is Role.FURTHER else []
+        if any(map(self.is_later_work, listed_with)):
             return True
         anchor = self.anchor(known)
         if not (file := self.change.files.get(anchor.path)):
@@ -86,13 +89,16 @@ class Tracker:
     def matters(self, finding: Finding) -> bool:
         return finding.severity is not Severity.INFO or finding.severity.reaches(self.change.settings.fail_on)
 
-    def _main_of(self, known: KnownFinding) -> KnownFinding | None:
-        return self._mains.get((known.finding.cause, known.report_id)) if known.finding.role is Role.FURTHER else None
+    def _beside(self, known: KnownFinding, *roles: Role) -> list[KnownFinding]:
+        return [each for role in roles for each in self._places.get((known.finding.cause, known.report_id, role), ())]
 
-    def _has_lost_its_cause(self, known: KnownFinding) -> bool:
-        """Its own code may be as it was, as that of a caller is when the export comes back."""
-        main = self._main_of(known)
-        return bool(main and main.finding.role is Role.CAUSE and self.locate(main).presence is Presence.GONE)
+    def _goes_with_others(self, known: KnownFinding) -> bool:
+        """A caller is sound again once its export is back, and a live removal once its last caller is gone."""
+        if known.finding.role is Role.FURTHER:
+            return any(self.locate(each).presence is Presence.GONE for each in self._beside(known, Role.CAUSE))
+        is_live_cause = known.finding.role is Role.CAUSE and self.base in known.holding
+        uses = self._beside(known, Role.FURTHER) if is_live_cause else []
+        return bool(uses) and all(self._presence_of_fault(u, self._locate_code(u)) is Presence.GONE for u in uses)
 
     def _locate_code(self, known: KnownFinding) -> Located:
         anchor = self.anchor(known)

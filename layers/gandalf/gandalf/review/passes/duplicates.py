@@ -5,12 +5,13 @@ A line can hold several defects, so their words are compared too.
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
 from itertools import combinations
 
 from gandalf.report.finding import MODEL_SOURCE, Category, Finding
 from gandalf.report.places import name_cause
 from gandalf.report.report import Dropped
+from gandalf.review.run import Origin
 from gandalf.translations import Message
 
 _WORD = re.compile(r"[^\W_]{2,}")
@@ -53,15 +54,16 @@ def drop_duplicates(
     return _merge_causes(kept, same_causes), dropped
 
 
-def share_causes(findings: list[Finding], batches: list[Collection[str]]) -> list[Finding]:
-    """`batches` are their paths. A model that saw both files, and reported two findings, meant two.
+def share_causes(findings: list[Finding], origins: Mapping[tuple[str, str], Origin]) -> list[Finding]:
+    """Only across batches: a conversation that reported two findings meant two.
 
     Each keeps its own words and severity, so a wrong match hides nothing.
     """
     pairs = [
         (one, other)
         for (one, first), (other, second) in combinations(enumerate(findings), 2)
-        if _name_each_other(first, second) and not any(first.file in each and second.file in each for each in batches)
+        if origins.get((first.file, first.title)) != origins.get((second.file, second.title))
+        and _name_each_other(first, second)
     ]
     # With two candidates in one file, nothing tells which is meant.
     rivals = Counter((own, findings[its].file) for pair in pairs for own, its in (pair, pair[::-1]))

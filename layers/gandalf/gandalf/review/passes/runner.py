@@ -15,7 +15,7 @@ from gandalf.records.rules.tracker import Tracker
 from gandalf.report.finding import Finding
 from gandalf.report.progress import Progress, Stage
 from gandalf.report.report import Usage
-from gandalf.review.passes.duplicates import drop_duplicates, is_repeat, is_reworded
+from gandalf.review.passes.duplicates import drop_duplicates, is_repeat, is_reworded, share_causes
 from gandalf.review.passes.first_pass import FirstPass
 from gandalf.review.passes.mends import ask_if_mended, group_by_file
 from gandalf.review.passes.second_pass import SecondPass
@@ -41,6 +41,7 @@ def review_with_model(project: Project, files: list[FileDiff], known: list[Findi
             second = SecondPass(reviewer, result.origins, run.history.open_findings)
             result.include(_run_all(pool, second.judge, second.group(stopping), Stage.REFUTE, run))
     result.findings, reworded = drop_duplicates(result.findings, [], is_reworded)
+    result.findings = share_causes(result.findings, result.origins)
     result.dropped += reworded
     return replace(result, positives=result.positives[:_MAX_POSITIVES], usage=reviewer.model.budget.usage)
 
