@@ -11,7 +11,7 @@ from gandalf.code.patches import Patch
 from gandalf.code.project import LONG_LINE, File
 from gandalf.code.scope import function_name
 from gandalf.database.script import TextSpan
-from gandalf.report.finding import Edit, Role
+from gandalf.report.finding import Edit, PlaceRole
 from gandalf.translations import Message
 
 # Fingerprints hash the evidence, so a change to how it is cut makes users' dismissals lapse.
@@ -88,13 +88,13 @@ class Violation:
     certain: bool = True
     # A check's violations that name one cause, such as one secret or one variable, are the places of one finding.
     cause: str = ""
-    role: Role = Role.MAIN
+    role: PlaceRole = PlaceRole.MAIN
 
     def with_places(self, cause: str, places: Iterable["Violation"]) -> Iterator["Violation"]:
         """This one, which holds the whole correction, and then the rest of the places of its cause."""
         yield replace(self, cause=cause)
         for place in {each.at: each for each in places if each.at != self.at}.values():
-            yield replace(place, cause=cause, role=Role.FURTHER, patches=(), edits=(), impacted=())
+            yield replace(place, cause=cause, role=PlaceRole.FURTHER, patches=(), edits=(), impacted=())
 
 
 def is_changed(file: File, node: Node) -> bool:

@@ -7,7 +7,7 @@ from operator import not_
 from pydantic import Field, computed_field
 
 from gandalf.records.deploys import Shipping
-from gandalf.report.finding import Category, Edit, Finding, Record, Role, Round, SecondOpinion
+from gandalf.report.finding import Category, Edit, Finding, PlaceRole, Record, Round, SecondOpinion
 from gandalf.settings import Scope, Severity
 
 # A report holds the whole text. The Security Center reads all of a project's findings at once.
@@ -56,7 +56,7 @@ class Sighting(Record):
     explanation: str = ""
     fix: str = ""
     cause: str = Field("", description="What it shares with the other places of its finding, if it can have any.")
-    role: Role = Role.MAIN
+    role: PlaceRole = PlaceRole.MAIN
     report_id: str | None = None
     first_seen: datetime
 

@@ -58,7 +58,7 @@ class Round(StrEnum):
     REMAINING = "remaining"
 
 
-class Role(StrEnum):
+class PlaceRole(StrEnum):
     """What one place is to the others of its cause."""
 
     # It breaks the others, as a removed export does its imports. They go with it.
@@ -110,7 +110,7 @@ class Finding(Record):
     impacted: list[str] = []
     source: str
     cause: str = Field("", description="What it shares with the other places of its finding, if it can have any.")
-    role: Role = Role.MAIN
+    role: PlaceRole = PlaceRole.MAIN
     second_opinion: SecondOpinion | None = None
     fingerprint: str = ""
     round: Round | None = None

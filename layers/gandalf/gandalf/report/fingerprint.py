@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gandalf.change.change import Change
 from gandalf.change.diff import LineKind
-from gandalf.report.finding import MODEL_SOURCE, Finding, Role
+from gandalf.report.finding import MODEL_SOURCE, Finding, PlaceRole
 from gandalf.report.flat_text import FlatText, normalise
 
 VERSION = "v1"
@@ -33,7 +33,13 @@ def make_fingerprint(path: str, kind: str, code: str, occurrence: int = 0) -> st
 def add_fingerprints(findings: list[Finding], change: Change) -> list[Finding]:
     findings = sorted(findings, key=lambda each: (each.file, each.line))
     quotes = [
-        Quote(f.file, f.line, f.evidence, f.category if f.source == MODEL_SOURCE else f.source, f.role is Role.FURTHER)
+        Quote(
+            f.file,
+            f.line,
+            f.evidence,
+            f.category if f.source == MODEL_SOURCE else f.source,
+            f.role is PlaceRole.FURTHER,
+        )
         for f in findings
     ]
     pairs = zip(findings, fingerprint_quotes(quotes, change), strict=True)

@@ -8,7 +8,7 @@ import hashlib
 from collections.abc import Callable, Hashable, Iterable
 from typing import Protocol, TypeVar
 
-from gandalf.report.finding import Finding, Role
+from gandalf.report.finding import Finding, PlaceRole
 from gandalf.settings import Severity
 
 
@@ -18,7 +18,7 @@ class _Place(Protocol):
     @property
     def severity(self) -> Severity: ...
     @property
-    def role(self) -> Role: ...
+    def role(self) -> PlaceRole: ...
 
 
 Place = TypeVar("Place", bound=_Place)
@@ -33,7 +33,9 @@ def group_places(places: Iterable[Place], apart: Callable[[Place], Hashable] = l
     groups: dict[Hashable, list[Place]] = {}
     for index, place in enumerate(places):
         groups.setdefault((place.cause, apart(place)) if place.cause else index, []).append(place)
-    return [sorted(each, key=lambda one: (-one.severity.rank, one.role is Role.FURTHER)) for each in groups.values()]
+    return [
+        sorted(each, key=lambda one: (-one.severity.rank, one.role is PlaceRole.FURTHER)) for each in groups.values()
+    ]
 
 
 def join_places(places: Iterable[Finding], apart: Callable[[Finding], Hashable] = lambda _: None) -> list[Finding]:

@@ -13,7 +13,7 @@ from gandalf.records.rules.decisions import find_dismissal, find_shared_dismissa
 from gandalf.records.rules.tracker import Tracker, anchor_finding
 from gandalf.records.state import KnownFinding, State
 from gandalf.report.assessment import Assessment
-from gandalf.report.finding import MODEL_SOURCE, Category, Finding, Role, in_scope
+from gandalf.report.finding import MODEL_SOURCE, Category, Finding, PlaceRole, in_scope
 from gandalf.report.fingerprint import make_fingerprint
 from gandalf.report.report import Dropped
 from gandalf.settings import Settings
@@ -29,7 +29,7 @@ class CombinedFindings:
         raised = (separate_from_dismissed(state, change, each) for each in recognised)
         self.counted = {each.fingerprint: each for each in raised}
         places = (*(each.finding for each in state.findings.values()), *self.counted.values())
-        self._main_places = {f.cause: f for f in places if f.source != MODEL_SOURCE and f.role is not Role.FURTHER}
+        self._main_places = {f.cause: f for f in places if f.source != MODEL_SOURCE and f.role is not PlaceRole.FURTHER}
         self.dismissed: list[Dropped] = []
         self.live: list[Finding] = []
         self.unchecked: list[Finding] = []
@@ -51,7 +51,7 @@ class CombinedFindings:
 
     def main_place(self, place: Finding) -> Finding | None:
         """The one that a check listed this further place with, unless it is on record as not reaching this file."""
-        if place.role is not Role.FURTHER or not (main := self._main_places.get(place.cause)):
+        if place.role is not PlaceRole.FURTHER or not (main := self._main_places.get(place.cause)):
             return None
         then = self._state.findings[main.fingerprint].finding if main.fingerprint in self._state.findings else main
         return main if place.file in (then.file, *then.impacted) else None

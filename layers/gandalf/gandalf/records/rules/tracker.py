@@ -9,7 +9,7 @@ from gandalf.records.findings import FindingStatus
 from gandalf.records.locations.anchors import Anchor, AnchorKind, Located, Presence
 from gandalf.records.locations.code_index import ChangeIndex, plain_rows
 from gandalf.records.state import KnownFinding, State, commit_key
-from gandalf.report.finding import MODEL_SOURCE, Finding, Role
+from gandalf.report.finding import MODEL_SOURCE, Finding, PlaceRole
 from gandalf.settings import Severity
 
 
@@ -21,7 +21,7 @@ class Tracker:
         self._lines_of = cache(lambda report_id: set(state.lines.get(report_id, ())))
         self._located: dict[str, Located] = {}
         # By cause, report and role, the places that were last counted together.
-        self._places = defaultdict[tuple[str, str, Role], list[KnownFinding]](list)
+        self._places = defaultdict[tuple[str, str, PlaceRole], list[KnownFinding]](list)
         for known in (each for each in state.findings.values() if each.finding.cause):
             self._places[known.finding.cause, known.report_id, known.finding.role].append(known)
 
@@ -47,7 +47,9 @@ class Tracker:
         """Whether the change is a later state of the work that had the finding, and not someone else's."""
         if self.base in known.holding or self._includes(known):
             return True
-        listed_with = self._beside(known, Role.CAUSE, Role.MAIN) if known.finding.role is Role.FURTHER else []
+        listed_with = (
+            self._beside(known, PlaceRole.CAUSE, PlaceRole.MAIN) if known.finding.role is PlaceRole.FURTHER else []
+        )
         if any(map(self.is_later_work, listed_with)):
             return True
         anchor = self.anchor(known)
@@ -89,15 +91,15 @@ class Tracker:
     def matters(self, finding: Finding) -> bool:
         return finding.severity is not Severity.INFO or finding.severity.reaches(self.change.settings.fail_on)
 
-    def _beside(self, known: KnownFinding, *roles: Role) -> list[KnownFinding]:
+    def _beside(self, known: KnownFinding, *roles: PlaceRole) -> list[KnownFinding]:
         return [each for role in roles for each in self._places.get((known.finding.cause, known.report_id, role), ())]
 
     def _goes_with_others(self, known: KnownFinding) -> bool:
         """A caller is sound again once its export is back, and a live removal once its last caller is gone."""
-        if known.finding.role is Role.FURTHER:
-            return any(self.locate(each).presence is Presence.GONE for each in self._beside(known, Role.CAUSE))
-        is_live_cause = known.finding.role is Role.CAUSE and self.base in known.holding
-        uses = self._beside(known, Role.FURTHER) if is_live_cause else []
+        if known.finding.role is PlaceRole.FURTHER:
+            return any(self.locate(each).presence is Presence.GONE for each in self._beside(known, PlaceRole.CAUSE))
+        is_live_cause = known.finding.role is PlaceRole.CAUSE and self.base in known.holding
+        uses = self._beside(known, PlaceRole.FURTHER) if is_live_cause else []
         return bool(uses) and all(self._presence_of_fault(u, self._locate_code(u)) is Presence.GONE for u in uses)
 
     def _locate_code(self, known: KnownFinding) -> Located:

@@ -25,7 +25,7 @@ from gandalf.code.imports.affected_uses import AffectedUse, affected_uses, old_p
 from gandalf.code.imports.graph import base_graph, import_graph
 from gandalf.code.imports.imported_names import names_imported_by
 from gandalf.code.symbols import DEFAULT, ImportKind
-from gandalf.report.finding import Role
+from gandalf.report.finding import PlaceRole
 
 
 @project_check(Scope.API, Category.QUALITY, Severity.ERROR)
@@ -75,7 +75,7 @@ def _violations(project: Project, cause: str, found: list[AffectedUse]) -> Itera
         patches,
         impacted=other_files(at, places),
         certain=bool(sure),
-        role=Role.CAUSE if left else Role.MAIN,
+        role=PlaceRole.CAUSE if left else PlaceRole.MAIN,
     )
     uses = zip(places, map(_surely_fails, found), strict=True)
     return main.with_places(cause, (replace(main, at=place, certain=fails) for place, fails in uses))

@@ -29,7 +29,7 @@ from gandalf.code.imports.calls import Mismatch
 from gandalf.code.languages import language_of
 from gandalf.code.patches import Patch, swap
 from gandalf.code.symbols import Signature
-from gandalf.report.finding import Role
+from gandalf.report.finding import PlaceRole
 from gandalf.translations import AND
 
 _MAY_SKIP = re.compile(r"\b(?:if|switch|try|function)\b|&&|\|\||\?|=>")
@@ -50,7 +50,7 @@ def find(project: Project) -> Iterator[Violation]:
             signature = calls[0].callee.signature.node
             at = Location.exactly(path, signature["parameters"] or signature)
             title = Message("The signature of {name} changes, and a caller does not", name=name)
-            main = replace(_violation(project, at, title, calls), role=Role.CAUSE)
+            main = replace(_violation(project, at, title, calls), role=PlaceRole.CAUSE)
             places = (_violation(project, Location.exactly(bad.path, bad.call), title, [bad]) for bad in calls)
             yield from main.with_places(f"{path} {name}", places)
 

@@ -35,7 +35,7 @@ from gandalf.database.references import named_in_sql, references_in
 from gandalf.database.schema.databases import Database, databases_of
 from gandalf.database.schema.files import SchemaFile
 from gandalf.database.script import Script, TextSpan
-from gandalf.report.finding import Role
+from gandalf.report.finding import PlaceRole
 
 _MAX_USERS = 200
 # Up to this many names, searching a text for each is faster than listing its words.
@@ -95,7 +95,7 @@ def _violation(table: op.QualifiedName, column: str, step: op.Step, uses: dict[s
         title = Message("{what} is still used after it is dropped", what=what)
         explanation = Message("{migration} drops it, so the query at {query} fails.", migration=migration, query=query)
         fix = Message("Remove each use, or keep it in the database.")
-    span, role = (step.span, Role.CAUSE) if renamed and not first.new else (first.span, Role.MAIN)
+    span, role = (step.span, PlaceRole.CAUSE) if renamed and not first.new else (first.span, PlaceRole.MAIN)
     at = Location.of_statement(span)
     impacted = sorted({use.span.path for use in uses.values()})
     return Violation(at, title, explanation, fix, impacted=impacted, certain=first.certain, role=role)
