@@ -56,8 +56,13 @@ def count_lines(repo, paths, requests):
     """The files' lines as git has them, those that reached the model at their number, and those masked among them."""
     sent = {}
     for request in requests:
-        for path, rows in re.findall(r'kind="diff">\nFile: (.+?) \((?s:(.*?))\n</data-', request.opening):
-            sent |= {(path, int(number)): row for number, row in re.findall(r"^(\d+)\+ (.*)", rows, re.MULTILINE)}
+        path, number = "", 0
+        for row in request.opening.partition('kind="diff">')[2].split("\n"):
+            if heading := re.match(r"File: (.+?) \(", row):
+                path = heading[1]
+            elif line := re.match(r"(\d*)([+ ]) (.*)", row):
+                number = int(line[1] or number + 1)
+                sent |= {(path, number): line[3]} if line[2] == "+" else {}
     counts = Counter()
     for path in paths:
         for number, row in enumerate(repo.git_bytes("show", f"{FIRST_COMMIT}:{path}").splitlines(), 1):

@@ -228,14 +228,14 @@ def test_a_prop_is_not_taken_for_the_new_home_of_an_export():
     assert reported.edits == []
 
 
-def test_the_review_sees_an_outline_and_may_report_the_script_and_the_markup(model):
+def test_the_review_sees_the_changed_function_and_may_report_the_script_and_the_markup(model):
     markup = "<br />\n" * 5 + "<p>{@html note}</p>\n" + "<br />\n" * 10 + "<p>{price}</p>"
     before = component("function pay(cents: number) {\n  charge(cents);\n}", markup)
     after = before.replace("charge(cents)", "charge(-cents)").replace("{price}", "{cost}")
     proposed = finding("Pay.svelte", "charge(-cents);"), finding("Pay.svelte", "<p>{@html note}</p>", title="Raw HTML")
     model.script(findings(*proposed))
     report = model.audit({"Pay.svelte": after}, {"Pay.svelte": before})
-    assert "2: function pay(cents: number)" in model.requests[0].opening
+    assert "function pay(cents: number)" in model.requests[0].opening
     assert sorted(each.line for each in report.findings) == [3, 11]
 
 

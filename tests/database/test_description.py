@@ -4,7 +4,8 @@ from tests.support.migrations import NEW, SECURED, migrating, migrating_alembic
 
 
 def described(commit, path=NEW):
-    return describe_schema(Project(commit.change()), [path]).splitlines()
+    change = commit.change()
+    return describe_schema(Project(change), {path: list(change.files[path].lines)}).splitlines()
 
 
 def test_a_table_is_described_as_all_its_migrations_leave_it():
@@ -19,6 +20,7 @@ def test_a_table_is_described_as_all_its_migrations_leave_it():
         "  dropped or renamed columns: body",
         "  foreign key (user_id) references auth.users on delete cascade",
         "  row level security: on",
+        "  grants: anon all; authenticated all",
         '  policy "mine" for update to authenticated using (auth.uid() = user_id and rank::int <> 1)',
     ]
 

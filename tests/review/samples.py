@@ -49,7 +49,7 @@ def paths_in(request):
 
 
 def added_rows(requests):
-    return [row for request in requests for row in re.findall(r"^\d+\+ (.*)", request.opening, re.MULTILINE)]
+    return [row for request in requests for row in re.findall(r"^\d*\+ (.*)", request.opening, re.MULTILINE)]
 
 
 def causes(report):

@@ -61,7 +61,7 @@ def test_a_change_that_only_deletes_an_authorisation_check_is_reviewed(model):
     guarded = "def destroy\n  authorize! :destroy, order\n  order.destroy\nend\n"
     model.script(findings(finding("orders.rb", "authorize! :destroy, order", scope="auth", category="Auth")))
     report = model.audit({"orders.rb": "def destroy\n  order.destroy\nend\n"}, {"orders.rb": guarded})
-    assert "2-   authorize! :destroy, order" in model.requests[0].opening
+    assert "\n-   authorize! :destroy, order" in model.requests[0].opening
     assert (report.verdict, report.findings[0].line) == ("BLOCKING", 2)
 
 
@@ -113,7 +113,7 @@ def test_a_line_inserted_above_a_dismissed_finding_leaves_it_dismissed(model):
     assert [(each.finding.line, each.reason) for each in report.dismissed] == [(FAULT_LINE + 1, "A discount")]
 
 
-def test_a_variable_defined_above_the_hunk_is_in_the_outline_and_the_second_pass_can_read_it(model):
+def test_a_variable_defined_above_the_hunk_is_shown_and_the_second_pass_can_read_it(model):
     def judge(request):
         return refutes(PATH, "RATE = 20") if "3  RATE = 20" in request.last and request.step else read
 
@@ -121,8 +121,7 @@ def test_a_variable_defined_above_the_hunk_is_in_the_outline_and_the_second_pass
     model.script(findings(wrong_sign(title="RATE is undefined")))
     model.second_pass = judge
     report = model.audit(HEAD, BASE)
-    outline, _, diff = model.requests[0].opening.partition("\nDiff:\n")
-    assert "3: RATE = 20" in outline and "RATE = 20" not in diff
+    assert "\n3  RATE = 20\n@@\n" in model.requests[0].opening
     assert (report.verdict, by_model(report)) == ("APPROVED", [])
     assert report.dropped[0].reason.startswith(f"refuted by {PATH}:3")
 

@@ -10,6 +10,7 @@ from gandalf.change.diff import FileDiff
 from gandalf.change.limits import MAX_BUNDLE_BYTES, check_size
 from gandalf.change.modules import group_by_module, spec_paths
 from gandalf.change.paths import is_key_store
+from gandalf.change.priority.ranking import Ranking
 from gandalf.change.secrets.leaks import CommitFile, CommitHistory
 from gandalf_cli.bundling.changed_files import collect, other_owner
 from gandalf_cli.bundling.configuration import Configuration, read_base
@@ -36,6 +37,11 @@ def read_change(
         lambda path: owner_of(path) is None,
         partial(held_by, repository, base),
     )
+    background, ranking = {}, Ranking(settings.priority)
+    if not (fields.get("checks_only") or all(ranking.skipped_as(file.path) for file in files)):
+        from gandalf_cli.bundling.background import read_background  # only an audit with the model waits for it
+
+        background = read_background(repository, before, commits, files, settings)
     bundle = Bundle.parse(
         {
             "project": settings.project or repository.name,
@@ -48,6 +54,7 @@ def read_change(
             "paths": after.paths,
             "settings": configuration.text,
             "specs": before.read(path for module in modules for path in spec_paths(module, settings)),
+            **background,
             **fields,
             "notes": notes,
         }

@@ -40,6 +40,7 @@ class Options:
     allow_empty: bool = False
     checks_only: bool = False
     build_passed: bool = False
+    description_file: Path | None = None
 
     # What is left of the budget, in a command that pays for more than this audit.
     max_cost_usd: float | None = None
@@ -115,6 +116,11 @@ _CHANGE: list[Decorator] = [
     click.option("--allow-empty", is_flag=True, help="Take an empty --diff to mean that nothing has changed."),
     click.option("--checks-only", is_flag=True, help="Run the checks, and call no model."),
     click.option("--build-passed", is_flag=True, help="Attest that this change builds."),
+    click.option(
+        "--description-file",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        help="What the author says of the change.  [default: the pull request's, on GitHub and GitLab]",
+    ),
 ]
 output_option = click.option(
     "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file, not to standard output."

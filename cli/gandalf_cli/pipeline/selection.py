@@ -16,6 +16,7 @@ from gandalf.report.legacy_fingerprints import add_legacy_fingerprints
 from gandalf.settings import SETTINGS_FILE, Settings
 from gandalf.translations import Message, Translator, list_first
 from gandalf_cli.bundling.configuration import read_base, read_file, read_tree
+from gandalf_cli.bundling.description import read_description
 from gandalf_cli.bundling.reading import read_change
 from gandalf_cli.gates.gate import Gate
 from gandalf_cli.git.merging import automatic_merge, holds_changes
@@ -158,6 +159,7 @@ def _bundle_fields(options: Options, deploying: bool = False) -> dict[str, Any]:
         "environment": options.environment,
         "checks_only": options.checks_only,
         "build_passed": options.build_passed,
+        "description": "" if options.checks_only else read_description(options.description_file),
         "experiment": options.staged or bool(options.config and not deploying),
         "max_cost_usd": options.max_cost_usd,
         "own_settings": bool(options.config),

@@ -35,7 +35,10 @@ def test_it_writes_the_stack_its_modules_their_specs_and_the_tests(gandalf, repo
     settings = written(repo.path)
     assert result.code == 0
     assert "billing (specs/03-billing.md)" in result.out
-    assert (settings.project, settings.rules) == ("shop", ["Stack: TypeScript, Next.js, React, Supabase, Stripe."])
+    assert (settings.project, settings.general_rules) == (
+        "shop",
+        ["Stack: TypeScript, Next.js, React, Supabase, Stripe."],
+    )
     assert settings.fix.commands == ["pnpm typecheck", "pnpm test"]
     assert {name: (module.spec, module.docs) for name, module in settings.modules.items()} == {
         "auth": ("lib/auth/README.md", []),

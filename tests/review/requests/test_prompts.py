@@ -22,8 +22,9 @@ def guards_of(request):
 
 
 def test_each_of_the_eleven_guards_can_be_switched_off_alone(model):
-    everything = set(guards_of(sent(model)))
-    gone = [everything - set(guards_of(sent(model, settings=f'guards.off = ["{guard}"]'))) for guard in Guard]
+    declared = '[guards]\nhelpers = ["rateLimit"]\nsingle_language = ["app/admin"]\n'
+    everything = set(guards_of(sent(model, settings=declared)))
+    gone = [everything - set(guards_of(sent(model, settings=f'{declared}off = ["{guard}"]'))) for guard in Guard]
     assert [len(each) for each in gone] == [1] * 11
     assert set().union(*gone) == everything
 
@@ -54,7 +55,7 @@ def test_rules_are_added_to_a_custom_prompt_and_never_repeated(model):
     system = sent(model, settings=settings).system
     assert system.startswith("Be strict.")
     assert (system.count("Use {{ cents }}."), system.count("No raw SQL.")) == (1, 1)
-    assert "report_findings" in system and len(guards_of(model.requests[0])) == 11
+    assert "report_findings" in system and "- A new file is shown whole" in system
     assert "Use {{ cents }}." in model.requests[1].system
 
 
@@ -93,12 +94,9 @@ def test_the_request_is_streamed_and_its_tools_are_strict(model):
 def test_files_are_listed_by_status_and_only_code_is_sent(model):
     head = HEAD | {"shop/new.py": "A = 1\n", "shop/stock.py": None, "README.md": "Hello\n", "yarn.lock": "locked\n"}
     request = sent(model, head)
-    assert all(row in request.opening for row in ("new: shop/new.py", f"modified: {PATH}", "deleted: shop/stock.py"))
+    rows = ("shop/new.py (new)", f"{PATH} (modified)", "shop/stock.py (deleted)", "new: README.md\nnew: yarn.lock")
+    assert all(row in request.opening for row in rows)
     assert paths_in(request) == ["shop/new.py", PATH, "shop/stock.py"]
-
-
-def test_a_modified_file_comes_with_its_signatures(model):
-    assert "6: def total(order)\n13: def label(order)" in sent(model).opening
 
 
 def test_a_file_that_does_not_parse_is_reviewed_all_the_same(model):

@@ -114,7 +114,7 @@ def _rewrite_settings(settings: Settings, rewrite: Callable[[str], str]) -> Sett
     guards = {name: list(map(rewrite, texts)) for name, texts in settings.guards if name != "off"}
     clean = {
         "system_prompt": settings.system_prompt and rewrite(settings.system_prompt),
-        "rules": list(map(rewrite, settings.rules)),
+        "rules": [each.model_copy(update={"text": rewrite(each.text)}) for each in settings.rules],
         "guards": settings.guards.model_copy(update=guards),
         "dismissed": [each.model_copy(update={"reason": rewrite(each.reason)}) for each in settings.dismissed],
     }

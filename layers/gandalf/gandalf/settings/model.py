@@ -1,9 +1,9 @@
 """Every setting, with its default and its bounds, and the enums that settings and reports share."""
 
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_serializer
 
 from gandalf.translations import Language, Message
 
@@ -103,6 +103,26 @@ class PriorityPatterns(Section):
     checks_only: Patterns = []
 
 
+class Rule(Section):
+    """One with no `paths` holds everywhere, and is written as a plain string."""
+
+    text: str
+    paths: Patterns = []
+
+    def __str__(self) -> str:
+        return f"In {', '.join(f'`{each}`' for each in self.paths)}: {self.text}" if self.paths else self.text
+
+    @model_serializer
+    def _as_written(self) -> Any:
+        return {"paths": self.paths, "text": self.text} if self.paths else self.text
+
+
+def _as_rule(value: object) -> object:
+    if not isinstance(value, str | dict | Rule):
+        raise ValueError(Message("give a text, or a table with `paths` and `text`"))
+    return {"text": value} if isinstance(value, str) else value
+
+
 class Guards(Section):
     off: list[Guard] = []
     extra: Texts = []
@@ -155,7 +175,7 @@ class Settings(Section):
     hide_from_model: Patterns = []
 
     system_prompt: str | None = None
-    rules: Texts = []
+    rules: Annotated[list[Annotated[Rule, BeforeValidator(_as_rule)]], BeforeValidator(_as_list)] = []
     scopes: list[Scope] = [scope for scope in Scope if scope is not Scope.GENERAL]
     guards: Guards = Field(default_factory=Guards)
     checks: dict[str, Literal["off", "info", "warning", "error", "critical"]] = {}
@@ -173,6 +193,10 @@ class Settings(Section):
     require_review: bool = False
 
     fix: Fix = Field(default_factory=Fix)
+
+    @property
+    def general_rules(self) -> list[str]:
+        return [rule.text for rule in self.rules if not rule.paths]
 
     def covers(self, scope: Scope) -> bool:
         """`general` is whatever the ten scopes leave out, and cannot be switched off."""

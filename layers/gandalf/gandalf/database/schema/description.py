@@ -1,68 +1,113 @@
-"""The schema in a few lines, for the model."""
+"""The tables that a change touches, in a few lines each, for the model."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 
+from gandalf.change.diff import Line
 from gandalf.code.project import Project
 from gandalf.database import operations as op
-from gandalf.database.paths import SchemaFormat, database_key, format_of
-from gandalf.database.schema.databases import Database, databases_of
+from gandalf.database.paths import SchemaFormat
+from gandalf.database.schema.databases import Database
 from gandalf.database.schema.model import Table
-from gandalf.database.sql.statements import words_in
+from gandalf.database.schema.touched import touched_tables
 
 # The model can read the migrations for the rest.
-_MAX_CHARACTERS = 12_000
+_MAX_CHARACTERS = 4_000
 _MAX_CONDITION = 300
+_MAX_NAMED = 20
 # Conditions are kept with a space between any two tokens, and each character of an operator is a token.
 _SPACED = re.compile(r"('[^']*')|(?<=[.:]) | (?=[.:,])|(?<=[-<>=!|#@&~]) (?=[<>=|@&~])|(?<=\w) (?=\(\))")
 
 
-def describe_schema(project: Project, paths: Iterable[str]) -> str:
-    """The tables that these files name, as the migrations leave them. Empty where they name none."""
-    change, paths = project.change, list(paths)
-    if not any(map(format_of, change.texts)):
-        return ""
-    words = frozenset().union(*(words_in(change.texts.get(path, "")) for path in paths))
-    own = {database_key(path) for path in paths if format_of(path)}
-    databases = [each for each in project.derive(databases_of) if not own or (each.folder, each.format) in own]
-    blocks, remaining = list[str](), _MAX_CHARACTERS
-    for block in (block for database in databases for block in _describe_database(database, words)):
-        remaining -= len(block)
-        if remaining < 0:
-            return "\n".join([*blocks, "More tables are left out here: read the migrations for them."])
-        blocks.append(block)
-    return "\n".join(blocks)
+def describe_schema(project: Project, shown: Mapping[str, list[Line]]) -> str:
+    """`shown` has the lines that the model sees of each file. The tables that they alter come first."""
+    rows, left_out, room, source = list[str](), list[str](), _MAX_CHARACTERS, None
+    for database, name in touched_tables(project, shown):
+        if not (block := "\n".join(_describe(database, name, shown))):
+            continue
+        if rows and len(block) > room:
+            left_out.append(str(name))
+            continue
+        if database is not source:
+            partly = "" if database.complete else " (not all of its files were read)"
+            rows.append(f"As {database.folder}/ leaves it{partly}:")
+        rows.append(_cut(block, _MAX_CHARACTERS))
+        room, source = room - len(block), database
+    if left_out:
+        rows.append(f"Left out, for you to search for: {', '.join(left_out[:_MAX_NAMED])}")
+    return "\n".join(rows)
 
 
-def _describe_database(database: Database, words: frozenset[str]) -> Iterator[str]:
-    schema = database.head
-    tables = [table for table in schema.tables.values() if table.name.name.lower() in words and not table.temporary]
-    former = [name for name in schema.former_tables if name.name.lower() in words]
-    if tables or former:
-        yield f"As {database.folder}/ leaves it{'' if database.complete else ' (not all of its files were read)'}:"
-    uses_security = database.format is SchemaFormat.SQL and any(table.security for table in schema.tables.values())
-    yield from ("\n".join(_describe_table(table, uses_security)) for table in tables)
-    yield from (f"{name}: dropped or renamed in {schema.former_tables[name].span.path}" for name in former)
+def _describe(database: Database, name: op.QualifiedName, shown: Mapping[str, list[Line]]) -> Iterator[str]:
+    """What the diff shows of a new table is not said again."""
+    if not (table := database.head.tables.get(name)):
+        yield f"{name}: dropped or renamed in {database.head.former_tables[name].span.path}"
+    elif table.view:
+        yield f"view {name}, with the rights of its {'caller' if table.view.value.invoker else 'owner'}"
+        yield from _describe_access(database, table)
+    elif not _is_shown_whole(table, shown):
+        yield f"table {name}" + ("" if table.created else " (made elsewhere, so this is only part of it)")
+        yield from _describe_columns(table)
+        yield from _describe_access(database, table)
+        yield from (_describe_policy(policy.value) for policy in table.policies.values())
+    elif access := list(_describe_access(database, table)):
+        yield from (f"table {name}, as the diff makes it", *access)
 
 
-def _describe_table(table: Table, uses_security: bool) -> Iterator[str]:
-    if table.view:
-        yield f"view {table.name}, with the rights of its {'caller' if table.view.value.invoker else 'owner'}"
-        return
-    yield f"table {table.name}" + ("" if table.created else " (made elsewhere, so this is only part of it)")
+def _is_shown_whole(table: Table, shown: Mapping[str, list[Line]]) -> bool:
+    parts = (each.step for held in (table.columns, table.foreign_keys, table.policies) for each in held.values())
+    return bool(table.created) and all(
+        step and step.new and step.span.path in shown for step in (table.created, *parts)
+    )
+
+
+def _describe_columns(table: Table) -> Iterator[str]:
     if table.columns:
         yield "  columns: " + ", ".join(_describe_column(column.value) for column in table.columns.values())
     if table.former_columns:
         yield "  dropped or renamed columns: " + ", ".join(table.former_columns)
     for key in (each.value for each in table.foreign_keys.values()):
         yield f"  foreign key ({', '.join(key.columns)}) references {key.target} on delete {key.on_delete}"
+
+
+def _describe_access(database: Database, table: Table) -> Iterator[str]:
+    """The replay assumes Supabase's default grants, so those of another database are given as they are written."""
+    if database.format is not SchemaFormat.SQL:
+        return
+    is_supabase = "supabase" in database.folder.lower().split("/")
+    uses_security = is_supabase or any(each.security for each in database.head.tables.values())
     if uses_security and (table.created or table.security):
         yield f"  row level security: {'on' if table.secured else 'off'}"
-    yield from (_describe_policy(policy.value) for policy in table.policies.values())
+    if is_supabase and (table.created or table.view):
+        yield "  grants: " + "; ".join(f"{role} {_privileges_of(role, table)}" for role in ("anon", "authenticated"))
+    elif grants := [_describe_grant(each) for each in _grants_on(database, table)]:
+        yield "  grants: " + "; ".join(grants)
+
+
+def _privileges_of(role: str, table: Table) -> str:
+    held = {right.privilege for right in table.rights if right.role in (role, op.PUBLIC)}
+    return "all" if held >= op.PRIVILEGES else ", ".join(sorted(held)) or "none"
+
+
+def _grants_on(database: Database, table: Table) -> Iterator[op.Grant]:
+    grants = (step.operation for step in database.steps if isinstance(step.operation, op.Grant))
+    names = {table.name, table.original_name}
+    return (each for each in grants if names.intersection(each.tables) or table.name.schema in each.schemas)
+
+
+def _describe_grant(grant: op.Grant) -> str:
+    what = "all" if grant.privileges >= op.PRIVILEGES else ", ".join(sorted(grant.privileges))
+    roles = ", ".join(sorted(grant.roles)) + " on later tables" * grant.future
+    return f"grant {what} to {roles}" if grant.allowed else f"revoke {what} from {roles}"
 
 
 def _describe_column(column: op.AddColumn) -> str:
-    words = (column.column, column.type, "not null" * column.required, "with default" * column.has_default)
+    words = (
+        column.column,
+        re.sub(r" (?=[\[(.,])|(?<=\.) ", "", column.type),
+        "not null" * column.required,
+        "with default" * column.has_default,
+    )
     return " ".join(filter(None, words))
 
 
@@ -74,5 +119,8 @@ def _describe_policy(policy: op.CreatePolicy) -> str:
 
 
 def _shorten(condition: str) -> str:
-    tight = _SPACED.sub(lambda match: match[1] or "", condition)
-    return tight if len(tight) <= _MAX_CONDITION else tight[:_MAX_CONDITION] + "…"
+    return _cut(_SPACED.sub(lambda match: match[1] or "", condition), _MAX_CONDITION)
+
+
+def _cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[:limit] + "…"

@@ -48,7 +48,7 @@ class FirstPass:
         return result
 
     def _review_once(self, batch: Batch, alone: bool) -> tuple[ReviewResult, ModelError | None]:
-        opening = write_batch_prompt(self._project, batch, self._known, self._history, alone)
+        opening = write_batch_prompt(self._reviewer, batch, self._known, self._history, alone)
         paths = [chunk.file.path for chunk in batch]
         conversation = self._reviewer.converse("review_system", opening, REPORT_FINDINGS, paths, _splits_on(batch))
         result = ReviewResult()

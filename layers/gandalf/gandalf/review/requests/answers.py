@@ -13,37 +13,42 @@ from gandalf.settings import Scope, Severity
 
 class ProposedEdit(Record):
     path: str
-    search: str = Field(description="Text that stands exactly once in the file after the change.")
+    search: str = Field(description="Stands exactly once in the changed file.")
     replace: str
+
+
+class ProposedPlace(Record):
+    file: str
+    line: int
+    evidence: str
 
 
 class ProposedFinding(Record):
     file: str
-    line: int = Field(description="Where the evidence starts.")
-    evidence: str = Field(description="The faulty code, copied exactly. Usually one to three lines.")
-    title: str = Field(description="The defect in one short line.")
-    explanation: str = Field(description="What is wrong, in a sentence or two.")
-    scenario: str = Field("", description="Who does what, and what goes wrong for whom.")
+    line: int
+    evidence: str
+    title: str = Field(description="One short line.")
+    explanation: str = Field(description="A sentence or two.")
+    scenario: str = ""
     severity: Severity
     scope: Scope
-    category: Category = Field(description="The kind of security weakness, or Quality for any other defect.")
-    fix: str = Field("", description="The exact correction, with the code to write.")
-    edits: list[ProposedEdit] = Field([], description="The whole correction as replacements, if you are sure of it.")
-    impacted: list[str] = Field([], description="Paths of other files that the defect or its fix affects.")
+    category: Category = Field(description="Quality, unless about security.")
+    fix: str = Field("", description="The exact correction, with its code.")
+    edits: list[ProposedEdit] = Field([], description="The whole fix, if you are sure of it.")
+    other_places: list[ProposedPlace] = []
+    impacted: list[str] = Field([], description="Other affected files.")
 
 
 class Regression(Record):
-    subject: str = Field(description="A changed export, named as it is listed, or another thing that others rely on.")
-    scenario: str = Field(
-        description="What to try after the deploy, and what a user or an admin would see if it broke."
-    )
+    subject: str = Field(description="A changed export as listed, or the like.")
+    scenario: str = Field(description="What to try after the deploy, and how a break would show.")
 
 
 class FindingsAnswer(Record):
     findings: list[ProposedFinding]
-    cascade: list[Regression] = Field([], description="Up to five ways in which the change reaches beyond its files.")
-    positives: list[str] = Field([], description="Up to three sound decisions that a later review should know of.")
-    tests: list[str] = Field([], description="Paths of existing test files that exercise the change.")
+    cascade: list[Regression] = Field([], description="Up to five effects beyond the changed files.")
+    positives: list[str] = Field([], description="Up to three sound decisions.")
+    tests: list[str] = Field([], description="Existing test files for the change.")
 
 
-REPORT_FINDINGS = Tool("report_findings", "Give the result of your review. Call it once, at the end.", FindingsAnswer)
+REPORT_FINDINGS = Tool("report_findings", "End the review.", FindingsAnswer)

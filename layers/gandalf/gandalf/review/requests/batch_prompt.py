@@ -8,25 +8,29 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from gandalf.change.change import Change
-from gandalf.change.diff import EXECUTABLE_MODE, LINK_MODE, SUBMODULE_MODE, FileStatus
+from gandalf.change.diff import EXECUTABLE_MODE, LINK_MODE, SUBMODULE_MODE, Hunk, LineKind
 from gandalf.change.modules import group_by_module, spec_paths
-from gandalf.change.secrets import redact
+from gandalf.change.secrets import MARKER, redact
 from gandalf.code.imports.cascade import cascade
 from gandalf.code.imports.graph import import_graph
-from gandalf.code.outline import outline
 from gandalf.code.project import Project
-from gandalf.database.schema.description import describe_schema
 from gandalf.report.finding import Finding
 from gandalf.review.reading import status_of
 from gandalf.review.requests.batches import Batch, DiffChunk
-from gandalf.review.requests.reviewer import render
+from gandalf.review.requests.claims import describe_claims
+from gandalf.review.requests.guidance import write_guidance
+from gandalf.review.requests.middleware import describe_middleware
+from gandalf.review.requests.reviewer import Reviewer, render
+from gandalf.review.requests.surroundings import widen
+from gandalf.review.requests.tables import describe_tables
+from gandalf.review.requests.topics import topics_of
 from gandalf.review.run import AuditHistory
 from gandalf.settings import Severity
 
 _MAX_SPEC = 4_000
 _MAX_SECTION = 16_000
-_MAX_OUTLINE = 6_000
-_MAX_CALLERS = 12
+_MAX_CALLERS = 4
+_NUMBER_EVERY = 5
 _MAX_EVIDENCE = 400
 _MODES = {
     LINK_MODE: "symbolic link",
@@ -36,12 +40,18 @@ _MODES = {
 }
 
 
-def write_batch_prompt(project: Project, batch: Batch, known: list[Finding], history: AuditHistory, alone: bool) -> str:
+def write_batch_prompt(
+    reviewer: Reviewer, batch: Batch, known: list[Finding], history: AuditHistory, alone: bool
+) -> str:
+    project = reviewer.project
     change, graph = project.change, project.derive(import_graph)
     shown = {chunk.file.path: chunk for chunk in batch}
     paths = list(shown)
+    hunks = {path: widen(project.head(path), chunk.hunks) for path, chunk in shown.items()}
+    lines = {path: [line for hunk in each for line in hunk] for path, each in hunks.items()}
+    diffs = [_show(shown[path], hunks[path]) for path in paths]
     imported = {target for path in paths for target in graph.imports(path) if target in change.files}
-    listed = change.files.keys() if alone else {*paths, *imported}
+    listed = (change.files.keys() if alone else imported) - shown.keys()
     checked = [each for each in known if each.file in shown and shown[each.file].shows(each.line)]
     weaknesses = [each for each in history.scanner_findings if each.file in shown]
     still_open = [each for each in history.open_findings if each.file in shown]
@@ -51,10 +61,14 @@ def write_batch_prompt(project: Project, batch: Batch, known: list[Finding], his
         alone=alone,
         build_passed=change.bundle.build_passed,
         bare=change.bundle.paths is None,
-        context=change.bundle.context,
+        scopes=change.settings.scopes,
+        topics=topics_of(diffs),
+        guidance=write_guidance(change, paths),
+        claims=describe_claims(change.bundle, paths),
         files=_join(sorted(f"{status_of(change.files[path])}: {path}" for path in listed)),
         background=_join(_background(change, paths, history)),
-        schema=describe_schema(project, paths),
+        schema=describe_tables(project, lines),
+        middleware=describe_middleware(project, reviewer.files.text, lines),
         cascade=_join(_cascade(project, paths)),
         unresolved=_join(f"{path}:{each.line} {each.specifier}" for path in paths for each in graph.unresolved(path)),
         checked=_join(_headline(each) for each in checked if each.severity is not Severity.INFO),
@@ -62,17 +76,31 @@ def write_batch_prompt(project: Project, batch: Batch, known: list[Finding], his
         weaknesses=mask(_join(sorted(f"{w.file}:{w.line} {w.title} ({w.tool}, {w.rule})" for w in weaknesses))),
         still_open=_join(f"{_headline(each)}: {each.evidence[:_MAX_EVIDENCE]}" for each in still_open),
         dismissals=mask(_join(_dismissals(change, paths, history))),
-        diffs=[show_chunk(project, chunk) for chunk in batch],
+        diffs=diffs,
+        has_markers=any(map(MARKER.search, diffs)),
     )
 
 
 def show_chunk(project: Project, chunk: DiffChunk) -> str:
+    return _show(chunk, widen(project.head(chunk.file.path), chunk.hunks))
+
+
+def _show(chunk: DiffChunk, hunks: list[Hunk]) -> str:
     rows = [f"File: {chunk.file.path} ({', '.join(_facts(chunk))})"]
-    needs_outline = not chunk.is_whole or chunk.file.status is not FileStatus.ADDED
-    if needs_outline and (source := project.head(chunk.file.path)).is_code:
-        symbols = _join((f"{symbol.line}: {symbol.signature}" for symbol in outline(source)), _MAX_OUTLINE)
-        rows += ["Outline of the whole file:", symbols, "Diff:"] if symbols else []
-    return "\n".join([*rows, *chunk.rows()])
+    for index, hunk in enumerate(hunks):
+        rows += ["@@"] if index or hunk[0].new > 1 else []
+        rows += _rows(hunk)
+    return "\n".join(rows)
+
+
+def _rows(hunk: Hunk) -> Iterator[str]:
+    """Where one kind of line follows another it has its number, so that a small change needs no counting."""
+    previous = None
+    for line in hunk:
+        starts = not previous or previous.kind is not line.kind or previous.new == line.new
+        is_numbered = line.kind is not LineKind.REMOVED and (starts or line.new % _NUMBER_EVERY == 0)
+        yield f"{line.new if is_numbered or not previous else ''}{line.kind} {line.text}"
+        previous = line
 
 
 def _facts(chunk: DiffChunk) -> Iterator[str]:
@@ -86,7 +114,7 @@ def _facts(chunk: DiffChunk) -> Iterator[str]:
     if not file.hunks:
         yield "binary" if file.binary else "no line changed"
     if not chunk.is_whole:
-        yield "a part: the rest of its diff is reviewed apart, and read_file has the whole file"
+        yield "a part: the rest of its diff is reviewed apart. A very long line comes in overlapping stretches"
 
 
 def _background(change: Change, paths: list[str], history: AuditHistory) -> Iterator[str]:
@@ -105,12 +133,11 @@ def _cascade(project: Project, paths: list[str]) -> Iterator[str]:
         if each.path in paths:
             users = sorted({caller.rpartition(":")[0] for caller in each.callers})
             more = " and others" if len(users) > _MAX_CALLERS else ""
-            was = f", was `{each.before}`" if each.before and each.before != each.after else ""
-            yield f"{each.subject}: {each.kind}{was}. Used in {', '.join(users[:_MAX_CALLERS])}{more}"
+            yield f"{each.subject}: {each.kind}. Used in {', '.join(users[:_MAX_CALLERS])}{more}"
 
 
 def _headline(finding: Finding) -> str:
-    return f"{finding.file}:{finding.line} [{finding.category}] {finding.title}"
+    return f"{finding.file}:{finding.line} [{finding.severity}, {finding.category}] {finding.title}"
 
 
 def _dismissals(change: Change, paths: list[str], history: AuditHistory) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from gandalf.change.diff import FileDiff, Hunk, Line
+from gandalf.change.diff import FileDiff, Hunk, Line, LineKind
 
 _MARGIN = 8  # a line's number and sign
 _HEADING = 150
@@ -36,7 +36,7 @@ class DiffChunk:
         return self.is_whole or self.hunks[0][0].new <= number <= self.hunks[-1][-1].new
 
     def split(self, limit: int) -> list["DiffChunk"]:
-        """Between hunks where it can, else between lines, else within a line."""
+        """Between hunks where it can, else between lines, else within a line. A part with no change is left out."""
         parts: list[list[Hunk]] = []
         room = 0
         for hunk in (part for whole in self.hunks for part in _split_hunk(whole, limit)):
@@ -45,17 +45,12 @@ class DiffChunk:
                 room = limit
             parts[-1].append(hunk)
             room -= _size(hunk)
-        return [DiffChunk(self.file, part) for part in parts] if len(parts) > 1 else [self]
+        changed = (part for part in parts if any(line.kind is not LineKind.CONTEXT for each in part for line in each))
+        return [DiffChunk(self.file, part) for part in changed] if len(parts) > 1 else [self]
 
     def halve(self) -> list["DiffChunk"]:
         size = sum(map(_size, self.hunks))
         return self.split(size * 3 // 5) if size >= _MIN_TO_HALVE else [self]
-
-    def rows(self) -> Iterator[str]:
-        for index, hunk in enumerate(self.hunks):
-            if index or hunk[0].new > 1:
-                yield "@@"
-            yield from (f"{max(line.new, 1)}{line.kind} {line.text}" for line in hunk)
 
 
 Batch = list[DiffChunk]
@@ -74,7 +69,7 @@ def split_batch(batch: Batch) -> list[Batch]:
     if len(batch) > 1:
         return list(_cut(batch))
     parts = batch[0].halve()
-    return [[part] for part in parts] if len(parts) > 1 else []
+    return [[part] for part in parts] if parts != batch else []
 
 
 def _group(chunks: Batch) -> list[Batch]:

@@ -53,7 +53,7 @@ class Reviewer:
             scopes=settings.scopes,
             scopes_off=[scope for scope in Scope if not settings.covers(scope)],
             guards=[guard for guard in Guard if guard not in settings.guards.off],
-            rules=[rule for rule in dict.fromkeys(map(str.strip, settings.rules)) if rule not in already_said],
+            rules=[rule for rule in dict.fromkeys(map(str.strip, settings.general_rules)) if rule not in already_said],
             build_passed=self.project.change.bundle.build_passed,
             language=_LANGUAGES[settings.language],
             fence_rule=FENCE_RULE,

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import re
+import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -14,6 +16,8 @@ from gandalf.settings import SETTINGS_FILE, Effort, Guard, Scope, Settings, Seve
 from gandalf.settings.model import PriorityPatterns
 from gandalf.translations import Language, Message
 
+_RULE_EXAMPLE = '{ paths = ["app/api/"], text = "…" }'
+
 
 class Control(StrEnum):
     SWITCH = "switch"
@@ -22,6 +26,7 @@ class Control(StrEnum):
     LINE = "line"
     TEXT = "text"
     LINES = "lines"
+    RULES = "rules"
     TICKED = "ticked"
     UNTICKED = "unticked"
     JSON = "json"
@@ -53,6 +58,8 @@ class FormField:
                 return [each for each in self.options if (each in value) == (self.control is Control.TICKED)]
             case Control.LINES:
                 return ["\n".join(value)]
+            case Control.RULES:
+                return ["\n".join(map(_show_rule, value))]
             case Control.JSON:
                 return [as_json(value)]
             case _:
@@ -68,6 +75,8 @@ class FormField:
                 return [each for each in self.options if (each in typed) == (self.control is Control.TICKED)]
             case Control.LINES:
                 return [line.strip() for line in text.split("\n") if line.strip()]
+            case Control.RULES:
+                return [_read_rule(line.strip()) for line in text.split("\n") if line.strip()]
             case Control.JSON:
                 return self._parse(text) if text else Settings.model_fields[self.setting].get_default()
             case Control.NUMBER | Control.LINE if not text:
@@ -82,6 +91,23 @@ class FormField:
             place = {"line": getattr(error, "lineno", 1), "column": getattr(error, "colno", 1)}
             message = Message("`{name}` is not valid JSON, at line {line}, column {column}", name=self.path, **place)
             raise InputError(message) from None
+
+
+def _show_rule(rule: str | dict[str, Any]) -> str:
+    """One with paths is written as in the file."""
+    if isinstance(rule, str):
+        return rule
+    return "{ " + ", ".join(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in rule.items()) + " }"
+
+
+def _read_rule(line: str) -> Any:
+    if not re.match(r"\{\s*(?:paths?|text)\s*=", line):
+        return line
+    try:
+        return tomllib.loads(f"rule = {line.removesuffix(',')}")["rule"]
+    except (tomllib.TOMLDecodeError, RecursionError):
+        message = Message("a rule with paths is written so: `{example}`", example=_RULE_EXAMPLE)
+        raise InputError(message) from None
 
 
 def as_json(value: object) -> str:
@@ -112,13 +138,14 @@ SECTIONS = {
     ],
     "review": [
         FormField("scopes", Control.TICKED, tuple(each for each in Scope if each is not Scope.GENERAL)),
-        FormField("rules", Control.LINES),
+        FormField("rules", Control.RULES, example=_RULE_EXAMPLE),
         FormField("system_prompt", Control.TEXT),
         FormField("guards.off", Control.UNTICKED, tuple(Guard)),
         *(FormField(f"guards.{key}", Control.LINES) for key in ("extra", "single_language", "helpers")),
     ],
     "files": [
         *(FormField(f"priority.{key}", Control.LINES) for key in PriorityPatterns.model_fields),
+        FormField("hide_from_model", Control.LINES),
         FormField("checks", Control.JSON, example='{"sql_injection": "critical"}'),
         FormField("dismissed", Control.JSON, example='[{"fingerprint": "v1:…", "reason": "…"}]'),
     ],

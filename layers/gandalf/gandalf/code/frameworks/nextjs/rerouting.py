@@ -33,7 +33,7 @@ class Rerouting:
             return [path for name in names if (path := join(root, name)) in graph.revision.paths]
 
         self._graph = graph
-        self.configs, self._middleware = present(NEXT_CONFIGS), present(_MIDDLEWARE)
+        self.configs, self.middleware = present(NEXT_CONFIGS), present(_MIDDLEWARE)
         self._host_files, self._servers = present(_HOST_FILES), present(_OWN_SERVERS)
 
     @cached_property
@@ -65,7 +65,7 @@ class Rerouting:
         declares_rules = re.search(r"\b(?:rewrites|redirects)\b", self.config_text)
         if (declares_rules and not self._sources) or any(source[1:2] != "/" for source in self._sources):
             return True
-        links = [link for path in self._middleware for link in self._graph.links(path)]
+        links = [link for path in self.middleware for link in self._graph.links(path)]
         return any(
             not (each.target or is_relative(each.specifier) or _SERVES_NOTHING.fullmatch(each.specifier))
             for each in links
@@ -73,7 +73,7 @@ class Rerouting:
 
     @cached_property
     def _middleware_files(self) -> list[str]:
-        return [each for path in self._middleware for each in (path, *self._graph.imports(path))]
+        return [each for path in self.middleware for each in (path, *self._graph.imports(path))]
 
     @cached_property
     def _sources(self) -> list[str]:

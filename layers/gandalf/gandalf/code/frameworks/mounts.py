@@ -1,0 +1,55 @@
+"""Where a router is mounted and guarded: Express, Fastify, Hono, Koa, FastAPI, Flask, Django and Nest."""
+
+import re
+from collections.abc import Iterator
+
+from gandalf.code.frameworks.access import ACCESS_WORDS
+from gandalf.code.imports.graph import Graph
+from gandalf.code.node import Node
+from gandalf.code.project import File
+
+_ROUTES = re.compile(
+    r"""\.(?:get|post|put|patch|delete|all|route)\(\s*+["'`]/|\b(?:APIRouter|Router|Blueprint|Hono)\b[(<]"""
+    r"|\burlpatterns\b|\bdjango\.(?:http|shortcuts|views)\b|\brest_framework\b"
+)
+_MOUNTS = ("use", "route", "register", "mount", "include_router", "register_blueprint", "path", "re_path")
+# What these add runs before the routes that are declared after them, or before all of the router's.
+_HOOKS = ("use", "addHook", "add_middleware", "before_request", "useGlobalGuards", "APIRouter", "FastAPI")
+_ABOUT_ACCESS = re.compile(rf"{ACCESS_WORDS}|guard|protect|verify|csrf|rate.?limit|dependencies", re.IGNORECASE)
+# An application, a router of routers, and a file of routes.
+_MAX_DEPTH = 3
+
+
+def declares_routes(file: File) -> bool:
+    return file.is_code and bool(_ROUTES.search(file.text))
+
+
+def guards_and_mounts(graph: Graph, path: str, depth: int = _MAX_DEPTH) -> Iterator[tuple[str, Node]]:
+    """The guards of a file's router, the calls that mount it, and the same for the files that those stand in."""
+    yield from ((path, call) for call in hooks_in(graph.file(path)))
+    for importer in graph.members if depth else ():
+        if importer != path and (mounts := list(_mounts(graph, importer, path))):
+            yield from ((importer, call) for call in mounts)
+            yield from guards_and_mounts(graph, importer, depth - 1)
+
+
+def hooks_in(file: File | None) -> list[Node]:
+    """Those that are about access. `app.use("/auth", authRoutes)` only mounts another router."""
+    calls = file.calls(*_HOOKS) if file else []
+    own = (call for call in calls if "route" not in call["arguments"].last.dotted.lower())
+    return [call for call in own if _ABOUT_ACCESS.search(call["arguments"].plain)]
+
+
+def _mounts(graph: Graph, importer: str, path: str) -> Iterator[Node]:
+    file = graph.file(importer)
+    if not file or not any(f"{name}(" in file.text for name in _MOUNTS):
+        return
+    for link in (link for link in graph.links(importer) if path in graph.targets(link)):
+        # Of `from routers import a, b`, only one name is this file.
+        bindings = [
+            each for each in link.statement.bindings if link.target == path or path.endswith(f"/{each.name}.py")
+        ]
+        uses = [use for each in bindings for use in file.uses(each.local, file.root)]
+        for node in (link.statement.node, *uses):
+            calls = (each for each in node.ancestors(node.function) if each.type == "call" and each.name in _MOUNTS)
+            yield from filter(None, [next(calls, None)])

@@ -1,0 +1,110 @@
+"""The code that runs before a batch's routes, and that may guard them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+
+from gandalf.change.diff import Line
+from gandalf.change.paths import is_page, is_route
+from gandalf.code.frameworks.mounts import declares_routes, guards_and_mounts
+from gandalf.code.frameworks.nextjs.app import NextApp
+from gandalf.code.frameworks.nextjs.routes import app_root, route_at
+from gandalf.code.imports.graph import Graph, import_graph
+from gandalf.code.project import File, Project
+from gandalf.code.revision import folder_of
+
+Read = Callable[[str], str | None]
+# A path, and the numbers of some of its lines.
+Excerpt = tuple[str, Iterable[int]]
+
+# In characters: of one file, of the matcher in it, and of all files.
+_MAX_FILE, _MAX_MATCHER, _MAX_ALL = 1_400, 600, 3_000
+_MAX_CALL_ROWS = 6
+# Each takes a search of the bundle's files.
+_MAX_ROUTERS = 20
+_NO_CODE = re.compile(r"\s*(?:$|//|/\*|\*|# )")
+# By a sign of the framework in a route's file: the files that set guards for the whole application, and those rows.
+_GLOBAL_GUARDS = {
+    "@Controller(": (("main.ts", "app.module.ts"), re.compile(r"useGlobalGuards|APP_GUARD|useClass:.*Guard|\.apply\(")),
+    "django": (("settings.py",), re.compile(r"(?:Auth|Login)\w*Middleware|rest_framework\.permissions")),
+}
+
+
+def describe_middleware(project: Project, read: Read, shown: Mapping[str, list[Line]]) -> str:
+    """`shown` has the lines that the model sees of each file, which are not repeated."""
+    if project.change.bundle.paths is None:
+        return ""
+    graph, live = project.derive(import_graph), [path for path in shown if not project.head(path).is_deleted]
+    routers = [path for path in live if declares_routes(project.head(path))][:_MAX_ROUTERS]
+    apps = [NextApp(graph, root) for root in sorted(set(_next_roots(graph, live)))]
+    wanted = defaultdict[str, set[int]](set)
+    excerpts = [
+        *(each for app in apps for path in app.rerouting.middleware for each in _next_middleware(path, read)),
+        *(each for path in routers for each in _mounts(graph, path)),
+        *(each for path in live for each in _global_guards(graph, project.head(path), read)),
+    ]
+    for path, numbers in excerpts:
+        wanted[path].update(numbers)
+    blocks, room = [], _MAX_ALL
+    for path, numbers in wanted.items():
+        if block := _excerpt(path, read(path) or "", numbers - {line.new for line in shown.get(path, ())}):
+            blocks.append(block if len(block) <= room else f"File: {path} (not shown)")
+            room -= len(blocks[-1])
+    bare = (app.root for app in apps if app.routes and not app.rerouting.middleware)
+    return "\n".join([*blocks, *(f"The Next.js app in {root or '.'}/ has no middleware file." for root in bare)])
+
+
+def _next_roots(graph: Graph, paths: list[str]) -> Iterator[str]:
+    for path in paths:
+        if is_route(path) or is_page(path) or "pages/" in path:
+            root = app_root(graph.revision, path)
+            yield from [root] if route_at(root, path) else []
+
+
+def _next_middleware(path: str, read: Read) -> Iterator[Excerpt]:
+    """Its matcher, and as much as fits of the rest: first the function that it exports."""
+    file = File(path, read(path) or "")
+    exported = file.exports.named
+    if config := exported.get("config"):
+        yield path, _fitting(file, range(config.node.line, config.node.end_line + 1), _MAX_MATCHER)
+    start = min((each.node.line for name, each in exported.items() if name != "config"), default=1)
+    imports = {number for each in file.imports for number in range(each.node.line, each.node.end_line + 1)}
+    above = (number for number in range(1, start) if number not in imports)
+    yield path, _fitting(file, [*range(start, len(file.rows) + 1), *above, *sorted(imports)], _MAX_FILE)
+
+
+def _fitting(file: File, numbers: Iterable[int], room: int) -> Iterator[int]:
+    for number in numbers:
+        if not _NO_CODE.match(row := file.rows[number - 1]):
+            if (room := room - len(row.strip()) - 5) < 0:
+                return
+            yield number
+
+
+def _mounts(graph: Graph, path: str) -> Iterator[Excerpt]:
+    for holder, call in guards_and_mounts(graph, path):
+        # In a chain of calls, each starts where the first does.
+        first = (call.callee["property"] or call).line
+        yield holder, range(first, min(call.end_line + 1, first + _MAX_CALL_ROWS))
+
+
+def _global_guards(graph: Graph, file: File, read: Read) -> Iterator[Excerpt]:
+    for sign, (names, pattern) in _GLOBAL_GUARDS.items():
+        if file.is_code and sign in file.text and (sign != "django" or declares_routes(file)):
+            for path in filter(None, (_nearest(graph, file.path, name) for name in names)):
+                rows = enumerate((read(path) or "").split("\n"), 1)
+                yield path, [number for number, row in rows if pattern.search(row) and not _NO_CODE.match(row)]
+
+
+def _nearest(graph: Graph, path: str, name: str) -> str | None:
+    """Above the file, or else the only one: Django keeps its settings in a folder beside the applications."""
+    named = graph.revision.named(name)
+    return graph.revision.nearest(folder_of(path), name) or (named[0] if len(named) == 1 else None)
+
+
+def _excerpt(path: str, text: str, numbers: set[int]) -> str:
+    rows = text.split("\n")
+    shown = [
+        f"{number}  {rows[number - 1].strip()[:_MAX_MATCHER]}" for number in sorted(numbers) if number <= len(rows)
+    ]
+    return "\n".join([f"File: {path}", *shown]) if shown and text else ""
