@@ -45,6 +45,23 @@ def test_old_code_is_found_in_the_base(text):
     assert old_place({PATH: text}) == (PATH, 8, 8)
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "is_old"),
+    [
+        ('console.log("start");\n  run(sql);', 'console.log("begin");\n  run(sql);', True),
+        ('const label = "a";\n  run(sql);', 'const label = "b";\n  run(sql);', True),
+        ("run(sql);\n  return 200;", "run(sql);\n  return 201;", True),
+        ('const sql = "a";\n  run(sql);', "run(sql);", False),
+        ("const user = mustLogIn();\n  run(sql);", "run(sql);", False),
+        ("return null;\n  run(sql);", "run(sql);", False),
+        ("run(sql);\n  release();", "run(sql);", False),
+    ],
+)
+def test_an_edit_in_its_function_matters_if_it_may_bear_on_it(before, after, is_old):
+    base, head = ({PATH: f"function save() {{\n  {body}\n}}\n"} for body in (before, after))
+    assert bool(old_place(head, base, fault="run(sql);")) is is_old
+
+
 def test_a_function_that_moved_whole_is_found_where_it_was():
     head = {PATH: OLD.replace(FIND, ""), "lib/find.js": FIND}
     assert old_place(head, path="lib/find.js") == (PATH, 8, 8)

@@ -126,3 +126,9 @@ def test_what_is_refused_or_too_long_is_halved(model, stop):
 def test_it_is_told_the_severity_and_the_scenario(model):
     judged(model, verdicts(), [wrong_sign(severity="error", scenario="A customer pays 80 for 120.")])
     assert all(each in model.requests[-1].opening for each in ("rated `error`", "A customer pays 80 for 120.", FAULT))
+
+
+def test_a_new_file_is_shown_once(model):
+    model.default = fault_in_each_file
+    model.audit(many_files(1, rows=3))
+    assert model.requests[-1].opening.count("row 00002") == 1

@@ -17,11 +17,12 @@ from gandalf.code.project import Project
 from gandalf.report.finding import Finding
 from gandalf.report.flat_text import FlatText, normalise
 from gandalf.review.grounding.blocks import Block, split_blocks
-from gandalf.review.grounding.citations import Citation
+from gandalf.review.grounding.citations import Citation, mask_logging
 from gandalf.review.grounding.quotes import quote_variants
 
 _MAX_PLACES = 200
 _ASSIGNMENT = re.compile(r"(.*?)(?<![=!<>])=(?![=>])")
+_PLAIN_ASSIGNMENT = re.compile(r"\s*(?:(?:const|let|var|val) )?(\w+) :?= ")
 _CONTROL = re.compile(r"\b(?:if|else|elif|unless|for|forEach|while|try|switch|case|goto|go)\b|^\s*(?:@|#?\[)")
 _KEYWORDS = frozenset({"const", "let", "var", "val", "self", "this", "if", "for", "in", "await", "return", "new"})
 
@@ -88,7 +89,7 @@ def _is_reached(sides: dict[str, _Sides], block: Block) -> bool:
 
 
 def _where_it_stayed(file: FileDiff, sides: _Sides, block: Block, own: list[int]) -> Citation | None:
-    """Its function has lost no line and gained none that bears on it, and the statements around that are the same."""
+    """Its function has lost and gained no line that bears on it, and the statements around that are the same."""
     if file.status is FileStatus.RENAMED and (is_route(file.path) or is_page(file.path)):
         return None  # it has a new address
     twins = [[each for each in side if each.flat == block.flat] for side in sides]
@@ -97,15 +98,37 @@ def _where_it_stayed(file: FileDiff, sides: _Sides, block: Block, own: list[int]
         return _locate(file.path, before, block, own) if _has_same_statements(sides, before, block) else None
     old = dict(_unchanged_lines(file, max(block.rows)))
     earlier = next((each for each in sides.base if old.get(own[0]) in each.rows), None)
-    if not earlier or not old.keys() >= set(own) or not earlier.rows.keys() <= set(map(old.get, block.rows)):
+    if not earlier or not old.keys() >= set(own) or not _has_same_statements(sides, earlier, block):
         return None
+    kept = {old[number] for number in block.rows if number in old}
     faulty = _names_in("".join(block.rows[number] for number in own))
-    for number, row in block.rows.items():
-        assigned = _names_in(match[1]) if (match := _ASSIGNMENT.match(row)) else set()
-        leads_there = number < own[-1] and (_CONTROL.search(row) or assigned & earlier.words)
-        if number not in old and (leads_there or faulty & _names_in(row)):
-            return None
-    return Citation(file.path, old[own[0]], old[own[-1]]) if _has_same_statements(sides, earlier, block) else None
+    leading = _names_in(
+        "".join(row for number, row in earlier.rows.items() if number in kept and number <= old[own[-1]])
+    )
+    added = ((row, number < own[-1]) for number, row in block.rows.items() if number not in old)
+    removed = ((row, number < old[own[-1]]) for number, row in earlier.rows.items() if number not in kept)
+    if any(_may_worsen(*each, faulty, leading) for each in added) or any(
+        _may_guard(*each, leading) for each in removed
+    ):
+        return None
+    return Citation(file.path, old[own[0]], old[own[-1]])
+
+
+def _may_worsen(added: str, is_above: bool, faulty: set[str], leading: set[str]) -> bool:
+    """`faulty` are the names in the finding's lines, and `leading` those in its function down to there."""
+    assigned = _names_in(match[1]) if (match := _ASSIGNMENT.match(added)) else set()
+    return bool(faulty & _names_in(added) or (is_above and (_CONTROL.search(added) or assigned & leading)))
+
+
+def _may_guard(removed: str, is_above: bool, leading: set[str]) -> bool:
+    """Any line may, but for a log, a value that the fault does not use, and a result that is returned after it."""
+    if _names_in(removed) and not _names_in(mask_logging(removed)):
+        return False
+    if is_above and re.search(r"\(|\bawait\b", removed):
+        return True
+    if value := _PLAIN_ASSIGNMENT.match(removed):
+        return value[1] in leading
+    return is_above or not re.match(r"\s*return\b", removed)
 
 
 def _names_in(code: str) -> set[str]:

@@ -75,15 +75,8 @@ def split_diff(file: FileDiff) -> list[DiffChunk]:
     return DiffChunk(file, file.hunks).split(_MAX_DIFF)
 
 
-def lines_around(project: Project, findings: list[Finding]) -> dict[str, set[int]]:
-    """By path, unless the diff shows them all."""
-    wanted, files = defaultdict[str, set[int]](set), project.derive(ProjectFiles)
-    for finding in findings:
-        text, file = whole_text(files, finding.file) or "", project.change.files.get(finding.file)
-        numbers = range(max(finding.line - _AROUND, 1), min(finding.line + _AROUND, len(text.splitlines())) + 1)
-        if not {line.new for line in (file.lines if file else ())}.issuperset(numbers):
-            wanted[finding.file].update(numbers)
-    return dict(wanted)
+def lines_around(findings: list[Finding]) -> list[tuple[str, set[int]]]:
+    return [(each.file, set(range(max(each.line - _AROUND, 1), each.line + _AROUND + 1))) for each in findings]
 
 
 def lines_rested_on(files: ProjectFiles, cases: list[Case]) -> dict[tuple[int, str], set[int]]:
@@ -103,21 +96,26 @@ def lines_rested_on(files: ProjectFiles, cases: list[Case]) -> dict[tuple[int, s
     return chosen
 
 
-def show_lines(files: ProjectFiles, wanted: Iterable[tuple[str, set[int]]]) -> list[str]:
-    """One text for each file."""
-    by_path = defaultdict[str, set[int]](set)
+def show_lines(files: ProjectFiles, wanted: Iterable[tuple[str, set[int]]], diffs: list[DiffChunk]) -> list[str]:
+    """One text for each file, unless the diffs show all that is wanted of it."""
+    by_path, shown = defaultdict[str, set[int]](set), []
     for path, numbers in wanted:
         by_path[path] |= numbers
-    return ["\n".join(_rows(path, files.text(path) or "", by_path[path])) for path in sorted(by_path)]
+    for path, numbers in sorted(by_path.items()):
+        rows = text.removesuffix("\n").split("\n") if (text := whole_text(files, path)) else []
+        in_diff = {line.new for chunk in diffs if chunk.file.path == path for hunk in chunk.hunks for line in hunk}
+        if any(number <= len(rows) for number in numbers - in_diff):
+            shown.append("\n".join(_rows(path, rows, numbers)))
+    return shown
 
 
 def describe(finding: Finding) -> str:
     return f"{finding.location} {finding.title}\n{finding.explanation}\nEvidence:\n{finding.evidence}"
 
 
-def _rows(path: str, text: str, numbers: set[int]) -> Iterator[str]:
+def _rows(path: str, rows: list[str], numbers: set[int]) -> Iterator[str]:
     yield f"File: {path}"
-    for number, row in enumerate(text.removesuffix("\n").split("\n"), 1):
+    for number, row in enumerate(rows, 1):
         if number in numbers:
             yield f"{number}  {row[:_MAX_ROW]}{'…' * (len(row) > _MAX_ROW)}"
         elif number == 1 or number - 1 in numbers:

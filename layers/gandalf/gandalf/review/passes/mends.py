@@ -50,12 +50,12 @@ def ask_if_mended(reviewer: Reviewer, tracker: Tracker, findings: list[Finding])
     files = project.change.files
     changed = sorted({path for each in findings for path in tracker.files_changed_since(each) if path in files})
     shown = dict.fromkeys([own, *changed] if own in files else changed)
-    chunks = [chunk for path in shown for chunk in split_diff(files[path])[:2]]
+    chunks = [chunk for path in shown for chunk in split_diff(files[path])[:2]][:_MAX_DIFFS]
     opening = render(
         "mend",
         changed="\n".join(changed[:_MAX_NAMED]),
-        diffs=[show_chunk(project, chunk) for chunk in chunks[:_MAX_DIFFS]],
-        surroundings="\n".join(show_lines(reviewer.files, lines_around(project, findings).items())),
+        diffs=[show_chunk(project, chunk) for chunk in chunks],
+        surroundings="\n".join(show_lines(reviewer.files, lines_around(findings), chunks)),
         findings=list(map(describe, findings)),
     )
     try:

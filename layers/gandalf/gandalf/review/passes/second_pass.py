@@ -78,11 +78,12 @@ class SecondPass:
         reviewer, project = self._reviewer, self._reviewer.project
         cases = [Case.of(project, finding, self._origin(finding)) for finding in findings]
         rested_on, paths = lines_rested_on(reviewer.files, cases), list(dict.fromkeys(each.file for each in findings))
-        lines = [*lines_around(project, findings).items(), *((path, each) for (_, path), each in rested_on.items())]
+        lines = [*lines_around(findings), *((path, each) for (_, path), each in rested_on.items())]
+        diffs = diffs_for(project, findings)
         opening = render(
             "refute",
-            diffs=[show_chunk(project, chunk) for chunk in diffs_for(project, findings)],
-            excerpts=show_lines(reviewer.files, lines),
+            diffs=[show_chunk(project, chunk) for chunk in diffs],
+            excerpts=show_lines(reviewer.files, lines, diffs),
             cases=cases,
             describe=describe,
         )
