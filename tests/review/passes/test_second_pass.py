@@ -132,3 +132,9 @@ def test_a_new_file_is_shown_once(model):
     model.default = fault_in_each_file
     model.audit(many_files(1, rows=3))
     assert model.requests[-1].opening.count("row 00002") == 1
+
+
+def test_it_is_given_the_rules_for_the_findings_files(model):
+    model.script(findings(wrong_sign()))
+    model.audit(HEAD, BASE, settings='rules = [{ paths = ["shop/"], text = "Money is counted in cents." }]')
+    assert (model.requests[-1].is_second_pass, "counted in cents" in model.requests[-1].opening) == (True, True)

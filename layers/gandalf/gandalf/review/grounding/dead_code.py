@@ -5,8 +5,8 @@ import re
 from gandalf.change.paths import is_document, is_page, is_route
 from gandalf.change.snapshot import Match, Unreadable
 from gandalf.report.finding import Finding
-from gandalf.review.grounding.blocks import split_blocks
 from gandalf.review.grounding.citations import Citation, bears_on
+from gandalf.review.grounding.units import split_units
 from gandalf.review.reading import ProjectFiles
 
 # A framework calls these by their names.
@@ -19,19 +19,19 @@ _NO_USE = re.compile(r"\s*(?://|#|/?\*|(?:import|from)\s(?!.*\sas\s))")
 
 def is_dead(files: ProjectFiles, cited: Citation, finding: Finding) -> bool:
     """It goes by names, and says no wherever the search has a gap."""
-    blocks = split_blocks(cited.path, files.text(cited.path) or "")
-    block = next((each for each in blocks if cited.first in each.rows), None)
+    units = split_units(cited.path, files.text(cited.path) or "")
+    unit = next((each for each in units if cited.first in each.rows), None)
     is_served = is_route(cited.path) or is_page(cited.path)
-    if not block or not block.is_plain_function or is_served or _ENTRY_POINT.fullmatch(block.name):
+    if not unit or not unit.is_plain_function or is_served or _ENTRY_POINT.fullmatch(unit.name):
         return False
-    if cited.path == finding.file and finding.line in block.rows:
+    if cited.path == finding.file and finding.line in unit.rows:
         return False  # if this does not run, neither does the fault
 
     def is_use(match: Match) -> bool:
-        is_elsewhere = match.path != cited.path or match.line not in block.rows
+        is_elsewhere = match.path != cited.path or match.line not in unit.rows
         runs = bears_on(match.path, finding) and not (is_document(match.path) or _NO_USE.match(match.text))
-        is_named = re.search(rf"\b{block.name}\b", match.text)
+        is_named = re.search(rf"\b{unit.name}\b", match.text)
         return bool(is_elsewhere and runs and is_named and files.text(match.path) is not None)
 
-    found = files.search(block.name, "")
+    found = files.search(unit.name, "")
     return not (found.has_more or _GAPS & found.skipped.keys() or any(map(is_use, found.matches)))

@@ -16,9 +16,9 @@ from gandalf.change.priority.classifier import Review
 from gandalf.code.project import Project
 from gandalf.report.finding import Finding
 from gandalf.report.flat_text import FlatText, normalise
-from gandalf.review.grounding.blocks import Block, split_blocks
 from gandalf.review.grounding.citations import Citation, mask_logging
 from gandalf.review.grounding.quotes import quote_variants
+from gandalf.review.grounding.units import CodeUnit, split_units
 
 _MAX_PLACES = 200
 _ASSIGNMENT = re.compile(r"(.*?)(?<![=!<>])=(?![=>])")
@@ -28,8 +28,8 @@ _KEYWORDS = frozenset({"const", "let", "var", "val", "self", "this", "if", "for"
 
 
 class _Sides(NamedTuple):
-    base: list[Block]
-    head: list[Block]
+    base: list[CodeUnit]
+    head: list[CodeUnit]
 
 
 def find_in_base(project: Project, finding: Finding, rests_on: Iterable[str]) -> Citation | None:
@@ -44,14 +44,14 @@ def find_in_base(project: Project, finding: Finding, rests_on: Iterable[str]) ->
     if not evidence or evidence not in normalise("".join(rows)):
         return None  # it is about lines that were removed
     sides = project.derive(_changed_files)
-    block = next((each for each in sides.get(file.path, _Sides([], [])).head if finding.line in each.rows), None)
-    if not block or _is_reached(sides, block):
+    unit = next((each for each in sides.get(file.path, _Sides([], [])).head if finding.line in each.rows), None)
+    if not unit or _is_reached(sides, unit):
         return None
-    own = [number for number in block.rows if finding.line <= number <= finding.end_line]
+    own = [number for number in unit.rows if finding.line <= number <= finding.end_line]
     if any(finding.line < min(each.rows) <= finding.end_line for each in sides[file.path].head):
-        return None  # it runs on into another block
-    stayed = _where_it_stayed(file, sides[file.path], block, own)
-    return stayed or _where_it_was(sides, block, own, file.path)
+        return None  # it runs on into another unit
+    stayed = _where_it_stayed(file, sides[file.path], unit, own)
+    return stayed or _where_it_was(sides, unit, own, file.path)
 
 
 def cites(change: Change, quote: str, old: Citation) -> bool:
@@ -70,46 +70,43 @@ def cites(change: Change, quote: str, old: Citation) -> bool:
 def _changed_files(project: Project) -> dict[str, _Sides]:
     change = project.change
     return {
-        path: _Sides(split_blocks(path, change.base_text(path)), split_blocks(path, change.texts.get(path, "")))
+        path: _Sides(split_units(path, change.base_text(path)), split_units(path, change.texts.get(path, "")))
         for path in change.files
         if change.classes[path].review is not Review.SKIPPED
     }
 
 
-def _is_reached(sides: dict[str, _Sides], block: Block) -> bool:
-    """Whether the change edits, adds or removes something that the block uses, or something that uses the block."""
+def _is_reached(sides: dict[str, _Sides], unit: CodeUnit) -> bool:
+    """Whether the change edits, adds or removes something that the unit uses, or something that uses the unit."""
     live = [each for path, each in sides.items() if runs_in_production(path)]
     counts = Counter(each.flat for side in live for each in side.head)
     counts.subtract(each.flat for side in live for each in side.base)
     changed = (each for side in live for each in side.base + side.head if counts[each.flat])
-    home = next(side for side in sides.values() if block in side.head)
-    itself = [block, *(each for each in home.base if block.name and each.name == block.name)]
-    words = block.words
-    return any(each.name in words or block.name in each.words for each in changed if each not in itself)
+    home = next(side for side in sides.values() if unit in side.head)
+    itself = [unit, *(each for each in home.base if unit.name and each.name == unit.name)]
+    words = unit.words
+    return any(each.name in words or unit.name in each.words for each in changed if each not in itself)
 
 
-def _where_it_stayed(file: FileDiff, sides: _Sides, block: Block, own: list[int]) -> Citation | None:
+def _where_it_stayed(file: FileDiff, sides: _Sides, unit: CodeUnit, own: list[int]) -> Citation | None:
     """Its function has lost and gained no line that bears on it, and the statements around that are the same."""
     if file.status is FileStatus.RENAMED and (is_route(file.path) or is_page(file.path)):
         return None  # it has a new address
-    twins = [[each for each in side if each.flat == block.flat] for side in sides]
+    twins = [[each for each in side if each.flat == unit.flat] for side in sides]
     if len(twins[0]) == len(twins[1]):
-        before = twins[0][twins[1].index(block)]
-        return _locate(file.path, before, block, own) if _has_same_statements(sides, before, block) else None
-    old = dict(_unchanged_lines(file, max(block.rows)))
+        before = twins[0][twins[1].index(unit)]
+        return _locate(file.path, before, unit, own) if _has_same_statements(sides, before, unit) else None
+    old = dict(_unchanged_lines(file, max(unit.rows)))
     earlier = next((each for each in sides.base if old.get(own[0]) in each.rows), None)
-    if not earlier or not old.keys() >= set(own) or not _has_same_statements(sides, earlier, block):
+    if not earlier or not old.keys() >= set(own) or not _has_same_statements(sides, earlier, unit):
         return None
-    kept = {old[number] for number in block.rows if number in old}
-    faulty = _names_in("".join(block.rows[number] for number in own))
-    leading = _names_in(
-        "".join(row for number, row in earlier.rows.items() if number in kept and number <= old[own[-1]])
-    )
-    added = ((row, number < own[-1]) for number, row in block.rows.items() if number not in old)
+    kept = {old[number] for number in unit.rows if number in old}
+    faulty = _names_in(" ".join(unit.rows[number] for number in own))
+    leading = _names_in(" ".join(row for number, row in unit.rows.items() if number in old and number <= own[-1]))
+    added = ((row, number < own[-1]) for number, row in unit.rows.items() if number not in old)
     removed = ((row, number < old[own[-1]]) for number, row in earlier.rows.items() if number not in kept)
-    if any(_may_worsen(*each, faulty, leading) for each in added) or any(
-        _may_guard(*each, leading) for each in removed
-    ):
+    is_worse = any(_may_worsen(row, is_above, faulty, leading) for row, is_above in added)
+    if is_worse or any(_may_guard(row, is_above, leading) for row, is_above in removed):
         return None
     return Citation(file.path, old[own[0]], old[own[-1]])
 
@@ -135,37 +132,37 @@ def _names_in(code: str) -> set[str]:
     return set(re.findall(r"[^\W\d]\w*", code)) - _KEYWORDS
 
 
-def _has_same_statements(sides: _Sides, before: Block, block: Block) -> bool:
+def _has_same_statements(sides: _Sides, before: CodeUnit, unit: CodeUnit) -> bool:
     """Whether all that may guard it from outside, such as `app.use(auth)`, is the same, and on the same side of it."""
     known = {each.name for each in sides.base}
 
-    def around(blocks: list[Block], middle: Block) -> list[tuple[bool, str]]:
-        statements = (each for each in blocks if each is not middle and not each.is_function)
+    def around(units: list[CodeUnit], middle: CodeUnit) -> list[tuple[bool, str]]:
+        statements = (each for each in units if each is not middle and not each.is_function)
         kept = (each for each in statements if not each.name or each.name in known or each.is_member)
         return [(min(each.rows) < min(middle.rows), each.flat) for each in kept]
 
-    return around(sides.base, before) == around(sides.head, block)
+    return around(sides.base, before) == around(sides.head, unit)
 
 
-def _where_it_was(sides: dict[str, _Sides], block: Block, own: list[int], path: str) -> Citation | None:
+def _where_it_was(sides: dict[str, _Sides], unit: CodeUnit, own: list[int], path: str) -> Citation | None:
     """A plain function that came whole from another file. A route or a method may have left its guard behind."""
-    if not block.is_plain_function or is_route(path) or is_page(path):
+    if not unit.is_plain_function or is_route(path) or is_page(path):
         return None
     for other, side in sides.items():
-        has_left = runs_in_production(other) and not any(each.name == block.name for each in side.head)
-        if has_left and (same := next((each for each in side.base if _bare(each) == _bare(block)), None)):
-            return _locate(other, same, block, own)
+        has_left = runs_in_production(other) and not any(each.name == unit.name for each in side.head)
+        if has_left and (same := next((each for each in side.base if _bare(each) == _bare(unit)), None)):
+            return _locate(other, same, unit, own)
     return None
 
 
-def _bare(block: Block) -> str:
-    return block.flat.removeprefix("export")
+def _bare(unit: CodeUnit) -> str:
+    return unit.flat.removeprefix("export")
 
 
-def _locate(path: str, same: Block, block: Block, own: list[int]) -> Citation:
-    """The lines of a block that stand for the `own` lines of its twin, which may be wrapped otherwise."""
-    numbers, old, new = list(same.rows), FlatText(same.rows.values()), FlatText(block.rows.values())
-    first, shift = list(block.rows).index(own[0]), len(old.flat) - len(new.flat)
+def _locate(path: str, same: CodeUnit, unit: CodeUnit, own: list[int]) -> Citation:
+    """The lines of a unit that stand for the `own` lines of its twin, which may be wrapped otherwise."""
+    numbers, old, new = list(same.rows), FlatText(same.rows.values()), FlatText(unit.rows.values())
+    first, shift = list(unit.rows).index(own[0]), len(old.flat) - len(new.flat)
     span = old.span(max(new.start_of(first) + shift, 0), new.start_of(first + len(own)) + shift)
     return Citation(path, numbers[span.first], numbers[span.last])
 

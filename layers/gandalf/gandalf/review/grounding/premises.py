@@ -10,8 +10,8 @@ from gandalf.code.imports.definitions import imported_from_project, imported_nam
 from gandalf.code.imports.graph import import_graph
 from gandalf.code.project import Project
 from gandalf.report.finding import Finding
-from gandalf.review.grounding.blocks import defines, split_blocks
 from gandalf.review.grounding.citations import bears_on
+from gandalf.review.grounding.units import defines, split_units
 from gandalf.review.reading import ProjectFiles
 
 _PATH = re.compile(r"[\w.@\[\]/+$-]{1,200}\.[A-Za-z]\w{0,9}")
@@ -19,7 +19,7 @@ _NAME = re.compile(r"[A-Za-z_]\w{2,}")
 # No word of a sentence is written so.
 _CODE_NAME = re.compile(r"[a-z0-9][A-Z]|\w_\w")
 _MAX_SEARCHES = 3
-_MAX_BLOCK, _AROUND = 60, 10
+_MAX_UNIT, _AROUND = 60, 10
 
 
 def files_rested_on(project: Project, finding: Finding) -> list[str]:
@@ -31,7 +31,7 @@ def files_rested_on(project: Project, finding: Finding) -> list[str]:
 
 
 def lines_bearing_on(finding: Finding, path: str, text: str, room: int) -> set[int]:
-    """All of a short file, else the blocks with the finding's rarest names. `room` is in characters."""
+    """All of a short file, else the units with the finding's rarest names. `room` is in characters."""
     rows = text.removesuffix("\n").split("\n")
     if len(text) <= room:
         return set(range(1, len(rows) + 1))
@@ -39,16 +39,16 @@ def lines_bearing_on(finding: Finding, path: str, text: str, room: int) -> set[i
     wanted |= {PurePosixPath(finding.file).stem, *_NAME.findall(" ".join(re.findall("`(.+?)`", _said_in(finding))))}
     hits = {number: found for number, row in enumerate(rows, 1) if (found := wanted.intersection(_NAME.findall(row)))}
     counts = Counter(name for found in hits.values() for name in found)
-    blocks = {number: block for block in split_blocks(path, text) for number in block.rows}
+    units = {number: unit for unit in split_units(path, text) for number in unit.rows}
 
     def weight(number: int) -> float:
-        is_definition = number == min(blocks[number].rows) and blocks[number].name in hits[number]
+        is_definition = number == min(units[number].rows) and units[number].name in hits[number]
         return is_definition + sum(len(name) / 10 / counts[name] for name in sorted(hits[number]))
 
     chosen: set[int] = set()
-    for number in sorted(filter(blocks.__contains__, hits), key=weight, reverse=True):
-        first, last = min(blocks[number].rows), max(blocks[number].rows)
-        if last - first > _MAX_BLOCK:
+    for number in sorted(filter(units.__contains__, hits), key=weight, reverse=True):
+        first, last = min(units[number].rows), max(units[number].rows)
+        if last - first > _MAX_UNIT:
             first, last = max(first, number - _AROUND), min(last, number + 3 * _AROUND)
         more = set(range(first, last + 1)) - chosen
         if (size := sum(len(rows[each - 1]) + 1 for each in more)) <= room:

@@ -22,6 +22,7 @@ from gandalf.review.passes.material import (
 )
 from gandalf.review.passes.rulings import apply_ruling, reason_of
 from gandalf.review.requests.batch_prompt import show_chunk
+from gandalf.review.requests.guidance import write_guidance
 from gandalf.review.requests.reviewer import Reviewer, render
 from gandalf.review.requests.verdicts import REPORT_VERDICTS, FindingVerdict, Ruling, VerdictsAnswer, by_number
 from gandalf.review.run import Origin, ReviewResult
@@ -82,6 +83,7 @@ class SecondPass:
         diffs = diffs_for(project, findings)
         opening = render(
             "refute",
+            guidance=write_guidance(project.change, paths),
             diffs=[show_chunk(project, chunk) for chunk in diffs],
             excerpts=show_lines(reviewer.files, lines, diffs),
             cases=cases,

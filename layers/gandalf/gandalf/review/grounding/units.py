@@ -20,8 +20,8 @@ _FUNCTION = re.compile(
 _DECLARED = re.compile(r"\s*(?:\w+ ){0,2}?(?:(?:class|type|interface|enum|struct) (\w+)|(\w+)\s*(?::[^=]+)?:?=(?!=))")
 
 
-class Block(NamedTuple):
-    """A function with its decorators, or a statement. A class is its header, and each member is a block of its own."""
+class CodeUnit(NamedTuple):
+    """A function with its decorators, or a statement. A class is its header, and each member is a unit of its own."""
 
     # By line number, without comments and imports.
     rows: dict[int, str]
@@ -47,7 +47,7 @@ class Block(NamedTuple):
         return set(re.findall(r"\w+", "\n".join(self.rows.values())))
 
 
-def split_blocks(path: str, text: str) -> list[Block]:
+def split_units(path: str, text: str) -> list[CodeUnit]:
     masked = mask_non_code(path, text)
     running = "".join(" " if mark == IGNORED else each for each, mark in zip(text, masked, strict=False)).split("\n")
     shapes = {
@@ -56,7 +56,7 @@ def split_blocks(path: str, text: str) -> list[Block]:
         if (shape := row[:_MAX_HEADER]).strip() or running[number - 1].strip()
     }
     return [
-        _name_block({number: running[number - 1] for number in numbers}, header) for numbers, header in _group(shapes)
+        _name_unit({number: running[number - 1] for number in numbers}, header) for numbers, header in _group(shapes)
     ]
 
 
@@ -67,7 +67,7 @@ def defines(row: str, name: str) -> bool:
 
 
 def _group(shapes: dict[int, str]) -> Iterator[tuple[list[int], str]]:
-    """The line numbers of each block, with its first row that is no decorator."""
+    """The line numbers of each unit, with its first row that is no decorator."""
     numbers: list[int] = []
     header, depth = "", 0
     for number, row in shapes.items():
@@ -83,7 +83,7 @@ def _group(shapes: dict[int, str]) -> Iterator[tuple[list[int], str]]:
         yield numbers, header
 
 
-def _name_block(rows: dict[int, str], header: str) -> Block:
+def _name_unit(rows: dict[int, str], header: str) -> CodeUnit:
     function = _FUNCTION.match(header)
     declared = function or _DECLARED.match(header)
-    return Block(rows, declared[declared.lastindex or 0] if declared else "", bool(function))
+    return CodeUnit(rows, declared[declared.lastindex or 0] if declared else "", bool(function))
