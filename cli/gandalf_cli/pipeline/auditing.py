@@ -101,7 +101,8 @@ def _say_next_steps(report: Report, options: Options, repository: Repository | N
     steps = {}
     if report.stopping and not options.diff:
         steps["Fix it"] = ["fix", *_flags_for_same_change(report, options)]
-    for finding in join_places(report.stopping)[:_MAX_DISMISS_HINTS]:
+    stopping = {each.id for each in report.stopping}
+    for finding in [each for each in report.findings + report.hidden if each.id in stopping][:_MAX_DISMISS_HINTS]:
         short = summary.short_fingerprint(finding.fingerprint)
         # A later audit may find more places, which the reader of this report has not seen.
         shown = ["--report", report.id] if finding.other_places else []

@@ -144,7 +144,9 @@ def _write_block(report: Report, paths: list[str], now: datetime) -> str:
     scope = list_first(paths, 3)
     summary = f"{counts.critical}:{counts.error}:{counts.warning}:{counts.info}"
     positives = "; ".join(report.positives)[:MAX_POSITIVES]
-    titles = [f.title for f in report.counted if f.severity is Severity.INFO and f.file in own][:MAX_INFO_TITLES]
+    titles = [f.title for f in report.findings + report.hidden if f.severity is Severity.INFO and f.file in own][
+        :MAX_INFO_TITLES
+    ]
     rows = [
         f"{now:%Y-%m-%d} | {scope[:200]} | C:E:W:I {summary}",
         positives and f"Good: {positives}",
