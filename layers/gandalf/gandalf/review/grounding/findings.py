@@ -8,7 +8,8 @@ from gandalf.change.secrets import MARKER
 from gandalf.code.imports.cascade import cascade
 from gandalf.code.outline import outline
 from gandalf.code.project import Project
-from gandalf.report.finding import MODEL_SOURCE, Edit, Finding, in_scope
+from gandalf.report.finding import MODEL_SOURCE, Edit, Finding, PlaceRole, in_scope
+from gandalf.report.places import name_cause
 from gandalf.report.report import Dropped
 from gandalf.review.grounding.causes import place_at_cause
 from gandalf.review.grounding.placing import find_places, is_changed, likeliest_change, place, place_elsewhere
@@ -30,6 +31,25 @@ _NEARBY = 30
 _FUNCTIONS = re.compile(
     r"(?:generator_)?function(?:_declaration|_definition|_expression)?|arrow_function|method_definition"
 )
+
+
+def ground_places(proposal: ProposedFinding, project: Project) -> list[Finding | Dropped]:
+    """Each place stands or falls by its own quote. Only the first holds the edits."""
+    if not proposal.other_places:
+        return [ground(proposal, project)]
+    cause = name_cause(proposal.file, proposal.title, proposal.explanation)
+    rest = proposal.copy_with(edits=[], impacted=[proposal.file, *proposal.impacted])
+    further = (ground(rest.copy_with(**dict(each)), project) for each in proposal.other_places)
+    return [
+        _as_place(ground(proposal, project), cause, PlaceRole.MAIN),
+        *(_as_place(f, cause, PlaceRole.FURTHER) for f in further),
+    ]
+
+
+def _as_place(found: Finding | Dropped, cause: str, role: PlaceRole) -> Finding | Dropped:
+    if isinstance(found, Dropped):
+        return found.copy_with(finding=_as_place(found.finding, cause, role))
+    return found.copy_with(cause=cause, role=role)
 
 
 def ground(proposal: ProposedFinding, project: Project) -> Finding | Dropped:

@@ -5,7 +5,7 @@ from gandalf.llm.conversation import Conversation
 from gandalf.llm.errors import ErrorTypes, ModelError, RefusalError, TooLongError
 from gandalf.report.finding import Finding, in_scope
 from gandalf.report.report import Dropped, Impact
-from gandalf.review.grounding.findings import NOT_THERE, UNAFFECTED, ground, keep_existing_paths, place_dropped
+from gandalf.review.grounding.findings import NOT_THERE, UNAFFECTED, ground_places, keep_existing_paths, place_dropped
 from gandalf.review.requests.answers import REPORT_FINDINGS, FindingsAnswer
 from gandalf.review.requests.batch_prompt import write_batch_prompt
 from gandalf.review.requests.batches import Batch, split_batch
@@ -67,7 +67,7 @@ class FirstPass:
         return result, None
 
     def _ground(self, answer: FindingsAnswer) -> ReviewResult:
-        grounded = [ground(proposal, self._project) for proposal in answer.findings]
+        grounded = [each for proposal in answer.findings for each in ground_places(proposal, self._project)]
         return ReviewResult(
             findings=[each for each in grounded if isinstance(each, Finding)],
             dropped=[each for each in grounded if isinstance(each, Dropped)],
