@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from tests.review.samples import BASE, FAULT_LINE, HEAD, PATH, wrong_sign
-from tests.support.model import broken, error, findings
+from tests.support.model import broken, error, findings, refutes
 from tests.support.repo import GANDALF
 
 pytestmark = pytest.mark.slow
@@ -43,3 +43,15 @@ def test_an_interrupt_does_not_wait_for_the_model(model, repo, monkeypatch):
             assert process.wait(30) == 130
         finally:
             process.kill()
+
+
+def test_a_guard_outside_the_bundle_refutes_a_finding_only_while_it_is_there(model, repo):
+    guard = "server/limits.go"
+    repo.commit(BASE | {guard: "package server\n\nfunc init() {\n\trouter.Use(refuseDiscounts)\n}\n"})
+    repo.commit(HEAD)
+    model.default, model.second_pass = findings(wrong_sign()), refutes(guard, "router.Use(refuseDiscounts)")
+    assert repo.gandalf("audit", env=model.env).code == 0
+
+    repo.commit(BASE | {guard: "package server\n\nfunc init() {\n\t// router.Use(refuseDiscounts)\n}\n"})
+    repo.commit(HEAD)
+    assert repo.gandalf("audit", "--base", "HEAD~1", env=model.env).code == 1
