@@ -5,7 +5,8 @@ import json
 
 import pytest
 
-from gandalf_cli.gates.remote import snapshots
+from gandalf.change.packs import split_lines
+from gandalf_cli.gates.remote import packing, snapshots
 from gandalf_cli.gates.remote.client import ServiceClient
 from tests.support.changes import random_text, stripe_key
 from tests.support.model import Reply, call, finding, findings
@@ -41,7 +42,8 @@ class Shop:
         self.model.requests.clear()
         self.sent.clear()
         self.model.script(*calls)
-        self.done = self.gandalf("audit", "--base", "HEAD^", "--format", "json", *flags, env=env or self.stack.env)
+        command = ["audit", "--base", "HEAD^", "--format", "json", *flags]
+        self.done = self.gandalf(*command, env=env or self.stack.env, cwd=self.repo.path)
         assert self.done.code in (0, 1), self.done.err
         self.model.queue.clear()
         return [each.last for each in self.model.requests if each.step and not each.is_second_pass]
@@ -72,7 +74,7 @@ def shop(repo, gandalf, stack, model, monkeypatch):
         return send(client, request, *more)
 
     monkeypatch.setattr(ServiceClient, "send", recording)
-    monkeypatch.setattr(snapshots, "_MEAN_PACK_BYTES", 16_384)
+    monkeypatch.setattr(packing, "_MEAN_PACK_BYTES", 16_384)
     stack.use_model(model)
     repo.git("remote", "add", "origin", str(repo.path.with_name("shop.git")))
     made = Shop(repo, gandalf, stack, model)
@@ -117,6 +119,33 @@ def test_a_later_audit_sends_only_the_files_that_changed_and_each_of_them_once(s
     assert ("package seven" in seven, "no such" in gone, "part21a.go:1" in kept, "part22.go:1" in kept) == (True,) * 4
     [bundle] = [json.loads(body) for path, body in shop.sent if path.startswith(f"{GATE}?")]
     assert (bundle["files"], bundle["paths"], bundle["from_snapshot"]) == ({}, None, ["lib/find.ts"])
+
+
+@pytest.mark.parametrize("between", ["nothing", "a skipped commit", "a shallow clone"])
+def test_a_small_edit_of_a_large_file_sends_its_new_lines_alone(shop, between, tmp_path):
+    rows = [f"Entry {n}: {random_text(40, n, 'abcdef ')}\n" for n in range(2000)]
+    shop.change({"docs/list.md": "".join([f"{stripe_key()}\n", *rows])})
+    shop.audit()
+    rows[1200:1203] = ["The new entry\n"]
+    edit = {"docs/list.md": "".join([f"{stripe_key()}\n", *rows])}
+    if between != "nothing":
+        shop.repo.commit(edit if between == "a skipped commit" else {"README.md": "Hello\n"})
+    shop.repo.commit(edit | {"lib/find.ts": QUERY})
+    if between == "a shallow clone":
+        shop.repo = shop.repo.clone(tmp_path / "clone", "--depth=2")
+    [text] = shop.audit(read("docs/list.md", start_line=1202, end_line=1203), flags=["--project", "shop"])
+    assert f"1202  The new entry\n1203  {rows[1201]}" in text
+    assert sum(len(body) for path, body in shop.sent if "/snapshots/" in path) < 3000
+    assert not shop.holds(stripe_key())
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_pieces_make_up_the_new_text_whatever_the_two_are(seed):
+    for length in range(0, 400, 7):
+        old = random_text(length, seed, "aab\n\n\n\r\x0c")
+        new = old[length // 2 :] + random_text(length % 5, seed + 1, "ab\n") + old[: length // 3]
+        lines, pieces = split_lines(old), packing.find_pieces(old, new)
+        assert "".join(each if isinstance(each, str) else "".join(lines[slice(*each)]) for each in pieces) == new
 
 
 def test_the_service_stores_the_bundle_that_would_have_been_sent_whole(shop):

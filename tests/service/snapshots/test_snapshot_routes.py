@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import json
 import tracemalloc
 
 import pytest
@@ -10,7 +11,7 @@ from gandalf.change.bundle import Bundle
 from gandalf.change.limits import MEGABYTE
 from gandalf.change.packs import PackedFile
 from gandalf.change.snapshot import Match, Skipped, Unreadable
-from gandalf.service.snapshots.manifests import latest_manifest, store_snapshot
+from gandalf.service.snapshots.manifests import read_latest, store_snapshot
 from gandalf.service.snapshots.packs import store_pack
 from gandalf.service.snapshots.reading import StoredSnapshot
 from tests.support.access import issue
@@ -64,6 +65,14 @@ def test_what_a_client_left_unmasked_is_never_stored(stack):
     assert PackedFile.of("pay.go", texts["pay.go"]).digest() not in kept
 
 
+def test_an_edit_is_redacted_as_a_whole_file(stack):
+    pack, _ = upload(stack)
+    key = stripe_key()
+    edited, _ = upload(stack, [{"pack": pack, "file": 1, "pieces": [[0, 1], f"// {key[:12]}", key[12:], "\n", [0, 1]]}])
+    assert edited == upload(stack, [{"path": "b.go", "text": f"package b\n// {key}\npackage b\n"}])[0]
+    assert key not in "".join(stored(stack.service))
+
+
 def test_an_id_follows_the_content_and_a_key_follows_the_snapshot(stack):
     (_, one), (_, same), (_, other) = upload(stack), upload(stack), upload(stack, FILES[:1])
     assert one == same != other
@@ -92,11 +101,12 @@ def test_another_project_s_token_can_neither_read_probe_nor_replace(stack):
     assert stack.call("POST", f"{ROUTE}/packs", {"parts": FILES}, token=token).status == 403
     upload(stack, FILES[:1], theirs, token=token)
     assert set(before) <= set(stored(stack.service))
-    assert latest_manifest(stack.service, "shop").paths == ["a.go", "b.go"]
+    assert read_latest(stack.service, "shop")[1].paths == ["a.go", "b.go"]
 
 
 def test_bad_input_is_refused_in_one_line(stack):
     pack, snapshot = upload(stack)
+    repeating = {"pack": pack, "file": 0, "pieces": [[0, 1]] * 600_000}
     packs, submit = f"{ROUTE}/packs", f"{GATE}?project=shop&snapshot={snapshot}"
     for path, body, status, said in (
         (packs, b"{", 400, "not valid JSON"),
@@ -105,6 +115,9 @@ def test_bad_input_is_refused_in_one_line(stack):
         (packs, {"parts": [FILES[0] | {"unreadable": "binary"}]}, 400, "either"),
         (packs, {"parts": FILES + FILES}, 400, "twice"),
         (packs, {"parts": [{"pack": pack, "start": 1, "stop": 3}]}, 400, "has 2 files"),
+        (packs, {"parts": [{"pack": pack, "file": 2, "pieces": []}]}, 400, "has 2 files"),
+        (packs, {"parts": [{"pack": pack, "file": 0, "pieces": [[0, 2]]}]}, 400, "has 1 lines"),
+        (packs, gzip.compress(json.dumps({"parts": [repeating]}).encode()), 413, "5 MB"),
         (packs, {"parts": [{"pack": "../latest.json", "start": 0, "stop": 1}]}, 400, "pack"),
         (packs, gzip.compress(b'{"parts": [{"path": "a", "text": "%s"}]}' % (b"a b\\n" * 1_100_000)), 413, "5 MB"),
         (packs, gzip.compress(b" " * 17 * MEGABYTE), 413, "16 MB"),
@@ -148,9 +161,9 @@ def test_packs_in_use_are_written_again_daily_and_by_a_rerun(stack, clock):
 
 def test_what_another_release_redacted_is_not_offered(service, monkeypatch):
     snapshot_of(service, {"a.go": "a"})
-    assert latest_manifest(service, "shop").paths == ["a.go"]
+    assert read_latest(service, "shop")[1].paths == ["a.go"]
     monkeypatch.setattr("gandalf.service.snapshots.manifests.__version__", "99.0")
-    assert latest_manifest(service, "shop").packs == []
+    assert read_latest(service, "shop")[1].packs == []
 
 
 @pytest.mark.parametrize(

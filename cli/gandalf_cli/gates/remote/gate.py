@@ -94,9 +94,9 @@ class RemoteGate:
         self._outbox.send(self._post)
         if change.snapshot is None or change.bundle.checks_only or not needs_audit(change):
             return submit(self._service, change.bundle, timeout, on_progress, trial is not None)
-        from gandalf_cli.gates.remote.snapshots import send_change  # only a review waits for it to load
+        from gandalf_cli.gates.remote.snapshots import Submission  # only a review waits for it to load
 
-        audit = send_change(self._service, change, trial is not None, timeout)
+        audit = Submission(self._service, self.repository, change, trial is not None, timeout).send()
         return await_report(self._service, audit, timeout, on_progress)
 
     def live(self, fetch: bool = False) -> str | None:

@@ -1,39 +1,31 @@
-"""Sending the head's files to the service, but for those that it has."""
+"""Sending the head's files to the service, but for what it has."""
 
 import gzip
-import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
 from http import HTTPStatus
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 from gandalf import __version__
 from gandalf.change.bundle import Bundle
 from gandalf.change.change import Change
 from gandalf.change.hiding import hidden_by
-from gandalf.change.limits import MEGABYTE
-from gandalf.change.packs import (
-    MAX_PACK_BYTES,
-    MAX_SNAPSHOT_BYTES,
-    MAX_SNAPSHOT_FILES,
-    SNAPSHOT_LIMITS,
-    Excerpt,
-    HeldPack,
-    Holdings,
-    NewPack,
-    PackedFile,
-)
+from gandalf.change.packs import MAX_SNAPSHOT_BYTES, MAX_SNAPSHOT_FILES, SNAPSHOT_LIMITS, Holdings, NewPack, PackedFile
 from gandalf.change.snapshot import Unreadable
+from gandalf.errors import InputError
 from gandalf.settings import Settings
 from gandalf_cli.gates.remote.client import AUDIT_ROUTE, RefusedError, ServiceClient, send_bundle
+from gandalf_cli.gates.remote.packing import Held, Pack, cut
+from gandalf_cli.git.repository import Repository
 from gandalf_cli.terminal import say
 
-# A search fetches every pack, and an edit has its pack written anew.
-_MEAN_PACK_BYTES = MEGABYTE // 2
-# What a file weighs beyond its JSON, so that a pack of tiny files ends too.
-_FILE_WEIGHT = 500
 # Each holds a Lambda, of which a new account may have only ten.
 _AT_ONCE = 3
+# A shorter text is sent whole.
+_WORTH_AN_EDIT = 2000
 
 
 @runtime_checkable
@@ -50,117 +42,91 @@ class _NoSnapshotError(Exception):
     """The change is audited from its bundle alone, for this reason."""
 
 
-class _Pack(NamedTuple):
-    files: list[PackedFile]
-    digests: tuple[str, ...]
+@dataclass(frozen=True)
+class Submission:
+    service: ServiceClient
+    repository: Repository | None
+    change: Change
+    trial: bool
+    timeout: float
+
+    def send(self) -> Any:
+        """With its snapshot where that can be done, and else alone. Gives the service's answer."""
+        try:
+            holdings = self._ask_holdings()
+            if holdings.wanted and isinstance(self.change.snapshot, WholeSnapshot):
+                return self._send_with(self.change.snapshot, holdings)
+        except _NoSnapshotError as error:
+            say(f"The review will read only the files around the change: {error}.")
+        return send_bundle(self.service, self.change.bundle, self.trial, self.timeout)
+
+    @property
+    def _route(self) -> str:
+        return f"{AUDIT_ROUTE}/snapshots/{self.change.bundle.project}"
+
+    def _ask_holdings(self) -> Holdings:
+        try:
+            return Holdings.model_validate(self.service.call("GET", self._route))
+        except RefusedError as error:
+            if error.status == HTTPStatus.NOT_FOUND:
+                raise _NoSnapshotError("upgrade the service to send it the others") from None
+            raise
+
+    def _send_with(self, snapshot: WholeSnapshot, holdings: Holdings) -> Any:
+        held = Held(holdings.packs)
+        packs = list(cut(_read_files(snapshot, self.change.bundle, holdings, held)))
+        bundle, references = _by_reference(self.change.bundle, [file for pack in packs for file in pack.files])
+        try:
+            stored = self._store(packs, held, self._earlier_texts(packs, held, holdings.head))
+            return send_bundle(self.service, bundle, self.trial, self.timeout, stored, references)
+        except RefusedError as error:
+            if error.status != HTTPStatus.CONFLICT:
+                raise
+        # Some of what it had has expired.
+        return send_bundle(self.service, bundle, self.trial, self.timeout, self._store(packs, Held(), {}), references)
+
+    def _earlier_texts(self, packs: list[Pack], held: Held, last_head: str | None) -> dict[str, list[str]]:
+        """What the service may have of the changed files. A shallow clone may lack its last head, but has the base."""
+        files = (each for pack in packs for each in zip(pack.files, pack.digests, strict=True))
+        paths = [file.path for file, digest in files if digest not in held.places and len(file.text) > _WORTH_AN_EDIT]
+        texts = defaultdict(list)
+        for revision in dict.fromkeys([last_head, self.change.bundle.base]) if paths and held.places else ():
+            with suppress(InputError):
+                if revision and self.repository and (found := self.repository.lookup(revision)):
+                    for path, text in self.repository.tree(found).read(paths).items():
+                        texts[path].append(text)
+        return texts
+
+    def _store(self, packs: list[Pack], held: Held, earlier: dict[str, list[str]]) -> str:
+        """Gives the snapshot's id."""
+
+        def store_pack(pack: Pack) -> str:
+            if pack.digests in held.ids:
+                return held.ids[pack.digests]
+            body = NewPack(parts=held.describe(pack, earlier)).model_dump_json(exclude_defaults=True).encode()
+            return str(self.service.call("POST", f"{self._route}/packs", gzip.compress(body, compresslevel=6))["id"])
+
+        try:
+            with ThreadPoolExecutor(_AT_ONCE) as pool:
+                ids = list(pool.map(store_pack, packs))
+            return str(self.service.call("POST", self._route, {"packs": ids, "head": self.change.bundle.head})["id"])
+        except RefusedError as error:
+            if error.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
+                raise _NoSnapshotError(error) from None
+            raise
 
 
-def send_change(service: ServiceClient, change: Change, trial: bool, timeout: float) -> Any:
-    """Submits the change with its snapshot where that can be done, and else alone. Gives the service's answer."""
-    bundle, snapshot, route = change.bundle, change.snapshot, f"{AUDIT_ROUTE}/snapshots/{change.bundle.project}"
-    try:
-        holdings = _ask_holdings(service, route)
-        if holdings.wanted and isinstance(snapshot, WholeSnapshot):
-            packs = list(_cut(_read_files(snapshot, bundle, holdings)))
-            try:
-                return _submit(service, route, bundle, packs, holdings.packs, trial, timeout)
-            except RefusedError as error:
-                if error.status != HTTPStatus.CONFLICT:
-                    raise
-                return _submit(service, route, bundle, packs, [], trial, timeout)  # what it had has expired
-    except _NoSnapshotError as error:
-        say(f"The review will read only the files around the change: {error}.")
-    return send_bundle(service, bundle, trial, timeout)
+def _read_files(snapshot: WholeSnapshot, bundle: Bundle, holdings: Holdings, held: Held) -> Iterator[PackedFile]:
+    def is_clean(path: str, text: str) -> bool:
+        """A text that equals one which this release has redacted holds no secret."""
+        return holdings.version == __version__ and PackedFile.of(path, text).digest() in held.places
 
-
-def _ask_holdings(service: ServiceClient, route: str) -> Holdings:
-    try:
-        return Holdings.model_validate(service.call("GET", route))
-    except RefusedError as error:
-        if error.status == HTTPStatus.NOT_FOUND:
-            raise _NoSnapshotError("upgrade the service to send it the others") from None
-        raise
-
-
-def _submit(
-    service: ServiceClient,
-    route: str,
-    bundle: Bundle,
-    packs: list[_Pack],
-    held: list[HeldPack],
-    trial: bool,
-    timeout: float,
-) -> Any:
-    try:
-        stored = service.call("POST", route, {"packs": _send_packs(service, route, packs, held)})
-    except RefusedError as error:
-        if error.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
-            raise _NoSnapshotError(error) from None
-        raise
-    short, references = _by_reference(bundle, [file for pack in packs for file in pack.files])
-    return send_bundle(service, short, trial, timeout, stored["id"], references)
-
-
-def _read_files(snapshot: WholeSnapshot, bundle: Bundle, holdings: Holdings) -> Iterator[PackedFile]:
-    """A text that equals one which this release has redacted holds no secret, so it is not searched for any again."""
     if len(bundle.paths or ()) > MAX_SNAPSHOT_FILES or snapshot.text_bytes > MAX_SNAPSHOT_BYTES:
         raise _NoSnapshotError(f"the repository is over the limit of {SNAPSHOT_LIMITS}")
-    redacted = {digest for pack in holdings.packs for digest in pack.digests if holdings.version == __version__}
     is_hidden, listed = hidden_by(Settings(hide_from_model=holdings.hide_from_model)), set(bundle.paths or ())
-    for path, content in snapshot.files(lambda path, text: PackedFile.of(path, text).digest() in redacted):
+    for path, content in snapshot.files(is_clean):
         if path in listed:
             yield PackedFile.of(path, Unreadable.HIDDEN if is_hidden(path) else content)
-
-
-def _cut(files: Iterable[PackedFile]) -> Iterator[_Pack]:
-    """Whether a pack ends after a file depends on that file alone, so an edit leaves the other packs as they are."""
-    pack: list[PackedFile] = []
-    size, ends = 0, False
-    for whole in files:
-        file = whole if len(whole.line()) <= MAX_PACK_BYTES else PackedFile.of(whole.path, Unreadable.TOO_LARGE)
-        length = len(file.line())
-        if pack and (ends or size + length > MAX_PACK_BYTES):
-            yield _seal(pack)
-            pack, size = [], 0
-        pack.append(file)
-        size += length + _FILE_WEIGHT
-        ends = zlib.crc32(file.path.encode()) % _MEAN_PACK_BYTES < length + _FILE_WEIGHT
-    if pack:
-        yield _seal(pack)
-
-
-def _seal(files: list[PackedFile]) -> _Pack:
-    return _Pack(files, tuple(file.digest() for file in files))
-
-
-def _send_packs(service: ServiceClient, route: str, packs: list[_Pack], held: list[HeldPack]) -> list[str]:
-    """Gives the id of each."""
-    ids = {tuple(pack.digests): pack.id for pack in held}
-    places = {digest: (pack.id, number) for pack in held for number, digest in enumerate(pack.digests)}
-
-    def send(pack: _Pack) -> str:
-        if pack.digests in ids:
-            return ids[pack.digests]
-        body = NewPack(parts=_parts(pack, places)).model_dump_json(exclude_defaults=True).encode()
-        return str(service.call("POST", f"{route}/packs", gzip.compress(body, compresslevel=6))["id"])
-
-    with ThreadPoolExecutor(_AT_ONCE) as pool:
-        return list(pool.map(send, packs))
-
-
-def _parts(pack: _Pack, places: dict[str, tuple[str, int]]) -> list[PackedFile | Excerpt]:
-    """The new files, and between them the runs of those that the service has."""
-    parts: list[PackedFile | Excerpt] = []
-    for file, digest in zip(pack.files, pack.digests, strict=True):
-        if digest not in places:
-            parts.append(file)
-            continue
-        (source, number), last = places[digest], parts[-1] if parts else None
-        if isinstance(last, Excerpt) and (last.pack, last.stop) == (source, number):
-            parts[-1] = Excerpt(pack=source, start=last.start, stop=number + 1)
-        else:
-            parts.append(Excerpt(pack=source, start=number, stop=number + 1))
-    return parts
 
 
 def _by_reference(bundle: Bundle, files: list[PackedFile]) -> tuple[Bundle, list[str]]:

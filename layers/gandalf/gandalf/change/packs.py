@@ -1,10 +1,12 @@
-"""How a snapshot travels to the service: in packs of files, of which only the new files are sent."""
+"""How a snapshot travels to the service: in packs of files, of which only what is new is sent."""
 
 import hashlib
+import io
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, StringConstraints, model_validator
 
+from gandalf.change.bundle import Revision
 from gandalf.change.limits import MEGABYTE
 from gandalf.change.snapshot import Unreadable
 
@@ -27,7 +29,7 @@ class PackedFile(_Wire):
 
     model_config = ConfigDict(extra="forbid")
 
-    path: str = Field(min_length=1, max_length=4096)
+    path: str = Field(min_length=1)
     text: str = ""
     unreadable: Unreadable | None = None
 
@@ -64,12 +66,28 @@ class Excerpt(_Wire):
     stop: int = Field(ge=1)
 
 
+class EditedFile(_Wire):
+    """A new text for the file of a stored pack that has this number, so that a small edit of a large file is small."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    pack: Sha256
+    file: NonNegativeInt
+    pieces: list[str | tuple[NonNegativeInt, NonNegativeInt]] = Field(
+        description="Texts, and the `start` and `stop` of runs of the stored file's lines. They are joined."
+    )
+
+
+Part = PackedFile | Excerpt | EditedFile
+
+
 class NewPack(_Wire):
-    parts: list[PackedFile | Excerpt] = Field(min_length=1, max_length=MAX_SNAPSHOT_FILES)
+    parts: list[Part] = Field(min_length=1, max_length=MAX_SNAPSHOT_FILES)
 
 
 class NewSnapshot(_Wire):
     packs: list[Sha256] = Field(max_length=MAX_PACKS, description="In the order in which a search reads them.")
+    head: Revision | None = Field(None, description="Its commit, which tells the next client what the service has.")
 
 
 class Stored(_Wire):
@@ -88,3 +106,9 @@ class Holdings(_Wire):
     wanted: bool = Field(description="False if no model will read a snapshot.")
     hide_from_model: list[str] = Field(description="The admins' override: send no text of these paths either.")
     packs: list[HeldPack] = Field(description="Those of the last snapshot.")
+    head: Revision | None = Field(description="The commit that the last snapshot was said to be of.")
+
+
+def split_lines(text: str) -> list[str]:
+    """Each with its end, which only a line feed is."""
+    return io.StringIO(text, newline="\n").readlines()

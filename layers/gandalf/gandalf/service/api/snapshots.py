@@ -14,7 +14,8 @@ from gandalf.service.api.http import Api
 from gandalf.service.api.routes import PathName, Routes, reply
 from gandalf.service.aws.service import Service, connect
 from gandalf.service.project_settings import overridden_settings
-from gandalf.service.snapshots.manifests import latest_manifest, load_manifest, store_snapshot
+from gandalf.service.snapshots.assembling import assemble
+from gandalf.service.snapshots.manifests import load_manifest, read_latest, store_snapshot
 from gandalf.service.snapshots.packs import store_pack
 from gandalf.service.snapshots.reading import read_files
 from gandalf.settings import Name
@@ -42,13 +43,18 @@ def add_snapshot_routes(api: Api, routes: Routes) -> None:
         service = connect()
         settings = overridden_settings(service, project)
         wanted = settings.enabled and not service.environment.checks_only
-        held = latest_manifest(service, project).packs if wanted else []
-        packs = [HeldPack(id=pack.id, digests=pack.digests) for pack in held]
-        return Holdings(version=__version__, wanted=wanted, hide_from_model=settings.hide_from_model, packs=packs)
+        latest, manifest = read_latest(service, project)
+        return Holdings(
+            version=__version__,
+            wanted=wanted,
+            hide_from_model=settings.hide_from_model,
+            packs=[HeldPack(id=pack.id, digests=pack.digests) for pack in manifest.packs],
+            head=latest.head if latest else None,
+        )
 
     @routes.gate("POST", f"{_SNAPSHOTS}/packs", {200: reply("The pack", Stored)}, 400, 409, 413)
     def add_pack(project: PathName) -> Stored:
-        """Store a pack, from new files and excerpts of stored packs.
+        """Store a pack, from new files and from those of stored packs.
 
         The body may be gzipped. A 409 means that a pack has expired.
         """
@@ -56,7 +62,8 @@ def add_snapshot_routes(api: Api, routes: Routes) -> None:
             pack = NewPack.model_validate_json(read_body(api.current_event, _MAX_PACK_BODY))
         except ValidationError as error:
             raise InputError(f"the pack is not valid: {describe(error)}") from None
-        return Stored(id=store_pack(connect(), project, pack.parts))
+        service = connect()
+        return Stored(id=store_pack(service, project, assemble(service, project, pack.parts)))
 
     @routes.gate("POST", _SNAPSHOTS, {200: reply("The snapshot", Stored)}, 400, 409, 413, 415)
     def add_snapshot(project: PathName, snapshot: NewSnapshot) -> Stored:
@@ -64,7 +71,7 @@ def add_snapshot_routes(api: Api, routes: Routes) -> None:
 
         A 409 means that a pack has expired.
         """
-        return Stored(id=store_snapshot(connect(), project, snapshot.packs))
+        return Stored(id=store_snapshot(connect(), project, snapshot.packs, snapshot.head))
 
 
 def fill_in(service: Service, snapshot_id: str, fields: dict[str, Any]) -> dict[str, Any]:

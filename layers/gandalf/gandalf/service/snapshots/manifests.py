@@ -39,10 +39,11 @@ class Manifest(BaseModel):
         return [path for pack in self.packs for path in pack.paths]
 
 
-class _Latest(BaseModel):
+class Latest(BaseModel):
     """The project's last snapshot. All its packs have been written since `renewed_at`."""
 
     id: str
+    head: str | None
     version: str
     renewed_at: datetime
 
@@ -58,18 +59,14 @@ def load_manifest(service: Service, project: str, snapshot_id: str) -> Manifest:
     return Manifest.model_validate_json(text)
 
 
-def latest_manifest(service: Service, project: str) -> Manifest:
-    return _read_latest(service, project)[1]
-
-
-def store_snapshot(service: Service, project: str, pack_ids: Sequence[str]) -> str:
+def store_snapshot(service: Service, project: str, pack_ids: Sequence[str], head: str | None = None) -> str:
     """Raises `LostError` if a pack has expired."""
-    (latest, last), now = _read_latest(service, project), service.now()
+    (latest, last), now = read_latest(service, project), service.now()
     renewed_at = latest.renewed_at if latest and now - latest.renewed_at < _RENEW_AFTER else now
     fresh = {pack.id: pack for pack in last.packs} if renewed_at != now else {}
     indexes = read_ahead(lambda pack_id: fresh.get(pack_id) or renew_pack(service, project, pack_id), pack_ids)
     snapshot_id = _store_manifest(service, project, Manifest(packs=list(_within_limits(indexes))))
-    latest = _Latest(id=snapshot_id, version=__version__, renewed_at=renewed_at)
+    latest = Latest(id=snapshot_id, head=head, version=__version__, renewed_at=renewed_at)
     service.bucket.put(_latest_key(project), latest.model_dump_json().encode())
     return snapshot_id
 
@@ -95,10 +92,10 @@ def read_ahead(fetch: Callable[[str], T], pack_ids: Iterable[str], count: int = 
             yield waiting.pop(0).result()
 
 
-def _read_latest(service: Service, project: str) -> tuple[_Latest | None, Manifest]:
+def read_latest(service: Service, project: str) -> tuple[Latest | None, Manifest]:
     """What another release redacted is not built on: this one may know more kinds of secret."""
     with suppress(LostError, ValueError):
-        latest = _Latest.model_validate_json(service.bucket.get(_latest_key(project)) or b"")
+        latest = Latest.model_validate_json(service.bucket.get(_latest_key(project)) or b"")
         if latest.version == __version__:
             return latest, load_manifest(service, project, latest.id)
     return None, Manifest()

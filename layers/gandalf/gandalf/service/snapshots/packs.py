@@ -8,14 +8,13 @@ import gzip
 import hashlib
 import io
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict
 
 from gandalf.change.limits import MEGABYTE
-from gandalf.change.packs import MAX_PACK_BYTES, Excerpt, PackedFile
-from gandalf.change.secrets import Detector, KnownSecrets
+from gandalf.change.packs import MAX_PACK_BYTES, PackedFile
 from gandalf.errors import ConflictError, InputError, TooLargeError
 from gandalf.service.aws.service import Service
 
@@ -94,16 +93,15 @@ def renew_pack(service: Service, project: str, pack_id: str) -> PackIndex:
     return index
 
 
-def store_pack(service: Service, project: str, parts: Sequence[PackedFile | Excerpt]) -> str:
-    """Redacts the new files, and joins them with those of stored packs."""
+def store_pack(service: Service, project: str, files: Iterable[PackedFile]) -> str:
+    """The files must be redacted."""
     lines, digests, size = [], {}, 0
-    for file in _assemble(service, project, _redacted(parts)):
+    for file in files:
         if file.path in digests:
             raise InputError("a path stands twice in the pack: send each once")
         lines.append(line := file.line())
         digests[file.path] = file.digest()
-        if (size := size + len(line)) > MAX_PACK_BYTES:
-            raise TooLargeError(f"the pack is over the limit of {MAX_PACK_BYTES // MEGABYTE} MB: split it")
+        check_pack_size(size := size + len(line))
     index = PackIndex(paths=list(digests), digests=list(digests.values()), size=size)
     if len(head := index.model_dump_json().encode() + b"\n") > _MAX_INDEX_BYTES:
         raise TooLargeError("the pack has too many files: split it")
@@ -111,29 +109,9 @@ def store_pack(service: Service, project: str, parts: Sequence[PackedFile | Exce
     return index.id
 
 
-def _redacted(parts: Sequence[PackedFile | Excerpt]) -> Iterator[PackedFile | Excerpt]:
-    """A value that one of the new files shows to be a secret is masked in all of them."""
-    detector = Detector(KnownSecrets())
-    texts = {each.path: detector.mask(each.text, each.path) for each in parts if isinstance(each, PackedFile)}
-    detector.found.leave("\n".join(texts))
-    for each in parts:
-        if isinstance(each, PackedFile) and each.text:
-            yield PackedFile.of(each.path, detector.found.conceal(detector.mask_copies(texts[each.path], each.path)))
-        else:
-            yield each
-
-
-def _assemble(service: Service, project: str, parts: Iterable[PackedFile | Excerpt]) -> Iterator[PackedFile]:
-    source, files = None, list[PackedFile]()
-    for part in parts:
-        if isinstance(part, PackedFile):
-            yield part
-            continue
-        if part.pack != source:
-            source, files = part.pack, list(fetch_pack(service, project, part.pack).files())
-        if not part.start < part.stop <= len(files):
-            raise InputError(f"that pack has {len(files)} files: give a `start` and a `stop` within it")
-        yield from files[part.start : part.stop]
+def check_pack_size(size: int) -> None:
+    if size > MAX_PACK_BYTES:
+        raise TooLargeError(f"the pack is over the limit of {MAX_PACK_BYTES // MEGABYTE} MB: split it")
 
 
 def _key(project: str, pack_id: str) -> str:
