@@ -59,7 +59,7 @@ class Reviewer:
     def _review(self, request):
         if self.mood == "fails":
             return error(400)
-        added = set(re.findall(r"^\d+\+ +(.+)", request.opening, re.MULTILINE))
+        added = set(re.findall(r"^\d*\+ +(.+)", request.opening, re.MULTILINE))
         self.read |= added
         severity = {"honest": "critical", "mild": "warning"}.get(self.mood)
         seen = [each for each in MODULES if severity and flaw(each) in added and guard(each) not in added]
