@@ -10,7 +10,7 @@ import pytest
 pytest.register_assert_rewrite("tests.support")
 pytest_plugins = ["tests.support.fast", "tests.support.model", "tests.support.stack", "tests.support.office"]
 
-_FOREIGN = ("ANTHROPIC_", "CLAUDE", "AWS_", "GANDALF_", "GIT_", "SSL_CERT_")
+_FOREIGN = ("ANTHROPIC_", "CLAUDE", "AWS_", "GANDALF_", "GIT_", "SSL_CERT_", "GITHUB_EVENT_PATH", "CI_MERGE_")
 _ISOLATED = {
     "ANTHROPIC_CONFIG_DIR": os.devnull,
     "ANTHROPIC_BASE_URL": "offline://unset",

@@ -162,3 +162,14 @@ def test_a_secret_reaches_neither_the_model_nor_the_store_nor_the_report(model):
     assert [secret for secret in (*keys, plain) if secret.encode() in kept] == []
     assert "near.rb:1: pay('[REDACTED:" in model.requests[1].last
     assert "[REDACTED:kind:digest]" in model.requests[0].system
+
+
+def test_a_checks_finding_is_shown_with_its_severity(model):
+    assert "pay.rb:1 [critical, Secrets]" in sent(model, {"pay.rb": f"pay('{stripe_key()}')\n"}, {}).opening
+
+
+def test_hints_and_the_details_of_markers_come_only_where_they_apply(model):
+    plain, paying = sent(model).opening, {"pay.rb": f"Stripe.pay('{stripe_key()}')\n"}
+    assert "look for" not in plain and "serial number" not in plain
+    assert all(text in sent(model, paying, {}).opening for text in ("- `stripe`: a webhook", "serial number"))
+    assert "`stripe`" not in sent(model, paying, {}, settings='scopes = ["rls"]').opening

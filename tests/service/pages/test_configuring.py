@@ -39,6 +39,28 @@ def test_the_next_audit_obeys_a_setting_until_its_override_is_removed(office, st
     assert not stack.audit(total)["passed"]
 
 
+def test_a_rule_with_paths_is_written_as_in_the_file(office, stack):
+    written = '{ paths = ["app/api/"], text = "Call \\"limit\\" first." }'
+    stack.audit(harmless("reduced", settings=f'rules = ["No floats.", {written}]'))
+    page = office.open("ai-config")
+    rules = page.get_by_label("Project rules", exact=True)
+    expect(rules).to_have_value(f"No floats.\n{written}")
+    expect(page.locator("#hint-rules")).to_contain_text('only: { paths = ["app/api/"], text')
+
+    rules.fill("{ paths = app/ }")
+    office.press("Save changes")
+    expect(page.get_by_role("alert")).to_contain_text("A rule with paths is written so")
+    office.expect_refusal(400)
+    rules.fill(f"{written}\n{{braces}} are fine.")
+    page.get_by_label("Paths hidden from the model", exact=True).fill("customers/")
+    office.press("Save changes")
+    expect(page.locator("#setting-rules .origin")).to_have_text("Back office")
+    assert overrides(stack) == {
+        "rules": [{"paths": ["app/api/"], "text": 'Call "limit" first.'}, "{braces} are fine."],
+        "hide_from_model": ["customers/"],
+    }
+
+
 def test_a_bad_value_loses_nothing_and_a_save_undoes_nobodys_change(office, stack):
     stack.audit(harmless("reduced", settings=FILE))
     page = office.open("ai-config")

@@ -9,7 +9,7 @@ from gandalf.database import operations as op
 from gandalf.database.paths import SchemaFormat
 from gandalf.database.schema.databases import Database
 from gandalf.database.schema.model import Table
-from gandalf.database.schema.touched import touched_tables
+from gandalf.database.schema.touched import Touch, touched_tables
 
 # The model can read the migrations for the rest.
 _MAX_CHARACTERS = 4_000
@@ -22,8 +22,8 @@ _SPACED = re.compile(r"('[^']*')|(?<=[.:]) | (?=[.:,])|(?<=[-<>=!|#@&~]) (?=[<>=
 def describe_schema(project: Project, shown: Mapping[str, list[Line]]) -> str:
     """`shown` has the lines that the model sees of each file. The tables that they alter come first."""
     rows, left_out, room, source = list[str](), list[str](), _MAX_CHARACTERS, None
-    for database, name in touched_tables(project, shown):
-        if not (block := "\n".join(_describe(database, name, shown))):
+    for (database, name), touch in touched_tables(project, shown).items():
+        if not (block := "\n".join(_describe(database, name, touch, shown))):
             continue
         if rows and len(block) > room:
             left_out.append(str(name))
@@ -38,7 +38,9 @@ def describe_schema(project: Project, shown: Mapping[str, list[Line]]) -> str:
     return "\n".join(rows)
 
 
-def _describe(database: Database, name: op.QualifiedName, shown: Mapping[str, list[Line]]) -> Iterator[str]:
+def _describe(
+    database: Database, name: op.QualifiedName, touch: Touch, shown: Mapping[str, list[Line]]
+) -> Iterator[str]:
     """What the diff shows of a new table is not said again."""
     if not (table := database.head.tables.get(name)):
         yield f"{name}: dropped or renamed in {database.head.former_tables[name].span.path}"
@@ -47,7 +49,7 @@ def _describe(database: Database, name: op.QualifiedName, shown: Mapping[str, li
         yield from _describe_access(database, table)
     elif not _is_shown_whole(table, shown):
         yield f"table {name}" + ("" if table.created else " (made elsewhere, so this is only part of it)")
-        yield from _describe_columns(table)
+        yield from _describe_columns(table, with_types=touch is Touch.ALTERED)
         yield from _describe_access(database, table)
         yield from (_describe_policy(policy.value) for policy in table.policies.values())
     elif access := list(_describe_access(database, table)):
@@ -61,9 +63,12 @@ def _is_shown_whole(table: Table, shown: Mapping[str, list[Line]]) -> bool:
     )
 
 
-def _describe_columns(table: Table) -> Iterator[str]:
-    if table.columns:
-        yield "  columns: " + ", ".join(_describe_column(column.value) for column in table.columns.values())
+def _describe_columns(table: Table, with_types: bool) -> Iterator[str]:
+    columns = [column.value for column in table.columns.values()]
+    if columns and with_types:
+        yield "  columns: " + ", ".join(map(_describe_column, columns))
+    elif columns:
+        yield "  columns (? may be null): " + ", ".join(each.column + "?" * (not each.required) for each in columns)
     if table.former_columns:
         yield "  dropped or renamed columns: " + ", ".join(table.former_columns)
     for key in (each.value for each in table.foreign_keys.values()):

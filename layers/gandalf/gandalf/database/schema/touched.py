@@ -21,24 +21,24 @@ _USE = re.compile(
 )
 
 
-class _Touch(IntEnum):
+class Touch(IntEnum):
     ALTERED = 0
     USED_BY_A_CHANGED_LINE = 1
     USED_NEARBY = 2
 
 
-def touched_tables(project: Project, shown: Mapping[str, list[Line]]) -> list[tuple[Database, QualifiedName]]:
+def touched_tables(project: Project, shown: Mapping[str, list[Line]]) -> dict[tuple[Database, QualifiedName], Touch]:
     """The closest to the change come first. Some may have been dropped."""
     if not any(map(format_of, project.change.texts)):
-        return []
+        return {}
     own = {database_key(path) for path in shown if format_of(path)}
     databases = [each for each in project.derive(databases_of) if not own or (each.folder, each.format) in own]
     lines = [line for each in shown.values() for line in each]
     # In a migration, the unchanged lines are other statements.
     code = (line for path, each in shown.items() if not format_of(path) for line in each)
-    used = dict.fromkeys(used_names(code), _Touch.USED_NEARBY)
+    used = dict.fromkeys(_used_names(code), Touch.USED_NEARBY)
     changed = (line for line in lines if line.kind is not LineKind.CONTEXT)
-    used |= dict.fromkeys(used_names(changed), _Touch.USED_BY_A_CHANGED_LINE)
+    used |= dict.fromkeys(_used_names(changed), Touch.USED_BY_A_CHANGED_LINE)
     found = {(database, name): touch for database in databases for name, touch in _touches(database, shown, used)}
     models = {name: touch for (database, name), touch in found.items() if database.format is SchemaFormat.PRISMA}
     for database, name in [key for key in found if key[1] in models and key[0].format is SchemaFormat.SQL]:
@@ -46,23 +46,23 @@ def touched_tables(project: Project, shown: Mapping[str, list[Line]]) -> list[tu
         table = database.head.tables.get(name)
         if models[name] <= found[database, name] and not (table and table.security):
             del found[database, name]
-    return sorted(found, key=found.__getitem__)
+    return dict(sorted(found.items(), key=lambda each: each[1]))
 
 
-def used_names(lines: Iterable[Line]) -> set[str]:
+def _used_names(lines: Iterable[Line]) -> set[str]:
     return {_plain("".join(groups)) for groups in _USE.findall(join_lines(lines))}
 
 
 def _touches(
-    database: Database, shown: Mapping[str, list[Line]], used: Mapping[str, _Touch]
-) -> Iterator[tuple[QualifiedName, _Touch]]:
+    database: Database, shown: Mapping[str, list[Line]], used: Mapping[str, Touch]
+) -> Iterator[tuple[QualifiedName, Touch]]:
     schema, altered = database.head, set(_altered(database, shown))
     live = {name.name for name in schema.tables}
     for name in [*schema.tables, *(name for name in schema.former_tables if name.name not in live)]:
         table = schema.tables.get(name)
         touches = [used[each] for each in (_plain(name.name), _model_of(table)) if each in used]
         if (touches or name in altered) and not (table and table.temporary):
-            yield name, _Touch.ALTERED if name in altered else min(touches)
+            yield name, Touch.ALTERED if name in altered else min(touches)
 
 
 def _altered(database: Database, shown: Mapping[str, list[Line]]) -> Iterator[QualifiedName]:
