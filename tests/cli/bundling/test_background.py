@@ -1,4 +1,4 @@
-"""Commit messages, a pull request's description and the project's instructions, from git to the bundle and the model."""
+"""Commit messages, a pull request's description and the project's instructions, from git to the model."""
 
 import json
 

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from gandalf.code.frameworks.access import ACCESS_WORDS
+from gandalf.code.imports.dependants import is_index
 from gandalf.code.imports.graph import Graph
 from gandalf.code.node import Node
 from gandalf.code.project import File
@@ -13,6 +15,7 @@ _ROUTES = re.compile(
     r"|\burlpatterns\b|\bdjango\.(?:http|shortcuts|views)\b|\brest_framework\b"
 )
 _MOUNTS = ("use", "route", "register", "mount", "include_router", "register_blueprint", "path", "re_path")
+_MAY_MOUNT = re.compile(rf"\b(?:{'|'.join(_MOUNTS)})\(")
 # What these add runs before the routes that are declared after them, or before all of the router's.
 _HOOKS = ("use", "addHook", "add_middleware", "before_request", "useGlobalGuards", "APIRouter", "FastAPI")
 _ABOUT_ACCESS = re.compile(rf"{ACCESS_WORDS}|guard|protect|verify|csrf|rate.?limit|dependencies", re.IGNORECASE)
@@ -42,7 +45,7 @@ def hooks_in(file: File | None) -> list[Node]:
 
 def _mounts(graph: Graph, importer: str, path: str) -> Iterator[Node]:
     file = graph.file(importer)
-    if not file or not any(f"{name}(" in file.text for name in _MOUNTS):
+    if not (file and _MAY_MOUNT.search(file.text) and _is_named_in(file, path)):
         return
     for link in (link for link in graph.links(importer) if path in graph.targets(link)):
         # Of `from routers import a, b`, only one name is this file.
@@ -52,4 +55,10 @@ def _mounts(graph: Graph, importer: str, path: str) -> Iterator[Node]:
         uses = [use for each in bindings for use in file.uses(each.local, file.root)]
         for node in (link.statement.node, *uses):
             calls = (each for each in node.ancestors(node.function) if each.type == "call" and each.name in _MOUNTS)
-            yield from filter(None, [next(calls, None)])
+            if (call := next(calls, None)) and node in call["arguments"]:
+                yield call
+
+
+def _is_named_in(file: File, path: str) -> bool:
+    """A file that cannot import this one is not parsed. An alias may stand for an index's folder."""
+    return is_index(path) or PurePosixPath(path).stem in file.text

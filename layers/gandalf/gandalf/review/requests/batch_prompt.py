@@ -15,6 +15,7 @@ from gandalf.code.imports.cascade import cascade
 from gandalf.code.imports.graph import import_graph
 from gandalf.code.project import Project
 from gandalf.report.finding import Finding
+from gandalf.report.places import join_places
 from gandalf.review.reading import status_of
 from gandalf.review.requests.batches import Batch, DiffChunk
 from gandalf.review.requests.claims import describe_claims
@@ -52,7 +53,7 @@ def write_batch_prompt(
     diffs = [_show(shown[path], hunks[path]) for path in paths]
     imported = {target for path in paths for target in graph.imports(path) if target in change.files}
     listed = (change.files.keys() if alone else imported) - shown.keys()
-    checked = [each for each in known if each.file in shown and shown[each.file].shows(each.line)]
+    checked = join_places(each for each in known if each.file in shown and shown[each.file].shows(each.line))
     weaknesses = [each for each in history.scanner_findings if each.file in shown]
     still_open = [each for each in history.open_findings if each.file in shown]
     mask = partial(redact, known=change.found)
@@ -137,7 +138,8 @@ def _cascade(project: Project, paths: list[str]) -> Iterator[str]:
 
 
 def _headline(finding: Finding) -> str:
-    return f"{finding.file}:{finding.line} [{finding.severity}, {finding.category}] {finding.title}"
+    places = ", ".join(f"{each.file}:{each.line}" for each in finding.places)
+    return f"{places} [{finding.severity}, {finding.category}] {finding.title}"
 
 
 def _dismissals(change: Change, paths: list[str], history: AuditHistory) -> Iterator[str]:

@@ -19,7 +19,7 @@ _MAX_HEADERS, _MAX_DECLARATIONS = 1_500, 500
 _MAX_HEADER_ROWS = 4
 _MAX_ROW = 300
 # These bound the time that a huge file takes.
-_MAX_PLACES, _MAX_NAMES = 200, 200
+_MAX_PLACES, _MAX_NAMES, _MAX_FUNCTION_ROWS = 200, 100, 300
 _NAME = re.compile(r"(?<![\w$.])[A-Za-z_$][\w$]*")
 # Languages with no syntax tree here. In data and markup, the keys or tags above a line say enough.
 _has_functions = any_of(
@@ -57,19 +57,19 @@ class _ExtraLines:
         self.lines: list[Line] = []
 
     def cost(self, numbers: Iterable[int]) -> int:
-        return sum(len(line.text) + 1 for line in self._missing(numbers))
+        return sum(len(self._rows[number - 1]) + 1 for number in self._missing(numbers))
 
     def add(self, groups: Iterable[Iterable[int]], room: int) -> None:
         """Each group is added whole or not at all."""
         for numbers in groups:
             if (cost := self.cost(numbers)) <= room:
                 room -= cost
-                self.lines += [line for line in self._missing(numbers) if len(line.text) <= _MAX_ROW]
+                rows = ((number, self._rows[number - 1]) for number in self._missing(numbers))
+                self.lines += [Line(LineKind.CONTEXT, 0, number, row) for number, row in rows if len(row) <= _MAX_ROW]
                 self._shown.update(numbers)
 
-    def _missing(self, numbers: Iterable[int]) -> Iterator[Line]:
-        wanted = (number for number in numbers if number not in self._shown and 0 < number <= len(self._rows))
-        return (Line(LineKind.CONTEXT, 0, number, self._rows[number - 1]) for number in wanted)
+    def _missing(self, numbers: Iterable[int]) -> list[int]:
+        return [number for number in set(numbers) - self._shown if 0 < number <= len(self._rows)]
 
 
 def _places(hunks: list[Hunk]) -> Iterator[int]:
@@ -102,7 +102,9 @@ def _without_neighbours(file: File, lines: list[Line], places: list[int]) -> lis
 
 def _largest_that_fits(blocks: list[Block], extra: _ExtraLines) -> range:
     spans = (
-        range(block.first, block.last + 1) for block in reversed(blocks) if block.last - block.first < _MAX_FUNCTION
+        range(block.first, block.last + 1)
+        for block in reversed(blocks)
+        if block.last - block.first < _MAX_FUNCTION_ROWS
     )
     return next((span for span in spans if extra.cost(span) <= _MAX_FUNCTION), range(0))
 

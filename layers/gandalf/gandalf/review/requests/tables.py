@@ -12,7 +12,7 @@ from gandalf.review.reading import ProjectFiles
 _SUPABASE_QUERY = re.compile(r"""(?<!storage)\.(?:from_?|table)\(\s*["'`]\w+["'`]\s*\)""")
 _SUPABASE_SQL = re.compile(r"(?:^|/)supabase/(?:migrations|schemas)/.*\.sql\Z")
 # A part of the migrations would give a schema that never was.
-_MAX_MIGRATIONS = 300
+_MAX_MIGRATIONS = 200
 
 
 def describe_tables(project: Project, shown: Mapping[str, list[Line]]) -> str:
