@@ -14,6 +14,7 @@ from gandalf.change.secrets import MARKER, redact
 from gandalf.code.imports.cascade import cascade
 from gandalf.code.imports.graph import import_graph
 from gandalf.code.project import Project
+from gandalf.records.views.findings import join_tracked
 from gandalf.report.finding import Finding
 from gandalf.report.places import join_places
 from gandalf.review.reading import status_of
@@ -144,7 +145,8 @@ def _headline(finding: Finding) -> str:
 
 def _dismissals(change: Change, paths: list[str], history: AuditHistory) -> Iterator[str]:
     """Those on the batch's own files come first, in case not all fit."""
-    for each in sorted(history.dismissed, key=lambda each: (each.file not in paths, each.fingerprint)):
+    ordered = sorted(history.dismissed, key=lambda each: (each.file not in paths, each.fingerprint))
+    for each in join_tracked(ordered):
         yield f"{each.fingerprint} [{each.category}] {each.file} {each.title}: {each.history[0].reason[:300]}"
     yield from (f"{each.fingerprint}: {each.reason[:300]}" for each in change.settings.dismissed)
 
