@@ -21,6 +21,8 @@ _MAX_INSTRUCTION_FILES = 50
 _LOG = "diff-tree --stdin -r -z --root --name-only --no-renames --no-show-signature --encoding=UTF-8"
 # No path is empty, so two NULs in a row start a commit.
 _FORMAT = "--format=%x00%B"
+# The fix agent's patch was audited before it had a message. With one, the same requests would be paid for again.
+_FIX_TRAILER = b"\nGandalf-Proposal: "
 
 
 def read_background(
@@ -45,7 +47,7 @@ def _read_messages(repository: Repository, commits: list[str], files: list[FileD
         message, _, listed = entry.partition(b"\0")
         touched = map(to_text, listed.removeprefix(b"\n").split(b"\0"))
         paths = sorted({names[name] for name in touched if name in names})
-        if paths and (text := whole_rows(to_text(message), MAX_MESSAGE).strip()):
+        if paths and _FIX_TRAILER not in message and (text := whole_rows(to_text(message), MAX_MESSAGE).strip()):
             yield CommitMessage(text=text, paths=paths)
 
 

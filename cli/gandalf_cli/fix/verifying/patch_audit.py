@@ -85,6 +85,7 @@ def _patched_change(task: Task, draft: Draft, real: Repository) -> Change:
     # Open findings are followed by the real base. The id of a patched tree could confirm a guess at a password in it.
     named = {"project", "environment", "checks_only", "base", "commits", "former_fingerprints"}
     labels = bundle.model_dump(include=named) | {"head": None, "subject": f"Fix: {task.title(draft.found)}"}
+    labels |= {"messages": bundle.messages, "description": bundle.description}
     configuration = Configuration(bundle.settings or "", task.change.settings)
     known = draft.found.copy()
     # As in any audit, a password that is also a setting's value is no secret.
