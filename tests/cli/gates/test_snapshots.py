@@ -283,6 +283,8 @@ def test_a_service_from_before_snapshots_gets_the_whole_bundle(shop, monkeypatch
     monkeypatch.setattr(snapshots, "AUDIT_ROUTE", f"{GATE}/unknown")
     assert "not sent" in shop.audit(read("guard/guard.go"))[0]
     assert "upgrade the service" in shop.done.err
+    [bundle] = [json.loads(body) for path, body in shop.sent if path.partition("?")[0] == GATE]
+    assert (list(bundle["files"]), "messages" in bundle) == (["lib/find.ts"], False)
 
 
 def test_a_bundle_that_a_hook_posts_itself_needs_no_snapshot(shop):
