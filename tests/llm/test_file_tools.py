@@ -49,7 +49,7 @@ def test_a_file_of_the_machine_is_out_of_reach(model, tmp_path):
         ("search", {"text": "absent"}, "No match"),
         ("read_file", {"start_line": 1}, "Invalid input: path"),
         ("read_file", {"path": PATH, "start_line": 500}, "The file has 17 lines."),
-        ("list_files", {"prefix": "absent"}, "No such path"),
+        ("list_files", {"prefix": "absent"}, "No path matches"),
     ],
 )
 def test_the_models_mistakes_are_answered_in_words(model, name, arguments, answer):

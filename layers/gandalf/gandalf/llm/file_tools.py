@@ -122,7 +122,9 @@ class FileTools:
         paths = sorted(path for path in remarks if path.startswith(prefix) and part in path.lower())
         # Images and the like would crowd out the code.
         paths = paths if sum(map(len, paths)) < _MAX_OUTPUT // 2 else list(dict.fromkeys(map(_by_ending, paths)))
-        shown = _show("paths", _fold(paths, prefix, remarks), "Give a longer prefix for the rest.") or "No such path."
+        shown = (
+            _show("paths", _fold(paths, prefix, remarks), "Give a longer prefix for the rest.") or "No path matches."
+        )
         if self.files.lists_all:
             return shown
         self._refuse(f'{_LIST.name}("{prefix or part}")', _REASONS[Unreadable.NOT_SENT])
