@@ -32,6 +32,8 @@ from tests.support.stack import running_stack
 _SOURCE = Path(__file__).parents[1]
 _FUNCTIONS = ("WebhookFunction", "AuditFunction")
 _MOST_UPLOADED, _SLOWEST_SEARCH, _MOST_GROWTH = 0.02, 1, 1.15
+# What is allowed for noise, where the aim is to be no slower.
+_NOISE = 1.02
 _SEARCHES = {"A name": "getServerLimits", "No match": "nowhere to be found", "A common word": "const"}
 
 
@@ -58,7 +60,7 @@ class Bench:
         self.model.script(call("search", text=text, prefix=""))
         self.audit(_SOURCE, commit, variables, *flags)
         asked, answered = self.model.requests
-        if re.search(r"not sent|missing", answered.last.rpartition("\n")[2]):
+        if re.search(r"Not searched: (not sent|missing)", answered.last):
             raise RunError(f"the search did not cover the repository: {answered.last[-300:]}")
         return answered.arrived - asked.arrived
 
@@ -150,7 +152,7 @@ def memory(bench):
 def standalone(bench):
     runs, commits = range(bench.options.runs), small_commits(bench.repo, 5)
     print("| The first search of an audit | Median |\n|---|---:|")
-    searches = []
+    searches, ratios = [], []
     for name, text in _SEARCHES.items():
         searches.append(statistics.median(bench.search(text, commits[0], bench.model.env) for _ in runs))
         print(f"| {name} | {searches[-1]:.2f} s |", flush=True)
@@ -158,10 +160,11 @@ def standalone(bench):
     for commit in commits:
         pairs = [[bench.audit(each, commit, bench.model.env) for each in (_SOURCE, bench.options.before)] for _ in runs]
         now, before = map(Cost.median, zip(*pairs, strict=True))
+        ratios.append(now.seconds / before.seconds)
         seconds = (now.seconds, before.seconds, now.cpu_seconds, before.cpu_seconds)
         print(f"| {commit[:8]} | {' | '.join(f'{each:.2f} s' for each in seconds)} |", flush=True)
-    print()
-    return max(searches) < _SLOWEST_SEARCH
+    print(f"\nThe median takes {statistics.median(ratios):.0%} of the time before.\n")
+    return max(searches) < _SLOWEST_SEARCH and statistics.median(ratios) <= _NOISE
 
 
 def main():
