@@ -72,7 +72,7 @@ def diffs_for(project: Project, findings: list[Finding]) -> list[DiffChunk]:
 
 
 def split_diff(file: FileDiff) -> list[DiffChunk]:
-    return DiffChunk(file, file.hunks).split(_MAX_DIFF)
+    return DiffChunk.of(file).split(_MAX_DIFF)
 
 
 def lines_around(findings: list[Finding]) -> list[tuple[str, set[int]]]:

@@ -1,7 +1,7 @@
 """What the model is told about one batch.
 
 It holds nothing that an edit to another batch's file would change, such as that file's line numbers: the request
-would then be paid for again. The limits here shorten context only, and say so. The diff itself is never shortened.
+would then be paid for again. The limits here shorten context only, and say so. No changed text is ever left out.
 """
 
 from collections.abc import Iterable, Iterator

@@ -2,10 +2,11 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from gandalf.change.diff import FileDiff, Hunk, Line, LineKind
+from gandalf.review.requests.long_lines import shorten_edits
 
 _MARGIN = 8  # a line's number and sign
 _HEADING = 150
@@ -23,6 +24,12 @@ class DiffChunk:
 
     file: FileDiff
     hunks: list[Hunk]
+
+    @classmethod
+    def of(cls, file: FileDiff) -> "DiffChunk":
+        hunks = list(map(shorten_edits, file.hunks))
+        shown = file if hunks == file.hunks else replace(file, hunks=hunks)
+        return cls(shown, shown.hunks)
 
     @property
     def is_whole(self) -> bool:
@@ -58,7 +65,7 @@ Batch = list[DiffChunk]
 
 def make_batches(files: Iterable[FileDiff]) -> list[Batch]:
     """The largest come first, since they take longest."""
-    chunks = [DiffChunk(file, file.hunks) for file in sorted(files, key=lambda file: file.path)]
+    chunks = [DiffChunk.of(file) for file in sorted(files, key=lambda file: file.path)]
     small = [chunk for chunk in chunks if chunk.size <= BATCH_SIZE]
     parts = [[part] for chunk in chunks if chunk.size > BATCH_SIZE for part in chunk.split(BATCH_SIZE)]
     return sorted(_group(small) + parts, key=_batch_size, reverse=True)
