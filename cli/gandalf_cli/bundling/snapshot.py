@@ -1,6 +1,6 @@
 """The head's files, read from git's objects when the review asks for them. The work tree is never read."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from gandalf.change.change import Change
@@ -43,23 +43,26 @@ class GitSnapshot:
     def id(self) -> str:
         return self._tree.id
 
-    def read(self, path: str) -> str | Unreadable:
+    def read(self, paths: Sequence[str]) -> dict[str, str | Unreadable]:
         try:
-            if reason := self._by_name(path) or _by_size(self._tree.sizes([path]).get(path)):
-                return reason
-            ((_, data),) = self._tree.stream([path])
-            if isinstance(text := _decode(path, data), Unreadable):
-                return text
-            return redact(text, path, self._secrets_of("" if is_lock_file(path) else text))
+            found = dict(self._texts(paths, self._sizes_of(paths)))
+            texts = {path: text for path, text in found.items() if isinstance(text, str)}
+            looked_up = {path: "" if is_lock_file(path) else text for path, text in texts.items()}
+            known = self._secrets_of("\n".join(looked_up.values()))
+            # Most often the look-up teaches nothing, and would not for any one of the files.
+            is_shared = len(texts) == 1 or known.values == self._in_env_files.values
+            for path, text in texts.items():
+                found[path] = redact(text, path, known if is_shared else self._secrets_of(looked_up[path]))
         except InputError:
-            return Unreadable.MISSING
+            return dict.fromkeys(paths, Unreadable.MISSING)
+        return found
 
     def search(self, wanted: str, prefix: str) -> Iterator[Match | Skipped]:
         """The files that match are masked and searched again, in groups, since looking up tokens takes a while."""
         try:
             group: dict[str, str | Unreadable] = {}
             count = 0
-            for path, text in self._texts([path for path in self._ordered if path.startswith(prefix)]):
+            for path, text in self._texts([path for path in self._ordered if path.startswith(prefix)], self._sizes):
                 found = list(_find(path, text, wanted, prefix))
                 group |= {path: text} if found else {}
                 if (count := count + len(found) * isinstance(text, str)) > MAX_MATCHES:
@@ -89,14 +92,18 @@ class GitSnapshot:
     @cached_property
     def _sizes(self) -> dict[str, int]:
         absent = self._tree.not_fetched() if self._repository.is_partial else set()
-        return self._tree.sizes([path for path in self._ordered if not (path in absent or self._by_name(path))])
+        return self._sizes_of([path for path in self._ordered if path not in absent])
+
+    def _sizes_of(self, paths: Sequence[str]) -> dict[str, int]:
+        files = [path for path in paths if not self._by_name(path)]
+        return self._tree.sizes(files) if files else {}
 
     def _by_name(self, path: str) -> Unreadable | None:
         return _NO_TEXT.get(self._tree.mode(path)) or (Unreadable.BINARY if is_binary(path) else None)
 
-    def _texts(self, paths: Sequence[str]) -> Iterator[tuple[str, str | Unreadable]]:
+    def _texts(self, paths: Sequence[str], sizes: Mapping[str, int]) -> Iterator[tuple[str, str | Unreadable]]:
         """Not redacted yet."""
-        reasons = {path: self._by_name(path) or _by_size(self._sizes.get(path)) for path in paths}
+        reasons = {path: self._by_name(path) or _by_size(sizes.get(path)) for path in paths}
         blobs = self._tree.stream([path for path in paths if not reasons[path]])
         for path in paths:
             yield path, reasons[path] or _decode(*next(blobs))
@@ -122,10 +129,11 @@ class GitSnapshot:
     def _in_env_files(self) -> KnownSecrets:
         """These hold the passwords that do not look like tokens."""
         detector = Detector(self._found.copy())
-        for path, text in self._texts(list(filter(has_env_name, self._ordered))):
+        paths = sorted(filter(has_env_name, self._tree.paths))
+        for path, text in self._texts(paths, self._sizes_of(paths)):
             if isinstance(text, str):
                 detector.mask(text, path)
-        detector.found.leave("\n".join(self._ordered))
+        detector.found.leave("\n".join(self._tree.paths))
         return detector.found
 
     @cached_property
@@ -138,9 +146,9 @@ class GitSnapshot:
     def _mask_all(
         self, detector: Detector, is_clean: IsClean = _none_is_clean
     ) -> Iterator[tuple[str, str | Unreadable]]:
-        for path, text in self._texts(self._ordered):
+        for path, text in self._texts(self._ordered, self._sizes):
             yield path, text if isinstance(text, Unreadable) or is_clean(path, text) else detector.mask(text, path)
-        detector.found.leave("\n".join(self._ordered))
+        detector.found.leave("\n".join(self._tree.paths))
 
 
 def _find(path: str, text: str | Unreadable, wanted: str, prefix: str) -> Iterable[Match | Skipped]:

@@ -39,6 +39,14 @@ def test_a_place_in_no_file_is_dropped_and_the_others_stay(model):
     assert (quoted(report), [each.finding.file for each in report.dropped]) == ([[FAULT]], ["shop/none.py"])
 
 
+def test_a_place_that_no_import_ties_to_the_change_is_an_impacted_file(model):
+    call = 'show(fetch("/total"))'
+    model.script(findings(wrong_sign(other_places=[{"file": "web/cart.js", "line": 1, "evidence": call}])))
+    report = model.audit(THREE, BASE | {"web/cart.js": call})
+    assert (quoted(report), report.findings[0].impacted, report.dropped) == ([[FAULT]], ["web/cart.js"], [])
+    assert sum(not each.is_second_pass for each in model.requests) == 1
+
+
 def test_refuting_the_first_place_leaves_the_others(model):
     model.script(findings(at(FAULT, TOWN, STREET)))
     model.second_pass = refutes(PATH, "check_quantities(order)", number=1)

@@ -181,14 +181,14 @@ def test_a_damaged_pack_is_missing_and_the_others_are_searched(service, damage):
     ids, snapshot = snapshot_of(service, {"a.go": "one"}, {"b.go": "one"})
     key = f"snapshots/shop/packs/{ids[0]}.jsonl.gz"
     service.bucket.put(key, damage(service.bucket.get(key)))
-    assert snapshot.read("a.go") is Unreadable.MISSING
+    assert snapshot.read(["a.go"]) == {"a.go": Unreadable.MISSING}
     assert list(snapshot.search("o", "")) == [Skipped("a.go", Unreadable.MISSING), Match("b.go", 1, "one")]
 
 
 def test_the_bundle_s_paths_decide_what_exists(service):
     _, snapshot = snapshot_of(service, {"a.go": "one", "b.go": "one"}, paths=["b.go", "c.go"])
     assert list(snapshot.search("one", "")) == [Match("b.go", 1, "one"), Skipped("c.go", Unreadable.NOT_SENT)]
-    assert snapshot.read("a.go") is snapshot.read("c.go") is Unreadable.NOT_SENT
+    assert snapshot.read(["a.go", "c.go"]) == dict.fromkeys(["a.go", "c.go"], Unreadable.NOT_SENT)
 
 
 def test_a_search_fetches_only_the_packs_that_it_needs_and_holds_few(service, cloud):

@@ -1,6 +1,6 @@
 """Every tracked text file at the head, redacted: what the review may read beyond the bundle."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
 from itertools import islice
 from typing import NamedTuple, Protocol
@@ -69,8 +69,8 @@ class Snapshot(Protocol):
     def id(self) -> str:
         """Snapshots with the same id hold the same files."""
 
-    def read(self, path: str) -> str | Unreadable:
-        """`path` is one of the bundle's `paths`."""
+    def read(self, paths: Sequence[str]) -> dict[str, str | Unreadable]:
+        """They are among the bundle's `paths`. One call for many is faster than many calls, and gives the same."""
 
     def search(self, wanted: str, prefix: str) -> Iterator[Match | Skipped]:
         """The matches in the paths that start so, and those paths that have no text, in `search_order`.

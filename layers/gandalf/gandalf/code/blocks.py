@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gandalf.change.diff import indent_of
+from gandalf.change.regex import lazy_regex
 from gandalf.code.node import Node
 from gandalf.code.project import File
 
@@ -13,9 +14,9 @@ _DEFINITIONS = (
     *("interface_declaration", "enum_declaration"),
 )
 # A row that ends a block, or that ends a header of several rows.
-_CLOSER = re.compile(r"\s*(?:[)\]}]|\{\s*$|(?:end|fi|done|esac)\b)", re.IGNORECASE)
+_CLOSER = lazy_regex(r"\s*(?:[)\]}]|\{\s*$|(?:end|fi|done|esac)\b)", re.IGNORECASE)
 # Comments, preprocessor lines and labels are indented as they please.
-_ASIDE = re.compile(r"\s*(?:$|#|//|/?\*|--)")
+_ASIDE = lazy_regex(r"\s*(?:$|#|//|/?\*|--)")
 # Bounds the search in a huge file of data.
 _MAX_DISTANCE = 1000
 

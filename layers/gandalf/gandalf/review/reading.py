@@ -64,7 +64,9 @@ class ProjectFiles:
     def including(self, paths: Iterable[str]) -> Change:
         """The change, with these files among its `texts` if they can be read."""
         change = self._change
-        more = {path: text for path in paths if path not in change.texts and (text := self.text(path)) is not None}
+        lacking = [path for path in paths if path in self.paths and path not in change.texts]
+        self._fetch_all(lacking)
+        more = {path: text for path in lacking if (text := self.text(path)) is not None}
         bundle = change.bundle.model_copy(update={"files": change.bundle.files | more})
         return replace(change, bundle=bundle) if more else change
 
@@ -92,6 +94,7 @@ class ProjectFiles:
         """Whether each read and each search would have the same result now."""
         if log.snapshot and self._change.snapshot and log.snapshot == self._change.snapshot.id:
             return True
+        self._fetch_all(log.files)
         return all(_digest(self._fetch(path)) == digest for path, digest in log.files.items()) and all(
             _digest(self.search(each.text, each.prefix)) == each.digest for each in log.searches
         )
@@ -136,12 +139,13 @@ class ProjectFiles:
         return file.undo(head) if isinstance(head, str) else head
 
     def _fetch(self, path: str) -> str | Unreadable:
-        if is_binary(path):
-            return Unreadable.BINARY
-        if path not in self._fetched:
-            snapshot = self._change.snapshot
-            self._fetched[path] = snapshot.read(path) if snapshot and path in self._tracked else Unreadable.NOT_SENT
-        return self._fetched[path]
+        self._fetch_all([path])
+        return self._fetched.get(path, Unreadable.BINARY)
+
+    def _fetch_all(self, paths: Iterable[str]) -> None:
+        new = dict.fromkeys((p for p in paths if not (p in self._fetched or is_binary(p))), Unreadable.NOT_SENT)
+        snapshot, tracked = self._change.snapshot, [path for path in new if path in self._tracked]
+        self._fetched.update(new | (snapshot.read(tracked) if snapshot and tracked else {}))
 
     @cached_property
     def _in_bundle(self) -> dict[str, str]:

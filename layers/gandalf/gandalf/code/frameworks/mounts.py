@@ -4,21 +4,22 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from gandalf.change.regex import lazy_regex
 from gandalf.code.frameworks.access import ACCESS_WORDS
 from gandalf.code.imports.dependants import is_index
 from gandalf.code.imports.graph import Graph
 from gandalf.code.node import Node
 from gandalf.code.project import File
 
-_ROUTES = re.compile(
+_ROUTES = lazy_regex(
     r"""\.(?:get|post|put|patch|delete|all|route)\(\s*+["'`]/|\b(?:APIRouter|Router|Blueprint|Hono)\b[(<]"""
     r"|\burlpatterns\b|\bdjango\.(?:http|shortcuts|views)\b|\brest_framework\b"
 )
 _MOUNTS = ("use", "route", "register", "mount", "include_router", "register_blueprint", "path", "re_path")
-_MAY_MOUNT = re.compile(rf"\b(?:{'|'.join(_MOUNTS)})\(")
+_MAY_MOUNT = lazy_regex(rf"\b(?:{'|'.join(_MOUNTS)})\(")
 # What these add runs before the routes that are declared after them, or before all of the router's.
 _HOOKS = ("use", "addHook", "add_middleware", "before_request", "useGlobalGuards", "APIRouter", "FastAPI")
-_ABOUT_ACCESS = re.compile(rf"{ACCESS_WORDS}|guard|protect|verify|csrf|rate.?limit|dependencies", re.IGNORECASE)
+_ABOUT_ACCESS = lazy_regex(rf"{ACCESS_WORDS}|guard|protect|verify|csrf|rate.?limit|dependencies", re.IGNORECASE)
 # An application, a router of routers, and a file of routes.
 _MAX_DEPTH = 3
 

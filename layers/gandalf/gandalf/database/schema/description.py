@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from gandalf.change.diff import Line
+from gandalf.change.regex import lazy_regex
 from gandalf.code.project import Project
 from gandalf.database import operations as op
 from gandalf.database.paths import SchemaFormat
@@ -16,7 +17,7 @@ _MAX_CHARACTERS = 4_000
 _MAX_CONDITION = 300
 _MAX_NAMED = 20
 # Conditions are kept with a space between any two tokens, and each character of an operator is a token.
-_SPACED = re.compile(r"('[^']*')|(?<=[.:]) | (?=[.:,])|(?<=[-<>=!|#@&~]) (?=[<>=|@&~])|(?<=\w) (?=\(\))")
+_SPACED = lazy_regex(r"('[^']*')|(?<=[.:]) | (?=[.:,])|(?<=[-<>=!|#@&~]) (?=[<>=|@&~])|(?<=\w) (?=\(\))")
 
 
 def describe_schema(project: Project, shown: Mapping[str, list[Line]]) -> str:

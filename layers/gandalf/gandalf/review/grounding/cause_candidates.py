@@ -10,20 +10,21 @@ from gandalf.change.change import Change
 from gandalf.change.diff import FileDiff, Line, LineKind, indent_of
 from gandalf.change.paths import is_document
 from gandalf.change.priority.classifier import Review
+from gandalf.change.regex import lazy_regex
 from gandalf.review.grounding.non_code import IGNORED, PROSE, mask_non_code
 
-_IMPORT = re.compile(r"\s*(?:import\s|from\s|(?:export\b.*|\})\s*from\s|(?:\w[^(]*)?\brequire\()")
-_STRING = re.compile(r"""["'`]([^\s"'`]+)["'`]""")
-_VALUE = re.compile(r"[\w@./*:-]*[\w*]")
-_QUALIFIED_CALL = re.compile(r"\b(\w+)(?:\.|::)(\w+)\(")
-_STATIC = re.compile(r"\^?([\w.-]*\w)")
+_IMPORT = lazy_regex(r"\s*(?:import\s|from\s|(?:export\b.*|\})\s*from\s|(?:\w[^(]*)?\brequire\()")
+_STRING = lazy_regex(r"""["'`]([^\s"'`]+)["'`]""")
+_VALUE = lazy_regex(r"[\w@./*:-]*[\w*]")
+_QUALIFIED_CALL = lazy_regex(r"\b(\w+)(?:\.|::)(\w+)\(")
+_STATIC = lazy_regex(r"\^?([\w.-]*\w)")
 # Nearly all code lies in these, so naming one points at nothing.
 _ROOTS = frozenset({"src", "lib", "app", "apps", "packages"})
-_DATA = re.compile(r"\.(?:json[c5]?|ya?ml|toml|ini|cfg|conf|properties|tfvars|xml|env)\Z|(?:^|/)\.env\b", re.IGNORECASE)
-_PAIR = re.compile(r"""(?<![\w$-])([A-Za-z_][\w$-]*)["']?(?:: ?(?:bool|boolean))?\s*(?::|=>?|>)(?!=)\s*([^\s,;}<]*)""")
-_HEADING = re.compile(r"\s*\[+([\w.-]+)\]+\s*")
-_ON_OFF = re.compile(r"""["']?(?:true|false|on|off|yes|no|enabled|disabled)["']?""", re.IGNORECASE)
-_LITERAL = re.compile(r"""["'\d\[]|(?:None|null|nil)\Z""")
+_DATA = lazy_regex(r"\.(?:json[c5]?|ya?ml|toml|ini|cfg|conf|properties|tfvars|xml|env)\Z|(?:^|/)\.env\b", re.IGNORECASE)
+_PAIR = lazy_regex(r"""(?<![\w$-])([A-Za-z_][\w$-]*)["']?(?:: ?(?:bool|boolean))?\s*(?::|=>?|>)(?!=)\s*([^\s,;}<]*)""")
+_HEADING = lazy_regex(r"\s*\[+([\w.-]+)\]+\s*")
+_ON_OFF = lazy_regex(r"""["']?(?:true|false|on|off|yes|no|enabled|disabled)["']?""", re.IGNORECASE)
+_LITERAL = lazy_regex(r"""["'\d\[]|(?:None|null|nil)\Z""")
 # Such a key says nothing by itself: the section that holds it does.
 _VAGUE = frozenset(
     {"enabled", "enable", "disabled", "active", "on", "value", "default", "name", "id", "type", "key", "path", "url"}

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from gandalf.change.change import Change
 from gandalf.change.diff import Line, indent_of
 from gandalf.change.priority.classifier import Review
+from gandalf.change.regex import lazy_regex
 from gandalf.report.finding import Finding
 from gandalf.review.grounding.cause_candidates import (
     ChangedSetting,
@@ -18,12 +19,12 @@ from gandalf.review.grounding.cause_candidates import (
 )
 from gandalf.review.grounding.placing import place
 
-_NAME = re.compile(r"[A-Za-z_][\w-]*")
-_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_CONTAINER = re.compile(r"\b(?:class|module|namespace|impl|object)\s")
-_FUNCTION = re.compile(r"\b(?:def|function|func|fn)\s+(\w+)|\b(\w+)\s*=\s*(?:async\s*)?(?:function\b|\(|\w+\s*=>)")
-_CLASS = re.compile(r"(?:\w+ ){0,3}class\s+(\w+)")
-_ASSIGNED = re.compile(r"\s*(?:\w+\s+){0,2}(\w+)\s*(?::\s*\w+\s*)?:?=(?!=)")
+_NAME = lazy_regex(r"[A-Za-z_][\w-]*")
+_PART = lazy_regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_CONTAINER = lazy_regex(r"\b(?:class|module|namespace|impl|object)\s")
+_FUNCTION = lazy_regex(r"\b(?:def|function|func|fn)\s+(\w+)|\b(\w+)\s*=\s*(?:async\s*)?(?:function\b|\(|\w+\s*=>)")
+_CLASS = lazy_regex(r"(?:\w+ ){0,3}class\s+(\w+)")
+_ASSIGNED = lazy_regex(r"\s*(?:\w+\s+){0,2}(\w+)\s*(?::\s*\w+\s*)?:?=(?!=)")
 # Many flags and paths hold these, whatever they are about.
 _COMMON = frozenset(
     {"enable", "enabled", "disable", "disabled", "allow", "feature", "features", "flag", "flags", "mode", "show"}

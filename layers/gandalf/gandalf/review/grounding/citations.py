@@ -12,6 +12,7 @@ from typing import NamedTuple
 from gandalf.change.change import Change
 from gandalf.change.diff import indent_of
 from gandalf.change.paths import runs_in_production
+from gandalf.change.regex import lazy_regex
 from gandalf.code.languages import language_of
 from gandalf.report.finding import Finding
 from gandalf.report.flat_text import FlatText, Span, normalise
@@ -28,29 +29,29 @@ _SQL = (
     r"|\w\s+unique\b"
 )
 # A call, an assignment, a keyed value, a decorator, a component, a directive, or a statement that leaves.
-_STATEMENT = re.compile(
+_STATEMENT = lazy_regex(
     rf"{_CONTROL}|{_SQL}|[\w>][!?]?\s*\(\s*\S|[\w\]}}]\s*[-+*/|&:?]*=\s*[^\s>]|\w[\"'!?]?\s*:\s*\S|@\w|<(?-i:[A-Z])\w+[\s>]"
     r"|[\"']use (?:client|server)|\b(?:return|raise|throw|await)\s+\S",
     re.IGNORECASE,
 )
 # Around a sentence there must be more than the assignment, tag or call that holds it.
-_MORE_THAN_A_MESSAGE = re.compile(rf"{_CONTROL}|{_SQL}|\w\(\s*(?:\w+\s*[,.)]|[\"']{LITERAL})", re.IGNORECASE)
+_MORE_THAN_A_MESSAGE = lazy_regex(rf"{_CONTROL}|{_SQL}|\w\(\s*(?:\w+\s*[,.)]|[\"']{LITERAL})", re.IGNORECASE)
 # A whole line of a script or a configuration, such as `deny all;`, a call with no brackets, or an attribute.
-_COMMAND = re.compile(r"[\w.-]+(?: +[\w./$:=*-]+){1,2};?|[a-z][\w.]*(?:_\w+[!?]?|!)|#?\[[A-Z]\w+\]")
-_KEY = re.compile(r"\s*[\"']?([\w.-]+)[\"']?\s*[:=]")
-_NEVER = re.compile(r"\s*if\s*\(?\s*(?:false|0)\s*(?:\)|:|\{|&&|and\b|$)", re.IGNORECASE)
-_ABOUT_LOGGING = re.compile(r"\b(?:(?:un)?log(?:s|ged|ging)?\b(?![ -](?:in|out)\b)|swallow)", re.IGNORECASE)
+_COMMAND = lazy_regex(r"[\w.-]+(?: +[\w./$:=*-]+){1,2};?|[a-z][\w.]*(?:_\w+[!?]?|!)|#?\[[A-Z]\w+\]")
+_KEY = lazy_regex(r"\s*[\"']?([\w.-]+)[\"']?\s*[:=]")
+_NEVER = lazy_regex(r"\s*if\s*\(?\s*(?:false|0)\s*(?:\)|:|\{|&&|and\b|$)", re.IGNORECASE)
+_ABOUT_LOGGING = lazy_regex(r"\b(?:(?:un)?log(?:s|ged|ging)?\b(?![ -](?:in|out)\b)|swallow)", re.IGNORECASE)
 
 
 _LEVELS = r"log|trace|debug|info|notice|warn|warning|error|exception|critical|print"
-_LOGGING = re.compile(
+_LOGGING = lazy_regex(
     rf"(?<![\w.$])(?:await\s+)?(?:console\.\w+|(?:\w+\.){{0,3}}(?:\w*_)?(?:log|\w*logger|logging|slog|fmt)\.(?:{_LEVELS})(?:f|ln)?"
     r"|(?:\w+\.)?(?:std)?(?:out|err)\.(?:write|print\w*)|[ep]?print(?:f|ln)?!?|log)[ \t]*\("
     rf"|^[ \t]*(?:echo|puts|printf?|(?:\w+\.)?logger\.(?:{_LEVELS}))[ \t]+[^\n;|&>=]*;?$",
     re.IGNORECASE | re.MULTILINE,
 )
-_BARE_RETURN = re.compile(rf"\breturn[ \t]+[A-Za-z_$][\w$.]*(?=[ \t\r;}}{IGNORED}]*$)", re.MULTILINE)
-_HEADER = re.compile(
+_BARE_RETURN = lazy_regex(rf"\breturn[ \t]+[A-Za-z_$][\w$.]*(?=[ \t\r;}}{IGNORED}]*$)", re.MULTILINE)
+_HEADER = lazy_regex(
     r"(?!\s*(?:if|elif|else|for|foreach|while|switch|match|case|catch|except|with|using|unless|until|return|class)\b)"
     r"(?:\s*func \([^()]*\))?[\w \t$*<>\[\],.]*(?:(?::[^=()\n]*)?=\s*(?:async\s*)?(?:function\s*)?)?"
     r"\((?P<parameters>[^()@]*)\)(?:[^\n(){}=]*?(?:=>\s*\{?|\{|:)|\s*\{)"
@@ -58,7 +59,7 @@ _HEADER = re.compile(
     re.MULTILINE,
 )
 # These admit whatever a caller sends.
-_OPEN_TYPE = re.compile(r"str|string|any|unknown|object|dict|promise|\w*(?:request|response)\w*", re.IGNORECASE)
+_OPEN_TYPE = lazy_regex(r"str|string|any|unknown|object|dict|promise|\w*(?:request|response)\w*", re.IGNORECASE)
 _MAX_HEADER_ROWS = 20
 _MAX_HEADER = 600
 _MAX_CALL = 2_000

@@ -3,6 +3,7 @@
 import re
 
 from gandalf.change.paths import is_document, is_page, is_route
+from gandalf.change.regex import lazy_regex
 from gandalf.change.snapshot import Match, Unreadable
 from gandalf.report.finding import Finding
 from gandalf.review.grounding.citations import Citation, bears_on
@@ -10,11 +11,11 @@ from gandalf.review.grounding.units import split_units
 from gandalf.review.reading import ProjectFiles
 
 # A framework calls these by their names.
-_ENTRY_POINT = re.compile(
+_ENTRY_POINT = lazy_regex(
     r"main|init|middleware|proxy|register|\w*handler|handle\w*|load|loader|action|on_?[A-Z]\w*|get\w+Props|[A-Z]+"
 )
 _GAPS = {Unreadable.NOT_SENT, Unreadable.MISSING, Unreadable.HIDDEN}
-_NO_USE = re.compile(r"\s*(?://|#|/?\*|(?:import|from)\s(?!.*\sas\s))")
+_NO_USE = lazy_regex(r"\s*(?://|#|/?\*|(?:import|from)\s(?!.*\sas\s))")
 
 
 def is_dead(files: ProjectFiles, cited: Citation, finding: Finding) -> bool:

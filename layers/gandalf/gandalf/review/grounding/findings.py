@@ -4,6 +4,7 @@ import re
 
 from gandalf.change.change import Change
 from gandalf.change.diff import indent_of
+from gandalf.change.regex import lazy_regex
 from gandalf.change.secrets import MARKER
 from gandalf.code.imports.cascade import cascade
 from gandalf.code.outline import outline
@@ -28,7 +29,7 @@ _MIN_QUOTE, _MIN_REPEATED_QUOTE = 6, 24
 _NEXT_TO = 3
 # Without a syntax tree, this stands in for "in the same function".
 _NEARBY = 30
-_FUNCTIONS = re.compile(
+_FUNCTIONS = lazy_regex(
     r"(?:generator_)?function(?:_declaration|_definition|_expression)?|arrow_function|method_definition"
 )
 
@@ -39,11 +40,15 @@ def ground_places(proposal: ProposedFinding, project: Project) -> list[Finding |
         return [ground(proposal, project)]
     cause = name_cause(proposal.file, proposal.title, proposal.explanation)
     rest = proposal.copy_with(edits=[], impacted=[proposal.file, *proposal.impacted])
-    further = (ground(rest.copy_with(**dict(each)), project) for each in proposal.other_places)
-    return [
-        _as_place(ground(proposal, project), cause, PlaceRole.MAIN),
-        *(_as_place(f, cause, PlaceRole.FURTHER) for f in further),
-    ]
+    main, places = ground(proposal, project), []
+    for each in (ground(rest.copy_with(**dict(other)), project) for other in proposal.other_places):
+        path = each.finding.file if isinstance(each, Dropped) and each.reason == UNAFFECTED else None
+        if path and path not in project.change.files and isinstance(main, Finding):
+            # No import ties it to the change, as with a link to a route, so no record could follow it.
+            main = main.copy_with(impacted=keep_existing_paths([*main.impacted, path], project.change))
+        else:
+            places.append(_as_place(each, cause, PlaceRole.FURTHER))
+    return [_as_place(main, cause, PlaceRole.MAIN), *places]
 
 
 def _as_place(found: Finding | Dropped, cause: str, role: PlaceRole) -> Finding | Dropped:

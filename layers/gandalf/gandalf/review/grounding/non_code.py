@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterator
 
 from gandalf.change.paths import is_document
+from gandalf.change.regex import lazy_regex
 from gandalf.code.node import Node
 from gandalf.code.project import File
 
 # The masks for a character of a comment or an import, of a sentence, and of any other string.
 IGNORED, PROSE, LITERAL = "\0", "\1", "\2"
 
-_SENTENCE = re.compile(r"[^\W\d_]{2}[,.:;]?\s+[^\W\d_]")
-_QUERY = re.compile(
+_SENTENCE = lazy_regex(r"[^\W\d_]{2}[,.:;]?\s+[^\W\d_]")
+_QUERY = lazy_regex(
     r"\s*(?:select\s[^.]{0,20}?[\w.,*()\s]{0,2000}?\sfrom\s+\S+\s+(?:\w+\s+)?(?:where|join|left|inner)\s"
     r"|insert\s+into\s+\S+\s*\(|update\s+\S+\s+set\s|delete\s+from\s+\S+\s+where\s)",
     re.IGNORECASE,
@@ -20,7 +21,7 @@ _DIRECTIVES = ("use client", "use server")
 _IMPORTS = ("import_statement", "import_from_statement", "future_import_statement")
 _STRINGS = ("string", "concatenated_string")
 _TEXTS = ("string_fragment", "string_content")
-_LOADING = re.compile(r"[^=(]*=\s*(?:await\s+)?(?:require|import)\([^()]*\)[\w.]*;?|require\([^()]*\);?")
+_LOADING = lazy_regex(r"[^=(]*=\s*(?:await\s+)?(?:require|import)\([^()]*\)[\w.]*;?|require\([^()]*\);?")
 
 # For languages without a grammar here. Taking some code for words only makes a finding harder to refute.
 # A path's `/*`, an attribute's `#[` and an option's `--` start no comment.
@@ -28,10 +29,10 @@ _COMMENT = (
     r"(?<![\w/*.])/\*.*?(?:\*/|\Z)|<!--.*?(?:-->|\Z)|^=begin.*?(?:^=end|\Z)|\"\"\".*?(?:\"\"\"|\Z)"
     r"|(?:(?<!:)//|^[ \t]*--|--(?![a-z])|\#(?!\[)|^[ \t]*[;%]|^[ \t]*comment[ \t]+on\b)[^\n]*"
 )
-_SQL = re.compile(
+_SQL = lazy_regex(
     rf"(?P<ignored>{_COMMENT}|--[^\n]*|/\*.*?(?:\*/|\Z))|(?P<string>'[^']*')", re.DOTALL | re.MULTILINE | re.IGNORECASE
 )
-_OTHER = re.compile(
+_OTHER = lazy_regex(
     rf"(?P<ignored>{_COMMENT}|^import[ \t]*\([^)]*\)?"
     r"|^[ \t]*(?:import|from|use|using|require(?:_relative|_once)?|include(?:_once)?)[ \t][^\n(]*$)"
     r"|(?P<key>\"[\w.$-]+\"(?=:))"

@@ -8,6 +8,7 @@ from textwrap import dedent
 from gandalf.change.change import Change
 from gandalf.change.diff import FileDiff, Line, LineKind
 from gandalf.change.priority.classifier import Review
+from gandalf.change.regex import lazy_regex
 from gandalf.report.finding import Finding
 from gandalf.report.flat_text import FlatText, normalise
 from gandalf.review.grounding.quotes import cut_out_quote, find_misquoted, quote_variants
@@ -15,7 +16,7 @@ from gandalf.review.grounding.quotes import cut_out_quote, find_misquoted, quote
 _NEAR = 3
 _MAX_ROW = 400
 _MIN_WORDS = 2
-_WORD = re.compile(r"\w{2,}")
+_WORD = lazy_regex(r"\w{2,}")
 
 
 def find_places(finding: Finding, change: Change) -> list[list[Line]]:

@@ -13,6 +13,7 @@ from gandalf.change.change import Change
 from gandalf.change.diff import FileDiff, FileStatus
 from gandalf.change.paths import is_page, is_route, runs_in_production
 from gandalf.change.priority.classifier import Review
+from gandalf.change.regex import lazy_regex
 from gandalf.code.project import Project
 from gandalf.report.finding import Finding
 from gandalf.report.flat_text import FlatText, normalise
@@ -21,9 +22,9 @@ from gandalf.review.grounding.quotes import quote_variants
 from gandalf.review.grounding.units import CodeUnit, split_units
 
 _MAX_PLACES = 200
-_ASSIGNMENT = re.compile(r"(.*?)(?<![=!<>])=(?![=>])")
-_PLAIN_ASSIGNMENT = re.compile(r"\s*(?:(?:const|let|var|val) )?(\w+) :?= ")
-_CONTROL = re.compile(r"\b(?:if|else|elif|unless|for|forEach|while|try|switch|case|goto|go)\b|^\s*(?:@|#?\[)")
+_ASSIGNMENT = lazy_regex(r"(.*?)(?<![=!<>])=(?![=>])")
+_PLAIN_ASSIGNMENT = lazy_regex(r"\s*(?:(?:const|let|var|val) )?(\w+) :?= ")
+_CONTROL = lazy_regex(r"\b(?:if|else|elif|unless|for|forEach|while|try|switch|case|goto|go)\b|^\s*(?:@|#?\[)")
 _KEYWORDS = frozenset({"const", "let", "var", "val", "self", "this", "if", "for", "in", "await", "return", "new"})
 
 

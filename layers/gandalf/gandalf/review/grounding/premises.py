@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from os.path import commonpath
 from pathlib import PurePosixPath
 
+from gandalf.change.regex import lazy_regex
 from gandalf.code.imports.definitions import imported_from_project, imported_names
 from gandalf.code.imports.graph import import_graph
 from gandalf.code.project import Project
@@ -14,10 +15,10 @@ from gandalf.review.grounding.citations import bears_on
 from gandalf.review.grounding.units import defines, split_units
 from gandalf.review.reading import ProjectFiles
 
-_PATH = re.compile(r"[\w.@\[\]/+$-]{1,200}\.[A-Za-z]\w{0,9}")
-_NAME = re.compile(r"[A-Za-z_]\w{2,}")
+_PATH = lazy_regex(r"[\w.@\[\]/+$-]{1,200}\.[A-Za-z]\w{0,9}")
+_NAME = lazy_regex(r"[A-Za-z_]\w{2,}")
 # No word of a sentence is written so.
-_CODE_NAME = re.compile(r"[a-z0-9][A-Z]|\w_\w")
+_CODE_NAME = lazy_regex(r"[a-z0-9][A-Z]|\w_\w")
 _MAX_SEARCHES = 3
 _MAX_UNIT, _AROUND = 60, 10
 

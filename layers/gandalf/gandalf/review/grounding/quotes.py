@@ -8,19 +8,20 @@ from heapq import nsmallest
 from itertools import islice
 
 from gandalf.change.diff import Line
+from gandalf.change.regex import lazy_regex
 from gandalf.report.flat_text import FlatText, Span, normalise
 
 # The margin of our diffs and listings, or of a plain diff.
-_MARGIN = re.compile(r"^[ \t]{0,8}(?:\d{1,7}[ \t]?[+:|-]?|[+-])(?=\s|$)|^[+-]", re.MULTILINE)
-_WRAPPING = re.compile(r"\A\s*(?:```\w*\n|`)|`{1,3}\s*\Z")
-_WORD = re.compile(r"\w\w")
+_MARGIN = lazy_regex(r"^[ \t]{0,8}(?:\d{1,7}[ \t]?[+:|-]?|[+-])(?=\s|$)|^[+-]", re.MULTILINE)
+_WRAPPING = lazy_regex(r"\A\s*(?:```\w*\n|`)|`{1,3}\s*\Z")
+_WORD = lazy_regex(r"\w\w")
 
 
-_IGNORED = re.compile(r"[\s'\"`‘’“”«»\\;,]+")
-_CODE_POINT = re.compile(r"\\u([0-9a-fA-F]{4})")
-_ESCAPED_SPACE = re.compile(r"\\[nrt]")
-_GAP = re.compile(r"(?://|#|/\*|--)[ \t]*(?:\.\.\.|…)[^\n]*|\[?(?:\.\.\.|…)\]?|\n")
-_LONG_WORD = re.compile(r"\w{3,}")
+_IGNORED = lazy_regex(r"[\s'\"`‘’“”«»\\;,]+")
+_CODE_POINT = lazy_regex(r"\\u([0-9a-fA-F]{4})")
+_ESCAPED_SPACE = lazy_regex(r"\\[nrt]")
+_GAP = lazy_regex(r"(?://|#|/\*|--)[ \t]*(?:\.\.\.|…)[^\n]*|\[?(?:\.\.\.|…)\]?|\n")
+_LONG_WORD = lazy_regex(r"\w{3,}")
 # Less than this stands in many places by chance.
 _MIN_LENGTH = 6
 _MAX_ROWS_LEFT_OUT = 40

@@ -5,19 +5,20 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gandalf.change.diff import indent_of
+from gandalf.change.regex import lazy_regex
 from gandalf.report.flat_text import normalise
 from gandalf.review.grounding.non_code import IGNORED, mask_non_code
 
 _MAX_HEADER = 300
-_STARTS = re.compile(r"\s*(?!(?:end|else|elif|elsif|except|finally|rescue|ensure)\b)(?:[\w@$\"']|#?\[\w)")
-_DECORATOR = re.compile(r"\s*(?:@[\w.]+\s*(?:\(|$)|#?\[\w.*\]\s*$)")
-_CONTAINER = re.compile(r"\s*(?:\w+ ){0,3}(?:class|module|namespace|impl|object)\s")
-_FUNCTION = re.compile(
+_STARTS = lazy_regex(r"\s*(?!(?:end|else|elif|elsif|except|finally|rescue|ensure)\b)(?:[\w@$\"']|#?\[\w)")
+_DECORATOR = lazy_regex(r"\s*(?:@[\w.]+\s*(?:\(|$)|#?\[\w.*\]\s*$)")
+_CONTAINER = lazy_regex(r"\s*(?:\w+ ){0,3}(?:class|module|namespace|impl|object)\s")
+_FUNCTION = lazy_regex(
     r"\s*(?:[\w()]+ ){0,3}?(?:def|function\*?|func(?: \([^()]*\))?|fun|fn) (?:self\.)?(\w+)"
     r"|\s*(?:\w+ ){0,2}(\w+)\s*(?::[^=]+)?=\s*(?:async\s*)?(?:function\b|\w+\s*=>|\((?:.*=>|[{\s]*$))"
     r"|\s+(?:[\w<>\[\],.?]+ )*(?!(?:if|for|while|switch)\b)(\w+)\([^()]*\)[^=;{}]*\{\s*$"
 )
-_DECLARED = re.compile(r"\s*(?:\w+ ){0,2}?(?:(?:class|type|interface|enum|struct) (\w+)|(\w+)\s*(?::[^=]+)?:?=(?!=))")
+_DECLARED = lazy_regex(r"\s*(?:\w+ ){0,2}?(?:(?:class|type|interface|enum|struct) (\w+)|(\w+)\s*(?::[^=]+)?:?=(?!=))")
 
 
 class CodeUnit(NamedTuple):

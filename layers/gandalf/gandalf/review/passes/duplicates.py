@@ -8,14 +8,15 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from itertools import combinations
 
+from gandalf.change.regex import lazy_regex
 from gandalf.report.finding import MODEL_SOURCE, Category, Finding
 from gandalf.report.places import name_cause
 from gandalf.report.report import Dropped
 from gandalf.review.run import Origin
 from gandalf.translations import Message
 
-_WORD = re.compile(r"[^\W_]{2,}")
-_FILLER = re.compile(
+_WORD = lazy_regex(r"[^\W_]{2,}")
+_FILLER = lazy_regex(
     r"an|and|are|as|at|be|by|can|for|from|in|into|is|it|its|of|on|or|that|the|this|through|to|via|with"
     r"|au|dans|de|des|du|en|est|et|la|le|les|par|pour|sur|un|une"
 )
@@ -24,7 +25,7 @@ _STEM = 5
 _SAME_TITLE, _SAME_EXPLANATION = 0.7, 0.7
 _KNOWN_TO_THE_CHECK = 0.6
 # The checks report that a secret is written down. Where it goes from there is another defect.
-_FLOW = re.compile(
+_FLOW = lazy_regex(
     r"\b(?:log(?:s|ged|ging)?|print|sen[dt]|return|respon|browser|bundle|url|header|third"
     r"|journal|r?envo[iy]|navigateur|affich|réponse|en-tête|tiers)",
     re.IGNORECASE,

@@ -17,8 +17,6 @@ from gandalf.report.progress import Progress, Stage
 from gandalf.report.report import Usage
 from gandalf.review.passes.duplicates import drop_duplicates, is_repeat, is_reworded, share_causes
 from gandalf.review.passes.first_pass import FirstPass
-from gandalf.review.passes.mends import ask_if_mended, group_by_file
-from gandalf.review.passes.second_pass import SecondPass
 from gandalf.review.requests.batches import make_batches
 from gandalf.review.requests.reviewer import Reviewer
 from gandalf.review.run import AuditRun, ReviewResult
@@ -38,6 +36,8 @@ def review_with_model(project: Project, files: list[FileDiff], known: list[Findi
         result.findings = [each for each in distinct if not each.severity.reaches(fail_on)]
         result.dropped += repeats
         if stopping := [each for each in distinct if each.severity.reaches(fail_on)]:
+            from gandalf.review.passes.second_pass import SecondPass  # most audits need none, and do not wait for it
+
             second = SecondPass(reviewer, result.origins, run.history)
             result.include(_run_all(pool, second.judge, second.group(stopping), Stage.REFUTE, run))
     result.findings, reworded = drop_duplicates(result.findings, [], is_reworded)
@@ -47,6 +47,8 @@ def review_with_model(project: Project, files: list[FileDiff], known: list[Findi
 
 
 def find_mends(project: Project, tracker: Tracker, found: list[Finding], run: AuditRun, spent: Usage) -> ReviewResult:
+    from gandalf.review.passes.mends import ask_if_mended, group_by_file
+
     groups = group_by_file(found, tracker.change, project.change)
     with _start(project, run, spent) as (pool, reviewer):
         result = _run_all(pool, partial(ask_if_mended, reviewer, tracker), groups, Stage.REFUTE, run)

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 
 from gandalf.change.bundle import Bundle
+from gandalf.change.regex import lazy_regex
 
 # In characters. Both are cut here, after redaction, since the start of a secret might not be recognised as one.
 _MAX_DESCRIPTION, _MAX_MESSAGES = 1_500, 1_500
 _MAX_MESSAGE, _MAX_SUBJECT = 600, 120
-_TRAILER = re.compile(r"(?:[a-z-]{1,30}-(?:by|id|to|on)|cc): .*|\(cherry picked from .*|-{3,}|", re.I)
+_TRAILER = lazy_regex(r"(?:[a-z-]{1,30}-(?:by|id|to|on)|cc): .*|\(cherry picked from .*|-{3,}|", re.I)
 # A pull request's template explains itself in comments, and lists boxes that nobody ticked.
-_BOILERPLATE = re.compile(r"<!--(?s:.*?)(?:-->|\Z)|^[ \t]*+[-*] \[ \].*|!\[[^\]\n]{0,200}\]\(\S*|<img .*", re.MULTILINE)
+_BOILERPLATE = lazy_regex(r"<!--(?s:.*?)(?:-->|\Z)|^[ \t]*+[-*] \[ \].*|!\[[^\]\n]{0,200}\]\(\S*|<img .*", re.MULTILINE)
 
 
 def describe_claims(bundle: Bundle, paths: list[str]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from gandalf.change.change import Change
 from gandalf.change.instructions import instruction_paths
+from gandalf.change.regex import lazy_regex
 from gandalf.review.requests.reviewer import render
 from gandalf.settings.model import compile_patterns
 
@@ -12,16 +13,16 @@ from gandalf.settings.model import compile_patterns
 _MAX_INSTRUCTIONS = 2_000
 _MIN_USEFUL = 200
 _SHORTENED = "[Shortened: read_file has the rest.]"
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
-_CODE_BLOCK = re.compile(r"^[ \t]*+(```|~~~).*?(?:^[ \t]*+\1|\Z)", re.DOTALL | re.MULTILINE)
-_IMPORT = re.compile(r"^[ \t]*+@\S*(?:AGENTS|CLAUDE|REVIEW)\.md[ \t]*+$", re.MULTILINE)
+_COMMENT = lazy_regex(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_CODE_BLOCK = lazy_regex(r"^[ \t]*+(```|~~~).*?(?:^[ \t]*+\1|\Z)", re.DOTALL | re.MULTILINE)
+_IMPORT = lazy_regex(r"^[ \t]*+@\S*(?:AGENTS|CLAUDE|REVIEW)\.md[ \t]*+$", re.MULTILINE)
 # Where a heading, an item of a list, a row of a table or a paragraph starts.
-_BREAK = re.compile(r"\n(?=[ \t]*+(?:\n|[#|]|[-*+] |\d++\. ))")
-_BINDING = re.compile(r"\b(?:must|never|always|do not|don['’]t|forbidden|jamais|toujours|doi(?:t|vent))\b", re.I)
-_CHORES = re.compile(
+_BREAK = lazy_regex(r"\n(?=[ \t]*+(?:\n|[#|]|[-*+] |\d++\. ))")
+_BINDING = lazy_regex(r"\b(?:must|never|always|do not|don['’]t|forbidden|jamais|toujours|doi(?:t|vent))\b", re.I)
+_CHORES = lazy_regex(
     r"#.*\b(?:set ?up|install\w*|getting started|commands?|git|commits?|pull requests?|skills)\b", re.I
 )
-_ADVISING = re.compile(r"\b(?:should|avoid|only|ensure|require[sd]?|instead|every|secur\w+|auth\w*)\b", re.I)
+_ADVISING = lazy_regex(r"\b(?:should|avoid|only|ensure|require[sd]?|instead|every|secur\w+|auth\w*)\b", re.I)
 
 
 def write_guidance(change: Change, paths: list[str]) -> str:

@@ -7,10 +7,11 @@ from itertools import groupby
 from zlib import crc32
 
 from gandalf.change.diff import Hunk, Line, LineKind
+from gandalf.change.regex import lazy_regex
 
 # In characters. A shorter line is shown whole.
 _LONG = 8_000
-_PIECE = re.compile(r"[^,;>} ]{0,200}.", re.DOTALL)
+_PIECE = lazy_regex(r"[^,;>} ]{0,200}.", re.DOTALL)
 # This bounds the time that the comparison takes.
 _SEGMENTS = 1_500
 _MIN_PIECES = 8

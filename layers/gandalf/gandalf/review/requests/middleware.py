@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from gandalf.change.diff import Line
 from gandalf.change.paths import is_page, is_route
+from gandalf.change.regex import lazy_regex
 from gandalf.code.frameworks.mounts import declares_routes, guards_and_mounts
 from gandalf.code.frameworks.nextjs.app import NextApp
 from gandalf.code.frameworks.nextjs.routes import app_root, route_at
@@ -22,7 +23,7 @@ _MAX_FILE, _MAX_MATCHER, _MAX_ALL = 1_400, 600, 3_000
 _MAX_CALL_ROWS = 6
 # Each takes a search of the bundle's files.
 _MAX_ROUTERS = 20
-_NO_CODE = re.compile(r"\s*(?:$|//|/\*|\*|# )")
+_NO_CODE = lazy_regex(r"\s*(?:$|//|/\*|\*|# )")
 # By a sign of the framework in a route's file: the files that set guards for the whole application, and those rows.
 _GLOBAL_GUARDS = {
     "@Controller(": (("main.ts", "app.module.ts"), re.compile(r"useGlobalGuards|APP_GUARD|useClass:.*Guard|\.apply\(")),

@@ -1,6 +1,5 @@
 """Which unchanged lines the model is shown with a file's changed ones."""
 
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
@@ -8,6 +7,7 @@ from operator import attrgetter
 
 from gandalf.change.diff import FileStatus, Hunk, Line, LineKind, indent_of
 from gandalf.change.paths import PYTHON_TESTS, TEST_FILES, any_of, ending, is_env_file
+from gandalf.change.regex import lazy_regex
 from gandalf.code.blocks import Block, blocks_around, is_import_or_definition
 from gandalf.code.project import File
 from gandalf.code.scope import binding_of
@@ -20,7 +20,7 @@ _MAX_HEADER_ROWS = 4
 _MAX_ROW = 300
 # These bound the time that a huge file takes.
 _MAX_PLACES, _MAX_NAMES, _MAX_FUNCTION_ROWS = 200, 100, 300
-_NAME = re.compile(r"(?<![\w$.])[A-Za-z_$][\w$]*")
+_NAME = lazy_regex(r"(?<![\w$.])[A-Za-z_$][\w$]*")
 # Languages with no syntax tree here. In data and markup, the keys or tags above a line say enough.
 _has_functions = any_of(
     ending("go|rs|java|kts?|scala|cs|swift|dart|php|rb|exs?|lua|c|h|cc|cpp|hpp|m|sh|bash|sql|prisma|tf|proto|sol")

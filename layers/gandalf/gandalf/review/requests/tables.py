@@ -1,16 +1,16 @@
 """The tables that a batch touches, also where it only queries them and the bundle has no migration."""
 
-import re
 from collections.abc import Mapping
 
 from gandalf.change.diff import Line, join_lines
+from gandalf.change.regex import lazy_regex
 from gandalf.code.project import Project
 from gandalf.database.schema.description import describe_schema
 from gandalf.review.reading import ProjectFiles
 
 # Whether such a query is safe is decided by policies, which the code does not show.
-_SUPABASE_QUERY = re.compile(r"""(?<!storage)\.(?:from_?|table)\(\s*["'`]\w+["'`]\s*\)""")
-_SUPABASE_SQL = re.compile(r"(?:^|/)supabase/(?:migrations|schemas)/.*\.sql\Z")
+_SUPABASE_QUERY = lazy_regex(r"""(?<!storage)\.(?:from_?|table)\(\s*["'`]\w+["'`]\s*\)""")
+_SUPABASE_SQL = lazy_regex(r"(?:^|/)supabase/(?:migrations|schemas)/.*\.sql\Z")
 # A part of the migrations would give a schema that never was.
 _MAX_MIGRATIONS = 200
 

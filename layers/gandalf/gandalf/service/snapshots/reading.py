@@ -42,7 +42,10 @@ class StoredSnapshot:
     def id(self) -> str:
         return hashlib.sha256("\0".join([self._snapshot_id, *self._paths]).encode()).hexdigest()
 
-    def read(self, path: str) -> str | Unreadable:
+    def read(self, paths: Sequence[str]) -> dict[str, str | Unreadable]:
+        return {path: self._read(path) for path in sorted(paths, key=search_order)}
+
+    def _read(self, path: str) -> str | Unreadable:
         layout = self._load()
         if pack_id := next((pack_id for pack_id, paths in layout.packs.items() if path in paths), None):
             return next(_or_missing(self._fetch_recent(pack_id), [path])).content
