@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import filterfalse, islice
 
 from gandalf.change.bundle import Bundle
@@ -42,13 +43,19 @@ def mask_typed(text: str, repository: Repository | None) -> str:
 
 
 def known_elsewhere(
-    repository: Repository, head: str, bundle: Bundle, files: list[FileDiff], note: Callable[[str], None]
+    repository: Repository,
+    head: str,
+    bundle: Bundle,
+    files: list[FileDiff],
+    note: Callable[[str], None],
+    meanwhile: Callable[[], object] | None = None,
 ) -> KnownSecrets:
     """The change's tokens that the head's other files show to be secrets. The diff has what only the base had."""
     words = (word for path, text in _texts(bundle, files) if not is_bulk_or_lock(path) for word in _tokens(text))
     found = KnownSecrets()
     try:
-        texts = lines_holding(repository, head, islice(_distinct(words), _MAX_TOKENS))
+        search = partial(lines_holding, repository, head, list(islice(_distinct(words), _MAX_TOKENS)))
+        texts = _alongside(search, meanwhile) if meanwhile else search()
     except InputError as error:
         note(
             Message(
@@ -80,6 +87,15 @@ def held_by(repository: Repository, revision: str, values: set[str]) -> set[str]
     _learn(found, texts.items())
     known, text = set(found.values.values()), "\n".join(texts.values())
     return {value for value in values if value in known or (value in text and not is_guessable(value))}
+
+
+def _alongside(search: Callable[[], dict[str, str]], meanwhile: Callable[[], object]) -> dict[str, str]:
+    from concurrent.futures import ThreadPoolExecutor  # a skipped change does not wait for it to load
+
+    with ThreadPoolExecutor(1) as pool:
+        found = pool.submit(search)
+        meanwhile()
+        return found.result()
 
 
 def _texts(bundle: Bundle, files: list[FileDiff]) -> Iterator[tuple[str, str]]:

@@ -1,5 +1,6 @@
 """Making the bundle of the change between two revisions."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -21,9 +22,18 @@ from gandalf_cli.git.search import read_commits
 
 
 def read_change(
-    repository: Repository, base: str, head: str, configuration: Configuration | None = None, /, **fields: Any
+    repository: Repository,
+    base: str,
+    head: str,
+    configuration: Configuration | None = None,
+    prepare_review: Callable[[], object] = lambda: None,
+    /,
+    **fields: Any,
 ) -> Change:
-    """The redacted change between two commits or trees, given by id. `fields` are set on its bundle."""
+    """The redacted change between two commits or trees, given by id. `fields` are set on its bundle.
+
+    If the change is due for a review, `prepare_review` is called while git searches the repository.
+    """
     before, after = repository.tree(base), repository.tree(head)
     configuration = configuration or read_base(before, after, repository.prefix, strict=False)
     settings = configuration.settings
@@ -38,7 +48,7 @@ def read_change(
         partial(held_by, repository, base),
     )
     background, ranking = {}, Ranking(settings.priority)
-    if not (fields.get("checks_only") or all(ranking.skipped_as(file.path) for file in files)):
+    if is_reviewed := not (fields.get("checks_only") or all(ranking.skipped_as(file.path) for file in files)):
         from gandalf_cli.bundling.background import read_background  # only an audit with the model waits for it
 
         background = read_background(repository, before, commits, files, settings)
@@ -59,7 +69,7 @@ def read_change(
             "notes": notes,
         }
     )
-    known = known_elsewhere(repository, head, bundle, files, notes.append)
+    known = known_elsewhere(repository, head, bundle, files, notes.append, prepare_review if is_reviewed else None)
     change = Change.of(bundle.model_copy(update={"notes": notes}), settings, files, history, known)
     return replace(change, snapshot=GitSnapshot(repository, head, change))
 

@@ -23,6 +23,8 @@ class GitTree:
 
     def __init__(self, root: Path, revision: str) -> None:
         self._root, self._revision = root, revision
+        # The files that `containing` found last, which its caller is about to read.
+        self._found: dict[str, str] = {}
 
     @cached_property
     def paths(self) -> Sequence[str]:
@@ -31,12 +33,12 @@ class GitTree:
     def read(self, paths: Iterable[str]) -> dict[str, str]:
         """Links and submodules have a path and no text."""
         files = [path for path in dict.fromkeys(paths) if self._entries.get(path, b"").startswith(b"100")]
-        texts = self._read_blobs(files)
+        texts = self._found | self._read_blobs([path for path in files if path not in self._found])
         if path := next((path for path in files if path not in texts), None):
             raise InputError(
                 Message("this clone lacks the content of {path}: run `git fetch --refetch`, or clone again", path=path)
             )
-        return texts
+        return {path: texts[path] for path in files}
 
     def links(self) -> dict[str, str]:
         """By a symbolic link's path, that of its target."""
@@ -52,7 +54,8 @@ class GitTree:
         where = (self._revision, "--", *(f"*{suffix}" for suffix in suffixes))
         names = run_git(self._root, "grep", *options, *where, stdin=patterns, fine=(0, 1))
         texts = self.read(to_text(name.partition(b":")[2]) for name in names.split(b"\0")[:-1])
-        return [path for path, text in texts.items() if any(word in text for word in wanted)]
+        self._found = {path: text for path, text in texts.items() if any(word in text for word in wanted)}
+        return list(self._found)
 
     @cached_property
     def id(self) -> str:

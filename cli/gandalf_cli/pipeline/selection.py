@@ -1,6 +1,7 @@
 """From the flags to the change that they mean."""
 
 from collections.abc import Iterator, Sequence
+from importlib import import_module
 from typing import Any
 
 import click
@@ -18,7 +19,7 @@ from gandalf.translations import Message, Translator, list_first
 from gandalf_cli.bundling.configuration import read_base, read_file, read_tree
 from gandalf_cli.bundling.description import read_description
 from gandalf_cli.bundling.reading import read_change
-from gandalf_cli.gates.gate import Gate
+from gandalf_cli.gates.gate import Gate, uses_service
 from gandalf_cli.git.merging import automatic_merge, holds_changes
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.pipeline.options import Options
@@ -48,7 +49,8 @@ def select_change(options: Options, gate: Gate, notes: Sequence[str] = (), deplo
     fields = _bundle_fields(options, deploying) | {"notes": [*notes, *remarks]}
     if options.staged:
         fields |= {"head": None, "subject": Translator(configuration.settings.language)("staged")}
-    return _with_legacy_fingerprints(read_change(repository, base, head, configuration, **fields), gate)
+    change = read_change(repository, base, head, configuration, _load_review, **fields)
+    return _with_legacy_fingerprints(change, gate)
 
 
 def resolve_range(options: Options, repository: Repository) -> tuple[str | None, str]:
@@ -64,6 +66,12 @@ def resolve_range(options: Options, repository: Repository) -> tuple[str | None,
         return fork, head
     remedy = "run `git fetch --unshallow`" if repository.is_shallow else f"compare the two trees with --base {left}"
     raise InputError(f"the two sides of {options.base} share no commit: {remedy}")
+
+
+def _load_review() -> None:
+    """It takes about as long as the search that it runs beside."""
+    if not uses_service():
+        import_module("gandalf.review.passes.runner")
 
 
 def _with_legacy_fingerprints(change: Change, gate: Gate) -> Change:
