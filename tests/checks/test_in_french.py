@@ -63,14 +63,14 @@ def test_what_a_program_reads_is_the_same_in_both_languages(report):
     english = run_checks(HEAD, BASE, settings=SETTINGS)
     assert (english.priority_rule, english.verdict) == (report.priority_rule, report.verdict)
     assert say.retell(report.priority_rule) != report.priority_rule
-    for ours, theirs in zip(report.findings, english.findings, strict=True):
+    for ours, theirs in zip(report.counted, english.counted, strict=True):
         assert {name for name, value in ours if value != getattr(theirs, name)} == {"title", "explanation", "fix"}
 
 
 def test_a_switch_keeps_dismissals_and_reuses_no_assessment():
     run, changes = make_run(), [make_change(HEAD, BASE, checks_only=True, settings=each) for each in ("", FRENCH)]
     english = engine.audit(changes[0], run)
-    first, again = (engine.audit(changes[1], run, dismissing(*english.findings)) for _ in range(2))
+    first, again = (engine.audit(changes[1], run, dismissing(*english.counted)) for _ in range(2))
     assert (first.reused, first.findings, len(first.dismissed)) == (False, [], len(english.findings))
     assert (again.reused, again.dismissed, again.files) == (True, first.dismissed, first.files)
 

@@ -279,14 +279,6 @@ def test_a_file_whose_json_fits_no_pack_is_too_large_and_the_others_are_read(sho
     assert ("over the limit" in large, "func Allow" in other) == (True, True)
 
 
-def test_a_service_from_before_snapshots_gets_the_whole_bundle(shop, monkeypatch):
-    monkeypatch.setattr(snapshots, "AUDIT_ROUTE", f"{GATE}/unknown")
-    assert "not sent" in shop.audit(read("guard/guard.go"))[0]
-    assert "upgrade the service" in shop.done.err
-    [bundle] = [json.loads(body) for path, body in shop.sent if path.partition("?")[0] == GATE]
-    assert (list(bundle["files"]), "messages" in bundle) == (["lib/find.ts"], False)
-
-
 def test_a_bundle_that_a_hook_posts_itself_needs_no_snapshot(shop):
     bundle = shop.gandalf("bundle", "--base", "HEAD^", env=shop.stack.env).out
     shop.model.script(read("guard/guard.go"))

@@ -52,11 +52,8 @@ class Submission:
 
     def send(self) -> Any:
         """With its snapshot where that can be done, and else alone. Gives the service's answer."""
-        bundle, holdings = self.change.bundle, self._ask_holdings()
+        bundle, holdings = self.change.bundle, Holdings.model_validate(self.service.call("GET", self._route))
         try:
-            if holdings is None:  # nor does it know these fields, and would refuse them
-                bundle = bundle.model_copy(update={"messages": [], "description": "", "instructions": {}})
-                raise _NoSnapshotError("upgrade the service to send it the others")
             if holdings.wanted and isinstance(self.change.snapshot, WholeSnapshot):
                 return self._send_with(self.change.snapshot, holdings)
         except _NoSnapshotError as error:
@@ -66,15 +63,6 @@ class Submission:
     @property
     def _route(self) -> str:
         return f"{AUDIT_ROUTE}/snapshots/{self.change.bundle.project}"
-
-    def _ask_holdings(self) -> Holdings | None:
-        """None from a service that takes no snapshots yet."""
-        try:
-            return Holdings.model_validate(self.service.call("GET", self._route))
-        except RefusedError as error:
-            if error.status == HTTPStatus.NOT_FOUND:
-                return None
-            raise
 
     def _send_with(self, snapshot: WholeSnapshot, holdings: Holdings) -> Any:
         held = Held(holdings.packs)

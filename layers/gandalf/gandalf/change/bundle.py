@@ -76,7 +76,7 @@ class Bundle(BaseModel):
     settings: str | None = Field(None, description="`.gandalf.toml` from the base. Null means the last known one.")
     specs: dict[str, str] = Field({}, description="The changed modules' specs and docs from the base, by path.")
     context: str = Field("", description="What the author of a manual audit says about it.")
-    # These are left out when empty, since a service that does not know a field refuses it.
+    # These are left out of the JSON when they are empty.
     messages: list[CommitMessage] = Field([], exclude_if=not_, description="Those of the commits, the oldest first.")
     description: str = Field("", exclude_if=not_, description="The pull request's title and description.")
     instructions: dict[str, str] = Field(

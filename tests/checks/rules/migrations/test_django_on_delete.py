@@ -53,4 +53,5 @@ def test_a_rule_that_is_edited_into_a_shipped_migration_never_reaches_the_databa
     ("rule", "told"), [("DB_CASCADE", "cascade"), ("DB_SET_NULL", "set null"), ("DB_SET_DEFAULT", "set default")]
 )
 def test_the_review_is_told_the_rule(rule, told):
-    assert f"on delete {told}" in describe_schema(Project(altering("PROTECT", key(rule)).change()), [NEW])
+    change = altering("PROTECT", key(rule)).change()
+    assert f"on delete {told}" in describe_schema(Project(change), {NEW: change.files[NEW].added})
