@@ -1,8 +1,5 @@
 import pytest
 
-from gandalf.records.rules.late_warnings import changed_blocks, demote_late_warnings
-from gandalf.report.assessment import Assessment
-from gandalf.report.finding import SecondOpinion
 from tests.review.samples import BASE, FAULT, HEAD, PATH, wrong_sign
 from tests.support.changes import MemoryStore, make_change, recorded
 from tests.support.model import findings
@@ -33,13 +30,3 @@ def test_a_late_warning_on_code_that_an_earlier_round_read_is_info(model):
 def test_a_warning_that_was_not_corrected_stands_however_it_is_quoted_or_classed(model, first):
     report = two_rounds(model, wrong_sign(severity="warning", **first), wrong_sign(severity="warning"))
     assert (report.passed, {each.severity for each in report.findings}) == (False, {"warning"})
-
-
-@pytest.mark.parametrize(("was", "left"), [("warning", "info"), ("error", "warning"), ("critical", "warning")])
-def test_what_the_first_pass_rated_above_a_warning_is_never_late(model, was, left):
-    change = make_change(FIRST, BASE)
-    model.script(findings(wrong_sign(severity="warning")))
-    given = SecondOpinion(was=was, reason="It is rare.", file=PATH, line=1, evidence="RATE = 20")
-    lowered = model.audit(FIRST, BASE).findings[0].copy_with(second_opinion=given)
-    earlier = Assessment(files=[], reviewed_blocks={PATH: changed_blocks(change, PATH)})
-    assert [each.severity for each in demote_late_warnings([lowered], change, [earlier])] == [left]

@@ -68,40 +68,20 @@ def test_its_own_lines_can_show_a_fault_to_be_slight_unless_it_is_about_security
 
 @pytest.mark.parametrize("given", [LOWER, WAS_THERE], ids=["lower", "preexisting"])
 @pytest.mark.parametrize(
-    ("severity", "fail_on", "becomes"),
-    [
-        ("error", "info", "warning"),
-        ("error", "warning", "warning"),
-        ("error", "error", "error"),
-        ("critical", "warning", "error"),
-        ("critical", "error", "error"),
-        ("critical", "critical", "critical"),
-    ],
+    ("severity", "fail_on"),
+    [("error", each) for each in ("info", "warning", "error")]
+    + [("critical", each) for each in ("info", "warning", "error", "critical")],
 )
-def test_an_error_or_a_critical_finding_falls_a_step_only_if_it_still_stops(model, given, severity, fail_on, becomes):
+def test_an_error_or_a_critical_finding_is_marked_and_still_stops(model, given, severity, fail_on):
     options = {"settings": f'fail_on = "{fail_on}"'}
     report = judged(model, given, LONGER, options, evidence=OLD_LINE, severity=severity)
     [finding] = report.stopping
-    assert (report.passed, finding.severity, finding.second_opinion.was) == (False, becomes, severity)
+    assert (report.passed, finding.severity, finding.second_opinion.was) == (False, severity, severity)
 
 
 def test_a_warnings_dismissal_does_not_cover_an_error_that_it_would_lower(model):
     state = dismissing(judged(model, verdict("stands")).findings[0])
     assert not judged(model, LOWER, options={"state": state}, severity="error").passed
-
-
-def test_nor_does_one_in_the_settings(model):
-    key = judged(model, verdict("stands")).findings[0].fingerprint
-    settings = f'dismissed = [{{fingerprint = "{key}", reason = "Slight", severity = "warning"}}]'
-    assert judged(model, verdict("stands"), options={"settings": settings}).passed
-    assert not judged(model, LOWER, options={"settings": settings}, severity="error").passed
-
-
-def test_a_critical_finding_is_not_lowered_into_a_scope_that_is_off(model):
-    report = judged(
-        model, LOWER, options={"settings": "scopes = []"}, severity="critical", scope="api", category="Quality"
-    )
-    assert [each.severity for each in report.stopping] == ["critical"]
 
 
 def test_a_reused_report_keeps_the_opinion(model):

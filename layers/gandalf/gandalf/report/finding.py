@@ -131,11 +131,6 @@ class Finding(Record):
         """Each by itself, this one first."""
         return [self.copy_with(other_places=[]), *self.other_places] if self.other_places else [self]
 
-    @property
-    def first_severity(self) -> Severity:
-        """Before the second opinion."""
-        return self.second_opinion.was if self.second_opinion else self.severity
-
     def overlaps(self, other: "Finding") -> bool:
         return self.file == other.file and self.line <= other.end_line and other.line <= self.end_line
 

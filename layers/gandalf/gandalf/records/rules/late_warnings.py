@@ -20,7 +20,7 @@ def demote_late_warnings(findings: list[Finding], change: Change, earlier: list[
     raised = {(f.file, row) for f in stopping for row in _quoted(f)}
 
     def is_late(finding: Finding) -> bool:
-        if finding.source != MODEL_SOURCE or {finding.severity, finding.first_severity} != {Severity.WARNING}:
+        if finding.source != MODEL_SOURCE or finding.severity is not Severity.WARNING:
             return False
         file = change.files.get(finding.file)
         if not file or finding.line not in file.added_numbers:

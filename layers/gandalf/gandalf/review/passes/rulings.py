@@ -2,10 +2,8 @@
 
 from textwrap import dedent
 
-from gandalf.change.change import Change
 from gandalf.change.secrets import redact
-from gandalf.report.finding import Category, Finding, SecondOpinion, format_location, in_scope
-from gandalf.report.fingerprint import add_fingerprints
+from gandalf.report.finding import Category, Finding, SecondOpinion, format_location
 from gandalf.report.flat_text import normalise
 from gandalf.report.report import Dropped
 from gandalf.review.grounding.citations import Citation, cited_code
@@ -17,7 +15,6 @@ from gandalf.review.passes.duplicates import is_reworded
 from gandalf.review.passes.material import Case
 from gandalf.review.requests.reviewer import Reviewer
 from gandalf.review.requests.verdicts import FindingVerdict, Ruling
-from gandalf.review.run import AuditHistory
 from gandalf.settings import Severity
 from gandalf.translations import Message
 
@@ -26,7 +23,9 @@ _MAX_PLACES = 5
 _MIN_QUOTE = 6
 
 
-def apply_ruling(reviewer: Reviewer, case: Case, verdict: FindingVerdict, history: AuditHistory) -> Finding | Dropped:
+def apply_ruling(
+    reviewer: Reviewer, case: Case, verdict: FindingVerdict, still_open: list[Finding]
+) -> Finding | Dropped:
     finding, reason = case.finding, reason_of(reviewer, verdict.reason)
     if verdict.ruling is Ruling.REFUTED and (cited := _cited_at_head(reviewer, finding, verdict)):
         place = format_location(cited.path, cited.first)
@@ -42,27 +41,22 @@ def apply_ruling(reviewer: Reviewer, case: Case, verdict: FindingVerdict, histor
         line=line,
         evidence=evidence[:_MAX_EVIDENCE],
     )
-    milder = finding.copy_with(severity=list(Severity)[max(finding.severity.rank - 1, 0)])
-    moves = _may_lower(finding, milder, reviewer.project.change, history)
-    return (milder if moves else finding).copy_with(second_opinion=opinion)
+    return finding.copy_with(severity=_lowered(finding, still_open), second_opinion=opinion)
 
 
 def reason_of(reviewer: Reviewer, given: str) -> str:
     return " ".join(redact(given, known=reviewer.project.change.found).split())[:_MAX_REASON]
 
 
-def _may_lower(finding: Finding, milder: Finding, change: Change, history: AuditHistory) -> bool:
-    """An error or a critical finding must stop the deploy afterwards too, as must an open error that is repeated."""
-    still_open = [each for each in history.open_findings if each.file == finding.file]
-    if not finding.severity.reaches(Severity.ERROR):
-        grave = (each for each in still_open if each.first_severity.reaches(Severity.ERROR))
-        return not any(is_reworded(each, finding) for each in grave)
-    stops = milder.severity.reaches(change.settings.fail_on) and in_scope(milder, change.settings)
-    # A dismissal or a waiver of a milder finding in the same code would cover it then.
-    key = add_fingerprints([finding], change)[0].fingerprint
-    is_dismissed = any(each.names(key) for each in change.settings.dismissed)
-    has_past = still_open or is_dismissed or any(each.file == finding.file for each in history.dismissed)
-    return stops and finding.file in change.files and not has_past
+def _lowered(finding: Finding, still_open: list[Finding]) -> Severity:
+    """Only a warning moves, and not if it is an open error that is reported again.
+
+    An error that became a warning would be let through by a stricter `fail_on`, by a warning's dismissal or waiver,
+    or as a late warning. A critical finding that became an error would be by those too, or by a scope that is off.
+    """
+    grave = (each for each in still_open if each.file == finding.file and each.severity.reaches(Severity.ERROR))
+    moves = finding.severity is Severity.WARNING and not any(is_reworded(each, finding) for each in grave)
+    return Severity.INFO if moves else finding.severity
 
 
 def _grounds_to_lower(reviewer: Reviewer, case: Case, verdict: FindingVerdict) -> tuple[str, int, str] | None:

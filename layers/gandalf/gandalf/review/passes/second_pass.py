@@ -25,7 +25,7 @@ from gandalf.review.requests.batch_prompt import show_chunk
 from gandalf.review.requests.guidance import write_guidance
 from gandalf.review.requests.reviewer import Reviewer, render
 from gandalf.review.requests.verdicts import REPORT_VERDICTS, FindingVerdict, Ruling, VerdictsAnswer, by_number
-from gandalf.review.run import AuditHistory, Origin, ReviewResult
+from gandalf.review.run import Origin, ReviewResult
 from gandalf.translations import Message
 
 # Their verdicts take about a fifth of the default `max_tokens`, which leaves the rest for thinking.
@@ -34,8 +34,10 @@ _NOT_SEARCHED = Message("what it calls absent was not searched for")
 
 
 class SecondPass:
-    def __init__(self, reviewer: Reviewer, origins: Mapping[tuple[str, str], Origin], history: AuditHistory) -> None:
-        self._reviewer, self._origins, self._history = reviewer, origins, history
+    def __init__(
+        self, reviewer: Reviewer, origins: Mapping[tuple[str, str], Origin], still_open: list[Finding]
+    ) -> None:
+        self._reviewer, self._origins, self._still_open = reviewer, origins, still_open
 
     def group(self, findings: list[Finding]) -> list[list[Finding]]:
         """Each batch has its own requests, so that a correction leaves the stored answers for the others valid."""
@@ -88,7 +90,7 @@ class SecondPass:
             describe=describe,
         )
         conversation = reviewer.converse("refute_system", opening, REPORT_VERDICTS, paths, splits_on)
-        hearing = _Hearing(reviewer, conversation, cases, rested_on.keys(), self._history)
+        hearing = _Hearing(reviewer, conversation, cases, rested_on.keys(), self._still_open)
         hearing.record(conversation.conclude(), range(1, len(cases) + 1))
         hearing.insist()
         return hearing.result()
@@ -103,9 +105,9 @@ class _Hearing:
         conversation: Conversation[VerdictsAnswer],
         cases: list[Case],
         shown: Collection[tuple[int, str]],
-        history: AuditHistory,
+        still_open: list[Finding],
     ) -> None:
-        self._reviewer, self._conversation, self._shown, self._history = reviewer, conversation, shown, history
+        self._reviewer, self._conversation, self._shown, self._still_open = reviewer, conversation, shown, still_open
         self._cases = dict(enumerate(cases, 1))
         self._verdicts: dict[int, FindingVerdict] = {}
         self._outcomes: dict[int, Finding | Dropped] = {number: case.finding for number, case in self._cases.items()}
@@ -114,7 +116,7 @@ class _Hearing:
         for number, verdict in by_number(answer.verdicts).items():
             if number in asked:
                 self._verdicts[number] = verdict
-                self._outcomes[number] = apply_ruling(self._reviewer, self._cases[number], verdict, self._history)
+                self._outcomes[number] = apply_ruling(self._reviewer, self._cases[number], verdict, self._still_open)
 
     def insist(self) -> None:
         """Ask once more about those that it let stand with no look at code that it could have read."""
