@@ -72,6 +72,11 @@ def test_a_file_is_searched_however_it_was_saved(model, repo, encoding):
     assert "1  // un\n2  var Été = 1;\n" in text
 
 
+def test_a_nul_does_not_make_text_binary(model, repo):
+    commit(repo, {"api/zero.go": b'var zero = "\0"\n'})
+    assert "api/zero.go:1:" in review(model, repo, search("var zero"))[1]
+
+
 def test_a_changed_file_is_read_as_it_was(model, repo):
     lock = "".join(f"example.com/m{n} v1.0.0\n" for n in range(30))
     commit(repo, {"go.sum": lock}, HEAD | {"go.sum": lock.replace("m3 v1", "m3 v2"), "api/new.go": "package api\n"})
@@ -107,7 +112,7 @@ def test_only_what_is_committed_can_be_reached(model, repo, tmp_path_factory):
     paths += [".git/config", "HEAD~1:api/refund.go", "api", "", "link.txt", "folder/notes.txt", "api/guard.go"]
     report, text = review(model, repo, *map(read, paths), search("margin"), search("notes.txt"), search("margin", ".."))
     assert PRIVATE not in sent(model)
-    assert (text.count("There is no such tracked file"), text.count("No match.")) == (9, 3)
+    assert (text.count("There is no such tracked file"), text.count("No match.")) == (9, 2)
     assert refused(report) == dict.fromkeys(["link.txt", "folder/notes.txt"], "a symbolic link, which is not followed")
 
 
@@ -135,7 +140,7 @@ def test_a_copy_is_masked_among_more_tokens_than_can_be_looked_up(model, repo):
 
 
 def test_a_search_says_what_it_did_not_cover(model, repo):
-    commit(repo, {"data/dump.txt": "x" * MAX_FILE_BYTES + "needle", "logo.png": b"\x89PNG\0", "blob": b"\0\1needle"})
+    commit(repo, {"data/dump.txt": "x" * MAX_FILE_BYTES + "needle", "logo.png": b"\x89PNG\0", "blob": b"\0\xffneedle"})
     repo.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendor/lib")
     repo.git("commit", "--quiet", "--message", "Add a submodule")
     (repo.path / "vendor/lib").mkdir(parents=True)
@@ -145,7 +150,41 @@ def test_a_search_says_what_it_did_not_cover(model, repo):
     )
     assert "No match.\nNot searched: a submodule's files." in text
     assert all(part in text for part in ("Not searched: over the limit of 4 MB", "\ndata/dump.txt\n", "\nvendor/lib\n"))
-    assert list(refused(report)) == ["vendor/lib/a.go", "blob", "logo.png", "data/dump.txt"]
+    assert list(refused(report)) == ["vendor/lib", "vendor/lib/a.go", "blob", "logo.png", "data/dump.txt"]
+
+    report, text = review(model, repo, search("needle", "vendor/lib/"), call("list_files", prefix="vendor/lib/src"))
+    assert text.count("Those paths cannot be read: a submodule's files.") == 2
+    assert list(refused(report)) == ['list_files("vendor/lib/src")', 'search("needle")']
+
+
+def test_a_prefix_that_fits_no_path_is_not_taken_for_no_match(model, repo):
+    commit(repo)
+    assert review(model, repo, search("requireAdmin", "api/*.go"))[1].startswith("No path matches.")
+
+
+def test_a_long_line_is_read_alone(model, repo):
+    commit(repo, {"a.txt": f"one\n{'a ' * 5000}end\n{'b ' * 9000}\n"})
+    report, text = review(model, repo, read("a.txt"), *(read("a.txt", start_line=n, end_line=n) for n in (2, 3)))
+    assert (text.count("read it alone"), text.count("a end"), list(refused(report))) == (1, 1, ["a.txt:3"])
+
+
+def test_another_projects_file_is_not_passed_off_as_its_base(model, repo):
+    commit(
+        repo,
+        {".gandalf.toml": 'paths = ["api/"]', "web/package.json": "{}", "web/a.go": "old"},
+        HEAD | {"web/a.go": "new"},
+    )
+    _, text = review(model, repo, read("web/a.go", before=True))
+    assert "1  new" not in text
+
+
+def test_a_copy_of_an_env_files_password_is_masked_in_the_change_too(model, repo):
+    password = "Summer" + "2031!x"
+    repo.commit(BASE | {".env.production": f"SMTP_PASSWORD={password}\n"})
+    repo.commit({"api/mail.go": f'login("{password}")\n'}, f"Log in with {password}")
+    report, _ = review(model, repo)
+    assert 'login("[REDACTED:copy:' in model.requests[0].opening
+    assert password not in sent(model) + report.model_dump_json()
 
 
 def test_a_partial_clone_fetches_what_is_read_and_names_what_was_not_searched(model, repo, tmp_path_factory):

@@ -8,7 +8,7 @@ from itertools import filterfalse, islice
 
 from gandalf.change.bundle import Bundle
 from gandalf.change.diff import FileDiff, join_lines
-from gandalf.change.paths import is_bulk_or_lock
+from gandalf.change.paths import has_env_name, holds_live_secrets, is_bulk_or_lock
 from gandalf.change.secrets import Detector, KnownSecrets, redact
 from gandalf.change.secrets.known import SHORTEST
 from gandalf.change.secrets.values import is_guessable, is_scrambled, looks_random
@@ -50,12 +50,16 @@ def known_elsewhere(
     note: Callable[[str], None],
     meanwhile: Callable[[], object] | None = None,
 ) -> KnownSecrets:
-    """The change's tokens that the head's other files show to be secrets. The diff has what only the base had."""
+    """The values of the env files that ship, and the change's tokens that the head's other files show to be secrets.
+
+    The diff has what only the base had.
+    """
     words = (word for path, text in _texts(bundle, files) if not is_bulk_or_lock(path) for word in _tokens(text))
-    found = KnownSecrets()
+    found, tree = KnownSecrets(), repository.tree(head)
     try:
         search = partial(lines_holding, repository, head, list(islice(_distinct(words), _MAX_TOKENS)))
         texts = _alongside(search, meanwhile) if meanwhile else search()
+        texts |= tree.read(filter(holds_live_secrets, filter(has_env_name, tree.paths)))
     except InputError as error:
         note(
             Message(

@@ -160,6 +160,6 @@ def _by_size(size: int | None) -> Unreadable | None:
 
 
 def _decode(path: str, data: bytes) -> str | Unreadable:
-    """A NUL does not make source code unreadable."""
+    """Text may hold a NUL too. Unlike a binary file, it is then valid UTF-8 or UTF-16, or named like source code."""
     is_text = b"\0" not in data[:_SNIFFED] or is_checked_language(path) or from_utf16(data)
-    return to_text(data) if is_text else Unreadable.BINARY
+    return to_text(data) if is_text or data.decode(errors="ignore").encode() == data else Unreadable.BINARY

@@ -132,3 +132,19 @@ def test_it_holds_in_other_languages(path, text, guard):
     longer = text.replace(fault, f"{fault}\n{indent}count(1)")
     assert old_place({path: longer}, {path: text}, path, fault)
     assert not old_place({path: longer.replace(guard, "")}, {path: text}, path, fault)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("function findNote() {\n  return 1;\n}\n", "function findNote() {\n  return 2;\n}\n"),
+        ('function label() {\n  return "A";\n}\n', 'function label() {\n  return "Try findNote again.";\n}\n'),
+    ],
+    ids=["a namesake", "a sentence"],
+)
+def test_its_name_in_another_file_need_not_be_a_use(before, after):
+    assert old_place({PATH: NEARBY, "lib/other.js": after}, BASE | {"lib/other.js": before}) == (PATH, 8, 8)
+
+
+def test_a_namesake_that_calls_it_is_a_use():
+    assert not old_place({PATH: NEARBY, "lib/other.js": "function findNote(req) {\n  return notes.findNote(req);\n}\n"})

@@ -117,3 +117,15 @@ def test_nor_is_an_open_error_whose_line_was_rewritten(model):
 def test_the_reason_is_one_line_with_no_secret(model):
     reason = judged(model, LOWER | {"reason": f"It is\n\n{stripe_key()}"}).findings[0].second_opinion.reason
     assert reason.startswith("It is [REDACTED:") and stripe_key() not in reason
+
+
+def test_the_citation_of_an_old_line_needs_no_comment(model):
+    head = {PATH: BEFORE.replace("    net = sum", "    notify()\n    net = sum")}
+    assert judged(model, verdict("preexisting", PATH, GUARD), head, evidence=GUARD).passed
+
+
+def test_a_remark_on_the_same_line_does_not_hide_why_a_warning_was_lowered(model):
+    remark = wrong_sign(severity="info", explanation="A sign is off.")
+    model.script(findings(remark, wrong_sign(severity="warning", title=f"{remark['title']} here")))
+    model.second_pass = verdicts(LOWER)
+    assert [each.second_opinion.reason for each in model.audit(HEAD, BASE).findings] == ["Only a cent is lost."]

@@ -18,7 +18,7 @@ from gandalf.report.finding import Record
 from gandalf.translations import Message
 
 _MAX_OUTPUT = 16_000
-_MAX_READ_ROW = 2_000
+_MAX_READ_ROW, _MAX_LONE_ROW = 2_000, 15_000
 _MAX_MATCH_ROW = 200
 _MAX_ASKED = 200
 
@@ -32,6 +32,7 @@ _REASONS = {
     Unreadable.NOT_SENT: Message("not sent with this change"),
     Unreadable.MISSING: Message("missing from the clone or from the service's store"),
 }
+_LINE_TOO_LONG = Message("a line that is too long to be read whole")
 _OUT_OF_STEPS = Message("past the limit of reading in one conversation")
 
 
@@ -82,7 +83,7 @@ class SearchInput(Record):
 
 _LIST = Tool("list_files", "List the tracked files.", ListFilesInput)
 _READ = Tool("read_file", f"Read a file's lines, {_MAX_OUTPUT:,} characters at most.", ReadFileInput)
-_SEARCH = Tool("search", "Find the lines that hold a text, in the tracked text files.", SearchInput)
+_SEARCH = Tool("search", "Find the lines that hold a text, in tracked text files, outside masks.", SearchInput)
 FILE_TOOLS = [_LIST.definition, _READ.definition, _SEARCH.definition]
 
 
@@ -120,14 +121,14 @@ class FileTools:
     def _list(self, asked: ListFilesInput) -> str:
         prefix, part, remarks = _as_prefix(asked.prefix), asked.containing.lower(), self.files.paths
         paths = sorted(path for path in remarks if path.startswith(prefix) and part in path.lower())
+        call = f'{_LIST.name}("{prefix or part}")'
         # Images and the like would crowd out the code.
         paths = paths if sum(map(len, paths)) < _MAX_OUTPUT // 2 else list(dict.fromkeys(map(_by_ending, paths)))
-        shown = (
-            _show("paths", _fold(paths, prefix, remarks), "Give a longer prefix for the rest.") or "No path matches."
-        )
+        shown = _show("paths", _fold(paths, prefix, remarks), "Give a longer prefix for the rest.")
+        shown = shown or self._explain_empty(prefix, call)
         if self.files.lists_all:
             return shown
-        self._refuse(f'{_LIST.name}("{prefix or part}")', _REASONS[Unreadable.NOT_SENT])
+        self._refuse(call, _REASONS[Unreadable.NOT_SENT])
         return f"{shown}\nOnly the files of the diff are known."
 
     def _read(self, asked: ReadFileInput) -> str:
@@ -145,24 +146,39 @@ class FileTools:
         if not asked.before:
             self.opened.add(path)
         rows, first = text.removesuffix("\n").split("\n"), max(asked.start_line, 1)
-        wanted = enumerate(rows[first - 1 : asked.end_line if asked.end_line > 0 else None], first)
-        numbered = (f"{number}  {_clip(row, 0, _MAX_READ_ROW)}" for number, row in wanted)
+        wanted = rows[first - 1 : asked.end_line if asked.end_line > 0 else None]
+        width = _MAX_LONE_ROW if len(wanted) == 1 else _MAX_READ_ROW
+        if len(wanted) == 1 and len(wanted[0]) > width:
+            self._refuse(f"{path}:{first}", _LINE_TOO_LONG)
+        numbered = (f"{number}  {_clip(row, 0, width)}" for number, row in enumerate(wanted, first))
         shown = _show("file", numbered, f"Read on from the next line. The file has {len(rows)}.")
+        if len(wanted) > 1 and any(len(row) > width for row in wanted):
+            shown += "\nFor more of a long line, read it alone."
         return said + (shown or f"The file has {len(rows)} lines.")
 
     def _search(self, asked: SearchInput) -> str:
         prefix = _as_prefix(asked.prefix)
-        result = self.files.search(asked.text, prefix)
+        result, call = self.files.search(asked.text, prefix), f'{_SEARCH.name}("{asked.text}")'
+        if not (result.skipped or any(path.startswith(prefix) for path in self.files.paths)):
+            return self._explain_empty(prefix, call)
         self.searched.add(asked.text)
         more = "There are more matches: narrow the search."
         shown = _show("matches", self._match_rows(result, asked.text, prefix), more) or "No match."
         parts = [shown, more] if result.has_more and not shown.endswith(more) else [shown]
         for reason, paths in result.skipped.items():
             parts.append(f"Not searched: {_REASONS[reason]}." + ("\n" + fence("paths", "\n".join(paths))) * bool(paths))
-            # A submodule or a huge file is left out of every search of the whole project, and says nothing of this one.
-            if prefix or reason in (Unreadable.NOT_SENT, Unreadable.MISSING):
-                self._refuse(f'{_SEARCH.name}("{asked.text}")', _REASONS[reason])
+            # What the project hides is left out of every search, and is named only if the search was aimed at it.
+            if prefix or reason is not Unreadable.HIDDEN:
+                for each in paths if reason in (Unreadable.TOO_LARGE, Unreadable.SUBMODULE) else [call]:
+                    self._refuse(each, _REASONS[reason])
         return "\n".join(parts)
+
+    def _explain_empty(self, prefix: str, call: str) -> str:
+        """The prefix may lead into a submodule or behind a link, as a path that starts with it would."""
+        if isinstance(reason := self.files.read(f"{prefix}…"), Unreadable):
+            self._refuse(call, _REASONS[reason])
+            return f"Those paths cannot be read: {_REASONS[reason]}."
+        return "No path matches. A prefix is plain text, from the project's root."
 
     def _match_rows(self, result: SearchResult, wanted: str, prefix: str) -> Iterator[str]:
         for path, matches in groupby(result.matches, lambda match: match.path):

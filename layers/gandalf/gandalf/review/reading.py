@@ -18,6 +18,7 @@ from gandalf.change.snapshot import Match, SearchResult, Skipped, Unreadable, fi
 from gandalf.code.project import Project
 from gandalf.llm.file_tools import Fragments, Refusal
 from gandalf.report.assessment import ReadLog, SearchMade
+from gandalf.settings.model import compile_patterns
 
 
 class ProjectFiles:
@@ -49,7 +50,9 @@ class ProjectFiles:
         if path not in self.paths:
             return self._why_unlisted(path)
         if not (file := self._change.files.get(path)):
-            return self._before(self._renamed[path]) if path in self._renamed else self._at_head(path)
+            if path in self._renamed:
+                return self._before(self._renamed[path])
+            return Unreadable.NOT_SENT if before and self._may_have_changed(path) else self._at_head(path)
         return self._before(file) if before or file.status is FileStatus.DELETED else self._at_head(path)
 
     def text(self, path: str) -> str | None:
@@ -111,6 +114,11 @@ class ProjectFiles:
         file = self._change.files.get(path)
         return file.status is FileStatus.DELETED if file else path in self._renamed
 
+    def _may_have_changed(self, path: str) -> bool:
+        """In a monorepo, the change leaves out the other projects' files."""
+        own = self._change.settings.paths
+        return bool(own) and not compile_patterns(own).match_file(path)
+
     def _why_unlisted(self, path: str) -> Unreadable | None:
         if not self.lists_all:
             return Unreadable.NOT_SENT
@@ -131,7 +139,7 @@ class ProjectFiles:
         if file.status in (FileStatus.ADDED, FileStatus.COPIED):
             return None
         if file.binary or file.abridged:
-            return Unreadable.BINARY if file.binary else Unreadable.TOO_LARGE
+            return Unreadable.BINARY if file.binary else Unreadable.NOT_SENT
         if file.status is FileStatus.DELETED:
             return file.base_fragments()
         if isinstance(head := self._at_head(file.path), Fragments):

@@ -6,7 +6,7 @@ It errs towards no: old code that the change may have exposed or made worse is t
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import count, islice
+from itertools import count
 from typing import NamedTuple
 
 from gandalf.change.change import Change
@@ -19,9 +19,8 @@ from gandalf.report.finding import Finding
 from gandalf.report.flat_text import FlatText, normalise
 from gandalf.review.grounding.citations import Citation, mask_logging
 from gandalf.review.grounding.quotes import quote_variants
-from gandalf.review.grounding.units import CodeUnit, split_units
+from gandalf.review.grounding.units import CodeUnit, split_units, without_sentences
 
-_MAX_PLACES = 200
 _ASSIGNMENT = lazy_regex(r"(.*?)(?<![=!<>])=(?![=>])")
 _PLAIN_ASSIGNMENT = lazy_regex(r"\s*(?:(?:const|let|var|val) )?(\w+) :?= ")
 _CONTROL = lazy_regex(r"\b(?:if|else|elif|unless|for|forEach|while|try|switch|case|goto|go)\b|^\s*(?:@|#?\[)")
@@ -56,16 +55,15 @@ def find_in_base(project: Project, finding: Finding, rests_on: Iterable[str]) ->
 
 
 def cites(change: Change, quote: str, old: Citation) -> bool:
-    """Whether the quote stands in the base, and takes in the whole of one of those lines."""
-    rows = change.base_text(old.path).split("\n")
-    whole = FlatText(rows)
-    worded = [index for index in range(old.first - 1, old.last) if re.search(r"\w\w", rows[index])]
-    spans = (span for wanted in quote_variants(quote) for span in islice(whole.find(wanted), _MAX_PLACES))
-    return any(
-        span.start <= whole.start_of(index) and whole.start_of(index + 1) <= span.end + 1  # but for a semicolon
-        for span in spans
-        for index in worded
+    """Whether the quote stands in the base, and takes in all the code of one of those lines."""
+    text = change.base_text(old.path)
+    whole, rows = (
+        FlatText(text.split("\n")),
+        {n: row for each in split_units(old.path, text) for n, row in each.rows.items()},
     )
+    code = [normalise(rows.get(number, "")).removesuffix(";") for number in range(old.first, old.last + 1)]
+    standing = (wanted for wanted in quote_variants(quote) if wanted in whole.flat)
+    return any(row in wanted for wanted in standing for row in code if re.search(r"\w\w", row))
 
 
 def _changed_files(project: Project) -> dict[str, _Sides]:
@@ -85,8 +83,8 @@ def _is_reached(sides: dict[str, _Sides], unit: CodeUnit) -> bool:
     changed = (each for side in live for each in side.base + side.head if counts[each.flat])
     home = next(side for side in sides.values() if unit in side.head)
     itself = [unit, *(each for each in home.base if unit.name and each.name == unit.name)]
-    words = unit.words
-    return any(each.name in words or unit.name in each.words for each in changed if each not in itself)
+    used = unit.uses
+    return any(each.name in used or unit.name in each.uses for each in changed if each not in itself)
 
 
 def _where_it_stayed(file: FileDiff, sides: _Sides, unit: CodeUnit, own: list[int]) -> Citation | None:
@@ -130,7 +128,7 @@ def _may_guard(removed: str, is_above: bool, leading: set[str]) -> bool:
 
 
 def _names_in(code: str) -> set[str]:
-    return set(re.findall(r"[^\W\d]\w*", code)) - _KEYWORDS
+    return set(re.findall(r"[^\W\d]\w*", without_sentences(code))) - _KEYWORDS
 
 
 def _has_same_statements(sides: _Sides, before: CodeUnit, unit: CodeUnit) -> bool:

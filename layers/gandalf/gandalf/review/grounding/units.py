@@ -1,6 +1,7 @@
 """A file in any language as its functions and its other top-level statements, going by indentation."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ _FUNCTION = lazy_regex(
     r"|\s+(?:[\w<>\[\],.?]+ )*(?!(?:if|for|while|switch)\b)(\w+)\([^()]*\)[^=;{}]*\{\s*$"
 )
 _DECLARED = lazy_regex(r"\s*(?:\w+ ){0,2}?(?:(?:class|type|interface|enum|struct) (\w+)|(\w+)\s*(?::[^=]+)?:?=(?!=))")
+_STRING = lazy_regex(r"""'[^'\n]*'|"[^"\n]*\"""")
+_SENTENCE = lazy_regex(r"(?i)(?!(?:select|insert|update|delete|call) )(?:[^\W\d_]++[,.:!]? )++[^\W\d_]*+[.:!]?")
 
 
 class CodeUnit(NamedTuple):
@@ -44,8 +47,15 @@ class CodeUnit(NamedTuple):
         return self.is_function and bool(re.match(r"(?!export default|func \()\w", self.rows[min(self.rows)]))
 
     @property
-    def words(self) -> set[str]:
-        return set(re.findall(r"\w+", "\n".join(self.rows.values())))
+    def uses(self) -> set[str]:
+        """Its words, but for the name that it declares."""
+        words = Counter(re.findall(r"\w+", without_sentences("\n".join(self.rows.values()))))
+        return set(words - Counter([self.name]))
+
+
+def without_sentences(code: str) -> str:
+    """A string of plain words names nothing. A query, a path or a template may."""
+    return _STRING.sub(lambda found: '""' if _SENTENCE.fullmatch(found[0][1:-1]) else found[0], code)
 
 
 def split_units(path: str, text: str) -> list[CodeUnit]:

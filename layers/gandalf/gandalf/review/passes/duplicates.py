@@ -39,7 +39,7 @@ def drop_duplicates(
     """The more severe of two stays. A check's finding always does, and replaces the model's unless it is milder."""
     kept: list[Finding] = []
     dropped, same_causes = [], []
-    for finding in sorted(proposed, key=lambda each: (-each.severity.rank, each.file, each.line, each.title)):
+    for finding in sorted(proposed, key=lambda f: (-f.severity.rank, not f.second_opinion, f.file, f.line, f.title)):
         rivals = (each for each in known + kept if each.severity.reaches(finding.severity))
         original = next((each for each in rivals if each.overlaps(finding) and same(each, finding)), None)
         if original is None:
