@@ -10,11 +10,14 @@ from gandalf.code.imports.dependants import is_index
 from gandalf.code.imports.graph import Graph
 from gandalf.code.node import Node
 from gandalf.code.project import File
+from gandalf.code.revision import Revision, folder_of, join, upwards
 
 _ROUTES = lazy_regex(
     r"""\.(?:get|post|put|patch|delete|all|route)\(\s*+["'`]/|\b(?:APIRouter|Router|Blueprint|Hono)\b[(<]"""
     r"|\burlpatterns\b|\bdjango\.(?:http|shortcuts|views)\b|\brest_framework\b"
 )
+_MAKES_ROUTER = lazy_regex(r"\b(?:APIRouter|Router|Blueprint|Hono)\b[(<]|\bFastify(?:Instance|Plugin)|\bfastify\.")
+_ENTRY_STEMS = ("main", "app", "server", "api", "router", "routes", "index", "__init__")
 _MOUNTS = ("use", "route", "register", "mount", "include_router", "register_blueprint", "path", "re_path")
 _MAY_MOUNT = lazy_regex(rf"\b(?:{'|'.join(_MOUNTS)})\(")
 # What these add runs before the routes that are declared after them, or before all of the router's.
@@ -26,6 +29,17 @@ _MAX_DEPTH = 3
 
 def declares_routes(file: File) -> bool:
     return file.is_code and bool(_ROUTES.search(file.text))
+
+
+def likely_mounters(revision: Revision, file: File) -> list[str]:
+    """The files above a router's that, by their names, may put the application together. The nearest come first."""
+    if not _MAKES_ROUTER.search(file.text):
+        return []
+    endings = (".py",) if file.path.endswith(".py") else (".ts", ".js", ".mjs")
+    names = [stem + ending for stem in _ENTRY_STEMS for ending in endings]
+    return [
+        path for up in upwards(folder_of(file.path)) for name in names if (path := join(up, name)) in revision.paths
+    ]
 
 
 def guards_and_mounts(graph: Graph, path: str, depth: int = _MAX_DEPTH) -> Iterator[tuple[str, Node]]:

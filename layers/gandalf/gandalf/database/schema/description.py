@@ -1,7 +1,8 @@
 """The tables that a change touches, in a few lines each, for the model."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 
 from gandalf.change.diff import Line
 from gandalf.change.regex import lazy_regex
@@ -10,7 +11,7 @@ from gandalf.database import operations as op
 from gandalf.database.paths import SchemaFormat
 from gandalf.database.schema.databases import Database
 from gandalf.database.schema.model import Table
-from gandalf.database.schema.touched import Touch, touched_tables
+from gandalf.database.schema.touched import Touch, is_supabase, touched_tables
 
 # The model can read the migrations for the rest.
 _MAX_CHARACTERS = 4_000
@@ -20,23 +21,27 @@ _MAX_NAMED = 20
 _SPACED = lazy_regex(r"('[^']*')|(?<=[.:]) | (?=[.:,])|(?<=[-<>=!|#@&~]) (?=[<>=|@&~])|(?<=\w) (?=\(\))")
 
 
-def describe_schema(project: Project, shown: Mapping[str, list[Line]]) -> str:
-    """`shown` has the lines that the model sees of each file. The tables that they alter come first."""
-    rows, left_out, room, source = list[str](), list[str](), _MAX_CHARACTERS, None
-    for (database, name), touch in touched_tables(project, shown).items():
-        if not (block := "\n".join(_describe(database, name, touch, shown))):
-            continue
-        if rows and len(block) > room:
+def describe_schema(project: Project, shown: Mapping[str, list[Line]], queried: Iterable[str] = ()) -> str:
+    """`shown` has the lines that the model sees of each file. The tables that they alter get room first."""
+    blocks, left_out, room = defaultdict[Database, list[str]](list), list[str](), _MAX_CHARACTERS
+    for (database, name), touch in touched_tables(project, shown, queried).items():
+        block = "\n".join(_describe(database, name, touch, shown))
+        if block and blocks and len(block) > room:
             left_out.append(str(name))
-            continue
-        if database is not source:
-            partly = "" if database.complete else " (not all of its files were read)"
-            rows.append(f"As {database.folder}/ leaves it{partly}:")
-        rows.append(_cut(block, _MAX_CHARACTERS))
-        room, source = room - len(block), database
+        elif block:
+            blocks[database].append(_cut(block, _MAX_CHARACTERS))
+            room -= len(block)
+    rows = [row for database, own in blocks.items() for row in (_heading(database), *own)]
     if left_out:
         rows.append(f"Left out, for you to search for: {', '.join(left_out[:_MAX_NAMED])}")
     return "\n".join(rows)
+
+
+def _heading(database: Database) -> str:
+    source = f"{database.folder}/"
+    if database.folder == ".":
+        source = database.files[0].path if len(database.files) == 1 else "the root folder"
+    return f"As {source} leaves it{'' if database.complete else ' (not all of its files were read)'}:"
 
 
 def _describe(
@@ -80,11 +85,10 @@ def _describe_access(database: Database, table: Table) -> Iterator[str]:
     """The replay assumes Supabase's default grants, so those of another database are given as they are written."""
     if database.format is not SchemaFormat.SQL:
         return
-    is_supabase = "supabase" in database.folder.lower().split("/")
-    uses_security = is_supabase or any(each.security for each in database.head.tables.values())
+    uses_security = is_supabase(database) or any(each.security for each in database.head.tables.values())
     if uses_security and (table.created or table.security):
         yield f"  row level security: {'on' if table.secured else 'off'}"
-    if is_supabase and (table.created or table.view):
+    if is_supabase(database) and (table.created or table.view):
         yield "  grants: " + "; ".join(f"{role} {_privileges_of(role, table)}" for role in ("anon", "authenticated"))
     elif grants := [_describe_grant(each) for each in _grants_on(database, table)]:
         yield "  grants: " + "; ".join(grants)

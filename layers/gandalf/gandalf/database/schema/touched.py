@@ -10,6 +10,7 @@ from gandalf.database.operations import Grant, OnTable, QualifiedName, RenameTab
 from gandalf.database.paths import SchemaFormat, database_key, format_of
 from gandalf.database.schema.databases import Database, databases_of
 from gandalf.database.schema.model import Table
+from gandalf.database.schema.narrowing import narrowed, plain_name
 
 # A name alone is no use of a table: `user` stands in most files.
 _USE = re.compile(
@@ -27,8 +28,10 @@ class Touch(IntEnum):
     USED_NEARBY = 2
 
 
-def touched_tables(project: Project, shown: Mapping[str, list[Line]]) -> dict[tuple[Database, QualifiedName], Touch]:
-    """The closest to the change come first. Some may have been dropped."""
+def touched_tables(
+    project: Project, shown: Mapping[str, list[Line]], queried: Iterable[str] = ()
+) -> dict[tuple[Database, QualifiedName], Touch]:
+    """The closest to the change come first. Some may have been dropped. `queried` names more that the change uses."""
     if not any(map(format_of, project.change.texts)):
         return {}
     own = {database_key(path) for path in shown if format_of(path)}
@@ -38,7 +41,8 @@ def touched_tables(project: Project, shown: Mapping[str, list[Line]]) -> dict[tu
     code = (line for path, each in shown.items() if not format_of(path) for line in each)
     used = dict.fromkeys(_used_names(code), Touch.USED_NEARBY)
     changed = (line for line in lines if line.kind is not LineKind.CONTEXT)
-    used |= dict.fromkeys(_used_names(changed), Touch.USED_BY_A_CHANGED_LINE)
+    used |= dict.fromkeys([*_used_names(changed), *map(plain_name, queried)], Touch.USED_BY_A_CHANGED_LINE)
+    databases = [narrowed(each, used) if is_supabase(each) and not each.changed else each for each in databases]
     found = {(database, name): touch for database in databases for name, touch in _touches(database, shown, used)}
     models = {name: touch for (database, name), touch in found.items() if database.format is SchemaFormat.PRISMA}
     for database, name in [key for key in found if key[1] in models and key[0].format is SchemaFormat.SQL]:
@@ -49,8 +53,12 @@ def touched_tables(project: Project, shown: Mapping[str, list[Line]]) -> dict[tu
     return dict(sorted(found.items(), key=lambda each: each[1]))
 
 
+def is_supabase(database: Database) -> bool:
+    return database.format is SchemaFormat.SQL and "supabase" in database.folder.lower().split("/")
+
+
 def _used_names(lines: Iterable[Line]) -> set[str]:
-    return {_plain("".join(groups)) for groups in _USE.findall(join_lines(lines))}
+    return {plain_name("".join(groups)) for groups in _USE.findall(join_lines(lines))}
 
 
 def _touches(
@@ -60,7 +68,7 @@ def _touches(
     live = {name.name for name in schema.tables}
     for name in [*schema.tables, *(name for name in schema.former_tables if name.name not in live)]:
         table = schema.tables.get(name)
-        touches = [used[each] for each in (_plain(name.name), _model_of(table)) if each in used]
+        touches = [used[each] for each in (plain_name(name.name), _model_of(table)) if each in used]
         if (touches or name in altered) and not (table and table.temporary):
             yield name, Touch.ALTERED if name in altered else min(touches)
 
@@ -79,9 +87,4 @@ def _altered(database: Database, shown: Mapping[str, list[Line]]) -> Iterator[Qu
 def _model_of(table: Table | None) -> str:
     """Code knows a Prisma table by its model's name, which `@@map` may part from its own."""
     heading = re.match(r"\s*model\s+(\w+)", table.created.span.text[:200]) if table and table.created else None
-    return _plain(heading[1]) if heading else ""
-
-
-def _plain(name: str) -> str:
-    """An ORM writes `order_items` as `orderItems`."""
-    return name.lower().replace("_", "")
+    return plain_name(heading[1]) if heading else ""

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from gandalf.change.change import Change
-from gandalf.change.diff import EXECUTABLE_MODE, LINK_MODE, SUBMODULE_MODE, Hunk, LineKind
+from gandalf.change.diff import EXECUTABLE_MODE, LINK_MODE, SUBMODULE_MODE, FileStatus, Hunk, LineKind
 from gandalf.change.modules import group_by_module, spec_paths
 from gandalf.change.secrets import MARKER, redact
 from gandalf.code.imports.cascade import cascade
@@ -20,8 +20,9 @@ from gandalf.report.places import join_places
 from gandalf.review.reading import status_of
 from gandalf.review.requests.batches import Batch, DiffChunk
 from gandalf.review.requests.claims import describe_claims
-from gandalf.review.requests.guidance import write_guidance
+from gandalf.review.requests.guidance import way_to_base, write_guidance
 from gandalf.review.requests.middleware import describe_middleware
+from gandalf.review.requests.packages import describe_packages
 from gandalf.review.requests.reviewer import Reviewer, render
 from gandalf.review.requests.surroundings import widen
 from gandalf.review.requests.tables import describe_tables
@@ -31,6 +32,7 @@ from gandalf.settings import Severity
 
 _MAX_SPEC = 4_000
 _MAX_SECTION = 16_000
+_MAX_PACKAGES = 1_500
 _MAX_CALLERS = 4
 _NUMBER_EVERY = 5
 _MAX_EVIDENCE = 400
@@ -70,7 +72,8 @@ def write_batch_prompt(
         files=_join(sorted(f"{status_of(change.files[path])}: {path}" for path in listed)),
         background=_join(_background(change, paths, history)),
         schema=describe_tables(project, lines),
-        middleware=describe_middleware(project, reviewer.files.text, lines),
+        middleware=describe_middleware(project, reviewer.files, lines),
+        packages=_join(describe_packages(project, paths), _MAX_PACKAGES),
         cascade=_join(_cascade(project, paths)),
         unresolved=_join(f"{path}:{each.line} {each.specifier}" for path in paths for each in graph.unresolved(path)),
         checked=_join(_headline(each) for each in checked if each.severity is not Severity.INFO),
@@ -91,17 +94,17 @@ def _show(chunk: DiffChunk, hunks: list[Hunk]) -> str:
     rows = [f"File: {chunk.file.path} ({', '.join(_facts(chunk))})"]
     for index, hunk in enumerate(hunks):
         rows += ["@@"] if index or hunk[0].new > 1 else []
-        rows += _rows(hunk)
+        rows += _rows(hunk, chunk.file.status is FileStatus.DELETED)
     return "\n".join(rows)
 
 
-def _rows(hunk: Hunk) -> Iterator[str]:
+def _rows(hunk: Hunk, is_deleted: bool) -> Iterator[str]:
     """Where one kind of line follows another it has its number, so that a small change needs no counting."""
     previous = None
     for line in hunk:
         starts = not previous or previous.kind is not line.kind or previous.new == line.new
         is_numbered = line.kind is not LineKind.REMOVED and (starts or line.new % _NUMBER_EVERY == 0)
-        yield f"{line.new if is_numbered or not previous else ''}{line.kind} {line.text}"
+        yield f"{line.new if is_numbered or not (previous or is_deleted) else ''}{line.kind} {line.text}"
         previous = line
 
 
@@ -116,6 +119,8 @@ def _facts(chunk: DiffChunk) -> Iterator[str]:
     if not file.hunks:
         yield "binary" if file.binary else "no line changed"
     if not chunk.is_whole:
+        if (first := chunk.hunks[0][0]).kind is LineKind.REMOVED:
+            yield f"from what was line {first.old}"
         yield "a part: the rest of its diff is reviewed apart. A very long line comes in overlapping stretches"
 
 
@@ -126,7 +131,7 @@ def _background(change: Change, paths: list[str], history: AuditHistory) -> Iter
             yield f"Module {module}, as earlier reviews remember it:\n{redact(memory, known=change.found)}\n"
         elif found := [path for path in spec_paths(module, change.settings) if path in specs]:
             text = "\n\n".join(specs[path] for path in found)
-            more = "\n[It goes on: read_file has the rest.]" if len(text) > _MAX_SPEC else ""
+            more = f"\n[It goes on: {way_to_base(change, found)} has the rest.]" if len(text) > _MAX_SPEC else ""
             yield f"Module {module}, from {', '.join(found)}:\n{text[:_MAX_SPEC]}{more}\n"
 
 

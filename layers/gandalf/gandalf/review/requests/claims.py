@@ -5,18 +5,19 @@ from collections.abc import Iterator
 
 from gandalf.change.bundle import Bundle
 from gandalf.change.regex import lazy_regex
+from gandalf.review.requests.markdown import without_comments
 
 # In characters. Both are cut here, after redaction, since the start of a secret might not be recognised as one.
 _MAX_DESCRIPTION, _MAX_MESSAGES = 1_500, 1_500
 _MAX_MESSAGE, _MAX_SUBJECT = 600, 120
-_TRAILER = lazy_regex(r"(?:[a-z-]{1,30}-(?:by|id|to|on)|cc): .*|\(cherry picked from .*|-{3,}|", re.I)
+_TRAILER = lazy_regex(r"(?:[a-z-]{1,30}-by|change-id|reviewed-on|cc): .*|\(cherry picked from .*|-{3,}|", re.I)
 # A pull request's template explains itself in comments, and lists boxes that nobody ticked.
-_BOILERPLATE = lazy_regex(r"<!--(?s:.*?)(?:-->|\Z)|^[ \t]*+[-*] \[ \].*|!\[[^\]\n]{0,200}\]\(\S*|<img .*", re.MULTILINE)
+_BOILERPLATE = lazy_regex(r"^[ \t]*+[-*] \[ \].*|!\[[^\]\n]{0,200}\]\([^\s()]*+\)|<img [^<>]*+>", re.MULTILINE)
 
 
 def describe_claims(bundle: Bundle, paths: list[str]) -> str:
     """Only the commits that touch these files speak, so that a correction elsewhere leaves the request as it was."""
-    description = _cut(_rows(_BOILERPLATE.sub("", bundle.description)), _MAX_DESCRIPTION)
+    description = _cut(_rows(_BOILERPLATE.sub("", without_comments(bundle.description))), _MAX_DESCRIPTION)
     own = dict.fromkeys(_rows(each.text) for each in bundle.messages if not set(paths).isdisjoint(each.paths))
     parts = [bundle.context, description and f"Pull request: {description}", *_commits(list(filter(None, own)))]
     return "\n\n".join(filter(None, parts))

@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from gandalf.change.diff import Line
 from gandalf.change.paths import is_page, is_route
 from gandalf.change.regex import lazy_regex
-from gandalf.code.frameworks.mounts import declares_routes, guards_and_mounts
+from gandalf.code.frameworks.mounts import declares_routes, guards_and_mounts, likely_mounters
 from gandalf.code.frameworks.nextjs.app import NextApp
 from gandalf.code.frameworks.nextjs.routes import app_root, route_at
 from gandalf.code.imports.graph import Graph, import_graph
 from gandalf.code.project import File, Project
-from gandalf.code.revision import folder_of
+from gandalf.code.revision import Revision, folder_of, join
+from gandalf.review.reading import ProjectFiles
 
 Read = Callable[[str], str | None]
 # A path, and the numbers of some of its lines.
@@ -23,6 +24,9 @@ _MAX_FILE, _MAX_MATCHER, _MAX_ALL = 1_400, 600, 3_000
 _MAX_CALL_ROWS = 6
 # Each takes a search of the bundle's files.
 _MAX_ROUTERS = 20
+_MAX_NUXT_FILES = 8
+_SVELTEKIT_ROUTE = lazy_regex(r"(?:^|/)routes/(?:.*/)?\+(?:server|(?:page|layout)\.server)\.[jt]s\Z")
+_NUXT_ROUTE = lazy_regex(r"((?:.*/)?server)/(?:api|routes)/.*\.[jt]s\Z")
 _NO_CODE = lazy_regex(r"\s*(?:$|//|/\*|\*|# )")
 # By a sign of the framework in a route's file: the files that set guards for the whole application, and those rows.
 _GLOBAL_GUARDS = {
@@ -31,17 +35,20 @@ _GLOBAL_GUARDS = {
 }
 
 
-def describe_middleware(project: Project, read: Read, shown: Mapping[str, list[Line]]) -> str:
+def describe_middleware(project: Project, files: ProjectFiles, shown: Mapping[str, list[Line]]) -> str:
     """`shown` has the lines that the model sees of each file, which are not repeated."""
     if project.change.bundle.paths is None:
         return ""
     graph, live = project.derive(import_graph), [path for path in shown if not project.head(path).is_deleted]
     routers = [path for path in live if declares_routes(project.head(path))][:_MAX_ROUTERS]
     apps = [NextApp(graph, root) for root in sorted(set(_next_roots(graph, live)))]
+    read, whole_files = files.text, [path for app in apps for path in app.rerouting.middleware]
+    whole_files += [each for path in live for each in _server_hooks(graph.revision, path)]
+    mounting = _with_mounters(project, files, routers).derive(import_graph)
     wanted = defaultdict[str, set[int]](set)
     excerpts = [
-        *(each for app in apps for path in app.rerouting.middleware for each in _next_middleware(path, read)),
-        *(each for path in routers for each in _mounts(graph, path)),
+        *(each for path in dict.fromkeys(whole_files) for each in _middleware_file(path, read)),
+        *(each for path in routers for each in _mounts(mounting, path)),
         *(each for path in live for each in _global_guards(graph, project.head(path), read)),
     ]
     for path, numbers in excerpts:
@@ -62,13 +69,31 @@ def _next_roots(graph: Graph, paths: list[str]) -> Iterator[str]:
             yield from [root] if route_at(root, path) else []
 
 
-def _next_middleware(path: str, read: Read) -> Iterator[Excerpt]:
-    """Its matcher, and as much as fits of the rest: first the function that it exports."""
+def _server_hooks(revision: Revision, path: str) -> list[str]:
+    """The files that SvelteKit or Nuxt runs before every request."""
+    if _SVELTEKIT_ROUTE.search(path):
+        return list(filter(None, [revision.nearest(folder_of(path), "hooks.server.ts", "hooks.server.js")]))
+    if (route := _NUXT_ROUTE.match(path)) and revision.nearest(route[1], "nuxt.config.ts", "nuxt.config.js"):
+        folder = f"{route[1]}/middleware"
+        return [join(folder, name) for name in revision.folders.get(folder, [])[:_MAX_NUXT_FILES]]
+    return []
+
+
+def _with_mounters(project: Project, files: ProjectFiles, routers: list[str]) -> Project:
+    """The bundle has at most the files that import a router, and the application may be further up."""
+    revision = project.derive(import_graph).revision
+    change = files.including({each: None for path in routers for each in likely_mounters(revision, project.head(path))})
+    return project if change is project.change else Project(change)
+
+
+def _middleware_file(path: str, read: Read) -> Iterator[Excerpt]:
+    """Its matcher, and as much as fits of the rest: first the function that it exports. SvelteKit's is `handle`."""
     file = File(path, read(path) or "")
     exported = file.exports.named
     if config := exported.get("config"):
         yield path, _fitting(file, range(config.node.line, config.node.end_line + 1), _MAX_MATCHER)
-    start = min((each.node.line for name, each in exported.items() if name != "config"), default=1)
+    starts = {name: each.node.line for name, each in exported.items() if name != "config"}
+    start = starts.get("handle") or min(starts.values(), default=1)
     imports = {number for each in file.imports for number in range(each.node.line, each.node.end_line + 1)}
     above = (number for number in range(1, start) if number not in imports)
     yield path, _fitting(file, [*range(start, len(file.rows) + 1), *above, *sorted(imports)], _MAX_FILE)
