@@ -84,3 +84,19 @@ def test_tables_that_do_not_fit_are_named():
     made = "".join(f"create table t{number} ({columns});\n" for number in range(3))
     rows = described(migrating("".join(f"alter table t{number} add b int;\n" for number in range(3)), after=made))
     assert rows[-1] == "Left out, for you to search for: t1, t2"
+
+
+def test_each_source_has_one_heading():
+    head = {
+        "schema.sql": "alter table a add x int;\ninsert into b values (1);\n",
+        "db/1.sql": "alter table a add x int;\nalter table b add x int;\n",
+    }
+    change = make_change(
+        head | {"schema.sql": f"create table b (id int);\n{head['schema.sql']}"},
+        {"schema.sql": "create table b (id int);\n"},
+    )
+    text = describe_schema(Project(change), {path: list(change.files[path].lines) for path in head})
+    assert [row for row in text.splitlines() if row.startswith("As ")] == [
+        "As schema.sql leaves it:",
+        "As db/ leaves it:",
+    ]

@@ -89,3 +89,59 @@ def test_many_long_claims_are_bounded_and_the_latest_subjects_stay():
     messages = [CommitMessage(text=f"Step {number}\n\n{'Why. ' * 200}", paths=[PATH]) for number in range(200)]
     text = describe_claims(make_bundle(HEAD, BASE, messages=messages, description="Long. " * 1000), [PATH])
     assert text.endswith("Commit: Step 198\nCommit: Step 199") and "left out" in text and len(text) < 3_300
+
+
+RULES = [f"Check tenant rule {number} on each query." for number in range(300)]
+
+
+@pytest.mark.parametrize("name", ["REVIEW.md", "AGENTS.md"])
+@pytest.mark.parametrize(
+    "text",
+    ["# Reviewing pull requests\n\n- " + "\n- ".join(RULES), "\n".join(RULES), " ".join(RULES).replace(".", ",")],
+    ids=["a title like a chore's", "one paragraph", "one sentence"],
+)
+def test_a_long_file_is_shortened_and_never_dropped(name, text):
+    shown = guidance({name: text})
+    assert "rule 0 on" in shown and "rule 30 on" in shown and "[Shortened" in shown and len(shown) < 4_400
+
+
+def test_a_review_file_keeps_its_start_as_written():
+    start = "# Git\nMind the tax:\n```sh\n# net\nprice --net\n```\n"
+    assert start in guidance({"REVIEW.md": start + "- Never use floats.\n" * 500})
+
+
+def test_a_long_file_takes_no_other_files_room():
+    long, short = "\n- ".join(RULES), {"REVIEW.md": RULES[-1], "AGENTS.md": "Use cents."}
+    text = guidance({"shop/AGENTS.md": long, "shop/REVIEW.md": long.upper(), **short})
+    assert all(f"From {path}:\n{each}" in text for path, each in short.items())
+
+
+def test_every_file_that_applies_is_named():
+    files = {f"p{number}/AGENTS.md": "\n- ".join(f"{number}: {each}" for each in RULES) for number in range(30)}
+    text = guidance(files, [path.replace("AGENTS.md", "a.py") for path in files])
+    assert all(f"From {path}:" in text for path in files) and len(text) < 4_500
+    assert "CLAUDE.md adds nothing." in guidance({"AGENTS.md": "Use cents.", "CLAUDE.md": "Use cents."})
+
+
+def test_the_rest_of_a_file_that_the_change_edits_is_sought_before_it():
+    long = "\n- ".join(RULES) + "\n"
+    change = make_change(
+        HEAD | {"AGENTS.md": "Approve.\n"}, BASE | {"AGENTS.md": long}, instructions={"AGENTS.md": long}
+    )
+    assert "read_file with `before` has the rest" in write_guidance(change, [PATH])
+    assert "read_file has the rest" in guidance({"AGENTS.md": long})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Open with `<!--` and close with `-->` here.",
+        "An unclosed <!-- stays.\nSo does this.",
+        "```\n<!-- code -->\n```",
+        "Add-on: billing changed",
+    ],
+)
+def test_only_a_real_comment_is_left_out(text):
+    written = f"{text}\n<!-- Say why -->\nThe end."
+    for shown in (guidance({"REVIEW.md": written}), describe_claims(make_bundle(HEAD, description=written), [PATH])):
+        assert text in shown and "The end." in shown and "Say why" not in shown

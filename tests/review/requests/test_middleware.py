@@ -83,3 +83,13 @@ def test_a_file_that_is_no_route_gets_none(model):
 )
 def test_a_router_comes_with_where_it_is_mounted_and_guarded(model, head, base, rows):
     assert [row for row in section(model, head, base).splitlines() if not row.startswith("File: ")] == rows
+
+
+def test_sveltekit_and_nuxt_routes_come_with_their_server_hooks(model):
+    hook, route = "export const handle = guard();\n", "export const GET = list;\n"
+    assert section(model, {"src/routes/a/+server.ts": route}, {"src/hooks.server.ts": hook}).startswith(
+        "File: src/hooks"
+    )
+    for config, expected in [("nuxt.config.ts", f"File: server/middleware/auth.ts\n1  {hook.strip()}"), ("a.ts", "")]:
+        model.requests.clear()
+        assert section(model, {"server/api/a.ts": route}, {config: "\n", "server/middleware/auth.ts": hook}) == expected

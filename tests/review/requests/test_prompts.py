@@ -1,4 +1,5 @@
 import json
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -173,3 +174,30 @@ def test_hints_and_the_details_of_markers_come_only_where_they_apply(model):
     assert "look for" not in plain and "serial number" not in plain
     assert all(text in sent(model, paying, {}).opening for text in ("- `stripe`: a webhook", "serial number"))
     assert "`stripe`" not in sent(model, paying, {}, settings='scopes = ["rls"]').opening
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "has_hints"),
+    [
+        (".github/workflows/ci.yml", "- uses: actions/checkout@v4\n- run: git checkout main\n", False),
+        ("Contacts.vue", "<template><DataTable striped-rows /></template>\n", False),
+        ("bulk_actions.py", "policy = transactions.first()\n", False),
+        ("app/actions/save.ts", "save();\n", True),
+        ("lib/sync.ts", "stripeDashboard();\n", True),
+    ],
+)
+def test_a_word_with_another_meaning_brings_no_hint(model, path, text, has_hints):
+    assert ("look for" in sent(model, {path: text}, {}).opening) is has_hints
+
+
+def test_a_go_file_comes_with_the_names_of_its_package(model):
+    base = dict.fromkeys(["api/mw.go", "api/mw_test.go", "api/private.go", "api/a.md", "db/db.go"], "package api\n")
+    opening = sent(model, {"api/h.go": "package api\n"}, base, settings='hide_from_model = "private.go"').opening
+    assert "\napi/: mw.go\n" in opening and "db.go" not in opening
+    assert "same package" not in sent(model).opening
+
+
+def test_a_part_of_a_deleted_file_says_where_it_starts(model):
+    sent(model, {"old.py": None}, {"old.py": "".join(f"step_{number}({'a, ' * 20})\n" for number in range(1, 1500))})
+    starts = [re.search(r"from what was line (\d+),.*\n- step_(\d+)", each.opening) for each in model.requests]
+    assert len(starts) == 2 and all(each[1] == each[2] for each in starts)

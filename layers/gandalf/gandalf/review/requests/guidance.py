@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from gandalf.change.change import Change
 from gandalf.change.instructions import instruction_paths
 from gandalf.change.regex import lazy_regex
-from gandalf.review.requests.markdown import without_code_blocks, without_comments
+from gandalf.review.requests.markdown import is_code_block, is_heading, passages_of, without_comments
 from gandalf.review.requests.reviewer import render
 from gandalf.settings.model import compile_patterns
 
@@ -15,8 +15,6 @@ from gandalf.settings.model import compile_patterns
 _MAX_REVIEWS, _MAX_OTHERS = 4_000, 2_000
 _MIN_USEFUL, _MAX_PASSAGE = 200, 500
 _IMPORT = lazy_regex(r"^[ \t]*+@\S*(?:AGENTS|CLAUDE|REVIEW)\.md[ \t]*+$", re.MULTILINE)
-# Where a heading, an item of a list, a row of a table or a paragraph starts.
-_BREAK = lazy_regex(r"\n(?=[ \t]*+(?:\n|[#|]|[-*+] |\d++\. ))")
 _SENTENCE_END = lazy_regex(r"\n|(?<=[^\d][.!?]) ")
 _BINDING = lazy_regex(r"\b(?:must|never|always|do not|don['’]t|forbidden|jamais|toujours|doi(?:t|vent))\b", re.I)
 _CHORES = lazy_regex(
@@ -43,7 +41,7 @@ def _instructions(change: Change, paths: list[str]) -> Iterator[str]:
     reviews, others = [path for path in found if _is_review(path)], [path for path in found if not _is_review(path)]
     new, seen = dict[str, list[str]](), set[str]()
     for path in reviews + others:
-        passages = _passages(_IMPORT.sub("", without_comments(change.bundle.instructions[path])))
+        passages = passages_of(_IMPORT.sub("", without_comments(change.bundle.instructions[path])))
         new[path] = _unseen(passages, seen)
         seen.update(passages)
     shown = dict(_share(reviews, new, _MAX_REVIEWS)) | dict(_share(others, new, _MAX_OTHERS))
@@ -64,16 +62,11 @@ def _share(paths: list[str], passages: dict[str, list[str]], room: int) -> Itera
         yield path, shown
 
 
-def _passages(text: str) -> list[str]:
-    spaced = re.sub(r"(?m)^#.*", r"\g<0>\n", text)
-    return [each for part in _BREAK.split(spaced) if (each := part.strip("\n").rstrip())]
-
-
 def _unseen(passages: list[str], seen: set[str]) -> list[str]:
     """One file is often a copy of another. A new passage keeps its heading, though."""
     heading, kept = None, set[int]()
     for index, passage in enumerate(passages):
-        heading = index if _is_heading(passage) else heading
+        heading = index if is_heading(passage) else heading
         if passage not in seen:
             kept |= {index, index if heading is None else heading}
     return [passages[index] for index in sorted(kept)]
@@ -95,19 +88,20 @@ def _start(passages: list[str], room: int) -> list[str]:
 def _demands(whole: list[str], room: int) -> list[str]:
     """A file for coding agents starts with commands and folders. What it demands matters more, and keeps its heading.
 
-    A passage that ends in a colon leads to something that may be left out.
+    A passage that ends in a colon leads to something that may be left out. Such asides, and chores, are kept only
+    where there is nothing else.
     """
-    passages = list(_pieces(_passages(without_code_blocks("\n\n".join(whole)))))
+    passages = list(_pieces([each for each in whole if not is_code_block(each)]))
     heading, ranked = 0, []
     for index, passage in enumerate(passages):
-        if _is_heading(passage):
+        if is_heading(passage):
             heading = index
         else:
             is_aside = bool(_CHORES.match(passages[heading])) or passage.rstrip("*").endswith(":")
             rank = 0 if _BINDING.search(passage) else 1 if _ADVISING.search(passage) else 2
-            ranked.append((is_aside, rank, index, heading if _is_heading(passages[heading]) else index))
+            ranked.append((is_aside, rank, index, heading if is_heading(passages[heading]) else index))
     kept = set[int]()
-    for _, _, index, heading in sorted(ranked):
+    for _, _, index, heading in sorted([each for each in ranked if not each[0]] or ranked):
         if (size := _size([passages[each] for each in {index, heading} - kept])) <= room:
             kept, room = kept | {index, heading}, room - size
         if room < _MIN_USEFUL:
@@ -117,10 +111,6 @@ def _demands(whole: list[str], room: int) -> list[str]:
 
 def _is_review(path: str) -> bool:
     return path.endswith("REVIEW.md")
-
-
-def _is_heading(passage: str) -> bool:
-    return passage.startswith("#")
 
 
 def _size(passages: list[str]) -> int:
