@@ -53,10 +53,10 @@ def _instructions(change: Change, paths: list[str]) -> Iterator[str]:
 
 
 def _share(paths: list[str], passages: dict[str, list[str]], room: int) -> Iterator[tuple[str, list[str]]]:
-    """In equal parts, and what a short file leaves goes to the longer ones."""
+    """The shortest files are shown whole while they fit, and the others get equal parts of what is left."""
     for index, path in enumerate(sorted(paths, key=lambda path: _size(passages[path]))):
         share, shown = max(room // (len(paths) - index), min(room, _MAX_PASSAGE)), passages[path]
-        if _size(shown) > share:
+        if _size(shown) > room:
             shown = _start(shown, share) if _is_review(path) else _demands(shown, share)
         room -= _size(shown)
         yield path, shown
