@@ -164,15 +164,15 @@ def _candidate(edits: Edits, draft: Draft) -> CandidatePatch:
 
 def _exact_corrections(task: Task, snapshot: Snapshot) -> CandidatePatch | None:
     """Each finding's edits are made together or not at all. An edit that two findings share is made once."""
-    draft, corrected = Draft(snapshot), list[Finding]()
+    draft, corrected, made = Draft(snapshot), list[Finding](), set[Edit]()
     for finding in (each for each in task.findings if each.edits):
-        made = [edit for each in corrected for edit in each.edits]
         try:
             draft = draft.edit_all(edit for edit in finding.edits if edit not in made)
             corrected.append(finding)
+            made.update(finding.edits)
         except EditError as error:
             say(f"The correction of {finding.id} does not fit: {error}")
-    names = ", ".join(finding.id for finding in corrected)
+    names = ", ".join(dict.fromkeys(finding.id for finding in corrected))
     return CandidatePatch(draft, Translator(task.language)("proposal.exact", names=names)) if draft.patch else None
 
 

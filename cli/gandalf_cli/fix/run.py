@@ -81,7 +81,7 @@ def _task_from_report(last: Report | None, change: Change, gate: Gate) -> Task |
     if not last or (last.change, last.checks_only, last.complete) != wanted or not fixable_findings(last):
         return None
     dismissed = {each.fingerprint for each in gate.findings() if each.status.dismisses}
-    findings = [finding for finding in fixable_findings(last) if finding.fingerprint not in dismissed]
+    findings = fixable_findings(last, dismissed)
     return Task(change, last, findings) if findings else None
 
 

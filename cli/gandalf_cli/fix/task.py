@@ -1,18 +1,19 @@
 """What there is to fix, a report's findings or an issue in words, and what fixing it may cost."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field, replace
 
 from gandalf.change.change import Change
 from gandalf.change.secrets import KnownSecrets, redact
 from gandalf.llm.cost import counted_cost
-from gandalf.report.finding import SECRET_SOURCE, Finding
+from gandalf.report.finding import MODEL_SOURCE, SECRET_SOURCE, Finding
 from gandalf.report.formats import summary
 from gandalf.report.places import join_places
 from gandalf.report.report import Report, Usage
 from gandalf.settings import Settings, Severity
 from gandalf.translations import Language, Translator
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.terminal import say
+from gandalf_cli.terminal import ENGLISH, say
 
 _MAX_TITLE = 200
 
@@ -78,14 +79,24 @@ class FixBudget:
 def say_task(task: Task) -> None:
     if task.report:
         say(f"{summary.verdict(task.report)}: {summary.counts(task.report)} in {summary.revisions(task.report)}")
-    for finding in task.findings:
-        say(f"  {finding.id} {_place_and_title(finding)}")
+    for finding in join_places(task.findings):
+        others = ", ".join(summary.locations(finding.other_places, ENGLISH))
+        say(f"  {finding.id} {_place_and_title(finding)}" + f" (also at {others})" * bool(others))
 
 
-def fixable_findings(report: Report) -> list[Finding]:
+def fixable_findings(report: Report, dismissed_since: Container[str] = ()) -> list[Finding]:
     """The findings that keep a report from `APPROVED` or stop the deploy, and that a patch could remove."""
-    present = (finding for finding in report.counted if not _is_past(finding))
-    return [f for f in present if f.severity is not Severity.INFO or f.severity.reaches(report.fail_on)]
+    dismissed = [*report.dismissed_places, *(each for each in report.counted if each.fingerprint in dismissed_since)]
+    spared = {(each.cause, each.file) for each in dismissed if each.cause}
+    present = (each for each in report.counted if not _is_past(each) and each.fingerprint not in dismissed_since)
+    due = (f for f in present if f.severity is not Severity.INFO or f.severity.reaches(report.fail_on))
+    return [_sparing(finding, spared) for finding in due]
+
+
+def _sparing(finding: Finding, spared: Container[tuple[str, str]]) -> Finding:
+    """Without its edits to the files of its dismissed places. The model's edits are made together or not at all."""
+    edits = [edit for edit in finding.edits if (finding.cause, edit.path) not in spared]
+    return finding.copy_with(edits=edits if edits == finding.edits or finding.source != MODEL_SOURCE else [])
 
 
 def past_secrets(report: Report | None) -> list[Finding]:

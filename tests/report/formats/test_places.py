@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from gandalf.report.finding import SecondOpinion
+from gandalf.report.finding import Edit, SecondOpinion
 from gandalf.report.formats import ReportFormat, render
 from gandalf.report.formats.annotations import annotate
 from gandalf.report.formats.checklist import list_tasks
@@ -77,3 +77,16 @@ def test_no_control_character_of_a_place_or_an_opinion_reaches_the_output(make_r
     texts = dict.fromkeys(("title", "evidence", "explanation", "fix"), noise)
     other = make_finding(**texts, file=f"z{noise}", cause="one", second_opinion=given)
     assert not set(render(make_report(make_finding(cause="one"), other), format)) & set("\x1b\x07\r\x9b\u202e")
+
+
+@pytest.mark.parametrize(("format", "more"), [(ReportFormat.TEXT, 39), (ReportFormat.MARKDOWN, 9)])
+def test_a_lowered_place_is_shown_past_the_limit(make_report, make_finding, spread, format, more):
+    lowered = make_finding(severity="info", cause="one", second_opinion=SecondOpinion(was="warning", **CITED))
+    shown = render(make_report(lowered, *spread(60)), format)
+    assert ("Lowered from warning" in shown, f"and {more} more" in shown) == (True, True)
+
+
+def test_the_correction_is_shown_once_whichever_places_hold_it(make_report, make_finding, spread):
+    edits = [Edit(path="app/a.ts", search="refund()", replace="guarded()")]
+    holders = [make_finding(severity="info", cause="one", file=f"app/{name}.ts", edits=edits) for name in "ab"]
+    assert render(make_report(*holders, *spread(1)), ReportFormat.MARKDOWN).count("+ guarded()") == 1

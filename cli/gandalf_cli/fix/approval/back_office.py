@@ -7,6 +7,7 @@ from typing import Any
 from gandalf.errors import InputError
 from gandalf.records.proposals import Staleness
 from gandalf.report.finding import Record
+from gandalf.report.places import join_places
 from gandalf_cli.fix.approval.approval_lock import TreeChangedError
 from gandalf_cli.fix.approval.proposal import LocalProposal, LocalStatus
 from gandalf_cli.gates.remote.client import RefusedError, ServiceClient
@@ -35,11 +36,12 @@ def post(proposal: LocalProposal, by: str) -> None:
         "output": "\n\n".join(run.log(proposal.language) for run in proposal.tests)[-_MAX_OUTPUT:],
     }
     facts = proposal.model_dump(mode="json", include=set(_SENT_AS_IS.split()))
+    left = join_places(proposal.remaining)
     remaining = [
         {"severity": each.severity, "title": each.title[:_MAX_LINE], "file": each.file[:_MAX_LINE], "line": each.line}
-        for each in proposal.remaining[:_MAX_LINES]
+        for each in left[:_MAX_LINES]
     ]
-    facts |= {"remaining": remaining, "remaining_count": len(proposal.remaining)}
+    facts |= {"remaining": remaining, "remaining_count": len(left)}
     _call("POST", _ROUTE, facts | {"flags": _lines(proposal.marks), "tests": tests, "by": by})
 
 

@@ -1,5 +1,6 @@
 """What a check reports, and where."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -91,10 +92,21 @@ class Violation:
     role: PlaceRole = PlaceRole.MAIN
 
     def with_places(self, cause: str, places: Iterable["Violation"]) -> Iterator["Violation"]:
-        """This one, which holds the whole correction, and then the rest of the places of its cause."""
+        """This one, which holds the whole correction, and then the rest of the places of its cause.
+
+        They may count without it, so the first in each other file gets the patches there, and those where no place is.
+        """
+        others = {each.at: each for each in places if each.at != self.at}.values()
+        by_path = defaultdict[str, list[Patch]](list)
+        for patch in self.patches:
+            by_path[patch.path or self.at.path].append(patch)
+        own = {path: by_path.pop(path, []) for path in {each.at.path for each in (self, *others)}}
+        shared = list({patch for each in by_path.values() for patch in each})
+        del own[self.at.path]
         yield replace(self, cause=cause)
-        for place in {each.at: each for each in places if each.at != self.at}.values():
-            yield replace(place, cause=cause, role=PlaceRole.FURTHER, patches=(), edits=(), impacted=())
+        for place in others:
+            patches = own.pop(place.at.path) + shared if place.at.path in own else []
+            yield replace(place, cause=cause, role=PlaceRole.FURTHER, patches=patches, edits=(), impacted=())
 
 
 def is_changed(file: File, node: Node) -> bool:

@@ -63,7 +63,7 @@ class PlaceRole(StrEnum):
 
     # It breaks the others, as a removed export does its imports. They go with it.
     CAUSE = "cause"
-    # It is reported in its own right, and holds the correction.
+    # It is reported in its own right, and holds the whole correction.
     MAIN = "main"
     # It was listed with a place of one of the other two kinds.
     FURTHER = "further"

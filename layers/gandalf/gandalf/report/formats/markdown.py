@@ -64,12 +64,14 @@ def _finding(finding: Finding, say: Translator) -> Iterator[str]:
         yield from (_labelled("fix", "", say), fence(finding.fix))
     else:
         yield _labelled("fix", prose(finding.fix), say)
-    yield from (fence(_as_diff(edit), "diff") for edit in finding.edits)
+    yield from (fence(_as_diff(edit), "diff") for edit in summary.edits(finding))
     if opinion := summary.opinion(finding, say):
         yield _labelled("opinion", prose(opinion), say)
     if finding.other_places:
-        places = [_other_place(finding, each, say) for each in finding.other_places]
-        yield from (_labelled("places.others", "", say), _list(summary.shorten(places, _MAX_PLACES, say)))
+        places = [_other_place(finding, each, say) for each in summary.shown_places(finding, _MAX_PLACES).values()]
+        if more := len(finding.other_places) - len(places):
+            places.append(say("more", n=more))
+        yield from (_labelled("places.others", "", say), _list(places))
     if impacted := summary.impacted(finding):
         yield _labelled("impacted", ", ".join(map(code, impacted)), say)
     if command := summary.explain_command(finding.source):

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from gandalf.change.priority.classifier import Review
-from gandalf.report.finding import MODEL_SOURCE, Finding, Round
+from gandalf.report.finding import MODEL_SOURCE, Edit, Finding, Round
 from gandalf.report.formats.escaping import one_line
 from gandalf.report.places import join_places
 from gandalf.report.report import Counts, Dropped, Report, Verdict
@@ -141,6 +141,17 @@ def tags(finding: Finding, say: Translator) -> list[str]:
 
 def locations(places: list[Finding], say: Translator) -> list[str]:
     return shorten([each.location for each in places], _MAX_NAMED, say)
+
+
+def shown_places(finding: Finding, most: int) -> dict[int, Finding]:
+    """The first of its other places, by number, and as many of the rest that have a second opinion: those sort last."""
+    numbered = list(enumerate(finding.other_places, 2))
+    return dict(numbered[:most] + [each for each in numbered[most:] if each[1].second_opinion][:most])
+
+
+def edits(finding: Finding) -> list[Edit]:
+    """Its whole correction, whichever places hold the parts."""
+    return list(dict.fromkeys(edit for place in finding.places for edit in place.edits))
 
 
 def place_tags(finding: Finding, place: Finding, say: Translator) -> list[str]:

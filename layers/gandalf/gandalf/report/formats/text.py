@@ -123,7 +123,8 @@ def _other_places(finding: Finding, say: Translator) -> Iterator[Row]:
     if finding.other_places:
         yield [(Style.PLAIN, _INDENT + say.label("places.others", ""))]
     lead, under = f"{_INDENT}  ", f"{_INDENT}    "
-    for place in finding.other_places[:_MAX_PLACES]:
+    shown = summary.shown_places(finding, _MAX_PLACES)
+    for place in shown.values():
         tags = ["", *summary.place_tags(finding, place, say), summary.short_fingerprint(place.fingerprint)]
         yield [(Style.PLAIN, lead), (Style.CYAN, place.location), (Style.DIM, summary.SEPARATOR.join(tags))]
         yield [(SEVERITY_STYLES[place.severity], f"{lead}│ "), (Style.PLAIN, summary.first_row(place.evidence))]
@@ -131,7 +132,7 @@ def _other_places(finding: Finding, say: Translator) -> Iterator[Row]:
             yield from _prose(place.title, under, Style.BOLD)
             yield from _words(place, under, say)
         yield from _opinion(place, under, say)
-    if more := len(finding.other_places[_MAX_PLACES:]):
+    if more := len(finding.other_places) - len(shown):
         yield [(Style.DIM, lead + say("more", n=more))]
 
 

@@ -63,9 +63,10 @@ def _violations(project: Project, cause: str, found: list[AffectedUse]) -> Itera
     sure = [each for each in found if _surely_fails(each)]
     first = max(sure or found, key=lambda each: each.use.file.path in project.change.files)
     use, module = first.use, first.use.found.trail[0]
-    places = [Location.exactly(each.use.file.path, each.use.node) for each in found]
     advice, patches = combine([correct_name(project, each) for each in [first, *found]])
     left = _place_left(project, first)
+    # Where any import may come first, each is quoted as a first one is, so that it keeps its fingerprint.
+    places = [_whole_lines(each) if left else Location.exactly(each.use.file.path, each.use.node) for each in found]
     at = left or Location.exactly(use.file.path, use.node)
     main = Violation(
         at,
@@ -79,6 +80,10 @@ def _violations(project: Project, cause: str, found: list[AffectedUse]) -> Itera
     )
     uses = zip(places, map(_surely_fails, found), strict=True)
     return main.with_places(cause, (replace(main, at=place, certain=fails) for place, fails in uses))
+
+
+def _whole_lines(usage: AffectedUse) -> Location:
+    return Location.of(usage.use.file, usage.use.node)
 
 
 def _not_exported(module: str, name: str, was_exported: bool) -> Message:
