@@ -86,7 +86,7 @@ def show_findings(findings: Sequence[Tracked]) -> None:
 def _rows(finding: Tracked) -> Iterator[tuple[str, ...]]:
     for place in (finding, *finding.other_places[:_MAX_PLACES]):
         status, where = place.status + ", live" * place.live, format_location(place.file, place.line)
-        title = place.title if place is finding else "  (the same finding)"
+        title = place.title if place is finding or place.title != finding.title else "  (the same finding)"
         yield short_fingerprint(place.fingerprint), place.severity, status, where, title
     if more := len(finding.other_places[_MAX_PLACES:]):
         yield "", "", "", f"and {more} more", ""

@@ -1,3 +1,7 @@
+from gandalf.report.report import Report
+from gandalf.service.findings.push import track_report
+from gandalf.service.project_settings import current_settings
+from gandalf.settings import Severity
 from tests.support.changes import stripe_key
 from tests.support.model import finding, findings
 from tests.support.office import CART, FLAW
@@ -78,3 +82,14 @@ def test_findings_are_filtered_and_a_change_between_pages_loses_none(office):
 
     assert (page["total"], page["active"]) == (3, {"code": 3, "scan": 0})
     assert held(office, status="open", cursor=page["cursor"]) == ["error", "warning"]
+
+
+def test_a_finding_is_pushed_with_its_places_below_the_threshold(office):
+    office.override(push_threshold="critical")
+    report = Report.model_validate(office.stop())
+    (first,) = report.findings
+    lesser = first.copy_with(fingerprint="v1:" + "0" * 64, file="lib/other.ts", severity=Severity.ERROR, cause="one")
+    joined = report.copy_with(findings=[first.copy_with(cause="one", other_places=[lesser])])
+    service = office.stack.service
+    track_report(service, joined, current_settings(service, report.project), service.now())
+    assert [each["file"] for each in office.get("/findings")["findings"]] == [first.file, "lib/other.ts"]

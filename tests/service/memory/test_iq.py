@@ -65,3 +65,10 @@ def test_levels_start_where_they_should_and_no_axis_leaves_its_range(approvals, 
     known = {"findings": 50, "false_positives": false_positives, "first_tokens": [100], "last_tokens": [last]}
     iq = score(IQInputs(modules=modules, **known))
     assert (iq.score, iq.level) == expected
+
+
+def test_a_false_positive_counts_once_for_all_its_places(office):
+    imports = {f"lib/{name}.ts": 'import "./rates";\n' for name in "abc"} | {"lib/d.ts": 'import "./fees";\n'}
+    first, _ = office.audit(imports, checks_only=True)["findings"]
+    office.decide(first, "false_positive")
+    assert (len(first["other_places"]), axes(office.get("/iq"))["precision"]) == (2, 25)

@@ -42,7 +42,7 @@ def is_security(finding: Finding) -> bool:
 
 
 def track_report(service: Service, report: Report, settings: Settings, at: datetime) -> None:
-    """Pushes what the settings ask for. A finding that is already there is updated whatever the threshold."""
+    """Pushes what the settings ask for, with all its places. One that is there already is updated in any case."""
     if not report.counted:
         return
     known = read_stored(service, report.project, Origin.CODE)
@@ -50,7 +50,8 @@ def track_report(service: Service, report: Report, settings: Settings, at: datet
     def is_due(finding: Finding) -> bool:
         return settings.auto_push and is_security(finding) and finding.severity.reaches(settings.push_threshold)
 
-    due = (each for each in report.counted if each.fingerprint in known or is_due(each))
+    findings = report.findings + report.hidden
+    due = each_place(f for f in findings if is_due(f) or any(place.fingerprint in known for place in f.places))
     seen = [StoredFinding(project=report.project, sighting=Sighting.of(each, report.id, at)) for each in due]
     push(service, seen, known, report.started_at(at), f"found again by audit {report.id}")
 

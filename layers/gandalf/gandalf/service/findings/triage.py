@@ -1,5 +1,6 @@
 """Giving a finding a status. It is named by its fingerprint, the start of that, or its id in a report."""
 
+from collections.abc import Container
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -9,6 +10,7 @@ from gandalf.errors import InputError
 from gandalf.records.findings import Decision, FindingStatus, Origin, Sighting, Tracked
 from gandalf.records.state import State
 from gandalf.records.views.findings import describe_decided, find_in_report, find_sighting, list_covered
+from gandalf.report.formats.summary import short_fingerprint
 from gandalf.service.auth.actor import Act, Actor
 from gandalf.service.aws.service import Service
 from gandalf.service.errors import NotFoundError
@@ -38,8 +40,11 @@ class StatusChange(InProject, Act):
         return self
 
 
-def set_status(service: Service, change: StatusChange, actor: Actor) -> Tracked:
-    """Works for any finding of any report. Its places enter the Security Center, so that this can be undone."""
+def set_status(service: Service, change: StatusChange, actor: Actor, shown: Container[str] | None = None) -> Tracked:
+    """Works for any finding of any report. Its places enter the Security Center, so that this can be undone.
+
+    `shown` are the short fingerprints of the places that the person saw, where that was not in a report.
+    """
     report = load_report(service, change.report_id) if change.report_id else None
     project = report.project if report else change.project
     actor.require_may_decide(current_settings(service, project))
@@ -56,6 +61,7 @@ def set_status(service: Service, change: StatusChange, actor: Actor) -> Tracked:
     if report is None and sighting.cause and sighting.report_id:
         report = find_report(service, sighting.report_id)
     covered = list_covered(state, sighting, report, service.now())
+    covered = [each for each in covered if shown is None or short_fingerprint(each.fingerprint) in shown]
     _hold(service, project, [sighting, *covered])
     decision = Decision(status=change.status, by=str(actor.named(change.by)), at=service.now(), reason=change.reason)
     # The named place comes last, so that a request that is cut short can be repeated for the rest.

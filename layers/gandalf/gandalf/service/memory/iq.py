@@ -10,7 +10,7 @@ from gandalf.report.report import Usage
 from gandalf.service.aws.items import Item, Put
 from gandalf.service.aws.service import Service
 from gandalf.service.history.counters import day_of, read_days
-from gandalf.service.history.finding_log import read_triage
+from gandalf.service.history.finding_log import read_sightings, read_triage
 from gandalf.service.history.reports import Entry
 from gandalf.service.memory.modules import ModuleMemory, list_modules
 
@@ -88,11 +88,13 @@ def token_count_writes(entry: Entry, usage: Usage) -> list[Put]:
 
 def measure_iq(service: Service, project: str) -> IQ:
     first_day = day_of(service.now()) - timedelta(days=PRECISION_DAYS - 1)
-    decisions = [each.latest for each in read_triage(service, project, Origin.CODE).values()]
+    decisions = {key: each.latest for key, each in read_triage(service, project, Origin.CODE).items()}
+    places = [k for k, d in decisions.items() if d.status is FindingStatus.FALSE_POSITIVE and day_of(d.at) >= first_day]
+    causes = {key: each.cause for key, each in read_sightings(service, project, Origin.CODE).items()} if places else {}
     experience = IQInputs(
         modules=list_modules(service, project),
         findings=sum(day.findings for day in read_days(service, project, first_day).values()),
-        false_positives=sum(d.status is FindingStatus.FALSE_POSITIVE and day_of(d.at) >= first_day for d in decisions),
+        false_positives=len({causes.get(key) or key for key in places}),
         first_tokens=_tokens(service, project, last=False),
         last_tokens=_tokens(service, project, last=True),
     )

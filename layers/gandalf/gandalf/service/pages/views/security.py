@@ -44,7 +44,7 @@ def change_status(request: UserRequest) -> Reply:
         raise InputError(request.say("triage.needs_reason"))
     typed = request.fields("fingerprint", "status", "reason", "report_id")
     change = validate(StatusChange, project=request.project, **{name: text for name, text in typed.items() if text})
-    tracked = set_status(request.service, change, request.actor)
+    tracked = set_status(request.service, change, request.actor, set(request.field("shown").split()) or None)
     reply = request.confirm(_outcome(request, tracked))
     # The page says where its code is live, which the filters may no longer list.
     back = urlsplit(request.back)
