@@ -1,7 +1,11 @@
 """One cause is one finding, and the gate's rules hold for each of its places."""
 
+import json
+
 import pytest
 
+from gandalf.records.findings import Tracked
+from gandalf_cli.commands.findings import show_findings
 from tests.cli.gates.team import printed, shipped, standalone
 from tests.support.changes import stripe_key
 
@@ -132,3 +136,101 @@ def test_one_secret_in_three_files_is_one_finding_and_another_secret_is_another(
     assert team.gandalf("findings").out.count("A secret is committed") == 2
     team.do("findings", "dismiss", report["findings"][0]["fingerprint"])
     assert files(audit(team)["findings"]) == [["d"]]
+
+
+def go_live(team, before, change):
+    team.repo.commit(before)
+    team.do("deployed")
+    report = audit(team, change)
+    team.do("resolve", report["id"])
+    assert shipped(team.deploy("--checks-only"))
+    return files(report["findings"])
+
+
+def assert_stays_live(team, change, live):
+    """Also in the next change, for which the edited code is the base."""
+
+    def ship(files_changed):
+        report = audit(team, files_changed)
+        assert (files(report["live"]), report["fixed"]) == (live, [])
+        assert shipped(team.deploy("--checks-only"))
+
+    ship(change)
+    text = (team.repo.path / MONEY).read_text()
+    ship({MONEY: f"{text}export const size{len(text)} = 1;\n"})
+
+
+def assert_fixes(team, change, fixed):
+    report = audit(team, change)
+    assert (report["live"], files(report["fixed"])) == ([], fixed)
+
+
+def test_live_imports_that_are_edited_stay_open_until_the_export_is_back_in_any_form(team):
+    live = go_live(team, WITH_TOTAL | callers("a", "b"), WITHOUT_TOTAL)
+    edited = {path: text.replace("{ total }", "{ cents, total }") for path, text in callers("a", "b").items()}
+    assert_stays_live(team, edited, live)
+    assert_fixes(team, {MONEY: WITHOUT_TOTAL[MONEY] + "export const total = (x) => x + x;\n"}, live)
+
+
+@standalone
+@pytest.mark.parametrize("mend", ["default", "restored", "callers"])
+def test_live_calls_stay_open_until_they_fit_the_signature(team, mend):
+    def taking(parameters):
+        return {MONEY: WITH_TOTAL[MONEY].replace("total(a)", f"total({parameters})")}
+
+    def calling(arguments):
+        return {path: text.replace("= total", f"= total({arguments})") for path, text in callers("a", "b").items()}
+
+    live = go_live(team, WITH_TOTAL | calling("1"), taking("a, rate"))
+    assert_stays_live(team, calling("2") if mend == "callers" else taking("a, taxRate"), live)
+    mends = {"default": taking("a, taxRate = 0"), "restored": taking("a"), "callers": calling("2, 3")}
+    assert_fixes(team, mends[mend], live)
+
+
+@standalone
+def test_a_live_import_of_no_file_stays_open_until_the_file_is_there(team):
+    live = go_live(team, WITH_TOTAL, importers("a", "b"))
+    assert_stays_live(
+        team, {path: text.replace("rate }", "rate, fee }") for path, text in importers("a").items()}, live
+    )
+    assert_fixes(team, {"lib/rates.ts": "export const rate = 1;\nexport const fee = 2;\n"}, live)
+
+
+@standalone
+def test_a_live_name_that_a_barrel_dropped_is_not_fixed_by_the_module_that_still_has_it(team):
+    users = {path: text.replace("./money", "./index") for path, text in callers("a").items()}
+    barrel = {"lib/index.ts": 'export { cents } from "./money";\nexport { total } from "./money";\n'}
+    live = go_live(team, WITH_TOTAL | barrel | users, {"lib/index.ts": 'export { cents } from "./money";\n'})
+    assert_stays_live(team, {MONEY: WITH_TOTAL[MONEY].replace("* 2", "* 3")}, live)
+    assert_fixes(team, barrel, live)
+
+
+@standalone
+def test_a_waiver_from_before_places_never_covers_a_new_caller_on_a_retry(team):
+    team.do("resolve", remove_total(team)["id"])
+    (path,) = (team.repo.path / ".git").rglob("ledger.json")
+    ledger = json.loads(path.read_text())
+    (waiver,) = ledger["gate"]["waivers"]
+    key, main = next(each for each in ledger["gate"]["findings"].items() if each[1]["finding"]["file"] == MONEY)
+    del waiver["by_place"], main["first_impacted"], main["finding"]["cause"], main["finding"]["role"]
+    waiver["findings"], ledger["gate"]["findings"] = {key: "error"}, {key: main}
+    path.write_text(json.dumps(ledger))
+
+    assert audit(team)["passed"]
+    assert [audit(team, callers("d"))["passed"], audit(team)["passed"], audit(team)["passed"]] == [False] * 3
+
+
+@standalone
+def test_an_import_of_a_removed_export_is_quoted_with_its_line(team):
+    assert remove_total(team)["findings"][0]["other_places"][0]["evidence"] == 'import { total } from "./money";'
+
+
+def test_the_list_gives_a_place_its_own_title(capsys):
+    def place(title, **fields):
+        facts = {"origin": "code", "tool": "gandalf", "rule": "model", "severity": "error", "category": "Auth"}
+        where = {"file": "a.ts", "line": 1, "end_line": 1, "first_seen": "2026-01-01T00:00:00Z"}
+        return Tracked(fingerprint="v1:" + "0" * 64, title=title, **facts, **where, **fields)
+
+    show_findings([place("No token", other_places=[place("No token"), place("No logout")])])
+    shown = capsys.readouterr().out
+    assert [shown.count(each) for each in ("No token", "(the same finding)", "No logout")] == [1, 1, 1]

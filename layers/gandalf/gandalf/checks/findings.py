@@ -10,7 +10,7 @@ from gandalf.checks.violation import Violation
 from gandalf.code.patches import Patch
 from gandalf.code.project import File, Project
 from gandalf.report.finding import Edit, Finding
-from gandalf.report.places import name_cause
+from gandalf.report.places import name_check_cause
 from gandalf.settings import Severity
 from gandalf.translations import Message, Translator
 
@@ -38,7 +38,7 @@ def to_finding(check: Check, violation: Violation, project: Project) -> Finding:
         edits=[*violation.edits, *_edits(project, at.path, violation.patches)],
         impacted=list(violation.impacted),
         source=f"check:{check.name}",
-        cause=violation.cause and name_cause(check.name, violation.cause),
+        cause=violation.cause and name_check_cause(check.name, violation.cause),
         role=violation.role,
     )
 

@@ -41,6 +41,8 @@ class KnownFinding(Record):
     bare: bool = False
     # None for one from a report of format 1, until an audit has its code.
     anchor: Anchor | None = None
+    # For a check's main place, the other files that it broke when it was first counted. No later audit changes them.
+    first_impacted: list[str] | None = None
     # The other files that its code has moved to.
     moved_to: list[str] = []
     # The code that a review cited as mending it. The finding is back in a change that lacks this.
@@ -56,6 +58,10 @@ class KnownFinding(Record):
     @property
     def sighting(self) -> Sighting:
         return Sighting.of(self.finding, self.report_id, self.first_seen)
+
+    @property
+    def first_reach(self) -> list[str]:
+        return self.finding.impacted if self.first_impacted is None else self.first_impacted
 
     def shipped_by(self, environment: str, shipping: Shipping) -> Self:
         return self.copy_with(shipped=self.shipped | {environment: shipping})

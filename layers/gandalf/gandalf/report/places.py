@@ -28,6 +28,16 @@ def name_cause(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:16]
 
 
+def name_check_cause(check: str, about: str) -> str:
+    """It stays readable, so that a later audit can ask whether the thing that it is about is still broken."""
+    return f"{check} {about}"
+
+
+def read_cause(place: Finding) -> str:
+    """What a check's cause is about."""
+    return place.cause.partition(" ")[2]
+
+
 def group_places(places: Iterable[Place], apart: Callable[[Place], Hashable] = lambda _: None) -> list[list[Place]]:
     """The places of each cause, the one that stands for it first. Those that differ in `apart` are kept apart."""
     groups: dict[Hashable, list[Place]] = {}

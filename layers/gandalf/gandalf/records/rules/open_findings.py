@@ -50,11 +50,11 @@ class CombinedFindings:
                 self.dismissed.append(Dropped(finding=self.counted.pop(finding.fingerprint), reason=reason))
 
     def main_place(self, place: Finding) -> Finding | None:
-        """The one that a check listed this further place with, unless it is on record as not reaching this file."""
+        """The one that a check listed this further place with, unless it was first counted without this file."""
         if place.role is not PlaceRole.FURTHER or not (main := self._main_places.get(place.cause)):
             return None
-        then = self._state.findings[main.fingerprint].finding if main.fingerprint in self._state.findings else main
-        return main if place.file in (then.file, *then.impacted) else None
+        known = self._state.findings.get(main.fingerprint)
+        return main if place.file in (main.file, *(known.first_reach if known else main.impacted)) else None
 
     def _add_present(self, known: KnownFinding) -> None:
         presence, path, place, _ = self._tracker.locate(known)

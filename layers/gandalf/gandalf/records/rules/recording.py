@@ -16,7 +16,7 @@ from gandalf.records.rules.decisions import file_digest
 from gandalf.records.rules.deploys import blame_unreviewed
 from gandalf.records.rules.tracker import Tracker, anchor_finding
 from gandalf.records.state import KnownFinding, State, StateUpdate, Stop
-from gandalf.report.finding import MODEL_SOURCE, Category, Finding
+from gandalf.report.finding import MODEL_SOURCE, Category, Finding, PlaceRole
 from gandalf.report.places import each_place
 from gandalf.report.report import Report, Verdict
 from gandalf.translations import Message
@@ -159,6 +159,8 @@ class _Recorder:
     def _note_counted(self, known: KnownFinding | None, finding: Finding) -> KnownFinding:
         tracker, report = self.tracker, self.report
         seen = {"finding": finding.copy_with(carried_from=None), "report_id": report.id, "subject": report.subject}
+        if finding.cause and finding.source != MODEL_SOURCE and finding.role is not PlaceRole.FURTHER:
+            seen["first_impacted"] = known.first_reach if known else finding.impacted
         if known and finding.carried_from:
             return known.copy_with(**seen, anchor=tracker.anchor(known))
         raised = {

@@ -1,16 +1,24 @@
 """Where a project's known findings are in one change, by their code and by what is known of its commits."""
 
 from collections import defaultdict
-from functools import cache
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 from gandalf.change.change import Change
 from gandalf.change.diff import LineKind
+from gandalf.change.priority.ranking import Priority
 from gandalf.records.findings import FindingStatus
 from gandalf.records.locations.anchors import Anchor, AnchorKind, Located, Presence
 from gandalf.records.locations.code_index import ChangeIndex, plain_rows
 from gandalf.records.state import KnownFinding, State, commit_key
 from gandalf.report.finding import MODEL_SOURCE, Finding, PlaceRole
+from gandalf.report.places import read_cause
 from gandalf.settings import Severity
+
+if TYPE_CHECKING:
+    from gandalf.records.locations.broken_imports import BrokenImports
+
+_IMPORT_CHECKS = ("check:missing_module", "check:missing_export", "check:stale_caller")
 
 
 class Tracker:
@@ -30,7 +38,10 @@ class Tracker:
         key = known.finding.fingerprint
         if key not in self._located:
             located = self._locate_code(known)
-            presence = Presence.GONE if self._goes_with_others(known) else self._presence_of_fault(known, located)
+            if self._is_live_import(known):
+                presence = Presence.GONE if self._import_is_mended(known, located) else Presence.STANDS
+            else:
+                presence = Presence.GONE if self._goes_with_others(known) else self._presence_of_fault(known, located)
             self._located[key] = located._replace(presence=presence)
         return self._located[key]
 
@@ -101,6 +112,36 @@ class Tracker:
         is_live_cause = known.finding.role is PlaceRole.CAUSE and self.base in known.holding
         uses = self._beside(known, PlaceRole.FURTHER) if is_live_cause else []
         return bool(uses) and all(self._presence_of_fault(u, self._locate_code(u)) is Presence.GONE for u in uses)
+
+    def _is_live_import(self, known: KnownFinding) -> bool:
+        """A bare diff has no import graph to ask."""
+        is_import = known.finding.source in _IMPORT_CHECKS and bool(read_cause(known.finding))
+        return is_import and self.base in known.holding and self.change.bundle.paths is not None
+
+    def _import_is_mended(self, known: KnownFinding, located: Located) -> bool:
+        """An export or a signature is at fault for as long as one of its uses is broken, whatever its own text."""
+        place = known.finding
+        if place.role is PlaceRole.CAUSE and (uses := self._beside(known, PlaceRole.FURTHER)):
+            return all(self._use_is_mended(each) for each in uses)
+        if self.index.lacks(located.path):
+            return True
+        is_run = self.change.settings.runs(place.source.removeprefix("check:"), place.scope)
+        can_ask = is_run and self.change.priority is not Priority.SKIP and place.role is not PlaceRole.CAUSE
+        if can_ask and (is_sound := self._imports.is_sound(place, located.path)) is not None:
+            return is_sound
+        return located.presence is Presence.GONE and located.path in self.change.files
+
+    def _use_is_mended(self, use: KnownFinding) -> bool:
+        """One that is not live is judged without its cause, which is waiting for this answer."""
+        presence = self.locate(use).presence if self._is_live_import(use) else None
+        return (presence or self._presence_of_fault(use, self._locate_code(use))) is Presence.GONE
+
+    @cached_property
+    def _imports(self) -> "BrokenImports":
+        # Imported late: a skipped change never loads the parsers.
+        from gandalf.records.locations.broken_imports import BrokenImports
+
+        return BrokenImports(self.change)
 
     def _locate_code(self, known: KnownFinding) -> Located:
         anchor = self.anchor(known)

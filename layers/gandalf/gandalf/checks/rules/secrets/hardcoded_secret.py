@@ -17,6 +17,7 @@ from gandalf.change.bundle import PastSecret
 from gandalf.change.secrets import marker
 from gandalf.change.secrets.leaks import find_leaks, identify
 from gandalf.checks.rules import Category, Location, Message, Project, Scope, Severity, Violation, project_check
+from gandalf.report.places import name_cause
 
 _KINDS = {
     marker.PRIVATE_KEY: Message("private key"),
@@ -47,7 +48,7 @@ def find(project: Project) -> Iterator[Violation]:
                     "environment, and keep it out of the repository."
                 ),
                 certain=leak.certain,
-                cause=identify(file, leak),
+                cause=(digests := identify(file, leak)) and name_cause(digests),
             )
 
 
