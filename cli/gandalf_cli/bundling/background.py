@@ -5,10 +5,9 @@ from typing import Any
 
 from gandalf.change.bundle import CommitMessage
 from gandalf.change.diff import FileDiff, to_text
-from gandalf.change.hiding import hidden_by
+from gandalf.change.hiding import IsHidden
 from gandalf.change.instructions import instruction_paths
 from gandalf.change.paths import is_document
-from gandalf.settings import Settings
 from gandalf_cli.bundling.description import MAX_MESSAGE, whole_rows
 from gandalf_cli.git.repository import GitTree, Repository
 from gandalf_cli.git.run import GitError, run_git
@@ -26,12 +25,12 @@ _FIX_TRAILER = b"\nGandalf-Proposal: "
 
 
 def read_background(
-    repository: Repository, base: GitTree, commits: list[str], files: list[FileDiff], settings: Settings
+    repository: Repository, base: GitTree, commits: list[str], files: list[FileDiff], is_hidden: IsHidden
 ) -> dict[str, Any]:
     """The bundle's `messages` and `instructions`."""
     return {
         "messages": list(_read_messages(repository, commits[:_MAX_COMMITS][::-1], files)),
-        "instructions": _read_instructions(base, files, settings),
+        "instructions": _read_instructions(base, files, is_hidden),
     }
 
 
@@ -51,7 +50,7 @@ def _read_messages(repository: Repository, commits: list[str], files: list[FileD
             yield CommitMessage(text=text, paths=paths)
 
 
-def _read_instructions(base: GitTree, files: list[FileDiff], settings: Settings) -> dict[str, str]:
+def _read_instructions(base: GitTree, files: list[FileDiff], is_hidden: IsHidden) -> dict[str, str]:
     """A link stands for its target, if that is a document and not one of these files too."""
     tracked = set(base.paths)
     found = [path for path in instruction_paths(file.path for file in files) if path in tracked]
@@ -64,6 +63,5 @@ def _read_instructions(base: GitTree, files: list[FileDiff], settings: Settings)
     }
     texts |= base.read(targets.values())
     sources = {path: source for path in found if (source := targets.get(path, path)) in texts}
-    is_hidden = hidden_by(settings)
     sources = {path: source for path, source in sources.items() if not (is_hidden(path) or is_hidden(source))}
     return {path: whole_rows(texts[source], _MAX_INSTRUCTIONS) for path, source in sources.items()}

@@ -1,15 +1,17 @@
 """Which files make up a project's change, through links and submodules too, and which others its audit needs."""
 
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
+from typing import NamedTuple
 
 from gandalf.change.bundle import Tree
 from gandalf.change.diff import SUBMODULE_MODE, FileDiff, FileStatus, Line, LineKind, link_target
-from gandalf.change.hiding import hidden_by
+from gandalf.change.hiding import IsHidden
 from gandalf.change.limits import MEGABYTE
 from gandalf.change.paths import is_binary, is_settings_file
 from gandalf.change.priority.classifier import Classifier
@@ -23,7 +25,6 @@ from gandalf_cli.git.repository import GitTree, Repository
 from gandalf_cli.git.run import GitError
 
 Note = Callable[[str], None]
-Collected = tuple[list[FileDiff], dict[str, str]]
 
 # A vendored project's whole source would use up the audit's budget, and stop a deploy that only adds it.
 _MAX_SUBMODULE_DIFF = 2 * MEGABYTE
@@ -33,27 +34,45 @@ _SUBMODULE_COMMIT = re.compile(r"Subproject commit ([0-9a-f]{40,64})")
 _MAX_LINK_DEPTH = 4
 
 
-def collect(repository: Repository, base: str, head: str, settings: Settings, note: Note) -> Collected:
-    """The changed files, and the whole texts that go with them."""
+class Collected(NamedTuple):
+    files: list[FileDiff]
+    # The whole texts that go with them.
+    texts: dict[str, str]
+    # By the old path of a file that is moved into a hidden path, its new one.
+    moved: dict[str, str]
+    is_skipped: bool = False
+
+
+def collect(
+    repository: Repository, base: str, head: str, settings: Settings, is_hidden: IsHidden, note: Note
+) -> Collected:
+    """The first call of `is_hidden` may be slow, so it is asked only about links and renames."""
     before, after = repository.tree(base), repository.tree(head)
     changed = repository.changed_files(base, head)
-    linked, linked_texts = _through_links(changed, after, settings)
+    linked, linked_texts = _through_links(changed, after, settings, is_hidden)
     files = _own_files(changed + linked, settings, before, after, note)
     texts = _evidence_of_use(files, settings, after) | linked_texts
-    files = _split_renames(files, texts, repository, base, head, settings)
+    split = _renames_to_split(files, texts, settings, is_hidden)
+    moved = {file.old_path: file.path for file in split if is_hidden(file.path) and not is_hidden(file.old_path)}
+    if names := {path for file in split for path in (file.old_path, file.path)}:
+        apart = repository.changed_files(base, head, renames=False)
+        files = [file for file in files if file.path not in names] + [file for file in apart if file.path in names]
     classes = Classifier(settings.priority, files, texts).classify()
     # A link that is itself named like a document adds nothing to review.
     harmless = {file.path for file in linked if file.path in classes and classes[file.path].priority is Priority.SKIP}
     files = [file for file in files if file.path not in harmless]
-    if any(each.priority is not Priority.SKIP for each in classes.values()):
+    if not (is_skipped := all(each.priority is Priority.SKIP for each in classes.values())):
         from gandalf.context import gather_context  # a skipped change does not wait for the parsers to load
 
         texts |= gather_context(files, after, before, note)
-    for inner_files, inner_texts in [_in_submodule(file, repository, head, note) for file in files]:
+    for inner_files, inner_texts, inner_moved, _ in [
+        _in_submodule(file, repository, head, is_hidden, note) for file in files
+    ]:
         # A folder that becomes a submodule has files of the same names.
         files = list({file.path: file for file in files + inner_files}.values()) if inner_files else files
         texts |= inner_texts | _evidence_of_use(inner_files, settings, after)
-    return files, dict(sorted(texts.items()))
+        moved |= inner_moved
+    return Collected(files, dict(sorted(texts.items())), moved, is_skipped)
 
 
 def other_owner(settings: Settings, base: Tree, head: Tree) -> Callable[[str], str | None]:
@@ -91,21 +110,20 @@ def _own_files(files: list[FileDiff], settings: Settings, base: Tree, head: Tree
     return kept
 
 
-def _split_renames(
-    files: list[FileDiff], texts: dict[str, str], repository: Repository, base: str, head: str, settings: Settings
+def _renames_to_split(
+    files: list[FileDiff], texts: dict[str, str], settings: Settings, is_hidden: IsHidden
 ) -> list[FileDiff]:
-    """A document that is renamed into code is shown as a new file, whole. So is a file that is hidden no longer."""
-    if all(file.old_path == file.path for file in files):
-        return files
-    classifier, is_hidden = Classifier(settings.priority, files, texts), hidden_by(settings)
-    split = (
-        file for file in files if classifier.becomes_code(file) or is_hidden(file.old_path) != is_hidden(file.path)
-    )
-    moved = {path for file in split for path in (file.old_path, file.path)}
-    if not moved:
-        return files
-    apart = repository.changed_files(base, head, renames=False)
-    return [file for file in files if file.path not in moved] + [file for file in apart if file.path in moved]
+    """A document that becomes code is shown as a deletion and a new file. So is a move into or out of hiding."""
+    if not (renamed := [file for file in files if file.old_path != file.path]):
+        return []
+    classifier = Classifier(settings.priority, files, texts)
+    classes = classifier.classify()
+    return [
+        file
+        for file in renamed
+        if classifier.becomes_code(file)
+        or (classes[file.path].priority is not Priority.SKIP and is_hidden(file.old_path) != is_hidden(file.path))
+    ]
 
 
 def _evidence_of_use(files: list[FileDiff], settings: Settings, head: Tree) -> dict[str, str]:
@@ -120,23 +138,27 @@ def _evidence_of_use(files: list[FileDiff], settings: Settings, head: Tree) -> d
     return texts | {loader: found[loader] for loader in find_loaders(documents, found).values()}
 
 
-def _in_submodule(file: FileDiff, parent: Repository, revision: str, note: Note) -> Collected:
+def _in_submodule(file: FileDiff, parent: Repository, revision: str, is_hidden: IsHidden, note: Note) -> Collected:
     """What changed inside a submodule, if this clone has both of its commits. Otherwise it is reported as unread."""
     if file.new_mode != SUBMODULE_MODE or not (head := _submodule_commit(file.added)):
-        return [], {}
+        return Collected([], {}, {})
     base, clones = _submodule_commit(file.removed), _submodule_clones(parent, revision, file.path)
     if not (clone := next((each for each in clones if each.lookup(head) and (not base or each.lookup(base))), None)):
-        return [], {}
+        return Collected([], {}, {})
+    rooted = partial(posixpath.join, file.path)
     try:
         if len(clone.diff(base := base or clone.empty_tree, head)) > _MAX_SUBMODULE_DIFF:
             raise InputError(Message("its diff is over {limit} MB", limit=_MAX_SUBMODULE_DIFF // MEGABYTE))
         # The project's patterns start at its own root, so they do not apply here.
-        files, texts = collect(clone, base, head, Settings(), note)
+        files, texts, moved, _ = collect(clone, base, head, Settings(), lambda path: is_hidden(rooted(path)), note)
     except InputError as error:
         note(Message("The submodule {path} was not read: {error}.", path=file.path, error=error))
-        return [], {}
-    moved = [replace(each, path=f"{file.path}/{each.path}", old_path=f"{file.path}/{each.old_path}") for each in files]
-    return moved, {f"{file.path}/{path}": text for path, text in texts.items()}
+        return Collected([], {}, {})
+    return Collected(
+        [replace(each, path=rooted(each.path), old_path=rooted(each.old_path)) for each in files],
+        {rooted(path): text for path, text in texts.items()},
+        {rooted(old): rooted(new) for old, new in moved.items()},
+    )
 
 
 def _submodule_commit(lines: list[Line]) -> str | None:
@@ -159,15 +181,17 @@ def _submodule_clones(parent: Repository, revision: str, path: str) -> Iterator[
                 yield from filter(None, [Repository.find(folder)])
 
 
-def _through_links(files: list[FileDiff], tree: GitTree, settings: Settings) -> Collected:
+def _through_links(
+    files: list[FileDiff], tree: GitTree, settings: Settings, is_hidden: IsHidden
+) -> tuple[list[FileDiff], dict[str, str]]:
     """A link can make code of a document: an edit is repeated under the link's name, and a new target shown whole."""
     ranking, changed = Ranking(settings.priority), {file.path for file in files}
-    is_hidden = hidden_by(settings)
-    unreviewed = [f for f in files if f.added and not (ranking.is_always_reviewed(f.path) or is_hidden(f.path))]
+    unreviewed = [f for f in files if f.added and not ranking.is_always_reviewed(f.path)]
     new_links = [file.path for file in files if link_target(file) and ranking.is_always_reviewed(file.path)]
     if not (unreviewed or new_links) or not (links := tree.links()):
         return [], {}
     names = {name: file for file in unreviewed for name in _other_names(file.path, links) if name not in changed}
+    names = {name: file for name, file in names.items() if not is_hidden(file.path)}
     targets = {_follow_links(link, links) for link in new_links} - changed
     whole = tree.read(path for path in sorted(targets) if ranking.skipped_as(path) and not is_binary(path))
     texts = tree.read({file.path for file in names.values()})

@@ -15,6 +15,7 @@ from gandalf.change.priority.ranking import Ranking
 from gandalf.change.secrets.leaks import CommitFile, CommitHistory
 from gandalf_cli.bundling.changed_files import collect, other_owner
 from gandalf_cli.bundling.configuration import Configuration, read_base
+from gandalf_cli.bundling.hiding import HidingReader
 from gandalf_cli.bundling.masking import held_by, known_elsewhere
 from gandalf_cli.bundling.snapshot import GitSnapshot
 from gandalf_cli.git.repository import Repository
@@ -38,7 +39,8 @@ def read_change(
     configuration = configuration or read_base(before, after, repository.prefix, strict=False)
     settings = configuration.settings
     notes = [*fields.get("notes", ()), *configuration.notes]
-    files, texts = collect(repository, base, head, settings, notes.append)
+    hidden = HidingReader(before, after, configuration, repository.prefix)
+    files, texts, moved, is_skipped = collect(repository, base, head, settings, hidden.is_hidden, notes.append)
     check_size("bundle", sum(map(len, texts.values())), MAX_BUNDLE_BYTES)
     modules = group_by_module((file.path for file in files), settings)
     commits, owner_of = repository.commits(base, head), other_owner(settings, before, after)
@@ -51,7 +53,7 @@ def read_change(
     if is_reviewed := not (fields.get("checks_only") or all(ranking.skipped_as(file.path) for file in files)):
         from gandalf_cli.bundling.background import read_background  # only an audit with the model waits for it
 
-        background = read_background(repository, before, commits, files, settings)
+        background = read_background(repository, before, commits, files, hidden.is_hidden)
     bundle = Bundle.parse(
         {
             "project": settings.project or repository.name,
@@ -71,6 +73,8 @@ def read_change(
     )
     known = known_elsewhere(repository, head, bundle, files, notes.append, prepare_review if is_reviewed else None)
     change = Change.of(bundle.model_copy(update={"notes": notes}), settings, files, history, known)
+    if (configuration.for_agent or not is_skipped or change.brings_secret) and (hiding := hidden.of(files, moved)):
+        change = replace(change, bundle=change.bundle.model_copy(update={"hiding": hiding}))
     return replace(change, snapshot=GitSnapshot(repository, head, change))
 
 

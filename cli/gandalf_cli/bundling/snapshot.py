@@ -5,7 +5,6 @@ from functools import cached_property
 
 from gandalf.change.change import Change
 from gandalf.change.diff import LINK_MODE, SUBMODULE_MODE, from_utf16, to_text
-from gandalf.change.hiding import hidden_by
 from gandalf.change.paths import has_env_name, is_binary, is_checked_language, is_lock_file
 from gandalf.change.secrets import Detector, KnownSecrets, redact
 from gandalf.change.snapshot import (
@@ -37,7 +36,7 @@ class GitSnapshot:
 
     def __init__(self, repository: Repository, head: str, change: Change) -> None:
         self._repository, self._head, self._tree = repository, head, repository.tree(head)
-        self._found, self._is_hidden = change.found, hidden_by(change.settings)
+        self._found, self._is_hidden = change.found, change.is_hidden
 
     @property
     def id(self) -> str:

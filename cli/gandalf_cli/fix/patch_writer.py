@@ -6,7 +6,6 @@ from functools import partial
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic import Field
 
-from gandalf.change.hiding import hidden_by
 from gandalf.change.secrets import redact
 from gandalf.errors import InputError
 from gandalf.llm.answer import Json
@@ -96,7 +95,7 @@ class PatchWriter:
             return corrections
         if self.no_model:
             raise GaveUpError(self.no_model)
-        is_hidden = hidden_by(self.verifier.task.change.settings)
+        is_hidden = self.verifier.task.change.is_hidden
         draft = replace(last.candidate.draft if last else Draft(snapshot), is_hidden=is_hidden)
         findings = [*self.verifier.task.findings, *(last.remaining + last.introduced if last else ())]
         if path := next(filter(is_hidden, [*draft.patch.files, *(each.file for each in findings)]), None):
@@ -130,7 +129,7 @@ class PatchWriter:
         system = _render(
             "system", draft, settings=settings, language=task.language, steps=MAX_STEPS, more_steps=STEPS_TO_LOOK_AGAIN
         )
-        files = list(task.change.without(draft.is_hidden).files.values())
+        files = list(task.change.for_model().files.values())
         opening = _render("task", draft, task=task, files=files, baseline=self.verifier.baseline, news=feedback)
         effort = settings.effort or Effort.HIGH
         return Conversation(

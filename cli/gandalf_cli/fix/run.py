@@ -63,13 +63,13 @@ def _prepare(flags: FixFlags, options: Options, repository: Repository, gate: Ga
     last = gate.report(entry.id) if entry else None
     # What is deployed is audited as `gandalf deploy` would audit it, whatever was audited last.
     options = options if flags.deploy else _as_last_audited(last, options, repository)
-    change = select_change(options, gate)
+    change = select_change(options, gate, for_agent=True)
     fixer = Fixer(repository, gate, options, flags, FixBudget.of(change.settings, flags.max_cost))
     return fixer, _task_from_report(last, change, gate) or _audit(fixer, change)
 
 
 def _task_from_issue(issue: str, options: Options, gate: Gate) -> Task:
-    change = select_change(replace(options, base="HEAD", head="HEAD", staged=False), gate)
+    change = select_change(replace(options, base="HEAD", head="HEAD", staged=False), gate, for_agent=True)
     text, found = to_text(os.fsencode(issue)).strip(), change.found.copy()
     Detector(found).mask(text)  # the issue itself may give secrets away
     return Task(replace(change, found=found), issue=mask_typed(text, gate.repository))
@@ -122,7 +122,7 @@ def _loop(fixer: Fixer, task: Task) -> FixOutcome:
         if outcome.outcome is not FixStatus.APPLIED:
             return outcome.model_copy(update={"proposals": applied})
         _commit(applied[-1], fixer.repository)
-        task = _audit(fixer, select_change(options, fixer.gate))
+        task = _audit(fixer, select_change(options, fixer.gate, for_agent=True))
 
     assert task.report
     if (outcome := nothing_to_fix(task.report)).outcome is not FixStatus.NOTHING_TO_FIX:

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
 from gandalf.change.change import Change
+from gandalf.change.hiding import Hiding
 from gandalf.records.deploys import Deploy, NewDeploy
 from gandalf.records.findings import FindingStatus, Tracked
 from gandalf.records.reports import ProjectStatus, ReportEntry
@@ -52,6 +53,9 @@ class Gate(Protocol):
 
     def audit(self, change: Change, timeout: float, on_progress: OnProgress, trial: Store | None = None) -> Report:
         """A trial puts nothing on record. A standalone gate keeps its answers in the store that is given."""
+
+    def hiding(self, project: str) -> Hiding:
+        """What the service's admins keep from the model."""
 
     def live(self, fetch: bool = False) -> str | None:
         """With `fetch`, a standalone gate reads its origin's record first."""

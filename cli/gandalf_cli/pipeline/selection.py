@@ -1,6 +1,8 @@
 """From the flags to the change that they mean."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -8,6 +10,7 @@ import click
 
 from gandalf.change.bundle import EMPTY_DIFF, Bundle, Purpose
 from gandalf.change.change import Change
+from gandalf.change.hiding import Hiding
 from gandalf.change.limits import MAX_DIFF_BYTES
 from gandalf.change.paths import is_settings_file
 from gandalf.change.unified_diff.reader import decode_diff, read_diff
@@ -16,7 +19,7 @@ from gandalf.report.fingerprint import add_fingerprints
 from gandalf.report.legacy_fingerprints import add_legacy_fingerprints
 from gandalf.settings import SETTINGS_FILE, Settings
 from gandalf.translations import Message, Translator, list_first
-from gandalf_cli.bundling.configuration import read_base, read_file, read_tree
+from gandalf_cli.bundling.configuration import read_base, read_file, read_hiding, read_tree
 from gandalf_cli.bundling.description import read_description
 from gandalf_cli.bundling.reading import read_change
 from gandalf_cli.gates.gate import Gate, uses_service
@@ -28,7 +31,9 @@ from gandalf_cli.pipeline.target import refuse_renaming
 _MAX_NAMED = 5
 
 
-def select_change(options: Options, gate: Gate, notes: Sequence[str] = (), deploying: bool = False) -> Change:
+def select_change(
+    options: Options, gate: Gate, notes: Sequence[str] = (), deploying: bool = False, for_agent: bool = False
+) -> Change:
     if options.staged and (options.diff or options.head):
         raise InputError("--staged names the change already: leave out --diff and --head")
     if options.diff:
@@ -49,6 +54,9 @@ def select_change(options: Options, gate: Gate, notes: Sequence[str] = (), deplo
     fields = _bundle_fields(options, deploying) | {"notes": [*notes, *remarks]}
     if options.staged:
         fields |= {"head": None, "subject": Translator(configuration.settings.language)("staged")}
+    project = options.project or configuration.settings.project or repository.name
+    for_agent = for_agent and not options.checks_only
+    configuration = replace(configuration, overridden=partial(gate.hiding, project), for_agent=for_agent)
     change = read_change(repository, base, head, configuration, _load_review, **fields)
     return _with_legacy_fingerprints(change, gate)
 
@@ -149,13 +157,16 @@ def _read_bare_diff(options: Options, gate: Gate) -> Change:
         raise InputError(f"{EMPTY_DIFF}: if nothing has changed, add --allow-empty")
     configuration, repository = read_file(options.config) if options.config else None, gate.repository
     # HEAD may hold this very diff, so one that changes the settings gets the last known ones.
-    changes_settings = any(is_settings_file(path) for file in files for path in (file.path, file.old_path))
-    if repository and not (configuration or changes_settings):
-        committed = read_tree(repository.tree(repository.lookup("HEAD") or repository.empty_tree), repository.prefix)
-        configuration = committed if committed.text else None
+    changed_settings = {path for file in files for path in (file.path, file.old_path) if is_settings_file(path)}
+    hiding = Hiding()
+    if repository:
+        tree = repository.tree(repository.lookup("HEAD") or repository.empty_tree)
+        hiding = read_hiding(tree, repository.prefix, but=changed_settings)
+        if not (configuration or changed_settings) and (committed := read_tree(tree, repository.prefix)).text:
+            configuration = committed
     labels = {"project": gate.target.project, "base": options.base or None, "head": options.head or None}
     known = {"settings": configuration.text, "notes": configuration.notes} if configuration else {}
-    bundle = Bundle.parse(_bundle_fields(options) | labels | known | {"diff": ""})
+    bundle = Bundle.parse(_bundle_fields(options) | labels | known | {"diff": "", "hiding": hiding})
     return Change.of(bundle, configuration.settings if configuration else Settings(), files)
 
 

@@ -10,6 +10,7 @@ from http import HTTPStatus
 from typing import Any
 
 from gandalf.change.change import Change
+from gandalf.change.hiding import Hiding
 from gandalf.errors import UnavailableError
 from gandalf.records.deploys import Deploy, NewDeploy, Stage
 from gandalf.records.findings import FindingStatus, Tracked
@@ -22,7 +23,15 @@ from gandalf.report.report import Report
 from gandalf_cli.gates.file_lock import DeployLock
 from gandalf_cli.gates.gate import DeployLog, DeployTarget, HeldLock, OnWait
 from gandalf_cli.gates.outbox import Outbox
-from gandalf_cli.gates.remote.client import ADMIN, RefusedError, ServiceClient, await_report, read_report, submit
+from gandalf_cli.gates.remote.client import (
+    ADMIN,
+    AUDIT_ROUTE,
+    RefusedError,
+    ServiceClient,
+    await_report,
+    read_report,
+    submit,
+)
 from gandalf_cli.git.repository import Repository, current_user
 from gandalf_cli.storage import state_folder
 from gandalf_cli.terminal import say
@@ -89,6 +98,8 @@ class RemoteGate:
         self.target, self.repository = target, repository
         self._service, self._admin = ServiceClient.from_environment(), ServiceClient.from_environment(admin=True)
         self._outbox = Outbox(state_folder(repository) / "outbox", target)
+        # By project, the reply that `hiding` got, which the audit that follows need not ask for again.
+        self._holdings: dict[str, Any] = {}
 
     def audit(self, change: Change, timeout: float, on_progress: OnProgress, trial: Store | None = None) -> Report:
         self._outbox.send(self._post)
@@ -96,8 +107,14 @@ class RemoteGate:
             return submit(self._service, change.bundle, timeout, on_progress, trial is not None)
         from gandalf_cli.gates.remote.snapshots import Submission  # only a review waits for it to load
 
-        audit = Submission(self._service, self.repository, change, trial is not None, timeout).send()
+        project = change.bundle.project
+        holdings = self._holdings.pop(project, None) or self._read_holdings(project)
+        audit = Submission(self._service, self.repository, change, trial is not None, timeout).send(holdings)
         return await_report(self._service, audit, timeout, on_progress)
+
+    def hiding(self, project: str) -> Hiding:
+        self._holdings[project] = self._read_holdings(project)
+        return Hiding.of(self._holdings[project]["hide_from_model"])
 
     def live(self, fetch: bool = False) -> str | None:
         return self.deploys().live
@@ -167,6 +184,9 @@ class RemoteGate:
         request = self.target._asdict() | {"fingerprint": fingerprint, "status": status} | self._signed(reason)
         request |= {"report_id": report_id} if report_id else {}
         return Tracked.model_validate(self._admin.call("PATCH", f"{ADMIN}/findings", request))
+
+    def _read_holdings(self, project: str) -> Any:
+        return self._service.call("GET", f"{AUDIT_ROUTE}/snapshots/{project}")
 
     def _signed(self, reason: str) -> dict[str, Any]:
         return {"reason": reason, "by": current_user(self.repository)}

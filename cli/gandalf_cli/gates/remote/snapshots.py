@@ -12,11 +12,10 @@ from typing import Any, Protocol, runtime_checkable
 from gandalf import __version__
 from gandalf.change.bundle import Bundle
 from gandalf.change.change import Change
-from gandalf.change.hiding import hidden_by
+from gandalf.change.hiding import Hiding, hidden_by
 from gandalf.change.packs import MAX_SNAPSHOT_BYTES, MAX_SNAPSHOT_FILES, SNAPSHOT_LIMITS, Holdings, NewPack, PackedFile
 from gandalf.change.snapshot import Unreadable
 from gandalf.errors import InputError
-from gandalf.settings import Settings
 from gandalf_cli.gates.remote.client import AUDIT_ROUTE, RefusedError, ServiceClient, send_bundle
 from gandalf_cli.gates.remote.packing import Held, Pack, cut
 from gandalf_cli.git.repository import Repository
@@ -50,9 +49,9 @@ class Submission:
     trial: bool
     timeout: float
 
-    def send(self) -> Any:
-        """With its snapshot where that can be done, and else alone. Gives the service's answer."""
-        bundle, holdings = self.change.bundle, Holdings.model_validate(self.service.call("GET", self._route))
+    def send(self, reply: object) -> Any:
+        """With its snapshot where that can be done, and else alone. `reply` says what the service has."""
+        bundle, holdings = self.change.bundle, Holdings.model_validate(reply)
         try:
             if holdings.wanted and isinstance(self.change.snapshot, WholeSnapshot):
                 return self._send_with(self.change.snapshot, holdings)
@@ -115,7 +114,7 @@ def _read_files(snapshot: WholeSnapshot, bundle: Bundle, holdings: Holdings, hel
 
     if len(bundle.paths or ()) > MAX_SNAPSHOT_FILES or snapshot.text_bytes > MAX_SNAPSHOT_BYTES:
         raise _NoSnapshotError(f"the repository is over the limit of {SNAPSHOT_LIMITS}")
-    is_hidden, listed = hidden_by(Settings(hide_from_model=holdings.hide_from_model)), set(bundle.paths or ())
+    is_hidden, listed = hidden_by(Hiding.of(holdings.hide_from_model)), set(bundle.paths or ())
     for path, content in snapshot.files(is_clean):
         if path in listed:
             yield PackedFile.of(path, Unreadable.HIDDEN if is_hidden(path) else content)

@@ -10,6 +10,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from gandalf.change.change import Change
+from gandalf.change.hiding import Hiding
 from gandalf.errors import InputError, UnavailableError
 from gandalf.records.deploys import DeployKind, NewDeploy, Stage
 from gandalf.records.findings import Decision, FindingStatus, Tracked
@@ -59,7 +60,9 @@ class StandaloneGate:
         ledger = Ledger(bundle.project, self.repository)  # the base's settings name the project, as in the service
         record = ledger.read()
         if bundle.settings is None:
-            change = replace(change, settings=load_settings(record.settings)[0])
+            hiding = bundle.hiding | Hiding.in_file(record.settings)
+            last_known = load_settings(record.settings)[0]
+            change = replace(change, settings=last_known, bundle=bundle.model_copy(update={"hiding": hiding}))
         report = audit_here(change, FolderStore(self.repository), timeout, record.state, on_progress)
         ledger.save_report(report)
         with ledger.edit() as record:
@@ -67,6 +70,9 @@ class StandaloneGate:
             if brings_settings(bundle, self._live_in):
                 record.settings = bundle.settings or ""
         return report
+
+    def hiding(self, project: str) -> Hiding:
+        return Hiding()
 
     def live(self, fetch: bool = False) -> str | None:
         refs = self._refs()

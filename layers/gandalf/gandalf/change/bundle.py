@@ -10,6 +10,7 @@ from typing import Annotated, Literal, Protocol
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 from pydantic_core import to_json
 
+from gandalf.change.hiding import Hiding
 from gandalf.errors import InputError, describe
 from gandalf.settings import Name
 from gandalf.translations import Message
@@ -81,6 +82,9 @@ class Bundle(BaseModel):
     description: str = Field("", exclude_if=not_, description="The pull request's title and description.")
     instructions: dict[str, str] = Field(
         {}, exclude_if=not_, description="`AGENTS.md`, `CLAUDE.md` and `REVIEW.md` from the base, by path."
+    )
+    hiding: Hiding = Field(
+        Hiding(), exclude_if=not_, description="What is kept from the model, besides what `settings` name."
     )
     past_secrets: list[PastSecret] = Field(
         [], exclude_if=not_, description="Secrets that the commits added and took out again."

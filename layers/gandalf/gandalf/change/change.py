@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from gandalf.change.bundle import Bundle
-from gandalf.change.diff import FileDiff, FileStatus
-from gandalf.change.hiding import hidden_by
+from gandalf.change.diff import FileDiff, FileStatus, Line, LineKind
+from gandalf.change.hiding import Hiding, IsHidden, hidden_by
 from gandalf.change.priority.classifier import Classifier, FileClass, Review
 from gandalf.change.priority.ranking import Priority
 from gandalf.change.redaction import ChangeText, redact_change
@@ -20,6 +20,8 @@ from gandalf.translations import Message
 
 _HIDDEN = Message("settings: hide_from_model")
 _WAS_HIDDEN = Message("its old name is under hide_from_model: make the diff with `git diff --no-renames`")
+# What the model is shown of a deleted file whose text now stands in a hidden path.
+_MOVED_AWAY = Line(LineKind.REMOVED, 1, 1, "[This file was moved to a path that is kept from you, with its text.]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +63,47 @@ class Change:
     @cached_property
     def classes(self) -> dict[str, FileClass]:
         classifier = Classifier(self.settings.priority, self.files.values(), self.bundle.files)
-        classes, is_hidden = classifier.classify(bare=self.bundle.paths is None), hidden_by(self.settings)
-        for path, file in self.files.items() if self.settings.hide_from_model else ():
-            if classes[path].review is Review.MODEL and (is_hidden(path) or is_hidden(file.old_path)):
-                review, reason = (Review.CHECKS, _HIDDEN) if is_hidden(path) else (Review.UNREVIEWED, _WAS_HIDDEN)
-                classes[path] = replace(classes[path], review=review, reason=reason)
-        return classes
+        classes = classifier.classify(bare=self.bundle.paths is None)
+        return {
+            path: self._unless_hidden(each) if each.review is Review.MODEL and self.hiding else each
+            for path, each in classes.items()
+        }
+
+    @cached_property
+    def hiding(self) -> Hiding:
+        """An admin's override takes the file's place in `settings`, and both hold."""
+        in_file = Hiding.in_file(self.bundle.settings or "")
+        return self.bundle.hiding | in_file | Hiding.of(self.settings.hide_from_model)
+
+    @cached_property
+    def is_hidden(self) -> IsHidden:
+        return hidden_by(self.hiding)
+
+    def _unless_hidden(self, due: FileClass) -> FileClass:
+        file = self.files[due.path]
+        if not (self.is_hidden(file.path) or self.is_hidden(file.old_path)):
+            return due
+        if self.hiding.unclear:
+            reason = Message(
+                "hide_from_model cannot be read in {path}, so the model gets no other file: deploy its repair first",
+                path=self.hiding.unclear[0],
+            )
+            return due if self.bundle.checks_only else replace(due, review=Review.UNREVIEWED, reason=reason)
+        if not self.is_hidden(file.path):
+            return replace(due, review=Review.UNREVIEWED, reason=_WAS_HIDDEN)
+        origin = next((old for old, new in self.hiding.moved if new == file.path), file.old_path)
+        if self.is_hidden(origin):
+            return replace(due, review=Review.CHECKS, reason=_HIDDEN)
+        reason = Message("moved from {path} to a path under hide_from_model", path=origin)
+        return replace(due, review=Review.CHECKS, reason=reason, unchecked=True)
+
+    def for_model(self) -> "Change":
+        """The change with no text of a hidden file, under its new name or its old one."""
+        shown, moved = self.without(self.is_hidden), dict(self.hiding.moved)
+        if not (gone := [f for f in shown.files.values() if f.path in moved and f.status is FileStatus.DELETED]):
+            return shown
+        files = shown.files | {file.path: replace(file, hunks=[[_MOVED_AWAY]]) for file in gone}
+        return replace(shown, bundle=shown.bundle.model_copy(update={"diff": write_diff(files.values())}), files=files)
 
     def without(self, is_left_out: Callable[[str], bool]) -> "Change":
         """The change with no text of these files. The bundle's `paths` still name them."""

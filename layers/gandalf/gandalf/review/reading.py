@@ -12,7 +12,6 @@ from pathlib import PurePosixPath
 
 from gandalf.change.change import Change
 from gandalf.change.diff import FileDiff, FileStatus
-from gandalf.change.hiding import hidden_by
 from gandalf.change.paths import is_binary
 from gandalf.change.snapshot import Match, SearchResult, Skipped, Unreadable, find_matches, search_order
 from gandalf.code.project import Project
@@ -25,7 +24,7 @@ class ProjectFiles:
     """Threads may share it. `project` must be `shown_to_model`."""
 
     def __init__(self, project: Project) -> None:
-        self._change, self._is_hidden = project.change, hidden_by(project.change.settings)
+        self._change, self._is_hidden = project.change, project.change.is_hidden
         self._fetched: dict[str, str | Unreadable] = {}
         self._searched: dict[tuple[str, str], SearchResult] = {}
         # What the model asked for in any conversation, and did not get.
@@ -183,7 +182,7 @@ class ProjectFiles:
 def shown_to_model(project: Project) -> Project:
     """Without the files that the settings hide, so that nothing that is derived from it can give one away."""
     change = project.change
-    return Project(change.without(hidden_by(change.settings))) if change.settings.hide_from_model else project
+    return Project(change.for_model()) if change.hiding else project
 
 
 def status_of(file: FileDiff) -> str:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import groupby
 
-from gandalf.change.hiding import hidden_by
 from gandalf.change.priority.classifier import Review
 from gandalf.code.imports.cascade import cascade
 from gandalf.code.project import Project
@@ -69,8 +68,10 @@ def _review_files(project: Project, known: list[Finding], run: AuditRun) -> Revi
 
     from gandalf.review.passes.runner import review_with_model
 
-    run, files = replace(run, history=run.history.without(hidden_by(change.settings))), [change.files[p] for p in due]
-    return _with_reads(project, lambda shown: review_with_model(shown, files, known, run))
+    run = replace(run, history=run.history.for_model(change))
+    return _with_reads(
+        project, lambda shown: review_with_model(shown, [shown.change.files[p] for p in due], known, run)
+    )
 
 
 def _with_reads(project: Project, ask: Callable[[Project], ReviewResult]) -> ReviewResult:

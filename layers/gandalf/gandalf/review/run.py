@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from gandalf.change.change import Change
 from gandalf.change.priority.classifier import Review
 from gandalf.llm.provider import ModelRun
 from gandalf.records.findings import Tracked
@@ -24,9 +25,19 @@ class AuditHistory:
     memories: dict[str, str] = field(default_factory=dict)
     open_findings: list[Finding] = field(default_factory=list)
 
-    def without(self, is_hidden: Callable[[str], bool]) -> "AuditHistory":
-        """The other findings are shown only with their own files."""
-        return replace(self, dismissed=[each for each in self.dismissed if not is_hidden(each.file)])
+    def for_model(self, change: Change) -> "AuditHistory":
+        """Without the findings in hidden files, or in those that the change moves to a hidden path."""
+        moved = dict(change.hiding.moved)
+
+        def is_shown(finding: Tracked | Finding) -> bool:
+            return not (change.is_hidden(finding.file) or finding.file in moved)
+
+        return replace(
+            self,
+            dismissed=list(filter(is_shown, self.dismissed)),
+            scanner_findings=list(filter(is_shown, self.scanner_findings)),
+            open_findings=list(filter(is_shown, self.open_findings)),
+        )
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from boto3.dynamodb.conditions import Attr
 from pydantic import Field, JsonValue
 
 from gandalf.change.bundle import Bundle
+from gandalf.change.hiding import Hiding
 from gandalf.change.secrets import redact
 from gandalf.errors import ConflictError, InputError
 from gandalf.report.finding import Record
@@ -74,6 +75,13 @@ def settings_for(service: Service, bundle: Bundle) -> Settings:
     """The settings for one change. A bundle that brings no settings file uses the project's last one."""
     text = _last_file(service, bundle.project) if bundle.settings is None else redact(bundle.settings)
     return _combine(text, _overrides(service, bundle.project))
+
+
+def with_last_hiding(service: Service, bundle: Bundle, is_rerun: bool) -> Bundle:
+    """The project's last file hides too, if the bundle brings none, or one that is not the project's or may be old."""
+    if not (bundle.settings is None or bundle.own_settings or is_rerun):
+        return bundle
+    return bundle.model_copy(update={"hiding": bundle.hiding | Hiding.in_file(_last_file(service, bundle.project))})
 
 
 def current_settings(service: Service, project: str) -> Settings:

@@ -3,7 +3,7 @@
 import difflib
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from copy import deepcopy
 from functools import reduce
@@ -26,6 +26,9 @@ _STRAY_BYTE = re.compile(r"\\\\|\\x([89a-f][0-9a-f])")
 _SAFEGUARDS = ("require_review", "admin_resolves_only")
 # The whole is the default, so a part of one of these lists would audit less.
 _SELECTIONS = ("scopes", "paths")
+_HIDING = "hide_from_model"
+# How alike a misspelt key is to its setting.
+_NEAR = 0.8
 
 _KEY = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')"""
 _DOTTED = rf"{_KEY}(?:[ \t]*+\.[ \t]*+{_KEY})*+"
@@ -52,11 +55,11 @@ def parse_settings(text: str, source: str = SETTINGS_FILE) -> Settings:
 
 def read_values(text: str) -> tuple[dict[str, Any], list[Message]]:
     """Return the valid keys that a file sets, and what is wrong with the others."""
-    text = _STRAY_BYTE.sub(_as_windows_1252, text).replace("\0", "").lstrip("\ufeff\xff\xfe")
+    text = _decoded(text)
     try:
         written, broken, problems = tomllib.loads(text), list[str](), list[Message]()
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        written, broken = _salvage(text.replace("\r\n", "\n").replace("\r", "\n"))
+        written, broken = _salvage(_with_plain_line_ends(text))
         problems = [_syntax_problem(error)]
         written.pop("enabled", None)  # a guess at a broken file does not switch the auditor off
     values, invalid = keep_valid(written)
@@ -64,9 +67,65 @@ def read_values(text: str) -> tuple[dict[str, Any], list[Message]]:
     return values | {key: True for key in _SAFEGUARDS if key in map(_nearest_setting, unread)}, problems + invalid
 
 
+def read_hidden(text: str) -> list[str] | None:
+    """The patterns that a file means to hide, however it spells or places the key. None if that cannot be told."""
+    text = _decoded(text)
+    try:
+        statements = [tomllib.loads(text)]
+    except (tomllib.TOMLDecodeError, RecursionError):
+        statements = list(_salvage_hiding(_with_plain_line_ends(text)))
+        if not all(statements):
+            return None
+    entries = list(_hidden_entries(statements))
+    return list(map(str, entries)) if all(type(each) in (str, int) for each in entries) else None
+
+
+def _means_hiding(key: str) -> bool:
+    if key in Settings.model_fields:
+        return key == _HIDING
+    return bool(
+        re.match(r"(?i)hid(?:e|den)[_ -]?from", key) or difflib.get_close_matches(key.lower(), [_HIDING], 1, _NEAR)
+    )
+
+
+def _hidden_entries(value: object, is_under_key: bool = False) -> Iterator[object]:
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _hidden_entries(inner, is_under_key or _means_hiding(key))
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _hidden_entries(inner, is_under_key)
+    elif is_under_key:
+        yield value
+
+
+def _salvage_hiding(text: str) -> Iterator[dict[str, Any]]:
+    """Each statement that starts with the key, or nothing in its place if it is broken or may go on below."""
+    starts = [*(match.start() for match in _statements(text)), len(text)]
+    for word in re.finditer(r"""^[ \t\["']*+([\w-]++)""", text, re.MULTILINE):
+        if _means_hiding(word[1]):
+            statement = text[word.start() : next(start for start in starts if start > word.start())]
+            try:
+                yield {key: value for key, value in tomllib.loads(statement).items() if value != {}}
+            except (tomllib.TOMLDecodeError, RecursionError):
+                yield {}
+
+
+def _decoded(text: str) -> str:
+    return _STRAY_BYTE.sub(_as_windows_1252, text).replace("\0", "").lstrip("\ufeff\xff\xfe")
+
+
+def _with_plain_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _statements(text: str) -> list[re.Match[str]]:
+    return [match for match in re.finditer(_START, text, re.MULTILINE) if match["table"] or match["key"]]
+
+
 def _nearest_setting(key: str) -> str:
     """The setting of which a key is a near miss, in any case and with any separators."""
-    near = difflib.get_close_matches(key.lower(), Settings.model_fields, n=1, cutoff=0.8)
+    near = difflib.get_close_matches(key.lower(), Settings.model_fields, n=1, cutoff=_NEAR)
     return near[0] if near else key
 
 
@@ -127,7 +186,7 @@ def _salvage(text: str) -> tuple[dict[str, Any], list[str]]:
     """For a text with a syntax error: the sound statements' values, and the broken or repeated top-level keys."""
     values: dict[str, Any] = {}
     header, table, broken = "", values, []
-    starts = [match for match in re.finditer(_START, text, re.MULTILINE) if match["table"] or match["key"]]
+    starts = _statements(text)
     for start, end in zip(starts, [*(match.start() for match in starts[1:]), len(text)], strict=False):
         if start["table"]:
             is_list = max(len(start["open"]), len(start["close"])) > 1

@@ -1,5 +1,6 @@
 """Every setting, with its default and its bounds, and the enums that settings and reports share."""
 
+import re
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -76,12 +77,18 @@ def _as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
+def is_pattern(pattern: str) -> bool:
+    try:
+        compile_patterns([pattern])
+    except (ValueError, re.error):
+        return False
+    return True
+
+
 def _valid_patterns(patterns: list[str]) -> list[str]:
     for pattern in patterns:
-        try:
-            compile_patterns([pattern])
-        except ValueError:
-            raise ValueError(Message("`{pattern}` is not a gitignore-style pattern", pattern=pattern)) from None
+        if not is_pattern(pattern):
+            raise ValueError(Message("`{pattern}` is not a gitignore-style pattern", pattern=pattern))
     return patterns
 
 

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 
 from gandalf.change.change import Change
 from gandalf.change.diff import LineKind
-from gandalf.change.hiding import hidden_by
 from gandalf.llm.errors import ModelError
 from gandalf.records.locations.code_index import plain_row, plain_rows
 from gandalf.records.rules.tracker import Tracker
@@ -36,7 +35,8 @@ def group_by_file(findings: list[Finding], whole: Change, shown: Change) -> list
 
     A finding that quotes a file which is kept from the model is left out.
     """
-    by_file, is_hidden, withheld = defaultdict(list), hidden_by(shown.settings), whole.files.keys() - shown.files.keys()
+    by_file, is_hidden, withheld = defaultdict(list), shown.is_hidden, whole.files.keys() - shown.files.keys()
+    withheld |= {old for old, _ in shown.hiding.moved}
     for finding in sorted(findings, key=lambda each: (each.file, each.line)):
         quoted = [finding.file, *(path for path in finding.impacted if f"\n{path}:" in finding.explanation)]
         if not any(is_hidden(path) or path in withheld for path in quoted):

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from posixpath import splitext
 
-from gandalf.change.hiding import hidden_by
 from gandalf.code.imports.graph import import_graph
 from gandalf.code.project import Project
 from gandalf.code.revision import folder_of, join
@@ -18,7 +17,7 @@ def describe_packages(project: Project, paths: list[str]) -> Iterator[str]:
     packages = {(folder_of(path), endings) for path in paths if (endings := _ENDINGS.get(splitext(path)[1]))}
     if not packages or project.change.bundle.paths is None:
         return
-    folders, is_hidden = project.derive(import_graph).revision.folders, hidden_by(project.change.settings)
+    folders, is_hidden = project.derive(import_graph).revision.folders, project.change.is_hidden
     for folder, endings in sorted(packages):
         held = (name for name in folders.get(folder, ()) if name.endswith(endings) and not name.endswith("_test.go"))
         if names := [name for name in held if (path := join(folder, name)) not in paths and not is_hidden(path)]:

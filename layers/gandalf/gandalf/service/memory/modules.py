@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable
 from datetime import datetime
+from operator import not_
 
 from pydantic import Field, computed_field
 
@@ -42,6 +43,7 @@ class ModuleMemory(Record):
     version: str = Field(NO_SPEC, description="The hash of the spec that the memory was written under.")
     spec_version: str = Field(NO_SPEC, description="The hash of the spec as it was last seen.")
     changes: list[str] = Field([], description="The start of the digest of each change that added a block.")
+    hiding: list[str] = Field([], exclude_if=not_, description="Digests of what was hidden from all of its reviews.")
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -54,8 +56,12 @@ class ModuleMemory(Record):
             return self
         return self.model_copy(update={"spec_version": _spec_version(self.name, change)})
 
-    def learn(self, report: Report, paths: list[str], now: datetime) -> "ModuleMemory":
-        kept, digest = self if self.fresh else self.emptied(), report.change[:DIGEST_KEPT]
+    def may_be_shown(self, change: Change) -> bool:
+        """A block may speak of any file that its review read, so none is shown once more is hidden than was then."""
+        return self.fresh and set(_hiding_digests(change)) <= set(self.hiding)
+
+    def learn(self, change: Change, report: Report, paths: list[str], now: datetime) -> "ModuleMemory":
+        kept, digest = self if self.may_be_shown(change) else self.emptied(), report.change[:DIGEST_KEPT]
         if digest in kept.changes or (self.cleared_at and not _is_new_since(self.cleared_at, report, now)):
             return kept
         update = {
@@ -63,6 +69,7 @@ class ModuleMemory(Record):
             "approvals": kept.approvals + 1,
             "updated_at": now,
             "changes": [digest, *kept.changes][:_CHANGES_KEPT],
+            "hiding": _hiding_digests(change),
         }
         return kept.model_copy(update=update)
 
@@ -97,7 +104,7 @@ def list_modules(service: Service, project: str) -> list[ModuleMemory]:
 def fresh_memories(service: Service, change: Change) -> dict[str, str]:
     changed = group_by_module(change.files, change.settings)
     seen = (each.seen_in(change) for each in list_modules(service, change.bundle.project) if each.name in changed)
-    return {each.name: each.text for each in seen if each.fresh}
+    return {each.name: each.text for each in seen if each.may_be_shown(change)}
 
 
 def learn(service: Service, change: Change, report: Report, now: datetime) -> None:
@@ -111,7 +118,7 @@ def learn(service: Service, change: Change, report: Report, now: datetime) -> No
     for name, paths in group_by_module(audited, change.settings).items():
         modules[name] = modules.get(name, ModuleMemory(name=name)).seen_in(change)
         if report.verdict is Verdict.APPROVED and (read := [path for path in paths if path in reviewed]):
-            modules[name] = modules[name].learn(report, read, now)
+            modules[name] = modules[name].learn(change, report, read, now)
     for name, module in modules.items():
         if report.passed and module.fresh and not change.files.keys().isdisjoint(spec_paths(name, change.settings)):
             modules[name] = module.model_copy(update={"spec_version": _EDITED})
@@ -130,6 +137,12 @@ def clear_memory(service: Service, project: str, module: str | None = None) -> i
 def _is_new_since(moment: datetime, report: Report, now: datetime) -> bool:
     """A stored answer, or a review that was under way, could bring back what was cleared."""
     return not (report.reused or report.usage.stored_answers) and report.started_at(now) >= moment
+
+
+def _hiding_digests(change: Change) -> list[str]:
+    hiding = change.hiding
+    parts = filter(None, [*hiding.lists, hiding.paths, hiding.moved, hiding.unclear])
+    return [hashlib.sha256(json.dumps(part).encode()).hexdigest()[:DIGEST_KEPT] for part in parts]
 
 
 def _spec_version(module: str, change: Change) -> str:

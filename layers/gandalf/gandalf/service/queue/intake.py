@@ -14,7 +14,7 @@ from gandalf.service.aws.items import ABSENT, Put
 from gandalf.service.aws.service import Service
 from gandalf.service.errors import QueueFullError
 from gandalf.service.history.state import read_state
-from gandalf.service.project_settings import settings_for
+from gandalf.service.project_settings import settings_for, with_last_hiding
 from gandalf.service.queue import lane
 from gandalf.service.queue.audits import Audit, AuditOptions, find_audit, store_bundle
 from gandalf.service.queue.lane import try_start_worker
@@ -32,6 +32,7 @@ def submit(
         bundle = bundle.model_copy(update={"checks_only": True})
     if bundle.experiment and options.source is not Source.MANUAL:
         options = options.model_copy(update={"source": Source.EXPERIMENT})
+    bundle = with_last_hiding(service, bundle, options.source is Source.RERUN)
     change = Change.read(bundle, settings_for(service, bundle))
     change = add_legacy_fingerprints(change, lambda: read_state(service, bundle.project).fingerprints)
     text, now = change.bundle.model_dump_json().encode(), service.now()
