@@ -62,8 +62,9 @@ def test_it_is_sent_back_to_search_for_what_is_called_absent(model):
     assert judged(model, stands, search, refutes("src/middleware.ts", "app.use(requireUser);")).passed
 
 
-def test_a_search_that_it_made_is_not_asked_for(model):
-    report = judged(model, call("search", text="rateLimit"), verdicts(verdict("stands", sought="rateLimit")))
+@pytest.mark.parametrize("look", [call("search", text="rateLimit"), call("list_files", containing="rateLimit")])
+def test_a_search_that_it_made_is_not_asked_for(model, look):
+    report = judged(model, look, verdicts(verdict("stands", sought="rateLimit")))
     assert (len(model.requests), report.notes) == (3, [])
 
 

@@ -122,6 +122,7 @@ class FileTools:
         prefix, part, remarks = _as_prefix(asked.prefix), asked.containing.lower(), self.files.paths
         paths = sorted(path for path in remarks if path.startswith(prefix) and part in path.lower())
         call = f'{_LIST.name}("{prefix or part}")'
+        self.searched.update(filter(None, (prefix, part)))
         # Images and the like would crowd out the code.
         paths = paths if sum(map(len, paths)) < _MAX_OUTPUT // 2 else list(dict.fromkeys(map(_by_ending, paths)))
         shown = _show("paths", _fold(paths, prefix, remarks), "Give a longer prefix for the rest.")
