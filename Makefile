@@ -20,7 +20,7 @@ demo: install
 test: install
 	$(BIN)/pytest --numprocesses $$(($(CORES) + 1)) --dist worksteal --quiet
 
-# The engine's tests, in under a minute: no moto and no browser.
+# The engine's tests, in about a minute: no moto and no browser.
 test-fast: install
 	$(BIN)/pytest --fast --numprocesses $(CORES) --dist worksteal --quiet
 

@@ -14,6 +14,8 @@ from tests.support.changes import MemoryStore, make_run, random_text, stripe_key
 from tests.support.model import Reply, call, finding, findings
 from tests.support.repo import Repo
 
+pytestmark = pytest.mark.slow
+
 HANDLER = "package api\n\nfunc Refund(id string) error {\n\treturn pay.Refund(id)\n}\n"
 GUARD = "package api\n\nfunc Guard(next Handler) Handler {\n\treturn requireAdmin(next)\n}\n"
 BASE = {"api/refund.go": HANDLER, "api/guard.go": GUARD}

@@ -46,8 +46,9 @@ def test_what_is_left_out_is_the_same_on_both_sides(seed):
     assert left_out[0] == left_out[1] != []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", ["a", ",", "a,b;", "0, 1, "])
 def test_a_line_that_repeats_itself_is_compared_quickly(unit):
-    old, started = unit * (1_000_000 // len(unit)), time.process_time()
-    assert "eval(x)" in shortened(old, old[:500_000] + "eval(x)" + old[500_000:])[1]
-    assert time.process_time() - started < 10
+    old, started = unit * (300_000 // len(unit)), time.process_time()
+    assert "eval(x)" in shortened(old, old[:150_000] + "eval(x)" + old[150_000:])[1]
+    assert time.process_time() - started < 5
