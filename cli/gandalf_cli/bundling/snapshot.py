@@ -27,10 +27,6 @@ _SNIFFED = 8000
 IsClean = Callable[[str, str], bool]
 
 
-def _none_is_clean(_path: str, _text: str) -> bool:
-    return False
-
-
 class GitSnapshot:
     """A file's masks do not depend on what was read before it, so a conversation that is replayed reads the same."""
 
@@ -71,7 +67,7 @@ class GitSnapshot:
         except InputError:
             yield from (Skipped(path, Unreadable.MISSING) for path in self._ordered if path.startswith(prefix))
 
-    def files(self, is_clean: IsClean = _none_is_clean) -> Iterator[tuple[str, str | Unreadable]]:
+    def files(self, is_clean: IsClean) -> Iterator[tuple[str, str | Unreadable]]:
         """Every path in `search_order`, with its text masked by all the secrets that the repository holds."""
         detector = Detector(self._found.copy())
         masked = dict(self._mask_all(detector, is_clean))
@@ -138,13 +134,11 @@ class GitSnapshot:
     @cached_property
     def _in_all_files(self) -> KnownSecrets:
         detector = Detector(self._found.copy())
-        for _ in self._mask_all(detector):
+        for _ in self._mask_all(detector, lambda _path, _text: False):
             pass
         return detector.found
 
-    def _mask_all(
-        self, detector: Detector, is_clean: IsClean = _none_is_clean
-    ) -> Iterator[tuple[str, str | Unreadable]]:
+    def _mask_all(self, detector: Detector, is_clean: IsClean) -> Iterator[tuple[str, str | Unreadable]]:
         for path, text in self._texts(self._ordered, self._sizes):
             yield path, text if isinstance(text, Unreadable) or is_clean(path, text) else detector.mask(text, path)
         detector.found.leave("\n".join(self._tree.paths))

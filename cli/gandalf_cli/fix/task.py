@@ -33,9 +33,8 @@ class Task:
         return self.report.language if self.report else self.change.settings.language
 
     def title(self, known: KnownSecrets) -> str:
-        first, *others = [finding.title for finding in join_places(self.findings)] or [
-            self.issue.partition("\n")[0].strip()
-        ]
+        titles = [finding.title for finding in join_places(self.findings)]
+        first, *others = titles or [self.issue.partition("\n")[0].strip()]
         more = f" ({Translator(self.language)('more', n=len(others))})" if others else ""
         return redact(first, known=known)[:_MAX_TITLE] + more
 

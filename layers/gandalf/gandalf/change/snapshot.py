@@ -81,9 +81,8 @@ class Snapshot(Protocol):
 
 def search_order(path: str) -> tuple[bool, str]:
     """Code comes before documents, translations, data and other people's code."""
-    return any(
-        test(path) for test in (is_document, is_translation, is_bulk_or_lock, is_generated, is_third_party)
-    ), path
+    tests = is_document, is_translation, is_bulk_or_lock, is_generated, is_third_party
+    return any(test(path) for test in tests), path
 
 
 def find_matches(path: str, text: str, wanted: str, prefix: str) -> Iterator[Match]:

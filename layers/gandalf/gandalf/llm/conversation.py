@@ -1,7 +1,7 @@
 """The model explores with read-only tools, then gives its result through one more tool."""
 
 from dataclasses import dataclass, field
-from typing import Generic, NamedTuple, Protocol
+from typing import Generic, NamedTuple
 
 from pydantic import ValidationError
 
@@ -9,6 +9,7 @@ from gandalf.errors import describe
 from gandalf.llm.answer import FINISHED, INVALID_JSON, REFUSED, TOO_LONG, Answer, Json
 from gandalf.llm.client import Model
 from gandalf.llm.errors import BudgetError, ErrorTypes, ModelError, RefusalError, TooLongError
+from gandalf.llm.file_tools import FileTools
 from gandalf.llm.tools import Input, Tool
 from gandalf.settings import Effort
 from gandalf.translations import Message
@@ -24,24 +25,6 @@ class _Limits(NamedTuple):
     effort: Effort
 
 
-class Explorer(Protocol):
-    @property
-    def opened(self) -> set[str]:
-        """The paths that it has read for the model."""
-
-    @property
-    def searched(self) -> set[str]:
-        """The texts that it has searched for."""
-
-    @property
-    def definitions(self) -> list[Json]: ...
-
-    def run(self, name: str, arguments: Json) -> str: ...
-
-    def decline(self, name: str, arguments: Json) -> None:
-        """Told of a call that came when no reading was left."""
-
-
 @dataclass
 class Conversation(Generic[Input]):
     """It is only ever appended to. The API refuses to force a tool, so a missing result is asked for in words."""
@@ -49,7 +32,7 @@ class Conversation(Generic[Input]):
     model: Model
     system: str
     opening: str
-    tools: Explorer
+    tools: FileTools
     result: Tool[Input]
     effort: Effort
     max_steps: int = 8

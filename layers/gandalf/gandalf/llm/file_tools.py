@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 
 from pydantic import Field, ValidationError
 
+from gandalf.change.limits import MEGABYTE
 from gandalf.change.paths import is_binary
 from gandalf.change.snapshot import MAX_FILE_BYTES, MAX_MATCHES_IN_FILE, SearchResult, Unreadable
 from gandalf.errors import describe
@@ -27,7 +28,7 @@ _REASONS = {
     Unreadable.BINARY: Message("binary content"),
     Unreadable.LINK: Message("a symbolic link, which is not followed"),
     Unreadable.SUBMODULE: Message("a submodule's files"),
-    Unreadable.TOO_LARGE: Message("over the limit of {limit} MB for a file", limit=MAX_FILE_BYTES >> 20),
+    Unreadable.TOO_LARGE: Message("over the limit of {limit} MB for a file", limit=MAX_FILE_BYTES // MEGABYTE),
     Unreadable.HIDDEN: Message("kept from the model by hide_from_model"),
     Unreadable.NOT_SENT: Message("not sent with this change"),
     Unreadable.MISSING: Message("missing from the clone or from the service's store"),
@@ -95,6 +96,7 @@ class FileTools:
     refused: set[Refusal] = field(default_factory=set)
     # The paths whose text at the head it has given.
     opened: set[str] = field(default_factory=set)
+    # The texts that it has searched for, in files or in paths.
     searched: set[str] = field(default_factory=set)
 
     @property
@@ -115,6 +117,7 @@ class FileTools:
         return "There is no such tool."
 
     def decline(self, name: str, arguments: Json) -> None:
+        """For a call that came when no reading was left."""
         asked = str(arguments.get("path") or arguments.get("text") or arguments.get("prefix") or "")
         self._refuse(asked if name == _READ.name else f'{name}("{asked}")', _OUT_OF_STEPS)
 

@@ -59,10 +59,6 @@ class ProjectFiles:
         text = None if self._is_gone(path) else self.read(path)
         return text if isinstance(text, str) else None
 
-    def base_text(self, path: str) -> str | None:
-        text = self.read(path, before=True)
-        return text if isinstance(text, str) else None
-
     def including(self, paths: Iterable[str]) -> Change:
         """The change, with these files among its `texts` if they can be read."""
         change = self._change

@@ -57,10 +57,8 @@ def find_in_base(project: Project, finding: Finding, rests_on: Iterable[str]) ->
 def cites(change: Change, quote: str, old: Citation) -> bool:
     """Whether the quote stands in the base, and takes in all the code of one of those lines."""
     text = change.base_text(old.path)
-    whole, rows = (
-        FlatText(text.split("\n")),
-        {n: row for each in split_units(old.path, text) for n, row in each.rows.items()},
-    )
+    whole = FlatText(text.split("\n"))
+    rows = {number: row for unit in split_units(old.path, text) for number, row in unit.rows.items()}
     code = [normalise(rows.get(number, "")).removesuffix(";") for number in range(old.first, old.last + 1)]
     standing = (wanted for wanted in quote_variants(quote) if wanted in whole.flat)
     return any(row in wanted for wanted in standing for row in code if re.search(r"\w\w", row))
