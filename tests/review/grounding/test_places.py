@@ -4,7 +4,7 @@ import pytest
 
 from gandalf.report.finding import Finding
 from gandalf.review.passes.duplicates import share_causes
-from gandalf.review.run import Origin
+from gandalf.review.run import RaisedIn
 from tests.review.samples import BASE, FAULT, HEAD, PATH, wrong_sign
 from tests.support.changes import make_change, recorded
 from tests.support.model import finding, findings, refutes
@@ -83,11 +83,11 @@ STORED, SHOWN = raised("api", "HTML is stored as it comes", "page"), raised("pag
     ],
 )
 def test_two_batches_report_one_cause_only_where_each_points_to_the_other(found, joined):
-    origins = {(each.file, each.title): Origin((each.file,), frozenset()) for each in found}
+    origins = {(each.file, each.title): RaisedIn((each.file,), frozenset()) for each in found}
     causes = [each.cause for each in share_causes(found, origins) if each.cause]
     assert (len(causes), len(set(causes))) == (joined, min(joined, 1))
 
 
 def test_two_findings_of_one_conversation_stay_two():
-    origins = {(each.file, each.title): Origin(("api", "page"), frozenset()) for each in (STORED, SHOWN)}
+    origins = {(each.file, each.title): RaisedIn(("api", "page"), frozenset()) for each in (STORED, SHOWN)}
     assert share_causes([STORED, SHOWN], origins) == [STORED, SHOWN]

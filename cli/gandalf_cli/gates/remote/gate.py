@@ -105,11 +105,11 @@ class RemoteGate:
         self._outbox.send(self._post)
         if change.snapshot is None or change.bundle.checks_only or not needs_audit(change):
             return submit(self._service, change.bundle, timeout, on_progress, trial is not None)
-        from gandalf_cli.gates.remote.snapshots import Submission  # only a review waits for it to load
+        from gandalf_cli.gates.remote.snapshots import SnapshotSubmission  # only a review waits for it to load
 
         project = change.bundle.project
         holdings = self._holdings.pop(project, None) or self._read_holdings(project)
-        audit = Submission(self._service, self.repository, change, trial is not None, timeout).send(holdings)
+        audit = SnapshotSubmission(self._service, self.repository, change, trial is not None, timeout).send(holdings)
         return await_report(self._service, audit, timeout, on_progress)
 
     def hiding(self, project: str) -> Hiding:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from gandalf.change.limits import MEGABYTE
-from gandalf.change.packs import MAX_PACK_BYTES, EditedFile, Excerpt, HeldPack, PackedFile, Part, split_lines
+from gandalf.change.packs import MAX_PACK_BYTES, EditedFile, HeldPack, PackedFile, PackExcerpt, Part, split_lines
 from gandalf.change.secrets import redact
 from gandalf.change.snapshot import Unreadable
 
@@ -17,7 +17,7 @@ _FILE_WEIGHT = 500
 _SHORTEST_RUN = 4
 
 
-class Pack(NamedTuple):
+class OutgoingPack(NamedTuple):
     files: list[PackedFile]
     digests: tuple[str, ...]
 
@@ -30,7 +30,7 @@ class Held:
         # By a file's digest, its pack and its number there.
         self.places = {digest: (pack, n) for digests, pack in self.ids.items() for n, digest in enumerate(digests)}
 
-    def describe(self, pack: Pack, earlier: Mapping[str, list[str]]) -> list[Part]:
+    def describe(self, pack: OutgoingPack, earlier: Mapping[str, list[str]]) -> list[Part]:
         """`earlier` has texts that the files once had. They are not redacted, and none of them is sent."""
         parts: list[Part] = []
         for file, digest in zip(pack.files, pack.digests, strict=True):
@@ -38,10 +38,10 @@ class Held:
                 parts.append(self._as_edit(file, earlier.get(file.path, ())) or file)
                 continue
             (source, number), last = self.places[digest], parts[-1] if parts else None
-            if isinstance(last, Excerpt) and (last.pack, last.stop) == (source, number):
-                parts[-1] = Excerpt(pack=source, start=last.start, stop=number + 1)
+            if isinstance(last, PackExcerpt) and (last.pack, last.stop) == (source, number):
+                parts[-1] = PackExcerpt(pack=source, start=last.start, stop=number + 1)
             else:
-                parts.append(Excerpt(pack=source, start=number, stop=number + 1))
+                parts.append(PackExcerpt(pack=source, start=number, stop=number + 1))
         return parts
 
     def _as_edit(self, file: PackedFile, earlier: Iterable[str]) -> EditedFile | None:
@@ -51,7 +51,7 @@ class Held:
         return None
 
 
-def cut(files: Iterable[PackedFile]) -> Iterator[Pack]:
+def cut(files: Iterable[PackedFile]) -> Iterator[OutgoingPack]:
     """Whether a pack ends after a file depends on that file alone, so an edit leaves the other packs as they are."""
     pack: list[PackedFile] = []
     size, ends = 0, False
@@ -89,8 +89,8 @@ def find_pieces(old_text: str, new_text: str) -> Iterator[str | tuple[int, int]]
         yield "".join(new[done:])
 
 
-def _seal(files: list[PackedFile]) -> Pack:
-    return Pack(files, tuple(file.digest() for file in files))
+def _seal(files: list[PackedFile]) -> OutgoingPack:
+    return OutgoingPack(files, tuple(file.digest() for file in files))
 
 
 def _as_it_is(text: str, _path: str) -> str:

@@ -17,7 +17,7 @@ from gandalf.change.packs import MAX_SNAPSHOT_BYTES, MAX_SNAPSHOT_FILES, SNAPSHO
 from gandalf.change.snapshot import Unreadable
 from gandalf.errors import InputError
 from gandalf_cli.gates.remote.client import AUDIT_ROUTE, RefusedError, ServiceClient, send_bundle
-from gandalf_cli.gates.remote.packing import Held, Pack, cut
+from gandalf_cli.gates.remote.packing import Held, OutgoingPack, cut
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.terminal import say
 
@@ -42,7 +42,7 @@ class _NoSnapshotError(Exception):
 
 
 @dataclass(frozen=True)
-class Submission:
+class SnapshotSubmission:
     service: ServiceClient
     repository: Repository | None
     change: Change
@@ -76,7 +76,7 @@ class Submission:
         # Some of what it had has expired.
         return send_bundle(self.service, bundle, self.trial, self.timeout, self._store(packs, Held(), {}), references)
 
-    def _earlier_texts(self, packs: list[Pack], held: Held, last_head: str | None) -> dict[str, list[str]]:
+    def _earlier_texts(self, packs: list[OutgoingPack], held: Held, last_head: str | None) -> dict[str, list[str]]:
         """What the service may have of the changed files. A shallow clone may lack its last head, but has the base."""
         files = (each for pack in packs for each in zip(pack.files, pack.digests, strict=True))
         paths = [file.path for file, digest in files if digest not in held.places and len(file.text) > _WORTH_AN_EDIT]
@@ -88,10 +88,10 @@ class Submission:
                         texts[path].append(text)
         return texts
 
-    def _store(self, packs: list[Pack], held: Held, earlier: dict[str, list[str]]) -> str:
+    def _store(self, packs: list[OutgoingPack], held: Held, earlier: dict[str, list[str]]) -> str:
         """Gives the snapshot's id."""
 
-        def store_pack(pack: Pack) -> str:
+        def store_pack(pack: OutgoingPack) -> str:
             if pack.digests in held.ids:
                 return held.ids[pack.digests]
             body = NewPack(parts=held.describe(pack, earlier)).model_dump_json(exclude_defaults=True).encode()

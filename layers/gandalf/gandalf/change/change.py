@@ -12,7 +12,7 @@ from gandalf.change.priority.ranking import Priority
 from gandalf.change.redaction import ChangeText, redact_change
 from gandalf.change.secrets import KnownSecrets
 from gandalf.change.secrets.leaks import CommitHistory, find_leaks
-from gandalf.change.snapshot import Snapshot
+from gandalf.change.snapshot import HeadSnapshot
 from gandalf.change.unified_diff.reader import read_diff
 from gandalf.change.unified_diff.writer import write_diff
 from gandalf.settings import Settings
@@ -36,7 +36,7 @@ class Change:
     # The text before redaction, to make the legacy fingerprints that stored dismissals name.
     raw: ChangeText | None = field(default=None, repr=False)
     # The files beyond the bundle, for the review. A bare diff has none.
-    snapshot: Snapshot | None = field(default=None, repr=False)
+    snapshot: HeadSnapshot | None = field(default=None, repr=False)
 
     @classmethod
     def read(cls, bundle: Bundle, settings: Settings) -> "Change":

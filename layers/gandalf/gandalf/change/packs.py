@@ -56,7 +56,7 @@ class PackedFile(_Wire):
         return self.model_dump_json(exclude_defaults=True).encode() + b"\n"
 
 
-class Excerpt(_Wire):
+class PackExcerpt(_Wire):
     """The files of a stored pack from `start`, counted from 0, up to and without `stop`."""
 
     model_config = ConfigDict(extra="forbid")
@@ -78,7 +78,7 @@ class EditedFile(_Wire):
     )
 
 
-Part = PackedFile | Excerpt | EditedFile
+Part = PackedFile | PackExcerpt | EditedFile
 
 
 class NewPack(_Wire):

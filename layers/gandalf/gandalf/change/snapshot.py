@@ -62,7 +62,7 @@ class SearchResult(NamedTuple):
         return cls(matches, False, skipped)
 
 
-class Snapshot(Protocol):
+class HeadSnapshot(Protocol):
     """Threads may share it. It gives no secret, not even by whether a search matches."""
 
     @property

@@ -21,7 +21,7 @@ _ASIDE = lazy_regex(r"\s*(?:$|#|//|/?\*|--)")
 _MAX_DISTANCE = 1000
 
 
-class Block(NamedTuple):
+class CodeBlock(NamedTuple):
     """Line numbers. The header, with its decorators, runs from `first` to `opens`."""
 
     first: int
@@ -29,7 +29,7 @@ class Block(NamedTuple):
     last: int
 
 
-def blocks_around(file: File, line: int) -> list[Block]:
+def blocks_around(file: File, line: int) -> list[CodeBlock]:
     """The innermost comes first. Where there is no syntax tree, indentation tells."""
     found = _in_tree(_node_at(file, line)) if file.is_code else _by_indentation(file.rows, line)
     return [block for block in found if block.first <= line <= block.last]
@@ -51,14 +51,14 @@ def _node_at(file: File, line: int) -> Node:
     return file.root.at(start, start + 1)
 
 
-def _in_tree(node: Node) -> Iterator[Block]:
+def _in_tree(node: Node) -> Iterator[CodeBlock]:
     """A top-level statement counts too, since it may be a route, a schema or a table of settings."""
     for each in (node, *node.ancestors()):
         if each.type in _DEFINITIONS:
-            yield Block(_first_line(each), _opening_line(each), each.end_line)
+            yield CodeBlock(_first_line(each), _opening_line(each), each.end_line)
         elif each.parent and not each.parent.parent and not each.type.startswith(("import", "comment")):
             inner = _declared_by(each)
-            yield Block(each.line, _opening_line(inner) if inner.type in _DEFINITIONS else each.line, each.end_line)
+            yield CodeBlock(each.line, _opening_line(inner) if inner.type in _DEFINITIONS else each.line, each.end_line)
 
 
 def _first_line(definition: Node) -> int:
@@ -80,7 +80,7 @@ def _opening_line(definition: Node) -> int:
     return max(body.line - (not is_braced), definition.line)
 
 
-def _by_indentation(rows: list[str], line: int) -> Iterator[Block]:
+def _by_indentation(rows: list[str], line: int) -> Iterator[CodeBlock]:
     below = (row for row in rows[line - 1 : line + _MAX_DISTANCE] if not _ASIDE.match(row))
     here, following = next(below, ""), next(below, "")
     # A block's own header and its closing row belong to it.
@@ -96,7 +96,7 @@ def _by_indentation(rows: list[str], line: int) -> Iterator[Block]:
         first, depth = number, indent_of(row)
         while first > 1 and rows[first - 2].lstrip().startswith(("@", "#[")):
             first -= 1
-        yield Block(first, opens or number, _last_line(rows, max(line, opens), depth, number))
+        yield CodeBlock(first, opens or number, _last_line(rows, max(line, opens), depth, number))
         opens = 0
 
 

@@ -48,7 +48,7 @@ class AuditRun(ModelRun):
     on_concluding: Callable[[], None] = lambda: None
 
 
-class Origin(NamedTuple):
+class RaisedIn(NamedTuple):
     """The first pass's conversation that raised a finding."""
 
     batch: tuple[str, ...]
@@ -69,7 +69,7 @@ class ReviewResult:
     notes: list[str] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
     # By a finding's file and title.
-    origins: dict[tuple[str, str], Origin] = field(default_factory=dict)
+    origins: dict[tuple[str, str], RaisedIn] = field(default_factory=dict)
     refused_reads: list[RefusedRead] = field(default_factory=list)
     read: ReadLog | None = None
 

@@ -12,7 +12,7 @@ from gandalf.change.regex import lazy_regex
 from gandalf.report.finding import MODEL_SOURCE, Category, Finding
 from gandalf.report.places import name_cause
 from gandalf.report.report import Dropped
-from gandalf.review.run import Origin
+from gandalf.review.run import RaisedIn
 from gandalf.translations import Message
 
 _WORD = lazy_regex(r"[^\W_]{2,}")
@@ -55,7 +55,7 @@ def drop_duplicates(
     return _merge_causes(kept, same_causes), dropped
 
 
-def share_causes(findings: list[Finding], origins: Mapping[tuple[str, str], Origin]) -> list[Finding]:
+def share_causes(findings: list[Finding], origins: Mapping[tuple[str, str], RaisedIn]) -> list[Finding]:
     """Only across batches: a conversation that reported two findings meant two.
 
     Each keeps its own words and severity, so a wrong match hides nothing.

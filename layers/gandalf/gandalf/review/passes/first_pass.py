@@ -10,7 +10,7 @@ from gandalf.review.requests.answers import REPORT_FINDINGS, FindingsAnswer
 from gandalf.review.requests.batch_prompt import write_batch_prompt
 from gandalf.review.requests.batches import Batch, split_batch
 from gandalf.review.requests.reviewer import Reviewer, render
-from gandalf.review.run import AuditHistory, Origin, ReviewResult
+from gandalf.review.run import AuditHistory, RaisedIn, ReviewResult
 from gandalf.settings import Severity
 from gandalf.translations import Message
 
@@ -58,7 +58,7 @@ class FirstPass:
         except ModelError as error:
             return result, error
         self._place_dropped(result)
-        origin = Origin(tuple(paths), frozenset({*paths, *conversation.tools.opened}))
+        origin = RaisedIn(tuple(paths), frozenset({*paths, *conversation.tools.opened}))
         result.origins = {(each.file, each.title): origin for each in result.findings}
         if conversation.lowered_effort:
             result.notes.append(

@@ -18,7 +18,7 @@ from gandalf.review.grounding.preexisting import find_in_base
 from gandalf.review.grounding.premises import files_rested_on, lines_bearing_on
 from gandalf.review.reading import ProjectFiles
 from gandalf.review.requests.batches import DiffChunk
-from gandalf.review.run import Origin
+from gandalf.review.run import RaisedIn
 
 # In characters: a part of a diff, one file's lines for one finding, and those of all the other files.
 _MAX_DIFF, _MAX_EXCERPT, _MAX_EXCERPTS = 12_000, 5_000, 50_000
@@ -29,7 +29,7 @@ _AROUND = 30
 _MAX_ROW = 400
 
 
-class Case(NamedTuple):
+class FindingCase(NamedTuple):
     """A finding, with what code can tell of it before the model is asked."""
 
     finding: Finding
@@ -40,7 +40,7 @@ class Case(NamedTuple):
     old: Citation | None
 
     @classmethod
-    def of(cls, project: Project, finding: Finding, origin: Origin) -> "Case":
+    def of(cls, project: Project, finding: Finding, origin: RaisedIn) -> "FindingCase":
         paths, files = files_rested_on(project, finding), project.derive(ProjectFiles)
         unopened = [path for path in paths[:_MAX_FILES] if path not in origin.opened]
         is_in_sight = all(files.text(path) is not None for path in unopened)
@@ -79,7 +79,7 @@ def lines_around(findings: list[Finding]) -> list[tuple[str, set[int]]]:
     return [(each.file, set(range(max(each.line - _AROUND, 1), each.line + _AROUND + 1))) for each in findings]
 
 
-def lines_rested_on(files: ProjectFiles, cases: list[Case]) -> dict[tuple[int, str], set[int]]:
+def lines_rested_on(files: ProjectFiles, cases: list[FindingCase]) -> dict[tuple[int, str], set[int]]:
     """By a case's number and a path. The cases take turns, and each starts with what was never opened."""
     queues = (
         [(number, case.finding, path) for path in dict.fromkeys(case.unopened + case.rests_on)]

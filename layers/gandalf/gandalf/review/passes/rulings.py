@@ -12,9 +12,9 @@ from gandalf.review.grounding.findings import resolve_path
 from gandalf.review.grounding.preexisting import cites
 from gandalf.review.grounding.quotes import quote_variants
 from gandalf.review.passes.duplicates import is_reworded
-from gandalf.review.passes.material import Case
+from gandalf.review.passes.material import FindingCase
 from gandalf.review.requests.reviewer import Reviewer
-from gandalf.review.requests.verdicts import FindingVerdict, Ruling
+from gandalf.review.requests.verdicts import FindingVerdict, VerdictKind
 from gandalf.settings import Severity
 from gandalf.translations import Message
 
@@ -24,10 +24,10 @@ _MIN_QUOTE = 6
 
 
 def apply_ruling(
-    reviewer: Reviewer, case: Case, verdict: FindingVerdict, still_open: list[Finding]
+    reviewer: Reviewer, case: FindingCase, verdict: FindingVerdict, still_open: list[Finding]
 ) -> Finding | Dropped:
     finding, reason = case.finding, reason_of(reviewer, verdict.reason)
-    if verdict.ruling is Ruling.REFUTED and (cited := _cited_at_head(reviewer, finding, verdict)):
+    if verdict.ruling is VerdictKind.REFUTED and (cited := _cited_at_head(reviewer, finding, verdict)):
         place = format_location(cited.path, cited.first)
         return Dropped(finding=finding, reason=Message("refuted by {place}: {reason}", place=place, reason=reason))
     if not reason or not (shown := _grounds_to_lower(reviewer, case, verdict)):
@@ -35,7 +35,7 @@ def apply_ruling(
     path, line, evidence = shown
     opinion = SecondOpinion(
         was=finding.severity,
-        preexisting=verdict.ruling is Ruling.PREEXISTING,
+        preexisting=verdict.ruling is VerdictKind.PREEXISTING,
         reason=reason,
         file=path,
         line=line,
@@ -59,12 +59,12 @@ def _lowered(finding: Finding, still_open: list[Finding]) -> Severity:
     return Severity.INFO if moves else finding.severity
 
 
-def _grounds_to_lower(reviewer: Reviewer, case: Case, verdict: FindingVerdict) -> tuple[str, int, str] | None:
+def _grounds_to_lower(reviewer: Reviewer, case: FindingCase, verdict: FindingVerdict) -> tuple[str, int, str] | None:
     """The path, the line and the code that a verdict's citation turns out to be."""
     change, finding = reviewer.project.change, case.finding
-    if verdict.ruling is Ruling.PREEXISTING and case.old and cites(change, verdict.evidence, case.old):
+    if verdict.ruling is VerdictKind.PREEXISTING and case.old and cites(change, verdict.evidence, case.old):
         return change.files[case.old.path].old_path, case.old.first, _lines(change.base_text(case.old.path), case.old)
-    if verdict.ruling is not Ruling.LOWER:
+    if verdict.ruling is not VerdictKind.LOWER:
         return None
     if cited := _cited_at_head(reviewer, finding, verdict):
         return cited.path, cited.first, _lines(reviewer.files.text(cited.path) or "", cited)

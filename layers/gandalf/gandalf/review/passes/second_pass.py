@@ -12,7 +12,7 @@ from gandalf.llm.errors import BudgetError, CancelledError, ErrorTypes, ModelErr
 from gandalf.report.finding import Finding
 from gandalf.report.report import Dropped
 from gandalf.review.passes.material import (
-    Case,
+    FindingCase,
     describe,
     diffs_for,
     lines_around,
@@ -24,8 +24,8 @@ from gandalf.review.passes.rulings import apply_ruling, reason_of
 from gandalf.review.requests.batch_prompt import show_chunk
 from gandalf.review.requests.guidance import write_guidance
 from gandalf.review.requests.reviewer import Reviewer, render
-from gandalf.review.requests.verdicts import REPORT_VERDICTS, FindingVerdict, Ruling, VerdictsAnswer, by_number
-from gandalf.review.run import Origin, ReviewResult
+from gandalf.review.requests.verdicts import REPORT_VERDICTS, FindingVerdict, VerdictKind, VerdictsAnswer, by_number
+from gandalf.review.run import RaisedIn, ReviewResult
 from gandalf.translations import Message
 
 # Their verdicts take about a fifth of the default `max_tokens`, which leaves the rest for thinking.
@@ -35,7 +35,7 @@ _NOT_SEARCHED = Message("what it calls absent was not searched for")
 
 class SecondPass:
     def __init__(
-        self, reviewer: Reviewer, origins: Mapping[tuple[str, str], Origin], still_open: list[Finding]
+        self, reviewer: Reviewer, origins: Mapping[tuple[str, str], RaisedIn], still_open: list[Finding]
     ) -> None:
         self._reviewer, self._origins, self._still_open = reviewer, origins, still_open
 
@@ -71,13 +71,13 @@ class SecondPass:
             result.include(self.judge(half))
         return result
 
-    def _origin(self, finding: Finding) -> Origin:
+    def _origin(self, finding: Finding) -> RaisedIn:
         """A conversation that failed half-way leaves findings, and no origin."""
-        return self._origins.get((finding.file, finding.title), Origin((finding.file,), frozenset()))
+        return self._origins.get((finding.file, finding.title), RaisedIn((finding.file,), frozenset()))
 
     def _ask(self, findings: list[Finding], splits_on: ErrorTypes) -> ReviewResult:
         reviewer, project = self._reviewer, self._reviewer.project
-        cases = [Case.of(project, finding, self._origin(finding)) for finding in findings]
+        cases = [FindingCase.of(project, finding, self._origin(finding)) for finding in findings]
         rested_on, paths = lines_rested_on(reviewer.files, cases), list(dict.fromkeys(each.file for each in findings))
         lines = [*lines_around(findings), *((path, each) for (_, path), each in rested_on.items())]
         diffs = diffs_for(project, findings)
@@ -103,7 +103,7 @@ class _Hearing:
         self,
         reviewer: Reviewer,
         conversation: Conversation[VerdictsAnswer],
-        cases: list[Case],
+        cases: list[FindingCase],
         shown: Collection[tuple[int, str]],
         still_open: list[Finding],
     ) -> None:
@@ -123,7 +123,9 @@ class _Hearing:
         unread = {}
         for number, verdict in sorted(self._verdicts.items()):
             paths = [path for path in self._unseen(number) if whole_text(self._reviewer.files, path)]
-            if verdict.ruling in (Ruling.STANDS, Ruling.UNCHECKED) and (paths or self._skipped_search(verdict)):
+            if verdict.ruling in (VerdictKind.STANDS, VerdictKind.UNCHECKED) and (
+                paths or self._skipped_search(verdict)
+            ):
                 unread[number] = paths
         try:
             if unread:
@@ -149,7 +151,11 @@ class _Hearing:
 
     def _why_unchecked(self, number: int) -> str | None:
         verdict = self._verdicts.get(number)
-        if verdict and verdict.ruling is Ruling.UNCHECKED and (reason := reason_of(self._reviewer, verdict.reason)):
+        if (
+            verdict
+            and verdict.ruling is VerdictKind.UNCHECKED
+            and (reason := reason_of(self._reviewer, verdict.reason))
+        ):
             return reason.removesuffix(".")
         if unseen := self._unseen(number):
             return Message("it rests on {paths}, which the review did not read", paths=", ".join(unseen))

@@ -8,7 +8,7 @@ from operator import attrgetter
 from gandalf.change.diff import FileStatus, Hunk, Line, LineKind, indent_of
 from gandalf.change.paths import PYTHON_TESTS, TEST_FILES, any_of, ending, is_env_file
 from gandalf.change.regex import lazy_regex
-from gandalf.code.blocks import Block, blocks_around, is_import_or_definition
+from gandalf.code.blocks import CodeBlock, blocks_around, is_import_or_definition
 from gandalf.code.project import File
 from gandalf.code.scope import binding_of
 
@@ -100,7 +100,7 @@ def _without_neighbours(file: File, lines: list[Line], places: list[int]) -> lis
     return [line for line in lines if line.kind is not LineKind.CONTEXT or line.new not in apart]
 
 
-def _largest_that_fits(blocks: list[Block], extra: _ExtraLines) -> range:
+def _largest_that_fits(blocks: list[CodeBlock], extra: _ExtraLines) -> range:
     spans = (
         range(block.first, block.last + 1)
         for block in reversed(blocks)
@@ -109,7 +109,7 @@ def _largest_that_fits(blocks: list[Block], extra: _ExtraLines) -> range:
     return next((span for span in spans if extra.cost(span) <= _MAX_FUNCTION), range(0))
 
 
-def _header(block: Block) -> list[int]:
+def _header(block: CodeBlock) -> list[int]:
     """Of a long one, the start and the end."""
     rows = list(range(block.first, block.opens + 1))
     return rows if len(rows) <= _MAX_HEADER_ROWS else [*rows[: _MAX_HEADER_ROWS - 1], rows[-1]]

@@ -11,7 +11,7 @@ from gandalf.llm.tools import Tool
 from gandalf.report.finding import Record
 
 
-class Ruling(StrEnum):
+class VerdictKind(StrEnum):
     STANDS = "stands"
     REFUTED = "refuted"
     PREEXISTING = "preexisting"
@@ -25,7 +25,7 @@ class FindingVerdict(Record):
         "", description="If it depends on something being absent from the other files, one text that you searched for."
     )
     reason: str = Field(description="What the code shows, in a sentence or two that a developer can check.")
-    ruling: Ruling
+    ruling: VerdictKind
     file: str = Field("", description="Where the cited code stands. Empty for `stands` and `unchecked`.")
     line: int = Field(0, description="Where it starts, or 0.")
     evidence: str = Field("", description="The cited code, copied exactly.")

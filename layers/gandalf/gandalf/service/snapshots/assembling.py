@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from gandalf.change.packs import EditedFile, Excerpt, PackedFile, Part, split_lines
+from gandalf.change.packs import EditedFile, PackedFile, PackExcerpt, Part, split_lines
 from gandalf.change.secrets import Detector, KnownSecrets
 from gandalf.errors import InputError
 from gandalf.service.aws.service import Service
@@ -41,7 +41,7 @@ def _resolve(service: Service, project: str, parts: Iterable[Part]) -> Iterator[
         return files[start:stop]
 
     for part in parts:
-        if isinstance(part, Excerpt):
+        if isinstance(part, PackExcerpt):
             yield from (_Entry(file, is_new=False) for file in stored(part.pack, part.start, part.stop))
         elif isinstance(part, EditedFile):
             yield _Entry(_edit(stored(part.pack, part.file, part.file + 1)[0], part), is_new=True)
