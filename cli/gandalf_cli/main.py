@@ -24,7 +24,7 @@ class _Commands(click.Group):
         return import_module(f"{commands.__name__}.{module}").command if module else None
 
     def _modules(self) -> dict[str, str]:
-        return {module.name.rstrip("_"): module.name for module in pkgutil.iter_modules(commands.__path__)}
+        return {name.rstrip("_").replace("_", "-"): name for _, name, _ in pkgutil.iter_modules(commands.__path__)}
 
 
 @click.group(cls=_Commands, epilog=EXIT_CODES_HELP, context_settings={"help_option_names": ["-h", "--help"]})

@@ -50,6 +50,11 @@ class HeldLock(NamedTuple):
 class Gate(Protocol):
     target: DeployTarget
     repository: Repository | None
+    # The name under which decisions go on record, if not the one that git has.
+    user: str | None
+
+    def shares(self, report_id: str) -> bool:
+        """Whether other clones can see this report, and decide on it."""
 
     def audit(self, change: Change, timeout: float, on_progress: OnProgress, trial: Store | None = None) -> Report:
         """A trial puts nothing on record. A standalone gate keeps its answers in the store that is given."""

@@ -100,6 +100,10 @@ class RemoteGate:
         self._outbox = Outbox(state_folder(repository) / "outbox", target)
         # By project, the reply that `hiding` got, which the audit that follows need not ask for again.
         self._holdings: dict[str, Any] = {}
+        self.user: str | None = None
+
+    def shares(self, report_id: str) -> bool:
+        return True
 
     def audit(self, change: Change, timeout: float, on_progress: OnProgress, trial: Store | None = None) -> Report:
         self._outbox.send(self._post)
@@ -189,7 +193,7 @@ class RemoteGate:
         return self._service.call("GET", f"{AUDIT_ROUTE}/snapshots/{project}")
 
     def _signed(self, reason: str) -> dict[str, Any]:
-        return {"reason": reason, "by": current_user(self.repository)}
+        return {"reason": reason, "by": self.user or current_user(self.repository)}
 
     def _post(self, target: DeployTarget, deploy: NewDeploy) -> None:
         self._service.call("POST", _route(target), deploy.model_dump(mode="json"))

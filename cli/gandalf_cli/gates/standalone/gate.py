@@ -51,6 +51,10 @@ class StandaloneGate:
         self.target, self.repository, self._emergency = target, repository, emergency
         self._ledger = Ledger(target.project, repository)
         self._outbox = Outbox(self._ledger.folder / "outbox", target)
+        self.user: str | None = None
+
+    def shares(self, report_id: str) -> bool:
+        return False
 
     def audit(self, change: Change, timeout: float, on_progress: OnProgress, trial: Store | None = None) -> Report:
         if trial:
@@ -140,7 +144,7 @@ class StandaloneGate:
     def resolve(self, report_id: str, reason: str, everywhere: bool) -> ReportEntry:
         with self._ledger.edit() as record:
             entry = self._entry(record, report_id)
-            report, by = self._ledger.report(entry.id), current_user(self.repository)
+            report, by = self._ledger.report(entry.id), self._who()
             resolution = Resolution(report_id=entry.id, resolved_at=datetime.now(UTC), resolved_by=by, reason=reason)
             record.apply(decisions.resolve(record.state, entry, report, resolution, everywhere))
         return self._entry(record, report_id)
@@ -148,7 +152,7 @@ class StandaloneGate:
     def close(self, report_id: str, reason: str) -> ReportEntry:
         with self._ledger.edit() as record:
             entry = self._entry(record, report_id)
-            record.apply(decisions.close(record.state, entry, current_user(self.repository), reason, datetime.now(UTC)))
+            record.apply(decisions.close(record.state, entry, self._who(), reason, datetime.now(UTC)))
         return self._entry(record, report_id)
 
     def findings(self, status: FindingStatus | None = None) -> Iterator[Tracked]:
@@ -167,7 +171,7 @@ class StandaloneGate:
                 sighting = find_sighting(record.state, fingerprint, (), filter(None, reports), now)
             if not sighting:
                 raise InputError(f"the project {project} has no finding {fingerprint}: see `gandalf findings`")
-            decision = Decision(status=status, by=current_user(self.repository), at=now, reason=reason)
+            decision = Decision(status=status, by=self._who(), at=now, reason=reason)
             shown_in = self._ledger.find_report(sighting.report_id) if sighting.report_id else None
             covered = list_covered(record.state, sighting, shown_in, now)
             decided = [record.decide(each, decision) for each in (sighting, *covered)]
@@ -191,6 +195,9 @@ class StandaloneGate:
         if entry := next((each for each in record.entries if each.id == first_try), None):
             return entry
         raise InputError(f"the project {self.target.project} has no report {report_id}: see `gandalf reports`")
+
+    def _who(self) -> str:
+        return self.user or current_user(self.repository)
 
     def _live_in(self, environment: str) -> str | None:
         target = self.target._replace(environment=environment)

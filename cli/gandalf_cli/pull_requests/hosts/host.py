@@ -1,0 +1,86 @@
+"""What Gandalf needs of the service that hosts one pull request. GitLab calls it a merge request."""
+
+from datetime import datetime
+from typing import NamedTuple, Protocol
+
+from gandalf.errors import InputError, UnavailableError
+
+
+class ReadOnlyError(InputError):
+    """The token may not do that, as in a fork's pull request."""
+
+
+class OutsideDiffError(InputError):
+    """The host takes no comment on that line."""
+
+
+class HostDownError(UnavailableError):
+    """It did not answer, or its rate limit outlasted the wait."""
+
+
+class PullRequest(NamedTuple):
+    number: int
+    head: str
+    base_branch: str
+    # The title, then the description.
+    description: str
+    from_fork: bool
+    is_open: bool
+
+
+class Comment(NamedTuple):
+    id: str
+    # The login, and an id that does not change with it.
+    author: str
+    author_id: str
+    body: str
+    created_at: datetime
+    # Someone has changed it since, and perhaps not its author.
+    edited: bool
+    # It was written with the account that this token belongs to.
+    is_own: bool
+
+
+class Thread(NamedTuple):
+    id: str
+    # The oldest first. Where the host has no threads on the conversation, each comment there is one.
+    comments: list[Comment]
+    is_inline: bool
+    resolved: bool
+
+
+class Lines(NamedTuple):
+    """Lines of a file at the pull request's head."""
+
+    path: str
+    first: int
+    last: int
+
+
+class Host(Protocol):
+    # The most characters that a comment may have.
+    max_comment: int
+
+    def pull_request(self) -> PullRequest: ...
+
+    def threads(self) -> list[Thread]:
+        """On the conversation and on the diff, the oldest first."""
+
+    def may_write(self, comment: Comment) -> bool:
+        """Whether its author may write to the repository now."""
+
+    def post(self, body: str) -> None: ...
+
+    def post_inline(self, lines: Lines, body: str) -> None: ...
+
+    def suggestion_fence(self, lines: Lines) -> str:
+        """The word after the backticks of a block that replaces those lines."""
+
+    def edit(self, thread: Thread, comment: Comment, body: str) -> None: ...
+
+    def reply(self, thread: Thread, body: str) -> None: ...
+
+    def set_resolved(self, thread: Thread, resolved: bool) -> None: ...
+
+    def run_check_again(self) -> bool:
+        """False if the pull request has no run that can be repeated."""
