@@ -36,6 +36,7 @@ class Options:
     base: str | None = None
     head: str | None = None
     staged: bool = False
+    worktree: bool = False
     diff: str | None = None
     allow_empty: bool = False
     checks_only: bool = False
@@ -48,6 +49,11 @@ class Options:
     timeout: float = _DEFAULT_TIMEOUT
     output: Path | None = None
     format: ReportFormat = ReportFormat.TEXT
+
+    @property
+    def uncommitted(self) -> bool:
+        """Whether the head is the index or the work tree, and so no commit."""
+        return self.staged or self.worktree
 
     @property
     def range(self) -> tuple[str, str, str]:
