@@ -10,7 +10,7 @@ import pytest
 pytest.register_assert_rewrite("tests.support")
 pytest_plugins = ["tests.support.fast", "tests.support.model", "tests.support.stack", "tests.support.office"]
 
-_FOREIGN = ("ANTHROPIC_", "CLAUDE", "AWS_", "GANDALF_", "GIT_", "SSL_CERT_", "GITHUB_EVENT_PATH", "CI_MERGE_")
+_FOREIGN = ("ANTHROPIC_", "CLAUDE", "AWS_", "GANDALF_", "GIT_", "SSL_CERT_", "GITHUB_", "GITLAB_", "CI_")
 _ISOLATED = {
     "ANTHROPIC_CONFIG_DIR": os.devnull,
     "ANTHROPIC_BASE_URL": "offline://unset",
@@ -29,13 +29,27 @@ _ISOLATED = {
     "GIT_COMMITTER_NAME": "Tests",
     "GIT_COMMITTER_EMAIL": "tests@example.com",
 }
+_MEMORY = "/dev/shm"
+
+
+def _memory_has_room():
+    """The tests make thousands of git repositories, which a disk takes a minute to write and delete.
+
+    Docker's default has no room, and lets no script run.
+    """
+    if not os.access(_MEMORY, os.W_OK):
+        return False
+    found = os.statvfs(_MEMORY)
+    return found.f_bavail * found.f_frsize > 2**30 and not found.f_flag & os.ST_NOEXEC
 
 
 def pytest_configure(config):
-    """No test, nor any process that it starts, sees the machine's credentials or git settings."""
-    for name in [name for name in os.environ if name.startswith(_FOREIGN)]:
+    """No test, nor any process that it starts, sees the machine's credentials, git settings or CI job."""
+    for name in [name for name in os.environ if name.startswith(_FOREIGN) or name == "CI"]:
         del os.environ[name]
     os.environ.update(_ISOLATED)
+    if _memory_has_room():
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", _MEMORY)
     # Where Python is told to write no bytecode, each process would compile the product and the tests again.
     sys.dont_write_bytecode = False
     for folder in ("layers", "cli"):
