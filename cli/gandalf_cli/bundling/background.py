@@ -39,7 +39,8 @@ def _read_messages(repository: Repository, commits: list[str], files: list[FileD
     names = {name: file.path for file in files for name in (file.old_path, file.path)}
     try:
         given = "".join(f"{each}\n" for each in commits).encode()
-        output = run_git(repository.root, *_LOG.split(), _FORMAT, stdin=given) if commits else b""
+        command = (*_LOG.split(), _FORMAT)
+        output = run_git(repository.root, *command, stdin=given, variables=repository.variables) if commits else b""
     except GitError:  # a partial clone may lack a commit's trees
         return
     for entry in (b"\0" + output).split(b"\0\0"):

@@ -1,4 +1,4 @@
-"""The head's files, read from git's objects when the review asks for them. The work tree is never read."""
+"""The head's files, read from git's objects when the review asks for them, and never from the disk."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -31,7 +31,7 @@ class GitSnapshot:
     """A file's masks do not depend on what was read before it, so a conversation that is replayed reads the same."""
 
     def __init__(self, repository: Repository, head: str, change: Change) -> None:
-        self._repository, self._head, self._tree = repository, head, repository.tree(head)
+        self.repository, self.head, self._tree = repository, head, repository.tree(head)
         self._found, self._is_hidden = change.found, change.is_hidden
 
     @property
@@ -86,7 +86,7 @@ class GitSnapshot:
 
     @cached_property
     def _sizes(self) -> dict[str, int]:
-        absent = self._tree.not_fetched() if self._repository.is_partial else set()
+        absent = self._tree.not_fetched() if self.repository.is_partial else set()
         return self._sizes_of([path for path in self._ordered if path not in absent])
 
     def _sizes_of(self, paths: Sequence[str]) -> dict[str, int]:
@@ -118,7 +118,7 @@ class GitSnapshot:
     def _secrets_of(self, text: str) -> KnownSecrets:
         """A value may be known as a secret only from another file."""
         found = self._in_env_files.copy()
-        return found if learn_tokens(found, self._repository, self._head, text) else self._in_all_files
+        return found if learn_tokens(found, self.repository, self.head, text) else self._in_all_files
 
     @cached_property
     def _in_env_files(self) -> KnownSecrets:

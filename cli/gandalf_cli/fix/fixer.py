@@ -120,7 +120,8 @@ class Fixer:
         known = task.change.found.copy()
         Detector(known).mask("\n".join(commands))
         with take_snapshot(self.repository.root, settings.fix.include, self.options.output, known) as snapshot:
-            refuse_repeats(task, snapshot, self.repository)
+            if not self.options.worktree:
+                refuse_repeats(task, snapshot, self.repository)
             suite = Suite(snapshot, sandbox, commands, settings.fix.timeout)
             verifier = Verifier.prepare(task, suite, self.auditor, chosen=bool(self.flags.tests))
             # No answer is stored: whoever runs the agent again wants another patch, and not a replay.

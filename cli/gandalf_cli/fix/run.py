@@ -29,7 +29,7 @@ from gandalf_cli.git.run import GitError
 from gandalf_cli.pipeline.auditing import run_audit
 from gandalf_cli.pipeline.deploying import Deployment, no_deploy_on_record
 from gandalf_cli.pipeline.options import Options
-from gandalf_cli.pipeline.selection import select_change
+from gandalf_cli.pipeline.selection import resolve_base, select_change
 from gandalf_cli.pipeline.target import connect
 from gandalf_cli.terminal import ENGLISH, one_line, say
 
@@ -39,7 +39,7 @@ _COMMIT_WIDTH = 72
 
 def run_fix(flags: FixFlags, options: Options, repository: Repository) -> FixOutcome:
     _check_flags(flags, options, repository)
-    options = replace(options, head=None, base=options.base and repository.resolve(options.base))
+    options = replace(options, head=None, base=resolve_base(replace(options, head=None), repository))
     gate = connect(options, repository)
     if flags.loop:
         _check_ready_to_loop(options, repository, gate, deploys=bool(flags.deploy))
@@ -69,7 +69,9 @@ def _prepare(flags: FixFlags, options: Options, repository: Repository, gate: Ga
 
 
 def _task_from_issue(issue: str, options: Options, gate: Gate) -> Task:
-    change = select_change(replace(options, base="HEAD", head="HEAD", staged=False), gate, for_agent=True)
+    change = select_change(
+        replace(options, base="HEAD", head="HEAD", staged=False, worktree=False), gate, for_agent=True
+    )
     text, found = to_text(os.fsencode(issue)).strip(), change.found.copy()
     Detector(found).mask(text)  # the issue itself may give secrets away
     return Task(replace(change, found=found), issue=mask_typed(text, gate.repository))
@@ -87,7 +89,7 @@ def _task_from_report(last: Report | None, change: Change, gate: Gate) -> Task |
 
 def _as_last_audited(last: Report | None, options: Options, repository: Repository) -> Options:
     """The flags that name the last report's change, if that is what is checked out."""
-    if not last or options.staged or last.head != repository.resolve("HEAD"):
+    if not last or options.uncommitted or last.head != repository.resolve("HEAD"):
         return options
     if options.base is None and last.base and repository.lookup(last.base, "tree"):
         options = replace(options, base=last.base)
@@ -158,17 +160,17 @@ def _deploy(fixer: Fixer, outcome: FixOutcome) -> FixOutcome:
 
 
 def _check_flags(flags: FixFlags, options: Options, repository: Repository) -> None:
-    issue = flags.issue
+    issue, head = flags.issue, options.range[2] or options.head
     refusals = {
         "a fix is made and tested in the work tree: apply the diff there, and leave out --diff": options.diff,
-        f"a fix is made on what is checked out: check out {options.head} first": options.head
-        and repository.resolve(options.head) != repository.resolve("HEAD"),
+        f"a fix is made on what is checked out: check out {head} first": head
+        and repository.resolve(head) != repository.resolve("HEAD"),
         f"--issue takes a description of up to {MAX_ISSUE:,} characters": issue is not None
         and not 0 < len(issue.strip()) <= MAX_ISSUE,
         "--issue needs the model: set ANTHROPIC_API_KEY, and leave out --checks-only": issue
         and (options.checks_only or not Provider.from_environment(os.environ)),
-        "--loop fixes the findings of commits: leave out --issue and --staged": flags.loop
-        and (issue or options.staged),
+        "--loop fixes the findings of commits: leave out --issue, --staged and --worktree": flags.loop
+        and (issue or options.uncommitted),
         "--max-cost takes an amount in dollars": math.isnan(flags.max_cost or 0),
         "--test needs a command": not all(command.strip() for command in flags.tests),
         f"{' '.join(flags.deploy[:1])!r} is unexpected: list, show, approve or reject comes straight after `fix`, "

@@ -24,14 +24,17 @@ def holds_changes(repository: Repository, head: str, commit: str) -> bool:
     return is_repeated or any(_merges_to_nothing(repository, each, commit) for each in candidates)
 
 
-def automatic_merge(repository: Repository) -> str | None:
-    """During a merge, the tree that git would have made alone, with its conflicts marked."""
+def merge_head(repository: Repository) -> str | None:
+    """During a merge, its other side."""
     # The pre-merge-commit hook runs before MERGE_HEAD is written, with the other side in a variable's name.
     named = (name.removeprefix("GITHEAD_") for name in os.environ if name.startswith("GITHEAD_"))
-    if not (theirs := next(filter(None, map(repository.lookup, ["MERGE_HEAD", *named])), None)):
-        return None
+    return next(filter(None, map(repository.lookup, ["MERGE_HEAD", *named])), None)
+
+
+def automatic_merge(repository: Repository, ours: str, theirs: str) -> str:
+    """The tree that git would make of the two alone, with its conflicts marked."""
     try:
-        return repository.git("merge-tree", "--write-tree", "HEAD", theirs, fine=(0, 1)).partition("\n")[0] or theirs
+        return repository.git("merge-tree", "--write-tree", ours, theirs, fine=(0, 1)).partition("\n")[0] or theirs
     except GitError:  # before git 2.38
         return theirs
 

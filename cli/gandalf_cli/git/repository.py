@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
 from gandalf.change.bundle import MAX_COMMITS
@@ -21,8 +21,9 @@ from gandalf_cli.git.run import GitError, git_environment, run_git, stream_git
 class GitTree:
     """The files of one revision."""
 
-    def __init__(self, root: Path, revision: str) -> None:
-        self._root, self._revision = root, revision
+    def __init__(self, root: Path, revision: str, scratch_objects: Path | None = None) -> None:
+        self._root, self._revision, self._variables = root, revision, _object_variables(scratch_objects)
+        self._git = partial(run_git, root, variables=self._variables)
         # The files that `containing` found last, which its caller is about to read.
         self._found: dict[str, str] = {}
 
@@ -52,33 +53,34 @@ class GitTree:
         patterns = b"\n".join([*(word.encode() for word in wanted), *UTF16_MARKS, b""])
         options = ("-l", "-z", "--text", "--fixed-strings", "--no-color", "--no-recurse-submodules", "-f", "-")
         where = (self._revision, "--", *(f"*{suffix}" for suffix in suffixes))
-        names = run_git(self._root, "grep", *options, *where, stdin=patterns, fine=(0, 1))
+        names = self._git("grep", *options, *where, stdin=patterns, fine=(0, 1))
         texts = self.read(to_text(name.partition(b":")[2]) for name in names.split(b"\0")[:-1])
         self._found = {path: text for path, text in texts.items() if any(word in text for word in wanted)}
         return list(self._found)
 
     @cached_property
     def id(self) -> str:
-        return run_git(self._root, "rev-parse", f"{self._revision}^{{tree}}").decode().strip()
+        return self._git("rev-parse", f"{self._revision}^{{tree}}").decode().strip()
 
     def mode(self, path: str) -> str:
         return self._entries[path].split()[0].decode()
 
     def sizes(self, paths: Sequence[str]) -> dict[str, int]:
         """In bytes. Leaves out the files that the clone lacks."""
-        rows = run_git(self._root, "cat-file", "--batch-check", "--buffer", stdin=self._ids(paths)).splitlines()
+        rows = self._git("cat-file", "--batch-check", "--buffer", stdin=self._ids(paths)).splitlines()
         return {path: int(size) for path, row in zip(paths, rows, strict=True) if (size := row.split()[-1]).isdigit()}
 
     def not_fetched(self) -> set[str]:
         """The files that a partial clone would fetch, one by one, if it were asked about them."""
-        rows = run_git(self._root, "rev-list", "--objects", "--quiet", "--missing=print", self.id).split()
+        rows = self._git("rev-list", "--objects", "--quiet", "--missing=print", self.id).split()
         missing = {row.removeprefix(b"?") for row in rows}
         return {path for path, entry in self._entries.items() if entry.split()[2] in missing}
 
     def stream(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
         """The files' bytes, one file at a time. The clone must have them all."""
         ids = self._ids(paths).decode().split()
-        with stream_git(self._root, ["cat-file", "--batch", "--buffer"], ids, git_environment()) as output:
+        environment = git_environment() | self._variables
+        with stream_git(self._root, ["cat-file", "--batch", "--buffer"], ids, environment) as output:
             for path in paths:
                 if not (size := output.readline().strip().rpartition(b" ")[2]).isdigit():
                     raise GitError(f"{path} could not be read".encode(errors="replace"))
@@ -91,17 +93,21 @@ class GitTree:
     @cached_property
     def _entries(self) -> dict[str, bytes]:
         """By path, its mode, type and id."""
-        listing = run_git(self._root, "ls-tree", "-r", "-z", "--full-tree", self._revision)
+        listing = self._git("ls-tree", "-r", "-z", "--full-tree", self._revision)
         return {to_text(path): about for about, _, path in (row.partition(b"\t") for row in listing.split(b"\0")[:-1])}
 
     def _read_blobs(self, paths: list[str]) -> dict[str, str]:
         """Leaves out those that the clone lacks."""
         ids = self._ids(paths)
-        stream, texts = io.BytesIO(run_git(self._root, "cat-file", "--batch", stdin=ids) if ids else b""), {}
+        stream, texts = io.BytesIO(self._git("cat-file", "--batch", stdin=ids) if ids else b""), {}
         for path in paths:
             if (size := stream.readline().split()[-1]).isdigit():
                 texts[path] = to_text(stream.read(int(size) + 1)[:-1])
         return texts
+
+
+def _object_variables(scratch_objects: Path | None) -> dict[str, str]:
+    return {"GIT_OBJECT_DIRECTORY": str(scratch_objects)} if scratch_objects else {}
 
 
 _open_tree = lru_cache(maxsize=4)(GitTree)
@@ -115,6 +121,8 @@ class Repository:
     # The folder that the command was given in, from the root, such as `apps/web/`.
     prefix: str = ""
     object_format: str = "sha1"
+    # An object folder that takes what git writes, and borrows the real one's objects. See `ScratchRepo`.
+    scratch_objects: Path | None = None
     # What `lookup` has found, by id, whole or abbreviated, and kind. A name is never kept, since it can move.
     _found: dict[tuple[str, str], str] = field(default_factory=dict, init=False, compare=False)
 
@@ -142,7 +150,12 @@ class Repository:
         )
 
     def git(self, *args: str, fine: tuple[int, ...] = (0,)) -> str:
-        return to_text(run_git(self.root, *args, fine=fine)).rstrip("\n")
+        return to_text(run_git(self.root, *args, fine=fine, variables=self.variables)).rstrip("\n")
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """What git needs in its environment to find the objects."""
+        return _object_variables(self.scratch_objects)
 
     @cached_property
     def name(self) -> str:
@@ -157,6 +170,10 @@ class Repository:
 
     @property
     def objects(self) -> Path:
+        return self.scratch_objects or self._real_objects
+
+    @property
+    def _real_objects(self) -> Path:
         return self.root / os.environ.get("GIT_OBJECT_DIRECTORY", self.git_dir / "objects")
 
     @cached_property
@@ -165,7 +182,7 @@ class Repository:
 
     @property
     def is_partial(self) -> bool:
-        return any(self.objects.glob("pack/*.promisor"))
+        return any(self._real_objects.glob("pack/*.promisor"))
 
     @property
     def is_bare(self) -> bool:
@@ -189,7 +206,7 @@ class Repository:
         if found := self.lookup(revision) or self.lookup(revision, "tree"):
             return found
         if revision == "HEAD":
-            raise InputError("the repository has no commit yet: commit first, or audit with --staged")
+            raise InputError("the repository has no commit yet: commit first, or audit with --worktree")
         is_id = re.fullmatch(r"[0-9a-f]{40,64}", revision)
         if self.is_shallow:
             fetch = f"git fetch --depth=1 origin {revision}" if is_id else "git fetch --unshallow"
@@ -209,7 +226,7 @@ class Repository:
 
     def tree(self, revision: str) -> GitTree:
         """`revision` is an id, whose files never change."""
-        return _open_tree(self.root, revision)
+        return _open_tree(self.root, revision, self.scratch_objects)
 
     def diff(self, base: str, head: str, renames: bool = True) -> bytes:
         if self.is_partial:  # it fetches the files that it is asked about
@@ -225,8 +242,9 @@ class Repository:
     def subject(self, commit: str) -> str:
         return self.git("rev-list", "--max-count=1", "--encoding=UTF-8", "--format=%s", commit, "--").partition("\n")[2]
 
-    def merge_base(self, one: str, other: str) -> str | None:
-        return self.git("merge-base", one, other, fine=(0, 1)) or None
+    def merge_base(self, one: str, *others: str) -> str | None:
+        """Several `others` stand for their merge."""
+        return self.git("merge-base", one, *others, fine=(0, 1)) or None
 
     def contains(self, head: str, commit: str) -> bool:
         return self.lookup(commit) is not None and (commit == head or self.merge_base(head, commit) == commit)

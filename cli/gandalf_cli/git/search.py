@@ -63,7 +63,9 @@ def lines_holding(repository: Repository, revision: str, words: Iterable[str]) -
         return {}
     options = "-z -B4 --text --fixed-strings --no-color --no-line-number --no-column --no-recurse-submodules -f -"
     command = ("--no-literal-pathspecs", "grep", *options.split(), revision, "--", *_SEARCHED)
-    output = run_git(repository.root, *command, stdin=patterns, fine=(0, 1), timeout=MAX_SECONDS)
+    output = run_git(
+        repository.root, *command, stdin=patterns, fine=(0, 1), timeout=MAX_SECONDS, variables=repository.variables
+    )
     rows: dict[str, list[str]] = {}
     for name, _, row in (entry.partition(b"\0") for entry in output.split(b"\n")):
         rows.setdefault(to_text(name.partition(b":")[2]), []).append(to_text(row).rstrip("\r"))
@@ -74,7 +76,9 @@ def _diff_commits(repository: Repository, commits: list[str]) -> tuple[bytes, bo
     """Git's output as far as the limits allow, and whether that is all of it."""
     command, output = ["--no-literal-pathspecs", "-c", _SETTING, *_DIFF.split(), *_SEARCHED], b""
     with suppress(GitError):
-        with stream_git(repository.root, command, commits, git_environment(), MAX_SECONDS) as stream:
+        with stream_git(
+            repository.root, command, commits, git_environment() | repository.variables, MAX_SECONDS
+        ) as stream:
             output = stream.read(MAX_BYTES + 1)
         if len(output) <= MAX_BYTES:
             return output, True

@@ -44,8 +44,8 @@ class Deployment:
 
     def run(self, kind: DeployKind = DeployKind.DEPLOY, reason: str = "") -> int:
         """Returns the exit code: the audit's if it stops the deploy, else the command's."""
-        if self.options.staged or self.options.diff:
-            raise InputError("a deploy ships the commit that is checked out: leave out --staged and --diff")
+        if self.options.uncommitted or self.options.diff:
+            raise InputError("a deploy ships the commit that is checked out: leave out --staged, --worktree and --diff")
         self._check_checkout()
         gate = connect(self.options, self.repository, emergency=kind is DeployKind.OVERRIDE)
         with gate.lock(self._holder, self.options.timeout, lambda cause: say(f"Waiting: {cause}.")) as held:

@@ -118,6 +118,7 @@ _CHANGE: list[Decorator] = [
     ),
     click.option("--head", metavar="REV", callback=_check_given, help="[default: HEAD]"),
     click.option("--staged", is_flag=True, help="Audit what is staged, against HEAD."),
+    click.option("--worktree", is_flag=True, help="Audit the uncommitted and untracked files, against HEAD."),
     click.option("--diff", metavar="FILE", callback=_check_given, help="Audit a diff; - is standard input."),
     click.option("--allow-empty", is_flag=True, help="Take an empty --diff to mean that nothing has changed."),
     click.option("--checks-only", is_flag=True, help="Run the checks, and call no model."),

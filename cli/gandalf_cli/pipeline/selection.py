@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -23,57 +23,105 @@ from gandalf_cli.bundling.configuration import read_base, read_file, read_hiding
 from gandalf_cli.bundling.description import read_description
 from gandalf_cli.bundling.reading import read_change
 from gandalf_cli.gates.gate import Gate, uses_service
-from gandalf_cli.git.merging import automatic_merge, holds_changes
+from gandalf_cli.git.merging import automatic_merge, holds_changes, merge_head
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.pipeline.options import Options
 from gandalf_cli.pipeline.target import refuse_renaming
 
+if TYPE_CHECKING:
+    from gandalf_cli.git.worktree import CapturedTree
+
 _MAX_NAMED = 5
+_HEAD_NAMES = ("HEAD", "@")
 
 
 def select_change(
     options: Options, gate: Gate, notes: Sequence[str] = (), deploying: bool = False, for_agent: bool = False
 ) -> Change:
-    if options.staged and (options.diff or options.head):
-        raise InputError("--staged names the change already: leave out --diff and --head")
+    _check_flags(options)
     if options.diff:
         return _with_legacy_fingerprints(_read_bare_diff(options, gate), gate)
     repository = gate.repository or Repository.open()
+    if options.worktree:
+        return select_worktree(options, gate, for_agent=for_agent)
     asked, head = resolve_range(options, repository)
     base, remarks = (asked, []) if asked else _choose_base(options, repository, gate, head)
     if not deploying:
         # A base that came with a remark is the head's parent or a merge's tree, and cannot have diverged.
         remarks = [*(remarks or _note_diverged_base(options, repository, base, head))]
         remarks += _note_left_out(options, repository)
+    fields = _bundle_fields(options, deploying) | {"notes": [*notes, *remarks]}
+    return _read(options, gate, repository, base, head, for_agent, fields)
+
+
+def select_worktree(
+    options: Options, gate: Gate, captured: "CapturedTree | None" = None, for_agent: bool = False
+) -> Change:
+    from gandalf_cli.git.worktree import capture_worktree  # an audit of commits does not wait for it
+
+    captured = captured or capture_worktree(gate.repository or Repository.open(), options.output)
+    repository, head = captured.scratch.repository, captured.tree
+    asked = resolve_base(options, repository)
+    base, remarks = (asked, []) if asked else _choose_base(options, repository, gate, head)
+    remarks = [*(remarks or _note_diverged_base(options, repository, base, head))]
+    fields = _bundle_fields(options) | {"notes": [*remarks, *captured.notes, *captured.note_newly_ignored(base)]}
+    if asked and repository.lookup(asked) and (tip := repository.lookup("HEAD")):
+        # As a commit on top of those since the base, so that they are searched and followed as they will be.
+        head, fields["commits"] = captured.scratch.commit(head, tip), repository.commits(base, tip)
+    return _read(options, gate, repository, base, head, for_agent, fields)
+
+
+def resolve_range(options: Options, repository: Repository) -> tuple[str | None, str]:
+    """The ids of the base that was asked for, and of the head."""
+    head = repository.staged_tree() if options.staged else _resolve_tip(options, repository)
+    return resolve_base(options, repository), head
+
+
+def resolve_base(options: Options, repository: Repository) -> str | None:
+    _check_flags(options)
+    left, dots, _ = options.range
+    if options.base is None or dots != "...":
+        return None if options.base is None else repository.resolve(left)
+    merging = merge_head(repository) if options.uncommitted else None
+    tips = filter(None, [_resolve_tip(options, repository), merging])
+    if fork := repository.merge_base(repository.resolve(left), *tips):
+        return fork
+    remedy = "run `git fetch --unshallow`" if repository.is_shallow else f"compare the two trees with --base {left}"
+    raise InputError(f"the two sides of {options.base} share no commit: {remedy}")
+
+
+def _resolve_tip(options: Options, repository: Repository) -> str:
+    return repository.resolve(options.range[2] or options.head or "HEAD")
+
+
+def _check_flags(options: Options) -> None:
+    if options.staged and options.worktree:
+        raise InputError("--worktree includes what is staged: leave out --staged")
+    flag, right = "--staged" if options.staged else "--worktree", options.range[2]
+    if options.uncommitted and (options.diff or options.head):
+        raise InputError(f"{flag} names the change already: leave out --diff and --head")
+    # Uncommitted work stands on HEAD, so a range may end there.
+    if right and (options.head or (options.uncommitted and right not in _HEAD_NAMES)):
+        raise InputError(f"{options.base} names the head already: leave out {'--head' if options.head else flag}")
+
+
+def _read(
+    options: Options, gate: Gate, repository: Repository, base: str, head: str, for_agent: bool, fields: dict[str, Any]
+) -> Change:
     if options.config:
         configuration = read_file(options.config)
-        remarks.append(Message("The settings are those of {file}, given with --config.", file=options.config.name))
+        fields["notes"] += [Message("The settings are those of {file}, given with --config.", file=options.config.name)]
     else:
-        committed = repository.lookup("HEAD") if options.staged and not asked else None
+        committed = repository.lookup("HEAD") if options.uncommitted and options.base is None else None
         configuration = read_base(repository.tree(committed or base), repository.tree(head), repository.prefix)
-    fields = _bundle_fields(options, deploying) | {"notes": [*notes, *remarks]}
-    if options.staged:
-        fields |= {"head": None, "subject": Translator(configuration.settings.language)("staged")}
+    if options.uncommitted:
+        say = Translator(configuration.settings.language)
+        fields |= {"head": None, "subject": say("staged" if options.staged else "worktree")}
     project = options.project or configuration.settings.project or repository.name
     for_agent = for_agent and not options.checks_only
     configuration = replace(configuration, overridden=partial(gate.hiding, project), for_agent=for_agent)
     change = read_change(repository, base, head, configuration, _load_review, **fields)
     return _with_legacy_fingerprints(change, gate)
-
-
-def resolve_range(options: Options, repository: Repository) -> tuple[str | None, str]:
-    """The ids of the base that was asked for, and of the head."""
-    left, dots, right = options.range
-    if right and (options.head or options.staged):
-        raise InputError(f"{options.base} names the head already: leave out --head and --staged")
-    head = repository.staged_tree() if options.staged else repository.resolve(right or options.head or "HEAD")
-    if options.base is None or dots != "...":
-        return None if options.base is None else repository.resolve(left), head
-    tip = repository.resolve("HEAD") if options.staged else head
-    if fork := repository.merge_base(repository.resolve(left), tip):
-        return fork, head
-    remedy = "run `git fetch --unshallow`" if repository.is_shallow else f"compare the two trees with --base {left}"
-    raise InputError(f"the two sides of {options.base} share no commit: {remedy}")
 
 
 def _load_review() -> None:
@@ -97,8 +145,9 @@ def _with_legacy_fingerprints(change: Change, gate: Gate) -> Change:
 
 
 def _choose_base(options: Options, repository: Repository, gate: Gate, head: str) -> tuple[str, list[str]]:
-    if options.staged:
-        if merged := automatic_merge(repository):
+    if options.uncommitted:
+        if theirs := merge_head(repository):
+            merged = automatic_merge(repository, "HEAD", theirs)
             return merged, [Message("A merge is in progress: only what it adds to its two sides is audited.")]
         return repository.lookup("HEAD") or repository.empty_tree, []
     live = gate.live()
@@ -116,33 +165,29 @@ def _choose_base(options: Options, repository: Repository, gate: Gate, head: str
 
 
 def _note_diverged_base(options: Options, repository: Repository, base: str, head: str) -> Iterator[str]:
-    tip = repository.lookup("HEAD" if options.staged else head)
+    tip = repository.lookup("HEAD" if options.uncommitted else head)
     if tip and not repository.is_shallow and repository.lookup(base) and not holds_changes(repository, tip, base):
         name = options.range[0] or base[:12]
         yield Message(
             "The base, {name}, is not an ancestor of the head, so what it has gained shows here as undone. To "
             "audit only this branch's own work: --base {span}",
             name=name,
-            span=f"{name}...{options.head or 'HEAD' * (not options.staged)}",
+            span=f"{name}...{options.range[2] or options.head or 'HEAD'}",
         )
 
 
 def _note_left_out(options: Options, repository: Repository) -> Iterator[str]:
     """Whoever has just written a file may think that it was audited."""
-    if options.head or options.range[2] not in ("", "HEAD") or repository.is_bare:
+    if options.head or options.range[2] not in ("", *_HEAD_NAMES) or repository.is_bare:
         return
     rows = repository.status("--untracked-files=normal", "--ignore-submodules=dirty")
     if not (paths := [row[3:] for row in rows if row[1] != " " or not options.staged]):
         return
     names = list_first(paths, _MAX_NAMED)
     if options.staged:
-        yield Message(
-            "Left out, since it is not staged: {names}. To audit it: git add -A && gandalf audit --staged", names=names
-        )
+        yield Message("Left out, since it is not staged: {names}. To audit it: gandalf audit --worktree", names=names)
         return
-    yield Message(
-        "Left out, since it is not committed: {names}. To audit it: git add -A && gandalf audit --staged", names=names
-    )
+    yield Message("Left out, since it is not committed: {names}. To audit it: gandalf audit --worktree", names=names)
     settings = repository.root / repository.prefix / SETTINGS_FILE
     if not options.config and settings.is_file() and repository.status("--untracked-files", "--", str(settings)):
         yield Message(
@@ -179,7 +224,7 @@ def _bundle_fields(options: Options, deploying: bool = False) -> dict[str, Any]:
         "checks_only": options.checks_only,
         "build_passed": options.build_passed,
         "description": "" if options.checks_only else read_description(options.description_file),
-        "experiment": options.staged or bool(options.config and not deploying),
+        "experiment": options.uncommitted or bool(options.config and not deploying),
         "max_cost_usd": options.max_cost_usd,
         "own_settings": bool(options.config),
     }

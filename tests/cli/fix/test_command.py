@@ -44,6 +44,19 @@ def test_staged_work_is_fixed_in_the_work_tree_and_the_index_is_left_alone(repo,
     assert repo.git("status", "--short") == f"AM {COUPONS}"
 
 
+def test_untracked_work_is_fixed_and_stays_untracked(repo, gandalf):
+    repo.commit(SHOP)
+    repo.write({COUPONS: OPEN_TABLE})
+    assert gandalf("fix", "--worktree", "--base=main...HEAD", "--checks-only", "--yes", "--test=true").code == 0
+    assert ((repo.path / COUPONS).read_text(), repo.git("diff", "--cached")) == (SECURED, "")
+
+
+def test_a_range_names_the_change_if_it_ends_at_what_is_checked_out(shop, gandalf):
+    assert "check out HEAD~1 first" in gandalf("fix", "--base=HEAD...HEAD~1", "--checks-only").err
+    assert gandalf("fix", "--base=HEAD~1...HEAD", "--checks-only", "--yes", "--test=true").code == 0
+    assert (shop.path / COUPONS).read_text() == SECURED
+
+
 def test_uncommitted_work_in_the_file_that_is_fixed_is_kept(shop, gandalf):
     shop.write({COUPONS: "-- Mine.\n" + OPEN_TABLE})
     assert "has changed since the commit" in gandalf("fix", "--checks-only", "--yes").err
@@ -143,7 +156,7 @@ def test_other_formats_give_the_patched_change_s_report_and_the_patch_goes_to_st
         (["--issue", " "], "--issue takes a description"),
         (["--issue", "x" * 20_001], "20,000 characters"),
         (["--issue", "x"], "needs the model"),
-        (["--loop", "--staged"], "leave out --issue and --staged"),
+        (["--loop", "--staged"], "leave out --issue, --staged and --worktree"),
         (["--test", ""], "--test needs a command"),
         (["--checks-only", "--test", "no-such-runner"], "install the project's dependencies"),
         (["aprove", "1234"], "'aprove' is unexpected"),

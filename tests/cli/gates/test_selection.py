@@ -49,7 +49,7 @@ def test_what_is_not_committed_or_staged_is_named_with_the_way_to_audit_it(team)
     team.repo.write({REVIEWS: open_table(), "lib/price.ts": "export const price = 2;\n"})
     for flags in ((), ("--staged",)):
         (note,) = team.audit(CHECKS, *flags)["notes"]
-        assert all(part in note for part in (REVIEWS, "lib/price.ts", "gandalf audit --staged"))
+        assert all(part in note for part in (REVIEWS, "lib/price.ts", "gandalf audit --worktree"))
 
 
 def test_an_empty_diff_is_refused_unless_the_caller_says_that_nothing_changed(team):

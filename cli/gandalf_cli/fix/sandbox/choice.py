@@ -8,7 +8,7 @@ from gandalf_cli.fix.sandbox.container import Container
 from gandalf_cli.fix.sandbox.job import Job, Sandbox
 from gandalf_cli.fix.sandbox.process import Output, run_process
 from gandalf_cli.fix.sandbox.shell import shell_arguments
-from gandalf_cli.fix.workspace.worktree import NODE_MODULES
+from gandalf_cli.git.worktree import NODE_MODULES
 
 
 def find_sandbox(image: str | None) -> Sandbox:

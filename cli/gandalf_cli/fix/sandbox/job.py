@@ -10,7 +10,7 @@ from typing import Protocol
 from urllib.parse import unquote
 
 from gandalf_cli.fix.sandbox.process import Output
-from gandalf_cli.fix.workspace.worktree import NODE_MODULES
+from gandalf_cli.git.worktree import NODE_MODULES
 from gandalf_cli.storage import read_text
 
 # Any other variable may hold a credential.

@@ -11,8 +11,8 @@ from gandalf.change.paths import may_be_test
 from gandalf.errors import InputError
 from gandalf_cli.bundling.configuration import find_settings
 from gandalf_cli.fix.workspace.snapshot import Snapshot
-from gandalf_cli.fix.workspace.worktree import NODE_MODULES
 from gandalf_cli.git.repository import Repository
+from gandalf_cli.git.worktree import NODE_MODULES
 from gandalf_cli.storage import read_text
 
 _MAX_NAMED_TESTS = 10

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from gandalf.change.change import Change
@@ -24,10 +25,11 @@ from gandalf_cli.bundling.reading import read_change
 from gandalf_cli.bundling.snapshot import GitSnapshot
 from gandalf_cli.fix.editing.draft import Draft
 from gandalf_cli.fix.task import FixBudget, Task
-from gandalf_cli.fix.workspace.scratch_repo import ScratchRepo
+from gandalf_cli.fix.workspace.patch import TreePatch
 from gandalf_cli.fix.workspace.state import PendingAnswers
 from gandalf_cli.gates.gate import Gate
 from gandalf_cli.git.repository import Repository
+from gandalf_cli.git.scratch_repo import ScratchRepo
 from gandalf_cli.pipeline.auditing import show_progress
 
 _FREE_TEXT_SETTINGS = {"system_prompt", "rules", "guards", "dismissed"}
@@ -51,7 +53,7 @@ class PatchAuditor:
 
     def audit_patch(self, task: Task, draft: Draft) -> Report:
         """Silence does not fix a model's finding. One on no record, as with `--staged`, gets the gate's rules here."""
-        report = self.audit(patched := _patched_change(task, draft, self.repository))
+        report = self.audit(patched := _patched_change(task, draft))
         mentioned = [*report.counted, *each_place(report.fixed), *report.dismissed_places]
         fingerprints = {finding.fingerprint for finding in mentioned}
         lost = [each for each in task.findings if each.source == MODEL_SOURCE and each.fingerprint not in fingerprints]
@@ -75,13 +77,16 @@ class PatchAuditor:
         return report.model_copy(update=update)
 
 
-def _patched_change(task: Task, draft: Draft, real: Repository) -> Change:
+def _patched_change(task: Task, draft: Draft) -> Change:
     """A report's change with the patch on top, or for an issue the patch alone. No build is attested for it."""
-    bundle, scratch = task.change.bundle, ScratchRepo(real, draft.snapshot.scratch / "scratch.git")
-    before, after = scratch.trees(bundle.head or real.staged_tree(), draft.patch)
+    bundle, audited, files = task.change.bundle, task.change.snapshot, draft.patch.files
+    assert isinstance(audited, GitSnapshot)
+    scratch = ScratchRepo(audited.repository, draft.snapshot.scratch)
+    before = _write_tree(scratch, audited.head, draft.patch, {path: each.before for path, each in files.items()})
+    after = _write_tree(scratch, audited.head, draft.patch, {path: each.after for path, each in files.items()})
     base = bundle.base if task.report and bundle.base else before
-    if task.report and bundle.head and real.lookup(bundle.head):
-        after = scratch.commit(after, bundle.head)  # so that the range's commits are searched, as they will be
+    if task.report and audited.repository.lookup(audited.head):
+        after = scratch.commit(after, audited.head)  # so that the range's commits are searched, as they will be
     # Open findings are followed by the real base. The id of a patched tree could confirm a guess at a password in it.
     named = {"project", "environment", "checks_only", "base", "commits", "former_fingerprints"}
     labels = bundle.model_dump(include=named) | {"head": None, "subject": f"Fix: {task.title(draft.found)}"}
@@ -94,6 +99,20 @@ def _patched_change(task: Task, draft: Draft, real: Repository) -> Change:
     known.leave("\n".join(finding.evidence for finding in task.findings))
     patched = _masked(read_change(scratch.repository, base, after, configuration, **labels), known)
     return replace(patched, snapshot=GitSnapshot(scratch.repository, after, patched))
+
+
+def _write_tree(scratch: ScratchRepo, revision: str, patch: TreePatch, contents: Mapping[str, bytes | None]) -> str:
+    """The revision, with these contents for the patch's files."""
+    scratch.git("read-tree", revision)
+    for path, data in contents.items():
+        if data is None:
+            scratch.git("update-index", "--force-remove", "--", path)
+            continue
+        # With its path, a file gets the line ends that a commit would give it.
+        blob = scratch.git("hash-object", "-w", "--stdin", f"--path={path}", stdin=data)
+        mode = "100755" if patch.files[path].executable else "100644"
+        scratch.git("update-index", "--add", "--replace", "--cacheinfo", mode, blob, path)
+    return scratch.git("write-tree", "--missing-ok")
 
 
 def _masked(change: Change, known: KnownSecrets) -> Change:

@@ -1,18 +1,18 @@
-"""What a work tree holds now, uncommitted work included. Nothing here writes to it or to its index."""
+"""The files on disk that the tests get a copy of, and that an approval is bound to. Nothing here writes."""
 
 import hashlib
 import os
 import stat
 from collections.abc import Iterable, Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
 from gandalf.change.paths import has_env_name
 from gandalf.errors import InputError
 from gandalf_cli.git.run import GitError, run_git
+from gandalf_cli.git.worktree import dependency_folder, is_output
 
-NODE_MODULES = "node_modules"
 # Git ignores these, yet code imports them. Other ignored files may hold credentials, and stay out.
 _GENERATED = ["_version.py", "*.d.ts", "*.so", "*.pyd", "*.egg-info/", "generated/", "__generated__/"]
 _NO_MONITOR = ("-c", "core.fsmonitor=false")
@@ -53,7 +53,7 @@ class WorkTree:
             if not self._is_dependency(entry):
                 self.ignored.append(entry)
         for path in self._list(prefix, "--others", "--exclude-standard"):
-            if path in self.outputs or _is_standard_stream(self.root / path):
+            if path in self.outputs or is_output(self.root / path):
                 self.outputs.append(path)
             elif has_env_name(path) and not path.endswith((".example", ".sample", ".template")):
                 self.ignored.append(path)
@@ -73,12 +73,9 @@ class WorkTree:
         """Whether an untracked entry is, or is in, a folder of dependencies. That folder is then added to the list."""
         if entry.startswith(tuple(f"{folder}/" for folder in self.dependencies)):
             return True
-        for folder in [*reversed(PurePosixPath(entry).parents[:-1]), PurePosixPath(entry)]:
-            full = self.root / folder
-            if (folder.name == NODE_MODULES and full.is_dir()) or os.path.isfile(full / "pyvenv.cfg"):  # noqa: PTH113
-                self.dependencies.append(str(folder))
-                return True
-        return False
+        if folder := dependency_folder(self.root, entry):
+            self.dependencies.append(folder)
+        return bool(folder)
 
     def _list(self, prefix: str, *options: str) -> list[str]:
         try:
@@ -101,13 +98,6 @@ def tree_hash(manifest: Manifest) -> str:
 
 def printable(path: str) -> str:
     return os.fsencode(path).decode(errors="backslashreplace")
-
-
-def _is_standard_stream(path: Path) -> bool:
-    try:
-        return any(os.path.samestat(path.lstat(), os.fstat(descriptor)) for descriptor in (1, 2))
-    except OSError:
-        return False
 
 
 def _digest(path: Path) -> str:
