@@ -8,7 +8,13 @@ import traceback
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
-pytest_plugins = ["tests.support.fast", "tests.support.model", "tests.support.stack", "tests.support.office"]
+pytest_plugins = [
+    "tests.support.fast",
+    "tests.support.model",
+    "tests.support.stack",
+    "tests.support.office",
+    "tests.support.host_server",
+]
 
 _FOREIGN = ("ANTHROPIC_", "CLAUDE", "AWS_", "GANDALF_", "GIT_", "SSL_CERT_", "GITHUB_", "GITLAB_", "CI_")
 _ISOLATED = {

@@ -58,10 +58,14 @@ class Lines(NamedTuple):
 
 
 class Host(Protocol):
-    # The most characters that a comment may have.
+    # The most characters that a comment may have. A longer one raises `TooLargeError`.
     max_comment: int
 
-    def pull_request(self) -> PullRequest: ...
+    def pull_request(self) -> PullRequest:
+        """As it was when first asked for. Inline comments are placed on that head."""
+
+    def current_head(self) -> str:
+        """Asked for anew, to see a push that came since."""
 
     def threads(self) -> list[Thread]:
         """On the conversation and on the diff, the oldest first."""
@@ -78,9 +82,22 @@ class Host(Protocol):
 
     def edit(self, thread: Thread, comment: Comment, body: str) -> None: ...
 
-    def reply(self, thread: Thread, body: str) -> None: ...
+    def reply(self, thread: Thread, body: str) -> None:
+        """The reply to a lone comment on the conversation is a new comment there."""
 
-    def set_resolved(self, thread: Thread, resolved: bool) -> None: ...
+    def set_resolved(self, thread: Thread, resolved: bool) -> None:
+        """For an inline thread."""
 
     def run_check_again(self) -> bool:
-        """False if the pull request has no run that can be repeated."""
+        """Whether a run that has yet to audit the pull request is now on its way."""
+
+
+def has_posted(host: Host, body: str, thread: Thread | None = None) -> bool:
+    """Whether `body` is there, as the start of a thread or as a new reply in `thread`."""
+    if thread:
+        now = next((each.comments for each in host.threads() if each.id == thread.id), [])
+        candidates = [each for each in now if each.id not in {known.id for known in thread.comments}]
+    else:
+        candidates = [each.comments[0] for each in host.threads()]
+    # A host trims a comment, and GitLab drops its carriage returns.
+    return any(each.is_own and each.body.split() == body.split() for each in candidates)

@@ -1,0 +1,55 @@
+"""Repeating a pull request's own workflow run, which keeps the token that it first had: read-only, for a fork."""
+
+from time import sleep
+from typing import Any
+from urllib.parse import quote
+
+from gandalf_cli.pull_requests.hosts.api import Api
+from gandalf_cli.pull_requests.hosts.host import ReadOnlyError
+
+_POLL_SECONDS = 10
+_MAX_POLLS = 60
+
+
+def run_again(api: Api, workflow: str, pull: Any) -> bool:
+    """A run in progress may have read the decisions already, and cannot be repeated yet, so it is waited for."""
+    run = _latest_run(api, workflow, pull)
+    if not run:
+        return False
+    path, attempt = f"/actions/runs/{run['id']}", run["run_attempt"]
+
+    def has_restarted() -> bool:
+        return bool(api.call("GET", path)["run_attempt"] > attempt)
+
+    for _ in range(_MAX_POLLS):
+        if run["status"] == "completed" or run["run_attempt"] > attempt:
+            break
+        sleep(_POLL_SECONDS)
+        run = api.call("GET", path)
+    if run["run_attempt"] > attempt:
+        return True
+    # Whether a newcomer's code runs at all is for a maintainer to say.
+    if run["status"] != "completed" or run["conclusion"] == "action_required":
+        return False
+    try:
+        # The whole run, since one that passed has no failed job, and its comments are out of date too.
+        api.create(f"{path}/rerun", None, has_restarted)
+    except ReadOnlyError as error:
+        if "not accessible by" in str(error):
+            raise
+        # The same status says that the run is over 30 days old, or that another comment's job was quicker.
+        return has_restarted()
+    return True
+
+
+def _latest_run(api: Api, workflow: str, pull: Any) -> Any:
+    head = pull["head"]
+    pages = api.pages(f"/actions/workflows/{quote(workflow, safe='')}/runs", event="pull_request", head_sha=head["sha"])
+    runs = [run for page in pages for run in page["workflow_runs"] if _belongs(run, pull)]
+    return max(runs, key=lambda run: run["id"], default=None)
+
+
+def _belongs(run: Any, pull: Any) -> bool:
+    """Two pull requests can have the same head. A fork's run lists no pull request of this repository."""
+    source, wanted = run["head_repository"], pull["head"]["repo"]
+    return bool(source and wanted) and (source["id"], run["head_branch"]) == (wanted["id"], pull["head"]["ref"])
