@@ -2,8 +2,6 @@ import click
 
 from gandalf.errors import InputError
 from gandalf.records.deploys import DeployKind
-from gandalf_cli.gates.gate import uses_service
-from gandalf_cli.gates.standalone.refs import PUSH_COMMAND
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.pipeline.deploying import describe_deploy, show_deploy_json
 from gandalf_cli.pipeline.options import Options, ask_reason, target_options
@@ -29,4 +27,4 @@ def command(options: Options, revision: str, reason: str | None, as_json: bool) 
     show(f"{commit[:12]} is live in {gate.target}.")
     if deploy.base and any(each.id == deploy.id for each in gate.deploys().unreviewed):
         say(f"No audit has passed it, so it is on record as unreviewed: gandalf audit --base {deploy.base[:12]}")
-    return None if uses_service() else say(f"Share the record with other clones: {PUSH_COMMAND}")
+    return None if gate.is_shared() else say("Only this clone knows that. To tell every clone: gandalf share")

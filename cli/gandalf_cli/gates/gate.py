@@ -43,7 +43,7 @@ class DeployLog(NamedTuple):
 class HeldLock(NamedTuple):
     # Raises if the lock has been lost.
     confirm: Callable[[], None] = lambda: None
-    # With this, another process can go on holding the service's lease.
+    # With this, another process can go on holding the team's lease.
     lease_token: str | None = None
 
 
@@ -52,6 +52,9 @@ class Gate(Protocol):
     repository: Repository | None
     # The name under which decisions go on record, if not the one that git has.
     user: str | None
+
+    def is_shared(self) -> bool:
+        """Whether every clone has the same records."""
 
     def shares(self, report_id: str) -> bool:
         """Whether other clones can see this report, and decide on it."""
@@ -75,6 +78,9 @@ class Gate(Protocol):
         """For a deploy that goes ahead regardless. A record that cannot be taken now waits in the outbox."""
 
     def lock(self, holder: str, timeout: float, on_wait: OnWait) -> AbstractContextManager[HeldLock]: ...
+
+    def take_over_lock(self, holder: str, lease_token: str) -> AbstractContextManager[HeldLock]:
+        """Goes on renewing the lease of a client that has died."""
 
     def status(self) -> ProjectStatus: ...
 

@@ -42,3 +42,7 @@ class Outbox:
             path.unlink(missing_ok=True)
             if deploy.stage is Stage.DONE:
                 say(f"The {deploy.kind} of {deploy.commit[:12]}, which was kept here, is now on record.")
+
+    def clear(self) -> None:
+        for path in self._folder.glob("*.json"):
+            path.unlink(missing_ok=True)

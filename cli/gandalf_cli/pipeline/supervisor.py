@@ -59,7 +59,7 @@ def main() -> int:
         return _finish_without_client(process, state)
 
     with ExitStack() as stack:
-        with suppress(OSError):  # on a full disk there is still the service's lease
+        with suppress(OSError):  # on a full disk there is still the team's lease
             stack.enter_context(FileLock(state["running"]))
         if is_orphaned():  # another deploy may have had the lock meanwhile
             return 1
@@ -74,15 +74,14 @@ def _finish_without_client(process: subprocess.Popen[bytes], state: dict[str, An
     from gandalf.errors import InputError, UnavailableError
     from gandalf.records.deploys import NewDeploy
     from gandalf_cli.gates.gate import DeployTarget
-    from gandalf_cli.gates.remote.gate import RemoteGate
     from gandalf_cli.git.repository import Repository
     from gandalf_cli.pipeline.target import open_gate
 
     gate = open_gate(DeployTarget(*state["target"]), Repository.open())
     with ExitStack() as stack:
-        if isinstance(gate, RemoteGate) and state["lease_token"]:
+        if state["lease_token"]:
             with suppress(InputError, UnavailableError):
-                stack.enter_context(gate.lease(state["holder"], state["lease_token"]).hold(0, print))
+                stack.enter_context(gate.take_over_lock(state["holder"], state["lease_token"]))
         code = process.wait()
         gate.record_or_keep(NewDeploy.model_validate(state["deploy"]).ended(shipped=not code))
     return code

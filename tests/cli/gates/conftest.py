@@ -1,3 +1,5 @@
+import os
+import shutil
 import uuid
 
 import pytest
@@ -13,8 +15,9 @@ def repo(tmp_path):
     return Repo.create(tmp_path / f"shop-{uuid.uuid4().hex[:8]}")
 
 
-@pytest.fixture(params=["standalone", "service"])
+@pytest.fixture(params=os.environ.get("GATES", "standalone service").split())
 def team(request, repo, gandalf, model, monkeypatch):
+    """`GATES=shared pytest tests/cli/gates` runs them all on a state that is shared through git."""
     stack = request.getfixturevalue("shared_stack") if request.param == "service" else None
     for name, value in (model.env | (stack.admin_env if stack else {})).items():
         monkeypatch.setenv(name, value)
@@ -22,4 +25,19 @@ def team(request, repo, gandalf, model, monkeypatch):
         stack.use_model(None)
     repo.commit(SHOP | search(), "Open the shop")
     assert gandalf("deployed").code == 0
-    return Team(repo, gandalf, model, stack)
+    return Team(repo, shared_by(gandalf, repo) if request.param == "shared" else gandalf, model, stack)
+
+
+def shared_by(gandalf, repo):
+    """Each command starts as in a fresh clone, with nothing but what the origin holds."""
+    origin = repo.path.parent / "remote" / f"{repo.path.name}.git"
+    repo.git("init", "--quiet", "--bare", str(origin))
+    repo.git("remote", "add", "origin", str(origin))
+    assert gandalf("share").code == 0
+
+    def run(*words, **options):
+        for folder in ("gandalf/projects", "gandalf/descriptions", "refs/gandalf", "refs/gandalf-team-copy"):
+            shutil.rmtree(repo.path / ".git" / folder, ignore_errors=True)
+        return gandalf(*words, **options)
+
+    return run

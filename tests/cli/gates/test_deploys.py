@@ -9,7 +9,6 @@ import time
 
 import pytest
 
-from gandalf_cli.gates.standalone.refs import PUSH_COMMAND
 from tests.cli.gates.team import SHIP, search, served, shipped, standalone
 from tests.support.changes import stripe_key
 from tests.support.repo import GANDALF
@@ -188,6 +187,9 @@ def test_an_empty_outbox_file_is_named_and_stops_nothing(team):
     result = team.deploy(*OVERRIDE)
     assert (shipped(result), "20260101T000000000000.damaged" in result.err) == (True, True)
     assert unreviewed(team) == ["Checkout is down"]
+
+
+PUSH_COMMAND = "git push origin 'refs/gandalf/*:refs/gandalf/*' '^refs/gandalf/*/live'"
 
 
 @pytest.fixture

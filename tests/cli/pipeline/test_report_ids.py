@@ -37,8 +37,8 @@ def test_the_start_of_an_id_names_a_report_of_any_environment(request, gandalf, 
 def test_a_start_that_two_reports_share_decides_nothing(repo, gandalf, stop):
     first = stop("production")
     twin = first[:8] + str(uuid.uuid4())[8:]
-    with Ledger("shop", Repository.open(repo.path)).edit() as record:
-        record.entries.append(record.entries[0].model_copy(update={"id": twin}))
+    ledger = Ledger("shop", Repository.open(repo.path))
+    ledger.update(lambda record: record.entries.append(record.entries[0].copy_with(id=twin)))
 
     refused = gandalf("resolve", first[:8], "--reason=Known")
     assert (refused.code, first in refused.err, twin in refused.err) == (2, True, True)

@@ -1,8 +1,5 @@
 """The service's routes, as a gate."""
 
-import secrets
-import threading
-import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -22,6 +19,7 @@ from gandalf.report.progress import OnProgress
 from gandalf.report.report import Report
 from gandalf_cli.gates.file_lock import DeployLock
 from gandalf_cli.gates.gate import DeployLog, DeployTarget, HeldLock, OnWait
+from gandalf_cli.gates.lease import Lease, hold_in_emergency
 from gandalf_cli.gates.outbox import Outbox
 from gandalf_cli.gates.remote.client import (
     ADMIN,
@@ -38,59 +36,27 @@ from gandalf_cli.terminal import say
 
 _EMERGENCY_SECONDS = 5
 _LEASE_SECONDS = 30
-_RENEW_SECONDS = 8
-_RETRY_SECONDS = 1
 
 
-class LeaseKeeper:
-    """The deploy lock in the service. It is renewed while its holder lives, and runs out soon after that dies."""
+class ServiceLease(Lease):
+    renew_seconds, retry_seconds = 8, 1
 
     def __init__(self, service: ServiceClient, route: str, holder: str, token: str | None = None) -> None:
-        self._service, self._route, self._token = service, route, token or secrets.token_hex(16)
-        self._claim = {"token": self._token, "holder": holder, "seconds": _LEASE_SECONDS}
-        self._ended = threading.Event()
+        super().__init__(holder, token)
+        self._service, self._route = service, route
 
-    @contextmanager
-    def hold(self, timeout: float, on_wait: OnWait) -> Iterator[HeldLock]:
-        self._acquire(time.monotonic() + timeout, on_wait)
-        keeper = threading.Thread(target=self._keep_renewing, daemon=True)
-        keeper.start()
+    def claim(self, renew: bool) -> str | None:
+        claim = {"token": self.token, "holder": self.holder, "seconds": _LEASE_SECONDS, "renew": renew}
         try:
-            yield HeldLock(self._confirm, self._token)
-        finally:
-            self._ended.set()
-            keeper.join(_RETRY_SECONDS)
-            with suppress(UnavailableError, RefusedError):  # it runs out by itself
-                once = replace(self._service, retry_seconds=0)
-                once.call("DELETE", self._route, query={"token": self._token}, timeout=5)
-
-    def _acquire(self, deadline: float, on_wait: OnWait) -> None:
-        announced = None
-        while holder := self._claim_or_renew(renew=False):
-            if time.monotonic() > deadline:
-                raise UnavailableError(f"the deploy lock was not freed in time ({holder}): try again later")
-            if holder != announced:
-                on_wait(announced := holder)
-            time.sleep(_RETRY_SECONDS)
-
-    def _keep_renewing(self) -> None:
-        while not self._ended.wait(_RENEW_SECONDS):
-            with suppress(UnavailableError, RefusedError):  # `_confirm` tells whether that lost the lease
-                self._claim_or_renew(renew=True)
-
-    def _confirm(self) -> None:
-        if holder := self._claim_or_renew(renew=True):
-            raise UnavailableError(f"the deploy lock was lost ({holder}), so nothing was deployed: deploy again")
-
-    def _claim_or_renew(self, renew: bool) -> str | None:
-        """Nothing if the lease is ours, or else the service's sentence about who has it."""
-        try:
-            self._service.call("PUT", self._route, self._claim | {"renew": renew})
+            self._service.call("PUT", self._route, claim)
         except RefusedError as error:
             if error.status != HTTPStatus.CONFLICT:
                 raise
             return str(error.body.get("error", "another deploy holds it"))
         return None
+
+    def release(self) -> None:
+        replace(self._service, retry_seconds=0).call("DELETE", self._route, query={"token": self.token}, timeout=5)
 
 
 class RemoteGate:
@@ -101,6 +67,9 @@ class RemoteGate:
         # By project, the reply that `hiding` got, which the audit that follows need not ask for again.
         self._holdings: dict[str, Any] = {}
         self.user: str | None = None
+
+    def is_shared(self) -> bool:
+        return True
 
     def shares(self, report_id: str) -> bool:
         return True
@@ -151,10 +120,10 @@ class RemoteGate:
                 say(f"{cause}. The record is kept here: `gandalf status`, or the next audit, sends it.")
 
     def lock(self, holder: str, timeout: float, on_wait: OnWait) -> AbstractContextManager[HeldLock]:
-        return self.lease(holder).hold(timeout, on_wait)
+        return self._lease(holder).hold(timeout, on_wait)
 
-    def lease(self, holder: str, token: str | None = None) -> LeaseKeeper:
-        return LeaseKeeper(self._service, f"{_route(self.target)}/lease", holder, token)
+    def take_over_lock(self, holder: str, lease_token: str) -> AbstractContextManager[HeldLock]:
+        return self._lease(holder, lease_token).hold(0, say)
 
     def status(self) -> ProjectStatus:
         return ProjectStatus.model_validate(self._admin.call("GET", f"{ADMIN}/status", query=self.target._asdict()))
@@ -189,6 +158,9 @@ class RemoteGate:
         request |= {"report_id": report_id} if report_id else {}
         return Tracked.model_validate(self._admin.call("PATCH", f"{ADMIN}/findings", request))
 
+    def _lease(self, holder: str, token: str | None = None) -> ServiceLease:
+        return ServiceLease(self._service, f"{_route(self.target)}/lease", holder, token)
+
     def _read_holdings(self, project: str) -> Any:
         return self._service.call("GET", f"{AUDIT_ROUTE}/snapshots/{project}")
 
@@ -213,16 +185,16 @@ class EmergencyGate(RemoteGate):
 
     @contextmanager
     def lock(self, holder: str, timeout: float, on_wait: OnWait) -> Iterator[HeldLock]:
+        own = DeployLock(self.target, self.repository).hold(holder, timeout, on_wait)
+        with hold_in_emergency(own, self._hold_lease(holder, timeout, on_wait)) as held:
+            yield held
+
+    @contextmanager
+    def _hold_lease(self, holder: str, timeout: float, on_wait: OnWait) -> Iterator[HeldLock]:
         with ExitStack() as stack:
-            with suppress(OSError):  # a full disk does not stop an override that the service can record
-                stack.enter_context(DeployLock(self.target, self.repository).hold(holder, timeout, on_wait))
-            try:
-                with _as_outage():
-                    token = stack.enter_context(super().lock(holder, timeout, on_wait)).lease_token
-            except UnavailableError:
-                token = None
-                say("Going on without the service's deploy lock: make sure that nobody else is deploying.")
-            yield HeldLock(lease_token=token)
+            with _as_outage():
+                held = stack.enter_context(super().lock(holder, timeout, on_wait))
+            yield held
 
 
 @contextmanager

@@ -1,24 +1,26 @@
-"""The standalone gate: the gate's rules, applied to the ledger and the deploy refs."""
+"""The standalone gate: the gate's rules, applied to this clone's ledger or to the one that its team shares."""
 
 import os
 import re
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from gandalf.change.bundle import Purpose
 from gandalf.change.change import Change
 from gandalf.change.hiding import Hiding
 from gandalf.errors import InputError, UnavailableError
-from gandalf.records.deploys import DeployKind, NewDeploy, Stage
+from gandalf.records.deploys import NewDeploy, Stage
 from gandalf.records.findings import Decision, FindingStatus, Tracked
 from gandalf.records.reports import STATUS_ROWS, ProjectStatus, ReportEntry, ReportStatus, Source, Totals
 from gandalf.records.rules import decisions
 from gandalf.records.rules.counting import find_first_try, make_entry
-from gandalf.records.rules.deploys import audits_of, brings_settings, classify_deploy, covers, mark_live
+from gandalf.records.rules.deploys import brings_settings, covers
 from gandalf.records.rules.recording import record_audit
+from gandalf.records.rules.restoring import restore_code
 from gandalf.records.rules.verdict import conclude_skip, needs_audit
 from gandalf.records.state import State
 from gandalf.records.views.findings import (
@@ -36,9 +38,12 @@ from gandalf.report.report import Report, Resolution, Verdict
 from gandalf.settings import load_settings
 from gandalf_cli.gates.file_lock import DeployLock
 from gandalf_cli.gates.gate import OUTAGE_REMEDY, DeployLog, DeployTarget, HeldLock, OnWait
-from gandalf_cli.gates.outbox import Outbox
-from gandalf_cli.gates.standalone.ledger import DamagedError, Ledger, ProjectRecord
-from gandalf_cli.gates.standalone.refs import DeployRefs
+from gandalf_cli.gates.lease import hold_in_emergency
+from gandalf_cli.gates.standalone.deploy_record import DeployRecord
+from gandalf_cli.gates.standalone.ledger import Ledger, ProjectRecord
+from gandalf_cli.gates.standalone.ledgers import Ledgers
+from gandalf_cli.gates.standalone.team_ledger import TeamLedger
+from gandalf_cli.gates.standalone.team_lock import find_holder
 from gandalf_cli.git.repository import Repository, current_user
 from gandalf_cli.storage import FolderStore
 from gandalf_cli.terminal import say
@@ -49,78 +54,89 @@ _FINGERPRINT = re.compile(r"(?:v\d+:)?[0-9a-fA-F]{8,64}")
 class StandaloneGate:
     def __init__(self, target: DeployTarget, repository: Repository | None, emergency: bool = False) -> None:
         self.target, self.repository, self._emergency = target, repository, emergency
-        self._ledger = Ledger(target.project, repository)
-        self._outbox = Outbox(self._ledger.folder / "outbox", target)
         self.user: str | None = None
+        self._ledgers = Ledgers(target, repository, emergency)
+
+    def is_shared(self) -> bool:
+        return self._ledgers.team is not None
 
     def shares(self, report_id: str) -> bool:
-        return False
+        return self._ledgers.shares(report_id)
 
     def audit(self, change: Change, timeout: float, on_progress: OnProgress, trial: Store | None = None) -> Report:
-        if trial:
-            return audit_here(change, trial, timeout, self._ledger.read().state, on_progress)
-        self._send_outbox()
         bundle = change.bundle
-        ledger = Ledger(bundle.project, self.repository)  # the base's settings name the project, as in the service
+        self._ledgers.connect(on_trust=bool(trial or bundle.experiment))
+        if trial:
+            return audit_here(change, trial, timeout, restore_code(self._ledger.read().state, change), on_progress)
+        self._ledgers.send_kept()
+        ledger = self._ledgers.of(bundle.project)  # the base's settings name the project, as in the service
         record = ledger.read()
         if bundle.settings is None:
             hiding = bundle.hiding | Hiding.in_file(record.settings)
             last_known = load_settings(record.settings)[0]
             change = replace(change, settings=last_known, bundle=bundle.model_copy(update={"hiding": hiding}))
-        report = audit_here(change, FolderStore(self.repository), timeout, record.state, on_progress)
+        state = restore_code(record.state, change)
+        report = audit_here(change, FolderStore(self.repository), timeout, state, on_progress)
         ledger.save_report(report)
-        with ledger.edit() as record:
-            _record_audit(record, change, report)
-            if brings_settings(bundle, self._live_in):
-                record.settings = bundle.settings or ""
+        self._record_audit(ledger, change, report, brings_settings(bundle, self._live_in))
+        if not report.passed:
+            self._ledgers.tell_of_unshared()
         return report
 
     def hiding(self, project: str) -> Hiding:
         return Hiding()
 
     def live(self, fetch: bool = False) -> str | None:
-        refs = self._refs()
+        if self.is_shared():
+            return self._ledgers.shared_live()
+        refs = self._ledger.refs(self.target.environment)
         try:
-            if fetch:
+            if fetch and (origin := self._ledgers.origin):
+                origin.require()
                 refs.fetch()
         except UnavailableError as error:
             if refs.is_shared() and not self._emergency:
                 raise UnavailableError(f"{error}: {OUTAGE_REMEDY}") from None
-            say(f"Warning: {error}. Going on with this clone's.")
+            say(f"Warning: {error}. Going on with this clone's record of deploys.")
         return refs.live()
 
     def was_live(self, commit: str) -> bool:
-        return commit in self._refs().history()
+        return commit in self._ledger.history(self.target.environment)
 
     def deploys(self) -> DeployLog:
-        self._send_outbox()
-        history, unreviewed = self._refs().history(), self._ledger.read().unreviewed(self.target.environment)
-        holder = DeployLock(self.target, self.repository).holder()
-        return DeployLog(next(iter(history), None), history, unreviewed, holder)
+        self._ledgers.send_kept()
+        environment, team = self.target.environment, self._ledgers.team
+        history = self._ledger.history(environment) if team else self._ledger.refs(environment).history()
+        holder = (team and find_holder(team, self.target)) or DeployLock(self.target, self.repository).holder()
+        return DeployLog(next(iter(history), None), history, self._ledger.read().unreviewed(environment), holder)
 
     def record(self, deploy: NewDeploy) -> None:
-        self._send_outbox()
-        refs = self._refs()
-        history = refs.history()
-        self._record_deploy(self.target, deploy, next(iter(history), None), deploy.commit in history)
-        if deploy.stage is Stage.DONE:
-            refs.record(deploy.commit)
+        (record := DeployRecord(self.target, self._ledger)).add(deploy)
+        self._keep_if_unsure(record, deploy)
 
     def record_or_keep(self, deploy: NewDeploy) -> None:
-        try:
-            self.record(deploy)
-        except DamagedError as error:
-            self._outbox.keep(deploy)
-            if deploy.stage is Stage.DONE:
-                self._refs().record(deploy.commit)
-                say(f"Warning: {error}. The rest of this deploy's record waits until then.")
+        if (origin := self._ledgers.origin) and origin.problem and deploy.stage is not Stage.STARTED:
+            origin.refresh()  # it may be back
+        (record := DeployRecord(self.target, self._ledger)).add_or_keep(deploy)
+        self._keep_if_unsure(record, deploy)
 
-    def lock(self, holder: str, timeout: float, on_wait: OnWait) -> AbstractContextManager[HeldLock]:
-        return DeployLock(self.target, self.repository).hold(holder, timeout, on_wait)
+    @contextmanager
+    def lock(self, holder: str, timeout: float, on_wait: OnWait) -> Iterator[HeldLock]:
+        own = DeployLock(self.target, self.repository).hold(holder, timeout, on_wait)
+        if self._emergency and self.is_shared():
+            with hold_in_emergency(own, self._ledgers.hold_lease(holder, timeout, on_wait)) as held:
+                yield held
+        else:
+            with own, self._ledgers.hold_lease(holder, timeout, on_wait) as held:
+                yield held
+
+    def take_over_lock(self, holder: str, lease_token: str) -> AbstractContextManager[HeldLock]:
+        return self._ledgers.hold_lease(holder, 0, say, lease_token)
 
     def status(self) -> ProjectStatus:
         record, opened = self._ledger.read(), list(self.reports(status=ReportStatus.OPEN))
         environment = self.target.environment
+        self._ledgers.tell_of_unshared()
         return ProjectStatus(
             **self.target._asdict(),
             enabled=load_settings(record.settings)[0].enabled,
@@ -142,18 +158,24 @@ class StandaloneGate:
         return with_outcome(self._ledger.report(report_id), entry)
 
     def resolve(self, report_id: str, reason: str, everywhere: bool) -> ReportEntry:
-        with self._ledger.edit() as record:
+        by, now = self._who(), datetime.now(UTC)
+
+        def edit(record: ProjectRecord) -> ReportEntry:
             entry = self._entry(record, report_id)
-            report, by = self._ledger.report(entry.id), self._who()
-            resolution = Resolution(report_id=entry.id, resolved_at=datetime.now(UTC), resolved_by=by, reason=reason)
-            record.apply(decisions.resolve(record.state, entry, report, resolution, everywhere))
-        return self._entry(record, report_id)
+            resolution = Resolution(report_id=entry.id, resolved_at=now, resolved_by=by, reason=reason)
+            record.apply(decisions.resolve(record.state, entry, self._ledger.report(entry.id), resolution, everywhere))
+            return self._entry(record, report_id)
+
+        return self._ledgers.decide(edit)
 
     def close(self, report_id: str, reason: str) -> ReportEntry:
-        with self._ledger.edit() as record:
-            entry = self._entry(record, report_id)
-            record.apply(decisions.close(record.state, entry, self._who(), reason, datetime.now(UTC)))
-        return self._entry(record, report_id)
+        by, now = self._who(), datetime.now(UTC)
+
+        def edit(record: ProjectRecord) -> ReportEntry:
+            record.apply(decisions.close(record.state, self._entry(record, report_id), by, reason, now))
+            return self._entry(record, report_id)
+
+        return self._ledgers.decide(edit)
 
     def findings(self, status: FindingStatus | None = None) -> Iterator[Tracked]:
         tracked = list_tracked(self._ledger.read().state, self._live_in(self.target.environment))
@@ -163,7 +185,9 @@ class StandaloneGate:
         if not _FINGERPRINT.fullmatch(fingerprint):
             raise InputError("name a finding by its fingerprint, or its first 8 digits at least")
         project, now = self.target.project, datetime.now(UTC)
-        with self._ledger.edit() as record:
+        decision = Decision(status=status, by=self._who(), at=now, reason=reason)
+
+        def edit(record: ProjectRecord) -> Tracked:
             reports = (self._ledger.find_report(each.id) for each in reversed(record.entries))
             if report_id:
                 sighting = find_in_report(self._ledger.report(self._entry(record, report_id).id), fingerprint, now)
@@ -171,24 +195,39 @@ class StandaloneGate:
                 sighting = find_sighting(record.state, fingerprint, (), filter(None, reports), now)
             if not sighting:
                 raise InputError(f"the project {project} has no finding {fingerprint}: see `gandalf findings`")
-            decision = Decision(status=status, by=self._who(), at=now, reason=reason)
             shown_in = self._ledger.find_report(sighting.report_id) if sighting.report_id else None
             covered = list_covered(record.state, sighting, shown_in, now)
             decided = [record.decide(each, decision) for each in (sighting, *covered)]
-        return describe_decided(record.state, decided, self._live_in(self.target.environment))
+            return describe_decided(record.state, decided, self._live_in(self.target.environment))
 
-    def _record_deploy(self, target: DeployTarget, new: NewDeploy, live: str | None, was_live: bool) -> None:
-        with self._ledger.edit() as record:
-            audits = audits_of(new, record.latest, self._ledger.find_report)
-            deploy, unreviewed = classify_deploy(new, live, was_live, audits)
-            others = [each for each in record.deploys.get(target.environment, []) if each.id != deploy.id]
-            record.deploys[target.environment] = others + [deploy] * unreviewed
-            if deploy.stage is Stage.DONE:
-                record.apply(mark_live(record.state, target.environment, deploy, new.commits))
+        return self._ledgers.decide(edit)
 
-    def _send_outbox(self) -> None:
-        """Adds to the ledger the deploys that it could not take before. Their refs are written already."""
-        self._outbox.send(lambda to, kept: self._record_deploy(to, kept, kept.base, kept.kind is DeployKind.ROLLBACK))
+    @property
+    def _ledger(self) -> Ledger:
+        return self._ledgers.of(self.target.project)
+
+    def _record_audit(self, ledger: Ledger, change: Change, report: Report, keeps_settings: bool) -> None:
+        """The team gets no experiment. An audit that it cannot be given becomes one, unless a deploy rests on it."""
+        source = Source.EXPERIMENT if change.bundle.experiment else Source.AUTO
+
+        def edit(record: ProjectRecord) -> None:
+            _add_audit(record, change, report, source)
+            record.settings = (change.bundle.settings or "") if keeps_settings else record.settings
+
+        if isinstance(ledger, TeamLedger) and source is Source.AUTO:
+            try:
+                return ledger.update(edit)
+            except UnavailableError as error:
+                if report.purpose is not Purpose.AUDIT:
+                    raise UnavailableError(f"{error}. Nothing was deployed: {OUTAGE_REMEDY}") from None
+                say(f"Warning: this audit is on record in this clone only, since {error}.")
+                source = Source.EXPERIMENT
+        return ledger.own.update(edit)
+
+    def _keep_if_unsure(self, record: DeployRecord, deploy: NewDeploy) -> None:
+        """An origin that does not answer may hold a state that this clone has not heard of."""
+        if (origin := self._ledgers.origin) and origin.problem and not origin.state:
+            record.keep_for_team(deploy, None if origin.has_answered or not self._emergency else origin.problem)
 
     def _entry(self, record: ProjectRecord, report_id: str) -> ReportEntry:
         first_try = record.retries.get(report_id, report_id)
@@ -200,18 +239,13 @@ class StandaloneGate:
         return self.user or current_user(self.repository)
 
     def _live_in(self, environment: str) -> str | None:
-        target = self.target._replace(environment=environment)
-        return DeployRefs(self.repository, target).live() if self.repository else None
-
-    def _refs(self) -> DeployRefs:
-        if not self.repository:
-            raise InputError("with no service, deploys are recorded in a git repository: run this in one")
-        return DeployRefs(self.repository, self.target)
+        return next(iter(self._ledger.history(environment)), None)
 
 
-def _record_audit(record: ProjectRecord, change: Change, report: Report) -> None:
-    bundle, state, unreviewed = change.bundle, record.state, record.unreviewed(report.environment)
-    source = Source.EXPERIMENT if bundle.experiment else Source.AUTO
+def _add_audit(record: ProjectRecord, change: Change, report: Report, source: Source) -> None:
+    if any(each.id == report.id for each in record.entries):  # its push landed, and the answer was lost
+        return
+    state, unreviewed = restore_code(record.state, change), record.unreviewed(report.environment)
     entry = make_entry(state, report, source, datetime.now(UTC), unreviewed)
     if first := find_first_try(state, entry, report, record.latest):
         record.retries[report.id] = first.id

@@ -1,10 +1,10 @@
 """What the standalone gate stores: one file for each project, and one for each report."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from filelock import FileLock
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -17,8 +17,12 @@ from gandalf.records.rules.upgrade import build_state
 from gandalf.records.state import State, StateUpdate
 from gandalf.report.finding import Finding
 from gandalf.report.report import Report, Resolution
+from gandalf_cli.gates.gate import DeployTarget
+from gandalf_cli.gates.standalone.refs import DeployRefs, WentLive
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.storage import state_folder, write_whole
+
+Result = TypeVar("Result")
 
 
 class DamagedError(InputError):
@@ -40,6 +44,8 @@ class ProjectRecord(BaseModel):
     deploys: dict[str, list[Deploy]] = {}
     # The ids of the unreviewed deploys that an audit has covered since.
     reviewed: list[str] = []
+    # By environment, the oldest first. Only a team's record has them here: a clone's own are refs.
+    live: dict[str, list[WentLive]] = {}
 
     @property
     def state(self) -> State:
@@ -49,6 +55,11 @@ class ProjectRecord(BaseModel):
     def latest(self) -> Iterator[ReportEntry]:
         """The history, the newest first. It leaves out retries, which are kept only for their cost."""
         return (each for each in reversed(self.entries) if each.saved)
+
+    def history(self, environment: str, before: datetime | None = None) -> list[str]:
+        """The commits that have been live, the latest first."""
+        timeline = reversed(self.live.get(environment, []))
+        return list(dict.fromkeys(each.commit for each in timeline if before is None or each.at < before))
 
     def unreviewed(self, environment: str) -> list[Deploy]:
         return [each for each in self.deploys.get(environment, []) if str(each.id) not in self.reviewed]
@@ -64,6 +75,8 @@ class ProjectRecord(BaseModel):
 
     def decide(self, sighting: Sighting, decision: Decision) -> Tracked:
         known = self.decided.get(sighting.fingerprint)
+        if known and decision in known.history:  # it was sent again
+            return known
         history = [decision, *(known.history if known else [])][: max(HISTORY_KEPT, len(known.history) if known else 0)]
         tracked = Tracked.model_validate(dict(sighting, status=decision.status, history=history))
         self.decided[sighting.fingerprint] = tracked
@@ -71,13 +84,19 @@ class ProjectRecord(BaseModel):
 
 
 class Ledger:
+    """This clone's own."""
+
     def __init__(self, project: str, repository: Repository | None) -> None:
-        self.folder = state_folder(repository) / "projects" / project
+        self.project, self._repository = project, repository
+        self.folder = _projects_folder(repository) / project
         self._path = self.folder / "ledger.json"
 
+    @property
+    def own(self) -> "Ledger":
+        return self
+
     def read(self) -> ProjectRecord:
-        for part in (Finding, ReportEntry, State):  # pydantic would build each again for every model that holds it
-            part.model_rebuild()
+        build_models()
         try:
             stored = json.loads(self._path.read_bytes()) if self._path.exists() else {"format": 2}
             return self._from_format_1(stored) if stored["format"] == 1 else ProjectRecord.model_validate(stored)
@@ -86,13 +105,21 @@ class Ledger:
             problem = f"{self._path} is damaged, or from a newer Gandalf ({cause})"
             raise DamagedError(f"{problem}: upgrade, or move the file away to start a new history") from None
 
-    @contextmanager
-    def edit(self) -> Iterator[ProjectRecord]:
+    def update(self, edit: Callable[[ProjectRecord], Result]) -> Result:
         self.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self.folder / "ledger.lock"):
-            record = self.read()
-            yield record
+            result = edit(record := self.read())
             write_whole(self._path, record.model_dump_json().encode())
+        return result
+
+    def history(self, environment: str) -> list[str]:
+        """The commits that have been live, the latest first."""
+        return self.refs(environment).history() if self._repository else []
+
+    def refs(self, environment: str) -> DeployRefs:
+        if not self._repository:
+            raise InputError("with no service, deploys are recorded in a git repository: run this in one")
+        return DeployRefs(self._repository, DeployTarget(self.project, environment))
 
     def report(self, report_id: str) -> Report:
         if report := self.find_report(report_id):
@@ -143,6 +170,20 @@ class Ledger:
             deploys=stored["overrides"],
             reviewed=stored["reviewed"],
         )
+
+
+def list_projects(repository: Repository) -> list[str]:
+    return [path.parent.name for path in _projects_folder(repository).glob("*/ledger.json")]
+
+
+def build_models() -> None:
+    """Pydantic would build each again for every model that holds it."""
+    for part in (Finding, ReportEntry, State):
+        part.model_rebuild()
+
+
+def _projects_folder(repository: Repository | None) -> Path:
+    return state_folder(repository) / "projects"
 
 
 def _waiver_of(entry: ReportEntry) -> Resolution | None:

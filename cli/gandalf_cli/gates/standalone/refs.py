@@ -1,10 +1,11 @@
 """The standalone record of deploys: git refs, which can be pushed and keep their commits from being pruned.
 
 Under refs/gandalf/PROJECT/ENVIRONMENT, each deploy adds `at/TIME` and `was/COMMIT`. Those never move, so no push or
-fetch can lose one, and the last by time is live, as in the service. `live` repeats that for scripts. ReportFormat 1 had
-no `at/`.
+fetch can lose one, and the last by time is live, as in the service. `live` repeats that for scripts. Format 1 had no
+`at/`.
 """
 
+import re
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -13,9 +14,15 @@ from gandalf_cli.gates.gate import DeployTarget
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.run import GitError, run_git
 
-PUSH_COMMAND = "git push origin 'refs/gandalf/*:refs/gandalf/*' '^refs/gandalf/*/live'"
 _TIME = "%Y%m%dT%H%M%S%fZ"
 _FETCH_SECONDS = 20
+
+
+class WentLive(NamedTuple):
+    at: datetime
+    commit: str
+    # The deploy's id, where that is known.
+    deploy: str = ""
 
 
 class _Refs(NamedTuple):
@@ -39,11 +46,20 @@ class DeployRefs:
         dated = [record.by_time[time] for time in sorted(record.by_time, reverse=True)]
         return list(dict.fromkeys([*(dated or filter(None, [record.live])), *record.was]))
 
+    def timeline(self) -> list[WentLive]:
+        """The oldest first. A commit of format 1 has no time, and comes before all that have one."""
+        times = self._read(self._own).by_time
+        dated = [WentLive(datetime.strptime(t, _TIME).replace(tzinfo=UTC), times[t]) for t in sorted(times)]
+        undated = [each for each in reversed(self.history()) if each not in times.values()]
+        return [WentLive(datetime.fromtimestamp(index, UTC), each) for index, each in enumerate(undated)] + dated
+
+    def add(self, timeline: list[WentLive]) -> None:
+        """Those that this clone has the commits of."""
+        for at, commit, _ in (each for each in timeline if self._repository.lookup(each.commit)):
+            self._write({f"at/{at:{_TIME}}": commit, f"was/{commit}": commit, "live": commit})
+
     def record(self, commit: str) -> None:
-        """The deploy is dated after every known one, whatever the clocks say."""
-        times = (datetime.strptime(each, _TIME) + timedelta(microseconds=1) for each in self._read(self._own).by_time)
-        now = max([datetime.now(UTC).replace(tzinfo=None), *times])
-        self._write({f"at/{now:{_TIME}}": commit, f"was/{commit}": commit, "live": commit})
+        self.add([WentLive(date_after(self.timeline()), commit)])
 
     def fetch(self) -> None:
         """Adds the origin's record to this clone's. A clone or a plain fetch leaves these refs behind."""
@@ -83,3 +99,15 @@ class DeployRefs:
     def _write(self, refs: dict[str, str]) -> None:
         if updates := "".join(f"update {self._own}/{name} {commit}\n" for name, commit in refs.items()):
             run_git(self._repository.root, "update-ref", "--stdin", stdin=updates.encode())
+
+
+def date_after(timeline: list[WentLive]) -> datetime:
+    """A deploy is dated after every known one, whatever the clocks say."""
+    return max([datetime.now(UTC), *(each.at + timedelta(microseconds=1) for each in timeline)])
+
+
+def list_targets(repository: Repository) -> set[DeployTarget]:
+    """Those with a record in this clone or on the origin."""
+    own = repository.git("for-each-ref", "--format=%(refname)", "refs/gandalf/")
+    theirs = run_git(repository.root, "ls-remote", "origin", "refs/gandalf/*", timeout=_FETCH_SECONDS).decode()
+    return {DeployTarget(*found) for found in re.findall(r"refs/gandalf/([^/\s]+)/([^/\s]+)/", f"{own} {theirs}")}

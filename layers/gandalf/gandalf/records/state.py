@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from datetime import datetime
+from operator import not_
 from typing import Literal, Self
 
 from pydantic import Field
@@ -28,6 +29,11 @@ def commit_key(revision: str | None) -> str:
     return digest(revision) if revision and _COMMIT.fullmatch(revision) else ""
 
 
+def subject_digest(subject: str) -> str:
+    """What stands for a commit's subject in a shared state. It begins with a line break, which no subject has."""
+    return subject if not subject or subject.startswith("\n") else f"\n{digest(subject)}"
+
+
 class KnownFinding(Record):
     """A finding that a gate's audit raised. It is never forgotten: fixed code can come back."""
 
@@ -37,6 +43,8 @@ class KnownFinding(Record):
     report_id: str
     raised_in: str
     subject: str = ""
+    # In a shared state, which has no evidence, the `quote_digest` of it.
+    quote: str = Field("", exclude_if=not_)
     # Only bare diffs have raised it.
     bare: bool = False
     # None for one from a report of format 1, until an audit has its code.

@@ -4,11 +4,15 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from enum import StrEnum
 from itertools import islice
+from operator import not_
 from typing import NamedTuple
+
+from pydantic import Field
 
 from gandalf.change.diff import FileStatus, Line, LineKind
 from gandalf.change.priority.classifier import Review
 from gandalf.records.locations.code_index import LONG_ROW, ChangeIndex, Occurrence, plain_row, plain_rows
+from gandalf.records.locations.digests import CodeDigests
 from gandalf.report.finding import Record
 
 _MAX_ROWS = 20
@@ -47,6 +51,8 @@ class Anchor(Record):
     path: str
     side: AnchorKind = AnchorKind.ADDED
     code: tuple[str, ...] = ()
+    # A shared state has these in place of the code.
+    digests: CodeDigests | None = Field(None, exclude_if=not_)
     # How many copies the file had. `above` and `scope` are those of this copy, and `twins` those of the others.
     count: int = 1
     above: str = ""

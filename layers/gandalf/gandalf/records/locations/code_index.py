@@ -52,6 +52,18 @@ class CodeRows:
     def between(self, first: int, last: int) -> tuple[str, ...]:
         return tuple(row.code for row in self._rows[self._index(first) : self._index(last + 1)])
 
+    def quote(self, place: Occurrence, code: tuple[str, ...]) -> str:
+        """The rows of `code` as they are written there, or the code itself where it is a part of a long row."""
+        rows = self._rows[self._index(place.line) : self._index(place.end_line + 1)]
+        if any(len(row.code) > LONG_ROW for row in rows):
+            return "\n".join(code)
+        is_rewrapped = not set(code) <= {row.code for row in rows}
+        return "\n".join(row.text for row in rows if is_rewrapped or row.code in code).strip()
+
+    @cached_property
+    def by_digest(self) -> dict[str, str]:
+        return {digest(code): code for code in self._at}
+
     def has_scope(self, scope: str) -> bool:
         return any(each == scope for each, _ in self._nesting)
 
@@ -94,13 +106,13 @@ class CodeRows:
                 yield first, last
 
     def _rewrapped(self, code: str) -> Iterator[tuple[int, int]]:
-        for first, last, start, end in self._flat.find(code) if code else ():
-            whole_rows = (self._flat.start_of(first), self._flat.start_of(last + 1)) == (start, end)
+        for first, last, start, end in self.flat.find(code) if code else ():
+            whole_rows = (self.flat.start_of(first), self.flat.start_of(last + 1)) == (start, end)
             if whole_rows or len(self._rows[first].code) > LONG_ROW:
                 yield first, last
 
     @cached_property
-    def _flat(self) -> FlatText:
+    def flat(self) -> FlatText:
         return FlatText(unwrapped([row.code]) for row in self._rows)
 
     @cached_property
@@ -176,6 +188,11 @@ def plain_rows(text: str) -> tuple[str, ...]:
 def unwrapped(rows: Iterable[str]) -> str:
     """Plain rows as one text, the same wherever a formatter breaks it."""
     return "".join(rows).translate(_WRAPPING)
+
+
+def quote_digest(evidence: str) -> str:
+    """The same for two quotes of the same code."""
+    return digest(unwrapped(plain_rows(evidence)))
 
 
 def digest(text: str) -> str:

@@ -8,9 +8,10 @@ from collections.abc import Collection
 
 from gandalf.change.priority.classifier import Review
 from gandalf.records.locations.anchors import Presence
-from gandalf.records.locations.code_index import plain_rows, unwrapped
+from gandalf.records.locations.code_index import quote_digest
 from gandalf.records.rules.decisions import find_dismissal, find_shared_dismissal, separate_from_dismissed
 from gandalf.records.rules.tracker import Tracker, anchor_finding
+from gandalf.records.sharing import Description
 from gandalf.records.state import KnownFinding, State
 from gandalf.report.assessment import Assessment
 from gandalf.report.finding import MODEL_SOURCE, Category, Finding, PlaceRole, in_scope
@@ -66,6 +67,7 @@ class CombinedFindings:
         if again:
             del self.counted[again.fingerprint]
             finding = finding.copy_with(cause=finding.cause or again.cause)
+            finding = finding if finding.explanation else Description.of(again).given_to(finding)
         if self._tracker.matters(finding):
             is_open = self._add_shipped(known, finding) if presence is Presence.SHIPS else self._add_live(finding)
             if is_open and not again and not self._is_dismissed(finding):
@@ -180,7 +182,7 @@ def _stands_elsewhere(tracker: Tracker, known: KnownFinding, finding: Finding) -
 def _is_same(tracker: Tracker, known: KnownFinding, finding: Finding) -> bool:
     first = known.finding
     alike = (first.source, first.category) == (finding.source, finding.category) and _is_at(tracker, known, finding)
-    same_code = alike and unwrapped(plain_rows(first.evidence)) == unwrapped(plain_rows(finding.evidence))
+    same_code = alike and (known.quote or quote_digest(first.evidence)) == quote_digest(finding.evidence)
     return same_code and first.severity.reaches(finding.severity)
 
 

@@ -62,6 +62,7 @@ def conclude(report_id: str, tracker: Tracker, assessment: Assessment, mends: Se
 
     notes = [*bundle.notes, *([_BARE_DIFF] if bundle.paths is None else []), *assessment.notes]
     notes += dict.fromkeys(map(_note_unconfirmed, combined.unconfirmed))
+    notes += dict.fromkeys(_note_undescribed(each) for each in stopping if each.carried_from and not each.explanation)
     for waiver in state.waivers:
         would_help = any(covers(waiver, each) for each in stopping if not for_findings[each.fingerprint])
         if would_help or any(waives_file(waiver, path) for path in unreviewed if not for_files[path]):
@@ -177,6 +178,15 @@ def _note_unconfirmed(finding: Finding) -> str:
         "“{title}” ({file}) stays open: its code was rewritten, and no model has read the new code.",
         title=finding.title,
         file=finding.file,
+    )
+
+
+def _note_undescribed(finding: Finding) -> str:
+    return Message(
+        "The finding at {place} has been open since the audit {id}. The team's state holds no descriptions: "
+        "read it in that audit's output, or in its pull request.",
+        place=finding.location,
+        id=finding.carried_from,
     )
 
 

@@ -57,6 +57,7 @@ def ask_if_mended(reviewer: Reviewer, tracker: Tracker, findings: list[Finding])
         diffs=[show_chunk(project, chunk) for chunk in chunks],
         surroundings="\n".join(show_lines(reviewer.files, lines_around(findings), chunks)),
         findings=list(map(describe, findings)),
+        undescribed=not all(each.explanation for each in findings),
     )
     try:
         verdicts = by_number(reviewer.converse("mend_system", opening, REPORT_MENDS, [own]).conclude().verdicts)

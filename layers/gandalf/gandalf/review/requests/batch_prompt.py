@@ -79,7 +79,8 @@ def write_batch_prompt(
         checked=_join(_headline(each) for each in checked if each.severity is not Severity.INFO),
         suspected=_join(f"{_headline(each)}. {each.explanation}" for each in checked if each.severity is Severity.INFO),
         weaknesses=mask(_join(sorted(f"{w.file}:{w.line} {w.title} ({w.tool}, {w.rule})" for w in weaknesses))),
-        still_open=_join(f"{_headline(each)}: {each.evidence[:_MAX_EVIDENCE]}" for each in still_open),
+        still_open=_join(_with_evidence(each) for each in still_open if each.explanation),
+        undescribed=_join(_with_evidence(each) for each in still_open if not each.explanation),
         dismissals=mask(_join(_dismissals(change, paths, history))),
         diffs=diffs,
         has_markers=any(map(MARKER.search, diffs)),
@@ -146,6 +147,10 @@ def _cascade(project: Project, paths: list[str]) -> Iterator[str]:
 def _headline(finding: Finding) -> str:
     places = ", ".join(f"{each.file}:{each.line}" for each in finding.places)
     return f"{places} [{finding.severity}, {finding.category}] {finding.title}"
+
+
+def _with_evidence(finding: Finding) -> str:
+    return f"{_headline(finding)}: {finding.evidence[:_MAX_EVIDENCE]}"
 
 
 def _dismissals(change: Change, paths: list[str], history: AuditHistory) -> Iterator[str]:

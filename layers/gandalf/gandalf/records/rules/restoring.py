@@ -1,0 +1,71 @@
+"""Reading the code of a shared state's findings again from a change, so that the rules can follow it."""
+
+from collections import Counter, defaultdict
+from functools import cached_property
+
+from gandalf.change.change import Change
+from gandalf.change.priority.classifier import Review
+from gandalf.records.locations.anchors import Anchor
+from gandalf.records.locations.code_index import ChangeIndex, CodeRows, digest, plain_row
+from gandalf.records.state import KnownFinding, State, subject_digest
+from gandalf.translations import Translator
+
+# Moved code is looked for in the files that gain most of its rows.
+_MAX_OTHER_FILES = 3
+
+
+def restore_code(state: State, change: Change) -> State:
+    reader = _CodeReader(change)
+    restored = {key: reader.restore(each) for key, each in state.findings.items() if _lacks_code(each)}
+    return state.copy_with(findings=state.findings | restored)
+
+
+def _lacks_code(known: KnownFinding) -> bool:
+    return any(each and each.digests for each in (known.anchor, known.mend))
+
+
+class _CodeReader:
+    def __init__(self, change: Change) -> None:
+        self._change = change
+
+    def restore(self, known: KnownFinding) -> KnownFinding:
+        finding, anchor, subject = known.finding, known.anchor, self._change.bundle.subject
+        if anchor:
+            anchor, quoted = self._read(anchor, known.moved_to)
+            finding = finding.copy_with(evidence=finding.evidence or quoted)
+        return known.copy_with(
+            finding=finding.copy_with(title=Translator(self._change.settings.language).tell(finding.title)),
+            anchor=anchor,
+            mend=known.mend and self._read(known.mend, [])[0],
+            subject=subject if known.subject == subject_digest(subject) else known.subject,
+        )
+
+    def _read(self, anchor: Anchor, moved_to: list[str]) -> tuple[Anchor, str]:
+        """The anchor with its code, and that code as the change has it."""
+        if not anchor.digests:
+            return anchor, ""
+        own = [self._index.new_name(path) for path in (anchor.path, *moved_to)]
+        gains = Counter(path for row in anchor.digests.rows for path in self._gained.get(row, ()) if path not in own)
+        others = [path for path, _ in gains.most_common(_MAX_OTHER_FILES)]
+        texts = [text for path in own for text in self._sides(path)] + [self._index.head(path) for path in others]
+        code = anchor.digests.recover(texts)
+        quotes = (text.quote(place, code) for text in texts for place in text.find(code))
+        return anchor.copy_with(code=code), next(quotes, "")
+
+    def _sides(self, path: str) -> list[CodeRows]:
+        head = [self._index.head(path)] if path in self._change.texts else []
+        return [*head, self._index.base(path)] if path in self._change.files else head
+
+    @cached_property
+    def _index(self) -> ChangeIndex:
+        return ChangeIndex(self._change)
+
+    @cached_property
+    def _gained(self) -> dict[str, list[str]]:
+        """By the digest of a row, the files that gain it."""
+        gained = defaultdict[str, list[str]](list)
+        for path, file in self._change.files.items():
+            added = file.added if self._change.classes[path].review is Review.MODEL else ()
+            for row in filter(None, {plain_row(line.text) for line in added}):
+                gained[digest(row)].append(path)
+        return gained
