@@ -40,7 +40,7 @@ def _read_messages(repository: Repository, commits: list[str], files: list[FileD
     try:
         given = "".join(f"{each}\n" for each in commits).encode()
         command = (*_LOG.split(), _FORMAT)
-        output = run_git(repository.root, *command, stdin=given, variables=repository.variables) if commits else b""
+        output = run_git(repository.root, *command, stdin=given, variables=repository.for_reading) if commits else b""
     except GitError:  # a partial clone may lack a commit's trees
         return
     for entry in (b"\0" + output).split(b"\0\0"):

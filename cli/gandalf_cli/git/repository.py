@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,12 +18,14 @@ from gandalf.translations import Message
 from gandalf_cli.git.diffing import diff_trees
 from gandalf_cli.git.run import GitError, git_environment, run_git, stream_git
 
+_ALTERNATES = "GIT_ALTERNATE_OBJECT_DIRECTORIES"
+
 
 class GitTree:
     """The files of one revision."""
 
     def __init__(self, root: Path, revision: str, scratch_objects: Path | None = None) -> None:
-        self._root, self._revision, self._variables = root, revision, _object_variables(scratch_objects)
+        self._root, self._revision, self._variables = root, revision, _reading(scratch_objects)
         self._git = partial(run_git, root, variables=self._variables)
         # The files that `containing` found last, which its caller is about to read.
         self._found: dict[str, str] = {}
@@ -106,8 +109,12 @@ class GitTree:
         return texts
 
 
-def _object_variables(scratch_objects: Path | None) -> dict[str, str]:
-    return {"GIT_OBJECT_DIRECTORY": str(scratch_objects)} if scratch_objects else {}
+def _reading(scratch_objects: Path | None) -> dict[str, str]:
+    """Git reads these objects too, and what a partial clone fetches meanwhile is kept in the real folder."""
+    if not scratch_objects:
+        return {}
+    folders = [json.dumps(str(scratch_objects), ensure_ascii=False), os.environ.get(_ALTERNATES)]
+    return {_ALTERNATES: os.pathsep.join(filter(None, folders))}
 
 
 _open_tree = lru_cache(maxsize=4)(GitTree)
@@ -150,12 +157,17 @@ class Repository:
         )
 
     def git(self, *args: str, fine: tuple[int, ...] = (0,)) -> str:
-        return to_text(run_git(self.root, *args, fine=fine, variables=self.variables)).rstrip("\n")
+        return to_text(run_git(self.root, *args, fine=fine, variables=self.for_writing)).rstrip("\n")
 
     @property
-    def variables(self) -> dict[str, str]:
+    def for_reading(self) -> dict[str, str]:
         """What git needs in its environment to find the objects."""
-        return _object_variables(self.scratch_objects)
+        return _reading(self.scratch_objects)
+
+    @property
+    def for_writing(self) -> dict[str, str]:
+        """The same, for a command that may make new ones."""
+        return {"GIT_OBJECT_DIRECTORY": str(self.scratch_objects)} if self.scratch_objects else {}
 
     @cached_property
     def name(self) -> str:
@@ -192,8 +204,9 @@ class Repository:
         """The id of the commit or tree that a revision names, if this clone has it."""
         if known := self._found.get((revision, kind)):
             return known
-        name = f"{revision}^{{{kind}}}"
-        found = self.git("rev-parse", "--quiet", "--verify", "--end-of-options", name, fine=(0, 1, 128))
+        verify = partial(self.git, "rev-parse", "--quiet", "--verify", "--end-of-options", fine=(0, 1, 128))
+        # A search of the messages, `:/text`, would take the kind for more of its text.
+        found = verify(f"{verify(revision) if revision.startswith(':/') else revision}^{{{kind}}}")
         if not found.isalnum():  # git prints the ends of a range too
             return None
         self._found[found, kind] = found
@@ -230,7 +243,9 @@ class Repository:
 
     def diff(self, base: str, head: str, renames: bool = True) -> bytes:
         if self.is_partial:  # it fetches the files that it is asked about
-            self.git("diff-tree", "-r", "--shortstat", "--no-textconv", base, head)
+            run_git(
+                self.root, "diff-tree", "-r", "--shortstat", "--no-textconv", base, head, variables=self.for_reading
+            )
         return diff_trees(self.objects, base, head, renames)
 
     def changed_files(self, base: str, head: str, renames: bool = True) -> list[FileDiff]:

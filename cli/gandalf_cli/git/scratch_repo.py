@@ -42,6 +42,6 @@ class ScratchRepo:
     def git(self, *args: str, stdin: bytes = b"", fine: tuple[int, ...] = (0,)) -> str:
         """Runs in the real work tree, with its settings and attributes."""
         settings = (word for each in (*_SETTINGS, f"lfs.storage={self._folder}/lfs") for word in ("-c", each))
-        variables = _AUTHOR | self.repository.variables | {"GIT_INDEX_FILE": str(self.index)}
+        variables = _AUTHOR | self.repository.for_writing | {"GIT_INDEX_FILE": str(self.index)}
         output = run_git(self.repository.root, *settings, *args, stdin=stdin, fine=fine, variables=variables)
         return os.fsdecode(output).removesuffix("\n")

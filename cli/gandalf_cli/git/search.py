@@ -64,7 +64,7 @@ def lines_holding(repository: Repository, revision: str, words: Iterable[str]) -
     options = "-z -B4 --text --fixed-strings --no-color --no-line-number --no-column --no-recurse-submodules -f -"
     command = ("--no-literal-pathspecs", "grep", *options.split(), revision, "--", *_SEARCHED)
     output = run_git(
-        repository.root, *command, stdin=patterns, fine=(0, 1), timeout=MAX_SECONDS, variables=repository.variables
+        repository.root, *command, stdin=patterns, fine=(0, 1), timeout=MAX_SECONDS, variables=repository.for_reading
     )
     rows: dict[str, list[str]] = {}
     for name, _, row in (entry.partition(b"\0") for entry in output.split(b"\n")):
@@ -77,7 +77,7 @@ def _diff_commits(repository: Repository, commits: list[str]) -> tuple[bytes, bo
     command, output = ["--no-literal-pathspecs", "-c", _SETTING, *_DIFF.split(), *_SEARCHED], b""
     with suppress(GitError):
         with stream_git(
-            repository.root, command, commits, git_environment() | repository.variables, MAX_SECONDS
+            repository.root, command, commits, git_environment() | repository.for_reading, MAX_SECONDS
         ) as stream:
             output = stream.read(MAX_BYTES + 1)
         if len(output) <= MAX_BYTES:
