@@ -15,5 +15,5 @@ def command(options: Options) -> Exit:
     gate = connect(options, Repository.find())
     change = select_change(options, gate)
     report = run_audit(change, gate, options)
-    present(report, change, gate.repository, options)
+    present(report, change, gate, options)
     return exit_code(report, options)

@@ -7,6 +7,7 @@ from gandalf.records.views.findings import join_tracked
 from gandalf.report.finding import format_location
 from gandalf.report.formats.summary import short_fingerprint
 from gandalf_cli.git.repository import Repository
+from gandalf_cli.pipeline.next_steps import write_command
 from gandalf_cli.pipeline.options import Options, ask_reason, read_report_id, target_options
 from gandalf_cli.pipeline.target import complete_id, connect
 from gandalf_cli.terminal import json_option, say, show_json, show_table
@@ -74,7 +75,8 @@ def _decide(
     gate = connect(options, repository)
     row = gate.decide(fingerprint, status, why, report_id and complete_id(report_id, gate))
     if row.live and status.active:
-        say(f"Its code is live in {options.environment}, so it stops no deploy there. `gandalf status` lists it.")
+        listing = write_command(options, "status")
+        say(f"Its code is live in {options.environment}, so it stops no deploy there. `{listing}` lists it.")
     return show_json(row) if as_json else show_findings([row])
 
 

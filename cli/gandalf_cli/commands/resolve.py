@@ -1,9 +1,8 @@
-import shlex
-
 import click
 
 from gandalf.records.rules.decisions import REASON_PLACEHOLDER
 from gandalf_cli.git.repository import Repository
+from gandalf_cli.pipeline.next_steps import write_command
 from gandalf_cli.pipeline.options import Options, ask_reason, read_report_id, target_options
 from gandalf_cli.pipeline.target import complete_id, connect
 from gandalf_cli.terminal import json_option, show, show_json
@@ -24,7 +23,6 @@ def command(options: Options, report_id: str, reason: str | None, all_environmen
         return show_json(entry)
     if all_environments:
         return show(f"Resolved. What this report showed may now be deployed to every environment of {entry.project}.")
-    named = ["--project", options.project] if options.project else []
-    widen = ["gandalf", "resolve", entry.id, *named, "--all-environments", "--reason", REASON_PLACEHOLDER]
+    widen = write_command(options, "resolve", entry.id, "--all-environments", "--reason", REASON_PLACEHOLDER)
     show(f"Resolved. What this report showed may now be deployed to {entry.project}/{entry.environment} only.")
-    return show(f"To widen that: {shlex.join(widen)}")
+    return show(f"To widen that: {widen}")

@@ -1,7 +1,6 @@
 """Auditing a change for a person: progress, the report, its saved copy, and what to do next."""
 
 import os
-import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -11,23 +10,19 @@ from pathlib import Path
 
 import click
 
-from gandalf.change.bundle import DEFAULT_ENVIRONMENT
 from gandalf.change.change import Change
 from gandalf.errors import InputError
-from gandalf.records.rules.decisions import REASON_PLACEHOLDER
 from gandalf.report.formats import ReportFormat, render, summary
 from gandalf.report.places import join_places
 from gandalf.report.progress import OnProgress, Progress, Stage
 from gandalf.report.report import Report
 from gandalf.settings import Severity
 from gandalf_cli.gates.gate import Gate
-from gandalf_cli.git.repository import Repository
+from gandalf_cli.pipeline.next_steps import NextSteps
 from gandalf_cli.pipeline.options import Options
-from gandalf_cli.pipeline.target import choose_target
 from gandalf_cli.storage import state_folder
 from gandalf_cli.terminal import Exit, one_line, say, wants_colour
 
-_MAX_DISMISS_HINTS = 5
 _HOOK_ENVIRONMENT = "commit"
 
 
@@ -38,7 +33,7 @@ def run_audit(change: Change, gate: Gate, options: Options) -> Report:
         return gate.audit(change, options.timeout, on_progress)
 
 
-def present(report: Report, change: Change, repository: Repository | None, options: Options) -> None:
+def present(report: Report, change: Change, gate: Gate, options: Options) -> None:
     if _is_quiet_hook_pass(report, options):
         click.echo(f"Gandalf: {summary.verdict(report)}, {summary.counts(report)}")
         return
@@ -49,9 +44,10 @@ def present(report: Report, change: Change, repository: Repository | None, optio
     else:
         click.echo(text, nl=False)
     if change.settings.auto_save:
-        say(f"Saved as {_save(report, state_folder(repository) / 'reports')}")
+        say(f"Saved as {_save(report, state_folder(gate.repository) / 'reports')}")
     if not report.passed:
-        _say_next_steps(report, options, repository)
+        for line in ("", *NextSteps(report, change, gate, options).lines()):
+            say(line)
 
 
 def exit_code(report: Report, options: Options) -> Exit:
@@ -70,7 +66,7 @@ def show_progress() -> Iterator[OnProgress]:
         def on_progress(progress: Progress) -> None:
             nonlocal found, last
             found += sum(finding.severity is not Severity.INFO for finding in join_places(progress.findings))
-            line = _describe_progress(progress) + (f" ({found} found so far)" if found else "")
+            line = describe_progress(progress) + (f" ({found} found so far)" if found else "")
             if line != last:
                 write()(last := line)
 
@@ -95,33 +91,6 @@ def _save(report: Report, folder: Path) -> Path:
     return path
 
 
-def _say_next_steps(report: Report, options: Options, repository: Repository | None) -> None:
-    where = [] if report.project == choose_target(Options(), repository).project else ["--project", report.project]
-    where += ["--environment", report.environment] if report.environment != DEFAULT_ENVIRONMENT else []
-    steps = {}
-    if report.stopping and not options.diff:
-        steps["Fix it"] = ["fix", *_flags_for_same_change(report, options)]
-    stopping = {each.id for each in report.stopping}
-    for finding in [each for each in report.findings + report.hidden if each.id in stopping][:_MAX_DISMISS_HINTS]:
-        short = summary.short_fingerprint(finding.fingerprint)
-        # A later audit may find more places, which the reader of this report has not seen.
-        shown = ["--report", report.id] if finding.other_places else []
-        steps[f"Dismiss {finding.id}"] = ["findings", "dismiss", short, *shown, "--reason", REASON_PLACEHOLDER]
-    steps["Let this change through"] = ["resolve", report.id, "--reason", REASON_PLACEHOLDER]
-    if not options.staged and not options.config:
-        steps["Drop this change"] = ["close", report.id, "--reason", REASON_PLACEHOLDER]
-    say("")
-    say("Advisory: this would have stopped a deploy." if options.advisory else "What to do next:")
-    for label, words in steps.items():
-        say(f"  {label + ':':<25}{shlex.join(['gandalf', *words, *where])}")
-
-
-def _flags_for_same_change(report: Report, options: Options) -> list[str]:
-    flags = ["--base", report.base[:12]] if report.base and not options.staged else []
-    flags += ["--config", str(options.config)] if options.config else []
-    return flags + ["--staged"] * options.staged + ["--checks-only"] * report.checks_only
-
-
 def _open_status(stack: ExitStack) -> Callable[[str], None]:
     from rich import progress
     from rich.console import Console
@@ -132,7 +101,7 @@ def _open_status(stack: ExitStack) -> Callable[[str], None]:
     return lambda line: status.update(task, description=one_line(line))
 
 
-def _describe_progress(progress: Progress) -> str:
+def describe_progress(progress: Progress) -> str:
     return {
         Stage.QUEUED: f"Waiting for the project's turn, at position {progress.total}",
         Stage.CHECKS: "Checks done",

@@ -151,7 +151,7 @@ class Deployment:
             if not (report := run_audit(change, gate, options)).passed:
                 break
         self._check_unchanged(head, built)
-        present(report, change, self.repository, options)
+        present(report, change, gate, options)
         return report
 
     def _ship(self, gate: Gate, held: HeldLock, deploy: NewDeploy, unreviewed: bool) -> int:

@@ -22,8 +22,8 @@ _DESTROYS_DATA = Message("a command that destroys data")
 _BINARY_TEXT = Message("text that git calls binary")
 _TOO_LONG = Message("too many lines to read")
 _NEEDS_TEXT_DIFF = Message("text that git calls binary: make the diff with `git diff --text`")
-_UNKNOWN_BINARY = Message("binary content: if it is no code, name it under priority.checks_only")
-_UNKNOWN_LONG = Message("too many lines to read: if it is no code, name it under priority.checks_only")
+UNKNOWN_BINARY = Message("binary content: if it is no code, name it under priority.checks_only")
+UNKNOWN_LONG = Message("too many lines to read: if it is no code, name it under priority.checks_only")
 _USE_SERVER = lazy_regex(r"""\s*["']use server["']""")
 
 
@@ -137,7 +137,7 @@ class Classifier:
         checks_only, bulk = self._ranking.checks_only(file.path), self._bulk(file)
         if file.abridged:
             rule = checks_only or bulk
-            return (Review.CHECKS, Message.joined([rule, _TOO_LONG])) if rule else (Review.UNREVIEWED, _UNKNOWN_LONG)
+            return (Review.CHECKS, Message.joined([rule, _TOO_LONG])) if rule else (Review.UNREVIEWED, UNKNOWN_LONG)
         if checks_only and not self._ranking.is_always_reviewed(file.old_path):
             return Review.CHECKS, checks_only
         if bulk and not self.becomes_code(file):
@@ -147,7 +147,7 @@ class Classifier:
             if self._ranking.bulk(file.path, False) and not self._ranking.is_always_reviewed(file.old_path):
                 return Review.CHECKS, Message("binary file")
             if file.path not in self._skipped:
-                return Review.UNREVIEWED, _UNKNOWN_BINARY
+                return Review.UNREVIEWED, UNKNOWN_BINARY
             is_unread = bare or self._skipped[file.path] == DEPLOY_SCRIPTS
             return (Review.UNREVIEWED, _NEEDS_TEXT_DIFF) if is_unread else (Review.CHECKS, _BINARY_TEXT)
         if self.becomes_code(file):
