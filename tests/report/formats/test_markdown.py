@@ -8,8 +8,9 @@ from markdown_it import MarkdownIt
 from gandalf.change.priority.classifier import Review
 from gandalf.report.finding import Edit
 from gandalf.report.formats import ReportFormat, render
-from gandalf.report.formats.escaping import code, plain, prose
+from gandalf.report.formats.escaping import code, fence, plain, prose
 from gandalf.report.report import Dropped, Impact
+from tests.support.markdown import HOSTILE, effects, to_html
 
 READER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 AWKWARD = [
@@ -96,3 +97,31 @@ def test_escaped_text_reads_as_it_was_written(text):
 
 def test_code_between_backticks_stays_code():
     assert READER.renderInline(prose("Call `f(<T>)` *now*")) == "Call <code>f(&lt;T&gt;)</code> *now*"
+
+
+@pytest.mark.parametrize("text", HOSTILE)
+def test_untrusted_text_mentions_links_and_commands_nothing_on_a_host(report_full_of, text):
+    expected = effects(render(report_full_of("words"), ReportFormat.MARKDOWN))
+    assert effects(render(report_full_of(text), ReportFormat.MARKDOWN)) == expected
+    assert expected[1:] == ([], [])
+
+
+PIECES = [*"a1 .,\\`*_[]()<>!#~&|$%@:/\"\n", "www.", "http://", "a.com", "GH-", "abcdef1", "&#64;", "<!--", "``"]
+
+
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.sampled_from(PIECES), max_size=10).map("".join))
+def test_any_mix_of_markup_has_no_effect_on_a_host(text):
+    def document(text):
+        return f"{prose(text)} a\n\n| a | b |\n| - | - |\n| {code(text)} | {plain(text)} |\n\n{fence(text)}"
+
+    assert effects(document(text)) == effects(document("words"))
+
+
+def test_a_word_that_a_host_would_link_is_shown_as_code_without_its_punctuation():
+    assert prose("Ask @ada (see #12, or https://example.com).") == "Ask `@ada` (see `#12`, or `https://example.com`)."
+    assert prose("Note: 50% of a, b & c fail!") == r"Note: 50% of a, b \& c fail!"
+
+
+def test_a_fence_reads_the_same_with_its_margin_and_is_never_drawn():
+    assert to_html(fence("/close\n  a", "mermaid")) == "<pre><code>/close\n  a\n</code></pre>\n"
