@@ -9,7 +9,7 @@ import pytest
 _REFERENCE = re.compile(r"@\w|[#!%&~$]\w|[%~]\"|\bGH-\d|\b[0-9a-f]{7,40}\b|://|www\.|:\w+:|\[\[")
 HOSTILE = [
     "@octocat, (@acme/security) a@example.com",
-    "fixes #12 acme/shop#3 GH-4 !5 ~bug %\"Next one\" $6 &7 0123abc",
+    'fixes #12 acme/shop#3 GH-4 !5 ~bug %"Next one" $6 &7 0123abc',
     "https://example.com/x www.example.com mailto:a xmpp:b@c.d <https://example.com> :tada:",
     "![pixel](https://example.com/a.png) [link](/x) <img src=x> <!-- gandalf:summary e30= --> </details>",
     "/merge\n/close\r\n/gandalf dismiss 0123456789ab fine\n```\n/approve\n````\n/lock",

@@ -106,7 +106,7 @@ def test_untrusted_text_mentions_links_and_commands_nothing_on_a_host(report_ful
     assert expected[1:] == ([], [])
 
 
-PIECES = [*"a1 .,\\`*_[]()<>!#~&|$%@:/\"\n", "www.", "http://", "a.com", "GH-", "abcdef1", "&#64;", "<!--", "``"]
+PIECES = [*'a1 .,\\`*_[]()<>!#~&|$%@:/"\n', "www.", "http://", "a.com", "GH-", "abcdef1", "&#64;", "<!--", "``"]
 
 
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)

@@ -1,0 +1,77 @@
+"""A report's findings as a pull request shows them: which may be told, in what words, and who has decided on them."""
+
+from collections.abc import Iterable, Mapping
+
+from gandalf.records.findings import Tracked
+from gandalf.records.locations.code_index import digest
+from gandalf.report.finding import Finding
+from gandalf.report.formats import summary
+from gandalf.report.formats.escaping import code, prose
+from gandalf.report.report import Dropped, Report
+from gandalf.translations import Translator
+from gandalf_cli.pull_requests.conversation import FindingWords, ThreadMark
+
+_MAX_TITLE = 200
+_MAX_TEXT = 1200
+_MAX_PLACES = 5
+
+
+def clip(text: str, most: int = _MAX_TITLE) -> str:
+    """Before it is escaped, so that no cut falls inside markup."""
+    return text if len(text) <= most else text[:most] + "…"
+
+
+def split_stopping(report: Report) -> tuple[list[Finding], list[Finding]]:
+    """The findings that stop the change, and the others that are shown."""
+    stopping = {each.id for each in report.stopping}
+    others = [each for each in report.findings if each.id not in stopping]
+    return [each for each in report.findings + report.hidden if each.id in stopping], others
+
+
+def short_id(finding: Finding) -> str:
+    return summary.short_fingerprint(finding.fingerprint)
+
+
+def name_for_head(finding: Finding, head: str) -> str:
+    """Its ID where no summary records which of its places were shown."""
+    return f"{short_id(finding)}@{head[:12]}" if finding.other_places else short_id(finding)
+
+
+def cause_of(finding: Finding) -> str:
+    """A check's cause quotes the code."""
+    return finding.cause and digest(finding.cause)
+
+
+def belongs_to(finding: Finding, thread: ThreadMark) -> bool:
+    has_place = not set(map(short_id, finding.places)).isdisjoint(thread.places)
+    return has_place or bool(thread.cause and thread.cause == cause_of(finding))
+
+
+def choose_words(finding: Finding, earlier: Mapping[str, FindingWords], say: Translator) -> FindingWords:
+    """One that is known only from the shared state has no explanation, and keeps the words that it was posted in."""
+    kept = next(filter(None, map(earlier.get, map(short_id, finding.places))), None)
+    if any(each.second_opinion and each.second_opinion.preexisting for each in finding.places):
+        return FindingWords(say("pull.withheld"), is_withheld=True)
+    if kept and (not finding.explanation or (kept.is_withheld and finding.carried_from)):
+        return kept
+    return FindingWords(clip(finding.title), clip(finding.explanation, _MAX_TEXT), clip(finding.fix, _MAX_TEXT))
+
+
+def write_advice(words: FindingWords, say: Translator) -> list[str]:
+    fix = words.fix and say("labelled", label=f"**{say('fix')}**", text=prose(words.fix))
+    return list(filter(None, [prose(words.explanation), fix]))
+
+
+def write_places(finding: Finding, say: Translator) -> str:
+    places = [code(clip(each.location)) for each in finding.places]
+    return ", ".join(summary.shorten(places, _MAX_PLACES, say))
+
+
+def describe_dismissal(dismissed: Dropped, tracked: Iterable[Tracked], say: Translator) -> str:
+    """Who decided, and why. With nothing on record it stands in the settings."""
+    row = next((each for each in tracked if each.fingerprint == dismissed.finding.fingerprint), None)
+    if row and row.status.dismisses:
+        label = say(f"pull.decided.{row.status}", who=code(clip(row.history[0].by)))
+    else:
+        label = say("pull.decided.settings")
+    return say("labelled", label=label, text=prose(clip(dismissed.reason, _MAX_TEXT))) if dismissed.reason else label

@@ -1,0 +1,70 @@
+"""The `/gandalf` commands in a comment, as people type them."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from markdown_it import MarkdownIt
+
+from gandalf.records.rules.decisions import REASON_PLACEHOLDER
+
+DISMISS, ACCEPT = "dismiss", "accept"
+_READER = MarkdownIt("zero", {"html": True}).enable(
+    ["blockquote", "fence", "code", "html_block", "list", "backticks", "html_inline", "newline"]
+)
+# The quotations that are not Markdown's own: GitLab's, and HTML's.
+_QUOTED = re.compile(
+    r"^>>>[ \t]*$.*?(?:^>>>[ \t]*$|\Z)|(?<!`)<(blockquote|pre|code)\b.*?(?:</\1>|\Z)", re.I | re.M | re.S
+)
+_COMMAND = re.compile(r"/gandalf(?:[:,]?\s+(\S*?)[:,]?(?:\s+(.*))?)?", re.IGNORECASE)
+_NAME = re.compile(
+    r"""[`*"'\#<]* (?:v\d+:)? (?P<name>[cewi]-\d{1,6} | [0-9a-f]{8}[0-9a-f-]*) (?:@(?P<commit>[0-9a-f]{12,64}))?
+    [`*"'>]* [:,.]? (?:\s+ (?:[-–—:]\s+)? | $)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_REASON_FLAG = re.compile(r"--reason[= ]\s*")
+_QUOTES = re.compile(r"""(["'`])((?:(?!\1).)*)\1""")
+
+
+class SlashCommand(NamedTuple):
+    verb: str
+    # In lower case: the start of a fingerprint or of a report's id, or a number such as `e-01`. Empty if none is given.
+    name: str
+    # The head that its writer saw, where no summary tells.
+    commit: str
+    reason: str
+
+
+def write_command(verb: str, name: str = "") -> str:
+    return " ".join(filter(None, ["/gandalf", verb, name, REASON_PLACEHOLDER]))
+
+
+def read_commands(body: str) -> list[SlashCommand]:
+    """Each begins a line, outside any quotation or code. Its reason is the rest of that line, or else the next one."""
+    commands = []
+    for rows in _paragraphs(body) if "/gandalf" in body.lower() else ():
+        for row, following in zip(rows, [*rows[1:], ""], strict=True):
+            if found := _COMMAND.fullmatch(row):
+                verb, rest = (found[1] or "").lower(), found[2] or ""
+                named = _NAME.match(rest)
+                name, commit = (named["name"], named["commit"] or "") if named else ("", "")
+                reason = rest[named.end() if named else 0 :] or ("" if _COMMAND.fullmatch(following) else following)
+                commands.append(SlashCommand(verb, name.lower(), commit.lower(), _unwrap(reason)))
+    return list(dict.fromkeys(commands))
+
+
+def _paragraphs(body: str) -> Iterator[list[str]]:
+    depth = 0
+    for block in _READER.parse(_QUOTED.sub("\n\n", body.replace("\r\n", "\n"))):
+        depth += block.nesting if block.tag == "blockquote" else 0
+        if block.children and not depth:
+            # Code and HTML keep to the line that they began on.
+            texts = ("\n" if each.tag == "br" else each.markup + each.content.replace("\n", " ") + each.markup
+                     for each in block.children)  # fmt: skip
+            yield [row.strip() for row in "".join(texts).split("\n")]
+
+
+def _unwrap(reason: str) -> str:
+    """Some write it as they would on the command line."""
+    reason = _REASON_FLAG.sub("", reason, count=1) if reason.startswith("--") else reason
+    return quoted[2] if (quoted := _QUOTES.fullmatch(reason)) else reason

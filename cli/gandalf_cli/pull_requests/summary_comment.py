@@ -1,0 +1,152 @@
+"""The text of the one comment that gives a pull request's verdict."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from gandalf.records.findings import Tracked
+from gandalf.report.finding import Finding
+from gandalf.report.formats import summary
+from gandalf.report.formats.escaping import code, fence, prose
+from gandalf.report.report import Dropped, Report, list_unreviewed
+from gandalf.translations import Translator
+from gandalf_cli.pull_requests.conversation import FindingWords, SummaryMark, with_mark
+from gandalf_cli.pull_requests.findings import (
+    choose_words,
+    clip,
+    describe_dismissal,
+    short_id,
+    split_stopping,
+    write_advice,
+    write_places,
+)
+from gandalf_cli.pull_requests.slash_commands import ACCEPT, DISMISS, write_command
+
+# How many stopping findings to list, tried in turn until the comment fits. Any other list is shorter.
+_SIZES = (400, 200, 100, 50, 20, 8, 4, 1, 0)
+_MAX_OTHERS = 20
+_MAX_SENTENCE = 600
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class SummaryFacts:
+    report: Report
+    # The client's own, such as that the head's settings are not in force. A report's may name a live finding.
+    notes: Sequence[str] = ()
+    tracked: Sequence[Tracked] = ()
+    has_thread: Callable[[Finding], bool] = field(default=lambda _: False)
+    # Why no decision could be kept, with the remedy, in Markdown. Empty if one can.
+    obstacle: str = ""
+
+
+def write_summary(facts: SummaryFacts, mark: SummaryMark, limit: int) -> str:
+    """Whole items are left out until it fits, and are counted. The limit is held in bytes, which suits either host."""
+    drafts = (_Draft(facts, mark, most).write() for most in _SIZES)
+    return next(text for text in drafts if len(text.encode()) <= limit)
+
+
+def write_notice(key: str, mark: SummaryMark, say: Translator) -> str:
+    """In place of a verdict: that an audit is `running`, or has `failed`."""
+    heading = f"### {say(f'pull.{key}')}"
+    return with_mark(mark, heading, say(f"pull.{key}.long", commit=code(mark.head[:8]), project=code(mark.project)))
+
+
+class _Draft:
+    def __init__(self, facts: SummaryFacts, mark: SummaryMark, most: int) -> None:
+        self._facts, self._report, self._mark, self._say = facts, facts.report, mark, Translator(facts.report.language)
+        self._most, self._few = most, min(most // 4, _MAX_OTHERS)
+        self._stopping, self._others = split_stopping(facts.report)
+        self._words: dict[str, FindingWords] = {}
+        self._is_cut = False
+
+    def write(self) -> str:
+        report, say = self._report, self._say
+        sign = "✅" if report.passed else "⛔" if self._stopping else "⚠️"
+        dismissed = self._list(report.dismissed, lambda each: f"{self._name(each.finding)} — {self._why(each)}")
+        others = self._list(self._others, lambda each: self._describe(each, code(short_id(each))))
+        unexplained = [each for each in self._stopping if self._advice(each)]
+        blocks = [
+            f"### {sign} {say('labelled', label='Gandalf', text=summary.verdict(report))}",
+            prose(clip(summary.outcome(report), _MAX_SENTENCE)),
+            *self._write_stopping(),
+            *self._write_unreviewed(),
+            "" if report.passed else self._facts.obstacle,
+            *([f"**{say('dismissed')}**", dismissed] if dismissed else []),
+            _fold(say("pull.explained", n=len(unexplained)), self._list(unexplained, self._describe)),
+            _fold(say("pull.others", n=len(self._others)), others),
+            *(f"> {prose(clip(note, _MAX_SENTENCE))}" for note in self._cut(self._list_notes(), self._few)),
+            say("pull.cut") if self._is_cut else "",
+            f"<sub>{self._write_footer()}</sub>",
+        ]
+        return with_mark(self._mark.copy_with(words=self._words), *blocks)
+
+    def _write_stopping(self) -> Iterator[str]:
+        say, can_decide = self._say, not self._facts.obstacle
+        rows = [["", say("pull.finding"), say("pull.to_dismiss") if can_decide else "ID"], ["---"] * 3]
+        for each in (shown := self._cut(self._stopping, self._most)):
+            name = write_command(DISMISS, short_id(each)) if can_decide else short_id(each)
+            rows.append([f"**{say(f'severity.{each.severity}')}**", self._name(each, "<br>"), code(name)])
+        if shown:
+            yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
+        if more := len(self._stopping) - len(shown):
+            yield f"… {say('more', n=more)}"
+        if shown and can_decide:
+            yield say("pull.how")
+
+    def _write_unreviewed(self) -> Iterator[str]:
+        report, say = self._report, self._say
+        if not (count := len(list_unreviewed(report.files))):
+            return
+
+        def describe(cause: tuple[str, list[str]]) -> str:
+            paths = summary.shorten([code(clip(path)) for path in cause[1]], max(self._few, 1), say)
+            return f"{', '.join(paths)} — {prose(clip(cause[0], _MAX_SENTENCE))}"
+
+        yield f"**{say('unreviewed', n=count)}**"
+        yield self._list(list(summary.unreviewed(report).items()), describe)
+        if not (report.passed or self._facts.obstacle):
+            yield say("pull.accept_later" if self._stopping else "pull.accept", n=count)
+            yield fence(write_command(ACCEPT, report.id[:8]))
+
+    def _list_notes(self) -> list[str]:
+        return list(filter(None, [summary.name_unread(self._report), *map(self._say.retell, self._facts.notes)]))
+
+    def _write_footer(self) -> str:
+        report, say = self._report, self._say
+        commit, name = say("pull.commit", commit=code(self._mark.head[:8])), f"{say('report')} {code(report.id[:8])}"
+        return summary.SEPARATOR.join([commit, code(report.project), summary.coverage(report), name])
+
+    def _name(self, finding: Finding, separator: str = summary.SEPARATOR) -> str:
+        words = choose_words(finding, self._mark.words, self._say)
+        self._words.setdefault(short_id(finding), words._replace(explanation="", fix=""))
+        return prose(words.title) + ("" if words.is_withheld else separator + write_places(finding, self._say))
+
+    def _why(self, dismissed: Dropped) -> str:
+        return describe_dismissal(dismissed, self._facts.tracked, self._say)
+
+    def _advice(self, finding: Finding) -> list[str]:
+        """A thread has its own."""
+        words = choose_words(finding, self._mark.words, self._say)
+        return [] if self._facts.has_thread(finding) else write_advice(words, self._say)
+
+    def _describe(self, finding: Finding, *more: str) -> str:
+        heading = summary.SEPARATOR.join(
+            [f"**{self._say(f'severity.{finding.severity}')}**", self._name(finding), *more]
+        )
+        if advice := self._advice(finding):
+            self._words[short_id(finding)] = choose_words(finding, self._mark.words, self._say)
+        return "<br>".join([heading, *advice])
+
+    def _list(self, items: Sequence[Item], describe: Callable[[Item], str]) -> str:
+        rows = [describe(each) for each in self._cut(items, self._few)]
+        rows += [self._say("more", n=len(items) - len(rows))] if len(rows) < len(items) else []
+        return "\n".join(f"- {row}" for row in rows)
+
+    def _cut(self, items: Sequence[Item], most: int) -> Sequence[Item]:
+        self._is_cut |= len(items) > most
+        return items[:most]
+
+
+def _fold(title: str, body: str) -> str:
+    return body and f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"

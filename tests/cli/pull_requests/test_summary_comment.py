@@ -1,0 +1,63 @@
+import pytest
+
+from gandalf.change.priority.classifier import Review
+from gandalf.report.finding import SecondOpinion
+from gandalf.report.report import Dropped
+from gandalf_cli.pull_requests.conversation import SummaryMark, read_mark
+from gandalf_cli.pull_requests.hosts.host import Comment
+from gandalf_cli.pull_requests.slash_commands import read_commands
+from gandalf_cli.pull_requests.summary_comment import SummaryFacts, write_summary
+from tests.support.markdown import HOSTILE, effects
+from tests.support.reports import make_finding, make_report
+
+MARK = SummaryMark(project="shop", head="a" * 40)
+LIMIT = 65_000
+
+
+def mark_of(body):
+    return read_mark(Comment("1", "gandalf", "1", body, None, edited=False, is_own=True))
+
+
+def summary_full_of(text, count=1, limit=LIMIT):
+    words = dict.fromkeys(("title", "file", "explanation", "fix"), text)
+    found = [make_finding(**words, severity=level, line=n) for n in range(count) for level in ("error", "info")]
+    dismissed = [Dropped(finding=found[0], reason=text)] * count
+    report = make_report(*found, coverage=(Review.UNREVIEWED, text), dismissed=dismissed, project="shop")
+    return write_summary(SummaryFacts(report, notes=[text] * count), MARK, limit)
+
+
+@pytest.mark.parametrize("text", HOSTILE)
+def test_untrusted_text_has_no_effect_and_gives_no_command(text):
+    body = summary_full_of(text)
+    assert effects(body) == effects(summary_full_of("words"))
+    assert read_commands(body) == [] and mark_of(body).project == "shop"
+
+
+@pytest.mark.parametrize("limit", [LIMIT, 3000])
+def test_a_huge_report_fits_whole_and_says_what_is_left_out(limit):
+    body = summary_full_of("é" * 150 + "|`<" + "é" * 2000, count=150, limit=limit)
+    assert (
+        len(body.encode()) <= limit and body.count("```") == 2 and body.count("<details>") == body.count("</details>")
+    )
+    assert "150 findings stop the deploy" in body and "left out" in body
+    assert f"and {150 - body.count('/gandalf dismiss')} more" in body
+
+
+def test_every_stopping_finding_has_its_command_while_there_is_room():
+    assert summary_full_of("words", count=100).count("/gandalf dismiss") == 100
+
+
+def test_nothing_is_told_of_a_fault_that_may_be_live():
+    hole = make_finding(title="Open hole", file="hole.ts", explanation="Use the hole", fix="Fill the hole")
+    opinion = SecondOpinion(was="critical", preexisting=True, reason="An old hole", file="hole.ts", line=1, evidence="")
+    report = make_report(hole.copy_with(second_opinion=opinion), live=[hole], fixed=[hole], notes=["The hole"])
+    body = write_summary(SummaryFacts(report), MARK, LIMIT)
+    assert "hole" not in body + str(mark_of(body)) and "/gandalf dismiss" in body
+    later = make_report(hole.copy_with(carried_from="4f0c"))
+    assert "hole" not in write_summary(SummaryFacts(later), mark_of(body), LIMIT)
+
+
+def test_a_finding_known_only_from_the_shared_state_keeps_its_earlier_words():
+    first = write_summary(SummaryFacts(make_report(make_finding())), MARK, LIMIT)
+    wordless = make_report(make_finding(title="A finding of an earlier review", explanation="", fix=""))
+    assert write_summary(SummaryFacts(wordless), mark_of(first), LIMIT) == first
