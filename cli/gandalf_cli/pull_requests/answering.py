@@ -92,11 +92,8 @@ class Answerer:
         elif len(commands) > _MAX_COMMANDS:
             yield say("pull.refused.many", most=_MAX_COMMANDS)
         elif commands and not self._gate.is_shared():
-            yield (
-                say("pull.not_shared")
-                if origin_answers(self._gate)
-                else say.label("pull.refused", say("pull.refused.outage"))
-            )
+            outage = say.label("pull.refused", say("pull.refused.outage"))
+            yield say("pull.not_shared") if origin_answers(self._gate) else outage
         else:
             # A report can be accepted once its findings are settled, which the same comment may do.
             in_order = sorted(commands, key=lambda each: bool(self._report_named(each)) or self._names_head(each))

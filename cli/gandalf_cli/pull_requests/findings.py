@@ -75,3 +75,11 @@ def describe_dismissal(dismissed: Dropped, tracked: Iterable[Tracked], say: Tran
     else:
         label = say("pull.decided.settings")
     return say("labelled", label=label, text=prose(clip(dismissed.reason, _MAX_TEXT))) if dismissed.reason else label
+
+
+def describe_waiver(report: Report, say: Translator) -> str:
+    """A report names the waiver only where the change passes by it."""
+    if not (given := report.resolution):
+        return say("pull.decided.waived", who=say("someone"))
+    label = say("pull.decided.waived", who=code(clip(given.resolved_by)))
+    return say("labelled", label=label, text=prose(clip(given.reason, _MAX_TEXT)))

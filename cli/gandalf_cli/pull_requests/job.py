@@ -27,6 +27,8 @@ class Job(NamedTuple):
     target_branch: str = ""
     target_commit: str = ""
     from_fork: bool = False
+    # Whether a comment starts a job on this host.
+    hears_comments: bool = True
     # What makes this host fetch the whole history.
     depth_remedy: str = "give actions/checkout `fetch-depth: 0`"
 
@@ -85,6 +87,7 @@ def _read_gitlab_job() -> Job:
         target_branch=given.get("CI_MERGE_REQUEST_TARGET_BRANCH_NAME", ""),
         target_commit=given.get("CI_MERGE_REQUEST_TARGET_BRANCH_SHA") or given["CI_MERGE_REQUEST_DIFF_BASE_SHA"],
         from_fork=given.get("CI_MERGE_REQUEST_SOURCE_PROJECT_ID") != given.get("CI_MERGE_REQUEST_PROJECT_ID"),
+        hears_comments=False,
         depth_remedy='give the job the variable `GIT_DEPTH: "0"`',
     )
 

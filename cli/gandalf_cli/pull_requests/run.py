@@ -21,6 +21,7 @@ from gandalf_cli.pull_requests.answering import Answerer, list_waiting
 from gandalf_cli.pull_requests.conversation import AnswerMark, Conversation, with_mark
 from gandalf_cli.pull_requests.findings import name_for_head, split_stopping
 from gandalf_cli.pull_requests.hosts.environment import find_host
+from gandalf_cli.pull_requests.hosts.host import ReadOnlyError
 from gandalf_cli.pull_requests.job import Job, fetch_merged, find_base
 from gandalf_cli.pull_requests.publishing import Publisher
 from gandalf_cli.pull_requests.slash_commands import ACCEPT, DISMISS, write_command
@@ -67,7 +68,7 @@ class _Check:
                 self._publisher.publish(report, change, gate, self._repository)
                 is_published = True
         if self._job.from_fork and not (is_published or report.passed):
-            _say_comments(report, self._job.head, gate)
+            _say_comments(report, self._job, gate)
         return exit_code(report, self._options)
 
     def _decide_and_audit(self) -> tuple[Gate, Change, Report]:
@@ -91,7 +92,10 @@ class _Check:
         try:
             yield
         except (InputError, UnavailableError) as error:
-            say(f"Warning: the pull request's comments are not up to date: {error}")
+            # The error's own remedy is to grant rights, which a fork's job never gets.
+            is_expected = self._job.from_fork and isinstance(error, ReadOnlyError)
+            cause = "a fork's job may not write them" if is_expected else error
+            say(f"Warning: the pull request's comments are not up to date: {cause}")
 
 
 def _answer_comments(job: Job, options: Options, repository: Repository) -> Exit:
@@ -139,14 +143,14 @@ def _choose_language(conversation: Conversation, repository: Repository, target:
     return Translator(read_tree(repository.tree(target), repository.prefix).settings.language)
 
 
-def _say_comments(report: Report, head: str, gate: Gate) -> None:
+def _say_comments(report: Report, job: Job, gate: Gate) -> None:
     """A fork's run can neither comment nor record."""
     say("")
-    if not gate.is_shared():
+    if not (job.hears_comments and gate.is_shared()):
         return say("No decision reaches this fork's job: a maintainer can push its commits to a branch of the project.")
     say("This fork's job records nothing. Instead, a maintainer can comment on the pull request's conversation:")
     for finding in split_stopping(report)[0][:_MAX_HINTS]:
-        say(f"  {f'Dismiss {finding.id}:':<25}{write_command(DISMISS, name_for_head(finding, head))}")
+        say(f"  {f'Dismiss {finding.id}:':<25}{write_command(DISMISS, name_for_head(finding, job.head))}")
     if list_unreviewed(report.files):
-        say(f"  {'Accept unreviewed files:':<25}{write_command(ACCEPT, head[:12])}")
+        say(f"  {'Accept unreviewed files:':<25}{write_command(ACCEPT, job.head[:12])}")
     return None

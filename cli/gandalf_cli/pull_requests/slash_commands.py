@@ -59,8 +59,8 @@ def _paragraphs(body: str) -> Iterator[list[str]]:
         depth += block.nesting if block.tag == "blockquote" else 0
         if block.children and not depth:
             # Code and HTML keep to the line that they began on.
-            texts = ("\n" if each.tag == "br" else each.markup + each.content.replace("\n", " ") + each.markup
-                     for each in block.children)  # fmt: skip
+            parts = ((each.tag, each.markup + each.content + each.markup) for each in block.children)
+            texts = ("\n" if tag == "br" else text.replace("\n", " ") for tag, text in parts)
             yield [row.strip() for row in "".join(texts).split("\n")]
 
 

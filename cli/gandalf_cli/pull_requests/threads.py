@@ -24,6 +24,7 @@ from gandalf_cli.pull_requests.findings import (
     cause_of,
     choose_words,
     describe_dismissal,
+    describe_waiver,
     short_id,
     split_stopping,
     write_advice,
@@ -72,11 +73,7 @@ class FindingThreads:
         report, say, commit = self._report, self._say, code(self._head[:8])
         if counted := [each for each in report.findings + report.hidden if belongs_to(each, mark)]:
             if all(map(self._is_waived, counted)):
-                given = report.resolution
-                label = say("pull.decided.waived", who=code(given.resolved_by) if given else say("someone"))
-                return ThreadState.DECIDED, "☑️ " + (
-                    say("labelled", label=label, text=prose(given.reason)) if given else label
-                )
+                return ThreadState.DECIDED, f"☑️ {describe_waiver(report, say)}"
             return mark.state if mark.state in _OPEN else ThreadState.BACK, say("pull.thread.back", commit=commit)
         if dismissed := next((each for each in report.dismissed if belongs_to(each.finding, mark)), None):
             return ThreadState.DECIDED, "☑️ " + describe_dismissal(dismissed, self._tracked, say)

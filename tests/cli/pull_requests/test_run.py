@@ -167,6 +167,22 @@ def test_an_old_verdict_is_taken_down_first_and_an_overtaken_run_publishes_nothi
     assert "has no verdict yet" in team.summary and not team.pull.inline
 
 
+def test_threads_are_bounded_and_follow_a_waiver_and_a_fix_that_no_run_published(make_team, github, gandalf):
+    team = make_team(github)
+    team.push({f"lib/cart{n:02}.ts": SILENCED["lib/cart.ts"] for n in range(22)})
+    team.check(CHECKS)
+    assert len(team.pull.inline) == 20 and len(team.commands()) == 22
+
+    team.push({"lib/cart00.ts": "export const total = 1;\n"})
+    report = team.check(CHECKS, "--format", "json", job=team.pull.job(read_only=True)).json
+    team.laptop.git("config", "user.name", "Ada")
+    assert gandalf("resolve", report["id"], "--all-environments", "--reason", "old code").code == 0
+    assert team.check(CHECKS).code == 0
+    mended, *waived = team.pull.inline
+    assert "**Mended**" in mended.body and len(waived) == 19
+    assert all(each.resolved and "Let through by `Ada`: old code" in each.body for each in waived)
+
+
 def test_lines_are_those_of_the_head_when_a_merge_is_checked_out(make_team, github):
     rows = "".join(f"export const v{n} = {n};\n" for n in range(12))
     team = make_team(github, base={"lib/cart.ts": rows})
@@ -216,7 +232,7 @@ def test_a_maintainer_gets_a_fork_through_with_the_printed_comments_under_the_ta
     main = team.laptop.commit({"README.md": "Our shop\n"})
     team.laptop.git("push", "--quiet", "origin", "main")
     result = team.check()
-    assert result.code == 1 and not team.pull.threads
+    assert result.code == 1 and not team.pull.threads and "a fork's job may not write" in result.err
 
     team.comment("alice", "\n".join(team.commands(result.err)), env=model.env)
     assert team.said("answer")[0].count("Recorded") == 2 and not model.requests and not team.said("summary")
@@ -234,6 +250,13 @@ def test_a_forks_finding_with_several_places_is_decided_for_one_commit(make_team
     assert team.decisions() == []
     team.comment("alice", team.commands(team.said("answer")[0])[0], CHECKS)
     assert len(team.decisions()) == 4
+
+
+def test_a_fork_on_gitlab_is_given_no_comment_since_no_job_would_read_it(make_team, gitlab):
+    team = make_team(gitlab, fork=True)
+    team.push({TABLE: OPEN_TABLE})
+    result = team.check(CHECKS)
+    assert result.code == 1 and "push its commits to a branch" in result.err and not team.commands(result.err)
 
 
 @pytest.mark.parametrize("trouble", ["no token", "read-only", "down"])
