@@ -17,8 +17,8 @@ from gandalf_cli.gates.gate import Gate, uses_service
 from gandalf_cli.pipeline.options import MAX_REASON, ask_reason
 from gandalf_cli.pull_requests.conversation import (
     AnswerMark,
-    Conversation,
     Posted,
+    PullConversation,
     SummaryMark,
     ThreadMark,
     read_mark,
@@ -39,7 +39,7 @@ class _RefusedError(Exception):
     """With the answer, in Markdown."""
 
 
-def list_waiting(conversation: Conversation) -> list[Posted]:
+def list_waiting(conversation: PullConversation) -> list[Posted]:
     return [each for each in conversation.unanswered() if read_commands(each.comment.body)]
 
 
@@ -47,7 +47,7 @@ class Answerer:
     """`audit_head` is for a command whose writer had no summary to read, as in a fork's pull request."""
 
     def __init__(
-        self, conversation: Conversation, gate: Gate, say: Translator, head: str, audit_head: Callable[[], Report]
+        self, conversation: PullConversation, gate: Gate, say: Translator, head: str, audit_head: Callable[[], Report]
     ) -> None:
         self._conversation, self._host, self._gate, self._say = conversation, conversation.host, gate, say
         self._head, self._audit_head = head, audit_head

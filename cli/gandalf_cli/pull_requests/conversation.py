@@ -99,7 +99,7 @@ def read_mark(comment: Comment) -> AnyMark | None:
     return None
 
 
-class Conversation:
+class PullConversation:
     """As it stood when it was last read."""
 
     def __init__(self, host: Host, project: str) -> None:

@@ -20,7 +20,7 @@ _MERGER = {
 }
 
 
-class Job(NamedTuple):
+class PullJob(NamedTuple):
     environment: str
     # The pull request's head when the job began, and its target. A comment's job is told neither.
     head: str = ""
@@ -37,7 +37,7 @@ class Job(NamedTuple):
         return not self.head
 
 
-def read_job() -> Job:
+def read_job() -> PullJob:
     try:
         if os.environ.get("CI_MERGE_REQUEST_IID"):
             return _read_gitlab_job()
@@ -48,7 +48,7 @@ def read_job() -> Job:
     raise InputError("this is not a pull request's job on GitHub Actions or GitLab CI: use `gandalf audit` here")
 
 
-def find_base(job: Job, repository: Repository, head: str) -> str:
+def find_base(job: PullJob, repository: Repository, head: str) -> str:
     """`head` is the pull request's, or that merged into its target."""
     _require_history(job, repository)
     if not repository.contains(head, job.head):
@@ -62,7 +62,7 @@ def find_base(job: Job, repository: Repository, head: str) -> str:
     return repository.merge_base(head, target) or repository.empty_tree
 
 
-def fetch_merged(job: Job, repository: Repository, pull: PullRequest) -> tuple[str, str]:
+def fetch_merged(job: PullJob, repository: Repository, pull: PullRequest) -> tuple[str, str]:
     """The tip of its target, and the pull request merged into that. Both stay git's data: nothing is checked out."""
     _require_history(job, repository)
     branch = f"refs/remotes/origin/{pull.base_branch}"
@@ -78,10 +78,10 @@ def fetch_merged(job: Job, repository: Repository, pull: PullRequest) -> tuple[s
     return target, run_git(repository.root, *merge, variables=_MERGER).decode().strip()
 
 
-def _read_gitlab_job() -> Job:
+def _read_gitlab_job() -> PullJob:
     given = os.environ
     # The two `_BRANCH_SHA` are empty unless the pipeline runs on the merged result.
-    return Job(
+    return PullJob(
         environment=f"mr-{int(given['CI_MERGE_REQUEST_IID'])}",
         head=given.get("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA") or given["CI_COMMIT_SHA"],
         target_branch=given.get("CI_MERGE_REQUEST_TARGET_BRANCH_NAME", ""),
@@ -92,20 +92,20 @@ def _read_gitlab_job() -> Job:
     )
 
 
-def _read_github_job() -> Job | None:
+def _read_github_job() -> PullJob | None:
     event = dict(json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes()))
     issue = event.get("issue") or {}
     if not (pull := issue if "pull_request" in issue else event.get("pull_request")):
         return None
     environment = f"pr-{int(pull['number'])}"
     if os.environ.get("GITHUB_EVENT_NAME") in _COMMENT_EVENTS:
-        return Job(environment)
+        return PullJob(environment)
     head, base = pull["head"], pull["base"]
     # A fork that was deleted has no `repo`.
     from_fork = (head.get("repo") or {}).get("id") != (base.get("repo") or {}).get("id")
-    return Job(environment, head["sha"], base["ref"], base["sha"], from_fork)
+    return PullJob(environment, head["sha"], base["ref"], base["sha"], from_fork)
 
 
-def _require_history(job: Job, repository: Repository) -> None:
+def _require_history(job: PullJob, repository: Repository) -> None:
     if repository.is_shallow:
         raise InputError(f"this checkout lacks the history that holds the base: {job.depth_remedy}")

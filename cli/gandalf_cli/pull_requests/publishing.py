@@ -6,7 +6,7 @@ from gandalf.translations import Translator
 from gandalf_cli.gates.gate import Gate
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.pull_requests.answering import list_waiting
-from gandalf_cli.pull_requests.conversation import Conversation, SummaryMark, ThreadMark
+from gandalf_cli.pull_requests.conversation import PullConversation, SummaryMark, ThreadMark
 from gandalf_cli.pull_requests.obstacles import find_obstacle
 from gandalf_cli.pull_requests.placing import Placer
 from gandalf_cli.pull_requests.summary_comment import SummaryFacts, write_notice, write_summary
@@ -19,7 +19,7 @@ _ROOM_FOR_NOTICE = 500
 
 
 class Publisher:
-    def __init__(self, conversation: Conversation, head: str, say: Translator) -> None:
+    def __init__(self, conversation: PullConversation, head: str, say: Translator) -> None:
         self._conversation, self._host, self._head, self._say = conversation, conversation.host, head, say
 
     def announce(self) -> None:

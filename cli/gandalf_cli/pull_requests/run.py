@@ -18,11 +18,11 @@ from gandalf_cli.pipeline.options import Options
 from gandalf_cli.pipeline.selection import select_change
 from gandalf_cli.pipeline.target import choose_target, connect
 from gandalf_cli.pull_requests.answering import Answerer, list_waiting
-from gandalf_cli.pull_requests.conversation import AnswerMark, Conversation, with_mark
+from gandalf_cli.pull_requests.conversation import AnswerMark, PullConversation, with_mark
 from gandalf_cli.pull_requests.findings import name_for_head, split_stopping
 from gandalf_cli.pull_requests.hosts.environment import find_host
 from gandalf_cli.pull_requests.hosts.host import ReadOnlyError
-from gandalf_cli.pull_requests.job import Job, fetch_merged, find_base
+from gandalf_cli.pull_requests.job import PullJob, fetch_merged, find_base
 from gandalf_cli.pull_requests.publishing import Publisher
 from gandalf_cli.pull_requests.slash_commands import ACCEPT, DISMISS, write_command
 from gandalf_cli.terminal import Exit, say
@@ -30,7 +30,7 @@ from gandalf_cli.terminal import Exit, say
 _MAX_HINTS = 20
 
 
-def run_job(job: Job, options: Options) -> Exit:
+def run_job(job: PullJob, options: Options) -> Exit:
     if options.uncommitted or options.diff or options.head or options.range[2]:
         raise InputError("a pull request names its own head: leave out the flags that name one, or use `gandalf audit`")
     repository = Repository.open()
@@ -40,15 +40,15 @@ def run_job(job: Job, options: Options) -> Exit:
 class _Check:
     """The host only hears of the verdict: whatever it does, the audit runs and gives the exit code."""
 
-    def __init__(self, job: Job, options: Options, repository: Repository) -> None:
+    def __init__(self, job: PullJob, options: Options, repository: Repository) -> None:
         self._job, self._repository = job, repository
         # The pull request could rename the project, and so get comments and decisions of its own.
         target = repository.lookup(f"refs/remotes/origin/{job.target_branch}") or repository.lookup(job.target_commit)
         self._options = _name_project(options, repository, target)
-        self._conversation: Conversation | None = None
+        self._conversation: PullConversation | None = None
         self._publisher: Publisher | None = None
         with self._telling_host():
-            self._conversation = Conversation(find_host(os.environ), str(self._options.project))
+            self._conversation = PullConversation(find_host(os.environ), str(self._options.project))
             self._say = _choose_language(self._conversation, repository, target)
             self._publisher = Publisher(self._conversation, job.head, self._say)
             self._publisher.announce()
@@ -98,7 +98,7 @@ class _Check:
             say(f"Warning: the pull request's comments are not up to date: {cause}")
 
 
-def _answer_comments(job: Job, options: Options, repository: Repository) -> Exit:
+def _answer_comments(job: PullJob, options: Options, repository: Repository) -> Exit:
     """This job may write, so it takes nothing from the pull request but data, and shows that to no model."""
     for name in ("ANTHROPIC_API_KEY", "GANDALF_PROVIDER"):
         os.environ.pop(name, None)
@@ -106,7 +106,7 @@ def _answer_comments(job: Job, options: Options, repository: Repository) -> Exit
     pull = host.pull_request()
     target = repository.lookup(f"refs/remotes/origin/{pull.base_branch}")
     options = _name_project(options, repository, target)
-    conversation, gate = Conversation(host, str(options.project)), connect(options, repository)
+    conversation, gate = PullConversation(host, str(options.project)), connect(options, repository)
 
     @cache
     def audit_head() -> Report:
@@ -124,7 +124,7 @@ def _answer_comments(job: Job, options: Options, repository: Repository) -> Exit
     return Exit.PASSED
 
 
-def _run_check_again(conversation: Conversation) -> bool:
+def _run_check_again(conversation: PullConversation) -> bool:
     try:
         return conversation.host.run_check_again()
     except (InputError, UnavailableError) as error:
@@ -136,14 +136,14 @@ def _name_project(options: Options, repository: Repository, target: str | None) 
     return replace(options, project=choose_target(replace(options, base=None, head=target), repository).project)
 
 
-def _choose_language(conversation: Conversation, repository: Repository, target: str | None) -> Translator:
+def _choose_language(conversation: PullConversation, repository: Repository, target: str | None) -> Translator:
     """That of the last report, or before there is one that of the target's settings."""
     if conversation.summary.reports or not target:
         return Translator(conversation.summary.language)
     return Translator(read_tree(repository.tree(target), repository.prefix).settings.language)
 
 
-def _say_comments(report: Report, job: Job, gate: Gate) -> None:
+def _say_comments(report: Report, job: PullJob, gate: Gate) -> None:
     """A fork's run can neither comment nor record."""
     say("")
     if not (job.hears_comments and gate.is_shared()):

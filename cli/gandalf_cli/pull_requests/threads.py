@@ -12,9 +12,9 @@ from gandalf.report.report import Report
 from gandalf.settings import Severity
 from gandalf.translations import Translator
 from gandalf_cli.pull_requests.conversation import (
-    Conversation,
     FindingWords,
     Posted,
+    PullConversation,
     ThreadMark,
     ThreadState,
     with_mark,
@@ -41,7 +41,7 @@ _OPEN = (ThreadState.NEW, ThreadState.BACK)
 
 
 class FindingThreads:
-    def __init__(self, conversation: Conversation, report: Report, tracked: list[Tracked], head: str) -> None:
+    def __init__(self, conversation: PullConversation, report: Report, tracked: list[Tracked], head: str) -> None:
         self._conversation, self._host, self._report, self._head = conversation, conversation.host, report, head
         self._tracked, self._say = tracked, Translator(report.language)
         self._marks = [mark for _, mark in conversation.marked(ThreadMark)]
