@@ -1,5 +1,7 @@
 """What people decided under the release still holds, and what they left open is still open."""
 
+import shutil
+
 import pytest
 
 from tests.released import shop
@@ -79,3 +81,18 @@ def test_a_released_dismissal_can_be_undone(upgraded, model):
     result = audit(upgraded, model, "pricing")
     assert result.code == 1
     assert [each["fingerprint"] for each in result.json["findings"]] == [critical["fingerprint"]]
+
+
+def test_the_dismissals_and_the_live_commit_hold_in_a_fresh_clone_once_they_are_shared(upgrade, model, tmp_path):
+    upgraded, origin = upgrade("standalone"), tmp_path / "remote" / "shop.git"
+    before = upgraded.gandalf("status").json
+    upgraded.repo.git("init", "--quiet", "--bare", str(origin))
+    upgraded.repo.git("remote", "add", "origin", str(origin))
+    assert upgraded.gandalf("share").code == 0
+    shutil.rmtree(upgraded.repo.path / ".git/gandalf")
+    after = upgraded.gandalf("status").json
+    assert [after[key] for key in ("live", "history", "unreviewed")] == [
+        before[key] for key in ("live", "history", "unreviewed")
+    ]
+    assert upgraded.open_reports() == [each["id"] for each in before["open_reports"]]
+    test_each_dismissal_holds_for_the_same_change(upgraded, model)

@@ -4,6 +4,7 @@ from gandalf.errors import InputError
 from gandalf.records.deploys import DeployKind
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.pipeline.deploying import describe_deploy, show_deploy_json
+from gandalf_cli.pipeline.next_steps import write_command
 from gandalf_cli.pipeline.options import Options, ask_reason, target_options
 from gandalf_cli.pipeline.target import connect
 from gandalf_cli.terminal import json_option, say, show
@@ -26,5 +27,7 @@ def command(options: Options, revision: str, reason: str | None, as_json: bool) 
         return show_deploy_json(gate, deploy)
     show(f"{commit[:12]} is live in {gate.target}.")
     if deploy.base and any(each.id == deploy.id for each in gate.deploys().unreviewed):
-        say(f"No audit has passed it, so it is on record as unreviewed: gandalf audit --base {deploy.base[:12]}")
+        head = [] if commit == repository.lookup("HEAD") else ["--head", commit[:12]]
+        audit = write_command(options, "audit", "--base", deploy.base[:12], *head)
+        say(f"No audit has passed it, so it is on record as unreviewed: {audit}")
     return None if gate.is_shared() else say("Only this clone knows that. To tell every clone: gandalf share")

@@ -7,6 +7,7 @@ from gandalf.records.reports import ReportEntry, ReportStatus
 from gandalf.report.formats import ReportFormat, render
 from gandalf.report.report import Verdict
 from gandalf_cli.git.repository import Repository
+from gandalf_cli.pipeline.deploying import read_subjects
 from gandalf_cli.pipeline.options import Options, format_option, read_report_id, target_options
 from gandalf_cli.pipeline.target import complete_id, connect
 from gandalf_cli.terminal import show_json, show_table, wants_colour
@@ -30,10 +31,16 @@ def command(options: Options, report_id: str | None, verdict: Verdict | None, st
     if options.format not in (ReportFormat.TEXT, ReportFormat.JSON):
         raise click.UsageError(f"--format {options.format} is for one report: give its ID.")
     rows = list(islice(gate.reports(verdict, status), limit))
-    return show_json({"reports": rows}) if options.format is ReportFormat.JSON else show_reports(rows)
+    return show_json({"reports": rows}) if options.format is ReportFormat.JSON else show_reports(rows, gate.repository)
 
 
-def show_reports(rows: Sequence[ReportEntry]) -> None:
+def show_reports(rows: Sequence[ReportEntry], repository: Repository | None) -> None:
+    """A shared state has no subjects, so they are read from the commits."""
+    heads = {each.head for each in rows if each.head and not each.subject}
+    subjects = (
+        read_subjects(repository, [each for each in heads if repository.lookup(each) == each]) if repository else {}
+    )
+    rows = [each.copy_with(subject=each.subject or subjects.get(each.head or "", "")) for each in rows]
     show_table([("ID", "DATE (UTC)", "VERDICT", "C/E/W/I", "STATUS", "COMMIT"), *map(_row, rows)], "No reports.")
 
 

@@ -8,8 +8,9 @@ from gandalf.report.formats.escaping import one_line
 from gandalf.report.formats.summary import short_fingerprint
 from gandalf_cli.commands.findings import show_findings
 from gandalf_cli.commands.reports import show_reports
-from gandalf_cli.gates.gate import DeployLog
+from gandalf_cli.gates.gate import DeployLog, Gate
 from gandalf_cli.git.repository import Repository
+from gandalf_cli.pipeline.next_steps import write_command
 from gandalf_cli.pipeline.options import Options, target_options
 from gandalf_cli.pipeline.target import connect
 from gandalf_cli.terminal import ENGLISH, json_option, show, show_json, show_table
@@ -29,10 +30,10 @@ def command(options: Options, as_json: bool) -> None:
     if as_json:
         state = {"live": log.live, "history": log.history, "unreviewed": log.unreviewed, "lock": log.holder}
         return show_json(gate.target._asdict() | state | {"waiting": waiting} | dict(status))
-    show_table(_describe(repository, log, waiting, status))
+    show_table(_describe(gate, options, log, waiting, status))
     if status.open_reports:
         show("")
-        show_reports(status.open_reports[:_MAX_SHOWN])
+        show_reports(status.open_reports[:_MAX_SHOWN], repository)
     if status.live_findings:
         show("")
         show_findings(join_tracked(status.live_findings)[:_MAX_SHOWN])
@@ -47,8 +48,10 @@ def _waiting_commits(repository: Repository | None, live: str | None) -> list[st
 
 
 def _describe(
-    repository: Repository | None, log: DeployLog, waiting: list[str] | None, status: ProjectStatus
+    gate: Gate, options: Options, log: DeployLog, waiting: list[str] | None, status: ProjectStatus
 ) -> list[tuple[str, str]]:
+    repository, record = gate.repository, write_command(options, "deployed", "REV")
+
     def name(commit: str) -> str:
         return f"{commit[:12]} {repository.subject(commit) if repository and repository.lookup(commit) else ''}"
 
@@ -65,11 +68,12 @@ def _describe(
     ]
     return [
         ("Project", f"{status.project}/{status.environment}{off}"),
-        ("Live", name(log.live) if log.live else "not on record: run `gandalf deployed REV`"),
+        ("Live", name(log.live) if log.live else f"not on record: run `{record}`"),
         *_labelled("Live before", [name(each) for each in log.history[: _MAX_SHOWN // 2] if each != log.live]),
         ("Waiting", "unknown" if waiting is None else f"{len(waiting)} commit{'s' * (len(waiting) != 1)}"),
         *_labelled("", [name(each) for each in (waiting or [])[:_MAX_SHOWN]]),
         *_labelled("Unreviewed", [_unreviewed(each) for each in log.unreviewed]),
+        ("Records", "shared with the team" if gate.is_shared() else "in this clone only: `gandalf share` shares them"),
         ("Lock", f"held by {log.holder}" if log.holder else "free"),
         ("This month", f"${month.cost_usd:.2f} for {month.audits} audit{'s' * (month.audits != 1)}{unpriced}"),
         ("Open reports", f"{len(status.open_reports)}{' or more' if status.more_open else ''}{idle}"),

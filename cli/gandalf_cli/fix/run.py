@@ -192,4 +192,4 @@ def _check_ready_to_loop(options: Options, repository: Repository, gate: Gate, d
     except GitError:
         raise InputError("--loop commits, and git does not know who you are: set user.name and user.email") from None
     if deploys and options.base is None and not gate.live(fetch=True):
-        raise no_deploy_on_record(gate)
+        raise no_deploy_on_record(gate, options)

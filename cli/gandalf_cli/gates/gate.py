@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
+from gandalf.change.bundle import DEFAULT_ENVIRONMENT
 from gandalf.change.change import Change
 from gandalf.change.hiding import Hiding
+from gandalf.errors import InputError
 from gandalf.records.deploys import Deploy, NewDeploy
 from gandalf.records.findings import FindingStatus, Tracked
 from gandalf.records.reports import ProjectStatus, ReportEntry
@@ -100,3 +102,11 @@ class Gate(Protocol):
 
     def decide(self, fingerprint: str, status: FindingStatus, reason: str, report_id: str | None = None) -> Tracked:
         """`fingerprint` may be cut short, with or without its version. It covers the places that the report shows."""
+
+
+def no_such(gate: Gate, what: str, listing: str) -> InputError:
+    """`listing` is the command that lists them."""
+    project, environment = gate.target
+    where = f"--project {project}" + f" --environment {environment}" * (environment != DEFAULT_ENVIRONMENT)
+    elsewhere = "" if gate.is_shared() else ". If a CI job raised it, run `gandalf share`, and then that job again"
+    return InputError(f"the project {project} has no {what}: see `gandalf {listing} {where}`{elsewhere}")

@@ -21,9 +21,11 @@ from gandalf.translations import Message
 from gandalf_cli.bundling.masking import mask_typed
 from gandalf_cli.gates.file_lock import DeployLock
 from gandalf_cli.gates.gate import Gate, HeldLock, uses_service
+from gandalf_cli.git.fetching import fetch_commit
 from gandalf_cli.git.merging import holds_changes
 from gandalf_cli.git.repository import Repository, current_user
 from gandalf_cli.pipeline.auditing import exit_code, present, run_audit
+from gandalf_cli.pipeline.next_steps import in_ci, write_command
 from gandalf_cli.pipeline.options import Options
 from gandalf_cli.pipeline.selection import resolve_range, select_change
 from gandalf_cli.pipeline.supervisor import execute, supervise
@@ -53,7 +55,7 @@ class Deployment:
             if kind is DeployKind.ROLLBACK:
                 self._check_rollback(gate, live, head)
             elif live:
-                self._check_has_live(live, head)
+                self._check_has_live(live, head, needs_it=kind is DeployKind.DEPLOY)
             bases = self._choose_bases(gate, live, asked, head) if kind is DeployKind.DEPLOY else []
             if self.build and (code := execute(self.build, self._stdout)):
                 say(f"The build failed with exit code {code}: nothing was deployed.")
@@ -96,7 +98,15 @@ class Deployment:
             raise InputError(f"files changed during the {step} ({_name_first(changed)}): commit them, and deploy again")
         return rows
 
-    def _check_has_live(self, live: str, head: str) -> None:
+    def _check_has_live(self, live: str, head: str, needs_it: bool) -> None:
+        """An audit `needs_it` as its base."""
+        if needs_it and not (
+            self.repository.is_shallow or self.repository.lookup(live) or fetch_commit(self.repository, live)
+        ):
+            raise InputError(
+                f"this clone lacks the live commit {live[:12]}, and origin lacks it too: have whoever deployed it "
+                "push it, or ship unaudited and on record with --force --override REASON"
+            )
         if not (self.force or holds_changes(self.repository, head, live)):
             remedy = "run `git fetch --unshallow`" if self.repository.is_shallow else "fetch and merge it"
             raise InputError(f"the head lacks the live commit {live[:12]}: {remedy}, or undo it with --force")
@@ -105,7 +115,7 @@ class Deployment:
         """The live commit is always a base: an older one alone would hide what the head undoes, so it comes second."""
         repository = self.repository
         if not (first := asked or live):
-            raise no_deploy_on_record(gate)
+            raise no_deploy_on_record(gate, self.options)
         refuse_renaming(self.options, repository, gate.target, repository.resolve(first), head, fetch=True)
         if not live:
             self._check_first_base(gate, first, head)
@@ -125,14 +135,16 @@ class Deployment:
         for stopped in gate.status().open_reports if self.repository.lookup(base) else ():
             skips_work = stopped.base and stopped.base != base and contains(base, stopped.base)
             if skips_work and stopped.head and contains(head, stopped.head):
+                record = write_command(self.options, "deployed", "REV")
                 raise InputError(
                     f"--base {base[:12]} leaves out work that the report {stopped.id} stopped: pass --base "
-                    f"{str(stopped.base)[:12]}, run `gandalf deployed REV` for what is live, or use --override REASON"
+                    f"{str(stopped.base)[:12]}, run `{record}` for what is live, or use --override REASON"
                 )
 
     def _check_rollback(self, gate: Gate, live: str | None, head: str) -> None:
         if not live or not gate.was_live(head):
-            raise InputError(f"{head[:12]} was never live in {gate.target}: check out a commit from `gandalf status`")
+            status = write_command(self.options, "status")
+            raise InputError(f"{head[:12]} was never live in {gate.target}: check out a commit from `{status}`")
         say(f"Rolling {gate.target} back from {live[:12]} to {head[:12]}, with no audit.")
         if not self.repository.lookup(live):
             say("Warning: this clone lacks the live commit, so the migrations that this undoes are unknown.")
@@ -177,7 +189,7 @@ class Deployment:
         try:
             gate.record_or_keep(deploy := deploy.ended(shipped=True))
         except (OSError, InputError) as error:
-            remedy = f"run `gandalf deployed {deploy.commit[:12]}`"
+            remedy = f"run `{write_command(self.options, 'deployed', deploy.commit[:12])}`"
             raise InputError(f"it shipped, but is not on record as live ({error}): {remedy}") from None
         say(f"{deploy.commit[:12]} is live in {gate.target}.")
         if deploy.kind is not DeployKind.DEPLOY and self.options.format is ReportFormat.JSON:
@@ -200,20 +212,27 @@ def describe_deploy(
         at=datetime.now(UTC),
         report_id=report and uuid.UUID(report.id),
         commits=commits,
-        subjects=_read_subjects(repository, commits[:MAX_SUBJECTS] or [commit]) if uses_service() else {},
+        subjects=read_subjects(repository, commits[:MAX_SUBJECTS] or [commit]) if uses_service() else {},
     )
 
 
-def no_deploy_on_record(gate: Gate) -> InputError:
-    return InputError(f"no deploy is on record for {gate.target}: pass --base REV, or run `gandalf deployed REV`")
+def no_deploy_on_record(gate: Gate, options: Options) -> InputError:
+    command = write_command(options, "deployed", "REV")
+    if in_ci():
+        command += "" if gate.is_shared() else " && gandalf share"
+    where = " in your own clone" * in_ci()
+    remedy = f"pass --base REV, or run `{command}`{where}, where REV is what is live"
+    return InputError(f"no deploy is on record for {gate.target}: {remedy}")
 
 
 def show_deploy_json(gate: Gate, deploy: NewDeploy) -> None:
     show_json(gate.target._asdict() | deploy.model_dump(exclude={"commits", "subjects", "route", "waiver"}))
 
 
-def _read_subjects(repository: Repository, commits: list[str]) -> dict[str, str]:
-    """For the service's timeline."""
+def read_subjects(repository: Repository, commits: list[str]) -> dict[str, str]:
+    """By commit, with secrets masked. The clone must have them all."""
+    if not commits:
+        return {}
     listed = repository.git("rev-list", "--no-walk=unsorted", "--encoding=UTF-8", "--format=-%s", *commits, "--")
     rows = mask_typed("\n".join(row[1:] for row in listed.split("\n")[1::2]), repository).split("\n")
     return {commit: row[:MAX_SUBJECT] for commit, row in zip(commits, rows, strict=False)}

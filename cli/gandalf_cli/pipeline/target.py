@@ -6,7 +6,7 @@ from gandalf.change.paths import is_settings_file
 from gandalf.errors import InputError
 from gandalf.settings import load_settings
 from gandalf_cli.bundling.configuration import read_file, read_tree, settings_paths
-from gandalf_cli.gates.gate import DeployTarget, Gate, uses_service
+from gandalf_cli.gates.gate import DeployTarget, Gate, no_such, uses_service
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.pipeline.options import Options
 
@@ -45,7 +45,7 @@ def complete_id(start: str, gate: Gate) -> str:
         return start
     found = [each.id for each in gate.search(start)]
     if not found:
-        raise InputError(f"the project {gate.target.project} has no report {start}: see `gandalf reports`")
+        raise no_such(gate, f"report {start}", "reports")
     if len(found) > 1:
         named = ", ".join(found[:_MAX_NAMED]) + ", …" * (len(found) > _MAX_NAMED)
         raise InputError(f"{len(found)} reports start with {start} ({named}): give more of the id")

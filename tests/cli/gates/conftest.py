@@ -1,10 +1,9 @@
 import os
-import shutil
 import uuid
 
 import pytest
 
-from tests.cli.gates.team import Team, search
+from tests.cli.gates.team import Team, search, shared_by
 from tests.support.repo import Repo
 from tests.support.shop import SHOP
 
@@ -26,18 +25,3 @@ def team(request, repo, gandalf, model, monkeypatch):
     repo.commit(SHOP | search(), "Open the shop")
     assert gandalf("deployed").code == 0
     return Team(repo, shared_by(gandalf, repo) if request.param == "shared" else gandalf, model, stack)
-
-
-def shared_by(gandalf, repo):
-    """Each command starts as in a fresh clone, with nothing but what the origin holds."""
-    origin = repo.path.parent / "remote" / f"{repo.path.name}.git"
-    repo.git("init", "--quiet", "--bare", str(origin))
-    repo.git("remote", "add", "origin", str(origin))
-    assert gandalf("share").code == 0
-
-    def run(*words, **options):
-        for folder in ("gandalf/projects", "gandalf/descriptions", "refs/gandalf", "refs/gandalf-team-copy"):
-            shutil.rmtree(repo.path / ".git" / folder, ignore_errors=True)
-        return gandalf(*words, **options)
-
-    return run

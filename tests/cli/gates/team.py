@@ -1,6 +1,7 @@
 """A project behind a gate of either kind, driven through the command."""
 
 import shlex
+import shutil
 from dataclasses import dataclass
 
 import pytest
@@ -63,6 +64,21 @@ class Team:
     def entry(self, report):
         listed = self.ask("reports", "--environment", report["environment"])["reports"]
         return next(each for each in listed if each["id"] == report["id"])
+
+
+def shared_by(gandalf, repo):
+    """Each command starts as in a fresh clone, with nothing but what the origin holds."""
+    origin = repo.path.parent / "remote" / f"{repo.path.name}.git"
+    repo.git("init", "--quiet", "--bare", str(origin))
+    repo.git("remote", "add", "origin", str(origin))
+    assert gandalf("share").code == 0
+
+    def run(*words, **options):
+        for folder in ("gandalf/projects", "gandalf/descriptions", "refs/gandalf", "refs/gandalf-team-copy"):
+            shutil.rmtree(repo.path / ".git" / folder, ignore_errors=True)
+        return gandalf(*words, **options)
+
+    return run
 
 
 def flaw(evidence=FLAW, file=SEARCH, **fields):

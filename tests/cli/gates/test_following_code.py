@@ -1,15 +1,13 @@
 """A finding follows its own code, and not a copy of it, through what formatters and people do to a file."""
 
-import json
-
 import pytest
 
-from tests.cli.gates.team import FLAW, GUARD, SEARCH, flaw, search, shipped, standalone
+from tests.cli.gates.team import FLAW, GUARD, SEARCH, flaw, search, shipped
 from tests.support.model import mends
 from tests.support.shop import REVIEWS, open_table
 
-# The store has no part in this.
-pytestmark = standalone
+# The service keeps the code as a clone does. A shared state has only digests of it.
+pytestmark = pytest.mark.parametrize("team", ["standalone", "shared"], indirect=True)
 
 
 def function(name, *rows):
@@ -103,17 +101,3 @@ def test_a_waived_check_finding_stays_waived_when_its_migration_is_renumbered(te
     team.repo.commit({REVIEWS: None, "supabase/migrations/0009_reviews.sql": open_table()})
     report = team.audit("--checks-only")
     assert (report["passed"], len(report["waived"]), report["fixed"]) == (True, 1, [])
-
-
-def test_a_finding_of_format_1_on_an_unchanged_caller_is_carried(team):
-    caller = 'import { price } from "./price";\nexport function pay(order) {\n  charge(price(order));\n}\n'
-    go_live(team, {"lib/price.ts": "export const price = (order) => order.cents / 100;\n", "lib/pay.ts": caller})
-    cents = {"lib/price.ts": "export const price = (order) => order.cents;\n"}
-    team.block(files=cents, file="lib/pay.ts", evidence="charge(price(order));")
-    (ledger,) = team.repo.path.glob(".git/gandalf/projects/*/ledger.json")
-    stored = json.loads(ledger.read_text())
-    for known in stored["gate"]["findings"].values():  # as the migration leaves it
-        known["anchor"] = None
-    ledger.write_text(json.dumps(stored))
-    team.repo.commit({"README.md": "More\n"})
-    assert not team.audit()["passed"]

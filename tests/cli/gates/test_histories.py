@@ -1,4 +1,4 @@
-"""Random histories, played through the command against both gates, and held to the gate's six invariants.
+"""Random histories, played against both gates and a shared state, and held to the gate's six invariants.
 
 `HISTORIES=1000 HISTORY_SEED=7 pytest tests/cli/gates/test_histories.py` plays more, or others.
 """
@@ -9,6 +9,7 @@ import re
 import shutil
 import uuid
 from collections import defaultdict
+from contextlib import contextmanager
 
 from hypothesis import HealthCheck, Phase, event, seed, settings
 from hypothesis import strategies as st
@@ -25,6 +26,7 @@ STEPS = 8
 BATCH = 10
 # Times and costs differ, and only the service has a memory, which is part of its requests.
 UNCOMPARED = {"created_at", "first_seen", "at", "resolved_at", "closed_at", "usage", "cost_usd"}
+UNSHARED = {"title", "evidence", "explanation", "fix", "edits", "notes", "subject"}
 
 moods, picks = st.sampled_from(world.MOODS), st.integers(0, 9)
 places = st.sampled_from(["production"] * 3 + ["staging"])
@@ -55,6 +57,10 @@ class History(RuleBasedStateMachine):
         self.gandalf, self.reviewer = gandalf, world.Reviewer(model)
         self.modes, self.ids = [{}, stack.admin_env], [[], []]
         self.head = self.repo.commit(world.START)
+        self.origin, self.shared_ids = folder / "remote" / f"{self.repo.path.name}.git", []
+        self.repo.git("init", "--quiet", "--bare", str(self.origin))
+        with self.in_a_fresh_clone() as env:
+            assert gandalf("share", cwd=self.repo.path, env=env).code == 0
         self.trees, self.parents = {self.head: world.START}, {self.head: None}
         self.live, self.were_live, self.reports = {}, defaultdict(list), []
         # The gravest severity at which each fault was raised, and at which a person let it through.
@@ -66,16 +72,29 @@ class History(RuleBasedStateMachine):
             self.were_live[place].append(self.head)
 
     def run(self, *words):
-        """The same commands give the same exit codes and the same JSON in both modes."""
-        outcomes = []
-        for env, ids in zip(self.modes, self.ids, strict=True):
-            own = [re.sub(r"^id-(\d+)$", lambda match, ids=ids: ids[int(match[1])], str(word)) for word in words]
-            at = own.index("--") if "--" in own else len(own)
-            result = self.gandalf(*own[:at], "--format", "json", *own[at:], cwd=self.repo.path, env=env)
-            assert "internal error" not in result.err
-            outcomes.append((result.code, comparable(result.out, ids)))
-        assert outcomes[0] == outcomes[1]
-        return outcomes[0]
+        """The same commands give the same exit codes and the same JSON in both modes, and but for words when shared."""
+        standalone, served = (self.run_in(env, ids, words) for env, ids in zip(self.modes, self.ids, strict=True))
+        assert standalone == served
+        with self.in_a_fresh_clone() as env:
+            assert without_words(self.run_in(env, self.shared_ids, words)) == without_words(standalone)
+        return standalone
+
+    def run_in(self, env, ids, words):
+        own = [re.sub(r"^id-(\d+)$", lambda match: ids[int(match[1])], str(word)) for word in words]
+        at = own.index("--") if "--" in own else len(own)
+        result = self.gandalf(*own[:at], "--format", "json", *own[at:], cwd=self.repo.path, env=env)
+        assert "internal error" not in result.err
+        return result.code, comparable(result.out, ids)
+
+    @contextmanager
+    def in_a_fresh_clone(self):
+        """The repository has an origin, and nothing that Gandalf has stored."""
+        stored, aside = self.repo.path / ".git/gandalf", self.repo.path / ".git/aside"
+        stored.mkdir(exist_ok=True)
+        stored.rename(aside)
+        yield {"GIT_CONFIG_PARAMETERS": f"'remote.origin.url={self.origin}'"}
+        shutil.rmtree(stored)
+        aside.rename(stored)
 
     def write(self, files):
         tree = self.trees[self.head]
@@ -266,6 +285,17 @@ def comparable(text, ids):
 
     text = re.sub(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", number, text.replace(" (admin)", ""))
     return json.loads(text or "null", object_hook=lambda row: {k: v for k, v in row.items() if k not in UNCOMPARED})
+
+
+def without_words(value):
+    """Nor does another clone know of an experiment."""
+    if isinstance(value, dict):
+        return {key: without_words(each) for key, each in value.items() if key not in UNSHARED}
+    if isinstance(value, list | tuple):
+        return [
+            without_words(each) for each in value if not (isinstance(each, dict) and each.get("source") == "experiment")
+        ]
+    return value
 
 
 def test_no_history_breaks_an_invariant(tmp_path, gandalf, model, monkeypatch):

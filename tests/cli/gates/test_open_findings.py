@@ -1,8 +1,10 @@
 """A finding stays open until its code is gone, a review cites what mends it, or a person decides."""
 
+import json
+
 import pytest
 
-from tests.cli.gates.team import FLAW, GUARD, SEARCH, flaw, search, shipped, standalone
+from tests.cli.gates.team import FLAW, GUARD, SEARCH, flaw, search, shared_by, shipped, standalone
 from tests.support.model import ScriptedModel, findings, mends
 from tests.support.shop import REVIEWS, open_table, secured_table
 
@@ -236,3 +238,21 @@ def test_a_revert_beside_other_work_is_no_correction(team):
     team.repo.commit(search() | {"lib/more.ts": "export const more = 1;\n"})
     assert team.audit()["passed"]
     assert [team.entry(blocked)[name] for name in ("status", "reason")] == ["closed", "its code is gone"]
+
+
+@standalone
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_finding_of_format_1_on_an_unchanged_caller_is_carried(team, is_shared):
+    caller = 'import { price } from "./price";\nexport function pay(order) {\n  charge(price(order));\n}\n'
+    team.repo.commit({"lib/price.ts": "export const price = (order) => order.cents / 100;\n", "lib/pay.ts": caller})
+    team.gandalf("deployed")
+    cents = {"lib/price.ts": "export const price = (order) => order.cents;\n"}
+    team.block(files=cents, file="lib/pay.ts", evidence="charge(price(order));")
+    (ledger,) = team.repo.path.glob(".git/gandalf/projects/*/ledger.json")
+    stored = json.loads(ledger.read_text())
+    for known in stored["gate"]["findings"].values():  # as the migration leaves it
+        known["anchor"] = None
+    ledger.write_text(json.dumps(stored))
+    team.gandalf = shared_by(team.gandalf, team.repo) if is_shared else team.gandalf
+    team.repo.commit({"README.md": "More\n"})
+    assert not team.audit()["passed"]

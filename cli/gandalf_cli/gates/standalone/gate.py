@@ -37,7 +37,7 @@ from gandalf.report.progress import OnProgress
 from gandalf.report.report import Report, Resolution, Verdict
 from gandalf.settings import load_settings
 from gandalf_cli.gates.file_lock import DeployLock
-from gandalf_cli.gates.gate import OUTAGE_REMEDY, DeployLog, DeployTarget, HeldLock, OnWait
+from gandalf_cli.gates.gate import OUTAGE_REMEDY, DeployLog, DeployTarget, HeldLock, OnWait, no_such
 from gandalf_cli.gates.lease import hold_in_emergency
 from gandalf_cli.gates.standalone.deploy_record import DeployRecord
 from gandalf_cli.gates.standalone.ledger import Ledger, ProjectRecord
@@ -184,7 +184,7 @@ class StandaloneGate:
     def decide(self, fingerprint: str, status: FindingStatus, reason: str, report_id: str | None = None) -> Tracked:
         if not _FINGERPRINT.fullmatch(fingerprint):
             raise InputError("name a finding by its fingerprint, or its first 8 digits at least")
-        project, now = self.target.project, datetime.now(UTC)
+        now = datetime.now(UTC)
         decision = Decision(status=status, by=self._who(), at=now, reason=reason)
 
         def edit(record: ProjectRecord) -> Tracked:
@@ -194,7 +194,7 @@ class StandaloneGate:
             else:
                 sighting = find_sighting(record.state, fingerprint, (), filter(None, reports), now)
             if not sighting:
-                raise InputError(f"the project {project} has no finding {fingerprint}: see `gandalf findings`")
+                raise no_such(self, f"finding {fingerprint}", "findings")
             shown_in = self._ledger.find_report(sighting.report_id) if sighting.report_id else None
             covered = list_covered(record.state, sighting, shown_in, now)
             decided = [record.decide(each, decision) for each in (sighting, *covered)]
@@ -233,7 +233,7 @@ class StandaloneGate:
         first_try = record.retries.get(report_id, report_id)
         if entry := next((each for each in record.entries if each.id == first_try), None):
             return entry
-        raise InputError(f"the project {self.target.project} has no report {report_id}: see `gandalf reports`")
+        raise no_such(self, f"report {report_id}", "reports")
 
     def _who(self) -> str:
         return self.user or current_user(self.repository)

@@ -14,6 +14,7 @@ from gandalf_cli.gates.standalone.origin import Origin
 from gandalf_cli.gates.standalone.sharing import count_unshared
 from gandalf_cli.gates.standalone.team_ledger import TeamLedger
 from gandalf_cli.gates.standalone.team_lock import TeamLease
+from gandalf_cli.git.fetching import fetch_commit
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.terminal import say
 
@@ -86,7 +87,7 @@ class Ledgers:
                 return None
             raise
         if live and (team := self.team) and not (team.problem or team.repository.lookup(live)):
-            team.fetch_commit(live)
+            fetch_commit(team.repository, live)
         return live
 
     @contextmanager

@@ -7,11 +7,11 @@ import random
 import re
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 
 from filelock import FileLock
 
 from gandalf.errors import UnavailableError
+from gandalf_cli.git.fetching import FETCH, FETCH_SECONDS, has_origin
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.run import GitError, run_git
 from gandalf_cli.storage import state_folder
@@ -20,7 +20,6 @@ TEAM_REFS = "refs/gandalf-team"
 STATE = "state"
 # This clone's copies have other names, so that no push of its refs can put an old one in place of the origin's.
 _FETCHED, _LAST_STATE = "refs/gandalf-team-copy/origin", "refs/gandalf-team-copy/last"
-_SECONDS = 20
 _RACE_SECONDS = 60
 # An experiment, such as a commit hook, takes it on trust for this long that the origin holds no state.
 _TRUSTED_SECONDS = 3600
@@ -29,8 +28,7 @@ _IDENTITY = {
     for who in ("AUTHOR", "COMMITTER")
     for what, value in (("NAME", "Gandalf"), ("EMAIL", "gandalf@localhost"))
 }
-# The user's settings would also prune tags, run hooks, leave out blobs, or start a collection.
-_FETCH = "fetch --quiet --no-tags --no-prune-tags --no-write-fetch-head --recurse-submodules=no --no-auto-gc --refmap="
+# The user's settings would also run hooks, sign, or push more.
 _PUSH = (
     "-c remote.origin.mirror=false push --porcelain --no-verify --no-signed --no-follow-tags --recurse-submodules=no"
 )
@@ -50,8 +48,8 @@ class RefusedPushError(UnavailableError):
 
 
 class Origin:
-    def __init__(self, repository: Repository, seconds: float = _SECONDS) -> None:
-        self.repository, self._seconds = repository, seconds
+    def __init__(self, repository: Repository) -> None:
+        self.repository = repository
         # By name under `TEAM_REFS`, as last fetched.
         self.refs: dict[str, str] = {}
         # The last state that this clone has seen. It has one only if the team shares.
@@ -62,9 +60,8 @@ class Origin:
         self._lock, self._answered = FileLock(folder / "origin.lock"), folder / "origin.answered"
 
     @classmethod
-    def find(cls, repository: Repository | None, seconds: float = _SECONDS) -> "Origin | None":
-        has_one = repository and repository.git("config", "--get", "remote.origin.url", fine=(0, 1))
-        return cls(repository, seconds) if repository and has_one else None
+    def find(cls, repository: Repository | None) -> "Origin | None":
+        return cls(repository) if repository and has_origin(repository) else None
 
     @property
     def has_answered(self) -> bool:
@@ -81,7 +78,7 @@ class Origin:
             self._read_refs()
             if not self.state:
                 return
-        whole = ("-c", "fetch.negotiationAlgorithm=noop", *_FETCH.split(), "--prune", "--no-filter")
+        whole = ("-c", "fetch.negotiationAlgorithm=noop", *FETCH, "--prune", "--no-filter")
         try:
             with self._lock:
                 self._ask(*whole, "origin", f"+{TEAM_REFS}/*:{_FETCHED}/*")
@@ -146,16 +143,11 @@ class Origin:
     def message(self, commit: str) -> str:
         return self.repository.git("cat-file", "commit", commit).partition("\n\n")[2]
 
-    def fetch_commit(self, commit: str) -> None:
-        """A host still has a commit whose branch was deleted after a pull request."""
-        with suppress(GitError):
-            self._ask(*_FETCH.split(), "origin", commit)
-
     def forget(self) -> None:
         self.repository.git("update-ref", "-d", _LAST_STATE)
 
     def _ask(self, *words: str, fine: tuple[int, ...] = (0,)) -> str:
-        return run_git(self.repository.root, *words, timeout=self._seconds, fine=fine).decode(errors="replace")
+        return run_git(self.repository.root, *words, timeout=FETCH_SECONDS, fine=fine).decode(errors="replace")
 
     def _make(self, *words: str, stdin: bytes) -> str:
         return run_git(self.repository.root, *words, stdin=stdin, variables=_IDENTITY).decode().strip()

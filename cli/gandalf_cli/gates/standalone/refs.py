@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from gandalf.errors import UnavailableError
 from gandalf_cli.gates.gate import DeployTarget
+from gandalf_cli.git.fetching import FETCH, FETCH_SECONDS
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.run import GitError, run_git
 
 _TIME = "%Y%m%dT%H%M%S%fZ"
-_FETCH_SECONDS = 20
 
 
 class WentLive(NamedTuple):
@@ -63,12 +63,9 @@ class DeployRefs:
 
     def fetch(self) -> None:
         """Adds the origin's record to this clone's. A clone or a plain fetch leaves these refs behind."""
-        if "origin" not in self._repository.git("remote").split():
-            return
         refspec = f"+{self._own}/*:{self._origins}/*"
         try:
-            flags = ("--quiet", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--refmap=")
-            run_git(self._repository.root, "fetch", *flags, "origin", refspec, timeout=_FETCH_SECONDS)
+            run_git(self._repository.root, *FETCH, "origin", refspec, timeout=FETCH_SECONDS)
         except GitError as error:
             raise UnavailableError(f"origin's record of deploys could not be read ({error})") from None
         own, theirs = self._read(self._own), self._read(self._origins)
@@ -109,5 +106,5 @@ def date_after(timeline: list[WentLive]) -> datetime:
 def list_targets(repository: Repository) -> set[DeployTarget]:
     """Those with a record in this clone or on the origin."""
     own = repository.git("for-each-ref", "--format=%(refname)", "refs/gandalf/")
-    theirs = run_git(repository.root, "ls-remote", "origin", "refs/gandalf/*", timeout=_FETCH_SECONDS).decode()
+    theirs = run_git(repository.root, "ls-remote", "origin", "refs/gandalf/*", timeout=FETCH_SECONDS).decode()
     return {DeployTarget(*found) for found in re.findall(r"refs/gandalf/([^/\s]+)/([^/\s]+)/", f"{own} {theirs}")}

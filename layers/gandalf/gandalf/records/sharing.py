@@ -10,7 +10,6 @@ from typing import TypeVar
 from gandalf.change.priority.classifier import Review
 from gandalf.records.findings import Sighting, Tracked
 from gandalf.records.locations.anchors import Anchor
-from gandalf.records.locations.code_index import plain_rows, quote_digest
 from gandalf.records.locations.digests import CodeDigests
 from gandalf.records.reports import ReportEntry
 from gandalf.records.state import KnownFinding, State, subject_digest
@@ -109,14 +108,12 @@ def _strip_finding(finding: Finding) -> Finding:
 
 
 def _strip_known(known: KnownFinding) -> KnownFinding:
-    finding = known.finding
-    anchor = known.anchor or Anchor(path=finding.file, code=plain_rows(finding.evidence))
     return _copy(
         known,
-        finding=_strip_finding(finding),
-        quote=known.quote or quote_digest(finding.evidence),
+        finding=_strip_finding(known.finding),
+        quote=known.quoted,
         subject=subject_digest(known.subject),
-        anchor=_strip_anchor(anchor),
+        anchor=known.anchor and _strip_anchor(known.anchor),
         mend=known.mend and _strip_anchor(known.mend),
     )
 

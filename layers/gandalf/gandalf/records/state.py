@@ -13,7 +13,8 @@ from gandalf.change.bundle import Purpose
 from gandalf.records.deploys import Shipping
 from gandalf.records.findings import Decision, FindingStatus, Sighting, Tracked
 from gandalf.records.locations.anchors import Anchor
-from gandalf.records.locations.code_index import digest
+from gandalf.records.locations.code_index import digest, plain_rows
+from gandalf.records.locations.digests import CodeDigests
 from gandalf.records.reports import Ending
 from gandalf.report.finding import Finding, Record
 from gandalf.report.report import Report, Resolution, list_unreviewed
@@ -43,8 +44,8 @@ class KnownFinding(Record):
     report_id: str
     raised_in: str
     subject: str = ""
-    # In a shared state, which has no evidence, the `quote_digest` of it.
-    quote: str = Field("", exclude_if=not_)
+    # A shared state has these in place of the finding's evidence.
+    quote: CodeDigests | None = Field(None, exclude_if=not_)
     # Only bare diffs have raised it.
     bare: bool = False
     # None for one from a report of format 1, until an audit has its code.
@@ -66,6 +67,10 @@ class KnownFinding(Record):
     @property
     def sighting(self) -> Sighting:
         return Sighting.of(self.finding, self.report_id, self.first_seen)
+
+    @property
+    def quoted(self) -> CodeDigests:
+        return self.quote or CodeDigests.of(plain_rows(self.finding.evidence))
 
     @property
     def first_reach(self) -> list[str]:

@@ -190,11 +190,6 @@ def unwrapped(rows: Iterable[str]) -> str:
     return "".join(rows).translate(_WRAPPING)
 
 
-def quote_digest(evidence: str) -> str:
-    """The same for two quotes of the same code."""
-    return digest(unwrapped(plain_rows(evidence)))
-
-
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()[:10]
 

@@ -20,10 +20,9 @@ class CodeDigests(Record):
         text = unwrapped(code)
         return cls(rows=list(map(digest, code)), whole=digest(text), length=len(text), checksum=sum(map(ord, text)))
 
-    def recover(self, texts: list[CodeRows]) -> tuple[str, ...]:
-        """If no text has the code, rows that are found nowhere, just as the code itself would not be."""
+    def recover(self, texts: list[CodeRows]) -> tuple[str, ...] | None:
         same = (rows for text in texts if all(rows := tuple(text.by_digest.get(each, "") for each in self.rows)))
-        return next(same, None) or next(self._rewrapped(texts), None) or tuple(f"\0{each}" for each in self.rows)
+        return next(same, None) or next(self._rewrapped(texts), None)
 
     def _rewrapped(self, texts: Iterable[CodeRows]) -> Iterator[tuple[str, ...]]:
         for text in texts if self.length else ():
@@ -31,6 +30,5 @@ class CodeDigests(Record):
             sums = [0, *accumulate(map(ord, flat))]
             for start, (before, after) in enumerate(zip(sums, sums[self.length :], strict=False)):
                 if after - before == self.checksum and digest(code := flat[start : start + self.length]) == self.whole:
-                    for place in text.find((code,)):
-                        rows = text.between(place.line, place.end_line)
-                        yield rows if unwrapped(rows) == code else (code,)
+                    found = (text.between(place.line, place.end_line) for place in text.find((code,)))
+                    yield next((rows for rows in found if unwrapped(rows) == code), (code,))

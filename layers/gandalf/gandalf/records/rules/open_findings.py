@@ -8,7 +8,8 @@ from collections.abc import Collection
 
 from gandalf.change.priority.classifier import Review
 from gandalf.records.locations.anchors import Presence
-from gandalf.records.locations.code_index import quote_digest
+from gandalf.records.locations.code_index import plain_rows
+from gandalf.records.locations.digests import CodeDigests
 from gandalf.records.rules.decisions import find_dismissal, find_shared_dismissal, separate_from_dismissed
 from gandalf.records.rules.tracker import Tracker, anchor_finding
 from gandalf.records.sharing import Description
@@ -182,7 +183,7 @@ def _stands_elsewhere(tracker: Tracker, known: KnownFinding, finding: Finding) -
 def _is_same(tracker: Tracker, known: KnownFinding, finding: Finding) -> bool:
     first = known.finding
     alike = (first.source, first.category) == (finding.source, finding.category) and _is_at(tracker, known, finding)
-    same_code = alike and (known.quote or quote_digest(first.evidence)) == quote_digest(finding.evidence)
+    same_code = alike and known.quoted.whole == CodeDigests.of(plain_rows(finding.evidence)).whole
     return same_code and first.severity.reaches(finding.severity)
 
 

@@ -165,7 +165,7 @@ class _Recorder:
             return known.copy_with(**seen, anchor=tracker.anchor(known))
         raised = {
             "raised_in": report.id,
-            "quote": "",
+            "quote": None,
             "bare": tracker.change.bundle.paths is None and (known is None or known.bare),
             "anchor": anchor_finding(tracker.index, finding),
             # If it is raised although its mend is there, that was no mend.

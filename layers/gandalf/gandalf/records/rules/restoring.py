@@ -12,16 +12,14 @@ from gandalf.translations import Translator
 
 # Moved code is looked for in the files that gain most of its rows.
 _MAX_OTHER_FILES = 3
+# Stands for code that the change does not have. It is not found there, just as the code itself would not be.
+_NOWHERE = ("⟨not·shared⟩",)
 
 
 def restore_code(state: State, change: Change) -> State:
     reader = _CodeReader(change)
-    restored = {key: reader.restore(each) for key, each in state.findings.items() if _lacks_code(each)}
+    restored = {key: reader.restore(each) for key, each in state.findings.items() if each.quote or each.mend}
     return state.copy_with(findings=state.findings | restored)
-
-
-def _lacks_code(known: KnownFinding) -> bool:
-    return any(each and each.digests for each in (known.anchor, known.mend))
 
 
 class _CodeReader:
@@ -29,26 +27,28 @@ class _CodeReader:
         self._change = change
 
     def restore(self, known: KnownFinding) -> KnownFinding:
-        finding, anchor, subject = known.finding, known.anchor, self._change.bundle.subject
-        if anchor:
-            anchor, quoted = self._read(anchor, known.moved_to)
-            finding = finding.copy_with(evidence=finding.evidence or quoted)
+        finding, subject, say = known.finding, self._change.bundle.subject, Translator(self._change.settings.language)
+        # One of format 1 has no anchor yet, and is followed by its evidence.
+        anchor = known.anchor or Anchor(path=finding.file, digests=known.quote)
+        anchor, quoted = self._read(anchor, known.moved_to)
+        described = finding.evidence if finding.explanation else ""
+        evidence = described or quoted or ("" if known.anchor else "\n".join(anchor.code))
         return known.copy_with(
-            finding=finding.copy_with(title=Translator(self._change.settings.language).tell(finding.title)),
-            anchor=anchor,
+            finding=finding.copy_with(title=say.tell(finding.title), evidence=evidence),
+            anchor=known.anchor and anchor,
             mend=known.mend and self._read(known.mend, [])[0],
             subject=subject if known.subject == subject_digest(subject) else known.subject,
         )
 
     def _read(self, anchor: Anchor, moved_to: list[str]) -> tuple[Anchor, str]:
         """The anchor with its code, and that code as the change has it."""
-        if not anchor.digests:
+        if not (anchor.digests and anchor.digests.rows):
             return anchor, ""
         own = [self._index.new_name(path) for path in (anchor.path, *moved_to)]
         gains = Counter(path for row in anchor.digests.rows for path in self._gained.get(row, ()) if path not in own)
         others = [path for path, _ in gains.most_common(_MAX_OTHER_FILES)]
         texts = [text for path in own for text in self._sides(path)] + [self._index.head(path) for path in others]
-        code = anchor.digests.recover(texts)
+        code = anchor.digests.recover(texts) or _NOWHERE
         quotes = (text.quote(place, code) for text in texts for place in text.find(code))
         return anchor.copy_with(code=code), next(quotes, "")
 

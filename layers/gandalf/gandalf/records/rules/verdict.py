@@ -66,7 +66,7 @@ def conclude(report_id: str, tracker: Tracker, assessment: Assessment, mends: Se
     for waiver in state.waivers:
         would_help = any(covers(waiver, each) for each in stopping if not for_findings[each.fingerprint])
         if would_help or any(waives_file(waiver, path) for path in unreviewed if not for_files[path]):
-            notes.append(_note_waived_elsewhere(waiver))
+            notes.append(_note_waived_elsewhere(waiver, bundle.project))
     return Report(
         id=report_id,
         created_at=datetime.now(UTC),
@@ -190,12 +190,12 @@ def _note_undescribed(finding: Finding) -> str:
     )
 
 
-def _note_waived_elsewhere(waiver: Waiver) -> str:
-    given = waiver.resolution
+def _note_waived_elsewhere(waiver: Waiver, project: str) -> str:
+    given, flags = waiver.resolution, f"--project {project} --all-environments --reason '{REASON_PLACEHOLDER}'"
     return Message(
         "{who} let this through for {environment} only ({reason}). To widen that: {command}",
         who=given.resolved_by,
         environment=waiver.environment,
         reason=given.reason,
-        command=f"gandalf resolve {given.report_id} --all-environments --reason '{REASON_PLACEHOLDER}'",
+        command=f"gandalf resolve {given.report_id} {flags}",
     )
