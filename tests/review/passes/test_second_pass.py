@@ -103,7 +103,8 @@ def test_one_conversation_takes_as_many_of_a_batchs_findings_as_an_answer_holds(
 
 
 def test_a_correction_in_one_batch_leaves_the_others_second_requests_unchanged(model):
-    model.default, head, run = fault_in_each_file, many_files(24), {"store": MemoryStore()}
+    head = {path: text + f"puts '{'and so on, ' * 100}'\n" * 5 for path, text in many_files(24, rows=2).items()}
+    model.default, run = fault_in_each_file, {"store": MemoryStore()}
     model.audit(head, run=run)
     assert len(second_requests(model)) > 1
     model.requests.clear()
