@@ -1,10 +1,13 @@
 name: Gandalf
-description: Audit a pull request or a push, or run a deploy only if its audit passes. Check out with fetch-depth 0.
+description: Audit and comment on a pull request, or run a deploy only if its audit passes. Check out with fetch-depth 0.
 branding:
   icon: shield
   color: gray-dark
 
 inputs:
+  github-token:
+    description: For comments, and for the team's state on origin. A deploy command is not given it.
+    default: ${{ github.token }}
   url:
     description: The service's address. Without it, the audit runs on the runner.
   token:
@@ -15,6 +18,15 @@ inputs:
     description: The workspace to bill, for a key that spans several.
   deploy:
     description: A shell command to run on a pass, under the deploy lock.
+  override:
+    description: A reason to run `deploy` with no audit. It goes on record with the actor's name.
+  rollback:
+    description: Run `deploy` with no audit, for a checked-out commit that was live before.
+    default: "false"
+  config:
+    description: A settings file to use for this run, in place of the base's .gandalf.toml. Never a pull request's.
+  check-workflow:
+    description: On a comment, the file name of the workflow whose check is run again. By default this one.
   base:
     description: By default a pull request's merge base, else the last commit deployed, else the start of the push.
   project:

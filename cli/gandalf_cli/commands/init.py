@@ -1,7 +1,9 @@
 import json
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,41 +13,79 @@ from gandalf_cli.git.repository import Repository
 from gandalf_cli.project_profile import ProjectProfile, profile_project
 from gandalf_cli.storage import write_whole
 from gandalf_cli.terminal import json_option, show, show_json, show_table
+from gandalf_cli.workflows.choosing import WorkflowFlags, choose_plan, has_terminal
+from gandalf_cli.workflows.gitlab_main import MAIN_FILE, with_include
+from gandalf_cli.workflows.next_steps import SetupStep, list_steps
+from gandalf_cli.workflows.origin import Platform
+from gandalf_cli.workflows.plan import WorkflowPlan
 
 _WIDTH = 100
-_NEXT = [
-    ["  gandalf replay --last 50 --checks-only", "see what would have been stopped"],
-    [f"  git add {SETTINGS_FILE} && git commit", "settings count once they are in the base of a change"],
-    ["  gandalf deployed", "once that commit is live"],
-    ["  gandalf deploy -- YOUR-DEPLOY-COMMAND", "from then on"],
-]
 
 
 @click.command("init")
-@click.option("--force", is_flag=True, help=f"Replace an existing {SETTINGS_FILE}.")
-@click.option("--dry-run", is_flag=True, help="Print the file, and write nothing.")
+@click.option("--workflow/--no-workflow", default=None, help="Also write the CI jobs.  [default: ask on a terminal]")
+@click.option("--host", type=click.Choice(Platform, case_sensitive=False), help="[default: from origin, or the files]")
+@click.option("--source", metavar="OWNER/NAME@REV", help="The jobs' copy of Gandalf.  [default: the one installed]")
+@click.option("--review/--checks-only", default=None, help="What the jobs run.  [default: review, if a key is set]")
+@click.option("--deploy", metavar="CMD", help="Also write a job that runs this shell command on a pass.")
+@click.option("--secret", "secrets", metavar="NAME", multiple=True, help="A secret that CMD reads. Repeat it for more.")
+@click.option("--force", is_flag=True, help=f"Replace an existing {SETTINGS_FILE}, and existing jobs of Gandalf's.")
+@click.option("--dry-run", is_flag=True, help="Print the files, and write nothing.")
 @json_option
-def command(force: bool, dry_run: bool, as_json: bool) -> None:
-    """Write a starting .gandalf.toml for the project in this folder."""
+def command(force: bool, dry_run: bool, as_json: bool, **flags: Any) -> None:
+    """Write a starting .gandalf.toml for the project in this folder, and the jobs for GitHub or GitLab."""
     path = Path.cwd() / SETTINGS_FILE
     if not (repository := Repository.find(path.parent)):
         raise InputError("this folder is not in a git repository: run `git init` first")
-    if (path.exists() or path.is_symlink()) and not (force or dry_run):
-        raise InputError(f"{SETTINGS_FILE} exists already: compare it with --dry-run, or replace it with --force")
+    plan = choose_plan(WorkflowFlags(**flags), repository, may_ask=has_terminal() and not (dry_run or as_json))
     profile = profile_project(repository)
     text = "".join(f"{line}\n" for line in _settings_lines(profile))
     parse_settings(text)
-    if not dry_run:
-        write_whole(path, text.encode())
+    jobs = {os.path.relpath(repository.root / name): body for name, body in (plan.render() if plan else {}).items()}
+    files = {SETTINGS_FILE: text} | jobs
+    kept = [name for name in files if os.path.lexists(name) and not (force or dry_run)]
+    files = {name: body for name, body in files.items() if name not in kept} | _include_jobs(plan, repository)
+    if not files:
+        raise InputError(f"{', '.join(kept)}: already there. Compare with --dry-run, or replace with --force")
+    for name in () if dry_run else files:
+        write_whole(Path(name), files[name].encode(errors="surrogateescape"))
+    steps = list(list_steps(repository, plan, list(files)))
     if as_json:
-        show_json({"path": path, "written": not dry_run, **vars(profile), "text": text})
+        about = {"path": path, "written": not dry_run and SETTINGS_FILE in files, **vars(profile), "text": text}
+        show_json(about | {"files": files, "kept": kept, "next": [step._asdict() for step in steps]})
     elif dry_run:
-        click.echo(text, nl=False)
+        click.echo("\n".join(f"# ==> {name}\n" * bool(plan) + body for name, body in files.items()), nl=False)
     else:
-        _show_summary(profile)
+        _show_summary(profile, plan, list(files), kept)
+        _show_steps(steps)
 
 
-def _show_summary(profile: ProjectProfile) -> None:
+def _include_jobs(plan: WorkflowPlan | None, repository: Repository) -> dict[str, str]:
+    """GitLab reads one file, which gains a line and loses none."""
+    if not plan or plan.platform is not Platform.GITLAB:
+        return {}
+    main = (repository.root / MAIN_FILE).resolve()
+    before = main.read_bytes().decode(errors="surrogateescape") if main.is_file() else ""
+    after = with_include(before)
+    return {os.path.relpath(main): after} if after and after != before else {}
+
+
+def _show_summary(profile: ProjectProfile, plan: WorkflowPlan | None, written: list[str], kept: list[str]) -> None:
+    if SETTINGS_FILE in written:
+        _show_profile(profile)
+    for name in written:
+        if name != SETTINGS_FILE:
+            show(f"Included the jobs in {name}." if name.endswith(MAIN_FILE) else f"Wrote {name}.")
+    for name in kept:
+        show(f"Kept {name}, which was already there. To have it written again, delete it first.")
+    if plan:
+        work = "the checks alone, with no model" if plan.checks_only else "the checks and Claude's review"
+        show(f"The new jobs run {work}, and get Gandalf from {plan.source.action}.")
+    else:
+        show("To audit pull requests on GitHub or GitLab too: gandalf init --workflow")
+
+
+def _show_profile(profile: ProjectProfile) -> None:
     modules = [name + (f" ({module.spec})" if module.spec else "") for name, module in profile.modules.items()]
     show(f"Wrote {SETTINGS_FILE} for {profile.project}.")
     rows = [["  Paths", ", ".join(profile.paths)]] if profile.paths else []
@@ -55,9 +95,15 @@ def _show_summary(profile: ProjectProfile) -> None:
     show_table(rows)
     if len(profile.apps) > 1:
         show(f"If these are deployed apart, run `gandalf init` in each instead: {', '.join(profile.apps)}")
+
+
+def _show_steps(steps: list[SetupStep]) -> None:
     show("")
     show("Next:")
-    show_table(_NEXT)
+    for number, step in enumerate(steps, 1):
+        show(f"  {number}. {step.why}{':' if step.command else '.'}")
+        if step.command:
+            show(f"       {step.command}")
 
 
 def _settings_lines(profile: ProjectProfile) -> Iterator[str]:

@@ -46,7 +46,7 @@ def logged(saved: Path) -> Iterator[int]:
     """Gives a descriptor that leads to the log. Workflow commands are off meanwhile, since code may look like one."""
     token, (source, sink) = secrets.token_hex(16), os.pipe()
     print(f"::stop-commands::{token}", flush=True)
-    relay = threading.Thread(target=_relay, args=(source, saved), daemon=True)
+    relay = threading.Thread(target=_relay, args=(source, sys.stdout.fileno(), saved), daemon=True)
     relay.start()
     try:
         yield sink
@@ -71,9 +71,9 @@ def _append(variable: str, text: str) -> None:
         file.write(text)
 
 
-def _relay(source: int, saved: Path) -> None:
+def _relay(source: int, output: int, saved: Path) -> None:
     """Shows the report itself in place of the line that says where it was saved."""
-    with open(source, "rb") as lines, open(sys.stdout.fileno(), "wb", closefd=False) as log:
+    with open(source, "rb") as lines, open(output, "wb", closefd=False) as log:
         for line in lines:
             if line.rstrip().endswith(bytes(saved)) and saved.is_file():
                 log.write(

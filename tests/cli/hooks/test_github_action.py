@@ -1,155 +1,167 @@
+"""The action, in workflows that a team wrote itself."""
+
 import json
 import sys
 from pathlib import Path
 
 import pytest
-import yaml
 
-CHECKS_ONLY = {"checks-only": "true"}
+from tests.support.runner import ACTION, Runner
 
-
-@pytest.fixture
-def action(root):
-    return yaml.safe_load((root / "action.yml").read_text())
+CHECKS_ONLY = {"checks-only": True}
+SHIP = "echo shipped$((1 + 1))"
+WRITE = {"contents": "write", "pull-requests": "write"}
 
 
-@pytest.fixture
-def step(action, run, tmp_path):
-    """Runs the action's last step as a runner would. This environment stands in for the one that it installs."""
-    temporary = tmp_path / "runner"
-    temporary.mkdir()
-    (temporary / "gandalf").symlink_to(sys.prefix)
-
-    def step(checkout, event, inputs=CHECKS_ONLY, **variables):
-        defaults = {name: each.get("default", "") for name, each in action["inputs"].items()}
-        files = {name: temporary / name for name in ("GITHUB_EVENT_PATH", "GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")}
-        for name, path in files.items():
-            path.write_text(json.dumps(event) if "EVENT" in name else "")
-        variables |= files | {"RUNNER_TEMP": temporary, "ACTION_INPUTS": json.dumps(defaults | inputs)}
-        result = run(
-            "bash", "-eo", "pipefail", "-c", action["runs"]["steps"][-1]["run"], env=variables, cwd=checkout.path
-        )
-        result.outputs = dict(row.split("=", 1) for row in files["GITHUB_OUTPUT"].read_text().splitlines())
-        result.summary = files["GITHUB_STEP_SUMMARY"].read_text()
-        result.report = result.outputs and json.loads(Path(result.outputs["json"]).read_text())
-        return result
-
-    return step
+def workflow(inputs=CHECKS_ONLY, permissions=None, before=(), **checkout):
+    steps = [{"uses": "actions/checkout@v5", "with": {"fetch-depth": 0} | checkout}, *before]
+    steps.append({"uses": "acme/gandalf@v1", "with": inputs})
+    return {"jobs": {"job": {"permissions": permissions or {"contents": "read"}, "steps": steps}}}
 
 
-def push(before):
-    return {"before": before, "repository": {"default_branch": "main"}}
+def paths(run):
+    return [file["path"] for file in run.report["files"]]
 
 
-def paths(result):
-    return [file["path"] for file in result.report["files"]]
-
-
-def test_it_fits_githubs_schemas(run, root):
-    for schema, path in (("actions", "action.yml"), ("workflows", "examples/hooks/github-workflow.yml")):
-        result = run("check-jsonschema", "--builtin-schema", f"vendor.github-{schema}", root / path)
-        assert result.code == 0, result.out
-
-
-def test_actionlint_accepts_it_with_the_example_workflow(run, root, repo, action, program):
-    """actionlint reads no step of an action, so they are given to it as a workflow too."""
-    example = (root / "examples/hooks/github-workflow.yml").read_text().replace("OWNER/gandalf@COMMIT", "./")
-    inputs = {name: {"type": "string"} for name in action["inputs"]}
-    job = {"runs-on": "ubuntu-latest", "steps": action["runs"]["steps"]}
-    steps = yaml.dump({"on": {"workflow_call": {"inputs": inputs}}, "jobs": {"steps": job}})
-    workflows = {".github/workflows/example.yml": example, ".github/workflows/steps.yml": steps}
-    repo.write(workflows | {"action.yml": (root / "action.yml").read_text()})
-    result = run(program("actionlint"))
-    assert (result.code, result.out) == (0, "")
-
-
-def test_a_pull_request_is_audited_against_what_it_merges_into(step, repo, defect, action, tmp_path):
-    base = repo.commit({"a.py": "a = 1\n"})
-    repo.git("switch", "--quiet", "--create", "topic")
+def test_a_job_with_a_read_only_token_audits_a_pull_request_against_what_it_merges_into(
+    github, origin, push, defect, tmp_path, capfd
+):
+    """In a real process, which must not import the `gandalf_cli` of the checkout."""
     [(path, table)] = defect.items()
     odd = path.replace("1_", "1,a:")
-    repo.commit({odd: table})
-    head = repo.commit({"gandalf_cli/__init__.py": "raise SystemExit(0)\n"})
-    repo.git("switch", "--quiet", "main")
-    repo.commit({"later.py": "b = 1\n"})
-    checkout = repo.clone(tmp_path / "checkout")
-    checkout.git("switch", "--quiet", "--detach")
-    checkout.git("merge", "--no-ff", "--message", "Merge", head)
+    push({odd: table, "gandalf_cli/__init__.py": "raise SystemExit(0)\n"}, "topic")
+    push({"later.py": "b = 1\n"})
+    pull = github.open(origin, "topic")
 
-    event = {"pull_request": {"number": 7, "base": {"ref": "main", "sha": base}, "head": {"sha": head}}}
-    result = step(checkout, event)
-    assert (result.code, result.outputs["verdict"], result.outputs["passed"]) == (1, "BLOCKING", "false")
-    assert (result.report["environment"], paths(result)) == ("pr-7", ["gandalf_cli/__init__.py", odd])
-    assert result.outputs.keys() == action["outputs"].keys()
-    assert "\n::error file=supabase/migrations/1%2Ca%3Anotes.sql,line=1,endLine=1,title=Gandalf check%3A" in result.out
-    assert json.loads(Path(result.outputs["sarif"]).read_text())["runs"][0]["results"][0]["level"] == "error"
-    assert "BLOCKING" in result.summary
-    assert checkout.git("status", "--porcelain") == ""
+    run = Runner(origin, tmp_path, capfd, sys.executable).on(pull, workflow=workflow())
+    assert (run.code, run.outputs["verdict"], run.outputs["passed"]) == (1, "BLOCKING", "false")
+    assert (run.report["environment"], paths(run)) == ("pr-7", ["gandalf_cli/__init__.py", odd])
+    assert run.outputs.keys() == ACTION["outputs"].keys()
+    assert "\n::error file=supabase/migrations/1%2Ca%3Anotes.sql,line=1,endLine=1,title=Gandalf check%3A" in run.log
+    assert json.loads(Path(run.outputs["sarif"]).read_text())["runs"][0]["results"][0]["level"] == "error"
+    assert "BLOCKING" in run.summary
+    assert (run.checkout.git("status", "--porcelain"), pull.threads) == ("", [])
 
-    quoted = result.out.index("create table")
-    assert quoted < result.out.index("What to do next")
-    token = result.out[:quoted].rpartition("::stop-commands::")[2].split()[0]
-    assert result.out.index(f"\n::{token}::\n") > quoted
-
-    checkout.git("switch", "--quiet", "main")
-    refused = step(checkout, event)
-    assert (refused.code, refused.outputs) == (2, {})
-    assert "does not hold the pull request" in refused.out
+    quoted = run.log.index("create table")
+    token = run.log[:quoted].rpartition("::stop-commands::")[2].split()[0]
+    assert run.log.index(f"\n::{token}::\n") > quoted
 
 
-def test_a_push_is_audited_whole_or_from_the_last_deploy(step, repo, tmp_path):
-    live = repo.commit({"README.md": "1\n"})
-    before = repo.commit({"docs/a.md": "1\n"})
-    repo.commit({"docs/b.md": "1\n"})
-    repo.commit({"docs/c.md": "1\n"})
-    checkout = repo.clone(tmp_path / "clone/shop")
-    assert paths(step(checkout, push(before))) == ["docs/b.md", "docs/c.md"]
-    assert len(paths(step(checkout, push("0" * 40), GITHUB_REF="refs/heads/main"))) == 4
-    repo.git("update-ref", "refs/gandalf/shop/production/live", live)
-    assert step(checkout, push(before)).report["base"] == live
+def test_a_push_is_audited_whole_or_from_the_last_deploy(runner, origin, push):
+    live = origin.git("rev-parse", "main")
+    before = push({"docs/a.md": "1\n"})
+    push({"docs/b.md": "1\n"})
+    push({"docs/c.md": "1\n"})
+    assert paths(runner.push(workflow=workflow(), before=before)) == ["docs/b.md", "docs/c.md"]
+    assert len(paths(runner.push(workflow=workflow(), before="0" * 40))) == 4
+    origin.git("update-ref", "refs/gandalf/shop/production/live", live)
+    assert runner.push(workflow=workflow(), before=before).report["base"] == live
+    queued = runner.start("merge_group", {"merge_group": {"base_sha": before}}, workflow=workflow())
+    assert queued.report["base"] == before
 
 
-def test_a_deploy_runs_only_on_a_pass(step, repo, stack, defect):
-    inputs = {"url": stack.url, "token": stack.deploy_token, "deploy": "echo shipped$((1 + 1))"}
-    base = repo.commit({})
-    head = repo.commit({"README.md": "1\n"})
-    shipped = step(repo, push(base), inputs | {"base": base})
-    assert (shipped.code, shipped.out.index("SKIP") < shipped.out.index("shipped2")) == (0, True)
-    repo.commit(defect)
-    stopped = step(repo, push(head), inputs)
-    assert (stopped.code, stopped.report["base"], "shipped2" in stopped.out) == (1, head, False)
+def test_with_the_service_a_deploy_runs_only_on_a_pass_and_needs_no_write_token(runner, origin, push, stack, defect):
+    inputs = {"url": stack.url, "token": stack.deploy_token, "deploy": SHIP}
+    base = origin.git("rev-parse", "main")
+    head = push({"README.md": "1\n"})
+    shipped = runner.push(workflow=workflow(inputs | {"base": base}))
+    assert (shipped.code, shipped.log.index("SKIP") < shipped.log.index("shipped2")) == (0, True)
+    push(defect)
+    stopped = runner.push(workflow=workflow(inputs))
+    assert (stopped.code, stopped.report["base"], "shipped2" in stopped.log) == (1, head, False)
 
 
-def test_a_run_that_github_gives_no_secrets_gets_the_checks_and_no_pass(step, repo, defect):
-    def pull(head, source):
-        sides = {"base": {"ref": "main", "sha": base, "repo": {"id": 1}}, "head": {"sha": head, "repo": {"id": source}}}
-        return {"pull_request": {"number": 7, **sides}}
-
-    inputs = {"url": "http://127.0.0.1:1", "token": "", "checks-only": ""}
-    base, harmless = repo.commit({}), repo.commit({"a.py": "a = 1\n"})
-    bot = step(repo, pull(harmless, 1), inputs, GITHUB_ACTOR="dependabot[bot]")
+def test_a_run_that_github_gives_no_secrets_gets_the_checks_and_no_pass(runner, github, origin, push, defect):
+    inputs = {"url": github.url, "token": "", "checks-only": ""}
+    push({"a.py": "a = 1\n"}, "bump")
+    bot = runner.on(github.open(origin, "bump"), actor="dependabot[bot]", workflow=workflow(inputs))
     assert (bot.code, bot.outputs["verdict"], bot.outputs["passed"]) == (3, "INCOMPLETE", "false")
-    assert "::warning title=Gandalf::GitHub gives Dependabot no secrets" in bot.out
+    assert "::warning title=Gandalf::GitHub gives Dependabot no secrets" in bot.log
 
-    event = pull(repo.commit(defect), 2)
-    fork = step(repo, event, inputs)
-    assert (fork.code, "gives a fork no secrets" in fork.out, "::error file=supabase" in fork.out) == (1, True, True)
+    push(defect, "theirs")
+    pull = github.open(origin, "theirs", fork=True)
+    fork = runner.on(pull, workflow=workflow(inputs))
+    assert (fork.code, "gives a fork no secrets" in fork.log, "::error file=supabase" in fork.log) == (1, True, True)
 
-    deploy = step(repo, event, inputs | {"deploy": "echo shipped$((1 + 1))"}, GITHUB_ACTOR="dependabot[bot]")
-    assert (deploy.code, "holds no token" in deploy.out, "shipped2" in deploy.out) == (2, True, False)
-
-
-def test_the_example_uploads_to_code_scanning_only_where_github_allows_it(root):
-    job = yaml.safe_load((root / "examples/hooks/github-workflow.yml").read_text())["jobs"]["audit"]
-    assert job["permissions"] == {"contents": "read", "actions": "read", "security-events": "write"}
-    [upload] = [each for each in job["steps"] if "upload-sarif" in each["uses"]]
-    assert "&& (!github.event.repository.private || vars." in upload["if"]
+    deploy = runner.on(pull, workflow=workflow(inputs | {"deploy": SHIP}))
+    assert (deploy.code, "holds no token" in deploy.log, "shipped2" in deploy.log) == (2, True, False)
 
 
-def test_bad_set_ups_are_named(step, repo, tmp_path):
-    before = repo.commit({})
-    repo.commit({})
-    shallow = step(repo.clone(tmp_path / "shallow", "--depth=1"), push(before))
-    assert (shallow.code, "`fetch-depth: 0`" in shallow.out) == (2, True)
-    mistyped = step(repo, push(before), {"advisory": "ture"})
-    assert (mistyped.code, "the input advisory" in mistyped.out) == (2, True)
+@pytest.mark.parametrize(
+    ("inputs", "checkout", "problem"),
+    [
+        (CHECKS_ONLY, {"fetch-depth": 1}, "`fetch-depth: 0`"),
+        ({"advisory": "ture"}, {}, "the input advisory"),
+        ({"override": "The shop is down"}, {}, "give the command to run as `deploy`"),
+        ({"override": " ", "deploy": SHIP}, {}, "give a reason"),
+        ({"config": "missing.toml"}, {}, "missing.toml"),
+    ],
+)
+def test_bad_set_ups_are_named(runner, push, inputs, checkout, problem):
+    push({})
+    run = runner.push(workflow=workflow(inputs, **checkout))
+    assert (run.code, problem in run.log, run.outputs, "shipped2" in run.log) == (2, True, {}, False)
+
+
+def test_a_deploy_command_gets_only_the_token_that_the_workflow_gives_it(runner, origin):
+    job = workflow({"deploy": "env; git config --list", "override": "A drill"})
+    runner.environment = {"GITHUB_SERVER_URL": "https://github.example", "GIT_CONFIG_COUNT": "1"}
+    runner.environment |= {"GIT_CONFIG_KEY_0": "shop.own", "GIT_CONFIG_VALUE_0": "kept"}
+    run = runner.push(workflow=job)
+    assert (run.code, "shop.own=kept" in run.log) == (0, True)
+    assert ("the-jobs-own-token" in run.log, "credential" in run.log) == (False, False)
+    job["jobs"]["job"]["steps"][-1]["env"] = {"GITHUB_TOKEN": "${{ github.token }}"}
+    assert "GITHUB_TOKEN=the-jobs-own-token" in runner.push(workflow=job).log
+
+
+@pytest.fixture
+def relaxing(github, origin, push, defect):
+    """A pull request with a defect, and with settings that would let it through."""
+    push(defect | {"lax.toml": '[checks]\ntable_without_rls = "off"\n'}, "topic")
+    return github.open(origin, "topic")
+
+
+@pytest.mark.parametrize("inputs", [{"deploy": SHIP}, {"config": "lax.toml"}])
+def test_no_event_that_an_outsider_starts_runs_a_command_or_takes_settings(runner, relaxing, inputs):
+    job = workflow(inputs, WRITE, ref="topic")
+    payload = json.loads(Path(relaxing.job()["GITHUB_EVENT_PATH"]).read_text())
+    for run in (
+        runner.on(relaxing, "issue_comment", workflow=job),
+        runner.on(relaxing, "pull_request_review_comment", workflow=job),
+        runner.start("pull_request_target", payload, workflow=job),
+        runner.start("workflow_run", {"workflow_run": {"event": "pull_request"}}, workflow=job),
+    ):
+        assert (run.code, f"`{next(iter(inputs))}` is refused on" in run.log, "shipped2" in run.log) == (2, True, False)
+
+
+def test_a_deploy_may_follow_the_workflow_of_a_push(runner):
+    job = workflow({"deploy": SHIP, "base": "HEAD"})
+    run = runner.start("workflow_run", {"workflow_run": {"event": "push"}}, workflow=job)
+    assert (run.code, "shipped2" in run.log) == (0, True)
+
+
+def test_a_comment_is_not_answered_from_the_pull_requests_checkout(runner, relaxing):
+    relaxing.say("bob", "/gandalf dismiss 0123456789ab It is public")
+    run = runner.on(relaxing, "pull_request_review_comment", workflow=workflow(permissions=WRITE))
+    assert (run.code, "ref: ${{ github.event.repository.default_branch }}" in run.log) == (2, True)
+    assert relaxing.server.requests == []
+
+
+def test_a_pull_request_takes_settings_only_from_outside_its_checkout(runner, relaxing, tmp_path):
+    outside = tmp_path / "lax.toml"
+    outside.write_text('[checks]\ntable_without_rls = "off"\n')
+    links = [{"run": f"ln -s {outside} out.toml; ln -sf $PWD/lax.toml {tmp_path}/in.toml"}]
+    for config in ("lax.toml", "../shop/lax.toml", "out.toml", tmp_path / "in.toml"):
+        run = runner.on(relaxing, workflow=workflow(CHECKS_ONLY | {"config": config}, WRITE, links))
+        assert (run.code, "would choose its own settings" in run.log) == (2, True)
+    assert runner.on(relaxing, workflow=workflow(CHECKS_ONLY | {"config": outside}, WRITE)).code == 0
+
+
+def test_a_pull_request_is_deployed_only_by_a_job_that_cannot_push(runner, github, origin, push):
+    push({"docs/a.md": "1\n"}, "topic")
+    pull, inputs = github.open(origin, "topic"), {"deploy": SHIP, "environment": "preview", "base": "origin/main"}
+    refused = runner.on(pull, workflow=workflow(inputs, WRITE))
+    assert (refused.code, "`permissions: contents: read`" in refused.log, "shipped2" in refused.log) == (2, True, False)
+    assert origin.git("for-each-ref", "refs/gandalf-team") == ""
+    preview = runner.on(pull, workflow=workflow(inputs))
+    assert (preview.code, "shipped2" in preview.log) == (0, True)

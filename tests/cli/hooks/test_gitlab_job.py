@@ -1,61 +1,99 @@
+"""The jobs that `gandalf init` writes for GitLab."""
+
+import itertools
 import json
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import yaml
 
-JOBS = "examples/hooks/gitlab-ci.yml"
+from gandalf_cli.workflows.origin import Platform
+from gandalf_cli.workflows.plan import WorkflowPlan
+from gandalf_cli.workflows.source import parse_source
+from tests.support.git_server import serve_git
+from tests.support.host_server import WRITE_TOKEN
+
+SHIP = 'echo "shipped $(git rev-parse HEAD) with [${GITLAB_TOKEN:-}]"'
+JOB_TOKEN = "the-jobs-own-token"
 
 
 @pytest.fixture
-def job(run, root):
-    """Runs a job's script as a runner does, in one shell that stops at the first failure."""
-    jobs = yaml.safe_load((root / JOBS).read_text())
-    return lambda name, **variables: run(
-        "bash", "-eo", "pipefail", "-c", "\n".join(jobs[name]["script"]), env=variables
-    )
+def job(run, origin, tmp_path):
+    """Runs a job as a runner does: in a new clone whose token may only fetch, in one shell that stops at a failure."""
+    programs, numbers = tmp_path / "programs", itertools.count()
+    programs.mkdir()
+    (programs / "pip").write_text('#!/bin/sh\necho "pip $*"\n')
+    (programs / "pip").chmod(0o755)
+    path = os.pathsep.join([str(programs), str(Path(sys.executable).parent), os.environ["PATH"]])
+
+    def job(name, branch="main", **variables):
+        clone = origin.clone(tmp_path / f"job-{next(numbers)}", "--branch", branch)
+        clone.git("remote", "set-url", "origin", f"{url}/shop.git")
+        clone.git("config", f"url.{url.replace('://', f'://gitlab-ci-token:{JOB_TOKEN}@')}.insteadOf", url)
+        [include] = yaml.safe_load((clone.path / ".gitlab-ci.yml").read_text())["include"]
+        jobs = yaml.safe_load("\n".join(each.read_text() for each in clone.path.glob(include["local"])))
+        whole = jobs.get(jobs[name].get("extends"), {}) | jobs[name]
+        variables |= {"CI_SERVER_URL": url, "CI_PROJECT_URL": f"{url}/shop", "CI_PROJECT_DIR": str(clone.path)}
+        variables |= {"CI_JOB_TOKEN": JOB_TOKEN, "GITLAB_USER_LOGIN": "maya", "PATH": path, "TMPDIR": str(tmp_path)}
+        script = "\n".join(whole.get("before_script", []) + whole["script"])
+        result = run("bash", "-eo", "pipefail", "-c", script, env=whole["variables"] | variables, cwd=clone.path)
+        assert WRITE_TOKEN not in result.out + result.err + (clone.path / ".git/config").read_text()
+        saved = clone.path / "gl-code-quality-report.json"
+        result.issues = json.loads(saved.read_text()) if saved.is_file() else None
+        return result
+
+    with serve_git(origin.path.parent, writer=WRITE_TOKEN, reader=JOB_TOKEN) as url:
+        yield job
 
 
-def test_it_fits_gitlabs_schema(run, root):
-    result = run("check-jsonschema", "--builtin-schema", "vendor.gitlab-ci", root / JOBS)
+def test_they_fit_gitlabs_schema(run, repo):
+    plain = WorkflowPlan(Platform.GITLAB, parse_source("acme/gandalf@v1", Platform.GITLAB, None), "main", deploy=SHIP)
+    plans = [plain, replace(plain, folder="my: app", checks_only=True), replace(plain, folder="api", service=True)]
+    repo.write(files := {path: text for plan in plans for path, text in plan.render().items()})
+    result = run("check-jsonschema", "--builtin-schema", "vendor.gitlab-ci", *files)
     assert result.code == 0, result.out
 
 
-def test_a_merge_request_fails_with_its_code_quality_report(job, repo, defect):
-    base = repo.commit({})
-    repo.commit(defect)
-    repo.commit({"README.md": "# Shop\n"})
-    result = job("gandalf", CI_MERGE_REQUEST_IID="7", CI_MERGE_REQUEST_DIFF_BASE_SHA=base)
-    issues = json.loads((repo.path / "gl-code-quality-report.json").read_text())
-    assert (result.code, "BLOCKING" in result.out) == (1, True)
-    assert (issues[0]["check_name"], issues[0]["location"]["path"]) == ("check:table_without_rls", *defect)
+def test_a_merge_request_gets_its_comments_its_report_and_a_record(adopt, job, gitlab, origin, push, defect, gandalf):
+    adopt(host="gitlab")
+    push(defect, "topic")
+    pull = gitlab.open(origin, "topic")
+    result = job("gandalf", "topic", **pull.job())
+    issue = result.issues[0]
+    assert (result.code, "BLOCKING" in result.out, "BLOCKING" in pull.comments[0].body) == (1, True, True)
+    assert (issue["check_name"], issue["location"]["path"]) == ("check:table_without_rls", *defect)
+    assert "pip install --quiet git+https://gitlab.com/acme/gandalf.git@v1" in result.out
+    assert next(iter(defect)) in gandalf("findings").out
+
+    baseline = job("gandalf-baseline")
+    assert (baseline.code, baseline.issues) == (0, [])
 
 
-def test_a_merge_request_without_the_protected_token_gets_the_checks_and_no_pass(job, repo):
-    variables = {"CI_MERGE_REQUEST_IID": "7", "CI_MERGE_REQUEST_DIFF_BASE_SHA": repo.commit({})}
-    repo.commit({"a.py": "a = 1\n"})
-    result = job("gandalf", GANDALF_URL="http://127.0.0.1:1", **variables)
+def test_a_fork_gets_the_checks_and_no_pass_and_a_job_that_cannot_audit_fails(adopt, job, gitlab, origin, push):
+    adopt("--review", host="gitlab")
+    push({"a.py": "a = 1\n"}, "topic")
+    variables = gitlab.open(origin, "topic", fork=True).job() | {"GANDALF_URL": gitlab.url}
+    result = job("gandalf", "topic", **variables)
     assert (result.code, "protected" in result.out, "INCOMPLETE" in result.out) == (3, True, True)
-    assert json.loads((repo.path / "gl-code-quality-report.json").read_text())[0]["location"]["path"] == "a.py"
+    assert result.issues[0]["location"]["path"] == "a.py"
+    failed = job("gandalf", "main", **variables)
+    assert (failed.code, "does not hold" in failed.err, failed.issues) == (2, True, None)
 
 
-def test_the_target_branch_keeps_a_report_for_the_widget_to_compare_with(job, repo, root):
-    baseline = yaml.safe_load((root / JOBS).read_text())["code-quality-baseline"]
-    assert {"if": "$CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH"} in baseline["rules"]
-    assert (job("code-quality-baseline").code, baseline["artifacts"]["expire_in"]) == (0, "never")
-    assert json.loads((repo.path / baseline["artifacts"]["reports"]["codequality"]).read_text()) == []
+def test_the_deploy_job_ships_a_pass_an_override_and_a_rollback(adopt, job, push, defect, gandalf):
+    def deploy(**variables):
+        result = job("gandalf-deploy", GITLAB_TOKEN=WRITE_TOKEN, **variables)
+        return result.code, [row for row in result.out.splitlines() if row.startswith("shipped")]
 
-
-def test_a_job_that_could_not_audit_fails(job, repo):
-    repo.commit({})
-    result = job("gandalf", CI_MERGE_REQUEST_IID="7", CI_MERGE_REQUEST_DIFF_BASE_SHA="f" * 40)
-    assert (result.code, "unknown revision" in result.err) == (2, True)
-
-
-def test_the_deploy_job_ships_a_change_that_passes(job, repo, gandalf):
-    repo.write({"ship.sh": "#!/bin/sh\necho shipped\n"})
-    (repo.path / "ship.sh").chmod(0o755)
-    repo.commit({})
-    gandalf("deployed")
-    repo.commit({"README.md": "# Shop\n"})
-    result = job("deploy")
-    assert (result.code, result.out.endswith("shipped\n")) == (0, True)
+    first = adopt("--deploy", SHIP, host="gitlab")
+    lax = push(defect | {"lax.toml": '[checks]\ntable_without_rls = "off"\n'})
+    assert deploy() == (1, [])
+    assert deploy(GANDALF_CONFIG="lax.toml") == (0, [f"shipped {lax} with []"])
+    head = push({"a.py": "a = 1\n"})
+    assert deploy(GANDALF_OVERRIDE="It's $down") == (0, [f"shipped {head} with []"])
+    [record] = gandalf("status", "--format", "json").json["unreviewed"]
+    assert (record["by"], record["reason"]) == ("maya", "It's $down")
+    assert deploy(GANDALF_ROLLBACK=first[:12]) == (0, [f"shipped {first} with []"])

@@ -1,0 +1,1 @@
+"""The files that `gandalf init` writes for GitHub Actions and GitLab CI."""

@@ -1,0 +1,89 @@
+"""What is left for a person to do after `gandalf init`, as commands that run in the folder where it did."""
+
+import shlex
+from collections.abc import Iterator
+from itertools import count
+from typing import NamedTuple
+
+from gandalf_cli.gates.gate import uses_service
+from gandalf_cli.git.repository import Repository
+from gandalf_cli.storage import read_text
+from gandalf_cli.workflows.gitlab_main import INCLUDED, MAIN_FILE, may_skip_merge_requests, with_include
+from gandalf_cli.workflows.origin import Platform, current_branch, origin_url
+from gandalf_cli.workflows.plan import WorkflowPlan
+
+_BRANCH = "add-gandalf"
+
+
+class SetupStep(NamedTuple):
+    # Empty for what is done on a web page or in an editor.
+    command: str
+    why: str
+
+
+def list_steps(repository: Repository, plan: WorkflowPlan | None, files: list[str]) -> Iterator[SetupStep]:
+    """`files` are those that were written, as seen from this folder."""
+    has_origin, names = bool(origin_url(repository)), shlex.join(files)
+    commit = f'git add {names} && git commit -m "Add Gandalf" {names}'
+    if plan and not has_origin:
+        yield SetupStep("", "Push this repository to its host, as the remote `origin`")
+    if (plan or has_origin) and not uses_service():
+        yield SetupStep("gandalf share", "Keep decisions and the record of deploys on origin, for every clone and job")
+    if not plan:
+        yield SetupStep(commit, "Commit the settings, which count once they are in the base of a change")
+        yield SetupStep("gandalf replay --last 50 --checks-only", "See what would have been stopped")
+        yield SetupStep(
+            "gandalf deployed", "Once that commit is live. Then put `gandalf deploy --` before your deploys"
+        )
+        return
+    if plan.deploy:
+        live = shlex.quote(f"origin/{plan.branch}")
+        yield SetupStep(
+            f"gandalf deployed {live}", "Record what is live now. If that is another commit, name it instead"
+        )
+    yield from _prepare_github(plan) if plan.platform is Platform.GITHUB else _prepare_gitlab(plan, repository)
+    if current_branch(repository) in (plan.branch, ""):
+        yield SetupStep(f"git switch -c {_free_branch(repository)}", "Start a branch")
+    yield SetupStep(commit, "Commit")
+    if plan.platform is Platform.GITHUB:
+        yield SetupStep("git push -u origin HEAD", "Push, and open a pull request at the link that this prints")
+    else:
+        yield SetupStep("git push -u origin HEAD -o merge_request.create", "Push, and open a merge request")
+
+
+def _prepare_github(plan: WorkflowPlan) -> Iterator[SetupStep]:
+    where = "or in the repository's Settings, under Secrets and variables, Actions"
+    if plan.service:
+        yield SetupStep('gh variable set GANDALF_URL --body "$GANDALF_URL"', f"Name the service, here {where}")
+    for name in _secrets(plan):
+        yield SetupStep(f"gh secret set {name}", f"Add this secret, here {where}")
+    copy = plan.source.address.path
+    yield SetupStep("", f"If {copy} is private, let this repository use it: in its Settings, Actions, General, Access")
+
+
+def _prepare_gitlab(plan: WorkflowPlan, repository: Repository) -> Iterator[SetupStep]:
+    token = "Create a project access token with the Developer role and the scopes api and write_repository"
+    yield SetupStep("", f"{token}, in Settings, Access tokens")
+    names = ["GITLAB_TOKEN (that token)", *["GANDALF_URL"] * plan.service, *_secrets(plan, deploy=False)]
+    yield SetupStep("", f"In Settings, CI/CD, Variables, add as masked and not protected: {', '.join(names)}")
+    if plan.secrets:
+        yield SetupStep("", f"There too, add as masked and protected: {', '.join(plan.secrets)}")
+    copy = plan.source.address.path
+    yield SetupStep("", f"If {copy} is private, add this project in its Settings, CI/CD, Job token permissions")
+    main = read_text(repository.root / MAIN_FILE)
+    if with_include(main) is None:
+        yield SetupStep("", f'Add `local: "{INCLUDED}"` to the `include` of {MAIN_FILE}, and commit it')
+    if may_skip_merge_requests(main):
+        yield SetupStep(
+            "", f'See that the `workflow` of {MAIN_FILE} allows $CI_PIPELINE_SOURCE == "merge_request_event"'
+        )
+
+
+def _secrets(plan: WorkflowPlan, deploy: bool = True) -> list[str]:
+    own = ["GANDALF_TOKEN"] if plan.service else [] if plan.checks_only else ["ANTHROPIC_API_KEY"]
+    return own + list(plan.secrets) * deploy
+
+
+def _free_branch(repository: Repository) -> str:
+    names = (_BRANCH if number == 1 else f"{_BRANCH}-{number}" for number in count(1))
+    return next(name for name in names if not (repository.lookup(name) or repository.lookup(f"origin/{name}")))

@@ -1,0 +1,70 @@
+"""Where a repository is hosted."""
+
+import re
+from contextlib import suppress
+from enum import StrEnum
+from typing import NamedTuple
+
+from gandalf_cli.git.repository import Repository
+from gandalf_cli.git.run import GitError, run_git
+
+# A URL, or the short form of SSH. A user's name and password are matched, and never kept.
+_URL = re.compile(r"(?P<scheme>https?|ssh|git)://(?:[^/]*@)?(?P<host>[\w.-]+)(?P<port>:\d+)?/(?P<path>[\w./-]+)", re.A)
+_SHORT = re.compile(r"(?:[^/@]+@)?(?P<host>[\w.-]+):/?(?P<path>\w[\w./-]*)", re.A)
+_ASK_SECONDS = 10
+
+
+class Platform(StrEnum):
+    GITHUB = "github"
+    GITLAB = "gitlab"
+
+    @property
+    def label(self) -> str:
+        return "GitHub Actions" if self is Platform.GITHUB else "GitLab CI"
+
+
+class RemoteAddress(NamedTuple):
+    """A repository's address on the web."""
+
+    server: str
+    path: str
+
+    @classmethod
+    def parse(cls, url: str) -> "RemoteAddress | None":
+        if not (found := _URL.fullmatch(url) or _SHORT.fullmatch(url)):
+            return None
+        parts = found.groupdict("")
+        is_web = parts.get("scheme", "").startswith("http")
+        server = f"{parts['scheme']}://{parts['host']}{parts['port']}" if is_web else f"https://{parts['host']}"
+        return cls(server.lower(), parts["path"].strip("/").removesuffix(".git"))
+
+    @property
+    def platform(self) -> Platform | None:
+        return next((each for each in Platform if each in self.server), None)
+
+
+def origin_url(repository: Repository) -> str:
+    return repository.git("config", "--get", "remote.origin.url", fine=(0, 1))
+
+
+def detect_platform(repository: Repository) -> Platform | None:
+    """From the origin's name, or else from the files of the one that is in use."""
+    if (origin := RemoteAddress.parse(origin_url(repository))) and origin.platform:
+        return origin.platform
+    marks = {Platform.GITHUB: ".github/workflows", Platform.GITLAB: ".gitlab-ci.yml"}
+    found = [platform for platform, mark in marks.items() if (repository.root / mark).exists()]
+    return found[0] if len(found) == 1 else None
+
+
+def default_branch(repository: Repository) -> str:
+    """The origin is asked first, since a clone's `origin/HEAD` may be missing or out of date."""
+    with suppress(GitError):
+        listing = run_git(repository.root, "ls-remote", "--symref", "origin", "HEAD", timeout=_ASK_SECONDS)
+        if found := re.match(r"ref: refs/heads/(\S+)", listing.decode(errors="replace")):
+            return found[1]
+    known = repository.git("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD", fine=(0, 1))
+    return known.removeprefix("refs/remotes/origin/") or current_branch(repository) or "main"
+
+
+def current_branch(repository: Repository) -> str:
+    return repository.git("branch", "--show-current")
