@@ -14,7 +14,7 @@ from gandalf_cli.terminal import say
 _FIRST_PAUSE = 0.2
 
 
-class Lease(ABC):
+class LeaseKeeper(ABC):
     renew_seconds: float
     # The longest pause between two tries.
     retry_seconds: float

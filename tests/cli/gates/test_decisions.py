@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.cli.gates.team import FLAW, flaw, printed, search, shipped
+from tests.cli.gates.team import FLAW, flaw, printed, search, shipped, standalone
 from tests.support.changes import stripe_key
 from tests.support.model import error
 from tests.support.shop import REVIEWS, open_table, secured_table
@@ -159,3 +159,18 @@ def test_mistakes_get_one_line_and_exit_2(team):
     ):
         result = team.gandalf(*words)
         assert (result.code, result.err.count("\n")) == (2, 1), words
+
+
+@standalone
+def test_an_unreviewed_edit_that_was_let_through_stays_so_when_other_work_shifts_its_lines(team):
+    def constants(*numbers):
+        return {"lib/limits.ts": "".join(f"export const limit{each} = 1;\n" for each in numbers)}
+
+    def audit(*base_and_head):
+        base, _ = (team.repo.commit(constants(*each)) for each in base_and_head)
+        return team.ask("audit", "--base", base)
+
+    team.model.default = error(400)
+    team.do("resolve", audit(range(9), [*range(9), 20])["id"])
+    assert audit([10, *range(9)], [10, *range(9), 20])["passed"]
+    assert not audit(range(9), [20, *range(9)])["passed"]

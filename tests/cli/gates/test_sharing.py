@@ -9,7 +9,7 @@ from itertools import count
 import pytest
 
 from gandalf_cli.gates.standalone import team_ledger, team_lock
-from gandalf_cli.gates.standalone.origin import Origin
+from gandalf_cli.gates.standalone.origin import GitOrigin
 from tests.cli.gates.team import FLAW, GUARD, SEARCH, SHIP, Team, flaw, printed, search, shipped, standalone
 from tests.support.model import mends
 from tests.support.repo import GANDALF, Repo
@@ -134,21 +134,21 @@ def test_a_finding_in_a_minified_row_is_followed(team, remote):
 def test_a_clone_that_writes_second_does_its_edit_again_and_loses_nothing(team, remote, monkeypatch):
     team.repo.commit(search(FLAW) | {REVIEWS: open_table()})
     first, second = (each["fingerprint"] for each in team.audit(finds=[flaw()])["findings"])
-    other, swap = remote.clone(), Origin.swap
+    other, swap = remote.clone(), GitOrigin.swap
 
     def come_between(*arguments):
-        monkeypatch.setattr(Origin, "swap", swap)
+        monkeypatch.setattr(GitOrigin, "swap", swap)
         assert other.repo.gandalf("findings", "dismiss", first, "--reason", "Known").code == 0
         return swap(*arguments)
 
-    monkeypatch.setattr(Origin, "swap", come_between)
+    monkeypatch.setattr(GitOrigin, "swap", come_between)
     team.do("findings", "dismiss", second)
     assert set(statuses(other).values()) == {"false_positive"}
 
 
 def test_a_push_that_landed_with_no_answer_is_recorded_once(team, remote, monkeypatch):
-    swap, lost = Origin.swap, iter([True, False, True])
-    monkeypatch.setattr(Origin, "swap", lambda *arguments: swap(*arguments) and not next(lost, False))
+    swap, lost = GitOrigin.swap, iter([True, False, True])
+    monkeypatch.setattr(GitOrigin, "swap", lambda *arguments: swap(*arguments) and not next(lost, False))
     report = team.block()
     team.do("findings", "dismiss", report["findings"][0]["fingerprint"])
     assert (len(team.ask("reports")["reports"]), len(team.findings[0]["history"])) == (1, 1)

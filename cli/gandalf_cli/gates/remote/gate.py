@@ -19,7 +19,7 @@ from gandalf.report.progress import OnProgress
 from gandalf.report.report import Report
 from gandalf_cli.gates.file_lock import DeployLock
 from gandalf_cli.gates.gate import DeployLog, DeployTarget, HeldLock, OnWait
-from gandalf_cli.gates.lease import Lease, hold_in_emergency
+from gandalf_cli.gates.lease import LeaseKeeper, hold_in_emergency
 from gandalf_cli.gates.outbox import Outbox
 from gandalf_cli.gates.remote.client import (
     ADMIN,
@@ -38,7 +38,7 @@ _EMERGENCY_SECONDS = 5
 _LEASE_SECONDS = 30
 
 
-class ServiceLease(Lease):
+class ServiceLease(LeaseKeeper):
     renew_seconds, retry_seconds = 8, 1
 
     def __init__(self, service: ServiceClient, route: str, holder: str, token: str | None = None) -> None:

@@ -10,7 +10,7 @@ from gandalf.errors import UnavailableError
 from gandalf_cli.gates.gate import OUTAGE_REMEDY, DeployTarget, HeldLock, OnWait
 from gandalf_cli.gates.standalone.deploy_record import DeployRecord
 from gandalf_cli.gates.standalone.ledger import DamagedError, Ledger, ProjectRecord, Result
-from gandalf_cli.gates.standalone.origin import Origin
+from gandalf_cli.gates.standalone.origin import GitOrigin
 from gandalf_cli.gates.standalone.sharing import count_unshared
 from gandalf_cli.gates.standalone.team_ledger import TeamLedger
 from gandalf_cli.gates.standalone.team_lock import TeamLease
@@ -22,14 +22,14 @@ from gandalf_cli.terminal import say
 class Ledgers:
     def __init__(self, target: DeployTarget, repository: Repository | None, emergency: bool) -> None:
         self._target, self._repository, self._emergency = target, repository, emergency
-        self._origin: Origin | None = None
+        self._origin: GitOrigin | None = None
         self._is_connected = self._has_sent = False
         self._shared: dict[str, TeamLedger] = {}
 
     def connect(self, on_trust: bool = False) -> None:
         if self._is_connected:
             return
-        self._is_connected, self._origin = True, Origin.find(self._repository)
+        self._is_connected, self._origin = True, GitOrigin.find(self._repository)
         if origin := self._origin:
             origin.refresh(on_trust)
             if origin.problem and origin.state:
@@ -38,12 +38,12 @@ class Ledgers:
                 say(f"Warning: {origin.problem}. If your team shares its state there, this clone lacks it.")
 
     @property
-    def origin(self) -> Origin | None:
+    def origin(self) -> GitOrigin | None:
         self.connect()
         return self._origin
 
     @property
-    def team(self) -> Origin | None:
+    def team(self) -> GitOrigin | None:
         """The origin, if it is known to hold the team's state."""
         return origin if (origin := self.origin) and origin.state else None
 

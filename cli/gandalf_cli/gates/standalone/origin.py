@@ -42,12 +42,12 @@ _GONE = (
 class RefusedPushError(UnavailableError):
     def __init__(self, cause: object) -> None:
         super().__init__(
-            f"origin did not take the team's state ({cause}). This clone must be able to push: in a GitHub workflow, "
-            "give the job `contents: write`"
+            f"origin did not take the team's state ({cause}). That takes the right to push, which a fork lacks. "
+            "A GitHub job gets it with `contents: write`"
         )
 
 
-class Origin:
+class GitOrigin:
     def __init__(self, repository: Repository) -> None:
         self.repository = repository
         # By name under `TEAM_REFS`, as last fetched.
@@ -60,7 +60,7 @@ class Origin:
         self._lock, self._answered = FileLock(folder / "origin.lock"), folder / "origin.answered"
 
     @classmethod
-    def find(cls, repository: Repository | None) -> "Origin | None":
+    def find(cls, repository: Repository | None) -> "GitOrigin | None":
         return cls(repository) if repository and has_origin(repository) else None
 
     @property

@@ -7,7 +7,7 @@ from gandalf.errors import InputError, UnavailableError
 from gandalf.records.findings import SYSTEM, Tracked
 from gandalf.records.reports import ReportStatus
 from gandalf_cli.gates.standalone.ledger import DamagedError, ProjectRecord, list_projects
-from gandalf_cli.gates.standalone.origin import STATE, Origin
+from gandalf_cli.gates.standalone.origin import STATE, GitOrigin
 from gandalf_cli.gates.standalone.refs import DeployRefs, list_targets
 from gandalf_cli.gates.standalone.team_ledger import TeamLedger, list_shared_projects
 from gandalf_cli.git.repository import Repository
@@ -115,8 +115,8 @@ def _copy_home(ledger: TeamLedger) -> None:
     own.update(lambda record: vars(record).update(merge(team, record), live={}))
 
 
-def _reach(repository: Repository) -> Origin:
-    if not (origin := Origin.find(repository)):
+def _reach(repository: Repository) -> GitOrigin:
+    if not (origin := GitOrigin.find(repository)):
         raise InputError(
             "the state is shared through the remote `origin`, and there is none: run `git remote add origin URL`"
         )

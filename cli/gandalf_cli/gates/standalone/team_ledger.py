@@ -25,7 +25,7 @@ from gandalf.records.sharing import (
 from gandalf.report.finding import Finding
 from gandalf.report.report import Report
 from gandalf_cli.gates.standalone.ledger import DamagedError, Ledger, ProjectRecord, Result, build_models
-from gandalf_cli.gates.standalone.origin import STATE, TEAM_REFS, Origin
+from gandalf_cli.gates.standalone.origin import STATE, TEAM_REFS, GitOrigin
 from gandalf_cli.storage import state_folder, write_whole
 
 # Of a project's reports, the team keeps these latest ones and those that are open. Every entry stays.
@@ -35,7 +35,7 @@ _LEDGER = "ledger-{}.json"
 
 
 class TeamLedger(Ledger):
-    def __init__(self, project: str, origin: Origin) -> None:
+    def __init__(self, project: str, origin: GitOrigin) -> None:
         super().__init__(project, origin.repository)
         self._own, self.origin, self._name = Ledger(project, origin.repository), origin, _LEDGER.format(project)
         self._descriptions: Path = state_folder(origin.repository) / "descriptions" / f"{project}.json"
@@ -141,7 +141,7 @@ class TeamLedger(Ledger):
             write_whole(self._descriptions, _description_file().dump_json(known))
 
 
-def list_shared_projects(origin: Origin) -> Iterable[str]:
+def list_shared_projects(origin: GitOrigin) -> Iterable[str]:
     start, _, end = _LEDGER.partition("{}")
     names = origin.list_files(origin.state) if origin.state else {}
     return [name.removeprefix(start).removesuffix(end) for name in names if name.startswith(start)]

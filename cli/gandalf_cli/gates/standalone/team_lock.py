@@ -7,8 +7,8 @@ from pydantic import AwareDatetime, ValidationError
 
 from gandalf.report.finding import Record
 from gandalf_cli.gates.gate import DeployTarget
-from gandalf_cli.gates.lease import Lease
-from gandalf_cli.gates.standalone.origin import Origin
+from gandalf_cli.gates.lease import LeaseKeeper
+from gandalf_cli.gates.standalone.origin import GitOrigin
 
 _LEASE_SECONDS = 120
 # Clocks differ, so a lock runs out when a waiter has seen it unchanged. Its own date counts only when it is this old.
@@ -25,10 +25,10 @@ class _Claim(Record):
         return (datetime.now(UTC) - self.at).total_seconds()
 
 
-class TeamLease(Lease):
+class TeamLease(LeaseKeeper):
     renew_seconds, retry_seconds = 30, 5
 
-    def __init__(self, origin: Origin, target: DeployTarget, holder: str, token: str | None = None) -> None:
+    def __init__(self, origin: GitOrigin, target: DeployTarget, holder: str, token: str | None = None) -> None:
         super().__init__(holder, token)
         self._origin, self._name = origin, _name_lock(target)
         # By a claim's commit, when this process first saw it.
@@ -61,7 +61,7 @@ class TeamLease(Lease):
         return unchanged >= _LEASE_SECONDS or claim.age > _STALE_SECONDS
 
 
-def find_holder(origin: Origin, target: DeployTarget) -> str | None:
+def find_holder(origin: GitOrigin, target: DeployTarget) -> str | None:
     claim = _read_claim(origin, _name_lock(target))[1]
     return claim.holder if claim and claim.age <= _STALE_SECONDS else None
 
@@ -70,7 +70,7 @@ def _name_lock(target: DeployTarget) -> str:
     return f"locks/{target}"
 
 
-def _read_claim(origin: Origin, name: str) -> tuple[str | None, _Claim | None]:
+def _read_claim(origin: GitOrigin, name: str) -> tuple[str | None, _Claim | None]:
     """A ref that holds no claim locks nothing."""
     commit = origin.refs.get(name)
     try:

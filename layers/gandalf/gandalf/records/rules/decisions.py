@@ -24,6 +24,7 @@ from gandalf.translations import Message
 # What a printed command has where the reason goes.
 REASON_PLACEHOLDER = "<why>"
 _PLACEHOLDER = re.compile(r"""['"]*(?:<[^<>]*>|REASON|WHY|…|\.\.\.)['"]*""")
+_HUNK_HEADER = re.compile(r"^@@ .*", re.MULTILINE)
 
 
 def is_placeholder(reason: str) -> bool:
@@ -63,7 +64,8 @@ def waives(state: State, waiver: Waiver, finding: Finding) -> bool:
 
 
 def file_digest(change: Change, path: str) -> str:
-    return digest(write_diff([change.files[path]])) if path in change.files else "unread"
+    """It leaves out the line numbers, which other work in the file shifts before this is merged."""
+    return digest(_HUNK_HEADER.sub("@@", write_diff([change.files[path]]))) if path in change.files else "unread"
 
 
 def make_waiver(report: Report, stop: Stop, resolution: Resolution) -> Waiver:
