@@ -15,6 +15,9 @@ from gandalf.errors import InputError, TooLargeError
 from gandalf_cli.pull_requests.hosts.host import HostDownError, ReadOnlyError
 
 PAGE_SIZE = 100
+# What a GraphQL query needs to be read by `Api.nodes`: its connection's arguments, and one of its fields.
+PAGE = f"first: {PAGE_SIZE}, after: $after"
+MORE = "pageInfo { hasNextPage endCursor }"
 # The seconds that one job may spend waiting for rate limits, in all.
 MAX_WAIT = 300
 _REPLY_SECONDS = 30
@@ -63,6 +66,7 @@ class Api:
         raise HostDownError(f"{self._name}'s pages lead in a circle: run the job again")
 
     def graphql(self, url: str, query: str, **variables: object) -> Any:
+        """For a query, or a mutation that is safe to repeat."""
         request = self._client.build_request("POST", url, json={"query": query, "variables": variables})
         response = self._send(request)
         reply = self._read(response)
@@ -70,6 +74,20 @@ class Api:
             is_forbidden = errors[0].get("type") in ("FORBIDDEN", "INSUFFICIENT_SCOPES")
             raise self._refusal(response, HTTPStatus.FORBIDDEN if is_forbidden else response.status_code)
         return reply["data"]
+
+    def nodes(self, url: str, query: str, owner: str, first_page: Any = None) -> Iterator[Any]:
+        """All of a connection. The query calls it `page`, and calls what `$id` names `owner`."""
+
+        def fetch(after: str | None) -> Any:
+            if not (found := self.graphql(url, query, id=owner, after=after)["owner"]):
+                raise HostRefusedError(f"{self._name} does not show {owner}: {self._remedy}", HTTPStatus.NOT_FOUND)
+            return found["page"]
+
+        page = first_page or fetch(None)
+        yield from filter(None, page["nodes"])
+        while page["pageInfo"]["hasNextPage"]:
+            page = fetch(page["pageInfo"]["endCursor"])
+            yield from filter(None, page["nodes"])
 
     def _send(self, request: httpx2.Request, has_landed: Callable[[], bool] | None = None) -> httpx2.Response:
         may_still_land = False
@@ -122,6 +140,8 @@ class Api:
         # What a token may not see is said not to exist.
         if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.NOT_FOUND):
             return HostRefusedError(f"{refused}: {self._remedy}", status)
+        if response.is_redirect:
+            return HostRefusedError(f"{refused}: the token follows no redirect, so check the API's address", status)
         return HostRefusedError(refused, status)
 
     def _quote(self, text: str) -> str:
@@ -131,13 +151,15 @@ class Api:
 
 
 def _is_rate_limited(response: httpx2.Response) -> bool:
-    """GitHub also says so with a 403, and in GraphQL with a 200."""
-    if response.status_code == HTTPStatus.TOO_MANY_REQUESTS:
-        return True
-    if response.status_code == HTTPStatus.FORBIDDEN and "retry-after" in response.headers:
-        return True
-    is_failure = response.status_code == HTTPStatus.FORBIDDEN or "errors" in _fields(response)
-    return is_failure and "rate limit" in _words(response).lower()
+    """GitHub also says so with a 403, with a 422 for a comment on the diff, and in GraphQL with a 200."""
+    match response.status_code:
+        case HTTPStatus.TOO_MANY_REQUESTS:
+            return True
+        case HTTPStatus.FORBIDDEN:
+            return _told_wait(response) is not None or "rate limit" in _words(response).lower()
+        case HTTPStatus.UNPROCESSABLE_ENTITY:
+            return any(sign in _words(response) for sign in ('"code": "abuse"', "submitted too quickly"))
+    return "errors" in _fields(response) and "rate limit" in _words(response).lower()
 
 
 def _told_wait(response: httpx2.Response) -> float | None:

@@ -69,16 +69,9 @@ def _find_gitlab(environ: Mapping[str, str]) -> Host:
 
 
 def _describe_fork(environ: Mapping[str, str], number: int) -> PullRequest:
-    title, text = (environ.get(f"CI_MERGE_REQUEST_{name}", "") for name in ("TITLE", "DESCRIPTION"))
-    return PullRequest(
-        number=number,
-        # The first is set only where the job's own commit is the result of the merge.
-        head=environ.get("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA") or _variable(environ, "CI_COMMIT_SHA"),
-        base_branch=_variable(environ, "CI_MERGE_REQUEST_TARGET_BRANCH_NAME"),
-        description=f"{title}\n\n{text}".strip(),
-        from_fork=True,
-        is_open=True,
-    )
+    # The first is set only where the job's own commit is the result of the merge.
+    head = environ.get("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA") or _variable(environ, "CI_COMMIT_SHA")
+    return PullRequest(number, head, _variable(environ, "CI_MERGE_REQUEST_TARGET_BRANCH_NAME"), is_open=True)
 
 
 def _variable(environ: Mapping[str, str], name: str, form: str = ".+") -> str:

@@ -11,7 +11,7 @@ from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote
 
-from gandalf_cli.pull_requests.hosts.api import PAGE_SIZE, Api, HostRefusedError
+from gandalf_cli.pull_requests.hosts.api import MORE, PAGE, PAGE_SIZE, Api, HostRefusedError
 from gandalf_cli.pull_requests.hosts.github_runs import run_again
 from gandalf_cli.pull_requests.hosts.host import Comment, Lines, OutsideDiffError, PullRequest, Thread, has_posted
 
@@ -21,22 +21,20 @@ TOKEN_REMEDY = (
 )
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 
-_PAGE = f"first: {PAGE_SIZE}, after: $after"
-_MORE = "pageInfo { hasNextPage endCursor }"
-_COMMENTS = f"""{_MORE} nodes {{
+_COMMENTS = f"""{MORE} nodes {{
   fullDatabaseId body createdAt lastEditedAt viewerDidAuthor
   author {{ __typename login ... on User {{ databaseId }} ... on Bot {{ databaseId }} }}
 }}"""
 _CONVERSATION = f"""query Conversation($id: ID!, $after: String) {{
-  node(id: $id) {{ ... on PullRequest {{ page: comments({_PAGE}) {{ {_COMMENTS} }} }} }}
+  owner: node(id: $id) {{ ... on PullRequest {{ page: comments({PAGE}) {{ {_COMMENTS} }} }} }}
 }}"""
 _THREADS = f"""query Threads($id: ID!, $after: String) {{
-  node(id: $id) {{ ... on PullRequest {{ page: reviewThreads({_PAGE}) {{
-    {_MORE} nodes {{ id isResolved comments(first: {PAGE_SIZE}) {{ {_COMMENTS} }} }}
+  owner: node(id: $id) {{ ... on PullRequest {{ page: reviewThreads({PAGE}) {{
+    {MORE} nodes {{ id isResolved comments(first: {PAGE_SIZE}) {{ {_COMMENTS} }} }}
   }} }} }}
 }}"""
 _REPLIES = f"""query Replies($id: ID!, $after: String) {{
-  node(id: $id) {{ ... on PullRequestReviewThread {{ page: comments({_PAGE}) {{ {_COMMENTS} }} }} }}
+  owner: node(id: $id) {{ ... on PullRequestReviewThread {{ page: comments({PAGE}) {{ {_COMMENTS} }} }} }}
 }}"""
 _RESOLVE = "mutation Resolve($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }"
 _UNRESOLVE = "mutation Unresolve($id: ID!) { unresolveReviewThread(input: {threadId: $id}) { thread { id } } }"
@@ -55,16 +53,8 @@ class GitHub:
         return self._api.call("GET", f"/pulls/{self._number}")
 
     def pull_request(self) -> PullRequest:
-        head, base = self._pull["head"], self._pull["base"]
-        return PullRequest(
-            number=self._number,
-            head=head["sha"],
-            base_branch=base["ref"],
-            description=f"{self._pull['title']}\n\n{self._pull['body'] or ''}".strip(),
-            # A fork that was deleted is null.
-            from_fork=not head["repo"] or head["repo"]["id"] != base["repo"]["id"],
-            is_open=self._pull["state"] == "open",
-        )
+        pull = self._pull
+        return PullRequest(self._number, pull["head"]["sha"], pull["base"]["ref"], is_open=pull["state"] == "open")
 
     def current_head(self) -> str:
         return str(self._api.call("GET", f"/pulls/{self._number}")["head"]["sha"])
@@ -78,12 +68,7 @@ class GitHub:
         return sorted(threads, key=lambda thread: thread.comments[0].created_at)
 
     def _nodes(self, query: str, owner: str, first_page: Any = None) -> Iterator[Any]:
-        page = first_page or self._api.graphql(self._graphql_url, query, id=owner)["node"]["page"]
-        yield from filter(None, page["nodes"])
-        while page["pageInfo"]["hasNextPage"]:
-            after = page["pageInfo"]["endCursor"]
-            page = self._api.graphql(self._graphql_url, query, id=owner, after=after)["node"]["page"]
-            yield from filter(None, page["nodes"])
+        return self._api.nodes(self._graphql_url, query, owner, first_page)
 
     def may_write(self, comment: Comment) -> bool:
         """A comment's `author_association` would not do: a member or a collaborator may have only the right to read."""
@@ -131,7 +116,7 @@ class GitHub:
         self._api.graphql(self._graphql_url, _RESOLVE if resolved else _UNRESOLVE, id=thread.id)
 
     def run_check_again(self) -> bool:
-        return run_again(self._api, self._workflow, self._pull)
+        return run_again(self._api, self._workflow, self._number)
 
 
 def _comment(node: Any) -> Comment:

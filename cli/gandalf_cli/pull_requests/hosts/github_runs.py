@@ -1,20 +1,22 @@
 """Repeating a pull request's own workflow run, which keeps the token that it first had: read-only, for a fork."""
 
+from http import HTTPStatus
 from time import sleep
 from typing import Any
 from urllib.parse import quote
 
-from gandalf_cli.pull_requests.hosts.api import Api
+from gandalf.errors import InputError
+from gandalf_cli.pull_requests.hosts.api import Api, HostRefusedError
 from gandalf_cli.pull_requests.hosts.host import ReadOnlyError
 
 _POLL_SECONDS = 10
 _MAX_POLLS = 60
 
 
-def run_again(api: Api, workflow: str, pull: Any) -> bool:
+def run_again(api: Api, workflow: str, number: int) -> bool:
     """A run in progress may have read the decisions already, and cannot be repeated yet, so it is waited for."""
-    run = _latest_run(api, workflow, pull)
-    if not run:
+    pull = api.call("GET", f"/pulls/{number}")
+    if not (run := _latest_run(api, workflow, pull)):
         return False
     path, attempt = f"/actions/runs/{run['id']}", run["run_attempt"]
 
@@ -22,12 +24,13 @@ def run_again(api: Api, workflow: str, pull: Any) -> bool:
         return bool(api.call("GET", path)["run_attempt"] > attempt)
 
     for _ in range(_MAX_POLLS):
-        if run["status"] == "completed" or run["run_attempt"] > attempt:
+        if run["status"] == "completed":
             break
         sleep(_POLL_SECONDS)
         run = api.call("GET", path)
-    if run["run_attempt"] > attempt:
-        return True
+        # A push starts a run of its own, which repeating this older one could cancel.
+        if run["run_attempt"] > attempt or api.call("GET", f"/pulls/{number}")["head"]["sha"] != run["head_sha"]:
+            return True
     # Whether a newcomer's code runs at all is for a maintainer to say.
     if run["status"] != "completed" or run["conclusion"] == "action_required":
         return False
@@ -43,8 +46,16 @@ def run_again(api: Api, workflow: str, pull: Any) -> bool:
 
 
 def _latest_run(api: Api, workflow: str, pull: Any) -> Any:
-    head = pull["head"]
-    pages = api.pages(f"/actions/workflows/{quote(workflow, safe='')}/runs", event="pull_request", head_sha=head["sha"])
+    path = f"/actions/workflows/{quote(workflow, safe='')}/runs"
+    try:
+        pages = list(api.pages(path, event="pull_request", head_sha=pull["head"]["sha"]))
+    except HostRefusedError as error:
+        if error.status == HTTPStatus.NOT_FOUND:
+            raise InputError(
+                f"there is no workflow `{workflow}`: give the name of the check's file as the Action's "
+                "`check-workflow`, or in GANDALF_CHECK_WORKFLOW"
+            ) from None
+        raise
     runs = [run for page in pages for run in page["workflow_runs"] if _belongs(run, pull)]
     return max(runs, key=lambda run: run["id"], default=None)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from gandalf.change.diff import Line, LineKind
 from gandalf.change.unified_diff.reader import read_diff
-from gandalf_cli.pull_requests.hosts.api import Api, HostRefusedError
+from gandalf_cli.pull_requests.hosts.api import MORE, PAGE, Api, HostRefusedError
 from gandalf_cli.pull_requests.hosts.host import (
     Comment,
     Lines,
@@ -25,6 +25,9 @@ TOKEN_REMEDY = (
 _DEVELOPER = 30
 # GitLab would cut a suggestion's range to this many lines above its own, and so replace the wrong ones.
 _MAX_LINES_ABOVE = 100
+_EDITORS = f"""query Editors($id: MergeRequestID!, $after: String) {{
+  owner: mergeRequest(id: $id) {{ page: notes({PAGE}) {{ {MORE} nodes {{ id lastEditedBy {{ username }} }} }} }}
+}}"""
 
 
 class GitLab:
@@ -32,6 +35,7 @@ class GitLab:
 
     def __init__(self, api_url: str, token: str, project: int, number: int) -> None:
         self._api = Api("GitLab", api_url, token, TOKEN_REMEDY)
+        self._graphql_url = f"{api_url.removesuffix('/v4')}/graphql"
         self._project, self._number = project, number
         self._path = f"/projects/{project}/merge_requests/{number}"
 
@@ -49,37 +53,52 @@ class GitLab:
 
     def pull_request(self) -> PullRequest:
         found = self._merge_request
-        return PullRequest(
-            number=self._number,
-            head=found["sha"],
-            base_branch=found["target_branch"],
-            description=f"{found['title']}\n\n{found['description'] or ''}".strip(),
-            from_fork=found["source_project_id"] != found["target_project_id"],
-            is_open=found["state"] == "opened",
-        )
+        return PullRequest(self._number, found["sha"], found["target_branch"], is_open=found["state"] == "opened")
 
     def current_head(self) -> str:
         return str(self._api.call("GET", self._path)["sha"])
 
     def threads(self) -> list[Thread]:
-        threads = []
-        for page in self._api.pages(f"{self._path}/discussions"):
-            for discussion in page:
-                # GitLab writes system notes in people's names, and quotes commits and titles in them.
-                if notes := [note for note in discussion["notes"] if not note["system"]]:
-                    is_inline = notes[0]["type"] in ("DiffNote", "LegacyDiffNote")
-                    resolved = all(note.get("resolved") for note in notes)
-                    threads.append(Thread(discussion["id"], list(map(self._comment, notes)), is_inline, resolved))
+        # GitLab writes system notes in people's names, and quotes commits and titles in them.
+        discussions = {
+            each["id"]: [note for note in each["notes"] if not note["system"]]
+            for page in self._api.pages(f"{self._path}/discussions")
+            for each in page
+        }
+        edited = self._edited([note for notes in discussions.values() for note in notes])
+        threads = [
+            Thread(
+                id=name,
+                comments=[self._comment(note, str(note["id"]) in edited) for note in notes],
+                is_inline=notes[0]["type"] in ("DiffNote", "LegacyDiffNote"),
+                resolved=all(note.get("resolved") for note in notes),
+            )
+            for name, notes in discussions.items()
+            if notes
+        ]
         return sorted(threads, key=lambda thread: thread.comments[0].created_at)
 
-    def _comment(self, note: Any) -> Comment:
+    def _edited(self, notes: list[Any]) -> set[str]:
+        """An emoji, a reply or resolving its thread updates a note too. Only GraphQL tells those from an edit."""
+        updated = {str(note["id"]) for note in notes if note["updated_at"] != note["created_at"]}
+        if not updated:
+            return updated
+        nodes = self._api.nodes(self._graphql_url, _EDITORS, f"gid://gitlab/MergeRequest/{self._merge_request['id']}")
+        try:
+            editors = {node["id"].rpartition("/")[2]: node["lastEditedBy"] for node in nodes}
+        except (HostRefusedError, ReadOnlyError):
+            return updated
+        # Some releases name the ghost user where there is no editor.
+        return updated - {note for note, editor in editors.items() if editor in (None, {"username": "ghost"})}
+
+    def _comment(self, note: Any, edited: bool) -> Comment:
         return Comment(
             id=str(note["id"]),
             author=note["author"]["username"],
             author_id=str(note["author"]["id"]),
             body=note["body"],
             created_at=datetime.fromisoformat(note["created_at"]),
-            edited=note["updated_at"] not in (note["created_at"], note.get("resolved_at")),
+            edited=edited,
             is_own=note["author"]["id"] == self._own_id,
         )
 
@@ -110,8 +129,10 @@ class GitLab:
     def _position(self, lines: Lines) -> dict[str, object]:
         """That of the last line. An added line has only its new number, and an unchanged one needs both."""
         refs, file = self._merge_request["diff_refs"], self._diffs.get(lines.path)
+        if not refs or refs["head_sha"] != self._merge_request["sha"]:
+            raise OutsideDiffError("GitLab has not yet worked out the diff of the last push")
         line = _find_line(file["diff"], lines.last) if file else None
-        if not (refs and file and line) or lines.last - lines.first > _MAX_LINES_ABOVE:
+        if not (file and line) or lines.last - lines.first > _MAX_LINES_ABOVE:
             raise OutsideDiffError(f"GitLab's diff has no place for lines {lines.first} to {lines.last} of that file")
         return {
             "position_type": "text",

@@ -22,9 +22,6 @@ class PullRequest(NamedTuple):
     number: int
     head: str
     base_branch: str
-    # The title, then the description.
-    description: str
-    from_fork: bool
     is_open: bool
 
 
