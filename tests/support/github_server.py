@@ -81,6 +81,8 @@ class GitHubServer(HostServer):
         return request.token == WRITE_TOKEN and permission in self.permissions
 
     def limited(self, request, seconds, kind):
+        if kind == "untold" and request.method == "POST" and "/pulls/" in request.path:
+            return _refusal(422, "Validation Failed", errors=[{"code": "abuse", "field": "base"}])
         if kind != "primary":
             reply = _refusal(403, "You have exceeded a secondary rate limit. Please wait a few minutes.")
             reply.headers = {"Retry-After": seconds} if kind == "secondary" else {}
@@ -161,6 +163,8 @@ class GitHubServer(HostServer):
 
     @route("GET", REPOSITORY + "/actions/workflows/{workflow_id}/runs")
     def list_runs(self, request, _owner, _repo, workflow):
+        if not workflow.startswith("gandalf") and workflow not in {run.workflow for run in self.runs}:
+            raise _refusal(404, "Not Found")
         asked = request.query
         runs = [
             run
@@ -197,11 +201,11 @@ class GitHubServer(HostServer):
             if operation == "Conversation":
                 page = self._comments(pull.comments, variables.get("after"))
             else:
-                page = self._connection(pull.inline, variables.get("after"), self._thread_node)
-            return Reply(200, {"data": {"node": {"page": page}}})
+                page = self.connection(pull.inline, variables.get("after"), self._thread_node)
+            return Reply(200, {"data": {"owner": {"page": page}}})
         pull, thread = next(each for each in self._all_threads() if f"PRRT_{each[1].id}" == variables["id"])
         if operation == "Replies":
-            return Reply(200, {"data": {"node": {"page": self._comments(thread.notes, variables.get("after"))}}})
+            return Reply(200, {"data": {"owner": {"page": self._comments(thread.notes, variables.get("after"))}}})
         mutation = {"Resolve": "resolveReviewThread", "Unresolve": "unresolveReviewThread"}[operation]
         # Resolving takes the right to push.
         if not self._may(request, "contents"):
@@ -217,13 +221,7 @@ class GitHubServer(HostServer):
         }
 
     def _comments(self, notes, after):
-        return self._connection(notes, after, lambda note: objects.comment_node(self, note))
-
-    def _connection(self, rows, after, node):
-        start = int(after or 0)
-        end = min(start + self.page_size, len(rows))
-        more = {"hasNextPage": end < len(rows), "endCursor": str(end) if end > start else None}
-        return {"pageInfo": more, "nodes": [node(row) for row in rows[start:end]]}
+        return self.connection(notes, after, lambda note: objects.comment_node(self, note))
 
 
 def _one(found):

@@ -19,7 +19,8 @@ class GitLabServer(HostServer):
     def __init__(self, *args):
         super().__init__(*args)
         self.roles[self.bot] = "write"
-        self.blocked = set()
+        # Members whose account is blocked, and those who wait for a seat.
+        self.blocked, self.awaiting = set(), set()
         # The lines of Gandalf's notes that GitLab would have run, such as `/merge`.
         self.quick_actions = []
 
@@ -76,18 +77,18 @@ class GitLabServer(HostServer):
 
     @route("GET", "/user")
     def get_user(self, request):
-        return Reply(200, self._user(self.bot) | {"bot": True})
+        return Reply(200, self._user(self.bot))
 
     @route("GET", "/projects/{id}/members/all/{user_id}")
     def get_member(self, request, _project, user_id):
         """Every role here comes from the project's group, so there is no route for its direct members."""
         login = _one(login for login in self.roles if str(self.user_id(login)) == user_id)
-        return Reply(200, self._user(login) | {"access_level": _LEVELS[self.roles[login]]})
+        state = "awaiting" if login in self.awaiting else "active"
+        return Reply(200, self._user(login) | {"access_level": _LEVELS[self.roles[login]], "membership_state": state})
 
     @route("GET", MERGE_REQUEST)
     def get_merge_request(self, request, _project, iid):
         pull = self._pull(iid)
-        refs = _diff_refs(pull)
         found = {
             "id": pull.number + 5000,
             "iid": pull.number,
@@ -99,8 +100,8 @@ class GitLabServer(HostServer):
             "target_branch": pull.base,
             "source_project_id": FORK if pull.fork else PROJECT,
             "target_project_id": PROJECT,
-            "sha": refs["head_sha"],
-            "diff_refs": refs,
+            "sha": pull.head,
+            "diff_refs": _diff_refs(pull),
         }
         return Reply(200, found)
 
@@ -160,6 +161,20 @@ class GitLabServer(HostServer):
         for note in thread.notes:
             note.updated_at = thread.resolved_at or self.tick()
         return Reply(200, self._discussion(pull, thread))
+
+    @route("POST", "/api/graphql")
+    def graphql(self, request):
+        variables = request.body["variables"]
+        pull = next(each for each in self.pulls.values() if variables["id"].endswith(f"/{each.number + 5000}"))
+
+        def node(note):
+            return {
+                "id": f"gid://gitlab/Note/{note.id}",
+                "lastEditedBy": note.edited_by and {"username": note.edited_by},
+            }
+
+        notes = [note for thread in pull.threads for note in thread.notes]
+        return Reply(200, {"data": {"owner": {"page": self.connection(notes, variables["after"], node)}}})
 
     def _user(self, login):
         state = "blocked" if login in self.blocked else "active"

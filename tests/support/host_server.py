@@ -105,6 +105,10 @@ class Pull:
     def edit(self, note, body, by=None):
         note.body, note.edited_by, note.updated_at = body, by or note.author, self.server.tick()
 
+    def react(self, note):
+        """An emoji, which updates a note and does not edit it."""
+        note.updated_at = self.server.tick()
+
     def resolve(self, thread, resolved=True):
         thread.resolved_at = self.server.tick() if resolved else None
 
@@ -262,34 +266,45 @@ class HostServer(ThreadingHTTPServer):
         )
         return rows[(number - 1) * size : number * size], {"Link": link}
 
+    def connection(self, rows, after, node):
+        """A page as GraphQL gives it."""
+        start = int(after or 0)
+        end = min(start + self.page_size, len(rows))
+        more = {"hasNextPage": end < len(rows), "endCursor": str(end) if end > start else None}
+        return {"pageInfo": more, "nodes": [node(row) for row in rows[start:end]]}
+
     def answer(self, request):
         with self._lock:
             self.requests.append(request)
-            fault = next((each for each in self.faults if each.times and re.search(each.on, str(request))), None)
             try:
-                reply = None if fault and not fault.after_work else self._work(request)
+                handler, template, values = self._find_route(request)
+                reply = self._work(request, handler, values)
+                if self.description:
+                    self.violations += self.description.check(template, values, request, reply)
             except Exception:  # noqa: BLE001
                 self.violations.append(traceback.format_exc())
                 reply = Reply(400, {"message": "the loopback server failed"})
-            if fault:
-                fault.times -= 1
-                return fault.reply(request)
             return reply
 
-    def _work(self, request):
+    def _find_route(self, request):
         for handler in self._routes:
             method, template, pattern = handler.route
             if method == request.method and (found := pattern.fullmatch(request.path.removeprefix(self.prefix))):
-                values = [unquote(each) for each in found.groups()]
-                try:
-                    self.authorize(request)
-                    reply = handler(self, request, *values)
-                except Reply as refusal:
-                    reply = refusal
-                if self.description:
-                    self.violations += self.description.check(template, values, request, reply)
-                return reply
+                return handler, template, [unquote(each) for each in found.groups()]
         raise LookupError(f"there is no route for {request}")
+
+    def _work(self, request, handler, values):
+        fault = next((each for each in self.faults if each.times and re.search(each.on, str(request))), None)
+        if not fault or fault.after_work:
+            try:
+                self.authorize(request)
+                reply = handler(self, request, *values)
+            except Reply as refusal:
+                reply = refusal
+        if not fault:
+            return reply
+        fault.times -= 1
+        return fault.reply(request)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -318,9 +333,6 @@ class _Handler(BaseHTTPRequestHandler):
 def _serve(server, monkeypatch):
     for module in ("api", "github_runs"):
         monkeypatch.setattr(f"gandalf_cli.pull_requests.hosts.{module}.sleep", server.waits.append)
-    # The suite may itself be running in a job of either host.
-    for name in ("GITHUB_EVENT_NAME", "GITHUB_TOKEN", "CI_API_V4_URL", "GITLAB_TOKEN"):
-        monkeypatch.delenv(name, raising=False)
     with server:
         yield server
     assert not server.violations, "\n".join(server.violations)
@@ -328,16 +340,18 @@ def _serve(server, monkeypatch):
 
 @pytest.fixture
 def github(tmp_path_factory, monkeypatch):
+    from tests.support.api_descriptions import github_description
     from tests.support.github_server import GitHubServer
 
-    yield from _serve(GitHubServer(tmp_path_factory.mktemp("github")), monkeypatch)
+    yield from _serve(GitHubServer(tmp_path_factory.mktemp("github"), github_description()), monkeypatch)
 
 
 @pytest.fixture
 def gitlab(tmp_path_factory, monkeypatch):
+    from tests.support.api_descriptions import gitlab_description
     from tests.support.gitlab_server import GitLabServer
 
-    yield from _serve(GitLabServer(tmp_path_factory.mktemp("gitlab")), monkeypatch)
+    yield from _serve(GitLabServer(tmp_path_factory.mktemp("gitlab"), gitlab_description()), monkeypatch)
 
 
 @pytest.fixture(params=["github", "gitlab"])

@@ -7,29 +7,21 @@ from gandalf_cli.pull_requests.hosts.environment import find_host
 from gandalf_cli.pull_requests.hosts.host import Lines, OutsideDiffError, PullRequest, ReadOnlyError
 
 
-@pytest.fixture
-def pull(host_server, shop):
-    return host_server.open(shop, "feature", title="Add a cart", description="With a total.")
-
-
-@pytest.fixture
-def host(pull):
-    return find_host(pull.job())
-
-
 def bodies(host):
     return [[comment.body for comment in thread.comments] for thread in host.threads()]
 
 
 def test_it_reads_the_pull_request(host, pull, shop):
     head = shop.git("rev-parse", "feature")
-    assert host.pull_request() == PullRequest(pull.number, head, "main", "Add a cart\n\nWith a total.", False, True)
+    assert host.pull_request() == PullRequest(pull.number, head, "main", is_open=True)
 
 
-def test_it_reads_a_closed_one_from_a_fork_with_no_description(host_server, shop):
-    pull = host_server.open(shop, "feature", title="Add a cart", fork=True)
-    pull.is_open = False
-    assert find_host(pull.job(read_only=True)).pull_request()[3:] == ("Add a cart", True, False)
+def test_it_keeps_the_head_that_it_first_saw_and_can_ask_for_the_present_one(host, pull):
+    first = host.pull_request()
+    pull.branch, pull.is_open = "main", False
+    assert host.pull_request() == first
+    assert host.current_head() == pull.head != first.head
+    assert not find_host(pull.job()).pull_request().is_open
 
 
 def test_a_comment_is_posted_known_as_its_own_and_edited_in_place(host, pull):
@@ -70,11 +62,13 @@ def test_every_page_of_comments_threads_and_replies_is_read_in_order(host, pull)
     assert bodies(host) == [*expected[:-1], ["thread 4", *replies]]
 
 
-def test_an_edited_comment_is_told_from_one_that_was_only_resolved(host, pull):
+def test_an_edited_comment_is_told_from_one_that_was_only_resolved_or_liked(host, pull):
+    pull.server.page_size = 2
     pull.edit(pull.say("bob", "Looks good"), "/gandalf dismiss", by="maya")
     pull.say_inline("bob", "/gandalf dismiss", "cart.ts", 10)
+    pull.react(pull.say("bob", "/gandalf accept"))
     host.set_resolved(host.threads()[1], True)
-    assert [thread.comments[0].edited for thread in host.threads()] == [True, False]
+    assert [thread.comments[0].edited for thread in host.threads()] == [True, False, False]
 
 
 def test_only_those_who_may_push_may_write(host, pull):
@@ -95,6 +89,7 @@ def test_added_unchanged_and_several_lines_take_a_suggestion_also_in_a_renamed_f
         Lines("cart.ts", 9, 13),
         Lines("app/[é] new.ts", 5, 6),
         Lines("long.ts", 151, 151),
+        Lines("query.sql", 4, 4),
     ]
     for lines in places:
         host.post_inline(lines, f"```{host.suggestion_fence(lines)}\nmended\n```")
@@ -126,9 +121,9 @@ def test_a_read_only_token_reads_and_is_refused_each_write_with_a_remedy(pull):
 
 
 def test_a_forks_job_knows_its_pull_request_and_cannot_comment(host_server, shop):
-    pull = host_server.open(shop, "feature", title="Add a cart", description="With a total.", fork=True)
+    pull = host_server.open(shop, "feature", fork=True)
     host = find_host(pull.job())
-    assert host.pull_request() == PullRequest(pull.number, pull.head, "main", "Add a cart\n\nWith a total.", True, True)
+    assert host.pull_request() == PullRequest(pull.number, pull.head, "main", is_open=True)
     assert host.threads() == []
     with pytest.raises(ReadOnlyError):
         host.post("Summary")
