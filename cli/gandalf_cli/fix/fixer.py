@@ -1,7 +1,6 @@
 """One fix: patches are written and verified in turn, and the best becomes a proposal for a person to decide."""
 
 import os
-import shlex
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -30,6 +29,7 @@ from gandalf_cli.fix.workspace.snapshot import take_snapshot
 from gandalf_cli.fix.workspace.worktree import tree_hash
 from gandalf_cli.gates.gate import Gate, uses_service
 from gandalf_cli.git.repository import Repository
+from gandalf_cli.pipeline.next_steps import write_command
 from gandalf_cli.pipeline.options import Options
 from gandalf_cli.storage import FolderStore
 from gandalf_cli.terminal import say
@@ -101,9 +101,9 @@ class Fixer:
         """Adds to the message what a person must do about the secrets that stay in git's history."""
         if not (past := past_secrets(outcome.report)):
             return outcome
-        first, project = past[0], ["--project", self.options.project] if self.options.project else []
+        first, target = past[0], Options(self.options.project, self.options.environment)
         short = summary.short_fingerprint(first.fingerprint)
-        dismiss = shlex.join(["gandalf", "findings", "dismiss", short, "--reason", REASON_PLACEHOLDER, *project])
+        dismiss = write_command(target, "findings", "dismiss", short, "--reason", REASON_PLACEHOLDER)
         on_record = any(each.fingerprint == first.fingerprint for each in self.gate.findings())
         how = f": {dismiss}" if on_record else " that `gandalf audit` reports."
         more = f" (and {len(past) - 1} more)" * (len(past) > 1)

@@ -82,6 +82,8 @@ def _task_from_report(last: Report | None, change: Change, gate: Gate) -> Task |
     wanted = (change.bundle.change_digest(), change.bundle.checks_only, True)
     if not last or (last.change, last.checks_only, last.complete) != wanted or not fixable_findings(last):
         return None
+    if not all(each.explanation for each in fixable_findings(last)):  # another clone made it, and kept its words
+        return None
     dismissed = {each.fingerprint for each in gate.findings() if each.status.dismisses}
     findings = fixable_findings(last, dismissed)
     return Task(change, last, findings) if findings else None

@@ -20,6 +20,8 @@ from gandalf_cli.bundling.masking import mask_typed
 from gandalf_cli.git.repository import Repository
 
 _DEFAULT_TIMEOUT = 1800.0
+# Claude Code ends a hook after ten minutes, and then nobody is told.
+_AGENT_TIMEOUT = 540.0
 MAX_REASON = 500
 _RANGE = re.compile(r"(.*?)(\.\.\.?)(.*)")
 _ID_START = re.compile(r"[0-9a-f]{6}[0-9a-f-]{0,29}")
@@ -77,9 +79,9 @@ def config_option(help: str) -> Decorator:
     return click.option("--config", type=click.Path(exists=True, dir_okay=False, path_type=Path), help=help)
 
 
-def timeout_option(help: str) -> Decorator:
-    seconds, help = click.FloatRange(0, 86_400, min_open=True), f"{help}  [default: {_DEFAULT_TIMEOUT:.0f}]"
-    return click.option("--timeout", type=seconds, default=_DEFAULT_TIMEOUT, metavar="SECONDS", help=help)
+def timeout_option(help: str, default: float = _DEFAULT_TIMEOUT) -> Decorator:
+    seconds, help = click.FloatRange(0, 86_400, min_open=True), f"{help}  [default: {default:.0f}]"
+    return click.option("--timeout", type=seconds, default=default, metavar="SECONDS", help=help)
 
 
 def read_report_id(_context: click.Context, _argument: click.Parameter, value: str | None) -> str | None:
@@ -107,11 +109,12 @@ def _check_given(_context: click.Context, _option: click.Parameter, value: str |
     return value
 
 
-_TARGET: list[Decorator] = [
+_NAMES: list[Decorator] = [
     click.option("--project", callback=_check_name, help="[default: from the settings, else the repository's name]"),
     click.option("--environment", callback=_check_name, default=DEFAULT_ENVIRONMENT, show_default=True),
-    config_option("Take the settings from this file, and not from the base's .gandalf.toml."),
 ]
+_TARGET = [*_NAMES, config_option("Take the settings from this file, and not from the base's .gandalf.toml.")]
+_CHECKS_ONLY = click.option("--checks-only", is_flag=True, help="Run the checks, and call no model.")
 _CHANGE: list[Decorator] = [
     click.option(
         "--base", metavar="REV", help="Or a range, A..B or A...B, as in git.  [default: the last commit deployed]"
@@ -121,7 +124,7 @@ _CHANGE: list[Decorator] = [
     click.option("--worktree", is_flag=True, help="Audit the uncommitted and untracked files, against HEAD."),
     click.option("--diff", metavar="FILE", callback=_check_given, help="Audit a diff; - is standard input."),
     click.option("--allow-empty", is_flag=True, help="Take an empty --diff to mean that nothing has changed."),
-    click.option("--checks-only", is_flag=True, help="Run the checks, and call no model."),
+    _CHECKS_ONLY,
     click.option("--build-passed", is_flag=True, help="Attest that this change builds."),
     click.option(
         "--description-file",
@@ -140,6 +143,16 @@ _REPORT: list[Decorator] = [
     timeout_option("How long to wait for the verdict."),
     output_option,
     format_option,
+]
+_AGENT: list[Decorator] = [
+    click.option(
+        "--base",
+        metavar="REV",
+        callback=_check_given,
+        help="Such as main..., for the whole branch.  [default: where the agent's work began]",
+    ),
+    _CHECKS_ONLY,
+    timeout_option("How long to wait for a verdict.", _AGENT_TIMEOUT),
 ]
 
 
@@ -162,4 +175,5 @@ def _as_options(flags: list[Decorator], command: Command) -> Command:
 
 target_options = functools.partial(_as_options, _TARGET)
 change_options = functools.partial(_as_options, _CHANGE + _TARGET)
+agent_options = functools.partial(_as_options, _AGENT + _NAMES)
 audit_options = functools.partial(_as_options, _CHANGE + _TARGET + _REPORT)

@@ -25,6 +25,7 @@ from gandalf_cli.bundling.reading import read_change
 from gandalf_cli.gates.gate import Gate, uses_service
 from gandalf_cli.git.merging import automatic_merge, holds_changes, merge_head
 from gandalf_cli.git.repository import Repository
+from gandalf_cli.pipeline.next_steps import write_command
 from gandalf_cli.pipeline.options import Options
 from gandalf_cli.pipeline.target import refuse_renaming
 
@@ -157,7 +158,8 @@ def _choose_base(options: Options, repository: Repository, gate: Gate, head: str
         return base, []
     taken = Message("the empty tree") if base == repository.empty_tree else f"{options.head or 'HEAD'}~1"
     note = Message(
-        "No deploy is on record for {target}, so the base is {base}. Record one: gandalf deployed REV",
+        "No deploy is on record for {target}, so the base is {base}. Record one: {command}",
+        command=write_command(options, "deployed", "REV"),
         target=gate.target,
         base=taken,
     )

@@ -21,6 +21,13 @@ def list_tasks(report: Report) -> str:
     return "".join(f"{printable(row).rstrip()}\n" for row in rows)
 
 
+def write_task(finding: Finding, report: Report) -> str:
+    """One finding's item, for an agent that can ask about its check."""
+    say, command = Translator(report.language), summary.explain_command(finding.source)
+    rows = [*_task(finding, report, say), *([f"      {say.label('explained', command)}"] if command else [])]
+    return "\n".join(printable(row).rstrip() for row in rows)
+
+
 def _task(finding: Finding, report: Report, say: Translator) -> Iterator[str]:
     optional = "" if finding.severity.reaches(report.fail_on) else f" ({say('checklist.optional')})"
     yield f"- [ ] {finding.id}{optional} {finding.location} — {finding.title}"
