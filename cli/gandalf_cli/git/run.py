@@ -39,7 +39,8 @@ def run_git(
         problem = Message("git could not be run in {folder}: install git, and check the folder", folder=folder)
         raise InputError(problem) from None
     except subprocess.TimeoutExpired:
-        raise GitError(Message("`{command}` did not answer in time", command=args[0]).encode()) from None
+        command = args[2] if args[0] == "-c" else args[0]
+        raise GitError(Message("`{command}` did not answer in time", command=command).encode()) from None
     if done.returncode not in fine:
         raise GitError(done.stderr)
     return done.stdout

@@ -14,12 +14,19 @@ from gandalf.code.project import Project, quick_collections
 from gandalf.llm.errors import CancelledError
 from gandalf.records.rules.late_warnings import changed_blocks, demote_late_warnings
 from gandalf.records.rules.tracker import Tracker
-from gandalf.records.rules.verdict import conclude, conclude_skip, leave_incomplete, needs_audit, without_waivers
+from gandalf.records.rules.verdict import (
+    conclude,
+    conclude_skip,
+    leave_incomplete,
+    needs_audit,
+    pass_again,
+    without_waivers,
+)
 from gandalf.records.state import State
 from gandalf.report.assessment import Assessment, list_coverage, load_stored
 from gandalf.report.fingerprint import add_fingerprints
 from gandalf.report.progress import Progress, Stage
-from gandalf.report.report import Report, Usage
+from gandalf.report.report import Report, Usage, list_unreviewed
 from gandalf.review.review import is_current, review, review_open_findings
 from gandalf.review.run import AuditRun
 from gandalf.translations import Message, Translator
@@ -28,7 +35,8 @@ from gandalf.translations import Message, Translator
 _MAX_ROUNDS = 10
 
 
-def audit(change: Change, run: AuditRun, state: State | None = None) -> Report:
+def audit(change: Change, run: AuditRun, state: State | None = None, earlier: Report | None = None) -> Report:
+    """`earlier` is the last report on these very commits, from a store that has no assessments."""
     started, state = time.monotonic(), state or State()
     if not needs_audit(change):
         return conclude_skip(run.id, change, state)
@@ -39,20 +47,23 @@ def audit(change: Change, run: AuditRun, state: State | None = None) -> Report:
     run, key = replace(run, history=history), _assessment_key(change, run)
     stored = None if run.fresh else load_stored(run.store, key, Assessment)
     stored = stored if stored and is_current(stored, project) else None
+    if not stored and earlier and earlier.assessment == key and (again := pass_again(run.id, tracker, earlier)):
+        return again
     assessment, usage = (stored, Usage()) if stored else _assess(project, run, state)
     answered = review_open_findings(project, tracker, assessment, run, usage)
 
     run.on_concluding()
     if who := run.cancelled_by():
         assessment, tracker = _mark_cancelled(assessment, change, who), Tracker(without_waivers(state), change)
-    if assessment.complete and not stored:
+    is_final = assessment.complete or (not who and _lacks_only_the_unreviewable(assessment, change))
+    if is_final and not stored:
         run.store.put(key, assessment.model_dump_json().encode())
     assessment = assessment.copy_with(notes=assessment.notes + answered.notes)
     return conclude(run.id, tracker, assessment, answered.mends).copy_with(
         usage=answered.usage.copy_with(seconds=round(time.monotonic() - started, 2)),
         refused_reads=list(dict.fromkeys(assessment.refused_reads + answered.refused_reads)),
         reused=stored is not None,
-        assessment=key if assessment.complete else None,
+        assessment=key if is_final else None,
     )
 
 
@@ -81,6 +92,11 @@ def _assess(project: Project, run: AuditRun, state: State) -> tuple[Assessment, 
         reviewed_blocks={file.path: changed_blocks(change, file.path) for file in files if file.review is Review.MODEL},
     )
     return assessment, reviewed.usage
+
+
+def _lacks_only_the_unreviewable(assessment: Assessment, change: Change) -> bool:
+    """Another try would do no better with an unknown binary, as it might after an outage."""
+    return assessment.checked and list_unreviewed(assessment.files) == list_unreviewed(list_coverage(change, {}))
 
 
 def _mark_cancelled(assessment: Assessment, change: Change, who: str) -> Assessment:

@@ -88,10 +88,12 @@ class History(RuleBasedStateMachine):
 
     @contextmanager
     def in_a_fresh_clone(self):
-        """The repository has an origin, and nothing that Gandalf has stored."""
+        """The repository has an origin and no ledger. It keeps its assessments, or the model's mood would differ."""
         stored, aside = self.repo.path / ".git/gandalf", self.repo.path / ".git/aside"
         stored.mkdir(exist_ok=True)
         stored.rename(aside)
+        stored.mkdir()
+        (stored / "store").symlink_to(self.origin)
         yield {"GIT_CONFIG_PARAMETERS": f"'remote.origin.url={self.origin}'"}
         shutil.rmtree(stored)
         aside.rename(stored)

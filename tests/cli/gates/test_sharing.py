@@ -11,7 +11,7 @@ import pytest
 from gandalf_cli.gates.standalone import team_ledger, team_lock
 from gandalf_cli.gates.standalone.origin import GitOrigin
 from tests.cli.gates.team import FLAW, GUARD, SEARCH, SHIP, Team, flaw, printed, search, shipped, standalone
-from tests.support.model import mends
+from tests.support.model import error, mends
 from tests.support.repo import GANDALF, Repo
 from tests.support.shop import REVIEWS, open_table
 
@@ -122,6 +122,26 @@ def test_a_fresh_clone_has_the_review_describe_an_open_finding_again_and_can_cit
     assert remote.clone().audit(CHECKS)["passed"]
     team.repo.commit(search(FLAW))
     assert not remote.clone().audit(CHECKS)["passed"]
+
+
+def test_a_job_that_is_run_again_after_a_decision_passes_with_no_second_review(team, remote):
+    report = team.block(files=search(FLAW) | {"logo.lottie": b"\0\1"})
+    team.do("findings", "dismiss", report["findings"][0]["fingerprint"])
+    team.do("resolve", report["id"])
+    asked, other = len(team.model.requests), flaw("return respond(name);", category="Auth")
+    assert shipped(remote.clone().deploy(finds=[other]))
+    assert len(team.model.requests) == asked
+
+    team.gandalf("findings", "set", report["findings"][0]["fingerprint"], "open")
+    again = remote.clone().audit("--base", report["base"], finds=[flaw()])
+    assert (again["passed"], again["findings"][0]["title"]) == (False, "Input reaches a query")
+
+
+def test_a_review_that_failed_is_not_taken_for_one_that_ran(team, remote):
+    team.repo.commit(search(FLAW))
+    team.model.default = error(400)
+    team.do("resolve", team.ask("audit")["id"])
+    assert not remote.clone().audit(finds=[flaw()])["passed"]
 
 
 def test_a_finding_in_a_minified_row_is_followed(team, remote):

@@ -75,8 +75,8 @@ class StandaloneGate:
             hiding = bundle.hiding | Hiding.in_file(record.settings)
             last_known = load_settings(record.settings)[0]
             change = replace(change, settings=last_known, bundle=bundle.model_copy(update={"hiding": hiding}))
-        state = restore_code(record.state, change)
-        report = audit_here(change, FolderStore(self.repository), timeout, state, on_progress)
+        state, earlier = restore_code(record.state, change), _find_earlier(ledger, record, change)
+        report = audit_here(change, FolderStore(self.repository), timeout, state, on_progress, earlier)
         ledger.save_report(report)
         self._record_audit(ledger, change, report, brings_settings(bundle, self._live_in))
         if not report.passed:
@@ -242,6 +242,16 @@ class StandaloneGate:
         return next(iter(self._ledger.history(environment)), None)
 
 
+def _find_earlier(ledger: Ledger, record: ProjectRecord, change: Change) -> Report | None:
+    """The last review of the same commits, which another clone may have paid for."""
+    bundle = change.bundle
+    if not isinstance(ledger, TeamLedger) or bundle.checks_only or not bundle.head:
+        return None
+    reviews = (each for each in record.latest if each.source is Source.AUTO and not each.checks_only)
+    same = (ledger.find_report(each.id) for each in reviews if (each.base, each.head) == (bundle.base, bundle.head))
+    return next((each for each in same if each and not each.reused), None)
+
+
 def _add_audit(record: ProjectRecord, change: Change, report: Report, source: Source) -> None:
     if any(each.id == report.id for each in record.entries):  # its push landed, and the answer was lost
         return
@@ -271,7 +281,12 @@ def _this_month(entries: list[ReportEntry]) -> Totals:
 
 
 def audit_here(
-    change: Change, store: Store, timeout: float, state: State | None = None, on_progress: OnProgress = lambda _: None
+    change: Change,
+    store: Store,
+    timeout: float,
+    state: State | None = None,
+    on_progress: OnProgress = lambda _: None,
+    earlier: Report | None = None,
 ) -> Report:
     """Runs the engine in this process, and puts nothing on record."""
     if not needs_audit(change):
@@ -281,4 +296,4 @@ def audit_here(
     from gandalf.review.run import AuditRun
 
     provider, deadline = Provider.from_environment(os.environ), time.monotonic() + timeout
-    return audit(change, AuditRun(store, provider, deadline, on_progress=on_progress), state)
+    return audit(change, AuditRun(store, provider, deadline, on_progress=on_progress), state, earlier)

@@ -145,7 +145,9 @@ class Report(Record):
 
     usage: Usage
     reused: bool = False
-    assessment: str | None = Field(None, description="The key under which a complete audit's findings are stored.")
+    assessment: str | None = Field(
+        None, description="The key under which its findings are stored, unless part of it failed."
+    )
     # Set only to show it later: what has become of it, and the fingerprints of findings that need no more work.
     sequel: str = Field("", exclude=True)
     settled: set[str] = Field(set(), exclude=True)

@@ -9,7 +9,7 @@ from gandalf.change.diff import FileStatus
 from gandalf.change.priority.classifier import Review
 from gandalf.change.priority.ranking import Priority
 from gandalf.records.rules.counting import list_first_raised
-from gandalf.records.rules.decisions import REASON_PLACEHOLDER, file_digest, waives
+from gandalf.records.rules.decisions import REASON_PLACEHOLDER, file_digest, find_dismissal, waives
 from gandalf.records.rules.open_findings import CombinedFindings
 from gandalf.records.rules.tracker import Tracker
 from gandalf.records.state import State, Waiver
@@ -100,6 +100,26 @@ def conclude(report_id: str, tracker: Tracker, assessment: Assessment, mends: Se
         tests=assessment.tests,
         files=assessment.files,
         usage=Usage(),
+    )
+
+
+def pass_again(report_id: str, tracker: Tracker, earlier: Report) -> Report | None:
+    """A change that was audited whole needs no second review once nothing that was found in it stops it.
+
+    A second one could raise something else after every decision.
+    """
+    change, state = tracker.change, tracker.state
+    note = Message("The audit {id} reviewed this very change, so it was not reviewed again.", id=earlier.id)
+    report = conclude(report_id, tracker, Assessment(files=list_coverage(change, {}), notes=[note]))
+    followed = {each.fingerprint for each in (*report.counted, *report.dismissed_places)}
+    raised = filter(tracker.matters, (*earlier.counted, *earlier.dismissed_places))
+    is_whole = all(each.fingerprint in followed or find_dismissal(state, change, each) is not None for each in raised)
+    unread = {each.path: each.unread for each in earlier.files}
+    files = [each.copy_with(unread=unread.get(each.path, each.unread)) for each in report.files]
+    return (
+        report.copy_with(files=files, reused=True, assessment=earlier.assessment)
+        if report.passed and is_whole
+        else None
     )
 
 
