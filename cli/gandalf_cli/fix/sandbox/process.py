@@ -65,6 +65,10 @@ def _collect(process: subprocess.Popen[bytes], deadline: float) -> tuple[bytes, 
                     selector.unregister(key.fileobj)
             if ended and not ready:
                 break
+            if not selector.get_map():  # it has closed both pipes, and most often ends an instant later
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(deadline - time.monotonic())
+                break
     return bytes(stdout), bytes(stderr)
 
 
