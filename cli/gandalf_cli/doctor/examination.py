@@ -12,15 +12,18 @@ from gandalf import __version__
 from gandalf.errors import InputError, UnavailableError
 from gandalf.llm.cost import is_priced
 from gandalf.llm.provider import NO_MODEL, ModelStatus, Provider
+from gandalf.records.deploys import Route
 from gandalf.settings import SETTINGS_FILE, Settings
 from gandalf_cli.bundling.configuration import find_settings, read_file
 from gandalf_cli.doctor.probe import DIAGNOSIS, FAILED, OK, SKIPPED, WARNING, Diagnosis, Probe, assess_email, examine
+from gandalf_cli.doctor.sharing import check_sharing
 from gandalf_cli.doctor.smoke import smoke_test
 from gandalf_cli.fix.sandbox.choice import find_sandbox
 from gandalf_cli.gates.gate import OUTAGE_REMEDY, DeployTarget, uses_service
 from gandalf_cli.gates.remote.client import ServiceClient
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.run import run_git
+from gandalf_cli.pipeline.next_steps import write_command
 from gandalf_cli.pipeline.options import Options
 from gandalf_cli.pipeline.target import open_gate
 
@@ -47,8 +50,10 @@ def examine_all(options: Options, hand_offs: int | None) -> Iterator[Probe]:
         email = Probe("email", SKIPPED, "only the service sends any")
         model = examine("model", _do_without_model if options.checks_only else _check_model, settings)
     yield from (service, email, model)
+    if repository and not uses_service():
+        yield examine("sharing", check_sharing, repository)
     if repository and service.status is not FAILED:
-        yield examine("deploys", _check_deploys, DeployTarget(project, options.environment), repository)
+        yield examine("deploys", _check_deploys, DeployTarget(project, options.environment), repository, options)
     yield examine("sandbox", _check_sandbox, settings)
     if hand_offs and service.status is not FAILED:
         yield from smoke_test(settings.model if model.status in (OK, WARNING) else None, hand_offs)
@@ -134,14 +139,18 @@ def _assess_model(model: ModelStatus, settings: Settings) -> Diagnosis:
     return OK, served
 
 
-def _check_deploys(target: DeployTarget, repository: Repository) -> Diagnosis:
+def _check_deploys(target: DeployTarget, repository: Repository, options: Options) -> Diagnosis:
     log = open_gate(target, repository).deploys()
     if not log.live:
-        return WARNING, f"no deploy of {target} is on record: run `gandalf deployed REV` for what is live"
+        record = write_command(options, "deployed", "REV")
+        return WARNING, f"no deploy of {target} is on record: run `{record}` for what is live"
     if not repository.lookup(log.live):
         return WARNING, f"this clone lacks the live commit: run `git fetch origin {log.live}`"
-    if log.unreviewed:
-        return WARNING, f"a deploy to {target} has not been audited yet: see `gandalf status`"
+    # No audit can read the files that a person has let through, so those deploys leave nothing to do.
+    if deploy := next((each for each in log.unreviewed if each.route is not Route.WAIVED), None):
+        base = ["--base", deploy.base[:12]] if deploy.base else []
+        audit = write_command(options, "audit", *base, "--head", deploy.commit[:12])
+        return WARNING, f"a deploy to {target} has not been audited yet: run `{audit}`"
     return OK, f"{log.live[:12]} is live in {target}"
 
 

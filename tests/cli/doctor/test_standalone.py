@@ -86,3 +86,24 @@ def test_the_smoke_test_needs_a_service(gandalf):
     result = gandalf("doctor", "--smoke")
     assert (result.code, result.out) == (2, "")
     assert "GANDALF_ADMIN_TOKEN" in result.err
+
+
+def test_an_unaudited_deploy_comes_with_the_audit_that_settles_it(doctor, gandalf, repo):
+    def deploys():
+        return doctor("--checks-only", *qa)["deploys"]
+
+    qa = ("--environment", "qa")
+    repo.commit({})
+    assert "`gandalf deployed REV --environment qa`" in deploys()
+    gandalf("deployed", *qa)
+    repo.commit({"intro.lottie": b"\0\1"})
+    stopped = gandalf("audit", "--checks-only", "--format", "json", *qa).json
+    gandalf("resolve", stopped["id"], "--reason", "It is the intro")
+    assert gandalf("deploy", "--checks-only", *qa, "--", "true").code == 0
+    assert deploys().startswith("ok")
+
+    repo.commit({"README.md": "# Shop\n"})
+    gandalf("deployed", *qa)
+    repo.commit({"lib/later.ts": "export const later = 1;\n"})
+    assert gandalf(*deploys().split("`")[1].split()[1:]).code == 0
+    assert deploys().startswith("ok")
