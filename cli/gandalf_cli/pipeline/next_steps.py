@@ -87,17 +87,17 @@ class NextSteps:
             return ""
         prefix = self.gate.repository.prefix.rstrip("/") if self.gate.repository else ""
         clone = f"the folder {prefix} of your own clone" if prefix else "your own clone"
-        return f", in {clone}, on this change's branch" + ", with GANDALF_URL and your token set" * uses_service()
+        return f", in {clone}, on this change's branch" + ", with GANDALF_URL and a member's token" * uses_service()
 
     def _write_for_same_change(self, name: str) -> str:
         report, options, repository = self.report, self.options, self.gate.repository
         assert repository
-        base = options.base if options.uncommitted else report.base and report.base[:12]
-        first, head = "", options.range[2] or options.head
-        if self._from_job:
+        base, head = options.base if options.uncommitted else report.base, options.range[2] or options.head
+        if base and not options.uncommitted and repository.lookup(base):  # git knows the empty tree by its whole id
             # A job may have audited the branch's merge with its target, which the reader's clone does not hold.
-            first, base = "git pull && ", f"{base}...HEAD" if base and repository.lookup(base) else base
-        elif head and repository.lookup(head) != repository.lookup("HEAD"):
+            base = base[:12] + "...HEAD" * self._from_job
+        first = "git pull && " * self._from_job
+        if head and not first and repository.lookup(head) != repository.lookup("HEAD"):
             first = f"{shlex.join(['git', 'checkout', head])} && "
         flags = ["--base", base] if base else []
         flags += ["--staged"] * options.staged + ["--worktree"] * options.worktree
@@ -130,15 +130,21 @@ class NextSteps:
         ranking = Ranking(priority)
         patterns = dict.fromkeys(self._write_pattern(each) for each in unknown if not ranking.checks_only(each))
         setting = f"checks_only = {json.dumps([*priority.checks_only, *patterns], ensure_ascii=False)}"
-        if patterns and "priority" in text:
-            yield _step("If such files are no code", f"under [priority] in {path}, set {setting}")
-        elif patterns:
-            name = shlex.quote(str(path))
-            append = shlex.join(["printf", r"\n%s\n%s\n", "[priority]", setting])
-            edit = f"{append} >> {name} && git add {name} && git commit -m 'Let such files ship unread' {name}"
-            yield _step("If such files are no code", f"git pull && {edit} && git push" if self._from_job else edit)
-        if not (self.options.config and patterns):
-            yield "`priority.checks_only` holds once it is deployed, so let this change through as well."
+        if patterns:
+            yield _step("If such files are no code", self._write_edit(path, text, setting))
+        if self.gate.repository and not self.options.config:
+            first = "Settle the findings first. " * bool(self.report.stopping)
+            yield f"{first}`priority.checks_only` holds once it is deployed, so let this change through as well."
+
+    def _write_edit(self, path: Path, text: str, setting: str) -> str:
+        """A command, where the setting can simply be appended and committed."""
+        if not self.gate.repository and not self.options.config:
+            return f"under [priority] in a file that you pass with --config, set {setting}"
+        if "priority" in text or self.options.config or not self._can_check_out:
+            return f"under [priority] in {path}, set {setting}"
+        name, append = shlex.quote(str(path)), shlex.join(["printf", r"\n%s\n%s\n", "[priority]", setting])
+        edit = f"{append} >> {name} && git add {name} && git commit -m 'Let such files ship unread' {name}"
+        return f"git pull && {edit} && git push" if self._from_job else edit
 
     def _write_pattern(self, path: str) -> str:
         """All binary files of its type. A long text may be code, so that is named alone."""

@@ -68,7 +68,8 @@ def _describe(notification: Notification, language: Language, site: str | None) 
     rows = [f"{headline(notification, language)} ({notification.created_at:%Y-%m-%d %H:%M} UTC)"]
     rows += [say.label(key, one_line(fact)) for key, fact in facts.items() if fact.strip()]
     if report_id := notification.report_id:
-        rows.append(f"{site.rstrip('/')}/backoffice/audit/{report_id}" if site else f"gandalf reports {report_id}")
+        command = f"gandalf reports {report_id} --project {notification.project}"
+        rows.append(f"{site.rstrip('/')}/backoffice/audit/{report_id}" if site else command)
     return "\n".join(rows)
 
 
