@@ -49,7 +49,7 @@ def command(force: bool, dry_run: bool, as_json: bool, **flags: Any) -> None:
         raise InputError(f"{', '.join(kept)}: already there. Compare with --dry-run, or replace with --force")
     for name in () if dry_run else files:
         write_whole(Path(name), files[name].encode(errors="surrogateescape"))
-    steps = list(list_steps(repository, plan, list(files)))
+    steps = list(list_steps(repository, plan, [*kept, *files]))
     if as_json:
         about = {"path": path, "written": not dry_run and SETTINGS_FILE in files, **vars(profile), "text": text}
         show_json(about | {"files": files, "kept": kept, "next": [step._asdict() for step in steps]})

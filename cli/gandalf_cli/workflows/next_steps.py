@@ -22,9 +22,9 @@ class SetupStep(NamedTuple):
 
 
 def list_steps(repository: Repository, plan: WorkflowPlan | None, files: list[str]) -> Iterator[SetupStep]:
-    """`files` are those that were written, as seen from this folder."""
-    has_origin, names = bool(origin_url(repository)), shlex.join(files)
-    commit = f'git add {names} && git commit -m "Add Gandalf" {names}'
+    """`files` are Gandalf's, as seen from this folder."""
+    has_origin = bool(origin_url(repository))
+    commit = f'git add {shlex.join(files)} && git commit -m "Add Gandalf"'
     if plan and not has_origin:
         yield SetupStep("", "Push this repository to its host, as the remote `origin`")
     if (plan or has_origin) and not uses_service():

@@ -140,9 +140,9 @@ def test_the_next_steps_lead_to_a_branch_that_passes(gandalf, hosted, repo, serv
     origin = hosted(f"https://{server}.com/acme/shop.git")
     origin.git("config", "receive.advertisePushOptions", "true")
     repo.git("branch", "add-gandalf")
-    repo.write({f"{folder}/unrelated.md": "Staged\n"})
-    repo.git("add", "--all")
+    repo.write({f"{folder}/unrelated.md": "Mine\n"})
     cwd = repo.path / folder
+    gandalf("init", cwd=cwd)
     steps = gandalf("init", *SOURCE, "--deploy", "make ship", "--format", "json", cwd=cwd).json["next"]
     for command in filter(None, (step["command"] for step in steps)):
         if command.startswith("gandalf "):
@@ -151,7 +151,7 @@ def test_the_next_steps_lead_to_a_branch_that_passes(gandalf, hosted, repo, serv
             subprocess.run(command, shell=True, cwd=cwd, check=True)
     assert origin.git("rev-parse", "add-gandalf-2") == repo.git("rev-parse", "HEAD")
     assert origin.git("for-each-ref", "refs/gandalf-team/state")
-    assert [row[0] for row in repo.git("status", "--porcelain").splitlines()] == ["A"]
+    assert [row[0] for row in repo.git("status", "--porcelain").splitlines()] == ["?"]
     result = gandalf("audit", "--checks-only", "--format", "json", cwd=cwd)
     assert (result.code, result.json["findings"], result.json["base"]) == (0, [], origin.git("rev-parse", "trunk"))
 
