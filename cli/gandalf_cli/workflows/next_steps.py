@@ -41,6 +41,10 @@ def list_steps(repository: Repository, plan: WorkflowPlan | None, files: list[st
         yield SetupStep(
             f"gandalf deployed {live}", "Record what is live now. If that is another commit, name it instead"
         )
+    if plan.service:
+        yield SetupStep(
+            "", "For decisions by comment, give the jobs a token with the member role: see `gandalf tokens`"
+        )
     yield from _prepare_github(plan) if plan.platform is Platform.GITHUB else _prepare_gitlab(plan, repository)
     if current_branch(repository) in (plan.branch, ""):
         yield SetupStep(f"git switch -c {_free_branch(repository)}", "Start a branch")
@@ -63,7 +67,7 @@ def _prepare_github(plan: WorkflowPlan) -> Iterator[SetupStep]:
 
 def _prepare_gitlab(plan: WorkflowPlan, repository: Repository) -> Iterator[SetupStep]:
     token = "Create a project access token with the Developer role and the scopes api and write_repository"
-    yield SetupStep("", f"{token}, in Settings, Access tokens")
+    yield SetupStep("", f"{token}, in Settings, Access tokens. If your plan has none, use a bot account's token")
     names = ["GITLAB_TOKEN (that token)", *["GANDALF_URL"] * plan.service, *_secrets(plan, deploy=False)]
     yield SetupStep("", f"In Settings, CI/CD, Variables, add as masked and not protected: {', '.join(names)}")
     if plan.secrets:
