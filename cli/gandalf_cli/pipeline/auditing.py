@@ -33,7 +33,7 @@ def run_audit(change: Change, gate: Gate, options: Options) -> Report:
         return gate.audit(change, options.timeout, on_progress)
 
 
-def present(report: Report, change: Change, gate: Gate, options: Options) -> None:
+def present(report: Report, change: Change, gate: Gate, options: Options, from_fork: bool = False) -> None:
     if _is_quiet_hook_pass(report, options):
         click.echo(f"Gandalf: {summary.verdict(report)}, {summary.counts(report)}")
         return
@@ -46,7 +46,7 @@ def present(report: Report, change: Change, gate: Gate, options: Options) -> Non
     if change.settings.auto_save:
         say(f"Saved as {_save(report, state_folder(gate.repository) / 'reports')}")
     if not report.passed:
-        for line in ("", *NextSteps(report, change, gate, options).lines()):
+        for line in ("", *NextSteps(report, change, gate, options, from_fork).lines()):
             say(line)
 
 

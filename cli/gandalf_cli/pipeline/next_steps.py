@@ -48,11 +48,15 @@ class NextSteps:
     change: Change
     gate: Gate
     options: Options
+    from_fork: bool = False
 
     def lines(self) -> Iterator[str]:
         if self.options.advisory:
             yield "Advisory: this would have stopped a deploy."
-        yield f"What to do next{self._describe_place()}:"
+        if steps := list(self._list_steps()):
+            yield from (f"What to do next{self._describe_place()}:", *steps)
+
+    def _list_steps(self) -> Iterator[str]:
         if self.report.stopping and self._can_check_out:
             yield _step("Fix it", self._write_for_same_change("fix"))
         if not self._from_job or self.gate.shares(self.report.id):
@@ -60,6 +64,8 @@ class NextSteps:
             yield from self._list_for_unknown_files()
             if self._from_job:
                 yield "After a decision, run this job again."
+        elif self.from_fork:  # nothing lets its job record, and it says itself what a maintainer can do
+            return
         elif not self.gate.is_shared():
             yield _step("To decide on it, first", "gandalf share")
             yield "Then run this job again, with the right to push. Until then, its reports end with its clone."

@@ -61,7 +61,7 @@ class _Check:
                 with self._telling_host():
                     self._publisher.publish_failure()
             raise
-        present(report, change, gate, self._options)
+        present(report, change, gate, self._options, self._job.from_fork)
         is_published = False
         if self._publisher:
             with self._telling_host():

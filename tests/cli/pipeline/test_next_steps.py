@@ -53,6 +53,13 @@ def test_a_job_that_may_not_push_sends_its_reader_to_an_audit_of_their_own(repo,
     assert job("audit", CHECKS, may_push=False).code == 0
 
 
+def test_a_fork_is_not_told_to_share_a_state_that_its_job_could_not_use(repo, job, gitlab):
+    repo.git("checkout", "--quiet", "-b", "work")
+    repo.commit({REVIEWS: open_table()})
+    stopped = job("pull-request", CHECKS, env=gitlab.open(repo, "work", fork=True).job()).err
+    assert "gandalf fix" in stopped and "gandalf share" not in stopped
+
+
 @pytest.mark.parametrize("kept_by", ["git", "the service"])
 def test_a_pull_requests_waiver_reaches_the_deploy_of_its_folder_in_a_monorepo(repo, gandalf, job, kept_by, request):
     env = request.getfixturevalue("shared_stack").admin_env if kept_by == "the service" else {}
