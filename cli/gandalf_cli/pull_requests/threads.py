@@ -101,7 +101,7 @@ class FindingThreads:
         several = len(finding.places) > 1 and say("places", n=len(finding.places))
         where = say("labelled", label=several, text=write_places(finding, say)) if several else ""
         explained = summary.explain_command(finding.source)
-        hint = can_decide and say("pull.thread.decide", dismiss=write_command(DISMISS), accept=write_command(ACCEPT))
+        hint = say("pull.thread.decide", dismiss=write_command(DISMISS), accept=write_command(ACCEPT)) * can_decide
         footer = summary.SEPARATOR.join(filter(None, [code(places[0]), explained and code(explained), hint]))
         for lines, suggested in self._list_anchors(finding, placer):
             with suppress(OutsideDiffError):

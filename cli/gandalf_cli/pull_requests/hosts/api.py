@@ -15,7 +15,7 @@ from gandalf.errors import InputError, TooLargeError
 from gandalf_cli.pull_requests.hosts.host import HostDownError, ReadOnlyError
 
 PAGE_SIZE = 100
-# What a GraphQL query needs to be read by `Api.nodes`: its connection's arguments, and one of its fields.
+# What a GraphQL query needs to be read by `HostApi.nodes`: its connection's arguments, and one of its fields.
 PAGE = f"first: {PAGE_SIZE}, after: $after"
 MORE = "pageInfo { hasNextPage endCursor }"
 # The seconds that one job may spend waiting for rate limits, in all.
@@ -36,7 +36,7 @@ class HostRefusedError(InputError):
         self.status = status
 
 
-class Api:
+class HostApi:
     def __init__(self, name: str, url: str, token: str, remedy: str, headers: Mapping[str, str] | None = None) -> None:
         """`remedy` says how to get a token that may do all that is asked."""
         self._name, self._url, self._token, self._remedy = name, url, token, remedy

@@ -11,7 +11,7 @@ from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote
 
-from gandalf_cli.pull_requests.hosts.api import MORE, PAGE, PAGE_SIZE, Api, HostRefusedError
+from gandalf_cli.pull_requests.hosts.api import MORE, PAGE, PAGE_SIZE, HostApi, HostRefusedError
 from gandalf_cli.pull_requests.hosts.github_runs import run_again
 from gandalf_cli.pull_requests.hosts.host import Comment, Lines, OutsideDiffError, PullRequest, Thread, has_posted
 
@@ -19,7 +19,7 @@ TOKEN_REMEDY = (
     "set GITHUB_TOKEN to the job's token, and give the job the permissions "
     "`contents: write` and `pull-requests: write`, and `actions: write` if it answers comments"
 )
-_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-HostApi-Version": "2022-11-28"}
 
 _COMMENTS = f"""{MORE} nodes {{
   fullDatabaseId body createdAt lastEditedAt viewerDidAuthor
@@ -45,7 +45,7 @@ class GitHub:
 
     def __init__(self, repository_url: str, graphql_url: str, token: str, number: int, workflow: str) -> None:
         """`workflow` is the name of the file that holds the check."""
-        self._api = Api("GitHub", repository_url, token, TOKEN_REMEDY, _HEADERS)
+        self._api = HostApi("GitHub", repository_url, token, TOKEN_REMEDY, _HEADERS)
         self._graphql_url, self._number, self._workflow = graphql_url, number, workflow
 
     @cached_property

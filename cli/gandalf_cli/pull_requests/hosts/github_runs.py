@@ -6,14 +6,14 @@ from typing import Any
 from urllib.parse import quote
 
 from gandalf.errors import InputError
-from gandalf_cli.pull_requests.hosts.api import Api, HostRefusedError
+from gandalf_cli.pull_requests.hosts.api import HostApi, HostRefusedError
 from gandalf_cli.pull_requests.hosts.host import ReadOnlyError
 
 _POLL_SECONDS = 10
 _MAX_POLLS = 60
 
 
-def run_again(api: Api, workflow: str, number: int) -> bool:
+def run_again(api: HostApi, workflow: str, number: int) -> bool:
     """A run in progress may have read the decisions already, and cannot be repeated yet, so it is waited for."""
     pull = api.call("GET", f"/pulls/{number}")
     if not (run := _latest_run(api, workflow, pull)):
@@ -45,7 +45,7 @@ def run_again(api: Api, workflow: str, number: int) -> bool:
     return True
 
 
-def _latest_run(api: Api, workflow: str, pull: Any) -> Any:
+def _latest_run(api: HostApi, workflow: str, pull: Any) -> Any:
     path = f"/actions/workflows/{quote(workflow, safe='')}/runs"
     try:
         pages = list(api.pages(path, event="pull_request", head_sha=pull["head"]["sha"]))

@@ -7,7 +7,7 @@ from typing import Any
 
 from gandalf.change.diff import Line, LineKind
 from gandalf.change.unified_diff.reader import read_diff
-from gandalf_cli.pull_requests.hosts.api import MORE, PAGE, Api, HostRefusedError
+from gandalf_cli.pull_requests.hosts.api import MORE, PAGE, HostApi, HostRefusedError
 from gandalf_cli.pull_requests.hosts.host import (
     Comment,
     Lines,
@@ -34,7 +34,7 @@ class GitLab:
     max_comment = 1_000_000
 
     def __init__(self, api_url: str, token: str, project: int, number: int) -> None:
-        self._api = Api("GitLab", api_url, token, TOKEN_REMEDY)
+        self._api = HostApi("GitLab", api_url, token, TOKEN_REMEDY)
         self._graphql_url = f"{api_url.removesuffix('/v4')}/graphql"
         self._project, self._number = project, number
         self._path = f"/projects/{project}/merge_requests/{number}"

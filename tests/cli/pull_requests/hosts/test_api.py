@@ -6,7 +6,7 @@ from email.utils import formatdate
 import pytest
 
 from gandalf.errors import InputError, TooLargeError
-from gandalf_cli.pull_requests.hosts.api import MAX_WAIT, Api
+from gandalf_cli.pull_requests.hosts.api import MAX_WAIT, HostApi
 from gandalf_cli.pull_requests.hosts.environment import find_host
 from gandalf_cli.pull_requests.hosts.host import HostDownError, Lines
 from tests.support.gitlab_server import GitLabServer
@@ -118,7 +118,7 @@ def test_a_comment_that_never_left_is_sent_again(gitlab, tmp_path):
         pass
     looks = []
     with pytest.raises(HostDownError, match="did not answer"):
-        Api("GitLab", gone.url, WRITE_TOKEN, "").create("/notes", {}, lambda: bool(looks.append("look")))
+        HostApi("GitLab", gone.url, WRITE_TOKEN, "").create("/notes", {}, lambda: bool(looks.append("look")))
     assert (len(looks), gitlab.waits) == (4, [1, 4, 15, 0])
 
 
