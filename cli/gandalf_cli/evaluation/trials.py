@@ -17,7 +17,7 @@ from gandalf.report.formats.text import SEVERITY_STYLES, Style
 from gandalf.report.report import Report
 from gandalf_cli.bundling.configuration import Configuration
 from gandalf_cli.bundling.reading import read_change
-from gandalf_cli.gates.standalone.gate import audit_here
+from gandalf_cli.gates.standalone.auditing import audit_here
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.pipeline.options import Command, config_option, timeout_option, with_flags
 from gandalf_cli.storage import FolderStore

@@ -22,7 +22,7 @@ class LeaseKeeper(ABC):
     def __init__(self, holder: str, token: str | None = None) -> None:
         """With the `token` of a lease that is held, this process takes over from its holder."""
         self.holder, self.token = holder, token or secrets.token_hex(16)
-        self._ended = threading.Event()
+        self._ended, self._one_call = threading.Event(), threading.Lock()
 
     @abstractmethod
     def claim(self, renew: bool) -> str | None:
@@ -57,10 +57,14 @@ class LeaseKeeper(ABC):
     def _keep_renewing(self) -> None:
         while not self._ended.wait(self.renew_seconds):
             with suppress(UnavailableError, InputError):  # `_confirm` tells whether that lost the lease
-                self.claim(renew=True)
+                self._renew()
+
+    def _renew(self) -> str | None:
+        with self._one_call:
+            return self.claim(renew=True)
 
     def _confirm(self) -> None:
-        if holder := self.claim(renew=True):
+        if holder := self._renew():
             raise UnavailableError(f"the deploy lock was lost ({holder}), so nothing was deployed: deploy again")
 
 

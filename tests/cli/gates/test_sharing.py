@@ -166,6 +166,22 @@ def test_a_clone_that_writes_second_does_its_edit_again_and_loses_nothing(team, 
     assert set(statuses(other).values()) == {"false_positive"}
 
 
+def test_a_renewal_of_the_lock_during_an_edit_loses_no_other_clones_decision(team, remote, monkeypatch):
+    found = team.block()["findings"][0]["fingerprint"]
+    other, leases, publish, claim = remote.clone(), [], team_ledger.TeamLedger.publish, team_lock.TeamLease.claim
+
+    def come_between(*arguments):
+        monkeypatch.setattr(team_ledger.TeamLedger, "publish", publish)
+        assert other.repo.gandalf("findings", "dismiss", found, "--reason", "Known").code == 0
+        claim(leases[0], renew=True)
+        return publish(*arguments)
+
+    monkeypatch.setattr(team_lock.TeamLease, "claim", lambda it, renew: leases.append(it) or claim(it, renew))
+    monkeypatch.setattr(team_ledger.TeamLedger, "publish", come_between)
+    team.deploy(CHECKS)
+    assert statuses(other) == {SEARCH: "false_positive"}
+
+
 def test_a_push_that_landed_with_no_answer_is_recorded_once(team, remote, monkeypatch):
     swap, lost = GitOrigin.swap, iter([True, False, True])
     monkeypatch.setattr(GitOrigin, "swap", lambda *arguments: swap(*arguments) and not next(lost, False))
@@ -202,6 +218,7 @@ def test_an_origin_that_is_down_stops_a_deploy_and_gets_an_overrides_record_late
     clone = remote.clone()
     assert not knows or clone.status["live"] == base
     remote.go_down()
+    assert "origin could not be read" in clone.audit("--base", base)["notes"][-1]
     stopped = clone.deploy("--base", base)
     assert (stopped.code, "--override REASON" in stopped.err) == (3, True)
     assert shipped(clone.deploy(*OVERRIDE))

@@ -116,6 +116,9 @@ class Ledger:
         """The commits that have been live, the latest first."""
         return self.refs(environment).history() if self._repository else []
 
+    def live(self, environment: str) -> str | None:
+        return next(iter(self.history(environment)), None)
+
     def refs(self, environment: str) -> DeployRefs:
         if not self._repository:
             raise InputError("with no service, deploys are recorded in a git repository: run this in one")

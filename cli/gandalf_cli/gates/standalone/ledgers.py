@@ -47,6 +47,11 @@ class Ledgers:
         """The origin, if it is known to hold the team's state."""
         return origin if (origin := self.origin) and origin.state else None
 
+    @property
+    def may_be_behind(self) -> bool:
+        """Whether the origin is out of reach, and is not known to hold no state."""
+        return bool((origin := self.origin) and origin.problem and (origin.state or not origin.has_answered))
+
     def of(self, project: str) -> Ledger:
         if not (team := self.team):
             return Ledger(project, self._repository)
@@ -81,7 +86,7 @@ class Ledgers:
         """The team's live commit, which is fetched if this clone lacks it."""
         try:
             self.send_kept()
-            live = next(iter(self.of(self._target.project).history(self._target.environment)), None)
+            live = self.of(self._target.project).live(self._target.environment)
         except DamagedError:
             if self._emergency:
                 return None
@@ -98,7 +103,9 @@ class Ledgers:
                 held = HeldLock()
                 if team := self.team:
                     team.require()
-                    held = stack.enter_context(TeamLease(team, self._target, holder, token).hold(timeout, on_wait))
+                    held = stack.enter_context(
+                        TeamLease(team.repository, self._target, holder, token).hold(timeout, on_wait)
+                    )
                     team.refresh()
                     team.require()
                 else:

@@ -21,6 +21,7 @@ STATE = "state"
 # This clone's copies have other names, so that no push of its refs can put an old one in place of the origin's.
 _FETCHED, _LAST_STATE = "refs/gandalf-team-copy/origin", "refs/gandalf-team-copy/last"
 _RACE_SECONDS = 60
+_MAX_REFUSALS = 5
 # An experiment, such as a commit hook, takes it on trust for this long that the origin holds no state.
 _TRUSTED_SECONDS = 3600
 _IDENTITY = {
@@ -32,7 +33,7 @@ _IDENTITY = {
 _PUSH = (
     "-c remote.origin.mirror=false push --porcelain --no-verify --no-signed --no-follow-tags --recurse-submodules=no"
 )
-_LOST_RACE = re.compile(r"stale info|lock|failed to update ref|failed to delete|incorrect old value")
+_LOST_RACE = re.compile(r"stale info|\block\b|failed to update ref|failed to delete|incorrect old value")
 _GONE = (
     "origin no longer holds the team's state: run `gandalf share` to put this clone's copy back, "
     "or `gandalf share --stop` to go on alone"
@@ -56,6 +57,7 @@ class GitOrigin:
         self.state: str | None = None
         # Why what is known here may be out of date.
         self.problem: str | None = None
+        self._refusals = 0
         folder = state_folder(repository)
         self._lock, self._answered = FileLock(folder / "origin.lock"), folder / "origin.answered"
 
@@ -117,11 +119,14 @@ class GitOrigin:
         except GitError as error:
             cause = str(error)
         if cause is None:
+            self._refusals = 0
             self._note(name, new)
             return True
         self.refresh()  # it may have landed all the same
         self.require()
-        if (now := self.refs.get(name)) == old and not _LOST_RACE.search(cause.partition("(")[2]):
+        # A ref can seem unmoved while another clone is moving it, but not time after time.
+        self._refusals = self._refusals + 1 if (now := self.refs.get(name)) == old else 0
+        if self._refusals > _MAX_REFUSALS or (self._refusals and not _LOST_RACE.search(cause.partition("(")[2])):
             raise RefusedPushError(cause)
         return now == new
 

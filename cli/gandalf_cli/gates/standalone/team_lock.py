@@ -9,6 +9,7 @@ from gandalf.report.finding import Record
 from gandalf_cli.gates.gate import DeployTarget
 from gandalf_cli.gates.lease import LeaseKeeper
 from gandalf_cli.gates.standalone.origin import GitOrigin
+from gandalf_cli.git.repository import Repository
 
 _LEASE_SECONDS = 120
 # Clocks differ, so a lock runs out when a waiter has seen it unchanged. Its own date counts only when it is this old.
@@ -28,9 +29,10 @@ class _Claim(Record):
 class TeamLease(LeaseKeeper):
     renew_seconds, retry_seconds = 30, 5
 
-    def __init__(self, origin: GitOrigin, target: DeployTarget, holder: str, token: str | None = None) -> None:
+    def __init__(self, repository: Repository, target: DeployTarget, holder: str, token: str | None = None) -> None:
         super().__init__(holder, token)
-        self._origin, self._name = origin, _name_lock(target)
+        # Its own view of the origin: a renewal must not move the state under an edit that is in progress.
+        self._origin, self._name = GitOrigin(repository), _name_lock(target)
         # By a claim's commit, when this process first saw it.
         self._seen: dict[str, float] = {}
 
