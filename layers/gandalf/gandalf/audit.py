@@ -3,6 +3,7 @@
 import hashlib
 import os
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -24,11 +25,12 @@ from gandalf.records.rules.verdict import (
 )
 from gandalf.records.state import State
 from gandalf.report.assessment import Assessment, list_coverage, load_stored
+from gandalf.report.finding import Finding
 from gandalf.report.fingerprint import add_fingerprints
 from gandalf.report.progress import Progress, Stage
 from gandalf.report.report import Report, Usage, list_unreviewed
 from gandalf.review.review import is_current, review, review_open_findings
-from gandalf.review.run import AuditRun
+from gandalf.review.run import AuditRun, ReviewResult
 from gandalf.translations import Message, Translator
 
 # How many earlier rounds are searched to tell whether a warning is late.
@@ -36,7 +38,7 @@ _MAX_ROUNDS = 10
 
 
 def audit(change: Change, run: AuditRun, state: State | None = None, earlier: Report | None = None) -> Report:
-    """`earlier` is the last report on these very commits, from a store that has no assessments."""
+    """`earlier` reviewed the same change with the same files at its head, where its assessment is out of reach."""
     started, state = time.monotonic(), state or State()
     if not needs_audit(change):
         return conclude_skip(run.id, change, state)
@@ -47,9 +49,11 @@ def audit(change: Change, run: AuditRun, state: State | None = None, earlier: Re
     run, key = replace(run, history=history), _assessment_key(change, run)
     stored = None if run.fresh else load_stored(run.store, key, Assessment)
     stored = stored if stored and is_current(stored, project) else None
-    if not stored and earlier and earlier.assessment == key and (again := pass_again(run.id, tracker, earlier)):
-        return again
-    assessment, usage = (stored, Usage()) if stored else _assess(project, run, state)
+    if not stored and earlier and earlier.assessment == key:
+        checked, _ = _assess(project, run, state, lambda *_: ReviewResult())
+        if again := pass_again(run.id, tracker, checked, earlier):
+            return again.copy_with(usage=Usage(seconds=round(time.monotonic() - started, 2)))
+    assessment, usage = (stored, Usage()) if stored else _assess(project, run, state, review)
     answered = review_open_findings(project, tracker, assessment, run, usage)
 
     run.on_concluding()
@@ -67,7 +71,9 @@ def audit(change: Change, run: AuditRun, state: State | None = None, earlier: Re
     )
 
 
-def _assess(project: Project, run: AuditRun, state: State) -> tuple[Assessment, Usage]:
+def _assess(
+    project: Project, run: AuditRun, state: State, review: Callable[[Project, list[Finding], AuditRun], ReviewResult]
+) -> tuple[Assessment, Usage]:
     with quick_collections(change := project.change):
         checked = run_checks(project)
     run.on_progress(Progress(stage=Stage.CHECKS, findings=checked.findings))

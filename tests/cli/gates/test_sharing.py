@@ -124,10 +124,11 @@ def test_a_fresh_clone_has_the_review_describe_an_open_finding_again_and_can_cit
     assert not remote.clone().audit(CHECKS)["passed"]
 
 
-def test_a_job_that_is_run_again_after_a_decision_passes_with_no_second_review(team, remote):
+def test_a_change_that_was_reviewed_and_decided_on_passes_elsewhere_with_no_second_review(team, remote):
     report = team.block(files=search(FLAW) | {"logo.lottie": b"\0\1"})
     team.do("findings", "dismiss", report["findings"][0]["fingerprint"])
     team.do("resolve", report["id"])
+    team.repo.git("commit", "--quiet", "--amend", "--message", "Add the search (#7)")
     asked, other = len(team.model.requests), flaw("return respond(name);", category="Auth")
     assert shipped(remote.clone().deploy(finds=[other]))
     assert len(team.model.requests) == asked
@@ -135,6 +136,14 @@ def test_a_job_that_is_run_again_after_a_decision_passes_with_no_second_review(t
     team.gandalf("findings", "set", report["findings"][0]["fingerprint"], "open")
     again = remote.clone().audit("--base", report["base"], finds=[flaw()])
     assert (again["passed"], again["findings"][0]["title"]) == (False, "Input reaches a query")
+
+
+def test_a_fresh_clones_review_is_shown_the_code_of_a_dismissed_finding(team, remote):
+    team.do("findings", "dismiss", team.block()["findings"][0]["fingerprint"])
+    team.repo.commit({"lib/more.ts": "export const more = 1;\n"})
+    assert remote.clone().audit()["passed"]
+    dismissals = team.model.requests[-1].opening.partition("Dismissed by the team")[2].partition("# The change")[0]
+    assert FLAW in dismissals and "We have looked at it" in dismissals
 
 
 def test_a_review_that_failed_is_not_taken_for_one_that_ran(team, remote):

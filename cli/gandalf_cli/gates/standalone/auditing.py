@@ -77,6 +77,9 @@ def _record(ledger: Ledger, change: Change, report: Report) -> None:
 
     def edit(record: ProjectRecord) -> None:
         _add_audit(record, change, report, source)
+        is_for_team = isinstance(ledger, TeamLedger) and source is Source.AUTO
+        if is_for_team and report.assessment and not report.reused and (name := _name_review(change)):
+            record.reviews = record.reviews | {name: report.id}
         if brings_settings(bundle, ledger.live):
             record.settings = bundle.settings or ""
 
@@ -92,13 +95,18 @@ def _record(ledger: Ledger, change: Change, report: Report) -> None:
 
 
 def _find_earlier(ledger: Ledger, record: ProjectRecord, change: Change) -> Report | None:
-    """The last review of the same commits, which another clone may have paid for."""
-    bundle = change.bundle
-    if not isinstance(ledger, TeamLedger) or bundle.checks_only or not bundle.head:
-        return None
-    reviews = (each for each in record.latest if each.source is Source.AUTO and not each.checks_only)
-    same = (ledger.find_report(each.id) for each in reviews if (each.base, each.head) == (bundle.base, bundle.head))
-    return next((each for each in same if each and not each.reused), None)
+    """Another clone may have paid for a review of it, in a pull request or in this job's first run."""
+    report_id = record.reviews.get(_name_review(change)) if record.reviews else None
+    return ledger.find_report(report_id) if report_id else None
+
+
+def _name_review(change: Change) -> str:
+    """The review can read any file of the head. Empty where there is none, or no review."""
+    return (
+        f"{change.snapshot.id} {change.bundle.change_digest()}"
+        if change.snapshot and not change.bundle.checks_only
+        else ""
+    )
 
 
 def _add_audit(record: ProjectRecord, change: Change, report: Report, source: Source) -> None:

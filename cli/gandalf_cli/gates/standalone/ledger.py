@@ -46,6 +46,8 @@ class ProjectRecord(BaseModel):
     reviewed: list[str] = []
     # By environment, the oldest first. Only a team's record has them here: a clone's own are refs.
     live: dict[str, list[WentLive]] = {}
+    # By a head's tree and a change's digest, the last report that reviewed them. A clone's own has their assessments.
+    reviews: dict[str, str] = {}
 
     @property
     def state(self) -> State:

@@ -42,10 +42,8 @@ _GONE = (
 
 class RefusedPushError(UnavailableError):
     def __init__(self, cause: object) -> None:
-        super().__init__(
-            f"origin did not take the team's state ({cause}). That takes the right to push, which a fork lacks. "
-            "A GitHub job gets it with `contents: write`"
-        )
+        in_jobs = "a GitHub job needs `contents: write`, and a GitLab job a GITLAB_TOKEN with `write_repository`"
+        super().__init__(f"origin did not take the team's state ({cause}): to push it, {in_jobs}")
 
 
 class GitOrigin:

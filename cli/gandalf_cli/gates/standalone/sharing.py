@@ -86,6 +86,7 @@ def merge(first: ProjectRecord, second: ProjectRecord) -> ProjectRecord:
             name: list({each.id: each for each in second.deploys.get(name, []) + first.deploys.get(name, [])}.values())
             for name in {*first.deploys, *second.deploys}
         },
+        reviews=second.reviews | first.reviews,
         reviewed=list(dict.fromkeys(first.reviewed + second.reviewed)),
         live={
             name: sorted({each[:2]: each for each in second.live.get(name, []) + first.live.get(name, [])}.values())

@@ -154,6 +154,7 @@ def as_experiment(entry: ReportEntry) -> ReportEntry:
 
 
 def _strip(record: ProjectRecord) -> ProjectRecord:
+    kept = _reports_kept(record)
     return ProjectRecord(
         entries=list(map(strip_entry, record.entries)),
         retries=record.retries,
@@ -162,6 +163,7 @@ def _strip(record: ProjectRecord) -> ProjectRecord:
         deploys=record.deploys,
         reviewed=record.reviewed,
         live=record.live,
+        reviews={name: report_id for name, report_id in record.reviews.items() if report_id in kept},
     )
 
 

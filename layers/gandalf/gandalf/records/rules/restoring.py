@@ -19,7 +19,12 @@ _NOWHERE = ("⟨not·shared⟩",)
 def restore_code(state: State, change: Change) -> State:
     reader = _CodeReader(change)
     restored = {key: reader.restore(each) for key, each in state.findings.items() if each.quote or each.mend}
-    return state.copy_with(findings=state.findings | restored)
+    quoted = {
+        key: each.copy_with(evidence=restored[key].finding.evidence)
+        for key, each in state.decided.items()
+        if key in restored and not each.explanation
+    }
+    return state.copy_with(findings=state.findings | restored, decided=state.decided | quoted)
 
 
 class _CodeReader:

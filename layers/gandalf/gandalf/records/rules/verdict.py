@@ -103,24 +103,19 @@ def conclude(report_id: str, tracker: Tracker, assessment: Assessment, mends: Se
     )
 
 
-def pass_again(report_id: str, tracker: Tracker, earlier: Report) -> Report | None:
-    """A change that was audited whole needs no second review once nothing that was found in it stops it.
+def pass_again(report_id: str, tracker: Tracker, checked: Assessment, earlier: Report) -> Report | None:
+    """A change that was reviewed needs no second review once nothing that was found in it stops it.
 
-    A second one could raise something else after every decision.
+    A second one could raise something else after every decision. `checked` has the checks' findings alone.
     """
     change, state = tracker.change, tracker.state
     note = Message("The audit {id} reviewed this very change, so it was not reviewed again.", id=earlier.id)
-    report = conclude(report_id, tracker, Assessment(files=list_coverage(change, {}), notes=[note]))
+    report = conclude(report_id, tracker, checked.copy_with(notes=[*checked.notes, note]))
     followed = {each.fingerprint for each in (*report.counted, *report.dismissed_places)}
     raised = filter(tracker.matters, (*earlier.counted, *earlier.dismissed_places))
     is_whole = all(each.fingerprint in followed or find_dismissal(state, change, each) is not None for each in raised)
-    unread = {each.path: each.unread for each in earlier.files}
-    files = [each.copy_with(unread=unread.get(each.path, each.unread)) for each in report.files]
-    return (
-        report.copy_with(files=files, reused=True, assessment=earlier.assessment)
-        if report.passed and is_whole
-        else None
-    )
+    is_pass = report.passed and checked.checked and is_whole
+    return report.copy_with(reused=True, assessment=earlier.assessment) if is_pass else None
 
 
 def needs_audit(change: Change) -> bool:

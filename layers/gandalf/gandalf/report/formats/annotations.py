@@ -61,7 +61,7 @@ def _of_place(finding: Finding, together: str, say: Translator) -> Annotation:
         rule=f"{MODEL_SOURCE}:{finding.scope}:{finding.category}" if finding.source == MODEL_SOURCE else finding.source,
         severity=finding.severity,
         title=finding.title,
-        detail="\n\n".join([finding.explanation, say.label("fix", finding.fix), *more]),
+        detail="\n\n".join(filter(None, [finding.explanation, finding.fix and say.label("fix", finding.fix), *more])),
         file=finding.file,
         fingerprint=finding.fingerprint,
         line=line,

@@ -59,10 +59,10 @@ def _finding(finding: Finding, say: Translator) -> Iterator[str]:
     yield f"### {finding.id}{summary.SEPARATOR}{prose(finding.title)}"
     yield summary.SEPARATOR.join([f"**{severity}**", code(finding.location), *tags, fingerprint])
     yield finding.evidence and fence(finding.evidence, finding.file.rpartition(".")[2])
-    yield _labelled("fails", prose(finding.explanation), say)
+    yield finding.explanation and _labelled("fails", prose(finding.explanation), say)
     if "\n" in finding.fix.strip():
         yield from (_labelled("fix", "", say), fence(finding.fix))
-    else:
+    elif finding.fix:
         yield _labelled("fix", prose(finding.fix), say)
     yield from (fence(_as_diff(edit), "diff") for edit in summary.edits(finding))
     if opinion := summary.opinion(finding, say):

@@ -110,8 +110,9 @@ def _finding(finding: Finding, say: Translator) -> Iterator[Row]:
 
 
 def _words(finding: Finding, indent: str, say: Translator) -> Iterator[Row]:
-    yield from _prose(finding.explanation, indent)
-    yield from _prose(say.label("fix", finding.fix), indent)
+    if finding.explanation or finding.fix:  # one that is known from a shared state has neither
+        yield from _prose(finding.explanation, indent)
+        yield from _prose(say.label("fix", finding.fix), indent)
 
 
 def _opinion(finding: Finding, indent: str, say: Translator) -> Iterator[Row]:

@@ -157,7 +157,9 @@ def _dismissals(change: Change, paths: list[str], history: AuditHistory) -> Iter
     """Those on the batch's own files come first, in case not all fit."""
     ordered = sorted(history.dismissed, key=lambda each: (each.file not in paths, each.fingerprint))
     for each in join_tracked(ordered):
-        yield f"{each.fingerprint} [{each.category}] {each.file} {each.title}: {each.history[0].reason[:300]}"
+        # Where its description was not kept, only its code tells what was dismissed.
+        about = each.title if each.explanation or not each.evidence else f"on `{each.evidence[:_MAX_EVIDENCE]}`"
+        yield f"{each.fingerprint} [{each.category}] {each.file} {about}: {each.history[0].reason[:300]}"
     yield from (f"{each.fingerprint}: {each.reason[:300]}" for each in change.settings.dismissed)
 
 
