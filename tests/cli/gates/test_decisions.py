@@ -174,3 +174,10 @@ def test_an_unreviewed_edit_that_was_let_through_stays_so_when_other_work_shifts
     team.do("resolve", audit(range(9), [*range(9), 20])["id"])
     assert audit([10, *range(9)], [10, *range(9), 20])["passed"]
     assert not audit(range(9), [20, *range(9)])["passed"]
+
+
+def test_a_file_that_was_let_through_in_an_experiment_ships_with_later_work(team):
+    team.repo.write({"logo.lottie": b"\0\1"})
+    team.do("resolve", team.audit("--worktree", "--checks-only")["id"])
+    team.repo.commit({"lib/more.ts": "export const more = 1;\n"})
+    assert shipped(team.deploy("--checks-only"))

@@ -102,11 +102,8 @@ def _find_earlier(ledger: Ledger, record: ProjectRecord, change: Change) -> Repo
 
 def _name_review(change: Change) -> str:
     """The review can read any file of the head. Empty where there is none, or no review."""
-    return (
-        f"{change.snapshot.id} {change.bundle.change_digest()}"
-        if change.snapshot and not change.bundle.checks_only
-        else ""
-    )
+    bundle, snapshot = change.bundle, change.snapshot
+    return f"{snapshot.id} {bundle.change_digest()}" if snapshot and not bundle.checks_only else ""
 
 
 def _add_audit(record: ProjectRecord, change: Change, report: Report, source: Source) -> None:

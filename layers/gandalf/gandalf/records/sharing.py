@@ -29,7 +29,7 @@ _SHARED: dict[type[Record], str] = {
     KnownFinding: "first_seen report_id raised_in bare first_impacted moved_to mend_rearranged holding lacking "
     "fixed_in shipped",
     State: "stops waivers lines counted environments corrections",
-    FileCoverage: "path old_path status priority review unread",
+    FileCoverage: "path old_path status priority review unread digest",
     Mend: "fingerprint file line",
     Report: "id created_at project environment base head commits change purpose priority verdict complete passed "
     "fail_on checks_only resolution waived first_raised language counts usage reused assessment",

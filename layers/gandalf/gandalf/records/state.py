@@ -1,7 +1,7 @@
 """All that the gate's rules know of a project."""
 
 import re
-from collections.abc import Callable, Container
+from collections.abc import Container
 from dataclasses import dataclass, field
 from datetime import datetime
 from operator import not_
@@ -10,6 +10,7 @@ from typing import Literal, Self
 from pydantic import Field
 
 from gandalf.change.bundle import Purpose
+from gandalf.change.priority.classifier import Review
 from gandalf.records.deploys import Shipping
 from gandalf.records.findings import Decision, FindingStatus, Sighting, Tracked
 from gandalf.records.locations.anchors import Anchor
@@ -17,7 +18,7 @@ from gandalf.records.locations.code_index import digest, plain_rows
 from gandalf.records.locations.digests import CodeDigests
 from gandalf.records.reports import Ending
 from gandalf.report.finding import Finding, Record
-from gandalf.report.report import Report, Resolution, list_unreviewed
+from gandalf.report.report import Report, Resolution
 from gandalf.settings import Severity
 
 _COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")
@@ -108,11 +109,11 @@ class Stop(Record):
     superseded: bool = False
 
     @classmethod
-    def of(cls, report: Report, digest_file: Callable[[str], str] = lambda _: "") -> "Stop":
+    def of(cls, report: Report) -> "Stop":
         return cls(
             **report.model_dump(include={"environment", "head", "change", "checks_only", "assessment", "purpose"}),
             findings=[finding.fingerprint for finding in report.stopping],
-            unreviewed={path: digest_file(path) for path in list_unreviewed(report.files)},
+            unreviewed={each.path: each.digest for each in report.files if each.review is Review.UNREVIEWED},
         )
 
     def precedes(self, report: Report) -> bool:

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 from enum import StrEnum
+from operator import not_
 from typing import Literal
 
 from pydantic import Field
@@ -55,6 +56,7 @@ class FileCoverage(Record):
     review: Review
     reason: str
     unread: bool = Field(False, description="Neither the model nor a check of its language read what it gains.")
+    digest: str = Field("", exclude_if=not_, description="Of an unreviewed file's diff, which a waiver covers.")
 
 
 class Dropped(Record):

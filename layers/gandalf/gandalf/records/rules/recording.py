@@ -12,7 +12,6 @@ from gandalf.records.findings import SYSTEM, Decision, FindingStatus
 from gandalf.records.locations.anchors import Anchor, AnchorKind, Presence
 from gandalf.records.reports import Ending, ReportEntry, ReportStatus, Source
 from gandalf.records.rules.counting import note_counted
-from gandalf.records.rules.decisions import file_digest
 from gandalf.records.rules.deploys import blame_unreviewed
 from gandalf.records.rules.tracker import Tracker, anchor_finding
 from gandalf.records.state import KnownFinding, State, StateUpdate, Stop
@@ -146,8 +145,7 @@ class _Recorder:
             elif report_id in stops and entry.stopped_a_deploy and stop.precedes(report):
                 stops[report_id] = stop.copy_with(superseded=True)
         if entry.status is ReportStatus.OPEN:
-            stop = Stop.of(report, lambda path: file_digest(self.tracker.change, path))
-            stops[report.id] = stop.copy_with(shipped=entry.shipping is not None)
+            stops[report.id] = Stop.of(report).copy_with(shipped=entry.shipping is not None)
         return stops
 
     def _move(self, known: KnownFinding, path: str) -> KnownFinding:

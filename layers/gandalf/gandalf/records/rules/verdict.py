@@ -98,7 +98,7 @@ def conclude(report_id: str, tracker: Tracker, assessment: Assessment, mends: Se
         cascade=assessment.cascade,
         positives=assessment.positives,
         tests=assessment.tests,
-        files=assessment.files,
+        files=[f.copy_with(digest=file_digest(change, f.path)) if f.path in for_files else f for f in assessment.files],
         usage=Usage(),
     )
 
