@@ -119,7 +119,7 @@ def comment_node(server, note):
         "body": note.body,
         "createdAt": _time(note.created_at),
         "lastEditedAt": _time(note.updated_at) if note.edited_by else None,
-        "viewerDidAuthor": note.author == server.bot,
+        "viewerDidAuthor": server.tells_authorship and note.author == server.bot,
         "author": None if note.author == "ghost" else actor,
     }
 

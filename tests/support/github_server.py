@@ -36,6 +36,8 @@ class GitHubServer(HostServer):
         self.runs, self.reruns = [], []
         # What the write token may change.
         self.permissions = {"actions", "contents", "pull-requests"}
+        # Whether `viewerDidAuthor` is ever true.
+        self.tells_authorship = True
 
     def job(self, pull, event, read_only):
         on_comment, head = event != "pull_request", pull.head
@@ -196,10 +198,12 @@ class GitHubServer(HostServer):
     def graphql(self, request):
         """It knows Gandalf's operations by name. With the schema, their text and these answers are checked to agree."""
         operation, variables = str(request).split()[-1], request.body["variables"]
-        if operation in ("Conversation", "Threads"):
+        if operation == "Viewer":
+            return Reply(200, {"data": {"viewer": {"login": self.bot}}})
+        if operation in ("Conversation", "Reviews", "Threads"):
             pull = next(pull for pull in self.pulls.values() if f"PR_{pull.number}" == variables["id"])
-            if operation == "Conversation":
-                page = self._comments(pull.comments, variables.get("after"))
+            if operation != "Threads":
+                page = self._comments(pull.reviews if operation == "Reviews" else pull.comments, variables.get("after"))
             else:
                 page = self.connection(pull.inline, variables.get("after"), self._thread_node)
             return Reply(200, {"data": {"owner": {"page": page}}})

@@ -81,6 +81,7 @@ class Pull:
     fork: bool
     is_open: bool = True
     threads: list[Discussion] = field(default_factory=list)
+    reviews: list[Note] = field(default_factory=list)
 
     def job(self, event="pull_request", read_only=None):
         """The variables of a CI job. Unless told otherwise, a fork's own job gets what the host gives it."""
@@ -101,6 +102,12 @@ class Pull:
         thread = self.threads[-1]
         thread.path, thread.first, thread.last, thread.commit = path, first, last or first, self.head
         return thread
+
+    def review(self, author, body):
+        """Submits a review on GitHub, whose numbers are not those of the comments."""
+        now = self.server.tick()
+        self.reviews.append(Note(len(self.reviews) + 1, author, body, now, now))
+        return self.reviews[-1]
 
     def edit(self, note, body, by=None):
         note.body, note.edited_by, note.updated_at = body, by or note.author, self.server.tick()

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
+from ssl import SSLContext
 from time import sleep, time
 from typing import Any
 
@@ -37,11 +38,19 @@ class HostRefusedError(InputError):
 
 
 class HostApi:
-    def __init__(self, name: str, url: str, token: str, remedy: str, headers: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        url: str,
+        token: str,
+        remedy: str,
+        headers: Mapping[str, str] | None = None,
+        trust: SSLContext | None = None,
+    ) -> None:
         """`remedy` says how to get a token that may do all that is asked."""
         self._name, self._url, self._token, self._remedy = name, url, token, remedy
         usual = {"Authorization": f"Bearer {token}", "User-Agent": f"gandalf/{__version__}"}
-        self._client = httpx2.Client(headers={**usual, **(headers or {})}, timeout=_REPLY_SECONDS)
+        self._client = httpx2.Client(headers={**usual, **(headers or {})}, timeout=_REPLY_SECONDS, verify=trust or True)
         self._waited = 0.0
 
     def call(self, method: str, path: str, body: object = None) -> Any:

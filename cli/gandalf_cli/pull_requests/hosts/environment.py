@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from ssl import SSLContext
 
 import httpx2
 
@@ -65,7 +66,21 @@ def _find_gitlab(environ: Mapping[str, str]) -> Host:
     if environ.get("CI_MERGE_REQUEST_SOURCE_PROJECT_ID", project) != project and not environ.get("GITLAB_TOKEN"):
         return gitlab.GitLabFork(_describe_fork(environ, number))
     token = _token(environ, "GITLAB_TOKEN", f"a job's own token cannot comment, so {gitlab.TOKEN_REMEDY}")
-    return gitlab.GitLab(_address(environ, "CI_API_V4_URL"), token, int(project), number)
+    return gitlab.GitLab(_address(environ, "CI_API_V4_URL"), token, int(project), number, _trust(environ))
+
+
+def _trust(environ: Mapping[str, str]) -> SSLContext | None:
+    """The runner hands on the authority that it trusts its GitLab by. The system's own still count."""
+    if not (path := environ.get("CI_SERVER_TLS_CA_FILE")):
+        return None
+    context = httpx2.create_ssl_context()
+    try:
+        context.load_verify_locations(path)
+    except OSError:
+        raise InputError(
+            "CI_SERVER_TLS_CA_FILE names no file of certificates: pass that file on, or unset it"
+        ) from None
+    return context
 
 
 def _describe_fork(environ: Mapping[str, str], number: int) -> PullRequest:

@@ -13,7 +13,15 @@ from urllib.parse import quote
 
 from gandalf_cli.pull_requests.hosts.api import MORE, PAGE, PAGE_SIZE, HostApi, HostRefusedError
 from gandalf_cli.pull_requests.hosts.github_runs import run_again
-from gandalf_cli.pull_requests.hosts.host import Comment, Lines, OutsideDiffError, PullRequest, Thread, has_posted
+from gandalf_cli.pull_requests.hosts.host import (
+    Comment,
+    Lines,
+    OutsideDiffError,
+    PullRequest,
+    ReadOnlyError,
+    Thread,
+    has_posted,
+)
 
 TOKEN_REMEDY = (
     "set GITHUB_TOKEN to the job's token, and give the job the permissions "
@@ -28,6 +36,9 @@ _COMMENTS = f"""{MORE} nodes {{
 _CONVERSATION = f"""query Conversation($id: ID!, $after: String) {{
   owner: node(id: $id) {{ ... on PullRequest {{ page: comments({PAGE}) {{ {_COMMENTS} }} }} }}
 }}"""
+_REVIEWS = f"""query Reviews($id: ID!, $after: String) {{
+  owner: node(id: $id) {{ ... on PullRequest {{ page: reviews({PAGE}) {{ {_COMMENTS} }} }} }}
+}}"""
 _THREADS = f"""query Threads($id: ID!, $after: String) {{
   owner: node(id: $id) {{ ... on PullRequest {{ page: reviewThreads({PAGE}) {{
     {MORE} nodes {{ id isResolved comments(first: {PAGE_SIZE}) {{ {_COMMENTS} }} }}
@@ -36,6 +47,7 @@ _THREADS = f"""query Threads($id: ID!, $after: String) {{
 _REPLIES = f"""query Replies($id: ID!, $after: String) {{
   owner: node(id: $id) {{ ... on PullRequestReviewThread {{ page: comments({PAGE}) {{ {_COMMENTS} }} }} }}
 }}"""
+_VIEWER = "query Viewer { viewer { login } }"
 _RESOLVE = "mutation Resolve($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }"
 _UNRESOLVE = "mutation Unresolve($id: ID!) { unresolveReviewThread(input: {threadId: $id}) { thread { id } } }"
 
@@ -52,6 +64,13 @@ class GitHub:
     def _pull(self) -> Any:
         return self._api.call("GET", f"/pulls/{self._number}")
 
+    @cached_property
+    def _login(self) -> str:
+        try:
+            return str(self._api.graphql(self._graphql_url, _VIEWER)["viewer"]["login"])
+        except (HostRefusedError, ReadOnlyError):
+            return ""
+
     def pull_request(self) -> PullRequest:
         pull = self._pull
         return PullRequest(self._number, pull["head"]["sha"], pull["base"]["ref"], is_open=pull["state"] == "open")
@@ -60,10 +79,13 @@ class GitHub:
         return str(self._api.call("GET", f"/pulls/{self._number}")["head"]["sha"])
 
     def threads(self) -> list[Thread]:
-        conversation = map(_comment, self._nodes(_CONVERSATION, self._pull["node_id"]))
+        conversation = [self._comment(each) for each in self._nodes(_CONVERSATION, self._pull["node_id"])]
+        # The text of a review stands on the conversation too. Reviews are numbered apart.
+        reviews = (self._comment(each) for each in self._nodes(_REVIEWS, self._pull["node_id"]) if each["body"])
+        conversation += [each._replace(id=f"review-{each.id}") for each in reviews]
         threads = [Thread(each.id, [each], is_inline=False, resolved=False) for each in conversation]
         for thread in self._nodes(_THREADS, self._pull["node_id"]):
-            if comments := [_comment(each) for each in self._nodes(_REPLIES, thread["id"], thread["comments"])]:
+            if comments := [self._comment(each) for each in self._nodes(_REPLIES, thread["id"], thread["comments"])]:
                 threads.append(Thread(thread["id"], comments, is_inline=True, resolved=thread["isResolved"]))
         return sorted(threads, key=lambda thread: thread.comments[0].created_at)
 
@@ -118,16 +140,17 @@ class GitHub:
     def run_check_again(self) -> bool:
         return run_again(self._api, self._workflow, self._number)
 
-
-def _comment(node: Any) -> Comment:
-    author = node["author"] or {"__typename": "User", "login": "ghost"}
-    return Comment(
-        id=node["fullDatabaseId"],
+    def _comment(self, node: Any) -> Comment:
+        author = node["author"] or {"__typename": "User", "login": "ghost"}
         # GraphQL leaves out the ending that tells an app from a person of the same name.
-        author=author["login"].removesuffix("[bot]") + ("[bot]" if author["__typename"] == "Bot" else ""),
-        author_id=str(author.get("databaseId") or ""),
-        body=node["body"],
-        created_at=datetime.fromisoformat(node["createdAt"]),
-        edited=node["lastEditedAt"] is not None,
-        is_own=node["viewerDidAuthor"],
-    )
+        login = author["login"].removesuffix("[bot]") + ("[bot]" if author["__typename"] == "Bot" else "")
+        return Comment(
+            id=node["fullDatabaseId"],
+            author=login,
+            author_id=str(author.get("databaseId") or ""),
+            body=node["body"],
+            created_at=datetime.fromisoformat(node["createdAt"]),
+            edited=node["lastEditedAt"] is not None,
+            # GitHub documents neither for an app's token, so either will do.
+            is_own=node["viewerDidAuthor"] or login == self._login,
+        )

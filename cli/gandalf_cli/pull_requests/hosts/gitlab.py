@@ -3,6 +3,7 @@
 from datetime import datetime
 from functools import cached_property
 from http import HTTPStatus
+from ssl import SSLContext
 from typing import Any
 
 from gandalf.change.diff import Line, LineKind
@@ -33,8 +34,8 @@ _EDITORS = f"""query Editors($id: MergeRequestID!, $after: String) {{
 class GitLab:
     max_comment = 1_000_000
 
-    def __init__(self, api_url: str, token: str, project: int, number: int) -> None:
-        self._api = HostApi("GitLab", api_url, token, TOKEN_REMEDY)
+    def __init__(self, api_url: str, token: str, project: int, number: int, trust: SSLContext | None = None) -> None:
+        self._api = HostApi("GitLab", api_url, token, TOKEN_REMEDY, trust=trust)
         self._graphql_url = f"{api_url.removesuffix('/v4')}/graphql"
         self._project, self._number = project, number
         self._path = f"/projects/{project}/merge_requests/{number}"

@@ -1,9 +1,13 @@
 import json
+import shutil
+import ssl
+import subprocess
 
 import pytest
 
 from gandalf.errors import InputError
 from gandalf_cli.pull_requests.hosts.environment import find_host
+from gandalf_cli.pull_requests.hosts.host import HostDownError
 
 GITLAB = {
     "CI_API_V4_URL": "http://127.0.0.1/api/v4",
@@ -37,6 +41,22 @@ def test_each_event_leads_to_its_pull_request(github, shop, event):
     assert host.pull_request()[:2] == (pull.number, pull.head)
 
 
+@pytest.mark.skipif(not shutil.which("openssl"), reason="it takes openssl, to make a certificate")
+def test_gitlab_is_trusted_by_the_runners_authority(gitlab, shop, tmp_path):
+    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out ca.pem -days 1"
+    names = ["-subj", "/CN=loopback", "-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run([*make.split(), *names], cwd=tmp_path, check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "ca.pem", tmp_path / "key.pem")
+    gitlab.get_request = lambda: (context.wrap_socket(gitlab.socket.accept()[0], server_side=True), ("127.0.0.1", 0))
+    pull = gitlab.open(shop, "feature")
+    job = pull.job()
+    job["CI_API_V4_URL"] = job["CI_API_V4_URL"].replace("http:", "https:")
+    with pytest.raises(HostDownError, match="CERTIFICATE_VERIFY_FAILED"):
+        find_host(job).current_head()
+    assert find_host(job | {"CI_SERVER_TLS_CA_FILE": str(tmp_path / "ca.pem")}).current_head() == pull.head
+
+
 def test_a_laptop_is_sent_to_the_audit():
     with pytest.raises(InputError, match="run `gandalf audit`"):
         find_host({})
@@ -57,6 +77,7 @@ def test_a_laptop_is_sent_to_the_audit():
         ("GITLAB_TOKEN", "secret é", "GITLAB_TOKEN holds no token"),
         ("CI_MERGE_REQUEST_IID", "", r"if: \$CI_MERGE_REQUEST_IID"),
         ("CI_MERGE_REQUEST_IID", "seven", "CI_MERGE_REQUEST_IID is not"),
+        ("CI_SERVER_TLS_CA_FILE", __file__, "CI_SERVER_TLS_CA_FILE names no file of certificates"),
         ("CI_MERGE_REQUEST_PROJECT_ID", "", "CI_MERGE_REQUEST_PROJECT_ID is not"),
     ],
 )
