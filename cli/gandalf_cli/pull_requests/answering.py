@@ -26,7 +26,14 @@ from gandalf_cli.pull_requests.conversation import (
 )
 from gandalf_cli.pull_requests.findings import belongs_to, clip, name_for_head
 from gandalf_cli.pull_requests.obstacles import origin_answers
-from gandalf_cli.pull_requests.slash_commands import ACCEPT, DISMISS, SlashCommand, read_commands, write_command
+from gandalf_cli.pull_requests.slash_commands import (
+    ACCEPT,
+    DISMISS,
+    SlashCommand,
+    misplaces_command,
+    read_commands,
+    write_command,
+)
 from gandalf_cli.terminal import say as log
 
 _MAX_COMMANDS = 50
@@ -56,14 +63,20 @@ class Answerer:
     def answer_all(self) -> None:
         conversation, waiting = self._conversation, list_waiting(self._conversation)
         for posted in (each for each in waiting if conversation.may_decide(each.comment)):
-            if rows := list(self._act_on(posted)):
-                conversation.read()  # another job may have been quicker
-                if posted.key not in conversation.answered:
-                    mark = AnswerMark(project=conversation.project, answers=[posted.key])
-                    text = "\n".join(f"- {row}" for row in rows) if rows[1:] else rows[0]
-                    self._host.reply(posted.thread, with_mark(mark, text))
+            self._reply(posted, list(self._act_on(posted)))
+        for posted in (each for each in conversation.unanswered() if misplaces_command(each.comment.body)):
+            if conversation.may_decide(posted.comment) and not self._is_answered_elsewhere(posted):
+                self._reply(posted, [self._say("pull.refused.misplaced")])
         if strangers := [each for each in waiting if not conversation.may_decide(each.comment)]:
             self._turn_away(strangers)
+
+    def _reply(self, posted: Posted, rows: list[str]) -> None:
+        if rows:
+            self._conversation.read()  # another job may have been quicker
+            if posted.key not in self._conversation.answered:
+                mark = AnswerMark(project=self._conversation.project, answers=[posted.key])
+                text = "\n".join(f"- {row}" for row in rows) if rows[1:] else rows[0]
+                self._host.reply(posted.thread, with_mark(mark, text))
 
     def _turn_away(self, comments: list[Posted]) -> None:
         """Each of the first few strangers is told once. Other comments are only noted, so that they never count."""
@@ -193,12 +206,16 @@ class Answerer:
 
     def _is_for_another_project(self, posted: Posted, command: SlashCommand) -> bool:
         def knows(summary: SummaryMark) -> bool:
-            return any(each.startswith(command.name[:12]) for each in (*summary.words, *summary.reports))
+            names = (*summary.words, *summary.reports) if command.name else ()
+            return any(each.startswith(command.name[:12]) for each in names)
 
-        if not command.name:
-            thread = read_mark(posted.thread.comments[0])
-            return isinstance(thread, ThreadMark) and thread.project != self._conversation.project
-        own, others = self._conversation.summary, self._conversation.marked(SummaryMark, elsewhere=True)
-        answers = self._conversation.marked(AnswerMark, elsewhere=True)
-        is_answered = bool(own.reports) and any(posted.key in mark.answers for _, mark in answers)
-        return not knows(own) and (is_answered or any(knows(mark) for _, mark in others))
+        if not command.name and isinstance(thread := read_mark(posted.thread.comments[0]), ThreadMark):
+            return thread.project != self._conversation.project
+        own = self._conversation.summary
+        others = [mark for _, mark in self._conversation.marked(SummaryMark, elsewhere=True)]
+        if not own.reports:  # the pull request does not touch it, or else no project has a summary
+            return any(each.reports for each in others)
+        return not knows(own) and (self._is_answered_elsewhere(posted) or any(map(knows, others)))
+
+    def _is_answered_elsewhere(self, posted: Posted) -> bool:
+        return any(posted.key in mark.answers for _, mark in self._conversation.marked(AnswerMark, elsewhere=True))

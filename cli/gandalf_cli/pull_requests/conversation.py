@@ -14,7 +14,7 @@ from pydantic import Field, TypeAdapter
 
 from gandalf.report.finding import Record
 from gandalf.translations import Language
-from gandalf_cli.pull_requests.hosts.host import Comment, Host, Thread
+from gandalf_cli.pull_requests.hosts.host import Comment, Host, Lines, Thread
 
 _MARK = re.compile(r"<!-- gandalf:\w+ ([A-Za-z0-9+/=]+) -->\s*")
 
@@ -51,11 +51,21 @@ class ThreadState(StrEnum):
     DECIDED = "decided"
 
 
+class ThreadSpot(Record):
+    """Where its finding stood, so that the one on the rewritten line can be told."""
+
+    commit: str
+    lines: Lines
+    source: str
+    category: str
+
+
 class ThreadMark(Mark):
     kind: Literal["finding"] = "finding"
     # Short fingerprints, and a digest of the cause that they share.
     places: list[str]
     cause: str = ""
+    spot: ThreadSpot
     state: ThreadState = ThreadState.NEW
 
 

@@ -1,12 +1,13 @@
 """A report's findings as a pull request shows them: which may be told, in what words, and who has decided on them."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 
 from gandalf.records.findings import Tracked
 from gandalf.records.locations.code_index import digest
-from gandalf.report.finding import Finding
+from gandalf.report.finding import MODEL_SOURCE, Finding
 from gandalf.report.formats import summary
-from gandalf.report.formats.escaping import code, prose
+from gandalf.report.formats.escaping import code, fence, prose
 from gandalf.report.report import Dropped, Report
 from gandalf.translations import Translator
 from gandalf_cli.pull_requests.conversation import FindingWords, ThreadMark
@@ -14,6 +15,8 @@ from gandalf_cli.pull_requests.conversation import FindingWords, ThreadMark
 _MAX_TITLE = 200
 _MAX_TEXT = 1200
 _MAX_PLACES = 5
+# Its end may have been clipped.
+_FENCED = re.compile(r"(?<!`)```+(\w*)[ \t\r]*\n(.*?)(?:^[ \t]*```+|\Z)", re.DOTALL | re.MULTILINE)
 
 
 def clip(text: str, most: int = _MAX_TITLE) -> str:
@@ -47,6 +50,11 @@ def belongs_to(finding: Finding, thread: ThreadMark) -> bool:
     return has_place or bool(thread.cause and thread.cause == cause_of(finding))
 
 
+def line_of(finding: Finding) -> str:
+    """The same for the model's findings on one line, since a later review may file one fault under another category."""
+    return finding.location if finding.source == MODEL_SOURCE and not finding.other_places else finding.fingerprint
+
+
 def choose_words(finding: Finding, earlier: Mapping[str, FindingWords], say: Translator) -> FindingWords:
     """One that is known only from the shared state has no explanation, and keeps the words that it was posted in."""
     kept = next(filter(None, map(earlier.get, map(short_id, finding.places))), None)
@@ -57,9 +65,20 @@ def choose_words(finding: Finding, earlier: Mapping[str, FindingWords], say: Tra
     return FindingWords(clip(finding.title), clip(finding.explanation, _MAX_TEXT), clip(finding.fix, _MAX_TEXT))
 
 
-def write_advice(words: FindingWords, say: Translator) -> list[str]:
-    fix = words.fix and say("labelled", label=f"**{say('fix')}**", text=prose(words.fix))
-    return list(filter(None, [prose(words.explanation), fix]))
+def write_advice(words: FindingWords, say: Translator, inline: bool = False) -> list[str]:
+    """Blocks of Markdown, or with `inline` the lines of one."""
+    first, *rest = _write_text(words.fix, inline)
+    fix = [say("labelled", label=f"**{say('fix')}**", text=first).rstrip(), *rest] if words.fix else []
+    return list(filter(None, [*_write_text(words.explanation, inline), *fix]))
+
+
+def _write_text(text: str, inline: bool) -> Iterator[str]:
+    """Prose first, which may be empty, and then code and prose in turn."""
+    opening, *parts = _FENCED.split(text)
+    yield prose(opening)
+    for language, rows, after in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        yield from (code(row.strip()) for row in rows.split("\n")) if inline else [fence(rows, language)]
+        yield prose(after)
 
 
 def write_places(finding: Finding, say: Translator) -> str:

@@ -28,7 +28,7 @@ class Placer:
     """The change may end at a merge commit. A host counts the lines of `head`, the pull request's own."""
 
     def __init__(self, repository: Repository, change: Change, head: str) -> None:
-        self._repository, self._change, self._head = repository, change, head
+        self._repository, self._change, self.head = repository, change, head
 
     def locate(self, place: Finding) -> Lines | None:
         """One of its lines that the diff shows, if possible one that it adds."""
@@ -58,31 +58,49 @@ class Placer:
             return None
         return Suggestion(Lines(path, first, first + len(old) - 1), new) if len(old) <= _MAX_SUGGESTED_ROWS else None
 
+    def follow(self, commit: str, line: Lines) -> Lines | None:
+        """What stands in the audited code where that line of `commit` stood. None if a force push took the commit."""
+        if not self._repository.lookup(commit):
+            return None
+        audited = self._change.bundle.head or self.head
+        paths, path = self._repository.tree(audited).paths, line.path
+        if path not in paths:
+            moved = self._repository.changed_files(commit, audited)
+            path = next((each.path for each in moved if each.old_path == path), path)
+        if path not in paths:
+            return Lines(path, 0, 0)
+        return Lines(path, *self._trace(f"{commit}:{line.path}", f"{audited}:{path}", line.first)[:2])
+
     def _may_comment(self, path: str) -> bool:
         """A host copies the diff around a comment into it and into mail, where a secret would outlive its commit."""
         file = self._change.files.get(path)
-        is_there = path in self._repository.tree(self._head).paths
+        is_there = path in self._repository.tree(self.head).paths
         return bool(file and is_there and not any(MARKER.search(line.text) for line in file.lines))
 
     def _read(self, path: str) -> str:
         """Empty if it is not UTF-8."""
         try:
-            return run_git(self._repository.root, "cat-file", "blob", f"{self._head}:{path}").decode()
+            return run_git(self._repository.root, "cat-file", "blob", f"{self.head}:{path}").decode()
         except UnicodeDecodeError:
             return ""
 
     def _at_head(self, path: str, number: int) -> int | None:
         """None for a line that the merge brought."""
-        if (audited := self._change.bundle.head) == self._head:
+        if (audited := self._change.bundle.head) == self.head:
             return number
+        first, _, is_same = self._trace(f"{audited}:{path}", f"{self.head}:{path}", number)
+        return first if is_same else None
+
+    def _trace(self, old: str, new: str, number: int) -> tuple[int, int, bool]:
+        """The first and last lines of one blob that stand for a line of another, and whether that is unchanged."""
         plain = ("--no-ext-diff", "--no-textconv", "--no-color", "--text", "--unified=0", "--inter-hunk-context=0")
         shift = 0
-        for hunk in _HUNK.finditer(self._repository.git("diff", *plain, f"{audited}:{path}", f"{self._head}:{path}")):
+        for hunk in _HUNK.finditer(self._repository.git("diff", *plain, old, new)):
             start, removed, added = map(int, hunk.groups("1"))
             if start <= number < start + removed:
-                return None
+                return start + shift, start + shift + added - 1, False
             shift += added - removed if start < number else 0
-        return number + shift
+        return number + shift, number + shift, True
 
 
 def _find_difference(before: list[str], after: list[str]) -> tuple[int, list[str], list[str]]:

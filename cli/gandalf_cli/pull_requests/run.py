@@ -17,7 +17,7 @@ from gandalf_cli.pipeline.auditing import exit_code, present, run_audit
 from gandalf_cli.pipeline.options import Options
 from gandalf_cli.pipeline.selection import select_change
 from gandalf_cli.pipeline.target import choose_target, connect
-from gandalf_cli.pull_requests.answering import Answerer, list_waiting
+from gandalf_cli.pull_requests.answering import Answerer
 from gandalf_cli.pull_requests.conversation import AnswerMark, PullConversation, with_mark
 from gandalf_cli.pull_requests.findings import name_for_head, split_stopping
 from gandalf_cli.pull_requests.hosts.environment import find_host
@@ -50,7 +50,7 @@ class _Check:
         with self._telling_host():
             self._conversation = PullConversation(find_host(os.environ), str(self._options.project))
             self._say = _choose_language(self._conversation, repository, target)
-            self._publisher = Publisher(self._conversation, job.head, self._say)
+            self._publisher = Publisher(self._conversation, job, self._say)
             self._publisher.announce()
 
     def run(self) -> Exit:
@@ -82,7 +82,7 @@ class _Check:
         return gate, change, run_audit(change, gate, options)
 
     def _answer(self, gate: Gate, change: Change) -> None:
-        if self._conversation and list_waiting(self._conversation):
+        if self._conversation:
             with self._telling_host():
                 audit = cache(lambda: run_audit(change, gate, self._options))
                 Answerer(self._conversation, gate, self._say, self._job.head, audit).answer_all()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
@@ -17,8 +18,11 @@ _QUOTED = re.compile(
     r"^>>>[ \t]*$.*?(?:^>>>[ \t]*$|\Z)|(?<!`)<(blockquote|pre|code)\b.*?(?:</\1>|\Z)", re.I | re.M | re.S
 )
 _COMMAND = re.compile(r"/gandalf(?:[:,]?\s+(\S*?)[:,]?(?:\s+(.*))?)?", re.IGNORECASE)
+_MENTION = re.compile(rf"^(?![ \t]*>).*/gandalf[ \t]+(?:{DISMISS}|{ACCEPT})\b", re.I | re.M)
+# Gandalf gives no ID of under twelve characters, so a shorter number, such as a date, starts the reason.
 _NAME = re.compile(
-    r"""[`*"'\#<]* (?:v\d+:)? (?P<name>[cewi]-\d{1,6} | [0-9a-f]{8}[0-9a-f-]*) (?:@(?P<commit>[0-9a-f]{12,64}))?
+    r"""[`*"'\#<]* (?:v\d+:)? (?P<name>[cewi]-\d{1,6} | (?!\d{8,11}(?![\w-])) [0-9a-f]{8}[0-9a-f-]*)
+    (?:@(?P<commit>[0-9a-f]{12,64}))?
     [`*"'>]* [:,.]? (?:\s+ (?:[-–—:]\s+)? | $)""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -40,17 +44,24 @@ def write_command(verb: str, name: str = "") -> str:
 
 
 def read_commands(body: str) -> list[SlashCommand]:
-    """Each begins a line, outside any quotation or code. Its reason is the rest of that line, or else the next one."""
+    """Each begins a line, outside any quotation or code. Its reason runs to the next command or blank line."""
     commands = []
-    for rows in _paragraphs(body) if "/gandalf" in body.lower() else ():
-        for row, following in zip(rows, [*rows[1:], ""], strict=True):
-            if found := _COMMAND.fullmatch(row):
-                verb, rest = (found[1] or "").lower(), found[2] or ""
-                named = _NAME.match(rest)
-                name, commit = (named["name"], named["commit"] or "") if named else ("", "")
-                reason = rest[named.end() if named else 0 :] or ("" if _COMMAND.fullmatch(following) else following)
-                commands.append(SlashCommand(verb, name.lower(), commit.lower(), _unwrap(reason)))
+    rows = [row for paragraph in _paragraphs(body) for row in (*paragraph, "")] if "/gandalf" in body.lower() else []
+    starts = {index: found for index, row in enumerate(rows) if (found := _COMMAND.fullmatch(row))}
+    for index, end in pairwise([*starts, len(rows)]):
+        found = starts[index]
+        verb, rest = (found[1] or "").lower(), found[2] or ""
+        named = _NAME.match(rest)
+        name, commit = (named["name"], named["commit"] or "") if named else ("", "")
+        following = "\n".join([rest[named.end() if named else 0 :], *rows[index + 1 : end]])
+        reason = following.strip().partition("\n\n")[0].replace("\n", " ")
+        commands.append(SlashCommand(verb, name.lower(), commit.lower(), _unwrap(reason)))
     return list(dict.fromkeys(commands))
+
+
+def misplaces_command(body: str) -> bool:
+    """Whether it has no command, but one within a line or in code, which its writer may have meant."""
+    return bool(_MENTION.search(_QUOTED.sub("", body.replace("\r\n", "\n")))) and not read_commands(body)
 
 
 def _paragraphs(body: str) -> Iterator[list[str]]:

@@ -36,12 +36,94 @@ def test_a_finding_is_posted_once_with_its_correction_then_marked_mended_and_reo
     assert thread.body.endswith(posted) and team.pull.inline == [thread] and len(team.pull.comments) == 1
 
 
+def test_a_rewritten_line_that_is_still_at_fault_keeps_its_thread_under_its_new_id(make_team, host_server):
+    team, moved = make_team(host_server), TABLE.replace("001", "002")
+    notes = "".join(f"-- Note {n} on the orders of the shop\n" for n in range(9))
+    team.push({TABLE: notes + OPEN_TABLE})
+    team.check(CHECKS)
+    (thread,), (before,) = team.pull.inline, team.commands()
+    wider = OPEN_TABLE.replace("int", "int, body text")
+    team.push({TABLE: None, moved: "-- Orders\n" + notes + wider})
+    assert team.check(CHECKS).code == 1
+    (after,) = team.commands()
+    assert team.pull.inline == [thread] and not thread.resolved and "Mended" not in thread.body
+    assert after.split()[2] in thread.body and before.split()[2] not in thread.body
+    assert f"Now at: `{moved}:11`" in thread.body and "```suggestion" not in thread.body
+
+    # The same check, elsewhere in the file, is another finding.
+    safe = wider + SAFE_TABLE.removeprefix(OPEN_TABLE)
+    team.push({moved: "create table public.carts (id int);\n-- Orders\n" + notes + safe})
+    team.check(CHECKS)
+    assert "**Mended**" in thread.body and [each.resolved for each in team.pull.inline] == [True, False]
+
+
+def test_the_models_finding_keeps_one_thread_through_an_amend_and_another_category(make_team, github, model):
+    team = make_team(github)
+
+    def review(text, *findings, amend=False):
+        model.script(scripted.findings(*findings))
+        if amend:
+            team.laptop.git("reset", "--quiet", "--hard", "main")
+        head = team.push({"app/find.ts": text})
+        clone = team.origin.clone(team.laptop.path.parent / head, "--no-local", "--branch=work")
+        return team.check(env=model.env, clone=clone).code
+
+    review(QUERY, scripted.finding("app/find.ts", "db.run(name)"))
+    renamed, again = QUERY.replace("name", "who"), scripted.finding("app/find.ts", "db.run(who)", title="Still open")
+    review("// Finds\n" + renamed, again, amend=True)
+    (thread,) = team.pull.inline
+    assert "Still open" in thread.body and team.commands()[0].split()[2] in thread.body and not thread.resolved
+
+    review("// Finds one\n" + renamed, again | {"category": "DataExposure", "title": "Rows leak"})
+    (row,) = (each for each in team.summary.split("\n") if "/gandalf dismiss" in each)
+    assert "Still open" in row and "Rows leak" in row and len(team.commands(row)) == 2
+    assert team.pull.inline == [thread]
+
+    assert review(QUERY.replace("name", "whom")) == 0
+    assert "as far as a review can tell" in thread.body
+
+
+def test_a_command_in_a_review_is_read_though_github_does_not_say_which_comments_are_the_tokens(make_team, github):
+    team, github.tells_authorship = make_team(github), False
+    team.push({TABLE: OPEN_TABLE})
+    team.check(CHECKS)
+    team.pull.review("maya", "")
+    team.pull.review("bob", f"Looks good.\n{team.commands()[0]}")
+    assert team.check(CHECKS).code == 0
+    assert team.decisions() == [("false_positive", "bob", "only a test")]
+    assert "Dismissed by" in team.summary and len(team.said("answer")) == len(team.pull.inline) == 1
+
+
+def test_the_pull_request_that_adds_gandalf_is_told_in_its_own_terms(make_team, github):
+    team = make_team(github, shared=False)
+    team.push({".gandalf.toml": 'fail_on = "error"\n'})
+    assert team.check(CHECKS).code == 0
+    assert team.summary.startswith("### ✅ Gandalf: APPROVED (checks only)\n\nThis pull request passes.\n\n1 file")
+    assert "once this pull request is merged" in team.summary and "deploy" not in team.summary
+
+
+def test_a_project_that_is_not_touched_posts_nothing_and_leaves_the_commands_to_the_others(make_team, gitlab):
+    projects = {f"{name}/.gandalf.toml": f'project = "{name}"\npaths = ["{name}/"]\n' for name in ("web", "api")}
+    team = make_team(gitlab, base=projects)
+    clone = team.clone(team.push({f"web/{TABLE}": OPEN_TABLE}))
+
+    def check(name):
+        return team.gandalf("pull-request", CHECKS, cwd=clone.path / name, env=team.pull.job()).code
+
+    assert check("web") == 1
+    team.comment("alice", "/gandalf dismiss C-01 it is public")
+    assert (check("api"), check("web")) == (0, 0)
+    assert "`web`" in team.summary and [each.partition(":")[0] for each in team.said("answer")] == ["Recorded"]
+
+
 def test_decisions_are_recorded_once_under_the_login_and_follow_a_squash_to_the_deploy(make_team, host_server, gandalf):
     team = make_team(host_server)
     assert gandalf("deployed").code == 0
     team.push({TABLE: OPEN_TABLE} | BINARY)
     assert team.check(CHECKS).code == 1
     dismiss, accept = team.commands()
+    for text in (team.summary, team.pull.inline[0].body):
+        assert ("run the job again" in text) is (host_server.name == "gitlab")
     team.comment("bob", f"{accept}\r\n{dismiss}", CHECKS)
     assert team.check(CHECKS).code == 0
 
@@ -49,6 +131,7 @@ def test_decisions_are_recorded_once_under_the_login_and_follow_a_squash_to_the_
     assert "`bob` dismissed" in answer and "let 1 unreviewed file through" in answer
     assert team.decisions() == [("false_positive", "bob", "only a test")]
     assert "Dismissed by `bob`: only a test" in team.summary
+    assert "INCOMPLETE" in team.summary and "✅" not in team.summary and "passes. Let through by `bob`" in team.summary
     assert team.pull.inline[0].resolved and "Dismissed by `bob`: only a test" in team.pull.inline[0].body
     assert host_server.name == "gitlab" or len(host_server.reruns) == 1
 
@@ -80,9 +163,13 @@ def test_each_refusal_is_answered_without_its_text_and_records_nothing(make_team
     team.pull.edit(team.pull.say("alice", "Looks good"), dismiss)
     team.comment(gitlab.bot, dismiss)
     team.comment("alice", f"> {dismiss}")
+    team.comment("alice", f"LGTM. {dismiss}")
+    team.comment("rita", f"LGTM. {dismiss}")
     assert team.check(CHECKS).code == 1
     answers = team.said("answer")
-    for expected, answer in zip([*refused.values(), "edited", "its own account"], answers, strict=True):
+    for expected, answer in zip(
+        [*refused.values(), "edited", "start its line", "its own account"], answers, strict=True
+    ):
         assert answer.startswith("Not recorded") and expected in answer and "echo" not in answer
     assert team.decisions() == []
 

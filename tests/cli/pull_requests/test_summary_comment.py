@@ -1,9 +1,11 @@
 import pytest
 
 from gandalf.change.priority.classifier import Review
-from gandalf.report.finding import SecondOpinion
+from gandalf.report.finding import Category, SecondOpinion
 from gandalf.report.report import Dropped
-from gandalf_cli.pull_requests.conversation import SummaryMark, read_mark
+from gandalf.translations import Translator
+from gandalf_cli.pull_requests.conversation import FindingWords, SummaryMark, read_mark
+from gandalf_cli.pull_requests.findings import write_advice
 from gandalf_cli.pull_requests.hosts.host import Comment
 from gandalf_cli.pull_requests.slash_commands import read_commands
 from gandalf_cli.pull_requests.summary_comment import SummaryFacts, write_summary
@@ -29,7 +31,8 @@ def summary_full_of(text, count=1, limit=LIMIT):
 @pytest.mark.parametrize("text", HOSTILE)
 def test_untrusted_text_has_no_effect_and_gives_no_command(text):
     body = summary_full_of(text)
-    assert effects(body) == effects(summary_full_of("words"))
+    # A block of code is given line by line.
+    assert effects(body.replace("<br>", " ")) == effects(summary_full_of("words").replace("<br>", " "))
     assert read_commands(body) == [] and mark_of(body).project == "shop"
 
 
@@ -45,6 +48,25 @@ def test_a_huge_report_fits_whole_and_says_what_is_left_out(limit):
 
 def test_every_stopping_finding_has_its_command_while_there_is_room():
     assert summary_full_of("words", count=100).count("/gandalf dismiss") == 100
+
+
+def test_a_block_of_code_in_a_fix_stays_code():
+    fix = "Do this:\n```ts\nif (a < b) {\n  go();\n}\n```\nThen test."
+    blocks = write_advice(FindingWords("Title", fix=fix), Translator("en"))
+    assert blocks == ["**Fix**: Do this:", "```ts\nif (a < b) {\n  go();\n}\n```", "Then test."]
+    body = write_summary(SummaryFacts(make_report(make_finding(fix=fix))), MARK, LIMIT)
+    assert "Do this:<br>`if (a < b) {`<br>`go();`<br>`}`<br>Then test." in body
+
+
+@pytest.mark.parametrize("text", HOSTILE)
+def test_untrusted_text_in_a_block_of_code_has_no_effect(text):
+    body = "\n\n".join(write_advice(FindingWords("Title", f"```suggestion\n{text}"), Translator("en")))
+    assert effects(body)[1:] == ([], []) and "```suggestion" not in body and read_commands(body) == []
+
+
+def test_a_secret_is_to_be_revoked_and_no_push_is_offered():
+    body = write_summary(SummaryFacts(make_report(make_finding(category=Category.SECRETS))), MARK, LIMIT)
+    assert "Revoke it" in body and "Push a fix" not in body and "wrong" not in body
 
 
 def test_nothing_is_told_of_a_fault_that_may_be_live():
