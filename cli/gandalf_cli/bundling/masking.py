@@ -30,15 +30,20 @@ _BLANK_SIGNS = bytes(code if bytes([code]).isalnum() else ord(" ") for code in r
 _MAX_LEARNT = 100_000
 
 
-def mask_typed(text: str, repository: Repository | None) -> str:
-    """For a reason, or other text that a person types. Where git fails, the detector alone decides."""
-    found = KnownSecrets()
-    with suppress(InputError, OSError):
-        if repository and (head := repository.lookup("HEAD")):
-            words = _long_words(text)
-            _learn(found, lines_holding(repository, head, words).items())
-            if unplaced := {word for word in words if not is_guessable(word)} - set(found.values.values()):
-                _learn(found, _recent_lines(repository, head, unplaced))
+def mask_typed(text: str, repository: Repository | None, also: Iterable[str | None] = ()) -> str:
+    """For a reason, or other text that a person types. Where git fails, the detector alone decides.
+
+    It knows the secrets of HEAD and its recent history, and `also` of these commits. None is the work tree.
+    """
+    found, words = KnownSecrets(), _long_words(text)
+    for revision in ("HEAD", *also) if repository else ():
+        with suppress(InputError, OSError):
+            if repository and revision is None:
+                _learn(found, lines_holding(repository, None, words).items())
+            elif repository and revision and (commit := repository.lookup(revision)):
+                _learn(found, lines_holding(repository, commit, words).items())
+                if unplaced := {word for word in words if not is_guessable(word)} - set(found.values.values()):
+                    _learn(found, _recent_lines(repository, commit, unplaced))
     return redact(text, known=found)
 
 

@@ -1,8 +1,8 @@
 import click
 
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.pipeline.options import Options, ask_reason, read_report_id, target_options
-from gandalf_cli.pipeline.target import complete_id, connect
+from gandalf_cli.pipeline.options import Options, read_report_id, target_options
+from gandalf_cli.pipeline.target import ask_decision_reason, complete_id, connect
 from gandalf_cli.terminal import json_option, show, show_json
 
 
@@ -14,6 +14,6 @@ from gandalf_cli.terminal import json_option, show, show_json
 def command(options: Options, report_id: str, reason: str | None, as_json: bool) -> None:
     """Close a report with no pass: its change was dropped, or mended elsewhere."""
     gate = connect(options, Repository.find())
-    why = ask_reason(reason, gate.repository)
+    why = ask_decision_reason(reason, gate)
     entry = gate.close(complete_id(report_id, gate), why)
     return show_json(entry) if as_json else show("Closed, with no pass: a change that ships its code is still stopped.")

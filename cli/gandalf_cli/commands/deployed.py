@@ -3,7 +3,7 @@ import click
 from gandalf.errors import InputError
 from gandalf.records.deploys import DeployKind
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.pipeline.deploying import describe_deploy, show_deploy_json
+from gandalf_cli.pipeline.deploying import describe_deploy, show_deploy_json, warn_if_unpushed
 from gandalf_cli.pipeline.next_steps import write_command
 from gandalf_cli.pipeline.options import Options, ask_reason, target_options
 from gandalf_cli.pipeline.target import connect
@@ -26,6 +26,7 @@ def command(options: Options, revision: str, reason: str | None, as_json: bool) 
     if as_json:
         return show_deploy_json(gate, deploy)
     show(f"{commit[:12]} is live in {gate.target}.")
+    warn_if_unpushed(gate, repository, commit)
     if deploy.base and any(each.id == deploy.id for each in gate.deploys().unreviewed):
         head = [] if commit == repository.lookup("HEAD") else ["--head", commit[:12]]
         audit = write_command(options, "audit", "--base", deploy.base[:12], *head)

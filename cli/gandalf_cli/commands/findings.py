@@ -8,8 +8,8 @@ from gandalf.report.finding import format_location
 from gandalf.report.formats.summary import short_fingerprint
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.pipeline.next_steps import write_command
-from gandalf_cli.pipeline.options import Options, ask_reason, read_report_id, target_options
-from gandalf_cli.pipeline.target import complete_id, connect
+from gandalf_cli.pipeline.options import Options, read_report_id, target_options
+from gandalf_cli.pipeline.target import ask_decision_reason, complete_id, connect
 from gandalf_cli.terminal import json_option, say, show_json, show_table
 
 _STATUS = click.Choice(FindingStatus, case_sensitive=False)
@@ -71,8 +71,8 @@ def _decide(
     options: Options, fingerprint: str, status: FindingStatus, reason: str | None, report_id: str | None, as_json: bool
 ) -> None:
     repository = Repository.find()
-    why = ask_reason(reason, repository) if status.dismisses or reason else ""
     gate = connect(options, repository)
+    why = ask_decision_reason(reason, gate) if status.dismisses or reason else ""
     row = gate.decide(fingerprint, status, why, report_id and complete_id(report_id, gate))
     if row.live and status.active:
         listing = write_command(options, "status")

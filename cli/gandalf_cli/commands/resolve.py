@@ -3,8 +3,8 @@ import click
 from gandalf.records.rules.decisions import REASON_PLACEHOLDER
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.pipeline.next_steps import write_command
-from gandalf_cli.pipeline.options import Options, ask_reason, read_report_id, target_options
-from gandalf_cli.pipeline.target import complete_id, connect
+from gandalf_cli.pipeline.options import Options, read_report_id, target_options
+from gandalf_cli.pipeline.target import ask_decision_reason, complete_id, connect
 from gandalf_cli.terminal import json_option, show, show_json
 
 
@@ -17,7 +17,7 @@ from gandalf_cli.terminal import json_option, show, show_json
 def command(options: Options, report_id: str, reason: str | None, all_environments: bool, as_json: bool) -> None:
     """Let through what a report showed, and nothing that is found later."""
     repository = Repository.find()
-    why, gate = ask_reason(reason, repository), connect(options, repository)
+    why = ask_decision_reason(reason, gate := connect(options, repository))
     entry = gate.resolve(complete_id(report_id, gate), why, all_environments)
     if as_json:
         return show_json(entry)

@@ -3,6 +3,7 @@ import click
 from gandalf.errors import InputError
 from gandalf_cli.gates.gate import uses_service
 from gandalf_cli.gates.standalone.ledger import ProjectRecord
+from gandalf_cli.gates.standalone.ledgers import Ledgers
 from gandalf_cli.gates.standalone.origin import STATE, TEAM_REFS
 from gandalf_cli.gates.standalone.sharing import start_sharing, stop_sharing
 from gandalf_cli.git.repository import Repository
@@ -29,7 +30,8 @@ def command(stop: bool, as_json: bool) -> None:
         return show_json({"shared": False, "ref": _REF, "projects": {}}) if as_json else show(left)
     if uses_service():
         raise InputError("the service shares the state already: unset GANDALF_URL to share it through git instead")
-    records = start_sharing(repository, choose_target(Options(), repository).project)
+    target = choose_target(Options(), repository)
+    records = start_sharing(repository, target.project)
     projects = {name: _count(record) for name, record in records.items()}
     if as_json:
         return show_json({"shared": True, "ref": _REF, "projects": projects})
@@ -42,6 +44,7 @@ def command(stop: bool, as_json: bool) -> None:
     )
     for line in _WHAT_IT_HOLDS:
         show(line)
+    Ledgers(target, repository, emergency=False).tell_of_unshared()
     return None
 
 

@@ -12,7 +12,7 @@ def check_sharing(repository: Repository) -> Diagnosis:
     if not (origin := GitOrigin.find(repository)):
         return SKIPPED, "this clone has no remote named origin, so the state is its own"
     origin.refresh()
-    if origin.is_gone:
+    if origin.has_lost_records:
         return FAILED, str(origin.problem)
     if origin.problem and origin.state:
         return FAILED, f"the state is shared, but {origin.problem}: mend what `git ls-remote origin` reports"

@@ -48,7 +48,7 @@ class LeaseKeeper(ABC):
         announced, pause = None, _FIRST_PAUSE
         while holder := self.claim(renew=False):
             if time.monotonic() > deadline:
-                raise UnavailableError(f"the deploy lock was not freed in time ({holder}): try again later")
+                raise UnavailableError(f"the deploy lock was not freed in time ({holder})")
             if holder != announced:
                 on_wait(announced := holder)
             time.sleep(pause)

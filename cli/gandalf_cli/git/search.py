@@ -56,19 +56,22 @@ def read_commits(
     return list(_read_files(to_text(output).split("\n")))[::-1]
 
 
-def lines_holding(repository: Repository, revision: str, words: Iterable[str]) -> dict[str, str]:
-    """By path, the lines that hold any of the words. Each comes with the four above it, which may name the value."""
+def lines_holding(repository: Repository, revision: str | None, words: Iterable[str]) -> dict[str, str]:
+    """By path, the lines that hold any of the words. Each comes with the four above it, which may name the value.
+
+    With no revision, those of the work tree.
+    """
     patterns = "".join(f"{word}\n" for word in words if word).encode(errors="replace")
     if not patterns:
         return {}
     options = "-z -B4 --text --fixed-strings --no-color --no-line-number --no-column --no-recurse-submodules -f -"
-    command = ("--no-literal-pathspecs", "grep", *options.split(), revision, "--", *_SEARCHED)
+    command = ("--no-literal-pathspecs", "grep", *options.split(), revision or "--untracked", "--", *_SEARCHED)
     output = run_git(
         repository.root, *command, stdin=patterns, fine=(0, 1), timeout=MAX_SECONDS, variables=repository.for_reading
     )
     rows: dict[str, list[str]] = {}
     for name, _, row in (entry.partition(b"\0") for entry in output.split(b"\n")):
-        rows.setdefault(to_text(name.partition(b":")[2]), []).append(to_text(row).rstrip("\r"))
+        rows.setdefault(to_text(name.partition(b":")[2] if revision else name), []).append(to_text(row).rstrip("\r"))
     return {path: "\n".join(lines) for path, lines in rows.items() if path}
 
 

@@ -50,7 +50,8 @@ class Deployment:
             raise InputError("a deploy ships the commit that is checked out: leave out --staged, --worktree and --diff")
         self._check_checkout()
         gate = connect(self.options, self.repository, emergency=kind is DeployKind.OVERRIDE)
-        with gate.lock(self._holder, self.options.timeout, lambda cause: say(f"Waiting: {cause}.")) as held:
+        hint = " With --timeout 1, an override goes on without the team's lock." * (kind is DeployKind.OVERRIDE)
+        with gate.lock(self._holder, self.options.timeout, lambda cause: say(f"Waiting: {cause}.{hint}")) as held:
             (asked, head), live = self._check_checkout(), gate.live(fetch=True)
             if kind is DeployKind.ROLLBACK:
                 self._check_rollback(gate, live, head)
@@ -192,6 +193,7 @@ class Deployment:
             remedy = f"run `{write_command(self.options, 'deployed', deploy.commit[:12])}`"
             raise InputError(f"it shipped, but is not on record as live ({error}): {remedy}") from None
         say(f"{deploy.commit[:12]} is live in {gate.target}.")
+        warn_if_unpushed(gate, self.repository, deploy.commit)
         if deploy.kind is not DeployKind.DEPLOY and self.options.format is ReportFormat.JSON:
             show_deploy_json(gate, deploy)
         return 0
@@ -216,12 +218,19 @@ def describe_deploy(
     )
 
 
+def warn_if_unpushed(gate: Gate, repository: Repository, commit: str) -> None:
+    branches = ("for-each-ref", "--count=1", f"--contains={commit}", "refs/remotes/origin/")
+    if gate.is_shared() and not (in_ci() or uses_service() or repository.git(*branches)):
+        say(f"Warning: no branch of origin has {commit[:12]}. Push it: the next deploy needs it as its base.")
+
+
 def no_deploy_on_record(gate: Gate, options: Options) -> InputError:
-    command = write_command(options, "deployed", "REV")
+    command = write_command(replace(options, project=gate.target.project) if in_ci() else options, "deployed", "REV")
     if in_ci():
         command += "" if gate.is_shared() else " && gandalf share"
     where = " in your own clone" * in_ci()
     remedy = f"pass --base REV, or run `{command}`{where}, where REV is what is live"
+    remedy += ". If the project was renamed, its record has the old name: give that with --project" * gate.is_shared()
     return InputError(f"no deploy is on record for {gate.target}: {remedy}")
 
 

@@ -4,9 +4,10 @@ import functools
 import re
 import sys
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, fields
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -65,14 +66,17 @@ class Options:
         return parts[1] or "HEAD", parts[2], parts[3]
 
 
-def ask_reason(given: str | None, repository: Repository | None, flag: str = "--reason") -> str:
+def ask_reason(
+    given: str | None, repository: Repository | None, flag: str = "--reason", commits: Iterable[str] = ()
+) -> str:
+    """It may quote a secret of the work tree, or of these `commits`."""
     if given is None and sys.stdin.isatty():
         given = click.prompt("Reason", err=True)
     if not (given and 0 < len(given.strip()) <= MAX_REASON):
         raise click.UsageError(f"This goes on record: give a reason of up to {MAX_REASON} characters with {flag}.")
     if is_placeholder(given):
         raise click.UsageError(f"{given.strip()} is a placeholder. This goes on record: say why with {flag}.")
-    return mask_typed(given.strip(), repository)
+    return mask_typed(given.strip(), repository, chain([None], commits))
 
 
 def config_option(help: str) -> Decorator:

@@ -1,18 +1,22 @@
 """From the flags to the project, its gate and its reports."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from gandalf.change.paths import is_settings_file
 from gandalf.errors import InputError
+from gandalf.report.finding import Category
 from gandalf.settings import load_settings
 from gandalf_cli.bundling.configuration import read_file, read_tree, settings_paths
 from gandalf_cli.gates.gate import DeployTarget, Gate, no_such, uses_service
+from gandalf_cli.git.fetching import fetch_commit
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.pipeline.options import Options
+from gandalf_cli.pipeline.options import Options, ask_reason
 
 _MAX_SETTINGS_EDITS = 20
 _ID_LENGTH = 36
 _MAX_NAMED = 3
+_MAX_SEARCHED = 5
 
 
 def connect(options: Options, repository: Repository | None, emergency: bool = False) -> Gate:
@@ -37,6 +41,20 @@ def open_gate(target: DeployTarget, repository: Repository | None, emergency: bo
     from gandalf_cli.gates.standalone.gate import StandaloneGate
 
     return StandaloneGate(target, repository, emergency)
+
+
+def ask_decision_reason(given: str | None, gate: Gate) -> str:
+    """It may quote a secret that another clone found, in a commit which this one has not pulled."""
+
+    def list_commits() -> Iterator[str]:
+        secrets = (each for each in gate.findings() if each.category is Category.SECRETS and each.status.active)
+        for report_id in list(dict.fromkeys(each.report_id for each in secrets if each.report_id))[:_MAX_SEARCHED]:
+            with suppress(InputError):
+                head, repository = gate.report(report_id).head, gate.repository
+                if repository and head and (repository.lookup(head) or fetch_commit(repository, head)):
+                    yield head
+
+    return ask_reason(given, gate.repository, commits=list_commits())
 
 
 def complete_id(start: str, gate: Gate) -> str:

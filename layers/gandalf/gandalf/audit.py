@@ -9,11 +9,10 @@ from functools import cache
 from pathlib import Path
 
 from gandalf.change.change import Change
-from gandalf.change.priority.classifier import Review
 from gandalf.checks.run import run_checks
 from gandalf.code.project import Project, quick_collections
 from gandalf.llm.errors import CancelledError
-from gandalf.records.rules.late_warnings import changed_blocks, demote_late_warnings
+from gandalf.records.rules.late_warnings import demote_late_warnings
 from gandalf.records.rules.tracker import Tracker
 from gandalf.records.rules.verdict import (
     conclude,
@@ -66,6 +65,7 @@ def audit(change: Change, run: AuditRun, state: State | None = None, earlier: Re
     return conclude(run.id, tracker, assessment, answered.mends).copy_with(
         usage=answered.usage.copy_with(seconds=round(time.monotonic() - started, 2)),
         refused_reads=list(dict.fromkeys(assessment.refused_reads + answered.refused_reads)),
+        unmended=sorted(answered.unmended),
         reused=stored is not None,
         assessment=key if is_final else None,
     )
@@ -83,7 +83,7 @@ def _assess(
     say = Translator(change.settings.language)
     files = checked.remark_on(list_coverage(change, reviewed.coverage | checked.coverage, checked.unchecked), say)
     rounds = list(state.stops_in(change.bundle.environment).values())[-_MAX_ROUNDS:]
-    earlier = list(filter(None, (load_stored(run.store, s.assessment, Assessment) for s in rounds if s.assessment)))
+    earlier = [each.read for each in rounds if each.read]
     assessment = Assessment(
         files=files,
         checked=not checked.coverage,
@@ -95,7 +95,6 @@ def _assess(
         notes=[*map(say.tell, checked.notes), *reviewed.notes],
         refused_reads=reviewed.refused_reads,
         read=reviewed.read,
-        reviewed_blocks={file.path: changed_blocks(change, file.path) for file in files if file.review is Review.MODEL},
     )
     return assessment, reviewed.usage
 

@@ -101,3 +101,11 @@ def test_a_waived_check_finding_stays_waived_when_its_migration_is_renumbered(te
     team.repo.commit({REVIEWS: None, "supabase/migrations/0009_reviews.sql": open_table()})
     report = team.audit("--checks-only")
     assert (report["passed"], len(report["waived"]), report["fixed"]) == (True, 1, [])
+
+
+def test_moving_it_to_another_file_and_wrapping_it_at_once_fixes_nothing(team):
+    call, wrapped = "await send(folder + name, headers);", ("await send(", "  folder + name,", "  headers,", ");")
+    go_live(team, {"lib/more.ts": function("count")})
+    team.block(files=search(call), evidence=call)
+    team.repo.commit(search() | {"lib/more.ts": function("count") + function("browse", *wrapped)})
+    assert [each["file"] for each in team.audit()["findings"]] == ["lib/more.ts"]

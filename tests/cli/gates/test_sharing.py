@@ -311,19 +311,65 @@ def test_a_second_clones_own_decisions_join_when_it_says_so(team, unshared):
     assert team.audit(CHECKS)["passed"] and "the team lacks" not in other.gandalf("status").err
 
 
-def test_a_state_that_was_deleted_stops_a_deploy_until_it_is_put_back(team, remote):
+def test_a_state_that_was_deleted_is_put_back_from_every_clones_copy(team, remote):
+    stale = remote.clone()
+    assert stale.status["live"]
+    live = team.repo.commit({"README.md": "More\n"})
+    assert "Push it" in team.deploy().err
     team.block()
     remote.bare.git("update-ref", "-d", STATE)
-    stopped = team.deploy()
-    assert (stopped.code, "`gandalf share`" in stopped.err) == (3, True)
-    assert team.gandalf("share").code == 0
-    assert not remote.clone().audit(CHECKS)["passed"]
+    for clone in (stale, team):
+        stopped = clone.deploy()
+        assert (stopped.code, "`gandalf share`" in stopped.err, clone.gandalf("share").code) == (3, True, 0)
+    job = remote.clone()
+    assert (job.audit(CHECKS)["passed"], job.status["live"], stale.gandalf("status").err) == (False, live, "")
+
+
+def test_a_job_that_is_run_again_does_not_ask_again_whether_a_finding_is_mended(team, remote):
+    team.block()
+    team.repo.commit(search(GUARD, FLAW))
+    assert not remote.clone().audit()["passed"]
+    team.model.second_pass = mends(SEARCH, GUARD)
+    assert not remote.clone().audit()["passed"]
+
+
+def test_a_late_warning_on_code_that_another_clones_review_read_stops_nothing(team, remote):
+    more = {"lib/more.ts": "export function more(rows) {\n  return rows.length + 1;\n}\n"}
+    team.block(files=search(FLAW) | more)
+    team.repo.commit(search())
+    late = flaw("return rows.length + 1;", "lib/more.ts", line=2, severity="warning", category="Quality")
+    assert remote.clone().audit(finds=[late])["passed"]
+
+
+@pytest.mark.parametrize("is_pushed", [False, True], ids=["in the work tree", "in a commit that is not pulled"])
+def test_a_password_that_a_reason_quotes_does_not_reach_the_origin(team, remote, is_pushed):
+    password, laptop = "Tr0ub4" + "dorXq9z", remote.clone()
+    files = {"lib/db.ts": f'export const url = "postgres://app:{password}@db.shop.io/shop";\n'}
+    team.repo.commit(files) if is_pushed else laptop.repo.write(files)
+    report = remote.clone().audit(CHECKS) if is_pushed else laptop.audit(CHECKS, "--worktree")
+    words = ("findings", "dismiss", report["findings"][0]["fingerprint"], "--reason", f"{password} is for staging")
+    assert laptop.gandalf(*words).code == 0
+    assert "is for staging" in remote.everything() and password not in remote.everything()
+
+
+def test_a_second_clones_deploy_does_not_become_the_teams_unless_a_person_says_so(team, unshared):
+    live, other = team.status["live"], unshared.clone()
+    tried = other.repo.commit({"README.md": "More\n"})
+    other.gandalf("deployed")
+    team.gandalf("share")
+    command = printed(other.gandalf("share").err, "If that commit is live")
+    assert team.status["history"] == [live]
+    assert (other.gandalf(*command).code, team.status["live"], other.gandalf("status").err) == (0, tried, "")
 
 
 def test_the_clone_that_stops_the_sharing_keeps_all_that_the_team_knew(team, remote):
-    live, report = team.status["live"], team.block()
-    other = remote.clone()
+    other, live = remote.clone(), team.repo.commit({"README.md": "More\n"})
+    assert shipped(team.deploy())
+    report = team.block()
+    assert "push it first" in other.gandalf("share", "--stop").err
+    remote.clone()
     assert other.gandalf("share", "--stop").code == 0
+    other.repo.git("pull", "--quiet")
     assert not remote.bare.git("for-each-ref", "refs/gandalf-team")
     assert (other.audit(CHECKS)["passed"], other.status["live"]) == (False, live)
     other.do("resolve", report["id"])
@@ -334,9 +380,12 @@ def test_a_state_that_cannot_be_read_stops_all_but_an_override(team, remote):
     junk = Repo.create(remote.folder / "junk")
     junk.commit({f"ledger-{team.repo.path.name}.json": '{"format": 99}'})
     junk.git("push", "--quiet", "--force", str(remote.bare.path), f"HEAD:{STATE}")
-    stopped = team.deploy()
-    assert (stopped.code, "newer Gandalf" in stopped.err) == (2, True)
-    assert shipped(team.deploy(*OVERRIDE))
+    job = remote.clone()
+    for refused in (job.deploy(), job.gandalf("share", "--stop")):
+        assert (refused.code, "newer Gandalf" in refused.err) == (2, True)
+    assert shipped(job.deploy(*OVERRIDE))
+    job.repo.git("push", "--quiet", "origin", f":{STATE}")
+    assert (job.gandalf("share").code, team.gandalf("share").code, shipped(job.deploy())) == (0, 0, True)
 
 
 def test_old_reports_leave_the_state_unless_they_are_open(team, remote, monkeypatch):

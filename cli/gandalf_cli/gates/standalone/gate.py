@@ -54,7 +54,7 @@ class StandaloneGate:
         return self._ledgers.shares(report_id)
 
     def audit(self, change: Change, timeout: float, on_progress: OnProgress, trial: Store | None = None) -> Report:
-        self._ledgers.connect(on_trust=bool(trial or change.bundle.experiment))
+        self._ledgers.connect(in_haste=bool(trial or change.bundle.experiment))
         if trial:
             return audit_here(change, trial, timeout, restore_code(self._ledger.read().state, change), on_progress)
         return audit_on_record(self._ledgers, change, FolderStore(self.repository), timeout, on_progress)

@@ -11,7 +11,7 @@ from gandalf_cli.gates.gate import OUTAGE_REMEDY, DeployTarget, HeldLock, OnWait
 from gandalf_cli.gates.standalone.deploy_record import DeployRecord
 from gandalf_cli.gates.standalone.ledger import DamagedError, Ledger, ProjectRecord, Result
 from gandalf_cli.gates.standalone.origin import GitOrigin
-from gandalf_cli.gates.standalone.sharing import count_unshared
+from gandalf_cli.gates.standalone.sharing import count_unshared, find_unshared_deploy
 from gandalf_cli.gates.standalone.team_ledger import TeamLedger
 from gandalf_cli.gates.standalone.team_lock import TeamLease
 from gandalf_cli.git.fetching import fetch_commit
@@ -26,14 +26,14 @@ class Ledgers:
         self._is_connected = self._has_sent = False
         self._shared: dict[str, TeamLedger] = {}
 
-    def connect(self, on_trust: bool = False) -> None:
+    def connect(self, in_haste: bool = False) -> None:
         if self._is_connected:
             return
         self._is_connected, self._origin = True, GitOrigin.find(self._repository)
         if origin := self._origin:
-            origin.refresh(on_trust)
+            origin.refresh(in_haste)
             if origin.problem and origin.state:
-                say(f"Warning: {origin.problem}. This clone's copy of the team's state may be out of date.")
+                say(f"Warning: {origin.problem}. Going by this clone's last copy.")
             elif origin.problem and not origin.has_answered:
                 say(f"Warning: {origin.problem}. If your team shares its state there, this clone lacks it.")
 
@@ -113,9 +113,14 @@ class Ledgers:
             yield held
 
     def tell_of_unshared(self) -> None:
-        ledger = self.of(self._target.project)
-        if isinstance(ledger, TeamLedger) and (count := count_unshared(ledger.own.read(), ledger.shared())):
+        project, environment = self._target
+        if not isinstance(ledger := self.of(project), TeamLedger):
+            return
+        if count := count_unshared(ledger.own.read(), ledger.shared()):
             say(f"This clone has {count} decision{'s' * (count != 1)} that the team lacks: `gandalf share` adds them.")
+        if commit := find_unshared_deploy(ledger, environment):
+            command = f"gandalf deployed {commit[:12]} --project {project} --environment {environment}"
+            say(f"This clone has a deploy on record that the team lacks. If that commit is live: {command}")
 
     def _require_an_answer(self) -> None:
         """A new clone, such as a CI job's, cannot know that its team shares nothing until the origin says so."""

@@ -5,12 +5,15 @@ Each points to a commit with no parent, so that a fresh clone fetches today's st
 
 import random
 import re
+import secrets
 import time
 from collections.abc import Iterator, Mapping
 
 from filelock import FileLock
+from pydantic import ValidationError
 
 from gandalf.errors import UnavailableError
+from gandalf.report.finding import Record
 from gandalf_cli.git.fetching import FETCH, FETCH_SECONDS, has_origin
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.run import GitError, run_git
@@ -22,8 +25,8 @@ STATE = "state"
 _FETCHED, _LAST_STATE = "refs/gandalf-team-copy/origin", "refs/gandalf-team-copy/last"
 _RACE_SECONDS = 60
 _MAX_REFUSALS = 5
-# An experiment, such as a commit hook, takes it on trust for this long that the origin holds no state.
-_TRUSTED_SECONDS = 3600
+# An experiment, such as a commit hook, waits less, and for an hour does not ask again whether the team shares.
+_HASTY_SECONDS, _TRUSTED_SECONDS = 5, 3600
 _IDENTITY = {
     f"GIT_{who}_{what}": value
     for who in ("AUTHOR", "COMMITTER")
@@ -35,15 +38,38 @@ _PUSH = (
 )
 _LOST_RACE = re.compile(r"stale info|\block\b|failed to update ref|failed to delete|incorrect old value")
 _GONE = (
-    "origin no longer holds the team's state: run `gandalf share` to put this clone's copy back, "
-    "or `gandalf share --stop` to go on alone"
+    "origin no longer holds the team's state: if it was deleted by mistake, `gandalf share` puts this clone's copy "
+    "back, and if the sharing has ended, `gandalf share --stop` ends it here too"
 )
+_BEHIND = "origin's state was replaced by one that lacks records which this clone has seen: `gandalf share` adds them"
 
 
 class RefusedPushError(UnavailableError):
     def __init__(self, cause: object) -> None:
         in_jobs = "a GitHub job needs `contents: write`, and a GitLab job a GITLAB_TOKEN with `write_repository`"
         super().__init__(f"origin did not take the team's state ({cause}): to push it, {in_jobs}")
+
+
+class StateVersion(Record):
+    """A state's message. Each time that the ref is created a line begins, and each write counts in its line."""
+
+    line: str = ""
+    counts: dict[str, int] = {}
+
+    @classmethod
+    def read(cls, message: str) -> "StateVersion":
+        try:
+            return cls.model_validate_json(message)
+        except ValidationError:
+            return cls()
+
+    def includes(self, other: "StateVersion") -> bool:
+        return all(self.counts.get(line, 0) >= count for line, count in other.counts.items())
+
+    def following(self, merged: "StateVersion | None" = None) -> "StateVersion":
+        line, others = self.line or secrets.token_hex(4), merged.counts if merged else {}
+        counts = others | {name: max(count, others.get(name, 0)) for name, count in self.counts.items()}
+        return StateVersion(line=line, counts=counts | {line: counts.get(line, 0) + 1})
 
 
 class GitOrigin:
@@ -58,6 +84,7 @@ class GitOrigin:
         self._refusals = 0
         folder = state_folder(repository)
         self._lock, self._answered = FileLock(folder / "origin.lock"), folder / "origin.answered"
+        self._asked = folder / "origin.asked"
 
     @classmethod
     def find(cls, repository: Repository | None) -> "GitOrigin | None":
@@ -69,26 +96,44 @@ class GitOrigin:
         return self._answered.exists()
 
     @property
-    def is_gone(self) -> bool:
-        return self.problem == _GONE
+    def has_lost_records(self) -> bool:
+        return self.problem in (_GONE, _BEHIND)
 
-    def refresh(self, on_trust: bool = False) -> None:
-        """Sets `problem` where the origin does not answer, or has lost the state."""
-        if on_trust and self.has_answered and time.time() - self._answered.stat().st_mtime < _TRUSTED_SECONDS:
+    def refresh(self, in_haste: bool = False) -> None:
+        """Sets `problem` where the origin does not answer, or has lost records."""
+        if in_haste and self._asked.exists() and time.time() - self._asked.stat().st_mtime < _TRUSTED_SECONDS:
             self._read_refs()
             if not self.state:
                 return
-        whole = ("-c", "fetch.negotiationAlgorithm=noop", *FETCH, "--prune", "--no-filter")
+        fetch = ("-c", "fetch.negotiationAlgorithm=noop", *FETCH, "--prune", "--no-filter", "origin")
         try:
             with self._lock:
-                self._ask(*whole, "origin", f"+{TEAM_REFS}/*:{_FETCHED}/*")
+                self._asked.touch()
+                self._ask(*fetch, f"+{TEAM_REFS}/*:{_FETCHED}/*", seconds=_HASTY_SECONDS if in_haste else FETCH_SECONDS)
                 self._read_refs()
                 self._answered.touch()
-                self._keep_state()
-            self.problem = _GONE if self.state and STATE not in self.refs else None
+                self.problem = self._find_loss()
+                if not self.problem:
+                    self.keep(self.refs.get(STATE))
         except (GitError, OSError) as error:
             self._read_refs()
             self.problem = f"origin could not be reached ({error})"
+
+    def keep(self, state: str | None) -> None:
+        """As the last that this clone has seen."""
+        if state != self.state:
+            with self._lock:
+                self.repository.git("update-ref", *([_LAST_STATE, state] if state else ["-d", _LAST_STATE]))
+            self.state = state
+
+    def write_state(self, files: Mapping[str, str], merged: str | None = None) -> bool:
+        """In place of the origin's as last fetched, whose records `files` must have, like those of `merged`."""
+        old = self.refs.get(STATE)
+        version = self._version(old).following(self._version(merged))
+        if is_written := self.swap(STATE, old, new := self.commit(files, version.model_dump_json())):
+            self.keep(new if self.refs.get(STATE) == new else self.state)
+            self.problem = None
+        return is_written
 
     def require(self) -> None:
         if self.problem:
@@ -118,10 +163,11 @@ class GitOrigin:
             cause = str(error)
         if cause is None:
             self._refusals = 0
-            self._note(name, new)
+            self.refs = {key: each for key, each in (self.refs | {name: new}).items() if each}
             return True
         self.refresh()  # it may have landed all the same
-        self.require()
+        if not self.has_lost_records:
+            self.require()
         # A ref can seem unmoved while another clone is moving it, but not time after time.
         self._refusals = self._refusals + 1 if (now := self.refs.get(name)) == old else 0
         if self._refusals > _MAX_REFUSALS or (self._refusals and not _LOST_RACE.search(cause.partition("(")[2])):
@@ -146,11 +192,12 @@ class GitOrigin:
     def message(self, commit: str) -> str:
         return self.repository.git("cat-file", "commit", commit).partition("\n\n")[2]
 
-    def forget(self) -> None:
-        self.repository.git("update-ref", "-d", _LAST_STATE)
-
-    def _ask(self, *words: str, fine: tuple[int, ...] = (0,)) -> str:
-        return run_git(self.repository.root, *words, timeout=FETCH_SECONDS, fine=fine).decode(errors="replace")
+    def _ask(self, *words: str, fine: tuple[int, ...] = (0,), seconds: int = FETCH_SECONDS) -> str:
+        # Git's helper for HTTP outlives git, unless it gives up by itself.
+        patience = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": str(seconds)}
+        return run_git(self.repository.root, *words, timeout=seconds, fine=fine, variables=patience).decode(
+            errors="replace"
+        )
 
     def _make(self, *words: str, stdin: bytes) -> str:
         return run_git(self.repository.root, *words, stdin=stdin, variables=_IDENTITY).decode().strip()
@@ -161,12 +208,12 @@ class GitOrigin:
         self.state = refs.pop(_LAST_STATE, None)
         self.refs = {name.removeprefix(f"{_FETCHED}/"): commit for name, commit in refs.items()}
 
-    def _keep_state(self) -> None:
-        if (fetched := self.refs.get(STATE)) and fetched != self.state:
-            self.repository.git("update-ref", _LAST_STATE, fetched)
-            self.state = fetched
+    def _find_loss(self) -> str | None:
+        if not self.state or (fetched := self.refs.get(STATE)) == self.state:
+            return None
+        if not fetched:
+            return _GONE
+        return None if self._version(fetched).includes(self._version(self.state)) else _BEHIND
 
-    def _note(self, name: str, commit: str | None) -> None:
-        self.refs = {key: each for key, each in (self.refs | {name: commit}).items() if each}
-        with self._lock:
-            self._keep_state()
+    def _version(self, state: str | None) -> StateVersion:
+        return StateVersion.read(self.message(state)) if state else StateVersion()

@@ -10,15 +10,18 @@ from gandalf_cli.gates.standalone.ledger import DamagedError, ProjectRecord, lis
 from gandalf_cli.gates.standalone.origin import STATE, GitOrigin
 from gandalf_cli.gates.standalone.refs import DeployRefs, list_targets
 from gandalf_cli.gates.standalone.team_ledger import TeamLedger, list_shared_projects
+from gandalf_cli.git.fetching import fetch_commit
 from gandalf_cli.git.repository import Repository
+
+_MAX_TRIES = 10
+# Of the commits that have been live, those that a rollback is likely to want.
+_MAX_FETCHED = 20
 
 
 def start_sharing(repository: Repository, project: str) -> dict[str, ProjectRecord]:
     """Adds this clone's records to the team's, for every project of the repository, and returns the result."""
     origin = _reach(repository)
-    if origin.is_gone and not origin.swap(STATE, None, origin.state):
-        origin.require()
-    origin.problem = None
+    _put_back(origin)
     targets = list_targets(repository)
     ledgers = [
         TeamLedger(name, origin)
@@ -30,9 +33,11 @@ def start_sharing(repository: Repository, project: str) -> dict[str, ProjectReco
         own.entries = [e for e in own.entries if not e.source.is_experiment or e.status is ReportStatus.RESOLVED]
         for target in (each for each in targets if each.project == ledger.project):
             (refs := DeployRefs(repository, target)).fetch()
-            own.live[target.environment] = refs.timeline()
+            own.live |= {target.environment: timeline} if (timeline := refs.timeline()) else {}
         ledger.keep_descriptions(merge(own, ledger.read()))
         for _ in origin.tries():
+            # Where the team has a record of deploys, this clone's may be of trials that shipped nothing.
+            own.live = {name: timeline for name, timeline in own.live.items() if not ledger.history(name)}
             if ledger.publish(merge(ledger.shared(), own)):
                 break
     return {each.project: each.shared() for each in ledgers}
@@ -43,14 +48,28 @@ def stop_sharing(repository: Repository) -> None:
     origin = _reach(repository)
     if not origin.state:
         raise InputError("origin holds no state of Gandalf's, so there is nothing to stop")
+    if STATE in origin.refs:
+        _put_back(origin)
     origin.problem = None
     for _ in origin.tries():
-        for project in list_shared_projects(origin):
-            with suppress(DamagedError):  # this is the way out of a state that cannot be read
-                _copy_home(TeamLedger(project, origin))
+        for project in list_shared_projects(origin.list_files(origin.state)):
+            _copy_home(TeamLedger(project, origin))
         if STATE not in origin.refs or origin.swap(STATE, origin.refs[STATE], None):
             break
-    origin.forget()
+    origin.keep(None)
+
+
+def find_unshared_deploy(ledger: TeamLedger, environment: str) -> str | None:
+    """The commit that this clone's own record has as live, if that may be later than the team's."""
+    own, team = ledger.refs(environment).timeline(), ledger.shared().live.get(environment, [])
+    if not own or any(each.commit == own[-1].commit for each in team):
+        return None
+    at, commit, _ = own[-1]
+    # Release 0.1.0 did not date its deploys.
+    is_behind = bool(team) and (
+        at < team[-1].at if at.year > 1970 else ledger.origin.repository.contains(team[-1].commit, commit)
+    )
+    return None if is_behind else commit
 
 
 def count_unshared(own: ProjectRecord, team: ProjectRecord) -> int:
@@ -105,6 +124,23 @@ def _merge_histories(one: Tracked, other: Tracked) -> Tracked:
     return maker.copy_with(status=history[0].status, history=history)
 
 
+def _put_back(origin: GitOrigin) -> None:
+    """Adds this clone's copy to a state that has lost records, or to none."""
+    for _ in range(_MAX_TRIES):
+        if not (origin.has_lost_records and (copy := origin.state)):
+            return origin.require()
+        theirs = origin.list_files(origin.refs[STATE]) if STATE in origin.refs else {}
+        files = origin.list_files(copy) | theirs
+        for project in list_shared_projects(own := origin.list_files(copy)):
+            ledger = TeamLedger(project, origin)
+            record = ledger.parse(theirs.get(ledger.file))
+            with suppress(DamagedError):  # deleting a damaged state is the way to be rid of it
+                record = merge(record, ledger.parse(own[ledger.file]))
+            files[ledger.file] = ledger.write(record)
+        origin.write_state(files, merged=copy)
+    return origin.require()
+
+
 def _copy_home(ledger: TeamLedger) -> None:
     team, own = ledger.read(), ledger.own
     team.entries = ledger.shared().entries
@@ -112,6 +148,13 @@ def _copy_home(ledger: TeamLedger) -> None:
         if not own.find_report(entry.id) and (report := ledger.find_report(entry.id)):
             own.save_report(report)
     for environment, timeline in team.live.items():
+        repository = ledger.origin.repository
+        missing = [each.commit for each in timeline if not repository.lookup(each.commit)]
+        if timeline[-1].commit in [each for each in missing[-_MAX_FETCHED:] if not fetch_commit(repository, each)]:
+            live = f"{timeline[-1].commit[:12]} is live in {ledger.project}/{environment}"
+            raise InputError(
+                f"{live}, and neither this clone nor origin has it: have whoever deployed it push it first"
+            )
         own.refs(environment).add(timeline)
     own.update(lambda record: vars(record).update(merge(team, record), live={}))
 
@@ -122,6 +165,6 @@ def _reach(repository: Repository) -> GitOrigin:
             "the state is shared through the remote `origin`, and there is none: run `git remote add origin URL`"
         )
     origin.refresh()
-    if origin.problem and not origin.is_gone:
+    if origin.problem and not origin.has_lost_records:
         raise UnavailableError(f"{origin.problem}: check that `git fetch` works, and try again")
     return origin

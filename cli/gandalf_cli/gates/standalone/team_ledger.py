@@ -30,16 +30,15 @@ from gandalf_cli.storage import state_folder, write_whole
 
 # Of a project's reports, the team keeps these latest ones and those that are open. Every entry stays.
 REPORTS_KEPT = 200
-_MESSAGE = "Gandalf's shared state"
 _LEDGER = "ledger-{}.json"
 
 
 class TeamLedger(Ledger):
     def __init__(self, project: str, origin: GitOrigin) -> None:
         super().__init__(project, origin.repository)
-        self._own, self.origin, self._name = Ledger(project, origin.repository), origin, _LEDGER.format(project)
+        self._own, self.origin, self.file = Ledger(project, origin.repository), origin, _LEDGER.format(project)
         self._descriptions: Path = state_folder(origin.repository) / "descriptions" / f"{project}.json"
-        self._list_files, self._parse = cache(origin.list_files), cache(self._parse_blob)
+        self._list_files, self.parse = cache(origin.list_files), cache(self._parse_blob)
 
     @property
     def own(self) -> Ledger:
@@ -61,7 +60,7 @@ class TeamLedger(Ledger):
         return shared.model_copy(update=changed | lists)
 
     def shared(self) -> ProjectRecord:
-        return self._parse(self._files.get(self._name))
+        return self.parse(self._files.get(self.file))
 
     def update(self, edit: Callable[[ProjectRecord], Result]) -> Result:
         """`edit` is run again whenever another clone has written first."""
@@ -80,17 +79,18 @@ class TeamLedger(Ledger):
 
     def publish(self, record: ProjectRecord) -> bool:
         """False if another clone has written first."""
-        before, files = self.origin.refs.get(STATE), dict(self._files)
-        files[self._name] = self.origin.write(_strip(record).model_dump_json().encode())
+        files = dict(self._files)
+        files[self.file] = self.write(record)
         listed, kept = {each.id for each in self.shared().entries}, _reports_kept(record)
         for entry in record.entries:
             if entry.id not in kept:
                 files.pop(_name_report(entry.id), None)
             elif entry.id not in listed and (report := self.own.find_report(entry.id)):
                 files[_name_report(entry.id)] = self.origin.write(strip_report(report).model_dump_json().encode())
-        return (files == self._files and bool(before)) or self.origin.swap(
-            STATE, before, self.origin.commit(files, _MESSAGE)
-        )
+        return files == self._files or self.origin.write_state(files)
+
+    def write(self, record: ProjectRecord) -> str:
+        return self.origin.write(_strip(record).model_dump_json().encode())
 
     def history(self, environment: str) -> list[str]:
         return self.shared().history(environment)
@@ -122,9 +122,10 @@ class TeamLedger(Ledger):
             return ProjectRecord.model_validate_json(self.origin.read(blob)) if blob else ProjectRecord()
         except ValidationError as error:
             problem = (
-                f"{self._name} in origin's {TEAM_REFS}/{STATE} is from a newer Gandalf, or damaged ({describe(error)})"
+                f"{self.file} in origin's {TEAM_REFS}/{STATE} is from a newer Gandalf, or damaged ({describe(error)})"
             )
-            raise DamagedError(f"{problem}: upgrade, or start a new history with `gandalf share --stop`") from None
+            anew = f"`git push origin :{TEAM_REFS}/{STATE}` and `gandalf share`"
+            raise DamagedError(f"{problem}: upgrade, or if it is damaged replace it by {anew}") from None
 
     def _read_descriptions(self) -> dict[str, Description]:
         """They only add words, so a file that cannot be read is as none."""
@@ -141,10 +142,9 @@ class TeamLedger(Ledger):
             write_whole(self._descriptions, _description_file().dump_json(known))
 
 
-def list_shared_projects(origin: GitOrigin) -> Iterable[str]:
+def list_shared_projects(files: Iterable[str]) -> list[str]:
     start, _, end = _LEDGER.partition("{}")
-    names = origin.list_files(origin.state) if origin.state else {}
-    return [name.removeprefix(start).removesuffix(end) for name in names if name.startswith(start)]
+    return [name.removeprefix(start).removesuffix(end) for name in files if name.startswith(start)]
 
 
 def as_experiment(entry: ReportEntry) -> ReportEntry:

@@ -27,7 +27,7 @@ _SHARED: dict[type[Record], str] = {
     Tracked: f"{_PLACE} origin tool rule report_id first_seen status history",
     Anchor: "path side count above scope twins layout causes base_line deletes_file",
     KnownFinding: "first_seen report_id raised_in bare first_impacted moved_to mend_rearranged holding lacking "
-    "fixed_in shipped",
+    "fixed_in shipped unmended_in",
     State: "stops waivers lines counted environments corrections",
     FileCoverage: "path old_path status priority review unread digest",
     Mend: "fingerprint file line",

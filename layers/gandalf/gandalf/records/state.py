@@ -58,6 +58,8 @@ class KnownFinding(Record):
     # The code that a review cited as mending it. The finding is back in a change that lacks this.
     mend: Anchor | None = None
     mend_rearranged: bool = False
+    # Digests of the latest changes whose review found it unmended.
+    unmended_in: list[str] = []
     # Digests of the latest commits that have the fault and that lack it, and of the one that fixed it.
     holding: list[str] = []
     lacking: list[str] = []
@@ -77,6 +79,9 @@ class KnownFinding(Record):
     def first_reach(self) -> list[str]:
         return self.finding.impacted if self.first_impacted is None else self.first_impacted
 
+    def unmended_by(self, change: str) -> Self:
+        return self.copy_with(unmended_in=list(dict.fromkeys([*self.unmended_in, change]))[-_MAX_COMMITS:])
+
     def shipped_by(self, environment: str, shipping: Shipping) -> Self:
         return self.copy_with(shipped=self.shipped | {environment: shipping})
 
@@ -89,6 +94,15 @@ class KnownFinding(Record):
         return self.copy_with(holding=holding[-_MAX_COMMITS:], lacking=lacking[-_MAX_COMMITS:])
 
 
+class RoundRead(Record):
+    """What a review read and raised, as digests."""
+
+    # By path, each changed declaration.
+    blocks: dict[str, list[str]]
+    # The rows that its findings quote.
+    quoted: list[str]
+
+
 class Stop(Record):
     """An open report, with what must be fixed or reviewed before it ends."""
 
@@ -96,7 +110,7 @@ class Stop(Record):
     head: str | None
     change: str
     checks_only: bool
-    assessment: str | None
+    read: RoundRead | None = None
     findings: list[str]
     # By path, a digest of the diff of each file that went unreviewed.
     unreviewed: dict[str, str]
@@ -111,7 +125,7 @@ class Stop(Record):
     @classmethod
     def of(cls, report: Report) -> "Stop":
         return cls(
-            **report.model_dump(include={"environment", "head", "change", "checks_only", "assessment", "purpose"}),
+            **report.model_dump(include={"environment", "head", "change", "checks_only", "purpose"}),
             findings=[finding.fingerprint for finding in report.stopping],
             unreviewed={each.path: each.digest for each in report.files if each.review is Review.UNREVIEWED},
         )

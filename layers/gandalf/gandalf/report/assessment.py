@@ -42,8 +42,6 @@ class Assessment(Record):
     read: ReadLog | None = None
     # Whether every check ran on every file.
     checked: bool = False
-    # By path, a digest of each changed declaration that the model read.
-    reviewed_blocks: dict[str, list[str]] = {}
 
     @property
     def complete(self) -> bool:

@@ -137,6 +137,7 @@ class Report(Record):
     dropped: list[Dropped] = []
     fixed: list[Finding] = Field([], description="Open findings whose code is gone, or is mended.")
     mends: list[Mend] = []
+    unmended: list[str] = Field([], description="The fingerprints of open findings that its review found unmended.")
     live: list[Finding] = Field([], description="Open findings that the base has too. They stop nothing.")
     unchecked: list[Finding] = Field([], description="Open findings that it ships, and that the settings leave out.")
     cascade: list[Impact] = []

@@ -33,13 +33,14 @@ def review(project: Project, known: list[Finding], run: AuditRun) -> ReviewResul
 def review_open_findings(
     project: Project, tracker: Tracker, assessment: Assessment, run: AuditRun, spent: Usage
 ) -> ReviewResult:
-    """Ask whether open findings are mended, unless no code has changed since or the model has just failed."""
+    """Ask whether open findings are mended, unless nothing has changed since they were raised or last asked about."""
     change = project.change
     due = (file for file in assessment.files if change.classes[file.path].review is Review.MODEL)
     failed = any(file.review is Review.UNREVIEWED for file in due)
     can_ask = run.provider and not (change.bundle.checks_only or failed)
     still_open = CombinedFindings(tracker, assessment).awaiting_review if can_ask else []
-    if not (findings := list(filter(tracker.has_changed_since, still_open))):
+    unasked = (each for each in still_open if run.fresh or not tracker.was_found_unmended(each))
+    if not (findings := list(filter(tracker.has_changed_since, unasked))):
         return ReviewResult(usage=spent)
     from gandalf.review.passes.runner import find_mends
 

@@ -63,6 +63,8 @@ class ReviewResult:
     coverage: dict[str, tuple[Review, str]] = field(default_factory=dict)
     dropped: list[Dropped] = field(default_factory=list)
     mends: list[Mend] = field(default_factory=list)
+    # The fingerprints of the open findings that it was asked about, and cited no mend of.
+    unmended: list[str] = field(default_factory=list)
     cascade: list[Impact] = field(default_factory=list)
     positives: list[str] = field(default_factory=list)
     tests: list[str] = field(default_factory=list)
@@ -78,6 +80,7 @@ class ReviewResult:
         self.coverage |= part.coverage
         self.dropped += part.dropped
         self.mends += part.mends
+        self.unmended += part.unmended
         self.origins |= part.origins
         self.cascade += part.cascade
         self.positives = list(dict.fromkeys(self.positives + part.positives))

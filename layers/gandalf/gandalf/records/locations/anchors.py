@@ -113,9 +113,11 @@ class Anchor(Record):
 
     def copies(self, index: ChangeIndex, known_lines: set[str]) -> Iterator[tuple[str, Occurrence]]:
         """Where the change adds this code to a file that did not hold it among `known_lines`."""
-        for path in index.change.files if self.side is AnchorKind.ADDED and self.code else ():
-            digests = {index.line_digest(path, LineKind.ADDED, row) for row in self.code}
-            if digests & index.lines and not digests <= known_lines:
+        for path in index.code_paths if self.side is AnchorKind.ADDED and self.code else ():
+            gained = index.added(path)
+            forms = [self.code, *(gained.between(each.line, each.end_line) for each in gained.find(self.code))]
+            digests = ({index.line_digest(path, LineKind.ADDED, row) for row in rows} for rows in forms)
+            if any(each & index.lines and not each <= known_lines for each in digests):
                 yield from ((path, each) for each in index.head(path).find(self.code))
 
     def rearranged(self, index: ChangeIndex, located: Located) -> set[int]:

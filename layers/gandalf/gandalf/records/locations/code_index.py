@@ -137,6 +137,7 @@ class ChangeIndex:
         self.change = change
         self.head = cache(lambda path: CodeRows(known_rows(change, path)))
         self.base = cache(lambda path: CodeRows(_base_rows(change, path)))
+        self.added = cache(lambda path: CodeRows((line.new, line.text) for line in change.files[path].added))
         self.changed = cache(lambda path: self._changed_lines(change.files[path]))
         self._digests = cache(lambda path: self._digest_rows(change.files[path]))
         self._old_names = {f.path: f.old_path for f in change.files.values() if f.status is FileStatus.RENAMED}
@@ -146,9 +147,13 @@ class ChangeIndex:
     @cached_property
     def lines(self) -> set[str]:
         """A digest of each changed line of code."""
-        files = [file for path, file in self.change.files.items() if self.change.classes[path].review is Review.MODEL]
+        files = [self.change.files[path] for path in self.code_paths]
         moves = [key for file in files if not file.hunks for _, key in self._changed_lines(file)]
         return set(moves).union(*(side.values() for file in files for side in self._digests(file.path).values()))
+
+    @cached_property
+    def code_paths(self) -> list[str]:
+        return [path for path in self.change.files if self.change.classes[path].review is Review.MODEL]
 
     def line_digest(self, path: str, kind: LineKind, row: str) -> str:
         """It uses the file's name in the base, so that renaming the file does not make its lines new."""

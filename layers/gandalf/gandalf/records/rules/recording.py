@@ -13,6 +13,7 @@ from gandalf.records.locations.anchors import Anchor, AnchorKind, Presence
 from gandalf.records.reports import Ending, ReportEntry, ReportStatus, Source
 from gandalf.records.rules.counting import note_counted
 from gandalf.records.rules.deploys import blame_unreviewed
+from gandalf.records.rules.late_warnings import note_read
 from gandalf.records.rules.tracker import Tracker, anchor_finding
 from gandalf.records.state import KnownFinding, State, StateUpdate, Stop
 from gandalf.report.finding import MODEL_SOURCE, Category, Finding, PlaceRole
@@ -99,6 +100,9 @@ class _Recorder:
                 cited = cited.copy_with(side=AnchorKind.ADDED) if cited.side is AnchorKind.AFFECTED else cited
                 rearranged = mend.file == path and mend.line in tracker.rearranged(known.finding)
                 known = known.copy_with(mend=cited, mend_rearranged=rearranged)
+            was_raised_again = key in counted and not counted[key].carried_from
+            if known.finding.source == MODEL_SOURCE and (key in report.unmended or was_raised_again):
+                known = known.unmended_by(tracker.change_key)
             findings[key] = known.copy_with(fixed_in=tracker.head) if key in fixed else known
         for key, finding in counted.items():
             known = self._note_counted(findings.get(key), finding)
@@ -145,7 +149,9 @@ class _Recorder:
             elif report_id in stops and entry.stopped_a_deploy and stop.precedes(report):
                 stops[report_id] = stop.copy_with(superseded=True)
         if entry.status is ReportStatus.OPEN:
-            stops[report.id] = Stop.of(report).copy_with(shipped=entry.shipping is not None)
+            stops[report.id] = Stop.of(report).copy_with(
+                shipped=entry.shipping is not None, read=note_read(report, self.tracker.change)
+            )
         return stops
 
     def _move(self, known: KnownFinding, path: str) -> KnownFinding:

@@ -9,7 +9,7 @@ from gandalf.change.diff import LineKind
 from gandalf.change.priority.ranking import Priority
 from gandalf.records.findings import FindingStatus
 from gandalf.records.locations.anchors import Anchor, AnchorKind, Located, Presence
-from gandalf.records.locations.code_index import ChangeIndex, plain_rows
+from gandalf.records.locations.code_index import ChangeIndex, digest, plain_rows
 from gandalf.records.state import KnownFinding, State, commit_key
 from gandalf.report.finding import MODEL_SOURCE, Finding, PlaceRole
 from gandalf.report.places import read_cause
@@ -86,6 +86,14 @@ class Tracker:
     def has_changed_since(self, finding: Finding) -> bool:
         then = self._lines_when_raised(finding)
         return self.index.lines != then or bool(self.rearranged(finding))
+
+    def was_found_unmended(self, finding: Finding) -> bool:
+        """Asking again about the same change could only turn a stop into a pass by chance."""
+        return self.change_key in self.state.findings[finding.fingerprint].unmended_in
+
+    @cached_property
+    def change_key(self) -> str:
+        return digest(self.change.bundle.change_digest())
 
     def files_changed_since(self, finding: Finding) -> list[str]:
         new_lines = self.index.lines - self._lines_when_raised(finding)

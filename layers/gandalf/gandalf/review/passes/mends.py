@@ -66,7 +66,9 @@ def ask_if_mended(reviewer: Reviewer, tracker: Tracker, findings: list[Finding])
         return ReviewResult(notes=[note])
     claims = ((finding, verdicts.get(number)) for number, finding in enumerate(findings, 1))
     mends = (_verify_mend(reviewer, tracker, finding, claim) for finding, claim in claims if claim and claim.mended)
-    return ReviewResult(mends=list(filter(None, mends)))
+    cited = {each.fingerprint: each for each in mends if each}
+    unmended = [each.fingerprint for each in findings if each.fingerprint not in cited]
+    return ReviewResult(mends=list(cited.values()), unmended=unmended)
 
 
 def _verify_mend(reviewer: Reviewer, tracker: Tracker, finding: Finding, claim: MendVerdict) -> Mend | None:
