@@ -23,6 +23,9 @@ inputs:
   rollback:
     description: Run `deploy` with no audit, for a checked-out commit that was live before.
     default: "false"
+  force:
+    description: Run `deploy` for a commit that lacks the live one, as after a forced push.
+    default: "false"
   config:
     description: A settings file to use for this run, in place of the base's .gandalf.toml. Never a pull request's.
   check-workflow:

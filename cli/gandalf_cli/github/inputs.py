@@ -23,6 +23,7 @@ class Inputs(BaseModel):
     deploy: str = ""
     override: str = ""
     rollback: bool = False
+    force: bool = False
     config: str = ""
     check_workflow: str = ""
     base: str = ""
@@ -37,12 +38,16 @@ class Inputs(BaseModel):
         """An expression that finds nothing gives an empty input, which stands for the default."""
         given = json.loads(os.environ.pop("ACTION_INPUTS"))
         try:
-            inputs = cls.model_validate({name: value for name, value in given.items() if value})
+            inputs = cls.model_validate({name: value.strip() for name, value in given.items() if value.strip()})
         except ValidationError as error:
             raise InputError(f"the input {describe(error)}") from None
-        if (inputs.override or inputs.rollback) and not inputs.deploy:
+        if inputs.skips_audit and not inputs.deploy:
             raise InputError("`override` and `rollback` ship without an audit: give the command to run as `deploy`")
         return inputs
+
+    @property
+    def skips_audit(self) -> bool:
+        return bool(self.override or self.rollback)
 
     @property
     def variables(self) -> dict[str, str]:

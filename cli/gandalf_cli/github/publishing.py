@@ -37,6 +37,14 @@ def publish(report: Report, saved: Path) -> None:
     _append("GITHUB_STEP_SUMMARY", page if fits else f"{report.verdict}: the report is too long for this page.\n")
 
 
+def publish_unaudited(is_rollback: bool, commit: str, code: int) -> None:
+    """The summary of an override or a rollback, which has no report."""
+    title = f"Gandalf: {'rollback to' if is_rollback else 'override for'} `{commit[:12]}`"
+    failed = f"It failed with exit code {code}. The log says why."
+    outcome = failed if code else "It shipped with no audit. `gandalf status` has the record."
+    _append("GITHUB_STEP_SUMMARY", f"## {title}\n\n{outcome}\n")
+
+
 def publish_remark(level: Literal["error", "warning"], text: str) -> None:
     print(f"::{level} title=Gandalf::{_escape(text, _IN_MESSAGE)}")
 

@@ -43,14 +43,13 @@ def arguments(inputs: Inputs, event: WorkflowEvent, report: Path) -> list[str]:
         "environment": inputs.environment,
         "config": inputs.config,
         "override": inputs.override,
-        "format": "json",
-        "output": report,
-    }
+    } | ({} if inputs.skips_audit else {"format": "json", "output": str(report)})
     switches = {
         "checks-only": inputs.checks_only,
         "build-passed": inputs.build_passed,
         "advisory": inputs.advisory,
         "rollback": inputs.rollback,
+        "force": inputs.force and bool(inputs.deploy),
     }
     flags = [f"--{name}={value}" for name, value in values.items() if value]
     return [command, *flags, *(f"--{name}" for name, on in switches.items() if on)]

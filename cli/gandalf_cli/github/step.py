@@ -8,10 +8,11 @@ from pathlib import Path
 
 from gandalf.errors import InputError, UnavailableError
 from gandalf.report.report import Report
+from gandalf_cli.git.repository import Repository
 from gandalf_cli.github.credentials import git_variables
 from gandalf_cli.github.event import WorkflowEvent
 from gandalf_cli.github.inputs import Inputs
-from gandalf_cli.github.publishing import logged, publish, publish_remark
+from gandalf_cli.github.publishing import logged, publish, publish_remark, publish_unaudited
 from gandalf_cli.github.request import arguments, withheld_secrets
 from gandalf_cli.github.trust import refuse_untrusted
 from gandalf_cli.terminal import Exit
@@ -31,7 +32,7 @@ def run_step() -> int:
         if remark := withheld_secrets(inputs, event):
             os.environ.pop("GANDALF_URL", None)
             publish_remark("warning", remark)
-        words = arguments(inputs, event, saved)
+        words, commit = arguments(inputs, event, saved), Repository.open().resolve("HEAD")
     except (InputError, UnavailableError) as error:
         publish_remark("error", str(error))
         return Exit.BAD_INPUT if isinstance(error, InputError) else Exit.UNREVIEWED
@@ -41,6 +42,8 @@ def run_step() -> int:
         code = run_gandalf(words, log)
     if saved.is_file():
         publish(Report.model_validate_json(saved.read_bytes()), saved)
+    elif inputs.skips_audit:
+        publish_unaudited(inputs.rollback, commit, code)
     return code
 
 

@@ -93,7 +93,6 @@ def test_a_run_that_github_gives_no_secrets_gets_the_checks_and_no_pass(runner, 
         (CHECKS_ONLY, {"fetch-depth": 1}, "`fetch-depth: 0`"),
         ({"advisory": "ture"}, {}, "the input advisory"),
         ({"override": "The shop is down"}, {}, "give the command to run as `deploy`"),
-        ({"override": " ", "deploy": SHIP}, {}, "give a reason"),
         ({"config": "missing.toml"}, {}, "missing.toml"),
     ],
 )
