@@ -8,10 +8,10 @@ from typing import Any
 import click
 
 from gandalf.errors import InputError
-from gandalf.settings import SETTINGS_FILE, Scope, parse_settings
+from gandalf.settings import SETTINGS_FILE, Scope, load_settings, parse_settings
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.project_profile import ProjectProfile, profile_project
-from gandalf_cli.storage import write_whole
+from gandalf_cli.storage import read_text, write_whole
 from gandalf_cli.terminal import json_option, show, show_json, show_table
 from gandalf_cli.workflows.choosing import WorkflowFlags, choose_plan, has_terminal
 from gandalf_cli.workflows.gitlab_main import MAIN_FILE, with_include
@@ -26,7 +26,7 @@ _WIDTH = 100
 @click.option("--workflow/--no-workflow", default=None, help="Also write the CI jobs.  [default: ask on a terminal]")
 @click.option("--host", type=click.Choice(Platform, case_sensitive=False), help="[default: from origin, or the files]")
 @click.option("--source", metavar="OWNER/NAME@REV", help="The jobs' copy of Gandalf.  [default: the one installed]")
-@click.option("--review/--checks-only", default=None, help="What the jobs run.  [default: review, if a key is set]")
+@click.option("--review/--checks-only", default=None, help="What the jobs run.  [default: as those there, or review]")
 @click.option("--deploy", metavar="CMD", help="Also write a job that runs this shell command on a pass.")
 @click.option("--secret", "secrets", metavar="NAME", multiple=True, help="A secret that CMD reads. Repeat it for more.")
 @click.option("--force", is_flag=True, help=f"Replace an existing {SETTINGS_FILE}, and existing jobs of Gandalf's.")
@@ -37,7 +37,8 @@ def command(force: bool, dry_run: bool, as_json: bool, **flags: Any) -> None:
     path = Path.cwd() / SETTINGS_FILE
     if not (repository := Repository.find(path.parent)):
         raise InputError("this folder is not in a git repository: run `git init` first")
-    plan = choose_plan(WorkflowFlags(**flags), repository, may_ask=has_terminal() and not (dry_run or as_json))
+    may_ask = has_terminal() and not (dry_run or as_json)
+    plan = choose_plan(WorkflowFlags(**flags), repository, may_ask, replacing=force or dry_run)
     profile = profile_project(repository)
     text = "".join(f"{line}\n" for line in _settings_lines(profile))
     parse_settings(text)
@@ -49,7 +50,8 @@ def command(force: bool, dry_run: bool, as_json: bool, **flags: Any) -> None:
         raise InputError(f"{', '.join(kept)}: already there. Compare with --dry-run, or replace with --force")
     for name in () if dry_run else files:
         write_whole(Path(name), files[name].encode(errors="surrogateescape"))
-    steps = list(list_steps(repository, plan, [*kept, *files]))
+    project = load_settings(files.get(SETTINGS_FILE) or read_text(path))[0].project or repository.name
+    steps = list(list_steps(repository, plan, [*kept, *files], project))
     if as_json:
         about = {"path": path, "written": not dry_run and SETTINGS_FILE in files, **vars(profile), "text": text}
         show_json(about | {"files": files, "kept": kept, "next": [step._asdict() for step in steps]})

@@ -21,13 +21,20 @@ class SetupStep(NamedTuple):
     why: str
 
 
-def list_steps(repository: Repository, plan: WorkflowPlan | None, files: list[str]) -> Iterator[SetupStep]:
-    """`files` are Gandalf's, as seen from this folder."""
+def list_steps(
+    repository: Repository, plan: WorkflowPlan | None, files: list[str], project: str
+) -> Iterator[SetupStep]:
+    """`files` are Gandalf's, as seen from this folder. `project` is the name in its settings."""
     has_origin = bool(origin_url(repository))
     commit = f'git add {shlex.join(files)} && git commit -m "Add Gandalf"'
     if plan and not has_origin:
         yield SetupStep("", "Push this repository to its host, as the remote `origin`")
-    if (plan or has_origin) and not uses_service():
+    service = plan.service if plan else uses_service()
+    if service and not uses_service():
+        yield SetupStep("", "The jobs keep their records in the service: set GANDALF_URL and GANDALF_TOKEN here too")
+    if uses_service() and not service:
+        yield SetupStep("unset GANDALF_URL", "The jobs keep their records on origin, so use those here too")
+    if (plan or has_origin) and not service:
         yield SetupStep("gandalf share", "Keep decisions and the record of deploys on origin, for every clone and job")
     if not plan:
         yield SetupStep(commit, "Commit the settings, which count once they are in the base of a change")
@@ -38,6 +45,9 @@ def list_steps(repository: Repository, plan: WorkflowPlan | None, files: list[st
         return
     if plan.deploy:
         live = shlex.quote(f"origin/{plan.branch}")
+        # The settings may not be committed yet.
+        project = plan.inputs.get("project", project).strip("\"'")
+        live += f" --project {shlex.quote(project)}" * (project != repository.name)
         yield SetupStep(
             f"gandalf deployed {live}", "Record what is live now. If that is another commit, name it instead"
         )
@@ -57,7 +67,7 @@ def list_steps(repository: Repository, plan: WorkflowPlan | None, files: list[st
 
 def _prepare_github(plan: WorkflowPlan) -> Iterator[SetupStep]:
     where = "or in the repository's Settings, under Secrets and variables, Actions"
-    if plan.service:
+    if plan.service and "url" not in plan.inputs:
         yield SetupStep('gh variable set GANDALF_URL --body "$GANDALF_URL"', f"Name the service, here {where}")
     for name in _secrets(plan):
         yield SetupStep(f"gh secret set {name}", f"Add this secret, here {where}")
@@ -73,7 +83,20 @@ def _prepare_gitlab(plan: WorkflowPlan, repository: Repository) -> Iterator[Setu
     if plan.secrets:
         yield SetupStep("", f"There too, add as masked and protected: {', '.join(plan.secrets)}")
     copy = plan.source.address.path
-    yield SetupStep("", f"If {copy} is private, add this project in its Settings, CI/CD, Job token permissions")
+    if plan.has_source_nearby:
+        yield SetupStep("", f"If {copy} is private, add this project in its Settings, CI/CD, Job token permissions")
+    else:
+        yield SetupStep(
+            "",
+            f"A job has no login for {plan.source.address.server}. If {copy} is private, push it to this GitLab, "
+            f"delete {plan.path('check')}, and run this again with --source GROUP/NAME@{plan.source.revision}",
+        )
+    if plan.stages.is_guess:
+        yield SetupStep(
+            "",
+            f"{MAIN_FILE} includes files from elsewhere. If they set `stages`, give each job in {INCLUDED} "
+            "one of those as its `stage`, or GitLab refuses the pipeline",
+        )
     main = read_text(repository.root / MAIN_FILE)
     if with_include(main) is None:
         yield SetupStep("", f'Add `local: "{INCLUDED}"` to the `include` of {MAIN_FILE}, and commit it')
@@ -85,6 +108,8 @@ def _prepare_gitlab(plan: WorkflowPlan, repository: Repository) -> Iterator[Setu
 
 def _secrets(plan: WorkflowPlan, deploy: bool = True) -> list[str]:
     own = ["GANDALF_TOKEN"] if plan.service else [] if plan.checks_only else ["ANTHROPIC_API_KEY"]
+    # A job that is there has its secret already.
+    own = [] if ("token" if plan.service else "anthropic-api-key") in plan.inputs else own
     return own + list(plan.secrets) * deploy
 
 

@@ -1,6 +1,7 @@
 """Where a repository is hosted."""
 
 import re
+import subprocess
 from contextlib import suppress
 from enum import StrEnum
 from typing import NamedTuple
@@ -22,6 +23,11 @@ class Platform(StrEnum):
     def label(self) -> str:
         return "GitHub Actions" if self is Platform.GITHUB else "GitLab CI"
 
+    @property
+    def server(self) -> str:
+        """The one that its makers run."""
+        return f"https://{self}.com"
+
 
 class RemoteAddress(NamedTuple):
     """A repository's address on the web."""
@@ -34,8 +40,10 @@ class RemoteAddress(NamedTuple):
         if not (found := _URL.fullmatch(url) or _SHORT.fullmatch(url)):
             return None
         parts = found.groupdict("")
-        is_web = parts.get("scheme", "").startswith("http")
-        server = f"{parts['scheme']}://{parts['host']}{parts['port']}" if is_web else f"https://{parts['host']}"
+        if parts.get("scheme", "").startswith("http"):
+            server = f"{parts['scheme']}://{parts['host']}{parts['port']}"
+        else:
+            server = f"https://{_real_host(parts['host'])}"
         return cls(server.lower(), parts["path"].strip("/").removesuffix(".git"))
 
     @property
@@ -43,8 +51,21 @@ class RemoteAddress(NamedTuple):
         return next((each for each in Platform if each in self.server), None)
 
 
+def _real_host(name: str) -> str:
+    """An alias in the settings of SSH means nothing to a job. `ssh -G` prints them, and connects to nothing."""
+    with suppress(OSError, subprocess.SubprocessError):
+        settings = subprocess.run(["ssh", "-G", "--", name], capture_output=True, timeout=_ASK_SECONDS).stdout
+        if found := re.search(rb"^hostname ([\w.-]+)", settings, re.MULTILINE):
+            name = found[1].decode()
+    # These serve SSH on port 443.
+    return {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}.get(name, name)
+
+
 def origin_url(repository: Repository) -> str:
-    return repository.git("config", "--get", "remote.origin.url", fine=(0, 1))
+    """With git's `insteadOf` applied, if it stands for a server."""
+    written = repository.git("config", "--get", "remote.origin.url", fine=(0, 1))
+    meant = written and repository.git("ls-remote", "--get-url", "origin")
+    return meant if _URL.fullmatch(meant) or _SHORT.fullmatch(meant) else written
 
 
 def detect_platform(repository: Repository) -> Platform | None:

@@ -11,7 +11,6 @@ from gandalf.errors import InputError
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.workflows.origin import Platform, RemoteAddress, origin_url
 
-_GITHUB = "https://github.com"
 _REVISION = re.compile(r"\w[\w./-]*", re.ASCII)
 _SHORT_PATH = re.compile(r"\w[\w.-]*(?:/[\w.-]+)+", re.ASCII)
 
@@ -24,15 +23,11 @@ class GandalfSource(NamedTuple):
     def action(self) -> str:
         return f"{self.address.path}@{self.revision}"
 
-    @property
-    def requirement(self) -> str:
-        return f"git+{self.address.server}/{self.address.path}.git@{self.revision}"
-
 
 def parse_source(text: str, platform: Platform, origin: RemoteAddress | None) -> GandalfSource:
     """`OWNER/NAME@REV` is a repository on the origin's server. Any other is named by its address."""
     where, _, revision = text.strip().removeprefix("git+").rpartition("@")
-    server = origin.server if origin else f"https://{platform}.com"
+    server = origin.server if origin else platform.server
     address = RemoteAddress(server, where) if _SHORT_PATH.fullmatch(where) else RemoteAddress.parse(where)
     if not (address and _REVISION.fullmatch(revision)):
         raise InputError("name your copy of Gandalf as OWNER/NAME@COMMIT, or as URL@COMMIT")
@@ -71,6 +66,6 @@ def _find_clone(record: dict[str, Any]) -> Repository | None:
 
 
 def _reachable(source: GandalfSource, platform: Platform, origin: RemoteAddress | None) -> GandalfSource:
-    if platform is Platform.GITHUB and source.address.server not in (_GITHUB, origin and origin.server):
+    if platform is Platform.GITHUB and source.address.server not in (platform.server, origin and origin.server):
         raise InputError(f"GitHub takes an action only from GitHub, and this copy is on {source.address.server}")
     return source

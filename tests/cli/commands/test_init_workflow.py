@@ -1,3 +1,4 @@
+import os
 import subprocess
 
 import pytest
@@ -48,7 +49,7 @@ def test_a_script_gets_a_workflow_only_by_a_flag_and_a_deploy_job_only_with_a_co
     assert (step["with"]["deploy"], step["env"]) == ("make 'it: go' #", {"FLY": "${{ secrets.FLY }}"})
 
 
-def test_the_jobs_expect_what_this_shell_has(gandalf, hosted):
+def test_the_jobs_review_unless_they_are_told_not_to(gandalf, hosted):
     def expected(*flags, **env):
         found = plan(gandalf, *SOURCE, *flags, env=env)
         inputs = yaml.safe_load(found["files"][CHECK])["jobs"]["gandalf"]["steps"][2]["with"]
@@ -56,8 +57,8 @@ def test_the_jobs_expect_what_this_shell_has(gandalf, hosted):
 
     hosted()
     review = ["anthropic-api-key"], ["gandalf share", "gh secret set ANTHROPIC_API_KEY"]
-    assert expected() == expected("--checks-only", ANTHROPIC_API_KEY="key") == (["checks-only"], ["gandalf share"])
-    assert expected(ANTHROPIC_API_KEY="key") == expected("--review") == review
+    assert expected("--checks-only", ANTHROPIC_API_KEY="key") == (["checks-only"], ["gandalf share"])
+    assert expected() == expected("--review") == review
     assert expected(GANDALF_URL="https://gandalf.example") == (["url", "token"], ["gh secret set GANDALF_TOKEN"])
 
 
@@ -80,7 +81,7 @@ def test_the_jobs_get_gandalf_from_where_it_was_installed(gandalf, hosted, insta
     address = "https://bob:" + "hunter2@github.com/acme/tools.git"
     installed({"url": address, "vcs_info": {"vcs": "git", "commit_id": "a" * 40}})
     assert f"uses: acme/tools@{'a' * 40}\n" in plan(gandalf, "--workflow")["files"][CHECK]
-    assert f'"git+https://github.com/acme/tools.git@{"a" * 40}"' in str(plan(gandalf, "--host", "gitlab")["files"])
+    assert f'/acme/tools.git@{"a" * 40}"' in str(plan(gandalf, "--host", "gitlab")["files"])
 
     clone = Repo.create(tmp_path / "my gandalf")
     commit = clone.commit({})
@@ -119,7 +120,7 @@ def test_a_terminal_is_asked(gandalf, hosted, installed, repo, monkeypatch):
     monkeypatch.setattr("gandalf_cli.commands.init.has_terminal", lambda: True)
     assert gandalf("init", stdin=b"y\n").code == 130
     assert (gandalf("init", stdin=b"n\n").code, repo.git("status", "--porcelain")) == (0, "?? .gandalf.toml")
-    result = gandalf("init", stdin=b"\nnonsense\nacme/gandalf@v2\ny\nfly deploy\nFLY_API_TOKEN, OTHER\n")
+    result = gandalf("init", stdin=b"\nnonsense\nacme/gandalf@v2\n\nfly deploy\nFLY_API_TOKEN, OTHER\n")
     assert (result.code, "with GitHub Actions?" in result.err, "Kept .gandalf.toml" in result.out) == (0, True, True)
     wanted = ("acme/gandalf@v2", "secrets.ANTHROPIC_API_KEY", '"fly deploy"', "secrets.OTHER")
     assert [each for each in wanted if each not in (repo.path / DEPLOY).read_text()] == []
@@ -143,7 +144,7 @@ def test_the_next_steps_lead_to_a_branch_that_passes(gandalf, hosted, repo, serv
     repo.write({f"{folder}/unrelated.md": "Mine\n"})
     cwd = repo.path / folder
     gandalf("init", cwd=cwd)
-    steps = gandalf("init", *SOURCE, "--deploy", "make ship", "--format", "json", cwd=cwd).json["next"]
+    steps = gandalf("init", *SOURCE, "--checks-only", "--deploy", "make ship", "--format", "json", cwd=cwd).json["next"]
     for command in filter(None, (step["command"] for step in steps)):
         if command.startswith("gandalf "):
             assert gandalf(*command.split()[1:], cwd=cwd).code == 0
@@ -186,7 +187,39 @@ def test_a_list_of_includes_gains_one_entry(text):
     ],
 )
 def test_the_jobs_take_stages_that_the_project_has(text, stages):
-    assert choose_stages(text) == stages
+    assert choose_stages({".gitlab-ci.yml": text}) == (*stages, False)
+
+
+@pytest.mark.parametrize(
+    ("main", "stages"),
+    [
+        ("include: ci/base.yml\n", ("build", "release", False)),
+        ("include:\n  - ci/base.yml\n  - local: '/ci/**.yaml'\n", ("deep", "deep", False)),
+        ("include: [ci/nested.yml]\n", ("build", "release", False)),
+        ("include:\n  - ci/base.yml\n  - template: A.yml\nstages: [own]\n", ("own", "own", False)),
+        ("include:\n  - project: acme/ci\n    file: ci/base.yml\n", ("test", "deploy", True)),
+    ],
+)
+def test_stages_may_come_from_an_included_file(main, stages):
+    files = {"ci/base.yml": "stages: [build, verify, release]\n", "ci/a/b.yaml": "stages: [deep]\n"}
+    files |= {"ci/nested.yml": "include: [ci/base.yml, ci/nested.yml]\n", ".gitlab-ci.yml": main}
+    assert choose_stages(files) == stages
+
+
+def test_a_gitlab_job_gets_a_source_that_it_can_reach(gandalf, hosted, repo, tmp_path):
+    def found(source):
+        path = f"{tmp_path}{os.pathsep}{os.environ['PATH']}"
+        result = plan(gandalf, "--source", source, "--deploy", "make", env={"PATH": path})
+        jobs = yaml.safe_load("".join(text for name, text in result["files"].items() if name.startswith(".gitlab/")))
+        assert ("inputs" in jobs["gandalf-deploy"], "files from elsewhere" in str(result["next"])) == (True, True)
+        return jobs[".gandalf"]["variables"]["GANDALF_SOURCE"], "Job token permissions" in str(result["next"])
+
+    (tmp_path / "ssh").write_text("#!/bin/sh\necho hostname altssh.gitlab.com\n")
+    (tmp_path / "ssh").chmod(0o755)
+    hosted("git@work:acme/shop.git")
+    repo.write({".gitlab-ci.yml": "include:\n  - template: A.yml\n"})
+    assert found("https://gitlab.com/acme/gate@v1") == ("git+$CI_SERVER_URL/acme/gate.git@v1", True)
+    assert found("https://github.com/acme/gate@v1") == ("git+https://github.com/acme/gate.git@v1", False)
 
 
 def test_rules_that_may_leave_out_merge_requests_are_noticed():

@@ -68,9 +68,11 @@ def push(repo, origin):
 
 @pytest.fixture
 def adopt(gandalf, push):
-    """Puts on main what `gandalf init` writes with these flags, and shares the state, with that commit live."""
+    """Puts on main what `gandalf init` writes with these flags, and shares the state, with that commit live.
+    The jobs run the checks alone, unless `--review` is among them."""
 
     def adopt(*flags, host="github", cwd=None):
+        flags = flags if "--review" in flags else ("--checks-only", *flags)
         assert gandalf("init", "--host", host, "--source", "acme/gandalf@v1", *flags, cwd=cwd).code == 0
         live = push({})
         assert (gandalf("share", cwd=cwd).code, gandalf("deployed", cwd=cwd).code) == (0, 0)

@@ -9,6 +9,7 @@ import yaml
 from gandalf_cli.workflows.origin import Platform
 from gandalf_cli.workflows.plan import WorkflowPlan
 from gandalf_cli.workflows.source import parse_source
+from tests.support.expressions import evaluate, expand
 from tests.support.git_server import serve_git
 from tests.support.runner import ACTION
 
@@ -16,7 +17,7 @@ SHIP = "echo shipped $(git rev-parse HEAD)"
 PLAIN = WorkflowPlan(Platform.GITHUB, parse_source("acme/gandalf@v1", Platform.GITHUB, None), "main", deploy=SHIP)
 PLANS = [
     PLAIN,
-    replace(PLAIN, folder="apps/my: app", checks_only=True, branch="release/c++", deploy="a 'b' \"c\" #\nd"),
+    replace(PLAIN, folder="apps/my: app", checks_only=True, branch="release/c++", deploy="./a 'b' \"c\" #\nd"),
     replace(PLAIN, folder="api", service=True, secrets=("FLY_API_TOKEN",)),
 ]
 
@@ -114,11 +115,56 @@ def test_an_emergency_ships_by_hand_under_the_actors_name(adopt, runner, push, d
     assert (forced.code, f"shipped {head}" in forced.log) == (0, True)
     assert (deploy["commit"], deploy["by"], deploy["reason"]) == (head, "maya", reason)
 
-    back = runner.dispatch(rollback=first[:12])
+    back = runner.dispatch(rollback=f" {first[:12]} ", override=" ")
     assert (back.code, f"shipped {first}" in back.log) == (0, True)
+    assert (f"override for `{head[:12]}`" in forced.summary, "shipped with no audit" in back.summary) == (True, True)
+    assert '"commit"' not in forced.log + back.log
+    assert "give a commit's id" in runner.dispatch(rollback="yesterday").log
     assert len({stopped.concurrency, forced.concurrency, back.concurrency}) == 3
     push({}, "topic")
     assert (runner.dispatch("topic", override=reason), runner.push("topic")) == (None, None)
+
+
+def test_a_rollback_runs_the_commits_own_script_or_borrows_one(gandalf, runner, push, repo):
+    first, cwd = push({"my [web]/package.json": "{}"}), repo.path / "my [web]"
+    flags = ("--host", "github", "--source", "acme/gandalf@v1", "--checks-only", "--deploy", "sh bin/ship.sh")
+    for step in gandalf("init", *flags, "--format", "json", cwd=cwd).json["next"]:
+        if step["command"].startswith("gandalf "):
+            assert gandalf(*step["command"].split()[1:], cwd=cwd).code == 0
+    second = push({"my [web]/bin/ship.sh": "echo by the old script\n"})
+    assert runner.push().code == 0
+    push({"my [web]/bin/ship.sh": "echo by the new script\n"})
+    for commit, script in ((first, "new"), (second, "old")):
+        back = runner.dispatch(rollback=commit)
+        assert (back.code, f"by the {script} script" in back.log, "live in shop-my-web/" in back.log) == (0, True, True)
+
+
+@pytest.mark.parametrize(
+    ("command", "scripts"),
+    [
+        ("npm ci && STAGE=prod ./bin/ship --now; bash -eu 'after.sh'", ["bin/ship", "after.sh"]),
+        ("wrangler deploy src/worker.js | /usr/bin/tee ./log", []),
+    ],
+)
+def test_only_what_a_deploy_command_runs_is_its_script(command, scripts):
+    assert replace(PLAIN, deploy=command).scripts == scripts
+
+
+def test_a_branch_that_was_rewritten_ships_by_hand(adopt, runner, push, origin):
+    first = adopt("--deploy", SHIP)
+    push({"docs/a.md": "1\n"})
+    assert runner.push().code == 0
+    origin.git("update-ref", "refs/heads/main", first)
+    assert (runner.push().code, f"shipped {first}" in runner.dispatch(force="true").log) == (2, True)
+
+
+def test_any_edit_of_an_open_pull_request_runs_the_check():
+    workflow = yaml.safe_load(PLAIN.render()[PLAIN.path("check")])
+    job = workflow["jobs"]["gandalf"]
+    states = [{"github": {"event": {"pull_request": {"merged": merged}}}} for merged in (False, True)]
+    assert "edited" in workflow[True]["pull_request"]["types"]
+    found = [(evaluate(job["if"], state), expand(job["name"], state)) for state in states]
+    assert found == [(True, "gandalf"), (False, "merged")]
 
 
 def test_settings_that_are_not_live_yet_can_be_tried_by_hand(adopt, runner, push, defect):

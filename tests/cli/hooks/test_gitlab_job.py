@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -29,7 +30,7 @@ def job(run, origin, tmp_path):
     (programs / "pip").chmod(0o755)
     path = os.pathsep.join([str(programs), str(Path(sys.executable).parent), os.environ["PATH"]])
 
-    def job(name, branch="main", **variables):
+    def job(name, branch="main", inputs=None, **variables):
         clone = origin.clone(tmp_path / f"job-{next(numbers)}", "--branch", branch)
         clone.git("remote", "set-url", "origin", f"{url}/shop.git")
         clone.git("config", f"url.{url.replace('://', f'://gitlab-ci-token:{JOB_TOKEN}@')}.insteadOf", url)
@@ -39,7 +40,11 @@ def job(run, origin, tmp_path):
         variables |= {"CI_SERVER_URL": url, "CI_PROJECT_URL": f"{url}/shop", "CI_PROJECT_DIR": str(clone.path)}
         variables |= {"CI_JOB_TOKEN": JOB_TOKEN, "GITLAB_USER_LOGIN": "maya", "PATH": path, "TMPDIR": str(tmp_path)}
         script = "\n".join(whole.get("before_script", []) + whole["script"])
-        result = run("bash", "-eo", "pipefail", "-c", script, env=whole["variables"] | variables, cwd=clone.path)
+        # Without `inputs` it is a runner that knows none.
+        for field, about in whole["inputs"].items() if inputs else ():
+            script = script.replace(f"${{{{ job.inputs.{field} }}}}", inputs.get(field, about["default"]))
+        own = {key: value.replace("$CI_SERVER_URL", url) for key, value in whole["variables"].items()}
+        result = run("bash", "-eo", "pipefail", "-c", script, env=own | variables, cwd=clone.path)
         assert WRITE_TOKEN not in result.out + result.err + (clone.path / ".git/config").read_text()
         saved = clone.path / "gl-code-quality-report.json"
         result.issues = json.loads(saved.read_text()) if saved.is_file() else None
@@ -52,9 +57,19 @@ def job(run, origin, tmp_path):
 def test_they_fit_gitlabs_schema(run, repo):
     plain = WorkflowPlan(Platform.GITLAB, parse_source("acme/gandalf@v1", Platform.GITLAB, None), "main", deploy=SHIP)
     plans = [plain, replace(plain, folder="my: app", checks_only=True), replace(plain, folder="api", service=True)]
+    plans.append(replace(plain, folder="own", server="https://code.example", deploy="./ship.sh"))
     repo.write(files := {path: text for plan in plans for path, text in plan.render().items()})
     result = run("check-jsonschema", "--builtin-schema", "vendor.gitlab-ci", *files)
     assert result.code == 0, result.out
+    assert "inputs" not in files[".gitlab/gandalf-own-deploy.yml"]
+
+
+def test_only_a_push_or_a_person_starts_a_deploy():
+    plan = WorkflowPlan(Platform.GITLAB, parse_source("acme/gandalf@v1", Platform.GITLAB, None), "main", deploy=SHIP)
+    [rule] = yaml.safe_load(plan.render()[plan.path("deploy")])["gandalf-deploy"]["rules"]
+    pattern = rule["if"].partition("&& $CI_PIPELINE_SOURCE =~ ")[2].strip("/")
+    sources = ["push", "web", "schedule", "trigger", "api", "pipeline", "webide"]
+    assert [source for source in sources if re.search(pattern, source)] == ["push", "web"]
 
 
 def test_a_merge_request_gets_its_comments_its_report_and_a_record(adopt, job, gitlab, origin, push, defect, gandalf):
@@ -65,7 +80,7 @@ def test_a_merge_request_gets_its_comments_its_report_and_a_record(adopt, job, g
     issue = result.issues[0]
     assert (result.code, "BLOCKING" in result.out, "BLOCKING" in pull.comments[0].body) == (1, True, True)
     assert (issue["check_name"], issue["location"]["path"]) == ("check:table_without_rls", *defect)
-    assert "pip install --quiet git+https://gitlab.com/acme/gandalf.git@v1" in result.out
+    assert re.search(r"pip install --quiet git\+http://127.0.0.1:\d+/acme/gandalf.git@v1", result.out)
     assert next(iter(defect)) in gandalf("findings").out
 
     baseline = job("gandalf-baseline")
@@ -88,12 +103,12 @@ def test_the_deploy_job_ships_a_pass_an_override_and_a_rollback(adopt, job, push
         result = job("gandalf-deploy", GITLAB_TOKEN=WRITE_TOKEN, **variables)
         return result.code, [row for row in result.out.splitlines() if row.startswith("shipped")]
 
-    first = adopt("--deploy", SHIP, host="gitlab")
-    lax = push(defect | {"lax.toml": '[checks]\ntable_without_rls = "off"\n'})
+    first = adopt("--deploy", "sh ship.sh", host="gitlab")
+    lax = push(defect | {"ship.sh": SHIP, "lax.toml": '[checks]\ntable_without_rls = "off"\n'})
     assert deploy() == (1, [])
     assert deploy(GANDALF_CONFIG="lax.toml") == (0, [f"shipped {lax} with []"])
     head = push({"a.py": "a = 1\n"})
-    assert deploy(GANDALF_OVERRIDE="It's $down") == (0, [f"shipped {head} with []"])
+    assert deploy(inputs={"override": """It's "$down" `now`"""}) == (0, [f"shipped {head} with []"])
     [record] = gandalf("status", "--format", "json").json["unreviewed"]
-    assert (record["by"], record["reason"]) == ("maya", "It's $down")
-    assert deploy(GANDALF_ROLLBACK=first[:12]) == (0, [f"shipped {first} with []"])
+    assert (record["by"], record["reason"]) == ("maya", """It's "$down" `now`""")
+    assert deploy(inputs={"rollback": f" {first[:12]} "}) == (0, [f"shipped {first} with []"])

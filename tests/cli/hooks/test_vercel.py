@@ -34,9 +34,10 @@ def vercel(adopt, runner, repo, root, tmp_path):
     folder.mkdir()
     (folder / "npx").write_text(STAND_IN)
     (folder / "npx").chmod(0o755)
-    repo.write({"vercel-deploy.sh": (root / "examples/hooks/vercel-deploy.sh").read_text()})
     page = (root / "docs/vercel.md").read_text().replace("\\\n", "")
     live = adopt(*shlex.split(re.search(r"gandalf init (--deploy.*)", page)[1]))
+    # What is live is older than the script.
+    repo.write({"vercel-deploy.sh": (root / "examples/hooks/vercel-deploy.sh").read_text()})
     (folder / "served").write_text(f"{live}\n")
     runner.secrets = {"VERCEL_TOKEN": "token", "VERCEL_ORG_ID": "team", "VERCEL_PROJECT_ID": "project"}
     runner.environment = {"VERCEL": str(folder), "PATH": f"{folder}{os.pathsep}{os.environ['PATH']}"}
@@ -56,11 +57,12 @@ def live(vercel, gandalf):
 
 
 def test_vercel_serves_what_passed_or_was_overridden_and_nothing_else(runner, push, defect, live, vercel):
-    good = push({"docs/a.md": "1\n"})
+    first, good = live(), push({"docs/a.md": "1\n"})
     assert (runner.push().code, live()) == (0, good)
     bad = push(defect)
     assert (runner.push().code, live(), (vercel / bad).exists()) == (1, good, False)
     assert (runner.dispatch(override="The shop is down").code, live()) == (0, bad)
+    assert (runner.dispatch(rollback=first).code, live()) == (0, first)
 
 
 def test_a_deploy_that_fails_at_any_step_is_not_recorded(runner, push, live, vercel):
