@@ -14,7 +14,8 @@ from gandalf.report.formats.summary import short_fingerprint
 from gandalf.report.report import Report, list_unreviewed
 from gandalf.translations import Translator
 from gandalf_cli.gates.gate import Gate, uses_service
-from gandalf_cli.pipeline.options import MAX_REASON, ask_reason
+from gandalf_cli.pipeline.options import MAX_REASON
+from gandalf_cli.pipeline.target import ask_decision_reason
 from gandalf_cli.pull_requests.conversation import (
     AnswerMark,
     Posted,
@@ -136,16 +137,17 @@ class Answerer:
         thread = read_mark(posted.thread.comments[0])
         if command.verb not in (DISMISS, ACCEPT) or not (command.name or isinstance(thread, ThreadMark)):
             raise _RefusedError(say("pull.refused.usage", **{v: write_command(v, "ID") for v in (DISMISS, ACCEPT)}))
-        reason = self._read_reason(posted, command)
         if command.verb == ACCEPT and (self._report_named(command) or self._names_head(command)):
             named = self._report_named(command)
             report = self._gate.report(named) if named and self._gate.shares(named) else None
             if not (report or self._names_head(command)):
                 raise _RefusedError(say("pull.refused.unknown"))
-            return say("pull.done.files", who=who, n=self._accept_files(report or self._audit_head(), reason))
+            report = report or self._audit_head()
+            return say("pull.done.files", who=who, n=self._accept_files(report, self._read_reason(posted, command)))
         shown = self._conversation.report_shown_to(posted)
         was_shown = bool(shown) and self._gate.shares(shown)
         report = self._gate.report(shown) if was_shown else self._audit_head()
+        reason = self._read_reason(posted, command)
         place = self._find(report, command, thread if isinstance(thread, ThreadMark) else None, was_shown)
         status = FindingStatus.FALSE_POSITIVE if command.verb == DISMISS else FindingStatus.ACCEPTED_RISK
         if not self._is_on_record(posted, place, status, reason):
@@ -153,8 +155,9 @@ class Answerer:
         return say(f"pull.done.{status}", who=who, id=code(short_fingerprint(place.fingerprint)))
 
     def _read_reason(self, posted: Posted, command: SlashCommand) -> str:
+        """Once the pull request's findings are on record, so that a secret which it quotes is known."""
         try:
-            reason = ask_reason("" if is_placeholder(command.reason.upper()) else command.reason, self._gate.repository)
+            reason = ask_decision_reason("" if is_placeholder(command.reason.upper()) else command.reason, self._gate)
         except click.UsageError:
             raise _RefusedError(self._say("pull.refused.reason", most=MAX_REASON)) from None
         # The service records a named token's own name, whoever it speaks for.
