@@ -109,6 +109,11 @@ class Deployment:
                 "push it, or ship unaudited and on record with --force --override REASON"
             )
         if not (self.force or holds_changes(self.repository, head, live)):
+            if in_ci() and self.repository.lookup(live) and self.repository.contains(live, head):
+                raise InputError(
+                    f"the later commit {live[:12]} is live, so nothing was deployed: "
+                    f"to go back to {head[:12]}, start the job by hand as a rollback"
+                )
             remedy = "run `git fetch --unshallow`" if self.repository.is_shallow else "fetch and merge it"
             raise InputError(f"the head lacks the live commit {live[:12]}: {remedy}, or undo it with --force")
 

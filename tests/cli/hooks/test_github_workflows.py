@@ -155,7 +155,9 @@ def test_a_branch_that_was_rewritten_ships_by_hand(adopt, runner, push, origin):
     push({"docs/a.md": "1\n"})
     assert runner.push().code == 0
     origin.git("update-ref", "refs/heads/main", first)
-    assert (runner.push().code, f"shipped {first}" in runner.dispatch(force="true").log) == (2, True)
+    older = runner.push()
+    assert (older.code, "by hand as a rollback" in older.log, "--force" in older.log) == (2, True, False)
+    assert f"shipped {first}" in runner.dispatch(force="true").log
 
 
 def test_any_edit_of_an_open_pull_request_runs_the_check():
