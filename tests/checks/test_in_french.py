@@ -55,7 +55,7 @@ def test_a_french_report_holds_no_english(report, format):
     assert report.notes
     text = render(report, format)
     prose = text if format in (ReportFormat.TEXT, ReportFormat.MARKDOWN) else "\n".join(strings(json.loads(text)))
-    assert "Un secret est commité (clé stripe)" in prose
+    assert "Un secret figure dans le code (clé stripe)" in prose
     assert ENGLISH.findall(re.sub(r"https?://\S+", "", prose)) == []
 
 

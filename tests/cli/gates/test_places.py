@@ -133,7 +133,7 @@ def test_one_secret_in_three_files_is_one_finding_and_another_secret_is_another(
     keys = {"a": 1, "b": 1, "c": 1, "d": 2}
     report = audit(team, {f"lib/{name}.ts": f'pay("{stripe_key(seed)}");\n' for name, seed in keys.items()})
     assert (files(report["findings"]), report["counts"]["critical"]) == ([["a", "b", "c"], ["d"]], 2)
-    assert team.gandalf("findings").out.count("A secret is committed") == 2
+    assert team.gandalf("findings").out.count("A secret is in the code") == 2
     team.do("findings", "dismiss", report["findings"][0]["fingerprint"])
     assert files(audit(team)["findings"]) == [["d"]]
 

@@ -67,7 +67,7 @@ def _violations(project: Project, links: list[Link]) -> Iterator[Violation]:
         at,
         Message("The import of {specifier} leads to no file", specifier=first.specifier),
         Message("{cause} The build fails, or the code does when it is loaded.", cause=cause),
-        advice or Message("Commit the file, or import what is needed from where it is now."),
+        advice or Message("Add the file to the change, or import what is needed from where it is now."),
         patches,
         impacted=other_files(at, places),
         certain=bool(sure) and not is_generated and not is_built,

@@ -26,13 +26,14 @@ def find(project: Project) -> Iterator[Violation]:
             yield Violation(
                 # With the content's id, a dismissal does not cover the next store under the same name.
                 Location(path, 1, 1, f"{path} {file.blobs.partition('..')[2][:7] if file.binary else ''}".strip()),
-                Message("A key store is committed"),
+                Message("A key store is in the change"),
                 Message(
-                    "Anyone who can read the repository or its history can copy it, and guess its password at leisure."
+                    "Once it is in a commit, anyone who can read the repository can copy it, and guess its password "
+                    "at leisure."
                 ),
                 Message(
-                    "Revoke its keys and issue new ones, since it stays in git's history. Give the new store to the "
-                    "deploy as a secret, and keep it out of the repository."
+                    "Give it to the deploy as a secret, and keep it out of the repository. If it has been committed, "
+                    "revoke its keys and issue new ones, since it stays in git's history."
                 ),
                 certain=holds_live_keys(path),
             )

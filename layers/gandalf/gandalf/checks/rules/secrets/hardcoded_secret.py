@@ -39,13 +39,13 @@ def find(project: Project) -> Iterator[Violation]:
             kind = _in_words(leak.marker.kind)
             yield Violation(
                 Location(leak.path, leak.line.new, leak.line.new, leak.evidence),
-                Message("A secret is committed ({kind})", kind=kind)
+                Message("A secret is in the code ({kind})", kind=kind)
                 if leak.certain
                 else Message("This may be a secret ({kind})", kind=kind),
-                Message("Anyone who can read the repository, its history or the built files can use it."),
+                Message("Once it is in a commit or a build, anyone who can read those can use it."),
                 Message(
-                    "Revoke it and issue a new one, since it stays in git's history. Read the new one from the "
-                    "environment, and keep it out of the repository."
+                    "Read it from the environment, and keep it out of the repository. If it has been committed, "
+                    "revoke it and issue a new one, since it stays in git's history."
                 ),
                 certain=leak.certain,
                 cause=(digests := identify(file, leak)) and name_cause(digests),
