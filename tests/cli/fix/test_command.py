@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.cli.fix.shop import COUPONS, OPEN_TABLE, SECURED, SHOP, TEST, every_byte
+from tests.cli.gates.team import shared_by
 from tests.support.changes import stripe_key
 
 
@@ -14,6 +15,17 @@ def test_it_takes_the_last_report_with_its_base(shop, gandalf):
 
     assert (done.code, done.json["proposals"][0]["report_id"]) == (0, report["id"])
     assert "these audits are checks-only too" in done.err
+    assert (shop.path / COUPONS).read_text() == SECURED
+
+
+def test_a_report_with_no_descriptions_gives_way_to_a_new_audit(shop, gandalf):
+    in_fresh_clone = shared_by(gandalf, shop)
+    report = in_fresh_clone("audit", "--checks-only", "--format=json").json
+    assert in_fresh_clone("reports", report["id"], "--format=json").json["findings"][0]["explanation"] == ""
+
+    done = in_fresh_clone("fix", "--checks-only", "--yes", "--test=true", "--format=json")
+
+    assert done.code == 0 and done.json["proposals"][0]["report_id"] != report["id"]
     assert (shop.path / COUPONS).read_text() == SECURED
 
 
