@@ -1,23 +1,28 @@
 """Claude Code's hook: it notes where a task starts, and audits the work when the agent is about to stop."""
 
 import hashlib
+import io
 import os
 import time
-from contextlib import suppress
+from contextlib import redirect_stderr, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from gandalf.errors import InputError
-from gandalf.report.report import Report
+from gandalf.errors import InputError, TooLargeError, UnfitChangeError
 from gandalf_cli.agent.own_work import WorkStart
+from gandalf_cli.agent.task import AgentTask
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.worktree import CapturedTree, capture_worktree
 from gandalf_cli.pipeline.options import Options
 from gandalf_cli.storage import state_folder, write_whole
 
+if TYPE_CHECKING:
+    from gandalf_cli.agent.outcome import RoundOutcome
+
+_MENDABLE = (UnfitChangeError, TooLargeError)
 _KEPT_SECONDS = 30 * 24 * 3600
 _START_UNSEEN = "Commits of this task were not audited: run this hook on UserPromptSubmit too."
 
@@ -35,8 +40,10 @@ class HookEvent(BaseModel):
 
 class HookSession(BaseModel):
     # It stays until an audit passes, so a commit cannot put a finding out of sight.
-    start: WorkStart | None = None
+    task: AgentTask | None = None
     passed: bool = True
+    # The last audit did not run to its end, so the next stop tries again.
+    unfinished: bool = False
     # Between a prompt and the stop that ends its task. An interrupted task has none, and goes on into the next.
     working: bool = False
     # A digest of the work tree that needs no audit: the last one audited, or the person's own at the prompt.
@@ -53,7 +60,7 @@ def answer_event(event: HookEvent, options: Options, max_rounds: int) -> Reply:
     session = HookSession()
     with suppress(FileNotFoundError, ValidationError):
         session = HookSession.model_validate_json(path.read_bytes())
-    if not session.start:
+    if not session.task:
         _forget_old_sessions(path.parent)
     hook = _Hook(repository, session, options, max_rounds)
     try:
@@ -71,57 +78,65 @@ class _Hook:
 
     def at_prompt(self) -> Reply:
         if not (session := self.session).working:
-            session.start = WorkStart.now(self.repository) if session.passed else session.start
+            session.task = AgentTask(start=WorkStart.now(self.repository)) if session.passed else session.task
             session.working, session.seen = True, ""
-            with suppress(InputError):  # the stop will say so, unless the agent mends it
-                session.seen = _digest(capture_worktree(self.repository))
+            with suppress(InputError):  # the stop will say so
+                session.seen = _digest(self._capture())
         return {}
 
     def before_stop(self, is_continuing: bool) -> Reply:
-        session, remarks = self.session, [] if self.session.start else [_START_UNSEEN]
-        start = session.start = session.start or WorkStart.now(self.repository)
+        session, remarks = self.session, [] if self.session.task else [_START_UNSEEN]
+        task = session.task = session.task or AgentTask(start=WorkStart.now(self.repository))
         session.rounds *= is_continuing
-        captured = capture_worktree(self.repository)
-        if (digest := _digest(captured)) != session.seen:
-            options = start.options_for_work(self.options, self.repository)
-            report = self._audit(options, captured)
-            session.seen, session.passed = digest, report.passed
-            if reply := self._respond(report, options, remarks):
-                return reply
-        message, session.untold, session.working = session.untold, "", False
-        return {"systemMessage": message} if message else {}
+        captured = self._capture()
+        is_changed = _digest(captured) != session.seen
+        if is_changed or session.unfinished or isinstance(captured, InputError):
+            with redirect_stderr(io.StringIO()) as said:  # Claude Code shows nobody that stream
+                outcome = self._audit(task, captured)
+            warnings = [row for row in dict.fromkeys(said.getvalue().splitlines()) if row.startswith("Warning")]
+            session.seen, session.untold = _digest(captured), outcome.describe([*warnings, *remarks])
+            # What is refused as the person left it is theirs to mend.
+            may_go_back = is_changed or (not session.rounds and outcome.is_audited)
+            if outcome.checklist and may_go_back and session.rounds < self.max_rounds:
+                return self._send_back(outcome, warnings)
+        rows, session.untold, session.working = [session.untold] if session.untold else [], "", False
+        if branches := task.start.list_other_branches(self.repository):
+            from gandalf_cli.agent.feedback import note_other_branches
 
-    def _audit(self, options: Options, captured: CapturedTree) -> Report:
+            rows += [("" if rows else "Gandalf: ") + note_other_branches(branches)[0]]
+        return {"systemMessage": "\n- ".join(rows)} if rows else {}
+
+    def _capture(self) -> CapturedTree | InputError:
+        try:
+            return capture_worktree(self.repository)
+        except _MENDABLE as error:
+            return error
+
+    def _audit(self, task: AgentTask, captured: CapturedTree | InputError) -> "RoundOutcome":
         # Every prompt waits for this module, so the engine is loaded only here.
-        from gandalf_cli.pipeline.selection import select_worktree
-        from gandalf_cli.pipeline.target import connect
+        from gandalf_cli.agent.auditing import audit_work
+        from gandalf_cli.agent.outcome import RoundOutcome
 
-        gate = connect(options, self.repository)
-        return gate.audit(select_worktree(options, gate, captured), options.timeout, lambda _: None)
+        self.session.passed, self.session.unfinished = False, True
+        if isinstance(captured, InputError):
+            return RoundOutcome.of_refusal(captured)
+        try:
+            report, options = audit_work(task, self.options, self.repository, captured)
+        except _MENDABLE as error:
+            return RoundOutcome.of_refusal(error)
+        self.session.passed = report.passed
+        self.session.unfinished = not (report.passed or report.complete or report.assessment)
+        return RoundOutcome.of_report(report, options)
 
-    def _respond(self, report: Report, options: Options, remarks: list[str]) -> Reply:
-        """Sends the agent back to work if it can mend something, and has a round left."""
-        from gandalf_cli.agent.feedback import Feedback, limit_rows, mendable
-        from gandalf_cli.pipeline.next_steps import write_command
-
-        session, feedback = self.session, Feedback.of(report)
-        left = [f"{each.id} {each.location}: {each.title}" for each in mendable(report, report.listed)]
-        rows = [*limit_rows(left), *feedback.for_the_person, *feedback.notes, *remarks]
-        if not report.passed:
-            flags = (["--base", options.base] if options.base else []) + ["--checks-only"] * options.checks_only
-            rows.append(f"To see it all, and what to do: {write_command(options, 'audit', '--worktree', *flags)}")
-        heading = f"Gandalf{'' if report.passed else ' did not pass this work'}: {feedback.summary}"
-        session.untold = "\n- ".join([heading, *rows]) if report.files or rows else ""
-        if not mendable(report, report.stopping) or session.rounds >= self.max_rounds:
-            return {}
-        session.rounds, session.working = session.rounds + 1, True
-        turn = f"round {session.rounds} of {self.max_rounds}"
+    def _send_back(self, outcome: "RoundOutcome", warnings: list[str]) -> Reply:
+        self.session.rounds, self.session.working = self.session.rounds + 1, True
+        turn = f"round {self.session.rounds} of {self.max_rounds}"
         reason = [
-            f"Gandalf audited your work ({turn}): {feedback.summary}",
-            feedback.checklist + "More findings follow once these are corrected.\n" * (feedback.pages > 1),
+            f"Gandalf {'audited' if outcome.is_audited else 'could not audit'} your work ({turn}): {outcome.summary}",
+            outcome.checklist,
             "It is audited again when you stop. If a finding seems wrong, leave that code and tell the person why.",
         ]
-        told = f"Gandalf sent the agent back, {turn}: {feedback.summary}"
+        told = "\n- ".join([f"Gandalf sent the agent back, {turn}: {outcome.summary}", *warnings])
         return {"decision": "block", "reason": "\n".join(reason), "systemMessage": told}
 
 
@@ -136,8 +151,9 @@ def _find_repository(cwd: Path) -> Repository | None:
     return project
 
 
-def _digest(captured: CapturedTree) -> str:
-    return hashlib.sha256("\n".join([captured.tree, *captured.notes]).encode()).hexdigest()
+def _digest(captured: CapturedTree | InputError) -> str:
+    rows = [str(captured)] if isinstance(captured, InputError) else [captured.tree, *captured.notes]
+    return hashlib.sha256("\n".join(rows).encode()).hexdigest()
 
 
 def _forget_old_sessions(folder: Path) -> None:

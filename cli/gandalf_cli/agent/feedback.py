@@ -12,9 +12,10 @@ from gandalf.report.formats.checklist import write_task
 from gandalf.report.formats.escaping import printable
 from gandalf.report.places import join_places
 from gandalf.report.report import Report, Verdict
-from gandalf.translations import Translator
+from gandalf.translations import Translator, list_first
 from gandalf_cli.fix.task import past_secrets
 from gandalf_cli.gates.gate import OUTAGE_REMEDY
+from gandalf_cli.pipeline.before_deploy import without_promise
 from gandalf_cli.terminal import ENGLISH, describe_crash
 
 # In characters. Claude Code passes on 10,000 of a hook's.
@@ -25,6 +26,7 @@ _MAX_ROWS = 8
 _MAX_NAMED = 5
 # How a report's fixes and notes send a person to a decision, in both languages.
 _DECISION = re.compile(r"gandalf (?:resolve|close|findings|deploy)|dismiss th\w+ finding|écartez \w+ constat", re.I)
+_WHERE_FLAGS_GO = "--checks-only is a flag of `gandalf claude-hook` in .claude/settings.json, and of `gandalf mcp`."
 _SENTENCE_START = re.compile(r"(?<=\. )")
 
 
@@ -44,7 +46,7 @@ class Feedback(BaseModel):
     def of(cls, report: Report, page: int = 1) -> "Feedback":
         pages = list(_paginate(report)) or [""]
         if not 1 <= page <= len(pages):
-            raise InputError(f"the last page of this report is {len(pages)}")
+            raise InputError(f"the pages of this report go from 1 to {len(pages)}")
         return cls(
             passed=report.passed,
             complete=report.complete,
@@ -55,7 +57,7 @@ class Feedback(BaseModel):
             page=page,
             pages=len(pages),
             for_the_person=limit_rows(list(_list_for_person(report))),
-            notes=limit_rows(list(filter(None, map(_without_decisions, summary.notes(report))))),
+            notes=limit_rows(list(filter(None, map(_without_decisions, _list_notes(report))))),
         )
 
 
@@ -71,6 +73,11 @@ def describe_failure(error: Exception) -> str:
     return _shorten(printable(cause), _MAX_ROW)
 
 
+def note_other_branches(names: list[str]) -> list[str]:
+    note = f"Not audited, since they are not checked out: new commits on {list_first(names, _MAX_NAMED)}."
+    return limit_rows([note] if names else [])
+
+
 def limit_rows(rows: list[str]) -> list[str]:
     return [_shorten(printable(row), _MAX_ROW) for row in summary.shorten(rows, _MAX_ROWS, ENGLISH)]
 
@@ -78,7 +85,8 @@ def limit_rows(rows: list[str]) -> list[str]:
 def _summarise(report: Report) -> str:
     if report.passed and not report.files and not report.counted:
         return f"Nothing was audited: no file differs from {(report.base or '')[:12]}."
-    parts = [summary.verdict(report), summary.counts(report), summary.coverage(report), summary.outcome(report)]
+    outcome = summary.outcome(report if report.head else without_promise(report))
+    parts = [summary.verdict(report), summary.counts(report), summary.coverage(report), outcome]
     return printable(summary.SEPARATOR.join(parts))
 
 
@@ -100,7 +108,14 @@ def _paginate(report: Report) -> Iterator[str]:
 def _list_for_person(report: Report) -> Iterator[str]:
     for cause, paths in summary.unreviewed(report).items():
         yield f"Not reviewed ({_without_decisions(cause)}): {', '.join(summary.shorten(paths, _MAX_NAMED, ENGLISH))}"
+        if "--checks-only" in cause:
+            yield _WHERE_FLAGS_GO
     yield from (f"{each.id} {each.file}: {each.title}. It must be revoked." for each in past_secrets(report))
+
+
+def _list_notes(report: Report) -> Iterator[str]:
+    yield from summary.notes(report)
+    yield from (f"Open, and already in the base: {each.location}: {each.title}" for each in report.live)
 
 
 def _without_decisions(text: str) -> str:

@@ -1,6 +1,8 @@
 """The MCP server. Its tools take no path, revision or setting, and none of them decides or deploys."""
 
 import gc
+import os
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -16,14 +18,18 @@ from pydantic import Field
 from gandalf import __version__
 from gandalf.errors import InputError
 from gandalf.report.progress import OnProgress, Progress
-from gandalf_cli.agent.feedback import Feedback, describe_failure
+from gandalf.report.report import Report
+from gandalf_cli.agent.auditing import audit_work
+from gandalf_cli.agent.feedback import Feedback, describe_failure, note_other_branches
 from gandalf_cli.agent.own_work import WorkStart
+from gandalf_cli.agent.task import AgentTask
 from gandalf_cli.bundling.configuration import read_tree
 from gandalf_cli.check_help import explain, find_check, list_checks
 from gandalf_cli.git.repository import Repository
+from gandalf_cli.git.scratch_repo import remove_scratch_folders
+from gandalf_cli.git.worktree import capture_worktree
 from gandalf_cli.pipeline.auditing import describe_progress
 from gandalf_cli.pipeline.options import Options
-from gandalf_cli.pipeline.selection import select_change
 from gandalf_cli.pipeline.target import complete_id, connect
 
 _INSTRUCTIONS = (
@@ -43,14 +49,23 @@ def serve(options: Options) -> None:
     server.add_tool(tools.audit_worktree, annotations=ToolAnnotations(destructive_hint=False, idempotent_hint=True))
     server.add_tool(tools.read_report, annotations=ToolAnnotations(read_only_hint=True))
     server.add_tool(tools.explain_check, annotations=ToolAnnotations(read_only_hint=True), structured_output=False)
+    signal.signal(signal.SIGTERM, _end)
     server.run()
+
+
+def _end(number: int, _frame: object) -> None:
+    """A client that closes does not wait for an audit, whose thread cannot be stopped."""
+    remove_scratch_folders()
+    os._exit(128 + number)
 
 
 class _Tools:
     """Each call opens the repository and the gate afresh. The docstrings are what the agent reads."""
 
     def __init__(self, options: Options) -> None:
-        self._options, self._start = options, WorkStart.now(Repository.open())
+        self._options, self._task = options, AgentTask(start=WorkStart.now(Repository.open()))
+        # As they were given. The service's own copy lacks the findings of earlier rounds.
+        self._reports: dict[str, Report] = {}
         # The second of two calls then finds the first one's answers stored, and does not pay for them again.
         self._one_audit = anyio.Lock()
 
@@ -95,7 +110,7 @@ class _Tools:
                 raise InputError("there is no report yet")
             if (report := gate.report(complete_id(report_id, gate))).project != gate.target.project:
                 raise InputError(f"the project {gate.target.project} has no report {report_id}")
-            return Feedback.of(report, page)
+            return Feedback.of(self._reports.get(report.id, report), page)
 
     def explain_check(self, name: str | None = None) -> str:
         """Explain a check, such as `missing_await`, with faulty and corrected code. With no name, list them all."""
@@ -118,9 +133,10 @@ class _Tools:
 
     def _run_audit(self, on_progress: OnProgress) -> Feedback:
         repository = Repository.open()
-        options = self._start.options_for_work(self._options, repository)
-        gate = connect(options, repository)
-        return Feedback.of(gate.audit(select_change(options, gate), options.timeout, on_progress))
+        report, _ = audit_work(self._task, self._options, repository, capture_worktree(repository), on_progress)
+        self._reports[report.id] = report
+        feedback, left = Feedback.of(report), self._task.start.list_other_branches(repository)
+        return feedback.model_copy(update={"notes": [*feedback.notes, *note_other_branches(left)]})
 
 
 @contextmanager

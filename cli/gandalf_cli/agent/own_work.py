@@ -23,26 +23,44 @@ class WorkStart(Record):
         """For the work tree and the commits made here since. The settings are so from before the agent's commits."""
         return replace(options, worktree=True, base=options.base or self._find_base(repository))
 
+    def list_other_branches(self, repository: Repository) -> list[str]:
+        """Those with a commit that this user has made since, and that is not checked out."""
+        tips = filter(None, [repository.lookup("HEAD"), self._find_head(repository)])
+        form, email = "--format=%(refname:short) %(committerdate:unix) %(committeremail)", _find_email(repository)
+        rows = repository.git("for-each-ref", form, *(f"--no-merged={each}" for each in tips), "refs/heads")
+        branches = (row.split(" ", 2) for row in rows.splitlines())
+        return [name for name, at, committer in branches if committer == email and int(at or 0) >= self.at]
+
     def _find_base(self, repository: Repository) -> str | None:
-        head = repository.lookup("HEAD")
-        if not head or head not in (own := self._list_own(repository, head)):
+        if not (head := repository.lookup("HEAD")) or not (work := self._list_work(repository, head)):
             return None
-        reached, waiting = set[str](), [head]
-        while waiting:
-            if (commit := waiting.pop()) not in reached:
-                reached.add(commit)
-                waiting += own.get(commit, [])
-        if not (others := sorted((reached - own.keys()) | set(filter(None, [merge_head(repository)])))):
+        parents = {parent for each in work.values() for parent in each} - work.keys()
+        if not (others := sorted(parents | set(filter(None, [merge_head(repository)])))):
             return repository.empty_tree
         # What a merge brought in is no part of the work.
         first, *rest = repository.git("merge-base", "--independent", *others).split()
         return automatic_merge(repository, first, rest[0]) if rest else first
 
-    def _list_own(self, repository: Repository, head: str) -> dict[str, list[str]]:
-        """With their parents, the new commits that no remote has, or that this user has committed."""
-        since = ["rev-list", "--parents", f"--max-age={self.at}", head]
-        since += [f"^{self.head}"] if self.head and repository.lookup(self.head) else []
-        rows = repository.git(*since, "--not", "--remotes", "--").splitlines()
-        if email := re.search(r"<.+>", repository.git("var", "GIT_COMMITTER_IDENT", fine=(0, 128))):
-            rows += repository.git(*since, "--fixed-strings", f"--committer={email[0]}", "--").splitlines()
-        return {commit: parents for commit, *parents in map(str.split, rows)}
+    def _list_work(self, repository: Repository, head: str) -> dict[str, list[str]]:
+        """With their parents, the agent's commits and those on top of them, which no base could leave out."""
+        start = self._find_head(repository)
+        new = ["rev-list", head, *([f"^{start}"] if start else [])]
+        own = set(repository.git(*new, "--not", "--remotes", "--").split())
+        if email := _find_email(repository):
+            own.update(repository.git(*new, "--fixed-strings", f"--committer={email}", "--").split())
+        if own and start:  # a rebase gives old commits a new date
+            own &= set(repository.git("rev-list", "--cherry-pick", "--right-only", f"{start}...{head}", "--").split())
+        oldest_first = repository.git(*new, "--timestamp", "--parents", "--topo-order", "--reverse", "--")
+        work: dict[str, list[str]] = {}
+        for at, commit, *parents in map(str.split, oldest_first.splitlines()):
+            if (commit in own and int(at) >= self.at) or any(each in work for each in parents):
+                work[commit] = parents
+        return work
+
+    def _find_head(self, repository: Repository) -> str | None:
+        return repository.lookup(self.head) if self.head else None
+
+
+def _find_email(repository: Repository) -> str | None:
+    found = re.search(r"<.+>", repository.git("var", "GIT_COMMITTER_IDENT", fine=(0, 128)))
+    return found[0] if found else None

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from gandalf.change.diff import to_text
 from gandalf.change.hiding import Hiding
 from gandalf.change.paths import is_settings_file
+from gandalf.errors import InputError, UnfitChangeError
 from gandalf.settings import SETTINGS_FILE, Settings, load_settings, parse_settings
 from gandalf.settings.load import read_hidden
 from gandalf.translations import Message
@@ -59,7 +60,10 @@ def read_base(base: GitTree, head: GitTree, prefix: str = "", strict: bool = Tru
     if proposed == chosen.text:
         return chosen
     if strict:
-        parse_settings(proposed, path)
+        try:
+            parse_settings(proposed, path)
+        except InputError as error:
+            raise UnfitChangeError(*error.args) from None
     note = Message(
         "The head's {path} is not yet in force: a change is audited under the settings of its base.", path=path
     )

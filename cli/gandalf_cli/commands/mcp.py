@@ -1,5 +1,7 @@
 import contextlib
 import gc
+import shlex
+import sys
 from pathlib import Path
 
 import click
@@ -7,6 +9,8 @@ import click
 from gandalf.errors import InputError
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.pipeline.options import Options, agent_options
+
+_SDK = "mcp>=2.4,<3"
 
 
 @click.command("mcp")
@@ -25,7 +29,8 @@ def command(options: Options, directory: Path) -> None:
     try:
         from gandalf_cli.agent.mcp_server import serve
     except ImportError as error:  # the SDK is missing, or is another major version
-        raise InputError(f"{error.name} is missing or too old: install Gandalf with its `mcp` extra") from None
+        remedy = f"install Gandalf with its `mcp` extra, or run `{shlex.quote(sys.executable)} -m pip install '{_SDK}'`"
+        raise InputError(f"{error.name} is missing or too old: {remedy}") from None
 
     if not Repository.find(directory):
         raise InputError(f"{directory.resolve()} is not in a git repository: name the project's with --directory")

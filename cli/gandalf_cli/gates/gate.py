@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from gandalf.change.bundle import DEFAULT_ENVIRONMENT
 from gandalf.change.change import Change
@@ -16,6 +16,9 @@ from gandalf.report.assessment import Store
 from gandalf.report.progress import OnProgress
 from gandalf.report.report import Report
 from gandalf_cli.git.repository import Repository
+
+if TYPE_CHECKING:
+    from gandalf_cli.gates.task_findings import TaskFindings
 
 OUTAGE_REMEDY = "try again, or in an emergency deploy with --override REASON"
 # Called with a sentence that says who holds the lock.
@@ -61,8 +64,18 @@ class Gate(Protocol):
     def shares(self, report_id: str) -> bool:
         """Whether other clones can see this report, and decide on it."""
 
-    def audit(self, change: Change, timeout: float, on_progress: OnProgress, trial: Store | None = None) -> Report:
-        """A trial puts nothing on record. A standalone gate keeps its answers in the store that is given."""
+    def audit(
+        self,
+        change: Change,
+        timeout: float,
+        on_progress: OnProgress,
+        trial: Store | None = None,
+        task: "TaskFindings | None" = None,
+    ) -> Report:
+        """A trial puts nothing on record. A standalone gate keeps its answers in the store that is given.
+
+        An experiment in a `task` counts the findings that are open there, and adds its own to them.
+        """
 
     def hiding(self, project: str) -> Hiding:
         """What the service's admins keep from the model."""

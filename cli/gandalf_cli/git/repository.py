@@ -219,7 +219,7 @@ class Repository:
         if found := self.lookup(revision) or self.lookup(revision, "tree"):
             return found
         if revision == "HEAD":
-            raise InputError("the repository has no commit yet: commit first, or audit with --worktree")
+            raise InputError("the repository has no commit yet: commit first, or audit with --worktree and no --base")
         is_id = re.fullmatch(r"[0-9a-f]{40,64}", revision)
         if self.is_shallow:
             fetch = f"git fetch --depth=1 origin {revision}" if is_id else "git fetch --unshallow"

@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 import weakref
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,6 +24,13 @@ _SETTINGS = (
     "add.ignoreErrors=false",
 )
 _AUTHOR = {f"GIT_{role}_{part}": "gandalf" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
+_removals: list[Callable[[], object]] = []
+
+
+def remove_scratch_folders() -> None:
+    """For a process that is about to end without its exit handlers."""
+    for remove in _removals:
+        remove()
 
 
 class ScratchRepo:
@@ -31,7 +39,7 @@ class ScratchRepo:
         self._folder = Path(tempfile.mkdtemp(prefix="gandalf-", dir=inside))
         self.index = self._folder / "index"
         self.repository = replace(real, scratch_objects=self._folder / "objects")
-        weakref.finalize(self.repository, shutil.rmtree, self._folder, ignore_errors=True)
+        _removals.append(weakref.finalize(self.repository, shutil.rmtree, self._folder, ignore_errors=True))
         (self._folder / "objects/info").mkdir(parents=True)
         (self._folder / "objects/info/alternates").write_bytes(os.fsencode(real.objects) + b"\n")
 

@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 from gandalf.change.diff import SUBMODULE_MODE, to_text
 from gandalf.change.limits import MAX_BUNDLE_BYTES, MAX_FILES, MEGABYTE
-from gandalf.errors import InputError, TooLargeError
+from gandalf.errors import InputError, TooLargeError, UnfitChangeError
 from gandalf.translations import Message, list_first
+from gandalf_cli.git.merging import merge_head
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.run import GitError
 from gandalf_cli.git.scratch_repo import ScratchRepo
@@ -20,7 +21,7 @@ from gandalf_cli.git.scratch_repo import ScratchRepo
 NODE_MODULES = "node_modules"
 _IGNORE_FILE = ".gitignore"
 _MAX_NAMED = 5
-_CONFLICT = re.compile(rb"^<{7} .*^>{7} ", re.MULTILINE | re.DOTALL)
+_CONFLICT = re.compile(r"^<{7} .*^>{7} ", re.MULTILINE | re.DOTALL)
 
 
 class CapturedTree(NamedTuple):
@@ -29,6 +30,7 @@ class CapturedTree(NamedTuple):
     tree: str
     # What is on disk and not in the tree, although git does not ignore it.
     notes: list[str]
+    untracked: list[str]
 
     def note_newly_ignored(self, base: str) -> Iterator[str]:
         """A change can take a file out of its audit by ignoring it. No commit would hold it, so it is only named."""
@@ -47,6 +49,26 @@ class CapturedTree(NamedTuple):
         ]:
             yield Message("Left out, since this change has git ignore it: {names}.", names=_name(paths))
 
+    def refuse_conflicts(self, base: str) -> None:
+        """Whether they are staged, committed or neither. Git's own attribute tells of a file that may hold markers."""
+        repository = self.scratch.repository
+        marked = self._list_marked(base)
+        if theirs := merge_head(repository):  # the base may be the automatic merge, with those very markers
+            marked |= self._list_marked("HEAD") & self._list_marked(theirs)
+        if not marked:
+            return
+        sizes = _read_attribute(self.scratch, "conflict-marker-size", marked)
+        texts = repository.tree(self.tree).read(path for path in marked if sizes[path] in ("unspecified", "7"))
+        if left := sorted(path for path, text in texts.items() if _CONFLICT.search(text)):
+            raise UnfitChangeError(
+                f"conflict markers are left in {_name(left)}: resolve them first. If a file is meant to hold them, "
+                "give it `conflict-marker-size=32` in .gitattributes"
+            )
+
+    def _list_marked(self, base: str) -> set[str]:
+        search = ("diff-tree", "-r", "-z", "-M", "--name-only", "-G^(<{7}|>{7}) ", base, self.tree, "--")
+        return set(self.scratch.git(*search).split("\0")[:-1])
+
 
 def capture_worktree(repository: Repository, output: Path | None = None) -> CapturedTree:
     """What `git add --all` would stage, in a copy of the index. `output` is where the report is about to go."""
@@ -56,7 +78,6 @@ def capture_worktree(repository: Repository, output: Path | None = None) -> Capt
     with suppress(FileNotFoundError):  # git trusts an entry by the index's own date, so that is copied too
         shutil.copy2(root / repository.git("rev-parse", "--git-path", "index"), scratch.index)
     entries = [_IndexEntry.parse(row) for row in _list(scratch, "-v", "--stage")]
-    _refuse_conflicts(root, {each.path for each in entries if each.stage != "0"})
     _reveal_edits(scratch, entries)
 
     untracked = _list(scratch, "--others", "--exclude-standard")
@@ -69,9 +90,10 @@ def capture_worktree(repository: Repository, output: Path | None = None) -> Capt
             scratch.git("add", "--update")
         scratch.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=_joined(files))
     except GitError as error:
-        raise InputError(f"the work tree cannot be read ({error}): mend that file, or have git ignore it") from None
+        remedy = "mend that file, or have git ignore it"
+        raise UnfitChangeError(f"the work tree cannot be read ({error}): {remedy}") from None
     notes = _note_unread(scratch, nested, [each.path for each in entries if each.mode == SUBMODULE_MODE])
-    return CapturedTree(scratch, scratch.git("write-tree", "--missing-ok"), list(notes))
+    return CapturedTree(scratch, scratch.git("write-tree", "--missing-ok"), list(notes), files)
 
 
 def dependency_folder(root: Path, entry: str) -> str | None:
@@ -93,14 +115,13 @@ def is_output(path: Path, output: Path | None = None) -> bool:
 class _IndexEntry(NamedTuple):
     tag: str
     mode: str
-    stage: str
     path: str
 
     @classmethod
     def parse(cls, row: str) -> "_IndexEntry":
         about, _, path = row.partition("\t")
-        tag, mode, _, stage = about.split()
-        return cls(tag, mode, stage, path)
+        tag, mode, *_ = about.split()
+        return cls(tag, mode, path)
 
 
 def _holds_dependencies(folder: Path) -> bool:
@@ -119,18 +140,13 @@ def _reveal_edits(scratch: ScratchRepo, entries: list[_IndexEntry]) -> None:
             scratch.git("update-index", flag, "-z", "--stdin", stdin=_joined(paths))
 
 
-def _refuse_conflicts(root: Path, unmerged: set[str]) -> None:
-    """One that is resolved in the file need not be staged."""
-    if left := sorted(p for p in unmerged if (root / p).is_file() and _CONFLICT.search((root / p).read_bytes())):
-        raise InputError(f"conflict markers are left in {_name(left)}: resolve them first")
-
-
 def _refuse_dependencies(root: Path, untracked: list[str], entries: list[_IndexEntry]) -> None:
     """Unless the project commits that folder, as some actions and test fixtures do."""
     parents = dict.fromkeys(path.rpartition("/")[0] for path in untracked if "/" in path)
     for folder in filter(None, (dependency_folder(root, parent) for parent in parents)):
         if not any(each.path.startswith(f"{folder}/") for each in entries):
-            raise InputError(f"{_name([folder])} holds dependencies, and git does not ignore it: add it to .gitignore")
+            problem = f"{_name([folder])} holds dependencies, and git does not ignore it"
+            raise UnfitChangeError(f"{problem}: add it to .gitignore")
 
 
 def _refuse_bulk(scratch: ScratchRepo, paths: set[str]) -> None:
@@ -140,7 +156,7 @@ def _refuse_bulk(scratch: ScratchRepo, paths: set[str]) -> None:
         try:
             sizes[path] = (scratch.repository.root / path).lstat().st_size
         except PermissionError:
-            raise InputError(f"{_name([path])} cannot be read: mend its folder's permissions") from None
+            raise UnfitChangeError(f"{_name([path])} cannot be read: mend its folder's permissions") from None
         except OSError:  # it is deleted
             continue
     remedy = "have git ignore what does not belong, or commit in smaller steps"
@@ -149,8 +165,7 @@ def _refuse_bulk(scratch: ScratchRepo, paths: set[str]) -> None:
         raise TooLargeError(f"over {MAX_FILES:,} files are uncommitted, most of them in {most}: {remedy}")
     if sum(sizes.values()) > MAX_BUNDLE_BYTES:
         # Of a file that Git LFS keeps, a commit holds only a few lines.
-        answer = scratch.git("check-attr", "-z", "--stdin", "filter", stdin=_joined(sizes)).split("\0")
-        sizes = {path: sizes[path] for path, name in zip(answer[::3], answer[2::3], strict=False) if name != "lfs"}
+        sizes = {path: sizes[path] for path, name in _read_attribute(scratch, "filter", sizes).items() if name != "lfs"}
     if sum(sizes.values()) > MAX_BUNDLE_BYTES:
         largest, limit = _name([max(sizes, key=sizes.__getitem__)]), MAX_BUNDLE_BYTES // MEGABYTE
         raise TooLargeError(f"over {limit} MB are uncommitted, and {largest} is the largest file: {remedy}")
@@ -169,6 +184,11 @@ def _note_unread(scratch: ScratchRepo, nested: list[str], submodules: list[str])
     folders = [path for path in _list(scratch, "--others", "--exclude-standard", "--directory") if path.endswith("/")]
     if closed := [each for each in folders if not os.access(scratch.repository.root / each, os.R_OK)]:
         yield Message("Left out, since it cannot be read: {names}.", names=_name(closed))
+
+
+def _read_attribute(scratch: ScratchRepo, name: str, paths: Iterable[str]) -> dict[str, str]:
+    answer = scratch.git("check-attr", "-z", "--stdin", name, stdin=_joined(paths)).split("\0")
+    return dict(zip(answer[::3], answer[2::3], strict=False))
 
 
 def _list(scratch: ScratchRepo, *options: str) -> list[str]:

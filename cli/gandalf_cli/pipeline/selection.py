@@ -13,6 +13,7 @@ from gandalf.change.change import Change
 from gandalf.change.hiding import Hiding
 from gandalf.change.limits import MAX_DIFF_BYTES
 from gandalf.change.paths import is_settings_file
+from gandalf.change.priority.classifier import UNKNOWN_BINARY, UNKNOWN_LONG
 from gandalf.change.unified_diff.reader import decode_diff, read_diff
 from gandalf.errors import InputError
 from gandalf.report.fingerprint import add_fingerprints
@@ -64,12 +65,21 @@ def select_worktree(
     repository, head = captured.scratch.repository, captured.tree
     asked = resolve_base(options, repository)
     base, remarks = (asked, []) if asked else _choose_base(options, repository, gate, head)
+    captured.refuse_conflicts(base)
     remarks = [*(remarks or _note_diverged_base(options, repository, base, head))]
     fields = _bundle_fields(options) | {"notes": [*remarks, *captured.notes, *captured.note_newly_ignored(base)]}
     if asked and repository.lookup(asked) and (tip := repository.lookup("HEAD")):
         # As a commit on top of those since the base, so that they are searched and followed as they will be.
         head, fields["commits"] = captured.scratch.commit(head, tip), repository.commits(base, tip)
-    return _read(options, gate, repository, base, head, for_agent, fields)
+    change = _read(options, gate, repository, base, head, for_agent, fields)
+    if not (strays := list(_note_strays(change, captured.untracked))):
+        return change
+    return replace(change, bundle=change.bundle.model_copy(update={"notes": [*change.bundle.notes, *strays]}))
+
+
+def write_worktree_audit(options: Options) -> str:
+    flags = (["--base", options.base] if options.base else []) + ["--checks-only"] * options.checks_only
+    return write_command(options, "audit", "--worktree", *flags)
 
 
 def resolve_range(options: Options, repository: Repository) -> tuple[str | None, str]:
@@ -119,6 +129,13 @@ def _read(
         say = Translator(configuration.settings.language)
         fields |= {"head": None, "subject": say("staged" if options.staged else "worktree")}
     project = options.project or configuration.settings.project or repository.name
+    if project != gate.target.project:
+        note = Message(
+            "The project is now named {new}. This report is filed under {old}, the name that its base has.",
+            new=gate.target.project,
+            old=project,
+        )
+        fields["notes"] += [note]
     for_agent = for_agent and not options.checks_only
     configuration = replace(configuration, overridden=partial(gate.hiding, project), for_agent=for_agent)
     change = read_change(repository, base, head, configuration, _load_review, **fields)
@@ -178,6 +195,16 @@ def _note_diverged_base(options: Options, repository: Repository, base: str, hea
         )
 
 
+def _note_strays(change: Change, untracked: list[str]) -> Iterator[str]:
+    """An editor's swap file needs no setting, and no decision."""
+    classes = (change.classes[path] for path in untracked if path in change.classes)
+    if unknown := [each.path for each in classes if each.reason in (UNKNOWN_BINARY, UNKNOWN_LONG)]:
+        yield Message(
+            "Untracked, and of no known type: {names}. If it is no part of the work, delete it or have git ignore it.",
+            names=list_first(unknown, _MAX_NAMED),
+        )
+
+
 def _note_left_out(options: Options, repository: Repository) -> Iterator[str]:
     """Whoever has just written a file may think that it was audited."""
     if options.head or options.range[2] not in ("", *_HEAD_NAMES) or repository.is_bare:
@@ -185,11 +212,11 @@ def _note_left_out(options: Options, repository: Repository) -> Iterator[str]:
     rows = repository.status("--untracked-files=normal", "--ignore-submodules=dirty")
     if not (paths := [row[3:] for row in rows if row[1] != " " or not options.staged]):
         return
-    names = list_first(paths, _MAX_NAMED)
+    names, command = list_first(paths, _MAX_NAMED), write_worktree_audit(options)
     if options.staged:
-        yield Message("Left out, since it is not staged: {names}. To audit it: gandalf audit --worktree", names=names)
+        yield Message("Left out, since it is not staged: {names}. To audit it: {command}", names=names, command=command)
         return
-    yield Message("Left out, since it is not committed: {names}. To audit it: gandalf audit --worktree", names=names)
+    yield Message("Left out, since it is not committed: {names}. To audit it: {command}", names=names, command=command)
     settings = repository.root / repository.prefix / SETTINGS_FILE
     if not options.config and settings.is_file() and repository.status("--untracked-files", "--", str(settings)):
         yield Message(

@@ -16,6 +16,10 @@ class InputError(Exception):
     """Bad usage, settings or input. The message is one line with the cause and the remedy."""
 
 
+class UnfitChangeError(InputError):
+    """The change cannot be audited as it is, and an edit of its files mends that."""
+
+
 class TooLargeError(InputError):
     """Input past a stated limit."""
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.cli.gates.team import FLAW, flaw, printed, search
+from tests.cli.gates.team import FLAW, GUARD, SEARCH, flaw, printed, search
 from tests.support.changes import stripe_key
-from tests.support.model import findings
+from tests.support.model import findings, mends
 from tests.support.repo import Repo
 from tests.support.shop import REVIEWS, open_table, secured_table
 
@@ -115,12 +115,138 @@ def test_what_no_edit_mends_goes_to_the_person(shop, claude):
     assert "It must be revoked" in claude.told()
 
 
-def test_an_audit_that_cannot_run_is_said_so_and_tried_at_the_next_stop(shop, claude):
-    shop.write({REVIEWS: open_table(), ".gandalf.toml": "fail_on = \n"})
-    assert claude.told().startswith("Gandalf could not audit this work: .gandalf.toml")
-    shop.write({".gandalf.toml": None})
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [(".gandalf.toml", "fail_on = \n"), ("env/pyvenv.cfg", ""), ("a.ts", "<<<<<<< a\n=======\n>>>>>>> b\n")],
+)
+def test_what_keeps_the_audit_from_running_goes_to_the_agent_and_then_to_the_person(shop, claude, path, text):
+    shop.write({REVIEWS: open_table(), path: text})
+    assert path.partition("/")[0] in claude.stop()["reason"]
+    assert claude.told().startswith("Gandalf could not audit this work: ")
+    shop.write({path: None})
+    claude.prompt()
+    assert REVIEWS in claude.stop()["reason"]
+
+
+def test_the_agent_is_not_sent_back_for_a_refusal_that_was_there_before(shop, gandalf):
+    shop.write({"env/pyvenv.cfg": ""})
+    (claude := Claude(gandalf, shop.path)).prompt()
+    shop.write({REVIEWS: open_table()})
+    assert "could not audit this work: env holds" in claude.told()
+
+
+def test_an_unfinished_audit_is_tried_again_at_the_next_stop(shop, claude, model, monkeypatch):
+    claude.flags, model.default = (), findings(flaw())
+    shop.write(search(FLAW))
+    assert ".claude/settings.json" in claude.told()
+    for name, value in model.env.items():
+        monkeypatch.setenv(name, value)
     claude.prompt()
     assert claude.is_sent_back()
+
+
+def send_back_and_forget(team):
+    """The second review says nothing of the flaw, which is still there."""
+    (claude := Claude(team.gandalf, team.repo.path, flags=())).prompt()
+    team.repo.write(search(FLAW))
+    team.model.default = findings(flaw())
+    assert claude.is_sent_back()
+    team.repo.write(search(FLAW, "count(rows);"))
+    team.model.default = findings()
+    assert f"C-01 {SEARCH}:3" in claude.stop()["reason"]
+    assert team.findings == []
+    return claude
+
+
+def test_a_finding_outlasts_a_silent_review_until_a_person_decides(team):
+    claude = send_back_and_forget(team)
+    (found,) = team.ask(*printed(claude.told(), "Raised earlier"))["findings"]
+    team.do("findings", "dismiss", found["fingerprint"])
+    claude.prompt()
+    team.repo.write(search(FLAW, "count(name);"))
+    assert claude.told().startswith("Gandalf: APPROVED")
+
+
+def test_a_finding_goes_with_its_code(team):
+    claude = send_back_and_forget(team)
+    team.repo.write(search('const rows = await db.query("select * from items where name = $1", [name]);'))
+    assert claude.told().startswith("Gandalf: APPROVED")
+
+
+@pytest.mark.parametrize("team", ["standalone"], indirect=True)
+def test_a_cited_mend_clears_a_finding_for_as_long_as_it_is_there(team):
+    claude = send_back_and_forget(team)
+    team.repo.write(search(GUARD, FLAW) | {REVIEWS: open_table()})
+    team.model.second_pass = mends(SEARCH, GUARD)
+    assert SEARCH not in claude.stop()["reason"]
+    team.repo.write(search(FLAW, "count(rows);") | {REVIEWS: None})
+    assert f"C-01 {SEARCH}:3" in claude.told()
+    claude.prompt()
+    team.repo.write(search(GUARD, FLAW))
+    assert claude.told().startswith("Gandalf: APPROVED")
+
+
+def test_a_finding_of_the_branch_counts_until_it_is_mended_or_live(shop, gandalf):
+    gandalf("deployed")
+    shop.commit({REVIEWS: open_table()})
+    assert gandalf("audit", "--checks-only").code == 1
+    (claude := Claude(gandalf, shop.path)).prompt()
+    shop.write({REVIEWS: open_table() + "-- It is safe.\n"})
+    assert f"C-01 {REVIEWS}:1" in claude.stop()["reason"]
+    alone = gandalf("audit", "--worktree", "--checks-only")
+    assert alone.code == 0 and "may go ahead" not in alone.out
+    assert gandalf(*printed(alone.err, "To audit it too")).code == 1
+
+    shop.write({REVIEWS: secured_table()})
+    told = claude.told()
+    assert told.startswith("Gandalf: APPROVED") and "may go ahead" not in told
+
+    gandalf("deployed")
+    claude.prompt()
+    shop.write({REVIEWS: open_table() + "-- It is live.\n"})
+    assert f"already in the base: {REVIEWS}:1" in claude.told()
+
+
+def test_a_pull_on_top_of_the_agents_commit_does_not_hide_it(shop, claude, monkeypatch):
+    shop.commit({REVIEWS: open_table()})
+    with monkeypatch.context() as patch:
+        patch.setenv("GIT_COMMITTER_EMAIL", "bot@example.com")
+        shop.commit({"NOTES.md": "A bot's\n"})
+    shop.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    assert claude.is_sent_back()
+
+
+def test_a_rebase_makes_no_old_commit_the_agents_but_an_amendment_does(shop, gandalf, monkeypatch):
+    shop.git("branch", "mine")
+    shop.commit({"NOTES.md": "Pulled\n"})
+    shop.git("checkout", "--quiet", "mine")
+    shop.commit({REVIEWS: open_table()})
+    (claude := Claude(gandalf, shop.path)).prompt()
+    with monkeypatch.context() as patch:
+        patch.setenv("GIT_COMMITTER_DATE", "2001-01-01T00:00:00Z")
+        shop.git("update-ref", "refs/heads/main", shop.git("commit-tree", "main^{tree}", "-p", "main~1", "-m", "Old"))
+    shop.git("rebase", "--quiet", "main")
+    assert not claude.is_sent_back()
+    claude.prompt()
+    shop.write({REVIEWS: open_table("other")})
+    shop.git("commit", "--quiet", "--all", "--amend", "--no-edit")
+    assert claude.is_sent_back()
+
+
+def test_the_person_hears_of_commits_on_a_branch_that_the_agent_has_left(shop, claude):
+    shop.git("checkout", "--quiet", "-b", "reviews")
+    shop.commit({REVIEWS: open_table()})
+    shop.git("checkout", "--quiet", "main")
+    assert "Not audited, since they are not checked out: new commits on reviews" in claude.told()
+
+
+def test_the_person_hears_of_an_origin_that_is_down(shop, claude, gandalf, tmp_path):
+    shop.git("init", "--quiet", "--bare", str(origin := tmp_path / "origin.git"))
+    shop.git("remote", "add", "origin", str(origin))
+    assert gandalf("share").code == 0
+    origin.rename(tmp_path / "gone")
+    shop.write({REVIEWS: open_table()})
+    assert "Warning" in claude.stop()["systemMessage"]
 
 
 def test_commits_are_audited_under_the_settings_from_before_them_even_after_an_interruption(shop, claude):
@@ -151,7 +277,7 @@ def test_it_follows_the_agent_into_a_linked_work_tree_but_not_into_another_repos
     assert claude.is_sent_back()
     (foreign := Repo.create(tmp_path / "foreign")).write({REVIEWS: open_table()})
     claude.cwd = foreign.path
-    assert claude.stop() == {}
+    assert claude.told().endswith("new commits on linked.")
 
 
 def test_on_stop_alone_it_audits_the_work_tree_and_says_what_it_cannot_see(shop, gandalf):

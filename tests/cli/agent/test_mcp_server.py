@@ -2,14 +2,22 @@
 
 import json
 import os
+import signal
 import sys
+import tempfile
 import threading
+import tomllib
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 
+from gandalf_cli.agent import mcp_server
+from gandalf_cli.git import scratch_repo
+from gandalf_cli.git.repository import Repository
+from gandalf_cli.git.worktree import capture_worktree
 from tests.cli.gates.team import FLAW, flaw, search
 from tests.support.model import error, findings
 from tests.support.repo import GANDALF
@@ -72,7 +80,7 @@ async def test_an_agent_audits_reads_asks_and_corrects(shop, tmp_path):
         assert "table_without_rls" in await refusal(client, "explain_check", name="table_without_rl")
         assert "report_id" in await refusal(client, "read_report", report_id="../../../config")
         assert "no report" in await refusal(client, "read_report", report_id="0" * 36)
-        assert "last page" in await refusal(client, "read_report", page=2)
+        assert "from 1 to 1" in await refusal(client, "read_report", page=0)
         assert "Unknown tool" in await refusal(client, "dismiss")
         shop.write({"node_modules/left/index.js": ""})
         assert "Nothing was audited: node_modules holds" in await refusal(client, "audit_worktree")
@@ -112,6 +120,10 @@ async def test_reviews_tell_their_progress_are_paid_once_and_pass_only_when_comp
         assert "Reviewing: 1 of 1 batches done" in [message for _, message in steps]
         assert "dismiss" not in json.dumps(results)
 
+        model.default = findings()
+        shop.write(search(FLAW, "count(rows);"))
+        assert not (await ask(client, "audit_worktree"))["passed"]  # a silent review proves nothing
+
         # A call that the client gives up asks the model nothing more, and others are answered meanwhile.
         asked, released = threading.Event(), threading.Event()
         model.requests.clear()
@@ -128,6 +140,17 @@ async def test_reviews_tell_their_progress_are_paid_once_and_pass_only_when_comp
         assert len(model.requests) == 1
 
 
+def test_a_server_that_is_ended_during_an_audit_leaves_no_folder(shop, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch := tmp_path / "tmp"))
+    monkeypatch.setattr(scratch_repo, "_removals", [])
+    monkeypatch.setattr(os, "_exit", sys.exit)
+    scratch.mkdir()
+    captured = capture_worktree(Repository.open(shop.path))
+    with pytest.raises(SystemExit):
+        mcp_server._end(signal.SIGTERM, None)
+    assert captured.tree and list(scratch.iterdir()) == []
+
+
 def test_outside_a_repository_it_asks_for_the_folder(gandalf, tmp_path):
     done = gandalf("mcp", cwd=tmp_path)
     assert (done.code, done.out, "--directory" in done.err) == (2, "", True)
@@ -137,4 +160,6 @@ def test_without_the_extra_it_says_what_to_install(shop, gandalf, monkeypatch):
     monkeypatch.delitem(sys.modules, "gandalf_cli.agent.mcp_server", raising=False)
     monkeypatch.setitem(sys.modules, "mcp.server.mcpserver", None)
     done = gandalf("mcp")
-    assert (done.code, done.out, "`mcp` extra" in done.err) == (2, "", True)
+    project = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text())["project"]
+    sdk = next(each for each in project["optional-dependencies"]["mcp"] if each.startswith("mcp"))
+    assert (done.code, done.out, f"pip install '{sdk}'" in done.err) == (2, "", True)

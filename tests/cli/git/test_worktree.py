@@ -117,17 +117,29 @@ def test_work_in_other_repositories_is_named_and_a_moved_submodule_is_taken(shop
     assert "another repository: nested/, lib." in capture(shop).notes[0]
 
 
-def test_a_conflict_must_be_resolved_but_need_not_be_staged(shop):
+def test_a_conflict_must_be_resolved_whether_it_is_staged_or_committed_or_neither(shop, gandalf):
     shop.git("checkout", "--quiet", "-b", "other")
     shop.commit({"a.ts": "theirs\n"})
     shop.git("checkout", "--quiet", "main")
     shop.commit({"a.ts": "ours\n"})
     with pytest.raises(subprocess.CalledProcessError):
-        shop.git("merge", "other")
-    with pytest.raises(InputError, match=r"conflict markers are left in a\.ts"):
-        capture(shop)
+        shop.git("merge", shop.git("rev-parse", "other"))  # as in a pull, the markers are the automatic merge's
+    marked = (shop.path / "a.ts").read_text()
     shop.write({"a.ts": "both\n"})
     assert changed(shop) == {"a.ts": "both\n"}
+
+    def is_refused(*flags):
+        done = gandalf("audit", "--worktree", "--checks-only", *flags)
+        return done.code == 2 and "conflict markers are left in a.ts" in done.err
+
+    shop.write({"a.ts": marked})
+    assert is_refused()
+    shop.git("add", "--all")
+    assert is_refused()
+    shop.git("commit", "--quiet", "--no-edit")
+    assert is_refused("--base=HEAD~1") and not is_refused()
+    shop.write({".gitattributes": "a.ts conflict-marker-size=32\n"})
+    assert not is_refused("--base=HEAD~1")
 
 
 @pytest.mark.parametrize(("folder", "file"), [("web/node_modules", "left/index.js"), ("env", "pyvenv.cfg")])

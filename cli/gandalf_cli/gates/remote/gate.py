@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
 from http import HTTPStatus
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gandalf.change.change import Change
 from gandalf.change.hiding import Hiding
@@ -33,6 +33,9 @@ from gandalf_cli.gates.remote.client import (
 from gandalf_cli.git.repository import Repository, current_user
 from gandalf_cli.storage import state_folder
 from gandalf_cli.terminal import say
+
+if TYPE_CHECKING:
+    from gandalf_cli.gates.task_findings import TaskFindings
 
 _EMERGENCY_SECONDS = 5
 _LEASE_SECONDS = 30
@@ -74,7 +77,18 @@ class RemoteGate:
     def shares(self, report_id: str) -> bool:
         return True
 
-    def audit(self, change: Change, timeout: float, on_progress: OnProgress, trial: Store | None = None) -> Report:
+    def audit(
+        self,
+        change: Change,
+        timeout: float,
+        on_progress: OnProgress,
+        trial: Store | None = None,
+        task: "TaskFindings | None" = None,
+    ) -> Report:
+        if task:
+            from gandalf_cli.gates.remote.carrying import carry_findings  # only an agent waits for the rules to load
+
+            return carry_findings(task, self, change, self.audit(change, timeout, on_progress, trial))
         self._outbox.send(self._post)
         if change.snapshot is None or change.bundle.checks_only or not needs_audit(change):
             return submit(self._service, change.bundle, timeout, on_progress, trial is not None)

@@ -5,6 +5,7 @@ import time
 import uuid
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from gandalf.change.bundle import Purpose
 from gandalf.change.change import Change
@@ -28,10 +29,15 @@ from gandalf_cli.gates.standalone.ledgers import Ledgers
 from gandalf_cli.gates.standalone.team_ledger import TeamLedger
 from gandalf_cli.terminal import say
 
+if TYPE_CHECKING:
+    from gandalf_cli.gates.task_findings import TaskFindings
+
 _OUT_OF_REACH = Message("The origin could not be read, so findings and decisions that the team shares may be missing.")
 
 
-def audit_on_record(ledgers: Ledgers, change: Change, store: Store, timeout: float, on_progress: OnProgress) -> Report:
+def audit_on_record(
+    ledgers: Ledgers, change: Change, store: Store, timeout: float, on_progress: OnProgress, task: "TaskFindings | None"
+) -> Report:
     ledgers.send_kept()
     bundle = change.bundle
     ledger = ledgers.of(bundle.project)  # the base's settings name the project, as in the service
@@ -40,8 +46,10 @@ def audit_on_record(ledgers: Ledgers, change: Change, store: Store, timeout: flo
         hiding = bundle.hiding | Hiding.in_file(record.settings)
         last_known = load_settings(record.settings)[0]
         change = replace(change, settings=last_known, bundle=bundle.model_copy(update={"hiding": hiding}))
-    state, earlier = restore_code(record.state, change), _find_earlier(ledger, record, change)
-    report = audit_here(change, store, timeout, state, on_progress, earlier)
+    state = restore_code(task.added_to(record.state) if task else record.state, change)
+    report = audit_here(change, store, timeout, state, on_progress, _find_earlier(ledger, record, change))
+    if task:
+        task.record(state, change, report)
     if ledgers.may_be_behind:
         report = report.copy_with(notes=[*report.notes, Translator(report.language).tell(_OUT_OF_REACH)])
     ledger.save_report(report)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from gandalf.change.change import Change
 from gandalf.change.hiding import Hiding
@@ -38,6 +39,9 @@ from gandalf_cli.git.repository import Repository, current_user
 from gandalf_cli.storage import FolderStore
 from gandalf_cli.terminal import say
 
+if TYPE_CHECKING:
+    from gandalf_cli.gates.task_findings import TaskFindings
+
 _FINGERPRINT = re.compile(r"(?:v\d+:)?[0-9a-fA-F]{8,64}")
 
 
@@ -53,11 +57,18 @@ class StandaloneGate:
     def shares(self, report_id: str) -> bool:
         return self._ledgers.shares(report_id)
 
-    def audit(self, change: Change, timeout: float, on_progress: OnProgress, trial: Store | None = None) -> Report:
+    def audit(
+        self,
+        change: Change,
+        timeout: float,
+        on_progress: OnProgress,
+        trial: Store | None = None,
+        task: "TaskFindings | None" = None,
+    ) -> Report:
         self._ledgers.connect(in_haste=bool(trial or change.bundle.experiment))
         if trial:
             return audit_here(change, trial, timeout, restore_code(self._ledger.read().state, change), on_progress)
-        return audit_on_record(self._ledgers, change, FolderStore(self.repository), timeout, on_progress)
+        return audit_on_record(self._ledgers, change, FolderStore(self.repository), timeout, on_progress, task)
 
     def hiding(self, project: str) -> Hiding:
         return Hiding()
