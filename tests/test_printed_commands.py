@@ -24,7 +24,7 @@ def mentions():
 
 def find_fault(text):
     command, context = gandalf, click.Context(gandalf)
-    for word in re.match(r"(?:[a-z][a-z-]*(?: |$))*", text)[0].split():
+    for word in re.match(r"(?:[a-z][a-z-]*(?: |$|(?=<)))*", text)[0].split():
         if inner := getattr(command, "get_command", lambda *_: None)(context, word):
             command = inner
         elif isinstance(command, click.Group):
