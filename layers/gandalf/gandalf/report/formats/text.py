@@ -170,7 +170,7 @@ def _impact(impact: Impact, say: Translator) -> str:
 def _prose(text: str, lead: str, style: Style = Style.PLAIN) -> Iterator[Row]:
     """Each line is wrapped by itself, since a correction may hold code. A command that ends a line stays whole."""
     for line in printable_lines(text):
-        joined = re.sub(r"(?<=: )gandalf .{1,40}$", lambda command: command[0].replace(" ", "\0"), line)
+        joined = re.sub(r"(?<=: )gandalf .+$", lambda command: command[0].replace(" ", "\0"), line)
         for row in textwrap.wrap(joined, _WIDTH - len(lead), break_long_words=False, break_on_hyphens=False):
             yield [(Style.DIM if lead.strip() else Style.PLAIN, lead), (style, row.replace("\0", " "))]
             lead = " " * len(lead)
