@@ -46,16 +46,15 @@ class DeployRecord:
     def keep_for_team(self, deploy: NewDeploy, cause: str | None) -> None:
         self.unsent.keep(deploy)
         if cause and deploy.stage is Stage.DONE:
-            where = ["--project", self._target.project, "--environment", self._target.environment]
-            words = [
-                "gandalf",
-                "deployed",
-                deploy.commit[:12],
-                *where,
+            words = ["gandalf", "deployed", deploy.commit[:12], "--project", self._target.project]
+            words += [
+                "--environment",
+                self._target.environment,
                 *(["--reason", deploy.reason] if deploy.reason else []),
             ]
+            command = f"git fetch && {shlex.join(words)}"
             say(f"Warning: {cause}. The record is kept here: `gandalf status`, or the next audit, sends it.")
-            say(f"If this clone is thrown away, as a CI job's is, run this before the next deploy: {shlex.join(words)}")
+            say(f"If this clone is thrown away, as a CI job's is, run this before the next deploy: {command}")
 
     def send(self) -> None:
         """Adds the deploys that were kept. Those of this clone's own record have their refs already."""
