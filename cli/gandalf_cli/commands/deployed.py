@@ -4,7 +4,7 @@ from gandalf.errors import InputError
 from gandalf.records.deploys import DeployKind
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.pipeline.deploying import describe_deploy, show_deploy_json, warn_if_unpushed
-from gandalf_cli.pipeline.next_steps import write_command
+from gandalf_cli.pipeline.next_steps import write_late_audit
 from gandalf_cli.pipeline.options import Options, ask_reason, target_options
 from gandalf_cli.pipeline.target import connect
 from gandalf_cli.terminal import json_option, say, show
@@ -27,8 +27,6 @@ def command(options: Options, revision: str, reason: str | None, as_json: bool) 
         return show_deploy_json(gate, deploy)
     show(f"{commit[:12]} is live in {gate.target}.")
     warn_if_unpushed(gate, repository, commit)
-    if deploy.base and any(each.id == deploy.id for each in gate.deploys().unreviewed):
-        head = [] if commit == repository.lookup("HEAD") else ["--head", commit[:12]]
-        audit = write_command(options, "audit", "--base", deploy.base[:12], *head)
+    if audit := write_late_audit(options, (each for each in gate.deploys().unreviewed if each.id == deploy.id)):
         say(f"No audit has passed it, so it is on record as unreviewed: {audit}")
     return None if gate.is_shared() else say("Only this clone knows that. To tell every clone: gandalf share")

@@ -10,7 +10,7 @@ from gandalf_cli.commands.findings import show_findings
 from gandalf_cli.commands.reports import show_reports
 from gandalf_cli.gates.gate import DeployLog, Gate
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.pipeline.next_steps import write_command
+from gandalf_cli.pipeline.next_steps import write_command, write_late_audit
 from gandalf_cli.pipeline.options import Options, target_options
 from gandalf_cli.pipeline.target import connect
 from gandalf_cli.terminal import ENGLISH, json_option, show, show_json, show_table
@@ -55,6 +55,7 @@ def _describe(
     def name(commit: str) -> str:
         return f"{commit[:12]} {repository.subject(commit) if repository and repository.lookup(commit) else ''}"
 
+    audit = write_late_audit(options, log.unreviewed)
     month, live_findings = status.month, join_tracked(status.live_findings)
     off = "" if status.enabled else " (the auditor is switched off)"
     inferred = " (unless an unreviewed deploy fixed them)" if live_findings and log.unreviewed else ""
@@ -72,7 +73,7 @@ def _describe(
         *_labelled("Live before", [name(each) for each in log.history[: _MAX_SHOWN // 2] if each != log.live]),
         ("Waiting", "unknown" if waiting is None else f"{len(waiting)} commit{'s' * (len(waiting) != 1)}"),
         *_labelled("", [name(each) for each in (waiting or [])[:_MAX_SHOWN]]),
-        *_labelled("Unreviewed", [_unreviewed(each) for each in log.unreviewed]),
+        *_labelled("Unreviewed", [*map(_unreviewed, log.unreviewed), *([f"To audit one: {audit}"] if audit else [])]),
         ("Records", "shared with the team" if gate.is_shared() else "in this clone only: `gandalf share` shares them"),
         ("Lock", f"held by {log.holder}" if log.holder else "free"),
         ("This month", f"${month.cost_usd:.2f} for {month.audits} audit{'s' * (month.audits != 1)}{unpriced}"),

@@ -12,7 +12,6 @@ from gandalf import __version__
 from gandalf.errors import InputError, UnavailableError
 from gandalf.llm.cost import is_priced
 from gandalf.llm.provider import NO_MODEL, ModelStatus, Provider
-from gandalf.records.deploys import Route
 from gandalf.settings import SETTINGS_FILE, Settings
 from gandalf_cli.bundling.configuration import find_settings, read_file
 from gandalf_cli.doctor.probe import DIAGNOSIS, FAILED, OK, SKIPPED, WARNING, Diagnosis, Probe, assess_email, examine
@@ -23,7 +22,7 @@ from gandalf_cli.gates.gate import OUTAGE_REMEDY, DeployTarget, uses_service
 from gandalf_cli.gates.remote.client import ServiceClient
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.run import run_git
-from gandalf_cli.pipeline.next_steps import write_command
+from gandalf_cli.pipeline.next_steps import write_command, write_late_audit
 from gandalf_cli.pipeline.options import Options
 from gandalf_cli.pipeline.target import open_gate
 
@@ -146,10 +145,7 @@ def _check_deploys(target: DeployTarget, repository: Repository, options: Option
         return WARNING, f"no deploy of {target} is on record: run `{record}` for what is live"
     if not repository.lookup(log.live):
         return WARNING, f"this clone lacks the live commit: run `git fetch origin {log.live}`"
-    # No audit can read the files that a person has let through, so those deploys leave nothing to do.
-    if deploy := next((each for each in log.unreviewed if each.route is not Route.WAIVED), None):
-        base = ["--base", deploy.base[:12]] if deploy.base else []
-        audit = write_command(options, "audit", *base, "--head", deploy.commit[:12])
+    if audit := write_late_audit(options, log.unreviewed):
         return WARNING, f"a deploy to {target} has not been audited yet: run `{audit}`"
     return OK, f"{log.live[:12]} is live in {target}"
 

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -14,6 +14,7 @@ from gandalf.change.change import Change
 from gandalf.change.diff import to_text
 from gandalf.change.priority.classifier import UNKNOWN_BINARY, UNKNOWN_LONG
 from gandalf.change.priority.ranking import Ranking
+from gandalf.records.deploys import Deploy, Route
 from gandalf.records.rules.decisions import REASON_PLACEHOLDER
 from gandalf.report.formats.summary import short_fingerprint
 from gandalf.report.report import Report
@@ -40,6 +41,14 @@ def write_command(options: Options, *words: str) -> str:
     flags += ["--config", str(options.config)] if options.config else []
     flags += ["--environment", options.environment] if options.environment != DEFAULT_ENVIRONMENT else []
     return shlex.join(["gandalf", *words, *flags])
+
+
+def write_late_audit(options: Options, unreviewed: Iterable[Deploy]) -> str | None:
+    """For the first of these deploys. No audit can read the files that a person has let through, so those need none."""
+    if not (deploy := next((each for each in unreviewed if each.route is not Route.WAIVED), None)):
+        return None
+    base = ["--base", deploy.base[:12]] if deploy.base else []
+    return write_command(options, "audit", *base, "--head", deploy.commit[:12])
 
 
 @dataclass(frozen=True)

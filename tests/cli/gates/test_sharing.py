@@ -231,6 +231,7 @@ def test_an_origin_that_is_down_stops_a_deploy_and_gets_an_overrides_record_late
     stopped = clone.deploy("--base", base)
     assert (stopped.code, "--override REASON" in stopped.err) == (3, True)
     assert shipped(clone.deploy(*OVERRIDE))
+    clone.audit("--staged")
     remote.come_back()
     assert clone.status["live"] == head
     assert [(each["base"], each["reason"]) for each in team.status["unreviewed"]] == [(base, OVERRIDE[1])]

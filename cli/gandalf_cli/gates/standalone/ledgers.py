@@ -29,6 +29,8 @@ class Ledgers:
     def connect(self, in_haste: bool = False) -> None:
         if self._is_connected:
             return
+        # In haste the origin may not be asked, and what was kept for a team would then seem to have none.
+        self._has_sent = in_haste
         self._is_connected, self._origin = True, GitOrigin.find(self._repository)
         if origin := self._origin:
             origin.refresh(in_haste)
