@@ -28,6 +28,8 @@ _ISOLATED = {
     "AWS_EC2_METADATA_DISABLED": "true",
     # No test speaks TLS, and each client of the model would load every authority's certificate.
     "SSL_CERT_DIR": os.devnull,
+    # Commands ask the origin, and some tests name a real host as theirs.
+    "GIT_ALLOW_PROTOCOL": "file:http",
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
     "GIT_AUTHOR_NAME": "Tests",

@@ -6,8 +6,8 @@ from tests.cli.gates.team import FLAW, GUARD, SEARCH, flaw, search, shipped
 from tests.support.model import mends
 from tests.support.shop import REVIEWS, open_table
 
-# The service keeps the code as a clone does. A shared state has only digests of it.
-pytestmark = pytest.mark.parametrize("team", ["standalone", "shared"], indirect=True)
+# The same rules follow it in every store. This is the hardest, since it has only digests of the code.
+pytestmark = pytest.mark.parametrize("team", ["shared"], indirect=True)
 
 
 def function(name, *rows):

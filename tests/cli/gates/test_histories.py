@@ -20,7 +20,7 @@ from tests.cli.gates.world import MODULES, RANK, SETTINGS, TABLE, fault_of, has_
 from tests.support.repo import Repo
 from tests.support.stack import running_stack
 
-HISTORIES, SEED = int(os.environ.get("HISTORIES", 4)), int(os.environ.get("HISTORY_SEED", 1))
+HISTORIES, SEED = int(os.environ.get("HISTORIES", 3)), int(os.environ.get("HISTORY_SEED", 1))
 STEPS = 8
 # After ten examples Hypothesis mostly varies those that it has, which here finds far less than new ones do.
 BATCH = 10

@@ -76,7 +76,8 @@ def shop(repo, gandalf, stack, model, monkeypatch):
     monkeypatch.setattr(ServiceClient, "send", recording)
     monkeypatch.setattr(packing, "_MEAN_PACK_BYTES", 16_384)
     stack.use_model(model)
-    repo.git("remote", "add", "origin", str(repo.path.with_name("shop.git")))
+    repo.git("init", "--quiet", "--bare", origin := str(repo.path.with_name("shop.git")))
+    repo.git("remote", "add", "origin", origin)
     made = Shop(repo, gandalf, stack, model)
     made.change({"guard/guard.go": GUARD, "README.md": "Only an owner may.\n", **OTHERS})
     return made
