@@ -81,7 +81,7 @@ class _Hook:
             session.task = AgentTask(start=WorkStart.now(self.repository)) if session.passed else session.task
             session.working, session.seen = True, ""
             with suppress(InputError):  # the stop will say so
-                session.seen = _digest(self._capture())
+                session.seen = self._digest(self._capture())
         return {}
 
     def before_stop(self, is_continuing: bool) -> Reply:
@@ -89,12 +89,12 @@ class _Hook:
         task = session.task = session.task or AgentTask(start=WorkStart.now(self.repository))
         session.rounds *= is_continuing
         captured = self._capture()
-        is_changed = _digest(captured) != session.seen
+        is_changed = self._digest(captured) != session.seen
         if is_changed or session.unfinished or isinstance(captured, InputError):
             with redirect_stderr(io.StringIO()) as said:  # Claude Code shows nobody that stream
                 outcome = self._audit(task, captured)
             warnings = [row for row in dict.fromkeys(said.getvalue().splitlines()) if row.startswith("Warning")]
-            session.seen, session.untold = _digest(captured), outcome.describe([*warnings, *remarks])
+            session.seen, session.untold = self._digest(captured), outcome.describe([*warnings, *remarks])
             # What is refused as the person left it is theirs to mend.
             may_go_back = is_changed or (not session.rounds and outcome.is_audited)
             if outcome.checklist and may_go_back and session.rounds < self.max_rounds:
@@ -111,6 +111,11 @@ class _Hook:
             return capture_worktree(self.repository)
         except _MENDABLE as error:
             return error
+
+    def _digest(self, captured: CapturedTree | InputError) -> str:
+        """With HEAD, since commits may hold a secret that the work tree has lost again."""
+        rows = [str(captured)] if isinstance(captured, InputError) else [captured.tree, *captured.notes]
+        return hashlib.sha256("\n".join([self.repository.lookup("HEAD") or "", *rows]).encode()).hexdigest()
 
     def _audit(self, task: AgentTask, captured: CapturedTree | InputError) -> "RoundOutcome":
         # Every prompt waits for this module, so the engine is loaded only here.
@@ -149,11 +154,6 @@ def _find_repository(cwd: Path) -> Repository | None:
     if here and here.git_dir == project.git_dir and here.root != project.root and not here.is_bare:
         return Repository.find(folder) if (folder := here.root / project.prefix).is_dir() else here
     return project
-
-
-def _digest(captured: CapturedTree | InputError) -> str:
-    rows = [str(captured)] if isinstance(captured, InputError) else [captured.tree, *captured.notes]
-    return hashlib.sha256("\n".join(rows).encode()).hexdigest()
 
 
 def _forget_old_sessions(folder: Path) -> None:

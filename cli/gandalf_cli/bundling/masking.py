@@ -42,7 +42,9 @@ def mask_typed(text: str, repository: Repository | None, also: Iterable[str | No
                 _learn(found, lines_holding(repository, None, words).items())
             elif repository and revision and (commit := repository.lookup(revision)):
                 _learn(found, lines_holding(repository, commit, words).items())
-                if unplaced := {word for word in words if not is_guessable(word)} - set(found.values.values()):
+                # Reading a history is slow, so HEAD's is read only for a word that looks like a secret.
+                sought = {word for word in words if revision != "HEAD" or not is_guessable(word)}
+                if unplaced := sought - set(found.values.values()):
                     _learn(found, _recent_lines(repository, commit, unplaced))
     return redact(text, known=found)
 

@@ -16,7 +16,8 @@ from gandalf_cli.pipeline.options import Options, ask_reason
 _MAX_SETTINGS_EDITS = 20
 _ID_LENGTH = 36
 _MAX_NAMED = 3
-_MAX_SEARCHED = 5
+# Of the reports that raised secrets: those with open ones, then the latest.
+_MAX_SEARCHED = 10
 
 
 def connect(options: Options, repository: Repository | None, emergency: bool = False) -> Gate:
@@ -47,7 +48,8 @@ def ask_decision_reason(given: str | None, gate: Gate) -> str:
     """It may quote a secret that another clone found, in a commit which this one has not pulled."""
 
     def list_commits() -> Iterator[str]:
-        secrets = (each for each in gate.findings() if each.category is Category.SECRETS and each.status.active)
+        secrets = [each for each in gate.findings() if each.category is Category.SECRETS]
+        secrets.sort(key=lambda each: (each.status.active, each.first_seen), reverse=True)
         for report_id in list(dict.fromkeys(each.report_id for each in secrets if each.report_id))[:_MAX_SEARCHED]:
             with suppress(InputError):
                 head, repository = gate.report(report_id).head, gate.repository

@@ -233,6 +233,12 @@ def test_a_rebase_makes_no_old_commit_the_agents_but_an_amendment_does(shop, gan
     assert claude.is_sent_back()
 
 
+def test_the_person_hears_of_a_secret_that_was_committed_and_removed_again(shop, claude):
+    shop.commit({"lib/pay.ts": f'export const key = "{stripe_key()}";\n'})
+    shop.commit({"lib/pay.ts": None})
+    assert "must be revoked" in claude.told()
+
+
 def test_the_person_hears_of_commits_on_a_branch_that_the_agent_has_left(shop, claude):
     shop.git("checkout", "--quiet", "-b", "reviews")
     shop.commit({REVIEWS: open_table()})

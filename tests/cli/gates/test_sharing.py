@@ -1,6 +1,7 @@
 """A state that is shared through git, as clones and CI jobs meet it. The rules themselves are tested beside this."""
 
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -314,24 +315,30 @@ def test_a_second_clones_own_decisions_join_when_it_says_so(team, unshared):
 
 def test_a_state_that_was_deleted_is_put_back_from_every_clones_copy(team, remote):
     stale = remote.clone()
-    assert stale.status["live"]
     live = team.repo.commit({"README.md": "More\n"})
     assert "Push it" in team.deploy().err
-    team.block()
+    team.block(severity="warning")
+    assert stale.status["live"]
+    team.block(files={"lib/more.ts": "export const more = 1;\n"})
     remote.bare.git("update-ref", "-d", STATE)
     for clone in (stale, team):
         stopped = clone.deploy()
         assert (stopped.code, "`gandalf share`" in stopped.err, clone.gandalf("share").code) == (3, True, 0)
     job = remote.clone()
-    assert (job.audit(CHECKS)["passed"], job.status["live"], stale.gandalf("status").err) == (False, live, "")
+    assert (job.audit(CHECKS)["verdict"], job.status["live"], stale.gandalf("status").err) == ("BLOCKING", live, "")
 
 
-def test_a_job_that_is_run_again_does_not_ask_again_whether_a_finding_is_mended(team, remote):
+def test_a_mend_that_was_denied_is_asked_about_again_only_with_other_code(team, remote):
     team.block()
     team.repo.commit(search(GUARD, FLAW))
     assert not remote.clone().audit()["passed"]
     team.model.second_pass = mends(SEARCH, GUARD)
+    team.repo.commit({"README.md": "More\n"})
     assert not remote.clone().audit()["passed"]
+    team.repo.git("reset", "--quiet", "--hard", team.status["live"])
+    base = team.repo.commit({"lib/words.ts": "export const assertPlainWord = (word) => word.match(PLAIN).at(0);\n"})
+    team.repo.commit(search(GUARD, FLAW))
+    assert remote.clone().audit("--base", base)["passed"]
 
 
 def test_a_late_warning_on_code_that_another_clones_review_read_stops_nothing(team, remote):
@@ -349,7 +356,7 @@ def test_a_password_that_a_reason_quotes_does_not_reach_the_origin(team, remote,
     team.repo.commit(files) if is_pushed else laptop.repo.write(files)
     report = remote.clone().audit(CHECKS) if is_pushed else laptop.audit(CHECKS, "--worktree")
     words = ("findings", "dismiss", report["findings"][0]["fingerprint"], "--reason", f"{password} is for staging")
-    assert laptop.gandalf(*words).code == 0
+    assert laptop.gandalf(*words).code == laptop.gandalf(*words, "--accepted-risk").code == 0
     assert "is for staging" in remote.everything() and password not in remote.everything()
 
 
@@ -369,7 +376,11 @@ def test_the_clone_that_stops_the_sharing_keeps_all_that_the_team_knew(team, rem
     report = team.block()
     assert "push it first" in other.gandalf("share", "--stop").err
     remote.clone()
+    remote.go_down()
+    assert shipped(other.deploy(*OVERRIDE, "--force", "--environment", "staging"))
+    remote.come_back()
     assert other.gandalf("share", "--stop").code == 0
+    assert len(other.ask("status", "--environment", "staging")["unreviewed"]) == 1
     other.repo.git("pull", "--quiet")
     assert not remote.bare.git("for-each-ref", "refs/gandalf-team")
     assert (other.audit(CHECKS)["passed"], other.status["live"]) == (False, live)
@@ -378,15 +389,18 @@ def test_the_clone_that_stops_the_sharing_keeps_all_that_the_team_knew(team, rem
 
 
 def test_a_state_that_cannot_be_read_stops_all_but_an_override(team, remote):
-    junk = Repo.create(remote.folder / "junk")
-    junk.commit({f"ledger-{team.repo.path.name}.json": '{"format": 99}'})
+    junk, message = Repo.create(remote.folder / "junk"), remote.bare.git("log", "--format=%B", STATE)
+    junk.commit({f"ledger-{team.repo.path.name}.json": '{"format": 99}'}, message)
     junk.git("push", "--quiet", "--force", str(remote.bare.path), f"HEAD:{STATE}")
-    job = remote.clone()
-    for refused in (job.deploy(), job.gandalf("share", "--stop")):
+    job, live = remote.clone(), team.repo.git("rev-parse", "HEAD")
+    team.repo.commit({"README.md": "More\n"})
+    for refused in (team.deploy(), job.deploy(), job.gandalf("share", "--stop")):
         assert (refused.code, "newer Gandalf" in refused.err) == (2, True)
     assert shipped(job.deploy(*OVERRIDE))
     job.repo.git("push", "--quiet", "origin", f":{STATE}")
-    assert (job.gandalf("share").code, team.gandalf("share").code, shipped(job.deploy())) == (0, 0, True)
+    shutil.rmtree(team.repo.path / ".git/refs/gandalf")  # the live commit is now only in its copy of the state
+    assert "cannot be read" in job.gandalf("share").err
+    assert (team.gandalf("share").code, team.status["live"], shipped(job.deploy())) == (0, live, True)
 
 
 def test_old_reports_leave_the_state_unless_they_are_open(team, remote, monkeypatch):

@@ -64,6 +64,16 @@ class DeployRecord:
         else:
             self._outbox.send(self._add_late)
 
+    def keep_unsent_here(self) -> None:
+        """Once there is no team to send them to."""
+
+        def add(target: DeployTarget, kept: NewDeploy) -> None:
+            self._add_late(target, kept)
+            if kept.stage is Stage.DONE and kept.at:
+                self._ledger.refs(target.environment).add([WentLive(kept.at, kept.commit)])
+
+        self.unsent.send(add)
+
     def _add_late(self, target: DeployTarget, kept: NewDeploy) -> None:
         history = [*filter(None, [kept.base]), *[kept.commit] * (kept.kind is DeployKind.ROLLBACK)]
         self._ledger.update(lambda record: _add(record, target, kept, history, self._ledger.find_report))

@@ -135,4 +135,7 @@ class Ledgers:
         try:
             yield
         except UnavailableError as error:
-            raise UnavailableError(f"{error}. Nothing was deployed: {OUTAGE_REMEDY}") from None
+            is_lost = self._origin and self._origin.has_lost_records  # the warning has said how to mend that
+            problem = "the team's state must be mended first" if is_lost else error
+            remedy = OUTAGE_REMEDY.removeprefix("try again, or ") if is_lost else OUTAGE_REMEDY
+            raise UnavailableError(f"{problem}. Nothing was deployed: {remedy}") from None

@@ -23,6 +23,8 @@ TEAM_REFS = "refs/gandalf-team"
 STATE = "state"
 # This clone's copies have other names, so that no push of its refs can put an old one in place of the origin's.
 _FETCHED, _LAST_STATE = "refs/gandalf-team-copy/origin", "refs/gandalf-team-copy/last"
+# For when the last one turns out to be damaged.
+_STATE_BEFORE = "refs/gandalf-team-copy/before"
 _RACE_SECONDS = 60
 _MAX_REFUSALS = 5
 # An experiment, such as a commit hook, waits less, and for an hour does not ask again whether the team shares.
@@ -123,8 +125,14 @@ class GitOrigin:
         """As the last that this clone has seen."""
         if state != self.state:
             with self._lock:
-                self.repository.git("update-ref", *([_LAST_STATE, state] if state else ["-d", _LAST_STATE]))
+                kept = {_LAST_STATE: state, _STATE_BEFORE: state and self.state}
+                rows = (f"update {ref} {each}\n" if each else f"delete {ref}\n" for ref, each in kept.items())
+                run_git(self.repository.root, "update-ref", "--stdin", stdin="".join(rows).encode())
             self.state = state
+
+    def list_copies(self) -> list[str]:
+        """The states that this clone has kept, the latest first."""
+        return list(filter(None, [self.state, self.repository.lookup(_STATE_BEFORE)]))
 
     def write_state(self, files: Mapping[str, str], merged: str | None = None) -> bool:
         """In place of the origin's as last fetched, whose records `files` must have, like those of `merged`."""

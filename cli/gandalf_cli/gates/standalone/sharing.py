@@ -1,17 +1,20 @@
 """Starting and ending the sharing of a repository's state. Either way, what both sides know is kept."""
 
 from contextlib import suppress
-from operator import attrgetter
 
 from gandalf.errors import InputError, UnavailableError
-from gandalf.records.findings import SYSTEM, Tracked
+from gandalf.records.findings import SYSTEM
 from gandalf.records.reports import ReportStatus
-from gandalf_cli.gates.standalone.ledger import DamagedError, ProjectRecord, list_projects
+from gandalf_cli.gates.gate import DeployTarget
+from gandalf_cli.gates.standalone.deploy_record import DeployRecord
+from gandalf_cli.gates.standalone.ledger import DamagedError, Ledger, ProjectRecord, list_projects
+from gandalf_cli.gates.standalone.merging import merge
 from gandalf_cli.gates.standalone.origin import STATE, GitOrigin
 from gandalf_cli.gates.standalone.refs import DeployRefs, list_targets
 from gandalf_cli.gates.standalone.team_ledger import TeamLedger, list_shared_projects
 from gandalf_cli.git.fetching import fetch_commit
 from gandalf_cli.git.repository import Repository
+from gandalf_cli.terminal import say
 
 _MAX_TRIES = 10
 # Of the commits that have been live, those that a rollback is likely to want.
@@ -52,11 +55,13 @@ def stop_sharing(repository: Repository) -> None:
         _put_back(origin)
     origin.problem = None
     for _ in origin.tries():
-        for project in list_shared_projects(origin.list_files(origin.state)):
+        for project in (projects := list_shared_projects(origin.list_files(origin.state))):
             _copy_home(TeamLedger(project, origin))
         if STATE not in origin.refs or origin.swap(STATE, origin.refs[STATE], None):
             break
     origin.keep(None)
+    for project in projects:
+        DeployRecord(DeployTarget(project, ""), Ledger(project, repository)).keep_unsent_here()
 
 
 def find_unshared_deploy(ledger: TeamLedger, environment: str) -> str | None:
@@ -79,66 +84,32 @@ def count_unshared(own: ProjectRecord, team: ProjectRecord) -> int:
     return statuses + sum(each not in team.gate.waivers for each in own.gate.waivers)
 
 
-def merge(first: ProjectRecord, second: ProjectRecord) -> ProjectRecord:
-    """Where both know a finding or a report, `first` is right. Decisions and deploys go by their time."""
-    one, other, listed = first.gate, second.gate, {each.id for each in first.entries}
-    waivers = [*one.waivers, *(each for each in other.waivers if each not in one.waivers)]
-    state = one.copy_with(
-        findings=other.findings | one.findings,
-        stops={key: each for key, each in other.stops.items() if key not in listed} | one.stops,
-        waivers=sorted(waivers, key=attrgetter("resolution.resolved_at")),
-        lines=other.lines | one.lines,
-        counted=list(dict.fromkeys(other.counted + one.counted)),
-        environments=list(dict.fromkeys(one.environments + other.environments)),
-    )
-    entries = [*first.entries, *(each for each in second.entries if each.id not in listed)]
-    both = first.decided.keys() & second.decided.keys()
-    return ProjectRecord(
-        settings=first.settings or second.settings,
-        entries=sorted(entries, key=attrgetter("created_at")),
-        retries=second.retries | first.retries,
-        gate=state,
-        decided=second.decided
-        | first.decided
-        | {k: _merge_histories(first.decided[k], second.decided[k]) for k in both},
-        deploys={
-            name: list({each.id: each for each in second.deploys.get(name, []) + first.deploys.get(name, [])}.values())
-            for name in {*first.deploys, *second.deploys}
-        },
-        reviews=second.reviews | first.reviews,
-        reviewed=list(dict.fromkeys(first.reviewed + second.reviewed)),
-        live={
-            name: sorted({each[:2]: each for each in second.live.get(name, []) + first.live.get(name, [])}.values())
-            for name in {*first.live, *second.live}
-        },
-    )
-
-
-def _merge_histories(one: Tracked, other: Tracked) -> Tracked:
-    """No audit changes a dismissal, so neither does one that ran in a clone which did not know of it."""
-    history = sorted(dict.fromkeys(one.history + other.history), key=attrgetter("at"), reverse=True)
-    by_hand = next((each for each in history if each.by != SYSTEM), None)
-    if by_hand and by_hand.status.dismisses:
-        history = history[history.index(by_hand) :]
-    maker = one if history[0] in one.history else other
-    return maker.copy_with(status=history[0].status, history=history)
-
-
 def _put_back(origin: GitOrigin) -> None:
     """Adds this clone's copy to a state that has lost records, or to none."""
     for _ in range(_MAX_TRIES):
-        if not (origin.has_lost_records and (copy := origin.state)):
+        if not origin.has_lost_records:
             return origin.require()
-        theirs = origin.list_files(origin.refs[STATE]) if STATE in origin.refs else {}
-        files = origin.list_files(copy) | theirs
-        for project in list_shared_projects(own := origin.list_files(copy)):
+        copy = next((each for each in origin.list_copies() if _is_readable(origin, each)), None)
+        if not copy:
+            say("Warning: this clone's copy of the state cannot be read. Run `gandalf share` in the other clones too.")
+        own, theirs = (origin.list_files(each) if each else {} for each in (copy, origin.refs.get(STATE)))
+        files = own | theirs
+        for project in list_shared_projects(own):
             ledger = TeamLedger(project, origin)
-            record = ledger.parse(theirs.get(ledger.file))
-            with suppress(DamagedError):  # deleting a damaged state is the way to be rid of it
-                record = merge(record, ledger.parse(own[ledger.file]))
-            files[ledger.file] = ledger.write(record)
+            records = [ledger.parse(each.get(ledger.file)) for each in (theirs, own)]
+            records.sort(key=lambda each: each.entries[-1].created_at.timestamp() if each.entries else 0, reverse=True)
+            files[ledger.file] = ledger.write(merge(*records))
         origin.write_state(files, merged=copy)
     return origin.require()
+
+
+def _is_readable(origin: GitOrigin, state: str) -> bool:
+    files = origin.list_files(state)
+    with suppress(DamagedError):
+        for ledger in (TeamLedger(each, origin) for each in list_shared_projects(files)):
+            ledger.parse(files[ledger.file])
+        return True
+    return False
 
 
 def _copy_home(ledger: TeamLedger) -> None:

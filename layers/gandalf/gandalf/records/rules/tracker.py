@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from gandalf.change.change import Change
 from gandalf.change.diff import LineKind
 from gandalf.change.priority.ranking import Priority
+from gandalf.change.unified_diff.writer import write_diff
 from gandalf.records.findings import FindingStatus
 from gandalf.records.locations.anchors import Anchor, AnchorKind, Located, Presence
 from gandalf.records.locations.code_index import ChangeIndex, digest, plain_rows
@@ -88,12 +89,13 @@ class Tracker:
         return self.index.lines != then or bool(self.rearranged(finding))
 
     def was_found_unmended(self, finding: Finding) -> bool:
-        """Asking again about the same change could only turn a stop into a pass by chance."""
+        """Asking again about the same code could only turn a stop into a pass by chance."""
         return self.change_key in self.state.findings[finding.fingerprint].unmended_in
 
     @cached_property
     def change_key(self) -> str:
-        return digest(self.change.bundle.change_digest())
+        """Of its code and its base. An edit of a document is no reason to ask again, and a rebase may be."""
+        return digest(self.base + write_diff(self.change.files[path] for path in self.index.code_paths))
 
     def files_changed_since(self, finding: Finding) -> list[str]:
         new_lines = self.index.lines - self._lines_when_raised(finding)

@@ -111,9 +111,15 @@ def pass_again(report_id: str, tracker: Tracker, checked: Assessment, earlier: R
     change, state = tracker.change, tracker.state
     note = Message("The audit {id} reviewed this very change, so it was not reviewed again.", id=earlier.id)
     report = conclude(report_id, tracker, checked.copy_with(notes=[*checked.notes, note]))
-    followed = {each.fingerprint for each in (*report.counted, *report.dismissed_places)}
-    raised = filter(tracker.matters, (*earlier.counted, *earlier.dismissed_places))
-    is_whole = all(each.fingerprint in followed or find_dismissal(state, change, each) is not None for each in raised)
+    followed = {each.fingerprint: each.severity for each in (*report.counted, *report.dismissed_places)}
+
+    def is_followed(finding: Finding) -> bool:
+        severity = followed.get(finding.fingerprint)
+        return (
+            bool(severity and severity.reaches(finding.severity)) or find_dismissal(state, change, finding) is not None
+        )
+
+    is_whole = all(map(is_followed, filter(tracker.matters, (*earlier.counted, *earlier.dismissed_places))))
     is_pass = report.passed and checked.checked and is_whole
     return report.copy_with(reused=True, assessment=earlier.assessment) if is_pass else None
 
