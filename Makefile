@@ -16,9 +16,9 @@ install: .venv/installed
 demo: install
 	@$(BIN)/python examples/demo.py $(if $(REVIEW),--review)
 
-# Two workers more than there are cores, since many tests wait for a poll, a retry or a page.
+# One worker more than there are cores, since many tests wait for a poll, a retry or a page.
 test: install
-	$(BIN)/pytest --numprocesses $$(($(CORES) + 2)) --dist worksteal --quiet
+	$(BIN)/pytest --numprocesses $$(($(CORES) + 1)) --dist worksteal --quiet
 
 # The engine's tests, in about a minute: no moto and no browser.
 test-fast: install

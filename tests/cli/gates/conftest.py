@@ -14,9 +14,9 @@ def repo(tmp_path):
     return Repo.create(tmp_path / f"shop-{uuid.uuid4().hex[:8]}")
 
 
-@pytest.fixture(params=os.environ.get("GATES", "standalone service").split())
+@pytest.fixture(params=os.environ.get("GATES", "standalone").split())
 def team(request, repo, gandalf, model, monkeypatch):
-    """`GATES=shared pytest tests/cli/gates` runs them all on a state that is shared through git."""
+    """CI runs each test of the rules with the service too, by `GATES="standalone service"`. A test may name its own."""
     stack = request.getfixturevalue("shared_stack") if request.param == "service" else None
     for name, value in (model.env | (stack.admin_env if stack else {})).items():
         monkeypatch.setenv(name, value)
