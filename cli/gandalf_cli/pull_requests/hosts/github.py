@@ -27,7 +27,7 @@ TOKEN_REMEDY = (
     "set GITHUB_TOKEN to the job's token, and give the job the permissions "
     "`contents: write` and `pull-requests: write`, and `actions: write` if it answers comments"
 )
-_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-HostApi-Version": "2022-11-28"}
+_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 
 _COMMENTS = f"""{MORE} nodes {{
   fullDatabaseId body createdAt lastEditedAt viewerDidAuthor

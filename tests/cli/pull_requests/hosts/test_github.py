@@ -121,3 +121,8 @@ def test_a_missing_permission_or_workflow_is_named(pull, run, github):
         run_again(pull)
     with pytest.raises(InputError, match=r"no workflow `check\.yml`.*GANDALF_CHECK_WORKFLOW"):
         run_again(pull, GANDALF_CHECK_WORKFLOW="check.yml")
+
+
+def test_requests_name_the_version_of_the_api(host, github):
+    host.pull_request()
+    assert github.requests[-1].headers.get("x-github-api-version") == "2022-11-28"
