@@ -14,6 +14,12 @@ from gandalf.translations import Message
 
 # `git replace` would show the audit one commit and ship another.
 _ALWAYS = {"GIT_NO_REPLACE_OBJECTS": "1", "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+# For Gandalf's own commits, since a clone may have no user.
+OWN_IDENTITY = {
+    f"GIT_{role}_{field}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for field, value in (("NAME", "Gandalf"), ("EMAIL", "gandalf@localhost"))
+}
 
 
 class GitError(InputError):

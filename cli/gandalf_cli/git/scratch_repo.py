@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.git.run import run_git
+from gandalf_cli.git.run import OWN_IDENTITY, run_git
 
 _SETTINGS = (
     # Each of these would write to the real repository, or run a program, when an index is saved.
@@ -23,7 +23,6 @@ _SETTINGS = (
     "index.sparse=false",
     "add.ignoreErrors=false",
 )
-_AUTHOR = {f"GIT_{role}_{part}": "gandalf" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
 _removals: list[Callable[[], object]] = []
 
 
@@ -50,6 +49,6 @@ class ScratchRepo:
     def git(self, *args: str, stdin: bytes = b"", fine: tuple[int, ...] = (0,)) -> str:
         """Runs in the real work tree, with its settings and attributes."""
         settings = (word for each in (*_SETTINGS, f"lfs.storage={self._folder}/lfs") for word in ("-c", each))
-        variables = _AUTHOR | self.repository.for_writing | {"GIT_INDEX_FILE": str(self.index)}
+        variables = OWN_IDENTITY | self.repository.for_writing | {"GIT_INDEX_FILE": str(self.index)}
         output = run_git(self.repository.root, *settings, *args, stdin=stdin, fine=fine, variables=variables)
         return os.fsdecode(output).removesuffix("\n")

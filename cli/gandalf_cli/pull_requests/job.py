@@ -7,17 +7,13 @@ from typing import NamedTuple
 
 from gandalf.errors import InputError
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.git.run import run_git
+from gandalf_cli.git.run import OWN_IDENTITY, run_git
 from gandalf_cli.pull_requests.hosts.host import PullRequest
 
 _COMMENT_EVENTS = ("issue_comment", "pull_request_review_comment")
 _FETCH_SECONDS = 300
 # So that the same two commits always give the same merge.
-_MERGER = {
-    f"GIT_{role}_{field}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for field, value in {"NAME": "Gandalf", "EMAIL": "gandalf@localhost", "DATE": "2000-01-01T00:00:00Z"}.items()
-}
+_MERGER = OWN_IDENTITY | dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "2000-01-01T00:00:00Z")
 
 
 class PullJob(NamedTuple):

@@ -16,7 +16,7 @@ from gandalf.errors import UnavailableError
 from gandalf.report.finding import Record
 from gandalf_cli.git.fetching import FETCH, FETCH_SECONDS, has_origin
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.git.run import GitError, run_git
+from gandalf_cli.git.run import OWN_IDENTITY, GitError, run_git
 from gandalf_cli.storage import state_folder
 
 TEAM_REFS = "refs/gandalf-team"
@@ -29,11 +29,6 @@ _RACE_SECONDS = 60
 _MAX_REFUSALS = 5
 # An experiment, such as a commit hook, waits less, and for an hour does not ask again whether the team shares.
 _HASTY_SECONDS, _TRUSTED_SECONDS = 5, 3600
-_IDENTITY = {
-    f"GIT_{who}_{what}": value
-    for who in ("AUTHOR", "COMMITTER")
-    for what, value in (("NAME", "Gandalf"), ("EMAIL", "gandalf@localhost"))
-}
 # The user's settings would also run hooks, sign, or push more.
 _PUSH = (
     "-c remote.origin.mirror=false push --porcelain --no-verify --no-signed --no-follow-tags --recurse-submodules=no"
@@ -139,7 +134,7 @@ class GitOrigin:
         old = self.refs.get(STATE)
         version = self._version(old).following(self._version(merged))
         if is_written := self.swap(STATE, old, new := self.commit(files, version.model_dump_json())):
-            self.keep(new if self.refs.get(STATE) == new else self.state)
+            self.keep(new)
             self.problem = None
         return is_written
 
@@ -208,7 +203,7 @@ class GitOrigin:
         )
 
     def _make(self, *words: str, stdin: bytes) -> str:
-        return run_git(self.repository.root, *words, stdin=stdin, variables=_IDENTITY).decode().strip()
+        return run_git(self.repository.root, *words, stdin=stdin, variables=OWN_IDENTITY).decode().strip()
 
     def _read_refs(self) -> None:
         listed = self.repository.git("for-each-ref", "--format=%(refname) %(objectname)", _FETCHED, _LAST_STATE)
