@@ -121,8 +121,7 @@ class NextSteps:
 
     def _list_decisions(self) -> Iterator[str]:
         report, target = self.report, self._target
-        stopping = {each.id for each in report.stopping}
-        for finding in [each for each in report.findings + report.hidden if each.id in stopping][:_MAX_DISMISS_HINTS]:
+        for finding in report.stopping_joined[:_MAX_DISMISS_HINTS]:
             # A later audit may find more places, which the reader of this report has not seen.
             shown = ["--report", report.id] if finding.other_places else []
             words = ["findings", "dismiss", short_fingerprint(finding.fingerprint), *shown, *_REASON]

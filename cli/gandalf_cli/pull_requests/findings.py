@@ -26,9 +26,9 @@ def clip(text: str, most: int = _MAX_TITLE) -> str:
 
 def split_stopping(report: Report) -> tuple[list[Finding], list[Finding]]:
     """The findings that stop the change, and the others that are shown."""
-    stopping = {each.id for each in report.stopping}
-    others = [each for each in report.findings if each.id not in stopping]
-    return [each for each in report.findings + report.hidden if each.id in stopping], others
+    stopping = report.stopping_joined
+    ids = {each.id for each in stopping}
+    return stopping, [each for each in report.findings if each.id not in ids]
 
 
 def short_id(finding: Finding) -> str:

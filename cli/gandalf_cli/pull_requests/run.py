@@ -19,7 +19,7 @@ from gandalf_cli.pipeline.selection import select_change
 from gandalf_cli.pipeline.target import choose_target, connect
 from gandalf_cli.pull_requests.answering import Answerer
 from gandalf_cli.pull_requests.conversation import AnswerMark, PullConversation, with_mark
-from gandalf_cli.pull_requests.findings import name_for_head, split_stopping
+from gandalf_cli.pull_requests.findings import name_for_head
 from gandalf_cli.pull_requests.hosts.environment import find_host
 from gandalf_cli.pull_requests.hosts.host import ReadOnlyError
 from gandalf_cli.pull_requests.job import PullJob, fetch_merged, find_base
@@ -149,7 +149,7 @@ def _say_comments(report: Report, job: PullJob, gate: Gate) -> None:
     if not (job.hears_comments and gate.is_shared()):
         return say("No decision reaches this fork's job: a maintainer can push its commits to a branch of the project.")
     say("This fork's job records nothing. Instead, a maintainer can comment on the pull request's conversation:")
-    for finding in split_stopping(report)[0][:_MAX_HINTS]:
+    for finding in report.stopping_joined[:_MAX_HINTS]:
         say(f"  {f'Dismiss {finding.id}:':<25}{write_command(DISMISS, name_for_head(finding, job.head))}")
     if list_unreviewed(report.files):
         say(f"  {'Accept unreviewed files:':<25}{write_command(ACCEPT, job.head[:12])}")

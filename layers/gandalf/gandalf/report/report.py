@@ -175,6 +175,12 @@ class Report(Record):
         return [each for each in self.counted if each.severity.reaches(self.fail_on) and each.fingerprint not in waived]
 
     @property
+    def stopping_joined(self) -> list[Finding]:
+        """Each finding that stops the change, once and with all its places."""
+        stopping = {each.id for each in self.stopping}
+        return [each for each in self.findings + self.hidden if each.id in stopping]
+
+    @property
     def listed(self) -> list[Finding]:
         """Those that are shown, and those that `report_threshold` hides although they reach `fail_on`."""
         return each_place(self.findings + [each for each in self.hidden if each.severity.reaches(self.fail_on)])
