@@ -13,6 +13,7 @@ from gandalf.change.secrets import Detector, KnownSecrets, redact
 from gandalf.change.secrets.known import SHORTEST
 from gandalf.change.secrets.values import is_guessable, is_scrambled, looks_random
 from gandalf.errors import InputError
+from gandalf.records.reports import MAX_SUBJECT
 from gandalf.translations import Message
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.search import lines_holding, read_commits
@@ -47,6 +48,15 @@ def mask_typed(text: str, repository: Repository | None, also: Iterable[str | No
                 if unplaced := sought - set(found.values.values()):
                     _learn(found, _recent_lines(repository, commit, unplaced))
     return redact(text, known=found)
+
+
+def read_subjects(repository: Repository, commits: list[str]) -> dict[str, str]:
+    """By commit, with secrets masked. The clone must have them all."""
+    if not commits:
+        return {}
+    listed = repository.git("rev-list", "--no-walk=unsorted", "--encoding=UTF-8", "--format=-%s", *commits, "--")
+    rows = mask_typed("\n".join(row[1:] for row in listed.split("\n")[1::2]), repository).split("\n")
+    return {commit: row[:MAX_SUBJECT] for commit, row in zip(commits, rows, strict=False)}
 
 
 def known_elsewhere(

@@ -6,8 +6,8 @@ import click
 from gandalf.records.reports import ReportEntry, ReportStatus
 from gandalf.report.formats import ReportFormat, render
 from gandalf.report.report import Verdict
+from gandalf_cli.bundling.masking import read_subjects
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.pipeline.deploying import read_subjects
 from gandalf_cli.pipeline.options import Options, format_option, read_report_id, target_options
 from gandalf_cli.pipeline.target import complete_id, connect
 from gandalf_cli.terminal import show_json, show_table, wants_colour

@@ -14,11 +14,10 @@ from gandalf.change.diff import FileStatus
 from gandalf.change.paths import is_sql_or_migration
 from gandalf.errors import InputError
 from gandalf.records.deploys import MAX_SUBJECTS, DeployKind, NewDeploy, Stage
-from gandalf.records.reports import MAX_SUBJECT
 from gandalf.report.formats import ReportFormat
 from gandalf.report.report import Report
 from gandalf.translations import Message
-from gandalf_cli.bundling.masking import mask_typed
+from gandalf_cli.bundling.masking import read_subjects
 from gandalf_cli.gates.file_lock import DeployLock
 from gandalf_cli.gates.gate import Gate, HeldLock, uses_service
 from gandalf_cli.git.fetching import fetch_commit
@@ -241,15 +240,6 @@ def no_deploy_on_record(gate: Gate, options: Options) -> InputError:
 
 def show_deploy_json(gate: Gate, deploy: NewDeploy) -> None:
     show_json(gate.target._asdict() | deploy.model_dump(exclude={"commits", "subjects", "route", "waiver"}))
-
-
-def read_subjects(repository: Repository, commits: list[str]) -> dict[str, str]:
-    """By commit, with secrets masked. The clone must have them all."""
-    if not commits:
-        return {}
-    listed = repository.git("rev-list", "--no-walk=unsorted", "--encoding=UTF-8", "--format=-%s", *commits, "--")
-    rows = mask_typed("\n".join(row[1:] for row in listed.split("\n")[1::2]), repository).split("\n")
-    return {commit: row[:MAX_SUBJECT] for commit, row in zip(commits, rows, strict=False)}
 
 
 def _name_first(rows: list[str]) -> str:
