@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 from pydantic_core import to_json
 
 from gandalf.change.hiding import Hiding
+from gandalf.change.rehearsal import Rehearsal
 from gandalf.errors import InputError, describe
 from gandalf.settings import Name
 from gandalf.translations import Message
@@ -88,6 +89,9 @@ class Bundle(BaseModel):
     )
     past_secrets: list[PastSecret] = Field(
         [], exclude_if=not_, description="Secrets that the commits added and took out again."
+    )
+    rehearsals: list[Rehearsal] = Field(
+        [], exclude_if=not_, description="One for each folder of migrations that the change touches, if asked for."
     )
 
     build_passed: bool = False

@@ -105,6 +105,7 @@ def _rewrite_bundle(bundle: Bundle, names: dict[str, str], rewrite: Rewrite) -> 
         "instructions": {path: rewrite(text, path) for path, text in bundle.instructions.items()},
         "notes": [rewrite(note, "") for note in bundle.notes],
         "past_secrets": past,
+        "rehearsals": [each.rewrite(lambda text: rewrite(text, "")) for each in bundle.rehearsals],
     }
     return bundle.model_copy(update=new)
 

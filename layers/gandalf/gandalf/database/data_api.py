@@ -4,18 +4,16 @@ Without one, the application is the database's only client, and row level securi
 """
 
 import re
-import tomllib
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from gandalf.change.change import Change
 from gandalf.code.project import Project
-from gandalf.database.operations import PUBLIC
 from gandalf.database.paths import SchemaFormat
 from gandalf.database.schema.databases import Database, changed_databases
 from gandalf.database.schema.model import Table
 from gandalf.database.script import Dialect
 from gandalf.database.sql.statements import without_comments
+from gandalf.database.supabase import read_api_config, served_schemas
 
 MANIFEST = re.compile(
     r"(?:^|/)(?:package\.json|deno\.jsonc?|pyproject\.toml|requirements[^/]*\.txt|Pipfile|go\.mod|Cargo\.toml|Gemfile"
@@ -58,10 +56,9 @@ def data_apis_of(project: Project) -> list[DataApi]:
     apis = []
     for database in changed_databases(project):
         if database.format is SchemaFormat.SQL and database.dialect in (Dialect.POSTGRES, Dialect.UNKNOWN):
-            config, certain = _api_config(project.change, database.folder), _has_api(project.change, database)
-            schemas = listed if isinstance(listed := config.get("schemas"), list) else [PUBLIC]
-            if certain is not None and config.get("enabled") is not False:
-                apis.append(DataApi(database, frozenset(map(str, schemas)), certain))
+            schemas = served_schemas(read_api_config(database.folder, project.change.texts))
+            if schemas and (certain := _has_api(project.change, database)) is not None:
+                apis.append(DataApi(database, schemas, certain))
     return apis
 
 
@@ -84,15 +81,3 @@ def _has_api(change: Change, database: Database) -> bool | None:
     if direct:
         return None
     return database.folder == "migrations" if paths is None else len(paths) <= _FEW_FILES or None
-
-
-def _api_config(change: Change, folder: str) -> dict[str, object]:
-    """The `[api]` table of the nearest Supabase configuration."""
-    parents = (PurePosixPath(folder), *PurePosixPath(folder).parents)
-    paths = (str(parent / "supabase/config.toml") for parent in parents)
-    text = next((change.texts[path] for path in paths if path in change.texts), "")
-    try:
-        api = tomllib.loads(text).get("api")
-    except tomllib.TOMLDecodeError:
-        return {}
-    return api if isinstance(api, dict) else {}

@@ -1,6 +1,7 @@
 """One thing that is wrong with a change."""
 
 from enum import StrEnum
+from operator import not_
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, computed_field
@@ -77,6 +78,13 @@ class Edit(Record):
     replace: str
 
 
+class Proof(Record):
+    """What a rehearsal saw."""
+
+    answer: str = Field(description="PostgreSQL's own words.")
+    sql: str = Field(description="What gets that answer.")
+
+
 class SecondOpinion(Record):
     """What the second pass showed about a finding that it did not refute, and the code that it cited."""
 
@@ -106,6 +114,7 @@ class Finding(Record):
     evidence: str
     explanation: str
     fix: str
+    proof: Proof | None = Field(None, exclude_if=not_)
     edits: list[Edit] = []
     impacted: list[str] = []
     source: str

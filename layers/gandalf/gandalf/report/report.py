@@ -11,6 +11,7 @@ from gandalf.change.bundle import Purpose
 from gandalf.change.diff import FileStatus
 from gandalf.change.priority.classifier import Review
 from gandalf.change.priority.ranking import Priority
+from gandalf.change.rehearsal import Rehearsal
 from gandalf.report.finding import Finding, Record, Round, format_location
 from gandalf.report.places import each_place
 from gandalf.settings import Severity
@@ -143,6 +144,7 @@ class Report(Record):
     cascade: list[Impact] = []
     positives: list[str] = []
     tests: list[str] = Field([], description="Test files worth running.")
+    rehearsals: list[Rehearsal] = Field([], exclude_if=not_, description="Their facts are among the findings.")
     files: list[FileCoverage]
     refused_reads: list[RefusedRead] = []
 

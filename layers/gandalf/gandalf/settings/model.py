@@ -168,6 +168,15 @@ class Fix(Section):
     include: Patterns = []
 
 
+class Database(Section):
+    rehearse: bool = False
+    timeout: int = Field(120, ge=1, le=3600)
+    # Anyone may read the first, and every signed-in user may read and write the second.
+    public: Texts = []
+    shared: Texts = []
+    default_grants: bool | None = None
+
+
 class Settings(Section):
     enabled: bool = True
     project: Name | None = None
@@ -199,6 +208,7 @@ class Settings(Section):
     admin_resolves_only: bool = False
     require_review: bool = False
 
+    database: Database = Field(default_factory=Database)
     fix: Fix = Field(default_factory=Fix)
 
     @property

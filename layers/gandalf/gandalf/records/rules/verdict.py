@@ -98,6 +98,7 @@ def conclude(report_id: str, tracker: Tracker, assessment: Assessment, mends: Se
         cascade=assessment.cascade,
         positives=assessment.positives,
         tests=assessment.tests,
+        rehearsals=[each.model_copy(update={"facts": []}) for each in bundle.rehearsals],
         files=[f.copy_with(digest=file_digest(change, f.path)) if f.path in for_files else f for f in assessment.files],
         usage=Usage(),
     )

@@ -1,0 +1,1 @@
+"""Running a change's migrations on a real PostgreSQL, and trying what they open."""
