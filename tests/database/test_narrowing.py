@@ -1,7 +1,7 @@
 import pytest
 
 from gandalf.database.paths import SchemaFormat
-from gandalf.database.schema.databases import Database
+from gandalf.database.schema.databases import Database, Runner
 from gandalf.database.schema.files import SchemaFile
 from gandalf.database.schema.narrowing import narrowed
 
@@ -14,7 +14,7 @@ SECURE_ALL = (
 
 def database(*texts):
     files = [SchemaFile(f"supabase/migrations/{number}.sql", text) for number, text in enumerate(texts)]
-    return Database("supabase/migrations", SchemaFormat.SQL, files, files, True)
+    return Database("supabase/migrations", SchemaFormat.SQL, files, files, True, Runner())
 
 
 def test_a_migration_of_other_tables_is_not_replayed():

@@ -10,6 +10,7 @@ from gandalf.database.paths import (
     format_of,
     is_migration,
 )
+from gandalf.database.tools import journal_path
 
 # Enough for any monorepo's applications. The nearest to the root come first.
 _MAX_MANIFESTS = 60
@@ -24,7 +25,8 @@ def schema_files(files: list[FileDiff], head: Tree, _graph: object) -> list[str]
         return []
     manifests = sorted(filter(MANIFEST.search, head.paths), key=lambda path: path.count("/"))[:_MAX_MANIFESTS]
     securing = filter(format_of, head.containing(_SECURING, SQL_SUFFIXES))
-    return [*filter(API_CONFIG.search, head.paths), *manifests, *_same_database(changed, head), *securing]
+    journals = sorted({journal_path(database_key(path)[0]) for path in changed}.intersection(head.paths))
+    return [*filter(API_CONFIG.search, head.paths), *journals, *manifests, *_same_database(changed, head), *securing]
 
 
 def _same_database(changed: set[str], head: Tree) -> list[str]:

@@ -15,6 +15,8 @@ class Tool(StrEnum):
     SQL = "SQL"
 
 
+# The only paths that `tool_of` looks at.
+TELLS_TOOL = ("/meta/_journal.json", "/snapshot.json", "/migration_lock.toml", "/migration.sql")
 _SUPABASE_NAME = re.compile(r"[0-9]+_.*\.sql")
 _DATE = re.compile(r"(?:19|20)[0-9]{2}[01][0-9][0-3][0-9][0-9]{0,9}")
 
@@ -36,8 +38,9 @@ def journal_path(folder: str) -> str:
 def read_journal(folder: str, text: str) -> dict[str, int] | None:
     """The files that Drizzle runs, in order, each with the time that it goes by. Nothing if that cannot be read."""
     try:
-        return {f"{folder}/{entry['tag']}.sql": int(entry["when"]) for entry in json.loads(text)["entries"]}
-    except (ValueError, LookupError, TypeError):
+        entries = json.loads(text.removeprefix("\ufeff"))["entries"]
+        return {f"{folder}/{entry['tag']}.sql": int(entry["when"]) for entry in entries}
+    except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
         return None
 
 

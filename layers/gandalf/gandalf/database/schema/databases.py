@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cached_property
+from typing import NamedTuple
 
 from gandalf.change.change import Change
 from gandalf.change.diff import FileDiff, FileStatus, LineKind
@@ -13,6 +14,15 @@ from gandalf.database.schema.files import SchemaFile, in_run_order
 from gandalf.database.schema.model import Schema
 from gandalf.database.schema.replay import replay
 from gandalf.database.script import Dialect
+from gandalf.database.tools import TELLS_TOOL, Tool, journal_path, read_journal, tool_of
+
+
+class Runner(NamedTuple):
+    """The tool that runs a folder's files, and Drizzle's journal on each side if the bundle holds it whole."""
+
+    tool: Tool = Tool.SQL
+    journal: dict[str, int] | None = None
+    base_journal: dict[str, int] | None = None
 
 
 class Database:
@@ -22,10 +32,18 @@ class Database:
     """
 
     def __init__(
-        self, folder: str, schema_format: SchemaFormat, head: list[SchemaFile], base: list[SchemaFile], complete: bool
+        self,
+        folder: str,
+        schema_format: SchemaFormat,
+        head: list[SchemaFile],
+        base: list[SchemaFile],
+        complete: bool,
+        runner: Runner,
     ) -> None:
         self.folder, self.format, self.complete = folder, schema_format, complete
-        self.files, self.base_files = in_run_order(head, schema_format), in_run_order(base, schema_format)
+        self.tool, self.journal, self.base_journal = self.runner = runner
+        self.files = in_run_order(head, schema_format, self.tool, self.journal)
+        self.base_files = in_run_order(base, schema_format, self.tool, self.base_journal)
         self.changed = set(head) != set(base)
 
     @cached_property
@@ -79,14 +97,24 @@ def databases_of(project: Project) -> list[Database]:
     now = _by_database(head.values())
     before = _by_database([*(file for path, file in head.items() if path not in new), *old.values()])
     partial = {database_key(path) for path in schema_paths.intersection(tracked or ()) if path not in head}
+    telling = [path for path in paths if path.endswith(TELLS_TOOL)]
     return [
-        Database(*key, now[key], before[key], complete=tracked is not None and key not in partial)
+        Database(
+            *key, now[key], before[key], tracked is not None and key not in partial, _runner(change, key[0], telling)
+        )
         for key in sorted(now.keys() | before.keys())
     ]
 
 
 def changed_databases(project: Project) -> list[Database]:
     return [database for database in project.derive(databases_of) if database.changed]
+
+
+def _runner(change: Change, folder: str, paths: list[str]) -> Runner:
+    tool, path = tool_of(folder, paths), journal_path(folder)
+    if path not in change.texts or not change.is_whole(path):
+        return Runner(tool)
+    return Runner(tool, read_journal(folder, change.texts[path]), read_journal(folder, change.base_text(path)))
 
 
 def _by_database(files: Iterable[SchemaFile]) -> dict[tuple[str, SchemaFormat], list[SchemaFile]]:

@@ -1,7 +1,6 @@
 """A migration or a schema file with its steps, and the order in which such files run."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
@@ -12,6 +11,7 @@ from gandalf.database.readers.django import read_django
 from gandalf.database.readers.prisma import read_prisma
 from gandalf.database.readers.sql import read_script
 from gandalf.database.script import Script
+from gandalf.database.tools import Tool, in_tool_order
 
 _READERS = {
     SchemaFormat.SQL: read_script,
@@ -30,15 +30,12 @@ class SchemaFile(Script):
         return _READERS[database_key(self.path)[1]](self)
 
 
-def in_run_order(files: Iterable[SchemaFile], schema_format: SchemaFormat) -> list[SchemaFile]:
-    by_name = sorted(files, key=_natural_order)
-    return _by_revision(by_name) if schema_format is SchemaFormat.ALEMBIC else by_name
-
-
-def _natural_order(file: SchemaFile) -> list[tuple[int, str]]:
-    """`2_b` runs before `10_a`."""
-    parts = re.findall(r"[0-9]+|[^0-9]+", file.path)
-    return [(len(part.lstrip("0")), part.lstrip("0")) if "0" <= part[0] <= "9" else (1000, part) for part in parts]
+def in_run_order(
+    files: Iterable[SchemaFile], schema_format: SchemaFormat, tool: Tool, journal: Mapping[str, int] | None
+) -> list[SchemaFile]:
+    by_path = {file.path: file for file in files}
+    ordered = [by_path[path] for path in in_tool_order(by_path, tool, journal)]
+    return _by_revision(ordered) if schema_format is SchemaFormat.ALEMBIC else ordered
 
 
 def _by_revision(files: list[SchemaFile]) -> list[SchemaFile]:
