@@ -61,6 +61,7 @@ def test_switched_off_the_gate_answers_skip_and_manual_audits_are_forbidden(offi
         ({"checks": {"SQL-injection": "off"}}, "did you mean `sql_injection`"),
         ({"temperature": 0}, "no longer takes a temperature"),
         ({"paths": ["web/"]}, "set it in .gandalf.toml"),
+        ({"database": {"rehearse": True}}, "set it in .gandalf.toml"),
         ({"system_prompt": "x " * 60_000}, "shorten it"),
     ],
 )

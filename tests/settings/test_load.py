@@ -28,6 +28,14 @@ def test_general_cannot_be_switched_off():
         ('project = "../other"', "`project`"),
         ('url = "https://elsewhere.example"', "unknown key `url`"),
         ('[fix]\nlanguage = "fr"', "top-level `language`"),
+        ("rehearse = true", "`rehearse` under `[database]`?"),
+        ('[modules.a]\npaths = "a/"\nrehearse = true', "`rehearse` under `[database]`?"),
+        ("[database]\nRehearsal = true", "`rehearse` under `[database]`?"),
+        ("[database]\ntime_out = 60", "`timeout` under `[database]`?"),
+        ("[fix]\ntime_out = 60", "`timeout` under `[fix]`?"),
+        ("[databases]\nrehearse = true", "top-level `database`?"),
+        ('[database]\npublic = ["buckets:avatars"]', "`bucket:NAME`"),
+        ('[database]\nshared = "notes, tags"', "`schema.name`"),
         ('[[dismissed]]\nfingerprint = "v1:abcdef0123456789"', "dismissed.0.reason"),
         ('[[dismissed]]\nfingerprint = "abc"\nreason = "Fine"', "dismissed.0.fingerprint"),
         ("language = “fr”", "line 1"),
@@ -43,6 +51,12 @@ def test_a_mistake_is_named_in_one_line(text, named):
 def test_a_bad_key_takes_its_default_and_leaves_the_others():
     settings, problems = load_settings('fail_on = "fatal"\nlanguage = "fr"')
     assert (settings.fail_on, settings.language, len(problems)) == (Severity.WARNING, "fr", 1)
+
+
+def test_a_name_that_can_match_nothing_is_left_out_alone():
+    names = ["plans", "Order Lines", "shop.prices", "bucket:img.v2"]
+    settings, problems = load_settings(f"[database]\nrehearse = true\npublic = {['*', *names, 'search(text)', '']}")
+    assert (settings.database.rehearse, settings.database.public, len(problems)) == (True, names, 3)
 
 
 STRICT = """# Don't use ''' here

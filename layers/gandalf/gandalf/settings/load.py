@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from gandalf.errors import InputError, explain
-from gandalf.settings.model import Settings
+from gandalf.settings.model import Section, Settings
 from gandalf.translations import COLON, SEMICOLON, Message
 
 SETTINGS_FILE = ".gandalf.toml"
@@ -177,9 +177,22 @@ def _problem(detail: ErrorDetails) -> Message:
     key = ".".join(str(part) for part in detail["loc"])
     if detail["type"] != "extra_forbidden" or key in _RETIRED:
         return Message("`{key}`: {problem}", key=key, problem=_RETIRED.get(key) or explain(detail))
-    if near := difflib.get_close_matches(str(detail["loc"][-1]), Settings.model_fields, n=1):
-        return Message("unknown key `{key}` (did you mean the top-level `{near}`?)", key=key, near=near[0])
-    return Message("unknown key `{key}`: remove it", key=key)
+    tables = _tables_of_keys(str(detail["loc"][0]))
+    if not (near := difflib.get_close_matches(str(detail["loc"][-1]).lower(), tables, n=1)):
+        return Message("unknown key `{key}`: remove it", key=key)
+    if table := tables[near[0]]:
+        return Message(
+            "unknown key `{key}` (did you mean `{near}` under `[{table}]`?)", key=key, near=near[0], table=table
+        )
+    return Message("unknown key `{key}` (did you mean the top-level `{near}`?)", key=key, near=near[0])
+
+
+def _tables_of_keys(written_in: str) -> dict[str, str]:
+    """By each key, its table, which is empty at the top level. Of two with that key, the one that it is written in."""
+    sections = {name: value for name, value in Settings() if isinstance(value, Section)}
+    in_order = sorted(sections, key=lambda name: name == written_in)
+    nested = {key: name for name in in_order for key in type(sections[name]).model_fields}
+    return nested | dict.fromkeys(Settings.model_fields, "")
 
 
 def _salvage(text: str) -> tuple[dict[str, Any], list[str]]:

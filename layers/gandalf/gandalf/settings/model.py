@@ -168,12 +168,22 @@ class Fix(Section):
     include: Patterns = []
 
 
+def _valid_subject(name: str) -> str:
+    if not re.fullmatch(r"bucket:\S.*|[^\s:.,*(][^:.,*(]*+(?:\.[^:.,*(]++)?", name):
+        raise ValueError(Message("write `{name}` as `name`, `schema.name` or `bucket:NAME`", name=name))
+    return name
+
+
+# Tables, views, functions and storage buckets.
+Subjects = Annotated[list[Annotated[str, AfterValidator(_valid_subject)]], BeforeValidator(_as_list)]
+
+
 class Database(Section):
     rehearse: bool = False
     timeout: int = Field(120, ge=1, le=3600)
     # Anyone may read the first, and every signed-in user may read and write the second.
-    public: Texts = []
-    shared: Texts = []
+    public: Subjects = []
+    shared: Subjects = []
     default_grants: bool | None = None
 
 
