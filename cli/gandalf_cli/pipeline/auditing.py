@@ -77,6 +77,7 @@ def _is_quiet_hook_pass(report: Report, options: Options) -> bool:
     """Whether it passed in a commit hook with nothing to read, so that one line is enough."""
     in_hook = options.staged and (options.environment == _HOOK_ENVIRONMENT or "GIT_INDEX_FILE" in os.environ)
     is_clean = report.passed and not (report.counted or report.fixed or report.unchecked or summary.unread(report))
+    is_clean &= not (report.unrehearsed or any(each.access or each.locks or each.unknown for each in report.rehearsals))
     return in_hook and is_clean and report.audited and options.format is ReportFormat.TEXT and not options.output
 
 

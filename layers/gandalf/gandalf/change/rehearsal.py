@@ -107,6 +107,9 @@ class Rehearsal(_Part):
     locks: list[Lock] = []
     unknown: list[str] = Field([], description="What it could not tell.")
 
+    def holds(self, path: str) -> bool:
+        return self.folder in ("", ".") or path.startswith(f"{self.folder}/")
+
     def rewrite(self, rewrite: Callable[[str], str]) -> Self:
         """All its prose and SQL, which may quote the migrations."""
         texts = ("title", "explanation", "fix", "answer", "reproduce")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gandalf.report.finding import Finding
+from gandalf.report.finding import Finding, Proof
 from gandalf.report.formats import summary
 from gandalf.report.formats.escaping import printable, printable_lines
 from gandalf.report.places import join_places
@@ -32,12 +32,20 @@ def _task(finding: Finding, report: Report, say: Translator) -> Iterator[str]:
     optional = "" if finding.severity.reaches(report.fail_on) else f" ({say('checklist.optional')})"
     yield f"- [ ] {finding.id}{optional} {finding.location} — {finding.title}"
     yield from (f"      {row}" for row in _describe(finding, say, in_full=True))
+    yield from (f"      {row}" for row in _quote_proof(summary.proof(finding), say))
     for place in finding.other_places:
         where = summary.SEPARATOR.join([place.location, *summary.place_tags(finding, place, say)])
         yield f"      {say.label('places.others', where)}"
         yield from (f"        {row}" for row in _describe(place, say, summary.has_own_words(finding, place)))
+        yield from (f"        {row}" for row in _quote_proof(summary.own_proof(finding, place), say))
     if impacted := summary.impacted(finding):
         yield f"      {say.label('impacted', ', '.join(impacted))}"
+
+
+def _quote_proof(proof: Proof | None, say: Translator) -> Iterator[str]:
+    """Marked as quoted code, since a migration can make PostgreSQL say anything."""
+    for key, text in (("proof.answer", proof.answer), ("proof.sql", proof.sql)) if proof else ():
+        yield from [say.label(key, ""), *(f"> {row}" for row in printable_lines(text) if row)] if text else ()
 
 
 def _describe(place: Finding, say: Translator, in_full: bool) -> Iterator[str]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from gandalf.report.finding import Edit, Finding
-from gandalf.report.formats import summary
+from gandalf.report.finding import Edit, Finding, Proof
+from gandalf.report.formats import rehearsal, summary
 from gandalf.report.formats.checklist import list_tasks
 from gandalf.report.formats.escaping import code, fence, plain, prose
 from gandalf.report.report import Dropped, FileCoverage, Impact, Report
@@ -11,6 +11,7 @@ from gandalf.translations import Translator
 
 # The checklist has them all.
 _MAX_PLACES = 50
+_MAX_REHEARSED = 100
 
 
 def write(report: Report) -> str:
@@ -20,6 +21,7 @@ def write(report: Report) -> str:
         *_unreviewed(report, say),
         *_section(say("findings"), (block for finding in report.findings for block in _finding(finding, say))),
         *(block for key, listed in summary.followed(report).items() for block in _uncounted(say(key), listed, say)),
+        *_section(say("rehearsal.title"), write_rehearsals(report, _MAX_REHEARSED)),
         *_section(say("cascade"), [_list(_impact(impact, say) for impact in report.cascade)]),
         *_section(say("positives"), [_list(map(prose, report.positives))]),
         *_section(say("checklist"), [tasks and fence(tasks, "text")]),
@@ -29,6 +31,32 @@ def write(report: Report) -> str:
         *_section(say("usage"), [plain(summary.usage(report))]),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def write_rehearsals(report: Report, most: int) -> Iterator[str]:
+    """Blocks with no heading, some of them empty. Each list keeps `most` items."""
+    say = Translator(report.language)
+    for shown in rehearsal.summarise_all(report, most):
+        yield f"{code(shown.folder)}{summary.SEPARATOR}{prose(shown.status)}"
+        if rows := [[code(subject), *cells] for subject, *cells in shown.access.rows]:
+            yield from (f"**{say('rehearsal.access')}**", _table(shown.access.heads, rows))
+        yield from shown.access.remarks
+        locks = [
+            summary.SEPARATOR.join([code(file), code(lock.table), plain(lock.details)])
+            for file, taken in shown.locks.items()
+            for lock in taken
+        ]
+        lists = {"locks": [*locks, *filter(None, [shown.more_locks])], "unknown": list(map(prose, shown.unknown))}
+        for key, items in lists.items():
+            yield from (f"**{say(f'rehearsal.{key}')}**", _list(items)) if items else ()
+    yield rehearsal.more_folders(report)
+
+
+def write_proof(proof: Proof | None, say: Translator) -> Iterator[str]:
+    if proof and proof.answer:
+        yield _labelled("proof.answer", code(proof.answer), say)
+    if proof and proof.sql:
+        yield from (_labelled("proof.sql", "", say), fence(proof.sql, "sql"))
 
 
 def _header(report: Report, say: Translator) -> Iterator[str]:
@@ -42,7 +70,7 @@ def _header(report: Report, say: Translator) -> Iterator[str]:
     }
     yield f"# {say.label('title', summary.verdict(report))}"
     yield f"**{summary.counts(report).capitalize()}.** {plain(summary.outcome(report))}"
-    yield from (f"> {prose(note)}" for note in summary.notes(report))
+    yield from (f"> {prose(note)}" for note in (*rehearsal.list_gaps(report).values(), *summary.notes(report)))
     yield _list(_labelled(key, fact, say) for key, fact in facts.items() if fact)
 
 
@@ -65,6 +93,7 @@ def _finding(finding: Finding, say: Translator) -> Iterator[str]:
     elif finding.fix:
         yield _labelled("fix", prose(finding.fix), say)
     yield from (fence(_as_diff(edit), "diff") for edit in summary.edits(finding))
+    yield from write_proof(summary.proof(finding), say)
     if opinion := summary.opinion(finding, say):
         yield _labelled("opinion", prose(opinion), say)
     if finding.other_places:
@@ -85,6 +114,8 @@ def _other_place(finding: Finding, place: Finding, say: Translator) -> str:
     if summary.has_own_words(finding, place):
         details = {"fails": f"{place.title}. {place.explanation}", "fix": place.fix} | details
     below = "".join(f"\n  - {say.label(key, prose(text))}" for key, text in details.items() if text)
+    if (proof := summary.own_proof(finding, place)) and proof.answer:  # the checklist has its SQL
+        below += f"\n  - {say.label('proof.answer', code(proof.answer))}"
     return summary.SEPARATOR.join(filter(None, [code(place.location), row and code(row), *tags, fingerprint])) + below
 
 
@@ -115,8 +146,11 @@ def _coverage(files: list[FileCoverage], say: Translator) -> str:
         return name, *map(say, labels), plain(file.reason)
 
     titles = [say(key) for key in ("file", "status", "priority", "review", "reason")]
-    rows = [titles, ["---"] * len(titles), *map(cells, files)] if files else []
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return _table(titles, map(cells, files)) if files else ""
+
+
+def _table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (titles, ["---"] * len(titles), *rows))
 
 
 def _labelled(key: str, text: str, say: Translator) -> str:

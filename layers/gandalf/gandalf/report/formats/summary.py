@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from gandalf.change.priority.classifier import Review
-from gandalf.report.finding import MODEL_SOURCE, Edit, Finding, Round
+from gandalf.report.finding import MODEL_SOURCE, Edit, Finding, Proof, Round
 from gandalf.report.formats.escaping import one_line
 from gandalf.report.places import join_places
 from gandalf.report.report import Counts, Dropped, Report, Verdict
@@ -14,16 +14,23 @@ from gandalf.translations import Translator
 SEPARATOR = " · "
 _MAX_NAMED = 5
 _MAX_ROW = 100
+_MAX_PROOF = 4000
 
 
 def verdict(report: Report) -> str:
-    """A checks-only verdict says so wherever it is shown, and every verdict counts the files that nothing read."""
+    """A checks-only verdict says so wherever it is shown, and every verdict says what went unread or unrehearsed."""
     say = Translator(report.language)
     name = say(f"verdict.{report.verdict}")
     if report.lacks_review:
         name += f" ({say('checks_only')})"
     count = sum(file.unread for file in report.files)
-    return f"{name}, {say('unread', n=count)}" if count else name
+    return ", ".join(filter(None, [name, say("unread", n=count) if count else "", unrehearsed(report)]))
+
+
+def unrehearsed(report: Report) -> str:
+    """A few words beside the verdict. Empty unless a rehearsal was asked for and did not take place."""
+    say, count = Translator(report.language), len(report.unrehearsed)
+    return say("rehearsal.partly" if count < len(report.rehearsals) else "rehearsal.none", n=count) if count else ""
 
 
 def unread(report: Report) -> list[str]:
@@ -39,6 +46,11 @@ def name_unread(report: Report) -> str:
 def shorten(items: list[str], most: int, say: Translator) -> list[str]:
     """The first few, and then an item that counts the rest."""
     return items if len(items) <= most else [*items[:most], say("more", n=len(items) - most)]
+
+
+def clip(text: str, most: int) -> str:
+    """Before it is escaped, so that no cut falls inside markup."""
+    return text if len(text) <= most else text[:most] + "…"
 
 
 def counts(report: Report) -> str:
@@ -164,6 +176,17 @@ def place_tags(finding: Finding, place: Finding, say: Translator) -> list[str]:
 def has_own_words(finding: Finding, place: Finding) -> bool:
     """Whether the model reported this place by itself. All that it said there is then shown."""
     return place.source == MODEL_SOURCE and place.explanation != finding.explanation
+
+
+def proof(finding: Finding, most: int = _MAX_PROOF) -> Proof | None:
+    """With its answer on one line, and both cut to `most` characters."""
+    given = finding.proof
+    return given and Proof(answer=clip(one_line(given.answer), most), sql=clip(given.sql.strip("\r\n"), most))
+
+
+def own_proof(finding: Finding, place: Finding) -> Proof | None:
+    """That of one of a finding's other places, unless the first has shown it."""
+    return proof(place) if place.proof != finding.proof else None
 
 
 def first_row(evidence: str) -> str:

@@ -5,8 +5,8 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
 
-from gandalf.report.finding import Finding
-from gandalf.report.formats import summary
+from gandalf.report.finding import Finding, Proof
+from gandalf.report.formats import rehearsal, summary
 from gandalf.report.formats.escaping import printable, printable_lines
 from gandalf.report.report import Dropped, Impact, Report, Verdict
 from gandalf.settings import Severity
@@ -19,6 +19,8 @@ _MAX_CODE_LINES = 8
 _MAX_CODE_WIDTH = 160
 _MAX_PATHS = 10
 _MAX_PLACES = 20
+_MAX_SQL_LINES = 30
+_MAX_REHEARSED = 15
 
 
 class Style(StrEnum):
@@ -64,6 +66,8 @@ def write(report: Report, colour: bool = False) -> str:
         _section(say("dismissed"), _uncounted(report.dismissed, say)),
         _section(say("dropped"), _uncounted(report.dropped, say)),
         _section(say("cascade"), (_impact(impact, say) for impact in report.cascade)),
+        *(_rehearsal(each, say) for each in rehearsal.summarise_all(report, _MAX_REHEARSED)),
+        _prose(rehearsal.more_folders(report), "", Style.DIM),
         _unreviewed(report, say),
         _footer(report, say),
     ]
@@ -101,6 +105,7 @@ def _finding(finding: Finding, say: Translator) -> Iterator[Row]:
     yield [(Style.PLAIN, _INDENT), (Style.CYAN, finding.location), (Style.DIM, summary.SEPARATOR.join(tags))]
     yield from _code(finding.evidence, style, say)
     yield from _words(finding, _INDENT, say)
+    yield from _proof(summary.proof(finding), _INDENT, say)
     yield from _opinion(finding, _INDENT, say)
     yield from _other_places(finding, say)
     if impacted := ", ".join(summary.shorten(summary.impacted(finding), _MAX_PATHS, say)):
@@ -113,6 +118,18 @@ def _words(finding: Finding, indent: str, say: Translator) -> Iterator[Row]:
     if finding.explanation or finding.fix:  # one that is known from a shared state has neither
         yield from _prose(finding.explanation, indent)
         yield from _prose(say.label("fix", finding.fix), indent)
+
+
+def _proof(proof: Proof | None, indent: str, say: Translator) -> Iterator[Row]:
+    """The SQL is neither wrapped nor marked in the margin, so that it can be pasted."""
+    if proof and proof.answer:
+        yield from _prose(say.label("proof.answer", proof.answer), indent)
+    if proof and proof.sql:
+        rows = printable_lines(proof.sql)
+        yield [(Style.PLAIN, indent + say.label("proof.sql", ""))]
+        yield from ([(Style.PLAIN, f"{indent}  "), (Style.CYAN, row)] for row in rows[:_MAX_SQL_LINES])
+        if len(rows) > _MAX_SQL_LINES:
+            yield [(Style.DIM, f"{indent}  … " + say("more_lines", n=len(rows) - _MAX_SQL_LINES))]
 
 
 def _opinion(finding: Finding, indent: str, say: Translator) -> Iterator[Row]:
@@ -132,6 +149,7 @@ def _other_places(finding: Finding, say: Translator) -> Iterator[Row]:
         if summary.has_own_words(finding, place):
             yield from _prose(place.title, under, Style.BOLD)
             yield from _words(place, under, say)
+        yield from _proof(summary.own_proof(finding, place), under, say)
         yield from _opinion(place, under, say)
     if more := len(finding.other_places) - len(shown):
         yield [(Style.DIM, lead + say("more", n=more))]
@@ -143,6 +161,33 @@ def _code(evidence: str, style: Style, say: Translator) -> Iterator[Row]:
         yield [(style, f"{_INDENT}│ "), (Style.PLAIN, row[:_MAX_CODE_WIDTH] + "…" * (len(row) > _MAX_CODE_WIDTH))]
     if len(rows) > _MAX_CODE_LINES:
         yield [(style, f"{_INDENT}│ "), (Style.DIM, "… " + say("more_lines", n=len(rows) - _MAX_CODE_LINES))]
+
+
+def _rehearsal(shown: rehearsal.RehearsalSummary, say: Translator) -> Iterator[Row]:
+    yield [(Style.BOLD, say("rehearsal.title") + "  "), (Style.CYAN, shown.folder)]
+    yield from _prose(shown.status, "  ", Style.PLAIN if shown.is_rehearsed else Style.MAGENTA)
+    if rows := shown.access.rows:
+        yield [(Style.BOLD, f"  {say('rehearsal.access')}")]
+        heading, *body = _align([shown.access.heads, *rows])
+        yield [(Style.DIM, f"    {heading}")]
+        yield from ([(Style.PLAIN, f"    {row}")] for row in body)
+    for remark in shown.access.remarks:
+        yield from _prose(remark, "    ", Style.DIM) if rows else _prose(remark, "  ")
+    if shown.locks:
+        yield [(Style.BOLD, f"  {say('rehearsal.locks')}")]
+    for file, locks in shown.locks.items():
+        yield [(Style.PLAIN, "    "), (Style.CYAN, file)]
+        yield from ([(Style.PLAIN, f"      {row}")] for row in _align(locks))
+    yield from _prose(shown.more_locks, "    ", Style.DIM)
+    if shown.unknown:
+        yield [(Style.BOLD, f"  {say('rehearsal.unknown')}")]
+    yield from (row for each in shown.unknown for row in _prose(each, "    • "))
+
+
+def _align(rows: Iterable[Iterable[str]]) -> list[str]:
+    cells = [list(map(printable, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["   ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
 
 
 def _unreviewed(report: Report, say: Translator) -> Iterator[Row]:
