@@ -1,0 +1,141 @@
+"""PostgreSQL compiled to WebAssembly, in a Node process that may run no program, write no file and reach no host."""
+
+import json
+import subprocess
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+from gandalf.translations import Message
+from gandalf_cli.rehearsal.connection import Answer, Connection, EngineError, Notice, execute, value
+from gandalf_cli.rehearsal.installation import Installation, find_installation
+
+MAX_MEGABYTES = 2048
+_WASM_PAGE = 64 * 1024
+_OUT_OF_MEMORY = 70
+_START_SECONDS = 120
+# Lack of memory or disk, an interrupted server and internal errors say nothing about a migration.
+_ENGINE_CODES = ("53", "57P", "58030", "XX")
+
+
+class Deadline:
+    def __init__(self, seconds: float) -> None:
+        self.seconds, self._end = seconds, time.monotonic() + seconds
+
+    @property
+    def left(self) -> float:
+        return self._end - time.monotonic()
+
+
+class PGlite:
+    """It ignores `statement_timeout`, so it is killed at the deadline."""
+
+    def __init__(self, installation: Installation, snapshot: Path | None, deadline: Deadline) -> None:
+        self._deadline = deadline
+        self._process = subprocess.Popen(
+            _command(installation, snapshot),
+            cwd=installation.folder,
+            env={},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+        assert self._process.stdin and self._process.stdout
+        self._input, self._output = self._process.stdin, self._process.stdout
+        self._timer = threading.Timer(deadline.left, self._process.kill)
+        self._timer.daemon = True
+        self._timer.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._timer.cancel()
+        self._process.kill()
+        self._process.wait()
+        self._output.close()
+        with suppress(OSError):
+            self._input.close()
+
+    def run(self, sql: str) -> Answer:
+        reply = self._ask({"sql": sql})
+        error = Notice(**reply["error"]) if "error" in reply else None
+        # Once broken, it answers every query with no rows and no error.
+        if "status" not in reply or not (error or reply["tags"]):
+            raise EngineError(Message("PostgreSQL stopped answering"))
+        if error and error.code == "53200":
+            raise _out_of_memory()
+        if error and (error.code.startswith(_ENGINE_CODES) or error.severity != "ERROR"):
+            raise EngineError(Message("PostgreSQL broke down: {error}", error=str(error)))
+        notices = [Notice(**each) for each in reply["notices"]]
+        return Answer(reply["rows"], reply["tags"], notices, error, in_transaction=reply["status"] != "I")
+
+    def snapshot(self) -> bytes:
+        execute(self, "checkpoint")
+        size = self._ask({})["size"]
+        if len(archive := self._output.read(size)) < size:
+            raise self._death()
+        return archive
+
+    def _ask(self, request: dict[str, str]) -> dict[str, Any]:
+        try:
+            self._input.write(json.dumps(request).encode() + b"\n")
+            self._input.flush()
+            reply: dict[str, Any] = json.loads(self._output.readline())
+        except (OSError, ValueError):
+            raise self._death() from None
+        return reply
+
+    def _death(self) -> EngineError:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(1)
+        if self._deadline.left <= 0:
+            seconds = round(self._deadline.seconds)
+            return EngineError(Message("it took over {seconds} s, the setting `database.timeout`", seconds=seconds))
+        if self._process.returncode == _OUT_OF_MEMORY:
+            return _out_of_memory()
+        return EngineError(Message("PostgreSQL stopped answering"))
+
+
+def engine_version() -> str:
+    installation = find_installation()
+    with PGlite(installation, installation.empty_database, Deadline(_START_SECONDS)) as engine:
+        return version_of(engine)
+
+
+def version_of(connection: Connection) -> str:
+    return " ".join(value(connection, "select version()").split()[:2])
+
+
+def make_empty_database(installation: Installation) -> bytes:
+    """Without the templates, which are two thirds of a snapshot."""
+    with PGlite(installation, None, Deadline(_START_SECONDS)) as engine:
+        for name in ("template0", "template1"):
+            execute(engine, f"alter database {name} is_template false")
+            engine.run(f"drop database {name}")
+        return engine.snapshot()
+
+
+def _command(installation: Installation, snapshot: Path | None) -> list[str]:
+    node, given = installation.node, [snapshot.resolve()] if snapshot else []
+    return [
+        node.program,
+        "--permission" if node.version >= (22, 13) else "--experimental-permission",
+        *(f"--allow-fs-read={path}" for path in (installation.folder / "*", *given)),
+        # A superuser can load a library of its own making, and such a library can carry JavaScript.
+        "--disallow-code-generation-from-strings",
+        f"--wasm-max-mem-pages={MAX_MEGABYTES // 2 * 2**20 // _WASM_PAGE}",
+        f"--max-old-space-size={MAX_MEGABYTES // 4}",
+        "--stack-size=7000",
+        # A rehearsal is over before optimising would pay.
+        "--liftoff-only",
+        str(installation.folder / "server.mjs"),
+        str(MAX_MEGABYTES),
+        *map(str, given),
+    ]
+
+
+def _out_of_memory() -> EngineError:
+    return EngineError(Message("it needed over {limit} MB of memory", limit=MAX_MEGABYTES))
