@@ -16,7 +16,7 @@ from gandalf_cli.rehearsal.connection import EngineError
 _SOURCE = Path(__file__).with_name("engine")
 _FILES = ("package.json", "package-lock.json", "server.mjs")
 # The first with a permission model.
-_OLDEST_NODE = 20
+OLDEST_NODE = 20
 _INSTALL_SECONDS = 600
 
 
@@ -42,21 +42,24 @@ def cache_folder() -> Path:
 
 
 def find_node() -> Node:
-    """Version managers put a shim on the PATH, which needs the environment that the engine is not given."""
+    """Version managers put a shim on the PATH, which needs the environment that the engine is not given.
+
+    A shim is asked outside the project, where no file of a pull request can choose the program.
+    """
     asking = [shutil.which("node") or "node", "--print", "process.versions.node + ' ' + process.execPath"]
     try:
-        printed = subprocess.run(asking, capture_output=True, text=True, check=True, timeout=30).stdout
+        printed = subprocess.run(asking, cwd=os.sep, capture_output=True, text=True, check=True, timeout=30).stdout
         version, program = printed.strip().split(" ", 1)
         node = Node(program, tuple(int(part) for part in version.split(".")[:2]))
     except (OSError, ValueError, subprocess.SubprocessError):
         raise EngineError(
             Message(
                 "Node could not be run: install Node {oldest} or later, then run `gandalf rehearse --install`",
-                oldest=_OLDEST_NODE,
+                oldest=OLDEST_NODE,
             )
         ) from None
-    if node.version[0] < _OLDEST_NODE:
-        problem = Message("Node {version} is too old: install {oldest} or later", version=version, oldest=_OLDEST_NODE)
+    if node.version[0] < OLDEST_NODE:
+        problem = Message("Node {version} is too old: install {oldest} or later", version=version, oldest=OLDEST_NODE)
         raise EngineError(problem)
     return node
 
@@ -97,7 +100,8 @@ def _fetch_packages(folder: Path) -> None:
         shutil.copyfile(_SOURCE / name, folder / name)
     if not (npm := shutil.which("npm")):
         raise EngineError(Message("npm is missing: install it, then run `gandalf rehearse --install`"))
-    command = [npm, "ci", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]
+    # A cache inside the project could otherwise be taken for one of its workspaces.
+    command = [npm, "ci", "--ignore-scripts", "--workspaces=false", "--no-audit", "--no-fund", "--loglevel=error"]
     try:
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=_INSTALL_SECONDS)
     except subprocess.TimeoutExpired:
