@@ -1,7 +1,8 @@
-"""What a project is made of, for `gandalf init`: its stack, its modules and its test commands."""
+"""What a project is made of, for `gandalf init`: its stack, its modules, its migrations and its test commands."""
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -9,6 +10,7 @@ from gandalf.change.diff import to_text
 from gandalf.change.modules import infer_module
 from gandalf.change.paths import is_installed
 from gandalf.code.imports.workspace import shared_database
+from gandalf.database.postgres import is_postgres, migration_folders
 from gandalf.settings import SETTINGS_FILE
 from gandalf.settings.model import Module
 from gandalf_cli.fix.verifying.commands import detect_commands, node_dependencies
@@ -81,6 +83,12 @@ class ProjectProfile:
     commands: list[str]
     # Folders that may each be deployed alone.
     apps: list[str]
+    # By each folder of SQL migrations, whether it is for PostgreSQL. None if that cannot be told.
+    migrations: dict[str, bool | None]
+
+    @property
+    def rehearse(self) -> bool:
+        return any(self.migrations.values())
 
 
 def profile_project(repository: Repository) -> ProjectProfile:
@@ -95,7 +103,20 @@ def profile_project(repository: Repository) -> ProjectProfile:
         modules=_detect_modules(paths),
         commands=detect_commands(folder),
         apps=sorted({found[1] for path in paths if (found := _APP.fullmatch(path.removeprefix(prefix)))}),
+        migrations=find_migrations(repository),
     )
+
+
+def find_migrations(repository: Repository) -> dict[str, bool | None]:
+    """In the work tree, those of this folder's project and those that it shares with others."""
+
+    def read(paths: Iterable[str]) -> dict[str, str]:
+        return {path: read_text(repository.root / path) for path in paths}
+
+    paths = _list_files(repository.root)
+    own = (repository.prefix, *_shared_databases(repository)) if repository.prefix else ""
+    folders = migration_folders(path for path in paths if path.startswith(own))
+    return {folder: is_postgres(folder, paths, read) for folder in folders}
 
 
 def _list_files(folder: Path) -> list[str]:

@@ -148,7 +148,9 @@ def test_its_first_two_days_on_gitlab(team, gitlab):
 def on_monday_ada_adopts_gandalf(team, host):
     init = ("init", "--host", host, "--source", "acme/gandalf@v1", "--review", "--deploy", SHIP)
     assert team.gandalf(*init, cwd=team.ada.path).code == 0
-    live = team.push(team.ada, {}, "Add Gandalf")
+    # The week runs on machines with no Node.
+    settings = (team.ada.path / ".gandalf.toml").read_text().replace("rehearse = true", "rehearse = false")
+    live = team.push(team.ada, {".gandalf.toml": settings}, "Add Gandalf")
     assert [team.gandalf(command, cwd=team.ada.path).code for command in ("share", "deployed")] == [0, 0]
     assert team.ask("status")["live"] == live
 

@@ -2,6 +2,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,10 @@ def command(force: bool, dry_run: bool, as_json: bool, **flags: Any) -> None:
     plan = choose_plan(WorkflowFlags(**flags), repository, may_ask, replacing=force or dry_run)
     profile = profile_project(repository)
     text = "".join(f"{line}\n" for line in _settings_lines(profile))
-    parse_settings(text)
+    settings = parse_settings(text)
+    if os.path.lexists(path) and not (force or dry_run):
+        settings = load_settings(read_text(path))[0]
+    plan = plan and replace(plan, needs_node=settings.database.rehearse)
     jobs = {os.path.relpath(repository.root / name): body for name, body in (plan.render() if plan else {}).items()}
     files = {SETTINGS_FILE: text} | jobs
     kept = [name for name in files if os.path.lexists(name) and not (force or dry_run)]
@@ -50,8 +54,7 @@ def command(force: bool, dry_run: bool, as_json: bool, **flags: Any) -> None:
         raise InputError(f"{', '.join(kept)}: already there. Compare with --dry-run, or replace with --force")
     for name in () if dry_run else files:
         write_whole(Path(name), files[name].encode(errors="surrogateescape"))
-    project = load_settings(files.get(SETTINGS_FILE) or read_text(path))[0].project or repository.name
-    steps = list(list_steps(repository, plan, [*kept, *files], project))
+    steps = list(list_steps(repository, plan, [*kept, *files], settings))
     if as_json:
         about = {"path": path, "written": not dry_run and SETTINGS_FILE in files, **vars(profile), "text": text}
         show_json(about | {"files": files, "kept": kept, "next": [step._asdict() for step in steps]})
@@ -94,9 +97,19 @@ def _show_profile(profile: ProjectProfile) -> None:
     rows.append(["  Stack", ", ".join(profile.stack) or "not recognised: describe it under `rules`"])
     rows.append(["  Modules", ", ".join(modules) or "none yet"])
     rows.append(["  Tests", "; ".join(profile.commands) or "none found: name them under [fix]"])
+    if profile.migrations:
+        rows.append(["  Rehearsal", _describe_rehearsal(profile.migrations)])
     show_table(rows)
     if len(profile.apps) > 1:
         show(f"If these are deployed apart, run `gandalf init` in each instead: {', '.join(profile.apps)}")
+
+
+def _describe_rehearsal(migrations: dict[str, bool | None]) -> str:
+    if known := [folder for folder, is_postgres in migrations.items() if is_postgres]:
+        return f"on, for {', '.join(known)}"
+    if unsure := [folder for folder, is_postgres in migrations.items() if is_postgres is None]:
+        return f"off: if {' or '.join(unsure)} is for PostgreSQL, turn it on under [database]"
+    return "off, since the migrations are not for PostgreSQL"
 
 
 def _show_steps(steps: list[SetupStep]) -> None:
@@ -119,6 +132,11 @@ def _settings_lines(profile: ProjectProfile) -> Iterator[str]:
     yield '# language = "en"      # or "fr"'
     yield f"# scopes = {json.dumps([scope for scope in Scope if scope is not Scope.GENERAL])}"
     yield '\n[checks]\n# `gandalf checks` lists them. Each takes a severity, or "off".'
+    if profile.rehearse or None in profile.migrations.values():
+        yield "\n[database]\n# Run new migrations on PostgreSQL. It needs Node, and `gandalf rehearse --install`."
+        yield f"rehearse = {json.dumps(profile.rehearse)}"
+        yield '# public = []  # what anyone may read or call: "name", "schema.name" or "bucket:NAME"'
+        yield "# shared = []  # what every signed-in user may read and write"
     yield "\n[fix]\n# What `gandalf fix` runs, with no network, before it proposes a patch."
     yield _setting("commands", profile.commands) if profile.commands else '# commands = ["make test"]'
     if profile.modules:

@@ -15,6 +15,7 @@ from gandalf.llm.provider import NO_MODEL, ModelStatus, Provider
 from gandalf.settings import SETTINGS_FILE, Settings
 from gandalf_cli.bundling.configuration import find_settings, read_file
 from gandalf_cli.doctor.probe import DIAGNOSIS, FAILED, OK, SKIPPED, WARNING, Diagnosis, Probe, assess_email, examine
+from gandalf_cli.doctor.rehearsal import check_rehearsal
 from gandalf_cli.doctor.sharing import check_sharing
 from gandalf_cli.doctor.smoke import smoke_test
 from gandalf_cli.fix.sandbox.choice import find_sandbox
@@ -53,6 +54,8 @@ def examine_all(options: Options, hand_offs: int | None) -> Iterator[Probe]:
         yield examine("sharing", check_sharing, repository)
     if repository and service.status is not FAILED:
         yield examine("deploys", _check_deploys, DeployTarget(project, options.environment), repository, options)
+    if repository and valid.status is not FAILED:
+        yield examine("rehearsal", check_rehearsal, settings, repository)
     yield examine("sandbox", _check_sandbox, settings)
     if hand_offs and service.status is not FAILED:
         yield from smoke_test(settings.model if model.status in (OK, WARNING) else None, hand_offs)

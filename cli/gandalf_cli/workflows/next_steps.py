@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from itertools import count
 from typing import NamedTuple
 
+from gandalf.settings import Settings
 from gandalf_cli.gates.gate import uses_service
 from gandalf_cli.git.repository import Repository
+from gandalf_cli.rehearsal.connection import EngineError
+from gandalf_cli.rehearsal.installation import OLDEST_NODE, find_node
 from gandalf_cli.storage import read_text
 from gandalf_cli.workflows.gitlab_main import INCLUDED, MAIN_FILE, may_skip_merge_requests, with_include
 from gandalf_cli.workflows.origin import Platform, current_branch, origin_url
@@ -22,9 +25,10 @@ class SetupStep(NamedTuple):
 
 
 def list_steps(
-    repository: Repository, plan: WorkflowPlan | None, files: list[str], project: str
+    repository: Repository, plan: WorkflowPlan | None, files: list[str], settings: Settings
 ) -> Iterator[SetupStep]:
-    """`files` are Gandalf's, as seen from this folder. `project` is the name in its settings."""
+    """`files` are Gandalf's, as seen from this folder."""
+    yield from _prepare_rehearsal() if settings.database.rehearse else ()
     has_origin = bool(origin_url(repository))
     commit = f'git add {shlex.join(files)} && git commit -m "Add Gandalf"'
     if plan and not has_origin:
@@ -46,7 +50,7 @@ def list_steps(
     if plan.deploy:
         live = shlex.quote(f"origin/{plan.branch}")
         # The settings may not be committed yet.
-        project = plan.inputs.get("project", project).strip("\"'")
+        project = plan.inputs.get("project", settings.project or repository.name).strip("\"'")
         live += f" --project {shlex.quote(project)}" * (project != repository.name)
         yield SetupStep(
             f"gandalf deployed {live}", "Record what is live now. If that is another commit, name it instead"
@@ -63,6 +67,16 @@ def list_steps(
         yield SetupStep("git push -u origin HEAD", "Push, and open a pull request at the link that this prints")
     else:
         yield SetupStep("git push -u origin HEAD -o merge_request.create", "Push, and open a merge request")
+
+
+def _prepare_rehearsal() -> Iterator[SetupStep]:
+    try:
+        find_node()
+    except EngineError:
+        yield SetupStep("", f"Install Node {OLDEST_NODE} or later, with npm, which the rehearsal of migrations needs")
+    yield SetupStep(
+        "gandalf rehearse --install", "Download the rehearsal's PostgreSQL, once on each machine that audits"
+    )
 
 
 def _prepare_github(plan: WorkflowPlan) -> Iterator[SetupStep]:

@@ -48,6 +48,8 @@ class WorkflowPlan:
     inputs: dict[str, str] = field(default_factory=dict)
     # False beside a check of the team's own making.
     with_check: bool = True
+    # For the rehearsal. GitHub's runners have it.
+    needs_node: bool = False
 
     @property
     def name(self) -> str:
