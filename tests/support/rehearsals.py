@@ -1,5 +1,6 @@
 """Rehearsals and their findings, written out with no database."""
 
+from gandalf import audit
 from gandalf.change.rehearsal import Rehearsal
 from gandalf.report.finding import Proof
 from tests.support.reports import make_finding
@@ -57,3 +58,15 @@ def proved_finding(**fields):
     }
     place = {"scope": "rls", "category": "RLS", "file": MIGRATION, "evidence": POLICY}
     return make_finding(**words | place | {"source": "check:stranger_writes", "proof": PROOF} | fields)
+
+
+def let_checks_find(monkeypatch, *findings):
+    """The checks of every audit in this process then report these too."""
+    run_checks = audit.run_checks
+
+    def with_more(project):
+        checked = run_checks(project)
+        checked.findings.extend(findings)
+        return checked
+
+    monkeypatch.setattr(audit, "run_checks", with_more)

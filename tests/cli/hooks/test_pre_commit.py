@@ -1,6 +1,10 @@
+import pytest
 import yaml
 
+from gandalf_cli.gates.standalone.gate import StandaloneGate
 from tests.support.changes import stripe_key
+from tests.support.rehearsals import UNKNOWN, make_rehearsal, not_rehearsed
+from tests.support.reports import make_report
 
 MANIFEST = ".pre-commit-hooks.yaml"
 
@@ -37,3 +41,17 @@ def test_a_clean_commit_gets_one_line_and_leaves_no_file(repo, gandalf):
     passed = gandalf("audit", "--staged", "--checks-only", "--environment", "commit")
     assert (passed.code, passed.out) == (0, "Gandalf: APPROVED (checks only), no findings\n")
     assert "Saved" not in passed.err and not list(repo.path.glob(".git/gandalf/reports/*"))
+
+
+@pytest.mark.parametrize(
+    ("rehearsal", "shown"),
+    [
+        (make_rehearsal(), "Gandalf: APPROVED, no findings\n"),
+        (not_rehearsed(), "Not rehearsed: 001_init.sql needs postgis"),
+        (make_rehearsal(unknown=[UNKNOWN]), UNKNOWN),
+    ],
+)
+def test_one_line_is_enough_only_if_the_rehearsal_has_nothing_to_tell(repo, gandalf, monkeypatch, rehearsal, shown):
+    monkeypatch.setattr(StandaloneGate, "audit", lambda *_: make_report(rehearsals=[rehearsal]))
+    repo.commit({"pay.py": "key = None\n"})
+    assert shown in gandalf("audit", "--staged", "--checks-only", "--environment", "commit").out

@@ -26,6 +26,14 @@ def test_the_schemas_that_are_named_after_a_module_keep_their_names(document):
     }
 
 
+def test_a_rehearsal_and_a_proof_are_published_and_take_no_other_schemas_name(document):
+    schemas = document.json()["components"]["schemas"]
+    assert all("rehearsals" in schemas[name]["properties"] for name in ("Bundle", "Report"))
+    assert all("proof" in schemas[name]["properties"] for name in ("Finding", "Tracked"))
+    assert schemas["Rehearsal"]["properties"]["outcome"]["$ref"].endswith("/RehearsalOutcome")
+    assert "anyOf" in schemas["Outcome"]
+
+
 def test_a_query_s_bounds_and_the_bundle_s_schema_are_published(document):
     paths = document.json()["paths"]
     query = {each["name"]: each["schema"] for each in paths[f"{ADMIN}/reports"]["get"]["parameters"]}

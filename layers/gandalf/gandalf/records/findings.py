@@ -7,7 +7,7 @@ from operator import not_
 from pydantic import Field, computed_field
 
 from gandalf.records.deploys import Shipping
-from gandalf.report.finding import Category, Edit, Finding, PlaceRole, Record, Round, SecondOpinion
+from gandalf.report.finding import Category, Edit, Finding, PlaceRole, Proof, Record, Round, SecondOpinion
 from gandalf.settings import Scope, Severity
 
 # A report holds the whole text. The Security Center reads all of a project's findings at once.
@@ -98,6 +98,7 @@ class Tracked(Sighting):
     # As in its last report, where a gate's audit raised it.
     id: str = ""
     scope: Scope | None = None
+    proof: Proof | None = Field(None, exclude_if=not_)
     edits: list[Edit] = []
     impacted: list[str] = []
     round: Round | None = None

@@ -7,22 +7,25 @@ import re
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
+from pydantic import BaseModel
+
 from gandalf.change.priority.classifier import Review
-from gandalf.records.findings import Sighting, Tracked
+from gandalf.change.rehearsal import Rehearsal
+from gandalf.records.findings import Tracked
 from gandalf.records.locations.anchors import Anchor
 from gandalf.records.locations.digests import CodeDigests
 from gandalf.records.reports import ReportEntry
 from gandalf.records.state import KnownFinding, State, subject_digest
-from gandalf.report.finding import MODEL_SOURCE, Finding, Record
+from gandalf.report.finding import MODEL_SOURCE, Finding, Proof, Record
 from gandalf.report.report import Dropped, FileCoverage, Mend, Report
 from gandalf.translations import Message, Translator
 
-_Kind = TypeVar("_Kind", bound=Record)
+_Kind = TypeVar("_Kind", bound=BaseModel)
 _Described = TypeVar("_Described", Finding, Tracked)
 _WORDS = ("title", "evidence", "explanation", "fix")
 _NO_WORDS = dict.fromkeys(_WORDS, "")
 _PLACE = "id fingerprint severity scope category file line end_line cause role round"
-_SHARED: dict[type[Record], str] = {
+_SHARED: dict[type[BaseModel], str] = {
     Finding: f"{_PLACE} source impacted carried_from",
     Tracked: f"{_PLACE} origin tool rule report_id first_seen status history",
     Anchor: "path side count above scope twins layout causes base_line deletes_file",
@@ -30,6 +33,7 @@ _SHARED: dict[type[Record], str] = {
     "fixed_in shipped unmended_in",
     State: "stops waivers lines counted environments corrections",
     FileCoverage: "path old_path status priority review unread digest",
+    Rehearsal: "folder outcome",
     Mend: "fingerprint file line",
     Report: "id created_at project environment base head commits change purpose priority verdict complete passed "
     "fail_on checks_only resolution waived first_raised language counts usage reused assessment",
@@ -47,10 +51,11 @@ class Description(Record):
     evidence: str
     explanation: str
     fix: str
+    proof: Proof | None = None
 
     @classmethod
-    def of(cls, finding: Finding | Sighting) -> "Description":
-        return cls(**{name: getattr(finding, name) for name in _WORDS})
+    def of(cls, finding: Finding | Tracked) -> "Description":
+        return cls(**{name: getattr(finding, name) for name in _WORDS}, proof=finding.proof)
 
     def given_to(self, finding: _Described) -> _Described:
         return finding.copy_with(**dict(self))
@@ -75,6 +80,7 @@ def strip_report(report: Report) -> Report:
         **_map_findings(report, _strip_finding),
         switched_off=not report.audited,
         mends=[_copy(each, evidence="", reason="") for each in report.mends],
+        rehearsals=list(map(_copy, report.unrehearsed)),
         files=[_copy(each, reason=_own_words(each)) for each in report.files],
     )
 

@@ -13,7 +13,7 @@ from gandalf.report.report import Report
 from gandalf.settings import Severity
 from gandalf.translations import Message
 
-_IN_REPORT = {"id", "scope", "edits", "impacted", "round", "second_opinion"}
+_IN_REPORT = {"id", "scope", "proof", "edits", "impacted", "round", "second_opinion"}
 _REPORTS_SEARCHED = 100
 
 

@@ -35,6 +35,9 @@ _SCHEMA_NAMES = {
     "AuditProgress": "Standing",
     "ReportEntry": "Entry",  # as is its subclass in the service, which has the same schema
     "QueueProbe": "Drill",  # also within `StartedQueueProbe` and `QueueProbeRequest`
+    # Two classes have this name, and the first was published under it.
+    "gandalf__service__api__audit_replies__Outcome": "Outcome",
+    "gandalf__change__rehearsal__Outcome": "RehearsalOutcome",
 }
 _BYTES = {"schema": {"type": "string", "format": "binary"}}
 _GZIPPED = {"application/gzip": _BYTES, "application/octet-stream": _BYTES}
@@ -68,7 +71,8 @@ def build_document(api: Api) -> Json:
     schemas = document["components"]["schemas"]
     for model in (Bundle, NewPack):
         schema = model.model_json_schema(ref_template=_REFERENCE)
-        schemas |= schema.pop("$defs") | {model.__name__: schema}
+        parts = {name: each for name, each in schema.pop("$defs").items() if name not in schemas}
+        schemas |= parts | {model.__name__: schema}
     schemas["Bundle"]["properties"] |= References.model_json_schema()["properties"]
     for path, content in _RAW_BODIES.items():
         document["paths"][path]["post"]["requestBody"] = {"content": content}
