@@ -11,7 +11,7 @@ from gandalf.llm.client import Model
 from gandalf.llm.errors import BudgetError
 from gandalf.llm.provider import ModelRun, Provider
 from gandalf.records.rules.decisions import REASON_PLACEHOLDER
-from gandalf.report.finding import Finding
+from gandalf.report.finding import Finding, Proof
 from gandalf.report.formats import summary
 from gandalf_cli.fix.approval.approval_lock import ApprovalLock, hash_patch
 from gandalf_cli.fix.approval.console import describe_status, seek_decision
@@ -208,7 +208,8 @@ def _masked(finding: Finding, known: KnownSecrets) -> Finding:
         edit.model_copy(update={name: redact(getattr(edit, name), edit.path, known) for name in ("search", "replace")})
         for edit in finding.edits
     ]
-    return finding.model_copy(update=prose | {"edits": edits})
+    proof = finding.proof and Proof(**{name: redact(text, known=known) for name, text in finding.proof})
+    return finding.model_copy(update=prose | {"edits": edits, "proof": proof})
 
 
 def _log(runs: list[CommandRun]) -> str:

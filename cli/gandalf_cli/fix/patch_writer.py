@@ -15,6 +15,7 @@ from gandalf.llm.fence import FENCE_RULE, fence
 from gandalf.llm.file_tools import FileTools
 from gandalf.llm.tools import Tool
 from gandalf.report.finding import Edit, Finding, Record
+from gandalf.review.run import may_quote_hidden
 from gandalf.settings import Effort
 from gandalf.translations import Translator
 from gandalf_cli.fix.editing.draft import CandidatePatch, Draft, DraftFiles
@@ -100,6 +101,9 @@ class PatchWriter:
         findings = [*self.verifier.task.findings, *(last.remaining + last.introduced if last else ())]
         if path := next(filter(is_hidden, [*draft.patch.files, *(each.file for each in findings)]), None):
             raise GaveUpError(f"hide_from_model keeps {path} from the model: fix that file yourself, and try again")
+        if quoting := next((each for each in findings if may_quote_hidden(each, self.verifier.task.change)), None):
+            reason = f"hide_from_model keeps a migration from the model, and {quoting.id} may quote it"
+            raise GaveUpError(f"{reason}: fix {quoting.file} yourself, and try again")
         say("Asking the model")
         baseline = self.verifier.baseline
         edits = self._ask(draft, _render("outcome", draft, attempt=last, baseline=baseline) if last else "")

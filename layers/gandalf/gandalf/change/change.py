@@ -79,6 +79,20 @@ class Change:
     def is_hidden(self) -> IsHidden:
         return hidden_by(self.hiding)
 
+    def hides_part_of(self, folder: str) -> bool:
+        """Whether a file that it holds, or held at the base, is hidden. With no list of the files, any may be."""
+        if self.bundle.paths is None or not self.hiding:
+            return bool(self.hiding)
+        start = "" if folder in ("", ".") else f"{folder}/"
+        return any(path.startswith(start) for path in self._hidden_paths)
+
+    @cached_property
+    def _hidden_paths(self) -> set[str]:
+        """A file that the change moves in or out of hiding counts under both its names."""
+        names = [*self.hiding.moved, *((file.old_path, file.path) for file in self.files.values())]
+        changed = {path for pair in names if any(map(self.is_hidden, pair)) for path in pair}
+        return changed | set(filter(self.is_hidden, [*(self.bundle.paths or ()), *self.bundle.files]))
+
     def _unless_hidden(self, due: FileClass) -> FileClass:
         file = self.files[due.path]
         if not (self.is_hidden(file.path) or self.is_hidden(file.old_path)):
@@ -100,6 +114,9 @@ class Change:
     def for_model(self) -> "Change":
         """The change with no text of a hidden file, under its new name or its old one."""
         shown, moved = self.without(self.is_hidden), dict(self.hiding.moved)
+        # A rehearsal runs all the migrations of its folder, and may quote any of them.
+        rehearsals = [each for each in self.bundle.rehearsals if not self.hides_part_of(each.folder)]
+        shown = replace(shown, bundle=shown.bundle.model_copy(update={"rehearsals": rehearsals}))
         if not (gone := [f for f in shown.files.values() if f.path in moved and f.status is FileStatus.DELETED]):
             return shown
         files = shown.files | {file.path: replace(file, hunks=[[_MOVED_AWAY]]) for file in gone}

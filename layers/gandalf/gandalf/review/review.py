@@ -13,7 +13,7 @@ from gandalf.records.rules.tracker import Tracker
 from gandalf.report.assessment import Assessment
 from gandalf.report.finding import Finding
 from gandalf.report.report import Impact, RefusedRead, Usage
-from gandalf.review.run import AuditRun, ReviewResult
+from gandalf.review.run import AuditRun, ReviewResult, may_quote_hidden
 from gandalf.translations import Message, Translator, list_first
 
 _CHECKS_ONLY = Message("checks only")
@@ -70,6 +70,7 @@ def _review_files(project: Project, known: list[Finding], run: AuditRun) -> Revi
     from gandalf.review.passes.runner import review_with_model
 
     run = replace(run, history=run.history.for_model(change))
+    known = [each for each in known if not may_quote_hidden(each, change)]
     return _with_reads(
         project, lambda shown: review_with_model(shown, [shown.change.files[p] for p in due], known, run)
     )

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from gandalf.change.change import Change
 from gandalf.change.priority.classifier import Review
+from gandalf.change.rehearsal import FactKind
+from gandalf.database.paths import database_key
 from gandalf.llm.provider import ModelRun
 from gandalf.records.findings import Tracked
 from gandalf.report.assessment import ReadLog
@@ -13,6 +15,18 @@ from gandalf.report.finding import Finding
 from gandalf.report.progress import OnProgress
 from gandalf.report.report import Dropped, Impact, Mend, RefusedRead, Usage
 from gandalf.translations import Translator
+
+_REHEARSED = {f"check:{kind}" for kind in FactKind}
+
+
+def may_quote_hidden(finding: Finding | Tracked, change: Change) -> bool:
+    """Whether it comes from the rehearsal of a folder with a hidden file. It may be from an earlier audit's."""
+    if not (change.hiding and (finding.proof or finding.source in _REHEARSED)):
+        return False
+    folders = [each.folder for each in change.bundle.rehearsals if each.holds(finding.file)]
+    # Prisma gives each migration a folder, under any name.
+    own = database_key(finding.file.removesuffix("/migration.sql"))[0]
+    return any(map(change.hides_part_of, folders or [own]))
 
 
 @dataclass(frozen=True)
@@ -26,11 +40,11 @@ class AuditHistory:
     open_findings: list[Finding] = field(default_factory=list)
 
     def for_model(self, change: Change) -> "AuditHistory":
-        """Without the findings in hidden files, or in those that the change moves to a hidden path."""
+        """Without the findings that may quote a hidden file, or one that the change moves to a hidden path."""
         moved = dict(change.hiding.moved)
 
         def is_shown(finding: Tracked | Finding) -> bool:
-            return not (change.is_hidden(finding.file) or finding.file in moved)
+            return not (change.is_hidden(finding.file) or finding.file in moved or may_quote_hidden(finding, change))
 
         return replace(
             self,

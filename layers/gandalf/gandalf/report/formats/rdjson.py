@@ -1,7 +1,7 @@
 """The report in reviewdog's diagnostic format."""
 
 from gandalf.report.formats.annotations import Annotation, annotate
-from gandalf.report.formats.escaping import prose
+from gandalf.report.formats.escaping import fence, prose
 from gandalf.report.formats.json import dump
 from gandalf.report.report import Report
 from gandalf.settings import Severity
@@ -14,9 +14,10 @@ def write(report: Report) -> str:
 
 
 def _diagnostic(annotation: Annotation) -> dict[str, object]:
+    sql = [fence(annotation.sql, "sql")] if annotation.sql else []
     return {
         # reviewdog posts the message as a Markdown comment.
-        "message": "\n\n".join(map(prose, annotation.message.split("\n\n"))),
+        "message": "\n\n".join([*map(prose, annotation.message.split("\n\n")), *sql]),
         "location": {
             "path": annotation.file,
             "range": {"start": {"line": annotation.line}, "end": {"line": annotation.end_line}},

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from gandalf import __version__
 from gandalf.report.formats import summary
-from gandalf.report.formats.annotations import CHECKS_ONLY, UNREAD, UNREVIEWED, Annotation, annotate
+from gandalf.report.formats.annotations import CHECKS_ONLY, NOT_REHEARSED, UNREAD, UNREVIEWED, Annotation, annotate
 from gandalf.report.formats.json import dump
 from gandalf.report.report import Report
 from gandalf.settings import Severity
@@ -16,15 +16,16 @@ _LEVELS = {Severity.CRITICAL: "error", Severity.ERROR: "error", Severity.WARNING
 # Inside GitHub's bands for critical, high, medium and low.
 _SCORES = {Severity.CRITICAL: "9.5", Severity.ERROR: "8.0", Severity.WARNING: "5.5", Severity.INFO: "2.0"}
 _PROPERTIES = {"id", "project", "environment", "base", "head", "verdict", "complete", "passed", "checks_only"}
+# These are facts about the run. As results they would be alerts that nobody can close.
+_NOTICES = (CHECKS_ONLY, UNREAD, NOT_REHEARSED)
 _LINK = re.compile(r"\[([^\[\]]*)\]\(")
 
 
 def write(report: Report) -> str:
     remarks = list(annotate(report))
-    # These are facts about the run. As results they would be alerts that nobody can close.
-    results = [each for each in remarks if each.rule not in (CHECKS_ONLY, UNREAD)]
+    results = [each for each in remarks if each.rule not in _NOTICES]
     gravest = {each.rule: each for each in sorted(results, key=lambda each: each.severity.rank)}
-    notices = [_located(each) for each in remarks if each.rule in (CHECKS_ONLY, UNREAD, UNREVIEWED)]
+    notices = [_located(each) for each in remarks if each.rule in (*_NOTICES, UNREVIEWED)]
     rules = [_rule(each, report.language) for each in gravest.values()]
     run = {
         "tool": {"driver": {"name": "Gandalf", "version": __version__, "rules": rules}},
@@ -68,6 +69,6 @@ def _located(remark: Annotation) -> dict[str, object]:
     return {
         "level": _LEVELS[remark.severity],
         # Even a plain SARIF message can hold a link.
-        "message": {"text": _LINK.sub(r"\\[\1\\](", remark.message)},
+        "message": {"text": _LINK.sub(r"\\[\1\\](", remark.message_with_sql)},
         "locations": [{"physicalLocation": place}],
     }

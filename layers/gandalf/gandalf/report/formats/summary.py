@@ -14,6 +14,7 @@ from gandalf.translations import Translator
 SEPARATOR = " · "
 _MAX_NAMED = 5
 _MAX_ROW = 100
+_MAX_TITLE = 200
 _MAX_PROOF = 4000
 
 
@@ -48,7 +49,7 @@ def shorten(items: list[str], most: int, say: Translator) -> list[str]:
     return items if len(items) <= most else [*items[:most], say("more", n=len(items) - most)]
 
 
-def clip(text: str, most: int) -> str:
+def clip(text: str, most: int = _MAX_TITLE) -> str:
     """Before it is escaped, so that no cut falls inside markup."""
     return text if len(text) <= most else text[:most] + "…"
 

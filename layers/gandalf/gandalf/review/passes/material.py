@@ -18,6 +18,7 @@ from gandalf.review.grounding.preexisting import find_in_base
 from gandalf.review.grounding.premises import files_rested_on, lines_bearing_on
 from gandalf.review.reading import ProjectFiles
 from gandalf.review.requests.batches import DiffChunk
+from gandalf.review.requests.rehearsals import describe_proofs
 from gandalf.review.run import RaisedIn
 
 # In characters: a part of a diff, one file's lines for one finding, and those of all the other files.
@@ -25,6 +26,7 @@ _MAX_DIFF, _MAX_EXCERPT, _MAX_EXCERPTS = 12_000, 5_000, 50_000
 # Of one file's diff. The parts that hold a finding are shown however many they are.
 _MAX_PARTS = 3
 _MAX_FILES = 8
+_MAX_PROVED = 5
 _AROUND = 30
 _MAX_ROW = 400
 
@@ -38,14 +40,21 @@ class FindingCase(NamedTuple):
     unopened: list[str]
     # Its lines in the base, if it may count as having been there before.
     old: Citation | None
+    # The checks' findings on its lines that a rehearsal has proved.
+    proved: list[Finding]
 
     @classmethod
-    def of(cls, project: Project, finding: Finding, origin: RaisedIn) -> "FindingCase":
+    def of(cls, project: Project, finding: Finding, origin: RaisedIn, known: list[Finding]) -> "FindingCase":
         paths, files = files_rested_on(project, finding), project.derive(ProjectFiles)
         unopened = [path for path in paths[:_MAX_FILES] if path not in origin.opened]
         is_in_sight = all(files.text(path) is not None for path in unopened)
-        return cls(
-            finding, paths[:_MAX_FILES], unopened, find_in_base(project, finding, paths) if is_in_sight else None
+        old = find_in_base(project, finding, paths) if is_in_sight else None
+        proved = [each for each in known if each.proof and each.overlaps(finding)]
+        return cls(finding, paths[:_MAX_FILES], unopened, old, proved)
+
+    def describe_proved(self) -> str:
+        return "\n".join(
+            f"{each.title}. {each.explanation}{describe_proofs(each)}" for each in self.proved[:_MAX_PROVED]
         )
 
 

@@ -20,7 +20,7 @@ from gandalf.review.passes.rulings import reason_of
 from gandalf.review.requests.batch_prompt import show_chunk
 from gandalf.review.requests.reviewer import Reviewer, render
 from gandalf.review.requests.verdicts import REPORT_MENDS, MendVerdict, by_number
-from gandalf.review.run import ReviewResult
+from gandalf.review.run import ReviewResult, may_quote_hidden
 from gandalf.translations import Message
 
 _MAX_AT_ONCE = 8
@@ -39,7 +39,7 @@ def group_by_file(findings: list[Finding], whole: Change, shown: Change) -> list
     withheld |= {old for old, _ in shown.hiding.moved}
     for finding in sorted(findings, key=lambda each: (each.file, each.line)):
         quoted = [finding.file, *(path for path in finding.impacted if f"\n{path}:" in finding.explanation)]
-        if not any(is_hidden(path) or path in withheld for path in quoted):
+        if not any(is_hidden(path) or path in withheld for path in quoted) and not may_quote_hidden(finding, whole):
             by_file[finding.file].append(finding)
     return [same[at : at + _MAX_AT_ONCE] for same in by_file.values() for at in range(0, len(same), _MAX_AT_ONCE)]
 

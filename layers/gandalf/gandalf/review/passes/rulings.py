@@ -2,6 +2,7 @@
 
 from textwrap import dedent
 
+from gandalf.change.rehearsal import FactKind
 from gandalf.change.secrets import redact
 from gandalf.report.finding import Category, Finding, SecondOpinion, format_location
 from gandalf.report.flat_text import normalise
@@ -11,7 +12,7 @@ from gandalf.review.grounding.dead_code import is_dead
 from gandalf.review.grounding.findings import resolve_path
 from gandalf.review.grounding.preexisting import cites
 from gandalf.review.grounding.quotes import quote_variants
-from gandalf.review.passes.duplicates import is_reworded
+from gandalf.review.passes.duplicates import is_repeat, is_reworded
 from gandalf.review.passes.material import FindingCase
 from gandalf.review.requests.reviewer import Reviewer
 from gandalf.review.requests.verdicts import FindingVerdict, VerdictKind
@@ -21,13 +22,15 @@ from gandalf.translations import Message
 _MAX_REASON, _MAX_EVIDENCE = 1_000, 1_000
 _MAX_PLACES = 5
 _MIN_QUOTE = 6
+_ON_INVENTED_ROWS = (f"check:{FactKind.MIGRATION_FAILS}", Severity.INFO)
 
 
 def apply_ruling(
     reviewer: Reviewer, case: FindingCase, verdict: FindingVerdict, still_open: list[Finding]
 ) -> Finding | Dropped:
     finding, reason = case.finding, reason_of(reviewer, verdict.reason)
-    if verdict.ruling is VerdictKind.REFUTED and (cited := _cited_at_head(reviewer, finding, verdict)):
+    is_refuted = verdict.ruling is VerdictKind.REFUTED and not _is_proved(case)
+    if is_refuted and (cited := _cited_at_head(reviewer, finding, verdict)):
         place = format_location(cited.path, cited.first)
         return Dropped(finding=finding, reason=Message("refuted by {place}: {reason}", place=place, reason=reason))
     if not reason or not (shown := _grounds_to_lower(reviewer, case, verdict)):
@@ -46,6 +49,12 @@ def apply_ruling(
 
 def reason_of(reviewer: Reviewer, given: str) -> str:
     return " ".join(redact(given, known=reviewer.project.change.found).split())[:_MAX_REASON]
+
+
+def _is_proved(case: FindingCase) -> bool:
+    """Whether it says what PostgreSQL showed. Code can still show that an invented row cannot exist."""
+    facts = (each for each in case.proved if (each.source, each.severity) != _ON_INVENTED_ROWS)
+    return any(is_repeat(each, case.finding) for each in facts)
 
 
 def _lowered(finding: Finding, still_open: list[Finding]) -> Severity:

@@ -38,7 +38,7 @@ def review_with_model(project: Project, files: list[FileDiff], known: list[Findi
         if stopping := [each for each in distinct if each.severity.reaches(fail_on)]:
             from gandalf.review.passes.second_pass import SecondPass  # most audits need none, and do not wait for it
 
-            second = SecondPass(reviewer, result.origins, run.history.open_findings)
+            second = SecondPass(reviewer, result.origins, run.history.open_findings, known)
             result.include(_run_all(pool, second.judge, second.group(stopping), Stage.REFUTE, run))
     result.findings, reworded = drop_duplicates(result.findings, [], is_reworded)
     result.findings = share_causes(result.findings, result.origins)

@@ -35,9 +35,13 @@ _NOT_SEARCHED = Message("what it calls absent was not searched for")
 
 class SecondPass:
     def __init__(
-        self, reviewer: Reviewer, origins: Mapping[tuple[str, str], RaisedIn], still_open: list[Finding]
+        self,
+        reviewer: Reviewer,
+        origins: Mapping[tuple[str, str], RaisedIn],
+        still_open: list[Finding],
+        known: list[Finding],
     ) -> None:
-        self._reviewer, self._origins, self._still_open = reviewer, origins, still_open
+        self._reviewer, self._origins, self._still_open, self._known = reviewer, origins, still_open, known
 
     def group(self, findings: list[Finding]) -> list[list[Finding]]:
         """Each batch has its own requests, so that a correction leaves the stored answers for the others valid."""
@@ -77,7 +81,7 @@ class SecondPass:
 
     def _ask(self, findings: list[Finding], splits_on: ErrorTypes) -> ReviewResult:
         reviewer, project = self._reviewer, self._reviewer.project
-        cases = [FindingCase.of(project, finding, self._origin(finding)) for finding in findings]
+        cases = [FindingCase.of(project, finding, self._origin(finding), self._known) for finding in findings]
         rested_on, paths = lines_rested_on(reviewer.files, cases), list(dict.fromkeys(each.file for each in findings))
         lines = [*lines_around(findings), *((path, each) for (_, path), each in rested_on.items())]
         diffs = diffs_for(project, findings)

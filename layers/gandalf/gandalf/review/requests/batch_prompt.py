@@ -23,6 +23,7 @@ from gandalf.review.requests.claims import describe_claims
 from gandalf.review.requests.guidance import way_to_base, write_guidance
 from gandalf.review.requests.middleware import describe_middleware
 from gandalf.review.requests.packages import describe_packages
+from gandalf.review.requests.rehearsals import describe_proofs, describe_rehearsals
 from gandalf.review.requests.reviewer import Reviewer, render
 from gandalf.review.requests.surroundings import widen
 from gandalf.review.requests.tables import describe_tables
@@ -76,8 +77,10 @@ def write_batch_prompt(
         packages=_join(describe_packages(project, paths), _MAX_PACKAGES),
         cascade=_join(_cascade(project, paths)),
         unresolved=_join(f"{path}:{each.line} {each.specifier}" for path in paths for each in graph.unresolved(path)),
-        checked=_join(_headline(each) for each in checked if each.severity is not Severity.INFO),
-        suspected=_join(f"{_headline(each)}. {each.explanation}" for each in checked if each.severity is Severity.INFO),
+        checked=_join(_with_proofs(each) for each in checked if each.severity is not Severity.INFO),
+        suspected=_join(_with_explanation(each) for each in checked if each.severity is Severity.INFO),
+        has_proofs=any(map(describe_proofs, checked)),
+        rehearsal=_join(describe_rehearsals(change.bundle, shown)),
         weaknesses=mask(_join(sorted(f"{w.file}:{w.line} {w.title} ({w.tool}, {w.rule})" for w in weaknesses))),
         still_open=_join(_with_evidence(each) for each in still_open if each.explanation),
         undescribed=_join(_with_evidence(each) for each in still_open if not each.explanation),
@@ -147,6 +150,14 @@ def _cascade(project: Project, paths: list[str]) -> Iterator[str]:
 def _headline(finding: Finding) -> str:
     places = ", ".join(f"{each.file}:{each.line}" for each in finding.places)
     return f"{places} [{finding.severity}, {finding.category}] {finding.title}"
+
+
+def _with_proofs(finding: Finding) -> str:
+    return _headline(finding) + describe_proofs(finding)
+
+
+def _with_explanation(finding: Finding) -> str:
+    return f"{_headline(finding)}. {finding.explanation}{describe_proofs(finding)}"
 
 
 def _with_evidence(finding: Finding) -> str:
