@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from gandalf.errors import InputError, UnavailableError
 from gandalf.report.finding import Finding
-from gandalf.report.formats import summary
+from gandalf.report.formats import rehearsal, summary
 from gandalf.report.formats.checklist import write_task
 from gandalf.report.formats.escaping import printable
 from gandalf.report.places import join_places
@@ -114,8 +114,12 @@ def _list_for_person(report: Report) -> Iterator[str]:
 
 
 def _list_notes(report: Report) -> Iterator[str]:
+    yield from rehearsal.list_gaps(report).values()
     yield from summary.notes(report)
     yield from (f"Open, and already in the base: {each.location}: {each.title}" for each in report.live)
+    say = Translator(report.language)
+    unknown = (text for each in rehearsal.summarise_all(report, _MAX_ROWS) for text in each.unknown)
+    yield from (say.label("rehearsal.left_unknown", text) for text in unknown)
 
 
 def _without_decisions(text: str) -> str:

@@ -67,7 +67,7 @@ def logged(saved: Path) -> Iterator[int]:
 def _command(remark: Annotation) -> str:
     place = {"file": remark.file, "line": remark.line, "endLine": remark.end_line, "title": f"Gandalf {remark.rule}"}
     properties = ",".join(f"{name}={_escape(str(value), _IN_PROPERTY)}" for name, value in place.items())
-    return f"::{_LEVELS[remark.severity]} {properties}::{_escape(remark.message, _IN_MESSAGE)}"
+    return f"::{_LEVELS[remark.severity]} {properties}::{_escape(remark.message_with_sql, _IN_MESSAGE)}"
 
 
 def _escape(text: str, codes: dict[str, str]) -> str:

@@ -10,7 +10,7 @@ from gandalf.records.findings import FindingStatus
 from gandalf.records.rules.decisions import is_placeholder
 from gandalf.report.finding import Finding
 from gandalf.report.formats.escaping import code, prose
-from gandalf.report.formats.summary import short_fingerprint
+from gandalf.report.formats.summary import clip, short_fingerprint
 from gandalf.report.report import Report, list_unreviewed
 from gandalf.translations import Translator
 from gandalf_cli.gates.gate import Gate, uses_service
@@ -25,7 +25,7 @@ from gandalf_cli.pull_requests.conversation import (
     read_mark,
     with_mark,
 )
-from gandalf_cli.pull_requests.findings import belongs_to, clip, name_for_head
+from gandalf_cli.pull_requests.findings import belongs_to, name_for_head
 from gandalf_cli.pull_requests.obstacles import origin_answers
 from gandalf_cli.pull_requests.slash_commands import (
     ACCEPT,

@@ -8,20 +8,16 @@ from gandalf.records.locations.code_index import digest
 from gandalf.report.finding import MODEL_SOURCE, Finding
 from gandalf.report.formats import summary
 from gandalf.report.formats.escaping import code, fence, prose
+from gandalf.report.formats.markdown import write_proof
+from gandalf.report.formats.summary import clip
 from gandalf.report.report import Dropped, Report
 from gandalf.translations import Translator
 from gandalf_cli.pull_requests.conversation import FindingWords, ThreadMark
 
-_MAX_TITLE = 200
 _MAX_TEXT = 1200
 _MAX_PLACES = 5
 # Its end may have been clipped.
 _FENCED = re.compile(r"(?<!`)```+(\w*)[ \t\r]*\n(.*?)(?:^[ \t]*```+|\Z)", re.DOTALL | re.MULTILINE)
-
-
-def clip(text: str, most: int = _MAX_TITLE) -> str:
-    """Before it is escaped, so that no cut falls inside markup."""
-    return text if len(text) <= most else text[:most] + "…"
 
 
 def split_stopping(report: Report) -> tuple[list[Finding], list[Finding]]:
@@ -70,6 +66,15 @@ def write_advice(words: FindingWords, say: Translator, inline: bool = False) -> 
     first, *rest = _write_text(words.fix, inline)
     fix = [say("labelled", label=f"**{say('fix')}**", text=first).rstrip(), *rest] if words.fix else []
     return list(filter(None, [*_write_text(words.explanation, inline), *fix]))
+
+
+def show_proof(finding: Finding, say: Translator, inline: bool = False) -> list[str]:
+    """As `write_advice`. It is kept in no mark: a check proves its finding again in each job."""
+    proof = summary.proof(finding, _MAX_TEXT)
+    if not (proof and inline):
+        return list(write_proof(proof, say))
+    rows = [code(row.strip()) for row in proof.sql.split("\n") if row.strip()]
+    return [*write_proof(proof.copy_with(sql=""), say), *rows]
 
 
 def _write_text(text: str, inline: bool) -> Iterator[str]:

@@ -4,20 +4,23 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from gandalf.change.rehearsal import Outcome
 from gandalf.records.findings import Tracked
 from gandalf.report.finding import Category, Finding
-from gandalf.report.formats import summary
+from gandalf.report.formats import rehearsal, summary
 from gandalf.report.formats.escaping import code, fence, prose
+from gandalf.report.formats.markdown import write_rehearsals
+from gandalf.report.formats.summary import clip
 from gandalf.report.report import Dropped, Report, Verdict, list_unreviewed
 from gandalf.translations import Message, Translator, recognise
 from gandalf_cli.pull_requests.conversation import FindingWords, SummaryMark, with_mark
 from gandalf_cli.pull_requests.findings import (
     choose_words,
-    clip,
     describe_dismissal,
     describe_waiver,
     line_of,
     short_id,
+    show_proof,
     split_stopping,
     write_advice,
     write_places,
@@ -82,6 +85,7 @@ class _Draft:
             *([f"**{say('dismissed')}**", dismissed] if dismissed else []),
             _fold(say("pull.explained", n=len(unexplained)), self._list(unexplained, self._describe)),
             _fold(say("pull.others", n=len(self._others)), others),
+            _fold(say("rehearsal.title"), self._write_rehearsals()),
             *(f"> {prose(clip(note, _MAX_SENTENCE))}" for note in self._cut(notes, self._few)),
             say("pull.cut") if self._is_cut else "",
             f"<sub>{self._write_footer()}</sub>",
@@ -96,6 +100,7 @@ class _Draft:
         else:
             sign = "⛔" if self._stopping else "⚠️"
         verdict = say(f"verdict.{report.verdict}") + f" ({say('checks_only')})" * report.lacks_review
+        verdict = ", ".join(filter(None, [verdict, summary.unrehearsed(report)]))
         yield f"### {sign} {say('labelled', label='Gandalf', text=verdict)}"
         if not report.passed:
             yield prose(clip(summary.outcome(report), _MAX_SENTENCE))
@@ -105,6 +110,14 @@ class _Draft:
             yield say("pull.passes" if report.audited else "pull.passes.unaudited")
         if unread := [code(clip(path)) for path in summary.unread(report)]:
             yield say("pull.unread", n=len(unread), paths=", ".join(summary.shorten(unread, _MAX_UNREAD, say)))
+        yield from map(prose, self._cut(list(rehearsal.list_gaps(report).values()), self._most))
+
+    def _write_rehearsals(self) -> str:
+        """The verdict has all there is to say of a folder that was not rehearsed, unless it lists unknowns."""
+        report = self._report
+        told = [each for each in report.rehearsals if each.unknown or each.outcome is Outcome.REHEARSED]
+        blocks = write_rehearsals(report.copy_with(rehearsals=self._cut(told, self._few)), self._few)
+        return "\n\n".join(filter(None, blocks))
 
     def _write_stopping(self) -> Iterator[str]:
         say, can_decide = self._say, not self._facts.obstacle
@@ -170,7 +183,9 @@ class _Draft:
     def _advice(self, finding: Finding) -> list[str]:
         """A thread has its own."""
         words = choose_words(finding, self._mark.words, self._say)
-        return [] if self._facts.has_thread(finding) else write_advice(words, self._say, inline=True)
+        if self._facts.has_thread(finding) or words.is_withheld:
+            return []
+        return [*write_advice(words, self._say, inline=True), *show_proof(finding, self._say, inline=True)]
 
     def _describe(self, finding: Finding, *more: str) -> str:
         heading = summary.SEPARATOR.join(

@@ -28,6 +28,7 @@ from gandalf_cli.pull_requests.findings import (
     describe_waiver,
     line_of,
     short_id,
+    show_proof,
     split_stopping,
     write_advice,
     write_places,
@@ -151,7 +152,7 @@ class FindingThreads:
         where = label and say("labelled", label=label, text=write_places(finding, say))
         explained = summary.explain_command(finding.source)
         footer = [code(short_id(finding)), explained and code(explained), self._hint]
-        blocks = [heading, *write_advice(words, say), where, suggested]
+        blocks = [heading, *write_advice(words, say), *show_proof(finding, say), where, suggested]
         return "\n\n".join([*filter(None, blocks), f"<sub>{summary.SEPARATOR.join(filter(None, footer))}</sub>"])
 
     def _words(self, finding: Finding) -> FindingWords:

@@ -6,6 +6,8 @@ from gandalf.errors import UnavailableError
 from gandalf.report.report import Report
 from gandalf_cli.agent.feedback import Feedback, describe_failure
 from gandalf_cli.gates.gate import OUTAGE_REMEDY
+from tests.support.rehearsals import UNKNOWN, full_rehearsal, not_rehearsed, proved_finding
+from tests.support.reports import make_report
 from tests.support.shop import REVIEWS, open_table
 
 ROUTE = "app/api/refund/route.ts"
@@ -41,3 +43,9 @@ def test_a_long_report_comes_in_pages_that_leave_no_finding_out(shop, gandalf):
     assert max(len(each.checklist) for each in pages) < 8000
     assert max(len(each.model_dump_json()) for each in pages) < 12_000
     assert re.findall(r"\] (C-\d+)", "".join(each.checklist for each in pages)) == [each.id for each in many]
+
+
+def test_the_agent_gets_the_proof_and_what_the_rehearsal_left_open():
+    feedback = Feedback.of(make_report(proved_finding(), rehearsals=[full_rehearsal(), not_rehearsed(folder="db")]))
+    assert "> UPDATE 1" in feedback.checklist and "> update public.notes" in feedback.checklist
+    assert feedback.notes == ["db: Not rehearsed: 001_init.sql needs postgis", f"Unknown to the rehearsal: {UNKNOWN}"]

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support import model as scripted
 from tests.support.markdown import HOSTILE, effects
+from tests.support.rehearsals import MIGRATION, POLICY, PROOF, let_checks_find, proved_finding
 
 CHECKS = "--checks-only"
 TABLE = "supabase/migrations/001_orders.sql"
@@ -391,3 +392,11 @@ def test_a_job_that_is_not_fit_for_it_is_refused_with_the_remedy(make_team, gith
     shallow = team.origin.clone(team.laptop.path.parent / "shallow", "--depth=1", "--branch=work")
     result = team.check(clone=shallow)
     assert result.code == 2 and "`fetch-depth: 0`" in result.err
+
+
+def test_a_thread_shows_its_findings_proof(make_team, github, monkeypatch):
+    let_checks_find(monkeypatch, proved_finding())
+    team = make_team(github)
+    team.push({MIGRATION: f"{POLICY}\n"})
+    assert team.check(CHECKS).code == 1
+    assert any(f"`UPDATE 1`\n\n**To reproduce it**:\n\n```sql\n{PROOF.sql}\n```" in t.body for t in team.pull.inline)

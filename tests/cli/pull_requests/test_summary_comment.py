@@ -1,7 +1,7 @@
 import pytest
 
 from gandalf.change.priority.classifier import Review
-from gandalf.report.finding import Category, SecondOpinion
+from gandalf.report.finding import Category, Proof, SecondOpinion
 from gandalf.report.report import Dropped
 from gandalf.translations import Translator
 from gandalf_cli.pull_requests.conversation import FindingWords, SummaryMark, read_mark
@@ -10,6 +10,7 @@ from gandalf_cli.pull_requests.hosts.host import Comment
 from gandalf_cli.pull_requests.slash_commands import read_commands
 from gandalf_cli.pull_requests.summary_comment import SummaryFacts, write_summary
 from tests.support.markdown import HOSTILE, effects
+from tests.support.rehearsals import UNKNOWN, full_rehearsal, hostile_rehearsals, not_rehearsed, proved_finding
 from tests.support.reports import make_finding, make_report
 
 MARK = SummaryMark(project="shop", head="a" * 40)
@@ -83,3 +84,35 @@ def test_a_finding_known_only_from_the_shared_state_keeps_its_earlier_words():
     first = write_summary(SummaryFacts(make_report(make_finding())), MARK, LIMIT)
     wordless = make_report(make_finding(title="A finding of an earlier review", explanation="", fix=""))
     assert write_summary(SummaryFacts(wordless), mark_of(first), LIMIT) == first
+
+
+def rehearsed(*rehearsals, found=(), limit=LIMIT, **facts):
+    return write_summary(SummaryFacts(make_report(*found, rehearsals=list(rehearsals)), **facts), MARK, limit)
+
+
+def test_a_missing_rehearsal_is_told_with_the_verdict_and_a_done_one_is_folded():
+    shown, folded = rehearsed(not_rehearsed(folder="db"), full_rehearsal()).split("<details>")
+    assert "Gandalf: APPROVED, 1 folder not rehearsed" in shown
+    assert "db: Not rehearsed: 001_init.sql needs postgis" in shown
+    assert "| `public.notes` | insert | read, update |" in folded and UNKNOWN in folded
+
+
+def test_a_proof_is_in_the_summary_unless_its_finding_has_a_thread():
+    body = rehearsed(found=[proved_finding()])
+    assert "**PostgreSQL answered**: `UPDATE 1`<br>`set role authenticated; -- as B`<br>`update" in body
+    assert "UPDATE 1" not in rehearsed(found=[proved_finding()], has_thread=lambda _: True)
+
+
+@pytest.mark.parametrize("text", HOSTILE)
+def test_a_rehearsals_text_has_no_effect_and_gives_no_command(text):
+    def full_of(text):
+        found = [proved_finding(proof=Proof(answer=text, sql=text))]
+        return rehearsed(*hostile_rehearsals(text), found=found).replace("<br>", " ")
+
+    assert effects(full_of(text)) == effects(full_of("words"))
+    assert read_commands(full_of(text)) == []
+
+
+def test_huge_rehearsals_fit_and_still_say_that_one_is_missing():
+    body = rehearsed(*hostile_rehearsals("é" * 5000) * 30, limit=3000)
+    assert len(body.encode()) <= 3000 and "30 folders not rehearsed" in body

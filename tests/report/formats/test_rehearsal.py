@@ -1,15 +1,21 @@
+import json
 import re
 
 import pytest
 
+from gandalf.records.sharing import Description, describe_report, strip_report, strip_state, strip_tracked
+from gandalf.records.views.findings import list_tracked
 from gandalf.report.finding import Proof
 from gandalf.report.formats import ReportFormat, render
 from gandalf.report.formats.checklist import list_tasks
 from gandalf.report.report import Report
+from tests.support.changes import make_change, recorded
 from tests.support.markdown import HOSTILE, effects
 from tests.support.rehearsals import (
     IN_FRENCH,
     KNOWN_SENTENCE,
+    MIGRATION,
+    POLICY,
     PROOF,
     UNKNOWN,
     full_rehearsal,
@@ -129,3 +135,28 @@ def test_a_name_or_an_answer_stays_text_in_markdown(text):
 def test_json_reads_back_with_its_rehearsals_and_proofs():
     report = make_report(proved_finding(), rehearsals=[full_rehearsal()])
     assert Report.model_validate_json(render(report, ReportFormat.JSON)) == report
+
+
+@pytest.mark.parametrize("format", [ReportFormat.SARIF, ReportFormat.RDJSON, ReportFormat.GITLAB])
+def test_an_annotation_has_the_answer_and_where_lines_are_kept_the_sql(format):
+    shown = show(format, not_rehearsed(), findings=[proved_finding()])
+    assert "PostgreSQL answered: UPDATE 1" in shown
+    assert (json.dumps(PROOF.sql)[1:-1] in shown) is (format is not ReportFormat.GITLAB)
+    assert "supabase/migrations: Not rehearsed: 001_init.sql needs postgis" in shown
+
+
+def test_a_missing_rehearsal_is_no_alert_of_code_scanning():
+    (run,) = json.loads(show(ReportFormat.SARIF, not_rehearsed()))["runs"]
+    assert (run["results"], len(run["invocations"][0]["toolExecutionNotifications"])) == ([], 1)
+
+
+def test_the_teams_state_holds_no_proof_and_the_clone_that_made_it_keeps_it():
+    report = make_report(proved_finding(), path=MIGRATION, rehearsals=[full_rehearsal(), not_rehearsed()])
+    state = recorded(report, make_change({MIGRATION: f"{POLICY}\n"}))
+    (tracked,) = list_tracked(state, None)
+    assert tracked.proof == PROOF
+    for stripped in (strip_report(report), strip_state(state), strip_tracked(tracked)):
+        assert not re.search(r"proof|UPDATE|set role|public\.|postgis", stripped.model_dump_json())
+    assert "APPROVED, not rehearsed" in render(strip_report(make_report(rehearsals=[not_rehearsed()])), TEXT)
+    known = {tracked.fingerprint: Description.of(tracked)}
+    assert describe_report(strip_report(report), known).findings[0].proof == PROOF

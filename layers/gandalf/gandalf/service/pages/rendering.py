@@ -17,7 +17,7 @@ from gandalf.records.deploys import Shipping
 from gandalf.records.findings import SYSTEM, FindingStatus
 from gandalf.records.reports import ReportEntry
 from gandalf.records.views.outcomes import describe_outcome, describe_shipping
-from gandalf.report.formats import summary
+from gandalf.report.formats import rehearsal, summary
 from gandalf.report.formats.escaping import printable
 from gandalf.report.report import Verdict
 from gandalf.service.errors import NotFoundError
@@ -137,6 +137,7 @@ def _environment() -> Environment:
         "asset": _asset_address,
         "markup": markup,
         "summary": summary,
+        "rehearsal": rehearsal,
         "SYSTEM": SYSTEM,
         "VERDICTS": list(Verdict),
         "SEVERITIES": list(reversed(Severity)),
