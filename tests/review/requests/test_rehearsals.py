@@ -10,7 +10,7 @@ from gandalf.records.findings import Sighting, Tracked
 from gandalf.review.passes.mends import group_by_file
 from gandalf.review.review import review
 from gandalf.review.run import AuditHistory, may_quote_hidden
-from tests.support.changes import make_change, make_run
+from tests.support.changes import make_change, make_run, stripe_key
 from tests.support.model import finding, findings, refutes, verdict, verdicts
 from tests.support.rehearsals import (
     FOLDER,
@@ -120,3 +120,8 @@ def test_an_earlier_audits_finding_is_kept_back_too_with_no_rehearsal_to_name_it
     assert may_quote_hidden(proved_finding(file=f"db/{name}", proof=None), change)
     assert not may_quote_hidden(proved_finding(file=f"other/{name}"), change)
     assert not may_quote_hidden(proved_finding(file=f"db/{name}", proof=None, source="check:table_without_rls"), change)
+
+
+def test_a_secret_that_postgresql_repeats_is_masked(model):
+    reviewed(model, rehearsals=[full_rehearsal(unknown=[f"bad value {stripe_key()}"]), not_rehearsed(stripe_key())])
+    assert fenced(model.requests[0], "rehearsal").count("[REDACTED:") == 2
