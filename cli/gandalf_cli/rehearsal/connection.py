@@ -54,6 +54,10 @@ class Connection(Protocol):
     def run(self, sql: str) -> Answer: ...
 
 
+class Engine(Connection, Protocol):
+    def snapshot(self) -> bytes: ...
+
+
 def execute(connection: Connection, sql: str) -> Answer:
     """For the rehearsal's own statements, which are not expected to fail."""
     if (answer := connection.run(sql)).error:

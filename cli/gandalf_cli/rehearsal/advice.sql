@@ -1,0 +1,27 @@
+-- What is allowed, and unwise: a row for each case, with its `kind`, the `name` to look for in the migrations, and a
+-- `subject` to show. `:served` stands for the schemas that an API serves.
+select 'no_policy' as kind, relname as name, relname as subject
+from pg_class c join pg_namespace n on n.oid = relnamespace
+where relrowsecurity and relkind in ('r', 'p') and nspname in (:served) and not exists (select from pg_policy where polrelid = c.oid)
+union all
+select 'idle_policy', relname, relname from pg_class c
+where not relrowsecurity and exists (select from pg_policy where polrelid = c.oid)
+union all
+select 'foreign_table', relname, relname from pg_class c join pg_namespace n on n.oid = relnamespace
+where relkind = 'f' and nspname in (:served)
+  and exists (select from pg_roles r where rolname in ('anon', 'authenticated') and has_table_privilege(r.oid, c.oid, 'select'))
+union all
+select 'extension', extname, extname from pg_extension join pg_namespace n on n.oid = extnamespace
+where nspname in (:served)
+union all
+select 'oid_column', attname, relname || '.' || attname
+from pg_attribute join pg_class c on c.oid = attrelid join pg_type t on t.oid = atttypid
+where c.oid >= 16384 and relkind = 'r' and not attisdropped
+  and typname in ('regcollation', 'regconfig', 'regdictionary', 'regnamespace', 'regoper', 'regoperator', 'regproc', 'regprocedure')
+union all
+select 'auth_key', c.relname, c.relname from pg_constraint join pg_class c on c.oid = conrelid join pg_index on indexrelid = conindid
+where contype = 'f' and confrelid = to_regclass('auth.users') and not indisprimary
+union all
+select 'checked_domain', typname, typname from pg_type t
+where t.oid >= 16384 and typtype = 'd' and exists (select from pg_constraint where contypid = t.oid and contype = 'c')
+order by 1, 3

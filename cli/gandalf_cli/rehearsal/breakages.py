@@ -1,0 +1,112 @@
+"""What worked before the change, or is new, and now fails: for the application's own users."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from gandalf.change.rehearsal import Action, Actor, Fact, FactKind
+from gandalf.translations import Message, list_first
+from gandalf_cli.rehearsal.catalog import USERS
+from gandalf_cli.rehearsal.comparison import Comparison
+from gandalf_cli.rehearsal.facts import Wording
+from gandalf_cli.rehearsal.trials import COMMANDS, ROLE_OF, Probe, Result
+
+_MAX_NAMED = 6
+
+
+def list_errors(comparison: Comparison) -> Iterator[Fact]:
+    """One for each message, since one policy's error shows in every table whose policies lead to it."""
+    by_message = defaultdict[str, list[Probe]](list)
+    for probe in comparison.survey.probes:
+        if _newly_fails(probe, comparison):
+            by_message[probe.answer if "42P17" not in probe.answer else "42P17"].append(probe)
+    for probes in by_message.values():
+        changed = {name for name, each in comparison.catalog.relations.items() if comparison.new_policies(each)}
+        probe = max(probes, key=lambda each: (f'"{each.subject}"' in each.answer, each.target in changed))
+        error = probe.answer.removeprefix("ERROR: ").rpartition(" (")[0][:120]
+        subjects = list_first(list(dict.fromkeys(each.subject for each in probes)), _MAX_NAMED)
+        if probe.target == USERS:
+            title = Message("Signing up fails: {error}", error=error)
+            explanation = Message("A trigger on `auth.users` raises an error when Supabase's own role adds a user.")
+            fix = Message("Make its function `security definer set search_path = ''`, and give every name its schema.")
+        else:
+            title = Message("Queries of {table} fail: {error}", table=probe.subject, error=error)
+            explanation = Message(
+                "The migration applies, and then PostgreSQL raises this error on: {names}.", names=subjects
+            )
+            fix = Message("Correct the policy, trigger or function that the error names.")
+        if "42P17" in probe.answer:
+            fix = Message("Look the rows up in a `security definer` function, which the policy calls.")
+        yield comparison.fact(
+            FactKind.QUERY_FAILS, probe, Wording(title, explanation, fix), probe.result is Result.BROKEN
+        )
+
+
+def _newly_fails(probe: Probe, comparison: Comparison) -> bool:
+    old = comparison.before(probe)
+    if probe.target == USERS and probe.result is Result.UNKNOWN:
+        return bool(old and old.is_allowed)
+    if probe.result is not Result.BROKEN or probe.aim or (old and old.result is Result.BROKEN):
+        return False
+    if function := comparison.catalog.functions.get(probe.target):
+        return probe.actor is None and (old is not None or function.signature not in comparison.old_catalog.functions)
+    relation = comparison.catalog.relations[probe.target]
+    if not (old or comparison.is_new(probe) or comparison.is_changed(relation)):
+        return False
+    # To an outsider, a refusal on the way is one more way of being kept out.
+    is_outsider = probe.actor is Actor.ANON or (probe.actor is Actor.STRANGER and relation.is_table)
+    return not (is_outsider and "42501" in probe.answer) or bool(old and old.is_allowed)
+
+
+def list_refusals(comparison: Comparison) -> Iterator[Fact]:
+    """Where a policy allows what no grant does, or the owner has lost what they had."""
+    relations = comparison.catalog.relations
+    refused = (each for each in comparison.survey.probes if each.is_refused and each.actor is not Actor.STRANGER)
+    for probes in comparison.by_subject(each for each in refused if each.target in relations and not each.aim):
+        relation = relations[probes[0].target]
+        probes.sort(key=lambda each: each.actor is not Actor.OWNER)
+        for probe in (each for each in probes if _lacks_its_grant(each, comparison)):
+            role, command = ROLE_OF[probe.actor or Actor.OWNER], COMMANDS[probe.action]
+            wording = Wording(
+                Message("A policy on {table} allows what no grant does", table=probe.subject),
+                Message(
+                    "PostgreSQL refuses `{command}` to `{role}` before it looks at any policy.",
+                    command=command,
+                    role=role,
+                ),
+                Message(
+                    "Add `grant {command} on {table} to {role}`, and the like for its other policies and its sequence.",
+                    command=command,
+                    table=relation.sql,
+                    role=role,
+                ),
+            )
+            yield comparison.fact(FactKind.OWNER_REFUSED, probe, wording, certain=True)
+            break
+        else:
+            lost = (each for each in probes if (each.actor, each.action) == (Actor.OWNER, Action.READ))
+            for probe in (each for each in lost if (old := comparison.before(each)) and old.is_allowed):
+                old = comparison.before(probe)
+                if old and comparison.catalog.user_columns(relation):
+                    wording = Wording(
+                        Message("Users can no longer read their own rows in {table}", table=probe.subject),
+                        Message(
+                            "The owner could before this change. Code that reads it with the user's own key now gets nothing."
+                        ),
+                        Message("If only the server reads it, this is as it should be."),
+                    )
+                    shown = probe if probe.trial else Probe(**{**vars(probe), "trial": old.trial, "answer": "count: 0"})
+                    yield comparison.fact(FactKind.OWNER_REFUSED, shown, wording, certain=False)
+
+
+def _lacks_its_grant(probe: Probe, comparison: Comparison) -> bool:
+    """A right that is revoked under an old policy, or left out under one `for all`, is taken to be meant."""
+    if probe.result is not Result.NOT_GRANTED or not probe.trial or not probe.actor:
+        return False
+    relation, role, command = comparison.catalog.relations[probe.target], ROLE_OF[probe.actor], COMMANDS[probe.action]
+    has_other_rights = any(relation.granted(role, each) for each in COMMANDS.values())
+    return any(
+        policy.admits(role, command)
+        and (probe.actor is Actor.OWNER or policy.roles == ["anon"])
+        and (policy.command == command or not has_other_rights or "sequence" in probe.answer)
+        for policy in comparison.new_policies(relation)
+    )

@@ -1,0 +1,208 @@
+"""Filling every table with a row for each invented user.
+
+Triggers and foreign keys are off meanwhile, so a row holds just what it was given, whatever the order of the tables.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import islice, product
+
+from gandalf_cli.rehearsal.catalog import OBJECTS, USERS, Catalog, Relation
+from gandalf_cli.rehearsal.connection import Connection, Notice, attempt, execute, literal, records
+from gandalf_cli.rehearsal.values import (
+    FRIEND,
+    OWNER,
+    WITH_ROWS,
+    User,
+    alternatives,
+    compared_with,
+    invent,
+    is_id,
+    is_text,
+    lowest_rank,
+)
+
+WITHOUT_TRIGGERS = "set local session_replication_role = replica"
+WITH_TRIGGERS = "set local session_replication_role = origin"
+_MAX_TRIES = 60
+_RANK = re.compile(r"(?i)\w*role|permission(?:_level)?|access(?:_level)?")
+
+Values = dict[str, str | None]
+
+
+@dataclass(frozen=True)
+class Row:
+    table: Relation
+    values: Values
+
+    def insert(self, columns: Iterable[str] | None = None) -> str:
+        given = [self.table.column(name) for name in self.values if columns is None or name in columns]
+        if not given:
+            return f"insert into {self.table.sql} default values"
+        names, values = ", ".join(c.sql for c in given), ", ".join(literal(self.values[c.name]) for c in given)
+        overriding = " overriding system value" if any(c.has_default and c.category == "N" for c in given) else ""
+        return f"insert into {self.table.sql} ({names}){overriding} values ({values})"
+
+    def filter(self, columns: Iterable[str] | None = None) -> str:
+        """A condition that picks it out by one of these columns."""
+        usable = [c for c in self.table.columns if self.values.get(c.name) and (columns is None or c.name in columns)]
+        if self.table.sql == OBJECTS:
+            usable = [each for each in usable if each.name in ("bucket_id", "name")]
+        else:
+            telling = [c for c in usable if is_id(c) or OWNER.name in str(self.values[c.name]) or c.unique]
+            usable = [c for c in telling if c.category != "U" or c.base_type in ("uuid", "citext")][:1]
+        return " and ".join(f"{each.sql} = {literal(self.values[each.name])}" for each in usable)
+
+    def but(self, changes: Mapping[str, str | None]) -> "Row":
+        return replace(self, values=self.values | dict(changes))
+
+
+@dataclass
+class Rows:
+    by_table: dict[str, dict[User, Row]] = field(default_factory=dict)
+    # The tables that the migrations themselves have put rows in.
+    seeded: set[str] = field(default_factory=set)
+
+    def of(self, table: Relation, user: User) -> Row | None:
+        return self.by_table.get(table.sql, {}).get(user)
+
+
+@contextmanager
+def without_triggers(connection: Connection) -> Iterator[None]:
+    execute(connection, WITHOUT_TRIGGERS)
+    yield
+    execute(connection, WITH_TRIGGERS)
+
+
+def deletion(table: Relation, users: Iterable[User]) -> str:
+    return f"delete from {table.sql} r where row(r.*)::text ~ {literal('|'.join(user.pattern for user in users))}"
+
+
+def remove_rows(connection: Connection, tables: Iterable[Relation]) -> None:
+    """The invented ones, and the copies that a migration has made of them."""
+    deletions = [deletion(each, WITH_ROWS) for each in tables if each.is_table]
+    execute(connection, "; ".join([WITHOUT_TRIGGERS, *deletions, WITH_TRIGGERS]))
+
+
+def account_of(catalog: Catalog, user: User, metadata: str = "{}") -> Row:
+    values = {"id": user.id, "email": user.email, "raw_user_meta_data": metadata, "raw_app_meta_data": "{}"}
+    return Row(catalog.relations[USERS], {**values, "created_at": "2020-01-01", "email_confirmed_at": "2020-01-01"})
+
+
+def fill(connection: Connection, catalog: Catalog, is_supabase: bool, forcing: bool = False) -> Rows:
+    """Inside a transaction. If it is `forcing`, a check that no invented value passes is dropped."""
+    rows, tables = Rows(), [each for each in catalog.tables if not each.is_partition]
+    asked = " union all ".join(f"select {literal(t.sql)} as name where exists (select from {t.sql})" for t in tables)
+    rows.seeded = {each["name"] for each in records(connection, asked)} if tables else set()
+    filler = _Filler(connection, catalog, rows, forcing)
+    with without_triggers(connection):
+        if is_supabase:
+            accounts = {user: account_of(catalog, user) for user in WITH_ROWS}
+            rows.by_table[USERS] = {
+                u: row for u, row in accounts.items() if not attempt(connection, row.insert()).error
+            }
+        for table in (each for table in tables for each in (*catalog.ancestors(table), table)):
+            if table.sql not in rows.by_table and table in tables:
+                filler.fill(table)
+    return rows
+
+
+class _Filler:
+    def __init__(self, connection: Connection, catalog: Catalog, rows: Rows, forcing: bool) -> None:
+        self._connection, self._catalog, self._rows, self._forcing = connection, catalog, rows, forcing
+
+    def fill(self, table: Relation) -> None:
+        made = self._rows.by_table[table.sql] = {}
+        drafts = {user: self._draft(table, user) for user in WITH_ROWS}
+        if not attempt(self._connection, "; ".join(each.insert() for each in drafts.values())).error:
+            made |= drafts
+            return
+        for user, draft in drafts.items():
+            if not (row := self._insert(draft, user)):
+                break
+            made[user] = row
+
+    def _draft(self, table: Relation, user: User) -> Row:
+        values: Values = {}
+        checked = {name for check in table.checks for name in check.columns}
+        for column in (each for each in table.columns if not each.generated):
+            is_optional = (is_id(column) or is_text(column)) and not column.has_default and column.name not in checked
+            is_needed = (column.required and not column.has_default) or (is_id(column) and column.unique)
+            if is_needed or (column.base_type == "uuid" and column.has_default) or (is_optional and user is not FRIEND):
+                values[column.name] = lowest_rank(table.listed(column)) or invent(column, user, table.label)
+        for key in table.keys:
+            if key.parent == table.sql and not table.column(key.columns[-1]).required:
+                values.pop(key.columns[-1], None)
+            elif user is not FRIEND or any(table.column(name).required for name in key.columns):
+                values |= self._parent_values(key.parent, dict(zip(key.columns, key.parent_columns, strict=True)), user)
+        return Row(
+            table,
+            {name: each for name, each in values.items() if not table.column(name).generated} | self._ranks(table),
+        )
+
+    def _ranks(self, table: Relation) -> Values:
+        """Each user leads a team of their own, as anyone may, and has no rank in the whole application."""
+        groups = [each for each in self._catalog.parents(table) if not self._catalog.lists_users(each.sql)]
+        if not groups or not self._catalog.user_columns(table) or self._catalog.lists_users(table.sql):
+            return {}
+        ranks: Values = {}
+        for column in (each for each in table.columns if _RANK.fullmatch(each.name)):
+            allowed = column.labels or table.listed(column)
+            asked = [
+                each for each in compared_with(column.name, self._catalog.access_code) if not allowed or each in allowed
+            ]
+            if highest := [each for each in (*asked, *allowed) if each.lower() in ("admin", "owner")]:
+                ranks[column.name] = highest[0]
+        keyed = {name for key in table.keys for name in key.columns}
+        return {name: rank for name, rank in ranks.items() if name not in keyed and table.column(name).category in "SE"}
+
+    def _parent_values(self, name: str, columns: dict[str, str], user: User) -> Values:
+        """Those of the user's own parent row, or else of one that a migration has made."""
+        if not (parent := self._catalog.relations.get(name)):
+            return {}
+        row = self._rows.of(parent, user)
+        if row and all(each in row.values for each in columns.values()):
+            return {own: row.values[theirs] for own, theirs in columns.items()}
+        if name not in self._rows.by_table:  # the keys run in a circle
+            return {own: invent(parent.column(theirs), user, parent.label) for own, theirs in columns.items()}
+        listed = ", ".join(f"{parent.column(each).sql}::text" for each in columns.values())
+        where = (row and row.filter()) or "true"
+        found = execute(self._connection, f"select {listed} from {parent.sql} where {where} order by 1 limit 1").rows
+        return dict(zip(columns, found[0], strict=True)) if found else {}
+
+    def _insert(self, row: Row, user: User) -> Row | None:
+        """Each check that refuses the row is tried with other values in its columns."""
+        tried: dict[str, Iterator[Row]] = {}
+        for _ in range(_MAX_TRIES):
+            if not (error := attempt(self._connection, row.insert()).error):
+                return row
+            if error.constraint not in tried:
+                tried[error.constraint] = self._variants(row, user, error)
+            if variant := next(tried[error.constraint], None):
+                row = variant
+            elif not (self._forcing and self._drop_check(row.table, error)):
+                return None
+        return None
+
+    def _variants(self, row: Row, user: User, error: Notice) -> Iterator[Row]:
+        table = row.table
+        check = next((each for each in table.checks if each.name == error.constraint), None)
+        if not check:
+            yield Row(table, {name: each for name, each in row.values.items() if table.column(name).required})
+            return
+        columns = [column for name in check.columns if not (column := table.column(name)).generated]
+        choices = [
+            [row.values.get(c.name) or invent(c, user, table.label), *alternatives(c, user, check.definition)]
+            for c in columns
+        ]
+        picks = sorted(islice(product(*(range(len(each)) for each in choices)), 5000), key=sum)
+        for pick in picks[: _MAX_TRIES // 2]:
+            yield row.but({c.name: values[index] for c, values, index in zip(columns, choices, pick, strict=True)})
+
+    def _drop_check(self, table: Relation, error: Notice) -> bool:
+        check = next((each for each in table.checks if each.name == error.constraint), None)
+        return bool(
+            check and not attempt(self._connection, f"alter table {table.sql} drop constraint {check.sql}").error
+        )

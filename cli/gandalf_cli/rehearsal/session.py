@@ -1,0 +1,145 @@
+"""Running migrations statement by statement, in the transactions that their tool would use."""
+
+import re
+from collections.abc import Iterable
+
+from gandalf.database.supabase import has_default_grants
+from gandalf.database.tools import Tool
+from gandalf.settings import Settings
+from gandalf.translations import Message
+from gandalf_cli.rehearsal.connection import Answer, Connection, EngineError, Notice, execute
+from gandalf_cli.rehearsal.history import History, Migration, Statement
+from gandalf_cli.rehearsal.platform import SUPABASE_PATH, Gaps, set_default_grants, stand_in_for_supabase
+
+# It cannot run inside a transaction, uses an enum's value that is not committed, or commits from inside a block.
+NEEDS_OWN_TRANSACTION = ("25001", "55P04", "2D000")
+_CONTROLS_TRANSACTION = re.compile(r"(?i)(?:begin|start\s+transaction|commit|end|rollback|abort|savepoint|release)\b")
+_COPIES_OUTSIDE = re.compile(r"(?is)copy\b.*\b(?:from|to)\s+(?:stdin|program|')")
+
+
+class MigrationError(Exception):
+    def __init__(self, statement: Statement, error: Notice) -> None:
+        self.statement, self.error = statement, error
+
+
+class Session:
+    """`assumed_grants` stands where a project does not tell whether it has default grants."""
+
+    def __init__(
+        self, connection: Connection, history: History, settings: Settings, gaps: Gaps, assumed_grants: bool = True
+    ) -> None:
+        self.connection, self.history, self.gaps = connection, history, gaps
+        self._settings, self._assumed_grants = settings, assumed_grants
+        self._in_transaction = False
+        self._granted = bool(history.base) and self._has_grants(history.base[-1], is_new=False)
+        # Whether the transaction is the migration's own, and not the tool's.
+        self.began_itself = False
+        # For a message, should the engine break.
+        self.running: Statement | None = None
+
+    def make_platform(self) -> None:
+        self._granted = False
+        if self.history.is_supabase:
+            stand_in_for_supabase(self.connection)
+
+    def open_file(self, migration: Migration, is_new: bool) -> None:
+        """Drizzle runs all that is new in one transaction, and the others each file in its own."""
+        if not (is_new and self.history.tool is Tool.DRIZZLE and self._in_transaction):
+            self.reset()
+        if self.history.is_supabase and (granted := self._has_grants(migration, is_new)) != self._granted:
+            set_default_grants(self.connection, granted)
+            self._granted = granted
+
+    def commit(self) -> Notice | None:
+        """A deferred constraint may refuse."""
+        error = self.connection.run("commit").error if self._in_transaction else None
+        self._in_transaction = self.began_itself = False
+        return error
+
+    def reset(self) -> None:
+        self.commit()
+        path = f"; set search_path = {SUPABASE_PATH}" if self.history.is_supabase else ""
+        execute(self.connection, f"set session authorization postgres; reset role; reset all; discard temp{path}")
+
+    def begin(self) -> None:
+        if not self._in_transaction:
+            execute(self.connection, "begin")
+            self._in_transaction = True
+
+    def run(self, statement: Statement) -> Answer:
+        """Inside a transaction, which goes on if it fails. What the engine lacks is made up for, or left out."""
+        self.running = statement
+        if (text := self.gaps.text_of(statement)) is None:
+            return Answer()
+        if _CONTROLS_TRANSACTION.match(text):
+            return self._control(statement)
+        self.begin()
+        if _COPIES_OUTSIDE.match(text) and not re.search(r"(?i)\bto\s+stdout\b", text):
+            self.gaps.leave_out(self.connection, statement)
+            return Answer()
+        while (answer := self._attempt(text)).error and self.gaps.fill(self.connection, answer.error):
+            pass
+        if answer.error and self.gaps.explains(answer.error):
+            self.gaps.leave_out(self.connection, statement, answer.error)
+            return Answer()
+        return answer
+
+    def run_alone(self, statement: Statement) -> Answer:
+        """Outside any transaction."""
+        self.commit()
+        answer = self.connection.run(statement.text)
+        self._in_transaction = answer.in_transaction
+        return answer
+
+    def run_shipped(self, migrations: Iterable[Migration], is_new: bool = False) -> None:
+        """They have run in production, so only a missing object or a mistake in the SQL is held against them."""
+        for migration in migrations:
+            self.commit()
+            self.open_file(migration, is_new)
+            if not self._run_at_once(migration):
+                for statement in migration.statements:
+                    self._run_leniently(statement)
+        self.reset()
+        self.running = None
+
+    def _run_at_once(self, migration: Migration) -> bool:
+        """Twice as fast, and nearly every file allows it."""
+        texts = [text for text in map(self.gaps.text_of, migration.statements) if text]
+        if not texts or any(_CONTROLS_TRANSACTION.match(text) or _COPIES_OUTSIDE.match(text) for text in texts):
+            return False
+        self.running = migration.statements[0]
+        return not self.connection.run("\n;".join(texts)).error
+
+    def _run_leniently(self, statement: Statement) -> None:
+        if (error := self.run(statement).error) and error.code in NEEDS_OWN_TRANSACTION:
+            error = self.run_alone(statement).error
+        if error and error.is_about_data and not error.position:  # it counts on production's rows
+            self.gaps.left_out.append(str(statement))
+        elif error:
+            raise MigrationError(statement, error)
+
+    def _attempt(self, text: str) -> Answer:
+        """Sent by itself, so that an error's position counts from its start and no quote swallows what follows."""
+        execute(self.connection, "savepoint migration")
+        answer = self.connection.run(text)
+        if not answer.in_transaction:
+            raise EngineError(Message("PostgreSQL stopped answering"))
+        execute(self.connection, ("rollback to migration; " if answer.error else "") + "release migration")
+        return answer
+
+    def _control(self, statement: Statement) -> Answer:
+        """The tool's own transaction is implicit, except Drizzle's, so a first `begin` draws no warning."""
+        begins = statement.starts("begin|start")
+        is_quiet = begins and not self.began_itself and self.history.tool is not Tool.DRIZZLE
+        if statement.starts("savepoint"):
+            self.begin()
+        answer = self.connection.run(statement.text)
+        if answer.error and answer.in_transaction:
+            answer = Answer(error=answer.error, in_transaction=self.connection.run("rollback").in_transaction)
+        self._in_transaction = answer.in_transaction
+        self.began_itself = answer.in_transaction and (begins or self.began_itself)
+        return Answer(error=answer.error) if is_quiet else answer
+
+    def _has_grants(self, migration: Migration, is_new: bool) -> bool:
+        known = has_default_grants(migration.path, is_new, self.history.api_config, self._settings)
+        return (self._assumed_grants or not is_new) if known is None else known
