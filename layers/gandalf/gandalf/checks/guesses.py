@@ -1,0 +1,66 @@
+"""Where a rehearsal has answered, its fact takes the place of what a check has guessed from reading the SQL."""
+
+from collections.abc import Iterator
+
+from gandalf.change.rehearsal import FactKind, Rehearsal
+from gandalf.code.project import Project
+from gandalf.database.operations import OnFunction, OnTable
+from gandalf.database.schema.databases import changed_databases
+from gandalf.report.finding import Finding
+from gandalf.settings import Severity
+
+_FAILURE = {FactKind.MIGRATION_FAILS}
+_OPENING = {FactKind.STRANGER_WRITES, FactKind.STRANGER_READS, FactKind.FORGED_INSERT}
+# By check, the facts that bear it out.
+_CONFIRMED_BY = {
+    "invalid_sql": {*_FAILURE, FactKind.QUERY_FAILS},
+    "required_column_without_default": _FAILURE,
+    "type_change_without_cast": _FAILURE,
+    "lossy_type_change": {FactKind.TABLE_REWRITE},
+    "policy_without_grant": {FactKind.OWNER_REFUSED},
+    "policy_reads_own_table": {FactKind.QUERY_FAILS},
+    "definer_open_to_anyone": {FactKind.OPEN_FUNCTION},
+    **dict.fromkeys(["table_without_rls", "rls_disabled", "policy_allows_any_write", "view_bypasses_rls"], _OPENING),
+}
+
+
+def settle_guesses(findings: list[Finding], project: Project) -> list[Finding]:
+    """A guess that stops and is borne out stays, with the proof: its fingerprint is what a dismissal names."""
+    if not (rehearsals := project.change.bundle.rehearsals):
+        return findings
+    subjects = {(f"check:{fact.kind}", fact.path, fact.line): fact.subject for r in rehearsals for fact in r.facts}
+    facts = [each for each in findings if each.proof]
+    kept, replaced = [], set[int]()
+    for guess in (each for each in findings if not each.proof):
+        kinds = _CONFIRMED_BY.get(guess.source.removeprefix("check:"), set())
+        about = set(_subjects_at(guess, project)) if kinds else set()
+        alike = [each for each in facts if each.source.removeprefix("check:") in kinds]
+        by_subject = (each for each in alike if subjects.get((each.source, each.file, each.line)) in about)
+        same = [each for each in alike if each.overlaps(guess)] or ([] if kinds & _FAILURE else list(by_subject))
+        if not same:
+            kept += [] if any(_is_refuted(guess, kinds, about, each, project) for each in rehearsals) else [guess]
+        elif guess.severity is not Severity.INFO:
+            gravest = max(same, key=lambda each: each.severity.rank)
+            severity = max(guess.severity, gravest.severity, key=lambda each: each.rank)
+            kept.append(guess.copy_with(proof=gravest.proof, severity=severity))
+            replaced |= {id(each) for each in same if each is gravest or each.overlaps(guess)}
+    return kept + [each for each in facts if id(each) not in replaced]
+
+
+def _is_refuted(guess: Finding, kinds: set[FactKind], about: set[str], rehearsal: Rehearsal, project: Project) -> bool:
+    if guess.file not in rehearsal.applied:
+        return False
+    if kinds & _FAILURE:
+        # With this off, PostgreSQL takes a function's body unread.
+        return (
+            FactKind.QUERY_FAILS not in kinds or "check_function_bodies" not in project.change.texts[guess.file].lower()
+        )
+    is_about_access = kinds & {*_OPENING, FactKind.OPEN_FUNCTION}
+    return bool(is_about_access and about) and about <= set(rehearsal.closed)
+
+
+def _subjects_at(finding: Finding, project: Project) -> Iterator[str]:
+    files = (file for database in changed_databases(project) for file in database.files if file.path == finding.file)
+    for operation, span, *_ in (step for file in files for step in file.steps):
+        if span.line == finding.line and isinstance(operation, OnTable | OnFunction):
+            yield str(operation.table if isinstance(operation, OnTable) else operation.function)
