@@ -10,7 +10,8 @@ from gandalf.change.diff import to_text
 from gandalf.change.modules import infer_module
 from gandalf.change.paths import is_installed
 from gandalf.code.imports.workspace import shared_database
-from gandalf.database.postgres import is_postgres, migration_folders
+from gandalf.database.paths import SchemaFormat, migration_folders
+from gandalf.database.postgres import is_postgres
 from gandalf.settings import SETTINGS_FILE
 from gandalf.settings.model import Module
 from gandalf_cli.fix.verifying.commands import detect_commands, node_dependencies
@@ -115,7 +116,8 @@ def find_migrations(repository: Repository) -> dict[str, bool | None]:
 
     paths = _list_files(repository.root)
     own = (repository.prefix, *_shared_databases(repository)) if repository.prefix else ""
-    folders = migration_folders(path for path in paths if path.startswith(own))
+    formats = migration_folders(path for path in paths if path.startswith(own))
+    folders = [folder for folder, its_format in formats.items() if its_format is SchemaFormat.SQL]
     return {folder: is_postgres(folder, paths, read) for folder in folders}
 
 

@@ -1,6 +1,7 @@
 import pytest
 
-from gandalf.database.postgres import is_postgres, migration_folders
+from gandalf.database.paths import migration_folders
+from gandalf.database.postgres import is_postgres
 
 PLAIN = "create table notes (id integer primary key);"
 POSTGRES = "create table notes (id bigserial primary key, body jsonb);"
@@ -63,4 +64,5 @@ def test_the_tool_decides_then_the_sql_then_the_nearest_drivers(expected, files)
 
 def test_only_sql_that_a_tool_runs_makes_a_folder_of_migrations():
     others = ["shop/migrations/0001_initial.py", "alembic/versions/a1.py", "schema.sql", "tests/migrations/1.sql"]
-    assert migration_folders([*others, *PRISMA, *FOLDER]) == ["api/migrations", "prisma/migrations"]
+    found = migration_folders([*others, *PRISMA, *FOLDER])
+    assert [folder for folder, kind in found.items() if kind == "sql"] == ["api/migrations", "prisma/migrations"]

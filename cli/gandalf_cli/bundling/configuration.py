@@ -26,6 +26,8 @@ class Configuration:
     overridden: Callable[[], Hiding] = Hiding
     # Whether the fix agent follows, which reads the repository even if the change gets no review.
     for_agent: bool = False
+    # Whether a rehearsal is asked for, whatever the settings say.
+    rehearse: bool = False
 
 
 def read_file(path: Path) -> Configuration:

@@ -5,14 +5,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from gandalf.change.bundle import Bundle
+from gandalf.change.bundle import Bundle, Tree
 from gandalf.change.change import Change
 from gandalf.change.diff import FileDiff
 from gandalf.change.limits import MAX_BUNDLE_BYTES, check_size
 from gandalf.change.modules import group_by_module, spec_paths
 from gandalf.change.paths import is_key_store
 from gandalf.change.priority.ranking import Ranking
+from gandalf.change.rehearsal import Rehearsal
 from gandalf.change.secrets.leaks import CommitFile, CommitHistory
+from gandalf.settings import Settings
 from gandalf_cli.bundling.changed_files import collect, other_owner
 from gandalf_cli.bundling.configuration import Configuration, read_base
 from gandalf_cli.bundling.hiding import HidingReader
@@ -20,6 +22,7 @@ from gandalf_cli.bundling.masking import held_by, known_elsewhere
 from gandalf_cli.bundling.snapshot import GitSnapshot
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.search import read_commits
+from gandalf_cli.storage import state_folder
 
 
 def read_change(
@@ -54,6 +57,9 @@ def read_change(
         from gandalf_cli.bundling.background import read_background  # only an audit with the model waits for it
 
         background = read_background(repository, before, commits, files, hidden.is_hidden)
+    rehearsals = []
+    if (configuration.rehearse or (settings.database.rehearse and settings.enabled)) and not is_skipped:
+        rehearsals = _rehearse(repository, before, after, files, settings)
     bundle = Bundle.parse(
         {
             "project": settings.project or repository.name,
@@ -66,6 +72,7 @@ def read_change(
             "paths": after.paths,
             "settings": configuration.text,
             "specs": before.read(path for module in modules for path in spec_paths(module, settings)),
+            "rehearsals": rehearsals,
             **background,
             **fields,
             "notes": notes,
@@ -76,6 +83,18 @@ def read_change(
     if (configuration.for_agent or not is_skipped or change.brings_secret) and (hiding := hidden.of(files, moved)):
         change = replace(change, bundle=change.bundle.model_copy(update={"hiding": hiding}))
     return replace(change, snapshot=GitSnapshot(repository, head, change))
+
+
+def _rehearse(
+    repository: Repository, base: Tree, head: Tree, files: list[FileDiff], settings: Settings
+) -> list[Rehearsal]:
+    from gandalf.database.paths import migration_folders  # most projects do not wait for these to load
+
+    if not (folders := migration_folders(path for file in files for path in (file.path, file.old_path))):
+        return []
+    from gandalf_cli.rehearsal.run import rehearse
+
+    return rehearse(folders, base, head, settings, state_folder(repository) / "rehearsals")
 
 
 def _not_in_diff(commits: list[CommitFile], files: list[FileDiff]) -> list[CommitFile]:

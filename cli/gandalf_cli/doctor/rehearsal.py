@@ -4,9 +4,9 @@ from gandalf.settings import Settings
 from gandalf_cli.doctor.probe import FAILED, OK, SKIPPED, WARNING, Diagnosis
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.project_profile import find_migrations
-from gandalf_cli.rehearsal.connection import EngineError
-from gandalf_cli.rehearsal.installation import find_installation
-from gandalf_cli.rehearsal.pglite import engine_version
+from gandalf_cli.rehearsal.engine.connection import EngineError
+from gandalf_cli.rehearsal.engine.location import find_installation
+from gandalf_cli.rehearsal.engine.pglite import engine_version
 
 
 def check_rehearsal(settings: Settings, repository: Repository) -> Diagnosis:

@@ -19,7 +19,7 @@ from gandalf_cli.bundling.configuration import Configuration
 from gandalf_cli.bundling.reading import read_change
 from gandalf_cli.gates.standalone.auditing import audit_here
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.pipeline.options import Command, config_option, timeout_option, with_flags
+from gandalf_cli.pipeline.options import Command, config_option, rehearse_option, timeout_option, with_flags
 from gandalf_cli.storage import FolderStore
 from gandalf_cli.terminal import ENGLISH, describe_crash, json_option, one_line, say, wants_colour
 
@@ -68,6 +68,7 @@ class Trials:
     checks_only: bool
     timeout: float
     budget: float | None = None
+    rehearse: bool = False
     usage: TrialUsage = field(default_factory=TrialUsage)
 
     def __post_init__(self) -> None:
@@ -75,7 +76,8 @@ class Trials:
             raise InputError("no model is configured: set ANTHROPIC_API_KEY, or pass --checks-only")
 
     def read(self, repository: Repository, base: str, head: str, hidden: Collection[str] = (), **fields: Any) -> Change:
-        change = read_change(repository, base, head, self.configuration, checks_only=self.checks_only, **fields)
+        configuration = replace(self.configuration, rehearse=self.rehearse)
+        change = read_change(repository, base, head, configuration, checks_only=self.checks_only, **fields)
         return _without(change, hidden) if hidden else change
 
     def run(self, read: Callable[[], Change]) -> Trial:
@@ -114,6 +116,7 @@ def trial_options(command: Command) -> Command:
     dollars = click.FloatRange(0)
     flags = [
         click.option("--checks-only", is_flag=True, help="Run the checks, and call no model."),
+        rehearse_option,
         config_option("Audit under these settings."),
         click.option("--budget", type=dollars, metavar="USD", help="Start no audit once this much is spent."),
         timeout_option("How long each audit may take."),

@@ -79,8 +79,12 @@ def _task_from_issue(issue: str, options: Options, gate: Gate) -> Task:
 
 def _task_from_report(last: Report | None, change: Change, gate: Gate) -> Task | None:
     """The last report's findings, less those dismissed since. Nothing unless it is a complete audit of this change."""
-    wanted = (change.bundle.change_digest(), change.bundle.checks_only, True)
-    if not last or (last.change, last.checks_only, last.complete) != wanted or not fixable_findings(last):
+    wanted = (change.bundle.change_digest(), change.bundle.checks_only, bool(change.bundle.rehearsals), True)
+    if (
+        not last
+        or (last.change, last.checks_only, bool(last.rehearsals), last.complete) != wanted
+        or not fixable_findings(last)
+    ):
         return None
     if not all(each.explanation for each in fixable_findings(last)):  # another clone made it, and kept its words
         return None
@@ -95,6 +99,7 @@ def _as_last_audited(last: Report | None, options: Options, repository: Reposito
         return options
     if options.base is None and last.base and repository.lookup(last.base, "tree"):
         options = replace(options, base=last.base)
+    options = replace(options, rehearse=options.rehearse or bool(last.rehearsals))
     if last.checks_only and not options.checks_only and not Provider.from_environment(os.environ):
         say("The last report was checks-only and no model is configured, so these audits are checks-only too.")
         options = replace(options, checks_only=True)

@@ -37,17 +37,21 @@ def present(report: Report, change: Change, gate: Gate, options: Options, from_f
     if _is_quiet_hook_pass(report, options):
         click.echo(f"Gandalf: {summary.verdict(report)}, {summary.counts(report)}")
         return
+    show_report(report, options)
+    if change.settings.auto_save:
+        say(f"Saved as {_save(report, state_folder(gate.repository) / 'reports')}")
+    if not report.passed:
+        for line in ("", *NextSteps(report, change, gate, options, from_fork).lines()):
+            say(line)
+
+
+def show_report(report: Report, options: Options) -> None:
     text = render(report, options.format, colour=wants_colour() and not options.output).rstrip("\n") + "\n"
     if options.output:
         options.output.write_text(text, "utf-8")
         say(f"{summary.verdict(report)}: the report is in {options.output}")
     else:
         click.echo(text, nl=False)
-    if change.settings.auto_save:
-        say(f"Saved as {_save(report, state_folder(gate.repository) / 'reports')}")
-    if not report.passed:
-        for line in ("", *NextSteps(report, change, gate, options, from_fork).lines()):
-            say(line)
 
 
 def exit_code(report: Report, options: Options) -> Exit:

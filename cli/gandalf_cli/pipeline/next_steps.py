@@ -117,6 +117,7 @@ class NextSteps:
         flags = ["--base", base] if base else []
         flags += ["--staged"] * options.staged + ["--worktree"] * options.worktree
         flags += ["--checks-only"] * report.checks_only + ["--build-passed"] * self.change.bundle.build_passed
+        flags += ["--rehearse"] * options.rehearse
         return first + write_command(replace(self._target, config=options.config), name, *flags)
 
     def _list_decisions(self) -> Iterator[str]:

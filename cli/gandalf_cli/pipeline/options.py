@@ -43,6 +43,7 @@ class Options:
     diff: str | None = None
     allow_empty: bool = False
     checks_only: bool = False
+    rehearse: bool = False
     build_passed: bool = False
     description_file: Path | None = None
 
@@ -119,16 +120,23 @@ _NAMES: list[Decorator] = [
 ]
 _TARGET = [*_NAMES, config_option("Take the settings from this file, and not from the base's .gandalf.toml.")]
 _CHECKS_ONLY = click.option("--checks-only", is_flag=True, help="Run the checks, and call no model.")
-_CHANGE: list[Decorator] = [
+rehearse_option = click.option(
+    "--rehearse", is_flag=True, help="Run the migrations on PostgreSQL too.  [default: `database.rehearse`]"
+)
+_REVISIONS: list[Decorator] = [
     click.option(
         "--base", metavar="REV", help="Or a range, A..B or A...B, as in git.  [default: the last commit deployed]"
     ),
     click.option("--head", metavar="REV", callback=_check_given, help="[default: HEAD]"),
     click.option("--staged", is_flag=True, help="Audit what is staged, against HEAD."),
     click.option("--worktree", is_flag=True, help="Audit the uncommitted and untracked files, against HEAD."),
+]
+_CHANGE: list[Decorator] = [
+    *_REVISIONS,
     click.option("--diff", metavar="FILE", callback=_check_given, help="Audit a diff; - is standard input."),
     click.option("--allow-empty", is_flag=True, help="Take an empty --diff to mean that nothing has changed."),
     _CHECKS_ONLY,
+    rehearse_option,
     click.option("--build-passed", is_flag=True, help="Attest that this change builds."),
     click.option(
         "--description-file",
@@ -181,3 +189,4 @@ target_options = functools.partial(_as_options, _TARGET)
 change_options = functools.partial(_as_options, _CHANGE + _TARGET)
 agent_options = functools.partial(_as_options, _AGENT + _NAMES)
 audit_options = functools.partial(_as_options, _CHANGE + _TARGET + _REPORT)
+rehearsal_options = functools.partial(_as_options, [*_REVISIONS, *_TARGET, output_option, format_option])

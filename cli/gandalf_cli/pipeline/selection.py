@@ -79,6 +79,7 @@ def select_worktree(
 
 def write_worktree_audit(options: Options) -> str:
     flags = (["--base", options.base] if options.base else []) + ["--checks-only"] * options.checks_only
+    flags += ["--rehearse"] * options.rehearse
     return write_command(options, "audit", "--worktree", *flags)
 
 
@@ -108,6 +109,8 @@ def _resolve_tip(options: Options, repository: Repository) -> str:
 def _check_flags(options: Options) -> None:
     if options.staged and options.worktree:
         raise InputError("--worktree includes what is staged: leave out --staged")
+    if options.rehearse and options.diff:
+        raise InputError("--rehearse needs the earlier migrations, which a diff lacks: name the change with --base")
     flag, right = "--staged" if options.staged else "--worktree", options.range[2]
     if options.uncommitted and (options.diff or options.head):
         raise InputError(f"{flag} names the change already: leave out --diff and --head")
@@ -137,7 +140,9 @@ def _read(
         )
         fields["notes"] += [note]
     for_agent = for_agent and not options.checks_only
-    configuration = replace(configuration, overridden=partial(gate.hiding, project), for_agent=for_agent)
+    configuration = replace(
+        configuration, overridden=partial(gate.hiding, project), for_agent=for_agent, rehearse=options.rehearse
+    )
     change = read_change(repository, base, head, configuration, _load_review, **fields)
     return _with_legacy_fingerprints(change, gate)
 

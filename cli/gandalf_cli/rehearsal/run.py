@@ -1,7 +1,7 @@
 """A rehearsal from start to end: the base, the deploy, the probes, and what stayed unknown."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from functools import cached_property, partial
@@ -15,22 +15,22 @@ from gandalf.database.postgres import is_postgres
 from gandalf.database.supabase import has_default_grants
 from gandalf.settings import Settings
 from gandalf.translations import Message, list_first
-from gandalf_cli.rehearsal.advice import advise, list_breaking, read_advice
-from gandalf_cli.rehearsal.breakages import list_errors, list_refusals
-from gandalf_cli.rehearsal.catalog import Catalog, read_catalog
-from gandalf_cli.rehearsal.comparison import Comparison
-from gandalf_cli.rehearsal.connection import Engine, EngineError, RefusedError, value
-from gandalf_cli.rehearsal.deploy import Deploy
-from gandalf_cli.rehearsal.facts import Blame
-from gandalf_cli.rehearsal.history import History, changed_folders, read_history
-from gandalf_cli.rehearsal.installation import find_installation
-from gandalf_cli.rehearsal.openings import Openings
-from gandalf_cli.rehearsal.pglite import Deadline, PGlite, version_of
-from gandalf_cli.rehearsal.platform import Gaps
-from gandalf_cli.rehearsal.session import MigrationError, Session
+from gandalf_cli.rehearsal.data.catalog import Catalog, read_catalog
+from gandalf_cli.rehearsal.engine.connection import Engine, EngineError, RefusedError, value
+from gandalf_cli.rehearsal.engine.location import find_installation
+from gandalf_cli.rehearsal.engine.pglite import Deadline, PGlite, version_of
+from gandalf_cli.rehearsal.facts.advice import advise, list_breaking, read_advice
+from gandalf_cli.rehearsal.facts.breakages import list_errors, list_refusals
+from gandalf_cli.rehearsal.facts.comparison import Comparison
+from gandalf_cli.rehearsal.facts.deploy import Deploy
+from gandalf_cli.rehearsal.facts.openings import Openings
+from gandalf_cli.rehearsal.facts.writing import Blame
+from gandalf_cli.rehearsal.migrations.history import History, read_history
+from gandalf_cli.rehearsal.migrations.platform import Gaps
+from gandalf_cli.rehearsal.migrations.session import MigrationError, Session
+from gandalf_cli.rehearsal.probes.survey import Survey
+from gandalf_cli.rehearsal.probes.trials import COMMANDS, ROLE_OF, Probe, Result
 from gandalf_cli.rehearsal.shipped import Shipped, ShippedCache, build_shipped
-from gandalf_cli.rehearsal.survey import Survey
-from gandalf_cli.rehearsal.trials import COMMANDS, ROLE_OF, Probe, Result
 
 # Starts a database: from that snapshot, or else an empty one.
 Start = Callable[[Path | None], AbstractContextManager[Engine]]
@@ -40,11 +40,15 @@ _NAMING_TABLES = (".ts", ".tsx", ".js", ".jsx", ".py", ".sql", ".prisma", ".dart
 
 
 def rehearse(
-    paths: Iterable[str], base: Tree, head: Tree, settings: Settings, cache: Path | None, start: Start | None = None
+    folders: Mapping[str, SchemaFormat],
+    base: Tree,
+    head: Tree,
+    settings: Settings,
+    cache: Path | None,
+    start: Start | None = None,
 ) -> list[Rehearsal]:
-    """One for each folder of migrations among these changed paths."""
     rehearsals = []
-    for folder, schema_format in changed_folders(paths).items():
+    for folder, schema_format in folders.items():
         if schema_format is not SchemaFormat.SQL or is_postgres(folder, head.paths, head.read) is False:
             reason = Message("only migrations in SQL for PostgreSQL can be")
             rehearsals.append(Rehearsal(folder=folder, outcome=Outcome.NOT_REHEARSED, reason=reason))

@@ -1,4 +1,4 @@
-"""The database as the base leaves it, filled and probed. It is kept, since most audits share their base with the last."""
+"""The database as the base leaves it, filled and probed. It is kept, since audits often share their base."""
 
 import hashlib
 from collections.abc import Sequence
@@ -11,16 +11,16 @@ from pydantic import TypeAdapter, ValidationError
 
 import gandalf.database
 from gandalf.settings import Settings
-from gandalf_cli.rehearsal.advice import Advice, read_advice
-from gandalf_cli.rehearsal.catalog import Catalog, read_catalog
-from gandalf_cli.rehearsal.connection import execute
-from gandalf_cli.rehearsal.history import History, Migration
-from gandalf_cli.rehearsal.installation import cache_folder
-from gandalf_cli.rehearsal.platform import Gaps
-from gandalf_cli.rehearsal.rows import fill
-from gandalf_cli.rehearsal.session import Session
-from gandalf_cli.rehearsal.survey import Survey
-from gandalf_cli.rehearsal.trials import Probe
+from gandalf_cli.rehearsal.data.catalog import Catalog, read_catalog
+from gandalf_cli.rehearsal.data.rows import fill
+from gandalf_cli.rehearsal.engine.connection import execute
+from gandalf_cli.rehearsal.engine.location import cache_folder
+from gandalf_cli.rehearsal.facts.advice import Advice, read_advice
+from gandalf_cli.rehearsal.migrations.history import History, Migration
+from gandalf_cli.rehearsal.migrations.platform import Gaps
+from gandalf_cli.rehearsal.migrations.session import Session
+from gandalf_cli.rehearsal.probes.survey import Survey
+from gandalf_cli.rehearsal.probes.trials import Probe
 from gandalf_cli.storage import write_whole
 
 # Each takes 20 to 60 MB.

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from gandalf.settings import Settings
 from gandalf_cli.gates.gate import uses_service
 from gandalf_cli.git.repository import Repository
-from gandalf_cli.rehearsal.connection import EngineError
-from gandalf_cli.rehearsal.installation import OLDEST_NODE, find_node
+from gandalf_cli.rehearsal.engine.connection import EngineError
+from gandalf_cli.rehearsal.engine.location import OLDEST_NODE, find_node
 from gandalf_cli.storage import read_text
 from gandalf_cli.workflows.gitlab_main import INCLUDED, MAIN_FILE, may_skip_merge_requests, with_include
 from gandalf_cli.workflows.origin import Platform, current_branch, origin_url

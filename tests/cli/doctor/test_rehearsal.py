@@ -1,8 +1,8 @@
 import pytest
 
 from gandalf_cli.doctor import rehearsal
-from gandalf_cli.rehearsal.connection import EngineError
-from gandalf_cli.rehearsal.installation import cache_folder, find_installation
+from gandalf_cli.rehearsal.engine.connection import EngineError
+from gandalf_cli.rehearsal.engine.location import cache_folder, find_installation
 from tests.support.node import ScriptedNode
 
 ON = {".gandalf.toml": "[database]\nrehearse = true\n"}

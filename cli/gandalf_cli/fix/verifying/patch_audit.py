@@ -91,7 +91,9 @@ def _patched_change(task: Task, draft: Draft) -> Change:
     named = {"project", "environment", "checks_only", "base", "commits", "former_fingerprints"}
     labels = bundle.model_dump(include=named) | {"head": None, "subject": f"Fix: {task.title(draft.found)}"}
     labels |= {"messages": bundle.messages, "description": bundle.description}
-    configuration = Configuration(bundle.settings or "", task.change.settings, hiding=lambda: task.change.hiding)
+    configuration = Configuration(
+        bundle.settings or "", task.change.settings, hiding=lambda: task.change.hiding, rehearse=bool(bundle.rehearsals)
+    )
     known = draft.found.copy()
     # As in any audit, a password that is also a setting's value is no secret.
     known.leave(f"{bundle.project} {task.change.settings.model_dump_json(exclude=_FREE_TEXT_SETTINGS)}")

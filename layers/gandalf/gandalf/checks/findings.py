@@ -35,6 +35,7 @@ def to_finding(check: Check, violation: Violation, project: Project) -> Finding:
         evidence=at.evidence,
         explanation=say.tell(explanation),
         fix=say.tell(violation.fix),
+        proof=violation.proof,
         edits=[*violation.edits, *_edits(project, at.path, violation.patches)],
         impacted=list(violation.impacted),
         source=f"check:{check.name}",

@@ -13,6 +13,7 @@ from gandalf.checks.check import Check, FileCheck, ProjectCheck
 from gandalf.checks.findings import limit_corrections, to_finding
 from gandalf.checks.new_violations import new_violations
 from gandalf.checks.omissions import changed_markup, remarks_on
+from gandalf.checks.rehearsals import list_unrehearsed, settle_guesses
 from gandalf.checks.violation import Violation
 from gandalf.code.frameworks.runtime import changed_files
 from gandalf.code.project import File, Project
@@ -60,10 +61,11 @@ def run_checks(project: Project) -> CheckResults:
     remarks = remarks_on(parsed, renumbered)
     coverage = {path: (Review.UNREVIEWED, str(cause)) for cause in failures.values() for path in change.files}
     coverage |= {path: (Review.UNREVIEWED, _STALLS) for path in change.files if parsed.head(path).has_stalled}
+    coverage = {path: (Review.UNREVIEWED, why) for path, why in list_unrehearsed(change)} | coverage
     unchecked = {path for path in change.files if changed_markup(parsed.head(path))}
     unknown = sorted(change.settings.checks.keys() - {check.name for check in all_checks()})
     notes = [Message("Settings: `checks.{name}` names no check; see `gandalf checks`.", name=name) for name in unknown]
-    return CheckResults(findings, coverage, remarks, unchecked, notes)
+    return CheckResults(settle_guesses(findings, project), coverage, remarks, unchecked, notes)
 
 
 class _Failures(dict[Check, Message]):

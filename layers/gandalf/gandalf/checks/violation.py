@@ -12,7 +12,7 @@ from gandalf.code.patches import Patch
 from gandalf.code.project import LONG_LINE, File
 from gandalf.code.scope import function_name
 from gandalf.database.script import TextSpan
-from gandalf.report.finding import Edit, PlaceRole
+from gandalf.report.finding import Edit, PlaceRole, Proof
 from gandalf.translations import Message
 
 # Fingerprints hash the evidence, so a change to how it is cut makes users' dismissals lapse.
@@ -90,6 +90,7 @@ class Violation:
     # A check's violations that name one cause, such as one secret or one variable, are the places of one finding.
     cause: str = ""
     role: PlaceRole = PlaceRole.MAIN
+    proof: Proof | None = None
 
     def with_places(self, cause: str, places: Iterable["Violation"]) -> Iterator["Violation"]:
         """This one, which holds the whole correction, and then the rest of the places of its cause.

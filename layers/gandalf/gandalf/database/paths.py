@@ -82,6 +82,12 @@ def is_migration(path: str) -> bool:
     return format_of(path) not in (None, SchemaFormat.PRISMA) and (in_folder or is_flyway)
 
 
+def migration_folders(paths: Iterable[str]) -> dict[str, SchemaFormat]:
+    """Those that these paths are migrations of. Drizzle's journal decides which of its folder's files run."""
+    named = (path.replace("/meta/_journal.json", "/0.sql") for path in paths)
+    return dict(sorted(database_key(path) for path in named if is_migration(path)))
+
+
 def is_versioned(path: str) -> bool:
     """A tool records these as done. It runs a repeatable or a draft migration again when that changes."""
     numbered = any(_VERSIONED.match(part) for part in path.lower().split("/")[-2:])

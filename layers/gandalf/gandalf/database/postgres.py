@@ -27,11 +27,6 @@ _POSTGRES_DRIVER = (
 _OTHER_DRIVER = r"mysql|mariadb|sqlite|libsql|planetscale|mssql|sqlserver|oracledb|clickhouse|duckdb|wrangler"
 
 
-def migration_folders(paths: Iterable[str]) -> list[str]:
-    """The folders of SQL migrations that these paths are in, for whichever database."""
-    return sorted({database_key(path)[0] for path in paths if _is_sql_migration(path)})
-
-
 def is_postgres(folder: str, paths: Sequence[str], read: Read) -> bool | None:
     """Nothing if it cannot be told. `paths` are all those of the repository."""
     for ask in (_as_its_tool_says, _as_its_sql_reads, _as_the_drivers_say):

@@ -7,6 +7,7 @@ decides. A later review that leaves it out proves nothing. It stops every change
 from collections.abc import Collection
 
 from gandalf.change.priority.classifier import Review
+from gandalf.change.rehearsal import FactKind, Outcome, Rehearsal
 from gandalf.records.locations.anchors import Presence
 from gandalf.records.locations.code_index import plain_rows
 from gandalf.records.locations.digests import CodeDigests
@@ -77,6 +78,7 @@ class CombinedFindings:
     def _add_shipped(self, known: KnownFinding, finding: Finding) -> bool:
         """Returns whether it counts."""
         saw_as_much = known.bare or self._change.bundle.paths is not None
+        saw_as_much = saw_as_much and not _awaits_rehearsal(finding, self._change.bundle.rehearsals)
         if not _is_looked_for(finding, self._change.settings):
             self.unchecked += [] if self._is_dismissed(finding) else [finding]
         elif finding.source != MODEL_SOURCE and self._assessment.checked and saw_as_much:
@@ -131,6 +133,14 @@ def _known_wins(again: Finding, known: Finding, ships: bool) -> bool:
     if again.source != MODEL_SOURCE or not known.severity.reaches(again.severity):
         return False
     return not ships or (again.fingerprint, again.severity) != (known.fingerprint, known.severity)
+
+
+def _awaits_rehearsal(finding: Finding, rehearsals: list[Rehearsal]) -> bool:
+    """What a rehearsal found, only another that gets as far can clear."""
+    if finding.source.removeprefix("check:") not in set(FactKind):
+        return False
+    ended = (each for each in rehearsals if each.outcome is Outcome.REHEARSED and each.holds(finding.file))
+    return all(any(fact.certain and fact.kind is FactKind.MIGRATION_FAILS for fact in each.facts) for each in ended)
 
 
 def _is_looked_for(finding: Finding, settings: Settings) -> bool:

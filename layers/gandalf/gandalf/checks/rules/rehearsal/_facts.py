@@ -21,7 +21,9 @@ def rehearsal_check(module: str, scope: Scope, category: Category, severity: Sev
             for fact in (each for each in rehearsal.facts if each.kind is kind):
                 yield Violation(
                     _locate(fact, project),
-                    *map(_as_message, (fact.title, fact.explanation, fact.fix)),
+                    _as_message(fact.title),
+                    _as_message(fact.explanation),
+                    _as_message(fact.fix),
                     certain=fact.certain and (scope is not Scope.RLS or _has_api(rehearsal, project)),
                     cause=fact.path if kind is FactKind.BLOCKING_LOCK else "",
                     proof=Proof(answer=fact.answer, sql=fact.reproduce),

@@ -8,8 +8,8 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict
 
 from gandalf.database.sql.statements import without_comments, words_in
-from gandalf_cli.rehearsal.connection import Connection, execute, literal, value
-from gandalf_cli.rehearsal.platform import PLATFORM_SCHEMAS
+from gandalf_cli.rehearsal.engine.connection import Connection, execute, literal, value
+from gandalf_cli.rehearsal.migrations.platform import PLATFORM_SCHEMAS
 
 USERS = "auth.users"
 OBJECTS = "storage.objects"

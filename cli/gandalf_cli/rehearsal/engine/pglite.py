@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from gandalf.translations import Message
-from gandalf_cli.rehearsal.connection import Answer, Connection, EngineError, Notice, execute, value
-from gandalf_cli.rehearsal.installation import Installation, find_installation
+from gandalf_cli.rehearsal.engine.connection import Answer, Connection, EngineError, Notice, execute, value
+from gandalf_cli.rehearsal.engine.location import Installation, find_installation
 
 MAX_MEGABYTES = 2048
 _WASM_PAGE = 64 * 1024

@@ -1,13 +1,13 @@
 """A folder of migrations on both sides of a change: what has shipped, and what the deploy will run."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
 from gandalf.change.bundle import Tree
-from gandalf.database.paths import SchemaFormat, database_key, is_migration, rollbacks_among
+from gandalf.database.paths import database_key, is_migration, rollbacks_among
 from gandalf.database.script import Dialect, Script
 from gandalf.database.sql.statements import statements_in, without_comments, words_in
 from gandalf.database.supabase import config_paths, read_api_config, served_schemas
@@ -125,12 +125,6 @@ class History:
             return True
         code = without_comments("\n".join(each.text for each in self.head))
         return bool(re.search(_USES_SUPABASE, code)) and not re.search(_MAKES_AUTH, code)
-
-
-def changed_folders(paths: Iterable[str]) -> dict[str, SchemaFormat]:
-    """Those that hold any of these paths as a migration."""
-    migrations = [path for path in paths if is_migration(path)]
-    return dict(sorted(map(database_key, migrations)))
 
 
 def read_history(folder: str, base: Tree, head: Tree) -> History:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from gandalf.change.rehearsal import Fact, FactKind
-from gandalf_cli.rehearsal.history import Statement
+from gandalf_cli.rehearsal.migrations.history import Statement
 
 _MAX_ANSWER, _MAX_SQL_LINES = 500, 16
 _ONLY_DESCRIBES = r"comment|notify|create (?:unique )?index"

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from gandalf.change.rehearsal import Fact, FactKind
 from gandalf.translations import Message, list_first
-from gandalf_cli.rehearsal.catalog import Catalog
-from gandalf_cli.rehearsal.connection import Connection, literal, records
-from gandalf_cli.rehearsal.facts import Blame, Wording, make_fact
+from gandalf_cli.rehearsal.data.catalog import Catalog
+from gandalf_cli.rehearsal.engine.connection import Connection, literal, records
+from gandalf_cli.rehearsal.facts.writing import Blame, Wording, make_fact
 
 Advice = tuple[str, str, str]
 

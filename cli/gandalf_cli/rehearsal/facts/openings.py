@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 
 from gandalf.change.rehearsal import AccessChange, Action, Actor, Fact, FactKind
 from gandalf.translations import Message, list_first
-from gandalf_cli.rehearsal.catalog import OBJECTS, USERS, Function, Relation, conditions_of
-from gandalf_cli.rehearsal.code_probes import REQUESTS
-from gandalf_cli.rehearsal.comparison import Comparison
-from gandalf_cli.rehearsal.facts import Wording
-from gandalf_cli.rehearsal.survey import BUCKET
-from gandalf_cli.rehearsal.table_probes import JOIN
-from gandalf_cli.rehearsal.trials import OUTSIDERS, ROLE_OF, Probe, Reach, Result
+from gandalf_cli.rehearsal.data.catalog import OBJECTS, USERS, Function, Relation, conditions_of
+from gandalf_cli.rehearsal.facts.comparison import Comparison
+from gandalf_cli.rehearsal.facts.writing import Wording
+from gandalf_cli.rehearsal.probes.code import REQUESTS
+from gandalf_cli.rehearsal.probes.survey import BUCKET
+from gandalf_cli.rehearsal.probes.tables import JOIN
+from gandalf_cli.rehearsal.probes.trials import OUTSIDERS, ROLE_OF, Probe, Reach, Result
 
 _SECRET = re.compile(
     r"(?i)(?:[._]|(?<=[a-z])(?=(?-i:[A-Z])))(?:password(?:_?hash)?|secret(?:_?key)?|token|(?:api|private|access)_?key|ssn"

@@ -9,9 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import islice, product
 
-from gandalf_cli.rehearsal.catalog import OBJECTS, USERS, Catalog, Relation
-from gandalf_cli.rehearsal.connection import Connection, Notice, attempt, execute, literal, records
-from gandalf_cli.rehearsal.values import (
+from gandalf_cli.rehearsal.data.catalog import OBJECTS, USERS, Catalog, Relation
+from gandalf_cli.rehearsal.data.values import (
     FRIEND,
     OWNER,
     WITH_ROWS,
@@ -23,6 +22,7 @@ from gandalf_cli.rehearsal.values import (
     is_text,
     lowest_rank,
 )
+from gandalf_cli.rehearsal.engine.connection import Connection, Notice, attempt, execute, literal, records
 
 WITHOUT_TRIGGERS = "set local session_replication_role = replica"
 WITH_TRIGGERS = "set local session_replication_role = origin"
@@ -103,8 +103,13 @@ def fill(connection: Connection, catalog: Catalog, is_supabase: bool, forcing: b
             rows.by_table[USERS] = {
                 u: row for u, row in accounts.items() if not attempt(connection, row.insert()).error
             }
-        for table in (each for table in tables for each in (*catalog.ancestors(table), table)):
-            if table.sql not in rows.by_table and table in tables:
+        for table in (each for child in tables for each in (*catalog.ancestors(child), child)):
+            if (
+                table.sql not in rows.by_table
+                and table.is_table
+                and not table.is_partition
+                and table.sql not in (USERS, OBJECTS)
+            ):
                 filler.fill(table)
     return rows
 

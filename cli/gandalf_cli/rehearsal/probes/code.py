@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from gandalf.change.rehearsal import Action, Actor
-from gandalf_cli.rehearsal.catalog import Catalog, Column, Function, Relation
-from gandalf_cli.rehearsal.connection import Connection, attempt, literal, records
-from gandalf_cli.rehearsal.rows import Rows
-from gandalf_cli.rehearsal.table_probes import Run
-from gandalf_cli.rehearsal.trials import OUTSIDERS, ROLE_OF, Probe, Reach, Result, Trial, Tried
-from gandalf_cli.rehearsal.values import NEWCOMER, OWNER, compared_with, invent, is_id, is_text
+from gandalf_cli.rehearsal.data.catalog import Catalog, Column, Function, Relation
+from gandalf_cli.rehearsal.data.rows import Rows
+from gandalf_cli.rehearsal.data.values import NEWCOMER, OWNER, compared_with, invent, is_id, is_text
+from gandalf_cli.rehearsal.engine.connection import Connection, attempt, literal, records
+from gandalf_cli.rehearsal.probes.tables import Run
+from gandalf_cli.rehearsal.probes.trials import OUTSIDERS, ROLE_OF, Probe, Reach, Result, Trial, Tried
 
 REQUESTS, VAULT = "net.http_request_queue", "vault.secrets"
 # The engine cannot interrupt a statement, so a call that may never end would fail every rehearsal.

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from gandalf.change.rehearsal import Action, Actor, Fact, FactKind
 from gandalf.translations import Message, list_first
-from gandalf_cli.rehearsal.catalog import USERS
-from gandalf_cli.rehearsal.comparison import Comparison
-from gandalf_cli.rehearsal.facts import Wording
-from gandalf_cli.rehearsal.trials import COMMANDS, ROLE_OF, Probe, Result
+from gandalf_cli.rehearsal.data.catalog import USERS
+from gandalf_cli.rehearsal.facts.comparison import Comparison
+from gandalf_cli.rehearsal.facts.writing import Wording
+from gandalf_cli.rehearsal.probes.trials import COMMANDS, ROLE_OF, Probe, Result
 
 _MAX_NAMED = 6
 

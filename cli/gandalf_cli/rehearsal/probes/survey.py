@@ -7,14 +7,14 @@ from dataclasses import replace
 from functools import partial
 
 from gandalf.change.rehearsal import Action, Actor
-from gandalf_cli.rehearsal.catalog import OBJECTS, USERS, Catalog, Relation, conditions_of
-from gandalf_cli.rehearsal.code_probes import VAULT, CodeProber
-from gandalf_cli.rehearsal.connection import Connection, attempt, execute, literal, records
-from gandalf_cli.rehearsal.platform import Gaps
-from gandalf_cli.rehearsal.rows import Row, account_of, fill, remove_rows, without_triggers
-from gandalf_cli.rehearsal.table_probes import TableProber
-from gandalf_cli.rehearsal.trials import Probe, Result, Trial, run_trial
-from gandalf_cli.rehearsal.values import NEWCOMER, OWNER, compared_with
+from gandalf_cli.rehearsal.data.catalog import OBJECTS, USERS, Catalog, Relation, conditions_of
+from gandalf_cli.rehearsal.data.rows import Row, account_of, fill, remove_rows, without_triggers
+from gandalf_cli.rehearsal.data.values import NEWCOMER, OWNER, compared_with
+from gandalf_cli.rehearsal.engine.connection import Connection, attempt, execute, literal, records
+from gandalf_cli.rehearsal.migrations.platform import Gaps
+from gandalf_cli.rehearsal.probes.code import VAULT, CodeProber
+from gandalf_cli.rehearsal.probes.tables import TableProber
+from gandalf_cli.rehearsal.probes.trials import Probe, Result, Trial, run_trial
 
 BUCKET = "bucket:"
 # Stands for the buckets that were made by hand, where the policies name none.

@@ -7,13 +7,13 @@ from functools import cached_property
 
 from gandalf.change.rehearsal import Action, Actor, Fact, FactKind
 from gandalf.settings.model import Database
-from gandalf_cli.rehearsal.catalog import USERS, Catalog, Policy, Relation, conditions_of
-from gandalf_cli.rehearsal.facts import Blame, Wording, make_fact
-from gandalf_cli.rehearsal.history import Statement
-from gandalf_cli.rehearsal.rows import WITH_TRIGGERS, WITHOUT_TRIGGERS, Row
-from gandalf_cli.rehearsal.survey import BUCKET, Survey, bucket_insert
-from gandalf_cli.rehearsal.trials import COMMANDS, ROLE_OF, Probe, Reach, Result
-from gandalf_cli.rehearsal.values import OWNER, STRANGER, is_id
+from gandalf_cli.rehearsal.data.catalog import USERS, Catalog, Policy, Relation, conditions_of
+from gandalf_cli.rehearsal.data.rows import WITH_TRIGGERS, WITHOUT_TRIGGERS, Row
+from gandalf_cli.rehearsal.data.values import OWNER, STRANGER, is_id
+from gandalf_cli.rehearsal.facts.writing import Blame, Wording, make_fact
+from gandalf_cli.rehearsal.migrations.history import Statement
+from gandalf_cli.rehearsal.probes.survey import BUCKET, Survey, bucket_insert
+from gandalf_cli.rehearsal.probes.trials import COMMANDS, ROLE_OF, Probe, Reach, Result
 
 MAKES = r"create (?:or replace )?\w*+ ?(?:table|view)"
 _MAX_SETUP_ROWS = 6

@@ -1,14 +1,20 @@
-"""Where a rehearsal has answered, its fact takes the place of what a check has guessed from reading the SQL."""
+"""What a rehearsal means for an audit: its facts replace the checks' guesses, and its failure lets nothing pass."""
 
 from collections.abc import Iterator
 
-from gandalf.change.rehearsal import FactKind, Rehearsal
+from gandalf.change.change import Change
+from gandalf.change.rehearsal import FactKind, Outcome, Rehearsal
 from gandalf.code.project import Project
 from gandalf.database.operations import OnFunction, OnTable
+from gandalf.database.paths import SchemaFormat, migration_folders
 from gandalf.database.schema.databases import changed_databases
 from gandalf.report.finding import Finding
 from gandalf.settings import Severity
+from gandalf.translations import Message, recognise
 
+_NOT_SENT = Message(
+    "`database.rehearse` is on, and the change came with no rehearsal: audit it in its repository, and not as a diff"
+)
 _FAILURE = {FactKind.MIGRATION_FAILS}
 _OPENING = {FactKind.STRANGER_WRITES, FactKind.STRANGER_READS, FactKind.FORGED_INSERT}
 # By check, the facts that bear it out.
@@ -22,6 +28,19 @@ _CONFIRMED_BY = {
     "definer_open_to_anyone": {FactKind.OPEN_FUNCTION},
     **dict.fromkeys(["table_without_rls", "rls_disabled", "policy_allows_any_write", "view_bypasses_rls"], _OPENING),
 }
+
+
+def list_unrehearsed(change: Change) -> Iterator[tuple[str, Message]]:
+    """The changed migrations that were due for a rehearsal and got none, each with the cause."""
+    bundle, is_bare = change.bundle, change.bundle.paths is None
+    is_due = change.settings.database.rehearse and not (is_bare and bundle.experiment)
+    rehearsals = {each.folder: each for each in bundle.rehearsals}
+    for path, file in change.files.items() if is_due or rehearsals else ():
+        for folder, schema_format in migration_folders([path, file.old_path]).items():
+            if (rehearsal := rehearsals.get(folder)) and rehearsal.outcome is Outcome.FAILED:
+                yield path, Message("the rehearsal could not run: {cause}", cause=recognise(rehearsal.reason))
+            elif is_due and not rehearsal and schema_format is SchemaFormat.SQL:
+                yield path, _NOT_SENT
 
 
 def settle_guesses(findings: list[Finding], project: Project) -> list[Finding]:

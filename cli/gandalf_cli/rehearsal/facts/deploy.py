@@ -6,13 +6,13 @@ from collections.abc import Callable, Container, Sequence
 from gandalf.change.rehearsal import Fact, FactKind
 from gandalf.database.tools import Tool
 from gandalf.translations import Message
-from gandalf_cli.rehearsal.catalog import Catalog, read_catalog
-from gandalf_cli.rehearsal.connection import Answer, Notice, execute, literal, undone, value
-from gandalf_cli.rehearsal.facts import Wording, make_fact
-from gandalf_cli.rehearsal.history import Migration, Statement
-from gandalf_cli.rehearsal.locks import LockWatch
-from gandalf_cli.rehearsal.rows import fill, remove_rows
-from gandalf_cli.rehearsal.session import NEEDS_OWN_TRANSACTION, MigrationError, Session
+from gandalf_cli.rehearsal.data.catalog import Catalog, read_catalog
+from gandalf_cli.rehearsal.data.rows import fill, remove_rows
+from gandalf_cli.rehearsal.engine.connection import Answer, Notice, execute, literal, undone, value
+from gandalf_cli.rehearsal.facts.locks import LockWatch
+from gandalf_cli.rehearsal.facts.writing import Wording, make_fact
+from gandalf_cli.rehearsal.migrations.history import Migration, Statement
+from gandalf_cli.rehearsal.migrations.session import NEEDS_OWN_TRANSACTION, MigrationError, Session
 
 _NOT_NULL, _FOREIGN_KEY, _UNIQUE, _CHECK = "23502", "23503", "23505", "23514"
 # goose, dbmate and sql-migrate wrap a file in a transaction, unless it says otherwise.

@@ -7,9 +7,9 @@ from gandalf.database.supabase import has_default_grants
 from gandalf.database.tools import Tool
 from gandalf.settings import Settings
 from gandalf.translations import Message
-from gandalf_cli.rehearsal.connection import Answer, Connection, EngineError, Notice, execute
-from gandalf_cli.rehearsal.history import History, Migration, Statement
-from gandalf_cli.rehearsal.platform import SUPABASE_PATH, Gaps, set_default_grants, stand_in_for_supabase
+from gandalf_cli.rehearsal.engine.connection import Answer, Connection, EngineError, Notice, execute
+from gandalf_cli.rehearsal.migrations.history import History, Migration, Statement
+from gandalf_cli.rehearsal.migrations.platform import SUPABASE_PATH, Gaps, set_default_grants, stand_in_for_supabase
 
 # It cannot run inside a transaction, uses an enum's value that is not committed, or commits from inside a block.
 NEEDS_OWN_TRANSACTION = ("25001", "55P04", "2D000")

@@ -1,4 +1,4 @@
-"""Trying to read and write the owner's row of a table, or file of a bucket: as `anon`, as a stranger and as the owner."""
+"""Trying to read and write the owner's row of a table, or file of a bucket, as each kind of user."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -6,11 +6,30 @@ from dataclasses import replace
 from functools import cached_property
 
 from gandalf.change.rehearsal import Action, Actor
-from gandalf_cli.rehearsal.catalog import OBJECTS, Catalog, Column, Relation, conditions_of
-from gandalf_cli.rehearsal.connection import literal
-from gandalf_cli.rehearsal.rows import Row, deletion
-from gandalf_cli.rehearsal.trials import COMMANDS, OUTSIDERS, ROLE_OF, USER_OF, Probe, Reach, Result, Trial, Tried
-from gandalf_cli.rehearsal.values import HIGH_RANK, NEWCOMER, OWNER, STRANGER, compared_with, invent, is_id, is_text
+from gandalf_cli.rehearsal.data.catalog import OBJECTS, Catalog, Column, Relation, conditions_of
+from gandalf_cli.rehearsal.data.rows import Row, deletion
+from gandalf_cli.rehearsal.data.values import (
+    HIGH_RANK,
+    NEWCOMER,
+    OWNER,
+    STRANGER,
+    compared_with,
+    invent,
+    is_id,
+    is_text,
+)
+from gandalf_cli.rehearsal.engine.connection import literal
+from gandalf_cli.rehearsal.probes.trials import (
+    COMMANDS,
+    OUTSIDERS,
+    ROLE_OF,
+    USER_OF,
+    Probe,
+    Reach,
+    Result,
+    Trial,
+    Tried,
+)
 
 JOIN = "join"
 _MAX_STATES = 6
@@ -221,7 +240,8 @@ class TableProber:
     def _updates(self, granted: list[str], filters: list[str], actor: Actor | None) -> list[str]:
         """The second kind takes the row over, which passes a `with check` that asks for the caller's own id."""
         columns = [c for name in granted if not (c := self._table.column(name)).generated]
-        checked = {name for each in (*self._table.checks, *self._table.keys) for name in each.columns}
+        checked = {name for key in self._table.keys for name in key.columns}
+        checked |= {name for check in self._table.checks for name in check.columns}
         plain = min(columns, key=lambda c: (is_id(c), c.unique, c.name in checked, not is_text(c)), default=None)
         if self._table.sql == OBJECTS:
             plain = self._table.column("version")

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gandalf.translations import Message
-from gandalf_cli.rehearsal.connection import Connection, Notice, attempt, execute
-from gandalf_cli.rehearsal.history import Statement
+from gandalf_cli.rehearsal.engine.connection import Connection, Notice, attempt, execute
+from gandalf_cli.rehearsal.migrations.history import Statement
 
 SUPABASE_PATH = '"$user", public, extensions'
 # Whatever is in these is the platform's, not the project's.
@@ -109,7 +109,7 @@ class Gaps:
             self.names += _MADE.findall(statement.code)
 
     def describe(self) -> list[str]:
-        said = []
+        said: list[str] = []
         if absent := sorted(set(self.extensions) - (_STOOD_IN if self.is_supabase else set())):
             said.append(Message("The engine lacks these extensions: {names}.", names=", ".join(absent)))
         if self.roles:

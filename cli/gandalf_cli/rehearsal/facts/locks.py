@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from gandalf.change.rehearsal import Fact, FactKind, Lock
 from gandalf.translations import Message
-from gandalf_cli.rehearsal.catalog import Catalog
-from gandalf_cli.rehearsal.connection import Connection, records
-from gandalf_cli.rehearsal.facts import Wording, make_fact
-from gandalf_cli.rehearsal.history import Statement
+from gandalf_cli.rehearsal.data.catalog import Catalog
+from gandalf_cli.rehearsal.engine.connection import Connection, records
+from gandalf_cli.rehearsal.facts.writing import Wording, make_fact
+from gandalf_cli.rehearsal.migrations.history import Statement
 
 # Those that block writes, the weakest first. The last blocks reads too.
 _MODES = {

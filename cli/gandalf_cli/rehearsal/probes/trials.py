@@ -6,9 +6,9 @@ from enum import IntEnum, StrEnum
 
 from gandalf.change.rehearsal import Action, Actor
 from gandalf.translations import Message
-from gandalf_cli.rehearsal.connection import Answer, Connection, EngineError, Notice, execute, literal
-from gandalf_cli.rehearsal.platform import Gaps
-from gandalf_cli.rehearsal.values import OWNER, STRANGER, User, claims_of
+from gandalf_cli.rehearsal.data.values import OWNER, STRANGER, User, claims_of
+from gandalf_cli.rehearsal.engine.connection import Answer, Connection, EngineError, Notice, execute, literal
+from gandalf_cli.rehearsal.migrations.platform import Gaps
 
 COMMANDS = {Action.READ: "select", Action.INSERT: "insert", Action.UPDATE: "update", Action.DELETE: "delete"}
 USER_OF = {Actor.ANON: None, Actor.STRANGER: STRANGER, Actor.OWNER: OWNER}

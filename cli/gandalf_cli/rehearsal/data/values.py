@@ -9,7 +9,7 @@ import re
 import zlib
 from dataclasses import dataclass
 
-from gandalf_cli.rehearsal.catalog import Column, literals_in
+from gandalf_cli.rehearsal.data.catalog import Column, literals_in
 
 # A value that gives its holder more rights, and a column that holds one.
 HIGH_RANK = re.compile(r"(?i)(?:super_?|platform_?)?admin(?:istrator)?|owner|superuser|staff|moderator|manager|root")

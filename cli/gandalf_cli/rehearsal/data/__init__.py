@@ -1,0 +1,1 @@
+"""What the database holds: its catalog, and the rows that are invented for it."""

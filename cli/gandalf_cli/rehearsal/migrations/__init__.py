@@ -1,0 +1,1 @@
+"""A project's migrations, and running them as their tool would."""

@@ -1,0 +1,1 @@
+"""Trying tables, views, functions and buckets as each kind of user."""
