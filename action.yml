@@ -42,6 +42,9 @@ inputs:
   build-passed:
     description: Attest that an earlier step has built this change.
     default: "false"
+  rehearse:
+    description: Rehearse the migrations on PostgreSQL, even if the settings do not ask for it. It needs Node 20+.
+    default: "false"
   advisory:
     description: Report, but fail nothing.
     default: "false"

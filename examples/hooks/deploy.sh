@@ -1,6 +1,7 @@
 #!/bin/sh
 # Runs a deploy command only if Gandalf passes all that has changed since the last deploy.
 # It needs git 2.32 or later and curl, and no Gandalf client.
+# Only the client can rehearse: with `database.rehearse` on, a change to a migration does not pass here.
 #
 #   GANDALF_URL=… GANDALF_TOKEN=… ./deploy.sh vercel deploy --prod
 #

@@ -27,6 +27,14 @@ from tests.support.expressions import evaluate, expand
 from tests.support.repo import Repo
 
 ACTION = yaml.safe_load((Path(__file__).parents[2] / "action.yml").read_text())
+CHECKS_ONLY = {"checks-only": True}
+
+
+def workflow(inputs=CHECKS_ONLY, permissions=None, before=(), **checkout):
+    """One that a team wrote itself, with these inputs for the action."""
+    steps = [{"uses": "actions/checkout@v5", "with": {"fetch-depth": 0} | checkout}, *before]
+    steps.append({"uses": "acme/gandalf@v1", "with": inputs})
+    return {"jobs": {"job": {"permissions": permissions or {"contents": "read"}, "steps": steps}}}
 
 
 @dataclass

@@ -28,6 +28,8 @@ class Configuration:
     for_agent: bool = False
     # Whether a rehearsal is asked for, whatever the settings say.
     rehearse: bool = False
+    # Whether a rehearsal may download its engine.
+    install_rehearsal: bool = False
 
 
 def read_file(path: Path) -> Configuration:

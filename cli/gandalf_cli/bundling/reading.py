@@ -14,7 +14,6 @@ from gandalf.change.paths import is_key_store
 from gandalf.change.priority.ranking import Ranking
 from gandalf.change.rehearsal import Rehearsal
 from gandalf.change.secrets.leaks import CommitFile, CommitHistory
-from gandalf.settings import Settings
 from gandalf_cli.bundling.changed_files import collect, other_owner
 from gandalf_cli.bundling.configuration import Configuration, read_base
 from gandalf_cli.bundling.hiding import HidingReader
@@ -59,7 +58,7 @@ def read_change(
         background = read_background(repository, before, commits, files, hidden.is_hidden)
     rehearsals = []
     if (configuration.rehearse or (settings.database.rehearse and settings.enabled)) and not is_skipped:
-        rehearsals = _rehearse(repository, before, after, files, settings)
+        rehearsals = _rehearse(repository, before, after, files, configuration)
     bundle = Bundle.parse(
         {
             "project": settings.project or repository.name,
@@ -86,7 +85,7 @@ def read_change(
 
 
 def _rehearse(
-    repository: Repository, base: Tree, head: Tree, files: list[FileDiff], settings: Settings
+    repository: Repository, base: Tree, head: Tree, files: list[FileDiff], configuration: Configuration
 ) -> list[Rehearsal]:
     from gandalf.database.paths import migration_folders  # most projects do not wait for these to load
 
@@ -94,7 +93,8 @@ def _rehearse(
         return []
     from gandalf_cli.rehearsal.run import rehearse
 
-    return rehearse(folders, base, head, settings, state_folder(repository) / "rehearsals")
+    cache = state_folder(repository) / "rehearsals"
+    return rehearse(folders, base, head, configuration.settings, cache, may_install=configuration.install_rehearsal)
 
 
 def _not_in_diff(commits: list[CommitFile], files: list[FileDiff]) -> list[CommitFile]:

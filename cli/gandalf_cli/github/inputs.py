@@ -31,6 +31,7 @@ class Inputs(BaseModel):
     environment: _NameOrEmpty = ""
     checks_only: bool = False
     build_passed: bool = False
+    rehearse: bool = False
     advisory: bool = False
 
     @classmethod

@@ -47,6 +47,8 @@ def arguments(inputs: Inputs, event: WorkflowEvent, report: Path) -> list[str]:
     switches = {
         "checks-only": inputs.checks_only,
         "build-passed": inputs.build_passed,
+        "rehearse": inputs.rehearse,
+        "install-rehearsal": True,
         "advisory": inputs.advisory,
         "rollback": inputs.rollback,
         "force": inputs.force and bool(inputs.deploy),

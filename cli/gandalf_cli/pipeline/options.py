@@ -44,6 +44,7 @@ class Options:
     allow_empty: bool = False
     checks_only: bool = False
     rehearse: bool = False
+    install_rehearsal: bool = False
     build_passed: bool = False
     description_file: Path | None = None
 
@@ -137,6 +138,7 @@ _CHANGE: list[Decorator] = [
     click.option("--allow-empty", is_flag=True, help="Take an empty --diff to mean that nothing has changed."),
     _CHECKS_ONLY,
     rehearse_option,
+    click.option("--install-rehearsal", is_flag=True, help="For CI: fetch its engine, if this change is rehearsed."),
     click.option("--build-passed", is_flag=True, help="Attest that this change builds."),
     click.option(
         "--description-file",

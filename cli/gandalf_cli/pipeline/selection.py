@@ -140,9 +140,8 @@ def _read(
         )
         fields["notes"] += [note]
     for_agent = for_agent and not options.checks_only
-    configuration = replace(
-        configuration, overridden=partial(gate.hiding, project), for_agent=for_agent, rehearse=options.rehearse
-    )
+    configuration = replace(configuration, overridden=partial(gate.hiding, project), for_agent=for_agent)
+    configuration = replace(configuration, rehearse=options.rehearse, install_rehearsal=options.install_rehearsal)
     change = read_change(repository, base, head, configuration, _load_review, **fields)
     return _with_legacy_fingerprints(change, gate)
 

@@ -17,7 +17,8 @@ from gandalf.settings import Settings
 from gandalf.translations import Message, list_first
 from gandalf_cli.rehearsal.data.catalog import Catalog, read_catalog
 from gandalf_cli.rehearsal.engine.connection import Engine, EngineError, RefusedError, value
-from gandalf_cli.rehearsal.engine.location import find_installation
+from gandalf_cli.rehearsal.engine.installation import install
+from gandalf_cli.rehearsal.engine.location import Installation, find_installation
 from gandalf_cli.rehearsal.engine.pglite import Deadline, PGlite, version_of
 from gandalf_cli.rehearsal.facts.advice import advise, list_breaking, read_advice
 from gandalf_cli.rehearsal.facts.breakages import list_errors, list_refusals
@@ -31,6 +32,7 @@ from gandalf_cli.rehearsal.migrations.session import MigrationError, Session
 from gandalf_cli.rehearsal.probes.survey import Survey
 from gandalf_cli.rehearsal.probes.trials import COMMANDS, ROLE_OF, Probe, Result
 from gandalf_cli.rehearsal.shipped import Shipped, ShippedCache, build_shipped
+from gandalf_cli.terminal import say
 
 # Starts a database: from that snapshot, or else an empty one.
 Start = Callable[[Path | None], AbstractContextManager[Engine]]
@@ -46,6 +48,7 @@ def rehearse(
     settings: Settings,
     cache: Path | None,
     start: Start | None = None,
+    may_install: bool = False,
 ) -> list[Rehearsal]:
     rehearsals = []
     for folder, schema_format in folders.items():
@@ -53,14 +56,27 @@ def rehearse(
             reason = Message("only migrations in SQL for PostgreSQL can be")
             rehearsals.append(Rehearsal(folder=folder, outcome=Outcome.NOT_REHEARSED, reason=reason))
         else:
-            starting = start or partial(_start_pglite, Deadline(settings.database.timeout))
+            starting = start or _PGliteStarter(settings.database.timeout, may_install)
             rehearsals.append(_Run(read_history(folder, base, head), base, head, settings, starting).record(cache))
     return rehearsals
 
 
-def _start_pglite(deadline: Deadline, snapshot: Path | None) -> PGlite:
-    installation = find_installation()
-    return PGlite(installation, snapshot or installation.empty_database, deadline)
+class _PGliteStarter:
+    """All its starts share one deadline, which a download does not count against."""
+
+    def __init__(self, seconds: float, may_install: bool) -> None:
+        self._seconds, self._may_install = seconds, may_install
+
+    def __call__(self, snapshot: Path | None) -> PGlite:
+        installation, deadline = self._prepared
+        return PGlite(installation, snapshot or installation.empty_database, deadline)
+
+    @cached_property
+    def _prepared(self) -> tuple[Installation, Deadline]:
+        if self._may_install:
+            say("Installing the rehearsal's engine, if it is not there…")
+            install()
+        return find_installation(), Deadline(self._seconds)
 
 
 class _Run:

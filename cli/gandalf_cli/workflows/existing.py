@@ -19,11 +19,12 @@ from gandalf_cli.workflows.plan import WorkflowPlan
 _YAML = (".yml", ".yaml")
 _COMMAND = r"\bgandalf (?:audit|deploy|pull-request)\b"
 _ACTION = r"^ *id: gandalf *$|^ *uses: .*gandalf"
-# The Action's inputs that say where the records and the model are, and the variables that stand for them.
+# The Action's inputs that new jobs take over, and the variables that stand for them.
 _CARRIED = {
     "url": "GANDALF_URL",
     "token": "GANDALF_TOKEN",
     "project": "",
+    "rehearse": "",
     "anthropic-api-key": "ANTHROPIC_API_KEY",
     "anthropic-workspace-id": "ANTHROPIC_WORKSPACE_ID",
 }

@@ -15,6 +15,7 @@ jobs:
           url: ${{ secrets.GATE }}
           token: ${{ secrets.GATE_TOKEN }}
           project: store
+          rehearse: true
           checks-only: ${{ github.event.pull_request.head.repo.fork }}
 """
 DEPLOYS = """  deploy:
@@ -74,7 +75,7 @@ def test_a_check_of_the_teams_own_gains_only_a_deploy_job(init, repo):
     assert "ci.yaml already audits" in init().err
     added = init(*SHIP)
     given = inputs(added.json["files"][DEPLOY])
-    assert (list(added.json["files"]), "checks-only" in given) == ([DEPLOY], False)
+    assert (list(added.json["files"]), "checks-only" in given, given["rehearse"]) == ([DEPLOY], False, True)
     assert (given["url"], given["token"]) == ("${{ secrets.GATE }}", "${{ secrets.GATE_TOKEN }}")
     assert (given["project"], "gandalf deployed origin/main --project store" in commands(added)) == ("store", True)
 

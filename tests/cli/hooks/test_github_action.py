@@ -6,17 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.runner import ACTION, Runner
+from tests.support.runner import ACTION, CHECKS_ONLY, Runner, workflow
 
-CHECKS_ONLY = {"checks-only": True}
 SHIP = "echo shipped$((1 + 1))"
 WRITE = {"contents": "write", "pull-requests": "write"}
-
-
-def workflow(inputs=CHECKS_ONLY, permissions=None, before=(), **checkout):
-    steps = [{"uses": "actions/checkout@v5", "with": {"fetch-depth": 0} | checkout}, *before]
-    steps.append({"uses": "acme/gandalf@v1", "with": inputs})
-    return {"jobs": {"job": {"permissions": permissions or {"contents": "read"}, "steps": steps}}}
 
 
 def paths(run):

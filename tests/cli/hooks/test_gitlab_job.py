@@ -16,6 +16,8 @@ from gandalf_cli.workflows.plan import WorkflowPlan
 from gandalf_cli.workflows.source import parse_source
 from tests.support.git_server import serve_git
 from tests.support.host_server import WRITE_TOKEN
+from tests.support.node import ScriptedNode
+from tests.support.shop import secured_table
 
 SHIP = 'echo "shipped $(git rev-parse HEAD) with [${GITLAB_TOKEN:-}]"'
 JOB_TOKEN = "the-jobs-own-token"
@@ -28,7 +30,8 @@ def job(run, origin, tmp_path):
     programs.mkdir()
     (programs / "pip").write_text('#!/bin/sh\necho "pip $*"\n')
     (programs / "pip").chmod(0o755)
-    path = os.pathsep.join([str(programs), str(Path(sys.executable).parent), os.environ["PATH"]])
+    node = ScriptedNode(tmp_path).env
+    path = os.pathsep.join([str(programs), str(Path(sys.executable).parent), node.pop("PATH")])
 
     def job(name, branch="main", inputs=None, **variables):
         clone = origin.clone(tmp_path / f"job-{next(numbers)}", "--branch", branch)
@@ -44,7 +47,7 @@ def job(run, origin, tmp_path):
         for field, about in whole["inputs"].items() if inputs else ():
             script = script.replace(f"${{{{ job.inputs.{field} }}}}", inputs.get(field, about["default"]))
         own = {key: value.replace("$CI_SERVER_URL", url) for key, value in whole["variables"].items()}
-        result = run("bash", "-eo", "pipefail", "-c", script, env=own | variables, cwd=clone.path)
+        result = run("bash", "-eo", "pipefail", "-c", script, env=own | node | variables, cwd=clone.path)
         assert WRITE_TOKEN not in result.out + result.err + (clone.path / ".git/config").read_text()
         saved = clone.path / "gl-code-quality-report.json"
         result.issues = json.loads(saved.read_text()) if saved.is_file() else None
@@ -57,6 +60,7 @@ def job(run, origin, tmp_path):
 def test_they_fit_gitlabs_schema(run, repo):
     plain = WorkflowPlan(Platform.GITLAB, parse_source("acme/gandalf@v1", Platform.GITLAB, None), "main", deploy=SHIP)
     plans = [plain, replace(plain, folder="my: app", checks_only=True), replace(plain, folder="api", service=True)]
+    plans.append(replace(plain, folder="db", needs_node=True))
     plans.append(replace(plain, folder="own", server="https://code.example", deploy="./ship.sh"))
     repo.write(files := {path: text for plan in plans for path, text in plan.render().items()})
     result = run("check-jsonschema", "--builtin-schema", "vendor.gitlab-ci", *files)
@@ -112,3 +116,23 @@ def test_the_deploy_job_ships_a_pass_an_override_and_a_rollback(adopt, job, push
     [record] = gandalf("status", "--format", "json").json["unreviewed"]
     assert (record["by"], record["reason"]) == ("maya", """It's "$down" `now`""")
     assert deploy(inputs={"rollback": f" {first[:12]} "}) == (0, [f"shipped {first} with []"])
+
+
+def test_the_deploy_job_installs_the_engine_and_ships_nothing_if_that_fails(adopt, job, push):
+    push({"supabase/migrations/1_orders.sql": secured_table("orders")})
+    adopt("--deploy", SHIP, host="gitlab")
+    push({"supabase/migrations/2_reviews.sql": secured_table()})
+    result = job("gandalf-deploy", GITLAB_TOKEN=WRITE_TOKEN)
+    assert (result.code, "network is down" in result.out, "\nshipped" in result.out) == (3, True, False)
+
+
+def test_a_job_with_no_node_asks_debian_for_it_and_goes_on_without(run, tmp_path):
+    plan = WorkflowPlan(
+        Platform.GITLAB, parse_source("acme/gandalf@v1", Platform.GITLAB, None), "main", needs_node=True
+    )
+    [step] = (
+        each for each in yaml.safe_load(plan.render()[plan.path("check")])[".gandalf"]["before_script"] if "npm" in each
+    )
+    apt = 'apt-get() { echo "$*" >&2; [ "$1" = update ]; }'
+    result = run("bash", "-eo", "pipefail", "-c", f"PATH=/nowhere; {apt}\n{step}")
+    assert (result.code, result.err.split()[-1], "could not be installed" in result.out) == (0, "npm", True)
