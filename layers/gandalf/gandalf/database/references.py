@@ -18,7 +18,7 @@ _FILTERS = frozenset(
 _IS_SQL = lazy_regex(
     r"""\w{0,2}["'`]+\s*+(?:select\s|insert\s+into\s|update\s+\S+\s+(?:\w+\s+)?set\s|delete\s+from\s|with\s)""", re.I
 )
-_HAS_CLAUSE = lazy_regex(r"\b(?:where|values|set|join|limit|(?:order|group) by)\b|\*|\bFROM\b")
+_HAS_CLAUSE = lazy_regex(r"\b(?:where|values|set|join|limit|(?:order|group) by)\b|\*|\b(?:FROM|SET|VALUES)\b")
 _TABLE_IN_SQL = lazy_regex(
     r'\b(?:from|join|insert\s+into|update)\s+(?:"?(\w+)"?\.)?"?(\w+)\b"?(?!\.)(?:\s+(?:as\s+)?(?!join\b)(\w+))?', re.I
 )

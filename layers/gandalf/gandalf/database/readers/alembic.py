@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from gandalf.database import operations as op
 from gandalf.database.operations import QualifiedName, Step
@@ -10,7 +11,8 @@ from gandalf.database.script import Script
 from gandalf.database.sql.statements import words_in
 from gandalf.translations import Message
 
-_REVISION = re.compile(r"^(down_)?revision\b[^=\n]*=\s*(\([^)]*|[^\n]*)", re.MULTILINE)
+_ASSIGNMENT = r"(?m)^\ufeff?{name}[ \t]*+(?::[^=\n]*+)?=[ \t]*+([(\[](?:#.*+|[^)\]])*+.?|[^#\r\n]*+)"
+_STRING = r"""[uU]?["']([^"'\n]*+)["']"""
 _FUNCTION = re.compile(r"^def (\w+).*(?:\n(?!def ).*+)*+", re.MULTILINE)
 _ALTERING = ("create_table", "add_", "drop_", "rename_", "alter_", "create_foreign_key")
 # The keyword and the position of the argument that names the table, where these are not `table_name` and the first.
@@ -39,10 +41,27 @@ def read_alembic(script: Script) -> list[Step]:
     return steps
 
 
+class Declared(NamedTuple):
+    """The strings that a variable is set to, whether those are all that it holds, and the offsets of its line."""
+
+    names: tuple[str, ...]
+    is_literal: bool
+    start: int
+    end: int
+
+
+def declared(text: str, variable: str) -> Declared | None:
+    if not (matches := list(re.finditer(_ASSIGNMENT.format(name=variable), text))):
+        return None
+    value, (start, end) = re.sub(r"#.*", "", matches[-1][1]), matches[-1].span()
+    is_literal = not re.sub(rf"{_STRING}|None|[\s,()\[\]]", "", value)
+    return Declared(tuple(filter(None, re.findall(_STRING, value))), is_literal, start, end)
+
+
 def revisions(text: str) -> tuple[str, list[str]]:
     """A migration's own revision, and those that it follows."""
-    found = {bool(match[1]): re.findall(r"""["']([^"']+)["']""", match[2]) for match in _REVISION.finditer(text)}
-    return "".join(found.get(False, [])[:1]), found.get(True, [])
+    own, earlier = declared(text, "revision"), declared(text, "down_revision")
+    return "".join(own.names[:1]) if own else "", list(earlier.names) if earlier else []
 
 
 def _helpers(text: str) -> dict[str, str]:

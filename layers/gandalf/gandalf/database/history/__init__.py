@@ -1,0 +1,1 @@
+"""The order of a database's migrations, and where a change puts its new ones."""

@@ -1,0 +1,1 @@
+"""The tables and columns that an ORM's models expect the database to have."""
