@@ -48,7 +48,9 @@ class DataApi(NamedTuple):
     certain: bool
 
     def serves(self, table: Table) -> bool:
-        return table.name.schema in self.schemas and bool(table.rights) and not table.temporary
+        """The functions of `pgmq_public` read and write the tables of Supabase's queues, with the caller's rights."""
+        is_queue = table.name.schema == "pgmq" and table.name.name.startswith("q_") and "pgmq_public" in self.schemas
+        return (table.name.schema in self.schemas or is_queue) and bool(table.rights) and not table.temporary
 
 
 def data_apis_of(project: Project) -> list[DataApi]:

@@ -4,8 +4,8 @@ Operations are equal when they do the same, however they were written and wherev
 """
 
 from dataclasses import dataclass
-from enum import StrEnum
-from typing import NamedTuple, dataclass_transform
+from enum import Enum, StrEnum, auto
+from typing import NamedTuple, Self, dataclass_transform
 
 from gandalf.database.script import TextSpan
 
@@ -14,6 +14,19 @@ CASCADE = "cascade"
 NO_ACTION = "no action"
 WRITES = frozenset({"insert", "update", "delete"})
 PRIVILEGES = WRITES | {"select"}
+EXECUTE = "execute"
+
+
+class SearchPath(str):
+    """The schema of a name that has none, under a path of several. Until it is resolved, it is the first."""
+
+    __slots__ = ("schemas",)
+    schemas: tuple[str, ...]
+
+    def __new__(cls, first: str, *others: str) -> Self:
+        path = super().__new__(cls, first)
+        path.schemas = (first, *others)
+        return path
 
 
 class QualifiedName(NamedTuple):
@@ -31,6 +44,8 @@ class Protection(StrEnum):
     INVOKER = "security_invoker"
     SEARCH_PATH = "set search_path"
     REVOKE = "revoke all"
+    REVOKE_EXECUTE = "revoke execute"
+    GRANT = "grant "
     DROP_POLICY = "drop policy"
 
 
@@ -91,6 +106,7 @@ class AddColumn(OnColumn):
     has_default: bool = False
     inline: bool = False
     computed: bool = False  # from the row's other columns
+    has_literal_default: bool = False  # which then has the column's own type
 
 
 class DropColumn(OnColumn):
@@ -101,12 +117,22 @@ class RenameColumn(OnColumn):
     to: str
 
 
+class Conversion(Enum):
+    """How a column's values get their new type: with no `using`, by a plain cast, or by any other expression."""
+
+    AUTOMATIC = auto()
+    CAST = auto()
+    EXPRESSION = auto()
+
+
 class AlterColumn(OnColumn):
     """What is `None` stays as it was."""
 
     type: str | None = None
     required: bool | None = None
     has_default: bool | None = None
+    has_literal_default: bool | None = None
+    conversion: Conversion = Conversion.AUTOMATIC
 
 
 class AddForeignKey(OnTable):
@@ -127,6 +153,9 @@ class SetSecurity(OnTable):
 class Condition(NamedTuple):
     text: str
     always_true: bool
+    # The tables and views that its subqueries read.
+    sources: frozenset[QualifiedName] = frozenset()
+    has_subquery: bool = False
 
 
 class OnPolicy(OnTable):
@@ -174,7 +203,10 @@ class DropView(OnTable):
 
 
 class Grant(Operation):
-    """A grant or a revocation: on `tables`, or on all in `schemas`, be they there now or made in `future`."""
+    """A grant or a revocation: on `tables`, or on all in `schemas`, be they there now or made in `future`.
+
+    One for the future that names no schema holds in all, beside those that do.
+    """
 
     allowed: bool
     privileges: frozenset[str]
@@ -182,6 +214,34 @@ class Grant(Operation):
     tables: tuple[QualifiedName, ...] = ()
     schemas: tuple[str, ...] = ()
     future: bool = False
+
+
+class GrantExecute(Operation):
+    """As `Grant`, on functions. Each has its number of arguments, if the SQL gives them."""
+
+    allowed: bool
+    roles: frozenset[str]
+    functions: tuple[tuple[QualifiedName, int | None], ...] = ()
+    schemas: tuple[str, ...] = ()
+    future: bool = False
+
+
+class GrantUsage(Operation):
+    allowed: bool
+    roles: frozenset[str]
+    schemas: tuple[str, ...]
+
+
+class CreateSchema(Operation):
+    schema: str
+
+
+class CreateEnum(Operation):
+    name: QualifiedName
+
+
+class CreateCast(Operation):
+    pass
 
 
 class DropSchema(Operation):
@@ -199,6 +259,9 @@ class CreateFunction(OnFunction):
     definer: bool
     has_search_path: bool
     body: str
+    # Neither a procedure nor a trigger's function, which no API serves.
+    is_callable: bool = True
+    arguments: tuple[str, ...] = ()
 
 
 class AlterFunction(OnFunction):

@@ -19,6 +19,11 @@ _IS_SQL = lazy_regex(
     r"""\w{0,2}["'`]+\s*+(?:select\s|insert\s+into\s|update\s+\S+\s+(?:\w+\s+)?set\s|delete\s+from\s|with\s)""", re.I
 )
 _HAS_CLAUSE = lazy_regex(r"\b(?:where|values|set|join|limit|(?:order|group) by)\b|\*|\b(?:FROM|SET|VALUES)\b")
+_HOLDS_SQL = lazy_regex(
+    r"(?:sql|query(?:_?raw)?(?:unsafe)?|execute(?:many|_?raw)?|statement"
+    r"|\b(?:exec|prepare|raw|unsafe|fetch(?:row|val|_?all|_?one)?)|\b(?:sa|sqlalchemy)\.text|^text|\b(?:db|tx|conn|pool)\.\w+)$",
+    re.IGNORECASE,
+)
 _TABLE_IN_SQL = lazy_regex(
     r'\b(?:from|join|insert\s+into|update)\s+(?:"?(\w+)"?\.)?"?(\w+)\b"?(?!\.)(?:\s+(?:as\s+)?(?!join\b)(\w+))?', re.I
 )
@@ -60,9 +65,15 @@ def named_in_sql(sql: str) -> Iterator[tuple[str, str, str]]:
 
 
 def _in_string(node: Node) -> Iterator[Reference]:
-    if _IS_SQL.match(text := node.text) and _HAS_CLAUSE.search(text):
+    if _IS_SQL.match(text := node.text) and (_HAS_CLAUSE.search(text) or _is_held_as_sql(node)):
         named = named_in_sql(text.lstrip("frb").strip("\"'`"))
         yield from (Reference(*each, node.line, node.end_line) for each in named)
+
+
+def _is_held_as_sql(string: Node) -> bool:
+    """`select memo from orders` could be English, but not as the argument of `query` or the value of `sql`."""
+    holder = string.parent.parent if string.parent.type == "arguments" else string.parent
+    return bool(_HOLDS_SQL.search((holder["function"] or holder["name"] or holder["left"] or holder["key"]).text[-40:]))
 
 
 def _query(node: Node) -> Iterator[Reference]:

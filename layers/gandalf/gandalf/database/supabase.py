@@ -22,7 +22,7 @@ def read_api_config(folder: str, texts: Mapping[str, str]) -> dict[str, object]:
     """The `[api]` table of the nearest configuration."""
     text = next((texts[path] for path in config_paths(folder) if path in texts), "")
     try:
-        api = tomllib.loads(text).get("api")
+        api = tomllib.loads(text.removeprefix("\ufeff")).get("api")
     except tomllib.TOMLDecodeError:
         return {}
     return api if isinstance(api, dict) else {}

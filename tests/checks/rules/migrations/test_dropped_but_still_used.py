@@ -88,3 +88,17 @@ def test_no_file_is_parsed_whose_text_lacks_the_name():
     project = Project(commit.change())
     assert len(list(find.rule(project))) == 1
     assert [path for path in code if "tree" in vars(project.head(path))] == ["app/with.ts"]
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "stops"),
+    [
+        ("lib/notes.ts", 'db.query("select body from notes");', True),
+        ("lib/notes.ts", "const rows = await sql`select body from notes`;", True),
+        ("app/notes.py", 'NOTES_SQL = "select id, body from notes"', True),
+        ("lib/notes.ts", 'toast("Select body from notes");', False),
+    ],
+)
+def test_a_query_with_no_clause_is_told_from_prose_by_what_holds_it(path, code, stops):
+    commit = migrating("alter table notes rename body to content;", after=NOTES, files={path: f"{code}\n"})
+    assert bool(commit.stops(CHECK)) == stops

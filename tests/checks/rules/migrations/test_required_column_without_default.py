@@ -39,3 +39,8 @@ def test_alembic_needs_a_default_that_the_database_knows(default, stops):
 def test_django_needs_a_default_or_null(options, stops):
     commit = migrating_django(f'AddField("note", "rank", models.IntegerField({options}))')
     assert len(commit.stops(CHECK)) == stops
+
+
+@pytest.mark.parametrize("default", ["db_default=None", "default=None", "db_default=models.Value(None)"])
+def test_a_default_of_null_is_none(default):
+    assert migrating_django(f'AddField("note", "points", models.IntegerField({default}))').stops(CHECK)

@@ -1,9 +1,17 @@
 import pytest
 
+from gandalf.change.bundle import Bundle
+from gandalf.change.change import Change
+from gandalf.change.rehearsal import Outcome, Rehearsal
+from gandalf.checks.rules.migrations.shipped_migration_edited import find
+from gandalf.code.project import Project
+from gandalf.settings import Settings
+from tests.support.changes import found
 from tests.support.migrations import FIRST, NEW, NOTES, SECURED, alembic, django
 from tests.support.projects import Commit
 
 CHECK = "shipped_migration_edited"
+BODY = "create function f() returns int language plpgsql as $$ begin {} end $$;"
 FUNCTION = "create function total() returns int as $$ select count(*) from notes $$ language sql;\n"
 
 
@@ -58,3 +66,43 @@ def test_a_python_migration_that_has_shipped_counts():
 def test_an_apostrophe_in_a_python_migration_is_no_mistake_that_kept_it_from_running():
     path, shipped = "shop/migrations/0001_a.py", "# Django's\n" + django('AddField("note", "tag", models.TextField())')
     assert Commit({path: shipped}, {path: shipped.replace("tag", "label")}).stops(CHECK) == [f"{path}:5"]
+
+
+@pytest.mark.parametrize(
+    ("faulty", "mended"),
+    [
+        ("create table a (b int,);", "create table a (b int, c int);"),
+        (BODY.format("return 1"), BODY.format("return 2;")),
+        ("alter table notes alter body type date;", "alter table notes alter body type varchar;"),
+    ],
+)
+def test_the_repair_of_a_migration_that_could_never_run_does_not_stop(faulty, mended):
+    assert Commit({FIRST: NOTES, NEW: f"{faulty}\n"}, {NEW: f"{mended}\n"}).only_remarks(CHECK)
+
+
+def test_a_faulty_body_that_postgresql_did_not_check_has_shipped():
+    shipped = "set check_function_bodies = off;\n" + BODY + "\n"
+    assert Commit({FIRST: shipped.format("return 1")}, {FIRST: shipped.format("return 2;")}).stops(CHECK)
+
+
+@pytest.mark.parametrize(("never_ran", "severity"), [([FIRST], "info"), ([NEW], "warning")])
+def test_the_rehearsal_can_tell_that_a_migration_never_ran(never_ran, severity):
+    rehearsal = Rehearsal(folder="supabase/migrations", outcome=Outcome.REHEARSED, never_ran=never_ran)
+    findings = found(CHECK, {FIRST: NOTES.replace("body", "title")}, {FIRST: NOTES}, rehearsals=[rehearsal])
+    assert [each.severity for each in findings] == [severity]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "stops"),
+    [
+        (FIRST, "supabase/migrations/1_renamed.sql", True),
+        (FIRST, "supabase/migrations/3_first.sql", False),
+        ("db/migrations/V1__a.sql", "db/migrations/V1__b.sql", True),
+        ("prisma/migrations/1_a/migration.sql", "prisma/migrations/1_b/migration.sql", False),
+    ],
+)
+def test_a_renamed_migration_is_the_same_if_its_tool_says_so(old, new, stops):
+    edited = NOTES.replace("body", "title")
+    diff = f"diff --git a/{old} b/{new}\nrename from {old}\nrename to {new}\n--- a/{old}\n+++ b/{new}\n"
+    bundle = Bundle(diff=f"{diff}@@ -1 +1 @@\n-{NOTES}+{edited}", files={new: edited}, paths=[new])
+    assert [each.certain for each in find.rule(Project(Change.read(bundle, Settings())))] == [True] * stops

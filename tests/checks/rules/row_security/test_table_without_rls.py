@@ -107,3 +107,11 @@ def test_a_database_that_only_its_application_reaches_needs_none():
 
 def test_a_bare_diff_is_enough():
     assert [each.severity for each in found("table_without_rls", {NEW: TAGS}, bare=True)] == ["critical"]
+
+
+@pytest.mark.parametrize("sql", ["create table pgmq.q_mail (id int);", "select pgmq.create('mail');"])
+def test_a_queue_is_served_where_its_functions_are(sql):
+    sql += "\ngrant all on all tables in schema pgmq to anon;"
+    config = {"supabase/config.toml": '[api]\nschemas = ["public", "pgmq_public"]\n'}
+    assert migrating(sql, files=config).stops(*CHECKS) == [f"{NEW}:1"]
+    assert not migrating(sql).found(*CHECKS)

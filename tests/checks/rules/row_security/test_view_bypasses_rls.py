@@ -37,3 +37,9 @@ def test_replacing_a_view_forgets_its_option():
 def test_a_view_that_picks_its_callers_rows_is_only_pointed_out():
     sql = "create view mine as select * from notes where user_id = auth.uid();"
     assert migrating(sql, after=SECURED).only_remarks(CHECK)
+
+
+def test_a_materialized_view_stops_unless_it_only_sums_up():
+    assert migrating("create materialized view m as select id, email from auth.users;").stops(CHECK) == [f"{NEW}:1"]
+    sql = "create materialized view m as select user_id, count(*) from notes group by 1;"
+    assert migrating(sql, after=SECURED).only_remarks(CHECK)

@@ -130,7 +130,8 @@ def _definition(call: MigrationCall, table: QualifiedName, inline: bool) -> Iter
         yield _foreign_key(call, table, name, strings_in(call.argument("columns", 0)), targets[0].rpartition(".")[0])
     elif call.name == "Column":
         column, parts = call.string("name", 0), list(filter(None, map(call.inner, call.positional)))
-        has_default = call.has("server_default") or any(part.name in ("Computed", "Identity") for part in parts)
+        is_made = any(part.name in ("Computed", "Identity") for part in parts)
+        has_default = is_made or call.gives_value("server_default")
         kind = call.argument("type_", 1).text.split("(")[0].rpartition(".")[2].lower()
         yield call.step(op.AddColumn(table, column, kind, call.flag("nullable") is False, has_default, inline))
         for key in (part for part in parts if part.name == "ForeignKey"):
@@ -140,7 +141,7 @@ def _definition(call: MigrationCall, table: QualifiedName, inline: bool) -> Iter
 
 def _alter_column(call: MigrationCall, table: QualifiedName, column: str) -> Iterator[Step]:
     required = None if (nullable := call.flag("nullable")) is None else not nullable
-    has_default = call.has("server_default") if call.argument("server_default") else None
+    has_default = call.gives_value("server_default") if call.argument("server_default") else None
     yield call.step(op.AlterColumn(table, column, required=required, has_default=has_default))
     if call.has("new_column_name"):
         yield call.step(op.RenameColumn(table, column, call.string("new_column_name")))

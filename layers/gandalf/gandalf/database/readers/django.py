@@ -83,7 +83,8 @@ def _create_model(call: MigrationCall, table: QualifiedName) -> Iterator[Step]:
 def _field(call: MigrationCall, table: QualifiedName, column: str, field: MigrationCall) -> Iterator[Step]:
     required = not field.flag("null") and "ManyToMany" not in field.name
     has_default = (
-        any(map(field.argument, ("default", "db_default", "auto_now", "auto_now_add")))
+        any(map(field.gives_value, ("default", "db_default")))
+        or any(field.has(each) and field.flag(each) is not False for each in ("auto_now", "auto_now_add"))
         or field.name.endswith(("AutoField", "GeneratedField"))
         or bool(field.flag("blank") and _TEXTS.fullmatch(field.name))
         or not field.receiver.endswith("models")  # another library's field may fill itself in

@@ -1,10 +1,14 @@
 """The calls that Django's and Alembic's migrations are made of."""
 
+import re
+
 from gandalf.code.node import NOTHING, Node
 from gandalf.code.project import File
 from gandalf.database.operations import Operation, Step
 from gandalf.database.readers.sql import read_sql
 from gandalf.database.script import BUILT_AT_RUN_TIME, Script, TextSpan
+
+_NULL = r"""(?:\w+\.)*(?:Value\(None\)|null\(\)|text\(["'](?i:null)["']\))"""
 
 
 class NotLiteralError(Exception):
@@ -28,6 +32,10 @@ class MigrationCall:
 
     def has(self, keyword: str) -> bool:
         return self.argument(keyword).text not in ("", "None")
+
+    def gives_value(self, keyword: str) -> bool:
+        """Whether a default is given that is not null, as `None`, `Value(None)` and `sa.null()` are."""
+        return self.has(keyword) and not re.fullmatch(_NULL, self.argument(keyword).text)
 
     def string(self, keyword: str, position: int | None = None) -> str:
         found = strings_in(self.argument(keyword, position))

@@ -1,11 +1,13 @@
 """SQL that makes, alters and drops tables."""
 
+import re
 from collections.abc import Iterator
 
 from gandalf.database import operations as op
+from gandalf.database.column_types import read_type
 from gandalf.database.operations import QualifiedName, Step
 from gandalf.database.sql.cursor import TABLE_CONSTRAINTS, Cursor
-from gandalf.database.sql.tokens import UnreadableError, normalize
+from gandalf.database.sql.tokens import TokenKind, UnreadableError, normalize
 
 # MySQL's and ClickHouse's, which PostgreSQL allows as the names of columns.
 _INDEXES = ("index", "key", "fulltext", "spatial", "projection", "partition")
@@ -34,7 +36,8 @@ def alter_table(sql: Cursor) -> Iterator[Step]:
     sql.accept("only")
     table = _table_name(sql)
     actions = sql.items(sql.rest)
-    for action in actions:
+    # Wherever it is written, PostgreSQL drops a column's default before it changes its type.
+    for action in sorted(actions, key=lambda action: not action.has("drop default")):
         action.span = sql.span if len(actions) == 1 else action.span
         yield from _action(table, action)
 
@@ -52,12 +55,15 @@ def rename_tables(sql: Cursor) -> Iterator[Step]:
 
 
 def truncate(sql: Cursor) -> Iterator[Step]:
-    for optional in ("table", "if exists", "only"):
-        sql.accept(optional)
-    return (sql.step(op.EmptyTable(table)) for table in sql.names())
+    sql.accept("table")
+    sql.accept("if exists")
+    for item in sql.items(sql.rest):
+        item.accept("only")
+        yield sql.step(op.EmptyTable(item.name()))
 
 
 def delete(sql: Cursor) -> Iterator[Step]:
+    sql.accept("only")
     table = sql.name()
     if not sql.rest:
         yield sql.step(op.EmptyTable(table))
@@ -67,6 +73,21 @@ def drop_schemas(sql: Cursor) -> Iterator[Step]:
     """Without CASCADE, only an empty one can be dropped."""
     sql.accept("if exists")
     return (sql.step(op.DropSchema(name.name)) for name in sql.names() if sql.has("cascade"))
+
+
+def create_schema(sql: Cursor) -> Iterator[Step]:
+    sql.accept("if not exists")
+    sql.accept("authorization")
+    yield sql.step(op.CreateSchema(sql.identifier()))
+
+
+def create_type(sql: Cursor) -> Iterator[Step]:
+    if sql.has("as enum"):
+        yield sql.step(op.CreateEnum(sql.name()))
+
+
+def create_cast(sql: Cursor) -> Iterator[Step]:
+    yield sql.step(op.CreateCast())
 
 
 def _table_name(sql: Cursor) -> QualifiedName:
@@ -113,9 +134,17 @@ def _definition(table: QualifiedName, sql: Cursor, inline: bool) -> Iterator[Ste
         required = sql.has("not null", "primary key")
         has_default = sql.has(*_DEFAULTING) and not sql.has("default null")
         computed = sql.has("generated always as") and not sql.has("identity")
-        yield sql.step(op.AddColumn(table, column, _type(sql), required, has_default, inline, computed))
+        yield sql.step(
+            op.AddColumn(table, column, _type(sql), required, has_default, inline, computed, _is_literal(sql))
+        )
         named = sql.after("constraint")
         yield from _foreign_key(table, named.identifier() if named else "", (column,), sql)
+
+
+def _is_literal(sql: Cursor) -> bool:
+    """Whether a default follows that is a string or a truth value."""
+    value = default.rest[:1] if (default := sql.after("default")) else ()
+    return any(token.kind is TokenKind.STRING or token.bare in ("true", "false") for token in value)
 
 
 def _is_index(sql: Cursor) -> bool:
@@ -163,6 +192,20 @@ def _alter_column(table: QualifiedName, sql: Cursor) -> Iterator[Step]:
     if change := sql.accept("set not null", "drop not null"):
         yield sql.step(op.AlterColumn(table, column, required=change.startswith("set")))
     elif change := sql.accept("set default", "drop default"):
-        yield sql.step(op.AlterColumn(table, column, has_default=change.startswith("set")))
+        has_default = change.startswith("set") and sql.peek() != "null"
+        is_literal = has_default and _is_literal(Cursor(sql.span, sql.schema, sql.tokens, sql.at - 1))
+        yield sql.step(op.AlterColumn(table, column, has_default=has_default, has_literal_default=is_literal))
     elif sql.accept("set data type", "type"):
-        yield sql.step(op.AlterColumn(table, column, type=_type(sql)))
+        yield sql.step(op.AlterColumn(table, column, type=_type(sql), conversion=_conversion(sql, column)))
+
+
+def _conversion(sql: Cursor, column: str) -> op.Conversion:
+    if not (using := sql.after("using")):
+        return op.Conversion.AUTOMATIC
+    written, target = normalize(using.rest), _type(sql)
+    written = written[1:-1] if len(using.rest) == 1 and using.rest[0].inner else written
+    if written == column:
+        return op.Conversion.AUTOMATIC
+    cast = re.fullmatch(rf"{re.escape(column)} : : (.+)|cast \({re.escape(column)} as (.+)\)", written)
+    is_plain = cast and read_type(cast[1] or cast[2]) == read_type(target)
+    return op.Conversion.CAST if is_plain else op.Conversion.EXPRESSION

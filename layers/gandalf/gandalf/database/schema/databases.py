@@ -8,12 +8,14 @@ from typing import NamedTuple
 from gandalf.change.change import Change
 from gandalf.change.diff import FileDiff, FileStatus, LineKind
 from gandalf.code.project import Project
-from gandalf.database.operations import Grant, OnFunction, OnTable, Operation, QualifiedName, Step
+from gandalf.database.operations import Grant, GrantExecute, OnFunction, OnTable, Operation, QualifiedName, Step
 from gandalf.database.paths import SchemaFormat, database_key, format_of, rollbacks_among
 from gandalf.database.schema.files import SchemaFile, in_run_order
 from gandalf.database.schema.model import Schema
-from gandalf.database.schema.replay import replay
+from gandalf.database.schema.replay import DefaultGrants, replay
+from gandalf.database.schema.search_path import resolve_names
 from gandalf.database.script import Dialect
+from gandalf.database.supabase import has_default_grants, read_api_config
 from gandalf.database.tools import TELLS_TOOL, Tool, journal_path, read_journal, tool_of
 
 
@@ -39,11 +41,13 @@ class Database:
         base: list[SchemaFile],
         complete: bool,
         runner: Runner,
+        default_grants: DefaultGrants = lambda _: True,
     ) -> None:
         self.folder, self.format, self.complete = folder, schema_format, complete
         self.tool, self.journal, self.base_journal = self.runner = runner
         self.files = in_run_order(head, schema_format, self.tool, self.journal)
         self.base_files = in_run_order(base, schema_format, self.tool, self.base_journal)
+        self.default_grants = default_grants
         self.changed = set(head) != set(base)
 
     @cached_property
@@ -52,11 +56,12 @@ class Database:
 
     @cached_property
     def head(self) -> Schema:
-        return replay(self.steps)
+        return replay(self.steps, self.default_grants)
 
     @cached_property
     def base(self) -> Schema:
-        return replay(step for file in self.base_files for step in file.steps) if self.changed else self.head
+        steps = (step for file in self.base_files for step in file.steps)
+        return replay(steps, self.default_grants) if self.changed else self.head
 
     @cached_property
     def dialect(self) -> Dialect:
@@ -79,6 +84,8 @@ class Database:
                     steps[name] = step
                 case Grant(tables=names):
                     steps |= dict.fromkeys(names, step)
+                case GrantExecute(functions=functions):
+                    steps |= {name: step for name, _ in functions}
         return steps
 
 
@@ -92,18 +99,19 @@ def databases_of(project: Project) -> list[Database]:
     new = {path: file for path, file in head.items() if path in change.files}
     for path, file in new.items():
         file.before = old.get(path)
-    _flag_steps(new, old, "new")
-    _flag_steps(old, new, "removed")
     now = _by_database(head.values())
     before = _by_database([*(file for path, file in head.items() if path not in new), *old.values()])
     partial = {database_key(path) for path in schema_paths.intersection(tracked or ()) if path not in head}
     telling = [path for path in paths if path.endswith(TELLS_TOOL)]
-    return [
-        Database(
-            *key, now[key], before[key], tracked is not None and key not in partial, _runner(change, key[0], telling)
-        )
-        for key in sorted(now.keys() | before.keys())
-    ]
+    databases = []
+    for key in sorted(now.keys() | before.keys()):
+        complete, runner = tracked is not None and key not in partial, _runner(change, key[0], telling)
+        databases.append(database := Database(*key, now[key], before[key], complete, runner, _grants(change, key[0])))
+        resolve_names(database.files, complete)
+        resolve_names(database.base_files if database.changed else (), complete)
+    _flag_steps(new, old, "new")
+    _flag_steps(old, new, "removed")
+    return databases
 
 
 def changed_databases(project: Project) -> list[Database]:
@@ -115,6 +123,11 @@ def _runner(change: Change, folder: str, paths: list[str]) -> Runner:
     if path not in change.texts or not change.is_whole(path):
         return Runner(tool)
     return Runner(tool, read_journal(folder, change.texts[path]), read_journal(folder, change.base_text(path)))
+
+
+def _grants(change: Change, folder: str) -> DefaultGrants:
+    config = read_api_config(folder, change.texts)
+    return lambda step: has_default_grants(step.span.path, step.new, config, change.settings)
 
 
 def _by_database(files: Iterable[SchemaFile]) -> dict[tuple[str, SchemaFormat], list[SchemaFile]]:

@@ -10,7 +10,7 @@ from gandalf.code.project import Project
 from gandalf.database import operations as op
 from gandalf.database.paths import SchemaFormat
 from gandalf.database.schema.databases import Database
-from gandalf.database.schema.model import Table
+from gandalf.database.schema.model import Right, Table
 from gandalf.database.schema.touched import Touch, is_supabase, touched_tables
 
 # The model can read the migrations for the rest.
@@ -89,13 +89,19 @@ def _describe_access(database: Database, table: Table) -> Iterator[str]:
     if uses_security and (table.created or table.security):
         yield f"  row level security: {'on' if table.secured else 'off'}"
     if is_supabase(database) and (table.created or table.view):
-        yield "  grants: " + "; ".join(f"{role} {_privileges_of(role, table)}" for role in ("anon", "authenticated"))
+        yield "  grants: " + _describe_rights(table.grants.likely)
+        if table.grants.likely != table.rights:
+            yield "  grants if the project still has Supabase's default grants: " + _describe_rights(table.rights)
     elif grants := [_describe_grant(each) for each in _grants_on(database, table)]:
         yield "  grants: " + "; ".join(grants)
 
 
-def _privileges_of(role: str, table: Table) -> str:
-    held = {right.privilege for right in table.rights if right.role in (role, op.PUBLIC)}
+def _describe_rights(rights: set[Right]) -> str:
+    return "; ".join(f"{role} {_privileges_of(role, rights)}" for role in ("anon", "authenticated"))
+
+
+def _privileges_of(role: str, rights: set[Right]) -> str:
+    held = {right.privilege for right in rights if right.role in (role, op.PUBLIC)}
     return "all" if held >= op.PRIVILEGES else ", ".join(sorted(held)) or "none"
 
 

@@ -29,7 +29,9 @@ def narrowed(database: Database, names: Collection[str]) -> Database:
     if any(_RENAMES.search(texts[file]) for file in naming):
         return database
     kept = [file for file, text in texts.items() if file in naming or file in dynamic or _NAMES_NO_TABLE.search(text)]
-    return Database(database.folder, database.format, kept, kept, database.complete, database.runner)
+    return Database(
+        database.folder, database.format, kept, kept, database.complete, database.runner, database.default_grants
+    )
 
 
 def plain_name(name: str) -> str:

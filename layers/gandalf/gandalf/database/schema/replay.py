@@ -1,20 +1,26 @@
 """Applying operations to a schema, as the database would."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
 from gandalf.database import operations as op
 from gandalf.database.operations import Protection, QualifiedName, Step
-from gandalf.database.schema.model import API_ROLES, Defined, Right, Schema, Table
-from gandalf.database.sql.statements import protections_in
+from gandalf.database.schema.granting import apply_grant, revoke, rights_of
+from gandalf.database.schema.model import API_ROLES, Defined, Schema, Table, TypeChange
+from gandalf.database.sql.statements import protections_in, words_in
 
-_SYSTEM_CATALOGS = frozenset({"pg_tables", "pg_class", "pg_views", "pg_proc", "information_schema"})
+_TABLE_CATALOGS = frozenset({"pg_tables", "pg_class", "pg_views", "information_schema"})
+_FUNCTION_CATALOGS = frozenset({"pg_proc", "information_schema"})
+
+# Whether what a step makes in `public` is granted to the API's roles unasked. Nothing if that is unknown.
+DefaultGrants = Callable[[Step], bool | None]
 
 
-def replay(steps: Iterable[Step]) -> Schema:
+def replay(steps: Iterable[Step], has_default_grants: DefaultGrants) -> Schema:
     schema = Schema()
     for step in steps:
+        _prepare(schema, step, has_default_grants)
         match operation := step.operation:
             case op.OnColumn():
                 _change_column(schema.table(operation.table), operation, step)
@@ -24,8 +30,8 @@ def replay(steps: Iterable[Step]) -> Schema:
                 _change_table(schema, operation, step)
             case op.OnFunction():
                 _change_function(schema, operation, step)
-            case op.Grant():
-                _grant(schema, operation)
+            case op.Grant() | op.GrantExecute() | op.GrantUsage():
+                apply_grant(schema, operation, step)
             case op.DropSchema(name):
                 _drop_schema(schema, name, step)
             case op.CreateEventTrigger(function):
@@ -33,6 +39,21 @@ def replay(steps: Iterable[Step]) -> Schema:
             case op.RunCode():
                 _run_code(schema, operation, step)
     return schema
+
+
+def _prepare(schema: Schema, step: Step, has_default_grants: DefaultGrants) -> None:
+    """Give a new object its first grants, which one that is replaced keeps, and note what bears on types."""
+    match operation := step.operation:
+        case op.CreateTable(name) | op.CreateView(name):
+            schema.table(name, has_default_grants(step))
+        case op.CreateFunction(name, arity) if arity not in schema.functions.get(name, ()):
+            schema.function_grants[name, arity] = schema.new_grants(name, [op.EXECUTE], has_default_grants(step))
+        case op.AlterColumn(name, column) if operation.type and (known := schema.table(name).columns.get(column)):
+            schema.type_changes.append(TypeChange(known.value, operation, step))
+        case op.CreateEnum(name):
+            schema.enums.add(name.name)
+        case op.CreateCast():
+            schema.has_own_casts = True
 
 
 def _change_table(schema: Schema, operation: op.OnTable, step: Step) -> None:
@@ -82,6 +103,7 @@ def _change_column(table: Table, operation: op.OnColumn, step: Step) -> None:
             table.former_columns.pop(name, None)
         case op.AlterColumn() if column := table.columns.get(name):
             changes = _given(type=operation.type, required=operation.required, has_default=operation.has_default)
+            changes |= _given(has_literal_default=operation.has_literal_default)
             table.columns[name] = Defined(replace(column.value, **changes), column.step)
         case op.DropColumn():
             table.columns.pop(name, None)
@@ -126,18 +148,6 @@ def _change_function(schema: Schema, operation: op.OnFunction, step: Step) -> No
             overloads[arity] = Defined(replace(function, **changes), step)
 
 
-def _grant(schema: Schema, grant: op.Grant) -> None:
-    rights = {Right(role, privilege) for role in grant.roles & API_ROLES for privilege in grant.privileges}
-    if grant.future:
-        targets = [schema.default_rights[name] for name in grant.schemas]
-    elif grant.schemas:
-        targets = [table.rights for table in schema.tables.values() if table.name.schema in grant.schemas]
-    else:
-        targets = [schema.table(name).rights for name in grant.tables]
-    for held in targets:
-        (held.update if grant.allowed else held.difference_update)(rights)
-
-
 def _run_code(schema: Schema, code: op.RunCode, step: Step) -> None:
     """Code that builds SQL is taken to protect what it names, or everything if it reads a system catalog."""
     called = code.words & schema.protecting_functions.keys()
@@ -145,13 +155,22 @@ def _run_code(schema: Schema, code: op.RunCode, step: Step) -> None:
     if not protections:
         return
     bodies = [each.value.body.lower() for each in schema.all_functions() if each.value.function.name in called]
-    everything = any(name in code.words or any(name in body for body in bodies) for name in _SYSTEM_CATALOGS)
+    words = code.words.union(*map(words_in, bodies))
     for table in schema.tables.values():
-        if everything or table.name.name.lower() in code.words:
+        if not words.isdisjoint(_TABLE_CATALOGS) or table.name.name.lower() in code.words:
             _protect(table, protections, step)
-    for name in schema.functions if Protection.SEARCH_PATH in protections else ():
-        if everything or name.name.lower() in code.words:
-            _change_function(schema, op.AlterFunction(name, None, definer=None, has_search_path=True), step)
+    for name in schema.functions:
+        if not words.isdisjoint(_FUNCTION_CATALOGS) or name.name.lower() in code.words:
+            _protect_function(schema, name, protections, words, step)
+
+
+def _protect_function(
+    schema: Schema, name: QualifiedName, protections: frozenset[Protection], words: frozenset[str], step: Step
+) -> None:
+    if Protection.SEARCH_PATH in protections:
+        _change_function(schema, op.AlterFunction(name, None, definer=None, has_search_path=True), step)
+    for arity in schema.functions[name] if protections & {Protection.REVOKE, Protection.REVOKE_EXECUTE} else ():
+        revoke(schema.function_grants[name, arity], rights_of(API_ROLES & words, [op.EXECUTE]))
 
 
 def _protect(table: Table, protections: frozenset[Protection], step: Step) -> None:
@@ -160,7 +179,9 @@ def _protect(table: Table, protections: frozenset[Protection], step: Step) -> No
     if Protection.INVOKER in protections and table.view:
         table.view = Defined(replace(table.view.value, invoker=True), step)
     if Protection.REVOKE in protections:
-        table.rights.clear()
+        revoke(table.grants, table.rights)
+    if Protection.GRANT in protections:
+        table.grants.is_built_at_run_time = True
     if Protection.DROP_POLICY in protections:
         table.policies.clear()
 

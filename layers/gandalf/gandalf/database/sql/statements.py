@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from gandalf.change.regex import lazy_regex
 from gandalf.database.operations import Protection
 from gandalf.database.script import Dialect, TextSpan
 from gandalf.translations import Message
@@ -24,6 +25,11 @@ _MARKER = (
     r"(?i)(?<![^\r\n])(?:--|#) ?"
     r"(?:(?P<tool>\+goose {0}|\+migrate {0}|migrate:{0}|[^\r\n]*!{0}s)|{0} migration|{0}(?![^\r\n]))"
 )
+_MAY_HOLD_STATEMENTS = lazy_regex(
+    r"create\s++(?:or\s++replace\s++|temp(?:orary)?\s++|definer\s*+=\s*+\S++\s++)?(rule|trigger|function|procedure)\b",
+    re.IGNORECASE,
+)
+_ENDS_BLOCK = lazy_regex(r"end\b(?!\s++(?:if|loop|while|case|repeat)\b)", re.IGNORECASE)
 
 
 class Statement(NamedTuple):
@@ -37,7 +43,18 @@ class Statement(NamedTuple):
 
 def statements_in(*parts: TextSpan) -> Iterator[Statement]:
     """All but those of a migration's down part."""
-    return (statement for part in parts for up in _up_parts(part) for statement in _split(up))
+    return (statement for part in parts for up in _up_parts(part) for statement in _with_bodies(split(up)))
+
+
+def split(part: TextSpan) -> Iterator[Statement]:
+    """At every semicolon that is not in a quote or a comment."""
+    at = part.start
+    while (at := _next_start(part, at)) < part.end:
+        statement = _read(part, at)
+        yield statement
+        at = statement.span.end
+        if statement.verb == "copy" and re.search(r"(?i)\bfrom\s+stdin\b", statement.span.text):  # rows of data follow
+            at = _after(part, "\n\\.", at) or part.end
 
 
 def without_comments(text: str) -> str:
@@ -75,19 +92,39 @@ def _up_parts(part: TextSpan) -> Iterator[TextSpan]:
         if down.start() >= at and (down["tool"] or is_paired):
             yield part.at(at, down.start())
             at = up.start() if (up := ups.search(text, down.end(), part.end)) else part.end
-            if any(_split(down_part := part.at(down.start(), at))):
+            if any(split(down_part := part.at(down.start(), at))):
                 down_part.leave_out(Message("the migration's down part"))
     yield part.at(at, part.end)
 
 
-def _split(part: TextSpan) -> Iterator[Statement]:
-    at = part.start
-    while (at := _next_start(part, at)) < part.end:
-        statement = _read(part, at)
-        yield statement
-        at = statement.span.end
-        if statement.verb == "copy" and re.search(r"(?i)\bfrom\s+stdin\b", statement.span.text):  # rows of data follow
-            at = _after(part, "\n\\.", at) or part.end
+def _with_bodies(pieces: Iterator[Statement]) -> Iterator[Statement]:
+    """A rule's actions, and a routine's `begin … end` that is not quoted, are part of the statement that makes it."""
+    for first in pieces:
+        span, held = first.span, [first]
+        kind = _MAY_HOLD_STATEMENTS.match(span.script.text, span.start, span.end)
+        is_rule = kind is not None and kind[1].lower() == "rule"
+        depth = kind and (_open_brackets(first) if is_rule else _opens_block(first))
+        while depth and (piece := next(pieces, None)):
+            held.append(piece)
+            depth += _open_brackets(piece) if is_rule else -bool(_ENDS_BLOCK.match(piece.span.text))
+        if depth or len(held) == 1:
+            yield from held
+        else:
+            yield held[-1]._replace(span=span.at(span.start, held[-1].span.end), verb=first.verb)
+
+
+def _open_brackets(piece: Statement) -> int:
+    code = _without_quotes(piece.span.text)
+    return code.count("(") - code.count(")")
+
+
+def _opens_block(piece: Statement) -> bool:
+    heading = _without_quotes(re.split(r"\$(?!\d)", piece.span.text, maxsplit=1)[0])
+    return bool(re.search(r"(?i)\bbegin\b(?!\s++atomic\s++end\b)", heading))
+
+
+def _without_quotes(text: str) -> str:
+    return re.sub(r"""'[^']*+'|"[^"]*+\"""", " ", without_comments(text))
 
 
 def _next_start(part: TextSpan, at: int) -> int:

@@ -8,19 +8,19 @@ import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 from itertools import pairwise
-from typing import NamedTuple
 
 from gandalf.change.regex import lazy_regex
 from gandalf.database.script import Dialect, Script, TextSpan
-from gandalf.database.sql.cursor import TABLE_CONSTRAINTS, Cursor
-from gandalf.database.sql.statements import Statement, statements_in
-from gandalf.database.sql.tokens import SqlToken, TokenKind, Tokens, flatten
+from gandalf.database.sql.cursor import Cursor
+from gandalf.database.sql.plpgsql import block_errors, routine_body, without_control_words
+from gandalf.database.sql.postgres_errors import postgres_errors
+from gandalf.database.sql.statements import Statement, split, statements_in
+from gandalf.database.sql.tokens import SqlSyntaxError, SqlToken, TokenKind, Tokens, flatten
 from gandalf.translations import Message
 
 # A template engine or a client reads these files first, or they hold semicolons that end no statement.
 _TEMPLATE_OR_CLIENT_SCRIPT = lazy_regex(
-    r"\{\{[ .\w-]|\{%|\$\{|<%|^[ \t]*(?:delimiter\b|\\(?:if|set|i|ir)\b|#(?:include|define|if))"
-    r"|\bcreate (?:or replace )?rule",
+    r"\{\{[ .\w-]|\{%|\$\{|<%|^[ \t]*(?:delimiter\b|\\(?:if|set|i|ir)\b|#(?:include|define|if))",
     re.IGNORECASE | re.MULTILINE,
 )
 _COMMON_VERBS = ("create", "alter", "drop", "insert", "update", "delete", "grant", "revoke")
@@ -36,44 +36,14 @@ _STARTS = {
     "revoke": ("all", "select", "execute"),
 }
 # These can hold another statement, or list statements' names.
-_COMPOUND = lazy_regex(r"create (?:or replace |temp |temporary |definer )?(?:schema|trigger|procedure|function|event)")
+_COMPOUND = lazy_regex(r"create (?:or replace |temp |temporary |definer )?(?:trigger|procedure|function|event)")
+_CHECKS_BODIES = lazy_regex(
+    r"(?:set\s++(?:local\s++|session\s++)?|reset\s++)check_function_bodies\W*+(?:to\W++)?(off|false|0|no)?",
+    re.IGNORECASE,
+)
 _DATA_VERBS = ("insert", "copy", "select", "update", "delete")
 # Tokenizing is slow, and data of this size is written by a program.
 _MAX_DATA = 200_000
-
-# What PostgreSQL refuses, though another database or a similar statement allows it.
-_NO_SUCH_FORM = (
-    *(f"create {kind} if not exists" for kind in ("policy", "trigger", "type", "function", "view", "domain", "role")),
-    *(f"create or replace {kind}" for kind in ("policy", "table", "type", "index", "materialized view")),
-)
-_RESERVED = frozenset(
-    {"user", "order", "group", "desc", "asc", "limit", "offset", "from", "to", "end", "default", "table", "column"}
-    | {"references", "select", "where", "when", "case", "window", "left", "right", "full", "array", "analyze", "only"}
-)
-_TYPES = frozenset(
-    {"text", "uuid", "int", "integer", "bigint", "smallint", "boolean", "jsonb", "json", "varchar", "numeric"}
-    | {"timestamptz", "timestamp", "date", "serial", "bigserial"}
-)
-# After these, a word and a type can follow each other without a comma.
-_BEFORE_VALUE = frozenset({"default", "references", "constraint", "collate", "column", "exists", "add", "."})
-# Every word that a statement can start with. The last row's are those of the body of a `begin atomic` function.
-_POSTGRES_VERBS = frozenset(
-    {"abort", "alter", "analyse", "analyze", "begin", "call", "checkpoint", "close", "cluster", "comment", "commit"}
-    | {"copy", "create", "deallocate", "declare", "delete", "discard", "do", "drop", "execute", "explain", "fetch"}
-    | {"grant", "import", "insert", "listen", "load", "lock", "merge", "move", "notify", "prepare", "reassign"}
-    | {"refresh", "reindex", "release", "reset", "revoke", "rollback", "savepoint", "security", "select", "set", "show"}
-    | {"start", "table", "truncate", "unlisten", "update", "vacuum", "values", "wait", "with", "("}
-    | {"end", "return"}
-)
-_ACTIONS = ("add column", "drop column", "alter column", "add constraint", "drop constraint")
-
-
-class SqlSyntaxError(NamedTuple):
-    """`correction` is what should stand in the span, where only one thing can."""
-
-    span: TextSpan
-    problem: Message
-    correction: str | None = None
 
 
 def syntax_errors_in(script: Script, dialect: Dialect) -> Iterator[tuple[TextSpan, SqlSyntaxError]]:
@@ -85,8 +55,11 @@ def syntax_errors_in(script: Script, dialect: Dialect) -> Iterator[tuple[TextSpa
         span = TextSpan(script, *fence.span())
         yield span, SqlSyntaxError(span, Message("it starts with a Markdown fence"))
     elif not is_template(script):
+        is_deferred = False
         for statement in statements_in(*script.parts()):
-            if error := next(_errors(statement, dialect), None):
+            if setting := _CHECKS_BODIES.match(script.text, statement.span.start, statement.span.end):
+                is_deferred = bool(setting[1])
+            if error := next(_errors(statement, dialect, is_deferred), None):
                 yield statement.span, error
 
 
@@ -94,7 +67,7 @@ def is_template(script: Script) -> bool:
     return bool(_TEMPLATE_OR_CLIENT_SCRIPT.search(script.text))
 
 
-def _errors(statement: Statement, dialect: Dialect) -> Iterator[SqlSyntaxError]:
+def _errors(statement: Statement, dialect: Dialect, is_deferred: bool) -> Iterator[SqlSyntaxError]:
     span, script = statement.span, statement.span.script
     if not script.is_whole and not (statement.ended and statement.verb in ("create", "alter", "drop")):
         return
@@ -112,7 +85,33 @@ def _errors(statement: Statement, dialect: Dialect) -> Iterator[SqlSyntaxError]:
         yield from _stray_commas(sql, sql.tokens)
         yield from _missing_semicolon(sql)
     if dialect is Dialect.POSTGRES:
-        yield from _postgres_errors(sql)
+        yield from postgres_errors(Cursor(span, tokens=sql.tokens))
+        yield from (error._replace(deferred=is_deferred) for error in _body_errors(sql))
+
+
+def _body_errors(routine: Cursor) -> Iterator[SqlSyntaxError]:
+    """PostgreSQL parses the body of a function when it is made, and every branch of a DO block before it runs."""
+    if not (found := routine_body(routine)):
+        return
+    body, is_plpgsql = found
+    following = next((token for token in routine.tokens if token.start > body.end), None)
+    if following and following.bare in (*_DATA_VERBS, "call", "with", "begin", "declare", "refresh"):
+        problem = Message("a dollar quote inside the body ends it, since both have the same tag")
+        yield SqlSyntaxError(body.at(body.end, body.end + 1), problem)
+    pieces = []
+    for piece in split(body):
+        if (opening := piece.unclosed) is not None:
+            yield SqlSyntaxError(body.at(opening, opening + 1), Message("a quote or a comment is never closed"))
+        pieces.append(sql := Cursor(piece.span))
+        yield from _unbalanced(sql)
+        yield from _stray_commas(sql, sql.tokens)
+        statement = Cursor(piece.span, tokens=without_control_words(sql.tokens) if is_plpgsql else sql.tokens)
+        yield from _missing_semicolon(statement)
+        # One that runs on into an `end` is better told of as a missing semicolon.
+        if statement.peek() in ("create", "alter", "drop") and not statement.has("begin", "end"):
+            yield from postgres_errors(statement)
+    if is_plpgsql:
+        yield from block_errors(pieces)
 
 
 def _misspelt_verb(sql: Cursor) -> Iterator[SqlSyntaxError]:
@@ -146,6 +145,8 @@ def _missing_semicolon(sql: Cursor) -> Iterator[SqlSyntaxError]:
     is_routine = _COMPOUND.match(opening) and not any(token.kind is TokenKind.STRING for token in tokens)
     if sql.peek() not in (*_STARTS, "update", "do") or (is_routine and not sql.has("execute")) or sql.has("begin"):
         return
+    if re.match(r"create (?:or replace )?(?:rule|schema)", opening):  # these hold statements with no semicolon
+        return
     for before, (first, second) in zip(tokens, pairwise(tokens[1:]), strict=False):
         if second.bare not in _STARTS.get(first.bare, ()) or _continues(sql, before, first):
             continue
@@ -161,77 +162,6 @@ def _continues(sql: Cursor, before: SqlToken, word: SqlToken) -> bool:
     """Whether a word that can start a statement is part of this one, as in `grant select, insert`."""
     if word.bare in ("grant", "revoke"):
         return sql.has("default privileges")
+    if word.bare == "drop" and sql.has("alter publication", "alter extension"):
+        return before is sql.tokens[2]
     return sql.peek() in ("grant", "revoke") and before.bare in (",", "grant", "revoke")
-
-
-def _postgres_errors(sql: Cursor) -> Iterator[SqlSyntaxError]:
-    first = sql.tokens[:2]
-    if form := sql.accept(*_NO_SUCH_FORM):
-        problem = Message("PostgreSQL has no `{form}`", form=form)
-        yield SqlSyntaxError(sql.span_of(first[0], sql.tokens[sql.at - 1]), problem)
-    elif sql.accept("create table"):
-        yield from _create_table(sql)
-    elif sql.accept("alter table"):
-        yield from _alter_table(sql)
-    elif sql.accept("create policy"):
-        yield from _create_policy(sql)
-    elif sql.peek() == "#" or [token.bare for token in first] == ["/", "/"]:
-        yield SqlSyntaxError(sql.span_of(first[0]), Message("a comment starts with `--` in SQL"))
-    elif len(first) > 1 and first[0].text not in _POSTGRES_VERBS and first[0].bare != ":":  # a lone token is tolerated
-        yield SqlSyntaxError(sql.span_of(first[0]), Message("this starts no statement"))
-
-
-def _create_table(sql: Cursor) -> Iterator[SqlSyntaxError]:
-    sql.accept("if not exists")
-    yield from _reserved(sql)
-    body = next((token for token in sql.rest[:4] if token.inner), None)
-    for item in sql.items(body.inner if body else ()):
-        yield from _missing_comma(item)
-        if not item.accept(*TABLE_CONSTRAINTS):
-            yield from _reserved(item)
-
-
-def _alter_table(sql: Cursor) -> Iterator[SqlSyntaxError]:
-    if form := sql.after("add constraint if not exists"):
-        span = sql.span_of(sql.tokens[form.at - 3], sql.tokens[form.at - 1])
-        yield SqlSyntaxError(span, Message("PostgreSQL has no `add constraint if not exists`"))
-    for item in sql.items(sql.rest):
-        starts = [at for at, (a, b) in enumerate(pairwise(item.tokens)) if f"{a.bare} {b.bare}" in _ACTIONS]
-        if len(starts) > 1:
-            yield _comma_after(item, item.tokens[starts[1] - 1])
-        if column := item.after("add column"):
-            column.accept("if not exists")
-            yield from _reserved(column)
-
-
-def _create_policy(sql: Cursor) -> Iterator[SqlSyntaxError]:
-    command = sql.after("for")
-    if not command or len(command.rest) < 2:
-        return
-    verb, following = command.rest[:2]
-    span = sql.span_of(verb)
-    if following.bare == ",":
-        yield SqlSyntaxError(span, Message("a policy is for one command, or for all"))
-    elif verb.bare == "insert" and sql.has("using"):
-        yield SqlSyntaxError(span, Message("a policy for `insert` takes `with check`, and no `using`"))
-    elif verb.bare in ("select", "delete") and sql.has("with check"):
-        yield SqlSyntaxError(span, Message("a policy for `{verb}` takes `using`, and no `with check`", verb=verb.bare))
-
-
-def _reserved(sql: Cursor) -> Iterator[SqlSyntaxError]:
-    if (word := sql.peek()) in _RESERVED:
-        yield SqlSyntaxError(sql.span_of(sql.rest[0]), Message("`{word}` is a reserved word", word=word), f'"{word}"')
-
-
-def _missing_comma(item: Cursor) -> Iterator[SqlSyntaxError]:
-    """A line that starts like a column or a key of the table, in the middle of another one."""
-    tokens = item.tokens
-    for before, (first, second) in zip(tokens[1:], pairwise(tokens[2:]), strict=False):
-        is_column = first.is_name and second.bare in _TYPES and not {before.bare, first.bare} & _BEFORE_VALUE
-        is_key = (first.bare, second.bare) == ("foreign", "key") and tokens[0].bare != "constraint"
-        if (is_column or is_key) and "\n" in item.span.script.text[before.end : first.start]:
-            yield _comma_after(item, before)
-
-
-def _comma_after(sql: Cursor, token: SqlToken) -> SqlSyntaxError:
-    return SqlSyntaxError(sql.span.at(token.end, token.end), Message("a comma is missing"), ",")

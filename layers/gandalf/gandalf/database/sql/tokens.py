@@ -56,6 +56,18 @@ class SqlToken(NamedTuple):
 Tokens = Sequence[SqlToken]
 
 
+class SqlSyntaxError(NamedTuple):
+    """`correction` is what should stand in the span, where only one thing can.
+
+    One that is `deferred` is in a body that PostgreSQL is told not to check, so the migration itself may pass.
+    """
+
+    span: TextSpan
+    problem: Message
+    correction: str | None = None
+    deferred: bool = False
+
+
 def tokenize(span: TextSpan) -> Tokens:
     """Nothing for text that cannot be read. The closing semicolon is left out."""
     text = span.text
@@ -67,6 +79,14 @@ def tokenize(span: TextSpan) -> Tokens:
     except UnreadableError:
         span.leave_out()
         return ()
+
+
+def inside_quotes(span: TextSpan, string: SqlToken) -> TextSpan:
+    written = span.at(string.start, string.end).text
+    if written[0] == "$":
+        tag = written.index("$", 1) + 1
+        return span.at(string.start + tag, string.end - tag)
+    return span.at(string.start + written.index("'") + 1, string.end - 1)
 
 
 def flatten(tokens: Tokens) -> Iterator[SqlToken]:

@@ -1,7 +1,8 @@
 """A migration or a schema has a syntax error.
 
 The database refuses the statement, so the migration fails and none after it runs. The check finds mistakes that no
-grammar allows: a comma, semicolon, bracket or quote, a reserved word, a form that PostgreSQL lacks.
+grammar allows: a comma, semicolon, bracket or quote, a reserved word, a form that PostgreSQL lacks. It reads the
+bodies of functions and DO blocks too.
 
 It leaves alone other errors, since it is no full parser, and templates. It reports five errors a file at most, and
 gives `info` in a script that is run by hand.
@@ -39,7 +40,7 @@ def find(project: Project) -> Iterator[Violation]:
 def _new_errors(file: SchemaFile, dialect: Dialect) -> Iterator[Violation]:
     known = Counter(error.problem for _, error in (syntax_errors_in(file.before, dialect) if file.before else ()))
     is_run_by_tool = is_migration(file.path) or "schema" in file.path.lower()  # other files may be notes as much as SQL
-    for statement, (span, problem, correction) in syntax_errors_in(file, dialect):
+    for statement, (span, problem, correction, is_deferred) in syntax_errors_in(file, dialect):
         known[problem] -= 1
         if known[problem] >= 0:
             continue
@@ -47,7 +48,9 @@ def _new_errors(file: SchemaFile, dialect: Dialect) -> Iterator[Violation]:
         yield Violation(
             Location.of_statement(file.lines(span.line, span.line)),
             Message("The SQL does not parse: {problem}", problem=problem),
-            Message("The database refuses the statement, so the migration fails and none after it runs."),
+            Message("`check_function_bodies` is off, so the migration may pass, and this code fails each time it runs.")
+            if is_deferred
+            else Message("The database refuses the statement, so the migration fails and none after it runs."),
             Message("Correct the statement, and run the migration on a local database before it ships."),
             edits=() if correction is None else replacing(span, correction, within=statement),
             certain=file.is_whole and is_run_by_tool and not may_be_sql_server,

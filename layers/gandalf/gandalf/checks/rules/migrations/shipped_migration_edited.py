@@ -3,8 +3,8 @@
 A tool runs each migration once. An edit that changes a table, column, key, view or function reaches new databases only,
 and production differs from them from then on.
 
-It leaves alone comments, layout and `if not exists`. It gives `info` for other edits, and if a new migration repeats
-the edit.
+It leaves alone comments, layout and `if not exists`. It gives `info` for other edits, if a new migration repeats the
+edit, and for the repair of a migration that could never have run.
 
 Already in `migrations/1_notes.sql`:
     create table notes (id int);
@@ -20,8 +20,10 @@ import re
 from collections.abc import Iterator
 
 from gandalf.checks.rules import Category, Location, Message, Project, Scope, Severity, Violation, project_check
+from gandalf.checks.rules.migrations._casts import retypings
 from gandalf.database import operations as op
 from gandalf.database.paths import SchemaFormat, database_key, is_versioned
+from gandalf.database.readers.alembic import revisions
 from gandalf.database.related_files import schema_files
 from gandalf.database.schema.databases import Database, changed_databases
 from gandalf.database.schema.files import SchemaFile
@@ -29,6 +31,7 @@ from gandalf.database.schema.model import Schema
 from gandalf.database.script import TextSpan
 from gandalf.database.sql.statements import statements_in, without_comments
 from gandalf.database.sql.syntax_errors import syntax_errors_in
+from gandalf.database.tools import Tool, version_of
 
 _INSIGNIFICANT = r'\bif (?:not )?exists\b|\bor replace\b|[\s";]'
 _DEFAULT_SCHEMA = r'\b(?:public|extensions|pg_catalog)"? ?\.'
@@ -39,14 +42,23 @@ def find(project: Project) -> Iterator[Violation]:
     databases = {(each.folder, each.format): each for each in changed_databases(project)}
     files = {file.path: file for database in databases.values() for file in database.files}
     for now in filter(None, map(files.get, project.change.files)):
-        if not (before := now.before) or not is_versioned(before.path) or _version(before.path) != _version(now.path):
+        if not (before := now.before) or not is_versioned(before.path):
             continue
         database = databases[database_key(before.path)]
-        if edit := _first_edit(database, before, now):
-            lost = _never_applied(database, before, now)
-            never_ran = database.format is SchemaFormat.SQL and any(
-                syntax_errors_in(before, database.dialect_of(before))
+        if not _is_same_version(database, before, now) or not (edit := _first_edit(database, before, now)):
+            continue
+        lost = _never_applied(database, before, now)
+        if _never_ran(project, database, before):
+            yield Violation(
+                Location.of_statement(lost or edit),
+                Message("A migration that could not run is edited"),
+                Message(
+                    "As it was, the database refused it, so the edit reaches each database that has yet to run it."
+                ),
+                Message("If a database has it marked as run all the same, repeat the edit in a new migration."),
+                certain=False,
             )
+        else:
             yield Violation(
                 Location.of_statement(lost or edit),
                 Message("A migration that has shipped is edited"),
@@ -55,13 +67,32 @@ def find(project: Project) -> Iterator[Violation]:
                     "does. Tools that keep checksums refuse to go on."
                 ),
                 Message("Put the file back as it was, and make the change in a new migration."),
-                certain=lost is not None and not never_ran,
+                certain=lost is not None,
             )
 
 
-def _version(path: str) -> str:
-    """A migration that is given another number is another migration to its tool."""
-    return "/".join(path.split("/")[-2:] if path.endswith("/migration.sql") else path.split("/")[-1:]).split("_")[0]
+def _is_same_version(database: Database, before: SchemaFile, now: SchemaFile) -> bool:
+    """A migration that is given another version is another migration to its tool."""
+    if database.format is SchemaFormat.ALEMBIC and now.is_whole:
+        return revisions(before.text)[0] == revisions(now.text)[0]
+    if database.journal and database.base_journal:
+        return database.base_journal.get(before.path) == database.journal.get(now.path)
+    old, new = (version_of(file.path, database.tool) for file in (before, now))
+    # Most other tools record only the number that a name starts with.
+    goes_by_number = database.format is SchemaFormat.SQL and database.tool in (Tool.SQL, Tool.DRIZZLE)
+    return old.split("_")[0] == new.split("_")[0] if goes_by_number else old == new
+
+
+def _never_ran(project: Project, database: Database, before: SchemaFile) -> bool:
+    """Whether it failed in a rehearsal, or has a fault that fails on any database."""
+    paths = {before.path, before.changed_by.path if before.changed_by else before.path}
+    if any(paths.intersection(each.never_ran) for each in project.change.bundle.rehearsals):
+        return True
+    if database.format is not SchemaFormat.SQL:
+        return False
+    errors = (error for _, error in syntax_errors_in(before, database.dialect_of(before)))
+    casts = (each for each in retypings(database, database.base) if each.at.step.span.script is before)
+    return any(not error.deferred for error in errors) or any(each.is_refused for each in casts)
 
 
 def _first_edit(database: Database, before: SchemaFile, now: SchemaFile) -> TextSpan | None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from gandalf.checks.rules import Message, Project
+from gandalf.checks.rules.row_security._grants import if_granted_by_default
 from gandalf.checks.sql_edits import in_case_of, replacing
 from gandalf.database import operations as op
 from gandalf.database.data_api import DataApi, data_apis_of
@@ -31,10 +32,19 @@ def _secured_elsewhere(project: Project) -> set[op.QualifiedName]:
 
 def is_certain(api: DataApi, table: Table) -> bool:
     """A table that its grants make read-only may be meant for all to read."""
-    return api.certain and bool(table.privileges & op.WRITES)
+    return api.certain and is_writable(table)
+
+
+def is_writable(table: Table) -> bool:
+    return any(right.privilege in op.WRITES for right in table.grants.likely)
 
 
 def describe_exposure(table: Table) -> Message:
+    exposure = _describe_rights(table)
+    return if_granted_by_default(exposure) if table.privileges & op.WRITES and not is_writable(table) else exposure
+
+
+def _describe_rights(table: Table) -> Message:
     if table.privileges & op.WRITES:
         return Message(
             "Supabase and PostgREST serve {table} over HTTP, so anyone with the public key can read, change and delete "

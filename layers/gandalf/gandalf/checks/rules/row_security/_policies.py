@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from gandalf.checks.rules import Project
+from gandalf.checks.rules.row_security._grants import opening_step
 from gandalf.database import operations as op
 from gandalf.database.data_api import DataApi, data_apis_of
 from gandalf.database.schema.model import Schema, Table
@@ -13,17 +14,18 @@ USER_METADATA = re.compile(r"\b(?:user_metadata|raw_user_meta_data)\b")
 
 
 def newly_faulty(
-    project: Project, is_faulty: Callable[[Schema, Table, op.CreatePolicy], object]
+    project: Project, is_faulty: Callable[[Schema, Table, op.CreatePolicy], int]
 ) -> Iterator[tuple[DataApi, Table, op.CreatePolicy, op.Step]]:
-    """The policies with a fault that they did not have in the base, and the step to blame."""
+    """The policies with a fault that they did not have in the base, or had less surely, and the step to blame."""
     for api in project.derive(data_apis_of):
         base, head = api.database.base, api.database.head
         for table in (each for each in head.tables.values() if each.name.schema in {*api.schemas, "storage"}):
             before = base.tables.get(table.original_name)
             for name, (policy, step) in table.policies.items():
                 was_faulty = before and name in before.policies and is_faulty(base, before, before.policies[name].value)
-                if not was_faulty and is_faulty(head, table, policy):
-                    cause = next((each for each in [step, *metadata_functions(head, policy)] if each.new), step)
+                if is_faulty(head, table, policy) > (was_faulty or 0):
+                    causes = [step, *metadata_functions(head, policy), opening_step(step, table.grants)]
+                    cause = next((each for each in causes if each.new), step)
                     if blamed := api.database.blame(cause, table.name):
                         yield api, table, policy, blamed
 

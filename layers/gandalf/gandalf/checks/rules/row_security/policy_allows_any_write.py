@@ -14,11 +14,12 @@ import re
 from collections.abc import Iterator
 
 from gandalf.checks.rules import Category, Location, Message, Project, Scope, Severity, Violation, project_check
+from gandalf.checks.rules.row_security._grants import Exposure, if_granted_by_default
 from gandalf.checks.rules.row_security._policies import newly_faulty
 from gandalf.checks.sql_edits import in_case_of, inserting, replacing
 from gandalf.database import operations as op
 from gandalf.database.related_files import schema_files
-from gandalf.database.schema.model import API_ROLES, Schema, Table
+from gandalf.database.schema.model import API_ROLES, Right, Schema, Table
 from gandalf.database.sql.cursor import Cursor
 from gandalf.report.finding import Edit
 
@@ -29,33 +30,37 @@ _FOR_ALL = re.compile(r"any ?one|every ?one|public|anon|visitor|guest", re.IGNOR
 
 @project_check(Scope.RLS, Category.RLS, Severity.CRITICAL, needs=schema_files)
 def find(project: Project) -> Iterator[Violation]:
-    for api, table, policy, step in newly_faulty(project, _open_writes):
+    for api, table, policy, step in newly_faulty(project, _exposure):
         needs_login = policy.roles & API_ROLES == {"authenticated"}
+        likely = _open_writes(table.grants.likely, policy)
+        explanation = Message(
+            '"{policy}" lets {who} {writes} any row. Policies add up, so a stricter one does not narrow it.',
+            policy=policy.name,
+            who=Message("any signed-in user") if needs_login else Message("anyone with the public key"),
+            writes=", ".join(sorted(likely or _open_writes(table.rights, policy))),
+        )
         yield Violation(
             Location.of_statement(step.span),
             Message("An always-true policy allows any write to {table}", table=table.name),
-            Message(
-                '"{policy}" lets {who} {writes} any row. Policies add up, so a stricter one does not narrow it.',
-                policy=policy.name,
-                who=Message("any signed-in user") if needs_login else Message("anyone with the public key"),
-                writes=", ".join(sorted(_open_writes(api.database.head, table, policy))),
-            ),
+            explanation if likely else if_granted_by_default(explanation),
             Message(
                 "Tie it to the row's owner, as in `(select auth.uid()) = user_id`. If only the server writes, drop the "
                 "policy or limit it `to service_role`: that role is not subject to policies."
             ),
             edits=_narrow(table, policy, step),
-            certain=api.certain and not _may_be_meant(table, policy),
+            certain=api.certain and bool(likely) and not _may_be_meant(table, policy),
         )
 
 
-def _open_writes(_: Schema, table: Table, policy: op.CreatePolicy) -> set[str]:
+def _exposure(_: Schema, table: Table, policy: op.CreatePolicy) -> Exposure:
+    return Exposure.of(_open_writes(table.rights, policy), _open_writes(table.grants.likely, policy))
+
+
+def _open_writes(rights: set[Right], policy: op.CreatePolicy) -> set[str]:
     """An insert is judged by `with check`, or else by `using`. The rows that can be reached, by `using` alone."""
     for_insert, for_others = policy.check or policy.using, policy.using
     conditions = {write: for_insert if write == "insert" else for_others for write in op.WRITES}
-    granted = {
-        right.privilege for right in table.rights if policy.roles & {op.PUBLIC, right.role} or right.role == op.PUBLIC
-    }
+    granted = {right.privilege for right in rights if policy.roles & {op.PUBLIC, right.role} or right.role == op.PUBLIC}
     if policy.restrictive or not policy.roles & API_ROLES:
         return set()
     opened = {write for write, condition in conditions.items() if condition and condition.always_true}
