@@ -49,6 +49,11 @@ def test_one_that_is_closed_guarded_or_harmless_is_fine(sql):
     assert not migrating(sql, after=SECURED).found(CHECK)
 
 
+def test_taking_the_guard_out_of_what_it_calls_stops_there():
+    shipped = SECURED + function(f"perform guard(); {DELETE}") + function("assert auth.uid() = target;", "guard")
+    assert migrating(function("null;", "guard"), after=shipped).stops(CHECK) == [f"{NEW}:1"]
+
+
 def test_a_default_for_one_schema_does_not_take_away_the_right_that_postgresql_gives_everyone():
     shipped = f"{SECURED}alter default privileges in schema public revoke execute on functions from public, anon;"
     assert migrating(function(), after=shipped).stops(CHECK) == [f"{NEW}:1"]

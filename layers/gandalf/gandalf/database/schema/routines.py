@@ -40,6 +40,8 @@ class Behaviour(NamedTuple):
     looks_at_caller: bool
     # Whether it calls something that no migration shows, in the way that one calls a guard.
     may_be_guarded: bool
+    # The bodies that were read to tell.
+    bodies: frozenset[str] = frozenset()
 
 
 class Routines:
@@ -65,7 +67,7 @@ class Routines:
             seen.update(unseen)
         changes = frozenset(name for part in parts for name in part.changes)
         may_be_guarded = bool(bodies) or any(part.may_be_guarded for part in parts)
-        return Behaviour(changes, any(part.looks_at_caller for part in parts), may_be_guarded)
+        return Behaviour(changes, any(part.looks_at_caller for part in parts), may_be_guarded, frozenset(seen))
 
     def _read_body(self, body: str) -> tuple[Behaviour, list[str]]:
         code = without_comments(body)

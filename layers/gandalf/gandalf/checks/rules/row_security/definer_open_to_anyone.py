@@ -54,10 +54,13 @@ def find(project: Project) -> Iterator[Violation]:
     for api in project.derive(data_apis_of):
         now = list(_openings(api, api.database.head))
         before = {_key(each): each for each in _openings(api, api.database.base)} if now else {}
+        rewritten = {function.body: step for function, step in api.database.head.all_functions() if step.new}
         for each in now:
             old = before.get(_key(each))
             is_worse = not old or each.exposure > old.exposure or not each.behaviour.changes <= old.behaviour.changes
             step = api.database.blame(opening_step(each.step, each.grants), each.function.function)
+            if not step and not old:  # what it calls has lost its guard, or gained a write
+                step = next((rewritten.pop(body) for body in sorted(each.behaviour.bodies) if body in rewritten), None)
             if step and (is_worse or each.step.new):
                 yield _violation(each, step, api.certain and is_worse)
 
