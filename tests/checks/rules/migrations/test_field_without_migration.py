@@ -17,8 +17,8 @@ PRISMA = (
 )
 DRIZZLE = (
     "src/db/schema.ts",
-    'import { pgTable } from "drizzle-orm/pg-core";\nexport const notes = pgTable("notes", {\n'
-    '  id: integer("id"), body: text(),\n  FIELD\n});\n',
+    'import { pgTable, date, integer, text, timestamp, varchar } from "drizzle-orm/pg-core";\n'
+    'export const notes = pgTable("notes", {\n  id: integer("id"), body: text(),\n  FIELD\n});\n',
     {"drizzle/0000_a.sql": TABLE, "drizzle/meta/_journal.json": journal({"0000_a": 1})},
 )
 DJANGO = (
@@ -54,6 +54,7 @@ def prisma_sql(sql):
         (PRISMA, 'dueAt DateTime? @map("due_at")', "notes.due_at"),
         (DRIZZLE, 'dueAt: timestamp("due_at").notNull().defaultNow(),', "notes.due_at"),
         (DRIZZLE, "title: varchar({ length: 9 }),", "notes.title"),
+        (DRIZZLE, 'state: stateEnum("state"),', "notes.state"),
         (DJANGO, "name = models.TextField()", "note.name"),
         (DJANGO, "owner = models.ForeignKey(User, on_delete=models.CASCADE)", "note.owner"),
         (SQLALCHEMY, 'due = sa.Column("due_at", sa.Date)', "notes.due_at"),
@@ -106,7 +107,7 @@ def test_a_migration_of_another_name_or_of_nothing_does_not_count():
         adding(PRISMA, "title String?", base={"prisma/migrations/1_a/migration.sql": "create table other (id int);"}),
         adding((*PRISMA[:2], {}), "title String?"),
         adding(DRIZZLE, "dueAt: date(),", writes={"drizzle/0001_b.sql": "alter table notes add due_at date;"}),
-        adding(DRIZZLE, "...timestamps, due: date(DUE),"),
+        adding(DRIZZLE, "...timestamps, due: date(DUE), addedAt: createdAtField(),"),
         adding(DJANGO, "tags = GenericRelation(Tag)\n    small = ImageSpecField()\n    objects = models.Manager()"),
         adding(DJANGO, after="class A(models.Model):\n  a = models.TextField()\n  class Meta:\n    abstract = True\n"),
         adding(DJANGO, after="class A(models.Model):\n  a = models.TextField()\n  class Meta:\n    managed = False\n"),
@@ -144,7 +145,7 @@ def test_a_field_that_the_base_had_is_not_reported():
         adding(
             DRIZZLE, "a: text(),", base={"package.json": '{"build": "drizzle-kit push", "g": "drizzle-kit generate"}'}
         ),
-        adding(DRIZZLE, after='export const users = auth.table("users", { id: uuid() });\n'),
+        adding(DRIZZLE, after='export const users = auth.table("users", { id: text() });\n'),
         adding(SQLMODEL, after="class A(SQLModel, table=True):\n  id: int\n", base={"db.py": "meta.create_all(e)\n"}),
     ],
 )
