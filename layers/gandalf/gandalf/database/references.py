@@ -1,6 +1,7 @@
 """Where code names a table and its columns: Supabase queries, SQL in strings, and ORM models."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -58,8 +59,11 @@ def named_in_sql(sql: str) -> Iterator[tuple[str, str, str]]:
     tables = [match for match in _TABLE_IN_SQL.findall(sql) if match[1].lower() != "set"]
     code = _NOT_COLUMNS.sub(" ", sql)
     aliases = set(re.findall(r'\bas\s+"?(\w+)', sql, re.IGNORECASE))
-    for schema, table, alias in (each for each in tables if each[1] not in own):
-        prefixed = re.findall(rf'\b(?:{table}|{alias or table})"?\."?(\w+)', code)
+    by_prefix = defaultdict[str, set[str]](set)
+    for prefix, column in re.findall(r'\b(\w++)"?\.(?="?(\w+))', code):
+        by_prefix[prefix].add(column)
+    for schema, table, alias in dict.fromkeys(each for each in tables if each[1] not in own):
+        prefixed = by_prefix[table] | by_prefix[alias]
         alone = set(re.findall(r'(?<![\w."])"?(\w++)(?!"?\.)', code)) - aliases if len(tables) == 1 else set()
         yield from ((schema, table, column) for column in ["", *sorted({*prefixed, *alone} - {table})])
 

@@ -39,6 +39,7 @@ _MAY_DEFINE = (*SQL_SUFFIXES, *SOURCE_SUFFIXES, ".prisma", ".go", ".rb", ".php",
 _QUERYING = [f".{method}({quote}" for method in ("from", "from_", "table") for quote in "\"'`"] + ["SELECT ", "select "]
 # The files that are read to see whether the migrations make the project's other tables, and the share that they must.
 _MAX_SAMPLE, _MOSTLY = 40, 0.9
+_MAX_QUOTED_LINES = 40
 _OTHER_STORE = r"(?i)clickhouse|duckdb|bigquery|snowflake|athena|hogql|influx|cosmos|salesforce|analytics_engine"
 
 # By a table's name in lower case, the files and the queries that name it.
@@ -97,14 +98,15 @@ def _judge(project: Project, unmade: _Uses, made: set[str], databases: list[Data
     if shares[False] is None and made and any(map(is_supabase, databases)):
         shares[False] = 1
     elsewhere = _made_elsewhere(new, databases, change)
+    scripts = {path: Script(path, change.texts[path]) for uses in unmade.values() for path, _ in uses}
+    other_stores = {path for path, script in scripts.items() if re.search(_OTHER_STORE, script.text)}
     for name in sorted(new):
         uses = [(path, query) for path, query in unmade[name] if query.schema in schemas]
         if not uses or (share := shares[uses[0][1].is_sql] or 0) <= 0.5:
             continue
         path, query = uses[0]
-        is_other_store = query.is_sql and re.search(_OTHER_STORE, change.texts[path])
-        certain = share >= _MOSTLY and not is_other_store and name not in elsewhere
-        places = [_violation(project, *use, certain) for use in uses]
+        certain = share >= _MOSTLY and not (query.is_sql and path in other_stores) and name not in elsewhere
+        places = [_violation(scripts[path], query, certain) for path, query in uses]
         yield from places[0].with_places(name, places)
 
 
@@ -128,8 +130,8 @@ def _made_elsewhere(names: set[str], databases: list[Database], change: Change) 
     return names & found.union(*(created_in(t) | declared_in(change.base_text(p)) for p, t in change.texts.items()))
 
 
-def _violation(project: Project, path: str, query: Query, certain: bool) -> Violation:
-    span = Script(path, project.change.texts[path]).lines(query.line, query.end_line)
+def _violation(script: Script, query: Query, certain: bool) -> Violation:
+    span = script.lines(query.line, min(query.end_line, query.line + _MAX_QUOTED_LINES))
     return Violation(
         Location.of_statement(span),
         Message("No migration makes the table {name}", name=query.table),
