@@ -48,7 +48,7 @@ def _newly_fails(probe: Probe, comparison: Comparison) -> bool:
     if probe.result is not Result.BROKEN or probe.aim or (old and old.result is Result.BROKEN):
         return False
     if function := comparison.catalog.functions.get(probe.target):
-        return probe.actor is None and (old is not None or function.signature not in comparison.old_catalog.functions)
+        return probe.actor is None
     relation = comparison.catalog.relations[probe.target]
     if not (old or comparison.is_new(probe) or comparison.is_changed(relation)):
         return False

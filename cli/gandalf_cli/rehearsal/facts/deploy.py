@@ -73,7 +73,7 @@ class Deploy:
         answer = self._watched(statement, self._session.run)
         if answer.error and answer.error.code in NEEDS_OWN_TRANSACTION:
             if (leaves := self._leaves_transaction(answer.error, migration)) is not True:
-                self._fail(statement, answer.error, _in_transaction(self._history.tool), certain=leaves is False)
+                self._fail(statement, answer.error, _in_transaction(leaves is False), certain=leaves is False)
             if leaves is False:
                 return False
             answer = self._watched(statement, self._session.run_alone)
@@ -223,9 +223,9 @@ _ON_REAL_ROWS = Wording(
 )
 
 
-def _in_transaction(tool: Tool) -> Wording:
+def _in_transaction(certain: bool) -> Wording:
     return Wording(
-        _FAILS if tool is not Tool.SUPABASE else _MAY_FAIL,
+        _FAILS if certain else _MAY_FAIL,
         Message("It runs inside a transaction, its own or its tool's, where PostgreSQL does not allow it."),
         Message("Move it to a migration of its own. With Drizzle, which wraps a whole deploy, ship it later."),
     )

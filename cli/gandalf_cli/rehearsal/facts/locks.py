@@ -86,6 +86,8 @@ class LockWatch:
         return self._locks[at.path, oid]
 
     def _add(self, kind: FactKind, statement: Statement, lock: Lock, wording: Wording) -> None:
+        if any((each.path, each.subject, each.fix) == (statement.path, lock.table, wording.fix) for each in self.facts):
+            return
         name = next(each.sql for each in self._tables.values() if each.label == lock.table)
         mode = next(own for own, spelt in _MODES.items() if spelt == lock.mode)
         is_rewrite = kind is FactKind.TABLE_REWRITE

@@ -4,23 +4,25 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 from gandalf.change.rehearsal import Action, Actor
 from gandalf_cli.rehearsal.data.catalog import Catalog, Column, Function, Relation
 from gandalf_cli.rehearsal.data.rows import Rows
 from gandalf_cli.rehearsal.data.values import NEWCOMER, OWNER, compared_with, invent, is_id, is_text
-from gandalf_cli.rehearsal.engine.connection import Connection, attempt, literal, records
+from gandalf_cli.rehearsal.engine.connection import Connection, attempt, literal, value
 from gandalf_cli.rehearsal.probes.tables import Run
-from gandalf_cli.rehearsal.probes.trials import OUTSIDERS, ROLE_OF, Probe, Reach, Result, Trial, Tried
+from gandalf_cli.rehearsal.probes.trials import OUTSIDERS, ROLE_OF, Probe, Reach, Result, Trial
 
 REQUESTS, VAULT = "net.http_request_queue", "vault.secrets"
 # The engine cannot interrupt a statement, so a call that may never end would fail every rehearsal.
 _MAY_NOT_END = re.compile(r"(?i)\bwhile\b|pg_sleep|\brecursive\b|(?:;|\bbegin|\bthen|\belse|>>)\s*loop\b")
 # An outsider may know a user's id, name or address, and not this.
-_UNGUESSABLE = re.compile(r"(?i)token|secret|code|hash|password|nonce|signature|(?:^|_)(?:key|pin|otp)$")
+_UNGUESSABLE = re.compile(r"(?i)token|secret|code|hash|password|nonce|signature|(?:^|_)(?:key|pin|otp)(?:_|$)")
 # The stranger here has only what signing up makes, so that no invented row makes an admin of them.
 _USER_OF = {Actor.ANON: None, Actor.STRANGER: NEWCOMER}
-_SHOWN = "gandalf.shown"
+_AFFIXES = r"^(?:p|in|arg|target|input|new|v)?_|_(?:param|input|arg)$"
+_KEEPING = "select set_config('gandalf.shown', left(string_agg(row(r.*)::text, ' '), 50000), true) from ({statement}) r"
 
 
 class CodeProber:
@@ -53,115 +55,116 @@ class CodeProber:
 
     def probe_function(self, function: Function) -> Iterator[Probe]:
         code = self._catalog.with_callees(function.body)
-        sources = self._catalog.sources_of(code)
-        arguments = ", ".join(
-            f"{literal(self._argument(each, code, sources))}::{each.type}" for each in function.arguments
-        )
-        call = f"select * from {function.sql}({arguments})"
+        sources, ends = self._catalog.sources_of(code), not _MAY_NOT_END.search(code)
+        calls = list(dict.fromkeys(self._call(function, code, sources, as_is) for as_is in (True, False)))
         for actor in OUTSIDERS if function.definer else ():
             probe = Probe(function.signature, function.label, actor, Action.CALL, Result.NOT_GRANTED)
             if ROLE_OF[actor] in function.callers:
-                probe = replace(probe, result=Result.UNKNOWN, trial=Trial(call).by(_USER_OF[actor]))
-                probe = probe if _MAY_NOT_END.search(code) else self._watch(probe, call, function.name, sources)
+                probe = replace(probe, result=Result.UNKNOWN, trial=Trial(calls[0]).by(_USER_OF[actor]))
+                tries = [self._watch(probe, call, function.name, sources) for call in calls if ends]
+                probe = max(tries, key=lambda each: (each.is_allowed, each.effect is not Action.READ), default=probe)
             yield probe
         # PostgreSQL looks into a PL/pgSQL body only when it runs. SQL that is built from invented arguments is no test.
-        if function.language == "plpgsql" and not _MAY_NOT_END.search(code) and not re.search(r"(?i)\bexecute\b", code):
-            trial = Trial(call, login=Trial("").by(OWNER).login[1:], verify="select 1")
-            tried = self._run(trial, "")
-            result = tried.result if tried.result is Result.BROKEN else Result.UNKNOWN
-            yield Probe(function.signature, function.label, None, Action.CALL, result, trial, tried.said)
+        if function.language == "plpgsql" and ends and not re.search(r"(?i)\bexecute\b", code):
+            trial = Trial(calls[0], login=Trial("").by(OWNER).login[1:], verify="select 1")
+            if (tried := self._run(trial, "")).result is Result.BROKEN:
+                yield Probe(function.signature, function.label, None, Action.CALL, tried.result, trial, tried.said)
 
-    def _argument(self, argument: Column, code: str, sources: list[Relation]) -> str | None:
-        """It names the owner's row, as far as an outsider could."""
-        name = re.sub(r"^(?:p|in|arg|target|input|v)?_|_(?:param|input|arg)$", "", argument.name.lower())
-        if _UNGUESSABLE.search(name):
-            return invent(argument, NEWCOMER)
-        if argument.base_type == "_uuid":
-            return f"{{{OWNER.id}}}"
-        if argument.category == "N" and re.search("offset|skip|threshold", name):
-            return "0"
-        rows = filter(None, (self._rows.of(table, OWNER) for table in sources))
-        known = next((row.values[name] for row in rows if row.values.get(name)), None) if is_text(argument) else None
-        listed = compared_with(argument.name, code) if argument.name and is_text(argument) else []
-        as_column = argument.model_copy(update={"name": name or "id"})
-        return next(iter(listed), None) or (None if is_id(as_column) else known) or invent(as_column, OWNER)
+    def _call(self, function: Function, code: str, sources: list[Relation], as_is: bool) -> str:
+        """Its arguments name the owner's row, as far as an outsider could. Unless `as_is`, their texts are new ones."""
+
+        def value_of(argument: Column) -> str | None:
+            name = re.sub(_AFFIXES, "", argument.name.lower()) or "id"
+            column = argument.model_copy(update={"name": name, "unique": not as_is and argument.number == 1})
+            if _UNGUESSABLE.search(name):
+                return invent(column, NEWCOMER)
+            if argument.base_type == "_uuid":
+                return f"{{{OWNER.id}}}"
+            if argument.category == "N" and re.search("offset|skip|threshold", name):
+                return "0"
+            if not is_text(column) or is_id(column):
+                return invent(column, OWNER) if as_is or column.category != "B" else "true"
+            rows = filter(None, (self._rows.of(table, OWNER) for table in sources))
+            held = [row.values[name] for row in rows if row.values.get(name) and (as_is or argument.number == 1)]
+            allowed = [each for table in sources for c in table.columns if c.name == name for each in table.listed(c)]
+            return next(
+                iter([*compared_with(argument.name or name, code), *held, *allowed[::-1]]), invent(column, OWNER)
+            )
+
+        arguments = ", ".join(f"{literal(value_of(each))}::{each.type}" for each in function.arguments)
+        return f"select * from {function.sql}({arguments})"
 
     def _watch(self, probe: Probe, statement: str, name: str, sources: list[Relation]) -> Probe:
         assert probe.actor
-        shown = Trial(statement).by(_USER_OF[probe.actor])
+        plain, state = Trial(statement).by(_USER_OF[probe.actor]), _state_of(sources)
         if statement.startswith("select"):
-            statement = f"select set_config('{_SHOWN}', left(string_agg(row(r.*)::text, ' '), 50000), true) from ({statement}) r"
-        state = self._state(sources)
-        watched = replace(
-            shown, statement=statement, verify=f"select json_build_array(current_setting('{_SHOWN}', true), {state})"
-        )
-        tried = self._run(watched, name)
+            statement = _KEEPING.format(statement=statement)
+        verify = f"select json_build_array(current_setting('gandalf.shown', true), {state})"
+        tried = self._run(replace(plain, statement=statement, verify=verify), name)
+        probe = replace(probe, result=tried.result, trial=plain, answer=tried.said)
         if tried.error or not tried.value:
-            return replace(probe, result=tried.result, trial=shown, answer=tried.said)
-        text, after = json.loads(tried.value)
-        before = records(self._connection, f"select {state} as state")[0]["state"]
-        probe = replace(probe, trial=shown, result=Result.DENIED)
-        return self._changed(probe, sources, before, after) or self._showed(probe, sources, text or "", tried)
+            return probe
+        shown, after = json.loads(tried.value)
+        before = json.loads(value(self._connection, f"select {state}"))
+        return self._changed(probe, sources, before, after) or self._showed(probe, sources, shown or "")
 
-    def _state(self, sources: list[Relation]) -> str:
-        """The owner's rows in each of them, and last the requests that have left the database."""
-        own = "(select json_agg(to_jsonb(r)) from {} r where row(r.*)::text ~ " + literal(OWNER.pattern) + ")"
-        parts = [own.replace("{}", each.sql, 1) for each in sources]
-        return f"array_to_json(array[{', '.join([*parts, f'(select json_agg(method) from {REQUESTS})'])}])"
-
-    def _changed(
-        self, probe: Probe, sources: list[Relation], before: list[object], after: list[object]
-    ) -> Probe | None:
-        effects: dict[Action, list[str]] = {Action.DELETE: [], Action.UPDATE: [], Action.INSERT: []}
-        for table, old, new in zip(sources, before, after, strict=False):
-            if old != new and (found := _effect(table, old or [], new or [])):  # type: ignore[arg-type]
-                effects[found[0]] += [] if (probe.actor, table.sql, found[0]) in self._allowed else found[1]
+    def _changed(self, probe: Probe, sources: list[Relation], before: list[Any], after: list[Any]) -> Probe | None:
+        """The gravest of the changes that the caller could not have made directly."""
+        changes = [
+            change
+            for table, old, new in zip(sources, before, after, strict=False)
+            if (change := _compare(table, old or [], new or [])) and not self._can(probe, table, change.effect)
+        ]
         if before[-1] != after[-1]:
-            effects[Action.DELETE if "DELETE" in str(after[-1]) else Action.INSERT].append(REQUESTS)
-        for effect, columns in effects.items():
-            if columns:
-                said = f"{effect.upper()} {', '.join(columns)}"
-                return replace(
-                    probe, result=Result.ALLOWED, reach=Reach.EVERYONE, effect=effect, columns=columns, answer=said
-                )
-        return None
+            effect = Action.DELETE if after[-1][-1] == "DELETE" else Action.INSERT
+            changes.append(_Change(effect, [REQUESTS], f"a request was sent: {after[-1][-1]}"))
+        if not changes:
+            return None
+        effect = max((each.effect for each in changes), key=list(Action).index)
+        gravest = [each for each in changes if each.effect is effect]
+        columns, said = [name for each in gravest for name in each.columns], "; ".join(each.said for each in gravest)
+        return replace(probe, reach=Reach.EVERYONE, effect=effect, columns=columns, answer=said)
 
-    def _showed(self, probe: Probe, sources: list[Relation], text: str, tried: Tried) -> Probe:
-        readable = {
-            name
-            for each in sources
-            if (p := self._allowed.get((probe.actor, each.sql, Action.READ)))
-            for name in p.columns
-        }
-        closed = [each for each in sources if (probe.actor, each.sql, Action.READ) not in self._allowed]
-        columns = [self._marks[mark] for mark in re.findall(rf"{OWNER.name}[0-9a-f]{{5}}", text) if mark in self._marks]
+    def _showed(self, probe: Probe, sources: list[Relation], text: str) -> Probe:
+        reads = [self._can(probe, each, Action.READ) for each in sources]
+        readable = {name for read in reads if read for name in read.columns}
+        shown = {self._marks.get(mark): mark for mark in re.findall(rf"{OWNER.name}[0-9a-f]{{5}}", text)}
         emails = [f"{t.label}.{c.name}" for t in sources for c in t.columns if invent(c, OWNER) == OWNER.email]
-        columns += emails[:1] if OWNER.email in text and readable.isdisjoint(emails) else []
-        columns = [each for each in dict.fromkeys(columns) if each not in readable]
-        if (
-            not columns
-            and probe.action is Action.READ
-            and len(closed) == len(sources)
-            and re.search(OWNER.pattern, text)
-        ):
-            columns = [each.label for each in closed]
-        if columns:
-            said = f"returns {', '.join(columns)}"
-            return replace(
-                probe, result=Result.ALLOWED, reach=Reach.EVERYONE, effect=Action.READ, columns=columns, answer=said
-            )
-        # The owner's row may just not be among those that it shows.
-        is_untried = closed and (
-            probe.action is Action.CALL or not self._catalog.relations[probe.target].runs_as_caller
-        )
-        return replace(probe, result=Result.UNKNOWN if is_untried else Result.DENIED, answer="SELECT 1")
+        if OWNER.email in text and emails and readable.isdisjoint(emails):
+            shown[emails[0]] = OWNER.email
+        hidden = {name: mark for name, mark in shown.items() if name and name not in readable}
+        if not hidden and probe.action is Action.READ and not any(reads) and (found := re.search(OWNER.pattern, text)):
+            hidden = {each.label: found[0].strip("(,)") for each in sources}
+        if hidden:
+            said = "returned " + ", ".join(f"'{mark}' of {name}" for name, mark in list(hidden.items())[:3])
+            return replace(probe, reach=Reach.EVERYONE, effect=Action.READ, columns=list(hidden), answer=said)
+        # It passes by the policies, and the owner's row may just not be among those that it shows.
+        bypasses = probe.action is Action.CALL or not self._catalog.relations[probe.target].runs_as_caller
+        return replace(probe, result=Result.UNKNOWN if bypasses and not all(reads) else Result.DENIED, answer="")
+
+    def _can(self, probe: Probe, table: Relation, action: Action) -> Probe | None:
+        return self._allowed.get((probe.actor, table.sql, action))
 
 
-def _effect(
-    table: Relation, old: list[dict[str, object]], new: list[dict[str, object]]
-) -> tuple[Action, list[str]] | None:
+class _Change(NamedTuple):
+    effect: Action
+    columns: list[str]
+    said: str
+
+
+def _state_of(sources: list[Relation]) -> str:
+    """The owner's rows in each of them, and last the requests that have left the database."""
+    own = f"where row(r.*)::text ~ {literal(OWNER.pattern)}"
+    parts = [f"(select json_agg(to_jsonb(r.*)) from {each.sql} r {own})" for each in sources]
+    return f"array_to_json(array[{', '.join([*parts, f'(select json_agg(method) from {REQUESTS})'])}])"
+
+
+def _compare(table: Relation, old: list[dict[str, Any]], new: list[dict[str, Any]]) -> _Change | None:
     if len(new) != len(old):
-        return Action.DELETE if len(new) < len(old) else Action.INSERT, [table.label]
+        said = f"the owner's rows in {table.label}: {len(old)} before, {len(new)} after"
+        return _Change(Action.DELETE if len(new) < len(old) else Action.INSERT, [table.label], said)
     gone, come = [row for row in old if row not in new], [row for row in new if row not in old]
-    changed = [name for name in gone[0] if gone[0][name] != come[0][name]] if gone and come else []
-    return (Action.UPDATE, [f"{table.label}.{name}" for name in changed]) if changed else None
+    if not (gone and come):
+        return None
+    changed = [f"{table.label}.{name}" for name in gone[0] if gone[0][name] != come[0].get(name)]
+    return _Change(Action.UPDATE, changed, f"the owner's row changed in {', '.join(changed)}")

@@ -52,6 +52,7 @@ class Survey:
             table = self.catalog.relations[name]
             self.probes += prober.probe_as_server()
             self.probes += prober.probe() if self.is_served(table) else self._probe_recursion(table)
+        self.probes += self._compile_functions()
         if self._is_supabase:
             self.probes += list(self._probe_joining(probers))
             self.probes += list(self._probe_storage())
@@ -85,6 +86,13 @@ class Survey:
         own = partial(asking.format, pattern=literal(NEWCOMER.pattern))
         asked = " union all ".join(own(name=literal(each.sql), table=each.sql) for each in self.catalog.tables)
         self._made_at_sign_up = {each["name"] for each in records(self._connection, asked)} if asked else set()
+
+    def _compile_functions(self) -> Iterator[Probe]:
+        """With `check_function_bodies` off, as in a dump, PostgreSQL stores a body unread."""
+        for function in (each for each in self.catalog.functions.values() if each.language == "plpgsql"):
+            trial = Trial(f"select plpgsql_validator({literal(function.signature)}::regprocedure)")
+            if (tried := self.run(trial, "")).result is Result.BROKEN:
+                yield Probe(function.signature, function.label, None, Action.CALL, tried.result, trial, tried.said)
 
     def _probe_recursion(self, table: Relation) -> Iterator[Probe]:
         """With no API, the application's role is unknown. A policy that reads its own table fails for any."""
