@@ -4,14 +4,32 @@ import re
 
 import pytest
 
+from gandalf.change.rehearsal import FactKind
 from gandalf.checks.catalogue import all_checks
-from tests.support.changes import found, random_text
+from tests.support import changes
+from tests.support.changes import random_text
+from tests.support.projects import Commit
 
 SYNTAX = (
     "the docstring must end with an example: the line 'In `path`:', then code with a margin of four columns, "
     "in which - marks a line of the faulty code only and + one of the corrected code only"
 )
-each_check = pytest.mark.parametrize("check", all_checks(), ids=lambda check: check.name)
+each_check = pytest.mark.parametrize(
+    "check",
+    [
+        pytest.param(each, marks=[pytest.mark.slow] * (each.name in set(FactKind)), id=each.name)
+        for each in all_checks()
+    ],
+)
+
+
+def found(name, head, base):
+    if name not in set(FactKind):
+        return changes.found(name, head, base)
+    from tests.support.postgres import Rehearsed
+
+    rehearsed = Rehearsed(Commit(base, head))
+    return [each for each in rehearsed.report.findings if each.source == f"check:{name}"]
 
 
 def with_keys(files):

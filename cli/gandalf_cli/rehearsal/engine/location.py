@@ -11,7 +11,7 @@ from gandalf.translations import Message
 from gandalf_cli.rehearsal.engine.connection import EngineError
 
 SOURCE = Path(__file__).parent
-FILES = ("package.json", "package-lock.json", "server.mjs")
+FILES = ("package.json", "package-lock.json", "offline.mjs", "server.mjs")
 # The first with a permission model.
 OLDEST_NODE = 20
 

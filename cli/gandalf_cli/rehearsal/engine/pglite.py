@@ -33,9 +33,9 @@ class PGlite:
     """It ignores `statement_timeout`, so it is killed at the deadline."""
 
     def __init__(self, installation: Installation, snapshot: Path | None, deadline: Deadline) -> None:
-        self._deadline = deadline
+        self._deadline, given = deadline, [snapshot.resolve()] if snapshot else []
         self._process = subprocess.Popen(
-            _command(installation, snapshot),
+            [*confined_node(installation, *given), installation.folder / "server.mjs", str(MAX_MEGABYTES), *given],
             cwd=installation.folder,
             env={},
             stdin=subprocess.PIPE,
@@ -118,12 +118,12 @@ def make_empty_database(installation: Installation) -> bytes:
         return engine.snapshot()
 
 
-def _command(installation: Installation, snapshot: Path | None) -> list[str]:
-    node, given = installation.node, [snapshot.resolve()] if snapshot else []
+def confined_node(installation: Installation, *readable: Path) -> list[str]:
+    node = installation.node
     return [
         node.program,
         "--permission" if node.version >= (22, 13) else "--experimental-permission",
-        *(f"--allow-fs-read={path}" for path in (installation.folder / "*", *given)),
+        *(f"--allow-fs-read={path}" for path in (installation.folder / "*", *readable)),
         # A superuser can load a library of its own making, and such a library can carry JavaScript.
         "--disallow-code-generation-from-strings",
         f"--wasm-max-mem-pages={MAX_MEGABYTES // 2 * 2**20 // _WASM_PAGE}",
@@ -131,9 +131,6 @@ def _command(installation: Installation, snapshot: Path | None) -> list[str]:
         "--stack-size=7000",
         # A rehearsal is over before optimising would pay.
         "--liftoff-only",
-        str(installation.folder / "server.mjs"),
-        str(MAX_MEGABYTES),
-        *map(str, given),
     ]
 
 

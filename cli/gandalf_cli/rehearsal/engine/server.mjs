@@ -1,8 +1,7 @@
 // Serves one PGlite database over standard input and output: a line of JSON in, a line of JSON out.
 // Arguments: the most memory in MB, and the snapshot to start from, if any.
-import dgram from "node:dgram";
+import "./offline.mjs";
 import fs from "node:fs";
-import net from "node:net";
 import readline from "node:readline";
 import { PGlite, protocol } from "@electric-sql/pglite";
 import { vector } from "@electric-sql/pglite-pgvector";
@@ -15,13 +14,6 @@ const CONTRIB = `bloom btree_gin btree_gist citext cube dict_int earthdistance f
   moddatetime pg_trgm pgcrypto seg tablefunc tcn tsm_system_rows tsm_system_time unaccent uuid_ossp`.split(/\s+/);
 
 const [maxMegabytes, snapshot] = process.argv.slice(2);
-
-// Node's permissions cover the network only since version 25.
-const refuse = () => {
-  throw new Error("a rehearsal has no network");
-};
-net.Socket.prototype.connect = net.Server.prototype.listen = dgram.Socket.prototype.bind = refuse;
-for (const name of ["fetch", "WebSocket"]) Object.defineProperty(globalThis, name, { value: refuse });
 
 const extensions = { vector };
 for (const name of CONTRIB) extensions[name] = (await import(`@electric-sql/pglite/contrib/${name}`))[name];

@@ -47,7 +47,7 @@ def _newly_fails(probe: Probe, comparison: Comparison) -> bool:
         return bool(old and old.is_allowed)
     if probe.result is not Result.BROKEN or probe.aim or (old and old.result is Result.BROKEN):
         return False
-    if function := comparison.catalog.functions.get(probe.target):
+    if probe.target in comparison.catalog.functions:
         return probe.actor is None
     relation = comparison.catalog.relations[probe.target]
     if not (old or comparison.is_new(probe) or comparison.is_changed(relation)):

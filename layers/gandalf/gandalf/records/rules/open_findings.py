@@ -78,7 +78,7 @@ class CombinedFindings:
     def _add_shipped(self, known: KnownFinding, finding: Finding) -> bool:
         """Returns whether it counts."""
         saw_as_much = known.bare or self._change.bundle.paths is not None
-        saw_as_much = saw_as_much and not _awaits_rehearsal(finding, self._change.bundle.rehearsals)
+        saw_as_much = saw_as_much and not awaits_rehearsal(finding, self._change.bundle.rehearsals)
         if not _is_looked_for(finding, self._change.settings):
             self.unchecked += [] if self._is_dismissed(finding) else [finding]
         elif finding.source != MODEL_SOURCE and self._assessment.checked and saw_as_much:
@@ -135,7 +135,7 @@ def _known_wins(again: Finding, known: Finding, ships: bool) -> bool:
     return not ships or (again.fingerprint, again.severity) != (known.fingerprint, known.severity)
 
 
-def _awaits_rehearsal(finding: Finding, rehearsals: list[Rehearsal]) -> bool:
+def awaits_rehearsal(finding: Finding, rehearsals: list[Rehearsal]) -> bool:
     """What a rehearsal found, only another that gets as far can clear."""
     if finding.source.removeprefix("check:") not in set(FactKind):
         return False

@@ -10,7 +10,7 @@ from gandalf.change.priority.classifier import Review
 from gandalf.change.priority.ranking import Priority
 from gandalf.records.rules.counting import list_first_raised
 from gandalf.records.rules.decisions import REASON_PLACEHOLDER, file_digest, find_dismissal, waives
-from gandalf.records.rules.open_findings import CombinedFindings
+from gandalf.records.rules.open_findings import CombinedFindings, awaits_rehearsal
 from gandalf.records.rules.tracker import Tracker
 from gandalf.records.state import State, Waiver
 from gandalf.report.assessment import Assessment, list_coverage
@@ -33,6 +33,7 @@ from gandalf.translations import Message, Translator
 _BARE_DIFF = Message(
     "A bare diff was audited: the rest of its files, their callers and earlier migrations were not seen."
 )
+_UNREHEARSED = Message("What a rehearsal found stays open until another gets as far without it: add --rehearse.")
 
 
 def conclude(report_id: str, tracker: Tracker, assessment: Assessment, mends: Sequence[Mend] = ()) -> Report:
@@ -63,6 +64,7 @@ def conclude(report_id: str, tracker: Tracker, assessment: Assessment, mends: Se
     notes = [*bundle.notes, *([_BARE_DIFF] if bundle.paths is None else []), *assessment.notes]
     notes += dict.fromkeys(map(_note_unconfirmed, combined.unconfirmed))
     notes += dict.fromkeys(_note_undescribed(each) for each in stopping if each.carried_from and not each.explanation)
+    notes += [_UNREHEARSED] * any(each.carried_from and awaits_rehearsal(each, bundle.rehearsals) for each in stopping)
     for waiver in state.waivers:
         would_help = any(covers(waiver, each) for each in stopping if not for_findings[each.fingerprint])
         if would_help or any(waives_file(waiver, path) for path in unreviewed if not for_files[path]):

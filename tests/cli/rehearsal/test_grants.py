@@ -1,0 +1,44 @@
+"""Supabase's default grants, what a project declares, and facts in the place of guesses."""
+
+from gandalf.audit import audit
+from tests.support.changes import dismissing, make_run
+from tests.support.postgres import Rehearsed
+from tests.support.projects import Commit
+
+TABLES = """create table jobs (id int primary key, user_id uuid);
+grant all on jobs to service_role;
+create table notes (id int primary key, user_id uuid);
+create table tags (id int primary key, user_id uuid); alter table tags enable row level security;
+create policy "Own" on tags for select to authenticated using (user_id = auth.uid());
+"""
+
+
+def rehearsed(sql, settings=""):
+    return Rehearsed(Commit({}, {"supabase/migrations/20261201000000_a.sql": sql}), settings)
+
+
+def test_where_default_grants_are_unknown_an_explicit_grant_is_taken_at_its_word():
+    unknown = rehearsed(TABLES)
+    assert unknown.facts == [("stranger_writes", 1, False), ("stranger_writes", 3, True)]
+    assert "database.default_grants" in " ".join(unknown.record.unknown)
+
+
+def test_without_default_grants_a_policy_needs_a_grant():
+    assert rehearsed(TABLES, "[database]\ndefault_grants = false").stops == [("owner_refused", 5)]
+
+
+def test_a_project_declares_what_is_meant():
+    sql = """create table wiki (id int primary key, user_id uuid, token text); alter table wiki enable row level security;
+    create policy "Staff" on wiki to authenticated using (true);
+    create table board (id int primary key, user_id uuid); alter table board enable row level security;
+    create policy "Anyone" on board using (true);"""
+    declared = rehearsed(sql, '[database]\nshared = ["wiki", "board"]\npublic = ["board"]\ndefault_grants = true')
+    assert [each.line for each in declared.report.stopping] == [4]
+    assert ("wiki", "stranger") in {(each.subject, each.actor) for each in declared.record.access}
+
+
+def test_a_guess_that_is_borne_out_keeps_its_fingerprint_and_its_correction():
+    both = rehearsed("create table notes (id int primary key, user_id uuid);", "[database]\ndefault_grants = true")
+    (guess,), (proved,) = both.commit.found("table_without_rls"), both.report.findings
+    assert (proved.fingerprint, proved.edits, proved.proof.answer) == (guess.fingerprint, guess.edits, "UPDATE 1")
+    assert audit(both.change(), make_run(), dismissing(guess)).passed
