@@ -1,7 +1,6 @@
 """The database as the base leaves it, filled and probed. It is kept, since audits often share their base."""
 
 import hashlib
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -13,10 +12,11 @@ import gandalf.database
 from gandalf.settings import Settings
 from gandalf_cli.rehearsal.data.catalog import Catalog, read_catalog
 from gandalf_cli.rehearsal.data.rows import fill
+from gandalf_cli.rehearsal.data.values import OWNER
 from gandalf_cli.rehearsal.engine.connection import execute
 from gandalf_cli.rehearsal.engine.location import cache_folder
 from gandalf_cli.rehearsal.facts.advice import Advice, read_advice
-from gandalf_cli.rehearsal.migrations.history import History, Migration
+from gandalf_cli.rehearsal.migrations.history import History
 from gandalf_cli.rehearsal.migrations.platform import Gaps
 from gandalf_cli.rehearsal.migrations.session import Session
 from gandalf_cli.rehearsal.probes.survey import Survey
@@ -33,19 +33,22 @@ class Shipped:
     catalog: Catalog
     probes: list[Probe]
     advice: list[Advice]
+    # The tables that no row could be invented for.
+    unfilled: list[str]
 
 
-def build_shipped(session: Session, migrations: Sequence[Migration]) -> Shipped:
+def build_shipped(session: Session) -> Shipped:
     connection, history = session.connection, session.history
     session.make_platform()
-    session.run_shipped(migrations)
+    session.run_shipped(history.base, strictly=history.edited)
     catalog = read_catalog(connection, history.is_supabase)
     advice = read_advice(connection, history.served)
     probes = Survey(connection, catalog, session.gaps, history.served).take()
     execute(connection, "rollback; begin")
-    fill(connection, catalog, history.is_supabase)
+    rows = fill(connection, catalog, history.is_supabase)
     execute(connection, "commit")
-    return Shipped(session.gaps, catalog, probes, advice)
+    unfilled = [each.name for each in catalog.tables if not rows.of(each, OWNER)]
+    return Shipped(session.gaps, catalog, probes, advice, unfilled)
 
 
 class ShippedCache:
@@ -59,7 +62,7 @@ class ShippedCache:
             history.api_config,
             settings.database.default_grants,
         ]
-        key = hashlib.sha256(repr([*parts, history.base]).encode(errors="replace")).hexdigest()
+        key = hashlib.sha256(repr([*parts, history.base, sorted(history.edited)]).encode(errors="replace")).hexdigest()
         self.snapshot, self._record = folder / f"{key}.tar", folder / f"{key}.json"
 
     def load(self) -> Shipped | None:

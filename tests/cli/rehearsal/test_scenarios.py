@@ -3,6 +3,8 @@
 import pytest
 
 from gandalf.report.formats import ReportFormat, render
+from gandalf_cli.rehearsal.data.catalog import read_catalog
+from gandalf_cli.rehearsal.data.rows import remove_rows
 from tests.support.postgres import NativePostgres
 from tests.test_translations import ENGLISH
 
@@ -64,7 +66,9 @@ def test_a_native_postgresql_gives_the_same_answers(scenario, native, name):
     assert theirs.model_dump(exclude={"engine"}) == ours.model_dump(exclude={"engine"})
 
     # And each finding's SQL gets its answer there, on the database that the migrations have left.
-    native.run("rollback")
+    native.run("rollback; begin")
+    remove_rows(native, read_catalog(native, is_supabase=True).relations.values())
+    native.run("commit")
     for fact in (each for each in ours.facts if each.certain and name == "holes"):
         answer = native.run(fact.reproduce.removesuffix("rollback;"))
         native.run("rollback")

@@ -179,7 +179,15 @@ class Catalog(_Entry):
         return list(found.values())
 
     def is_owned(self, table: Relation) -> bool:
-        return any(self.user_columns(each) or self.lists_users(each.sql) for each in (table, *self.ancestors(table)))
+        """Whether its rows are a user's or a team's."""
+        lineage = (table, *self.ancestors(table))
+        return any(self.user_columns(each) or self.lists_users(each.sql) or each.sql in self.teams for each in lineage)
+
+    @cached_property
+    def teams(self) -> set[str]:
+        """The tables that have members, whom the policies ask about."""
+        members = (each for each in self.consulted_by(self.access_code) if each.is_table and self.user_columns(each))
+        return {team.sql for each in members for team in self.parents(each) if not self.lists_users(team.sql)}
 
     def with_callees(self, code: str) -> str:
         """The code, and that of each of the project's functions that it calls, however indirectly."""

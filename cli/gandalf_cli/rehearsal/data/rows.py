@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import islice, product
 
-from gandalf_cli.rehearsal.data.catalog import OBJECTS, USERS, Catalog, Relation
+from gandalf_cli.rehearsal.data.catalog import OBJECTS, USERS, Catalog, Constraint, Relation
 from gandalf_cli.rehearsal.data.values import (
     FRIEND,
     OWNER,
@@ -22,11 +22,11 @@ from gandalf_cli.rehearsal.data.values import (
     is_text,
     lowest_rank,
 )
-from gandalf_cli.rehearsal.engine.connection import Connection, Notice, attempt, execute, literal, records
+from gandalf_cli.rehearsal.engine.connection import Connection, attempt, execute, literal, records
 
 WITHOUT_TRIGGERS = "set local session_replication_role = replica"
 WITH_TRIGGERS = "set local session_replication_role = origin"
-_MAX_TRIES = 60
+_MAX_TRIES, _MAX_COMBINATIONS = 80, 5000
 _RANK = re.compile(r"(?i)\w*role|permission(?:_level)?|access(?:_level)?")
 
 Values = dict[str, str | None]
@@ -179,35 +179,36 @@ class _Filler:
 
     def _insert(self, row: Row, user: User) -> Row | None:
         """Each check that refuses the row is tried with other values in its columns."""
-        tried: dict[str, Iterator[Row]] = {}
+        variants: dict[str, Iterator[Values]] = {}
+        refusing = ""
         for _ in range(_MAX_TRIES):
             if not (error := attempt(self._connection, row.insert()).error):
                 return row
-            if error.constraint not in tried:
-                tried[error.constraint] = self._variants(row, user, error)
-            if variant := next(tried[error.constraint], None):
-                row = variant
-            elif not (self._forcing and self._drop_check(row.table, error)):
+            check = next((each for each in row.table.checks if each.name == error.constraint), None)
+            refusing = check.name if check else refusing
+            if refusing not in variants:
+                variants[refusing] = _variants(row, user, check)
+            if (changes := next(variants[refusing], None)) is not None:
+                row = row.but(changes)
+            elif not (self._forcing and check and self._drop(row.table, check)):
                 return None
         return None
 
-    def _variants(self, row: Row, user: User, error: Notice) -> Iterator[Row]:
-        table = row.table
-        check = next((each for each in table.checks if each.name == error.constraint), None)
-        if not check:
-            yield Row(table, {name: each for name, each in row.values.items() if table.column(name).required})
-            return
-        columns = [column for name in check.columns if not (column := table.column(name)).generated]
-        choices = [
-            [row.values.get(c.name) or invent(c, user, table.label), *alternatives(c, user, check.definition)]
-            for c in columns
-        ]
-        picks = sorted(islice(product(*(range(len(each)) for each in choices)), 5000), key=sum)
-        for pick in picks[: _MAX_TRIES // 2]:
-            yield row.but({c.name: values[index] for c, values, index in zip(columns, choices, pick, strict=True)})
+    def _drop(self, table: Relation, check: Constraint) -> bool:
+        return not attempt(self._connection, f"alter table {table.sql} drop constraint {check.sql}").error
 
-    def _drop_check(self, table: Relation, error: Notice) -> bool:
-        check = next((each for each in table.checks if each.name == error.constraint), None)
-        return bool(
-            check and not attempt(self._connection, f"alter table {table.sql} drop constraint {check.sql}").error
-        )
+
+def _variants(row: Row, user: User, check: Constraint | None) -> Iterator[Values]:
+    """The smallest changes come first. Where no check is named, as with a domain's, what is optional is left empty."""
+    table = row.table
+    if not check:
+        yield {name: None for name in row.values if not table.column(name).required}
+        return
+    columns = [column for name in check.columns if not (column := table.column(name)).generated]
+    choices = [
+        [row.values.get(each.name) or invent(each, user, table.label), *alternatives(each, user, check.definition)]
+        for each in columns
+    ]
+    picks = sorted(islice(product(*(range(len(each)) for each in choices)), _MAX_COMBINATIONS), key=sum)
+    for pick in picks[: _MAX_TRIES // 2]:
+        yield {column.name: values[index] for column, values, index in zip(columns, choices, pick, strict=True)}

@@ -60,7 +60,7 @@ _ADVICE = {
         "select table_name, is_nullable from information_schema.columns where column_name = {name};",
     ),
 }
-_OPENINGS = ("rename (?:\\w+ ){0,2}to", "alter(?: column)?", "create \\w*+ ?(?:table|extension|domain)")
+_OPENINGS = ("rename (?:\\w+ ){0,2}to", "alter(?: column)?", "create (?:foreign )?(?:table|extension|domain)")
 
 
 def read_advice(connection: Connection, served: Collection[str]) -> list[Advice]:

@@ -7,7 +7,7 @@ from gandalf.change.rehearsal import Action, Actor, Fact, FactKind
 from gandalf.translations import Message, list_first
 from gandalf_cli.rehearsal.data.catalog import USERS
 from gandalf_cli.rehearsal.facts.comparison import Comparison
-from gandalf_cli.rehearsal.facts.writing import Wording
+from gandalf_cli.rehearsal.facts.writing import Wording, shorten
 from gandalf_cli.rehearsal.probes.trials import COMMANDS, ROLE_OF, Probe, Result
 
 _MAX_NAMED = 6
@@ -22,7 +22,7 @@ def list_errors(comparison: Comparison) -> Iterator[Fact]:
     for probes in by_message.values():
         changed = {name for name, each in comparison.catalog.relations.items() if comparison.new_policies(each)}
         probe = max(probes, key=lambda each: (f'"{each.subject}"' in each.answer, each.target in changed))
-        error = probe.answer.removeprefix("ERROR: ").rpartition(" (")[0][:120]
+        error = shorten(probe.answer.removeprefix("ERROR: ").rpartition(" (")[0])
         subjects = list_first(list(dict.fromkeys(each.subject for each in probes)), _MAX_NAMED)
         if probe.target == USERS:
             title = Message("Signing up fails: {error}", error=error)

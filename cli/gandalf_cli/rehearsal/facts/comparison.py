@@ -1,7 +1,7 @@
 """The probes after the change beside those before it: what is new, which statement did it, and how to see it again."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,12 +10,11 @@ from gandalf.settings.model import Database
 from gandalf_cli.rehearsal.data.catalog import USERS, Catalog, Policy, Relation, conditions_of
 from gandalf_cli.rehearsal.data.rows import WITH_TRIGGERS, WITHOUT_TRIGGERS, Row
 from gandalf_cli.rehearsal.data.values import OWNER, STRANGER, is_id
-from gandalf_cli.rehearsal.facts.writing import Blame, Wording, make_fact
+from gandalf_cli.rehearsal.facts.writing import MAKES, Blame, Wording, make_fact
 from gandalf_cli.rehearsal.migrations.history import Statement
 from gandalf_cli.rehearsal.probes.survey import BUCKET, Survey, bucket_insert
-from gandalf_cli.rehearsal.probes.trials import COMMANDS, ROLE_OF, Probe, Reach, Result
+from gandalf_cli.rehearsal.probes.trials import COMMANDS, Probe, Result
 
-MAKES = r"create (?:or replace )?\w*+ ?(?:table|view)"
 _MAX_SETUP_ROWS = 6
 
 
@@ -42,7 +41,7 @@ class Comparison:
         relation = self.catalog.relations.get(probe.target)
         if relation and not probe.subject.startswith(BUCKET):
             return not self.old_catalog.same_as(relation)
-        return probe.subject not in self._old_subjects
+        return not self.was_probed(probe)
 
     def is_changed(self, relation: Relation) -> bool:
         return self.old_catalog.same_as(relation) != relation
@@ -53,23 +52,10 @@ class Comparison:
         is_public = not names.isdisjoint(self.declared.public) and probe.action in (Action.READ, Action.CALL)
         return is_public or (not names.isdisjoint(self.declared.shared) and probe.actor is not Actor.ANON)
 
-    def opened(self) -> Iterator[Probe]:
-        """What is allowed more widely than before, or shows more. A table that had no row before tells nothing."""
-        for probe in self.survey.probes:
-            if not (probe.is_allowed and probe.actor and (probe.aim or probe.actor is not Actor.OWNER)):
-                continue
-            if not (old := self.before(probe)):
-                relation = self.catalog.relations.get(probe.target)
-                was_probed = probe.subject in self._old_subjects
-                yield from [probe] * (was_probed or self.is_new(probe) or bool(relation and self.is_changed(relation)))
-            elif (
-                min(probe.reach, Reach.MEMBERS) > min(old.reach, Reach.MEMBERS)
-                or (old.reach, probe.reach) == _WIDENED
-                or (probe.effect and (probe.effect != old.effect or not set(old.columns) >= set(probe.columns)))
-            ):
-                yield probe
+    def was_probed(self, probe: Probe) -> bool:
+        return probe.subject in self._old_subjects
 
-    def by_subject(self, probes: Iterator[Probe]) -> list[list[Probe]]:
+    def by_subject(self, probes: Iterable[Probe]) -> list[list[Probe]]:
         groups = defaultdict(list)
         for probe in probes:
             groups[probe.target, probe.subject].append(probe)
@@ -140,7 +126,7 @@ class Comparison:
     def _policy_at_fault(self, probe: Probe, relation: Relation) -> Policy | None:
         """The new policy that gives the same result with the other new ones dropped."""
         new = self.new_policies(relation)
-        role, command = ROLE_OF.get(probe.actor or Actor.OWNER, ""), COMMANDS.get(probe.action, "")
+        role, command = probe.role, COMMANDS.get(probe.action, "")
         fitting = sorted(new, key=lambda each: not each.admits(role, command))
         if not (probe.trial and relation.secured):
             return None
@@ -168,9 +154,6 @@ class Comparison:
     @cached_property
     def _old_subjects(self) -> set[str]:
         return {each.subject for each in self.old_probes}
-
-
-_WIDENED = (Reach.MEMBERS, Reach.EVERYONE)
 
 
 def _quoted_in(probe: Probe) -> list[str]:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from gandalf.change.rehearsal import Fact, FactKind
 from gandalf_cli.rehearsal.migrations.history import Statement
 
-_MAX_ANSWER, _MAX_SQL_LINES = 500, 16
+MAKES = r"create (?:\w+ ){0,3}(?:table|view)"
+_MAX_IN_TITLE, _MAX_ANSWER, _MAX_SQL_LINES = 120, 500, 16
 _ONLY_DESCRIBES = r"comment|notify|create (?:unique )?index"
 
 
@@ -16,12 +17,15 @@ class Wording(NamedTuple):
     fix: str
 
 
+def shorten(text: str, most: int = _MAX_IN_TITLE) -> str:
+    """At a space, since half a secret would not be recognised and masked."""
+    return text if len(text) <= most else text[:most].rpartition(" ")[0] + " …"
+
+
 def make_fact(
     kind: FactKind, at: Statement, subject: str, wording: Wording, answer: object, sql: str, certain: bool
 ) -> Fact:
-    """What is too long is cut at a space or a line's end, since half a secret would not be recognised."""
-    said, rows = str(answer), sql.split("\n")
-    said = said if len(said) <= _MAX_ANSWER else said[:_MAX_ANSWER].rpartition(" ")[0] + " …"
+    said, rows = shorten(str(answer), _MAX_ANSWER), sql.split("\n")
     rows = rows if len(rows) <= _MAX_SQL_LINES else [*rows[: _MAX_SQL_LINES - 1], "-- …"]
     place = {"path": at.path, "line": at.line, "end_line": at.end_line}
     texts = {**wording._asdict(), "answer": said, "reproduce": "\n".join(rows)}

@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gandalf.translations import Message
 from gandalf_cli.rehearsal.engine.connection import Connection, Notice, attempt, execute
 from gandalf_cli.rehearsal.migrations.history import Statement
 
@@ -64,7 +63,7 @@ class Gaps:
 
     is_supabase: bool
     extensions: list[str] = field(default_factory=list)
-    roles: list[str] = field(default_factory=list)
+    assumed: list[str] = field(default_factory=list)
     # Of the objects that statements which were left out would have made.
     names: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
@@ -77,13 +76,13 @@ class Gaps:
             return None if is_stood_in or statement.starts(r"\w+ (?:on )?database") else text
         return re.sub(_SPATIAL_TYPE, "text", text) if "postgis" in self.extensions else text
 
-    def fill(self, connection: Connection, error: Notice) -> bool:
-        """Make what the server's administrator would have made. Returns whether the statement is worth another try."""
-        role = re.fullmatch(r'role "([^"]+)" does not exist', error.message)
-        if not role or role[1] in self.roles or attempt(connection, f'create role "{role[1]}"').error:
+    def assume(self, connection: Connection, error: Notice, kind: str) -> bool:
+        """Make the missing role or schema, as an administrator or a tool would have. Returns whether it did."""
+        missing = re.fullmatch(rf'{kind} "([^"]+)" does not exist', error.message)
+        if not missing or f"{kind} {missing[1]}" in self.assumed:
             return False
-        self.roles.append(role[1])
-        return True
+        self.assumed.append(f"{kind} {missing[1]}")
+        return not attempt(connection, f'create {kind} "{missing[1]}"').error
 
     def explains(self, error: Notice) -> bool:
         """Whether the real database may well not raise it."""
@@ -107,16 +106,6 @@ class Gaps:
         else:
             self.left_out.append(str(statement))
             self.names += _MADE.findall(statement.code)
-
-    def describe(self) -> list[str]:
-        said: list[str] = []
-        if absent := sorted(set(self.extensions) - (_STOOD_IN if self.is_supabase else set())):
-            said.append(Message("The engine lacks these extensions: {names}.", names=", ".join(absent)))
-        if self.roles:
-            said.append(
-                Message("No migration makes these roles, so they were assumed: {names}.", names=", ".join(self.roles))
-            )
-        return said
 
     def _do_without(self, connection: Connection, extension: str) -> None:
         """Text stands in for PostGIS's types, so that the tables which use them exist."""

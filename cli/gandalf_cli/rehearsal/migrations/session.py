@@ -1,7 +1,7 @@
 """Running migrations statement by statement, in the transactions that their tool would use."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from gandalf.database.supabase import has_default_grants
 from gandalf.database.tools import Tool
@@ -26,9 +26,14 @@ class Session:
     """`assumed_grants` stands where a project does not tell whether it has default grants."""
 
     def __init__(
-        self, connection: Connection, history: History, settings: Settings, gaps: Gaps, assumed_grants: bool = True
+        self,
+        connection: Connection,
+        history: History,
+        settings: Settings,
+        gaps: Gaps | None = None,
+        assumed_grants: bool = True,
     ) -> None:
-        self.connection, self.history, self.gaps = connection, history, gaps
+        self.connection, self.history, self.gaps = connection, history, gaps or Gaps(history.is_supabase)
         self._settings, self._assumed_grants = settings, assumed_grants
         self._in_transaction = False
         self._granted = bool(history.base) and self._has_grants(history.base[-1], is_new=False)
@@ -58,6 +63,7 @@ class Session:
 
     def reset(self) -> None:
         self.commit()
+        self.running = None
         path = f"; set search_path = {SUPABASE_PATH}" if self.history.is_supabase else ""
         execute(self.connection, f"set session authorization postgres; reset role; reset all; discard temp{path}")
 
@@ -77,7 +83,7 @@ class Session:
         if _COPIES_OUTSIDE.match(text) and not re.search(r"(?i)\bto\s+stdout\b", text):
             self.gaps.leave_out(self.connection, statement)
             return Answer()
-        while (answer := self._attempt(text)).error and self.gaps.fill(self.connection, answer.error):
+        while (answer := self._attempt(text)).error and self.gaps.assume(self.connection, answer.error, "role"):
             pass
         if answer.error and self.gaps.explains(answer.error):
             self.gaps.leave_out(self.connection, statement, answer.error)
@@ -91,16 +97,19 @@ class Session:
         self._in_transaction = answer.in_transaction
         return answer
 
-    def run_shipped(self, migrations: Iterable[Migration], is_new: bool = False) -> None:
-        """They have run in production, so only a missing object or a mistake in the SQL is held against them."""
+    def run_shipped(self, migrations: Iterable[Migration], is_new: bool = False, strictly: Container[str] = ()) -> None:
+        """They have run in production, so only a missing object or a mistake in the SQL is held against them.
+
+        Many have been run by hand, so an object that is there already, or gone already, is passed over too, except in
+        the files that are run `strictly`.
+        """
         for migration in migrations:
             self.commit()
             self.open_file(migration, is_new)
             if not self._run_at_once(migration):
                 for statement in migration.statements:
-                    self._run_leniently(statement)
+                    self._run_leniently(statement, migration.path in strictly)
         self.reset()
-        self.running = None
 
     def _run_at_once(self, migration: Migration) -> bool:
         """Twice as fast, and nearly every file allows it."""
@@ -110,13 +119,19 @@ class Session:
         self.running = migration.statements[0]
         return not self.connection.run("\n;".join(texts)).error
 
-    def _run_leniently(self, statement: Statement) -> None:
-        if (error := self.run(statement).error) and error.code in NEEDS_OWN_TRANSACTION:
+    def _run_leniently(self, statement: Statement, is_strict: bool) -> None:
+        error = self.run(statement).error
+        if error and not is_strict and self.gaps.assume(self.connection, error, "schema"):
+            error = self.run(statement).error
+        if error and error.code in NEEDS_OWN_TRANSACTION:
             error = self.run_alone(statement).error
-        if error and error.is_about_data and not error.position:  # it counts on production's rows
-            self.gaps.left_out.append(str(statement))
-        elif error:
+        if not error:
+            return
+        needs_real_rows = error.is_about_data and not error.position
+        is_done = "already" in error.message or (statement.starts("drop") and "does not exist" in error.message)
+        if not needs_real_rows and (is_strict or not is_done):
             raise MigrationError(statement, error)
+        self.gaps.left_out.append(str(statement))
 
     def _attempt(self, text: str) -> Answer:
         """Sent by itself, so that an error's position counts from its start and no quote swallows what follows."""

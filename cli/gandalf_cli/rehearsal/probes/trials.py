@@ -77,6 +77,10 @@ class Probe:
     effect: Action | None = None
 
     @property
+    def role(self) -> str:
+        return ROLE_OF[self.actor or Actor.OWNER]
+
+    @property
     def is_allowed(self) -> bool:
         return self.result is Result.ALLOWED
 

@@ -107,6 +107,11 @@ class Rehearsal(_Part):
     locks: list[Lock] = []
     unknown: list[str] = Field([], description="What it could not tell.")
 
+    @property
+    def stops_the_deploy(self) -> bool:
+        """Whether a migration failed, so that nothing after it was run."""
+        return any(each.certain and each.kind is FactKind.MIGRATION_FAILS for each in self.facts)
+
     def holds(self, path: str) -> bool:
         return self.folder in ("", ".") or path.startswith(f"{self.folder}/")
 

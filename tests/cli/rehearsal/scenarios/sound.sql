@@ -1,4 +1,4 @@
-create policy "Team" on docs using (is_member(team_id));
+create policy "Team writes" on docs using (is_member(team_id));
 create policy "Own" on drafts using (user_id = auth.uid());
 create policy "Own" on "Letters" for insert with check (sender_id = auth.uid());
 

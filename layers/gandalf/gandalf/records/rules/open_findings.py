@@ -140,7 +140,7 @@ def awaits_rehearsal(finding: Finding, rehearsals: list[Rehearsal]) -> bool:
     if finding.source.removeprefix("check:") not in set(FactKind):
         return False
     ended = (each for each in rehearsals if each.outcome is Outcome.REHEARSED and each.holds(finding.file))
-    return all(any(fact.certain and fact.kind is FactKind.MIGRATION_FAILS for fact in each.facts) for each in ended)
+    return all(each.stops_the_deploy for each in ended)
 
 
 def _is_looked_for(finding: Finding, settings: Settings) -> bool:

@@ -1,0 +1,51 @@
+"""What a rehearsal could not tell."""
+
+from collections.abc import Iterable, Iterator
+
+from gandalf.change.rehearsal import Action, Actor
+from gandalf.translations import Message, list_first
+from gandalf_cli.rehearsal.data.catalog import OBJECTS
+from gandalf_cli.rehearsal.facts.comparison import Comparison
+from gandalf_cli.rehearsal.facts.grants import DefaultGrants
+from gandalf_cli.rehearsal.migrations.platform import Gaps
+from gandalf_cli.rehearsal.probes.trials import OUTSIDERS, Result
+
+_MAX_NAMED = 6
+
+
+def tell_untried(comparison: Comparison, grants: DefaultGrants) -> Iterator[str]:
+    survey, relations = comparison.survey, comparison.catalog.relations
+    if unfilled := [each.label for each in survey.unfilled if comparison.is_changed(each)]:
+        yield Message("No row could be invented for {names}, so nothing was tried there.", names=_listed(unfilled))
+    changed = {name for name, each in relations.items() if comparison.is_changed(each)}
+    probes = [each for each in survey.probes if each.actor and each.target in changed]
+    unclear = [f"{p.subject} ({p.action})" for p in probes if p.result is Result.UNKNOWN and p.actor in OUTSIDERS]
+    if unclear:
+        yield Message("These tries were neither allowed nor refused: {names}.", names=_listed(unclear))
+    own_reads = (p for p in probes if (p.actor, p.action) == (Actor.OWNER, Action.READ) and p.target != OBJECTS)
+    if unread := [each.subject for each in own_reads if each.trial and each.result is Result.DENIED]:
+        yield Message(
+            "Not even the owner could read the invented row of {names}, so a refusal there proves little.",
+            names=_listed(unread),
+        )
+    if grants.are_unknown and any(map(comparison.is_new, probes)):
+        yield Message("Whether Supabase grants this project's new tables to the API: set `database.default_grants`.")
+
+
+def tell_gaps(gaps: Gaps) -> Iterator[str]:
+    if not gaps.is_supabase:
+        yield Message("Who can reach what, which is probed for Supabase only.")
+    if gaps.extensions:
+        yield Message("The engine lacks these extensions: {names}.", names=_listed(gaps.extensions))
+    if gaps.assumed:
+        yield Message("No migration makes these, so they were assumed: {names}.", names=_listed(gaps.assumed))
+    if gaps.left_out:
+        yield Message(
+            "These statements cannot run as they do on the real database, and were left out: {places}.",
+            places=_listed(reversed(gaps.left_out)),
+        )
+    yield Message("Production's own rows and their number, and whatever was changed there by hand.")
+
+
+def _listed(names: Iterable[str]) -> str:
+    return list_first(list(dict.fromkeys(names)), _MAX_NAMED)
