@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 CORES := $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 
-.PHONY: install demo test test-fast lint pins
+.PHONY: install engine demo test test-fast lint pins
 
 install: .venv/installed
 
@@ -12,12 +12,16 @@ install: .venv/installed
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable ".[local,mcp,dev]"
 	touch $@
 
+# The rehearsal's engine needs Node and npm. Without it, the tests that rehearse skip, and say why.
+engine: install
+	-$(BIN)/gandalf rehearse --install
+
 # `make demo REVIEW=1` has Claude review the changes too, with your ANTHROPIC_API_KEY.
 demo: install
 	@$(BIN)/python examples/demo.py $(if $(REVIEW),--review)
 
 # One worker more than there are cores, since many tests wait for a poll, a retry or a page.
-test: install
+test: engine
 	$(BIN)/pytest --numprocesses $$(($(CORES) + 1)) --dist worksteal --quiet
 
 # The engine's tests, in about a minute: no moto and no browser.

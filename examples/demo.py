@@ -16,6 +16,8 @@ import click
 
 from gandalf.errors import InputError
 from gandalf_cli.fix.sandbox.choice import find_sandbox
+from gandalf_cli.rehearsal.engine.connection import EngineError
+from gandalf_cli.rehearsal.engine.installation import install
 
 GANDALF = [sys.executable, "-m", "gandalf_cli"]
 SHIP = ["--", "echo", "(the deploy command runs here)"]
@@ -38,6 +40,20 @@ alter table public.{0} enable row level security;
 POLICY = """
 create policy "Customers manage their own {0}" on public.{0}
   using (auth.uid() = user_id) with check (auth.uid() = user_id);
+"""
+ADDRESSES = "supabase/migrations/0004_addresses.sql"
+# Inside the subquery, `user_id` is the order's and not the address's, so it is compared with itself.
+LOOKS_RIGHT = """\
+create table public.addresses (
+  id uuid primary key default gen_random_uuid(),
+  user_id uuid not null references auth.users on delete cascade,
+  street text not null
+);
+alter table public.addresses enable row level security;
+grant select, update on public.addresses to authenticated;
+
+create policy "Customers manage the address of their own orders" on public.addresses
+  using (exists (select from public.orders o where o.user_id = user_id and o.user_id = auth.uid()));
 """
 
 
@@ -103,6 +119,15 @@ def _tell_story(shop: Shop, flags: list[str]) -> None:
     _step("The same mistake again: the fix agent corrects, tests, commits and deploys it")
     shop.commit("Add wish lists", WISHLISTS, (TABLE + POLICY).format("wishlists"))
     shop.gandalf("fix", "--loop", "--yes", *flags, *_sandbox_flags(), *SHIP)
+
+    _step("A policy that looks right is tried on a real PostgreSQL, and lets a stranger in")
+    try:
+        install()
+    except EngineError as error:
+        click.echo(f"This step is left out: {error}.")
+        return
+    shop.commit("Add addresses", ADDRESSES, LOOKS_RIGHT)
+    shop.gandalf("deploy", "--rehearse", *flags, *SHIP, expect=1)
 
 
 @contextmanager

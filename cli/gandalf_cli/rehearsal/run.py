@@ -94,7 +94,7 @@ class _Run:
         except (EngineError, RefusedError) as error:
             outcome, reason = Outcome.FAILED, str(error)
             if self._session and self._session.running:
-                reason = Message("{problem}, at {place}", problem=reason, place=str(self._session.running))
+                reason = Message("{problem}, while it ran {place}", problem=reason, place=str(self._session.running))
         kept = self._record.model_dump(include={"folder", "tool", "engine", "never_ran"})
         return Rehearsal(**kept, outcome=outcome, reason=reason)
 

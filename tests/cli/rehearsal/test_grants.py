@@ -28,12 +28,13 @@ def test_without_default_grants_a_policy_needs_a_grant():
 
 
 def test_a_project_declares_what_is_meant():
-    sql = """create table wiki (id int primary key, user_id uuid, token text); alter table wiki enable row level security;
+    sql = """create table wiki (id int primary key, user_id uuid, token text);
+    alter table wiki enable row level security;
     create policy "Staff" on wiki to authenticated using (true);
     create table board (id int primary key, user_id uuid); alter table board enable row level security;
     create policy "Anyone" on board using (true);"""
     declared = rehearsed(sql, '[database]\nshared = ["wiki", "board"]\npublic = ["board"]\ndefault_grants = true')
-    assert [each.line for each in declared.report.stopping] == [4]
+    assert [each.line for each in declared.report.stopping] == [5]
     assert ("wiki", "stranger") in {(each.subject, each.actor) for each in declared.record.access}
 
 

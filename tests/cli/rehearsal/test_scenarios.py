@@ -63,7 +63,9 @@ def test_locks_rewrites_and_scans_of_shipped_tables(scenario):
 def test_a_native_postgresql_gives_the_same_answers(scenario, native, name):
     ours, theirs = scenario(name).record, scenario(name, native.start).record
     assert theirs.engine != ours.engine
-    assert theirs.model_dump(exclude={"engine"}) == ours.model_dump(exclude={"engine"})
+    for our, their in zip(ours.facts, theirs.facts, strict=True):
+        assert vars(our) == vars(their)
+    assert theirs.model_dump(exclude={"engine", "facts"}) == ours.model_dump(exclude={"engine", "facts"})
 
     # And each finding's SQL gets its answer there, on the database that the migrations have left.
     native.run("rollback; begin")

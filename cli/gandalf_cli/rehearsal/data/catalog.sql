@@ -31,7 +31,7 @@ relations as (
       from pg_constraint where conrelid = c.oid and contype = 'f' order by conname) as keys,
     array(select json_build_object(
         'name', conname, 'sql', quote_ident(conname), 'definition', pg_get_constraintdef(oid),
-        'columns', array(select attname from pg_attribute where attrelid = conrelid and attnum = any (conkey)))
+        'columns', array(select attname from pg_attribute where attrelid = conrelid and attnum = any (conkey) order by attnum))
       from pg_constraint where conrelid = c.oid and contype = 'c' order by conname) as checks,
     array(select json_build_object(
         'name', polname, 'sql', quote_ident(polname), 'permissive', polpermissive,

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from gandalf.change.rehearsal import Action, Actor, Fact, FactKind
 from gandalf.translations import Message, list_first
 from gandalf_cli.rehearsal.data.catalog import USERS
 from gandalf_cli.rehearsal.facts.comparison import Comparison
 from gandalf_cli.rehearsal.facts.writing import Wording, shorten
-from gandalf_cli.rehearsal.probes.trials import COMMANDS, ROLE_OF, Probe, Result
+from gandalf_cli.rehearsal.probes.trials import COMMANDS, Probe, Result
 
 _MAX_NAMED = 6
 
@@ -62,47 +63,41 @@ def list_refusals(comparison: Comparison) -> Iterator[Fact]:
     relations = comparison.catalog.relations
     refused = (each for each in comparison.survey.probes if each.is_refused and each.actor is not Actor.STRANGER)
     for probes in comparison.by_subject(each for each in refused if each.target in relations and not each.aim):
-        relation = relations[probes[0].target]
         probes.sort(key=lambda each: each.actor is not Actor.OWNER)
-        for probe in (each for each in probes if _lacks_its_grant(each, comparison)):
-            role, command = ROLE_OF[probe.actor or Actor.OWNER], COMMANDS[probe.action]
+        probe, old = probes[0], comparison.before(probes[0])
+        if lacking := next((each for each in probes if _lacks_its_grant(each, comparison)), None):
+            yield comparison.fact(FactKind.OWNER_REFUSED, lacking, _tell_missing_grant(lacking), certain=True)
+        elif (probe.actor, probe.action) == (Actor.OWNER, Action.READ) and old and old.is_allowed:
             wording = Wording(
-                Message("A policy on {table} allows what no grant does", table=probe.subject),
+                Message("Users can no longer read their own rows in {table}", table=probe.subject),
                 Message(
-                    "PostgreSQL refuses `{command}` to `{role}` before it looks at any policy.",
-                    command=command,
-                    role=role,
+                    "The owner could before this change. Code that reads it with the user's own key now gets nothing."
                 ),
-                Message(
-                    "Add `grant {command} on {table} to {role}`, and the like for its other policies and its sequence.",
-                    command=command,
-                    table=relation.sql,
-                    role=role,
-                ),
+                Message("If only the server reads it, this is as it should be."),
             )
-            yield comparison.fact(FactKind.OWNER_REFUSED, probe, wording, certain=True)
-            break
-        else:
-            lost = (each for each in probes if (each.actor, each.action) == (Actor.OWNER, Action.READ))
-            for probe in (each for each in lost if (old := comparison.before(each)) and old.is_allowed):
-                old = comparison.before(probe)
-                if old and comparison.catalog.user_columns(relation):
-                    wording = Wording(
-                        Message("Users can no longer read their own rows in {table}", table=probe.subject),
-                        Message(
-                            "The owner could before this change. Code that reads it with the user's own key now gets nothing."
-                        ),
-                        Message("If only the server reads it, this is as it should be."),
-                    )
-                    shown = probe if probe.trial else Probe(**{**vars(probe), "trial": old.trial, "answer": "count: 0"})
-                    yield comparison.fact(FactKind.OWNER_REFUSED, shown, wording, certain=False)
+            # With no policy left, or no grant, the catalog's answer was enough.
+            shown = probe if probe.trial else replace(probe, trial=old.trial, answer=f"pg_catalog: {probe.result}")
+            yield comparison.fact(FactKind.OWNER_REFUSED, shown, wording, certain=False)
+
+
+def _tell_missing_grant(probe: Probe) -> Wording:
+    values = {"command": COMMANDS[probe.action], "role": probe.role}
+    return Wording(
+        Message("A policy on {table} allows what no grant does", table=probe.subject),
+        Message("PostgreSQL refuses `{command}` to `{role}` before it looks at any policy.", **values),
+        Message(
+            "Add `grant {command} on {table} to {role}`, and the like for its other policies and its sequence.",
+            table=probe.target,
+            **values,
+        ),
+    )
 
 
 def _lacks_its_grant(probe: Probe, comparison: Comparison) -> bool:
     """A right that is revoked under an old policy, or left out under one `for all`, is taken to be meant."""
     if probe.result is not Result.NOT_GRANTED or not probe.trial or not probe.actor:
         return False
-    relation, role, command = comparison.catalog.relations[probe.target], ROLE_OF[probe.actor], COMMANDS[probe.action]
+    relation, role, command = comparison.catalog.relations[probe.target], probe.role, COMMANDS[probe.action]
     has_other_rights = any(relation.granted(role, each) for each in COMMANDS.values())
     return any(
         policy.admits(role, command)

@@ -21,7 +21,8 @@ _STRONGEST = "AccessExclusiveLock"
 _STATE = """
 select c.oid::int8, relfilenode::int8, pg_stat_get_xact_numscans(c.oid) as scans, modes,
   current_setting('lock_timeout') <> '0' as has_timeout
-from pg_class c left join (select relation, array_agg(mode) as modes from pg_locks where pid = pg_backend_pid() group by 1) l
+from pg_class c
+left join (select relation, array_agg(mode) as modes from pg_locks where pid = pg_backend_pid() group by 1) l
   on l.relation = c.oid
 where c.oid in ({oids})
 """

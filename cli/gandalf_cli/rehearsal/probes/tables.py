@@ -98,7 +98,8 @@ class TableProber:
         refused = Probe(self._table.sql, self._subject, actor, action, Result.NOT_GRANTED)
         if actor is Actor.STRANGER or not self._table.secured:
             return refused
-        granting = f"grant usage on schema {self._table.sql.partition('.')[0]} to public; grant all on {self._table.sql} to public"
+        schema = self._table.sql.partition(".")[0]
+        granting = f"grant usage on schema {schema} to public; grant all on {self._table.sql} to public"
         for trial in self._trials(action, [each.name for each in self._table.columns])[:1]:
             trial = trial.by(USER_OF[actor])
             if self._run(trial.after(granting), self._table.name).result is Result.ALLOWED:
@@ -188,9 +189,11 @@ class TableProber:
     def _promotions(self) -> Iterator[Probe]:
         """Whether the owner can raise their own rank in the whole application."""
         catalog, table = self._catalog, self._table
-        if not catalog.user_columns(table) or any(not catalog.lists_users(each.sql) for each in catalog.parents(table)):
-            if not catalog.lists_users(table.sql):
-                return
+        is_about_a_user = catalog.user_columns(table) and all(
+            catalog.lists_users(p.sql) for p in catalog.parents(table)
+        )
+        if not (is_about_a_user or catalog.lists_users(table.sql)):
+            return
         others = [each for each in catalog.tables if each is not table and not catalog.lists_users(each.sql)]
         for column in table.columns:
             if not (high := self._high_rank(column)):
@@ -230,7 +233,8 @@ class TableProber:
         if action is Action.UPDATE:
             statements = self._updates(granted, filters, actor)
         remember = f"select set_config('gandalf.row', min(ctid)::text, true) from {table.sql} r where {self._own}"
-        verify = f"select not exists (select from {table.sql} r where ctid = current_setting('gandalf.row')::tid and {self._own})"
+        same = "ctid = current_setting('gandalf.row')::tid"
+        verify = f"select not exists (select from {table.sql} r where {same} and {self._own})"
         return [Trial(each, remember=remember, verify=verify) for each in statements]
 
     def _shown_as_text(self, granted: list[str]) -> str:
