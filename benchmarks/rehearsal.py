@@ -20,7 +20,7 @@ LIMITS = {"cached": 5, "not_cached": 15}
 
 FIRST = """
 create table teams (id uuid primary key default gen_random_uuid(), name text not null);
-create table members (team_id uuid references teams, user_id uuid references auth.users, primary key (team_id, user_id));
+create table members (team_id uuid references teams, user_id uuid references auth.users);
 create function is_member(team uuid) returns boolean language sql stable security definer set search_path = ''
   as 'select exists (select from public.members where team_id = team and user_id = auth.uid())';
 create function touch() returns trigger language plpgsql as 'begin new.updated_at = now(); return new; end';

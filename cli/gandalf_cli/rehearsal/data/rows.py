@@ -3,20 +3,19 @@
 Triggers and foreign keys are off meanwhile, so a row holds just what it was given, whatever the order of the tables.
 """
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import islice, product
 
 from gandalf_cli.rehearsal.data.catalog import OBJECTS, USERS, Catalog, Constraint, Relation
+from gandalf_cli.rehearsal.data.ranks import team_ranks
 from gandalf_cli.rehearsal.data.values import (
     FRIEND,
     OWNER,
     WITH_ROWS,
     User,
     alternatives,
-    compared_with,
     invent,
     is_id,
     is_text,
@@ -27,7 +26,6 @@ from gandalf_cli.rehearsal.engine.connection import Connection, attempt, execute
 WITHOUT_TRIGGERS = "set local session_replication_role = replica"
 WITH_TRIGGERS = "set local session_replication_role = origin"
 _MAX_TRIES, _MAX_COMBINATIONS = 80, 5000
-_RANK = re.compile(r"(?i)\w*role|permission(?:_level)?|access(?:_level)?")
 
 Values = dict[str, str | None]
 
@@ -144,24 +142,9 @@ class _Filler:
                 values |= self._parent_values(key.parent, dict(zip(key.columns, key.parent_columns, strict=True)), user)
         return Row(
             table,
-            {name: each for name, each in values.items() if not table.column(name).generated} | self._ranks(table),
+            {name: each for name, each in values.items() if not table.column(name).generated}
+            | team_ranks(self._catalog, table),
         )
-
-    def _ranks(self, table: Relation) -> Values:
-        """Each user leads a team of their own, as anyone may, and has no rank in the whole application."""
-        groups = [each for each in self._catalog.parents(table) if not self._catalog.lists_users(each.sql)]
-        if not groups or not self._catalog.user_columns(table) or self._catalog.lists_users(table.sql):
-            return {}
-        ranks: Values = {}
-        for column in (each for each in table.columns if _RANK.fullmatch(each.name)):
-            allowed = column.labels or table.listed(column)
-            asked = [
-                each for each in compared_with(column.name, self._catalog.access_code) if not allowed or each in allowed
-            ]
-            if highest := [each for each in (*asked, *allowed) if each.lower() in ("admin", "owner")]:
-                ranks[column.name] = highest[0]
-        keyed = {name for key in table.keys for name in key.columns}
-        return {name: rank for name, rank in ranks.items() if name not in keyed and table.column(name).category in "SE"}
 
     def _parent_values(self, name: str, columns: dict[str, str], user: User) -> Values:
         """Those of the user's own parent row, or else of one that a migration has made."""

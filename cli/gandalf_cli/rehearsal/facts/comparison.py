@@ -9,13 +9,13 @@ from gandalf.change.rehearsal import Action, Actor, Fact, FactKind
 from gandalf.settings.model import Database
 from gandalf_cli.rehearsal.data.catalog import USERS, Catalog, Policy, Relation, conditions_of
 from gandalf_cli.rehearsal.data.rows import WITH_TRIGGERS, WITHOUT_TRIGGERS, Row
-from gandalf_cli.rehearsal.data.values import OWNER, STRANGER, is_id
+from gandalf_cli.rehearsal.data.values import OWNER, STRANGER, WITH_ROWS, is_id
 from gandalf_cli.rehearsal.facts.writing import MAKES, Blame, Wording, make_fact
 from gandalf_cli.rehearsal.migrations.history import Statement
 from gandalf_cli.rehearsal.probes.survey import BUCKET, Survey, bucket_insert
 from gandalf_cli.rehearsal.probes.trials import COMMANDS, Probe, Result
 
-_MAX_SETUP_ROWS = 6
+_MAX_SETUP_ROWS = 10
 
 
 @dataclass
@@ -116,9 +116,10 @@ class Comparison:
         consulted = [each for each in catalog.consulted_by(conditions_of([relation, *shown])) if each.is_table]
         wanted = [(each, OWNER) for each in (*consulted, *shown) if each is not relation]
         wanted += [(each, STRANGER) for each in consulted if probe.actor is Actor.STRANGER]
-        if probe.action is Action.INSERT or (probe.trial and STRANGER.id in probe.trial.statement):
-            users = (OWNER, STRANGER) if probe.trial and STRANGER.id in probe.trial.statement else (OWNER,)
-            wanted += [(each, user) for each in catalog.parents(relation) for user in users]
+        written = probe.trial.statement if probe.trial and probe.action in (Action.INSERT, Action.UPDATE) else ""
+        users = (each for each in WITH_ROWS if each.id in written.partition(" where ")[0])
+        named = [OWNER] * bool(written) + list(users)
+        wanted += [(each, user) for each in catalog.parents(relation) for user in named]
         found = {(table.sql, user): rows.of(table, user) for table, user in wanted}
         is_put_back = probe.action is Action.INSERT and probe.trial and probe.trial.prepare
         return list(filter(None, [*found.values(), None if is_put_back else own]))

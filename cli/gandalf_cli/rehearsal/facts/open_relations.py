@@ -163,7 +163,7 @@ def _tell_who(probe: Probe) -> Message:
     return {
         Reach.PRIVILEGED: Message("A user with a row in every table could, which may have made an admin of them."),
         Reach.SOME_ROWS: Message("{who} can, while the row is in some state.", who=who(probe)),
-        Reach.MEMBERS: Message("Any user with a profile or a team of their own can, whichever team has the row."),
+        Reach.MEMBERS: Message("Any user who has rows or a team of their own can, whoever this row belongs to."),
     }.get(probe.reach, Message("{who} can, whoever the row belongs to.", who=who(probe)))
 
 

@@ -7,7 +7,7 @@ from gandalf.change.rehearsal import Fact, FactKind
 from gandalf_cli.rehearsal.migrations.history import Statement
 
 MAKES = r"create (?:\w+ ){0,3}(?:table|view)"
-_MAX_IN_TITLE, _MAX_ANSWER, _MAX_SQL_LINES = 120, 500, 16
+_MAX_IN_TITLE, _MAX_ANSWER, _MAX_SQL_LINES = 120, 500, 20
 _ONLY_DESCRIBES = r"comment|notify|create (?:unique )?index"
 
 

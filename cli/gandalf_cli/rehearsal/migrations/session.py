@@ -7,7 +7,7 @@ from gandalf.database.supabase import has_default_grants
 from gandalf.database.tools import Tool
 from gandalf.settings import Settings
 from gandalf.translations import Message
-from gandalf_cli.rehearsal.engine.connection import Answer, Connection, EngineError, Notice, execute
+from gandalf_cli.rehearsal.engine.connection import Answer, Connection, EngineError, Notice, attempt, execute
 from gandalf_cli.rehearsal.migrations.history import History, Migration, Statement
 from gandalf_cli.rehearsal.migrations.platform import SUPABASE_PATH, Gaps, set_default_grants, stand_in_for_supabase
 
@@ -121,7 +121,7 @@ class Session:
 
     def _run_leniently(self, statement: Statement, is_strict: bool) -> None:
         error = self.run(statement).error
-        if error and not is_strict and self.gaps.assume(self.connection, error, "schema"):
+        if error and not is_strict and self._make_way(statement, error):
             error = self.run(statement).error
         if error and error.code in NEEDS_OWN_TRANSACTION:
             error = self.run_alone(statement).error
@@ -132,6 +132,13 @@ class Session:
         if not needs_real_rows and (is_strict or not is_done):
             raise MigrationError(statement, error)
         self.gaps.left_out.append(str(statement))
+
+    def _make_way(self, statement: Statement, error: Notice) -> bool:
+        """As whoever ran it must have: a schema is made, or a function dropped that cannot be replaced."""
+        replaced = re.match(r"(?i)create\s+or\s+replace\s+function\s+([^(]+)", statement.text)
+        if error.code == "42P13" and replaced and error.message.startswith("cannot"):
+            return not attempt(self.connection, f"drop function {replaced[1]}").error
+        return self.gaps.assume(self.connection, error, "schema")
 
     def _attempt(self, text: str) -> Answer:
         """Sent by itself, so that an error's position counts from its start and no quote swallows what follows."""

@@ -7,7 +7,8 @@ from functools import cached_property
 
 from gandalf.change.rehearsal import Action, Actor
 from gandalf_cli.rehearsal.data.catalog import OBJECTS, Catalog, Column, Relation, conditions_of
-from gandalf_cli.rehearsal.data.rows import Row, deletion
+from gandalf_cli.rehearsal.data.ranks import high_ranks, unusual_tables
+from gandalf_cli.rehearsal.data.rows import WITHOUT_TRIGGERS, Row, deletion
 from gandalf_cli.rehearsal.data.values import (
     HIGH_RANK,
     NEWCOMER,
@@ -33,8 +34,6 @@ from gandalf_cli.rehearsal.probes.trials import (
 
 JOIN = "join"
 _MAX_STATES = 6
-_ADMIN_FLAG = re.compile(r"(?i)(?:is_?)?(?:super_?|platform_?|site_?)?(?:admin|staff|superuser|moderator)")
-_RANK = re.compile(r"(?i)\w*role|(?:user|account)_?type|access_?level")
 _BEST_FIRST = (Result.ALLOWED, Result.BROKEN, Result.UNKNOWN, Result.DENIED, Result.NOT_GRANTED)
 
 Run = Callable[[Trial, str], Tried]
@@ -109,15 +108,19 @@ class TableProber:
     def _first_allowed(self, actor: Actor, action: Action, trials: list[Trial]) -> Probe:
         probes = []
         for trial in trials[:1] if actor is Actor.OWNER else trials:
-            tried = self._run(trial, self._table.name)
-            if action is Action.DELETE and tried.error and tried.error.code == "23503":
-                # Other rows hold on to it. Without the foreign keys, one sees whose row the statement reached.
-                trial = replace(trial, login=("set local session_replication_role = replica", *trial.login))
-                tried = self._run(trial, self._table.name)
+            trial, tried = self._past_keys(trial, action)
             probes.append(self._record(actor, action, trial, tried))
             if tried.result is Result.ALLOWED:
                 break
         return min(probes, key=lambda each: _BEST_FIRST.index(each.result))
+
+    def _past_keys(self, trial: Trial, action: Action) -> tuple[Trial, Tried]:
+        """A foreign key refuses only what the policies let through. Without the keys, one sees whose row it was."""
+        tried = self._run(trial, self._table.name)
+        if action is Action.INSERT or not (tried.error and tried.error.code == "23503"):
+            return trial, tried
+        trial = replace(trial, login=(WITHOUT_TRIGGERS, *trial.login))
+        return trial, self._run(trial, self._table.name)
 
     def _in_other_states(self, probe: Probe, granted: list[str]) -> Probe:
         """A policy may turn on what the row holds, such as its status."""
@@ -155,9 +158,9 @@ class TableProber:
         assert probe.trial
         if not self._catalog.looks_at_caller(conditions_of([self._table])):
             return probe
-        if self._run(probe.trial.by(NEWCOMER), self._table.name).result is Result.ALLOWED:
+        if self._past_keys(probe.trial.by(NEWCOMER), probe.action)[1].result is Result.ALLOWED:
             return probe
-        is_ordinary = self._run(self._as_ordinary(probe.trial), self._table.name).result is Result.ALLOWED
+        is_ordinary = self._past_keys(self._as_ordinary(probe.trial), probe.action)[1].result is Result.ALLOWED
         return replace(probe, reach=min(probe.reach, Reach.MEMBERS if is_ordinary else Reach.PRIVILEGED))
 
     def _as_ordinary(self, trial: Trial) -> Trial:
@@ -165,59 +168,26 @@ class TableProber:
 
     @cached_property
     def _unusual_tables(self) -> list[Relation]:
-        """All but those that any user has a row in: a profile, and a team like the owner's with its members."""
-        catalog = self._catalog
-        teams = {
-            each.sql for each in (self._table, *catalog.ancestors(self._table)) if not catalog.lists_users(each.sql)
-        }
-
-        def links(table: Relation) -> set[str]:
-            unkeyed = {c.name for c in table.columns if is_id(c) and c.name.lower().endswith("_id")}
-            return {each.sql for each in catalog.parents(table)} | (unkeyed - set(catalog.user_columns(table)))
-
-        shared = teams | {link for link in links(self._table) if not catalog.lists_users(link)}
-        has_members = {link for each in catalog.tables if catalog.user_columns(each) for link in links(each)}
-
-        def is_usual(table: Relation) -> bool:
-            is_profile = table.sql in self._made_at_sign_up or catalog.lists_users(table.sql)
-            is_team = table.sql in teams and table.sql in has_members
-            is_usual = is_profile or is_team or bool(links(table) & shared) or table.sql == OBJECTS
-            return is_usual and not HIGH_RANK.search(table.name)
-
-        return [each for each in catalog.tables if not is_usual(each)]
+        return unusual_tables(self._catalog, self._table, self._made_at_sign_up)
 
     def _promotions(self) -> Iterator[Probe]:
         """Whether the owner can raise their own rank in the whole application."""
         catalog, table = self._catalog, self._table
-        is_about_a_user = catalog.user_columns(table) and all(
-            catalog.lists_users(p.sql) for p in catalog.parents(table)
-        )
-        if not (is_about_a_user or catalog.lists_users(table.sql)):
-            return
         others = [each for each in catalog.tables if each is not table and not catalog.lists_users(each.sql)]
-        for column in table.columns:
-            if not (high := self._high_rank(column)):
+        alone = [deletion(each, [OWNER]) for each in others]
+        for column, high in high_ranks(catalog, table):
+            if HIGH_RANK.fullmatch(str(self._row.values.get(column.name))):
                 continue
-            verify = f"select count(*) from {table.sql} r where {self._own} and {column.sql} = {literal(high)}"
-            trials = {Action.UPDATE: Trial(self._update(column, high, self._row.filter()), verify=verify)}
+            trials = {Action.UPDATE: Trial(self._update(column, high, self._row.filter()))}
             if table.sql not in self._made_at_sign_up:
-                raised = self._insertion(
-                    self._row.but({column.name: high}), [*self._row.values, column.name], column.name
+                trials[Action.INSERT] = self._insertion(
+                    self._row.but({column.name: high}), [*self._row.values, column.name]
                 )
-                trials[Action.INSERT] = replace(raised, verify=verify)
-            for action, trial in trials.items():
-                if HIGH_RANK.fullmatch(str(self._row.values.get(column.name))) or HIGH_RANK.search(table.name):
-                    continue
-                tried = self._run(trial.by(OWNER).after(*(deletion(each, [OWNER]) for each in others)), table.name)
-                yield replace(self._record(Actor.OWNER, action, trial.by(OWNER), tried), aim=column.name)
-
-    def _high_rank(self, column: Column) -> str | None:
-        if column.category == "B":
-            return "true" if _ADMIN_FLAG.fullmatch(column.name) and not column.generated else None
-        if column.category not in "SE" or not _RANK.fullmatch(column.name):
-            return None
-        known = column.labels or self._table.listed(column) or compared_with(column.name, self._catalog.access_code)
-        return next((each for each in known if _ADMIN_FLAG.fullmatch(each)), None)
+            verify = f"select count(*) from {table.sql} r where {self._own} and {column.sql} = {literal(high)}"
+            for action, unverified in trials.items():
+                trial = replace(unverified, verify=verify).by(OWNER)
+                tried = self._run(trial.after(*alone), table.name)
+                yield replace(self._record(Actor.OWNER, action, trial, tried), aim=column.name)
 
     def _trials(self, action: Action, granted: list[str], actor: Actor | None = None) -> list[Trial]:
         """With a filter, which needs the right to read the row, and without one, which does not."""
@@ -263,13 +233,13 @@ class TableProber:
     def _update(self, column: Column, value: str | None, condition: str) -> str:
         return f"update {self._table.sql} set {column.sql} = {literal(value)}" + f" where {condition}" * bool(condition)
 
-    def _insertion(self, row: Row, granted: list[str], wanted: str = "") -> Trial:
+    def _insertion(self, row: Row, granted: list[str]) -> Trial:
         """The owner's own row, put back. It counts if it is then the owner's, whatever a trigger or a default did."""
         table, users = self._table, self._catalog.user_columns(self._table)
         theirs = self._row.filter(users) if table.sql != OBJECTS else self._row.filter()
         verify = f"select count(*) from {table.sql} r where {theirs or f'row(r.*)::text ~ {literal(OWNER.pattern)}'}"
         changed = [name for name, value in row.values.items() if value != self._row.values.get(name)]
-        insert = row.insert([*self._to_insert(granted), *(name for name in (*changed, wanted) if name in granted)])
+        insert = row.insert([*self._to_insert(granted), *(name for name in changed if name in granted)])
         return Trial(insert, prepare=(f"delete from {table.sql} r where {self._own}",), verify=verify)
 
     def _to_insert(self, granted: list[str]) -> list[str]:

@@ -26,6 +26,15 @@ alter table invoices enable row level security;
 create policy "A member of anything" on invoices for select
   using (exists (select 1 from members where user_id = auth.uid()));
 
+create table addresses (id int primary key, user_id uuid references auth.users, street text);
+alter table addresses enable row level security;
+-- stops: stranger_reads
+create policy "Whoever has a note" on addresses for select
+  using (exists (select from notes n where n.user_id = user_id and n.user_id = auth.uid()));
+-- stops: stranger_writes
+create policy "Whoever has visited" on addresses for delete
+  using (exists (select from visits where visits.user_id = auth.uid()));
+
 -- stops: self_promotion
 create policy "Own profile" on profiles for update using (id = auth.uid());
 
@@ -47,7 +56,7 @@ create policy "Delete any file" on storage.objects for delete to authenticated u
 create view all_notes as select * from notes;
 
 -- stops: stranger_reads
-create materialized view addresses as select id, email from auth.users;
+create materialized view emails as select id, email from auth.users;
 
 -- stops: open_function
 create function edit_note(p_id bigint, p_body text) returns void language plpgsql security definer as $$
