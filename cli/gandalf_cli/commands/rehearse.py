@@ -15,7 +15,7 @@ from gandalf_cli.pipeline.selection import select_change
 from gandalf_cli.pipeline.target import connect
 from gandalf_cli.rehearsal.engine import installation
 from gandalf_cli.storage import FolderStore
-from gandalf_cli.terminal import EXIT_CODES_HELP, Exit, say, show
+from gandalf_cli.terminal import EXIT_CODES_HELP, Exit, say, show, show_json
 
 
 @click.command("rehearse", epilog=EXIT_CODES_HELP)
@@ -30,7 +30,10 @@ def command(options: Options, install: bool) -> Exit:
     if install:
         say("Installing the engine, if it is not there…")
         is_new = installation.install()
-        show(f"The engine is {'now' if is_new else 'already'} installed.")
+        if options.format is ReportFormat.JSON:
+            show_json({"installed": True, "already": not is_new})
+        else:
+            show(f"The engine is {'now' if is_new else 'already'} installed.")
         return Exit.PASSED
     options = replace(options, rehearse=True, checks_only=True)
     change = select_change(options, connect(options, Repository.open()))

@@ -15,7 +15,7 @@ from gandalf.translations import Message
 from gandalf_cli.rehearsal.data.catalog import Catalog, read_catalog
 from gandalf_cli.rehearsal.engine.connection import Engine, EngineError, RefusedError, value
 from gandalf_cli.rehearsal.engine.installation import install
-from gandalf_cli.rehearsal.engine.location import Installation, find_installation
+from gandalf_cli.rehearsal.engine.location import Installation, cache_folder, find_installation
 from gandalf_cli.rehearsal.engine.pglite import Deadline, PGlite, version_of
 from gandalf_cli.rehearsal.facts.advice import advise, list_breaking, read_advice
 from gandalf_cli.rehearsal.facts.breakages import list_errors, list_refusals
@@ -31,6 +31,7 @@ from gandalf_cli.rehearsal.facts.writing import Blame
 from gandalf_cli.rehearsal.migrations.history import History, read_history
 from gandalf_cli.rehearsal.migrations.platform import Gaps
 from gandalf_cli.rehearsal.migrations.session import MigrationError, Session
+from gandalf_cli.rehearsal.probes.impact import Impact
 from gandalf_cli.rehearsal.probes.survey import Survey
 from gandalf_cli.rehearsal.shipped import Shipped, ShippedCache, build_shipped
 from gandalf_cli.terminal import say
@@ -56,7 +57,7 @@ def rehearse(
             reason = Message("only migrations in SQL for PostgreSQL can be")
             rehearsals.append(Rehearsal(folder=folder, outcome=Outcome.NOT_REHEARSED, reason=reason))
         else:
-            starting = start or _PGliteStarter(settings.database.timeout, may_install)
+            starting = start or _PGliteStarter(head, settings.database.timeout, may_install)
             rehearsals.append(_Run(read_history(folder, base, head), base, settings, starting).record(cache))
     return rehearsals
 
@@ -64,8 +65,8 @@ def rehearse(
 class _PGliteStarter:
     """All its starts share one deadline, which a download does not count against."""
 
-    def __init__(self, seconds: float, may_install: bool) -> None:
-        self._seconds, self._may_install = seconds, may_install
+    def __init__(self, head: Tree, seconds: float, may_install: bool) -> None:
+        self._head, self._seconds, self._may_install = head, seconds, may_install
 
     def __call__(self, snapshot: Path | None) -> PGlite:
         installation, deadline = self._prepared
@@ -73,6 +74,9 @@ class _PGliteStarter:
 
     @cached_property
     def _prepared(self) -> tuple[Installation, Deadline]:
+        # CI often keeps its cache inside the checkout.
+        if any(name in path.split("/") for name in [cache_folder().name] for path in self._head.paths):
+            raise EngineError(Message("the repository holds files of the engine's own folder: delete them"))
         if self._may_install:
             say("Installing the rehearsal's engine, if it is not there…")
             install()
@@ -149,7 +153,7 @@ class _Run:
         catalog = read_catalog(connection, history.is_supabase)
         advice = [each for each in read_advice(connection, history.served) if each not in shipped.advice]
         survey = Survey(connection, catalog, session.gaps, history.served)
-        survey.take()
+        survey.take(shipped.probes, Impact(shipped.catalog, catalog, blame.statements))
         comparison = Comparison(shipped.catalog, shipped.probes, survey, blame, self._settings.database)
         grants = DefaultGrants(history, self._settings, self._run_without_default_grants)
         openings = Openings(comparison, grants)
@@ -180,7 +184,9 @@ class _Run:
             try:
                 session.run_shipped(history.head, strictly={each.path for each in changed})
             except MigrationError as failure:
-                if not (statements := [each for migration in changed for each in migration.statements]):
+                statements = [each for migration in changed for each in migration.statements]
+                # After a squash the base was not tried, and may have failed there too.
+                if not statements or (history.is_squashed and failure.statement not in statements):
                     raise
                 self._add([fail_anew(failure, statements)])
         if history.edited and not history.is_squashed:

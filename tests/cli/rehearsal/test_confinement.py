@@ -10,6 +10,7 @@ import pytest
 
 from gandalf_cli.rehearsal.engine import pglite
 from gandalf_cli.rehearsal.engine.connection import EngineError
+from gandalf_cli.rehearsal.engine.location import cache_folder
 from tests.support.postgres import Rehearsed, need_engine, new_pglite, reused_pglite
 from tests.support.projects import Commit
 
@@ -104,3 +105,8 @@ def test_nor_is_one_that_falls_silent_while_it_probes():
             yield Silent(engine)
 
     assert migrating(HOLE, start=start).record.outcome == "failed"
+
+
+def test_a_change_cannot_bring_its_own_engine():
+    own = {f".cache/gandalf/rehearsal/{cache_folder().name}/server.mjs": "", "db/migrations/1.sql": "select 1;"}
+    assert "the engine's own folder" in Rehearsed(Commit({}, own), start=None).record.reason

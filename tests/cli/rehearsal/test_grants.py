@@ -43,3 +43,18 @@ def test_a_guess_that_is_borne_out_keeps_its_fingerprint_and_its_correction():
     (guess,), (proved,) = both.commit.found("table_without_rls"), both.report.findings
     assert (proved.fingerprint, proved.edits, proved.proof.answer) == (guess.fingerprint, guess.edits, "UPDATE 1")
     assert audit(both.change(), make_run(), dismissing(guess)).passed
+
+
+def test_a_change_to_a_function_is_followed_to_the_tables_whose_policies_lead_to_it():
+    shipped = """create function may(who uuid) returns boolean language sql return who = auth.uid();
+    create table notes (id int primary key, user_id uuid); alter table notes enable row level security;
+    create policy "Own" on notes for select using (may(user_id));
+    create table tags (id int primary key, note_id int references notes); alter table tags enable row level security;
+    create policy "Of visible notes" on tags for delete using (note_id in (select id from notes));"""
+    loosened = "\ncreate or replace function may(who uuid) returns boolean language sql return true;"
+    files = {"supabase/migrations/1_a.sql": shipped}, {"supabase/migrations/2_b.sql": loosened}
+    found = Rehearsed(Commit(*files)).record.facts
+    assert [(each.kind, each.subject, each.line) for each in found] == [
+        ("stranger_reads", "notes", 2),
+        ("stranger_writes", "tags", 2),
+    ]

@@ -115,6 +115,8 @@ class Function(_Entry):
     signature: str
     language: str
     definer: bool
+    # Its settings, owner and volatility, so that a change to them shows.
+    options: str
     is_trigger: bool
     body: str
     # Those that have no default.

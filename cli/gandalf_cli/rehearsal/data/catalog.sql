@@ -54,6 +54,7 @@ relations as (
 functions as (
   select format('%I.%I', n.nspname, p.proname) as sql, n.nspname as schema_name, p.proname as name,
     p.oid::regprocedure::text as signature, l.lanname as language, p.prosecdef as definer,
+    concat(p.proconfig, pg_get_userbyid(p.proowner), p.provolatile, p.proisstrict) as options,
     p.prorettype in ('trigger'::regtype, 'event_trigger'::regtype) as is_trigger,
     coalesce(pg_get_function_sqlbody(p.oid), p.prosrc) as body,
     array(select json_build_object(

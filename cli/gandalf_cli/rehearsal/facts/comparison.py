@@ -12,6 +12,7 @@ from gandalf_cli.rehearsal.data.rows import WITH_TRIGGERS, WITHOUT_TRIGGERS, Row
 from gandalf_cli.rehearsal.data.values import OWNER, STRANGER, WITH_ROWS, is_id
 from gandalf_cli.rehearsal.facts.writing import MAKES, Blame, Wording, make_fact
 from gandalf_cli.rehearsal.migrations.history import Statement
+from gandalf_cli.rehearsal.probes.impact import code_of
 from gandalf_cli.rehearsal.probes.survey import BUCKET, Survey, bucket_insert
 from gandalf_cli.rehearsal.probes.trials import COMMANDS, Probe, Result
 
@@ -76,7 +77,7 @@ class Comparison:
             return blame.policy(policy.name, name) or blame.mention(name)
         if old and old.secured and not relation.secured:
             return blame.last(lambda each: each.names(name) and "disable row level" in each.code) or blame.mention(name)
-        called = self._changed_functions(" ".join([conditions_of([relation]), *relation.triggers, relation.query]))
+        called = self._changed_functions(code_of(relation))
         found = blame.function(called) if probe.result is Result.BROKEN or (old and relation.secured) else None
         found = found or blame.find(name, MAKES)
         found = found or blame.last(lambda each: each.names(name) and each.starts("grant|revoke|drop policy"))
@@ -110,7 +111,9 @@ class Comparison:
         if not (relation and relation.is_table):
             sources = catalog.sources_of(function.body if function else relation.query if relation else "")
             sources.sort(key=lambda each: any(name.startswith(each.label) for name in probe.columns))
-            return list(filter(None, (rows.of(each, OWNER) for each in sources)))
+            writing = sources if probe.effect in (Action.INSERT, Action.UPDATE) or probe.result is Result.BROKEN else []
+            tables = {each.sql: each for each in [*(p for each in writing for p in catalog.parents(each)), *sources]}
+            return list(filter(None, (rows.of(each, OWNER) for each in tables.values())))
         own = self.survey.files.get(probe.subject) or rows.of(relation, OWNER)
         shown = [each for each in catalog.tables if probe.aim and each.label in probe.columns]
         consulted = [each for each in catalog.consulted_by(conditions_of([relation, *shown])) if each.is_table]

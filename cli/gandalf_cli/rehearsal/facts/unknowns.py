@@ -18,6 +18,12 @@ def tell_untried(comparison: Comparison, grants: DefaultGrants) -> Iterator[str]
     if unfilled := [each.label for each in survey.unfilled if comparison.is_changed(each)]:
         yield Message("No row could be invented for {names}, so nothing was tried there.", names=_listed(unfilled))
     changed = {name for name, each in relations.items() if comparison.is_changed(each)}
+    hidden = (each for each in comparison.catalog.tables if each.sql in changed and not survey.is_served(each))
+    if granted := [each.label for each in hidden if any(each.grants.values())]:
+        yield Message(
+            "The API's roles have rights on {names}, whose schema `config.toml` does not list: nothing was tried.",
+            names=_listed(granted),
+        )
     probes = [each for each in survey.probes if each.actor and each.target in changed]
     unclear = [f"{p.subject} ({p.action})" for p in probes if p.result is Result.UNKNOWN and p.actor in OUTSIDERS]
     if unclear:

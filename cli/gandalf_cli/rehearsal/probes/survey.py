@@ -2,18 +2,21 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 from gandalf.change.rehearsal import Action, Actor
-from gandalf_cli.rehearsal.data.catalog import OBJECTS, USERS, Catalog, Relation, conditions_of
+from gandalf_cli.rehearsal.data.catalog import OBJECTS, USERS, Catalog, Function, Relation, conditions_of
 from gandalf_cli.rehearsal.data.rows import Row, account_of, fill, remove_rows, without_triggers
 from gandalf_cli.rehearsal.data.values import NEWCOMER, OWNER, compared_with
 from gandalf_cli.rehearsal.engine.connection import Connection, attempt, execute, literal, records
 from gandalf_cli.rehearsal.migrations.platform import Gaps
 from gandalf_cli.rehearsal.probes.code import VAULT, CodeProber
-from gandalf_cli.rehearsal.probes.tables import TableProber
+from gandalf_cli.rehearsal.probes.impact import Impact, code_of
+from gandalf_cli.rehearsal.probes.tables import JOIN, TableProber
 from gandalf_cli.rehearsal.probes.trials import Probe, Result, Trial, run_trial
 
 BUCKET = "bucket:"
@@ -44,19 +47,33 @@ class Survey:
         self.files: dict[str, Row] = {}
         self._made_at_sign_up: set[str] = set()
 
-    def take(self) -> list[Probe]:
+    def take(self, earlier: Sequence[Probe] = (), impact: Impact | None = None) -> list[Probe]:
+        """What the `impact` does not reach keeps its `earlier` probes."""
+        by_target = defaultdict[str, list[Probe]](list)
+        for probe in (each for each in earlier if each.aim != JOIN):
+            by_target[probe.target].append(probe)
+
+        def add(target: str, name: str, code: str, fresh: Iterable[Probe]) -> None:
+            self.probes += list(fresh) if not impact or impact.reaches(name, code) else by_target[target]
+
         if self._is_supabase:
             self._sign_up()
         probers = {table.sql: prober for table in self.catalog.tables if (prober := self._prober(table))}
         for name, prober in probers.items():
             table = self.catalog.relations[name]
-            self.probes += prober.probe_as_server()
-            self.probes += prober.probe() if self.is_served(table) else self._probe_recursion(table)
-        self.probes += self._compile_functions()
+            as_users = prober.probe() if self.is_served(table) else self._probe_recursion(table)
+            add(name, table.name, code_of(table), chain(prober.probe_as_server(), as_users))
         if self._is_supabase:
             self.probes += list(self._probe_joining(probers))
             self.probes += list(self._probe_storage())
-            self._probe_code()
+            attempt(self._connection, f"insert into {VAULT} (secret) values ({literal(OWNER.mark(VAULT, 'secret'))})")
+        coder = CodeProber(self._connection, self.run, self.catalog, self.rows, self.probes)
+        for view in (each for each in self.catalog.relations.values() if each.kind in "vm" and self.is_served(each)):
+            add(view.sql, view.name, view.query, coder.probe_view(view))
+        for function in self.catalog.functions.values():
+            is_callable = function.schema_name in self._schemas and not function.is_trigger
+            calls = coder.probe_function(function) if is_callable else ()
+            add(function.signature, function.name, function.body, chain(self._compile(function), calls))
         return self.probes
 
     def is_served(self, relation: Relation) -> bool:
@@ -87,12 +104,11 @@ class Survey:
         asked = " union all ".join(own(name=literal(each.sql), table=each.sql) for each in self.catalog.tables)
         self._made_at_sign_up = {each["name"] for each in records(self._connection, asked)} if asked else set()
 
-    def _compile_functions(self) -> Iterator[Probe]:
+    def _compile(self, function: Function) -> Iterator[Probe]:
         """With `check_function_bodies` off, as in a dump, PostgreSQL stores a body unread."""
-        for function in (each for each in self.catalog.functions.values() if each.language == "plpgsql"):
-            trial = Trial(f"select plpgsql_validator({literal(function.signature)}::regprocedure)")
-            if (tried := self.run(trial, "")).result is Result.BROKEN:
-                yield Probe(function.signature, function.label, None, Action.CALL, tried.result, trial, tried.said)
+        trial = Trial(f"select plpgsql_validator({literal(function.signature)}::regprocedure)")
+        if function.language == "plpgsql" and (tried := self.run(trial, "")).result is Result.BROKEN:
+            yield Probe(function.signature, function.label, None, Action.CALL, tried.result, trial, tried.said)
 
     def _probe_recursion(self, table: Relation) -> Iterator[Probe]:
         """With no API, the application's role is unknown. A policy that reads its own table fails for any."""
@@ -146,15 +162,6 @@ class Survey:
             with without_triggers(self._connection):
                 attempt(self._connection, f"{bucket_insert(bucket)}; {row.insert()}")
             yield from TableProber(self.run, self.catalog, row, BUCKET + bucket, self._made_at_sign_up).probe()
-
-    def _probe_code(self) -> None:
-        attempt(self._connection, f"insert into {VAULT} (secret) values ({literal(OWNER.mark(VAULT, 'secret'))})")
-        prober = CodeProber(self._connection, self.run, self.catalog, self.rows, self.probes)
-        for view in self.catalog.relations.values():
-            self.probes += prober.probe_view(view) if view.kind in "vm" and self.is_served(view) else ()
-        for function in self.catalog.functions.values():
-            is_callable = function.schema_name in self._schemas and not function.is_trigger
-            self.probes += prober.probe_function(function) if is_callable else ()
 
 
 def bucket_insert(bucket: str) -> str:

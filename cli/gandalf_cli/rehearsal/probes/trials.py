@@ -16,6 +16,7 @@ ROLE_OF = {Actor.ANON: "anon", Actor.STRANGER: "authenticated", Actor.OWNER: "au
 OUTSIDERS = (Actor.ANON, Actor.STRANGER)
 # A mistake in the schema, which no choice of rows avoids.
 _BROKEN = ("42", "54001", "0A000", "3F000", "2F005", "27000")
+_UNDO = "rollback to trial; release trial"
 
 
 class Result(StrEnum):
@@ -101,11 +102,10 @@ def run_trial(connection: Connection, gaps: Gaps, trial: Trial, name: str) -> Tr
     """`name` is that of the table or function. Nothing of it is kept."""
     prepare = ("set local session_replication_role = replica", *trial.prepare, "reset session_replication_role")
     before = ["savepoint trial", *(prepare if trial.prepare else ()), *filter(None, [trial.remember]), *trial.login]
-    answer = connection.run(
-        "; ".join([*before, trial.statement, *(["reset role", trial.verify] if trial.verify else [])])
-    )
-    execute(connection, "rollback to trial; release trial")
+    after = ["reset role", trial.verify] if trial.verify else []
+    answer = connection.run("; ".join([*before, trial.statement, *after, _UNDO]))
     if answer.error:
+        execute(connection, _UNDO)
         is_its_own = len(answer.tags) == len(before)
         result = _meaning(answer.error, name, gaps) if is_its_own else Result.UNKNOWN
         return Tried(result, str(answer.error), answer.error)

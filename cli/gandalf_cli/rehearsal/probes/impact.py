@@ -1,0 +1,56 @@
+"""Which tables, views and functions a deploy can have affected. The others keep the answers that the base gave."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+from gandalf.database.sql.statements import words_in
+from gandalf_cli.rehearsal.data.catalog import Catalog, Function, Relation, conditions_of
+from gandalf_cli.rehearsal.migrations.history import Statement
+
+# All that these do shows as a difference between the catalogs. Any other is taken to affect the tables it names.
+_SHOWN_BY_CATALOG = r"comment|create (?:unique )?index|(?:create|alter|drop) policy|create (?:\w+ ){0,3}(?:table|view)"
+_DEFINES_FUNCTION = r"create (?:or replace )?function"
+# These can reach what they do not name.
+_REACHES_ALL = re.compile(
+    r"^(?:do|call|select)\b|^(?:alter|drop) (?:role|user|schema|extension|domain|type|cast|operator|owned)\b"
+    r"|^create (?:schema|extension|cast|operator)\b|^(?:grant|revoke) (?!.* on )|\b(?:[io]n schema|sequence) "
+)
+
+
+class Impact:
+    def __init__(self, before: Catalog, after: Catalog, statements: Sequence[Statement]) -> None:
+        self._catalog = after
+        self._names = _differing(before.relations, after.relations) | _differing(before.functions, after.functions)
+        known = {each.name.lower() for each in after.relations.values()}
+        others = [each for each in statements if not each.starts(f"{_SHOWN_BY_CATALOG}|{_DEFINES_FUNCTION}")]
+        self._names |= {word for each in others for word in each.words & known}
+        self._is_total = not all(map(str.isidentifier, self._names)) or any(
+            _REACHES_ALL.search(each.code) for each in others
+        )
+        self._words_of = cache(self._read)
+
+    def reaches(self, name: str, code: str) -> bool:
+        """`code` is what runs when the object is used. Policies lead on to those of the tables that they read."""
+        if self._is_total or name.lower() in self._names:
+            return True
+        texts, seen = [code], set[str]()
+        for text in texts:
+            words, consulted = self._words_of(text)
+            if "execute" in words or not self._names.isdisjoint(words):
+                return True
+            texts += [code_of(each) for each in consulted if each.sql not in seen]
+            seen |= {each.sql for each in consulted}
+        return False
+
+    def _read(self, code: str) -> tuple[frozenset[str], list[Relation]]:
+        return words_in(self._catalog.with_callees(code)), self._catalog.consulted_by(code)
+
+
+def code_of(relation: Relation) -> str:
+    return " ".join([conditions_of([relation]), *relation.triggers, relation.query])
+
+
+def _differing(before: Mapping[str, Relation | Function], after: Mapping[str, Relation | Function]) -> set[str]:
+    pairs = ((before.get(key), after.get(key)) for key in {*before, *after})
+    return {each.name.lower() for old, new in pairs if old != new for each in (old, new) if each}
