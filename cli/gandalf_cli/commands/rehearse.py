@@ -19,7 +19,7 @@ from gandalf_cli.terminal import EXIT_CODES_HELP, Exit, say, show, show_json
 
 
 @click.command("rehearse", epilog=EXIT_CODES_HELP)
-@click.option("--install", is_flag=True, help="Fetch the engine into your cache, and do nothing else.")
+@click.option("--install", is_flag=True, help="Fetch PGlite into your cache, and do nothing else.")
 @rehearsal_options
 def command(options: Options, install: bool) -> Exit:
     """Run a change's migrations on a real PostgreSQL, and try what they open.
@@ -28,12 +28,12 @@ def command(options: Options, install: bool) -> Exit:
     record.
     """
     if install:
-        say("Installing the engine, if it is not there…")
+        say("Installing PGlite, if it is not there…")
         is_new = installation.install()
         if options.format is ReportFormat.JSON:
             show_json({"installed": True, "already": not is_new})
         else:
-            show(f"The engine is {'now' if is_new else 'already'} installed.")
+            show(f"PGlite is {'now' if is_new else 'already'} installed.")
         return Exit.PASSED
     options = replace(options, rehearse=True, checks_only=True)
     change = select_change(options, connect(options, Repository.open()))

@@ -76,9 +76,9 @@ class _PGliteStarter:
     def _prepared(self) -> tuple[Installation, Deadline]:
         # CI often keeps its cache inside the checkout.
         if any(name in path.split("/") for name in [cache_folder().name] for path in self._head.paths):
-            raise EngineError(Message("the repository holds files of the engine's own folder: delete them"))
+            raise EngineError(Message("the repository holds files of PGlite's own folder: delete them"))
         if self._may_install:
-            say("Installing the rehearsal's engine, if it is not there…")
+            say("Installing PGlite, if it is not there…")
             install()
         return find_installation(), Deadline(self._seconds)
 

@@ -109,4 +109,4 @@ def test_nor_is_one_that_falls_silent_while_it_probes():
 
 def test_a_change_cannot_bring_its_own_engine():
     own = {f".cache/gandalf/rehearsal/{cache_folder().name}/server.mjs": "", "db/migrations/1.sql": "select 1;"}
-    assert "the engine's own folder" in Rehearsed(Commit({}, own), start=None).record.reason
+    assert "PGlite's own folder" in Rehearsed(Commit({}, own), start=None).record.reason

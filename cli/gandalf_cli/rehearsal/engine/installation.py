@@ -32,7 +32,7 @@ def install() -> bool:
                     draft.folder.rename(folder)
                 return True
     except OSError as error:
-        raise EngineError(Message("the engine could not be installed: {error}", error=error)) from None
+        raise EngineError(Message("PGlite could not be installed: {error}", error=error)) from None
     return False
 
 
@@ -53,4 +53,4 @@ def _fetch_packages(folder: Path) -> None:
         cause = " ".join(
             row.removeprefix("npm error ").removeprefix("npm ERR! ") for row in done.stderr.split("\n")[:3]
         )
-        raise EngineError(Message("the engine could not be installed: {error}", error=f"npm: {cause.strip()}"))
+        raise EngineError(Message("PGlite could not be installed: {error}", error=f"npm: {cause.strip()}"))

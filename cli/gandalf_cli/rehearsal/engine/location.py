@@ -62,5 +62,5 @@ def find_node() -> Node:
 
 def find_installation() -> Installation:
     if not (installation := Installation(find_node(), cache_folder())).empty_database.is_file():
-        raise EngineError(Message("the engine is not installed: run `gandalf rehearse --install`"))
+        raise EngineError(Message("PGlite is not installed: run `gandalf rehearse --install`"))
     return installation

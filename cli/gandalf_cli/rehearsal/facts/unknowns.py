@@ -42,7 +42,7 @@ def tell_gaps(gaps: Gaps) -> Iterator[str]:
     if not gaps.is_supabase:
         yield Message("Who can reach what, which is probed for Supabase only.")
     if gaps.extensions:
-        yield Message("The engine lacks these extensions: {names}.", names=_listed(gaps.extensions))
+        yield Message("PGlite lacks these extensions: {names}.", names=_listed(gaps.extensions))
     if gaps.assumed:
         yield Message("No migration makes these, so they were assumed: {names}.", names=_listed(gaps.assumed))
     if gaps.left_out:

@@ -13,8 +13,8 @@ _SHOWN_BY_CATALOG = r"comment|create (?:unique )?index|(?:create|alter|drop) pol
 _DEFINES_FUNCTION = r"create (?:or replace )?function"
 # These can reach what they do not name.
 _REACHES_ALL = re.compile(
-    r"^(?:do|call|select)\b|^(?:alter|drop) (?:role|user|schema|extension|domain|type|cast|operator|owned)\b"
-    r"|^create (?:schema|extension|cast|operator)\b|^(?:grant|revoke) (?!.* on )|\b(?:[io]n schema|sequence) "
+    r"\bexecute\s(?!function|procedure|on\b)|^call\b|\b(?:alter|drop)\s(?:role|user|schema|extension|domain|type|owned)\b"
+    r"|\bcreate\s(?:schema|extension|cast|operator)\b|^(?:grant|revoke) (?!.* on )|\b(?:[io]n schema|sequence) "
 )
 
 
@@ -23,11 +23,10 @@ class Impact:
         self._catalog = after
         self._names = _differing(before.relations, after.relations) | _differing(before.functions, after.functions)
         known = {each.name.lower() for each in after.relations.values()}
-        others = [each for each in statements if not each.starts(f"{_SHOWN_BY_CATALOG}|{_DEFINES_FUNCTION}")]
-        self._names |= {word for each in others for word in each.words & known}
-        self._is_total = not all(map(str.isidentifier, self._names)) or any(
-            _REACHES_ALL.search(each.code) for each in others
-        )
+        others = (each for each in statements if not each.starts(f"{_SHOWN_BY_CATALOG}|{_DEFINES_FUNCTION}"))
+        run = [after.with_callees(each.code).lower() if each.starts("do|call|select") else each.code for each in others]
+        self._names |= {word for code in run for word in words_in(code) & known}
+        self._is_total = not all(map(str.isidentifier, self._names)) or any(map(_REACHES_ALL.search, run))
         self._words_of = cache(self._read)
 
     def reaches(self, name: str, code: str) -> bool:
