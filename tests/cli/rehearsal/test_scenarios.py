@@ -53,10 +53,12 @@ def test_locks_rewrites_and_scans_of_shipped_tables(scenario):
         "diaries": ("ACCESS EXCLUSIVE", True, False, True),
         "visits": ("ACCESS EXCLUSIVE", False, False, True),
         "hall": ("ACCESS EXCLUSIVE", False, False, True),
+        "teams": ("ACCESS EXCLUSIVE", False, True, True),
     }
     index, check = (each.fix for each in locks.record.facts[:2])
     assert "`create index concurrently on notes (body)`" in index
     assert "check (title <> '') not valid`" in check
+    assert locks.record.facts[-1].fix.startswith("Validate it in a later migration")
 
 
 @pytest.mark.parametrize("name", ["holes", "sound", "locks"])

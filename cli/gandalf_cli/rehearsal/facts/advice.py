@@ -24,10 +24,10 @@ _ADVICE = {
         Message("Add `alter table … enable row level security`."),
         "select relrowsecurity from pg_class where relname = {name};",
     ),
-    "foreign_table": (
-        Message("The API serves a foreign table, which cannot have policies"),
-        Message("Revoke it from `anon` and `authenticated`, or move it to a schema that the API does not serve."),
-        "select relkind, relacl from pg_class where relname = {name};",
+    "unchecked_update": (
+        Message("A policy for `update` has `with check (true)`, so a user may give their row to another"),
+        Message("Leave out `with check`, so that `using` holds for the new row too."),
+        "select qual, with_check from pg_policies where policyname = {name};",
     ),
     "extension": (
         Message("The API serves an extension's functions"),
@@ -60,7 +60,7 @@ _ADVICE = {
         "select table_name, is_nullable from information_schema.columns where column_name = {name};",
     ),
 }
-_OPENINGS = ("rename (?:\\w+ ){0,2}to", "alter(?: column)?", "create (?:foreign )?(?:table|extension|domain)")
+_OPENINGS = ("rename (?:\\w+ ){0,2}to", "alter(?: column| policy)?", "create (?:table|extension|domain|policy)")
 
 
 def read_advice(connection: Connection, served: Collection[str]) -> list[Advice]:
@@ -72,7 +72,9 @@ def read_advice(connection: Connection, served: Collection[str]) -> list[Advice]
 def list_breaking(before: Catalog, after: Catalog) -> Iterator[Advice]:
     for old in before.tables:
         if (new := after.same_as(old)) and new.oid == old.oid:
-            yield from [("renamed", new.name, f"{old.label} → {new.label}")] * (new.sql != old.sql)
+            # A view under either name lets the two versions run side by side.
+            is_bridged = old.sql in after.relations or new.sql in before.relations
+            yield from [("renamed", new.name, f"{old.label} → {new.label}")] * (not is_bridged)
             columns = {each.number: each for each in new.columns}
             for was, now in ((each, columns[each.number]) for each in old.columns if each.number in columns):
                 yield from [("renamed", now.name, f"{old.label}.{was.name} → {now.name}")] * (now.name != was.name)

@@ -7,9 +7,10 @@ union all
 select 'idle_policy', relname, relname from pg_class c
 where not relrowsecurity and exists (select from pg_policy where polrelid = c.oid)
 union all
-select 'foreign_table', relname, relname from pg_class c join pg_namespace n on n.oid = relnamespace
-where relkind = 'f' and nspname in (:served)
-  and exists (select from pg_roles r where rolname in ('anon', 'authenticated') and has_table_privilege(r.oid, c.oid, 'select'))
+-- Only where `using` ties the row to its owner: a policy for admins may well let them write anything.
+select 'unchecked_update', policyname, tablename || ': ' || policyname from pg_policies
+where schemaname in (:served) and cmd = 'UPDATE' and permissive = 'PERMISSIVE' and with_check = 'true'
+  and roles && '{public,authenticated}' and qual ~ '^\((\w+ = (\( SELECT )?auth\.uid\(\)|(\( SELECT )?auth\.uid\(\)( AS uid\))? = \w+\))'
 union all
 select 'extension', extname, extname from pg_extension join pg_namespace n on n.oid = extnamespace
 where nspname in (:served)

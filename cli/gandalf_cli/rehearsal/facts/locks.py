@@ -20,6 +20,7 @@ _MODES = {
 _STRONGEST = "AccessExclusiveLock"
 _STATE = """
 select c.oid::int8, relfilenode::int8, pg_stat_get_xact_numscans(c.oid) as scans, modes,
+  array(select pg_relation_filenode(indexrelid)::int8 from pg_index where indrelid = c.oid order by 1) as index_files,
   current_setting('lock_timeout') <> '0' as has_timeout
 from pg_class c
 left join (select relation, array_agg(mode) as modes from pg_locks where pid = pg_backend_pid() group by 1) l
@@ -27,11 +28,13 @@ left join (select relation, array_agg(mode) as modes from pg_locks where pid = p
 where c.oid in ({oids})
 """
 _CONCURRENT_FORM = r"(?i)\A(create\s+(?:unique\s+)?index|drop\s+index|reindex\s+(?:\([^)]*\)\s*)?\w+)"
+_BLOCKING_REINDEX = r"reindex\b(?!.*\bconcurrently\b)"
 _MAX_QUOTED = 300
 
 
 class _Table(NamedTuple):
     file: int
+    index_files: list[int]
     scans: int
     mode: str | None
     has_timeout: bool
@@ -57,9 +60,11 @@ class LockWatch:
         for oid, now in self._read().items():
             before = self._before.get(oid, now)
             rewrites = now.file != before.file and not re.search(r"\btruncate\b|\bconcurrently\b", statement.code)
-            if not (mode := _STRONGEST if rewrites else now.mode):
+            # `reindex schema` commits after each table, so that only the new files show what it did.
+            reindexes = now.index_files != before.index_files and bool(re.match(_BLOCKING_REINDEX, statement.code))
+            if not (mode := _STRONGEST if rewrites else now.mode or ("ShareLock" if reindexes else None)):
                 continue
-            scans = now.scans > before.scans and now.file == before.file
+            scans = reindexes or (now.scans > before.scans and now.file == before.file)
             lock = self._record(statement, oid, mode, now.has_timeout, rewrites, scans)
             rewritten += [lock] * rewrites
             scanned += [lock] * scans
@@ -75,7 +80,7 @@ class LockWatch:
         tables = {}
         for row in sorted(rows, key=lambda each: each["oid"]):
             mode = next((each for each in reversed(_MODES) if each in (row["modes"] or ())), None)
-            tables[row["oid"]] = _Table(row["relfilenode"], row["scans"], mode, row["has_timeout"])
+            tables[row["oid"]] = _Table(row["relfilenode"], row["index_files"], row["scans"], mode, row["has_timeout"])
         return tables
 
     def _record(self, at: Statement, oid: int, mode: str, has_timeout: bool, rewrites: bool, scans: bool) -> Lock:
@@ -101,10 +106,14 @@ class LockWatch:
 
 
 def _describe_rewrite(statement: Statement, lock: Lock) -> Wording:
-    if statement.starts("vacuum|cluster"):
+    if statement.starts("vacuum|cluster|repack"):
         fix = Message("Use `pg_repack`, or `repack (concurrently)` from PostgreSQL 19 on, outside the deploy.")
     elif re.search(r"\balter (?:column )?\w+ (?:set data )?type\b", statement.code):
         fix = Message("Add a column of the new type, fill it in batches, and swap the two in a later deploy.")
+    elif re.search(r"\bgenerated always as ?\(|\bset expression\b", statement.code):
+        fix = Message("Add a plain column, keep it up to date with a trigger, and fill old rows in batches.")
+    elif re.search(r"\bset (?:logged|unlogged|tablespace|access method)\b", statement.code):
+        fix = Message("Do it outside the deploy, at a time when the table may be down.")
     else:
         fix = Message(
             "Add the column with no default or a constant one, then `set default`, and fill old rows in batches."
@@ -135,7 +144,9 @@ def _safer_form(statement: Statement) -> Message:
         safer, count = re.subn(_CONCURRENT_FORM, r"\1 concurrently", text)
         safer = (safer if count else f"{text} concurrently") if is_quotable else "concurrently"
         return Message("Run it in a migration of its own, outside a transaction: `{sql}`", sql=safer)
-    if " set not null" in code:
+    if " validate constraint " in code:
+        return Message("Validate it in a later migration: a transaction holds its earlier locks until it commits.")
+    if " set not null" in code or " primary key using index " in code:
         return Message(
             "Add `check (… is not null) not valid`, and `validate constraint` in a later migration. After that, "
             "`set not null` reads nothing."

@@ -16,3 +16,6 @@ alter table drafts add column key uuid default gen_random_uuid();
 alter table diaries alter id type bigint;
 alter table visits alter page type varchar;
 truncate hall;
+alter table teams add constraint named check (name <> '') not valid;
+-- remarks: blocking_lock
+alter table teams validate constraint named;

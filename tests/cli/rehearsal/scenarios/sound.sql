@@ -21,12 +21,17 @@ create function set_owner() returns trigger language plpgsql as 'begin new.user_
 create trigger set_owner before insert on notes for each row execute function set_owner();
 create policy "A trigger sets the owner" on notes for insert to authenticated with check (true);
 
+-- remarks: schema_advice
+create policy "Edit own notes" on notes for update using ((select auth.uid()) = user_id) with check (true);
+
 create table products (id int primary key, name text not null);
 alter table products enable row level security;
 create policy "A catalogue" on products for select using (true);
 
 -- remarks: schema_advice
 alter table hall rename to forum;
+alter table visits rename to page_views;
+create view visits with (security_invoker) as select * from page_views;
 
 -- remarks: stranger_reads
 create policy "A public bucket" on storage.objects for select using (bucket_id = 'avatars');
