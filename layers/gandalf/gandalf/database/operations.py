@@ -186,12 +186,16 @@ class DropPolicy(OnPolicy):
 
 
 class CreateView(OnTable):
-    """`invoker` is `None` where the view does not say whose rights it runs with."""
+    """`invoker` is `None` where the view does not say whose rights it runs with.
+
+    A foreign table counts as a view: it holds no rows of its own, and can have no policies.
+    """
 
     sources: frozenset[QualifiedName]
     query: str
     invoker: bool | None
     materialized: bool
+    foreign: bool = False
 
 
 class SetInvoker(OnTable):
@@ -246,6 +250,10 @@ class CreateCast(Operation):
 
 class DropSchema(Operation):
     schema: str
+
+
+class DropDatabase(Operation):
+    name: str
 
 
 class OnFunction(Operation):

@@ -101,3 +101,9 @@ def test_data_that_an_alembic_helper_reads_may_have_been_moved():
     commit = migrating_alembic('move()\n    op.drop_table("notes")')
     commit.writes["alembic/versions/new.py"] += 'def move():\n    save(op.get_bind().execute("select * from notes"))\n'
     assert commit.only_remarks(CHECK)
+
+
+def test_dropping_a_database_stops_once_tables_have_shipped():
+    sql = 'DROP DATABASE IF EXISTS "shop" WITH (FORCE);'
+    assert migrating(sql, after=NOTES).stops(CHECK) == [f"{NEW}:1"]
+    assert Commit({}, {NEW: f"{sql}\ncreate database shop;\n"}).only_remarks(CHECK)

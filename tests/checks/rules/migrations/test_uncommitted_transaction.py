@@ -36,3 +36,7 @@ def test_a_tool_that_wraps_the_file_may_commit_it():
 
 def test_one_that_shipped_open_is_not_this_changes():
     assert not Commit({FIRST: f"begin;\n{CHANGE}"}, {FIRST: f"-- A\nbegin;\n{CHANGE}"}).found(CHECK)
+
+
+def test_a_file_that_commits_before_it_begins_counts_on_its_tools_transaction():
+    assert migrating(f"commit;\ncreate index concurrently on a (id);\nbegin;\n{CHANGE}").only_remarks(CHECK)

@@ -43,3 +43,12 @@ def test_a_materialized_view_stops_unless_it_only_sums_up():
     assert migrating("create materialized view m as select id, email from auth.users;").stops(CHECK) == [f"{NEW}:1"]
     sql = "create materialized view m as select user_id, count(*) from notes group by 1;"
     assert migrating(sql, after=SECURED).only_remarks(CHECK)
+
+
+def test_a_foreign_table_is_pointed_out_while_the_api_serves_it():
+    made = "create foreign table charges (id text) server billing;\n"
+    assert migrating(made).only_remarks(CHECK)
+    assert not migrating(made).found("table_without_rls")
+    assert not migrating("drop foreign table charges;", after=made).found("destructive_migration")
+    for closing in ("revoke all on charges from anon, authenticated", "alter foreign table charges set schema private"):
+        assert not migrating(f"{made}{closing};").found(CHECK)

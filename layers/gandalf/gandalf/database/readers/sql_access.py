@@ -46,6 +46,12 @@ def create_view(sql: Cursor, materialized: bool = False) -> Iterator[Step]:
     yield sql.step(op.CreateView(view, _sources(sql, sql.rest), normalize(sql.rest), invoker, materialized))
 
 
+def create_foreign_table(sql: Cursor) -> Iterator[Step]:
+    sql.accept("if not exists")
+    table = sql.name()
+    yield sql.step(op.CreateView(table, frozenset(), normalize(sql.rest), None, materialized=False, foreign=True))
+
+
 def drop_views(sql: Cursor) -> Iterator[Step]:
     sql.accept("if exists")
     return (sql.step(op.DropView(view)) for view in sql.names())

@@ -75,6 +75,11 @@ def drop_schemas(sql: Cursor) -> Iterator[Step]:
     return (sql.step(op.DropSchema(name.name)) for name in sql.names() if sql.has("cascade"))
 
 
+def drop_database(sql: Cursor) -> Iterator[Step]:
+    sql.accept("if exists")
+    yield sql.step(op.DropDatabase(sql.identifier()))
+
+
 def create_schema(sql: Cursor) -> Iterator[Step]:
     sql.accept("if not exists")
     sql.accept("authorization")

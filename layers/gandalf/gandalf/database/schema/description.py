@@ -50,6 +50,8 @@ def _describe(
     """What the diff shows of a new table is not said again."""
     if not (table := database.head.tables.get(name)):
         yield f"{name}: dropped or renamed in {database.head.former_tables[name].span.path}"
+    elif table.view and table.view.value.foreign:
+        yield f"foreign table {name}"
     elif table.view:
         yield f"view {name}, with the rights of its {'caller' if table.view.value.invoker else 'owner'}"
         yield from _describe_access(database, table)

@@ -59,6 +59,8 @@ def _losses(database: Database) -> Iterator[_Loss]:
 def _destroyed(database: Database, operation: op.Operation, data: ExistingData) -> Iterator[tuple[Message, bool]]:
     """What is lost, and whether that is certain. Only the review can tell whether it has been copied first."""
     match operation:
+        case op.DropDatabase(name):  # a first migration often starts afresh
+            yield Message("database {name}", name=name), bool(database.base.tables)
         case op.DropSchema(schema) if any(name.schema == schema for name in database.base.tables):
             yield Message("schema {schema}", schema=schema), True
         case op.EmptyTable(table) if data.has_rows(table):

@@ -65,7 +65,13 @@ def _is_drizzle(database: Database, file: SchemaFile) -> bool:
 
 def _is_wrapped(file: SchemaFile) -> bool:
     is_flyway = re.search(r"(?:^|/)V\d[\d._]*__", file.path)
-    return bool(is_flyway or (_WRAPPED.search(file.text) and not _NOT_WRAPPED.search(file.text)))
+    return bool(is_flyway or (_WRAPPED.search(file.text) and not _NOT_WRAPPED.search(file.text))) or _steps_out(file)
+
+
+def _steps_out(file: SchemaFile) -> bool:
+    """`commit; create index concurrently …; begin;` leaves a tool's transaction, and gives it another to commit."""
+    first = next((each.verb for each in statements_in(*file.parts()) if each.verb in _VERBS), None)
+    return first in ("commit", "end")
 
 
 def _left_open(file: SchemaFile) -> TextSpan | None:

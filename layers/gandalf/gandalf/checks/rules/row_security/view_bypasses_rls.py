@@ -5,6 +5,8 @@ By default a view reads its tables with its owner's rights, to which row level s
 It leaves alone a view of a table that all may read. It gives `info` if the view says `security_invoker = false`,
 filters by `auth.uid()`, or is a materialized view of counts or sums.
 
+A foreign table that the API serves gives `info` too: what it shows is up to the other server.
+
 In `supabase/migrations/1_notes.sql`:
     create table notes (id int, title text);
     alter table notes enable row level security;
@@ -37,7 +39,8 @@ def find(project: Project) -> Iterator[Violation]:
             is_new = exposure and exposure > _exposure(api, base, base.tables.get(table.original_name))
             cause = opening_step(table.view.step, table.grants) if is_new and table.view else None
             if cause and table.view and (step := api.database.blame(cause, table.name)):
-                yield _violation(api, table.view.value, step, _bypassed(api, head, table), exposure)
+                view, hidden = table.view.value, _bypassed(api, head, table)
+                yield _foreign(table, step) if view.foreign else _violation(api, view, step, hidden, exposure)
 
 
 def _exposure(api: DataApi, schema: Schema, table: Table | None) -> Exposure:
@@ -50,6 +53,8 @@ def _bypassed(api: DataApi, schema: Schema, table: Table) -> list[op.QualifiedNa
     """What the view reads that its users could not. A table that was not seen is taken to have policies."""
     if not (table.view and api.serves(table) and "select" in table.privileges) or table.view.value.invoker:
         return []
+    if table.view.value.foreign:
+        return [table.name]
     sources = sorted(name for name in table.view.value.sources if name.schema not in _SYSTEM_SCHEMAS)
     return [name for name in sources if name not in schema.tables or not _is_readable_by_all(api, schema.tables[name])]
 
@@ -82,6 +87,16 @@ def _violation(
         else Message("Make it `with (security_invoker = true)`, or revoke it from `anon` and `authenticated`."),
         edits=_make_invoker(step) if step.operation == view and not view.materialized and view.invoker is None else (),
         certain=api.certain and is_likely and (is_known or not api.database.complete) and not is_meant,
+    )
+
+
+def _foreign(table: Table, step: op.Step) -> Violation:
+    return Violation(
+        Location.of_statement(step.span),
+        Message("The API serves a foreign table, which cannot have policies"),
+        Message("Whoever is granted {table} can read all that the other server returns.", table=table.name),
+        Message("Revoke it from `anon` and `authenticated`, or move it to a schema that the API does not serve."),
+        certain=False,
     )
 
 
