@@ -9,7 +9,7 @@ from gandalf_cli.rehearsal.facts.openings import MAX_NAMED, Openings, is_persona
 from gandalf_cli.rehearsal.facts.writing import Wording
 from gandalf_cli.rehearsal.probes.survey import BUCKET
 from gandalf_cli.rehearsal.probes.tables import JOIN
-from gandalf_cli.rehearsal.probes.trials import OUTSIDERS, Probe, Reach
+from gandalf_cli.rehearsal.probes.trials import OUTSIDERS, Probe, Reach, Result
 
 
 def judge_relations(openings: Openings) -> Iterator[Fact]:
@@ -84,7 +84,7 @@ def _shows_too_much(openings: Openings, view: Relation, probe: Probe) -> bool:
 
 def _was_private(openings: Openings, reads: list[Probe]) -> bool:
     before = [openings.comparison.before(each) for each in reads if each.actor is Actor.STRANGER]
-    return any(each and each.reach < Reach.MEMBERS for each in before)
+    return any(each and each.reach < Reach.MEMBERS and each.result is not Result.BROKEN for each in before)
 
 
 def _is_leak(openings: Openings, table: Relation, reads: list[Probe]) -> bool:
