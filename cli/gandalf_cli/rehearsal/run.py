@@ -13,7 +13,7 @@ from gandalf.database.postgres import is_postgres
 from gandalf.settings import Settings
 from gandalf.translations import Message
 from gandalf_cli.rehearsal.data.catalog import Catalog, read_catalog
-from gandalf_cli.rehearsal.engine.connection import Engine, EngineError, RefusedError, value
+from gandalf_cli.rehearsal.engine.connection import Engine, EngineError, RefusedError, execute, value
 from gandalf_cli.rehearsal.engine.installation import install
 from gandalf_cli.rehearsal.engine.location import Installation, cache_folder, find_installation
 from gandalf_cli.rehearsal.engine.pglite import Deadline, PGlite, version_of
@@ -136,7 +136,7 @@ class _Run:
                 shipped = build_shipped(session)
                 if kept:
                     kept.save(shipped, engine.snapshot())
-            deploy = Deploy(session, shipped.catalog, shipped.unfilled, self._is_made_elsewhere)
+            deploy = Deploy(session, shipped.catalog, shipped.filling, self._is_made_elsewhere)
             deploy.run(history.pending)
             self._set(shipped=len(history.base), applied=deploy.applied, locks=deploy.watch.locks)
             self._add([*deploy.facts, *deploy.watch.facts])
@@ -144,13 +144,16 @@ class _Run:
                 place = str(deploy.failure.statement)
                 self._add(unknown=[Message("Nothing after {place} was run, and nothing was probed.", place=place)])
             elif deploy.ran:
-                self._probe(session, shipped, Blame(deploy.ran))
+                self._probe(session, shipped, deploy)
             self._add(unknown=tell_gaps(session.gaps))
         return deploy
 
-    def _probe(self, session: Session, shipped: Shipped, blame: Blame) -> None:
-        connection, history = session.connection, self._history
+    def _probe(self, session: Session, shipped: Shipped, deploy: Deploy) -> None:
+        connection, history, blame = session.connection, self._history, Blame(deploy.ran)
         catalog = read_catalog(connection, history.is_supabase)
+        execute(connection, "begin")
+        deploy.remove_rows(catalog)
+        execute(connection, "commit")
         advice = [each for each in read_advice(connection, history.served) if each not in shipped.advice]
         survey = Survey(connection, catalog, session.gaps, history.served)
         survey.take(shipped.probes, Impact(shipped.catalog, catalog, blame.statements))
@@ -159,7 +162,10 @@ class _Run:
         openings = Openings(comparison, grants)
         self._add([*list_errors(comparison), *list_refusals(comparison)])
         self._add([*judge_relations(openings), *judge_functions(openings)])
-        self._add(advise([*advice, *list_breaking(shipped.catalog, catalog)], blame), tell_untried(comparison, grants))
+        declared = (*self._settings.database.public, *self._settings.database.shared)
+        told = {name.rpartition(".")[2] for name in (*declared, *(each.subject for each in self._record.facts))}
+        self._add(advise([*advice, *list_breaking(shipped.catalog, catalog)], blame, told))
+        self._add(unknown=tell_untried(comparison, grants))
         self._set(access=openings.access(), closed=openings.closed())
         value(connection, "select 1")  # had it broken meanwhile, every refusal above would be in doubt
 

@@ -11,8 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 import gandalf.database
 from gandalf.settings import Settings
 from gandalf_cli.rehearsal.data.catalog import Catalog, read_catalog
-from gandalf_cli.rehearsal.data.rows import fill
-from gandalf_cli.rehearsal.data.values import OWNER
+from gandalf_cli.rehearsal.data.rows import Filling, fill
 from gandalf_cli.rehearsal.engine.connection import execute
 from gandalf_cli.rehearsal.engine.location import cache_folder
 from gandalf_cli.rehearsal.facts.advice import Advice, read_advice
@@ -33,8 +32,7 @@ class Shipped:
     catalog: Catalog
     probes: list[Probe]
     advice: list[Advice]
-    # The tables that no row could be invented for.
-    unfilled: list[str]
+    filling: Filling
 
 
 def build_shipped(session: Session) -> Shipped:
@@ -47,8 +45,7 @@ def build_shipped(session: Session) -> Shipped:
     execute(connection, "rollback; begin")
     rows = fill(connection, catalog, history.is_supabase)
     execute(connection, "commit")
-    unfilled = [each.name for each in catalog.tables if not rows.of(each, OWNER)]
-    return Shipped(session.gaps, catalog, probes, advice, unfilled)
+    return Shipped(session.gaps, catalog, probes, advice, Filling.of(rows, catalog))
 
 
 class ShippedCache:

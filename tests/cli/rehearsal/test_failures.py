@@ -68,6 +68,17 @@ def test_what_depends_on_the_rows_is_told_and_the_deploy_goes_on():
     assert failures(rehearsed) == [(1, False), (2, False), (4, True)]
 
 
+def test_safe_forms_stop_nothing_on_rows_that_hold_little():
+    rehearsed = plain(
+        "alter table bare add constraint c check (n is not null) not valid; alter table bare validate constraint c;\n"
+        "alter table bare alter seen set not null;\n"
+        "grant connect on database shop to public;\n"
+        "repack (concurrently) people;",
+        SHIPPED + "create table bare (n int, seen boolean);",
+    )
+    assert failures(rehearsed) == [(1, False), (2, False)]
+
+
 def test_statements_are_cut_where_postgresql_cuts_them():
     rehearsed = plain(
         "\ufeffcreate rule tell as on update to people do also (notify a; notify b);\r\n"

@@ -71,7 +71,7 @@ def test_a_native_postgresql_gives_the_same_answers(scenario, native, name):
 
     # And each finding's SQL gets its answer there, on the database that the migrations have left.
     native.run("rollback; begin")
-    remove_rows(native, read_catalog(native, is_supabase=True).relations.values())
+    remove_rows(native, read_catalog(native, is_supabase=True))
     native.run("commit")
     for fact in (each for each in ours.facts if each.certain and name == "holes"):
         answer = native.run(fact.reproduce.removesuffix("rollback;"))

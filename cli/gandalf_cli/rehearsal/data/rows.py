@@ -3,7 +3,7 @@
 Triggers and foreign keys are off meanwhile, so a row holds just what it was given, whatever the order of the tables.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import islice, product
@@ -67,6 +67,21 @@ class Rows:
         return self.by_table.get(table.sql, {}).get(user)
 
 
+@dataclass
+class Filling:
+    """What is kept of a fill: the names of the tables that got no row, and the oids of those that have no others."""
+
+    unfilled: list[str]
+    only_invented: list[int]
+
+    @classmethod
+    def of(cls, rows: Rows, catalog: Catalog) -> "Filling":
+        unfilled = [each.name for each in catalog.tables if not (rows.of(each, OWNER) or each.is_partition)]
+        return cls(
+            unfilled, [each.oid for each in catalog.tables if each.sql not in rows.seeded and not each.is_partition]
+        )
+
+
 @contextmanager
 def without_triggers(connection: Connection) -> Iterator[None]:
     execute(connection, WITHOUT_TRIGGERS)
@@ -78,9 +93,10 @@ def deletion(table: Relation, users: Iterable[User]) -> str:
     return f"delete from {table.sql} r where row(r.*)::text ~ {literal('|'.join(user.pattern for user in users))}"
 
 
-def remove_rows(connection: Connection, tables: Iterable[Relation]) -> None:
-    """The invented ones, and the copies that a migration has made of them."""
-    deletions = [deletion(each, WITH_ROWS) for each in tables if each.is_table]
+def remove_rows(connection: Connection, catalog: Catalog, wholly: Container[int] = ()) -> None:
+    """Those that hold an invented value, copies included, and all of the tables with these oids."""
+    tables = (each for each in catalog.relations.values() if each.is_table)
+    deletions = [f"delete from {each.sql}" if each.oid in wholly else deletion(each, WITH_ROWS) for each in tables]
     execute(connection, "; ".join([WITHOUT_TRIGGERS, *deletions, WITH_TRIGGERS]))
 
 
@@ -90,7 +106,7 @@ def account_of(catalog: Catalog, user: User, metadata: str = "{}") -> Row:
 
 
 def fill(connection: Connection, catalog: Catalog, is_supabase: bool, forcing: bool = False) -> Rows:
-    """Inside a transaction. If it is `forcing`, a check that no invented value passes is dropped."""
+    """Inside a transaction. If it is `forcing`, a check or a row that is in the way is dropped."""
     rows, tables = Rows(), [each for each in catalog.tables if not each.is_partition]
     asked = " union all ".join(f"select {literal(t.sql)} as name where exists (select from {t.sql})" for t in tables)
     rows.seeded = {each["name"] for each in records(connection, asked)} if tables else set()
@@ -140,6 +156,8 @@ class _Filler:
                 values.pop(key.columns[-1], None)
             elif user is not FRIEND or any(table.column(name).required for name in key.columns):
                 values |= self._parent_values(key.parent, dict(zip(key.columns, key.parent_columns, strict=True)), user)
+        if user is not FRIEND and not any(map(user.owns, values.values())):
+            values |= _marking(table, user)
         return Row(
             table,
             {name: each for name, each in values.items() if not table.column(name).generated}
@@ -167,6 +185,10 @@ class _Filler:
         for _ in range(_MAX_TRIES):
             if not (error := attempt(self._connection, row.insert()).error):
                 return row
+            if error.code == "23505" and self._forcing and user is OWNER:
+                # It takes one row only, such as of settings, and a migration has made that one.
+                attempt(self._connection, f"delete from {row.table.sql}")
+                continue
             check = next((each for each in row.table.checks if each.name == error.constraint), None)
             refusing = check.name if check else refusing
             if refusing not in variants:
@@ -179,6 +201,12 @@ class _Filler:
 
     def _drop(self, table: Relation, check: Constraint) -> bool:
         return not attempt(self._connection, f"alter table {table.sql} drop constraint {check.sql}").error
+
+
+def _marking(table: Relation, user: User) -> Values:
+    """For a row that has no id and no text: the user's number, in any column that takes it."""
+    numbers = (each for each in table.columns if each.base_type.startswith("int") and not each.generated)
+    return {each.name: str(user.number) for each in islice(numbers, 1)}
 
 
 def _variants(row: Row, user: User, check: Constraint | None) -> Iterator[Values]:

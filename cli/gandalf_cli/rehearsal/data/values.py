@@ -43,6 +43,9 @@ class User:
         """For PostgreSQL: it matches the text of any row of this user's."""
         return rf"{self.name}|{self.id}|[(,]{self.number}[,)]"
 
+    def owns(self, value: str | None) -> bool:
+        return bool(re.search(self.pattern, f"({value})"))
+
     def mark(self, table: str, column: str) -> str:
         return f"{self.name}{zlib.crc32(f'{table}.{column}'.encode()) % 16**5:05x}"
 

@@ -17,7 +17,7 @@ _WASM_PAGE = 64 * 1024
 _OUT_OF_MEMORY = 70
 _START_SECONDS = 120
 # Lack of memory or disk, an interrupted server and internal errors say nothing about a migration.
-_ENGINE_CODES = ("53", "57P", "58030", "XX")
+_ENGINE_CODES = ("531", "57P", "58030", "XX")
 
 
 class Deadline:

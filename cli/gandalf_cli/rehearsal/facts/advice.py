@@ -1,6 +1,6 @@
 """What the catalog shows to be unwise, or to break the version that is live. None of it stops a deploy."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Container, Iterator
 from pathlib import Path
 
 from gandalf.change.rehearsal import Fact, FactKind
@@ -49,6 +49,16 @@ _ADVICE = {
         Message("Put the check on the table, where it can be added `not valid`."),
         "select pg_get_constraintdef(oid) from pg_constraint where contypid = {name}::regtype;",
     ),
+    "owner_view": (
+        Message("The API serves a view that no policy applies to"),
+        Message("It showed nothing hidden here. Give a plain view `security_invoker`, so that it stays that way."),
+        "select relkind, reloptions, relacl from pg_class where relname = {name};",
+    ),
+    "owner_function": (
+        Message("The API serves a function that runs with its owner's rights"),
+        Message("It did no harm here. If only policies call it, move it to a schema that the API does not serve."),
+        "select prosecdef, proacl from pg_proc where proname = {name};",
+    ),
     "renamed": (
         Message("A name changes while the live version still uses the old one"),
         Message("Add the new name first, and drop the old one in a later deploy."),
@@ -81,8 +91,9 @@ def list_breaking(before: Catalog, after: Catalog) -> Iterator[Advice]:
                 yield from [("nullable", now.name, f"{new.label}.{now.name}")] * (was.required and not now.required)
 
 
-def advise(found: Collection[Advice], blame: Blame) -> Iterator[Fact]:
-    """One fact for each kind."""
+def advise(found: Collection[Advice], blame: Blame, told: Container[str]) -> Iterator[Fact]:
+    """One fact for each kind. The views and functions that are `told` of already, or declared, need no more."""
+    found = [each for each in found if not (each[0].startswith("owner_") and each[1] in told)]
     for kind, (problem, fix, query) in _ADVICE.items():
         if cases := [each for each in found if each[0] == kind]:
             _, name, subject = cases[0]

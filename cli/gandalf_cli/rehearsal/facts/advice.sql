@@ -25,4 +25,13 @@ where contype = 'f' and confrelid = to_regclass('auth.users') and not indisprima
 union all
 select 'checked_domain', typname, typname from pg_type t
 where t.oid >= 16384 and typtype = 'd' and exists (select from pg_constraint where contypid = t.oid and contype = 'c')
+union all
+select 'owner_view', relname, relname from pg_class c join pg_namespace n on n.oid = relnamespace
+where relkind in ('v', 'm') and nspname in (:served) and not exists (select from pg_depend where objid = c.oid and deptype = 'e')
+  and not exists (select from pg_options_to_table(reloptions) where option_name = 'security_invoker' and option_value ~* '^(t|on|y|1)')
+  and exists (select from pg_roles r where rolname in ('anon', 'authenticated') and has_table_privilege(r.oid, c.oid, 'select'))
+union all
+select 'owner_function', proname, proname from pg_proc p join pg_namespace n on n.oid = pronamespace
+where prosecdef and nspname in (:served) and prorettype not in ('trigger'::regtype, 'event_trigger'::regtype)
+  and exists (select from pg_roles r where rolname in ('anon', 'authenticated') and has_function_privilege(r.oid, p.oid, 'execute'))
 order by 1, 3

@@ -31,6 +31,8 @@ def list_errors(comparison: Comparison) -> Iterator[Fact]:
             fix = Message("Make its function `security definer set search_path = ''`, and give every name its schema.")
         else:
             title = Message("Queries of {table} fail: {error}", table=probe.subject, error=error)
+            if probe.action is Action.CALL:
+                title = Message("The function {name} fails: {error}", name=probe.subject, error=error)
             explanation = Message(
                 "The migration applies, and then PostgreSQL raises this error on: {names}.", names=subjects
             )
@@ -38,8 +40,15 @@ def list_errors(comparison: Comparison) -> Iterator[Fact]:
         if "42P17" in probe.answer:
             fix = Message("Look the rows up in a `security definer` function, which the policy calls.")
         yield comparison.fact(
-            FactKind.QUERY_FAILS, probe, Wording(title, explanation, fix), probe.result is Result.BROKEN
+            FactKind.QUERY_FAILS, probe, Wording(title, explanation, fix), _is_sure(probe, comparison)
         )
+
+
+def _is_sure(probe: Probe, comparison: Comparison) -> bool:
+    """A new view that its callers lack the rights for may be meant for the server."""
+    relation = comparison.catalog.relations.get(probe.target)
+    may_be_meant = relation and not relation.is_table and "42501" in probe.answer and comparison.is_new(probe)
+    return probe.result is Result.BROKEN and not may_be_meant
 
 
 def _newly_fails(probe: Probe, comparison: Comparison) -> bool:

@@ -8,7 +8,7 @@ from gandalf.change.rehearsal import Fact, FactKind
 from gandalf.database.tools import Tool
 from gandalf.translations import Message
 from gandalf_cli.rehearsal.data.catalog import Catalog, read_catalog
-from gandalf_cli.rehearsal.data.rows import fill, remove_rows
+from gandalf_cli.rehearsal.data.rows import Filling, fill, remove_rows
 from gandalf_cli.rehearsal.engine.connection import Answer, Notice, execute, literal, undone, value
 from gandalf_cli.rehearsal.facts import failures
 from gandalf_cli.rehearsal.facts.locks import LockWatch
@@ -29,10 +29,10 @@ class Deploy:
     """`is_made_elsewhere` says whether the project evidently has a table of that name which no migration makes."""
 
     def __init__(
-        self, session: Session, shipped: Catalog, unfilled: Sequence[str], is_made_elsewhere: Callable[[str], bool]
+        self, session: Session, shipped: Catalog, filling: Filling, is_made_elsewhere: Callable[[str], bool]
     ) -> None:
         self._session, self._connection, self._history = session, session.connection, session.history
-        self._shipped, self._unfilled, self._is_made_elsewhere = shipped, unfilled, is_made_elsewhere
+        self._shipped, self._filling, self._is_made_elsewhere = shipped, filling, is_made_elsewhere
         self.watch = LockWatch(session.connection, shipped)
         self.facts: list[Fact] = []
         self.ran: list[Statement] = []
@@ -55,9 +55,16 @@ class Deploy:
                 self._doubt(self.ran[-1], error, failures.ON_VALUES)
                 self.failure = MigrationError(self.ran[-1], error)
                 return
-            had_rows = not any(each.names(name) for name in self._unfilled for each in migration.statements)
+            had_rows = not any(each.names(name) for name in self._filling.unfilled for each in migration.statements)
             self.applied += [migration.path] * (had_rows and len(self._session.gaps.left_out) == left_out)
         self._session.reset()
+
+    def remove_rows(self, catalog: Catalog) -> None:
+        """An invented row may hold nothing to tell it by, so a table that no migration has added to is emptied."""
+        adding = [each for each in self.ran if each.starts("insert|merge|with|do|select|call")]
+        untouched = (each.oid for each in catalog.tables if not any(added.names(each.name) for added in adding))
+        with self._with_all_rights():
+            remove_rows(self._connection, catalog, set(untouched).intersection(self._filling.only_invented))
 
     def _run(self, statement: Statement, migration: Migration) -> None:
         answer = self._watched(statement, self._session.run)
@@ -119,7 +126,7 @@ class Deploy:
         """If it is only the invented values that it fails on, the deploy goes on with new ones."""
         catalog = read_catalog(self._connection, self._history.is_supabase)
         with undone(self._connection):
-            self._remove_rows(catalog)
+            self.remove_rows(catalog)
             still = self._session.run(statement).error
         table = next((each for each in catalog.tables if each.name == error.table), None)
         if still and failures.needs_real_rows(statement, still, self._shipped):
@@ -130,15 +137,11 @@ class Deploy:
             self._fail(statement, error, failures.ON_ANY_ROW)
         else:
             self.facts.append(failures.tell_failure(statement, error, failures.ON_VALUES, certain=False))
-            self._remove_rows(catalog)
+            self.remove_rows(catalog)
             self._watched(statement, self._session.run)
             with self._with_all_rights():
                 is_supabase = self._history.is_supabase
                 fill(self._connection, read_catalog(self._connection, is_supabase), is_supabase)
-
-    def _remove_rows(self, catalog: Catalog) -> None:
-        with self._with_all_rights():
-            remove_rows(self._connection, catalog.relations.values())
 
     @contextmanager
     def _with_all_rights(self) -> Iterator[None]:

@@ -82,7 +82,8 @@ def fails_on_any_row(
         return False
     newest = max((each.number for each in shipped.columns), default=0)
     old = {each.name for each in table.columns if each.number <= newest and not statement.is_about(_ADDS, each.name)}
-    columns = named[1].replace('"', "").split(", ") if named else list(filter(statement.names, old))
+    checked = next((each.columns for each in table.checks if each.name == error.constraint), None)
+    columns = named[1].replace('"', "").split(", ") if named else checked or list(filter(statement.names, old))
     is_computed = error.code != _NOT_NULL and re.search(
         r"\bgenerated\b|\busing\b(?! btree)|\(\)|\(.*\(", statement.code
     )

@@ -123,8 +123,8 @@ class History:
         """An ORM's migrations may run on Supabase too."""
         if "supabase" in self.folder.lower().split("/"):
             return True
-        code = without_comments("\n".join(each.text for each in self.head))
-        return bool(re.search(_USES_SUPABASE, code)) and not re.search(_MAKES_AUTH, code)
+        sides = (without_comments("\n".join(each.text for each in side)) for side in (self.head, self.base))
+        return any(re.search(_USES_SUPABASE, code) and not re.search(_MAKES_AUTH, code) for code in sides)
 
 
 def read_history(folder: str, base: Tree, head: Tree) -> History:

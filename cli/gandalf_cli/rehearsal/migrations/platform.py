@@ -18,7 +18,8 @@ _STOOD_IN |= {"pg_stat_statements"}
 # What the stand-ins leave out. `auth` has no other functions, so calling one is a real mistake.
 _BEYOND_STAND_INS = (
     r'relation "auth\.|\b(?:cron|graphql|graphql_public|net|pgmq|pgsodium|realtime|storage|supabase_functions|vault)\.'
-    r"|\b(?:http_\w+|urlencode|sign|verify|url_encode|pg_stat_statements\w*)\b|pgsodium|type \"auth\."
+    r"|\b(?:http_\w+|urlencode|pg_stat_statements\w*)\b"
+    r"|\b(?:(?:algorithm_)?sign|verify|url_(?:en|de)code|try_cast_double)\b|pgsodium|type \"auth\."
 )
 # What the names that an absent extension brings look like. Of any other, a missing function or type may be its own.
 _NAMES = {
@@ -38,6 +39,8 @@ _UNDEFINED = ("42883", "42704", "3F000", "42P01", "42703")
 _MADE = re.compile(
     r"(?:create (?:or replace )?(?:unique |materialized |foreign )?\w+|add column) (?:if not exists )?(?:\w+\.)?(\w+)"
 )
+_ABOUT_DATABASE = r"(?i)(?:create|alter|drop|reindex|(?:comment|grant|revoke)[\w\s,]{1,80}\son)\s+database\b"
+_ABOUT_EXTENSION = r"(?i)(?:create|alter|drop|comment\s+on)\s+extension\b"
 _SPATIAL_TYPE = r'(?i)(?<!::)(?:"?\w+"?\.)?"?\b(?:geometry|geography)\b"?\s*\([\w\s,]*\)'
 _DEFAULT_GRANTS = (
     "select, insert, update, delete on tables",
@@ -71,9 +74,10 @@ class Gaps:
     def text_of(self, statement: Statement) -> str | None:
         """What to run for it. Nothing for an extension that has a stand-in, or a database that is not this one."""
         text = statement.text
-        if re.match(r"(?i)(?:create|alter|drop|comment\s+on)\s+(?:extension|database)", text):
-            is_stood_in = self.is_supabase and not _STOOD_IN.isdisjoint(statement.words)
-            return None if is_stood_in or statement.starts(r"\w+ (?:on )?database") else text
+        if re.match(_ABOUT_DATABASE, text):
+            return None
+        if self.is_supabase and re.match(_ABOUT_EXTENSION, text) and not _STOOD_IN.isdisjoint(statement.words):
+            return None
         return re.sub(_SPATIAL_TYPE, "text", text) if "postgis" in self.extensions else text
 
     def assume(self, connection: Connection, error: Notice, kind: str) -> bool:
@@ -87,7 +91,9 @@ class Gaps:
     def explains(self, error: Notice) -> bool:
         """Whether the real database may well not raise it."""
         said = error.message.lower()
-        if error.code.startswith("58") or re.match(r"extension .* is not available|collation .* does not exist", said):
+        if error.code.startswith(("58", "53400")) or re.match(
+            r"extension .* is not available|collation .* does not exist", said
+        ):
             return True
         if self.is_supabase and (error.code in _UNDEFINED or "provider" in said) and re.search(_BEYOND_STAND_INS, said):
             return True

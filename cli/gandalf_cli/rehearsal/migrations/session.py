@@ -85,17 +85,14 @@ class Session:
             return Answer()
         while (answer := self._attempt(text)).error and self.gaps.assume(self.connection, answer.error, "role"):
             pass
-        if answer.error and self.gaps.explains(answer.error):
-            self.gaps.leave_out(self.connection, statement, answer.error)
-            return Answer()
-        return answer
+        return self._unless_missing(statement, answer)
 
     def run_alone(self, statement: Statement) -> Answer:
         """Outside any transaction."""
         self.commit()
         answer = self.connection.run(statement.text)
         self._in_transaction = answer.in_transaction
-        return answer
+        return self._unless_missing(statement, answer)
 
     def run_shipped(self, migrations: Iterable[Migration], is_new: bool = False, strictly: Container[str] = ()) -> None:
         """They have run in production, so only a missing object or a mistake in the SQL is held against them.
@@ -110,6 +107,12 @@ class Session:
                 for statement in migration.statements:
                     self._run_leniently(statement, migration.path in strictly)
         self.reset()
+
+    def _unless_missing(self, statement: Statement, answer: Answer) -> Answer:
+        if not (answer.error and self.gaps.explains(answer.error)):
+            return answer
+        self.gaps.leave_out(self.connection, statement, answer.error)
+        return Answer()
 
     def _run_at_once(self, migration: Migration) -> bool:
         """Twice as fast, and nearly every file allows it."""

@@ -83,6 +83,7 @@ create table auth.audit_log_entries (
 );
 grant usage on schema auth to supabase_auth_admin;
 grant all on all tables in schema auth to supabase_auth_admin;
+alter table auth.users owner to supabase_auth_admin;
 
 create function auth.jwt() returns jsonb language sql stable
   return nullif(current_setting('request.jwt.claims', true), '')::jsonb;

@@ -10,7 +10,7 @@ from itertools import chain
 
 from gandalf.change.rehearsal import Action, Actor
 from gandalf_cli.rehearsal.data.catalog import OBJECTS, USERS, Catalog, Function, Relation, conditions_of
-from gandalf_cli.rehearsal.data.rows import Row, account_of, fill, remove_rows, without_triggers
+from gandalf_cli.rehearsal.data.rows import Row, account_of, fill, without_triggers
 from gandalf_cli.rehearsal.data.values import NEWCOMER, OWNER, compared_with
 from gandalf_cli.rehearsal.engine.connection import Connection, attempt, execute, literal, records
 from gandalf_cli.rehearsal.migrations.platform import Gaps
@@ -38,7 +38,6 @@ class Survey:
         self.run = partial(run_trial, connection, gaps)
         path = "; set local search_path = public, extensions" if self._is_supabase else ""
         execute(connection, f"begin; set constraints all immediate{path}")
-        remove_rows(connection, catalog.relations.values())
         self.rows = fill(connection, catalog, self._is_supabase, forcing=True)
         self.probes: list[Probe] = []
         self.unfilled: list[Relation] = []
@@ -82,7 +81,7 @@ class Survey:
         return self._is_supabase and not {schema, relation.schema_name}.isdisjoint(self._schemas)
 
     def _prober(self, table: Relation) -> TableProber | None:
-        if row := self.rows.of(table, OWNER):
+        if (row := self.rows.of(table, OWNER)) and any(map(OWNER.owns, row.values.values())):
             return TableProber(self.run, self.catalog, row, table.label, self._made_at_sign_up)
         self.unfilled.append(table)
         return None

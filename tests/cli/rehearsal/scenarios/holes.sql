@@ -99,3 +99,9 @@ create policy "Own" on tickets for select to authenticated using (user_id = auth
 set check_function_bodies = off;
 -- stops: query_fails
 create function broken() returns trigger language plpgsql as 'begin return new end';
+
+create table settings (id int primary key default 1 check (id = 1), banner text);
+insert into settings default values;
+alter table settings enable row level security;
+-- stops: stranger_writes
+create policy "Signed in" on settings for update using (auth.role() = 'authenticated');

@@ -39,8 +39,10 @@ create policy "Own folder" on storage.objects for insert
   with check (bucket_id = 'files' and (storage.foldername(name))[1] = auth.uid()::text);
 
 create view own_notes with (security_invoker) as select * from notes;
+-- remarks: schema_advice
 create view usernames as select distinct username from profiles;
 
+-- remarks: schema_advice
 create function my_notes() returns setof notes language sql security definer set search_path = ''
   as 'select * from public.notes where user_id = auth.uid()';
 -- remarks: open_function
@@ -52,3 +54,7 @@ revoke execute on function clear_notes from public, anon, authenticated;
 create function spin() returns void language plpgsql as 'begin loop end loop; end';
 
 select cron.schedule('nightly', '0 3 * * *', 'select 1');
+
+alter table auth.users enable row level security;
+-- remarks: query_fails
+create view accounts with (security_invoker) as select id from auth.users;

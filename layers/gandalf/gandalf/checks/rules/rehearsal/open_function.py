@@ -11,10 +11,10 @@ Already in `supabase/migrations/1_notes.sql`:
     alter table notes enable row level security;
 
 In `supabase/migrations/2_change.sql`:
-    create function clear_notes(owner uuid) returns void language sql security definer set search_path = ''
-      as $$ delete from public.notes where user_id = owner $$;
-  - revoke execute on function clear_notes from public;
-  + revoke execute on function clear_notes from public, anon, authenticated;
+    create function notes_of(owner uuid) returns setof notes language sql security definer set search_path = ''
+      as $$ select * from public.notes where user_id = owner $$;
+  - revoke execute on function notes_of from public;
+  + revoke execute on function notes_of from public, anon, authenticated;
 """
 
 from gandalf.checks.rules import Category, Scope, Severity
