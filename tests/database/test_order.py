@@ -4,7 +4,7 @@ import pytest
 
 from gandalf.code.project import Project
 from gandalf.database.schema.databases import changed_databases
-from gandalf.database.tools import Tool
+from gandalf.database.tools import Tool, in_tool_order
 from tests.support.changes import make_change
 from tests.support.projects import Commit
 
@@ -46,3 +46,8 @@ def test_a_journal_that_the_change_leaves_alone_is_in_the_bundle():
     }
     commit = Commit(base, {"drizzle/0002_c.sql": "alter table a drop constraint a_id_fkey;\n"})
     assert commit.stops("foreign_key_loses_cascade") == ["drizzle/0002_c.sql:1"]
+
+
+def test_flyway_runs_a_version_before_its_parts_and_repeatable_files_last():
+    names = [f"db/migration/{name}.sql" for name in ("V1__a", "V1.1__b", "V1_2__c", "V1.10__d", "V2__e", "R__views")]
+    assert in_tool_order(sorted(names), Tool.SQL) == names

@@ -21,6 +21,7 @@ from gandalf_cli.rehearsal.facts.advice import advise, list_breaking, read_advic
 from gandalf_cli.rehearsal.facts.breakages import list_errors, list_refusals
 from gandalf_cli.rehearsal.facts.comparison import Comparison
 from gandalf_cli.rehearsal.facts.deploy import Deploy
+from gandalf_cli.rehearsal.facts.escalations import judge_escalations
 from gandalf_cli.rehearsal.facts.failures import fail_anew
 from gandalf_cli.rehearsal.facts.grants import DefaultGrants
 from gandalf_cli.rehearsal.facts.open_functions import judge_functions
@@ -113,6 +114,12 @@ class _Run:
         if not (history.pending or history.edited):
             self._add(unknown=[Message("Its tool runs none of the changed files.")])
             return
+        if history.renumbered:
+            told = Message(
+                "{path} is taken to have run under its old name, which its tool must be told.",
+                path=history.renumbered[0],
+            )
+            self._add(unknown=[told])
         if history.is_squashed:
             self._add(unknown=[Message("Shipped migrations are gone, so the new ones ran only on a new database.")])
         else:
@@ -161,7 +168,7 @@ class _Run:
         grants = DefaultGrants(history, self._settings, self._run_without_default_grants)
         openings = Openings(comparison, grants)
         self._add([*list_errors(comparison), *list_refusals(comparison)])
-        self._add([*judge_relations(openings), *judge_functions(openings)])
+        self._add([*judge_relations(openings), *judge_escalations(openings), *judge_functions(openings)])
         declared = (*self._settings.database.public, *self._settings.database.shared)
         told = {name.rpartition(".")[2] for name in (*declared, *(each.subject for each in self._record.facts))}
         self._add(advise([*advice, *list_breaking(shipped.catalog, catalog)], blame, told))

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.postgres import Rehearsed
+from tests.support.postgres import Rehearsed, reused_pglite
 from tests.support.projects import Commit
 
 SHIPPED = """
@@ -48,6 +48,8 @@ def failures(rehearsed):
         "select 1;\nalter table people add column slug text default '' unique;",
         "select 1;\nupdate people set name = null;",
         "create table kin (id int, name text not null);\ninsert into kin (id) select id from people;",
+        "select 1;\nalter table people add column plan text default 'basic' check (plan in ('free', 'pro'));",
+        "create table teams (id int primary key);\nalter table people add column team int default 1 references teams;",
         "begin;\ncreate index concurrently on people (name);\ncommit;",
     ],
 )
@@ -55,7 +57,10 @@ def test_what_fails_whatever_the_rows_stops_the_deploy(sql):
     rehearsed = plain(sql + "\ndrop table pets;")
     assert failures(rehearsed) == [(2, True)]
     assert rehearsed.record.applied == []
-    assert "SQLSTATE" in rehearsed.record.facts[0].answer
+    failure = rehearsed.record.facts[0]
+    with reused_pglite() as engine:
+        engine.run(SHIPPED)
+        assert str(engine.run(failure.reproduce).error) == failure.answer
 
 
 def test_what_depends_on_the_rows_is_told_and_the_deploy_goes_on():
@@ -110,6 +115,7 @@ def test_what_is_made_outside_the_migrations_is_no_fault_of_theirs():
     altering = "alter table orders add column note text;"
     assert failures(plain(altering)) == [(1, True)]
     assert plain(altering, files={"app.ts": 'db.from("orders")'}).record.outcome == "not_rehearsed"
+    assert prisma('alter table "_prisma_migrations" enable row level security;').facts == []
     assert plain("create table ${schema}.a (id int);").record.outcome == "not_rehearsed"
 
 

@@ -80,5 +80,6 @@ def test_a_native_postgresql_gives_the_same_answers(scenario, native, name):
             assert str(answer.error) == fact.answer, fact.reproduce
         else:
             assert not answer.error, fact.reproduce
-            assert not answer.tags[-1].endswith(" 0"), fact.reproduce
+            is_gone = fact.answer.endswith("1 before, 0 after")
+            assert answer.tags[-1].endswith(" 0") == is_gone, fact.reproduce
             assert answer.rows != [["0"]] or fact.kind == "open_function", fact.reproduce

@@ -11,12 +11,13 @@ from gandalf_cli.rehearsal.data.values import HIGH_RANK, compared_with, is_id
 
 _RANK = re.compile(r"(?i)\w*role|(?:user|account)_?type|(?:permission|access)(?:_?level)?")
 _ADMIN = re.compile(r"(?i)(?:is_?)?(?:super_?|platform_?|site_?)?(?:admin|staff|superuser|moderator)")
+_PAID = re.compile(r"(?i)credits|balance|plan|(?:subscription_?)?tier|subscription_?status|is_?(?:pro|premium|paid)")
 _SELF_COMPARISON = re.compile(r"\(([\w\"]+\.[\w\"]+) = \1\)")
 
 
 def team_ranks(catalog: Catalog, table: Relation) -> dict[str, str]:
     """In a table of members, the values that make each user the leader of their own team."""
-    if not _teams_of(catalog, table) or not catalog.user_columns(table) or catalog.lists_users(table.sql):
+    if not teams_of(catalog, table) or not catalog.user_columns(table) or catalog.lists_users(table.sql):
         return {}
     ranks, keyed = {}, {name for key in table.keys for name in key.columns}
     for column in (each for each in table.columns if _holds_rank(each) and each.name not in keyed):
@@ -29,13 +30,21 @@ def team_ranks(catalog: Catalog, table: Relation) -> dict[str, str]:
 
 def high_ranks(catalog: Catalog, table: Relation) -> Iterator[tuple[Column, str]]:
     """In a table about users, the values that make one an admin of the whole application."""
-    is_about_users = catalog.lists_users(table.sql) or (catalog.user_columns(table) and not _teams_of(catalog, table))
+    is_about_users = catalog.lists_users(table.sql) or (catalog.user_columns(table) and not teams_of(catalog, table))
     for column in table.columns if is_about_users and not HIGH_RANK.search(table.name) else ():
         if column.category == "B" and _ADMIN.fullmatch(column.name) and not column.generated:
             yield column, "true"
         elif _holds_rank(column):
             known = column.labels or table.listed(column) or compared_with(column.name, catalog.access_code)
             yield from [(column, each) for each in known if _ADMIN.fullmatch(each)][:1]
+
+
+def paid_values(catalog: Catalog, table: Relation) -> Iterator[tuple[Column, str]]:
+    """In a table about users, values that one would have to pay for."""
+    is_about_users = catalog.lists_users(table.sql) or _PAID.fullmatch(table.name)
+    for column in (each for each in table.columns if is_about_users and _PAID.fullmatch(each.name)):
+        listed = column.labels or table.listed(column) or [{"N": "999", "B": "true"}.get(column.category, "pro")]
+        yield from [(column, listed[-1])] * (not column.generated)
 
 
 def unusual_tables(catalog: Catalog, probed: Relation, made_at_sign_up: Container[str]) -> list[Relation]:
@@ -62,14 +71,14 @@ def _holds_rank(column: Column) -> bool:
     return column.category in "SE" and bool(_RANK.fullmatch(column.name))
 
 
-def _teams_of(catalog: Catalog, table: Relation) -> list[Relation]:
+def teams_of(catalog: Catalog, table: Relation) -> list[Relation]:
     return [each for each in catalog.parents(table) if not catalog.lists_users(each.sql)]
 
 
 def _links(catalog: Catalog, table: Relation) -> set[str]:
     """What its rows belong to, other than users: tables, and ids that have no foreign key."""
     ids = {each.name for each in table.columns if is_id(each) and each.name.lower().endswith("_id")}
-    return {each.sql for each in _teams_of(catalog, table)} | (ids - set(catalog.user_columns(table)))
+    return {each.sql for each in teams_of(catalog, table)} | (ids - set(catalog.user_columns(table)))
 
 
 def _is_self_served(catalog: Catalog, table: Relation) -> bool:

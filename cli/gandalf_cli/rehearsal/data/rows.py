@@ -3,12 +3,12 @@
 Triggers and foreign keys are off meanwhile, so a row holds just what it was given, whatever the order of the tables.
 """
 
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import islice, product
 
-from gandalf_cli.rehearsal.data.catalog import OBJECTS, USERS, Catalog, Constraint, Relation
+from gandalf_cli.rehearsal.data.catalog import OBJECTS, USERS, Catalog, Column, Constraint, Relation
 from gandalf_cli.rehearsal.data.ranks import team_ranks
 from gandalf_cli.rehearsal.data.values import (
     FRIEND,
@@ -69,17 +69,16 @@ class Rows:
 
 @dataclass
 class Filling:
-    """What is kept of a fill: the names of the tables that got no row, and the oids of those that have no others."""
+    """What is kept of a fill: by table the statements that made its rows, and the oids of those with no others."""
 
-    unfilled: list[str]
+    inserts: dict[str, list[str]]
     only_invented: list[int]
 
     @classmethod
     def of(cls, rows: Rows, catalog: Catalog) -> "Filling":
-        unfilled = [each.name for each in catalog.tables if not (rows.of(each, OWNER) or each.is_partition)]
-        return cls(
-            unfilled, [each.oid for each in catalog.tables if each.sql not in rows.seeded and not each.is_partition]
-        )
+        tables = [each for each in catalog.tables if not each.is_partition]
+        inserts = {each.name: [row.insert() for row in rows.by_table[each.sql].values()] for each in tables}
+        return cls(inserts, [each.oid for each in tables if each.sql not in rows.seeded])
 
 
 @contextmanager
@@ -87,6 +86,12 @@ def without_triggers(connection: Connection) -> Iterator[None]:
     execute(connection, WITHOUT_TRIGGERS)
     yield
     execute(connection, WITH_TRIGGERS)
+
+
+def with_rows(setup: Sequence[str], statements: Sequence[str]) -> str:
+    """A script for a person, which keeps nothing."""
+    prepared = [WITHOUT_TRIGGERS, *setup, WITH_TRIGGERS] if setup else []
+    return "\n".join(each.rstrip(";") + ";" for each in ["begin", *prepared, *statements, "rollback"])
 
 
 def deletion(table: Relation, users: Iterable[User]) -> str:
@@ -110,7 +115,7 @@ def fill(connection: Connection, catalog: Catalog, is_supabase: bool, forcing: b
     rows, tables = Rows(), [each for each in catalog.tables if not each.is_partition]
     asked = " union all ".join(f"select {literal(t.sql)} as name where exists (select from {t.sql})" for t in tables)
     rows.seeded = {each["name"] for each in records(connection, asked)} if tables else set()
-    filler = _Filler(connection, catalog, rows, forcing)
+    filler, own = _Filler(connection, catalog, rows, forcing), {each.sql for each in tables}
     with without_triggers(connection):
         if is_supabase:
             accounts = {user: account_of(catalog, user) for user in WITH_ROWS}
@@ -118,12 +123,7 @@ def fill(connection: Connection, catalog: Catalog, is_supabase: bool, forcing: b
                 u: row for u, row in accounts.items() if not attempt(connection, row.insert()).error
             }
         for table in (each for child in tables for each in (*catalog.ancestors(child), child)):
-            if (
-                table.sql not in rows.by_table
-                and table.is_table
-                and not table.is_partition
-                and table.sql not in (USERS, OBJECTS)
-            ):
+            if table.sql in own and table.sql not in rows.by_table:
                 filler.fill(table)
     return rows
 
@@ -147,9 +147,11 @@ class _Filler:
         values: Values = {}
         checked = {name for check in table.checks for name in check.columns}
         for column in (each for each in table.columns if not each.generated):
-            is_optional = (is_id(column) or is_text(column)) and not column.has_default and column.name not in checked
+            is_optional = _tells_whose(column) and not column.has_default and column.name not in checked
             is_needed = (column.required and not column.has_default) or (is_id(column) and column.unique)
-            if is_needed or (column.base_type == "uuid" and column.has_default) or (is_optional and user is not FRIEND):
+            # Its default would be a random id, or that of whoever is signed in.
+            is_needed = is_needed or (is_id(column) and column.category != "N" and column.has_default)
+            if is_needed or (is_optional and user is not FRIEND):
                 values[column.name] = lowest_rank(table.listed(column)) or invent(column, user, table.label)
         for key in table.keys:
             if key.parent == table.sql and not table.column(key.columns[-1]).required:
@@ -201,6 +203,11 @@ class _Filler:
 
     def _drop(self, table: Relation, check: Constraint) -> bool:
         return not attempt(self._connection, f"alter table {table.sql} drop constraint {check.sql}").error
+
+
+def _tells_whose(column: Column) -> bool:
+    """Or lets a search find the row."""
+    return is_id(column) or is_text(column) or column.base_type == "vector"
 
 
 def _marking(table: Relation, user: User) -> Values:

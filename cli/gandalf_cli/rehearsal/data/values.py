@@ -43,6 +43,11 @@ class User:
         """For PostgreSQL: it matches the text of any row of this user's."""
         return rf"{self.name}|{self.id}|[(,]{self.number}[,)]"
 
+    @property
+    def has_row(self) -> str:
+        """A condition on a row that is called `r`."""
+        return f"row(r.*)::text ~ '{self.pattern}'"
+
     def owns(self, value: str | None) -> bool:
         return bool(re.search(self.pattern, f"({value})"))
 
@@ -60,7 +65,8 @@ WITH_ROWS = (OWNER, STRANGER, FRIEND)
 
 
 def claims_of(user: User | None) -> str:
-    signed_in = {"sub": user.id, "role": "authenticated", "email": user.email} if user else {}
+    """Anyone can set up a second factor."""
+    signed_in = {"sub": user.id, "role": "authenticated", "email": user.email, "aal": "aal2"} if user else {}
     return json.dumps(signed_in or {"role": "anon"})
 
 

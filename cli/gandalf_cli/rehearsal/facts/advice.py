@@ -15,7 +15,7 @@ _MAX_NAMED = 5
 # By kind: what is wrong, what to do, and a query that shows it for a `{name}`.
 _ADVICE = {
     "no_policy": (
-        Message("Row level security is on with no policy, so only the server gets in"),
+        Message("Row level security is on and no policy permits anything, so only the server gets in"),
         Message("Add a policy if users are meant to reach it."),
         "select count(*) from pg_policies where tablename = {name};",
     ),

@@ -2,7 +2,7 @@
 -- `subject` to show. `:served` stands for the schemas that an API serves.
 select 'no_policy' as kind, relname as name, relname as subject
 from pg_class c join pg_namespace n on n.oid = relnamespace
-where relrowsecurity and relkind in ('r', 'p') and nspname in (:served) and not exists (select from pg_policy where polrelid = c.oid)
+where relrowsecurity and relkind in ('r', 'p') and nspname in (:served) and not exists (select from pg_policy where polrelid = c.oid and polpermissive)
 union all
 select 'idle_policy', relname, relname from pg_class c
 where not relrowsecurity and exists (select from pg_policy where polrelid = c.oid)

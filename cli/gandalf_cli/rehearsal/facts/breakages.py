@@ -1,5 +1,6 @@
 """What worked before the change, or is new, and now fails: for the application's own users."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,6 +13,7 @@ from gandalf_cli.rehearsal.facts.writing import Wording, shorten
 from gandalf_cli.rehearsal.probes.trials import COMMANDS, Probe, Result
 
 _MAX_NAMED = 6
+_CORRECT_IT = Message("Correct the policy, trigger or function that the error names.")
 
 
 def list_errors(comparison: Comparison) -> Iterator[Fact]:
@@ -29,6 +31,7 @@ def list_errors(comparison: Comparison) -> Iterator[Fact]:
             title = Message("Signing up fails: {error}", error=error)
             explanation = Message("A trigger on `auth.users` raises an error when Supabase's own role adds a user.")
             fix = Message("Make its function `security definer set search_path = ''`, and give every name its schema.")
+            fix = fix if re.search("42P01|42501|42704|42883", probe.answer) else _CORRECT_IT
         else:
             title = Message("Queries of {table} fail: {error}", table=probe.subject, error=error)
             if probe.action is Action.CALL:
@@ -36,7 +39,7 @@ def list_errors(comparison: Comparison) -> Iterator[Fact]:
             explanation = Message(
                 "The migration applies, and then PostgreSQL raises this error on: {names}.", names=subjects
             )
-            fix = Message("Correct the policy, trigger or function that the error names.")
+            fix = _CORRECT_IT
         if "42P17" in probe.answer:
             fix = Message("Look the rows up in a `security definer` function, which the policy calls.")
         yield comparison.fact(
@@ -55,6 +58,10 @@ def _newly_fails(probe: Probe, comparison: Comparison) -> bool:
     old = comparison.before(probe)
     if probe.target == USERS and probe.result is Result.UNKNOWN:
         return bool(old and old.is_allowed)
+    # A hook may set it before each request.
+    lacks_setting = probe.actor is Actor.OWNER and "unrecognized configuration parameter" in probe.answer
+    if lacks_setting and not probe.aim:
+        return not old or old.answer != probe.answer
     if probe.result is not Result.BROKEN or probe.aim or (old and old.result is Result.BROKEN):
         return False
     if probe.target in comparison.catalog.functions:

@@ -7,16 +7,14 @@ from functools import cached_property
 
 from gandalf.change.rehearsal import Action, Actor, Fact, FactKind
 from gandalf.settings.model import Database
-from gandalf_cli.rehearsal.data.catalog import USERS, Catalog, Policy, Relation, conditions_of
-from gandalf_cli.rehearsal.data.rows import WITH_TRIGGERS, WITHOUT_TRIGGERS, Row
-from gandalf_cli.rehearsal.data.values import OWNER, STRANGER, WITH_ROWS, is_id
+from gandalf_cli.rehearsal.data.catalog import USERS, Catalog, Policy, Relation
+from gandalf_cli.rehearsal.facts.reproduction import reproduce
 from gandalf_cli.rehearsal.facts.writing import MAKES, Blame, Wording, make_fact
 from gandalf_cli.rehearsal.migrations.history import Statement
 from gandalf_cli.rehearsal.probes.impact import code_of
-from gandalf_cli.rehearsal.probes.survey import BUCKET, Survey, bucket_insert
-from gandalf_cli.rehearsal.probes.trials import COMMANDS, Probe, Result
-
-_MAX_SETUP_ROWS = 10
+from gandalf_cli.rehearsal.probes.storage import BUCKET
+from gandalf_cli.rehearsal.probes.survey import Survey
+from gandalf_cli.rehearsal.probes.trials import COMMANDS, Aim, Probe, Result
 
 
 @dataclass
@@ -36,7 +34,7 @@ class Comparison:
         relation = self.catalog.relations.get(probe.target)
         old = relation and self.old_catalog.same_as(relation)
         subject = old.label if old and not probe.subject.startswith(BUCKET) else probe.subject
-        return self._old.get((old.sql if old else probe.target, subject, probe.actor, probe.action, probe.aim))
+        return self._old.get((old.sql if old else probe.target, subject, *_what(probe)))
 
     def is_new(self, probe: Probe) -> bool:
         relation = self.catalog.relations.get(probe.target)
@@ -64,7 +62,7 @@ class Comparison:
 
     def fact(self, kind: FactKind, probe: Probe, wording: Wording, certain: bool, at: Statement | None = None) -> Fact:
         at = at or self.culprit(probe)
-        return make_fact(kind, at, probe.subject, wording, probe.answer, self.reproduction(probe), certain)
+        return make_fact(kind, at, probe.subject, wording, probe.answer, reproduce(probe, self.survey), certain)
 
     def culprit(self, probe: Probe) -> Statement:
         blame = self.blame
@@ -73,59 +71,28 @@ class Comparison:
             return blame.function(names) or blame.mention(function.name, *_quoted_in(probe))
         relation = self.catalog.relations[probe.target]
         name, old = relation.name, self.old_catalog.same_as(relation)
+        if probe.aim is Aim.PUBLIC_URL:
+            return blame.last(lambda each: each.names("buckets")) or blame.mention(probe.subject.removeprefix(BUCKET))
         if policy := self._policy_at_fault(probe, relation):
             return blame.policy(policy.name, name) or blame.mention(name)
         if old and old.secured and not relation.secured:
             return blame.last(lambda each: each.names(name) and "disable row level" in each.code) or blame.mention(name)
         called = self._changed_functions(code_of(relation))
-        found = blame.function(called) if probe.result is Result.BROKEN or (old and relation.secured) else None
-        found = found or blame.find(name, MAKES)
+        found = (
+            blame.function(called)
+            if probe.result is Result.BROKEN or (old and relation.secured) or probe.target == USERS
+            else None
+        )
+        # A column that is added under an old policy, or that a trigger does not fill.
+        columns = [each.rpartition(".")[2] for each in probe.columns if probe.aim] + _quoted_in(probe)
+        added = (blame.find(each, "add(?: column)?", "alter(?: column)?") for each in columns if old)
+        found = found or next(filter(None, added), None) or blame.find(name, MAKES)
         found = found or blame.last(lambda each: each.names(name) and each.starts("grant|revoke|drop policy"))
         return found or blame.mention(*_quoted_in(probe), probe.subject.removeprefix(BUCKET), name)
 
     def new_policies(self, relation: Relation) -> list[Policy]:
         old = self.old_catalog.same_as(relation)
         return [each for each in relation.policies if not old or each not in old.policies]
-
-    def reproduction(self, probe: Probe) -> str:
-        """It runs on any database that has had the migrations."""
-        assert probe.trial
-        is_insert = probe.action is Action.INSERT and probe.trial.prepare
-        setup = [each.insert(_needed(each, probe)) for each in self._rows_behind(probe)[-_MAX_SETUP_ROWS:]]
-        if probe.subject.startswith(BUCKET):
-            setup = [bucket_insert(probe.subject.removeprefix(BUCKET)), *setup]
-        setup += [each.partition(" and row(r.*)")[0] for each in probe.trial.prepare if not is_insert]
-        if (relation := self.catalog.relations.get(probe.target)) and relation.kind == "m":
-            setup.append(f"refresh materialized view {relation.sql}")
-        setup = [WITHOUT_TRIGGERS, *setup, WITH_TRIGGERS] if setup else []
-        return "\n".join(
-            f"{each};" for each in ["begin", *setup, *probe.trial.login, probe.trial.statement, "rollback"]
-        )
-
-    def _rows_behind(self, probe: Probe) -> list[Row]:
-        """The least needed come first."""
-        catalog, rows = self.catalog, self.survey.rows
-        function, relation = catalog.functions.get(probe.target), catalog.relations.get(probe.target)
-        if probe.target == USERS or "42P17" in probe.answer:
-            return []
-        if not (relation and relation.is_table):
-            sources = catalog.sources_of(function.body if function else relation.query if relation else "")
-            sources.sort(key=lambda each: any(name.startswith(each.label) for name in probe.columns))
-            writing = sources if probe.effect in (Action.INSERT, Action.UPDATE) or probe.result is Result.BROKEN else []
-            tables = {each.sql: each for each in [*(p for each in writing for p in catalog.parents(each)), *sources]}
-            return list(filter(None, (rows.of(each, OWNER) for each in tables.values())))
-        own = self.survey.files.get(probe.subject) or rows.of(relation, OWNER)
-        shown = [each for each in catalog.tables if probe.aim and each.label in probe.columns]
-        consulted = [each for each in catalog.consulted_by(conditions_of([relation, *shown])) if each.is_table]
-        wanted = [(each, OWNER) for each in (*consulted, *shown) if each is not relation]
-        wanted += [(each, STRANGER) for each in consulted if probe.actor is Actor.STRANGER]
-        written = probe.trial.statement if probe.trial and probe.action in (Action.INSERT, Action.UPDATE) else ""
-        users = (each for each in WITH_ROWS if each.id in written.partition(" where ")[0])
-        named = [OWNER] * bool(written) + list(users)
-        wanted += [(each, user) for each in catalog.parents(relation) for user in named]
-        found = {(table.sql, user): rows.of(table, user) for table, user in wanted}
-        is_put_back = probe.action is Action.INSERT and probe.trial and probe.trial.prepare
-        return list(filter(None, [*found.values(), None if is_put_back else own]))
 
     def _policy_at_fault(self, probe: Probe, relation: Relation) -> Policy | None:
         """The new policy that gives the same result with the other new ones dropped."""
@@ -152,12 +119,17 @@ class Comparison:
         return [each.name for each in changed if each.name.lower() in called]
 
     @cached_property
-    def _old(self) -> dict[tuple[str, str, Actor | None, Action, str], Probe]:
-        return {(each.target, each.subject, each.actor, each.action, each.aim): each for each in self.old_probes}
+    def _old(self) -> dict[tuple[object, ...], Probe]:
+        return {(each.target, each.subject, *_what(each)): each for each in self.old_probes}
 
     @cached_property
     def _old_subjects(self) -> set[str]:
         return {each.subject for each in self.old_probes}
+
+
+def _what(probe: Probe) -> tuple[object, ...]:
+    column = probe.columns[0].rpartition(".")[2] if probe.aim in (Aim.RANK, Aim.PAID) else ""
+    return probe.actor, probe.action, probe.aim, column
 
 
 def _quoted_in(probe: Probe) -> list[str]:
@@ -167,12 +139,3 @@ def _quoted_in(probe: Probe) -> list[str]:
         if probe.result is Result.BROKEN
         else []
     )
-
-
-def _needed(row: Row, probe: Probe) -> list[str]:
-    """Without the texts that only fill it."""
-    assert probe.trial
-    columns = (row.table.column(name) for name in row.values)
-    shown = {name.rpartition(".")[2] for name in probe.columns if probe.effect}
-    named = conditions_of([row.table]) + probe.trial.statement
-    return [c.name for c in columns if c.required or is_id(c) or c.name in shown or c.sql in named or c.name == "email"]

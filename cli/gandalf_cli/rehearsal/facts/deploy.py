@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from gandalf.change.rehearsal import Fact, FactKind
-from gandalf.database.tools import Tool
+from gandalf.database.tools import Tool, asks_for_transaction, refuses_transaction
 from gandalf.translations import Message
 from gandalf_cli.rehearsal.data.catalog import Catalog, read_catalog
-from gandalf_cli.rehearsal.data.rows import Filling, fill, remove_rows
+from gandalf_cli.rehearsal.data.rows import Filling, fill, remove_rows, with_rows
 from gandalf_cli.rehearsal.engine.connection import Answer, Notice, execute, literal, undone, value
 from gandalf_cli.rehearsal.facts import failures
 from gandalf_cli.rehearsal.facts.locks import LockWatch
@@ -16,13 +16,11 @@ from gandalf_cli.rehearsal.facts.writing import MAKES, Wording, make_fact, short
 from gandalf_cli.rehearsal.migrations.history import Migration, Statement
 from gandalf_cli.rehearsal.migrations.session import NEEDS_OWN_TRANSACTION, MigrationError, Session
 
-# goose, dbmate and sql-migrate wrap a file in a transaction, unless it says otherwise.
-_WRAPS = r"(?i)-- ?(?:\+goose up|migrate:up|\+migrate up)"
-_UNWRAPS = r"(?i)no ?transaction|transaction:false"
 # What a tool or psql fills in before PostgreSQL sees it.
 _PLACEHOLDER = r"""\$\{|\{\{|\{%|(?<![:\w\]]):['"]?[A-Za-z_]"""
 # A transaction within a transaction, a name that is cut, and what a `cascade` takes along.
 _WORTH_TELLING = r"transaction in progress|will be truncated|(?:drop|truncate) cascades to"
+_MAX_EARLIER_LINES = 6
 
 
 class Deploy:
@@ -42,6 +40,7 @@ class Deploy:
 
     def run(self, migrations: Sequence[Migration]) -> None:
         """It stops where the deploy would. It raises `MigrationError` where the rehearsal cannot tell."""
+        unfilled = [name for name, inserts in self._filling.inserts.items() if not inserts]
         for migration in migrations:
             self._session.open_file(migration, is_new=True)
             left_out = len(self._session.gaps.left_out)
@@ -55,7 +54,7 @@ class Deploy:
                 self._doubt(self.ran[-1], error, failures.ON_VALUES)
                 self.failure = MigrationError(self.ran[-1], error)
                 return
-            had_rows = not any(each.names(name) for name in self._filling.unfilled for each in migration.statements)
+            had_rows = not any(each.names(name) for name in unfilled for each in migration.statements)
             self.applied += [migration.path] * (had_rows and len(self._session.gaps.left_out) == left_out)
         self._session.reset()
 
@@ -93,7 +92,7 @@ class Deploy:
             self._fail(statement, refusal, failures.IN_TRANSACTION)
             return
         if is_allowed is None:
-            self.facts.append(failures.tell_failure(statement, refusal, failures.IN_OLD_TOOL, certain=False))
+            self._tell(statement, refusal, failures.IN_OLD_TOOL, certain=False)
         if (error := self._watched(statement, self._session.run_alone).error) and error.is_about_data:
             self._doubt(statement, error, failures.ON_VALUES)
         elif error:
@@ -107,7 +106,8 @@ class Deploy:
         if tool is Tool.DRIZZLE:
             return any(each.starts("commit|end") for each in self.ran)
         if tool is Tool.SQL:
-            return not re.search(_WRAPS, migration.text) or bool(re.search(_UNWRAPS, migration.text))
+            is_one_query = migration.path.endswith(".up.sql") and len(migration.statements) > 1  # golang-migrate
+            return refuses_transaction(migration.text) or not (is_one_query or asks_for_transaction(migration.text))
         if len(migration.statements) == 1:
             return True
         return self._history.leaves_transaction if tool is Tool.PRISMA or error.code == "25001" else False
@@ -133,10 +133,10 @@ class Deploy:
             self._doubt(statement, still, failures.ON_REAL_ROWS)
         elif still:
             self._fail(statement, still, failures.ALWAYS)
-        elif table and failures.fails_on_any_row(statement, error, table, self._shipped.same_as(table), self.ran):
+        elif table and failures.fails_on_any_row(statement, error, table, self._shipped, self.ran):
             self._fail(statement, error, failures.ON_ANY_ROW)
         else:
-            self.facts.append(failures.tell_failure(statement, error, failures.ON_VALUES, certain=False))
+            self._tell(statement, error, failures.ON_VALUES, certain=False)
             self.remove_rows(catalog)
             self._watched(statement, self._session.run)
             with self._with_all_rights():
@@ -151,12 +151,23 @@ class Deploy:
         execute(self._connection, f"select set_config('role', {literal(role)}, false)")
 
     def _fail(self, statement: Statement, error: Notice, why: tuple[str, str]) -> None:
-        self.facts.append(failures.tell_failure(statement, error, why, certain=True))
+        self._tell(statement, error, why, certain=True)
         self.failure = MigrationError(statement, error)
 
     def _doubt(self, statement: Statement, error: Notice, why: tuple[str, str]) -> None:
-        self.facts.append(failures.tell_failure(statement, error, why, certain=False))
+        self._tell(statement, error, why, certain=False)
         self._session.gaps.left_out.append(str(statement))
+
+    def _tell(self, statement: Statement, error: Notice, why: tuple[str, str], certain: bool) -> None:
+        """Its SQL runs on a database that has had the shipped migrations."""
+        named = (name for name in self._filling.inserts if statement.names(name))
+        table = error.table if error.table in self._filling.inserts else next(named, "")
+        rows = self._filling.inserts.get(table, []) if why in (failures.ON_ANY_ROW, failures.ON_VALUES) else []
+        earlier = [each.text for each in self.ran if not each.starts("begin|start|commit|end")]
+        if sum(each.count("\n") + 1 for each in earlier) > _MAX_EARLIER_LINES:
+            earlier = [f"-- … the new migrations, up to {statement} …\n"]
+        sql = with_rows(rows, [*earlier, statement.excerpt(error.position)]).replace("…\n;", "…")
+        self.facts.append(failures.tell_failure(statement, error, why, certain, sql))
 
     def _tell_notices(self, statement: Statement, answer: Answer) -> None:
         if notice := next((each for each in answer.notices if re.search(_WORTH_TELLING, each.message)), None):

@@ -42,11 +42,10 @@ IN_OLD_TOOL = (
 )
 
 
-def tell_failure(statement: Statement, error: Notice, why: tuple[str, str], certain: bool) -> Fact:
+def tell_failure(statement: Statement, error: Notice, why: tuple[str, str], certain: bool, sql: str) -> Fact:
     said = shorten(error.message)
     title = Message("The migration fails: {error}", error=said)
     title = title if certain else Message("The migration may fail: {error}", error=said)
-    sql = statement.excerpt(error.position)
     return make_fact(FactKind.MIGRATION_FAILS, statement, error.table, Wording(title, *why), error, sql, certain)
 
 
@@ -72,27 +71,46 @@ def needs_real_rows(statement: Statement, error: Notice, shipped: Catalog) -> bo
 
 
 def fails_on_any_row(
-    statement: Statement, error: Notice, table: Relation, shipped: Relation | None, earlier: Sequence[Statement]
+    statement: Statement, error: Notice, table: Relation, shipped: Catalog, earlier: Sequence[Statement]
 ) -> bool:
     """Of one that fails only with rows: whether the columns at fault hold nothing that was invented."""
     named = re.search(r'column "([^"]+)"', error.message) or re.match(r"Key \((.+?)\)=", error.detail)
+    checked = next((each.columns for each in table.checks if each.name == error.constraint), [])
+    columns = named[1].replace('"', "").split(", ") if named else checked
     if statement.starts("insert|update"):
-        return error.code == _NOT_NULL and named is not None and _writes_null(statement, named[1].lower())
-    if error.code not in (_NOT_NULL, _UNIQUE, _CHECK) or not shipped or shipped.oid != table.oid:
+        return (
+            error.code in (_NOT_NULL, _CHECK) and bool(columns) and all(_gives_constant(statement, c) for c in columns)
+        )
+    if not (before := shipped.same_as(table)) or before.oid != table.oid or not error.code.startswith("23"):
         return False
-    newest = max((each.number for each in shipped.columns), default=0)
+    newest = max((each.number for each in before.columns), default=0)
     old = {each.name for each in table.columns if each.number <= newest and not statement.is_about(_ADDS, each.name)}
-    checked = next((each.columns for each in table.checks if each.name == error.constraint), None)
-    columns = named[1].replace('"', "").split(", ") if named else checked or list(filter(statement.names, old))
+    writes = [each for each in earlier if each.starts("insert|update|with|do|select|call|merge")]
+    if error.code == _FOREIGN_KEY:
+        parent = error.detail.rpartition(" ")[2].strip('".')
+        is_shipped = any(each.name == parent for each in shipped.relations.values())
+        is_empty = not is_shipped and not any(each.names(parent) or each.starts("select|call") for each in writes)
+        return is_empty and all(name not in old or table.column(name).required for name in columns)
     is_computed = error.code != _NOT_NULL and re.search(
-        r"\bgenerated\b|\busing\b(?! btree)|\(\)|\(.*\(", statement.code
+        r"\bas \(|\busing\b(?! btree)|\bdefault [\w.]*\(", statement.code
     )
-    writes = (each for each in earlier if each.starts("update|with|do|select|call|merge"))
-    may_be_filled = any(each.names(table.name) or each.starts("select|call") for each in writes)
-    is_added_here = bool(columns) and all(statement.is_about(_ADDS, name) for name in columns)
-    return old.isdisjoint(columns) and not is_computed and (is_added_here or not may_be_filled)
+    copies = (
+        e for e in writes if not e.starts("update") or re.search(r"\(|\bfrom\b", e.code) or any(map(e.names, old))
+    )
+    may_be_copied = any(each.names(table.name) or each.starts("select|call") for each in copies)
+    is_added_here = bool(columns or " add " in statement.code.replace(" add constraint ", "")) and all(
+        statement.is_about(_ADDS, name) for name in columns
+    )
+    return (
+        old.isdisjoint(columns or filter(statement.names, old))
+        and not is_computed
+        and (is_added_here or not may_be_copied)
+    )
 
 
-def _writes_null(statement: Statement, column: str) -> bool:
-    is_left_out = re.match(r"insert into [\w.]+ ?\(", statement.code) and not statement.names(column)
-    return bool(is_left_out or re.search(rf"\b{re.escape(column)} ?= ?null\b", statement.code))
+def _gives_constant(statement: Statement, column: str) -> bool:
+    """Or leaves it out of an insert."""
+    if statement.starts("insert"):
+        return bool(re.match(r"insert into [\w.]+ ?\(", statement.code)) and not statement.names(column)
+    assignments = statement.code.partition(" where ")[0]
+    return bool(re.search(rf"\b{re.escape(column.lower())} ?= ?(?:null|'[^']*'|-?\d+)(?:,|;|$| from )", assignments))

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from gandalf.change.rehearsal import Action, Actor, Fact, FactKind
 from gandalf.translations import Message, list_first
-from gandalf_cli.rehearsal.data.catalog import Function
+from gandalf_cli.rehearsal.data.catalog import Function, Relation
 from gandalf_cli.rehearsal.facts.openings import MAX_NAMED, Openings, is_personal, is_secret, who
 from gandalf_cli.rehearsal.facts.writing import Wording
 from gandalf_cli.rehearsal.probes.code import REQUESTS
@@ -63,9 +63,20 @@ class _Judgement:
             return is_by_accident or (is_unchecked and any(is_secret(c) or is_personal(c) for c in probe.columns))
         if probe.effect is Action.INSERT:
             tables = (each for each in self._catalog.tables if each.label in probe.columns)
-            return is_by_accident and any(map(self._catalog.is_owned, tables))
+            return any(
+                (is_by_accident and self._catalog.is_owned(each)) or self._admits_to_team(each) for each in tables
+            )
         only_counts = all(_COUNTER.search(each.rpartition(".")[2]) for each in probe.columns)
         return probe.effect is Action.DELETE or (is_unchecked and not only_counts)
+
+    def _admits_to_team(self, table: Relation) -> bool:
+        """Whether it lists the members of a team that strangers cannot see."""
+        catalog, probes = self._catalog, self._openings.comparison.survey.probes
+        hidden = {p.target for p in probes if (p.actor, p.action) == (Actor.STRANGER, Action.READ) and p.is_refused}
+        if any("invit" in each.name.lower() for each in catalog.sources_of(self._function.body)):
+            return False  # an invitation's id may be its secret
+        teams = {each.sql for each in catalog.parents(table)} & catalog.teams & hidden
+        return bool(teams and catalog.user_columns(table)) and table in catalog.consulted_by(catalog.access_code)
 
     def _was_to_be_revoked(self) -> bool:
         revokes = (each for each in self._grants if each.starts("revoke"))

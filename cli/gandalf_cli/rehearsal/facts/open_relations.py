@@ -7,8 +7,7 @@ from gandalf.translations import Message, list_first
 from gandalf_cli.rehearsal.data.catalog import Relation, conditions_of
 from gandalf_cli.rehearsal.facts.openings import MAX_NAMED, Openings, is_personal, is_secret, who
 from gandalf_cli.rehearsal.facts.writing import Wording
-from gandalf_cli.rehearsal.probes.survey import BUCKET
-from gandalf_cli.rehearsal.probes.tables import JOIN
+from gandalf_cli.rehearsal.probes.storage import BUCKET
 from gandalf_cli.rehearsal.probes.trials import OUTSIDERS, Probe, Reach, Result
 
 
@@ -31,8 +30,6 @@ def _judge(openings: Openings, relation: Relation, probes: list[Probe]) -> Itera
         yield from _read(openings, relation, reads)
     if not writes and (inserts := [each for each in ordinary if each.action is Action.INSERT]):
         yield from _forgery(openings, relation, inserts[0])
-    if raising := [each for each in probes if each.aim]:
-        yield _promotion(openings, raising[0])
 
 
 def _write(openings: Openings, writes: list[Probe]) -> Fact:
@@ -43,11 +40,13 @@ def _write(openings: Openings, writes: list[Probe]) -> Fact:
         title = Message("A stranger can delete another user's row in {table}", table=probe.subject)
     else:
         title = Message("A stranger can change another user's row in {table}", table=probe.subject)
+    if not openings.catalog.is_owned(table := openings.catalog.relations[probe.target]) and table.is_table:
+        title = Message("A stranger can write to {table}", table=probe.subject)
     fix = Message(
         "Have row level security on, and tie each policy that writes to the row's owner or to that row's own team. If "
         "all users share it, list it under `database.shared`."
     )
-    fix = fix if openings.catalog.relations[probe.target].is_table else _CLOSE_VIEW
+    fix = fix if table.is_table else _CLOSE_VIEW
     wording = Wording(title, _tell_who(probe), fix)
     return openings.fact(FactKind.STRANGER_WRITES, probe, wording, probe.reach > Reach.PRIVILEGED)
 
@@ -58,9 +57,9 @@ def _read(openings: Openings, relation: Relation, reads: list[Probe]) -> Iterato
     if not relation.is_table:
         certain, shown = bool(shown) or _shows_too_much(openings, relation, probe), shown or probe.columns
     elif probe.subject.startswith(BUCKET):
-        is_private = openings.comparison.survey.buckets[probe.subject.removeprefix(BUCKET)] is False
-        is_leak = _was_private(openings, reads) or probe.actor is Actor.ANON
-        certain = is_private and is_leak and probe.reach > Reach.SOME_ROWS
+        is_public = openings.comparison.survey.buckets[probe.subject.removeprefix(BUCKET)]
+        is_leak = _was_private(openings, reads) or (is_public is False and probe.actor is Actor.ANON)
+        certain = not is_public and is_leak and probe.reach > Reach.SOME_ROWS
     else:
         certain = bool(shown) or (probe.reach > Reach.SOME_ROWS and _is_leak(openings, relation, reads))
         if not (certain or catalog.is_owned(relation) or any(map(is_personal, probe.columns))):
@@ -143,26 +142,10 @@ def _forgery(openings: Openings, table: Relation, probe: Probe) -> Iterator[Fact
     yield openings.fact(FactKind.FORGED_INSERT, probe, wording, certain)
 
 
-def _promotion(openings: Openings, probe: Probe) -> Fact:
-    if probe.aim == JOIN:
-        wording = Wording(
-            Message("A stranger can add themselves to any group in {table}", table=probe.subject),
-            Message("No policy asks who invited them. With that row, they read {table}.", table=probe.columns[0]),
-            Message("Let only the group's admins add members, or accept invitations through a function."),
-        )
-    else:
-        wording = Wording(
-            Message("A user can raise their own {table}.{column}", table=probe.subject, column=probe.aim),
-            Message("Policies choose rows and not columns, so whoever may write their own row may write this too."),
-            Message("Revoke the write and grant it on the other columns, or keep this where users cannot write."),
-        )
-    return openings.fact(FactKind.SELF_PROMOTION, probe, wording, probe.aim != JOIN or probe.effect is not None)
-
-
 def _tell_who(probe: Probe) -> Message:
     return {
         Reach.PRIVILEGED: Message("A user with a row in every table could, which may have made an admin of them."),
-        Reach.SOME_ROWS: Message("{who} can, while the row is in some state.", who=who(probe)),
+        Reach.SOME_ROWS: Message("{who} can, where `{state}`.", who=who(probe), state=probe.state),
         Reach.MEMBERS: Message("Any user who has rows or a team of their own can, whoever this row belongs to."),
     }.get(probe.reach, Message("{who} can, whoever the row belongs to.", who=who(probe)))
 

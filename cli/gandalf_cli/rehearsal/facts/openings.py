@@ -9,7 +9,7 @@ from gandalf_cli.rehearsal.data.catalog import OBJECTS, USERS
 from gandalf_cli.rehearsal.facts.comparison import Comparison
 from gandalf_cli.rehearsal.facts.grants import DefaultGrants
 from gandalf_cli.rehearsal.facts.writing import Wording
-from gandalf_cli.rehearsal.probes.trials import OUTSIDERS, Probe, Reach, Result
+from gandalf_cli.rehearsal.probes.trials import OUTSIDERS, Aim, Probe, Reach, Result
 
 MAX_NAMED = 6
 # Of `table.column`, in snake case or camel case.
@@ -30,7 +30,12 @@ class Openings:
     def access(self) -> list[AccessChange]:
         groups = defaultdict[tuple[str, Actor], list[Probe]](list)
         for probe in self._opened:
-            if probe.actor and probe.actor in OUTSIDERS and probe.reach > Reach.PRIVILEGED:
+            if (
+                probe.actor
+                and probe.actor in OUTSIDERS
+                and probe.reach > Reach.PRIVILEGED
+                and probe.aim is not Aim.RANK
+            ):
                 groups[probe.subject, probe.actor].append(probe)
         return [
             AccessChange(

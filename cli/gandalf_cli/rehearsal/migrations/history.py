@@ -99,6 +99,11 @@ class History:
         new = (each for each in self.head if each.path not in known)
         return [each for each in new if renamed.isdisjoint({each.text, version_of(each.path, self.tool)})]
 
+    @property
+    def renumbered(self) -> list[str]:
+        versions = {version_of(each.path, self.tool) for each in self.base}
+        return [m.path for m in self.head if m not in self.pending and version_of(m.path, self.tool) not in versions]
+
     @cached_property
     def edited(self) -> set[str]:
         """The shipped files that the change edits, renames or deletes."""

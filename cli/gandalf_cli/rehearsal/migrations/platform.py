@@ -35,6 +35,10 @@ _NAMES = {
     "plpgsql_check": r"plpgsql_check",
     "pg_partman": r"partman",
 }
+# The tables in which tools record what has run.
+_TOOLS_OWN = (
+    r'[."](?:_prisma_migrations|__drizzle_migrations|schema_migrations|goose_db_version|flyway_schema_history)"'
+)
 _UNDEFINED = ("42883", "42704", "3F000", "42P01", "42703")
 _MADE = re.compile(
     r"(?:create (?:or replace )?(?:unique |materialized |foreign )?\w+|add column) (?:if not exists )?(?:\w+\.)?(\w+)"
@@ -99,6 +103,8 @@ class Gaps:
             return True
         if error.code not in _UNDEFINED:
             return False
+        if re.search(_TOOLS_OWN, said):
+            return True
         brought = (
             _NAMES.get(each.partition("_raster")[0], r"^(?!column|relation \"\w+\")") for each in self.extensions
         )

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from gandalf.change.rehearsal import Action, Actor
 from gandalf_cli.rehearsal.data.catalog import Catalog, Column, Function, Relation
+from gandalf_cli.rehearsal.data.ranks import high_ranks
 from gandalf_cli.rehearsal.data.rows import Rows
 from gandalf_cli.rehearsal.data.values import NEWCOMER, OWNER, compared_with, invent, is_id, is_text
 from gandalf_cli.rehearsal.engine.connection import Connection, attempt, literal, value
-from gandalf_cli.rehearsal.probes.tables import Run
-from gandalf_cli.rehearsal.probes.trials import OUTSIDERS, ROLE_OF, Probe, Reach, Result, Trial
+from gandalf_cli.rehearsal.probes.trials import OUTSIDERS, ROLE_OF, Aim, Probe, Reach, Result, Run, Trial, past_keys
 
 REQUESTS, VAULT = "net.http_request_queue", "vault.secrets"
 # The engine cannot interrupt a statement, so a call that may never end would fail every rehearsal.
@@ -64,11 +64,40 @@ class CodeProber:
                 tries = [self._watch(probe, call, function.name, sources) for call in calls if ends]
                 probe = max(tries, key=lambda each: (each.is_allowed, each.effect is not Action.READ), default=probe)
             yield probe
+        if function.definer and ends and "authenticated" in function.callers:
+            yield from self._probe_promotion(function, code, sources)
         # PostgreSQL looks into a PL/pgSQL body only when it runs. SQL that is built from invented arguments is no test.
         if function.language == "plpgsql" and ends and not re.search(r"(?i)\bexecute\b", code):
             trial = Trial(calls[0], login=Trial("").by(OWNER).login[1:], verify="select 1")
             if (tried := self._run(trial, "")).result is Result.BROKEN:
                 yield Probe(function.signature, function.label, None, Action.CALL, tried.result, trial, tried.said)
+
+    def _probe_promotion(self, function: Function, code: str, sources: list[Relation]) -> Iterator[Probe]:
+        """Whether its caller can come out an admin. There is one already, since the first user often may."""
+        for table, column, high in ((t, *each) for t in sources for each in high_ranks(self._catalog, t)):
+            given = [
+                high if each.base_type == column.base_type and not is_id(each) else invent(each, NEWCOMER)
+                for each in function.arguments
+            ]
+            arguments = ", ".join(
+                f"{literal(v)}::{each.type}" for v, each in zip(given, function.arguments, strict=True)
+            )
+            raised = f"{column.sql} = {literal(high)}"
+            trial = Trial(
+                f"select * from {function.sql}({arguments})",
+                prepare=(f"update {table.sql} r set {raised} where {OWNER.has_row}",),
+                verify=f"select count(*) from {table.sql} r where {NEWCOMER.has_row} and {raised}",
+            ).by(NEWCOMER)
+            if (
+                re.search(r"(?i)\b(?:insert|update)\b", code)
+                and self._run(trial, function.name).result is Result.ALLOWED
+            ):
+                name = f"{table.label}.{column.name}"
+                probe = Probe(function.signature, function.label, Actor.OWNER, Action.CALL, Result.ALLOWED, trial)
+                said = f"the caller's {name}: {high}"
+                yield replace(
+                    probe, answer=said, reach=Reach.EVERYONE, aim=Aim.RANK, columns=[name], effect=Action.UPDATE
+                )
 
     def _call(self, function: Function, code: str, sources: list[Relation], as_is: bool) -> str:
         """Its arguments name the owner's row, as far as an outsider could. Unless `as_is`, their texts are new ones."""
@@ -82,6 +111,10 @@ class CodeProber:
                 return f"{{{OWNER.id}}}"
             if argument.category == "N" and re.search("offset|skip|threshold", name):
                 return "0"
+            if argument.category == "N" and re.search("limit|count$|size$", name):
+                return "50"
+            if is_text(column) and re.fullmatch("q|query|search\\w*|term|keyword|pattern", name) and as_is:
+                return OWNER.name
             if not is_text(column) or is_id(column):
                 return invent(column, OWNER) if as_is or column.category != "B" else "true"
             rows = filter(None, (self._rows.of(table, OWNER) for table in sources))
@@ -100,7 +133,8 @@ class CodeProber:
         if statement.startswith("select"):
             statement = _KEEPING.format(statement=statement)
         verify = f"select json_build_array(current_setting('gandalf.shown', true), {state})"
-        tried = self._run(replace(plain, statement=statement, verify=verify), name)
+        watched = replace(plain, statement=statement, verify=verify)
+        tried = past_keys(self._run, watched, name)[1] if probe.action is Action.DELETE else self._run(watched, name)
         probe = replace(probe, result=tried.result, trial=plain, answer=tried.said)
         if tried.error or not tried.value:
             return probe
@@ -154,8 +188,7 @@ class _Change(NamedTuple):
 
 def _state_of(sources: list[Relation]) -> str:
     """The owner's rows in each of them, and last the requests that have left the database."""
-    own = f"where row(r.*)::text ~ {literal(OWNER.pattern)}"
-    parts = [f"(select json_agg(to_jsonb(r.*)) from {each.sql} r {own})" for each in sources]
+    parts = [f"(select json_agg(to_jsonb(r.*)) from {each.sql} r where {OWNER.has_row})" for each in sources]
     return f"array_to_json(array[{', '.join([*parts, f'(select json_agg(method) from {REQUESTS})'])}])"
 
 

@@ -1,11 +1,13 @@
 """Trying one statement as somebody, and reading what PostgreSQL's answer means."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, StrEnum
 
 from gandalf.change.rehearsal import Action, Actor
 from gandalf.translations import Message
+from gandalf_cli.rehearsal.data.rows import WITH_TRIGGERS, WITHOUT_TRIGGERS
 from gandalf_cli.rehearsal.data.values import OWNER, STRANGER, User, claims_of
 from gandalf_cli.rehearsal.engine.connection import Answer, Connection, EngineError, Notice, execute, literal
 from gandalf_cli.rehearsal.migrations.platform import Gaps
@@ -37,6 +39,17 @@ class Reach(IntEnum):
     # With rows of the user's own, such as a team.
     MEMBERS = 3
     EVERYONE = 4
+
+
+class Aim(StrEnum):
+    """What sets a probe apart from the plain action on the owner's row."""
+
+    RANK = "rank"
+    PAID = "paid"
+    JOIN = "join"
+    INTRUDE = "intrude"
+    AUTHOR = "author"
+    PUBLIC_URL = "public URL"
 
 
 @dataclass(frozen=True)
@@ -71,11 +84,12 @@ class Probe:
     trial: Trial | None = None
     answer: str = ""
     reach: Reach = Reach.NOBODY
-    # What sets it apart from the plain action: a column to raise, or a team to join.
-    aim: str = ""
+    aim: Aim | None = None
     # The columns, as `table.column`, that it showed or changed.
     columns: list[str] = field(default_factory=list)
     effect: Action | None = None
+    # A condition on the row, where the answer turned on one.
+    state: str = ""
 
     @property
     def role(self) -> str:
@@ -98,9 +112,13 @@ class Tried:
     value: str | None = None
 
 
+# Takes a trial and the name of its table or function.
+Run = Callable[[Trial, str], Tried]
+
+
 def run_trial(connection: Connection, gaps: Gaps, trial: Trial, name: str) -> Tried:
     """`name` is that of the table or function. Nothing of it is kept."""
-    prepare = ("set local session_replication_role = replica", *trial.prepare, "reset session_replication_role")
+    prepare = (WITHOUT_TRIGGERS, *trial.prepare, WITH_TRIGGERS)
     before = ["savepoint trial", *(prepare if trial.prepare else ()), *filter(None, [trial.remember]), *trial.login]
     after = ["reset role", trial.verify] if trial.verify else []
     answer = connection.run("; ".join([*before, trial.statement, *after, _UNDO]))
@@ -110,6 +128,15 @@ def run_trial(connection: Connection, gaps: Gaps, trial: Trial, name: str) -> Tr
         result = _meaning(answer.error, name, gaps) if is_its_own else Result.UNKNOWN
         return Tried(result, str(answer.error), answer.error)
     return _read_success(answer, answer.tags[len(before)])
+
+
+def past_keys(run: Run, trial: Trial, name: str) -> tuple[Trial, Tried]:
+    """A foreign key refuses only what the policies let through. Without the keys, one sees whose row it was."""
+    tried = run(trial, name)
+    if trial.statement.startswith("insert") or not (tried.error and tried.error.code == "23503"):
+        return trial, tried
+    trial = replace(trial, login=(WITHOUT_TRIGGERS, *trial.login))
+    return trial, run(trial, name)
 
 
 def _read_success(answer: Answer, tag: str) -> Tried:

@@ -18,6 +18,7 @@ class Tool(StrEnum):
 # The only paths that `tool_of` looks at.
 TELLS_TOOL = ("/meta/_journal.json", "/snapshot.json", "/migration_lock.toml", "/migration.sql")
 _SUPABASE_NAME = re.compile(r"[0-9]+_.*\.sql")
+_WRAPPED = r"(?im)^-- ?(?:\+goose|\+migrate|migrate:up|liquibase|up migration)"
 _DATE = re.compile(r"(?:19|20)[0-9]{2}[01][0-9][0-3][0-9][0-9]{0,9}")
 
 
@@ -68,7 +69,21 @@ def version_of(path: str, tool: Tool) -> str:
     return f"{parent}/{name}" if parent[:1].isdigit() or tool is Tool.PRISMA else name
 
 
+def asks_for_transaction(text: str) -> bool:
+    """By the marks of goose, sql-migrate, dbmate, Liquibase and node-pg-migrate, unless the file opts out."""
+    return bool(re.search(_WRAPPED, text)) and not refuses_transaction(text)
+
+
+def refuses_transaction(text: str) -> bool:
+    return bool(re.search(r"(?i)no[- ]?transaction|transaction:false", text))
+
+
 def _natural_order(path: str) -> list[tuple[int, str]]:
-    """`2_b` runs before `10_a`, and a date with a time before a later date without one."""
+    """`2_b` runs before `10_a`, and a date with a time before a later date without one.
+
+    Flyway runs `V1__a`, then `V1.1__b` and `V1_2__c`, and `R__d` last.
+    """
+    path = re.sub(r"(?<![^/])V[0-9._]+?__", lambda version: version[0][:-2].replace("_", ".") + " ", path)
+    path = re.sub(r"(?<![^/])R__", "~", path)
     parts = (part.ljust(17, "0") if _DATE.fullmatch(part) else part for part in re.findall(r"[0-9]+|[^0-9]+", path))
     return [(len(part.lstrip("0")), part.lstrip("0")) if "0" <= part[0] <= "9" else (1000, part) for part in parts]

@@ -105,3 +105,30 @@ insert into settings default values;
 alter table settings enable row level security;
 -- stops: stranger_writes
 create policy "Signed in" on settings for update using (auth.role() = 'authenticated');
+
+-- stops: self_promotion
+create policy "Own seat, with its role and its team" on seats for update using (user_id = auth.uid());
+
+-- stops: forged_insert
+create policy "In any team" on tasks for insert with check (created_by = auth.uid());
+
+-- stops: forged_insert
+create policy "Either end" on gifts for insert with check (auth.uid() in (sender_id, recipient_id));
+
+-- stops: stranger_reads
+create policy "Meant to be restrictive" on todos for select using (not is_deleted);
+
+-- stops: stranger_reads
+update storage.buckets set public = true where id = 'scans';
+
+-- stops: self_promotion
+create function set_role(wanted text) returns void language sql security definer
+  as 'insert into user_roles (user_id, role) values (auth.uid(), wanted)';
+
+-- stops: open_function
+create function join_team(team uuid) returns void language sql security definer
+  as $$ insert into seats values (team, auth.uid(), 'member') $$;
+
+-- stops: open_function
+create function search_notes(q text) returns setof notes language sql security definer
+  as $$ select * from notes where body ilike '%' || q || '%' $$;

@@ -38,6 +38,13 @@ create table "Letters" (
   code char(2) not null check (code ~ '^[A-Z]{2}$'), sent timestamptz not null, due timestamptz not null,
   check (sender_id <> recipient_id), check (sent < due)
 );
+create table seats (
+  team_id uuid not null references teams, user_id uuid not null references auth.users, role team_role not null
+);
+create table rooms (id int primary key, team_id uuid not null references teams, name text);
+create table tasks (id int primary key, team_id uuid not null references teams, created_by uuid references auth.users);
+create table gifts (id int primary key, sender_id uuid references auth.users, recipient_id uuid references auth.users);
+create table todos (id int primary key, user_id text not null default auth.jwt() ->> 'sub', is_deleted boolean default false);
 create table hall (id int primary key, user_id uuid references auth.users, body text);
 
 do $$ declare name text; begin
@@ -50,6 +57,9 @@ create policy "Team" on teams for select using (is_member(id));
 create policy "Team" on members for select using (is_member(team_id));
 create policy "Team" on docs for select using (is_member(team_id));
 create policy "Team" on boards for select using (is_member(team_id));
+create policy "Own" on seats for select using (user_id = auth.uid());
+create policy "Seated" on rooms for select using (team_id in (select team_id from seats where user_id = auth.uid()));
+create policy "Team" on tasks for select using (is_member(team_id));
 create policy "Own" on admins for select using (user_id = auth.uid());
 create policy "Own" on user_roles for select using (user_id = auth.uid());
 create policy "Own" on notes for select using (user_id = auth.uid());
@@ -57,6 +67,7 @@ create policy "Own" on diaries for select using (user_id = auth.uid());
 create policy "Own" on visits using (user_id = auth.uid());
 create policy "A hole that has shipped" on hall using (true);
 
-insert into storage.buckets (id, name, public) values ('files', 'files', false), ('avatars', 'avatars', true);
+insert into storage.buckets (id, name, public) values ('files', 'files', false), ('scans', 'scans', false),
+  ('avatars', 'avatars', true);
 create policy "Own files" on storage.objects for select
   using (bucket_id = 'files' and (storage.foldername(name))[1] = auth.uid()::text);

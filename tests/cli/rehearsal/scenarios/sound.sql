@@ -58,3 +58,7 @@ select cron.schedule('nightly', '0 3 * * *', 'select 1');
 alter table auth.users enable row level security;
 -- remarks: query_fails
 create view accounts with (security_invoker) as select id from auth.users;
+
+create policy "Own team" on tasks for insert with check (created_by = auth.uid() and is_member(team_id));
+create policy "Sender" on gifts for insert with check (sender_id = auth.uid());
+create policy "Own" on todos for select using (user_id = auth.jwt() ->> 'sub' and not is_deleted);

@@ -24,7 +24,7 @@ from gandalf.database.schema.files import SchemaFile
 from gandalf.database.script import Dialect, TextSpan
 from gandalf.database.sql.statements import statements_in, without_comments
 from gandalf.database.sql.syntax_errors import is_template
-from gandalf.database.tools import Tool
+from gandalf.database.tools import Tool, asks_for_transaction
 
 # These are matched against a statement's words, in lower case with one space between them.
 _BEGINS = lazy_regex(
@@ -33,9 +33,6 @@ _BEGINS = lazy_regex(
 )
 _ENDS = lazy_regex(r"(?:commit|end|abort|prepare transaction)\b.*|rollback(?!.* to ).*")
 _VERBS = ("begin", "start", "commit", "end", "abort", "rollback", "prepare")
-# The marks of goose, sql-migrate, dbmate, Liquibase and node-pg-migrate, and of their ways to go without a transaction.
-_WRAPPED = lazy_regex(r"(?im)^-- ?(?:\+goose|\+migrate|migrate:up|liquibase|up migration)")
-_NOT_WRAPPED = lazy_regex(r"(?i)no ?transaction|transaction:false")
 
 
 @project_check(Scope.DB, Category.QUALITY, Severity.ERROR, needs=schema_files)
@@ -65,7 +62,7 @@ def _is_drizzle(database: Database, file: SchemaFile) -> bool:
 
 def _is_wrapped(file: SchemaFile) -> bool:
     is_flyway = re.search(r"(?:^|/)V\d[\d._]*__", file.path)
-    return bool(is_flyway or (_WRAPPED.search(file.text) and not _NOT_WRAPPED.search(file.text))) or _steps_out(file)
+    return bool(is_flyway or asks_for_transaction(file.text)) or _steps_out(file)
 
 
 def _steps_out(file: SchemaFile) -> bool:

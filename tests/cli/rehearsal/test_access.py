@@ -1,4 +1,4 @@
-"""Supabase's default grants, what a project declares, and facts in the place of guesses."""
+"""Default grants, declarations, sign-up, and facts in the place of guesses."""
 
 from gandalf.audit import audit
 from tests.support.changes import dismissing, make_run
@@ -58,3 +58,21 @@ def test_a_change_to_a_function_is_followed_to_the_tables_whose_policies_lead_to
         ("stranger_reads", "notes", 2),
         ("stranger_writes", "tags", 2),
     ]
+
+
+def test_what_signing_up_does_with_the_form_and_with_a_new_column():
+    shipped = """create table profiles (id uuid primary key references auth.users, role text default 'user');
+    alter table profiles enable row level security;
+    create policy "Admins" on profiles for select using (role = 'admin' and id = auth.uid());
+    create function welcome() returns trigger language plpgsql security definer set search_path = '' as $$
+    begin insert into public.profiles (id, role) values (new.id, 'user'); return new; end $$;
+    create trigger welcome after insert on auth.users for each row execute function welcome();"""
+
+    def stops(sql):
+        return Rehearsed(Commit({"supabase/migrations/1_a.sql": shipped}, {"supabase/migrations/2_b.sql": sql})).stops
+
+    trusting = shipped[shipped.index("create function") : shipped.index("create trigger")]
+    trusting = trusting.replace("create", "create or replace").replace("'user'", "new.raw_user_meta_data ->> 'role'")
+    assert stops(trusting) == [("self_promotion", 1)]
+    required = "alter table profiles add name text not null default '';\nalter table profiles alter name drop default;"
+    assert [kind for kind, _ in stops(required)] == ["query_fails"]
