@@ -16,7 +16,7 @@ from gandalf_cli.rehearsal.data.catalog import Catalog, read_catalog
 from gandalf_cli.rehearsal.engine.connection import Engine, EngineError, RefusedError, execute, value
 from gandalf_cli.rehearsal.engine.installation import install
 from gandalf_cli.rehearsal.engine.location import Installation, cache_folder, find_installation
-from gandalf_cli.rehearsal.engine.pglite import Deadline, PGlite, version_of
+from gandalf_cli.rehearsal.engine.pglite import Deadline, PGlite, extensions_in, version_of
 from gandalf_cli.rehearsal.facts.advice import advise, list_breaking, read_advice
 from gandalf_cli.rehearsal.facts.breakages import list_errors, list_refusals
 from gandalf_cli.rehearsal.facts.comparison import Comparison
@@ -58,20 +58,22 @@ def rehearse(
             reason = Message("only migrations in SQL for PostgreSQL can be")
             rehearsals.append(Rehearsal(folder=folder, outcome=Outcome.NOT_REHEARSED, reason=reason))
         else:
-            starting = start or _PGliteStarter(head, settings.database.timeout, may_install)
-            rehearsals.append(_Run(read_history(folder, base, head), base, settings, starting).record(cache))
+            history = read_history(folder, base, head)
+            starting = start or _PGliteStarter(history, head, settings.database.timeout, may_install)
+            rehearsals.append(_Run(history, base, settings, starting).record(cache))
     return rehearsals
 
 
 class _PGliteStarter:
     """All its starts share one deadline, which a download does not count against."""
 
-    def __init__(self, head: Tree, seconds: float, may_install: bool) -> None:
+    def __init__(self, history: History, head: Tree, seconds: float, may_install: bool) -> None:
         self._head, self._seconds, self._may_install = head, seconds, may_install
+        self._extensions = extensions_in("\n".join(each.text for each in {*history.base, *history.head}))
 
     def __call__(self, snapshot: Path | None) -> PGlite:
         installation, deadline = self._prepared
-        return PGlite(installation, snapshot or installation.empty_database, deadline)
+        return PGlite(installation, snapshot or installation.empty_database, deadline, self._extensions)
 
     @cached_property
     def _prepared(self) -> tuple[Installation, Deadline]:

@@ -61,6 +61,8 @@ def unusual_tables(catalog: Catalog, probed: Relation, made_at_sign_up: Containe
 
     def is_usual(table: Relation) -> bool:
         is_profile = table.sql in made_at_sign_up or catalog.lists_users(table.sql)
+        # A role that had to be invented may be a teacher's or a doctor's.
+        is_profile = is_profile and not any(_holds_rank(c) and c.required and not c.has_default for c in table.columns)
         is_of_team = table.sql in lineage & with_members or not shared.isdisjoint(_links(catalog, table))
         return (is_profile or is_of_team or _is_self_served(catalog, table)) and not HIGH_RANK.search(table.name)
 

@@ -1,6 +1,7 @@
 """PostgreSQL compiled to WebAssembly, in a Node process that may run no program, write no file and reach no host."""
 
 import json
+import re
 import subprocess
 import threading
 import time
@@ -13,6 +14,11 @@ from gandalf_cli.rehearsal.engine.connection import Answer, Connection, EngineEr
 from gandalf_cli.rehearsal.engine.location import Installation, find_installation
 
 MAX_MEGABYTES = 2048
+# None of them reaches a file or the network.
+EXTENSIONS = (
+    "bloom btree_gin btree_gist citext cube dict_int earthdistance fuzzystrmatch hstore intarray isn lo ltree "
+    "moddatetime pg_trgm pgcrypto seg tablefunc tcn tsm_system_rows tsm_system_time unaccent uuid_ossp vector"
+)
 _WASM_PAGE = 64 * 1024
 _OUT_OF_MEMORY = 70
 _START_SECONDS = 120
@@ -32,10 +38,18 @@ class Deadline:
 class PGlite:
     """It ignores `statement_timeout`, so it is killed at the deadline."""
 
-    def __init__(self, installation: Installation, snapshot: Path | None, deadline: Deadline) -> None:
+    def __init__(
+        self, installation: Installation, snapshot: Path | None, deadline: Deadline, extensions: str = EXTENSIONS
+    ) -> None:
         self._deadline, given = deadline, [snapshot.resolve()] if snapshot else []
         self._process = subprocess.Popen(
-            [*confined_node(installation, *given), installation.folder / "server.mjs", str(MAX_MEGABYTES), *given],
+            [
+                *confined_node(installation, *given),
+                installation.folder / "server.mjs",
+                str(MAX_MEGABYTES),
+                extensions,
+                *given,
+            ],
             cwd=installation.folder,
             env={},
             stdin=subprocess.PIPE,
@@ -97,6 +111,13 @@ class PGlite:
         if self._process.returncode == _OUT_OF_MEMORY:
             return _out_of_memory()
         return EngineError(Message("PostgreSQL stopped answering"))
+
+
+def extensions_in(sql: str) -> str:
+    """Each takes 35 ms to unpack, so only those that may be asked for are. Supabase has the first two already."""
+    words = {"pgcrypto", "uuid_ossp", *re.findall(r"\w+", sql.lower())}
+    words |= {"cube"} if "earthdistance" in words else set()
+    return " ".join(name for name in EXTENSIONS.split() if name in words)
 
 
 def engine_version() -> str:

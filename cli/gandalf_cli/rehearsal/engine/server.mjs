@@ -1,22 +1,21 @@
 // Serves one PGlite database over standard input and output: a line of JSON in, a line of JSON out.
-// Arguments: the most memory in MB, and the snapshot to start from, if any.
+// Arguments: the most memory in MB, the extensions to offer, and the snapshot to start from, if any.
 import "./offline.mjs";
 import fs from "node:fs";
 import readline from "node:readline";
 import { PGlite, protocol } from "@electric-sql/pglite";
-import { vector } from "@electric-sql/pglite-pgvector";
 
 const OUT_OF_MEMORY = 70;
 const MAX_ROWS = 200_000;
 const MAX_NOTICES = 20;
-// None of them reaches a file or the network.
-const CONTRIB = `bloom btree_gin btree_gist citext cube dict_int earthdistance fuzzystrmatch hstore intarray isn lo ltree
-  moddatetime pg_trgm pgcrypto seg tablefunc tcn tsm_system_rows tsm_system_time unaccent uuid_ossp`.split(/\s+/);
 
-const [maxMegabytes, snapshot] = process.argv.slice(2);
+const [maxMegabytes, names, snapshot] = process.argv.slice(2);
 
-const extensions = { vector };
-for (const name of CONTRIB) extensions[name] = (await import(`@electric-sql/pglite/contrib/${name}`))[name];
+const extensions = {};
+for (const name of names.split(" ").filter(Boolean)) {
+  const module = name === "vector" ? "@electric-sql/pglite-pgvector" : `@electric-sql/pglite/contrib/${name}`;
+  extensions[name] = (await import(module))[name];
+}
 
 const db = await PGlite.create({
   extensions,

@@ -55,21 +55,27 @@ class CodeProber:
 
     def probe_function(self, function: Function) -> Iterator[Probe]:
         code = self._catalog.with_callees(function.body)
-        sources, ends = self._catalog.sources_of(code), not _MAY_NOT_END.search(code)
+        sources, can_call = self._catalog.sources_of(code), not _MAY_NOT_END.search(code)
+        # No value has a type such as `anyarray`.
+        can_call = can_call and all(each.category != "P" for each in function.arguments)
         calls = list(dict.fromkeys(self._call(function, code, sources, as_is) for as_is in (True, False)))
         for actor in OUTSIDERS if function.definer else ():
             probe = Probe(function.signature, function.label, actor, Action.CALL, Result.NOT_GRANTED)
             if ROLE_OF[actor] in function.callers:
                 probe = replace(probe, result=Result.UNKNOWN, trial=Trial(calls[0]).by(_USER_OF[actor]))
-                tries = [self._watch(probe, call, function.name, sources) for call in calls if ends]
+                tries = [self._watch(probe, call, function.name, sources) for call in calls if can_call]
                 probe = max(tries, key=lambda each: (each.is_allowed, each.effect is not Action.READ), default=probe)
             yield probe
-        if function.definer and ends and "authenticated" in function.callers:
+        if function.definer and can_call and "authenticated" in function.callers:
             yield from self._probe_promotion(function, code, sources)
         # PostgreSQL looks into a PL/pgSQL body only when it runs. SQL that is built from invented arguments is no test.
-        if function.language == "plpgsql" and ends and not re.search(r"(?i)\bexecute\b", code):
+        if function.language == "plpgsql" and can_call and not re.search(r"(?i)\bexecute\b", code):
             trial = Trial(calls[0], login=Trial("").by(OWNER).login[1:], verify="select 1")
-            if (tried := self._run(trial, "")).result is Result.BROKEN:
+            tried = self._run(trial, "")
+            is_overloaded = (
+                "42725" in tried.said and f"{function.name}(" in tried.said
+            )  # its callers name the arguments
+            if tried.result is Result.BROKEN and not is_overloaded:
                 yield Probe(function.signature, function.label, None, Action.CALL, tried.result, trial, tried.said)
 
     def _probe_promotion(self, function: Function, code: str, sources: list[Relation]) -> Iterator[Probe]:

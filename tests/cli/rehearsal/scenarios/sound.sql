@@ -51,6 +51,9 @@ create function count_view(note bigint) returns void language sql security defin
 create function clear_notes(person uuid) returns void language sql security definer set search_path = ''
   as 'delete from public.notes where user_id = person';
 revoke execute on function clear_notes from public, anon, authenticated;
+create function first_of(items anyarray) returns anyelement language plpgsql as 'begin return items[1]; end';
+create function greet(name text) returns text language plpgsql as 'begin return name; end';
+create function greet(name text, loud boolean default false) returns text language plpgsql as 'begin return name; end';
 create function spin() returns void language plpgsql as 'begin loop end loop; end';
 
 select cron.schedule('nightly', '0 3 * * *', 'select 1');
@@ -62,3 +65,9 @@ create view accounts with (security_invoker) as select id from auth.users;
 create policy "Own team" on tasks for insert with check (created_by = auth.uid() and is_member(team_id));
 create policy "Sender" on gifts for insert with check (sender_id = auth.uid());
 create policy "Own" on todos for select using (user_id = auth.jwt() ->> 'sub' and not is_deleted);
+
+create table users (id uuid primary key references auth.users, role text not null check (role in ('teacher', 'pupil')));
+alter table users enable row level security;
+create policy "Own" on users for select using (id = auth.uid());
+-- remarks: stranger_writes
+create policy "Teachers" on visits for delete using ((select role from users where id = auth.uid()) = 'teacher');
