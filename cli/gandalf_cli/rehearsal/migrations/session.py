@@ -14,6 +14,7 @@ from gandalf_cli.rehearsal.migrations.platform import SUPABASE_PATH, Gaps, set_d
 # It cannot run inside a transaction, uses an enum's value that is not committed, or commits from inside a block.
 NEEDS_OWN_TRANSACTION = ("25001", "55P04", "2D000")
 _CONTROLS_TRANSACTION = re.compile(r"(?i)(?:begin|start\s+transaction|commit|end|rollback|abort|savepoint|release)\b")
+_NEEDS_ITS_OBJECT = "drop|grant|revoke|comment|alter function"
 _COPIES_OUTSIDE = re.compile(r"(?is)copy\b.*\b(?:from|to)\s+(?:stdin|program|')")
 
 
@@ -131,7 +132,9 @@ class Session:
         if not error:
             return
         needs_real_rows = error.is_about_data and not error.position
-        is_done = "already" in error.message or (statement.starts("drop") and "does not exist" in error.message)
+        is_done = "already" in error.message or (
+            statement.starts(_NEEDS_ITS_OBJECT) and "does not exist" in error.message
+        )
         if not needs_real_rows and (is_strict or not is_done):
             raise MigrationError(statement, error)
         self.gaps.left_out.append(str(statement))

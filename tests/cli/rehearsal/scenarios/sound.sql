@@ -70,4 +70,4 @@ create table users (id uuid primary key references auth.users, role text not nul
 alter table users enable row level security;
 create policy "Own" on users for select using (id = auth.uid());
 -- remarks: stranger_writes
-create policy "Teachers" on visits for delete using ((select role from users where id = auth.uid()) = 'teacher');
+create policy "Teachers" on gifts for delete using ((select role from users where id = auth.uid()) = 'teacher');
