@@ -27,15 +27,15 @@ from gandalf_cli.rehearsal.facts.grants import DefaultGrants
 from gandalf_cli.rehearsal.facts.open_functions import judge_functions
 from gandalf_cli.rehearsal.facts.open_relations import judge_relations
 from gandalf_cli.rehearsal.facts.openings import Openings
-from gandalf_cli.rehearsal.facts.unknowns import tell_gaps, tell_untried
+from gandalf_cli.rehearsal.facts.unknowns import doubt_incomplete, tell_gaps, tell_untried
 from gandalf_cli.rehearsal.facts.writing import Blame
-from gandalf_cli.rehearsal.migrations.history import History, read_history
-from gandalf_cli.rehearsal.migrations.platform import Gaps
+from gandalf_cli.rehearsal.migrations.history import History, deciding_tree, read_history
+from gandalf_cli.rehearsal.migrations.platform import Gaps, check_stand_ins
 from gandalf_cli.rehearsal.migrations.session import MigrationError, Session
 from gandalf_cli.rehearsal.probes.impact import Impact
 from gandalf_cli.rehearsal.probes.survey import Survey
 from gandalf_cli.rehearsal.shipped import Shipped, ShippedCache, build_shipped
-from gandalf_cli.terminal import say
+from gandalf_cli.terminal import describe_crash, say
 
 # Starts a database: from that snapshot, or else an empty one.
 Start = Callable[[Path | None], AbstractContextManager[Engine]]
@@ -54,7 +54,8 @@ def rehearse(
 ) -> list[Rehearsal]:
     rehearsals = []
     for folder, schema_format in folders.items():
-        if schema_format is not SchemaFormat.SQL or is_postgres(folder, head.paths, head.read) is False:
+        known = deciding_tree(folder, base, head)
+        if schema_format is not SchemaFormat.SQL or is_postgres(folder, known.paths, known.read) is False:
             reason = Message("only migrations in SQL for PostgreSQL can be")
             rehearsals.append(Rehearsal(folder=folder, outcome=Outcome.NOT_REHEARSED, reason=reason))
         else:
@@ -97,11 +98,18 @@ class _Run:
             self._rehearse(cache)
             return self._record
         except MigrationError as failure:
-            outcome, reason = Outcome.NOT_REHEARSED, self._tell(failure)
+            outcome = Outcome.NOT_REHEARSED
+            reason: str = Message(
+                "the shipped migrations do not apply to an empty database, at {place}: {error}",
+                place=str(failure.statement),
+                error=failure.error.message,
+            )
         except (EngineError, RefusedError) as error:
             outcome, reason = Outcome.FAILED, str(error)
             if self._session and self._session.running:
                 reason = Message("{problem}, while it ran {place}", problem=reason, place=str(self._session.running))
+        except Exception as error:  # noqa: BLE001 (a report that does not pass can be let through, and a crash cannot)
+            outcome, reason = Outcome.FAILED, describe_crash(error)
         kept = self._record.model_dump(include={"folder", "tool", "engine", "never_ran"})
         return Rehearsal(**kept, outcome=outcome, reason=reason)
 
@@ -122,16 +130,13 @@ class _Run:
                 path=history.renumbered[0],
             )
             self._add(unknown=[told])
-        if history.is_squashed:
-            self._add(unknown=[Message("Shipped migrations are gone, so the new ones ran only on a new database.")])
-        else:
-            try:
-                self._deploy(cache)
-            except MigrationError as failure:
-                if failure.statement.path not in history.edited:
-                    raise
-                self._repair(failure.statement.path)
-                return
+        try:
+            self._deploy(cache)
+        except MigrationError as failure:
+            if failure.statement.path not in history.edited:
+                raise
+            self._repair(failure.statement.path)
+            return
         if not (history.only_appends or self._record.stops_the_deploy):
             self._rebuild()
 
@@ -149,16 +154,15 @@ class _Run:
             deploy.run(history.pending)
             self._set(shipped=len(history.base), applied=deploy.applied, locks=deploy.watch.locks)
             self._add([*deploy.facts, *deploy.watch.facts])
-            if deploy.failure:
-                place = str(deploy.failure.statement)
-                self._add(unknown=[Message("Nothing after {place} was run, and nothing was probed.", place=place)])
-            elif deploy.ran:
+            if deploy.ran:
                 self._probe(session, shipped, deploy)
             self._add(unknown=tell_gaps(session.gaps))
         return deploy
 
     def _probe(self, session: Session, shipped: Shipped, deploy: Deploy) -> None:
         connection, history, blame = session.connection, self._history, Blame(deploy.ran)
+        if history.is_supabase:
+            check_stand_ins(connection)
         catalog = read_catalog(connection, history.is_supabase)
         execute(connection, "begin")
         deploy.remove_rows(catalog)
@@ -169,8 +173,9 @@ class _Run:
         comparison = Comparison(shipped.catalog, shipped.probes, survey, blame, self._settings.database)
         grants = DefaultGrants(history, self._settings, self._run_without_default_grants)
         openings = Openings(comparison, grants)
-        self._add([*list_errors(comparison), *list_refusals(comparison)])
-        self._add([*judge_relations(openings), *judge_escalations(openings), *judge_functions(openings)])
+        facts = [*list_errors(comparison), *list_refusals(comparison), *judge_relations(openings)]
+        facts += [*judge_escalations(openings), *judge_functions(openings)]
+        self._add(doubt_incomplete(each, deploy.left_out) for each in facts)
         declared = (*self._settings.database.public, *self._settings.database.shared)
         told = {name.rpartition(".")[2] for name in (*declared, *(each.subject for each in self._record.facts))}
         self._add(advise([*advice, *list_breaking(shipped.catalog, catalog)], blame, told))
@@ -200,11 +205,10 @@ class _Run:
                 session.run_shipped(history.head, strictly={each.path for each in changed})
             except MigrationError as failure:
                 statements = [each for migration in changed for each in migration.statements]
-                # After a squash the base was not tried, and may have failed there too.
-                if not statements or (history.is_squashed and failure.statement not in statements):
+                if not statements:
                     raise
                 self._add([fail_anew(failure, statements)])
-        if history.edited and not history.is_squashed:
+        if history.edited:
             self._add(unknown=[Message("The edits to shipped migrations ran only on a new database, unprobed.")])
 
     def _run_without_default_grants(self) -> Catalog:
@@ -225,9 +229,3 @@ class _Run:
         forms = [f'"{name}"', f"'{name}'", f"table {name}", f"TABLE {name}", f".{name} ("]
         naming = self._base.containing(forms, _NAMING_TABLES)
         return not self._history.base or not all(map(self._record.holds, naming))
-
-    def _tell(self, failure: MigrationError) -> str:
-        values = {"place": str(failure.statement), "error": failure.error.message}
-        if any(each.path == failure.statement.path for each in self._history.pending) and not self._record.never_ran:
-            return Message("{place} needs something that is made outside the migrations: {error}", **values)
-        return Message("the shipped migrations do not apply to an empty database, at {place}: {error}", **values)

@@ -11,6 +11,7 @@ import pytest
 from gandalf_cli.rehearsal.engine import pglite
 from gandalf_cli.rehearsal.engine.connection import EngineError
 from gandalf_cli.rehearsal.engine.location import cache_folder
+from tests.support.changes import stripe_key
 from tests.support.postgres import Rehearsed, need_engine, new_pglite, reused_pglite
 from tests.support.projects import Commit
 
@@ -110,3 +111,36 @@ def test_nor_is_one_that_falls_silent_while_it_probes():
 def test_a_change_cannot_bring_its_own_engine():
     own = {f".cache/gandalf/rehearsal/{cache_folder().name}/server.mjs": "", "db/migrations/1.sql": "select 1;"}
     assert "PGlite's own folder" in Rehearsed(Commit({}, own), start=None).record.reason
+
+
+FIRST, SECOND, NEW = (f"supabase/migrations/2025010{n}_a.sql" for n in (1, 2, 3))
+
+
+@pytest.mark.parametrize(
+    "writes",
+    [
+        {
+            NEW: HOLE,
+            "supabase/config.toml": "[api]\nenabled = false",
+            "supabase/migrations/meta/_journal.json": '{"entries": []}',
+        },
+        {NEW: "-- +goose Down\n" + HOLE, SECOND: None},
+        {
+            NEW.replace(".sql", ".down.sql"): "alter table legacy add x int;\nalter table notes add k int not null;\n"
+            + HOLE
+        },
+        {NEW: "create index on notes (missing);\n" + HOLE},
+    ],
+)
+def test_nothing_in_a_change_keeps_its_hole_from_being_probed(writes):
+    base = {FIRST: NOTES, SECOND: "alter table notes add y text;", "a.ts": 'db.from("legacy")'}
+    assert "stranger_writes" in [kind for kind, _ in Rehearsed(Commit(base, writes)).stops]
+
+
+def test_a_change_that_drops_supabases_own_tables_is_incomplete():
+    assert migrating("drop schema auth cascade;").report.verdict == "INCOMPLETE"
+
+
+def test_a_key_that_sql_cuts_stands_in_no_answer():
+    found = migrating(f"do $$ begin perform upper(substr('{stripe_key()}', 9))::int; end $$;").record.facts[0]
+    assert stripe_key()[8:].upper() not in found.title + found.answer

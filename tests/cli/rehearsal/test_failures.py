@@ -68,9 +68,13 @@ def test_what_depends_on_the_rows_is_told_and_the_deploy_goes_on():
         "alter table people alter nick set not null;\n"
         "insert into pets values (1, 7);\n"
         "alter table people add column age int; update people set age = 1; alter table people alter age set not null;\n"
-        "alter table pets add column kind text not null;"
+        "alter table pets add column kind text not null;\n"
+        "create table homes (id int primary key); alter table pets add column home_id int;\n"
+        "alter table pets alter person_id set not null;\n"
+        "delete from homes; alter table pets add foreign key (home_id) references homes;"
     )
-    assert failures(rehearsed) == [(1, False), (2, False), (4, True)]
+    assert [line for line, certain in failures(rehearsed) if certain] == [4]
+    assert failures(rehearsed)[:2] == [(1, False), (2, False)]
 
 
 def test_safe_forms_stop_nothing_on_rows_that_hold_little():
@@ -114,9 +118,10 @@ def test_a_history_that_does_not_apply_is_not_rehearsed_and_the_other_checks_sta
 def test_what_is_made_outside_the_migrations_is_no_fault_of_theirs():
     altering = "alter table orders add column note text;"
     assert failures(plain(altering)) == [(1, True)]
-    assert plain(altering, files={"app.ts": 'db.from("orders")'}).record.outcome == "not_rehearsed"
+    for rehearsed in (plain(altering, files={"app.ts": 'db.from("orders")'}), plain("create table ${s}.a (id int);")):
+        assert (rehearsed.facts, rehearsed.record.applied) == ([], [])
+        assert "2_b.sql:1" in " ".join(rehearsed.record.unknown)
     assert prisma('alter table "_prisma_migrations" enable row level security;').facts == []
-    assert plain("create table ${schema}.a (id int);").record.outcome == "not_rehearsed"
 
 
 def test_what_the_engine_lacks_is_left_out_and_told():

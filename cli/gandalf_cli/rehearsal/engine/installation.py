@@ -1,5 +1,6 @@
 """Installing the engine's pinned packages in the user's cache."""
 
+import os
 import shutil
 import subprocess
 import tempfile
@@ -46,7 +47,14 @@ def _fetch_packages(folder: Path) -> None:
     # A cache inside the project could otherwise be taken for one of its workspaces.
     command = [npm, "ci", "--ignore-scripts", "--workspaces=false", "--no-audit", "--no-fund", "--loglevel=error"]
     try:
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=_INSTALL_SECONDS)
+        done = subprocess.run(
+            command,
+            cwd=folder,
+            env=os.environ | {"NODE_OPTIONS": ""},
+            capture_output=True,
+            text=True,
+            timeout=_INSTALL_SECONDS,
+        )
     except subprocess.TimeoutExpired:
         raise EngineError(Message("`{command}` did not answer in time", command="npm ci")) from None
     if done.returncode:

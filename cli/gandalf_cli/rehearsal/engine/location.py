@@ -42,9 +42,12 @@ def find_node() -> Node:
 
     A shim is asked outside the project, where no file of a pull request can choose the program.
     """
+    environment = os.environ | {"NODE_OPTIONS": ""}
     asking = [shutil.which("node") or "node", "--print", "process.versions.node + ' ' + process.execPath"]
     try:
-        printed = subprocess.run(asking, cwd=os.sep, capture_output=True, text=True, check=True, timeout=30).stdout
+        printed = subprocess.run(
+            asking, env=environment, cwd=os.sep, capture_output=True, text=True, check=True, timeout=30
+        ).stdout
         version, program = printed.strip().split(" ", 1)
         node = Node(program, tuple(int(part) for part in version.split(".")[:2]))
     except (OSError, ValueError, subprocess.SubprocessError):

@@ -1,11 +1,13 @@
 """PostgreSQL compiled to WebAssembly, in a Node process that may run no program, write no file and reach no host."""
 
 import json
+import os
 import re
 import subprocess
 import threading
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,6 +26,7 @@ _OUT_OF_MEMORY = 70
 _START_SECONDS = 120
 # Lack of memory or disk, an interrupted server and internal errors say nothing about a migration.
 _ENGINE_CODES = ("531", "57P", "58030", "XX")
+_LIKE_A_KEY = re.compile(r"(?<![A-Za-z0-9+/])(?=[A-Za-z+/]*+[0-9])(?=[0-9+/]*+[A-Za-z])[A-Za-z0-9+/]{20,}")
 
 
 class Deadline:
@@ -44,6 +47,7 @@ class PGlite:
         self._deadline, given = deadline, [snapshot.resolve()] if snapshot else []
         self._process = subprocess.Popen(
             [
+                *_ending_by_itself(deadline),
                 *confined_node(installation, *given),
                 installation.folder / "server.mjs",
                 str(MAX_MEGABYTES),
@@ -58,6 +62,7 @@ class PGlite:
         )
         assert self._process.stdin and self._process.stdout
         self._input, self._output = self._process.stdin, self._process.stdout
+        self._has_answered = False
         self._timer = threading.Timer(deadline.left, self._process.kill)
         self._timer.daemon = True
         self._timer.start()
@@ -75,7 +80,7 @@ class PGlite:
 
     def run(self, sql: str) -> Answer:
         reply = self._ask({"sql": sql})
-        error = Notice(**reply["error"]) if "error" in reply else None
+        error = _as_notice(reply["error"]) if "error" in reply else None
         # Once broken, it answers every query with no rows and no error.
         if "status" not in reply or not (error or reply["tags"]):
             raise EngineError(Message("PostgreSQL stopped answering"))
@@ -83,7 +88,7 @@ class PGlite:
             raise _out_of_memory()
         if error and (error.code.startswith(_ENGINE_CODES) or error.severity != "ERROR"):
             raise EngineError(Message("PostgreSQL broke down: {error}", error=str(error)))
-        notices = [Notice(**each) for each in reply["notices"]]
+        notices = list(map(_as_notice, reply["notices"]))
         return Answer(reply["rows"], reply["tags"], notices, error, in_transaction=reply["status"] != "I")
 
     def snapshot(self) -> bytes:
@@ -100,6 +105,7 @@ class PGlite:
             reply: dict[str, Any] = json.loads(self._output.readline())
         except (OSError, ValueError):
             raise self._death() from None
+        self._has_answered = True
         return reply
 
     def _death(self) -> EngineError:
@@ -110,6 +116,8 @@ class PGlite:
             return EngineError(Message("it took over {seconds} s, the setting `database.timeout`", seconds=seconds))
         if self._process.returncode == _OUT_OF_MEMORY:
             return _out_of_memory()
+        if not self._has_answered:
+            return EngineError(Message("PGlite does not start: run `gandalf rehearse --install`"))
         return EngineError(Message("PostgreSQL stopped answering"))
 
 
@@ -153,6 +161,21 @@ def confined_node(installation: Installation, *readable: Path) -> list[str]:
         # A rehearsal is over before optimising would pay.
         "--liftoff-only",
     ]
+
+
+def _ending_by_itself(deadline: Deadline) -> list[str]:
+    """Should Gandalf be killed, its timer goes with it. Node's other threads use processor time too."""
+    return (
+        ["/bin/sh", "-c", f'ulimit -t {max(int(2 * deadline.left), 0) + 2}; exec "$@"', "sh"]
+        if os.name == "posix"
+        else []
+    )
+
+
+def _as_notice(fields: dict[str, Any]) -> Notice:
+    """SQL can cut or recase a key from a migration, so that the masking of secrets would not know it."""
+    notice = Notice(**fields)
+    return replace(notice, message=_LIKE_A_KEY.sub("…", notice.message), detail=_LIKE_A_KEY.sub("…", notice.detail))
 
 
 def _out_of_memory() -> EngineError:

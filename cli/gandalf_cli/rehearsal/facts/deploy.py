@@ -36,26 +36,28 @@ class Deploy:
         self.ran: list[Statement] = []
         # The files that ran whole, on tables that had rows.
         self.applied: list[str] = []
+        self.left_out: list[Statement] = []
         self.failure: MigrationError | None = None
+        # As it was when the rows were last invented.
+        self._filled = shipped
 
     def run(self, migrations: Sequence[Migration]) -> None:
-        """It stops where the deploy would. It raises `MigrationError` where the rehearsal cannot tell."""
-        unfilled = [name for name, inserts in self._filling.inserts.items() if not inserts]
+        """It goes on past a failure, which somebody may dismiss, so that what comes after it is probed too."""
+        unfilled, gaps = [name for name, inserts in self._filling.inserts.items() if not inserts], self._session.gaps
         for migration in migrations:
             self._session.open_file(migration, is_new=True)
-            left_out = len(self._session.gaps.left_out)
             for statement in migration.statements:
+                count = len(gaps.left_out)
                 self._run(statement, migration)
-                if self.failure:
-                    return
                 self.ran.append(statement)
+                self.left_out += [statement] * (len(gaps.left_out) > count)
             is_over = self._history.tool is not Tool.DRIZZLE or migration is migrations[-1]
             if is_over and (error := self._session.commit()):
                 self._doubt(self.ran[-1], error, failures.ON_VALUES)
-                self.failure = MigrationError(self.ran[-1], error)
-                return
+                self.left_out += migration.statements
             had_rows = not any(each.names(name) for name in unfilled for each in migration.statements)
-            self.applied += [migration.path] * (had_rows and len(self._session.gaps.left_out) == left_out)
+            is_whole = not self.failure and all(each.path != migration.path for each in self.left_out)
+            self.applied += [migration.path] * (had_rows and is_whole)
         self._session.reset()
 
     def remove_rows(self, catalog: Catalog) -> None:
@@ -74,12 +76,13 @@ class Deploy:
         elif error.is_about_data and not error.position:
             self._run_without_rows(statement, error)
         elif self._cannot_tell(statement, error):
-            raise MigrationError(statement, error)
+            self._session.gaps.leave_out(self._connection, statement)
         else:
             self._fail(statement, error, failures.ALWAYS)
 
     def _watched(self, statement: Statement, run: Callable[[Statement], Answer]) -> Answer:
-        if statement.starts("begin|start|commit|end|rollback|abort|set|reset"):
+        is_plain_insert = statement.starts("insert") and "select" not in statement.words
+        if is_plain_insert or statement.starts("begin|start|commit|end|rollback|abort|set|reset"):
             return run(statement)
         self._session.begin()
         self.watch.start()
@@ -89,9 +92,8 @@ class Deploy:
 
     def _run_alone(self, statement: Statement, refusal: Notice, is_allowed: bool | None) -> None:
         if is_allowed is False:
-            self._fail(statement, refusal, failures.IN_TRANSACTION)
-            return
-        if is_allowed is None:
+            self._stop(statement, refusal, failures.IN_TRANSACTION)
+        elif is_allowed is None:
             self._tell(statement, refusal, failures.IN_OLD_TOOL, certain=False)
         if (error := self._watched(statement, self._session.run_alone).error) and error.is_about_data:
             self._doubt(statement, error, failures.ON_VALUES)
@@ -123,7 +125,7 @@ class Deploy:
         return not is_made and self._is_made_elsewhere(missing[1])
 
     def _run_without_rows(self, statement: Statement, error: Notice) -> None:
-        """If it is only the invented values that it fails on, the deploy goes on with new ones."""
+        """If it passes without them, the deploy goes on with new ones."""
         catalog = read_catalog(self._connection, self._history.is_supabase)
         with undone(self._connection):
             self.remove_rows(catalog)
@@ -133,15 +135,16 @@ class Deploy:
             self._doubt(statement, still, failures.ON_REAL_ROWS)
         elif still:
             self._fail(statement, still, failures.ALWAYS)
-        elif table and failures.fails_on_any_row(statement, error, table, self._shipped, self.ran):
-            self._fail(statement, error, failures.ON_ANY_ROW)
         else:
-            self._tell(statement, error, failures.ON_VALUES, certain=False)
+            if table and failures.fails_on_any_row(statement, error, table, self._filled, self.ran):
+                self._stop(statement, error, failures.ON_ANY_ROW)
+            else:
+                self._tell(statement, error, failures.ON_VALUES, certain=False)
             self.remove_rows(catalog)
             self._watched(statement, self._session.run)
             with self._with_all_rights():
-                is_supabase = self._history.is_supabase
-                fill(self._connection, read_catalog(self._connection, is_supabase), is_supabase)
+                self._filled = read_catalog(self._connection, self._history.is_supabase)
+                fill(self._connection, self._filled, self._history.is_supabase)
 
     @contextmanager
     def _with_all_rights(self) -> Iterator[None]:
@@ -150,9 +153,15 @@ class Deploy:
         yield
         execute(self._connection, f"select set_config('role', {literal(role)}, false)")
 
-    def _fail(self, statement: Statement, error: Notice, why: tuple[str, str]) -> None:
+    def _stop(self, statement: Statement, error: Notice, why: tuple[str, str]) -> None:
         self._tell(statement, error, why, certain=True)
-        self.failure = MigrationError(statement, error)
+        self.failure = self.failure or MigrationError(statement, error)
+
+    def _fail(self, statement: Statement, error: Notice, why: tuple[str, str]) -> None:
+        """Only the first is told, since the rest may follow from it. What a squash repeats is there already."""
+        if not (self.failure or self._history.is_squashed):
+            self._stop(statement, error, why)
+        self._session.gaps.leave_out(self._connection, statement)
 
     def _doubt(self, statement: Statement, error: Notice, why: tuple[str, str]) -> None:
         self._tell(statement, error, why, certain=False)

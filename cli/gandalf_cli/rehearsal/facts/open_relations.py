@@ -91,7 +91,7 @@ def _is_leak(openings: Openings, table: Relation, reads: list[Probe]) -> bool:
     is_catalogue = table.sql in comparison.survey.rows.seeded and not catalog.is_owned(table)
     if _was_private(openings, reads) and not is_catalogue:
         return True
-    if not comparison.is_new(probe) and any(map(is_personal, probe.columns)):
+    if (old := comparison.before(probe)) and old.is_refused and any(map(is_personal, probe.columns)):
         return True
     # The policy keeps a newcomer out, and lets in whoever has a team, whichever it is.
     asks_for_more = any(not catalog.lists_users(each.sql) for each in catalog.consulted_by(conditions_of([table])))

@@ -1,16 +1,27 @@
 """What a rehearsal could not tell."""
 
+import re
 from collections.abc import Iterable, Iterator
 
-from gandalf.change.rehearsal import Action, Actor
+from gandalf.change.rehearsal import Action, Actor, Fact
 from gandalf.translations import Message, list_first
 from gandalf_cli.rehearsal.data.catalog import OBJECTS
 from gandalf_cli.rehearsal.facts.comparison import Comparison
 from gandalf_cli.rehearsal.facts.grants import DefaultGrants
+from gandalf_cli.rehearsal.migrations.history import Statement
 from gandalf_cli.rehearsal.migrations.platform import Gaps
+from gandalf_cli.rehearsal.probes.storage import BUCKET
 from gandalf_cli.rehearsal.probes.trials import OUTSIDERS, Result
 
 _MAX_NAMED = 6
+_MAY_PROTECT = r"\b(?:policy|row level|revoke|grant|trigger|function|view|add column|bucket)"
+
+
+def doubt_incomplete(fact: Fact, left_out: Iterable[Statement]) -> Fact:
+    """A statement that could not run here may be the very one that protects it."""
+    name = fact.subject.removeprefix(BUCKET).rpartition(".")[2]
+    protecting = (each for each in left_out if re.search(_MAY_PROTECT, each.code))
+    return fact.model_copy(update={"certain": False}) if any(each.names(name) for each in protecting) else fact
 
 
 def tell_untried(comparison: Comparison, grants: DefaultGrants) -> Iterator[str]:

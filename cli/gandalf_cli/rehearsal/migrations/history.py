@@ -63,19 +63,15 @@ class Statement:
 class Migration:
     path: str
     text: str
+    # Whether a comment such as `-- migrate:down` means anything to its tool.
+    has_down_part: bool
 
     @cached_property
     def statements(self) -> list[Statement]:
         script = Script(self.path, self.text)
         script.dialect = Dialect.POSTGRES
-        spans = [each.span for each in statements_in(*script.parts())]
-        found, first = [], None
-        for span in spans:
-            first = span.at(first.start, span.end) if first else span
-            if span is spans[-1] or not _is_open_body(first.text):
-                found.append(Statement(self.path, first.line, first.text))
-                first = None
-        return found
+        found = statements_in(*script.parts(), has_down_part=self.has_down_part)
+        return [Statement(self.path, each.span.line, each.span.text) for each in found]
 
 
 @dataclass(frozen=True)
@@ -132,21 +128,30 @@ class History:
         return any(re.search(_USES_SUPABASE, code) and not re.search(_MAKES_AUTH, code) for code in sides)
 
 
+def deciding_tree(folder: str, base: Tree, head: Tree) -> Tree:
+    """The one that says what the folder's tool and database are, so that a change cannot hide from its rehearsal."""
+    return base if any(path.startswith(f"{folder}/") for path in base.paths) else head
+
+
 def read_history(folder: str, base: Tree, head: Tree) -> History:
-    tool = tool_of(folder, [*head.paths, *base.paths])
-    config = read_api_config(folder, head.read(config_paths(folder)))
+    """A change may serve more schemas, and not fewer."""
+    known = deciding_tree(folder, base, head)
+    tool = tool_of(folder, known.paths)
+    config, proposed = (read_api_config(folder, tree.read(config_paths(folder))) for tree in (known, head))
+    config |= {"enabled": True, "schemas": sorted(served_schemas(config) | served_schemas(proposed))}
     sides = (list(_migrations(folder, tool, tree)) for tree in (base, head))
     return History(folder, tool, next(sides), next(sides), config, _leaves_transaction(folder, tool, head))
 
 
 def _migrations(folder: str, tool: Tool, tree: Tree) -> Iterator[Migration]:
     inside = [path for path in tree.paths if path.startswith(f"{folder}/") and path.lower().endswith("sql")]
-    journal = read_journal(folder, "".join(tree.read([journal_path(folder)]).values()))
+    listed = tree.read([journal_path(folder)] if tool is Tool.DRIZZLE else [])
+    journal = read_journal(folder, "".join(listed.values()))
     if tool is Tool.SQL:
         inside = sorted(set(filter(is_migration, inside)) - rollbacks_among(inside))
     paths = [path for path in inside if database_key(path)[0] == folder and is_run(path, tool, journal)]
     texts = tree.read(in_tool_order(paths, tool, journal))
-    return (Migration(path, text) for path, text in texts.items())
+    return (Migration(path, text, has_down_part=tool is Tool.SQL) for path, text in texts.items())
 
 
 def _leaves_transaction(folder: str, tool: Tool, head: Tree) -> bool | None:
@@ -159,13 +164,3 @@ def _leaves_transaction(folder: str, tool: Tool, head: Tree) -> bool | None:
     version, since = (int(wanted[2]), int(wanted[3])), _LEAVES_TRANSACTION[tool]
     may_be_later = wanted[1] and version[0] == since[0]
     return version >= since or (None if may_be_later else False)
-
-
-def _is_open_body(text: str) -> bool:
-    """The body of `begin atomic`, and a rule's actions in brackets, hold semicolons."""
-    if not re.match(r"(?i)create\s+(?:or\s+replace\s+)?(?:function|procedure|rule)\b", text) or "$$" in text:
-        return False
-    code = re.sub(r"'[^']*+'", "", without_comments(text).lower())
-    if re.search(r"\bbegin\s+atomic\b", code):
-        return not re.search(r"(?:;|\batomic)\s*end\s*;?\s*$", code)
-    return " rule " in " ".join(code.split()[:5]) + " " and code.count("(") > code.count(")")

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gandalf_cli.rehearsal.engine.connection import Connection, Notice, attempt, execute
+from gandalf.translations import Message
+from gandalf_cli.rehearsal.engine.connection import Connection, EngineError, Notice, attempt, execute, value
 from gandalf_cli.rehearsal.migrations.history import Statement
 
 SUPABASE_PATH = '"$user", public, extensions'
@@ -57,6 +58,14 @@ def stand_in_for_supabase(connection: Connection) -> None:
     execute(connection, Path(__file__).with_name("supabase.sql").read_text("utf-8"))
 
 
+def check_stand_ins(connection: Connection) -> None:
+    needed = (
+        "to_regclass('auth.users'), to_regclass('storage.objects'), to_regrole('anon'), to_regrole('authenticated')"
+    )
+    if value(connection, f"select num_nulls({needed})") != "0":
+        raise EngineError(Message("the migrations drop or rename Supabase's own tables or roles"))
+
+
 def set_default_grants(connection: Connection, granted: bool) -> None:
     verb, preposition = ("grant", "to") if granted else ("revoke", "from")
     for what in _DEFAULT_GRANTS:
@@ -96,7 +105,7 @@ class Gaps:
         """Whether the real database may well not raise it."""
         said = error.message.lower()
         if error.code.startswith(("58", "53400")) or re.match(
-            r"extension .* is not available|collation .* does not exist", said
+            r"extension .* is not available|collation .* does not exist|non-standard string", said
         ):
             return True
         if self.is_supabase and (error.code in _UNDEFINED or "provider" in said) and re.search(_BEYOND_STAND_INS, said):

@@ -10,10 +10,11 @@ from gandalf_cli.rehearsal.migrations.history import Statement
 
 # All that these do shows as a difference between the catalogs. Any other is taken to affect the tables it names.
 _SHOWN_BY_CATALOG = r"comment|create (?:unique )?index|(?:create|alter|drop) policy|create (?:\w+ ){0,3}(?:table|view)"
-_DEFINES_FUNCTION = r"create (?:or replace )?function"
+_DEFINES_FUNCTION = r"create (?:or replace )?function(?! (?:auth|storage)\.)"
 # These can reach what they do not name.
 _REACHES_ALL = re.compile(
     r"\bexecute\s(?!function|procedure|on\b)|^call\b|\b(?:alter|drop)\s(?:role|user|schema|extension|domain|type|owned)\b"
+    r"|\bfunction\s(?:auth|storage)\."
     r"|\bcreate\s(?:schema|extension|cast|operator)\b|^(?:grant|revoke) (?!.* on )|\b(?:[io]n schema|sequence) "
 )
 

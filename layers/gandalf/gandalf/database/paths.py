@@ -83,8 +83,13 @@ def is_migration(path: str) -> bool:
 
 
 def migration_folders(paths: Iterable[str]) -> dict[str, SchemaFormat]:
-    """Those that these paths are migrations of. Drizzle's journal decides which of its folder's files run."""
-    named = (path.replace("/meta/_journal.json", "/0.sql") for path in paths)
+    """Those that these paths are migrations of.
+
+    Drizzle's journal decides which of its folder's files run, and Supabase runs even one that is named `….down.sql`.
+    """
+    named = (
+        re.sub(r"meta/_journal\.json$|(?<=supabase/migrations/)[0-9]+_[^/]*\.sql$", "0.sql", path) for path in paths
+    )
     return dict(sorted(database_key(path) for path in named if is_migration(path)))
 
 

@@ -41,9 +41,10 @@ class Statement(NamedTuple):
     unclosed: int | None = None
 
 
-def statements_in(*parts: TextSpan) -> Iterator[Statement]:
-    """All but those of a migration's down part."""
-    return (statement for part in parts for up in _up_parts(part) for statement in _with_bodies(split(up)))
+def statements_in(*parts: TextSpan, has_down_part: bool = True) -> Iterator[Statement]:
+    """All but those of a migration's down part, if its tool knows of such parts."""
+    run = (up for part in parts for up in _up_parts(part)) if has_down_part else parts
+    return (statement for part in run for statement in _with_bodies(split(part)))
 
 
 def split(part: TextSpan) -> Iterator[Statement]:

@@ -33,7 +33,7 @@ from gandalf.translations import Message, Translator
 _BARE_DIFF = Message(
     "A bare diff was audited: the rest of its files, their callers and earlier migrations were not seen."
 )
-_UNREHEARSED = Message("What a rehearsal found stays open until another gets as far without it: add --rehearse.")
+_UNREHEARSED = Message("What a rehearsal found stays open until another gets as far without it (--rehearse).")
 
 
 def conclude(report_id: str, tracker: Tracker, assessment: Assessment, mends: Sequence[Mend] = ()) -> Report:
