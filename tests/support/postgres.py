@@ -168,5 +168,5 @@ class NativePostgres:
 
 
 def _as_notice(result):
-    code, message, position, *rest = ((result.error_field(ord(key)) or b"").decode() for key in "CMPVDtn")
+    code, message, position, *rest = ((result.error_field(ord(key)) or b"").decode() for key in "CMPVDtnR")
     return Notice(code, message, int(position or 0), *rest)

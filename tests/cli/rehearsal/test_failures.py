@@ -82,10 +82,11 @@ def test_safe_forms_stop_nothing_on_rows_that_hold_little():
         "alter table bare add constraint c check (n is not null) not valid; alter table bare validate constraint c;\n"
         "alter table bare alter seen set not null;\n"
         "grant connect on database shop to public;\n"
-        "repack (concurrently) people;",
+        "repack (concurrently) people;\n"
+        "do $$ begin if exists (select from people) then raise exception 'no' using errcode = '55000'; end if; end $$;",
         SHIPPED + "create table bare (n int, seen boolean);",
     )
-    assert failures(rehearsed) == [(1, False), (2, False)]
+    assert failures(rehearsed) == [(1, False), (2, False), (5, False)]
 
 
 def test_statements_are_cut_where_postgresql_cuts_them():

@@ -29,14 +29,16 @@ class Notice:
     detail: str = ""
     table: str = ""
     constraint: str = ""
+    # The function in PostgreSQL's own source that raised it.
+    routine: str = ""
 
     def __str__(self) -> str:
         return f"{self.severity}: {self.message} (SQLSTATE {self.code})"
 
     @property
     def is_about_data(self) -> bool:
-        """Other rows or values might not have raised it."""
-        return self.code[:2] in ("21", "22", "23", "44", "P0")
+        """Other rows or values might not have raised it. A migration's own `raise` may give any code."""
+        return self.code[:2] in ("21", "22", "23", "44", "P0") or self.routine == "exec_stmt_raise"
 
 
 @dataclass(frozen=True)

@@ -40,14 +40,14 @@ async function run(sql) {
   const answer = { rows: [], tags: [], notices: [] };
   const parser = new protocol.Parser();
   const take = (message) => {
-    const { name, code, position, severity, detail } = message;
+    const { name, code, position, severity, detail, table, constraint, routine } = message;
     const report = { code, message: message.message, position: Number(position ?? 0), severity, detail };
     if (name === "rowDescription") answer.rows = [];
     if (name === "dataRow" && answer.rows.length < MAX_ROWS) answer.rows.push(message.fields);
     if (name === "commandComplete") answer.tags.push(message.text);
     if (name === "emptyQuery") answer.tags.push("");
     if (name === "notice" && answer.notices.length < MAX_NOTICES) answer.notices.push(report);
-    if (name === "error") answer.error = { ...report, table: message.table, constraint: message.constraint };
+    if (name === "error") answer.error = { ...report, table, constraint, routine };
     if (name === "readyForQuery") answer.status = message.status;
   };
   await db.execProtocolRawStream(protocol.serialize.query(sql), {
