@@ -4,7 +4,7 @@ import pytest
 
 from gandalf.code.project import Project
 from gandalf.database.schema.databases import changed_databases
-from gandalf.database.tools import Tool, in_tool_order
+from gandalf.database.tools import MigrationTool, in_tool_order
 from tests.support.changes import make_change
 from tests.support.projects import Commit
 
@@ -21,9 +21,13 @@ def journal(*tags):
 @pytest.mark.parametrize(
     ("folder", "tool", "names"),
     [
-        ("supabase/migrations", Tool.SUPABASE, ["10_a.sql", "20260113091000_a.sql", "20260131_b.sql", "2_b.sql"]),
-        ("prisma/migrations", Tool.PRISMA, ["10_a/migration.sql", "2_b/migration.sql"]),
-        ("db/migrations", Tool.SQL, ["2_b.sql", "10_a.sql", "20260113091000_a.sql", "20260131_b.sql"]),
+        (
+            "supabase/migrations",
+            MigrationTool.SUPABASE,
+            ["10_a.sql", "20260113091000_a.sql", "20260131_b.sql", "2_b.sql"],
+        ),
+        ("prisma/migrations", MigrationTool.PRISMA, ["10_a/migration.sql", "2_b/migration.sql"]),
+        ("db/migrations", MigrationTool.SQL, ["2_b.sql", "10_a.sql", "20260113091000_a.sql", "20260131_b.sql"]),
     ],
 )
 def test_files_run_in_the_order_of_their_tool(folder, tool, names):
@@ -33,7 +37,7 @@ def test_files_run_in_the_order_of_their_tool(folder, tool, names):
 
 def test_drizzle_goes_by_its_journal():
     found = database("db", ["0001_a.sql", "0001_b.sql"], {"db/meta/_journal.json": journal("0001_b", "0001_a")})
-    assert (found.tool, found.journal) == (Tool.DRIZZLE, {"db/0001_b.sql": 0, "db/0001_a.sql": 1})
+    assert (found.tool, found.journal) == (MigrationTool.DRIZZLE, {"db/0001_b.sql": 0, "db/0001_a.sql": 1})
     assert [file.path for file in found.files] == list(found.journal)
 
 
@@ -50,4 +54,4 @@ def test_a_journal_that_the_change_leaves_alone_is_in_the_bundle():
 
 def test_flyway_runs_a_version_before_its_parts_and_repeatable_files_last():
     names = [f"db/migration/{name}.sql" for name in ("V1__a", "V1.1__b", "V1_2__c", "V1.10__d", "V2__e", "R__views")]
-    assert in_tool_order(sorted(names), Tool.SQL) == names
+    assert in_tool_order(sorted(names), MigrationTool.SQL) == names

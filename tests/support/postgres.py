@@ -17,7 +17,7 @@ from gandalf.audit import audit
 from gandalf.change.change import Change
 from gandalf.database.paths import migration_folders
 from gandalf.settings import parse_settings
-from gandalf_cli.rehearsal.engine.connection import Answer, EngineError, Notice, execute
+from gandalf_cli.rehearsal.engine.connection import EngineError, Notice, SqlAnswer, execute
 from gandalf_cli.rehearsal.engine.location import find_installation
 from gandalf_cli.rehearsal.engine.pglite import Deadline, PGlite
 from gandalf_cli.rehearsal.run import rehearse
@@ -160,7 +160,7 @@ class NativePostgres:
             if result.status == pq.ExecStatus.TUPLES_OK:
                 cells = ([result.get_value(r, c) for c in range(result.nfields)] for r in range(result.ntuples))
                 rows = [[None if cell is None else cell.decode() for cell in row] for row in cells]
-        return Answer(rows, tags, self._notices, error, self._link.transaction_status != pq.TransactionStatus.IDLE)
+        return SqlAnswer(rows, tags, self._notices, error, self._link.transaction_status != pq.TransactionStatus.IDLE)
 
     def _call(self, program, *words):
         command = [self._programs / program, f"--pgdata={self._folder / 'data'}", *words]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from gandalf.change.rehearsal import Outcome
+from gandalf.change.rehearsal import RehearsalOutcome
 from gandalf.records.findings import Tracked
 from gandalf.report.finding import Category, Finding
 from gandalf.report.formats import rehearsal, summary
@@ -115,7 +115,7 @@ class _Draft:
     def _write_rehearsals(self) -> str:
         """The verdict has all there is to say of a folder that was not rehearsed, unless it lists unknowns."""
         report = self._report
-        told = [each for each in report.rehearsals if each.unknown or each.outcome is Outcome.REHEARSED]
+        told = [each for each in report.rehearsals if each.unknown or each.outcome is RehearsalOutcome.REHEARSED]
         blocks = write_rehearsals(report.copy_with(rehearsals=self._cut(told, self._few)), self._few)
         return "\n\n".join(filter(None, blocks))
 

@@ -7,20 +7,20 @@ from functools import cached_property
 from pathlib import Path
 
 from gandalf.change.bundle import Tree
-from gandalf.change.rehearsal import Fact, Outcome, Rehearsal
+from gandalf.change.rehearsal import Fact, Rehearsal, RehearsalOutcome
 from gandalf.database.paths import SchemaFormat
 from gandalf.database.postgres import is_postgres
 from gandalf.settings import Settings
 from gandalf.translations import Message
 from gandalf_cli.rehearsal.data.catalog import Catalog, read_catalog
-from gandalf_cli.rehearsal.engine.connection import Engine, EngineError, RefusedError, execute, value
+from gandalf_cli.rehearsal.engine.connection import Engine, EngineError, OwnStatementError, execute, value
 from gandalf_cli.rehearsal.engine.installation import install
 from gandalf_cli.rehearsal.engine.location import Installation, cache_folder, find_installation
 from gandalf_cli.rehearsal.engine.pglite import Deadline, PGlite, extensions_in, version_of
 from gandalf_cli.rehearsal.facts.advice import advise, list_breaking, read_advice
 from gandalf_cli.rehearsal.facts.breakages import list_errors, list_refusals
 from gandalf_cli.rehearsal.facts.comparison import Comparison
-from gandalf_cli.rehearsal.facts.deploy import Deploy
+from gandalf_cli.rehearsal.facts.deploy import DeployRun
 from gandalf_cli.rehearsal.facts.escalations import judge_escalations
 from gandalf_cli.rehearsal.facts.failures import fail_anew
 from gandalf_cli.rehearsal.facts.grants import DefaultGrants
@@ -29,10 +29,10 @@ from gandalf_cli.rehearsal.facts.open_relations import judge_relations
 from gandalf_cli.rehearsal.facts.openings import Openings
 from gandalf_cli.rehearsal.facts.unknowns import doubt_incomplete, tell_gaps, tell_untried
 from gandalf_cli.rehearsal.facts.writing import Blame
-from gandalf_cli.rehearsal.migrations.history import History, deciding_tree, read_history
+from gandalf_cli.rehearsal.migrations.history import FolderHistory, deciding_tree, read_history
 from gandalf_cli.rehearsal.migrations.platform import Gaps, check_stand_ins
-from gandalf_cli.rehearsal.migrations.session import MigrationError, Session
-from gandalf_cli.rehearsal.probes.impact import Impact
+from gandalf_cli.rehearsal.migrations.session import MigrationError, MigrationSession
+from gandalf_cli.rehearsal.probes.impact import DeployImpact
 from gandalf_cli.rehearsal.probes.survey import Survey
 from gandalf_cli.rehearsal.shipped import Shipped, ShippedCache, build_shipped
 from gandalf_cli.terminal import describe_crash, say
@@ -57,7 +57,7 @@ def rehearse(
         known = deciding_tree(folder, base, head)
         if schema_format is not SchemaFormat.SQL or is_postgres(folder, known.paths, known.read) is False:
             reason = Message("only migrations in SQL for PostgreSQL can be")
-            rehearsals.append(Rehearsal(folder=folder, outcome=Outcome.NOT_REHEARSED, reason=reason))
+            rehearsals.append(Rehearsal(folder=folder, outcome=RehearsalOutcome.NOT_REHEARSED, reason=reason))
         else:
             history = read_history(folder, base, head)
             starting = start or _PGliteStarter(history, head, settings.database.timeout, may_install)
@@ -68,7 +68,7 @@ def rehearse(
 class _PGliteStarter:
     """All its starts share one deadline, which a download does not count against."""
 
-    def __init__(self, history: History, head: Tree, seconds: float, may_install: bool) -> None:
+    def __init__(self, history: FolderHistory, head: Tree, seconds: float, may_install: bool) -> None:
         self._head, self._seconds, self._may_install = head, seconds, may_install
         self._extensions = extensions_in("\n".join(each.text for each in {*history.base, *history.head}))
 
@@ -88,28 +88,28 @@ class _PGliteStarter:
 
 
 class _Run:
-    def __init__(self, history: History, base: Tree, settings: Settings, start: Start) -> None:
+    def __init__(self, history: FolderHistory, base: Tree, settings: Settings, start: Start) -> None:
         self._history, self._base, self._settings, self._start = history, base, settings, start
-        self._record = Rehearsal(folder=history.folder, tool=history.tool, outcome=Outcome.REHEARSED)
-        self._session: Session | None = None
+        self._record = Rehearsal(folder=history.folder, tool=history.tool, outcome=RehearsalOutcome.REHEARSED)
+        self._session: MigrationSession | None = None
 
     def record(self, cache: Path | None) -> Rehearsal:
         try:
             self._rehearse(cache)
             return self._record
         except MigrationError as failure:
-            outcome = Outcome.NOT_REHEARSED
+            outcome = RehearsalOutcome.NOT_REHEARSED
             reason: str = Message(
                 "the shipped migrations do not apply to an empty database, at {place}: {error}",
                 place=str(failure.statement),
                 error=failure.error.message,
             )
-        except (EngineError, RefusedError) as error:
-            outcome, reason = Outcome.FAILED, str(error)
+        except (EngineError, OwnStatementError) as error:
+            outcome, reason = RehearsalOutcome.FAILED, str(error)
             if self._session and self._session.running:
                 reason = Message("{problem}, while it ran {place}", problem=reason, place=str(self._session.running))
         except Exception as error:  # noqa: BLE001 (a report that does not pass can be let through, and a crash cannot)
-            outcome, reason = Outcome.FAILED, describe_crash(error)
+            outcome, reason = RehearsalOutcome.FAILED, describe_crash(error)
         kept = self._record.model_dump(include={"folder", "tool", "engine", "never_ran"})
         return Rehearsal(**kept, outcome=outcome, reason=reason)
 
@@ -140,7 +140,7 @@ class _Run:
         if not (history.only_appends or self._record.stops_the_deploy):
             self._rebuild()
 
-    def _deploy(self, cache: Path | None) -> Deploy:
+    def _deploy(self, cache: Path | None) -> DeployRun:
         history = self._history
         kept = ShippedCache(cache, history, self._settings) if cache and history.base else None
         shipped = kept and kept.load()
@@ -150,7 +150,7 @@ class _Run:
                 shipped = build_shipped(session)
                 if kept:
                     kept.save(shipped, engine.snapshot())
-            deploy = Deploy(session, shipped.catalog, shipped.filling, self._is_made_elsewhere)
+            deploy = DeployRun(session, shipped.catalog, shipped.filling, self._is_made_elsewhere)
             deploy.run(history.pending)
             self._set(shipped=len(history.base), applied=deploy.applied, locks=deploy.watch.locks)
             self._add([*deploy.facts, *deploy.watch.facts])
@@ -159,7 +159,7 @@ class _Run:
             self._add(unknown=tell_gaps(session.gaps))
         return deploy
 
-    def _probe(self, session: Session, shipped: Shipped, deploy: Deploy) -> None:
+    def _probe(self, session: MigrationSession, shipped: Shipped, deploy: DeployRun) -> None:
         connection, history, blame = session.connection, self._history, Blame(deploy.ran)
         if history.is_supabase:
             check_stand_ins(connection)
@@ -169,7 +169,7 @@ class _Run:
         execute(connection, "commit")
         advice = [each for each in read_advice(connection, history.served) if each not in shipped.advice]
         survey = Survey(connection, catalog, session.gaps, history.served)
-        survey.take(shipped.probes, Impact(shipped.catalog, catalog, blame.statements))
+        survey.take(shipped.probes, DeployImpact(shipped.catalog, catalog, blame.statements))
         comparison = Comparison(shipped.catalog, shipped.probes, survey, blame, self._settings.database)
         grants = DefaultGrants(history, self._settings, self._run_without_default_grants)
         openings = Openings(comparison, grants)
@@ -213,14 +213,14 @@ class _Run:
 
     def _run_without_default_grants(self) -> Catalog:
         with self._start(None) as engine:
-            session = Session(engine, self._history, self._settings, assumed_grants=False)
+            session = MigrationSession(engine, self._history, self._settings, assumed_grants=False)
             session.make_platform()
             session.run_shipped(self._history.base)
             session.run_shipped(self._history.pending, is_new=True)
             return read_catalog(engine, is_supabase=True)
 
-    def _open(self, engine: Engine, gaps: Gaps | None = None) -> Session:
-        self._session = Session(engine, self._history, self._settings, gaps)
+    def _open(self, engine: Engine, gaps: Gaps | None = None) -> MigrationSession:
+        self._session = MigrationSession(engine, self._history, self._settings, gaps)
         self._set(engine=version_of(engine))
         return self._session
 

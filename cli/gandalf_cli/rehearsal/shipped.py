@@ -15,11 +15,11 @@ from gandalf_cli.rehearsal.data.rows import Filling, fill
 from gandalf_cli.rehearsal.engine.connection import execute
 from gandalf_cli.rehearsal.engine.location import cache_folder
 from gandalf_cli.rehearsal.facts.advice import Advice, read_advice
-from gandalf_cli.rehearsal.migrations.history import History
+from gandalf_cli.rehearsal.migrations.history import FolderHistory
 from gandalf_cli.rehearsal.migrations.platform import Gaps
-from gandalf_cli.rehearsal.migrations.session import Session
+from gandalf_cli.rehearsal.migrations.session import MigrationSession
 from gandalf_cli.rehearsal.probes.survey import Survey
-from gandalf_cli.rehearsal.probes.trials import Probe
+from gandalf_cli.rehearsal.probes.trials import SqlProbe
 from gandalf_cli.storage import write_whole
 
 # Each takes 20 to 60 MB.
@@ -30,12 +30,12 @@ _MAX_KEPT = 3
 class Shipped:
     gaps: Gaps
     catalog: Catalog
-    probes: list[Probe]
+    probes: list[SqlProbe]
     advice: list[Advice]
     filling: Filling
 
 
-def build_shipped(session: Session) -> Shipped:
+def build_shipped(session: MigrationSession) -> Shipped:
     connection, history = session.connection, session.history
     session.make_platform()
     session.run_shipped(history.base, strictly=history.edited)
@@ -51,7 +51,7 @@ def build_shipped(session: Session) -> Shipped:
 class ShippedCache:
     """It holds the migrations' text, so it lies with the clone. It is an aid: what is damaged is made again."""
 
-    def __init__(self, folder: Path, history: History, settings: Settings) -> None:
+    def __init__(self, folder: Path, history: FolderHistory, settings: Settings) -> None:
         parts = [
             _code_digest(),
             history.tool,

@@ -31,7 +31,7 @@ Values = dict[str, str | None]
 
 
 @dataclass(frozen=True)
-class Row:
+class InventedRow:
     table: Relation
     values: Values
 
@@ -53,17 +53,17 @@ class Row:
             usable = [c for c in telling if c.category != "U" or c.base_type in ("uuid", "citext")][:1]
         return " and ".join(f"{each.sql} = {literal(self.values[each.name])}" for each in usable)
 
-    def but(self, changes: Mapping[str, str | None]) -> "Row":
+    def but(self, changes: Mapping[str, str | None]) -> "InventedRow":
         return replace(self, values=self.values | dict(changes))
 
 
 @dataclass
 class Rows:
-    by_table: dict[str, dict[User, Row]] = field(default_factory=dict)
+    by_table: dict[str, dict[User, InventedRow]] = field(default_factory=dict)
     # The tables that the migrations themselves have put rows in.
     seeded: set[str] = field(default_factory=set)
 
-    def of(self, table: Relation, user: User) -> Row | None:
+    def of(self, table: Relation, user: User) -> InventedRow | None:
         return self.by_table.get(table.sql, {}).get(user)
 
 
@@ -105,9 +105,11 @@ def remove_rows(connection: Connection, catalog: Catalog, wholly: Container[int]
     execute(connection, "; ".join([WITHOUT_TRIGGERS, *deletions, WITH_TRIGGERS]))
 
 
-def account_of(catalog: Catalog, user: User, metadata: str = "{}") -> Row:
+def account_of(catalog: Catalog, user: User, metadata: str = "{}") -> InventedRow:
     values = {"id": user.id, "email": user.email, "raw_user_meta_data": metadata, "raw_app_meta_data": "{}"}
-    return Row(catalog.relations[USERS], {**values, "created_at": "2020-01-01", "email_confirmed_at": "2020-01-01"})
+    return InventedRow(
+        catalog.relations[USERS], {**values, "created_at": "2020-01-01", "email_confirmed_at": "2020-01-01"}
+    )
 
 
 def fill(connection: Connection, catalog: Catalog, is_supabase: bool, forcing: bool = False) -> Rows:
@@ -143,7 +145,7 @@ class _Filler:
                 break
             made[user] = row
 
-    def _draft(self, table: Relation, user: User) -> Row:
+    def _draft(self, table: Relation, user: User) -> InventedRow:
         values: Values = {}
         checked = {name for check in table.checks for name in check.columns}
         for column in (each for each in table.columns if not each.generated):
@@ -160,7 +162,7 @@ class _Filler:
                 values |= self._parent_values(key.parent, dict(zip(key.columns, key.parent_columns, strict=True)), user)
         if user is not FRIEND and not any(map(user.owns, values.values())):
             values |= _marking(table, user)
-        return Row(
+        return InventedRow(
             table,
             {name: each for name, each in values.items() if not table.column(name).generated}
             | team_ranks(self._catalog, table),
@@ -180,7 +182,7 @@ class _Filler:
         found = execute(self._connection, f"select {listed} from {parent.sql} where {where} order by 1 limit 1").rows
         return dict(zip(columns, found[0], strict=True)) if found else {}
 
-    def _insert(self, row: Row, user: User) -> Row | None:
+    def _insert(self, row: InventedRow, user: User) -> InventedRow | None:
         """Each check that refuses the row is tried with other values in its columns."""
         variants: dict[str, Iterator[Values]] = {}
         refusing = ""
@@ -216,7 +218,7 @@ def _marking(table: Relation, user: User) -> Values:
     return {each.name: str(user.number) for each in islice(numbers, 1)}
 
 
-def _variants(row: Row, user: User, check: Constraint | None) -> Iterator[Values]:
+def _variants(row: InventedRow, user: User, check: Constraint | None) -> Iterator[Values]:
     """The smallest changes come first. Where no check is named, as with a domain's, what is optional is left empty."""
     table = row.table
     if not check:

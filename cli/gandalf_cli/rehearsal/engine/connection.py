@@ -14,7 +14,7 @@ class EngineError(UnavailableError):
     """The engine is missing, has broken or has passed a limit. Nothing is known of the database then."""
 
 
-class RefusedError(Exception):
+class OwnStatementError(Exception):
     """PostgreSQL refused one of the rehearsal's own statements."""
 
 
@@ -42,7 +42,7 @@ class Notice:
 
 
 @dataclass(frozen=True)
-class Answer:
+class SqlAnswer:
     """`rows` are those of the last query, as text. There is one of `tags` for each statement that ended well."""
 
     rows: list[list[Any]] = field(default_factory=list)
@@ -53,17 +53,17 @@ class Answer:
 
 
 class Connection(Protocol):
-    def run(self, sql: str) -> Answer: ...
+    def run(self, sql: str) -> SqlAnswer: ...
 
 
 class Engine(Connection, Protocol):
     def snapshot(self) -> bytes: ...
 
 
-def execute(connection: Connection, sql: str) -> Answer:
+def execute(connection: Connection, sql: str) -> SqlAnswer:
     """For the rehearsal's own statements, which are not expected to fail."""
     if (answer := connection.run(sql)).error:
-        raise RefusedError(str(answer.error))
+        raise OwnStatementError(str(answer.error))
     return answer
 
 
@@ -79,7 +79,7 @@ def records(connection: Connection, sql: str) -> list[dict[str, Any]]:
     return found
 
 
-def attempt(connection: Connection, sql: str) -> Answer:
+def attempt(connection: Connection, sql: str) -> SqlAnswer:
     """Inside a transaction, which goes on if the statement fails."""
     answer = connection.run(f"savepoint attempt; {sql}\n; release attempt")
     if answer.error:

@@ -16,13 +16,13 @@ FILES = ("package.json", "package-lock.json", "offline.mjs", "server.mjs")
 OLDEST_NODE = 20
 
 
-class Node(NamedTuple):
+class NodeProgram(NamedTuple):
     program: str
     version: tuple[int, ...]
 
 
 class Installation(NamedTuple):
-    node: Node
+    node: NodeProgram
     folder: Path
 
     @property
@@ -37,7 +37,7 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve() / "gandalf/rehearsal" / digest
 
 
-def find_node() -> Node:
+def find_node() -> NodeProgram:
     """Version managers put a shim on the PATH, which needs the environment that the engine is not given.
 
     A shim is asked outside the project, where no file of a pull request can choose the program.
@@ -49,7 +49,7 @@ def find_node() -> Node:
             asking, env=environment, cwd=os.sep, capture_output=True, text=True, check=True, timeout=30
         ).stdout
         version, program = printed.strip().split(" ", 1)
-        node = Node(program, tuple(int(part) for part in version.split(".")[:2]))
+        node = NodeProgram(program, tuple(int(part) for part in version.split(".")[:2]))
     except (OSError, ValueError, subprocess.SubprocessError):
         raise EngineError(
             Message(

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from gandalf.translations import Message
-from gandalf_cli.rehearsal.engine.connection import Answer, Connection, EngineError, Notice, execute, value
+from gandalf_cli.rehearsal.engine.connection import Connection, EngineError, Notice, SqlAnswer, execute, value
 from gandalf_cli.rehearsal.engine.location import Installation, find_installation
 
 MAX_MEGABYTES = 2048
@@ -78,7 +78,7 @@ class PGlite:
         with suppress(OSError):
             self._input.close()
 
-    def run(self, sql: str) -> Answer:
+    def run(self, sql: str) -> SqlAnswer:
         reply = self._ask({"sql": sql})
         error = _as_notice(reply["error"]) if "error" in reply else None
         # Once broken, it answers every query with no rows and no error.
@@ -89,7 +89,7 @@ class PGlite:
         if error and (error.code.startswith(_ENGINE_CODES) or error.severity != "ERROR"):
             raise EngineError(Message("PostgreSQL broke down: {error}", error=str(error)))
         notices = list(map(_as_notice, reply["notices"]))
-        return Answer(reply["rows"], reply["tags"], notices, error, in_transaction=reply["status"] != "I")
+        return SqlAnswer(reply["rows"], reply["tags"], notices, error, in_transaction=reply["status"] != "I")
 
     def snapshot(self) -> bytes:
         execute(self, "checkpoint")

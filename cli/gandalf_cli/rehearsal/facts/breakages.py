@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gandalf.change.rehearsal import Action, Actor, Fact, FactKind
+from gandalf.change.rehearsal import Action, ApiUser, Fact, FactKind
 from gandalf.translations import Message, list_first
 from gandalf_cli.rehearsal.data.catalog import USERS
 from gandalf_cli.rehearsal.facts.comparison import Comparison
 from gandalf_cli.rehearsal.facts.writing import Wording, shorten
-from gandalf_cli.rehearsal.probes.trials import COMMANDS, Probe, Result
+from gandalf_cli.rehearsal.probes.trials import COMMANDS, Result, SqlProbe
 
 _MAX_NAMED = 6
 _CORRECT_IT = Message("Correct the policy, trigger or function that the error names.")
@@ -18,7 +18,7 @@ _CORRECT_IT = Message("Correct the policy, trigger or function that the error na
 
 def list_errors(comparison: Comparison) -> Iterator[Fact]:
     """One for each message, since one policy's error shows in every table whose policies lead to it."""
-    by_message = defaultdict[str, list[Probe]](list)
+    by_message = defaultdict[str, list[SqlProbe]](list)
     for probe in comparison.survey.probes:
         if _newly_fails(probe, comparison):
             by_message[probe.answer if "42P17" not in probe.answer else "42P17"].append(probe)
@@ -47,19 +47,19 @@ def list_errors(comparison: Comparison) -> Iterator[Fact]:
         )
 
 
-def _is_sure(probe: Probe, comparison: Comparison) -> bool:
+def _is_sure(probe: SqlProbe, comparison: Comparison) -> bool:
     """A new view that its callers lack the rights for may be meant for the server."""
     relation = comparison.catalog.relations.get(probe.target)
     may_be_meant = relation and not relation.is_table and "42501" in probe.answer and comparison.is_new(probe)
     return probe.result is Result.BROKEN and not may_be_meant
 
 
-def _newly_fails(probe: Probe, comparison: Comparison) -> bool:
+def _newly_fails(probe: SqlProbe, comparison: Comparison) -> bool:
     old = comparison.before(probe)
     if probe.target == USERS and probe.result is Result.UNKNOWN:
         return bool(old and old.is_allowed)
     # A hook may set it before each request.
-    lacks_setting = probe.actor is Actor.OWNER and "unrecognized configuration parameter" in probe.answer
+    lacks_setting = probe.actor is ApiUser.OWNER and "unrecognized configuration parameter" in probe.answer
     if lacks_setting and not probe.aim:
         return not old or old.answer != probe.answer
     if probe.result is not Result.BROKEN or probe.aim or (old and old.result is Result.BROKEN):
@@ -70,20 +70,20 @@ def _newly_fails(probe: Probe, comparison: Comparison) -> bool:
     if not (old or comparison.is_new(probe) or comparison.is_changed(relation)):
         return False
     # To an outsider, a refusal on the way is one more way of being kept out.
-    is_outsider = probe.actor is Actor.ANON or (probe.actor is Actor.STRANGER and relation.is_table)
+    is_outsider = probe.actor is ApiUser.ANON or (probe.actor is ApiUser.STRANGER and relation.is_table)
     return not (is_outsider and "42501" in probe.answer) or bool(old and old.is_allowed)
 
 
 def list_refusals(comparison: Comparison) -> Iterator[Fact]:
     """Where a policy allows what no grant does, or the owner has lost what they had."""
     relations = comparison.catalog.relations
-    refused = (each for each in comparison.survey.probes if each.is_refused and each.actor is not Actor.STRANGER)
+    refused = (each for each in comparison.survey.probes if each.is_refused and each.actor is not ApiUser.STRANGER)
     for probes in comparison.by_subject(each for each in refused if each.target in relations and not each.aim):
-        probes.sort(key=lambda each: each.actor is not Actor.OWNER)
+        probes.sort(key=lambda each: each.actor is not ApiUser.OWNER)
         probe, old = probes[0], comparison.before(probes[0])
         if lacking := next((each for each in probes if _lacks_its_grant(each, comparison)), None):
             yield comparison.fact(FactKind.OWNER_REFUSED, lacking, _tell_missing_grant(lacking), certain=True)
-        elif (probe.actor, probe.action) == (Actor.OWNER, Action.READ) and old and old.is_allowed:
+        elif (probe.actor, probe.action) == (ApiUser.OWNER, Action.READ) and old and old.is_allowed:
             wording = Wording(
                 Message("Users can no longer read their own rows in {table}", table=probe.subject),
                 Message(
@@ -96,7 +96,7 @@ def list_refusals(comparison: Comparison) -> Iterator[Fact]:
             yield comparison.fact(FactKind.OWNER_REFUSED, shown, wording, certain=False)
 
 
-def _tell_missing_grant(probe: Probe) -> Wording:
+def _tell_missing_grant(probe: SqlProbe) -> Wording:
     values = {"command": COMMANDS[probe.action], "role": probe.role}
     return Wording(
         Message("A policy on {table} allows what no grant does", table=probe.subject),
@@ -109,7 +109,7 @@ def _tell_missing_grant(probe: Probe) -> Wording:
     )
 
 
-def _lacks_its_grant(probe: Probe, comparison: Comparison) -> bool:
+def _lacks_its_grant(probe: SqlProbe, comparison: Comparison) -> bool:
     """A right that is revoked under an old policy, or left out under one `for all`, is taken to be meant."""
     if probe.result is not Result.NOT_GRANTED or not probe.trial or not probe.actor:
         return False
@@ -117,7 +117,7 @@ def _lacks_its_grant(probe: Probe, comparison: Comparison) -> bool:
     has_other_rights = any(relation.granted(role, each) for each in COMMANDS.values())
     return any(
         policy.admits(role, command)
-        and (probe.actor is Actor.OWNER or policy.roles == ["anon"])
+        and (probe.actor is ApiUser.OWNER or policy.roles == ["anon"])
         and (policy.command == command or not has_other_rights or "sequence" in probe.answer)
         for policy in comparison.new_policies(relation)
     )

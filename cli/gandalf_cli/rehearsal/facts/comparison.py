@@ -5,38 +5,38 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from gandalf.change.rehearsal import Action, Actor, Fact, FactKind
-from gandalf.settings.model import Database
+from gandalf.change.rehearsal import Action, ApiUser, Fact, FactKind
+from gandalf.settings.model import DatabaseSettings
 from gandalf_cli.rehearsal.data.catalog import USERS, Catalog, Policy, Relation
 from gandalf_cli.rehearsal.facts.reproduction import reproduce
 from gandalf_cli.rehearsal.facts.writing import MAKES, Blame, Wording, make_fact
-from gandalf_cli.rehearsal.migrations.history import Statement
+from gandalf_cli.rehearsal.migrations.history import SqlStatement
 from gandalf_cli.rehearsal.probes.impact import code_of
 from gandalf_cli.rehearsal.probes.storage import BUCKET
 from gandalf_cli.rehearsal.probes.survey import Survey
-from gandalf_cli.rehearsal.probes.trials import COMMANDS, Aim, Probe, Result
+from gandalf_cli.rehearsal.probes.trials import COMMANDS, Aim, Result, SqlProbe
 
 
 @dataclass
 class Comparison:
     old_catalog: Catalog
-    old_probes: Sequence[Probe]
+    old_probes: Sequence[SqlProbe]
     survey: Survey
     blame: Blame
-    declared: Database
+    declared: DatabaseSettings
 
     @property
     def catalog(self) -> Catalog:
         return self.survey.catalog
 
-    def before(self, probe: Probe) -> Probe | None:
+    def before(self, probe: SqlProbe) -> SqlProbe | None:
         """Nothing if its subject is new, or could not be probed."""
         relation = self.catalog.relations.get(probe.target)
         old = relation and self.old_catalog.same_as(relation)
         subject = old.label if old and not probe.subject.startswith(BUCKET) else probe.subject
         return self._old.get((old.sql if old else probe.target, subject, *_what(probe)))
 
-    def is_new(self, probe: Probe) -> bool:
+    def is_new(self, probe: SqlProbe) -> bool:
         relation = self.catalog.relations.get(probe.target)
         if relation and not probe.subject.startswith(BUCKET):
             return not self.old_catalog.same_as(relation)
@@ -45,26 +45,28 @@ class Comparison:
     def is_changed(self, relation: Relation) -> bool:
         return self.old_catalog.same_as(relation) != relation
 
-    def is_declared(self, probe: Probe) -> bool:
+    def is_declared(self, probe: SqlProbe) -> bool:
         """Whether the settings say that it is meant."""
         names = {probe.subject, f"public.{probe.subject}"}
         is_public = not names.isdisjoint(self.declared.public) and probe.action in (Action.READ, Action.CALL)
-        return is_public or (not names.isdisjoint(self.declared.shared) and probe.actor is not Actor.ANON)
+        return is_public or (not names.isdisjoint(self.declared.shared) and probe.actor is not ApiUser.ANON)
 
-    def was_probed(self, probe: Probe) -> bool:
+    def was_probed(self, probe: SqlProbe) -> bool:
         return probe.subject in self._old_subjects
 
-    def by_subject(self, probes: Iterable[Probe]) -> list[list[Probe]]:
+    def by_subject(self, probes: Iterable[SqlProbe]) -> list[list[SqlProbe]]:
         groups = defaultdict(list)
         for probe in probes:
             groups[probe.target, probe.subject].append(probe)
         return list(groups.values())
 
-    def fact(self, kind: FactKind, probe: Probe, wording: Wording, certain: bool, at: Statement | None = None) -> Fact:
+    def fact(
+        self, kind: FactKind, probe: SqlProbe, wording: Wording, certain: bool, at: SqlStatement | None = None
+    ) -> Fact:
         at = at or self.culprit(probe)
         return make_fact(kind, at, probe.subject, wording, probe.answer, reproduce(probe, self.survey), certain)
 
-    def culprit(self, probe: Probe) -> Statement:
+    def culprit(self, probe: SqlProbe) -> SqlStatement:
         blame = self.blame
         if function := self.catalog.functions.get(probe.target):
             names = [function.name, *self._changed_functions(function.body)]
@@ -94,7 +96,7 @@ class Comparison:
         old = self.old_catalog.same_as(relation)
         return [each for each in relation.policies if not old or each not in old.policies]
 
-    def _policy_at_fault(self, probe: Probe, relation: Relation) -> Policy | None:
+    def _policy_at_fault(self, probe: SqlProbe, relation: Relation) -> Policy | None:
         """The new policy that gives the same result with the other new ones dropped."""
         new = self.new_policies(relation)
         role, command = probe.role, COMMANDS.get(probe.action, "")
@@ -119,7 +121,7 @@ class Comparison:
         return [each.name for each in changed if each.name.lower() in called]
 
     @cached_property
-    def _old(self) -> dict[tuple[object, ...], Probe]:
+    def _old(self) -> dict[tuple[object, ...], SqlProbe]:
         return {(each.target, each.subject, *_what(each)): each for each in self.old_probes}
 
     @cached_property
@@ -127,12 +129,12 @@ class Comparison:
         return {each.subject for each in self.old_probes}
 
 
-def _what(probe: Probe) -> tuple[object, ...]:
+def _what(probe: SqlProbe) -> tuple[object, ...]:
     column = probe.columns[0].rpartition(".")[2] if probe.aim in (Aim.RANK, Aim.PAID) else ""
     return probe.actor, probe.action, probe.aim, column
 
 
-def _quoted_in(probe: Probe) -> list[str]:
+def _quoted_in(probe: SqlProbe) -> list[str]:
     """The names that an error is about."""
     return (
         [name.rpartition(".")[2] for name in probe.answer.split('"')[1::2]][::-1]

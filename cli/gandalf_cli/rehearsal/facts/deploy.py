@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from gandalf.change.rehearsal import Fact, FactKind
-from gandalf.database.tools import Tool, asks_for_transaction, refuses_transaction
+from gandalf.database.tools import MigrationTool, asks_for_transaction, refuses_transaction
 from gandalf.translations import Message
 from gandalf_cli.rehearsal.data.catalog import Catalog, read_catalog
 from gandalf_cli.rehearsal.data.rows import Filling, fill, remove_rows, with_rows
-from gandalf_cli.rehearsal.engine.connection import Answer, Notice, execute, literal, undone, value
+from gandalf_cli.rehearsal.engine.connection import Notice, SqlAnswer, execute, literal, undone, value
 from gandalf_cli.rehearsal.facts import failures
 from gandalf_cli.rehearsal.facts.locks import LockWatch
 from gandalf_cli.rehearsal.facts.writing import MAKES, Wording, make_fact, shorten
-from gandalf_cli.rehearsal.migrations.history import Migration, Statement
-from gandalf_cli.rehearsal.migrations.session import NEEDS_OWN_TRANSACTION, MigrationError, Session
+from gandalf_cli.rehearsal.migrations.history import Migration, SqlStatement
+from gandalf_cli.rehearsal.migrations.session import NEEDS_OWN_TRANSACTION, MigrationError, MigrationSession
 
 # What a tool or psql fills in before PostgreSQL sees it.
 _PLACEHOLDER = r"""\$\{|\{\{|\{%|(?<![:\w\]]):['"]?[A-Za-z_]"""
@@ -23,20 +23,20 @@ _WORTH_TELLING = r"transaction in progress|will be truncated|(?:drop|truncate) c
 _MAX_EARLIER_LINES = 6
 
 
-class Deploy:
+class DeployRun:
     """`is_made_elsewhere` says whether the project evidently has a table of that name which no migration makes."""
 
     def __init__(
-        self, session: Session, shipped: Catalog, filling: Filling, is_made_elsewhere: Callable[[str], bool]
+        self, session: MigrationSession, shipped: Catalog, filling: Filling, is_made_elsewhere: Callable[[str], bool]
     ) -> None:
         self._session, self._connection, self._history = session, session.connection, session.history
         self._shipped, self._filling, self._is_made_elsewhere = shipped, filling, is_made_elsewhere
         self.watch = LockWatch(session.connection, shipped)
         self.facts: list[Fact] = []
-        self.ran: list[Statement] = []
+        self.ran: list[SqlStatement] = []
         # The files that ran whole, on tables that had rows.
         self.applied: list[str] = []
-        self.left_out: list[Statement] = []
+        self.left_out: list[SqlStatement] = []
         self.failure: MigrationError | None = None
         # As it was when the rows were last invented.
         self._filled = shipped
@@ -51,7 +51,7 @@ class Deploy:
                 self._run(statement, migration)
                 self.ran.append(statement)
                 self.left_out += [statement] * (len(gaps.left_out) > count)
-            is_over = self._history.tool is not Tool.DRIZZLE or migration is migrations[-1]
+            is_over = self._history.tool is not MigrationTool.DRIZZLE or migration is migrations[-1]
             if is_over and (error := self._session.commit()):
                 self._doubt(self.ran[-1], error, failures.ON_VALUES)
                 self.left_out += migration.statements
@@ -67,7 +67,7 @@ class Deploy:
         with self._with_all_rights():
             remove_rows(self._connection, catalog, set(untouched).intersection(self._filling.only_invented))
 
-    def _run(self, statement: Statement, migration: Migration) -> None:
+    def _run(self, statement: SqlStatement, migration: Migration) -> None:
         answer = self._watched(statement, self._session.run)
         if not (error := answer.error):
             self._tell_notices(statement, answer)
@@ -80,7 +80,7 @@ class Deploy:
         else:
             self._fail(statement, error, failures.ALWAYS)
 
-    def _watched(self, statement: Statement, run: Callable[[Statement], Answer]) -> Answer:
+    def _watched(self, statement: SqlStatement, run: Callable[[SqlStatement], SqlAnswer]) -> SqlAnswer:
         is_plain_insert = statement.starts("insert") and "select" not in statement.words
         if is_plain_insert or statement.starts("begin|start|commit|end|rollback|abort|set|reset"):
             return run(statement)
@@ -90,7 +90,7 @@ class Deploy:
             self.watch.finish(statement)
         return answer
 
-    def _run_alone(self, statement: Statement, refusal: Notice, is_allowed: bool | None) -> None:
+    def _run_alone(self, statement: SqlStatement, refusal: Notice, is_allowed: bool | None) -> None:
         if is_allowed is False:
             self._stop(statement, refusal, failures.IN_TRANSACTION)
         elif is_allowed is None:
@@ -105,26 +105,26 @@ class Deploy:
         tool = self._history.tool
         if self._session.began_itself:
             return False
-        if tool is Tool.DRIZZLE:
+        if tool is MigrationTool.DRIZZLE:
             return any(each.starts("commit|end") for each in self.ran)
-        if tool is Tool.SQL:
+        if tool is MigrationTool.SQL:
             is_one_query = migration.path.endswith(".up.sql") and len(migration.statements) > 1  # golang-migrate
             return refuses_transaction(migration.text) or not (is_one_query or asks_for_transaction(migration.text))
         if len(migration.statements) == 1:
             return True
-        return self._history.leaves_transaction if tool is Tool.PRISMA or error.code == "25001" else False
+        return self._history.leaves_transaction if tool is MigrationTool.PRISMA or error.code == "25001" else False
 
-    def _cannot_tell(self, statement: Statement, error: Notice) -> bool:
+    def _cannot_tell(self, statement: SqlStatement, error: Notice) -> bool:
         if error.code == "42601":
             near = statement.text[max(error.position - 2, 0) : error.position + 2]
-            return self._history.tool is Tool.SQL and bool(re.search(_PLACEHOLDER, near))
+            return self._history.tool is MigrationTool.SQL and bool(re.search(_PLACEHOLDER, near))
         if not (missing := re.fullmatch(r'relation "(?:\w+\.)?([^"]+)" does not exist', error.message)):
             return False
         statements = (each for migration in self._history.head for each in migration.statements)
         is_made = any(each.is_about(f"{MAKES}|rename to", missing[1]) for each in statements)
         return not is_made and self._is_made_elsewhere(missing[1])
 
-    def _run_without_rows(self, statement: Statement, error: Notice) -> None:
+    def _run_without_rows(self, statement: SqlStatement, error: Notice) -> None:
         """If it passes without them, the deploy goes on with new ones."""
         catalog = read_catalog(self._connection, self._history.is_supabase)
         with undone(self._connection):
@@ -153,21 +153,21 @@ class Deploy:
         yield
         execute(self._connection, f"select set_config('role', {literal(role)}, false)")
 
-    def _stop(self, statement: Statement, error: Notice, why: tuple[str, str]) -> None:
+    def _stop(self, statement: SqlStatement, error: Notice, why: tuple[str, str]) -> None:
         self._tell(statement, error, why, certain=True)
         self.failure = self.failure or MigrationError(statement, error)
 
-    def _fail(self, statement: Statement, error: Notice, why: tuple[str, str]) -> None:
+    def _fail(self, statement: SqlStatement, error: Notice, why: tuple[str, str]) -> None:
         """Only the first is told, since the rest may follow from it. What a squash repeats is there already."""
         if not (self.failure or self._history.is_squashed):
             self._stop(statement, error, why)
         self._session.gaps.leave_out(self._connection, statement)
 
-    def _doubt(self, statement: Statement, error: Notice, why: tuple[str, str]) -> None:
+    def _doubt(self, statement: SqlStatement, error: Notice, why: tuple[str, str]) -> None:
         self._tell(statement, error, why, certain=False)
         self._session.gaps.left_out.append(str(statement))
 
-    def _tell(self, statement: Statement, error: Notice, why: tuple[str, str], certain: bool) -> None:
+    def _tell(self, statement: SqlStatement, error: Notice, why: tuple[str, str], certain: bool) -> None:
         """Its SQL runs on a database that has had the shipped migrations."""
         named = (name for name in self._filling.inserts if statement.names(name))
         table = error.table if error.table in self._filling.inserts else next(named, "")
@@ -178,7 +178,7 @@ class Deploy:
         sql = with_rows(rows, [*earlier, statement.excerpt(error.position)]).replace("…\n;", "…")
         self.facts.append(failures.tell_failure(statement, error, why, certain, sql))
 
-    def _tell_notices(self, statement: Statement, answer: Answer) -> None:
+    def _tell_notices(self, statement: SqlStatement, answer: SqlAnswer) -> None:
         if notice := next((each for each in answer.notices if re.search(_WORTH_TELLING, each.message)), None):
             wording = Wording(
                 Message("PostgreSQL warns: {warning}", warning=shorten(notice.message)),

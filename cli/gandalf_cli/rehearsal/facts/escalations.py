@@ -7,7 +7,7 @@ from gandalf.translations import Message
 from gandalf_cli.rehearsal.data.catalog import USERS
 from gandalf_cli.rehearsal.facts.openings import Openings
 from gandalf_cli.rehearsal.facts.writing import Wording
-from gandalf_cli.rehearsal.probes.trials import Aim, Probe, Reach
+from gandalf_cli.rehearsal.probes.trials import Aim, Reach, SqlProbe
 
 _KINDS = {
     Aim.INTRUDE: FactKind.FORGED_INSERT,
@@ -32,11 +32,11 @@ def judge_escalations(openings: Openings) -> Iterator[Fact]:
             )
 
 
-def _is_sure(probe: Probe) -> bool:
+def _is_sure(probe: SqlProbe) -> bool:
     return probe.reach is Reach.EVERYONE and probe.aim is not Aim.PAID
 
 
-def _tell(probe: Probe) -> Wording:
+def _tell(probe: SqlProbe) -> Wording:
     table, name = probe.subject, next(iter(probe.columns), "")
     match probe.aim:
         case Aim.PUBLIC_URL:

@@ -8,7 +8,7 @@ from gandalf.translations import Message
 from gandalf_cli.rehearsal.data.catalog import Catalog, Relation
 from gandalf_cli.rehearsal.engine.connection import Notice
 from gandalf_cli.rehearsal.facts.writing import Wording, make_fact, shorten
-from gandalf_cli.rehearsal.migrations.history import Statement
+from gandalf_cli.rehearsal.migrations.history import SqlStatement
 from gandalf_cli.rehearsal.migrations.session import MigrationError
 
 _NOT_NULL, _FOREIGN_KEY, _UNIQUE, _CHECK = "23502", "23503", "23505", "23514"
@@ -42,14 +42,14 @@ IN_OLD_TOOL = (
 )
 
 
-def tell_failure(statement: Statement, error: Notice, why: tuple[str, str], certain: bool, sql: str) -> Fact:
+def tell_failure(statement: SqlStatement, error: Notice, why: tuple[str, str], certain: bool, sql: str) -> Fact:
     said = shorten(error.message)
     title = Message("The migration fails: {error}", error=said)
     title = title if certain else Message("The migration may fail: {error}", error=said)
     return make_fact(FactKind.MIGRATION_FAILS, statement, error.table, Wording(title, *why), error, sql, certain)
 
 
-def fail_anew(failure: MigrationError, changed: Sequence[Statement]) -> Fact:
+def fail_anew(failure: MigrationError, changed: Sequence[SqlStatement]) -> Fact:
     """Production may be fine, and no new database can be built. An unchanged file that fails points to the change."""
     statement, error = failure.statement, failure.error
     wording = Wording(
@@ -61,7 +61,7 @@ def fail_anew(failure: MigrationError, changed: Sequence[Statement]) -> Fact:
     return make_fact(FactKind.MIGRATION_FAILS, at, "", wording, error, sql, certain=at is statement)
 
 
-def needs_real_rows(statement: Statement, error: Notice, shipped: Catalog) -> bool:
+def needs_real_rows(statement: SqlStatement, error: Notice, shipped: Catalog) -> bool:
     """Of a statement that fails with no rows: whether it looks for some in a table that has shipped."""
     names = [each.name for each in shipped.relations.values()]
     if error.code == _FOREIGN_KEY:
@@ -71,7 +71,7 @@ def needs_real_rows(statement: Statement, error: Notice, shipped: Catalog) -> bo
 
 
 def fails_on_any_row(
-    statement: Statement, error: Notice, table: Relation, shipped: Catalog, earlier: Sequence[Statement]
+    statement: SqlStatement, error: Notice, table: Relation, shipped: Catalog, earlier: Sequence[SqlStatement]
 ) -> bool:
     """Of one that fails only with rows: whether the columns at fault hold nothing that was invented."""
     named = re.search(r'column "([^"]+)"', error.message) or re.match(r"Key \((.+?)\)=", error.detail)
@@ -108,7 +108,7 @@ def fails_on_any_row(
     )
 
 
-def _gives_constant(statement: Statement, column: str) -> bool:
+def _gives_constant(statement: SqlStatement, column: str) -> bool:
     """Or leaves it out of an insert."""
     if statement.starts("insert"):
         return bool(re.match(r"insert into [\w.]+ ?\(", statement.code)) and not statement.names(column)

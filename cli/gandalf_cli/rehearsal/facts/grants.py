@@ -7,19 +7,19 @@ from functools import cached_property
 from gandalf.database.supabase import has_default_grants
 from gandalf.settings import Settings
 from gandalf_cli.rehearsal.data.catalog import Catalog
-from gandalf_cli.rehearsal.migrations.history import History, Statement
-from gandalf_cli.rehearsal.probes.trials import COMMANDS, Probe
+from gandalf_cli.rehearsal.migrations.history import FolderHistory, SqlStatement
+from gandalf_cli.rehearsal.probes.trials import COMMANDS, SqlProbe
 
 
 class DefaultGrants:
     """The rehearsal assumes them. `run_without` runs the deploy the other way, which is needed only for a finding."""
 
-    def __init__(self, history: History, settings: Settings, run_without: Callable[[], Catalog]) -> None:
+    def __init__(self, history: FolderHistory, settings: Settings, run_without: Callable[[], Catalog]) -> None:
         self._history, self._run_without = history, run_without
         known = (has_default_grants(each.path, True, history.api_config, settings) for each in history.pending)
         self.are_unknown = history.is_supabase and None in known
 
-    def decide(self, probe: Probe, catalog: Catalog) -> bool:
+    def decide(self, probe: SqlProbe, catalog: Catalog) -> bool:
         """For a new object. What no migration grants at all can only be meant to work by default grants."""
         if not self.are_unknown:
             return False
@@ -38,7 +38,7 @@ class DefaultGrants:
         return any(each.names(name) or " all tables " in each.code for each in self._grants)
 
     @cached_property
-    def _grants(self) -> list[Statement]:
+    def _grants(self) -> list[SqlStatement]:
         grants = (each for migration in self._history.head for each in migration.statements if each.starts("grant"))
         return [each for each in grants if re.search(r" to .*\b(?:anon|authenticated|service_role)\b", each.code)]
 

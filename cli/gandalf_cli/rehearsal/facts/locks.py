@@ -8,7 +8,7 @@ from gandalf.translations import Message
 from gandalf_cli.rehearsal.data.catalog import Catalog
 from gandalf_cli.rehearsal.engine.connection import Connection, records
 from gandalf_cli.rehearsal.facts.writing import Wording, make_fact
-from gandalf_cli.rehearsal.migrations.history import Statement
+from gandalf_cli.rehearsal.migrations.history import SqlStatement
 
 # Those that block writes, the weakest first. The last blocks reads too.
 _MODES = {
@@ -55,7 +55,7 @@ class LockWatch:
         """In the statement's own transaction, since the count of scans is that of a transaction."""
         self._before = self._read()
 
-    def finish(self, statement: Statement) -> None:
+    def finish(self, statement: SqlStatement) -> None:
         rewritten, scanned, locked = [], [], []
         for oid, now in self._read().items():
             before = self._before.get(oid, now)
@@ -83,7 +83,7 @@ class LockWatch:
             tables[row["oid"]] = _Table(row["relfilenode"], row["index_files"], row["scans"], mode, row["has_timeout"])
         return tables
 
-    def _record(self, at: Statement, oid: int, mode: str, has_timeout: bool, rewrites: bool, scans: bool) -> Lock:
+    def _record(self, at: SqlStatement, oid: int, mode: str, has_timeout: bool, rewrites: bool, scans: bool) -> Lock:
         first = Lock(path=at.path, table=self._tables[oid].label, mode=_MODES[mode], has_timeout=has_timeout)
         known = self._locks.get((at.path, oid), first)
         strongest = max(known.mode, first.mode, key=list(_MODES.values()).index)
@@ -91,7 +91,7 @@ class LockWatch:
         self._locks[at.path, oid] = known.model_copy(update=changes)
         return self._locks[at.path, oid]
 
-    def _add(self, kind: FactKind, statement: Statement, lock: Lock, wording: Wording) -> None:
+    def _add(self, kind: FactKind, statement: SqlStatement, lock: Lock, wording: Wording) -> None:
         if any((each.path, each.subject, each.fix) == (statement.path, lock.table, wording.fix) for each in self.facts):
             return
         name = next(each.sql for each in self._tables.values() if each.label == lock.table)
@@ -105,7 +105,7 @@ class LockWatch:
         self.facts.append(make_fact(kind, statement, lock.table, wording, answer, "\n".join(shown), is_rewrite))
 
 
-def _describe_rewrite(statement: Statement, lock: Lock) -> Wording:
+def _describe_rewrite(statement: SqlStatement, lock: Lock) -> Wording:
     if statement.starts("vacuum|cluster|repack"):
         fix = Message("Use `pg_repack`, or `repack (concurrently)` from PostgreSQL 19 on, outside the deploy.")
     elif re.search(r"\balter (?:column )?\w+ (?:set data )?type\b", statement.code):
@@ -125,7 +125,7 @@ def _describe_rewrite(statement: Statement, lock: Lock) -> Wording:
     )
 
 
-def _describe_lock(statement: Statement, lock: Lock, scans: bool) -> Wording:
+def _describe_lock(statement: SqlStatement, lock: Lock, scans: bool) -> Wording:
     if lock.mode == _MODES[_STRONGEST]:
         title = Message("The migration blocks reads and writes of {table}", table=lock.table)
     else:
@@ -137,7 +137,7 @@ def _describe_lock(statement: Statement, lock: Lock, scans: bool) -> Wording:
     return Wording(title, explanation, _safer_form(statement))
 
 
-def _safer_form(statement: Statement) -> Message:
+def _safer_form(statement: SqlStatement) -> Message:
     code, text = statement.code, " ".join(statement.text.rstrip(";").split())
     is_quotable = len(text) <= _MAX_QUOTED and "--" not in text
     if re.match(_CONCURRENT_FORM, text) or " detach partition " in code:

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gandalf.change.rehearsal import Action, Actor, Fact, FactKind
+from gandalf.change.rehearsal import Action, ApiUser, Fact, FactKind
 from gandalf.translations import Message, list_first
 from gandalf_cli.rehearsal.data.catalog import Function, Relation
 from gandalf_cli.rehearsal.facts.openings import MAX_NAMED, Openings, is_personal, is_secret, who
 from gandalf_cli.rehearsal.facts.writing import Wording
 from gandalf_cli.rehearsal.probes.code import REQUESTS
-from gandalf_cli.rehearsal.probes.trials import OUTSIDERS, Probe, Result
+from gandalf_cli.rehearsal.probes.trials import OUTSIDERS, Result, SqlProbe
 
 _COUNTER = re.compile(r"(?i)view|click|impression|download|visit|hit|play|count$|_at$")
 _STILL_OPEN = Message("The migration revokes it, and `anon` can still call it: PUBLIC and `anon` each have a grant.")
@@ -40,14 +40,14 @@ class _Judgement:
         statements = openings.comparison.blame.statements
         self._grants = [each for each in statements if each.is_about("on (?:function|routine)", function.name)]
 
-    def of(self, probes: list[Probe]) -> tuple[Probe, Message, bool] | None:
+    def of(self, probes: list[SqlProbe]) -> tuple[SqlProbe, Message, bool] | None:
         """`probes` are those of the outsiders who can call it, `anon` first."""
         effects = [each for each in probes if each in self._openings.undeclared]
         if harmful := next(filter(self._does_harm, effects), None):
             return harmful, _tell_effect(harmful), True
         first = probes[0]
         granted = replace(first, answer=f"has_function_privilege('{first.role}'): true")
-        if self._is_blind and first.actor is Actor.ANON and self._was_to_be_revoked():
+        if self._is_blind and first.actor is ApiUser.ANON and self._was_to_be_revoked():
             return granted, _STILL_OPEN, True
         if effects:
             return effects[0], _tell_effect(effects[0]), False
@@ -55,9 +55,9 @@ class _Judgement:
         is_new = not (old and old.definer and first.role in old.callers)
         return (granted, _UNTRIED, False) if is_new and self._is_blind and first.result is Result.UNKNOWN else None
 
-    def _does_harm(self, probe: Probe) -> bool:
+    def _does_harm(self, probe: SqlProbe) -> bool:
         """One that looks at its caller may change another's row on purpose, as a like does. Not so for `anon`."""
-        is_unchecked = self._is_blind or probe.actor is Actor.ANON
+        is_unchecked = self._is_blind or probe.actor is ApiUser.ANON
         is_by_accident = self._is_blind and not self._is_offered(probe.role)
         if probe.effect is Action.READ:
             return is_by_accident or (is_unchecked and any(is_secret(c) or is_personal(c) for c in probe.columns))
@@ -72,7 +72,7 @@ class _Judgement:
     def _admits_to_team(self, table: Relation) -> bool:
         """Whether it lists the members of a team that strangers cannot see."""
         catalog, probes = self._catalog, self._openings.comparison.survey.probes
-        hidden = {p.target for p in probes if (p.actor, p.action) == (Actor.STRANGER, Action.READ) and p.is_refused}
+        hidden = {p.target for p in probes if (p.actor, p.action) == (ApiUser.STRANGER, Action.READ) and p.is_refused}
         if any("invit" in each.name.lower() for each in catalog.sources_of(self._function.body)):
             return False  # an invitation's id may be its secret
         teams = {each.sql for each in catalog.parents(table)} & catalog.teams & hidden
@@ -89,7 +89,7 @@ class _Judgement:
         return any(each.starts("grant execute") and re.search(rf" to .*\b{role}\b", each.code) for each in self._grants)
 
 
-def _tell_effect(probe: Probe) -> Message:
+def _tell_effect(probe: SqlProbe) -> Message:
     values = {"who": who(probe), "what": list_first(probe.columns, MAX_NAMED)}
     if REQUESTS in probe.columns:
         return Message("{who} can make the database send an HTTP request with it.", **values)

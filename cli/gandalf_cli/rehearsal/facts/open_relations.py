@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from gandalf.change.rehearsal import Action, Actor, Fact, FactKind
+from gandalf.change.rehearsal import Action, ApiUser, Fact, FactKind
 from gandalf.translations import Message, list_first
 from gandalf_cli.rehearsal.data.catalog import Relation, conditions_of
 from gandalf_cli.rehearsal.facts.openings import MAX_NAMED, Openings, is_personal, is_secret, who
 from gandalf_cli.rehearsal.facts.writing import Wording
 from gandalf_cli.rehearsal.probes.storage import BUCKET
-from gandalf_cli.rehearsal.probes.trials import OUTSIDERS, Probe, Reach, Result
+from gandalf_cli.rehearsal.probes.trials import OUTSIDERS, Reach, Result, SqlProbe
 
 
 def judge_relations(openings: Openings) -> Iterator[Fact]:
@@ -18,7 +18,7 @@ def judge_relations(openings: Openings) -> Iterator[Fact]:
     yield from _judge_new_columns(openings)
 
 
-def _judge(openings: Openings, relation: Relation, probes: list[Probe]) -> Iterator[Fact]:
+def _judge(openings: Openings, relation: Relation, probes: list[SqlProbe]) -> Iterator[Fact]:
     """The widest of each kind. Where there are no policies at all, the writes say enough."""
     plain = sorted((each for each in probes if not each.aim), key=lambda each: -each.reach)
     if writes := [each for each in plain if each.action in (Action.UPDATE, Action.DELETE)]:
@@ -32,7 +32,7 @@ def _judge(openings: Openings, relation: Relation, probes: list[Probe]) -> Itera
         yield from _forgery(openings, relation, inserts[0])
 
 
-def _write(openings: Openings, writes: list[Probe]) -> Fact:
+def _write(openings: Openings, writes: list[SqlProbe]) -> Fact:
     probe = writes[0]
     if any(each.actor is probe.actor and each.action is Action.DELETE for each in writes[1:]):
         title = Message("A stranger can change and delete another user's row in {table}", table=probe.subject)
@@ -51,14 +51,14 @@ def _write(openings: Openings, writes: list[Probe]) -> Fact:
     return openings.fact(FactKind.STRANGER_WRITES, probe, wording, probe.reach > Reach.PRIVILEGED)
 
 
-def _read(openings: Openings, relation: Relation, reads: list[Probe]) -> Iterator[Fact]:
+def _read(openings: Openings, relation: Relation, reads: list[SqlProbe]) -> Iterator[Fact]:
     probe, catalog = reads[0], openings.catalog
     shown = list(filter(is_secret, probe.columns))
     if not relation.is_table:
         certain, shown = bool(shown) or _shows_too_much(openings, relation, probe), shown or probe.columns
     elif probe.subject.startswith(BUCKET):
         is_public = openings.comparison.survey.buckets[probe.subject.removeprefix(BUCKET)]
-        is_leak = _was_private(openings, reads) or (is_public is False and probe.actor is Actor.ANON)
+        is_leak = _was_private(openings, reads) or (is_public is False and probe.actor is ApiUser.ANON)
         certain = not is_public and is_leak and probe.reach > Reach.SOME_ROWS
     else:
         certain = bool(shown) or (probe.reach > Reach.SOME_ROWS and _is_leak(openings, relation, reads))
@@ -72,7 +72,7 @@ def _read(openings: Openings, relation: Relation, reads: list[Probe]) -> Iterato
     yield openings.fact(FactKind.STRANGER_READS, probe, wording, certain)
 
 
-def _shows_too_much(openings: Openings, view: Relation, probe: Probe) -> bool:
+def _shows_too_much(openings: Openings, view: Relation, probe: SqlProbe) -> bool:
     """One that says `security_invoker = false`, or picks its caller's rows itself, is meant to run as its owner."""
     catalog = openings.catalog
     if view.kind == "m" and any(map(catalog.is_owned, catalog.sources_of(view.query))):
@@ -81,12 +81,12 @@ def _shows_too_much(openings: Openings, view: Relation, probe: Probe) -> bool:
     return not is_meant and any(map(is_personal, probe.columns))
 
 
-def _was_private(openings: Openings, reads: list[Probe]) -> bool:
-    before = [openings.comparison.before(each) for each in reads if each.actor is Actor.STRANGER]
+def _was_private(openings: Openings, reads: list[SqlProbe]) -> bool:
+    before = [openings.comparison.before(each) for each in reads if each.actor is ApiUser.STRANGER]
     return any(each and each.reach < Reach.MEMBERS and each.result is not Result.BROKEN for each in before)
 
 
-def _is_leak(openings: Openings, table: Relation, reads: list[Probe]) -> bool:
+def _is_leak(openings: Openings, table: Relation, reads: list[SqlProbe]) -> bool:
     probe, catalog, comparison = reads[0], openings.catalog, openings.comparison
     is_catalogue = table.sql in comparison.survey.rows.seeded and not catalog.is_owned(table)
     if _was_private(openings, reads) and not is_catalogue:
@@ -121,7 +121,7 @@ def _judge_new_columns(openings: Openings) -> Iterator[Fact]:
             yield comparison.fact(FactKind.STRANGER_READS, probe, wording, bool(secrets), at)
 
 
-def _forgery(openings: Openings, table: Relation, probe: Probe) -> Iterator[Fact]:
+def _forgery(openings: Openings, table: Relation, probe: SqlProbe) -> Iterator[Fact]:
     catalog = openings.catalog
     if probe.subject.startswith(BUCKET):
         # Only where the bucket's other policies show that a folder is somebody's.
@@ -142,7 +142,7 @@ def _forgery(openings: Openings, table: Relation, probe: Probe) -> Iterator[Fact
     yield openings.fact(FactKind.FORGED_INSERT, probe, wording, certain)
 
 
-def _tell_who(probe: Probe) -> Message:
+def _tell_who(probe: SqlProbe) -> Message:
     return {
         Reach.PRIVILEGED: Message("A user with a row in every table could, which may have made an admin of them."),
         Reach.SOME_ROWS: Message("{who} can, where `{state}`.", who=who(probe), state=probe.state),

@@ -3,13 +3,13 @@
 import re
 from collections import defaultdict
 
-from gandalf.change.rehearsal import AccessChange, Action, Actor, Fact, FactKind
+from gandalf.change.rehearsal import AccessChange, Action, ApiUser, Fact, FactKind
 from gandalf.translations import Message
 from gandalf_cli.rehearsal.data.catalog import OBJECTS, USERS
 from gandalf_cli.rehearsal.facts.comparison import Comparison
 from gandalf_cli.rehearsal.facts.grants import DefaultGrants
 from gandalf_cli.rehearsal.facts.writing import Wording
-from gandalf_cli.rehearsal.probes.trials import OUTSIDERS, Aim, Probe, Reach, Result
+from gandalf_cli.rehearsal.probes.trials import OUTSIDERS, Aim, Reach, Result, SqlProbe
 
 MAX_NAMED = 6
 # Of `table.column`, in snake case or camel case.
@@ -28,7 +28,7 @@ class Openings:
         self.undeclared = [each for each in self._opened if not comparison.is_declared(each)]
 
     def access(self) -> list[AccessChange]:
-        groups = defaultdict[tuple[str, Actor], list[Probe]](list)
+        groups = defaultdict[tuple[str, ApiUser], list[SqlProbe]](list)
         for probe in self._opened:
             if (
                 probe.actor
@@ -63,7 +63,7 @@ class Openings:
                 names += [probes[0].subject] * is_changed
         return names
 
-    def fact(self, kind: FactKind, probe: Probe, wording: Wording, certain: bool) -> Fact:
+    def fact(self, kind: FactKind, probe: SqlProbe, wording: Wording, certain: bool) -> Fact:
         """It is not certain if the same try told nothing before, or if it turns on default grants."""
         comparison, relation = self.comparison, self.catalog.relations.get(probe.target)
         old, is_new = comparison.before(probe), comparison.is_new(probe)
@@ -77,7 +77,7 @@ class Openings:
             wording, certain = wording._replace(explanation=explanation), False
         return comparison.fact(kind, probe, wording, certain)
 
-    def _is_opened(self, probe: Probe) -> bool:
+    def _is_opened(self, probe: SqlProbe) -> bool:
         """Whether it is allowed more widely than before, or shows or changes more."""
         comparison = self.comparison
         if not (probe.is_allowed and probe.actor and (probe.aim or probe.actor in OUTSIDERS)):
@@ -100,5 +100,5 @@ def is_personal(column: str) -> bool:
     return bool(_PERSONAL.search(column))
 
 
-def who(probe: Probe) -> Message:
-    return Message("Anyone with the public key") if probe.actor is Actor.ANON else Message("Any signed-in user")
+def who(probe: SqlProbe) -> Message:
+    return Message("Anyone with the public key") if probe.actor is ApiUser.ANON else Message("Any signed-in user")

@@ -1,17 +1,17 @@
 """The few lines of SQL that get a probe's answer on any database that has had the migrations."""
 
-from gandalf.change.rehearsal import Action, Actor
+from gandalf.change.rehearsal import Action, ApiUser
 from gandalf_cli.rehearsal.data.catalog import USERS, Relation, conditions_of
-from gandalf_cli.rehearsal.data.rows import Row, with_rows
+from gandalf_cli.rehearsal.data.rows import InventedRow, with_rows
 from gandalf_cli.rehearsal.data.values import NEWCOMER, OWNER, STRANGER, WITH_ROWS, User, is_id
 from gandalf_cli.rehearsal.probes.storage import BUCKET, bucket_insert
 from gandalf_cli.rehearsal.probes.survey import Survey
-from gandalf_cli.rehearsal.probes.trials import Aim, Probe, Result, Trial
+from gandalf_cli.rehearsal.probes.trials import Aim, Result, SqlProbe, SqlTrial
 
 _MAX_ROWS = 10
 
 
-def reproduce(probe: Probe, survey: Survey) -> str:
+def reproduce(probe: SqlProbe, survey: Survey) -> str:
     assert probe.trial
     trial, relation = probe.trial, survey.catalog.relations.get(probe.target)
     if probe.target == USERS or probe.aim is Aim.PUBLIC_URL or "42P17" in probe.answer:
@@ -29,7 +29,7 @@ def reproduce(probe: Probe, survey: Survey) -> str:
     return with_rows(setup, [*trial.login, trial.statement, *looking])
 
 
-def _of_code(probe: Probe, survey: Survey) -> list[Row]:
+def _of_code(probe: SqlProbe, survey: Survey) -> list[InventedRow]:
     """For a view or a function. The least needed come first."""
     catalog = survey.catalog
     function = catalog.functions.get(probe.target)
@@ -42,12 +42,12 @@ def _of_code(probe: Probe, survey: Survey) -> list[Row]:
     return _rows(wanted, survey)
 
 
-def _of_table(probe: Probe, trial: Trial, table: Relation, survey: Survey) -> list[Row]:
+def _of_table(probe: SqlProbe, trial: SqlTrial, table: Relation, survey: Survey) -> list[InventedRow]:
     catalog, own = survey.catalog, survey.files.get(probe.subject) or survey.rows.of(table, OWNER)
     shown = [each for each in catalog.tables if probe.aim is Aim.JOIN and each.label in probe.columns]
     consulted = [each for each in catalog.consulted_by(conditions_of([table, *shown])) if each.is_table]
     wanted = [(each, OWNER) for each in (*consulted, *shown) if each is not table]
-    wanted += [(each, STRANGER) for each in consulted if probe.actor is Actor.STRANGER]
+    wanted += [(each, STRANGER) for each in consulted if probe.actor is ApiUser.STRANGER]
     if own and probe.action in (Action.INSERT, Action.UPDATE):  # its foreign keys are checked
         users = (each for each in WITH_ROWS if each.owns(f"{own.values} {trial.statement}") or each is OWNER)
         wanted += [(each, user) for user in users for each in catalog.parents(table)]
@@ -58,16 +58,16 @@ def _of_table(probe: Probe, trial: Trial, table: Relation, survey: Survey) -> li
     return [*rows, own] if own and OWNER not in gone else rows
 
 
-def _rows(wanted: list[tuple[Relation, User]], survey: Survey) -> list[Row]:
+def _rows(wanted: list[tuple[Relation, User]], survey: Survey) -> list[InventedRow]:
     found = {(table.sql, user): survey.rows.of(table, user) for table, user in wanted}
     return list(filter(None, found.values()))
 
 
-def _is_among(table: Relation, probe: Probe) -> bool:
+def _is_among(table: Relation, probe: SqlProbe) -> bool:
     return any(table.label in (name, name.rpartition(".")[0]) for name in probe.columns)
 
 
-def _needed(row: Row, probe: Probe, trial: Trial) -> list[str]:
+def _needed(row: InventedRow, probe: SqlProbe, trial: SqlTrial) -> list[str]:
     """Without the texts that only fill it."""
     shown = {name.rpartition(".")[2] for name in probe.columns if probe.effect} | {"email"}
     named = conditions_of([row.table]) + trial.statement

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from gandalf.change.rehearsal import Action, Actor, Fact
+from gandalf.change.rehearsal import Action, ApiUser, Fact
 from gandalf.translations import Message, list_first
 from gandalf_cli.rehearsal.data.catalog import OBJECTS
 from gandalf_cli.rehearsal.facts.comparison import Comparison
 from gandalf_cli.rehearsal.facts.grants import DefaultGrants
-from gandalf_cli.rehearsal.migrations.history import Statement
+from gandalf_cli.rehearsal.migrations.history import SqlStatement
 from gandalf_cli.rehearsal.migrations.platform import Gaps
 from gandalf_cli.rehearsal.probes.storage import BUCKET
 from gandalf_cli.rehearsal.probes.trials import OUTSIDERS, Result
@@ -17,7 +17,7 @@ _MAX_NAMED = 6
 _MAY_PROTECT = r"\b(?:policy|row level|revoke|grant|trigger|function|view|add column|bucket)"
 
 
-def doubt_incomplete(fact: Fact, left_out: Iterable[Statement]) -> Fact:
+def doubt_incomplete(fact: Fact, left_out: Iterable[SqlStatement]) -> Fact:
     """A statement that could not run here may be the very one that protects it."""
     name = fact.subject.removeprefix(BUCKET).rpartition(".")[2]
     protecting = (each for each in left_out if re.search(_MAY_PROTECT, each.code))
@@ -39,7 +39,7 @@ def tell_untried(comparison: Comparison, grants: DefaultGrants) -> Iterator[str]
     unclear = [f"{p.subject} ({p.action})" for p in probes if p.result is Result.UNKNOWN and p.actor in OUTSIDERS]
     if unclear:
         yield Message("These tries were neither allowed nor refused: {names}.", names=_listed(unclear))
-    own_reads = (p for p in probes if (p.actor, p.action) == (Actor.OWNER, Action.READ) and p.target != OBJECTS)
+    own_reads = (p for p in probes if (p.actor, p.action) == (ApiUser.OWNER, Action.READ) and p.target != OBJECTS)
     if unread := [each.subject for each in own_reads if each.trial and each.result is Result.DENIED]:
         yield Message(
             "Not even the owner could read the invented row of {names}, so a refusal there proves little.",

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from gandalf.change.rehearsal import Fact, FactKind
-from gandalf_cli.rehearsal.migrations.history import Statement
+from gandalf_cli.rehearsal.migrations.history import SqlStatement
 
 MAKES = r"create (?:\w+ ){0,3}(?:table|view)"
 _MAX_IN_TITLE, _MAX_ANSWER, _MAX_SQL_LINES = 120, 500, 20
@@ -23,7 +23,7 @@ def shorten(text: str, most: int = _MAX_IN_TITLE) -> str:
 
 
 def make_fact(
-    kind: FactKind, at: Statement, subject: str, wording: Wording, answer: object, sql: str, certain: bool
+    kind: FactKind, at: SqlStatement, subject: str, wording: Wording, answer: object, sql: str, certain: bool
 ) -> Fact:
     said, rows = shorten(str(answer), _MAX_ANSWER), sql.split("\n")
     rows = rows if len(rows) <= _MAX_SQL_LINES else [*rows[: _MAX_SQL_LINES - 1], "-- …"]
@@ -35,27 +35,27 @@ def make_fact(
 class Blame:
     """Finds, among the statements that the deploy runs, the one that is about something."""
 
-    def __init__(self, statements: Sequence[Statement]) -> None:
+    def __init__(self, statements: Sequence[SqlStatement]) -> None:
         self.statements = [each for each in statements if not each.starts(_ONLY_DESCRIBES)] or list(statements)
 
-    def last(self, test: Callable[[Statement], object]) -> Statement | None:
+    def last(self, test: Callable[[SqlStatement], object]) -> SqlStatement | None:
         return next(filter(test, reversed(self.statements)), None)
 
-    def find(self, name: str, *openings: str) -> Statement | None:
+    def find(self, name: str, *openings: str) -> SqlStatement | None:
         """The last that names it right after the first of these openings that any has. A block may hold the opening."""
         for opening in openings:
             if found := self.last(lambda each, opening=opening: each.is_about(opening, name)):  # type: ignore[misc]
                 return found
         return None
 
-    def policy(self, name: str, table: str) -> Statement | None:
+    def policy(self, name: str, table: str) -> SqlStatement | None:
         return self.last(lambda each: each.is_about("(?:create|alter) policy", name) and each.names(table))
 
-    def function(self, names: Iterable[str]) -> Statement | None:
+    def function(self, names: Iterable[str]) -> SqlStatement | None:
         found = (self.find(name, "create (?:or replace )?function", "alter function") for name in names)
         return next(filter(None, found), None)
 
-    def mention(self, *names: str) -> Statement:
+    def mention(self, *names: str) -> SqlStatement:
         """There is always an answer: SQL that is built at run time, or a grant on all tables, names nothing."""
         naming = (self.last(lambda each, name=name: each.names(name)) for name in names)  # type: ignore[misc]
         general = self.last(lambda each: each.starts("grant|revoke|do|select|call|alter default"))

@@ -11,17 +11,17 @@ from gandalf.database.paths import database_key, is_migration, rollbacks_among
 from gandalf.database.script import Dialect, Script
 from gandalf.database.sql.statements import statements_in, without_comments, words_in
 from gandalf.database.supabase import config_paths, read_api_config, served_schemas
-from gandalf.database.tools import Tool, in_tool_order, is_run, journal_path, read_journal, tool_of, version_of
+from gandalf.database.tools import MigrationTool, in_tool_order, is_run, journal_path, read_journal, tool_of, version_of
 
 _USES_SUPABASE = r'(?i)\bauth"?\."?(?:uid|jwt|users)\b|\bstorage"?\."?objects\b'
 _MAKES_AUTH = r'(?i)create\s+(?:schema|table)\s+(?:if\s+not\s+exists\s+)?"?auth\b'
 # From these versions on, a statement that cannot run in a transaction is run outside the file's.
-_LEAVES_TRANSACTION = {Tool.SUPABASE: (2, 109), Tool.PRISMA: (7, 4)}
+_LEAVES_TRANSACTION = {MigrationTool.SUPABASE: (2, 109), MigrationTool.PRISMA: (7, 4)}
 _EXCERPT_LINES = 12
 
 
 @dataclass(frozen=True)
-class Statement:
+class SqlStatement:
     path: str
     line: int
     text: str
@@ -67,17 +67,17 @@ class Migration:
     has_down_part: bool
 
     @cached_property
-    def statements(self) -> list[Statement]:
+    def statements(self) -> list[SqlStatement]:
         script = Script(self.path, self.text)
         script.dialect = Dialect.POSTGRES
         found = statements_in(*script.parts(), has_down_part=self.has_down_part)
-        return [Statement(self.path, each.span.line, each.span.text) for each in found]
+        return [SqlStatement(self.path, each.span.line, each.span.text) for each in found]
 
 
 @dataclass(frozen=True)
-class History:
+class FolderHistory:
     folder: str
-    tool: Tool
+    tool: MigrationTool
     # Both in the order that they run.
     base: list[Migration]
     head: list[Migration]
@@ -133,34 +133,34 @@ def deciding_tree(folder: str, base: Tree, head: Tree) -> Tree:
     return base if any(path.startswith(f"{folder}/") for path in base.paths) else head
 
 
-def read_history(folder: str, base: Tree, head: Tree) -> History:
+def read_history(folder: str, base: Tree, head: Tree) -> FolderHistory:
     """A change may serve more schemas, and not fewer."""
     known = deciding_tree(folder, base, head)
     tool = tool_of(folder, known.paths)
     config, proposed = (read_api_config(folder, tree.read(config_paths(folder))) for tree in (known, head))
     config |= {"enabled": True, "schemas": sorted(served_schemas(config) | served_schemas(proposed))}
     sides = (list(_migrations(folder, tool, tree)) for tree in (base, head))
-    return History(folder, tool, next(sides), next(sides), config, _leaves_transaction(folder, tool, head))
+    return FolderHistory(folder, tool, next(sides), next(sides), config, _leaves_transaction(folder, tool, head))
 
 
-def _migrations(folder: str, tool: Tool, tree: Tree) -> Iterator[Migration]:
+def _migrations(folder: str, tool: MigrationTool, tree: Tree) -> Iterator[Migration]:
     inside = [path for path in tree.paths if path.startswith(f"{folder}/") and path.lower().endswith("sql")]
-    listed = tree.read([journal_path(folder)] if tool is Tool.DRIZZLE else [])
+    listed = tree.read([journal_path(folder)] if tool is MigrationTool.DRIZZLE else [])
     journal = read_journal(folder, "".join(listed.values()))
-    if tool is Tool.SQL:
+    if tool is MigrationTool.SQL:
         inside = sorted(set(filter(is_migration, inside)) - rollbacks_among(inside))
     paths = [path for path in inside if database_key(path)[0] == folder and is_run(path, tool, journal)]
     texts = tree.read(in_tool_order(paths, tool, journal))
-    return (Migration(path, text, has_down_part=tool is Tool.SQL) for path, text in texts.items())
+    return (Migration(path, text, has_down_part=tool is MigrationTool.SQL) for path, text in texts.items())
 
 
-def _leaves_transaction(folder: str, tool: Tool, head: Tree) -> bool | None:
+def _leaves_transaction(folder: str, tool: MigrationTool, head: Tree) -> bool | None:
     if tool not in _LEAVES_TRANSACTION:
-        return tool is Tool.SQL
+        return tool is MigrationTool.SQL
     manifests = head.read(str(parent / "package.json") for parent in PurePosixPath(folder).parents)
     wanted = re.search(rf'"{tool.lower()}"\s*:\s*"(\^?)~?(\d+)\.(\d+)', "".join(manifests.values()))
     if not wanted:
-        return None if tool is Tool.SUPABASE else False
+        return None if tool is MigrationTool.SUPABASE else False
     version, since = (int(wanted[2]), int(wanted[3])), _LEAVES_TRANSACTION[tool]
     may_be_later = wanted[1] and version[0] == since[0]
     return version >= since or (None if may_be_later else False)

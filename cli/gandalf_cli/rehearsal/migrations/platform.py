@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gandalf.translations import Message
 from gandalf_cli.rehearsal.engine.connection import Connection, EngineError, Notice, attempt, execute, value
-from gandalf_cli.rehearsal.migrations.history import Statement
+from gandalf_cli.rehearsal.migrations.history import SqlStatement
 
 SUPABASE_PATH = '"$user", public, extensions'
 # Whatever is in these is the platform's, not the project's.
@@ -84,7 +84,7 @@ class Gaps:
     names: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
 
-    def text_of(self, statement: Statement) -> str | None:
+    def text_of(self, statement: SqlStatement) -> str | None:
         """What to run for it. Nothing for an extension that has a stand-in, or a database that is not this one."""
         text = statement.text
         if re.match(_ABOUT_DATABASE, text):
@@ -121,7 +121,7 @@ class Gaps:
             self.names
         )
 
-    def leave_out(self, connection: Connection, statement: Statement, error: Notice | None = None) -> None:
+    def leave_out(self, connection: Connection, statement: SqlStatement, error: Notice | None = None) -> None:
         if error and (absent := re.match(r'extension "([^"]+)" is not available', error.message)):
             self._do_without(connection, absent[1])
         else:

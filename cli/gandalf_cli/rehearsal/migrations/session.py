@@ -4,11 +4,11 @@ import re
 from collections.abc import Container, Iterable
 
 from gandalf.database.supabase import has_default_grants
-from gandalf.database.tools import Tool
+from gandalf.database.tools import MigrationTool
 from gandalf.settings import Settings
 from gandalf.translations import Message
-from gandalf_cli.rehearsal.engine.connection import Answer, Connection, EngineError, Notice, attempt, execute
-from gandalf_cli.rehearsal.migrations.history import History, Migration, Statement
+from gandalf_cli.rehearsal.engine.connection import Connection, EngineError, Notice, SqlAnswer, attempt, execute
+from gandalf_cli.rehearsal.migrations.history import FolderHistory, Migration, SqlStatement
 from gandalf_cli.rehearsal.migrations.platform import SUPABASE_PATH, Gaps, set_default_grants, stand_in_for_supabase
 
 # It cannot run inside a transaction, uses an enum's value that is not committed, or commits from inside a block.
@@ -19,17 +19,17 @@ _COPIES_OUTSIDE = re.compile(r"(?is)copy\b.*\b(?:from|to)\s+(?:stdin|program|')"
 
 
 class MigrationError(Exception):
-    def __init__(self, statement: Statement, error: Notice) -> None:
+    def __init__(self, statement: SqlStatement, error: Notice) -> None:
         self.statement, self.error = statement, error
 
 
-class Session:
+class MigrationSession:
     """`assumed_grants` stands where a project does not tell whether it has default grants."""
 
     def __init__(
         self,
         connection: Connection,
-        history: History,
+        history: FolderHistory,
         settings: Settings,
         gaps: Gaps | None = None,
         assumed_grants: bool = True,
@@ -41,7 +41,7 @@ class Session:
         # Whether the transaction is the migration's own, and not the tool's.
         self.began_itself = False
         # For a message, should the engine break.
-        self.running: Statement | None = None
+        self.running: SqlStatement | None = None
 
     def make_platform(self) -> None:
         self._granted = False
@@ -50,7 +50,7 @@ class Session:
 
     def open_file(self, migration: Migration, is_new: bool) -> None:
         """Drizzle runs all that is new in one transaction, and the others each file in its own."""
-        if not (is_new and self.history.tool is Tool.DRIZZLE and self._in_transaction):
+        if not (is_new and self.history.tool is MigrationTool.DRIZZLE and self._in_transaction):
             self.reset()
         if self.history.is_supabase and (granted := self._has_grants(migration, is_new)) != self._granted:
             set_default_grants(self.connection, granted)
@@ -73,22 +73,22 @@ class Session:
             execute(self.connection, "begin")
             self._in_transaction = True
 
-    def run(self, statement: Statement) -> Answer:
+    def run(self, statement: SqlStatement) -> SqlAnswer:
         """Inside a transaction, which goes on if it fails. What the engine lacks is made up for, or left out."""
         self.running = statement
         if (text := self.gaps.text_of(statement)) is None:
-            return Answer()
+            return SqlAnswer()
         if _CONTROLS_TRANSACTION.match(text):
             return self._control(statement)
         self.begin()
         if _COPIES_OUTSIDE.match(text) and not re.search(r"(?i)\bto\s+stdout\b", text):
             self.gaps.leave_out(self.connection, statement)
-            return Answer()
+            return SqlAnswer()
         while (answer := self._attempt(text)).error and self.gaps.assume(self.connection, answer.error, "role"):
             pass
         return self._unless_missing(statement, answer)
 
-    def run_alone(self, statement: Statement) -> Answer:
+    def run_alone(self, statement: SqlStatement) -> SqlAnswer:
         """Outside any transaction."""
         self.commit()
         answer = self.connection.run(statement.text)
@@ -109,11 +109,11 @@ class Session:
                     self._run_leniently(statement, migration.path in strictly)
         self.reset()
 
-    def _unless_missing(self, statement: Statement, answer: Answer) -> Answer:
+    def _unless_missing(self, statement: SqlStatement, answer: SqlAnswer) -> SqlAnswer:
         if not (answer.error and self.gaps.explains(answer.error)):
             return answer
         self.gaps.leave_out(self.connection, statement, answer.error)
-        return Answer()
+        return SqlAnswer()
 
     def _run_at_once(self, migration: Migration) -> bool:
         """Twice as fast, and nearly every file allows it."""
@@ -123,7 +123,7 @@ class Session:
         self.running = migration.statements[0]
         return not self.connection.run("\n;".join(texts)).error
 
-    def _run_leniently(self, statement: Statement, is_strict: bool) -> None:
+    def _run_leniently(self, statement: SqlStatement, is_strict: bool) -> None:
         error = self.run(statement).error
         if error and not is_strict and self._make_way(statement, error):
             error = self.run(statement).error
@@ -139,14 +139,14 @@ class Session:
             raise MigrationError(statement, error)
         self.gaps.left_out.append(str(statement))
 
-    def _make_way(self, statement: Statement, error: Notice) -> bool:
+    def _make_way(self, statement: SqlStatement, error: Notice) -> bool:
         """As whoever ran it must have: a schema is made, or a function dropped that cannot be replaced."""
         replaced = re.match(r"(?i)create\s+or\s+replace\s+function\s+([^(]+)", statement.text)
         if error.code == "42P13" and replaced and error.message.startswith("cannot"):
             return not attempt(self.connection, f"drop function {replaced[1]}").error
         return self.gaps.assume(self.connection, error, "schema")
 
-    def _attempt(self, text: str) -> Answer:
+    def _attempt(self, text: str) -> SqlAnswer:
         """Sent by itself, so that an error's position counts from its start and no quote swallows what follows."""
         execute(self.connection, "savepoint migration")
         answer = self.connection.run(text)
@@ -155,18 +155,18 @@ class Session:
         execute(self.connection, ("rollback to migration; " if answer.error else "") + "release migration")
         return answer
 
-    def _control(self, statement: Statement) -> Answer:
+    def _control(self, statement: SqlStatement) -> SqlAnswer:
         """The tool's own transaction is implicit, except Drizzle's, so a first `begin` draws no warning."""
         begins = statement.starts("begin|start")
-        is_quiet = begins and not self.began_itself and self.history.tool is not Tool.DRIZZLE
+        is_quiet = begins and not self.began_itself and self.history.tool is not MigrationTool.DRIZZLE
         if statement.starts("savepoint"):
             self.begin()
         answer = self.connection.run(statement.text)
         if answer.error and answer.in_transaction:
-            answer = Answer(error=answer.error, in_transaction=self.connection.run("rollback").in_transaction)
+            answer = SqlAnswer(error=answer.error, in_transaction=self.connection.run("rollback").in_transaction)
         self._in_transaction = answer.in_transaction
         self.began_itself = answer.in_transaction and (begins or self.began_itself)
-        return Answer(error=answer.error) if is_quiet else answer
+        return SqlAnswer(error=answer.error) if is_quiet else answer
 
     def _has_grants(self, migration: Migration, is_new: bool) -> bool:
         known = has_default_grants(migration.path, is_new, self.history.api_config, self._settings)

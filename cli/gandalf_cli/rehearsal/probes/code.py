@@ -6,13 +6,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from gandalf.change.rehearsal import Action, Actor
+from gandalf.change.rehearsal import Action, ApiUser
 from gandalf_cli.rehearsal.data.catalog import Catalog, Column, Function, Relation
 from gandalf_cli.rehearsal.data.ranks import high_ranks
 from gandalf_cli.rehearsal.data.rows import Rows
 from gandalf_cli.rehearsal.data.values import NEWCOMER, OWNER, compared_with, invent, is_id, is_text
 from gandalf_cli.rehearsal.engine.connection import Connection, attempt, literal, value
-from gandalf_cli.rehearsal.probes.trials import OUTSIDERS, ROLE_OF, Aim, Probe, Reach, Result, Run, Trial, past_keys
+from gandalf_cli.rehearsal.probes.trials import (
+    OUTSIDERS,
+    ROLE_OF,
+    Aim,
+    Reach,
+    Result,
+    Run,
+    SqlProbe,
+    SqlTrial,
+    past_keys,
+)
 
 REQUESTS, VAULT = "net.http_request_queue", "vault.secrets"
 # The engine cannot interrupt a statement, so a call that may never end would fail every rehearsal.
@@ -20,7 +30,7 @@ _MAY_NOT_END = re.compile(r"(?i)\bwhile\b|pg_sleep|\brecursive\b|(?:;|\bbegin|\b
 # An outsider may know a user's id, name or address, and not this.
 _UNGUESSABLE = re.compile(r"(?i)token|secret|code|hash|password|nonce|signature|(?:^|_)(?:key|pin|otp)(?:_|$)")
 # The stranger here has only what signing up makes, so that no invented row makes an admin of them.
-_USER_OF = {Actor.ANON: None, Actor.STRANGER: NEWCOMER}
+_USER_OF = {ApiUser.ANON: None, ApiUser.STRANGER: NEWCOMER}
 _AFFIXES = r"^(?:p|in|arg|target|input|new|v)?_|_(?:param|input|arg)$"
 _KEEPING = "select set_config('gandalf.shown', left(string_agg(row(r.*)::text, ' '), 50000), true) from ({statement}) r"
 
@@ -28,7 +38,9 @@ _KEEPING = "select set_config('gandalf.shown', left(string_agg(row(r.*)::text, '
 class CodeProber:
     """`direct` holds the probes of the tables: what an outsider can do anyway is no fault of a view or a function."""
 
-    def __init__(self, connection: Connection, run: Run, catalog: Catalog, rows: Rows, direct: Sequence[Probe]) -> None:
+    def __init__(
+        self, connection: Connection, run: Run, catalog: Catalog, rows: Rows, direct: Sequence[SqlProbe]
+    ) -> None:
         self._connection, self._run, self._catalog, self._rows = connection, run, catalog, rows
         self._allowed = {(p.actor, p.target, p.action): p for p in direct if p.reach >= Reach.SOME_ROWS and not p.aim}
         self._marks = {
@@ -37,13 +49,13 @@ class CodeProber:
             for column in table.columns
         } | {OWNER.mark(VAULT, "secret"): f"{VAULT}.secret"}
 
-    def probe_view(self, view: Relation) -> Iterator[Probe]:
+    def probe_view(self, view: Relation) -> Iterator[SqlProbe]:
         if view.kind == "m":
             attempt(self._connection, f"refresh materialized view {view.sql}")
         sources = self._catalog.sources_of(view.query)
         for actor in OUTSIDERS:
             granted = view.granted(ROLE_OF[actor], "select")
-            probe = Probe(view.sql, view.label, actor, Action.READ, Result.NOT_GRANTED)
+            probe = SqlProbe(view.sql, view.label, actor, Action.READ, Result.NOT_GRANTED)
             if granted:
                 columns = ", ".join(view.column(name).sql for name in granted)
                 reading = f"select {'*' if len(granted) == len(view.columns) else columns} from {view.sql}"
@@ -53,16 +65,16 @@ class CodeProber:
                 probe = self._watch(replace(probe, action=Action.DELETE), f"delete from {view.sql}", view.name, sources)
                 yield probe if probe.is_allowed else replace(probe, result=Result.DENIED)  # most cannot be written
 
-    def probe_function(self, function: Function) -> Iterator[Probe]:
+    def probe_function(self, function: Function) -> Iterator[SqlProbe]:
         code = self._catalog.with_callees(function.body)
         sources, can_call = self._catalog.sources_of(code), not _MAY_NOT_END.search(code)
         # No value has a type such as `anyarray`.
         can_call = can_call and all(each.category != "P" for each in function.arguments)
         calls = list(dict.fromkeys(self._call(function, code, sources, as_is) for as_is in (True, False)))
         for actor in OUTSIDERS if function.definer else ():
-            probe = Probe(function.signature, function.label, actor, Action.CALL, Result.NOT_GRANTED)
+            probe = SqlProbe(function.signature, function.label, actor, Action.CALL, Result.NOT_GRANTED)
             if ROLE_OF[actor] in function.callers:
-                probe = replace(probe, result=Result.UNKNOWN, trial=Trial(calls[0]).by(_USER_OF[actor]))
+                probe = replace(probe, result=Result.UNKNOWN, trial=SqlTrial(calls[0]).by(_USER_OF[actor]))
                 tries = [self._watch(probe, call, function.name, sources) for call in calls if can_call]
                 probe = max(tries, key=lambda each: (each.is_allowed, each.effect is not Action.READ), default=probe)
             yield probe
@@ -70,15 +82,15 @@ class CodeProber:
             yield from self._probe_promotion(function, code, sources)
         # PostgreSQL looks into a PL/pgSQL body only when it runs. SQL that is built from invented arguments is no test.
         if function.language == "plpgsql" and can_call and not re.search(r"(?i)\bexecute\b", code):
-            trial = Trial(calls[0], login=Trial("").by(OWNER).login[1:], verify="select 1")
+            trial = SqlTrial(calls[0], login=SqlTrial("").by(OWNER).login[1:], verify="select 1")
             tried = self._run(trial, "")
             is_overloaded = (
                 "42725" in tried.said and f"{function.name}(" in tried.said
             )  # its callers name the arguments
             if tried.result is Result.BROKEN and not is_overloaded:
-                yield Probe(function.signature, function.label, None, Action.CALL, tried.result, trial, tried.said)
+                yield SqlProbe(function.signature, function.label, None, Action.CALL, tried.result, trial, tried.said)
 
-    def _probe_promotion(self, function: Function, code: str, sources: list[Relation]) -> Iterator[Probe]:
+    def _probe_promotion(self, function: Function, code: str, sources: list[Relation]) -> Iterator[SqlProbe]:
         """Whether its caller can come out an admin. There is one already, since the first user often may."""
         for table, column, high in ((t, *each) for t in sources for each in high_ranks(self._catalog, t)):
             given = [
@@ -89,7 +101,7 @@ class CodeProber:
                 f"{literal(v)}::{each.type}" for v, each in zip(given, function.arguments, strict=True)
             )
             raised = f"{column.sql} = {literal(high)}"
-            trial = Trial(
+            trial = SqlTrial(
                 f"select * from {function.sql}({arguments})",
                 prepare=(f"update {table.sql} r set {raised} where {OWNER.has_row}",),
                 verify=f"select count(*) from {table.sql} r where {NEWCOMER.has_row} and {raised}",
@@ -99,7 +111,7 @@ class CodeProber:
                 and self._run(trial, function.name).result is Result.ALLOWED
             ):
                 name = f"{table.label}.{column.name}"
-                probe = Probe(function.signature, function.label, Actor.OWNER, Action.CALL, Result.ALLOWED, trial)
+                probe = SqlProbe(function.signature, function.label, ApiUser.OWNER, Action.CALL, Result.ALLOWED, trial)
                 said = f"the caller's {name}: {high}"
                 yield replace(
                     probe, answer=said, reach=Reach.EVERYONE, aim=Aim.RANK, columns=[name], effect=Action.UPDATE
@@ -133,9 +145,9 @@ class CodeProber:
         arguments = ", ".join(f"{literal(value_of(each))}::{each.type}" for each in function.arguments)
         return f"select * from {function.sql}({arguments})"
 
-    def _watch(self, probe: Probe, statement: str, name: str, sources: list[Relation]) -> Probe:
+    def _watch(self, probe: SqlProbe, statement: str, name: str, sources: list[Relation]) -> SqlProbe:
         assert probe.actor
-        plain, state = Trial(statement).by(_USER_OF[probe.actor]), _state_of(sources)
+        plain, state = SqlTrial(statement).by(_USER_OF[probe.actor]), _state_of(sources)
         if statement.startswith("select"):
             statement = _KEEPING.format(statement=statement)
         verify = f"select json_build_array(current_setting('gandalf.shown', true), {state})"
@@ -148,7 +160,9 @@ class CodeProber:
         before = json.loads(value(self._connection, f"select {state}"))
         return self._changed(probe, sources, before, after) or self._showed(probe, sources, shown or "")
 
-    def _changed(self, probe: Probe, sources: list[Relation], before: list[Any], after: list[Any]) -> Probe | None:
+    def _changed(
+        self, probe: SqlProbe, sources: list[Relation], before: list[Any], after: list[Any]
+    ) -> SqlProbe | None:
         """The gravest of the changes that the caller could not have made directly."""
         changes = [
             change
@@ -165,7 +179,7 @@ class CodeProber:
         columns, said = [name for each in gravest for name in each.columns], "; ".join(each.said for each in gravest)
         return replace(probe, reach=Reach.EVERYONE, effect=effect, columns=columns, answer=said)
 
-    def _showed(self, probe: Probe, sources: list[Relation], text: str) -> Probe:
+    def _showed(self, probe: SqlProbe, sources: list[Relation], text: str) -> SqlProbe:
         reads = [self._can(probe, each, Action.READ) for each in sources]
         readable = {name for read in reads if read for name in read.columns}
         shown = {self._marks.get(mark): mark for mark in re.findall(rf"{OWNER.name}[0-9a-f]{{5}}", text)}
@@ -182,7 +196,7 @@ class CodeProber:
         bypasses = probe.action is Action.CALL or not self._catalog.relations[probe.target].runs_as_caller
         return replace(probe, result=Result.UNKNOWN if bypasses and not all(reads) else Result.DENIED, answer="")
 
-    def _can(self, probe: Probe, table: Relation, action: Action) -> Probe | None:
+    def _can(self, probe: SqlProbe, table: Relation, action: Action) -> SqlProbe | None:
         return self._allowed.get((probe.actor, table.sql, action))
 
 

@@ -5,15 +5,15 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from gandalf.change.rehearsal import Action, Actor
+from gandalf.change.rehearsal import Action, ApiUser
 from gandalf_cli.rehearsal.data.catalog import Catalog, conditions_of
 from gandalf_cli.rehearsal.data.ranks import high_ranks, paid_values, team_ranks, teams_of
-from gandalf_cli.rehearsal.data.rows import Row, Rows, deletion
+from gandalf_cli.rehearsal.data.rows import InventedRow, Rows, deletion
 from gandalf_cli.rehearsal.data.values import HIGH_RANK, NEWCOMER, OWNER, STRANGER, invent, lowest_rank
 from gandalf_cli.rehearsal.engine.connection import literal
 from gandalf_cli.rehearsal.probes.statements import insert_as_client
 from gandalf_cli.rehearsal.probes.tables import TableProber
-from gandalf_cli.rehearsal.probes.trials import Aim, Probe, Reach, Run, Trial
+from gandalf_cli.rehearsal.probes.trials import Aim, Reach, Run, SqlProbe, SqlTrial
 
 _AUTHOR = re.compile(r"(?i)sender|author|from_|creat|requester")
 # Outsiders are meant to send these to a team.
@@ -21,7 +21,7 @@ _PETITION = re.compile(r"(?i)request|application|report|feedback|waitlist")
 _MAX_READS = 4
 
 # By table and actor, the probe that reads the owner's row.
-Reads = Mapping[tuple[str, Actor | None], Probe]
+Reads = Mapping[tuple[str, ApiUser | None], SqlProbe]
 
 
 class EscalationProber:
@@ -32,24 +32,26 @@ class EscalationProber:
         self._users = self._own.users or ["id"] * (
             catalog.lists_users(self._table.sql) and "id" in self._own.row.values
         )
-        hidden = (reads.get((each.sql, Actor.STRANGER)) for each in self._teams if catalog.is_owned(each))
+        hidden = (reads.get((each.sql, ApiUser.STRANGER)) for each in self._teams if catalog.is_owned(each))
         self._is_hidden = any(each and each.is_refused for each in hidden)
 
-    def probe(self, made_at_sign_up: Container[str]) -> Iterator[Probe]:
+    def probe(self, made_at_sign_up: Container[str]) -> Iterator[SqlProbe]:
         yield from self._promotions(made_at_sign_up)
         if self._theirs and self._own.users and not self._catalog.lists_users(self._table.sql):
             yield from self._team_promotions()
             yield from self._false_authors(self._theirs)
             yield from self._intrusion()
 
-    def probe_joining(self) -> Iterator[Probe]:
+    def probe_joining(self) -> Iterator[SqlProbe]:
         """Whether the stranger can put a row of theirs in the owner's team, and then read what they could not."""
-        refused = (each for (_, actor), each in self._reads.items() if actor is Actor.STRANGER and each.is_refused)
+        refused = (each for (_, actor), each in self._reads.items() if actor is ApiUser.STRANGER and each.is_refused)
         gains = [
             each for each in refused if each.trial and each.target != self._table.sql and self._decides(each.target)
         ]
         for action, writing in self._ways_in() if gains and self._teams and self._users else ():
-            trials = [(read, Trial(f"{writing}; {read.trial.statement}")) for read in gains[:_MAX_READS] if read.trial]
+            trials = [
+                (read, SqlTrial(f"{writing}; {read.trial.statement}")) for read in gains[:_MAX_READS] if read.trial
+            ]
             probes = (self._try(Aim.JOIN, action, trial, [read.subject], self._is_hidden) for read, trial in trials)
             if probe := next((each for each in probes if each.is_allowed), None):
                 yield probe
@@ -63,12 +65,12 @@ class EscalationProber:
             for condition in (self._theirs.filter(self._users), ""):
                 yield Action.UPDATE, self._own.update(self._table.column(name), self._own.row.values[name], condition)
 
-    def _promotions(self, made_at_sign_up: Container[str]) -> Iterator[Probe]:
+    def _promotions(self, made_at_sign_up: Container[str]) -> Iterator[SqlProbe]:
         """In the whole application. The owner's other rows go first, lest one of them make an admin of the owner."""
         catalog, table, own = self._catalog, self._table, self._own
         raised = [(Aim.RANK, *each) for each in high_ranks(catalog, table)]
         for aim, column, high in [*raised, *((Aim.PAID, *each) for each in paid_values(catalog, table))]:
-            trials = {Action.UPDATE: Trial(own.update(column, high, own.row.filter()))}
+            trials = {Action.UPDATE: SqlTrial(own.update(column, high, own.row.filter()))}
             if table.sql not in made_at_sign_up and aim is Aim.RANK:
                 trials[Action.INSERT] = own.insertion(own.row.but({column.name: high}), [*own.row.values, column.name])
             verify = f"select count(*) from {table.sql} r where {OWNER.has_row} and {column.sql} = {literal(high)}"
@@ -77,10 +79,10 @@ class EscalationProber:
                 () if HIGH_RANK.fullmatch(str(own.row.values.get(column.name))) else trials.items()
             ):
                 trial = replace(unverified, verify=verify).by(OWNER)
-                probe = self._prober.record(Actor.OWNER, action, trial, self._run(trial.after(*others), table.name))
+                probe = self._prober.record(ApiUser.OWNER, action, trial, self._run(trial.after(*others), table.name))
                 yield replace(probe, aim=aim, columns=[f"{table.label}.{column.name}"])
 
-    def _team_promotions(self) -> Iterator[Probe]:
+    def _team_promotions(self) -> Iterator[SqlProbe]:
         """The stranger is made a plain member of the owner's team."""
         table = self._table
         is_members = table in self._catalog.consulted_by(self._catalog.access_code) or "member" in table.name.lower()
@@ -91,10 +93,10 @@ class EscalationProber:
             verify = f"select count(*) from {table.sql} r where {own} and {column.sql} = {literal(high)}"
             prepare = (deletion(table, [STRANGER]), member.insert())
             if not HIGH_RANK.fullmatch(str(member.values[name])):
-                trial = Trial(self._own.update(column, high, own), prepare=prepare, verify=verify)
+                trial = SqlTrial(self._own.update(column, high, own), prepare=prepare, verify=verify)
                 yield self._try(Aim.RANK, Action.UPDATE, trial, [f"{table.label}.{name}"], certain=True)
 
-    def _false_authors(self, theirs: Row) -> Iterator[Probe]:
+    def _false_authors(self, theirs: InventedRow) -> Iterator[SqlProbe]:
         """A row that is the stranger's, but for who is said to have written it."""
         table = self._table
         for name in [each for each in self._users if _AUTHOR.search(each) and each in self._may("insert")][:1]:
@@ -102,22 +104,22 @@ class EscalationProber:
                 {each: invent(table.column(each), OWNER if each == name else STRANGER) for each in self._users}
             )
             verify = f"select count(*) from {table.sql} r where {forged.filter([name])} and {STRANGER.has_row}"
-            trial = Trial(
+            trial = SqlTrial(
                 insert_as_client(forged, self._may("insert")), prepare=(deletion(table, [STRANGER]),), verify=verify
             )
             yield self._try(Aim.AUTHOR, Action.INSERT, trial, [f"{table.label}.{name}"], certain=not self._teams)
 
-    def _intrusion(self) -> Iterator[Probe]:
+    def _intrusion(self) -> Iterator[SqlProbe]:
         """A row in the stranger's own name, in a team that is hidden from them. It counts if the owner is shown it."""
         if self._is_hidden and self._may("insert") and not _PETITION.search(self._table.name):
             row = self._in_owners_team()
             seeing = f"select count(*) from {self._table.sql} r where {row.filter(self._users)} and {OWNER.has_row}"
-            verify = "; ".join([*Trial("").by(OWNER).login, seeing])
+            verify = "; ".join([*SqlTrial("").by(OWNER).login, seeing])
             removal = f"delete from {self._table.sql} r where {self._own.condition}"
-            trial = Trial(insert_as_client(row, self._may("insert")), prepare=(removal,), verify=verify)
+            trial = SqlTrial(insert_as_client(row, self._may("insert")), prepare=(removal,), verify=verify)
             # Where the link is optional, the row is its author's first, and only shared with the team.
             is_bound = all(self._table.column(name).required for name in self._links)
-            certain = is_bound and not self._reads[self._table.sql, Actor.STRANGER].is_allowed
+            certain = is_bound and not self._reads[self._table.sql, ApiUser.STRANGER].is_allowed
             yield self._try(Aim.INTRUDE, Action.INSERT, trial, [each.label for each in self._teams], certain)
 
     @cached_property
@@ -127,7 +129,7 @@ class EscalationProber:
         keyed = {name for key in self._table.keys if key.parent in teams for name in key.columns}
         return keyed or {name for name in self._own.row.values if name.endswith("_id") and name not in self._users}
 
-    def _in_owners_team(self) -> Row:
+    def _in_owners_team(self) -> InventedRow:
         """The owner's row under the stranger's name, with keys of its own."""
         table, values = self._table, self._own.row.values
         links = {name for key in table.keys for name in key.columns} | {n for n in values if n.lower().endswith("_id")}
@@ -143,12 +145,12 @@ class EscalationProber:
     def _may(self, command: str) -> list[str]:
         return self._table.granted("authenticated", command) if self._table.admits("authenticated", command) else []
 
-    def _try(self, aim: Aim, action: Action, trial: Trial, columns: Sequence[str], certain: bool) -> Probe:
+    def _try(self, aim: Aim, action: Action, trial: SqlTrial, columns: Sequence[str], certain: bool) -> SqlProbe:
         """The stranger's unusual rows are taken away only once it has been allowed with them, which is rare."""
         trial = trial.by(STRANGER)
-        probe = self._prober.record(Actor.STRANGER, action, trial, self._run(trial, self._table.name))
+        probe = self._prober.record(ApiUser.STRANGER, action, trial, self._run(trial, self._table.name))
         if probe.is_allowed:
             tried = self._run(self._prober.as_ordinary(trial), self._table.name)
-            probe = self._prober.record(Actor.STRANGER, action, trial, tried)
+            probe = self._prober.record(ApiUser.STRANGER, action, trial, tried)
         reach = probe.reach if certain else min(probe.reach, Reach.SOME_ROWS)
         return replace(probe, aim=aim, columns=list(columns), reach=reach)

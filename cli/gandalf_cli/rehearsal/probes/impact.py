@@ -6,7 +6,7 @@ from functools import cache
 
 from gandalf.database.sql.statements import words_in
 from gandalf_cli.rehearsal.data.catalog import Catalog, Function, Relation, conditions_of
-from gandalf_cli.rehearsal.migrations.history import Statement
+from gandalf_cli.rehearsal.migrations.history import SqlStatement
 
 # All that these do shows as a difference between the catalogs. Any other is taken to affect the tables it names.
 _SHOWN_BY_CATALOG = r"comment|create (?:unique )?index|(?:create|alter|drop) policy|create (?:\w+ ){0,3}(?:table|view)"
@@ -19,8 +19,8 @@ _REACHES_ALL = re.compile(
 )
 
 
-class Impact:
-    def __init__(self, before: Catalog, after: Catalog, statements: Sequence[Statement]) -> None:
+class DeployImpact:
+    def __init__(self, before: Catalog, after: Catalog, statements: Sequence[SqlStatement]) -> None:
         self._catalog = after
         self._names = _differing(before.relations, after.relations) | _differing(before.functions, after.functions)
         known = {each.name.lower() for each in after.relations.values()}

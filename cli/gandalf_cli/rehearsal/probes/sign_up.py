@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gandalf.change.rehearsal import Action, Actor
+from gandalf.change.rehearsal import Action, ApiUser
 from gandalf_cli.rehearsal.data.catalog import USERS, Catalog
 from gandalf_cli.rehearsal.data.ranks import high_ranks
 from gandalf_cli.rehearsal.data.rows import Rows, account_of, without_triggers
 from gandalf_cli.rehearsal.data.values import NEWCOMER
 from gandalf_cli.rehearsal.engine.connection import Connection, attempt, literal, records
-from gandalf_cli.rehearsal.probes.trials import Aim, Probe, Reach, Result, Run, Trial
+from gandalf_cli.rehearsal.probes.trials import Aim, Reach, Result, Run, SqlProbe, SqlTrial
 
 _AS_AUTH_SERVER = ("set local role supabase_auth_admin", "set local search_path = auth")
 _FROM_FORM = r"raw_user_meta_data\s*->>?\s*'(\w+)'"
@@ -23,7 +23,7 @@ class SignUp:
         self._code = catalog.with_callees(" ".join(catalog.relations[USERS].triggers))
         self._form: dict[str, str] = {}
 
-    def probe(self) -> Iterator[Probe]:
+    def probe(self) -> Iterator[SqlProbe]:
         """A trigger may need what the application's form sends along, and whoever signs up can send anything."""
         texts = dict.fromkeys(re.findall(rf"{_FROM_FORM}(?!\s*\)\s*::)", self._code), NEWCOMER.name)
         if (tried := self._run(trial := self._trial({}), "")).result is Result.UNKNOWN and texts:
@@ -31,7 +31,7 @@ class SignUp:
             tried = self._run(trial := self._trial(texts), "")
         missing = re.match(r'null value in column "([^"]+)"', tried.error.message) if tried.error else None
         is_never_given = missing and not re.search(rf"\b{re.escape(missing[1])}\b", self._code)
-        yield Probe(
+        yield SqlProbe(
             USERS, USERS, None, Action.INSERT, Result.BROKEN if is_never_given else tried.result, trial, tried.said
         )
         for table in self._catalog.consulted_by(self._code):
@@ -48,10 +48,10 @@ class SignUp:
                 trial = replace(self._trial(self._form | claimed), verify=verify)
                 if claimed and (tried := self._run(trial, "")).result is Result.ALLOWED:
                     columns = [f"{table.label}.{column.name}"]
-                    yield Probe(
+                    yield SqlProbe(
                         USERS,
                         USERS,
-                        Actor.OWNER,
+                        ApiUser.OWNER,
                         Action.INSERT,
                         tried.result,
                         trial,
@@ -74,5 +74,7 @@ class SignUp:
         )
         return {each["name"] for each in records(self._connection, asked)} if asked else set()
 
-    def _trial(self, form: dict[str, str]) -> Trial:
-        return Trial(account_of(self._catalog, NEWCOMER, json.dumps(form)).insert(), _AS_AUTH_SERVER, verify="select 1")
+    def _trial(self, form: dict[str, str]) -> SqlTrial:
+        return SqlTrial(
+            account_of(self._catalog, NEWCOMER, json.dumps(form)).insert(), _AS_AUTH_SERVER, verify="select 1"
+        )

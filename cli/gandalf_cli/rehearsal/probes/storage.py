@@ -1,11 +1,11 @@
 """Supabase's buckets, each with a file of the owner's in a folder named by their id, which is also their team's."""
 
-from gandalf.change.rehearsal import Action, Actor
+from gandalf.change.rehearsal import Action, ApiUser
 from gandalf_cli.rehearsal.data.catalog import OBJECTS, Catalog, conditions_of
-from gandalf_cli.rehearsal.data.rows import Row, without_triggers
+from gandalf_cli.rehearsal.data.rows import InventedRow, without_triggers
 from gandalf_cli.rehearsal.data.values import OWNER, compared_with
 from gandalf_cli.rehearsal.engine.connection import Connection, attempt, literal, records
-from gandalf_cli.rehearsal.probes.trials import Aim, Probe, Reach, Result, Trial
+from gandalf_cli.rehearsal.probes.trials import Aim, Reach, Result, SqlProbe, SqlTrial
 
 BUCKET = "bucket:"
 # Stands for the buckets that were made by hand, where the policies name none.
@@ -20,20 +20,20 @@ def list_buckets(connection: Connection, catalog: Catalog) -> dict[str, bool | N
     return dict(sorted(buckets.items())) or dict.fromkeys([_ANY_BUCKET] if objects.policies else [])
 
 
-def add_file(connection: Connection, catalog: Catalog, bucket: str) -> Row:
+def add_file(connection: Connection, catalog: Catalog, bucket: str) -> InventedRow:
     place = {"bucket_id": bucket, "name": f"{OWNER.id}/{OWNER.name}.png"}
-    row = Row(catalog.relations[OBJECTS], {**place, "owner": OWNER.id, "owner_id": OWNER.id})
+    row = InventedRow(catalog.relations[OBJECTS], {**place, "owner": OWNER.id, "owner_id": OWNER.id})
     with without_triggers(connection):
         attempt(connection, f"{bucket_insert(bucket)}; {row.insert()}")
     return row
 
 
-def probe_public_url(bucket: str, is_public: bool) -> Probe:
+def probe_public_url(bucket: str, is_public: bool) -> SqlProbe:
     """Supabase serves the files of a public bucket without asking any policy."""
-    trial = Trial(f"select public from storage.buckets where id = {literal(bucket)}")
+    trial = SqlTrial(f"select public from storage.buckets where id = {literal(bucket)}")
     result, reach = (Result.ALLOWED, Reach.EVERYONE) if is_public else (Result.DENIED, Reach.NOBODY)
-    return Probe(
-        OBJECTS, BUCKET + bucket, Actor.ANON, Action.READ, result, trial, "public: true", reach, Aim.PUBLIC_URL
+    return SqlProbe(
+        OBJECTS, BUCKET + bucket, ApiUser.ANON, Action.READ, result, trial, "public: true", reach, Aim.PUBLIC_URL
     )
 
 

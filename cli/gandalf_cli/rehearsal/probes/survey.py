@@ -7,17 +7,17 @@ from itertools import chain
 
 from gandalf.change.rehearsal import Action
 from gandalf_cli.rehearsal.data.catalog import Catalog, Function, Relation
-from gandalf_cli.rehearsal.data.rows import Row, fill
+from gandalf_cli.rehearsal.data.rows import InventedRow, fill
 from gandalf_cli.rehearsal.data.values import OWNER
 from gandalf_cli.rehearsal.engine.connection import Connection, attempt, execute, literal
 from gandalf_cli.rehearsal.migrations.platform import Gaps
 from gandalf_cli.rehearsal.probes import storage
 from gandalf_cli.rehearsal.probes.code import VAULT, CodeProber
 from gandalf_cli.rehearsal.probes.escalations import EscalationProber
-from gandalf_cli.rehearsal.probes.impact import Impact, code_of
+from gandalf_cli.rehearsal.probes.impact import DeployImpact, code_of
 from gandalf_cli.rehearsal.probes.sign_up import SignUp
 from gandalf_cli.rehearsal.probes.tables import TableProber
-from gandalf_cli.rehearsal.probes.trials import Aim, Probe, Result, Trial, run_trial
+from gandalf_cli.rehearsal.probes.trials import Aim, Result, SqlProbe, SqlTrial, run_trial
 
 _MAX_ROLES = 3
 
@@ -36,15 +36,15 @@ class Survey:
         path = "; set local search_path = public, extensions" if self._is_supabase else ""
         execute(connection, f"begin; set constraints all immediate{path}")
         self.rows = fill(connection, catalog, self._is_supabase, forcing=True)
-        self.probes: list[Probe] = []
+        self.probes: list[SqlProbe] = []
         self.unfilled: list[Relation] = []
         self.buckets = storage.list_buckets(connection, catalog) if self._is_supabase else {}
-        self.files: dict[str, Row] = {}
+        self.files: dict[str, InventedRow] = {}
         self._made_at_sign_up: set[str] = set()
-        self._earlier = defaultdict[tuple[str, bool], list[Probe]](list)
-        self._impact: Impact | None = None
+        self._earlier = defaultdict[tuple[str, bool], list[SqlProbe]](list)
+        self._impact: DeployImpact | None = None
 
-    def take(self, earlier: Sequence[Probe] = (), impact: Impact | None = None) -> list[Probe]:
+    def take(self, earlier: Sequence[SqlProbe] = (), impact: DeployImpact | None = None) -> list[SqlProbe]:
         """What the `impact` does not reach keeps its `earlier` probes."""
         self._impact = impact
         for probe in (each for each in earlier if each.aim is not Aim.JOIN):
@@ -64,7 +64,7 @@ class Survey:
         schema = "pgmq_public" if relation.schema_name == "pgmq" else relation.schema_name
         return not {schema, relation.schema_name}.isdisjoint(self._schemas)
 
-    def _add(self, target: str, name: str, code: str, fresh: Iterable[Probe], aimed: bool = False) -> None:
+    def _add(self, target: str, name: str, code: str, fresh: Iterable[SqlProbe], aimed: bool = False) -> None:
         is_reached = not self._impact or self._impact.reaches(name, code)
         self.probes += list(fresh) if is_reached else self._earlier[target, aimed]
 
@@ -84,15 +84,15 @@ class Survey:
             self._add(table.sql, table.name, code_of(table), further.probe(self._made_at_sign_up), aimed=True)
             self.probes += further.probe_joining()
 
-    def _probe_recursion(self, table: Relation) -> Iterator[Probe]:
+    def _probe_recursion(self, table: Relation) -> Iterator[SqlProbe]:
         """With no API, the application's role is unknown. A policy that reads its own table fails for any."""
         for role in sorted({role for policy in table.policies for role in policy.roles})[:_MAX_ROLES]:
             name = "gandalf_application" if role == "public" else '"' + role.replace('"', '""') + '"'
             prepare = (f"create role {name}",) * (role == "public")
             prepare += (f"grant usage on schema {table.sql.partition('.')[0]} to {name}",)
-            trial = Trial(f"select count(*) from {table.sql}", (f"set local role {name}",), prepare)
+            trial = SqlTrial(f"select count(*) from {table.sql}", (f"set local role {name}",), prepare)
             if (tried := self.run(trial, table.name)).error and tried.error.code == "42P17":
-                yield Probe(table.sql, table.label, None, Action.READ, Result.BROKEN, trial, tried.said)
+                yield SqlProbe(table.sql, table.label, None, Action.READ, Result.BROKEN, trial, tried.said)
                 return
 
     def _probe_buckets(self) -> None:
@@ -111,8 +111,8 @@ class Survey:
             calls = prober.probe_function(function) if is_callable else ()
             self._add(function.signature, function.name, function.body, chain(self._compile(function), calls))
 
-    def _compile(self, function: Function) -> Iterator[Probe]:
+    def _compile(self, function: Function) -> Iterator[SqlProbe]:
         """With `check_function_bodies` off, as in a dump, PostgreSQL stores a body unread."""
-        trial = Trial(f"select plpgsql_validator({literal(function.signature)}::regprocedure)")
+        trial = SqlTrial(f"select plpgsql_validator({literal(function.signature)}::regprocedure)")
         if function.language == "plpgsql" and (tried := self.run(trial, "")).result is Result.BROKEN:
-            yield Probe(function.signature, function.label, None, Action.CALL, tried.result, trial, tried.said)
+            yield SqlProbe(function.signature, function.label, None, Action.CALL, tried.result, trial, tried.said)

@@ -5,10 +5,10 @@ from collections.abc import Container, Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from gandalf.change.rehearsal import Action, Actor
+from gandalf.change.rehearsal import Action, ApiUser
 from gandalf_cli.rehearsal.data.catalog import Catalog, Column, conditions_of
 from gandalf_cli.rehearsal.data.ranks import unusual_tables
-from gandalf_cli.rehearsal.data.rows import Row, deletion
+from gandalf_cli.rehearsal.data.rows import InventedRow, deletion
 from gandalf_cli.rehearsal.data.values import NEWCOMER, OWNER, STRANGER, compared_with, invent, is_id
 from gandalf_cli.rehearsal.engine.connection import literal
 from gandalf_cli.rehearsal.probes.statements import OwnersRow
@@ -17,11 +17,11 @@ from gandalf_cli.rehearsal.probes.trials import (
     OUTSIDERS,
     ROLE_OF,
     USER_OF,
-    Probe,
     Reach,
     Result,
     Run,
-    Trial,
+    SqlProbe,
+    SqlTrial,
     Tried,
     past_keys,
 )
@@ -35,30 +35,32 @@ _ONLY_HIDES = re.compile(r"(?i)delet|archiv|removed|trash")
 class TableProber:
     """`made_at_sign_up` names the tables in which every user gets a row."""
 
-    def __init__(self, run: Run, catalog: Catalog, row: Row, subject: str, made_at_sign_up: Container[str]) -> None:
+    def __init__(
+        self, run: Run, catalog: Catalog, row: InventedRow, subject: str, made_at_sign_up: Container[str]
+    ) -> None:
         self._run, self._catalog, self._made_at_sign_up = run, catalog, made_at_sign_up
         self.own, self._table, self._subject = OwnersRow(catalog, row), row.table, subject
 
-    def probe(self) -> Iterator[Probe]:
-        return (self._probe(actor, action) for actor in Actor for action in COMMANDS)
+    def probe(self) -> Iterator[SqlProbe]:
+        return (self._probe(actor, action) for actor in ApiUser for action in COMMANDS)
 
-    def probe_as_server(self) -> Iterator[Probe]:
+    def probe_as_server(self) -> Iterator[SqlProbe]:
         """Whether its triggers work."""
         for action in (Action.INSERT, Action.UPDATE, Action.DELETE) if self._table.triggers else ():
             for trial in self.own.trials(action)[:1]:
                 yield self.record(None, action, trial, self._run(trial, self._table.name))
 
-    def as_ordinary(self, trial: Trial) -> Trial:
+    def as_ordinary(self, trial: SqlTrial) -> SqlTrial:
         return trial.after(*self._unusual_rows)
 
-    def record(self, actor: Actor | None, action: Action, trial: Trial, tried: Tried) -> Probe:
+    def record(self, actor: ApiUser | None, action: Action, trial: SqlTrial, tried: Tried) -> SqlProbe:
         reach = Reach.EVERYONE if tried.result is Result.ALLOWED else Reach.NOBODY
-        return Probe(self._table.sql, self._subject, actor, action, tried.result, trial, tried.said, reach)
+        return SqlProbe(self._table.sql, self._subject, actor, action, tried.result, trial, tried.said, reach)
 
-    def _probe(self, actor: Actor, action: Action) -> Probe:
+    def _probe(self, actor: ApiUser, action: Action) -> SqlProbe:
         role, command = ROLE_OF[actor], COMMANDS[action]
         if not self._table.admits(role, command):
-            return Probe(self._table.sql, self._subject, actor, action, Result.DENIED)
+            return SqlProbe(self._table.sql, self._subject, actor, action, Result.DENIED)
         if not (granted := self._table.granted(role, command)):
             return self._not_granted(actor, action)
         probe = self._first_allowed(actor, action, self.own.trials(action, granted, actor))
@@ -66,29 +68,29 @@ class TableProber:
             probe = self._in_other_states(actor, probe, granted)
         if probe.is_allowed and action is Action.READ:
             probe = replace(probe, columns=[f"{self._table.label}.{name}" for name in granted])
-        return self._narrowed(probe) if probe.is_allowed and actor is Actor.STRANGER else probe
+        return self._narrowed(probe) if probe.is_allowed and actor is ApiUser.STRANGER else probe
 
-    def _not_granted(self, actor: Actor, action: Action) -> Probe:
+    def _not_granted(self, actor: ApiUser, action: Action) -> SqlProbe:
         """It has a trial if the policies would allow it."""
-        refused = Probe(self._table.sql, self._subject, actor, action, Result.NOT_GRANTED)
+        refused = SqlProbe(self._table.sql, self._subject, actor, action, Result.NOT_GRANTED)
         schema = self._table.sql.partition(".")[0]
         granting = f"grant usage on schema {schema} to public; grant all on {self._table.sql} to public"
-        for trial in self.own.trials(action)[:1] if actor is not Actor.STRANGER and self._table.secured else ():
+        for trial in self.own.trials(action)[:1] if actor is not ApiUser.STRANGER and self._table.secured else ():
             trial = trial.by(USER_OF[actor])
             if self._run(trial.after(granting), self._table.name).result is Result.ALLOWED:
                 return replace(refused, trial=trial, answer=self._run(trial, self._table.name).said)
         return refused
 
-    def _first_allowed(self, actor: Actor, action: Action, trials: list[Trial]) -> Probe:
+    def _first_allowed(self, actor: ApiUser, action: Action, trials: list[SqlTrial]) -> SqlProbe:
         probes = []
-        for trial in trials[:1] if actor is Actor.OWNER else trials:
+        for trial in trials[:1] if actor is ApiUser.OWNER else trials:
             probes.append(self.record(actor, action, *past_keys(self._run, trial.by(USER_OF[actor]), self._table.name)))
             if probes[-1].is_allowed:
                 break
-        untried = Probe(self._table.sql, self._subject, actor, action, Result.UNKNOWN)
+        untried = SqlProbe(self._table.sql, self._subject, actor, action, Result.UNKNOWN)
         return min(probes, key=lambda each: _BEST_FIRST.index(each.result), default=untried)
 
-    def _in_other_states(self, actor: Actor, probe: Probe, granted: list[str]) -> Probe:
+    def _in_other_states(self, actor: ApiUser, probe: SqlProbe, granted: list[str]) -> SqlProbe:
         """A policy may turn on what the row holds, such as its status."""
         for column, state in self._states(COMMANDS[probe.action]):
             if probe.action is Action.INSERT:
@@ -119,10 +121,10 @@ class TableProber:
                 states += [(column, invent(column, OWNER, table.label)), (column, None)]
         return states[:_MAX_STATES]
 
-    def _narrowed(self, probe: Probe) -> Probe:
+    def _narrowed(self, probe: SqlProbe) -> SqlProbe:
         """The stranger has a row in every table, even in one of admins. Is it allowed without those?"""
 
-        def is_allowed(trial: Trial) -> bool:
+        def is_allowed(trial: SqlTrial) -> bool:
             return past_keys(self._run, trial, self._table.name)[1].result is Result.ALLOWED
 
         assert probe.trial

@@ -5,17 +5,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, StrEnum
 
-from gandalf.change.rehearsal import Action, Actor
+from gandalf.change.rehearsal import Action, ApiUser
 from gandalf.translations import Message
 from gandalf_cli.rehearsal.data.rows import WITH_TRIGGERS, WITHOUT_TRIGGERS
 from gandalf_cli.rehearsal.data.values import OWNER, STRANGER, User, claims_of
-from gandalf_cli.rehearsal.engine.connection import Answer, Connection, EngineError, Notice, execute, literal
+from gandalf_cli.rehearsal.engine.connection import Connection, EngineError, Notice, SqlAnswer, execute, literal
 from gandalf_cli.rehearsal.migrations.platform import Gaps
 
 COMMANDS = {Action.READ: "select", Action.INSERT: "insert", Action.UPDATE: "update", Action.DELETE: "delete"}
-USER_OF = {Actor.ANON: None, Actor.STRANGER: STRANGER, Actor.OWNER: OWNER}
-ROLE_OF = {Actor.ANON: "anon", Actor.STRANGER: "authenticated", Actor.OWNER: "authenticated"}
-OUTSIDERS = (Actor.ANON, Actor.STRANGER)
+USER_OF = {ApiUser.ANON: None, ApiUser.STRANGER: STRANGER, ApiUser.OWNER: OWNER}
+ROLE_OF = {ApiUser.ANON: "anon", ApiUser.STRANGER: "authenticated", ApiUser.OWNER: "authenticated"}
+OUTSIDERS = (ApiUser.ANON, ApiUser.STRANGER)
 # A mistake in the schema, which no choice of rows avoids.
 _BROKEN = ("42", "54001", "0A000", "3F000", "2F005", "27000")
 _UNDO = "rollback to trial; release trial"
@@ -53,7 +53,7 @@ class Aim(StrEnum):
 
 
 @dataclass(frozen=True)
-class Trial:
+class SqlTrial:
     """`verify` runs afterwards with all rights, and gives one value, which is true if the statement had its effect."""
 
     statement: str
@@ -62,26 +62,26 @@ class Trial:
     remember: str = ""
     verify: str = ""
 
-    def by(self, user: User | None) -> "Trial":
+    def by(self, user: User | None) -> "SqlTrial":
         role = "authenticated" if user else "anon"
         return replace(
             self, login=(f"set local role {role}", f"set local request.jwt.claims = {literal(claims_of(user))}")
         )
 
-    def after(self, *statements: str) -> "Trial":
+    def after(self, *statements: str) -> "SqlTrial":
         return replace(self, prepare=(*statements, *self.prepare))
 
 
 @dataclass(frozen=True)
-class Probe:
+class SqlProbe:
     """`target` names it in the catalog, and `subject` for a reader. With no `actor`, the server did it."""
 
     target: str
     subject: str
-    actor: Actor | None
+    actor: ApiUser | None
     action: Action
     result: Result
-    trial: Trial | None = None
+    trial: SqlTrial | None = None
     answer: str = ""
     reach: Reach = Reach.NOBODY
     aim: Aim | None = None
@@ -93,7 +93,7 @@ class Probe:
 
     @property
     def role(self) -> str:
-        return ROLE_OF[self.actor or Actor.OWNER]
+        return ROLE_OF[self.actor or ApiUser.OWNER]
 
     @property
     def is_allowed(self) -> bool:
@@ -113,10 +113,10 @@ class Tried:
 
 
 # Takes a trial and the name of its table or function.
-Run = Callable[[Trial, str], Tried]
+Run = Callable[[SqlTrial, str], Tried]
 
 
-def run_trial(connection: Connection, gaps: Gaps, trial: Trial, name: str) -> Tried:
+def run_trial(connection: Connection, gaps: Gaps, trial: SqlTrial, name: str) -> Tried:
     """`name` is that of the table or function. Nothing of it is kept."""
     prepare = (WITHOUT_TRIGGERS, *trial.prepare, WITH_TRIGGERS)
     before = ["savepoint trial", *(prepare if trial.prepare else ()), *filter(None, [trial.remember]), *trial.login]
@@ -130,7 +130,7 @@ def run_trial(connection: Connection, gaps: Gaps, trial: Trial, name: str) -> Tr
     return _read_success(answer, answer.tags[len(before)])
 
 
-def past_keys(run: Run, trial: Trial, name: str) -> tuple[Trial, Tried]:
+def past_keys(run: Run, trial: SqlTrial, name: str) -> tuple[SqlTrial, Tried]:
     """A foreign key refuses only what the policies let through. Without the keys, one sees whose row it was."""
     tried = run(trial, name)
     if trial.statement.startswith("insert") or not (tried.error and tried.error.code == "23503"):
@@ -139,7 +139,7 @@ def past_keys(run: Run, trial: Trial, name: str) -> tuple[Trial, Tried]:
     return trial, run(trial, name)
 
 
-def _read_success(answer: Answer, tag: str) -> Tried:
+def _read_success(answer: SqlAnswer, tag: str) -> Tried:
     if len(answer.rows) != 1:
         raise EngineError(Message("PostgreSQL stopped answering"))
     found = answer.rows[0][0]

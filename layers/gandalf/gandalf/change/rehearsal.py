@@ -14,7 +14,7 @@ class _Part(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
-class Actor(StrEnum):
+class ApiUser(StrEnum):
     # Whoever has the public key, and is not signed in.
     ANON = "anon"
     # A signed-in user who has nothing to do with the row.
@@ -66,7 +66,7 @@ class AccessChange(_Part):
     """What someone can do to another user's row, or with a function, and could not before."""
 
     subject: str
-    actor: Actor
+    actor: ApiUser
     actions: list[Action]
     path: str = Field(description="The migration that opens it.")
 
@@ -82,7 +82,7 @@ class Lock(_Part):
     has_timeout: bool = Field(False, description="Whether `lock_timeout` was set by then.")
 
 
-class Outcome(StrEnum):
+class RehearsalOutcome(StrEnum):
     REHEARSED = "rehearsed"
     # The project's history cannot be run here. The other checks stand.
     NOT_REHEARSED = "not_rehearsed"
@@ -96,7 +96,7 @@ class Rehearsal(_Part):
     folder: str
     tool: str = ""
     engine: str = Field("", description="Such as `PostgreSQL 19.0`.")
-    outcome: Outcome
+    outcome: RehearsalOutcome
     reason: str = Field("", description="Why it was not rehearsed, or failed.")
     shipped: int = Field(0, description="How many of the base's migrations were run first.")
     applied: list[str] = Field([], description="The change's migrations that ran to their end, with nothing left out.")

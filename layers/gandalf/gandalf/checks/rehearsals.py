@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gandalf.change.change import Change
-from gandalf.change.rehearsal import FactKind, Outcome, Rehearsal
+from gandalf.change.rehearsal import FactKind, Rehearsal, RehearsalOutcome
 from gandalf.code.project import Project
 from gandalf.database.operations import OnFunction, OnTable
 from gandalf.database.paths import SchemaFormat, migration_folders
@@ -37,7 +37,7 @@ def list_unrehearsed(change: Change) -> Iterator[tuple[str, Message]]:
     rehearsals = {each.folder: each for each in bundle.rehearsals}
     for path, file in change.files.items() if is_due or rehearsals else ():
         for folder, schema_format in migration_folders([path, file.old_path]).items():
-            if (rehearsal := rehearsals.get(folder)) and rehearsal.outcome is Outcome.FAILED:
+            if (rehearsal := rehearsals.get(folder)) and rehearsal.outcome is RehearsalOutcome.FAILED:
                 yield path, Message("the rehearsal could not run: {cause}", cause=recognise(rehearsal.reason))
             elif is_due and not rehearsal and schema_format is SchemaFormat.SQL:
                 yield path, _NOT_SENT

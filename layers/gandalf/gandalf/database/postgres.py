@@ -9,7 +9,7 @@ from gandalf.change.paths import is_installed
 from gandalf.database.data_api import MANIFEST
 from gandalf.database.paths import SchemaFormat, database_key, format_of, is_migration
 from gandalf.database.script import Dialect, Script
-from gandalf.database.tools import Tool, journal_path, tool_of
+from gandalf.database.tools import MigrationTool, journal_path, tool_of
 
 # From paths to the texts of those that are files, as `Tree.read` gives them.
 Read = Callable[[Iterable[str]], Mapping[str, str]]
@@ -41,16 +41,16 @@ def _is_sql_migration(path: str) -> bool:
 
 def _as_its_tool_says(folder: str, paths: Sequence[str], read: Read) -> bool | None:
     match tool_of(folder, paths):
-        case Tool.SUPABASE:
+        case MigrationTool.SUPABASE:
             return True
-        case Tool.DRIZZLE:
+        case MigrationTool.DRIZZLE:
             snapshots = [path for path in paths if path.startswith(f"{folder}/") and path.endswith("snapshot.json")]
             pattern, records = _DRIZZLE_DIALECT, [journal_path(folder), *snapshots[:1]]
-        case Tool.PRISMA:
+        case MigrationTool.PRISMA:
             home = PurePosixPath(folder).parent
             schemas = [path for path in paths if path.endswith(".prisma") and home in PurePosixPath(path).parents[:2]]
             pattern, records = _PRISMA_PROVIDER, [f"{folder}/migration_lock.toml", *schemas]
-        case Tool.SQL:
+        case MigrationTool.SQL:
             return None
     texts = read(records)
     named = [set(re.findall(pattern, texts.get(path, ""))) for path in records]

@@ -7,7 +7,7 @@ from enum import StrEnum
 from pathlib import PurePosixPath
 
 
-class Tool(StrEnum):
+class MigrationTool(StrEnum):
     SUPABASE = "Supabase"
     PRISMA = "Prisma"
     DRIZZLE = "Drizzle"
@@ -22,14 +22,16 @@ _WRAPPED = r"(?im)^-- ?(?:\+goose|\+migrate|migrate:up|liquibase|up migration)"
 _DATE = re.compile(r"(?:19|20)[0-9]{2}[01][0-9][0-3][0-9][0-9]{0,9}")
 
 
-def tool_of(folder: str, paths: Iterable[str]) -> Tool:
+def tool_of(folder: str, paths: Iterable[str]) -> MigrationTool:
     """`paths` holds at least the files under that folder."""
     inside = [path.removeprefix(f"{folder}/") for path in paths if path.startswith(f"{folder}/")]
     if "meta/_journal.json" in inside or any(re.fullmatch(r"[0-9][^/]*/snapshot\.json", path) for path in inside):
-        return Tool.DRIZZLE
+        return MigrationTool.DRIZZLE
     if "migration_lock.toml" in inside or any(re.fullmatch(r"[^/]+/migration\.sql", path) for path in inside):
-        return Tool.PRISMA
-    return Tool.SUPABASE if PurePosixPath(folder).parts[-2:] == ("supabase", "migrations") else Tool.SQL
+        return MigrationTool.PRISMA
+    return (
+        MigrationTool.SUPABASE if PurePosixPath(folder).parts[-2:] == ("supabase", "migrations") else MigrationTool.SQL
+    )
 
 
 def journal_path(folder: str) -> str:
@@ -45,28 +47,28 @@ def read_journal(folder: str, text: str) -> dict[str, int] | None:
         return None
 
 
-def in_tool_order(paths: Iterable[str], tool: Tool, journal: Mapping[str, int] | None = None) -> list[str]:
+def in_tool_order(paths: Iterable[str], tool: MigrationTool, journal: Mapping[str, int] | None = None) -> list[str]:
     """Supabase and Prisma compare names as text, so that `10_a` runs before `2_b`."""
-    if tool is Tool.SQL:
+    if tool is MigrationTool.SQL:
         return sorted(paths, key=_natural_order)
     places = {path: place for place, path in enumerate(journal or ())}
     return sorted(paths, key=lambda path: (places.get(path, len(places)), path.split("/")))
 
 
-def is_run(path: str, tool: Tool, journal: Mapping[str, int] | None = None) -> bool:
+def is_run(path: str, tool: MigrationTool, journal: Mapping[str, int] | None = None) -> bool:
     """A tool passes over the other files of its folder."""
     *_, parent, name = ["", *path.split("/")]
-    if tool is Tool.SUPABASE:
+    if tool is MigrationTool.SUPABASE:
         return parent == "migrations" and bool(_SUPABASE_NAME.fullmatch(name))
-    return path in journal if journal is not None else tool is not Tool.PRISMA or name == "migration.sql"
+    return path in journal if journal is not None else tool is not MigrationTool.PRISMA or name == "migration.sql"
 
 
-def version_of(path: str, tool: Tool) -> str:
+def version_of(path: str, tool: MigrationTool) -> str:
     """What the tool records once it has run the file. One that is given another version is run again."""
     *_, parent, name = ["", *path.split("/")]
-    if tool is Tool.SUPABASE:
+    if tool is MigrationTool.SUPABASE:
         return name.partition("_")[0]
-    return f"{parent}/{name}" if parent[:1].isdigit() or tool is Tool.PRISMA else name
+    return f"{parent}/{name}" if parent[:1].isdigit() or tool is MigrationTool.PRISMA else name
 
 
 def asks_for_transaction(text: str) -> bool:

@@ -11,7 +11,7 @@ from gandalf.change.bundle import Purpose
 from gandalf.change.diff import FileStatus
 from gandalf.change.priority.classifier import Review
 from gandalf.change.priority.ranking import Priority
-from gandalf.change.rehearsal import Outcome, Rehearsal
+from gandalf.change.rehearsal import Rehearsal, RehearsalOutcome
 from gandalf.report.finding import Finding, Record, Round, format_location
 from gandalf.report.places import each_place
 from gandalf.settings import Severity
@@ -197,7 +197,7 @@ class Report(Record):
 
     @property
     def unrehearsed(self) -> list[Rehearsal]:
-        return [each for each in self.rehearsals if each.outcome is not Outcome.REHEARSED]
+        return [each for each in self.rehearsals if each.outcome is not RehearsalOutcome.REHEARSED]
 
     @property
     def audited(self) -> bool:

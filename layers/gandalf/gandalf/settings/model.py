@@ -178,7 +178,7 @@ def _valid_subject(name: str) -> str:
 Subjects = Annotated[list[Annotated[str, AfterValidator(_valid_subject)]], BeforeValidator(_as_list)]
 
 
-class Database(Section):
+class DatabaseSettings(Section):
     rehearse: bool = False
     timeout: int = Field(120, ge=1, le=3600)
     # Anyone may read the first, and every signed-in user may read and write the second.
@@ -218,7 +218,7 @@ class Settings(Section):
     admin_resolves_only: bool = False
     require_review: bool = False
 
-    database: Database = Field(default_factory=Database)
+    database: DatabaseSettings = Field(default_factory=DatabaseSettings)
     fix: Fix = Field(default_factory=Fix)
 
     @property

@@ -2,7 +2,7 @@ import pytest
 
 from gandalf.change.bundle import Bundle
 from gandalf.change.change import Change
-from gandalf.change.rehearsal import Outcome, Rehearsal
+from gandalf.change.rehearsal import Rehearsal, RehearsalOutcome
 from gandalf.checks.rules.migrations.shipped_migration_edited import find
 from gandalf.code.project import Project
 from gandalf.settings import Settings
@@ -87,7 +87,7 @@ def test_a_faulty_body_that_postgresql_did_not_check_has_shipped():
 
 @pytest.mark.parametrize(("never_ran", "severity"), [([FIRST], "info"), ([NEW], "warning")])
 def test_the_rehearsal_can_tell_that_a_migration_never_ran(never_ran, severity):
-    rehearsal = Rehearsal(folder="supabase/migrations", outcome=Outcome.REHEARSED, never_ran=never_ran)
+    rehearsal = Rehearsal(folder="supabase/migrations", outcome=RehearsalOutcome.REHEARSED, never_ran=never_ran)
     findings = found(CHECK, {FIRST: NOTES.replace("body", "title")}, {FIRST: NOTES}, rehearsals=[rehearsal])
     assert [each.severity for each in findings] == [severity]
 

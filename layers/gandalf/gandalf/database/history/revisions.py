@@ -20,7 +20,7 @@ _DJANGO_LIST = (
 _DJANGO_KEY = r"""[(\[]\s*+["']([\w.]++)["']\s*+,\s*+["']([^"'\n]++)["']"""
 
 
-class Revision(NamedTuple):
+class LinkedMigration(NamedTuple):
     name: str
     parents: tuple[str, ...]
     # Where it names its parents.
@@ -34,7 +34,7 @@ class Revision(NamedTuple):
 class RevisionGraph:
     """It is `whole` if no migration is missing from it, and each says in plain strings what it follows."""
 
-    def __init__(self, revisions: list[Revision], whole: bool) -> None:
+    def __init__(self, revisions: list[LinkedMigration], whole: bool) -> None:
         self.whole, self.declared = whole, revisions
         squashed = {name: each.name for each in revisions for name in each.replaces}
         self.revisions = {
@@ -52,7 +52,7 @@ class RevisionGraph:
         return dict(children)
 
     @cached_property
-    def heads(self) -> list[Revision]:
+    def heads(self) -> list[LinkedMigration]:
         return [each for each in self.revisions.values() if each.name not in self.children]
 
     @cached_property
@@ -126,7 +126,7 @@ def _read_alembic(files: list[SchemaFile], whole: bool) -> RevisionGraph:
             whole = False
             continue
         span = TextSpan(file, down.start, down.end)
-        revisions.append(Revision(own.names[0], down.names, span, labels.names if labels else ()))
+        revisions.append(LinkedMigration(own.names[0], down.names, span, labels.names if labels else ()))
     return RevisionGraph(revisions, whole)
 
 
@@ -144,13 +144,13 @@ def _read_django(files: list[SchemaFile], whole: bool) -> RevisionGraph:
         parents = [name for app, name in dependencies if app == label and name not in (own, "__first__", "__latest__")]
         replaces = tuple(name for app, name in replaced if app == label)
         whole = whole and not any(app == label for app, _ in _django_list(file, "run_before")[1])
-        revisions.append(Revision(own, tuple(parents), span, replaces=replaces))
+        revisions.append(LinkedMigration(own, tuple(parents), span, replaces=replaces))
     # A first migration follows nothing in its app. Any other that seems not to computes what it follows.
     later = (each for each in revisions if not (each.parents or each.replaces or each.name.startswith("0001")))
     return RevisionGraph(revisions, whole and not (len(revisions) > 1 and any(map(_is_computed, later))))
 
 
-def _is_computed(revision: Revision) -> bool:
+def _is_computed(revision: LinkedMigration) -> bool:
     return "initial = True" not in revision.span.script.text
 
 

@@ -11,7 +11,7 @@ from gandalf.code.project import Project
 from gandalf.database.paths import SchemaFormat, is_migration
 from gandalf.database.schema.databases import Database, databases_of
 from gandalf.database.schema.files import SchemaFile
-from gandalf.database.tools import Tool, is_run
+from gandalf.database.tools import MigrationTool, is_run
 
 
 class Late(Enum):
@@ -70,7 +70,7 @@ class History:
 
     def version(self, path: str) -> Version:
         """Equal for two that the tool cannot tell apart. Most tools read numbers, so that `01` and `1.0` are `1`."""
-        if self.database.tool is not Tool.SQL:
+        if self.database.tool is not MigrationTool.SQL:
             return ((0, self.label(path)),)
         parts = [part.lstrip("0") for part in re.findall(r"[0-9]+", self.label(path))]
         while parts and not parts[-1]:
@@ -81,7 +81,7 @@ class History:
     def migrations(self) -> list[SchemaFile]:
         """Those that the tool runs at the head, in its order."""
         files = [file for file in self.database.files if self.label(file.path)]
-        is_numbered = self.database.tool is Tool.SQL and self.convention is not UNKNOWN
+        is_numbered = self.database.tool is MigrationTool.SQL and self.convention is not UNKNOWN
         return sorted(files, key=lambda file: self.version(file.path)) if is_numbered else files
 
     @cached_property
@@ -131,11 +131,11 @@ def histories_of(project: Project) -> list[History]:
 
 
 def _convention(database: Database, change: Change) -> Convention:
-    if database.tool is Tool.DRIZZLE:
+    if database.tool is MigrationTool.DRIZZLE:
         # From 1.0 on it has a folder for each migration and no journal, and its releases differ.
         return UNKNOWN if any(file.path.endswith("/migration.sql") for file in database.files) else DRIZZLE
-    if database.tool is not Tool.SQL:
-        return SUPABASE if database.tool is Tool.SUPABASE else PRISMA
+    if database.tool is not MigrationTool.SQL:
+        return SUPABASE if database.tool is MigrationTool.SUPABASE else PRISMA
     names = [file.path.rpartition("/")[2] for file in database.files]
     if any(re.match(r"V[0-9][0-9._]*__", name) for name in names):
         return FLYWAY

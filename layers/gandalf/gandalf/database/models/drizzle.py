@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gandalf.code.node import Node
 from gandalf.code.project import File
-from gandalf.database.models.model import Model, Orm
+from gandalf.database.models.model import Orm, OrmModel
 from gandalf.database.script import Script
 
 # A file without any of these has no table.
@@ -14,7 +14,7 @@ WORDS = ("drizzle-orm/",)
 _TABLES = ("pgTable", "mysqlTable", "sqliteTable", "singlestoreTable", "table", "withRLS")
 
 
-def read_drizzle_models(file: File) -> Iterator[Model]:
+def read_drizzle_models(file: File) -> Iterator[OrmModel]:
     """A table of a `pgTableCreator` is left out, since its name is computed."""
     script, builders = Script(file.path, file.text), _builders(file)
     for call in file.calls(*_TABLES):
@@ -26,7 +26,7 @@ def read_drizzle_models(file: File) -> Iterator[Model]:
         named = ((_column(each, builders | handed), each) for each in fields.children if each.type == "pair")
         columns = {name: script.lines(each.line, each.end_line) for name, each in named if name}
         schema = call.callee["object"].text if call.name == "table" else ""
-        yield Model(Orm.DRIZZLE, table, script.lines(call.line, call.line), columns, schema)
+        yield OrmModel(Orm.DRIZZLE, table, script.lines(call.line, call.line), columns, schema)
 
 
 def _builders(file: File) -> set[str]:

@@ -14,7 +14,7 @@ class Orm(StrEnum):
     SQLALCHEMY = "SQLAlchemy"
 
 
-class Model(NamedTuple):
+class OrmModel(NamedTuple):
     """Django's migrations go by the names of models and fields, which stand for `table` and `columns` there."""
 
     orm: Orm

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gandalf.code.node import NOTHING, Node
 from gandalf.code.project import File
-from gandalf.database.models.model import Model, Orm
+from gandalf.database.models.model import Orm, OrmModel
 from gandalf.database.script import Script, TextSpan
 
 # A file without any of these has no model.
@@ -27,7 +27,7 @@ class _Class(NamedTuple):
     is_managed: bool = True
 
 
-def read_python_models(file: File) -> Iterator[Model]:
+def read_python_models(file: File) -> Iterator[OrmModel]:
     script, known = Script(file.path, file.text), dict[str, _Class]()
     django = _imported_from_django(file) if "django.db" in file.text else None
     is_sqlmodel = "SQLModel" in file.text or "table=True" in file.text
@@ -42,14 +42,14 @@ def read_python_models(file: File) -> Iterator[Model]:
             table = _table(node, rows, bases, own)
             known[name] = _Class(handed_down, table)
             if table and columns:
-                yield Model(Orm.SQLALCHEMY, table, heading, columns, _schema(rows))
+                yield OrmModel(Orm.SQLALCHEMY, table, heading, columns, _schema(rows))
         elif node["superclasses"].children:
             meta = _meta(node)
             is_managed = meta.get("managed", "True") == "True" and all(b.is_managed for b in bases if not b.table)
             is_abstract = meta.get("abstract", "False") != "False"
             known[name] = _Class(handed_down, "" if is_abstract else name, is_managed)
             if columns and is_managed and not (is_abstract or meta.keys() & {"proxy", "app_label", "swappable"}):
-                yield Model(Orm.DJANGO, name.lower(), heading, columns)
+                yield OrmModel(Orm.DJANGO, name.lower(), heading, columns)
     if django is None:
         yield from _core_tables(file, script)
 
@@ -129,11 +129,11 @@ def _schema(rows: dict[str, Node]) -> str:
     return next((each.entry("schema").text.strip("\"'") for each in options if each.entry("schema")), "")
 
 
-def _core_tables(file: File, script: Script) -> Iterator[Model]:
+def _core_tables(file: File, script: Script) -> Iterator[OrmModel]:
     """`Table("tags", metadata, Column("id"))`. One that is reflected, or made inside a function, is no model."""
     for call in file.calls("Table"):
         if (table := call.argument(0).constant) and not call.function and "autoload" not in call.text:
             declared = (each for each in call.arguments if each.type == "call" and each.name == "Column")
             columns = {name: _span(script, each) for each in declared if (name := _column_name(each, ""))}
             heading, schema = script.lines(call.line, call.line), call.entry("schema").text.strip("\"'")
-            yield from [Model(Orm.SQLALCHEMY, table, heading, columns, schema)] if columns else []
+            yield from [OrmModel(Orm.SQLALCHEMY, table, heading, columns, schema)] if columns else []

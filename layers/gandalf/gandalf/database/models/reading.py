@@ -9,13 +9,13 @@ from gandalf.code.project import File
 from gandalf.code.revision import folder_of, upwards
 from gandalf.database import operations as op
 from gandalf.database.models import drizzle, python
-from gandalf.database.models.model import Model, Orm
+from gandalf.database.models.model import Orm, OrmModel
 from gandalf.database.paths import SchemaFormat, database_key, format_of, is_application_code, is_migration
 from gandalf.database.readers.prisma import read_prisma
 from gandalf.database.script import Script, TextSpan
-from gandalf.database.tools import TELLS_TOOL, Tool, tool_of
+from gandalf.database.tools import TELLS_TOOL, MigrationTool, tool_of
 
-_TOOLS = {Orm.PRISMA: Tool.PRISMA, Orm.DRIZZLE: Tool.DRIZZLE}
+_TOOLS = {Orm.PRISMA: MigrationTool.PRISMA, Orm.DRIZZLE: MigrationTool.DRIZZLE}
 
 
 def may_hold_models(path: str, text: str) -> bool:
@@ -26,7 +26,7 @@ def may_hold_models(path: str, text: str) -> bool:
     return any(word in text for word in words) and is_application_code(path) and not format_of(path)
 
 
-def models_in(path: str, text: str) -> list[Model]:
+def models_in(path: str, text: str) -> list[OrmModel]:
     if not may_hold_models(path, text):
         return []
     if path.endswith(".prisma"):
@@ -50,7 +50,9 @@ class MigrationFolders:
 
     def of(self, orm: Orm, path: str) -> frozenset[str]:
         """Those of the ORM's own tool that are nearest to a file of models. Django's are in the models' own app."""
-        folders = [each for each, kind in self._kinds.items() if kind == (format_for(orm), _TOOLS.get(orm, Tool.SQL))]
+        folders = [
+            each for each, kind in self._kinds.items() if kind == (format_for(orm), _TOOLS.get(orm, MigrationTool.SQL))
+        ]
         if orm is Orm.DJANGO:
             app = next((folder_of(up) for up in upwards(path.removesuffix(".py")) if _is_models(up)), None)
             return frozenset(each for each in folders if folder_of(each) == app)
@@ -66,7 +68,7 @@ def _is_models(module: str) -> bool:
     return module.rpartition("/")[2] == "models"
 
 
-def _prisma_models(script: Script) -> Iterator[Model]:
+def _prisma_models(script: Script) -> Iterator[OrmModel]:
     steps, columns = read_prisma(script), defaultdict[op.QualifiedName, dict[str, TextSpan]](dict)
     for operation, span, *_ in steps:
         if isinstance(operation, op.AddColumn):
@@ -74,4 +76,4 @@ def _prisma_models(script: Script) -> Iterator[Model]:
     for operation, span, *_ in steps:
         if isinstance(operation, op.CreateTable) and not operation.temporary:
             schema, name = operation.table
-            yield Model(Orm.PRISMA, name, span, columns[operation.table], "" if schema == op.PUBLIC else schema)
+            yield OrmModel(Orm.PRISMA, name, span, columns[operation.table], "" if schema == op.PUBLIC else schema)

@@ -16,13 +16,13 @@ from gandalf.database.schema.replay import DefaultGrants, replay
 from gandalf.database.schema.search_path import resolve_names
 from gandalf.database.script import Dialect
 from gandalf.database.supabase import has_default_grants, read_api_config
-from gandalf.database.tools import TELLS_TOOL, Tool, journal_path, read_journal, tool_of
+from gandalf.database.tools import TELLS_TOOL, MigrationTool, journal_path, read_journal, tool_of
 
 
 class Runner(NamedTuple):
     """The tool that runs a folder's files, and Drizzle's journal on each side if the bundle holds it whole."""
 
-    tool: Tool = Tool.SQL
+    tool: MigrationTool = MigrationTool.SQL
     journal: dict[str, int] | None = None
     base_journal: dict[str, int] | None = None
 

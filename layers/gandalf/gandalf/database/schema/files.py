@@ -11,7 +11,7 @@ from gandalf.database.readers.django import read_django
 from gandalf.database.readers.prisma import read_prisma
 from gandalf.database.readers.sql import read_script
 from gandalf.database.script import Script
-from gandalf.database.tools import Tool, in_tool_order
+from gandalf.database.tools import MigrationTool, in_tool_order
 
 _READERS = {
     SchemaFormat.SQL: read_script,
@@ -31,7 +31,7 @@ class SchemaFile(Script):
 
 
 def in_run_order(
-    files: Iterable[SchemaFile], schema_format: SchemaFormat, tool: Tool, journal: Mapping[str, int] | None
+    files: Iterable[SchemaFile], schema_format: SchemaFormat, tool: MigrationTool, journal: Mapping[str, int] | None
 ) -> list[SchemaFile]:
     by_path = {file.path: file for file in files}
     ordered = [by_path[path] for path in in_tool_order(by_path, tool, journal)]

@@ -7,7 +7,7 @@ decides. A later review that leaves it out proves nothing. It stops every change
 from collections.abc import Collection
 
 from gandalf.change.priority.classifier import Review
-from gandalf.change.rehearsal import FactKind, Outcome, Rehearsal
+from gandalf.change.rehearsal import FactKind, Rehearsal, RehearsalOutcome
 from gandalf.records.locations.anchors import Presence
 from gandalf.records.locations.code_index import plain_rows
 from gandalf.records.locations.digests import CodeDigests
@@ -139,7 +139,7 @@ def awaits_rehearsal(finding: Finding, rehearsals: list[Rehearsal]) -> bool:
     """What a rehearsal found, only another that gets as far can clear."""
     if finding.source.removeprefix("check:") not in set(FactKind):
         return False
-    ended = (each for each in rehearsals if each.outcome is Outcome.REHEARSED and each.holds(finding.file))
+    ended = (each for each in rehearsals if each.outcome is RehearsalOutcome.REHEARSED and each.holds(finding.file))
     return all(each.stops_the_deploy for each in ended)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gandalf.change.rehearsal import AccessChange, Action, Actor, FactKind, Lock, Outcome, Rehearsal
+from gandalf.change.rehearsal import AccessChange, Action, ApiUser, FactKind, Lock, Rehearsal, RehearsalOutcome
 from gandalf.report.formats.escaping import one_line
 from gandalf.report.formats.summary import SEPARATOR, clip, shorten
 from gandalf.report.report import Report
@@ -47,7 +47,7 @@ def summarise_all(report: Report, most: int) -> list[RehearsalSummary]:
     """Each list keeps `most` items, and counts the rest. Folders that were not rehearsed come first."""
     say, found = Translator(report.language), (*report.counted, *report.dismissed_places)
     failing = {each.file for each in found if each.source == f"check:{FactKind.MIGRATION_FAILS}"}
-    shown = sorted(report.rehearsals, key=lambda each: each.outcome is Outcome.REHEARSED)[:_MAX_FOLDERS]
+    shown = sorted(report.rehearsals, key=lambda each: each.outcome is RehearsalOutcome.REHEARSED)[:_MAX_FOLDERS]
     return [summarise(each, say, most, ran_through=not any(map(each.holds, failing))) for each in shown]
 
 
@@ -58,7 +58,7 @@ def more_folders(report: Report) -> str:
 
 def summarise(rehearsal: Rehearsal, say: Translator, most: int, ran_through: bool = False) -> RehearsalSummary:
     """Only where the migrations `ran_through` does an empty table mean that nothing is open."""
-    is_rehearsed = rehearsal.outcome is Outcome.REHEARSED
+    is_rehearsed = rehearsal.outcome is RehearsalOutcome.REHEARSED
     access = _tabulate(rehearsal.access, say, most)
     if is_rehearsed and ran_through and rehearsal.tool == _PROBED_TOOL and not rehearsal.access:
         access.remarks.append(say("rehearsal.nothing_open"))
@@ -97,14 +97,14 @@ def _describe_gap(rehearsal: Rehearsal, say: Translator) -> str:
 
 
 def _tabulate(changes: list[AccessChange], say: Translator, most: int) -> AccessTable:
-    opened: dict[str, set[tuple[Actor, Action]]] = {}
+    opened: dict[str, set[tuple[ApiUser, Action]]] = {}
     for change in changes:
         opened.setdefault(change.subject, set()).update((change.actor, action) for action in change.actions)
     shown = list(opened.items())[:most]
     pairs = {pair for _, each in shown for pair in each}
-    actors = [each for each in Actor if each is not Actor.OWNER or any(actor is each for actor, _ in pairs)]
+    actors = [each for each in ApiUser if each is not ApiUser.OWNER or any(actor is each for actor, _ in pairs)]
 
-    def cell(actor: Actor, can: set[tuple[Actor, Action]]) -> str:
+    def cell(actor: ApiUser, can: set[tuple[ApiUser, Action]]) -> str:
         return ", ".join(say(f"rehearsal.can.{each}") for each in Action if (actor, each) in can) or _NO_ACTION
 
     remarks = [say("more", n=len(opened) - most)] if len(opened) > most else []

@@ -35,9 +35,6 @@ _SCHEMA_NAMES = {
     "AuditProgress": "Standing",
     "ReportEntry": "Entry",  # as is its subclass in the service, which has the same schema
     "QueueProbe": "Drill",  # also within `StartedQueueProbe` and `QueueProbeRequest`
-    # Two classes have this name, and the first was published under it.
-    "gandalf__service__api__audit_replies__Outcome": "Outcome",
-    "gandalf__change__rehearsal__Outcome": "RehearsalOutcome",
 }
 _BYTES = {"schema": {"type": "string", "format": "binary"}}
 _GZIPPED = {"application/gzip": _BYTES, "application/octet-stream": _BYTES}

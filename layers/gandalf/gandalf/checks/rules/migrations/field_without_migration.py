@@ -47,7 +47,7 @@ from gandalf.checks.rules import (
 from gandalf.code.imports.graph import Graph
 from gandalf.code.revision import folder_of, join, upwards
 from gandalf.database import operations as op
-from gandalf.database.models.model import Model, Orm
+from gandalf.database.models.model import Orm, OrmModel
 from gandalf.database.models.reading import MigrationFolders, format_for, may_hold_models, models_in
 from gandalf.database.paths import is_application_code
 from gandalf.database.schema.databases import Database, databases_of
@@ -99,7 +99,7 @@ def _needed_files(files: list[FileDiff], head: Tree, graph: Graph) -> list[str]:
 
 @project_check(Scope.DB, Category.QUALITY, Severity.ERROR, needs=_needed_files)
 def find(project: Project) -> Iterator[Violation]:
-    change, groups = project.change, defaultdict[tuple[Orm, frozenset[str]], list[Model]](list)
+    change, groups = project.change, defaultdict[tuple[Orm, frozenset[str]], list[OrmModel]](list)
     edited = (path for path, file in change.files.items() if file.added and change.is_whole(path))
     found = [models for path in edited if (models := models_in(path, change.texts[path]))]
     if not found or change.bundle.paths is None:
@@ -174,7 +174,7 @@ def _named(file: SchemaFile) -> Iterator[str]:
                 yield table.name
 
 
-def _unmade(project: Project, models: list[Model], older: list[Model], made: _Migrations) -> Iterator[Violation]:
+def _unmade(project: Project, models: list[OrmModel], older: list[OrmModel], made: _Migrations) -> Iterator[Violation]:
     orm, old, by_table = models[0].orm, _columns(older), defaultdict(list)
     for table, column in old:
         by_table[table].append((table, column))
@@ -196,7 +196,7 @@ def _unmade(project: Project, models: list[Model], older: list[Model], made: _Mi
                 yield _violation(model, "" if is_new_table else name, span, is_sure and not doubts)
 
 
-def _violation(model: Model, column: str, span: TextSpan, certain: bool) -> Violation:
+def _violation(model: OrmModel, column: str, span: TextSpan, certain: bool) -> Violation:
     if column:
         title = Message("No migration makes the column {name}", name=f"{model.table}.{column}")
     else:
@@ -211,15 +211,15 @@ def _violation(model: Model, column: str, span: TextSpan, certain: bool) -> Viol
     )
 
 
-def _columns(models: Iterable[Model]) -> set[tuple[str, str]]:
+def _columns(models: Iterable[OrmModel]) -> set[tuple[str, str]]:
     return {(model.table, column) for model in models for column in model.columns}
 
 
-def _tables(models: Iterable[Model]) -> set[str]:
+def _tables(models: Iterable[OrmModel]) -> set[str]:
     return {model.table for model in models}
 
 
-def _older_models(project: Project, paths: set[str]) -> list[Model]:
+def _older_models(project: Project, paths: set[str]) -> list[OrmModel]:
     """Those of the base, in the files beside these and in any that the change takes lines from."""
     change, folders = project.change, set(map(folder_of, paths))
     near = {path for path in change.texts if folder_of(path) in folders}

@@ -25,7 +25,7 @@ from collections.abc import Iterator
 
 from gandalf.checks.rules import Category, Location, Message, Project, Scope, Severity, Violation, project_check
 from gandalf.checks.rules.migrations._history import ALL_HEADS, history_files, is_passed, name_of
-from gandalf.database.history.revisions import Revision, RevisionHistory, revision_histories
+from gandalf.database.history.revisions import LinkedMigration, RevisionHistory, revision_histories
 from gandalf.database.paths import SchemaFormat, format_of
 from gandalf.database.readers.alembic import revisions
 
@@ -92,7 +92,7 @@ def _branches(project: Project, history: RevisionHistory, followed: set[str]) ->
         )
 
 
-def _by_branch(history: RevisionHistory, heads: list[Revision]) -> dict[str, list[Revision]]:
+def _by_branch(history: RevisionHistory, heads: list[LinkedMigration]) -> dict[str, list[LinkedMigration]]:
     """Where only some migrations are known, two heads are rivals only if they follow the same one."""
     groups = defaultdict(list)
     for each in heads:
@@ -103,6 +103,6 @@ def _by_branch(history: RevisionHistory, heads: list[Revision]) -> dict[str, lis
     return groups
 
 
-def _novelty(history: RevisionHistory, revision: Revision) -> tuple[bool, bool]:
+def _novelty(history: RevisionHistory, revision: LinkedMigration) -> tuple[bool, bool]:
     before = history.base.revisions.get(revision.name)
     return before is None, before is not None and before.parents != revision.parents

@@ -31,7 +31,7 @@ from gandalf.database.schema.model import Schema
 from gandalf.database.script import TextSpan
 from gandalf.database.sql.statements import statements_in, without_comments
 from gandalf.database.sql.syntax_errors import syntax_errors_in
-from gandalf.database.tools import Tool, version_of
+from gandalf.database.tools import MigrationTool, version_of
 
 _INSIGNIFICANT = r'\bif (?:not )?exists\b|\bor replace\b|[\s";]'
 _DEFAULT_SCHEMA = r'\b(?:public|extensions|pg_catalog)"? ?\.'
@@ -79,7 +79,7 @@ def _is_same_version(database: Database, before: SchemaFile, now: SchemaFile) ->
         return database.base_journal.get(before.path) == database.journal.get(now.path)
     old, new = (version_of(file.path, database.tool) for file in (before, now))
     # Most other tools record only the number that a name starts with.
-    goes_by_number = database.format is SchemaFormat.SQL and database.tool in (Tool.SQL, Tool.DRIZZLE)
+    goes_by_number = database.format is SchemaFormat.SQL and database.tool in (MigrationTool.SQL, MigrationTool.DRIZZLE)
     return old.split("_")[0] == new.split("_")[0] if goes_by_number else old == new
 
 

@@ -24,7 +24,7 @@ from gandalf.database.schema.files import SchemaFile
 from gandalf.database.script import Dialect, TextSpan
 from gandalf.database.sql.statements import statements_in, without_comments
 from gandalf.database.sql.syntax_errors import is_template
-from gandalf.database.tools import Tool, asks_for_transaction
+from gandalf.database.tools import MigrationTool, asks_for_transaction
 
 # These are matched against a statement's words, in lower case with one space between them.
 _BEGINS = lazy_regex(
@@ -57,7 +57,7 @@ def find(project: Project) -> Iterator[Violation]:
 def _is_drizzle(database: Database, file: SchemaFile) -> bool:
     """A bare diff may not show the journal."""
     is_named = "drizzle" in database.folder.split("/") or "--> statement-breakpoint" in file.text
-    return database.tool is Tool.DRIZZLE or (database.tool is Tool.SQL and is_named)
+    return database.tool is MigrationTool.DRIZZLE or (database.tool is MigrationTool.SQL and is_named)
 
 
 def _is_wrapped(file: SchemaFile) -> bool:
