@@ -18,7 +18,7 @@ def test_the_demo_skips_blocks_passes_and_fixes(tmp_path):
     is_rehearsed = "This step is left out: " not in shown
     assert verdicts[:3] == ["SKIP", "BLOCKING", "APPROVED"]
     assert verdicts[-2:] == ["APPROVED", "BLOCKING"] if is_rehearsed else verdicts[-1] == "APPROVED"
-    assert ("A stranger can change another user's row in addresses" in shown) == is_rehearsed
+    assert ("A stranger can change and delete another user's row in addresses" in shown) == is_rehearsed
     assert is_rehearsed or not os.environ.get("NO_SKIPS")
     assert shown.count("\n(the deploy command runs here)\n") == 3
     assert "checks only" in shown.splitlines()[0]

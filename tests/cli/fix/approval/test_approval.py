@@ -175,7 +175,7 @@ class TestBackOffice:
 
     def test_a_french_proposal_is_withdrawn_at_the_terminal_under_a_proven_name(self, shop, propose, gandalf, stack):
         shop.commit({".gandalf.toml": f"language = 'fr'\n{SHOP['.gandalf.toml']}"})
-        shop.commit({"supabase/migrations/0003.sql": "create table a (id int);\ncreate table b (id int);\n"})
+        shop.commit({"supabase/migrations/0003_two.sql": "create table a (id int);\ncreate table b (id int);\n"})
         proposal, named = propose(stack.env), stack.env | {"GANDALF_TOKEN": issue(stack)["token"]}
         done = gandalf("fix", "reject", proposal["id"], "--reason", "Not so", env=named)
         shown = stack.call("GET", f"{PROPOSALS}/{proposal['id']}").json()
