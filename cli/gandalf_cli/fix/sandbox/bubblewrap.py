@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gandalf_cli.fix.sandbox.job import Job
-from gandalf_cli.fix.sandbox.process import Output, probe, run_process
 from gandalf_cli.fix.sandbox.shell import shell_arguments
 from gandalf_cli.git.worktree import NODE_MODULES
+from gandalf_cli.process import Output, probe, run_process
 
 # Its own process namespace is what kills every child. Root keeps its capabilities unless they are dropped.
 _CONFINED = "--unshare-all --cap-drop ALL --die-with-parent --new-session --proc /proc --dev /dev --tmpfs /tmp"

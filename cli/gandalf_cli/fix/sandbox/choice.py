@@ -6,9 +6,9 @@ from gandalf.errors import InputError
 from gandalf_cli.fix.sandbox.bubblewrap import Bubblewrap
 from gandalf_cli.fix.sandbox.container import Container
 from gandalf_cli.fix.sandbox.job import Job, Sandbox
-from gandalf_cli.fix.sandbox.process import Output, run_process
 from gandalf_cli.fix.sandbox.shell import shell_arguments
 from gandalf_cli.git.worktree import NODE_MODULES
+from gandalf_cli.process import Output, run_process
 
 
 def find_sandbox(image: str | None) -> Sandbox:

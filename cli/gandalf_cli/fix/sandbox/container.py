@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gandalf_cli.fix.sandbox.job import QUIET, Job
-from gandalf_cli.fix.sandbox.process import Output, probe, run_process
 from gandalf_cli.fix.sandbox.shell import shell_arguments
 from gandalf_cli.git.worktree import NODE_MODULES
+from gandalf_cli.process import Output, probe, run_process
 
 _CONFINED = (
     "--rm --init --pull=never --network=none --read-only --cap-drop=ALL --security-opt=no-new-privileges "

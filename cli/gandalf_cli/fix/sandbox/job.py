@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Protocol
 from urllib.parse import unquote
 
-from gandalf_cli.fix.sandbox.process import Output
 from gandalf_cli.git.worktree import NODE_MODULES
+from gandalf_cli.process import Output
 from gandalf_cli.storage import read_text
 
 # Any other variable may hold a credential.
