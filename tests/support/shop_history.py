@@ -22,7 +22,7 @@ BOUND = ORDERS.replace("`select * from orders where note = '${note}'`", '"select
 OPEN_TABLE = {
     "supabase/migrations/0002_coupons.sql": "create table public.coupons (id uuid primary key, code text not null);\n"
 }
-SILENCED = {"lib/cart/total.ts": "// @ts-ignore\nexport const total: number = window.cart.sum\n"}
+SILENCED = {"lib/cart/total.ts": "// @ts-nocheck\nexport const total: number = window.cart.sum\n"}
 
 
 def change(files, subject, **fields):

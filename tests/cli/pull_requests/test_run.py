@@ -10,7 +10,7 @@ CHECKS = "--checks-only"
 TABLE = "supabase/migrations/001_orders.sql"
 OPEN_TABLE = "create table public.orders (id int);\n"
 SAFE_TABLE = OPEN_TABLE + "alter table public.orders enable row level security;\n"
-SILENCED = {"lib/cart.ts": "export function total() {\n\t// @ts-ignore\n\treturn 1;\n}\n"}
+SILENCED = {"lib/cart.ts": "export function total() {\n\t// @ts-nocheck\n\treturn 1;\n}\n"}
 QUERY = "export const find = (db, name) => db.run(name);\n"
 BINARY = {"public/intro.lottie": b"PK\x03\x04\0\0\x01\x02\xff"}
 

@@ -48,13 +48,13 @@ def test_a_report_grows_beside_the_form(office, model):
     office.press("Run the audit")
     page.evaluate(NOTE_TOASTS)
     try:
-        expect(page.locator("#live .finding")).to_contain_text("@ts-ignore")
+        expect(page.locator("#live .finding")).to_contain_text("@ts-nocheck")
         expect(page.locator("#progress")).to_be_visible()
     finally:
         released.set()
 
     expect(page.locator("#live #verdict")).to_have_text("Blocking")
-    expect(page.locator("#live .finding")).to_contain_text(["The total comes from the browser", "@ts-ignore"])
+    expect(page.locator("#live .finding")).to_contain_text(["The total comes from the browser", "@ts-nocheck"])
     expect(page.get_by_label("Text to audit")).to_have_value(code)
     assert "Prices are in cents." in model.requests[0].system + model.requests[0].opening
     assert page.evaluate("toasts") == []

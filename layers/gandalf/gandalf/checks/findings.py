@@ -24,8 +24,9 @@ def to_finding(check: Check, violation: Violation, project: Project) -> Finding:
     say = Translator(settings.language)
     if at.is_removed:
         explanation = Message("The change removes this. {explanation}", explanation=explanation)
+    counts = violation.certain and (not violation.harmless or check.name in settings.checks)
     return Finding(
-        severity=(violation.certain and check.severity_in(settings)) or Severity.INFO,
+        severity=(counts and check.severity_in(settings)) or Severity.INFO,
         scope=check.scope,
         category=check.category,
         title=say.tell(violation.title),

@@ -91,6 +91,8 @@ class Violation:
     cause: str = ""
     role: PlaceRole = PlaceRole.MAIN
     proof: Proof | None = None
+    # A fault that hurts nobody by itself is `info` too, unless the settings give its check a severity.
+    harmless: bool = False
 
     def with_places(self, cause: str, places: Iterable["Violation"]) -> Iterator["Violation"]:
         """This one, which holds the whole correction, and then the rest of the places of its cause.

@@ -1,6 +1,7 @@
-from tests.support.snippets import assert_passes, assert_stops, assert_suspects, each, snippet
+from tests.support.snippets import assert_passes, assert_stops, assert_suspects, each, snippet, stopping
 
-SILENCED = {
+STRICT = 'checks.silenced_type_error = "warning"'
+ONE_LINE = {
     "line comment": snippet(
         "lib/total.ts",
         """
@@ -31,7 +32,6 @@ SILENCED = {
         add(order.total);
         """,
     ),
-    "whole file": snippet("lib/total.ts", "»// @ts-nocheck"),
     "a second one": snippet(
         "lib/total.ts",
         """
@@ -41,6 +41,9 @@ SILENCED = {
         +add(refund);
         """,
     ),
+}
+SILENCED = {
+    "whole file": snippet("lib/total.ts", "»// @ts-nocheck"),
     "build": snippet("next.config.js", "»module.exports = { typescript: { ignoreBuildErrors: true } };"),
 }
 FINE = {
@@ -101,13 +104,20 @@ SUSPECT = {
 
 
 @each(SILENCED)
-def test_a_silenced_error_stops(code):
+def test_switching_off_the_types_of_a_file_or_a_build_stops(code):
     assert_stops("silenced_type_error", code)
+
+
+@each(ONE_LINE)
+def test_one_silenced_line_stops_only_where_the_settings_give_a_severity(code):
+    assert_suspects("silenced_type_error", code)
+    assert [each.line for each in stopping("silenced_type_error", code.head, code.base, settings=STRICT)] == code.lines
 
 
 @each(FINE)
 def test_an_error_that_is_expected_or_explained_passes(code):
     assert_passes("silenced_type_error", code)
+    assert stopping("silenced_type_error", code.head, code.base, settings=STRICT) == []
 
 
 @each(SUSPECT)

@@ -2,11 +2,11 @@
 
 What the compiler objects to is still there, and later errors in the same place are hidden too.
 
-It leaves alone `@ts-expect-error`. It gives `info` with a stated reason, on an import, and for Python's bare `# type:
-ignore`.
+It leaves alone `@ts-expect-error`. One `@ts-ignore` is `info`, unless the settings give this check a severity. It
+always gives `info` with a stated reason, on an import, and for Python's bare `# type: ignore`.
 
 In `lib/cart.ts`:
-  - // @ts-ignore
+  - // @ts-nocheck
   - const total: number = form.get("total");
   + const total = Number(form.get("total"));
 """
@@ -56,4 +56,5 @@ def _silenced(file: File, comment: Node, directive: str, reason: str) -> Violati
             narrower=file.language.narrow_ignore,
         ),
         certain=file.language.has_build and not (is_explained or is_import),
+        harmless=directive == "@ts-ignore",
     )

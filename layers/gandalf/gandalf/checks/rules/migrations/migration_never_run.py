@@ -37,7 +37,7 @@ _CHANGES_SCHEMA = frozenset({"create", "alter", "drop", "grant", "revoke", "do"}
 _OTHER_RUNNER = r"(?:^|/)wrangler\.(?:toml|jsonc?)$"
 
 
-@project_check(Scope.DB, Category.QUALITY, Severity.WARNING, needs=schema_files)
+@project_check(Scope.DB, Category.QUALITY, Severity.ERROR, needs=schema_files)
 def find(project: Project) -> Iterator[Violation]:
     for history in (each for each in project.derive(histories_of) if each.convention in _FIXES):
         passed_over = [file for file in history.database.files if _is_passed_over(history, file)]
