@@ -1,65 +1,212 @@
 """A secret is in the `env` block of `next.config.js`, or in Vite's `define`.
 
-The build writes the values in Next's `env` and `publicRuntimeConfig`, and in Vite's `define`, into client code too. It
-reports a variable whose name marks it as a secret, and the whole environment.
+The build writes such a value into the browser's code wherever client code reads it, itself or through what it imports.
+Next's `publicRuntimeConfig` is sent with the page, read or not. It reports a variable whose name marks it as a secret,
+and the whole environment.
 
-It leaves alone a test of whether the variable is set.
+It leaves alone a test of whether the variable is set. It gives `info` where it sees no client code read the entry.
 
+Already in `components/pay.tsx`:
+    "use client";
+    export const pay = () => charge(process.env.BILLING);
 In `next.config.js`:
     module.exports = {
-  -   env: { STRIPE_SECRET_KEY: process.env.STRIPE_SECRET_KEY },
-  +   env: { HAS_STRIPE: Boolean(process.env.STRIPE_SECRET_KEY) },
+  -   env: { BILLING: process.env.STRIPE_SECRET_KEY },
+  +   env: { BILLING: String(Boolean(process.env.STRIPE_SECRET_KEY)) },
     };
 """
 
 import re
 from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
 
-from gandalf.checks.rules import Category, File, Location, Message, Node, Scope, Severity, Violation, file_check
+from gandalf.change.bundle import Tree
+from gandalf.change.diff import FileDiff
+from gandalf.change.paths import is_build_script, is_deployed, ships
+from gandalf.checks.rules import (
+    Category,
+    File,
+    Location,
+    Message,
+    Node,
+    Project,
+    Scope,
+    Severity,
+    Violation,
+    fact,
+    project_check,
+)
 from gandalf.checks.rules.secrets._variables import PUBLIC_PREFIX, REVOKE, as_variable, is_credential
-from gandalf.code.frameworks.environment import reads_within
-from gandalf.code.patches import drop
+from gandalf.code.frameworks.browser import find_client, is_client_code, with_importers
+from gandalf.code.frameworks.environment import environment_reads, reads_within
+from gandalf.code.frameworks.nextjs.routes import NEXT_CONFIGS
+from gandalf.code.frameworks.runtime import BROWSER_CALLS
+from gandalf.code.imports.definitions import graph_of
+from gandalf.code.imports.graph import Graph
+from gandalf.code.languages import SCRIPT_SUFFIXES
+from gandalf.code.patches import Patch, drop
+from gandalf.code.revision import folder_of, join
 from gandalf.code.scope import binding_of, value_of
 
-
-@file_check(Scope.ENV, Category.SECRETS, Severity.CRITICAL, words=("env", "publicRuntimeConfig", "define"))
-def find(file: File) -> Iterator[Violation]:
-    for block in _inlined_blocks(file):
-        for entry in block.children if block.type == "object" else (block,):
-            if name := _inlined_secret(file, entry):
-                yield Violation(
-                    Location.of(file, entry),
-                    Message("{name} is built into the browser's code", name=name),
-                    Message(
-                        "The build replaces each use of a variable in this block with its value, in client code too."
-                    ),
-                    Message(
-                        "Take it out of the block: server code can read the environment without it. {revoke}",
-                        revoke=REVOKE,
-                    ),
-                    [drop(file, entry)] if entry["value"].dotted == f"process.env.{entry.key}" else [],
-                )
+_CONFIGS = (*NEXT_CONFIGS, *(name.replace("next", "vite") for name in NEXT_CONFIGS))
+_HAS_BLOCK = re.compile(r"""(?:env|define|publicRuntimeConfig)["']?\s*+[:=,}]""")
+_SENT_WITH_PAGE = "publicRuntimeConfig"
+_ENVIRONMENT = "process.env"
+_WHOLE = Message("The whole environment")
+_JSX = ("jsx_element", "jsx_self_closing_element")
 
 
-def _inlined_blocks(file: File) -> list[Node]:
-    if not re.search(r"(?:^|/)(?:next|vite)\.config\.\w+$", file.path):
+class _Entry(NamedTuple):
+    """`key` is the expression that the build replaces. It is empty where each variable gets a key of its own."""
+
+    block: str
+    key: str
+    secret: str
+    node: Node
+
+
+def _readers(files: list[FileDiff], head: Tree, graph: Graph) -> list[str]:
+    """The configurations that hold a secret, and the code that may read it."""
+    if not any(file.path.endswith(SCRIPT_SUFFIXES) for file in files):
         return []
-    keys = ("define",) if "vite.config" in file.path else ("env", "publicRuntimeConfig")
-    entries = [each.entry(key) for each in file.root.find("object") for key in keys]
+    texts = graph.revision.load(path for path in head.paths if path.endswith(_CONFIGS) and ships(path))
+    entries = {path: found for path, text in texts.items() if (found := _entries(File(path, text)))}
+    words = sorted({_word(entry) for found in entries.values() for entry in found if entry.block != _SENT_WITH_PAGE})
+    readers = list(filter(_is_built, head.containing(words, SCRIPT_SUFFIXES))) if words else []
+    return [*entries, *with_importers(readers, head, graph)]
+
+
+@project_check(Scope.ENV, Category.SECRETS, Severity.CRITICAL, needs=_readers)
+def find(project: Project) -> Iterator[Violation]:
+    for config in (project.head(path) for path in project.change.texts if path.endswith(_CONFIGS) and ships(path)):
+        entries = _entries(config)
+        old = {each[:3]: each for each in _entries(config.before)} if entries else {}
+        for entry in entries:
+            if not (was := old.get(entry[:3])):
+                yield from [_new_entry(config, entry)] if Location.of(config, entry.node).is_reliable else []
+            elif entry.block != _SENT_WITH_PAGE and (at := _client_read(config, entry)):
+                yield from [] if _client_read(config.before, was) else [_exposed(at, config, entry, at)]
+
+
+def _new_entry(config: File, entry: _Entry) -> Violation:
+    at, name = Location.of(config, entry.node), entry.secret
+    if entry.block == _SENT_WITH_PAGE:
+        return Violation(
+            at,
+            Message("{name} is sent to the browser", name=name),
+            Message("All of `publicRuntimeConfig` is written into each page that the server renders, read or not."),
+            Message("Move it to `serverRuntimeConfig`. {revoke}", revoke=REVOKE),
+        )
+    if read := _client_read(config, entry):
+        return _exposed(at, config, entry, read)
+    return Violation(
+        at,
+        Message("{name} is in the build's configuration", name=name),
+        Message("No client code was seen to read it. The first that does gets its value built in, for every visitor."),
+        Message("Take it out of the block: server code can read the environment without it."),
+        _removal(config, entry),
+        certain=False,
+    )
+
+
+def _exposed(at: Location, config: File, entry: _Entry, read: Location) -> Violation:
+    return Violation(
+        at,
+        Message("{name} is built into the browser's code", name=entry.secret),
+        Message(
+            "The build replaces each use of the entry at {entry} with its value, and the browser loads the code at "
+            "{read}.",
+            entry=str(Location.of(config, entry.node)),
+            read=str(read),
+        ),
+        Message("Take it out of the block, and use it only on the server. {revoke}", revoke=REVOKE),
+        _removal(config, entry) if at.path == config.path else [],
+    )
+
+
+def _removal(config: File, entry: _Entry) -> list[Patch]:
+    return [drop(config, entry.node)] if entry.node["value"].dotted == f"{_ENVIRONMENT}.{entry.node.key}" else []
+
+
+def _client_read(config: File, entry: _Entry) -> Location | None:
+    """The client code that reads the entry, or that imports what does."""
+    change = config.project.change
+    for path in filter(_is_built, change.texts if config.is_head else {**change.texts, **change.files}):
+        file = config.neighbour(path)
+        for read in _reads(file, entry) if _word(entry) in file.text else ():
+            if not _is_only_tested(read) and (client := find_client(file, read, partial(_is_client, config))):
+                return Location.of(*client)
+    return None
+
+
+def _reads(file: File, entry: _Entry) -> list[Node]:
+    """A destructured variable is not replaced."""
+    owner, _, name = entry.key.rpartition(".")
+    reads = (each for each in environment_reads(file) if each.node["object"].dotted == (owner or _ENVIRONMENT))
+    found = [each.node for each in reads if (each.name == name if owner else not name and _is_private(each.name))]
+    spelt = (each.parent if owner else each for each in file.tree.occurrences(name)) if name else ()
+    return found + [each for each in spelt if each.dotted == entry.key and not each.inside("ambient_declaration")]
+
+
+def _is_client(config: File, file: File, node: Node) -> bool:
+    """Besides what says so itself: what renders in Next's `pages/`, and in a Vite app."""
+    root, own = folder_of(config.path), graph_of(file).revision.nearest(folder_of(file.path_then), *_CONFIGS)
+    if own and folder_of(own) != folder_of(config.path_then):
+        return False
+    is_vite = "vite.config" in config.path and bool(own)
+    is_page = file.path.startswith(tuple(f"{join(root, each)}/" for each in ("pages", "src/pages")))
+    # What stands at the top of a module comes with any component in it, unless Next splits the module.
+    is_split = bool(re.search(r"get(?:ServerSide|Static)Props", file.text))
+    parts = [*node.enclosing_functions()][-1:] or ([] if is_split else [file.root])
+    if (is_vite or (is_page and "/_document." not in file.path)) and any(part.find(*_JSX) for part in parts):
+        return True
+    uses_page = is_vite and any(file.uses(name, part) for name in ("document", "window") for part in parts)
+    has_hooks = not (node.function or is_split) and bool(file.calls(*BROWSER_CALLS))
+    return uses_page or has_hooks or is_client_code(file, node)
+
+
+def _is_built(path: str) -> bool:
+    return path.endswith(SCRIPT_SUFFIXES) and is_deployed(path) and not is_build_script(path)
+
+
+def _word(entry: _Entry) -> str:
+    """What any file that reads it holds."""
+    return _ENVIRONMENT if entry.key in ("", _ENVIRONMENT) else entry.key.rpartition(".")[2]
+
+
+@fact
+def _entries(file: File) -> list[_Entry]:
+    found = []
+    for name, block in _blocks(file) if _HAS_BLOCK.search(file.text) else ():
+        for node in block.children if block.type == "object" else (block,):
+            key = node.key if node.parent is block and node.type != "spread_element" else ""
+            if secret := _secret_in(file, node):
+                found.append(_Entry(name, f"{_ENVIRONMENT}.{key}" if key and name == "env" else key, secret, node))
+    return found
+
+
+def _blocks(file: File) -> list[tuple[str, Node]]:
+    keys = ("define",) if "vite.config" in file.path else ("env", _SENT_WITH_PAGE)
+    entries = [(key, each.entry(key)) for each in file.root.find("object") for key in keys]
     assignments = (each for each in file.root.find("assignment") if each["left"].type == "member")
-    assigned = [each["right"] for each in assignments if each["left"].name in keys]
-    return [value_of(each) for each in (*entries, *assigned) if each]
+    assigned = [(each["left"].name, each["right"]) for each in assignments if each["left"].name in keys]
+    return [(key, value_of(block)) for key, block in (*entries, *assigned) if block]
 
 
-def _inlined_secret(file: File, entry: Node) -> str | None:
+def _secret_in(file: File, entry: Node) -> str | None:
     value = value_of(entry["value"] or entry.first if entry.type in ("pair", "spread_element") else entry)
-    if "process.env" in (value.dotted, value.argument(0).dotted) or _is_env_file(file, value):
-        return Message("The whole environment")
+    if _ENVIRONMENT in (value.dotted, value.argument(0).dotted) or _is_env_file(file, value):
+        return _WHOLE
     reads = reads_within(file, value)
     names = [read.name for read in reads if not _is_only_tested(read.node)]
     if not reads and entry.type != "spread_element" and value.constant != "":
         names.append(as_variable(entry.key.rpartition(".")[2]))
-    return next((name for name in names if is_credential(name) and not PUBLIC_PREFIX.match(name)), None)
+    return next(filter(_is_private, names), None)
+
+
+def _is_private(name: str) -> bool:
+    return is_credential(name) and not PUBLIC_PREFIX.match(name)
 
 
 def _is_env_file(file: File, value: Node) -> bool:

@@ -18,19 +18,16 @@ from typing import NamedTuple
 
 from gandalf.checks.rules import Category, File, Location, Message, Node, Scope, Severity, Violation, fact, file_check
 from gandalf.checks.rules.secrets._variables import PUBLIC_PREFIX, SERVICE_KEY, SERVICE_KEY_WORDS, is_secret
+from gandalf.code.frameworks.browser import is_client_code, stays_on_server
 from gandalf.code.frameworks.environment import VariableRead, environment_reads, reads_within
-from gandalf.code.frameworks.runtime import BROWSER_CALLS, has_directive, in_browser
-from gandalf.code.imports.definitions import define, graph_of, imported_from_project, imported_modules, imported_names
+from gandalf.code.frameworks.runtime import BROWSER_CALLS
+from gandalf.code.imports.definitions import define, graph_of, imported_from_project, imported_names
 from gandalf.code.languages import language_of
 from gandalf.code.project import Project
 from gandalf.code.scope import value_of
 
 _CLIENT = ("use client", *BROWSER_CALLS)
 _WORDS = (*_CLIENT, "createBrowserClient", *SERVICE_KEY_WORDS)
-# How Nuxt, Vue, Vite and SvelteKit keep a part of a component to the server.
-_SERVER_RENDERING = re.compile(
-    rb"\b(?:(?:process|meta)\.(?:server|client)|SSR|browser)\b|[sS]erverPrefetch|[aA]syncData"
-)
 _MAY_REEXPORT = re.compile(r"export(?:s\b|\s*[*{=/]|\s+default\s++(?!(?:async|function|class)\b))")
 
 
@@ -68,18 +65,7 @@ def _is_read_in_browser(file: File, read: VariableRead) -> bool:
     """A public prefix is another check's concern."""
     if not is_secret(read.name) or PUBLIC_PREFIX.match(read.name):
         return False
-    return _is_client_code(file, read.node) or read.node.inside("call").name == "createBrowserClient"
-
-
-def _is_client_code(file: File, node: Node) -> bool:
-    return in_browser(file, node) and _server_rendered(file).isdisjoint(node.ancestors())
-
-
-@fact
-def _server_rendered(file: File) -> set[Node]:
-    """The functions and top-level statements of a component that may run on the server alone."""
-    found = file.tree.covering(_SERVER_RENDERING) if file.language.is_embedded else ()
-    return {sign.function or [sign, *sign.ancestors()][-2] for sign in found if sign.name and not sign.is_too_deep}
+    return is_client_code(file, read.node) or read.node.inside("call").name == "createBrowserClient"
 
 
 def _unchanged_clients(file: File) -> list[File]:
@@ -102,7 +88,7 @@ def _key_uses(file: File) -> list[_KeyUse]:
     found = []
     for name in dict.fromkeys(names):
         uses = (use for use in file.uses(name, file.root) if not use.inside("import_statement", "type_query"))
-        if use := next((use for use in uses if _is_client_code(file, use)), None):
+        if use := next((use for use in uses if is_client_code(file, use)), None):
             home, value = define(file, use)
             found += [_KeyUse(use, home, key) for key in _keys_behind(home, value)[:1]]
     return found
@@ -130,14 +116,9 @@ def _holds_key(file: File) -> bool:
 
 @fact
 def _keys_behind(home: File, value: Node) -> list[VariableRead]:
-    if not _holds_key(home) or value.type == "object" or _stays_on_server(home, value):
+    if not _holds_key(home) or value.type == "object" or stays_on_server(home, value):
         return []
     if not any(call.name.startswith("create") for call in value.find("call")):
         return []
     parts = [value, *(value_of(each) for each in value.find("identifier"))]
     return [read for part in parts for read in reads_within(home, part) if SERVICE_KEY.search(read.name)]
-
-
-def _stays_on_server(home: File, value: Node) -> bool:
-    is_remote = has_directive(home.root, "use server") or has_directive(value["body"], "use server")
-    return is_remote or "createServerFn" in value.dotted or "server-only" in imported_modules(home)
