@@ -60,10 +60,10 @@ def _imported(file: File, owner: str, name: str) -> Definition:
         origin = None if origin.export else graph.lookup(origin.path, name).origin
     if not origin or not origin.export or not (home := graph.file(origin.path)):
         return Definition(file)
-    return Definition(home, _declared_value(origin.export.node))
+    return Definition(home, declared_value(origin.export.node))
 
 
-def _declared_value(node: Node) -> Node:
+def declared_value(node: Node) -> Node:
     if node.type not in ("function", "variable_declarator", "assignment", "export_statement", "identifier"):
         return NOTHING
     while inner := node["declaration"] or node["definition"] or node["value"] or node["right"]:
