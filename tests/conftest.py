@@ -4,12 +4,14 @@ import os
 import signal
 import sys
 import traceback
+from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
 pytest_plugins = [
     "tests.support.fast",
+    "tests.support.command",
     "tests.support.model",
     "tests.support.stack",
     "tests.support.office",
@@ -30,7 +32,7 @@ _ISOLATED = {
     "SSL_CERT_DIR": os.devnull,
     # Commands ask the origin, and some tests name a real host as theirs.
     "GIT_ALLOW_PROTOCOL": "file:http",
-    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_GLOBAL": str(Path(__file__).with_name("support") / "gitconfig"),
     "GIT_CONFIG_NOSYSTEM": "1",
     "GIT_AUTHOR_NAME": "Tests",
     "GIT_AUTHOR_EMAIL": "tests@example.com",

@@ -74,8 +74,8 @@ def test_without_room_callers_that_may_break_stay_and_the_report_is_told(monkeyp
     assert "no room for" in bundle.notes[0]
 
 
-def test_a_real_repository_gives_the_same_bundle(repo):
+def test_a_real_repository_gives_the_same_bundle(repo, gandalf):
     commit = Commit(SHOP, {"lib/mail.ts": MAIL.replace("a: A", "a: A, b: B")})
     base = repo.commit(commit.base)
     repo.commit(commit.writes)
-    assert repo.gandalf("bundle", "--base", base).json["files"].keys() == gathered(commit)
+    assert gandalf("bundle", "--base", base).json["files"].keys() == gathered(commit)

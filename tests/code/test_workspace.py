@@ -74,8 +74,8 @@ def test_a_python_package_is_reached_by_its_import():
     assert belongs("libs/core/src/core/other.py", ["api/"], head)
 
 
-def test_the_audit_of_a_project_sees_only_its_own_change(repo):
+def test_the_audit_of_a_project_sees_only_its_own_change(repo, gandalf):
     base = repo.commit(MONOREPO | {".gandalf.toml": 'paths = ["apps/web/"]\n'})
     repo.commit({"packages/db/index.ts": "export {};\n", "apps/admin/page.ts": 'import "./gone";\n'})
-    report = repo.gandalf("audit", "--checks-only", "--base", base, "--format", "json").json
+    report = gandalf("audit", "--checks-only", "--base", base, "--format", "json").json
     assert (report["verdict"], [file["path"] for file in report["files"]]) == ("APPROVED", ["packages/db/index.ts"])

@@ -1,8 +1,5 @@
-import io
 import lzma
-import re
 import sqlite3
-import sys
 import tarfile
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -11,14 +8,10 @@ from datetime import datetime
 
 import pytest
 
-from gandalf_cli import main
 from tests.released import shop
 from tests.released.shop import FORMAT_1, SECRETS
-from tests.support.repo import Repo, Result
+from tests.support.repo import Repo
 from tests.support.stack import Client, running_stack
-
-# What the functions of a stack in this same process print.
-SERVICE_LOG = re.compile(r'^\{"(?:_aws|level)".*\n?', re.MULTILINE)
 
 
 @dataclass
@@ -47,22 +40,9 @@ class Upgraded:
 
 
 @pytest.fixture
-def command(repo, model, monkeypatch, capfd, tmp_path):
-    """Today's command with JSON output, run in this process to save an interpreter's start."""
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-
-    def run(words, env=None):
-        capfd.readouterr()
-        with monkeypatch.context() as patch, pytest.raises(SystemExit) as ended:
-            patch.chdir(repo.path)
-            patch.setattr(sys, "argv", ["gandalf", *shop.in_json(words)])
-            patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO()))
-            for name, value in (model.env | (env or {})).items():
-                patch.setenv(name, value)
-            main.run()
-        return Result(ended.value.code or 0, *(SERVICE_LOG.sub("", text) for text in capfd.readouterr()))
-
-    return run
+def command(gandalf, model):
+    """Today's command, with JSON output."""
+    return lambda words, env=None: gandalf(*shop.in_json(words), env=model.env | (env or {}))
 
 
 @pytest.fixture

@@ -13,13 +13,13 @@ from tests.support.repo import GANDALF
 pytestmark = pytest.mark.slow
 
 
-def test_a_finding_blocks_and_an_outage_or_a_lost_key_never_passes(model, repo):
+def test_a_finding_blocks_and_an_outage_or_a_lost_key_never_passes(model, repo, gandalf):
     repo.commit(BASE)
     repo.commit(HEAD)
-    assert repo.gandalf("audit").code == 3
+    assert gandalf("audit").code == 3
 
     model.default = error(529)
-    outage = repo.gandalf("audit", env=model.env)
+    outage = gandalf("audit", env=model.env)
     assert outage.code == 3
     assert "overloaded (529)" in outage.out
 
@@ -45,13 +45,13 @@ def test_an_interrupt_does_not_wait_for_the_model(model, repo, monkeypatch):
             process.kill()
 
 
-def test_a_guard_outside_the_bundle_refutes_a_finding_only_while_it_is_there(model, repo):
+def test_a_guard_outside_the_bundle_refutes_a_finding_only_while_it_is_there(model, repo, gandalf):
     guard = "server/limits.go"
     repo.commit(BASE | {guard: "package server\n\nfunc init() {\n\trouter.Use(refuseDiscounts)\n}\n"})
     repo.commit(HEAD)
     model.default, model.second_pass = findings(wrong_sign()), refutes(guard, "router.Use(refuseDiscounts)")
-    assert repo.gandalf("audit", env=model.env).code == 0
+    assert gandalf("audit", env=model.env).code == 0
 
     repo.commit(BASE | {guard: "package server\n\nfunc init() {\n\t// router.Use(refuseDiscounts)\n}\n"})
     repo.commit(HEAD)
-    assert repo.gandalf("audit", "--base", "HEAD~1", env=model.env).code == 1
+    assert gandalf("audit", "--base", "HEAD~1", env=model.env).code == 1

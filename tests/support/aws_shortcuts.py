@@ -5,14 +5,17 @@ Parameters are still validated, replies parsed and failures retried. `served` ru
 
 import copy
 import pickle
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from urllib.parse import urlsplit
 
 from antlr4 import RuleContext
 from botocore.awsrequest import AWSPreparedRequest, create_request_object
 from botocore.client import BaseClient
 from botocore.endpoint import Endpoint
+from botocore.hooks import EventAliaser
 from botocore.httpchecksum import AwsChunkedWrapper
+from moto.dynamodb.models import utilities
+from moto.dynamodb.models.dynamo_type import DynamoType
 from moto.dynamodb.models.table import Table
 from moto.dynamodb.parsing import validators
 from moto.dynamodb.parsing.ast_nodes import DepthFirstTraverser, UpdateExpression
@@ -32,9 +35,12 @@ def install():
     _reach_objects_directly()
     DepthFirstTraverser.traverse = _traverse
     Table.__deepcopy__, validators.deepcopy = _copy_table, _copy_expression
+    DynamoType.cast_value = property(partial(_cast_value, DynamoType.cast_value.fget))
+    utilities.dynamo_to_dict = partial(_as_reply, utilities.dynamo_to_dict)
     # Each gives the same answer every time, and moto changes none of the answers.
     UpdateExpressionParser.make = staticmethod(lru_cache(UpdateExpressionParser.make))
     S3Backend.urls = property(lru_cache(S3Backend.urls.fget))
+    EventAliaser._alias_event_name = staticmethod(cache(EventAliaser(None)._alias_event_name))
     json_path.parse = lru_cache(json_path.parse)
     RuleContext.getText = lru_cache(1024)(RuleContext.getText)
 
@@ -84,6 +90,16 @@ def _reach_objects_directly():
 
 def _has_condition(headers):
     return any(name.lower().startswith(("if-", "range")) for name in headers)
+
+
+def _cast_value(cast, value):
+    """A query compares every key of its partition, and a key is a string."""
+    return value.value if value.type == "S" else cast(value)
+
+
+def _as_reply(convert, value):
+    """moto runs an import statement for each string of a reply."""
+    return value if type(value) is str else convert(value)
 
 
 def _copy_table(table, memo):

@@ -4,12 +4,9 @@ The comments keep the count: audits, of which approved, blocking and skipped; fi
 """
 
 import json
-import sys
 
-import pytest
-
-from gandalf_cli import main
 from tests.cli.fix.shop import COUPONS, OPEN_TABLE, SHOP
+from tests.support.command import run_command
 from tests.support.model import finding, findings
 from tests.support.repo import Repo
 
@@ -25,13 +22,7 @@ def play(stack, model, folder):
     model.default = lambda request: findings(*(each for code, each in faults.items() if code in request.opening))
 
     def gandalf(*words, code=0):
-        with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit) as ended:
-            patch.chdir(repo.path)
-            patch.setattr(sys, "argv", ["gandalf", *words])
-            for name, value in stack.env.items():
-                patch.setenv(name, value)
-            main.run()
-        assert (ended.value.code or 0) == code, words
+        assert run_command(words, repo.path, stack.env) == code, words
 
     def commit(subject, name, severity=None, title=""):
         clock.advance(hours=18)

@@ -55,7 +55,7 @@ class Repo:
     def commit(self, files, message="Change"):
         self.write(files)
         self.git("add", "--all")
-        self.git("-c", "maintenance.auto=false", "commit", "--quiet", "--allow-empty", "--message", message)
+        self.git("commit", "--quiet", "--allow-empty", "--message", message)
         return self.git("rev-parse", "HEAD")
 
     def gandalf(self, *args, env=None, stdin=b""):

@@ -63,29 +63,29 @@ def test_the_description_comes_from_github_gitlab_or_a_file(repo, gandalf, tmp_p
         assert "description" not in bundle(gandalf, env=github)
 
 
-def test_a_query_comes_with_its_policies_and_middleware_from_beyond_the_bundle(repo, model):
+def test_a_query_comes_with_its_policies_and_middleware_from_beyond_the_bundle(repo, model, gandalf):
     sql = "create table notes (id int);\ncreate policy anyone on notes for select using (true);\n"
     repo.commit({"supabase/migrations/1_a.sql": sql, "middleware.ts": "export const middleware = requireUser;\n"})
     repo.commit({"app/notes/route.ts": 'export const GET = () => db.from("notes").select();\n'}, "List the notes")
-    repo.gandalf("audit", env=model.env)
+    gandalf("audit", env=model.env)
     wanted = ('policy "anyone" for select to public using (true)', "middleware = requireUser", "Commit: List the notes")
     assert all(text in model.requests[0].opening for text in wanted)
 
 
-def test_a_nested_router_comes_with_the_applications_middleware(repo, model):
+def test_a_nested_router_comes_with_the_applications_middleware(repo, model, gandalf):
     main = "from app.api import api\napp.add_middleware(AuthMiddleware)\napp.include_router(api)\n"
     api, items = "from app import items\napi.include_router(items.router)\n", "router = APIRouter()\n"
     repo.commit({"app/__init__.py": "", "app/main.py": main, "app/api.py": api, "app/items.py": items})
     repo.commit({"app/items.py": f"{items}@router.get('/')\ndef index(): ...\n"})
-    repo.gandalf("audit", env=model.env)
+    gandalf("audit", env=model.env)
     assert "File: app/main.py\n2  app.add_middleware(AuthMiddleware)\n3  app.include" in model.requests[0].opening
 
 
-def test_only_a_changed_prisma_query_comes_with_its_model(repo, model):
+def test_only_a_changed_prisma_query_comes_with_its_model(repo, model, gandalf):
     schema = "model Note {\n  id Int @id\n  owner String?\n}\nmodel Tag {\n  id Int @id\n}\n"
     code = "prisma.tag.findMany({});\nprisma.note.count({\n  take: 1,\n});\n"
     repo.commit({"prisma/schema.prisma": schema, "a.ts": code})
     repo.commit({"a.ts": code.replace("1", "2")})
-    repo.gandalf("audit", env=model.env)
+    gandalf("audit", env=model.env)
     opening = model.requests[0].opening
     assert "table Note\n  columns (? may be null): id, owner?" in opening and "table Tag" not in opening

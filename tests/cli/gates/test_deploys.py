@@ -14,6 +14,8 @@ from tests.support.changes import stripe_key
 from tests.support.repo import GANDALF
 from tests.support.shop import REVIEWS, open_table, secured_table
 
+pytestmark = pytest.mark.supervised
+
 CHECKS = "--checks-only"
 OVERRIDE = ("--override", "Checkout is down")
 

@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.shop import REVIEWS, SHOP, open_table, secured_table
 
+pytestmark = pytest.mark.supervised
+
 DEPLOY = ("deploy", "--checks-only")
 SHIP = ("--", "echo", "shipped")
 

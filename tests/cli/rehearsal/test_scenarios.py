@@ -9,7 +9,7 @@ from tests.support.postgres import NativePostgres
 from tests.test_translations import ENGLISH
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def native():
     server = NativePostgres()
     yield server

@@ -113,13 +113,13 @@ def test_a_dismissal_of_format_1_holds_where_its_result_has_not_moved(office, re
 
 
 @pytest.mark.parametrize("relative", [False, True])
-def test_a_scan_of_a_subfolder_pairs_with_the_audit_s_finding(office, repo, relative):
+def test_a_scan_of_a_subfolder_pairs_with_the_audit_s_finding(office, repo, relative, gandalf):
     repo.commit({PATH: REAL, "orders.py": "LIMIT = 1\n"})
     office.audit({PATH: REAL}, checks_only=True)
-    folder = type(repo)(repo.path / "apps/api")
-    sarif = ruff(folder.path).replace(f"{folder.path.as_uri()}/".encode() * relative or b"\0", b"")
+    folder = repo.path / "apps/api"
+    sarif = ruff(folder).replace(f"{folder.as_uri()}/".encode() * relative or b"\0", b"")
 
-    assert folder.gandalf("import", "-", "--project", office.project, env=office.stack.env, stdin=sarif).code == 0
+    assert gandalf("import", "-", "--project", office.project, cwd=folder, env=office.stack.env, stdin=sarif).code == 0
     assert scanned(office, "file", "category", "evidence") == [(PATH, "Injection", REAL.splitlines()[1])]
     assert pairs(office) == [(PATH, "check:sql_injection", "S608")]
 

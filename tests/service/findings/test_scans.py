@@ -162,9 +162,9 @@ def test_a_secret_that_a_scanner_quotes_is_not_kept(office):
     assert stripe_key().encode() not in listed.data
 
 
-def test_the_command_imports_a_scan_gzipped_or_not_and_refuses_a_broken_one(office, repo):
+def test_the_command_imports_a_scan_gzipped_or_not_and_refuses_a_broken_one(office, repo, gandalf):
     def send(sarif):
-        return repo.gandalf("import", "-", "--project", office.project, env=office.stack.env, stdin=sarif)
+        return gandalf("import", "-", "--project", office.project, env=office.stack.env, stdin=sarif)
 
     assert "2 results of Bandit: 2 new" in send(gzip.compress(BANDIT)).out
     assert "2 results of Bandit: 0 new" in send(BANDIT).out
