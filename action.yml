@@ -45,6 +45,8 @@ inputs:
   rehearse:
     description: Rehearse the migrations on PostgreSQL, even if the settings do not ask for it. It needs Node 20+.
     default: "false"
+  sarif:
+    description: SARIF files that earlier steps wrote, one a line. Results on lines that the change adds count.
   advisory:
     description: Report, but fail nothing.
     default: "false"

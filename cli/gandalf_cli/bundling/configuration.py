@@ -30,6 +30,11 @@ class Configuration:
     rehearse: bool = False
     # Whether a rehearsal may download its engine.
     install_rehearsal: bool = False
+    # Other scanners' results, and whether the declared ones run.
+    sarif: Sequence[Path] = ()
+    runs_scanners: bool = True
+    # The commit that holds the scanners' rules, if that is not the base.
+    scanner_rules: str | None = None
 
 
 def read_file(path: Path) -> Configuration:
@@ -90,7 +95,7 @@ def read_working_settings(repository: Repository | None, config: Path | None = N
         on_disk = Hiding.in_file(to_text(nearest.read_bytes()), nearest.relative_to(repository.root).as_posix())
         return committed | chosen.hiding() | on_disk
 
-    return replace(chosen, hiding=hiding)
+    return replace(chosen, hiding=hiding, scanner_rules=repository.lookup("HEAD"))
 
 
 def find_settings(repository: Repository | None) -> Path | None:

@@ -8,18 +8,19 @@ from typing import Any
 from gandalf.change.bundle import Bundle, Tree
 from gandalf.change.change import Change
 from gandalf.change.diff import FileDiff
-from gandalf.change.limits import MAX_BUNDLE_BYTES, check_size
+from gandalf.change.limits import MAX_BUNDLE_BYTES, MAX_SCANNER_BYTES, check_size
 from gandalf.change.modules import group_by_module, spec_paths
 from gandalf.change.paths import is_key_store
 from gandalf.change.priority.ranking import Ranking
 from gandalf.change.rehearsal import Rehearsal
+from gandalf.change.scanners import ScannerRun
 from gandalf.change.secrets.leaks import CommitFile, CommitHistory
 from gandalf_cli.bundling.changed_files import collect, other_owner
 from gandalf_cli.bundling.configuration import Configuration, read_base
 from gandalf_cli.bundling.hiding import HidingReader
 from gandalf_cli.bundling.masking import held_by, known_elsewhere
 from gandalf_cli.bundling.snapshot import GitSnapshot
-from gandalf_cli.git.repository import Repository
+from gandalf_cli.git.repository import GitTree, Repository
 from gandalf_cli.git.search import read_commits
 from gandalf_cli.storage import state_folder
 
@@ -59,6 +60,8 @@ def read_change(
     rehearsals = []
     if (configuration.rehearse or (settings.database.rehearse and settings.enabled)) and not is_skipped:
         rehearsals = _rehearse(repository, before, after, files, configuration)
+    if scanners := _scan(repository, before, after, files, configuration):
+        texts |= after.read(sorted(_unshown(scanners, files) - texts.keys()))
     bundle = Bundle.parse(
         {
             "project": settings.project or repository.name,
@@ -72,6 +75,7 @@ def read_change(
             "settings": configuration.text,
             "specs": before.read(path for module in modules for path in spec_paths(module, settings)),
             "rehearsals": rehearsals,
+            "scanners": scanners,
             **background,
             **fields,
             "notes": notes,
@@ -79,7 +83,9 @@ def read_change(
     )
     known = known_elsewhere(repository, head, bundle, files, notes.append, prepare_review if is_reviewed else None)
     change = Change.of(bundle.model_copy(update={"notes": notes}), settings, files, history, known)
-    if (configuration.for_agent or not is_skipped or change.brings_secret) and (hiding := hidden.of(files, moved)):
+    if (configuration.for_agent or not is_skipped or scanners or change.brings_secret) and (
+        hiding := hidden.of(files, moved)
+    ):
         change = replace(change, bundle=change.bundle.model_copy(update={"hiding": hiding}))
     return replace(change, snapshot=GitSnapshot(repository, head, change))
 
@@ -95,6 +101,31 @@ def _rehearse(
 
     cache = state_folder(repository) / "rehearsals"
     return rehearse(folders, base, head, configuration.settings, cache, may_install=configuration.install_rehearsal)
+
+
+def _scan(
+    repository: Repository, base: GitTree, head: GitTree, files: list[FileDiff], configuration: Configuration
+) -> list[ScannerRun]:
+    """A first audit has no base to take the rules from."""
+    runs: list[ScannerRun] = []
+    if configuration.sarif:
+        from gandalf_cli.scanners.sarif_files import read_sarif_files  # most audits do not wait for these to load
+
+        runs += read_sarif_files(configuration.sarif, files, repository.root, head.paths)
+    if configuration.runs_scanners and configuration.settings.scanners:
+        from gandalf_cli.scanners.declared import run_scanners
+
+        rules = repository.tree(named) if (named := configuration.scanner_rules) else base if base.paths else head
+        runs += run_scanners(configuration.settings, files, base, head, rules)
+    check_size("scanners", sum(len(each.model_dump_json()) for each in runs), MAX_SCANNER_BYTES)
+    return runs
+
+
+def _unshown(scanners: list[ScannerRun], files: list[FileDiff]) -> set[str]:
+    """The files with a result on lines that the change does not add. The engine quotes them."""
+    added = {file.path: file.added_numbers for file in files}
+    results = (each for run in scanners for each in run.results if each.line and not each.package)
+    return {each.path for each in results if not {each.line, each.end_line or each.line} <= added.get(each.path, set())}
 
 
 def _not_in_diff(commits: list[CommitFile], files: list[FileDiff]) -> list[CommitFile]:

@@ -52,6 +52,8 @@ def command(options: Options, **flags: Any) -> int:
     from gandalf_cli.fix.fixer import FixFlags  # `gandalf --help` does not wait for the engine to load
     from gandalf_cli.fix.run import run_fix
 
+    if options.sarif:
+        raise click.UsageError("--sarif holds results from before the patch: declare the scanner in the settings.")
     outcome = run_fix(FixFlags(**flags), options, Repository.open())
     present(outcome, options)
     return outcome.exit_code(options)

@@ -35,7 +35,7 @@ def command(options: Options, install: bool) -> Exit:
         else:
             show(f"PGlite is {'now' if is_new else 'already'} installed.")
         return Exit.PASSED
-    options = replace(options, rehearse=True, checks_only=True)
+    options = replace(options, rehearse=True, checks_only=True, runs_scanners=False)
     change = select_change(options, connect(options, Repository.open()))
     if not change.bundle.rehearsals and options.format is ReportFormat.TEXT and not options.output:
         for line in (*change.bundle.notes, "The change touches no migration, so there is nothing to rehearse."):
@@ -48,5 +48,5 @@ def command(options: Options, install: bool) -> Exit:
 
 def _for_database_checks(change: Change) -> Change:
     others = {each.name: "off" for each in all_checks() if each.scope not in (Scope.DB, Scope.RLS)}
-    changes = {"checks": change.settings.checks | others, "require_review": False, "enabled": True}
+    changes = {"checks": change.settings.checks | others, "require_review": False, "enabled": True, "scanners": {}}
     return replace(change, settings=change.settings.model_copy(update=changes))

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -70,8 +70,11 @@ class CapturedTree(NamedTuple):
         return set(self.scratch.git(*search).split("\0")[:-1])
 
 
-def capture_worktree(repository: Repository, output: Path | None = None) -> CapturedTree:
-    """What `git add --all` would stage, in a copy of the index. `output` is where the report is about to go."""
+def capture_worktree(repository: Repository, output: Path | None = None, inputs: Sequence[Path] = ()) -> CapturedTree:
+    """What `git add --all` would stage, in a copy of the index.
+
+    `output` is where the report is about to go. It is no part of the work, nor are the audit's `inputs`.
+    """
     if repository.is_bare:
         raise InputError("there is no work tree here: run this in a checkout, or name a commit with --head")
     scratch, root = ScratchRepo(repository), repository.root
@@ -84,6 +87,7 @@ def capture_worktree(repository: Repository, output: Path | None = None) -> Capt
     _refuse_dependencies(root, untracked, entries)
     nested = [path for path in untracked if path.endswith("/")]
     files = [path for path in untracked if not (path.endswith("/") or is_output(root / path, output))]
+    files = [path for path in files if not any(is_output(root / path, each) for each in inputs)]
     _refuse_bulk(scratch, {*_list(scratch, "--modified"), *files})
     try:
         if entries:

@@ -32,6 +32,7 @@ class Inputs(BaseModel):
     checks_only: bool = False
     build_passed: bool = False
     rehearse: bool = False
+    sarif: str = ""
     advisory: bool = False
 
     @classmethod

@@ -54,6 +54,7 @@ def arguments(inputs: Inputs, event: WorkflowEvent, report: Path) -> list[str]:
         "force": inputs.force and bool(inputs.deploy),
     }
     flags = [f"--{name}={value}" for name, value in values.items() if value]
+    flags += [f"--sarif={path}" for row in inputs.sarif.splitlines() if (path := row.strip())]
     return [command, *flags, *(f"--{name}" for name, on in switches.items() if on)]
 
 

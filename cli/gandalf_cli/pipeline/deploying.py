@@ -82,10 +82,18 @@ class Deployment:
         base, named = resolve_range(self.options, self.repository)
         if named != head:
             raise InputError(f"a deploy ships what is checked out: check out {self.options.head or named[:12]} first")
-        if rows := self.repository.uncommitted():
+        if rows := [row for row in self.repository.uncommitted() if not self._holds_only_sarif(row)]:
             names = _name_first(rows)
             raise InputError(f"the work tree has uncommitted changes ({names}): commit, stash or ignore them")
         return base, head
+
+    def _holds_only_sarif(self, row: str) -> bool:
+        """An earlier step may have written a scanner's results into the checkout, or into a new folder of it."""
+        if not (self.options.sarif and row.startswith("??")):
+            return False
+        entry = self.repository.root / row[3:].strip('"')
+        files = (each for each in entry.rglob("*") if not each.is_dir()) if entry.is_dir() else [entry]
+        return set(files) <= {each.resolve() for each in self.options.sarif}
 
     def _check_unchanged(self, head: str, expected: list[str] | None = None) -> list[str]:
         """A build may leave new files. Nothing else may change between the lock and the command."""

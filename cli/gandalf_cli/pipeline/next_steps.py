@@ -14,6 +14,7 @@ from gandalf.change.change import Change
 from gandalf.change.diff import to_text
 from gandalf.change.priority.classifier import UNKNOWN_BINARY, UNKNOWN_LONG
 from gandalf.change.priority.ranking import Ranking
+from gandalf.change.scanners import GIVEN
 from gandalf.records.deploys import Deploy, Route
 from gandalf.records.rules.decisions import REASON_PLACEHOLDER
 from gandalf.report.formats.summary import short_fingerprint
@@ -66,7 +67,8 @@ class NextSteps:
             yield from (f"What to do next{self._describe_place()}:", *steps)
 
     def _list_steps(self) -> Iterator[str]:
-        if self.report.stopping and self._can_check_out:
+        # No patch can be verified against a file of results.
+        if self._can_check_out and any(not each.source.startswith(GIVEN) for each in self.report.stopping):
             yield _step("Fix it", self._write_for_same_change("fix"))
         if not self._from_job or self.gate.shares(self.report.id):
             yield from self._list_decisions()
@@ -118,6 +120,7 @@ class NextSteps:
         flags += ["--staged"] * options.staged + ["--worktree"] * options.worktree
         flags += ["--checks-only"] * report.checks_only + ["--build-passed"] * self.change.bundle.build_passed
         flags += ["--rehearse"] * options.rehearse
+        flags += [f"--sarif={path}" for path in options.sarif if name != "fix"]
         return first + write_command(replace(self._target, config=options.config), name, *flags)
 
     def _list_decisions(self) -> Iterator[str]:

@@ -45,6 +45,8 @@ class Options:
     checks_only: bool = False
     rehearse: bool = False
     install_rehearsal: bool = False
+    sarif: tuple[Path, ...] = ()
+    runs_scanners: bool = True
     build_passed: bool = False
     description_file: Path | None = None
 
@@ -139,6 +141,12 @@ _CHANGE: list[Decorator] = [
     _CHECKS_ONLY,
     rehearse_option,
     click.option("--install-rehearsal", is_flag=True, help="For CI: fetch its engine, if this change is rehearsed."),
+    click.option(
+        "--sarif",
+        type=click.Path(dir_okay=False, path_type=Path),
+        multiple=True,
+        help="A scanner's results. Those on lines that the change adds count. Repeat it for more.",
+    ),
     click.option("--build-passed", is_flag=True, help="Attest that this change builds."),
     click.option(
         "--description-file",

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -61,7 +62,7 @@ def select_worktree(
 ) -> Change:
     from gandalf_cli.git.worktree import capture_worktree  # an audit of commits does not wait for it
 
-    captured = captured or capture_worktree(gate.repository or Repository.open(), options.output)
+    captured = captured or capture_worktree(gate.repository or Repository.open(), options.output, options.sarif)
     repository, head = captured.scratch.repository, captured.tree
     asked = resolve_base(options, repository)
     base, remarks = (asked, []) if asked else _choose_base(options, repository, gate, head)
@@ -79,7 +80,7 @@ def select_worktree(
 
 def write_worktree_audit(options: Options) -> str:
     flags = (["--base", options.base] if options.base else []) + ["--checks-only"] * options.checks_only
-    flags += ["--rehearse"] * options.rehearse
+    flags += ["--rehearse"] * options.rehearse + [f"--sarif={path}" for path in options.sarif]
     return write_command(options, "audit", "--worktree", *flags)
 
 
@@ -142,6 +143,7 @@ def _read(
     for_agent = for_agent and not options.checks_only
     configuration = replace(configuration, overridden=partial(gate.hiding, project), for_agent=for_agent)
     configuration = replace(configuration, rehearse=options.rehearse, install_rehearsal=options.install_rehearsal)
+    configuration = replace(configuration, sarif=options.sarif, runs_scanners=options.runs_scanners)
     change = read_change(repository, base, head, configuration, _load_review, **fields)
     return _with_legacy_fingerprints(change, gate)
 
@@ -244,7 +246,15 @@ def _read_bare_diff(options: Options, gate: Gate) -> Change:
             configuration = committed
     labels = {"project": gate.target.project, "base": options.base or None, "head": options.head or None}
     known = {"settings": configuration.text, "notes": configuration.notes} if configuration else {}
-    bundle = Bundle.parse(_bundle_fields(options) | labels | known | {"diff": "", "hiding": hiding})
+    scanners = []
+    if options.sarif:
+        from gandalf_cli.scanners.sarif_files import read_sarif_files
+
+        root, tracked = (repository.root, tree.paths) if repository else (Path.cwd().resolve(), [])
+        scanners = list(read_sarif_files(options.sarif, files, root, tracked))
+    bundle = Bundle.parse(
+        _bundle_fields(options) | labels | known | {"diff": "", "hiding": hiding, "scanners": scanners}
+    )
     return Change.of(bundle, configuration.settings if configuration else Settings(), files)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from gandalf.change.change import Change
 from gandalf.checks.run import run_checks
+from gandalf.checks.scanners import list_scanned
 from gandalf.code.project import Project, quick_collections
 from gandalf.llm.errors import CancelledError
 from gandalf.records.rules.late_warnings import demote_late_warnings
@@ -81,7 +82,8 @@ def _assess(
     reviewed = review(project, checked.findings, run)
 
     say = Translator(change.settings.language)
-    files = checked.remark_on(list_coverage(change, reviewed.coverage | checked.coverage, checked.unchecked), say)
+    coverage = list_scanned(change) | reviewed.coverage | checked.coverage
+    files = checked.remark_on(list_coverage(change, coverage, checked.unchecked), say)
     rounds = list(state.stops_in(change.bundle.environment).values())[-_MAX_ROUNDS:]
     earlier = [each.read for each in rounds if each.read]
     assessment = Assessment(

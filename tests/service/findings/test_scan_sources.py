@@ -11,8 +11,9 @@ from gandalf.records.findings import Origin
 from gandalf.scans.categories import categorise
 from gandalf.scans.sarif import parse_sarif
 from gandalf.service.history.finding_log import StoredFinding, read_sightings
-from gandalf_cli.commands.import_ import Checkout, add_sources
+from gandalf_cli.commands.import_ import add_sources
 from gandalf_cli.main import gandalf
+from gandalf_cli.scanners.checkout import Checkout
 from tests.service.findings.test_scans import log_of, pairs, result, scan, scanned
 from tests.support.changes import random_text, stripe_key
 

@@ -12,6 +12,7 @@ from pydantic_core import to_json
 
 from gandalf.change.hiding import Hiding
 from gandalf.change.rehearsal import Rehearsal
+from gandalf.change.scanners import ScannerRun
 from gandalf.errors import InputError, describe
 from gandalf.settings import Name
 from gandalf.translations import Message
@@ -92,6 +93,9 @@ class Bundle(BaseModel):
     )
     rehearsals: list[Rehearsal] = Field(
         [], exclude_if=not_, description="One for each folder of migrations that the change touches, if asked for."
+    )
+    scanners: list[ScannerRun] = Field(
+        [], exclude_if=not_, description="One for each declared scanner that reads a changed file, and each SARIF run."
     )
 
     build_passed: bool = False

@@ -10,12 +10,14 @@ from gandalf.change.hiding import Hiding, IsHidden, hidden_by
 from gandalf.change.priority.classifier import Classifier, FileClass, Review
 from gandalf.change.priority.ranking import Priority
 from gandalf.change.redaction import ChangeText, redact_change
+from gandalf.change.scanners import is_due
 from gandalf.change.secrets import KnownSecrets
 from gandalf.change.secrets.leaks import CommitHistory, find_leaks
 from gandalf.change.snapshot import HeadSnapshot
 from gandalf.change.unified_diff.reader import read_diff
 from gandalf.change.unified_diff.writer import write_diff
 from gandalf.settings import Settings
+from gandalf.settings.scanners import Scanner, declared_scanners
 from gandalf.translations import Message
 
 _HIDDEN = Message("settings: hide_from_model")
@@ -146,6 +148,20 @@ class Change:
     def brings_secret(self) -> bool:
         leaks = (leak for file in self.files.values() for leak in find_leaks(file))
         return bool(self.bundle.past_secrets) or any(leak.certain for leak in leaks)
+
+    @cached_property
+    def scanners(self) -> dict[str, Scanner]:
+        return declared_scanners(self.settings)
+
+    @cached_property
+    def missing_scanners(self) -> dict[str, list[str]]:
+        """By each declared scanner whose results the bundle lacks, its files. Pasted code is due for none."""
+        if self.bundle.paths is None and self.bundle.experiment:
+            return {}
+        sent = {each.name for each in self.bundle.scanners if each.declared}
+        absent = (each for name, each in self.scanners.items() if name not in sent)
+        due = {each.name: [path for path, file in self.files.items() if is_due(each, file)] for each in absent}
+        return {name: paths for name, paths in due.items() if paths}
 
     @cached_property
     def texts(self) -> dict[str, str]:

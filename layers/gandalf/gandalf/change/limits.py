@@ -8,6 +8,7 @@ MAX_DIFF_BYTES = 32 * MEGABYTE
 MAX_BUNDLE_BYTES = 128 * MEGABYTE
 # Their facts stay in the project's state, which every request reads. A real one takes some kilobytes.
 MAX_REHEARSAL_BYTES = 4 * MEGABYTE
+MAX_SCANNER_BYTES = 4 * MEGABYTE
 MAX_FILES = 20_000
 # Each line takes some 300 bytes, however short it is.
 MAX_DIFF_LINES = 1_000_000
@@ -20,6 +21,7 @@ _SIZED = {
     "diff": Message("the diff"),
     "bundle": Message("the bundle"),
     "rehearsals": Message("the record of the rehearsal"),
+    "scanners": Message("what the scanners found"),
     "upload": Message("the upload"),
     "unpacked body": Message("the unpacked body"),
     "JSON structure": Message("the bundle's JSON outside its texts"),

@@ -106,6 +106,7 @@ def _rewrite_bundle(bundle: Bundle, names: dict[str, str], rewrite: Rewrite) -> 
         "notes": [rewrite(note, "") for note in bundle.notes],
         "past_secrets": past,
         "rehearsals": [each.rewrite(lambda text: rewrite(text, "")) for each in bundle.rehearsals],
+        "scanners": [each.rewrite(lambda text: rewrite(text, "")) for each in bundle.scanners],
     }
     return bundle.model_copy(update=new)
 

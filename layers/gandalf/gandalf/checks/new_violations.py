@@ -7,24 +7,27 @@ edited since.
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
+from typing import TypeVar
 
 from gandalf.checks.violation import Violation
 from gandalf.code.project import File, Project
 
+Keys = tuple[Hashable, ...]
+_Found = TypeVar("_Found")
 _LAYOUT = re.compile(r"""[\s,;()"'`]+""")
 
 
 def new_violations(found: list[Violation], old: list[Violation], project: Project) -> Iterator[Violation]:
     # Of two that look alike, the one on unchanged lines is the old one.
     found = sorted(found, key=lambda each: each.at.is_changed)
-    unmatched = _unmatched(found, old) if old else found
-    yield from (each for each in unmatched if each.at.is_changed or _parses_on_both_sides(project.head(each.at.path)))
+    new = unmatched([(each, _keys(each)) for each in found], list(map(_keys, old))) if old else found
+    yield from (each for each in new if each.at.is_changed or _parses_on_both_sides(project.head(each.at.path)))
 
 
-def _unmatched(found: list[Violation], old: list[Violation]) -> list[Violation]:
-    """Each old violation accounts for one at most."""
-    left, spare = [(each, _keys(each)) for each in found], list(map(_keys, old))
-    for level in range(len(spare[0])):
+def unmatched(found: list[tuple[_Found, Keys]], old: list[Keys]) -> list[_Found]:
+    """Those that share no key with an old one. Each old one accounts for one at most, by its first keys first."""
+    left, spare = found, old
+    for level in range(len(old[0]) if old else 0):
         waiting = defaultdict(list)
         for keys in spare:
             waiting[keys[level]].append(keys)
@@ -33,7 +36,7 @@ def _unmatched(found: list[Violation], old: list[Violation]) -> list[Violation]:
     return [each for each, _ in left]
 
 
-def _keys(violation: Violation) -> tuple[Hashable, ...]:
+def _keys(violation: Violation) -> Keys:
     """What it may share with its former self, from the surest sign to the weakest."""
     path, title, code = violation.at.path, violation.title, _LAYOUT.sub("", violation.at.code)
     shape = re.sub(r"\w+", "_", code)

@@ -14,6 +14,7 @@ from gandalf.checks.findings import limit_corrections, to_finding
 from gandalf.checks.new_violations import new_violations
 from gandalf.checks.omissions import changed_markup, remarks_on
 from gandalf.checks.rehearsals import list_unrehearsed, settle_guesses
+from gandalf.checks.scanners import list_unscanned, note_scanners, scanner_findings
 from gandalf.checks.violation import Violation
 from gandalf.code.frameworks.runtime import changed_files
 from gandalf.code.project import File, Project
@@ -61,11 +62,14 @@ def run_checks(project: Project) -> CheckResults:
     remarks = remarks_on(parsed, renumbered)
     coverage = {path: (Review.UNREVIEWED, str(cause)) for cause in failures.values() for path in change.files}
     coverage |= {path: (Review.UNREVIEWED, _STALLS) for path in change.files if parsed.head(path).has_stalled}
-    coverage = {path: (Review.UNREVIEWED, why) for path, why in list_unrehearsed(change)} | coverage
+    coverage = {
+        path: (Review.UNREVIEWED, why) for path, why in (*list_unscanned(change), *list_unrehearsed(change))
+    } | coverage
     unchecked = {path for path in change.files if changed_markup(parsed.head(path))}
     unknown = sorted(change.settings.checks.keys() - {check.name for check in all_checks()})
     notes = [Message("Settings: `checks.{name}` names no check; see `gandalf checks`.", name=name) for name in unknown]
-    return CheckResults(settle_guesses(findings, project), coverage, remarks, unchecked, notes)
+    findings = [*settle_guesses(findings, project), *scanner_findings(change)]
+    return CheckResults(findings, coverage, remarks, unchecked, [*notes, *note_scanners(change)])
 
 
 class _Failures(dict[Check, Message]):

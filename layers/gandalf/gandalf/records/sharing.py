@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from gandalf.change.priority.classifier import Review
 from gandalf.change.rehearsal import Rehearsal
+from gandalf.change.scanners import is_scanners
 from gandalf.records.findings import Tracked
 from gandalf.records.locations.anchors import Anchor
 from gandalf.records.locations.digests import CodeDigests
@@ -147,6 +148,8 @@ def _describe(finding: _Described, known: Mapping[str, Description]) -> _Describ
         return description.given_to(finding)
     if finding.source == MODEL_SOURCE:
         title = Message("A finding of an earlier review ({category})", category=finding.category)
+    elif is_scanners(finding.source):
+        title = Message("A finding of the scanner {name}", name=finding.source.partition(":")[2])
     else:
         title = Message("A finding of the check {name}", name=finding.source.removeprefix("check:"))
     return finding.copy_with(title=title)

@@ -12,6 +12,7 @@ from gandalf.change.diff import FileStatus
 from gandalf.change.priority.classifier import Review
 from gandalf.change.priority.ranking import Priority
 from gandalf.change.rehearsal import Rehearsal, RehearsalOutcome
+from gandalf.change.scanners import ScannerRun
 from gandalf.report.finding import Finding, Record, Round, format_location
 from gandalf.report.places import each_place
 from gandalf.settings import Severity
@@ -145,6 +146,7 @@ class Report(Record):
     positives: list[str] = []
     tests: list[str] = Field([], description="Test files worth running.")
     rehearsals: list[Rehearsal] = Field([], exclude_if=not_, description="Their facts are among the findings.")
+    scanners: list[ScannerRun] = Field([], exclude_if=not_, description="Their results are among the findings.")
     files: list[FileCoverage]
     refused_reads: list[RefusedRead] = []
 

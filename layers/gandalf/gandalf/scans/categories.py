@@ -34,7 +34,7 @@ _BY_CWE = {
 }
 
 _BY_WORD = {
-    Category.DEPENDENCY_RISK: r"cve|ghsa|pysec|rustsec|dependency|outdated",
+    Category.DEPENDENCY_RISK: r"cve|ghsa|osv|pysec|rustsec|dependency|outdated",
     Category.RLS: r"rls|row level security",
     Category.INJECTION: r"injection|sqli|xss|ssrf|xxe|eval|traversal|deseriali[sz]ation"
     r"|child process|non literal|unsafe regex|mustache escape|(?:bidi|invisible) characters"
@@ -56,6 +56,8 @@ def categorise(run: SarifRun, result: SarifResult) -> Category:
     words = re.sub(r"[\W_]+", " ", " ".join([tool, rule.id, rule.name, *tags]).lower())
     by_word = (found for found, pattern in _BY_WORD.items() if re.search(rf"\b(?:{pattern})\b", words))
     by_number = _look_up(_BY_BANDIT_TEST, tests) or _look_up(_BY_CWE, _CWE.findall(" ".join(tags)))
+    if tool == "zizmor" and not re.search("injection|hardcoded", rule.id):  # its `secrets` are named, and not shown
+        return Category.CONFIGURATION
     return by_number or next(by_word, Category.QUALITY)
 
 

@@ -1,4 +1,4 @@
-"""The parts of SARIF 2.1.0 that an import reads."""
+"""The parts of SARIF 2.1.0 that Gandalf reads."""
 
 import codecs
 import posixpath
@@ -87,7 +87,9 @@ class SarifRule(SarifPart):
     id: str
     name: str = ""
     short_description: SarifText = Field(default_factory=SarifText)
+    full_description: SarifText = Field(default_factory=SarifText)
     help: SarifText = Field(default_factory=SarifText)
+    help_uri: str = ""
     message_strings: dict[str, SarifText] = {}
     default_configuration: SarifConfiguration = Field(default_factory=SarifConfiguration)
     relationships: list[SarifRelationship] = []
@@ -105,6 +107,7 @@ class SarifTool(SarifPart):
 
 
 class SarifSuppression(SarifPart):
+    kind: str = ""
     status: Literal["accepted", "underReview", "rejected"] = "accepted"
 
 
@@ -146,13 +149,29 @@ class SarifResult(SarifPart):
         return self.model_copy(update={"properties": SarifProperties.model_validate({_SOURCE: source})})
 
     @property
+    def is_problem(self) -> bool:
+        return self.kind in ("fail", "review", "open") and self.baseline_state != "absent"
+
+    @property
+    def suppressed_by(self) -> set[str]:
+        """`inSource` for a comment, and `external` for anything else."""
+        return {each.kind for each in self.suppressions or [] if each.status == "accepted"}
+
+    @property
     def stands(self) -> bool:
-        suppressed = any(each.status == "accepted" for each in self.suppressions or [])
-        return self.kind in ("fail", "review", "open") and self.baseline_state != "absent" and not suppressed
+        return self.is_problem and not self.suppressed_by
+
+
+class SarifNotification(SarifPart):
+    level: Level = "warning"
+    message: SarifMessage = Field(default_factory=SarifMessage)
+    locations: list[SarifLocation] = []
 
 
 class SarifInvocation(SarifPart):
     execution_successful: bool = True
+    tool_execution_notifications: list[SarifNotification] = []
+    tool_configuration_notifications: list[SarifNotification] = []
 
 
 class SarifRun(SarifPart):
@@ -166,6 +185,13 @@ class SarifRun(SarifPart):
     @property
     def finished(self) -> bool:
         return self.results is not None and all(each.execution_successful for each in self.invocations)
+
+    @property
+    def notifications(self) -> list[SarifNotification]:
+        lists = (
+            (each.tool_execution_notifications, each.tool_configuration_notifications) for each in self.invocations
+        )
+        return [each for execution, configuration in lists for each in (*execution, *configuration)]
 
     def rule_of(self, result: SarifResult) -> SarifRule:
         name, listed = result.rule_id or result.rule.id, self.tool.driver.rules
@@ -203,11 +229,7 @@ class SarifRun(SarifPart):
         if file.uri or file.index < 0:
             return file
         if file.index >= len(self.artifacts):
-            raise InputError(
-                Message(
-                    "a result names artifact {index}, which the log lacks, so nothing was imported", index=file.index
-                )
-            )
+            raise InputError(Message("a result names artifact {index}, which the log lacks", index=file.index))
         return self.artifacts[file.index].location
 
     @cached_property
@@ -226,7 +248,7 @@ def parse_sarif(data: bytes) -> SarifLog:
     try:
         return SarifLog.model_validate_json(data.removeprefix(codecs.BOM_UTF8))
     except ValidationError as error:
-        message = Message("this is not SARIF 2.1.0, so nothing was imported: {cause}", cause=describe(error))
+        message = Message("this is not SARIF 2.1.0: {cause}", cause=describe(error))
         raise InputError(message) from None
 
 

@@ -4,8 +4,19 @@ import re
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_serializer
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    model_serializer,
+)
+from pydantic_core import InitErrorDetails
 
+from gandalf.settings.presets import PRESETS
 from gandalf.translations import Language, Message
 
 if TYPE_CHECKING:
@@ -187,6 +198,30 @@ class DatabaseSettings(Section):
     default_grants: bool | None = None
 
 
+class ScannerSettings(Section):
+    """`command` is for a scanner that has no preset."""
+
+    command: list[str] = []
+    args: list[str] = []
+    paths: Patterns = []
+    # Its rules and settings, which are taken from the base: files or folders, from the root.
+    config: Patterns = []
+    whole_tree: bool = False
+    suppressions: Annotated[list[Annotated[str, Field(min_length=3)]], BeforeValidator(_as_list)] = []
+    severities: dict[str, Severity] = {}
+    env: Texts = []
+    timeout: int = Field(300, ge=1, le=3600)
+
+
+def _runnable(scanners: dict[str, ScannerSettings]) -> dict[str, ScannerSettings]:
+    """The error names its entry, so that a lenient reading leaves out only that one."""
+    for name in (name for name, each in scanners.items() if name not in PRESETS and not each.command):
+        cause = ValueError(Message("give a `command`, or name a preset: {presets}", presets=", ".join(PRESETS)))
+        detail = InitErrorDetails(type="value_error", loc=(name,), input=name, ctx={"error": cause})
+        raise ValidationError.from_exception_data("scanners", [detail])
+    return scanners
+
+
 class Settings(Section):
     enabled: bool = True
     project: Name | None = None
@@ -219,6 +254,7 @@ class Settings(Section):
     require_review: bool = False
 
     database: DatabaseSettings = Field(default_factory=DatabaseSettings)
+    scanners: Annotated[dict[Name, ScannerSettings], AfterValidator(_runnable)] = {}
     fix: Fix = Field(default_factory=Fix)
 
     @property

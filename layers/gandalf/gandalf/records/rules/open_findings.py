@@ -6,8 +6,10 @@ decides. A later review that leaves it out proves nothing. It stops every change
 
 from collections.abc import Collection
 
+from gandalf.change.change import Change
 from gandalf.change.priority.classifier import Review
 from gandalf.change.rehearsal import FactKind, Rehearsal, RehearsalOutcome
+from gandalf.change.scanners import CONFIG_EDIT, DECLARED, GIVEN, is_scanners
 from gandalf.records.locations.anchors import Presence
 from gandalf.records.locations.code_index import plain_rows
 from gandalf.records.locations.digests import CodeDigests
@@ -19,7 +21,6 @@ from gandalf.report.assessment import Assessment
 from gandalf.report.finding import MODEL_SOURCE, Category, Finding, PlaceRole, in_scope
 from gandalf.report.fingerprint import make_fingerprint
 from gandalf.report.report import Dropped
-from gandalf.settings import Settings
 
 
 class CombinedFindings:
@@ -37,7 +38,7 @@ class CombinedFindings:
         self.live: list[Finding] = []
         self.unchecked: list[Finding] = []
         self.fixed: list[Finding] = []
-        # Their code was rewritten, and no model has read what took its place.
+        # Their code was rewritten, and neither the model nor their scanner has read what took its place.
         self.unconfirmed: list[Finding] = []
         # Their code is still there, so only a review that cites a mend can close them.
         self.awaiting_review: list[Finding] = []
@@ -79,7 +80,8 @@ class CombinedFindings:
         """Returns whether it counts."""
         saw_as_much = known.bare or self._change.bundle.paths is not None
         saw_as_much = saw_as_much and not awaits_rehearsal(finding, self._change.bundle.rehearsals)
-        if not _is_looked_for(finding, self._change.settings):
+        saw_as_much = saw_as_much and not _awaits_scanner(finding, self._change)
+        if not _is_looked_for(finding, self._change):
             self.unchecked += [] if self._is_dismissed(finding) else [finding]
         elif finding.source != MODEL_SOURCE and self._assessment.checked and saw_as_much:
             self._add_fixed(known.finding)  # its check has just passed this very code
@@ -102,7 +104,12 @@ class CombinedFindings:
             return
         file = self._change.files.get(self._tracker.locate(known).path)
         reviewed = (each.path for each in self._assessment.files if each.review is Review.MODEL)
-        if finding.source != MODEL_SOURCE or known.mend or not (file and file.added) or file.path in reviewed:
+        is_read = (
+            file and file.path in reviewed
+            if finding.source == MODEL_SOURCE
+            else not _awaits_scanner(finding, self._change)
+        )
+        if is_read or known.mend or not (file and file.added):
             self._add_fixed(finding)
         elif self._tracker.matters(finding):
             self.unconfirmed.append(finding)
@@ -143,7 +150,19 @@ def awaits_rehearsal(finding: Finding, rehearsals: list[Rehearsal]) -> bool:
     return all(each.stops_the_deploy for each in ended)
 
 
-def _is_looked_for(finding: Finding, settings: Settings) -> bool:
+def _awaits_scanner(finding: Finding, change: Change) -> bool:
+    """What a scanner found, only another whole run of it can clear."""
+    runs = [each for each in change.bundle.scanners if finding.source.startswith(each.source)]
+    return is_scanners(finding.source) and (not runs or any(each.failure for each in runs))
+
+
+def _is_looked_for(finding: Finding, change: Change) -> bool:
+    settings = change.settings
+    if finding.source.startswith(GIVEN):
+        return settings.enabled
+    if finding.source.startswith(DECLARED):
+        scanner = change.scanners.get(finding.source.split(":")[1])
+        return scanner is not None and (scanner.reads(finding.file) or finding.source.endswith(CONFIG_EDIT))
     if finding.source == MODEL_SOURCE:
         return settings.enabled and in_scope(finding, settings)
     return settings.enabled and settings.runs(finding.source.removeprefix("check:"), finding.scope)

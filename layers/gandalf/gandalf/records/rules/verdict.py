@@ -8,6 +8,7 @@ from gandalf.change.change import Change
 from gandalf.change.diff import FileStatus
 from gandalf.change.priority.classifier import Review
 from gandalf.change.priority.ranking import Priority
+from gandalf.change.scanners import is_scanners
 from gandalf.records.rules.counting import list_first_raised
 from gandalf.records.rules.decisions import REASON_PLACEHOLDER, file_digest, find_dismissal, waives
 from gandalf.records.rules.open_findings import CombinedFindings, awaits_rehearsal
@@ -101,6 +102,7 @@ def conclude(report_id: str, tracker: Tracker, assessment: Assessment, mends: Se
         positives=assessment.positives,
         tests=assessment.tests,
         rehearsals=[each.model_copy(update={"facts": []}) for each in bundle.rehearsals],
+        scanners=[each.model_copy(update={"results": []}) for each in bundle.scanners],
         files=[f.copy_with(digest=file_digest(change, f.path)) if f.path in for_files else f for f in assessment.files],
         usage=Usage(),
     )
@@ -128,8 +130,9 @@ def pass_again(report_id: str, tracker: Tracker, checked: Assessment, earlier: R
 
 
 def needs_audit(change: Change) -> bool:
-    """A change that would be skipped, such as one to documents, needs an audit if it adds a secret."""
-    return change.settings.enabled and (change.priority is not Priority.SKIP or change.brings_secret)
+    """A change that would be skipped, such as one to documents, needs an audit if it adds a secret or has a scanner."""
+    is_scanned = bool(change.bundle.scanners or change.missing_scanners)
+    return change.settings.enabled and (change.priority is not Priority.SKIP or is_scanned or change.brings_secret)
 
 
 def conclude_skip(report_id: str, change: Change, state: State) -> Report:
@@ -198,6 +201,12 @@ def _join_dismissed(dismissed: list[Dropped]) -> list[Dropped]:
 
 
 def _note_unconfirmed(finding: Finding) -> str:
+    if is_scanners(finding.source):
+        return Message(
+            "“{title}” ({file}) stays open: its code was rewritten, and its scanner has not read the new code.",
+            title=finding.title,
+            file=finding.file,
+        )
     return Message(
         "“{title}” ({file}) stays open: its code was rewritten, and no model has read the new code.",
         title=finding.title,

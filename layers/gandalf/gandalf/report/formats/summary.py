@@ -4,6 +4,7 @@ import re
 from collections import Counter
 
 from gandalf.change.priority.classifier import Review
+from gandalf.change.scanners import is_scanners
 from gandalf.report.finding import MODEL_SOURCE, Edit, Finding, Proof, Round
 from gandalf.report.formats.escaping import one_line
 from gandalf.report.places import join_places
@@ -175,8 +176,8 @@ def place_tags(finding: Finding, place: Finding, say: Translator) -> list[str]:
 
 
 def has_own_words(finding: Finding, place: Finding) -> bool:
-    """Whether the model reported this place by itself. All that it said there is then shown."""
-    return place.source == MODEL_SOURCE and place.explanation != finding.explanation
+    """Whether the model or a scanner reported this place by itself. All that it said there is then shown."""
+    return (place.source == MODEL_SOURCE or is_scanners(place.source)) and place.explanation != finding.explanation
 
 
 def proof(finding: Finding, most: int = _MAX_PROOF) -> Proof | None:

@@ -14,7 +14,7 @@ from aws_lambda_powertools.utilities.data_classes.common import BaseProxyEvent
 from pydantic import BaseModel, Field, StringConstraints
 from pydantic_core import from_json, to_json
 
-from gandalf.change.limits import MAX_BUNDLE_BYTES, MAX_REHEARSAL_BYTES, MEGABYTE, check_size
+from gandalf.change.limits import MAX_BUNDLE_BYTES, MAX_REHEARSAL_BYTES, MAX_SCANNER_BYTES, MEGABYTE, check_size
 from gandalf.change.unified_diff.reader import decode_diff
 from gandalf.errors import InputError, TooLargeError
 from gandalf.service.api.capacity import check_body, check_change, largest_body
@@ -80,6 +80,7 @@ def read_fields(data: bytes) -> dict[str, object]:
 def check_fields(fields: dict[str, object]) -> dict[str, object]:
     """Refuses a bundle whose audit may not fit the memory."""
     check_size("rehearsals", len(to_json(fields.get("rehearsals"))), MAX_REHEARSAL_BYTES)
+    check_size("scanners", len(to_json(fields.get("scanners"))), MAX_SCANNER_BYTES)
     diff, files = fields.get("diff"), fields.get("files", {})
     # Fields of another shape are refused as a bundle.
     if isinstance(diff, str) and isinstance(files, dict) and all(isinstance(each, str) for each in files.values()):

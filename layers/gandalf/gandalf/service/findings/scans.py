@@ -1,6 +1,5 @@
 """Importing a scanner's SARIF log into the Security Center."""
 
-import re
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -12,25 +11,19 @@ from gandalf.records.findings import MAX_LINE, MAX_TEXT, FindingStatus, Origin, 
 from gandalf.report.finding import Category
 from gandalf.report.flat_text import normalise
 from gandalf.scans.categories import categorise
-from gandalf.scans.sarif import SarifResult, SarifRule, SarifRun, parse_sarif
+from gandalf.scans.sarif import SarifResult, SarifRun, parse_sarif
+from gandalf.scans.wording import message_of, severity_of, title_of, unlinked
 from gandalf.service.aws.service import Service
 from gandalf.service.findings.identity import ResultKey, ScanResult, identify
 from gandalf.service.findings.push import Pushed, push
 from gandalf.service.history.finding_log import read_stored, set_statuses
 from gandalf.service.projects import InProject, register_project
-from gandalf.settings import Severity
 from gandalf.translations import Message
 
 # What one request can write before API Gateway gives up on it.
 MAX_RESULTS = 5000
 _LAPSED = Message("the dismissal lapsed: the scan's results changed, so this may be other code")
 _GONE = Message("a complete scan no longer finds it")
-
-_BY_LEVEL = {"error": Severity.ERROR, "warning": Severity.WARNING, "note": Severity.INFO, "none": Severity.INFO}
-# `security-severity` is a CVSS score. These are where its critical, high and medium ratings start.
-_BY_SCORE = ((9, Severity.CRITICAL), (7, Severity.ERROR), (4, Severity.WARNING), (0, Severity.INFO))
-# A message's link, to one of its result's other locations or to an address.
-_LINK = re.compile(r"(?<![\w\\\])!])\[((?:[^\[\]\\]|\\.){1,500})\]\((?:\d+|(?:https?|sarif|file):[^\s)]{1,2000})\)")
 
 
 class ScanQuery(InProject):
@@ -96,8 +89,8 @@ def read_sarif(data: bytes, root: str, now: datetime) -> Scan:
 def _read_result(run: SarifRun, tool: str, result: SarifResult, root: str, now: datetime) -> ScanResult:
     """Scanners' own fingerprints are not used: some hold the line number, and some are a constant."""
     rule, region, source = run.rule_of(result), result.place.region, result.source
-    path, message, category = source.path or run.path(result, root), _message(result, rule), categorise(run, result)
-    snippet, plain_message, advice = region.snippet.text, _unlinked(message), rule.help.text
+    path, message, category = source.path or run.path(result, root), message_of(result, rule), categorise(run, result)
+    snippet, plain_message, advice = region.snippet.text, unlinked(message), rule.help.text
     # A secret scanner quotes what it found, in shapes that the detector may not know.
     quotable = category is not Category.SECRETS
     sighting = Sighting(
@@ -105,15 +98,15 @@ def _read_result(run: SarifRun, tool: str, result: SarifResult, root: str, now: 
         origin=Origin.SCAN,
         tool=tool,
         rule=_first_line(rule.id),
-        severity=_severity(result, rule),
+        severity=severity_of(result, rule),
         category=category,
-        title=_first_line((quotable and plain_message) or _title(rule)),
+        title=_first_line((quotable and plain_message) or title_of(rule)),
         file=_first_line(path),
         line=region.start_line,
         end_line=region.last_line,
         evidence=redact(snippet or source.code, path).strip("\r\n")[:MAX_TEXT] if quotable else "",
         explanation=redact(plain_message)[:MAX_TEXT] if quotable else "",
-        fix="" if advice in (message, rule.short_description.text) else redact(_unlinked(advice))[:MAX_TEXT],
+        fix="" if advice in (message, rule.short_description.text) else redact(unlinked(advice))[:MAX_TEXT],
         first_seen=now,
     )
     # An advisory's message names the package, which is all the code that it has.
@@ -124,30 +117,6 @@ def _read_result(run: SarifRun, tool: str, result: SarifResult, root: str, now: 
     if source.code.strip() and not is_code:
         name = name._replace(text=normalise(f"{source.scope}\0{source.code}\0{message * quotable}"), is_code=True)
     return ScanResult(sighting, as_scanned, name, source.scope, (region.start_column, region.end_column))
-
-
-def _title(rule: SarifRule) -> str:
-    """ruff describes a rule by its message's template."""
-    return _unlinked(re.sub(r"(?: to)?: \W?\{\w*\}\W?$", "", rule.short_description.text)) or rule.name or rule.id
-
-
-def _unlinked(text: str) -> str:
-    return _LINK.sub(lambda link: re.sub(r"\\([\\\[\]])", r"\1", link[1]), text)
-
-
-def _message(result: SarifResult, rule: SarifRule) -> str:
-    message = result.message
-    template = rule.message_strings.get(message.id, rule.short_description)
-    arguments = {str(number): argument for number, argument in enumerate(message.arguments)}
-    text = message.text or template.text
-    return re.sub(r"\{(\d+)\}", lambda match: arguments.get(match[1], match[0]), text, count=20)
-
-
-def _severity(result: SarifResult, rule: SarifRule) -> Severity:
-    score = str(rule.properties.get("security-severity", ""))
-    if re.fullmatch(r"[0-9]{1,2}(?:\.[0-9]+)?", score):
-        return next(severity for start, severity in _BY_SCORE if float(score) >= start)
-    return _BY_LEVEL[result.level or rule.default_configuration.level]
 
 
 def _first_line(text: str) -> str:

@@ -1,0 +1,149 @@
+"""Running a declared scanner on a clean copy of a revision's files, with the rules and settings of the base."""
+
+import io
+import os
+import re
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gandalf.change.diff import EXECUTABLE_MODE, to_text
+from gandalf.change.paths import is_binary
+from gandalf.change.secrets import redact
+from gandalf.errors import InputError, UnavailableError
+from gandalf.records.findings import MAX_LINE
+from gandalf.scans.sarif import SarifRun, clean_path, parse_sarif
+from gandalf.settings.model import compile_patterns
+from gandalf.settings.presets import FILE, OUTPUT
+from gandalf.settings.scanners import Scanner
+from gandalf.translations import Message
+from gandalf_cli.git.repository import GitTree
+from gandalf_cli.process import Output, run_declared
+from gandalf_cli.scanners.sarif_files import read_scan
+from gandalf_cli.scanners.suppressions import without_suppressions
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+# Any other variable may hold a credential, such as those of AWS with which Bedrock is called.
+_INHERITED = re.compile(
+    r"PATH|HOME|LANG|LC_\w+|TMPDIR|XDG_\w+|(?i:https?_proxy|no_proxy)|SSL_CERT_\w+|REQUESTS_CA_BUNDLE"
+)
+# Python would otherwise import the change's files in place of a scanner's own.
+_ALWAYS = {"NO_COLOR": "1", "PYTHONSAFEPATH": "1"}
+# The folders that ast-grep's settings name, as a YAML list in either style.
+_RULE_FOLDERS = re.compile(r"^(?:ruleDirs|utilDirs)\s*:(.*(?:\n(?:[ \t#\]-].*)?)*)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class ScannerProgram:
+    scanner: Scanner
+    # The revision whose rules hold.
+    rules: GitTree
+
+    def is_config(self, path: str) -> bool:
+        """In any case, since some file systems know none."""
+        return self._config.match_file(path.lower())
+
+    @property
+    def named_files(self) -> set[str]:
+        """What its command and arguments may name, such as a script of the project's."""
+        words = [*self.scanner.settings.command, *self.scanner.settings.args]
+        return {clean_path(part) for word in words for part in (word, word.partition("=")[2])} - {"", "."}
+
+    def run(
+        self, tree: GitTree, targets: Sequence[str], suppressions: Mapping[str, list[int]]
+    ) -> tuple[list[SarifRun], str]:
+        """Its runs, and the folder that it ran in. `UnavailableError` says why there are none."""
+        with tempfile.TemporaryDirectory(prefix="gandalf-scan-", ignore_cleanup_errors=True) as scratch:
+            folder, report = Path(scratch).resolve() / "files", Path(scratch).resolve() / "results.sarif"
+            arguments, settings = self._arguments(targets, report), self.scanner.settings
+            shown = [path for path in tree.paths if not self.is_config(path)] if settings.whole_tree else targets
+            try:
+                folder.mkdir()
+                self._copy(tree, shown, folder, suppressions)
+                self._copy(self.rules, list(filter(self.is_config, self.rules.paths)), folder, {})
+            except OSError as error:
+                raise UnavailableError(
+                    Message("its files could not be copied ({cause})", cause=error.strerror)
+                ) from None
+            names = {*filter(_INHERITED.fullmatch, os.environ), *self.scanner.preset.env, *settings.env}
+            environment = {name: os.environ[name] for name in names if name in os.environ} | _ALWAYS
+            output = run_declared(arguments, settings.timeout, folder, environment)
+            return self._read(output, report, folder), str(folder)
+
+    def _arguments(self, targets: Sequence[str], report: Path) -> list[str]:
+        """No shell reads them, and with `./` before it no file's name is an option."""
+        settings, preset = self.scanner.settings, self.scanner.preset
+        if settings.command:
+            words = [*settings.command, *settings.args]
+        elif preset.rules and not self._rules:
+            raise UnavailableError(
+                Message("the base has no {usual}: name its rules in `config`", usual=preset.rules[0])
+            )
+        else:
+            words = [*preset.command.split(), *(f"--config={each}" for each in self._rules), *settings.args]
+            words.append(preset.targets)
+        words = [word.replace(OUTPUT, str(report)) for word in words]
+        named = [f"./{path}" for path in targets]
+        return [word.replace(FILE, name) for word in words for name in (named if FILE in word else [""])]
+
+    @cached_property
+    def _rules(self) -> list[str]:
+        """Those of the settings, or else those that stand in a usual place."""
+        tops = {path.partition("/")[0] for path in self.rules.paths}
+        given = [each.strip("/") for each in self.scanner.settings.config]
+        return given or [each for each in self.scanner.preset.rules if each in tops]
+
+    @cached_property
+    def _config(self) -> "GitIgnoreSpec":
+        named = [each for each in self.named_files if not self.scanner.reads(each)]
+        files = set(self.rules.paths).intersection(named)
+        own = [*self._rules, *self._rule_folders(), *files]
+        patterns = [*self.scanner.preset.config, *(f"/{clean_path(each)}" for each in own)]
+        return compile_patterns([each.lower() for each in patterns])
+
+    def _rule_folders(self) -> Iterator[str]:
+        for path, text in self.rules.read(self._rules if self.scanner.name == "ast-grep" else ()).items():
+            listed = re.sub(r"#.*|(?m:^\s*- )", "\n", "\n".join(_RULE_FOLDERS.findall(text)))
+            names = (each.strip(" \t\"'") for each in re.split(r"[\n,\[\]]", listed))
+            yield from (f"{Path(path).parent}/{name}" for name in names if name)
+
+    def _copy(self, tree: GitTree, paths: Sequence[str], folder: Path, suppressions: Mapping[str, list[int]]) -> None:
+        """Text is written as the audit reads it: a scanner may pass over a file that is not plain UTF-8."""
+        sources = regular_files(tree, paths)
+        for path, (source, data) in zip(sources, tree.stream(list(sources.values())), strict=True):
+            if not is_binary(path):
+                data = without_suppressions(to_text(data), suppressions.get(path, ()), self.scanner.marker).encode()
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_bytes(data)
+            (folder / path).chmod(0o755 if tree is self.rules and tree.mode(source) == EXECUTABLE_MODE else 0o644)
+
+    def _read(self, output: Output, report: Path, folder: Path) -> list[SarifRun]:
+        try:
+            with report.open("rb") if report.is_file() else io.BytesIO(output.stdout) as stream:
+                runs = parse_sarif(read_scan(stream)).runs
+        except InputError:
+            runs = []
+        if runs and output.code in self.scanner.preset.exit_codes:
+            return runs
+        errors = [each.message.text for run in runs for each in run.notifications if each.level == "error"]
+        said = (to_text(output.stderr) or "\n".join(errors)).replace(f"{folder}/", "").replace(str(folder)[1:], ".")
+        last = " ".join(redact(said).split())[-MAX_LINE:] or Message("it said nothing")
+        if output.code in self.scanner.preset.exit_codes:
+            raise UnavailableError(Message("it wrote no valid SARIF ({words})", words=last))
+        raise UnavailableError(Message("it exited with code {code} ({words})", code=output.code, words=last))
+
+
+def regular_files(tree: GitTree, paths: Sequence[str]) -> dict[str, str]:
+    """By each path, the file that holds its content. No link is made in a copy, since one could lead out of it."""
+    tracked = set(tree.paths)
+    inside = [path for path in paths if path in tracked and not {"", "..", ".git"} & set(path.lower().split("/"))]
+    links = tree.links() if any(not tree.mode(path).startswith("100") for path in inside) else {}
+    sources = {path: links.get(path, path) for path in inside}
+    return {
+        path: source for path, source in sources.items() if source in tracked and tree.mode(source).startswith("100")
+    }

@@ -1,0 +1,44 @@
+"""A scanner that the settings declare, with its preset filled in."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from gandalf.settings.model import ScannerSettings, Settings, Severity, compile_patterns
+from gandalf.settings.presets import PRESETS, Preset
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+
+@dataclass(frozen=True)
+class Scanner:
+    name: str
+    settings: ScannerSettings
+
+    @property
+    def preset(self) -> Preset:
+        return PRESETS.get(self.name) or Preset()
+
+    @property
+    def marker(self) -> str:
+        """A regular expression for the comments that silence it. Empty if none does."""
+        return "|".join(filter(None, [self.preset.marker, *map(re.escape, self.settings.suppressions)]))
+
+    def reads(self, path: str) -> bool:
+        return self._paths.match_file(path)
+
+    def severity_of(self, rule: str) -> Severity | None:
+        given = self.settings.severities.get(rule) or self.preset.severities.get(rule)
+        return Severity(given) if given else None
+
+    @cached_property
+    def _paths(self) -> "GitIgnoreSpec":
+        """Patterns that only take files out start from the preset's."""
+        own = self.settings.paths
+        return compile_patterns([*self.preset.paths, *own] if all(each.startswith("!") for each in own) else own)
+
+
+def declared_scanners(settings: Settings) -> dict[str, Scanner]:
+    return {name: Scanner(name, each) for name, each in settings.scanners.items() if settings.enabled}
