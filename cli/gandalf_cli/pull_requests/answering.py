@@ -10,9 +10,9 @@ from gandalf.records.findings import FindingStatus
 from gandalf.records.rules.decisions import is_placeholder
 from gandalf.report.finding import Finding
 from gandalf.report.formats.escaping import code, prose
-from gandalf.report.formats.summary import clip, short_fingerprint
+from gandalf.report.formats.summary import short_fingerprint
 from gandalf.report.report import Report, list_unreviewed
-from gandalf.translations import Translator
+from gandalf.translations import Translator, clip
 from gandalf_cli.gates.gate import Gate, uses_service
 from gandalf_cli.pipeline.options import MAX_REASON
 from gandalf_cli.pipeline.target import ask_decision_reason
@@ -25,7 +25,7 @@ from gandalf_cli.pull_requests.conversation import (
     read_mark,
     with_mark,
 )
-from gandalf_cli.pull_requests.findings import belongs_to, name_for_head
+from gandalf_cli.pull_requests.findings import MAX_TITLE, belongs_to, name_for_head
 from gandalf_cli.pull_requests.obstacles import origin_answers
 from gandalf_cli.pull_requests.slash_commands import (
     ACCEPT,
@@ -123,7 +123,7 @@ class Answerer:
         except _RefusedError as refusal:
             return say("labelled", label=label, text=refusal)
         except InputError as error:
-            return say("labelled", label=label, text=prose(clip(say.retell(str(error)))))
+            return say("labelled", label=label, text=prose(clip(say.retell(str(error)), MAX_TITLE)))
         except UnavailableError as error:
             log(f"Warning: {error}")  # it may name a private address
             return say("labelled", label=label, text=say("pull.refused.outage"))

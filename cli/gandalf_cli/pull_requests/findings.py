@@ -9,11 +9,12 @@ from gandalf.report.finding import MODEL_SOURCE, Finding
 from gandalf.report.formats import summary
 from gandalf.report.formats.escaping import code, fence, prose
 from gandalf.report.formats.markdown import write_proof
-from gandalf.report.formats.summary import clip
 from gandalf.report.report import Dropped, Report
-from gandalf.translations import Translator
+from gandalf.translations import Translator, clip
 from gandalf_cli.pull_requests.conversation import FindingWords, ThreadMark
 
+# In characters. A text is clipped before it is escaped, so that no cut falls inside markup.
+MAX_TITLE = 200
 _MAX_TEXT = 1200
 _MAX_PLACES = 5
 # Its end may have been clipped.
@@ -58,7 +59,9 @@ def choose_words(finding: Finding, earlier: Mapping[str, FindingWords], say: Tra
         return FindingWords(say("pull.withheld"), is_withheld=True)
     if kept and (not finding.explanation or (kept.is_withheld and finding.carried_from)):
         return kept
-    return FindingWords(clip(finding.title), clip(finding.explanation, _MAX_TEXT), clip(finding.fix, _MAX_TEXT))
+    return FindingWords(
+        clip(finding.title, MAX_TITLE), clip(finding.explanation, _MAX_TEXT), clip(finding.fix, _MAX_TEXT)
+    )
 
 
 def write_advice(words: FindingWords, say: Translator, inline: bool = False) -> list[str]:
@@ -87,7 +90,7 @@ def _write_text(text: str, inline: bool) -> Iterator[str]:
 
 
 def write_places(finding: Finding, say: Translator) -> str:
-    places = [code(clip(each.location)) for each in finding.places]
+    places = [code(clip(each.location, MAX_TITLE)) for each in finding.places]
     return ", ".join(summary.shorten(places, _MAX_PLACES, say))
 
 
@@ -95,7 +98,7 @@ def describe_dismissal(dismissed: Dropped, tracked: Iterable[Tracked], say: Tran
     """Who decided, and why. With nothing on record it stands in the settings."""
     row = next((each for each in tracked if each.fingerprint == dismissed.finding.fingerprint), None)
     if row and row.status.dismisses:
-        label = say(f"pull.decided.{row.status}", who=code(clip(row.history[0].by)))
+        label = say(f"pull.decided.{row.status}", who=code(clip(row.history[0].by, MAX_TITLE)))
     else:
         label = say("pull.decided.settings")
     return say("labelled", label=label, text=prose(clip(dismissed.reason, _MAX_TEXT))) if dismissed.reason else label
@@ -105,5 +108,5 @@ def describe_waiver(report: Report, say: Translator) -> str:
     """A report names the waiver only where the change passes by it."""
     if not (given := report.resolution):
         return say("pull.decided.waived", who=say("someone"))
-    label = say("pull.decided.waived", who=code(clip(given.resolved_by)))
+    label = say("pull.decided.waived", who=code(clip(given.resolved_by, MAX_TITLE)))
     return say("labelled", label=label, text=prose(clip(given.reason, _MAX_TEXT)))

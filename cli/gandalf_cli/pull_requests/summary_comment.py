@@ -10,11 +10,11 @@ from gandalf.report.finding import Category, Finding
 from gandalf.report.formats import rehearsal, summary
 from gandalf.report.formats.escaping import code, fence, prose
 from gandalf.report.formats.markdown import write_rehearsals
-from gandalf.report.formats.summary import clip
 from gandalf.report.report import Dropped, Report, Verdict, list_unreviewed
-from gandalf.translations import Message, Translator, recognise
+from gandalf.translations import Message, Translator, clip, recognise
 from gandalf_cli.pull_requests.conversation import FindingWords, SummaryMark, with_mark
 from gandalf_cli.pull_requests.findings import (
+    MAX_TITLE,
     choose_words,
     describe_dismissal,
     describe_waiver,
@@ -108,7 +108,7 @@ class _Draft:
             yield f"{say('pull.passes')} {describe_waiver(report, say)}"
         else:
             yield say("pull.passes" if report.audited else "pull.passes.unaudited")
-        if unread := [code(clip(path)) for path in summary.unread(report)]:
+        if unread := [code(clip(path, MAX_TITLE)) for path in summary.unread(report)]:
             yield say("pull.unread", n=len(unread), paths=", ".join(summary.shorten(unread, _MAX_UNREAD, say)))
         yield from map(prose, self._cut(list(rehearsal.list_gaps(report).values()), self._most))
 
@@ -147,7 +147,7 @@ class _Draft:
             return
 
         def describe(cause: tuple[str, list[str]]) -> str:
-            paths = summary.shorten([code(clip(path)) for path in cause[1]], max(self._few, 1), say)
+            paths = summary.shorten([code(clip(path, MAX_TITLE)) for path in cause[1]], max(self._few, 1), say)
             return f"{', '.join(paths)} — {prose(clip(cause[0], _MAX_SENTENCE))}"
 
         yield f"**{say('unreviewed', n=count)}**"

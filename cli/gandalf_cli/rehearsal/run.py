@@ -16,14 +16,14 @@ from gandalf_cli.rehearsal.data.catalog import Catalog, read_catalog
 from gandalf_cli.rehearsal.engine.connection import Engine, EngineError, OwnStatementError, execute, value
 from gandalf_cli.rehearsal.engine.installation import install
 from gandalf_cli.rehearsal.engine.location import Installation, cache_folder, find_installation
-from gandalf_cli.rehearsal.engine.pglite import Deadline, PGlite, extensions_in, version_of
+from gandalf_cli.rehearsal.engine.pglite import Deadline, PGlite, extensions_in, server_version
 from gandalf_cli.rehearsal.facts.advice import advise, list_breaking, read_advice
 from gandalf_cli.rehearsal.facts.breakages import list_errors, list_refusals
 from gandalf_cli.rehearsal.facts.comparison import Comparison
 from gandalf_cli.rehearsal.facts.deploy import DeployRun
 from gandalf_cli.rehearsal.facts.escalations import judge_escalations
 from gandalf_cli.rehearsal.facts.failures import fail_anew
-from gandalf_cli.rehearsal.facts.grants import DefaultGrants
+from gandalf_cli.rehearsal.facts.grants import AssumedGrants
 from gandalf_cli.rehearsal.facts.open_functions import judge_functions
 from gandalf_cli.rehearsal.facts.open_relations import judge_relations
 from gandalf_cli.rehearsal.facts.openings import Openings
@@ -78,8 +78,9 @@ class _PGliteStarter:
 
     @cached_property
     def _prepared(self) -> tuple[Installation, Deadline]:
+        name = cache_folder().name
         # CI often keeps its cache inside the checkout.
-        if any(name in path.split("/") for name in [cache_folder().name] for path in self._head.paths):
+        if any(name in path.split("/") for path in self._head.paths):
             raise EngineError(Message("the repository holds files of PGlite's own folder: delete them"))
         if self._may_install:
             say("Installing PGlite, if it is not there…")
@@ -137,7 +138,7 @@ class _Run:
                 raise
             self._repair(failure.statement.path)
             return
-        if not (history.only_appends or self._record.stops_the_deploy):
+        if not (history.only_appends or self._record.has_failed_migration):
             self._rebuild()
 
     def _deploy(self, cache: Path | None) -> DeployRun:
@@ -171,7 +172,7 @@ class _Run:
         survey = Survey(connection, catalog, session.gaps, history.served)
         survey.take(shipped.probes, DeployImpact(shipped.catalog, catalog, blame.statements))
         comparison = Comparison(shipped.catalog, shipped.probes, survey, blame, self._settings.database)
-        grants = DefaultGrants(history, self._settings, self._run_without_default_grants)
+        grants = AssumedGrants(history, self._settings, self._run_without_default_grants)
         openings = Openings(comparison, grants)
         facts = [*list_errors(comparison), *list_refusals(comparison), *judge_relations(openings)]
         facts += [*judge_escalations(openings), *judge_functions(openings)]
@@ -221,7 +222,7 @@ class _Run:
 
     def _open(self, engine: Engine, gaps: Gaps | None = None) -> MigrationSession:
         self._session = MigrationSession(engine, self._history, self._settings, gaps)
-        self._set(engine=version_of(engine))
+        self._set(engine=server_version(engine))
         return self._session
 
     def _is_made_elsewhere(self, name: str) -> bool:

@@ -74,9 +74,8 @@ class ShippedCache:
         with suppress(OSError):
             write_whole(self.snapshot, snapshot)
             write_whole(self._record, _digest(snapshot) + b"\n" + TypeAdapter(Shipped).dump_json(shipped))
-            for record in sorted(self._record.parent.glob("*.json"), key=lambda each: each.stat().st_mtime)[
-                :-_MAX_KEPT
-            ]:
+            oldest_first = sorted(self._record.parent.glob("*.json"), key=lambda each: each.stat().st_mtime)
+            for record in oldest_first[:-_MAX_KEPT]:
                 record.unlink()
                 record.with_suffix(".tar").unlink()
 

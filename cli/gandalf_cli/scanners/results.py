@@ -13,11 +13,10 @@ from gandalf.change.scanners import ScannerResult
 from gandalf.change.secrets import redact
 from gandalf.records.findings import MAX_LINE
 from gandalf.report.finding import Category
-from gandalf.report.formats.summary import clip
 from gandalf.scans.categories import categorise
 from gandalf.scans.sarif import SarifNotification, SarifResult, SarifRule, SarifRun, clean_path
 from gandalf.scans.wording import message_of, severity_of, title_of, unlinked
-from gandalf.translations import Message
+from gandalf.translations import Message, clip
 
 _MAX_TITLE, _MAX_TEXT = 160, 1000
 # As osv-scanner, Trivy and Grype name a package. They give no line, or the first.

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
+from gandalf.database.operations import QualifiedName
 from gandalf.database.sql.statements import without_comments, words_in
 from gandalf_cli.rehearsal.engine.connection import Connection, execute, literal, value
 from gandalf_cli.rehearsal.migrations.platform import PLATFORM_SCHEMAS
@@ -64,11 +65,18 @@ class Policy(_Entry):
         return self.permissive and self.command in (command, "all") and not {role, "public"}.isdisjoint(self.roles)
 
 
-class Relation(_Entry):
-    oid: int
+class _InSchema(_Entry):
     sql: str
     schema_name: str
     name: str
+
+    @property
+    def label(self) -> str:
+        return str(QualifiedName(self.schema_name, self.name))
+
+
+class Relation(_InSchema):
+    oid: int
     kind: str
     secured: bool
     is_partition: bool
@@ -85,10 +93,6 @@ class Relation(_Entry):
     @property
     def is_table(self) -> bool:
         return self.kind in "rp"
-
-    @property
-    def label(self) -> str:
-        return self.name if self.schema_name == "public" else f"{self.schema_name}.{self.name}"
 
     def column(self, name: str) -> Column:
         return next(each for each in self.columns if each.name == name)
@@ -108,10 +112,7 @@ class Relation(_Entry):
         return not self.secured or any(each.admits(role, command) for each in self.policies)
 
 
-class Function(_Entry):
-    sql: str
-    schema_name: str
-    name: str
+class Function(_InSchema):
     signature: str
     language: str
     definer: bool
@@ -123,10 +124,6 @@ class Function(_Entry):
     arguments: list[Column]
     callers: list[str]
     open_to_public: bool
-
-    @property
-    def label(self) -> str:
-        return self.name if self.schema_name == "public" else f"{self.schema_name}.{self.name}"
 
 
 class Catalog(_Entry):

@@ -131,10 +131,10 @@ def extensions_in(sql: str) -> str:
 def engine_version() -> str:
     installation = find_installation()
     with PGlite(installation, installation.empty_database, Deadline(_START_SECONDS)) as engine:
-        return version_of(engine)
+        return server_version(engine)
 
 
-def version_of(connection: Connection) -> str:
+def server_version(connection: Connection) -> str:
     return " ".join(value(connection, "select version()").split()[:2])
 
 

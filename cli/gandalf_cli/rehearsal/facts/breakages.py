@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from gandalf.change.rehearsal import Action, ApiUser, Fact, FactKind
-from gandalf.translations import Message, list_first
+from gandalf.translations import Message
 from gandalf_cli.rehearsal.data.catalog import USERS
 from gandalf_cli.rehearsal.facts.comparison import Comparison
-from gandalf_cli.rehearsal.facts.writing import Wording, shorten
+from gandalf_cli.rehearsal.facts.writing import Wording, clip_at_space, list_names
 from gandalf_cli.rehearsal.probes.trials import COMMANDS, Result, SqlProbe
 
-_MAX_NAMED = 6
 _CORRECT_IT = Message("Correct the policy, trigger or function that the error names.")
 
 
@@ -22,11 +21,11 @@ def list_errors(comparison: Comparison) -> Iterator[Fact]:
     for probe in comparison.survey.probes:
         if _newly_fails(probe, comparison):
             by_message[probe.answer if "42P17" not in probe.answer else "42P17"].append(probe)
+    changed = {name for name, each in comparison.catalog.relations.items() if comparison.new_policies(each)}
     for probes in by_message.values():
-        changed = {name for name, each in comparison.catalog.relations.items() if comparison.new_policies(each)}
         probe = max(probes, key=lambda each: (f'"{each.subject}"' in each.answer, each.target in changed))
-        error = shorten(probe.answer.removeprefix("ERROR: ").rpartition(" (")[0])
-        subjects = list_first(list(dict.fromkeys(each.subject for each in probes)), _MAX_NAMED)
+        error = clip_at_space(probe.answer.removeprefix("ERROR: ").rpartition(" (")[0])
+        subjects = list_names(each.subject for each in probes)
         if probe.target == USERS:
             title = Message("Signing up fails: {error}", error=error)
             explanation = Message("A trigger on `auth.users` raises an error when Supabase's own role adds a user.")

@@ -1,4 +1,4 @@
-"""The probes after the change beside those before it: what is new, which statement did it, and how to see it again."""
+"""The probes after the change beside those before it: what is new, and which statement did it."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -9,8 +9,8 @@ from gandalf.change.rehearsal import Action, ApiUser, Fact, FactKind
 from gandalf.settings.model import DatabaseSettings
 from gandalf_cli.rehearsal.data.catalog import USERS, Catalog, Policy, Relation
 from gandalf_cli.rehearsal.facts.reproduction import reproduce
-from gandalf_cli.rehearsal.facts.writing import MAKES, Blame, Wording, make_fact
-from gandalf_cli.rehearsal.migrations.history import SqlStatement
+from gandalf_cli.rehearsal.facts.writing import Blame, Wording, make_fact
+from gandalf_cli.rehearsal.migrations.history import ADDS, MAKES, SqlStatement
 from gandalf_cli.rehearsal.probes.impact import code_of
 from gandalf_cli.rehearsal.probes.storage import BUCKET
 from gandalf_cli.rehearsal.probes.survey import Survey
@@ -87,7 +87,7 @@ class Comparison:
         )
         # A column that is added under an old policy, or that a trigger does not fill.
         columns = [each.rpartition(".")[2] for each in probe.columns if probe.aim] + _quoted_in(probe)
-        added = (blame.find(each, "add(?: column)?", "alter(?: column)?") for each in columns if old)
+        added = (blame.find(each, ADDS, "alter(?: column)?") for each in columns if old)
         found = found or next(filter(None, added), None) or blame.find(name, MAKES)
         found = found or blame.last(lambda each: each.names(name) and each.starts("grant|revoke|drop policy"))
         return found or blame.mention(*_quoted_in(probe), probe.subject.removeprefix(BUCKET), name)

@@ -12,8 +12,8 @@ from gandalf_cli.rehearsal.data.rows import Filling, fill, remove_rows, with_row
 from gandalf_cli.rehearsal.engine.connection import Notice, SqlAnswer, execute, literal, undone, value
 from gandalf_cli.rehearsal.facts import failures
 from gandalf_cli.rehearsal.facts.locks import LockWatch
-from gandalf_cli.rehearsal.facts.writing import MAKES, Wording, make_fact, shorten
-from gandalf_cli.rehearsal.migrations.history import Migration, SqlStatement
+from gandalf_cli.rehearsal.facts.writing import Wording, clip_at_space, make_fact
+from gandalf_cli.rehearsal.migrations.history import MAKES, Migration, SqlStatement
 from gandalf_cli.rehearsal.migrations.session import NEEDS_OWN_TRANSACTION, MigrationError, MigrationSession
 
 # What a tool or psql fills in before PostgreSQL sees it.
@@ -181,7 +181,7 @@ class DeployRun:
     def _tell_notices(self, statement: SqlStatement, answer: SqlAnswer) -> None:
         if notice := next((each for each in answer.notices if re.search(_WORTH_TELLING, each.message)), None):
             wording = Wording(
-                Message("PostgreSQL warns: {warning}", warning=shorten(notice.message)),
+                Message("PostgreSQL warns: {warning}", warning=clip_at_space(notice.message)),
                 Message("The statement succeeds, but does something other than it says, or more."),
                 Message("See whether that is meant."),
             )

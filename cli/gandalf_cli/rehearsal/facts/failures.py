@@ -7,12 +7,11 @@ from gandalf.change.rehearsal import Fact, FactKind
 from gandalf.translations import Message
 from gandalf_cli.rehearsal.data.catalog import Catalog, Relation
 from gandalf_cli.rehearsal.engine.connection import Notice
-from gandalf_cli.rehearsal.facts.writing import Wording, make_fact, shorten
-from gandalf_cli.rehearsal.migrations.history import SqlStatement
+from gandalf_cli.rehearsal.facts.writing import Wording, clip_at_space, make_fact
+from gandalf_cli.rehearsal.migrations.history import ADDS, SqlStatement
 from gandalf_cli.rehearsal.migrations.session import MigrationError
 
 _NOT_NULL, _FOREIGN_KEY, _UNIQUE, _CHECK = "23502", "23503", "23505", "23514"
-_ADDS = "add(?: column)?"
 _CORRECT_IT = Message("Correct the statement. `gandalf rehearse` runs it again.")
 
 # Each is an explanation and a fix.
@@ -43,7 +42,7 @@ IN_OLD_TOOL = (
 
 
 def tell_failure(statement: SqlStatement, error: Notice, why: tuple[str, str], certain: bool, sql: str) -> Fact:
-    said = shorten(error.message)
+    said = clip_at_space(error.message)
     title = Message("The migration fails: {error}", error=said)
     title = title if certain else Message("The migration may fail: {error}", error=said)
     return make_fact(FactKind.MIGRATION_FAILS, statement, error.table, Wording(title, *why), error, sql, certain)
@@ -53,7 +52,7 @@ def fail_anew(failure: MigrationError, changed: Sequence[SqlStatement]) -> Fact:
     """Production may be fine, and no new database can be built. An unchanged file that fails points to the change."""
     statement, error = failure.statement, failure.error
     wording = Wording(
-        Message("The migrations fail on a new database: {error}", error=shorten(error.message)),
+        Message("The migrations fail on a new database: {error}", error=clip_at_space(error.message)),
         Message("Run from the start and in order, they stop at {place}.", place=str(statement)),
         _CORRECT_IT,
     )
@@ -84,7 +83,7 @@ def fails_on_any_row(
     if not (before := shipped.same_as(table)) or before.oid != table.oid or not error.code.startswith("23"):
         return False
     newest = max((each.number for each in before.columns), default=0)
-    old = {each.name for each in table.columns if each.number <= newest and not statement.is_about(_ADDS, each.name)}
+    old = {each.name for each in table.columns if each.number <= newest and not statement.is_about(ADDS, each.name)}
     writes = [each for each in earlier if each.starts("insert|update|with|do|select|call|merge")]
     if error.code == _FOREIGN_KEY:
         parent = error.detail.rpartition(" ")[2].strip('".')
@@ -99,7 +98,7 @@ def fails_on_any_row(
     )
     may_be_copied = any(each.names(table.name) or each.starts("select|call") for each in copies)
     is_added_here = bool(columns or " add " in statement.code.replace(" add constraint ", "")) and all(
-        statement.is_about(_ADDS, name) for name in columns
+        statement.is_about(ADDS, name) for name in columns
     )
     return (
         old.isdisjoint(columns or filter(statement.names, old))

@@ -11,7 +11,7 @@ from gandalf_cli.rehearsal.migrations.history import FolderHistory, SqlStatement
 from gandalf_cli.rehearsal.probes.trials import COMMANDS, SqlProbe
 
 
-class DefaultGrants:
+class AssumedGrants:
     """The rehearsal assumes them. `run_without` runs the deploy the other way, which is needed only for a finding."""
 
     def __init__(self, history: FolderHistory, settings: Settings, run_without: Callable[[], Catalog]) -> None:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from gandalf.change.rehearsal import Action, ApiUser, Fact, FactKind
-from gandalf.translations import Message, list_first
+from gandalf.translations import Message
 from gandalf_cli.rehearsal.data.catalog import Function, Relation
-from gandalf_cli.rehearsal.facts.openings import MAX_NAMED, Openings, is_personal, is_secret, who
-from gandalf_cli.rehearsal.facts.writing import Wording
+from gandalf_cli.rehearsal.facts.openings import Openings, holds_secret, is_personal, who
+from gandalf_cli.rehearsal.facts.writing import Wording, list_names
 from gandalf_cli.rehearsal.probes.code import REQUESTS
 from gandalf_cli.rehearsal.probes.trials import OUTSIDERS, Result, SqlProbe
 
@@ -60,7 +60,7 @@ class _Judgement:
         is_unchecked = self._is_blind or probe.actor is ApiUser.ANON
         is_by_accident = self._is_blind and not self._is_offered(probe.role)
         if probe.effect is Action.READ:
-            return is_by_accident or (is_unchecked and any(is_secret(c) or is_personal(c) for c in probe.columns))
+            return is_by_accident or (is_unchecked and any(holds_secret(c) or is_personal(c) for c in probe.columns))
         if probe.effect is Action.INSERT:
             tables = (each for each in self._catalog.tables if each.label in probe.columns)
             return any(
@@ -80,9 +80,8 @@ class _Judgement:
 
     def _was_to_be_revoked(self) -> bool:
         revokes = (each for each in self._grants if each.starts("revoke"))
-        return any(re.search(r" from .*\b(?:public|anon)\b", each.code) for each in revokes) and not self._is_offered(
-            "anon"
-        )
+        is_revoked = any(re.search(r" from .*\b(?:public|anon)\b", each.code) for each in revokes)
+        return is_revoked and not self._is_offered("anon")
 
     def _is_offered(self, role: str) -> bool:
         """A dump grants `all` on everything, which says nothing of what was meant."""
@@ -90,7 +89,7 @@ class _Judgement:
 
 
 def _tell_effect(probe: SqlProbe) -> Message:
-    values = {"who": who(probe), "what": list_first(probe.columns, MAX_NAMED)}
+    values = {"who": who(probe), "what": list_names(probe.columns)}
     if REQUESTS in probe.columns:
         return Message("{who} can make the database send an HTTP request with it.", **values)
     if probe.effect is Action.READ:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from gandalf.change.rehearsal import Action, ApiUser, Fact, FactKind
-from gandalf.translations import Message, list_first
+from gandalf.translations import Message
 from gandalf_cli.rehearsal.data.catalog import Relation, conditions_of
-from gandalf_cli.rehearsal.facts.openings import MAX_NAMED, Openings, is_personal, is_secret, who
-from gandalf_cli.rehearsal.facts.writing import Wording
+from gandalf_cli.rehearsal.facts.openings import Openings, holds_secret, is_personal, who
+from gandalf_cli.rehearsal.facts.writing import Wording, list_names
+from gandalf_cli.rehearsal.migrations.history import ADDS
 from gandalf_cli.rehearsal.probes.storage import BUCKET
 from gandalf_cli.rehearsal.probes.trials import OUTSIDERS, Reach, Result, SqlProbe
 
@@ -53,7 +54,7 @@ def _write(openings: Openings, writes: list[SqlProbe]) -> Fact:
 
 def _read(openings: Openings, relation: Relation, reads: list[SqlProbe]) -> Iterator[Fact]:
     probe, catalog = reads[0], openings.catalog
-    shown = list(filter(is_secret, probe.columns))
+    shown = list(filter(holds_secret, probe.columns))
     if not relation.is_table:
         certain, shown = bool(shown) or _shows_too_much(openings, relation, probe), shown or probe.columns
     elif probe.subject.startswith(BUCKET):
@@ -66,7 +67,7 @@ def _read(openings: Openings, relation: Relation, reads: list[SqlProbe]) -> Iter
             return  # such as a list of products, for which the table of access is enough
     explanation = _tell_who(probe)
     if shown:
-        explanation = Message("{who} It shows {columns}.", who=explanation, columns=list_first(shown, MAX_NAMED))
+        explanation = Message("{who} It shows {columns}.", who=explanation, columns=list_names(shown))
     title = Message("A stranger can read another user's row in {table}", table=probe.subject)
     wording = Wording(title, explanation, _CLOSE_TABLE if relation.is_table else _CLOSE_VIEW)
     yield openings.fact(FactKind.STRANGER_READS, probe, wording, certain)
@@ -110,14 +111,14 @@ def _judge_new_columns(openings: Openings) -> Iterator[Fact]:
         known = [each for each in was.columns if f"{was.label}.{each.name}" in old.columns]
         added = (c for c in table.columns if all(c.name != k.name and c.number != k.number for k in known))
         names = [name for c in added if c.category not in "BD" and (name := f"{table.label}.{c.name}") in probe.columns]
-        secrets = list(filter(is_secret, names))
+        secrets = list(filter(holds_secret, names))
         if shown := secrets or list(filter(is_personal, names)):
             wording = Wording(
-                Message("A stranger can read {columns}", columns=list_first(shown, MAX_NAMED)),
+                Message("A stranger can read {columns}", columns=list_names(shown)),
                 Message("{who} Policies choose rows, so a new column is as open as the rest.", who=_tell_who(probe)),
                 Message("Keep it in a table of its own, or grant `select` on the other columns only."),
             )
-            at = comparison.blame.find(shown[0].rpartition(".")[2], "add(?: column)?")
+            at = comparison.blame.find(shown[0].rpartition(".")[2], ADDS)
             yield comparison.fact(FactKind.STRANGER_READS, probe, wording, bool(secrets), at)
 
 

@@ -7,11 +7,10 @@ from gandalf.change.rehearsal import AccessChange, Action, ApiUser, Fact, FactKi
 from gandalf.translations import Message
 from gandalf_cli.rehearsal.data.catalog import OBJECTS, USERS
 from gandalf_cli.rehearsal.facts.comparison import Comparison
-from gandalf_cli.rehearsal.facts.grants import DefaultGrants
+from gandalf_cli.rehearsal.facts.grants import AssumedGrants
 from gandalf_cli.rehearsal.facts.writing import Wording
 from gandalf_cli.rehearsal.probes.trials import OUTSIDERS, Aim, Reach, Result, SqlProbe
 
-MAX_NAMED = 6
 # Of `table.column`, in snake case or camel case.
 _SECRET = re.compile(
     r"(?i)(?:[._]|(?<=[a-z])(?=(?-i:[A-Z])))(?:password(?:_?hash)?|secret(?:_?key)?|token|(?:api|private|access)_?key"
@@ -21,7 +20,7 @@ _PERSONAL = re.compile(r"(?i)[._](?:e_?mail(?:_?address)?|phone(?:_?number)?|ip_
 
 
 class Openings:
-    def __init__(self, comparison: Comparison, grants: DefaultGrants) -> None:
+    def __init__(self, comparison: Comparison, grants: AssumedGrants) -> None:
         self.comparison, self.catalog, self._grants = comparison, comparison.catalog, grants
         self._opened = [each for each in comparison.survey.probes if self._is_opened(each)]
         # Less what the settings say is meant.
@@ -92,7 +91,7 @@ class Openings:
         )
 
 
-def is_secret(column: str) -> bool:
+def holds_secret(column: str) -> bool:
     return bool(_SECRET.search(column)) or column.startswith(f"{USERS}.")
 
 

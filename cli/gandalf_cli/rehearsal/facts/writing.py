@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from gandalf.change.rehearsal import Fact, FactKind
+from gandalf.translations import list_first
 from gandalf_cli.rehearsal.migrations.history import SqlStatement
 
-MAKES = r"create (?:\w+ ){0,3}(?:table|view)"
+_MAX_NAMED = 6
 _MAX_IN_TITLE, _MAX_ANSWER, _MAX_SQL_LINES = 120, 500, 20
 _ONLY_DESCRIBES = r"comment|notify|create (?:unique )?index"
 
@@ -17,15 +18,19 @@ class Wording(NamedTuple):
     fix: str
 
 
-def shorten(text: str, most: int = _MAX_IN_TITLE) -> str:
-    """At a space, since half a secret would not be recognised and masked."""
+def clip_at_space(text: str, most: int = _MAX_IN_TITLE) -> str:
+    """Half a secret would not be recognised and masked."""
     return text if len(text) <= most else text[:most].rpartition(" ")[0] + " …"
+
+
+def list_names(names: Iterable[str]) -> str:
+    return list_first(list(dict.fromkeys(names)), _MAX_NAMED)
 
 
 def make_fact(
     kind: FactKind, at: SqlStatement, subject: str, wording: Wording, answer: object, sql: str, certain: bool
 ) -> Fact:
-    said, rows = shorten(str(answer), _MAX_ANSWER), sql.split("\n")
+    said, rows = clip_at_space(str(answer), _MAX_ANSWER), sql.split("\n")
     rows = rows if len(rows) <= _MAX_SQL_LINES else [*rows[: _MAX_SQL_LINES - 1], "-- …"]
     place = {"path": at.path, "line": at.line, "end_line": at.end_line}
     texts = {**wording._asdict(), "answer": said, "reproduce": "\n".join(rows)}

@@ -7,11 +7,15 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from gandalf.change.bundle import Tree
-from gandalf.database.paths import database_key, is_migration, rollbacks_among
+from gandalf.database.paths import database_key, is_migration, is_under_supabase, rollbacks_among
 from gandalf.database.script import Dialect, Script
 from gandalf.database.sql.statements import statements_in, without_comments, words_in
 from gandalf.database.supabase import config_paths, read_api_config, served_schemas
 from gandalf.database.tools import MigrationTool, in_tool_order, is_run, journal_path, read_journal, tool_of, version_of
+
+# Openings, for `SqlStatement.starts` and `is_about`.
+MAKES = r"create (?:\w+ ){0,3}(?:table|view)"
+ADDS = "add(?: column)?"
 
 _USES_SUPABASE = r'(?i)\bauth"?\."?(?:uid|jwt|users)\b|\bstorage"?\."?objects\b'
 _MAKES_AUTH = r'(?i)create\s+(?:schema|table)\s+(?:if\s+not\s+exists\s+)?"?auth\b'
@@ -95,7 +99,7 @@ class FolderHistory:
         new = (each for each in self.head if each.path not in known)
         return [each for each in new if renamed.isdisjoint({each.text, version_of(each.path, self.tool)})]
 
-    @property
+    @cached_property
     def renumbered(self) -> list[str]:
         versions = {version_of(each.path, self.tool) for each in self.base}
         return [m.path for m in self.head if m not in self.pending and version_of(m.path, self.tool) not in versions]
@@ -122,7 +126,7 @@ class FolderHistory:
     @cached_property
     def is_supabase(self) -> bool:
         """An ORM's migrations may run on Supabase too."""
-        if "supabase" in self.folder.lower().split("/"):
+        if is_under_supabase(self.folder):
             return True
         sides = (without_comments("\n".join(each.text for each in side)) for side in (self.head, self.base))
         return any(re.search(_USES_SUPABASE, code) and not re.search(_MAKES_AUTH, code) for code in sides)

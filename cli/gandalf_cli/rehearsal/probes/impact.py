@@ -6,10 +6,10 @@ from functools import cache
 
 from gandalf.database.sql.statements import words_in
 from gandalf_cli.rehearsal.data.catalog import Catalog, Function, Relation, conditions_of
-from gandalf_cli.rehearsal.migrations.history import SqlStatement
+from gandalf_cli.rehearsal.migrations.history import MAKES, SqlStatement
 
 # All that these do shows as a difference between the catalogs. Any other is taken to affect the tables it names.
-_SHOWN_BY_CATALOG = r"comment|create (?:unique )?index|(?:create|alter|drop) policy|create (?:\w+ ){0,3}(?:table|view)"
+_SHOWN_BY_CATALOG = rf"comment|create (?:unique )?index|(?:create|alter|drop) policy|{MAKES}"
 _DEFINES_FUNCTION = r"create (?:or replace )?function(?! (?:auth|storage)\.)"
 # These can reach what they do not name.
 _REACHES_ALL = re.compile(

@@ -26,12 +26,8 @@ class Survey:
     """`schemas` are those that an API serves."""
 
     def __init__(self, connection: Connection, catalog: Catalog, gaps: Gaps, schemas: Collection[str]) -> None:
-        self._connection, self.catalog, self._is_supabase, self._schemas = (
-            connection,
-            catalog,
-            gaps.is_supabase,
-            schemas,
-        )
+        self._connection, self.catalog, self._schemas = connection, catalog, schemas
+        self._is_supabase = gaps.is_supabase
         self.run = partial(run_trial, connection, gaps)
         path = "; set local search_path = public, extensions" if self._is_supabase else ""
         execute(connection, f"begin; set constraints all immediate{path}")

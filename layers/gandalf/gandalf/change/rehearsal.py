@@ -108,8 +108,8 @@ class Rehearsal(_Part):
     unknown: list[str] = Field([], description="What it could not tell.")
 
     @property
-    def stops_the_deploy(self) -> bool:
-        """Whether a migration failed, so that nothing after it was run."""
+    def has_failed_migration(self) -> bool:
+        """Whether a real deploy would surely stop at one. The rehearsal itself goes on past it."""
         return any(each.certain and each.kind is FactKind.MIGRATION_FAILS for each in self.facts)
 
     def holds(self, path: str) -> bool:

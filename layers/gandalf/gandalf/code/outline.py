@@ -7,6 +7,7 @@ from enum import StrEnum
 from gandalf.code.node import Node
 from gandalf.code.project import File
 from gandalf.code.symbols import Exports
+from gandalf.translations import clip
 
 _MAX_SIGNATURE, _MAX_VALUE = 300, 80
 
@@ -54,7 +55,7 @@ def heading(node: Node) -> str:
     elif value and _kind(node) is SymbolKind.VARIABLE:
         end = value.start + len(code[value.start : min(value.end, value.start + _MAX_VALUE)].partition(b"\n")[0])
     flat = " ".join(code[node.start : end].decode(errors="replace").split()).removesuffix("=>").rstrip(" :;")
-    return flat if len(flat) <= _MAX_SIGNATURE else flat[:_MAX_SIGNATURE] + "…"
+    return clip(flat, _MAX_SIGNATURE)
 
 
 def _is_function_value(value: Node) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gandalf.change.change import Change
 from gandalf.code.project import Project
-from gandalf.database.paths import SchemaFormat
+from gandalf.database.paths import SchemaFormat, is_under_supabase
 from gandalf.database.schema.databases import Database, changed_databases
 from gandalf.database.schema.model import Table
 from gandalf.database.script import Dialect
@@ -66,7 +66,7 @@ def data_apis_of(project: Project) -> list[DataApi]:
 
 def _has_api(change: Change, database: Database) -> bool | None:
     """True if it surely has one, false if it may have, and nothing if it has none."""
-    if "supabase" in database.folder.lower().split("/"):
+    if is_under_supabase(database.folder):
         return True
     files = database.files + database.base_files
     mentions = (file.text for file in files if re.search(_API_IN_SQL, file.text))

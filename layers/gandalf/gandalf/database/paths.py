@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import PurePosixPath
+from posixpath import commonpath
 
 from gandalf.change import paths as roles
 from gandalf.change.paths import any_of, ending, folder
@@ -78,8 +79,20 @@ def is_migration(path: str) -> bool:
     """Run once by a tool, as opposed to a description of the schema or a script that someone runs by hand."""
     folders = path.lower().split("/")[:-1]
     in_folder = any(_MIGRATION_FOLDER.fullmatch(name) for name in folders[-3:])
-    is_flyway = bool(re.search(r"(?:^|/)V\d[\d._]*__", path))
-    return format_of(path) not in (None, SchemaFormat.PRISMA) and (in_folder or is_flyway)
+    return format_of(path) not in (None, SchemaFormat.PRISMA) and (in_folder or has_flyway_name(path))
+
+
+def has_flyway_name(path: str) -> bool:
+    return bool(re.search(r"(?:^|/)V\d[\d._]*__", path))
+
+
+def is_under_supabase(folder: str) -> bool:
+    return "supabase" in folder.lower().split("/")
+
+
+def nearness(path: str, other: str) -> int:
+    """The length of what two paths start with. Code is taken to use the database that is nearest to it."""
+    return len(commonpath([f"/{path}", f"/{other}"]))
 
 
 def migration_folders(paths: Iterable[str]) -> dict[str, SchemaFormat]:

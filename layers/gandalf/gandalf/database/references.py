@@ -11,7 +11,7 @@ from gandalf.code.node import NOTHING, Node
 from gandalf.code.project import File
 from gandalf.database.sql.statements import without_comments
 
-_TABLE_METHODS = ("from", "from_", "table")
+TABLE_METHODS = ("from", "from_", "table")
 _VERBS = frozenset({"select", "insert", "update", "upsert", "delete"})
 _FILTERS = frozenset(
     {"eq", "neq", "gt", "gte", "lt", "lte", "like", "ilike", "is", "is_", "in", "in_", "not", "contains", "order"}
@@ -83,7 +83,7 @@ def _is_held_as_sql(string: Node) -> bool:
 def _query(node: Node) -> Iterator[Reference]:
     """`client.from("notes").select("id").eq("owner", me)`, in JavaScript or Python."""
     method, receiver, table = _method(node)
-    if method not in _TABLE_METHODS or table.type != "string" or receiver.text.endswith("storage"):
+    if method not in TABLE_METHODS or table.type != "string" or receiver.text.endswith("storage"):
         return
     chain = list(_chain(node))
     if not any(_method(call)[0] in _VERBS for call in chain):

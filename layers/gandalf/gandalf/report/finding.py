@@ -6,10 +6,12 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 
+from gandalf.change.rehearsal import FactKind
 from gandalf.settings import Scope, Settings, Severity
 
 MODEL_SOURCE = "model"
 SECRET_SOURCE = "check:hardcoded_secret"
+REHEARSAL_SOURCES = frozenset(f"check:{kind}" for kind in FactKind)
 
 
 class Record(BaseModel):

@@ -6,22 +6,19 @@ from typing import NamedTuple
 
 from gandalf.change.change import Change
 from gandalf.change.priority.classifier import Review
-from gandalf.change.rehearsal import FactKind
 from gandalf.database.paths import database_key
 from gandalf.llm.provider import ModelRun
 from gandalf.records.findings import Tracked
 from gandalf.report.assessment import ReadLog
-from gandalf.report.finding import Finding
+from gandalf.report.finding import REHEARSAL_SOURCES, Finding
 from gandalf.report.progress import OnProgress
 from gandalf.report.report import Dropped, Impact, Mend, RefusedRead, Usage
 from gandalf.translations import Translator
 
-_REHEARSED = {f"check:{kind}" for kind in FactKind}
-
 
 def may_quote_hidden(finding: Finding | Tracked, change: Change) -> bool:
     """Whether it comes from the rehearsal of a folder with a hidden file. It may be from an earlier audit's."""
-    if not (change.hiding and (finding.proof or finding.source in _REHEARSED)):
+    if not (change.hiding and (finding.proof or finding.source in REHEARSAL_SOURCES)):
         return False
     folders = [each.folder for each in change.bundle.rehearsals if each.holds(finding.file)]
     # Prisma gives each migration a folder, under any name.

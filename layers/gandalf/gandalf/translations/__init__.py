@@ -127,6 +127,10 @@ def list_first(items: Sequence[object], most: int) -> str:
     return Message("{shown} and {n} more", shown=shown, n=len(items) - most) if len(items) > most else shown
 
 
+def clip(text: str, most: int) -> str:
+    return text if len(text) <= most else text[:most] + "…"
+
+
 def recognise(text: str, depth: int = _MAX_NESTING) -> str:
     """The message whose English this is, or else the text."""
     for form in _forms() if depth and not isinstance(text, Message) else ():

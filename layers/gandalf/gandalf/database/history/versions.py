@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gandalf.change.change import Change
 from gandalf.code.project import Project
-from gandalf.database.paths import SchemaFormat, is_migration
+from gandalf.database.paths import SchemaFormat, has_flyway_name, is_migration
 from gandalf.database.schema.databases import Database, databases_of
 from gandalf.database.schema.files import SchemaFile
 from gandalf.database.tools import MigrationTool, is_run
@@ -137,7 +137,7 @@ def _convention(database: Database, change: Change) -> Convention:
     if database.tool is not MigrationTool.SQL:
         return SUPABASE if database.tool is MigrationTool.SUPABASE else PRISMA
     names = [file.path.rpartition("/")[2] for file in database.files]
-    if any(re.match(r"V[0-9][0-9._]*__", name) for name in names):
+    if any(map(has_flyway_name, names)):
         return FLYWAY
     for marker, convention in (("+goose Up", GOOSE), ("-- migrate:up", DBMATE)):
         if any(marker in file.text for file in database.files):

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from os.path import commonpath
 
 from gandalf.code.languages import SCRIPT_SUFFIXES
 from gandalf.code.project import File
@@ -10,7 +9,7 @@ from gandalf.code.revision import folder_of, upwards
 from gandalf.database import operations as op
 from gandalf.database.models import drizzle, python
 from gandalf.database.models.model import Orm, OrmModel
-from gandalf.database.paths import SchemaFormat, database_key, format_of, is_application_code, is_migration
+from gandalf.database.paths import SchemaFormat, database_key, format_of, is_application_code, is_migration, nearness
 from gandalf.database.readers.prisma import read_prisma
 from gandalf.database.script import Script, TextSpan
 from gandalf.database.tools import TELLS_TOOL, MigrationTool, tool_of
@@ -59,9 +58,8 @@ class MigrationFolders:
         # What `drizzle-kit pull` writes among the migrations describes what the database has already.
         if any(path.startswith(f"{each}/") for each in folders):
             return frozenset()
-        nearness = {each: commonpath([f"/{path}", f"/{each}"]) for each in folders}
-        nearest = max(nearness.values(), key=len, default="")
-        return frozenset(each for each in folders if nearness[each] == nearest)
+        nearest = max((nearness(path, each) for each in folders), default=0)
+        return frozenset(each for each in folders if nearness(path, each) == nearest)
 
 
 def _is_models(module: str) -> bool:

@@ -12,6 +12,7 @@ from gandalf.database.paths import SchemaFormat
 from gandalf.database.schema.databases import Database
 from gandalf.database.schema.model import Right, Table
 from gandalf.database.schema.touched import Touch, is_supabase, touched_tables
+from gandalf.translations import clip
 
 # The model can read the migrations for the rest.
 _MAX_CHARACTERS = 4_000
@@ -29,7 +30,7 @@ def describe_schema(project: Project, shown: Mapping[str, list[Line]], queried: 
         if block and blocks and len(block) > room:
             left_out.append(str(name))
         elif block:
-            blocks[database].append(_cut(block, _MAX_CHARACTERS))
+            blocks[database].append(clip(block, _MAX_CHARACTERS))
             room -= len(block)
     rows = [row for database, own in blocks.items() for row in (_heading(database), *own)]
     if left_out:
@@ -137,8 +138,4 @@ def _describe_policy(policy: op.CreatePolicy) -> str:
 
 
 def _shorten(condition: str) -> str:
-    return _cut(_SPACED.sub(lambda match: match[1] or "", condition), _MAX_CONDITION)
-
-
-def _cut(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[:limit] + "…"
+    return clip(_SPACED.sub(lambda match: match[1] or "", condition), _MAX_CONDITION)

@@ -7,7 +7,7 @@ from enum import IntEnum
 from gandalf.change.diff import Line, LineKind, join_lines
 from gandalf.code.project import Project
 from gandalf.database.operations import Grant, OnTable, QualifiedName, RenameTable
-from gandalf.database.paths import SchemaFormat, database_key, format_of
+from gandalf.database.paths import SchemaFormat, database_key, format_of, is_under_supabase
 from gandalf.database.schema.databases import Database, databases_of
 from gandalf.database.schema.model import Table
 from gandalf.database.schema.narrowing import narrowed, plain_name
@@ -54,7 +54,7 @@ def touched_tables(
 
 
 def is_supabase(database: Database) -> bool:
-    return database.format is SchemaFormat.SQL and "supabase" in database.folder.lower().split("/")
+    return database.format is SchemaFormat.SQL and is_under_supabase(database.folder)
 
 
 def _used_names(lines: Iterable[Line]) -> set[str]:

@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 from gandalf.change.change import Change
 from gandalf.change.priority.classifier import Review
-from gandalf.change.rehearsal import FactKind, Rehearsal, RehearsalOutcome
+from gandalf.change.rehearsal import Rehearsal, RehearsalOutcome
 from gandalf.change.scanners import CONFIG_EDIT, DECLARED, GIVEN, is_scanners
 from gandalf.records.locations.anchors import Presence
 from gandalf.records.locations.code_index import plain_rows
@@ -18,7 +18,7 @@ from gandalf.records.rules.tracker import Tracker, anchor_finding
 from gandalf.records.sharing import Description
 from gandalf.records.state import KnownFinding, State
 from gandalf.report.assessment import Assessment
-from gandalf.report.finding import MODEL_SOURCE, Category, Finding, PlaceRole, in_scope
+from gandalf.report.finding import MODEL_SOURCE, REHEARSAL_SOURCES, Category, Finding, PlaceRole, in_scope
 from gandalf.report.fingerprint import make_fingerprint
 from gandalf.report.report import Dropped
 
@@ -144,10 +144,10 @@ def _known_wins(again: Finding, known: Finding, ships: bool) -> bool:
 
 def awaits_rehearsal(finding: Finding, rehearsals: list[Rehearsal]) -> bool:
     """What a rehearsal found, only another that gets as far can clear."""
-    if finding.source.removeprefix("check:") not in set(FactKind):
+    if finding.source not in REHEARSAL_SOURCES:
         return False
     ended = (each for each in rehearsals if each.outcome is RehearsalOutcome.REHEARSED and each.holds(finding.file))
-    return all(each.stops_the_deploy for each in ended)
+    return all(each.has_failed_migration for each in ended)
 
 
 def _awaits_scanner(finding: Finding, change: Change) -> bool:

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 from gandalf.change.rehearsal import AccessChange, Action, ApiUser, FactKind, Lock, Rehearsal, RehearsalOutcome
 from gandalf.report.formats.escaping import one_line
-from gandalf.report.formats.summary import SEPARATOR, clip, shorten
+from gandalf.report.formats.summary import SEPARATOR, shorten
 from gandalf.report.report import Report
-from gandalf.translations import Translator
+from gandalf.translations import Translator, clip
 
 _MAX_FOLDERS = 10
 _MAX_NAME = 120
 _MAX_SENTENCE = 600
 _NO_ACTION = "–"
-# The one tool whose doors are tried.
+# Access is probed under this tool alone.
 _PROBED_TOOL = "Supabase"
 
 

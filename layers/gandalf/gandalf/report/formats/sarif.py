@@ -22,10 +22,10 @@ _LINK = re.compile(r"\[([^\[\]]*)\]\(")
 
 
 def write(report: Report) -> str:
-    remarks = list(annotate(report))
-    results = [each for each in remarks if each.rule not in _NOTICES]
+    annotations = list(annotate(report))
+    results = [each for each in annotations if each.rule not in _NOTICES]
     gravest = {each.rule: each for each in sorted(results, key=lambda each: each.severity.rank)}
-    notices = [_located(each) for each in remarks if each.rule in (*_NOTICES, UNREVIEWED)]
+    notices = [_located(each) for each in annotations if each.rule in (*_NOTICES, UNREVIEWED)]
     rules = [_rule(each, report.language) for each in gravest.values()]
     run = {
         "tool": {"driver": {"name": "Gandalf", "version": __version__, "rules": rules}},
@@ -36,39 +36,42 @@ def write(report: Report) -> str:
     return dump({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
 
-def _rule(remark: Annotation, language: Language) -> dict[str, object]:
+def _rule(annotation: Annotation, language: Language) -> dict[str, object]:
     """Its id reads as a phrase only in English."""
-    phrase = re.sub("[:_]", " ", remark.rule.partition(":")[2]).capitalize()
-    security = {"tags": ["security", f"OWASP-{remark.owasp}:2025"], "security-severity": _SCORES[remark.severity]}
-    command = summary.explain_command(remark.rule)
+    phrase = re.sub("[:_]", " ", annotation.rule.partition(":")[2]).capitalize()
+    security = {
+        "tags": ["security", f"OWASP-{annotation.owasp}:2025"],
+        "security-severity": _SCORES[annotation.severity],
+    }
+    command = summary.explain_command(annotation.rule)
     pointer = Translator(language).label("explained", f"`{command}`")
     explained = {"fullDescription": {"text": pointer}, "help": {"text": pointer, "markdown": pointer}}
     return {
-        "id": remark.rule,
-        "shortDescription": {"text": phrase if language is Language.EN else remark.rule},
+        "id": annotation.rule,
+        "shortDescription": {"text": phrase if language is Language.EN else annotation.rule},
         **(explained if command else {}),
-        "defaultConfiguration": {"level": _LEVELS[remark.severity]},
-        "properties": security if remark.owasp else {},
+        "defaultConfiguration": {"level": _LEVELS[annotation.severity]},
+        "properties": security if annotation.owasp else {},
     }
 
 
-def _result(remark: Annotation) -> dict[str, object]:
+def _result(annotation: Annotation) -> dict[str, object]:
     return {
-        "ruleId": remark.rule,
-        **_located(remark),
-        "partialFingerprints": {"primaryLocationLineHash": remark.fingerprint},
-        "properties": {"severity": remark.severity},
+        "ruleId": annotation.rule,
+        **_located(annotation),
+        "partialFingerprints": {"primaryLocationLineHash": annotation.fingerprint},
+        "properties": {"severity": annotation.severity},
     }
 
 
-def _located(remark: Annotation) -> dict[str, object]:
+def _located(annotation: Annotation) -> dict[str, object]:
     place = {
-        "artifactLocation": {"uri": quote(remark.file), "uriBaseId": "%SRCROOT%"},
-        "region": {"startLine": remark.line, "endLine": remark.end_line},
+        "artifactLocation": {"uri": quote(annotation.file), "uriBaseId": "%SRCROOT%"},
+        "region": {"startLine": annotation.line, "endLine": annotation.end_line},
     }
     return {
-        "level": _LEVELS[remark.severity],
+        "level": _LEVELS[annotation.severity],
         # Even a plain SARIF message can hold a link.
-        "message": {"text": _LINK.sub(r"\\[\1\\](", remark.message_with_sql)},
+        "message": {"text": _LINK.sub(r"\\[\1\\](", annotation.message_with_sql)},
         "locations": [{"physicalLocation": place}],
     }

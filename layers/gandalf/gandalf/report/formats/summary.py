@@ -10,12 +10,11 @@ from gandalf.report.formats.escaping import one_line
 from gandalf.report.places import join_places
 from gandalf.report.report import Counts, Dropped, Report, Verdict
 from gandalf.settings import Severity
-from gandalf.translations import Translator
+from gandalf.translations import Translator, clip
 
 SEPARATOR = " · "
 _MAX_NAMED = 5
 _MAX_ROW = 100
-_MAX_TITLE = 200
 _MAX_PROOF = 4000
 
 
@@ -48,11 +47,6 @@ def name_unread(report: Report) -> str:
 def shorten(items: list[str], most: int, say: Translator) -> list[str]:
     """The first few, and then an item that counts the rest."""
     return items if len(items) <= most else [*items[:most], say("more", n=len(items) - most)]
-
-
-def clip(text: str, most: int = _MAX_TITLE) -> str:
-    """Before it is escaped, so that no cut falls inside markup."""
-    return text if len(text) <= most else text[:most] + "…"
 
 
 def counts(report: Report) -> str:

@@ -10,7 +10,7 @@ from gandalf.report.formats import rehearsal, summary
 from gandalf.report.formats.escaping import printable, printable_lines
 from gandalf.report.report import Dropped, Impact, Report, Verdict
 from gandalf.settings import Severity
-from gandalf.translations import Translator
+from gandalf.translations import Translator, clip
 
 _WIDTH = 100
 _INDENT = " " * 6
@@ -69,7 +69,7 @@ def write(report: Report, colour: bool = False) -> str:
         *(_rehearsal(each, say) for each in rehearsal.summarise_all(report, _MAX_REHEARSED)),
         _prose(rehearsal.more_folders(report), "", Style.DIM),
         _unreviewed(report, say),
-        _footer(report, say),
+        _footer(report),
     ]
     shown = ("".join(f"{_paint(row, colour)}\n" for row in block) for block in blocks)
     return "\n".join(filter(None, shown))
@@ -88,7 +88,7 @@ def _header(report: Report, say: Translator) -> Iterator[Row]:
         yield from _prose(note, "• ", Style.DIM)
 
 
-def _footer(report: Report, say: Translator) -> Iterator[Row]:
+def _footer(report: Report) -> Iterator[Row]:
     """The verdict comes last, where the eye lands when the output stops."""
     yield [(Style.DIM, summary.coverage(report) + summary.SEPARATOR + summary.usage(report))]
     yield [
@@ -158,7 +158,7 @@ def _other_places(finding: Finding, say: Translator) -> Iterator[Row]:
 def _code(evidence: str, style: Style, say: Translator) -> Iterator[Row]:
     rows = textwrap.dedent("\n".join(printable_lines(evidence))).expandtabs(4).splitlines()
     for row in rows[:_MAX_CODE_LINES]:
-        yield [(style, f"{_INDENT}│ "), (Style.PLAIN, row[:_MAX_CODE_WIDTH] + "…" * (len(row) > _MAX_CODE_WIDTH))]
+        yield [(style, f"{_INDENT}│ "), (Style.PLAIN, clip(row, _MAX_CODE_WIDTH))]
     if len(rows) > _MAX_CODE_LINES:
         yield [(style, f"{_INDENT}│ "), (Style.DIM, "… " + say("more_lines", n=len(rows) - _MAX_CODE_LINES))]
 

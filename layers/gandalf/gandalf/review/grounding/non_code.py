@@ -7,6 +7,7 @@ from gandalf.change.paths import is_document
 from gandalf.change.regex import lazy_regex
 from gandalf.code.node import Node
 from gandalf.code.project import File
+from gandalf.database.paths import SQL_SUFFIXES
 
 # The masks for a character of a comment or an import, of a sentence, and of any other string.
 IGNORED, PROSE, LITERAL = "\0", "\1", "\2"
@@ -49,7 +50,7 @@ def mask_non_code(path: str, text: str) -> str:
         return mask(text)
     file = File(path, text)
     if not file.is_code or file.language.is_embedded:
-        return (_SQL if path.lower().endswith((".sql", ".psql", ".pgsql")) else _OTHER).sub(_mask_match, text)
+        return (_SQL if path.lower().endswith(SQL_SUFFIXES) else _OTHER).sub(_mask_match, text)
     data, parts, done = text.encode(errors="replace"), [], 0
     for start, end, mark in sorted(_non_code_ranges(file.root), key=lambda each: (each[0], -each[1])):
         if start >= done:

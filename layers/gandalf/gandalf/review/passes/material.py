@@ -20,6 +20,7 @@ from gandalf.review.reading import ProjectFiles
 from gandalf.review.requests.batches import DiffChunk
 from gandalf.review.requests.rehearsals import describe_proofs
 from gandalf.review.run import RaisedIn
+from gandalf.translations import clip
 
 # In characters: a part of a diff, one file's lines for one finding, and those of all the other files.
 _MAX_DIFF, _MAX_EXCERPT, _MAX_EXCERPTS = 12_000, 5_000, 50_000
@@ -126,6 +127,6 @@ def _rows(path: str, rows: list[str], numbers: set[int]) -> Iterator[str]:
     yield f"File: {path}"
     for number, row in enumerate(rows, 1):
         if number in numbers:
-            yield f"{number}  {row[:_MAX_ROW]}{'…' * (len(row) > _MAX_ROW)}"
+            yield f"{number}  {clip(row, _MAX_ROW)}"
         elif number == 1 or number - 1 in numbers:
             yield "@@"

@@ -94,13 +94,13 @@ class SecondPass:
             describe=describe,
         )
         conversation = reviewer.converse("refute_system", opening, REPORT_VERDICTS, paths, splits_on)
-        hearing = _Hearing(reviewer, conversation, cases, rested_on.keys(), self._still_open)
-        hearing.record(conversation.conclude(), range(1, len(cases) + 1))
-        hearing.insist()
-        return hearing.result()
+        judgements = _Judgements(reviewer, conversation, cases, rested_on.keys(), self._still_open)
+        judgements.record(conversation.conclude(), range(1, len(cases) + 1))
+        judgements.ask_again()
+        return judgements.result()
 
 
-class _Hearing:
+class _Judgements:
     """The verdicts of one conversation, and whether it has looked at what they rest on. Findings go by number."""
 
     def __init__(
@@ -122,14 +122,13 @@ class _Hearing:
                 self._verdicts[number] = verdict
                 self._outcomes[number] = apply_ruling(self._reviewer, self._cases[number], verdict, self._still_open)
 
-    def insist(self) -> None:
+    def ask_again(self) -> None:
         """Ask once more about those that it let stand with no look at code that it could have read."""
         unread = {}
         for number, verdict in sorted(self._verdicts.items()):
             paths = [path for path in self._unseen(number) if whole_text(self._reviewer.files, path)]
-            if verdict.ruling in (VerdictKind.STANDS, VerdictKind.UNCHECKED) and (
-                paths or self._skipped_search(verdict)
-            ):
+            stands = verdict.ruling in (VerdictKind.STANDS, VerdictKind.UNCHECKED)
+            if stands and (paths or self._skipped_search(verdict)):
                 unread[number] = paths
         try:
             if unread:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from gandalf.change.bundle import Bundle
 from gandalf.change.regex import lazy_regex
 from gandalf.review.requests.markdown import without_comments
+from gandalf.translations import clip
 
 # In characters. Both are cut here, after redaction, since the start of a secret might not be recognised as one.
 _MAX_DESCRIPTION, _MAX_MESSAGES = 1_500, 1_500
@@ -17,7 +18,7 @@ _BOILERPLATE = lazy_regex(r"^[ \t]*+[-*] \[ \].*|!\[[^\]\n]{0,200}\]\([^\s()]*+\
 
 def describe_claims(bundle: Bundle, paths: list[str]) -> str:
     """Only the commits that touch these files speak, so that a correction elsewhere leaves the request as it was."""
-    description = _cut(_rows(_BOILERPLATE.sub("", without_comments(bundle.description))), _MAX_DESCRIPTION)
+    description = clip(_rows(_BOILERPLATE.sub("", without_comments(bundle.description))), _MAX_DESCRIPTION)
     own = dict.fromkeys(_rows(each.text) for each in bundle.messages if not set(paths).isdisjoint(each.paths))
     parts = [bundle.context, description and f"Pull request: {description}", *_commits(list(filter(None, own)))]
     return "\n\n".join(filter(None, parts))
@@ -25,9 +26,9 @@ def describe_claims(bundle: Bundle, paths: list[str]) -> str:
 
 def _commits(messages: list[str]) -> Iterator[str]:
     """Where they do not fit, their subjects do, or those of the latest."""
-    shown = [f"Commit: {_cut(each, _MAX_MESSAGE)}" for each in messages]
+    shown = [f"Commit: {clip(each, _MAX_MESSAGE)}" for each in messages]
     if sum(map(len, shown)) > _MAX_MESSAGES:
-        shown = [f"Commit: {_cut(each.splitlines()[0], _MAX_SUBJECT)}" for each in messages]
+        shown = [f"Commit: {clip(each.splitlines()[0], _MAX_SUBJECT)}" for each in messages]
     room, kept = _MAX_MESSAGES, list[str]()
     while shown and (room := room - len(shown[-1])) >= 0:
         kept.insert(0, shown.pop())
@@ -37,7 +38,3 @@ def _commits(messages: list[str]) -> Iterator[str]:
 def _rows(text: str) -> str:
     """Without blank rows and trailers."""
     return "\n".join(row.rstrip() for row in text.splitlines() if not _TRAILER.fullmatch(row.strip()))
-
-
-def _cut(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[:limit] + "…"

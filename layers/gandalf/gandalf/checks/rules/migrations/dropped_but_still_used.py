@@ -21,7 +21,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
-from os.path import commonpath
 from typing import NamedTuple
 
 from gandalf.change.bundle import Tree
@@ -30,7 +29,7 @@ from gandalf.checks.rules import Category, Location, Message, Project, Scope, Se
 from gandalf.code.imports.graph import Graph
 from gandalf.code.languages import SOURCE_SUFFIXES
 from gandalf.database import operations as op
-from gandalf.database.paths import SQL_SUFFIXES, SchemaFormat, database_key, is_application_code, is_migration
+from gandalf.database.paths import SQL_SUFFIXES, SchemaFormat, database_key, is_application_code, is_migration, nearness
 from gandalf.database.references import named_in_sql, references_in
 from gandalf.database.schema.databases import Database, databases_of
 from gandalf.database.schema.files import SchemaFile
@@ -131,7 +130,7 @@ def _in_code(project: Project, database: Database) -> Iterator[_Use]:
         if step.new or path in change.files
     }
     for path in sorted(paths):
-        margin = _nearness(path, database.folder) - max((_nearness(path, other) for other in others), default=-1)
+        margin = nearness(path, database.folder) - max((nearness(path, other) for other in others), default=-1)
         script, before = Script(path, change.texts[path]), change.base_text(path)
         added = change.files[path].added_numbers if path in change.files else frozenset()
         for schema, table, column, line, end_line in references_in(project.head(path)) if margin >= 0 else ():
@@ -141,10 +140,6 @@ def _in_code(project: Project, database: Database) -> Iterator[_Use]:
 
 def _migration_folders(project: Project) -> set[str]:
     return {database_key(path)[0] for path in project.change.bundle.paths or project.change.texts if is_migration(path)}
-
-
-def _nearness(path: str, folder: str) -> int:
-    return len(commonpath([f"/{path}", f"/{folder}"]))
 
 
 def _in_functions(database: Database) -> Iterator[_Use]:

@@ -22,6 +22,7 @@ from collections.abc import Iterator
 from gandalf.checks.rules import Category, Message, Project, Scope, Severity, Violation, project_check
 from gandalf.checks.rules.migrations._history import start_of
 from gandalf.database.history.versions import DRIZZLE, FLYWAY, PRISMA, SUPABASE, History, histories_of
+from gandalf.database.paths import is_under_supabase
 from gandalf.database.related_files import schema_files
 from gandalf.database.schema.files import SchemaFile
 from gandalf.database.sql.statements import statements_in
@@ -67,4 +68,4 @@ def _has_other_runner(project: Project, history: History) -> bool:
     if history.convention is not DRIZZLE:
         return False
     paths = project.change.bundle.paths or ()
-    return "supabase" in history.database.folder.split("/") or any(re.search(_OTHER_RUNNER, path) for path in paths)
+    return is_under_supabase(history.database.folder) or any(re.search(_OTHER_RUNNER, path) for path in paths)

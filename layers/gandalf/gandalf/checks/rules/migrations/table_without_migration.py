@@ -21,7 +21,6 @@ In `supabase/migrations/2_tags.sql`:
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from os.path import commonpath
 
 from gandalf.change.bundle import Tree
 from gandalf.change.change import Change
@@ -29,14 +28,15 @@ from gandalf.change.diff import FileDiff, join_lines
 from gandalf.checks.rules import Category, File, Location, Message, Project, Scope, Severity, Violation, project_check
 from gandalf.code.imports.graph import Graph
 from gandalf.code.languages import SOURCE_SUFFIXES
-from gandalf.database.paths import SQL_SUFFIXES, SchemaFormat, format_of, is_application_code, is_migration
+from gandalf.database.paths import SQL_SUFFIXES, SchemaFormat, format_of, is_application_code, is_migration, nearness
 from gandalf.database.queries import Query, computes_a_table, created_in, declared_in, guess_tables, queries_in
+from gandalf.database.references import TABLE_METHODS
 from gandalf.database.schema.databases import Database, databases_of
 from gandalf.database.schema.touched import is_supabase
 from gandalf.database.script import Script
 
 _MAY_DEFINE = (*SQL_SUFFIXES, *SOURCE_SUFFIXES, ".prisma", ".go", ".rb", ".php", ".java", ".sh", ".yml", ".yaml")
-_QUERYING = [f".{method}({quote}" for method in ("from", "from_", "table") for quote in "\"'`"] + ["SELECT ", "select "]
+_QUERYING = [f".{method}({quote}" for method in TABLE_METHODS for quote in "\"'`"] + ["SELECT ", "select "]
 # The files that are read to see whether the migrations make the project's other tables, and the share that they must.
 _MAX_SAMPLE, _MOSTLY = 40, 0.9
 _MAX_QUOTED_LINES = 40
@@ -183,4 +183,4 @@ def _spellings(names: set[str]) -> set[str]:
 
 def _nearest(paths: Iterable[str], to: str) -> list[str]:
     code = filter(is_application_code, paths)
-    return sorted(code, key=lambda path: -len(commonpath([f"/{path}", f"/{to}"])))[:_MAX_SAMPLE]
+    return sorted(code, key=lambda path: -nearness(path, to))[:_MAX_SAMPLE]

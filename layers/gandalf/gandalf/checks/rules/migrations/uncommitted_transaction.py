@@ -17,7 +17,7 @@ from collections.abc import Iterator
 
 from gandalf.change.regex import lazy_regex
 from gandalf.checks.rules import Category, Location, Message, Project, Scope, Severity, Violation, project_check
-from gandalf.database.paths import SchemaFormat, is_migration
+from gandalf.database.paths import SchemaFormat, has_flyway_name, is_migration
 from gandalf.database.related_files import schema_files
 from gandalf.database.schema.databases import Database, changed_databases
 from gandalf.database.schema.files import SchemaFile
@@ -61,8 +61,7 @@ def _is_drizzle(database: Database, file: SchemaFile) -> bool:
 
 
 def _is_wrapped(file: SchemaFile) -> bool:
-    is_flyway = re.search(r"(?:^|/)V\d[\d._]*__", file.path)
-    return bool(is_flyway or asks_for_transaction(file.text)) or _steps_out(file)
+    return has_flyway_name(file.path) or asks_for_transaction(file.text) or _steps_out(file)
 
 
 def _steps_out(file: SchemaFile) -> bool:

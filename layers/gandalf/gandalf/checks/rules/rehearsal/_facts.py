@@ -6,6 +6,7 @@ from gandalf.change.rehearsal import Fact, FactKind, Rehearsal
 from gandalf.checks.check import Check, ProjectCheck
 from gandalf.checks.rules import Category, Location, Message, Project, Scope, Severity, Violation
 from gandalf.database.data_api import data_apis_of
+from gandalf.database.paths import is_under_supabase
 from gandalf.database.related_files import schema_files
 from gandalf.database.script import Script
 from gandalf.report.finding import Proof
@@ -44,4 +45,4 @@ def _as_message(text: str) -> Message:
 def _has_api(rehearsal: Rehearsal, project: Project) -> bool:
     """Beside an ORM, Supabase may be there for sign-in alone."""
     apis = [api for api in project.derive(data_apis_of) if api.database.folder == rehearsal.folder]
-    return any(api.certain for api in apis) or "supabase" in rehearsal.folder.lower().split("/")
+    return any(api.certain for api in apis) or is_under_supabase(rehearsal.folder)
