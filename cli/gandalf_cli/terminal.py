@@ -40,18 +40,18 @@ class Exit(IntEnum):
     INTERRUPTED = 130
 
 
-def one_line(text: str) -> str:
+def without_controls(text: str) -> str:
     """Paths, subjects and titles come from anyone, and must not drive the terminal."""
     return _CONTROL.sub(" ", text)
 
 
 def say(message: str) -> None:
     """Progress and remarks go to standard error, which leaves standard output to the result."""
-    click.echo(one_line(message), err=True)
+    click.echo(without_controls(message), err=True)
 
 
 def show(message: str) -> None:
-    click.echo(one_line(message))
+    click.echo(without_controls(message))
 
 
 def show_json(value: object) -> None:

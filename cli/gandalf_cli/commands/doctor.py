@@ -8,7 +8,7 @@ from gandalf_cli.doctor.examination import examine_all
 from gandalf_cli.doctor.probe import FAILED, OK, SKIPPED, WARNING
 from gandalf_cli.gates.gate import uses_service
 from gandalf_cli.pipeline.options import Options, target_options
-from gandalf_cli.terminal import Exit, json_option, one_line, show_json, wants_colour
+from gandalf_cli.terminal import Exit, json_option, show_json, wants_colour, without_controls
 
 _EXITS = """\b
 Exit codes:
@@ -35,7 +35,7 @@ def command(options: Options, smoke: bool, hand_offs: int, as_json: bool) -> Exi
         results.append(result)
         if not as_json:
             status = _STYLES[result.status].paint(f"{result.status:<7}", wants_colour())
-            click.echo(f"{status}  {result.name:<10}  {one_line(result.detail)}")
+            click.echo(f"{status}  {result.name:<10}  {without_controls(result.detail)}")
     passed = all(result.status is not FAILED for result in results)
     if as_json:
         show_json({"passed": passed, "results": results})

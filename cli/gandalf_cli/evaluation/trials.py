@@ -21,7 +21,7 @@ from gandalf_cli.gates.standalone.auditing import audit_here
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.pipeline.options import Command, config_option, rehearse_option, timeout_option, with_flags
 from gandalf_cli.storage import FolderStore
-from gandalf_cli.terminal import ENGLISH, describe_crash, json_option, one_line, say, wants_colour
+from gandalf_cli.terminal import ENGLISH, describe_crash, json_option, say, wants_colour, without_controls
 
 EXITS = """\b
 Exit codes:
@@ -138,7 +138,7 @@ def track(items: Sequence[Item], name: Callable[[Item], str]) -> Iterator[Item]:
 
 def show_row(*cells: str | tuple[Style, str]) -> None:
     styled = ((Style.PLAIN, cell) if isinstance(cell, str) else cell for cell in cells)
-    click.echo("  ".join(style.paint(one_line(text), wants_colour()) for style, text in styled).rstrip())
+    click.echo("  ".join(style.paint(without_controls(text), wants_colour()) for style, text in styled).rstrip())
 
 
 def show_finding(finding: Finding) -> None:
@@ -156,7 +156,7 @@ def _with_bar(items: Sequence[Item], name: Callable[[Item], str]) -> Iterator[It
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("", total=len(items))
         for item in items:
-            bar.update(task, description=one_line(name(item))[:50])
+            bar.update(task, description=without_controls(name(item))[:50])
             yield item
             bar.advance(task)
 

@@ -12,7 +12,7 @@ from gandalf_cli.fix.approval.console import describe_proposal
 from gandalf_cli.fix.approval.proposal import LocalProposal
 from gandalf_cli.fix.task import past_secrets
 from gandalf_cli.pipeline.options import Options
-from gandalf_cli.terminal import Exit, one_line, say, wants_colour
+from gandalf_cli.terminal import Exit, say, wants_colour, without_controls
 
 
 class FixStatus(StrEnum):
@@ -64,7 +64,7 @@ def show_proposal(proposal: LocalProposal, options: Options) -> None:
 
 def present(outcome: FixOutcome, options: Options) -> None:
     if options.format is ReportFormat.TEXT and not options.output:
-        return click.echo(one_line(outcome.message))
+        return click.echo(without_controls(outcome.message))
     say(outcome.message)
     with click.open_file(str(options.output or "-"), "w", encoding="utf-8") as file:
         return click.echo(_render(outcome, options.format), file)
@@ -74,5 +74,5 @@ def _render(outcome: FixOutcome, form: ReportFormat) -> str:
     if form is ReportFormat.JSON:
         return outcome.model_dump_json(indent=2)
     if form is ReportFormat.TEXT:
-        return "\n\n".join([*map(describe_proposal, outcome.proposals), one_line(outcome.message)])
+        return "\n\n".join([*map(describe_proposal, outcome.proposals), without_controls(outcome.message)])
     return render(outcome.report, form).rstrip("\n") if outcome.report else ""

@@ -31,7 +31,7 @@ from gandalf_cli.pipeline.deploying import Deployment, no_deploy_on_record
 from gandalf_cli.pipeline.options import Options
 from gandalf_cli.pipeline.selection import resolve_base, select_change
 from gandalf_cli.pipeline.target import connect
-from gandalf_cli.terminal import ENGLISH, one_line, say
+from gandalf_cli.terminal import ENGLISH, say, without_controls
 
 MAX_ISSUE = 20_000
 _COMMIT_WIDTH = 72
@@ -142,9 +142,9 @@ def _loop(fixer: Fixer, task: Task) -> FixOutcome:
 
 
 def _commit(proposal: LocalProposal, repository: Repository) -> None:
-    subject = textwrap.shorten(one_line(f"Fix: {proposal.title}"), _COMMIT_WIDTH, placeholder="…")
+    subject = textwrap.shorten(without_controls(f"Fix: {proposal.title}"), _COMMIT_WIDTH, placeholder="…")
     trailers = f"Gandalf-Report: {proposal.report_id}\nGandalf-Proposal: {proposal.id}"
-    body = f"{textwrap.fill(one_line(proposal.summary), _COMMIT_WIDTH)}\n\n{trailers}"
+    body = f"{textwrap.fill(without_controls(proposal.summary), _COMMIT_WIDTH)}\n\n{trailers}"
     try:
         repository.git("--literal-pathspecs", "add", "--all", "--", *proposal.files)
         repository.git("--literal-pathspecs", "commit", "--quiet", "-m", subject, "-m", body, "--", *proposal.files)

@@ -13,10 +13,6 @@ FETCH = (
 FETCH_SECONDS = 20
 
 
-def has_origin(repository: Repository) -> bool:
-    return bool(repository.git("config", "--get", "remote.origin.url", fine=(0, 1)))
-
-
 def fetch_commit(repository: Repository, commit: str) -> bool:
     """A host still has a commit whose branch was deleted after a pull request."""
     with suppress(GitError):

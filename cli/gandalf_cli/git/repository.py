@@ -170,9 +170,14 @@ class Repository:
         return {"GIT_OBJECT_DIRECTORY": str(self.scratch_objects)} if self.scratch_objects else {}
 
     @cached_property
+    def origin(self) -> str:
+        """The origin's address as it is configured. Empty if there is none."""
+        return self.git("config", "--get", "remote.origin.url", fine=(0, 1))
+
+    @cached_property
     def name(self) -> str:
         """The origin's name, which every clone shares, or else the folder's."""
-        origin = self.git("config", "--get", "remote.origin.url", fine=(0, 1)) or str(self.git_dir)
+        origin = self.origin or str(self.git_dir)
         last = re.split(r"[/:\\]", origin.rstrip("/.").removesuffix(".git").rstrip("/"))[-1]
         return re.sub(r"[^\w.-]+|\.\.+", "-", last, flags=re.ASCII)[:64].strip("._-") or "default"
 

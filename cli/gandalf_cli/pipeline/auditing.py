@@ -21,7 +21,7 @@ from gandalf_cli.gates.gate import Gate
 from gandalf_cli.pipeline.next_steps import NextSteps
 from gandalf_cli.pipeline.options import Options
 from gandalf_cli.storage import state_folder
-from gandalf_cli.terminal import Exit, one_line, say, wants_colour
+from gandalf_cli.terminal import Exit, say, wants_colour, without_controls
 
 _HOOK_ENVIRONMENT = "commit"
 
@@ -103,7 +103,7 @@ def _open_status(stack: ExitStack) -> Callable[[str], None]:
     columns = progress.SpinnerColumn(), progress.TextColumn("{task.description}", markup=False)
     status = progress.Progress(*columns, progress.TimeElapsedColumn(), console=Console(stderr=True), transient=True)
     task = stack.enter_context(status).add_task("", total=None)
-    return lambda line: status.update(task, description=one_line(line))
+    return lambda line: status.update(task, description=without_controls(line))
 
 
 def describe_progress(progress: Progress) -> str:

@@ -1,11 +1,10 @@
 """Where in a pull request's diff a finding's comment goes, and the change that it may suggest there."""
 
 import re
-from itertools import takewhile
-from operator import eq
 from typing import NamedTuple
 
 from gandalf.change.change import Change
+from gandalf.change.diff import common_ends
 from gandalf.change.secrets.marker import MARKER
 from gandalf.report.finding import Finding, PlaceRole
 from gandalf.report.formats import summary
@@ -105,15 +104,10 @@ class Placer:
 
 def _find_difference(before: list[str], after: list[str]) -> tuple[int, list[str], list[str]]:
     """The number of the first row that differs, and the rows from there to the last that does, on each side."""
-    start = _count_alike(before, after)
-    end = _count_alike(before[start:][::-1], after[start:][::-1])
+    start, end = common_ends(before, after)
     if start + end == len(before):  # a suggestion must replace a row
         start, end = (start - 1, end) if start else (start, end - 1)
     return start + 1, before[start : len(before) - end], after[start : len(after) - end]
-
-
-def _count_alike(one: list[str], other: list[str]) -> int:
-    return sum(takewhile(bool, map(eq, one, other)))
 
 
 def _survives_a_fence(rows: list[str]) -> bool:

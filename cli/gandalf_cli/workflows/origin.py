@@ -63,9 +63,8 @@ def _real_host(name: str) -> str:
 
 def origin_url(repository: Repository) -> str:
     """With git's `insteadOf` applied, if it stands for a server."""
-    written = repository.git("config", "--get", "remote.origin.url", fine=(0, 1))
-    meant = written and repository.git("ls-remote", "--get-url", "origin")
-    return meant if _URL.fullmatch(meant) or _SHORT.fullmatch(meant) else written
+    meant = repository.origin and repository.git("ls-remote", "--get-url", "origin")
+    return meant if _URL.fullmatch(meant) or _SHORT.fullmatch(meant) else repository.origin
 
 
 def detect_platform(repository: Repository) -> Platform | None:

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from gandalf.change.packs import split_lines
+from gandalf.change.diff import split_lines
 from gandalf_cli.gates.remote import packing, snapshots
 from gandalf_cli.gates.remote.client import ServiceClient
 from tests.support.changes import random_text, stripe_key

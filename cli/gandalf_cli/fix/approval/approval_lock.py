@@ -9,23 +9,14 @@ from typing import Literal
 
 from pydantic import ConfigDict
 
+from gandalf.change.diff import split_lines
 from gandalf.errors import InputError
 from gandalf.report.finding import Record
 from gandalf.translations import Message, list_first
-from gandalf_cli.fix.workspace.patch import (
-    BOM,
-    EditError,
-    FileVersions,
-    TreePatch,
-    decode,
-    differences,
-    encode,
-    header,
-    split_lines,
-)
+from gandalf_cli.fix.workspace.patch import BOM, EditError, FileVersions, TreePatch, decode, differences, encode, header
 from gandalf_cli.fix.workspace.snapshot import Snapshot, check_path, write_file
 from gandalf_cli.fix.workspace.state import approval_key
-from gandalf_cli.fix.workspace.worktree import Manifest, WorkTree, printable, take_manifest, tree_hash
+from gandalf_cli.fix.workspace.worktree import Manifest, WorkTree, path_as_text, take_manifest, tree_hash
 
 _NAMED_FILES = 3
 _HEADER = re.compile(r"^(?:diff --git|(?:new|deleted) file mode|index) .*\n", re.MULTILINE)
@@ -71,7 +62,7 @@ class ApprovalLock(Record):
             format=2,
             manifest=_keyed(snapshot.manifest, approval_key(snapshot.root, create=True)),
             edits={path: _as_splices(versions, lines) for path, versions in patch.files.items()},
-            outputs=list(map(printable, snapshot.original.outputs)),
+            outputs=list(map(path_as_text, snapshot.original.outputs)),
         )
 
     def apply(self, root: Path, diff: str, patch_hash: str, tree: str) -> None:
@@ -107,7 +98,7 @@ def hash_patch(patch: TreePatch, diff: str, root: Path) -> str:
 
 
 def _format_1_hash(patch: TreePatch, diff: str) -> str | None:
-    """ReportFormat 1 hashed the diff alone, whose `index` lines named the real bytes."""
+    """Format 1 hashed the diff alone, whose `index` lines named the real bytes."""
     names_it = "".join(_HEADER.findall(diff)) == _index_headers(patch, "sha1")
     return hashlib.sha256(diff.encode()).hexdigest() if names_it else None
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from pathlib import PurePosixPath
 
-from gandalf.change.diff import to_text
+from gandalf.change.diff import split_lines, to_text
 from gandalf.change.secrets import KnownSecrets, markers, redact
 from gandalf.change.snapshot import Match, SearchResult, Skipped, Unreadable, find_matches, search_order
 from gandalf.report.finding import Edit
-from gandalf_cli.fix.workspace.patch import BOM, EditError, TreePatch, decode, differences, encode, plain, split_lines
+from gandalf_cli.fix.workspace.patch import BOM, EditError, TreePatch, decode, differences, encode, plain
 from gandalf_cli.fix.workspace.snapshot import Snapshot
 
 _MARKER_START = "[REDACTED:"

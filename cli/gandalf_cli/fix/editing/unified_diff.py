@@ -3,9 +3,10 @@
 import re
 from dataclasses import dataclass, field
 
+from gandalf.change.diff import split_lines
 from gandalf.change.unified_diff.headers import NO_FILE, header_name, unquote
 from gandalf_cli.fix.editing.draft import Draft
-from gandalf_cli.fix.workspace.patch import EditError, plain, split_lines
+from gandalf_cli.fix.workspace.patch import EditError, plain
 
 _START = re.compile(r"@@ -(\d{1,9})")
 _UNSUPPORTED = re.compile(r"new mode |(?:new|deleted) file mode 1[26]0000|copy from |GIT binary patch|Binary files ")

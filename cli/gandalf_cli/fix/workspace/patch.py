@@ -1,16 +1,14 @@
 """A patch: whole files before and after, and the unified diff that code makes of them."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
-from gandalf.change.diff import common_ends
+from gandalf.change.diff import common_ends, split_lines
 from gandalf.change.secrets import KnownSecrets, redact
 from gandalf.change.unified_diff.headers import NO_FILE, quote
 
 BOM = "\ufeff"
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
 class EditError(Exception):
@@ -50,11 +48,6 @@ def decode(data: bytes) -> str:
 
 def encode(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
-
-
-def split_lines(text: str) -> list[str]:
-    """Lines with their ends. Unlike `str.splitlines`, and like git, only a line feed ends one."""
-    return _LINE.findall(text)
 
 
 def plain(text: str) -> str:

@@ -87,7 +87,7 @@ class WorkTree:
 
 def take_manifest(folder: Path, paths: Iterable[str]) -> Manifest:
     try:
-        return {printable(path): _digest(folder / path) for path in sorted(paths)}
+        return {path_as_text(path): _digest(folder / path) for path in sorted(paths)}
     except OSError as error:
         raise InputError(f"cannot read {error.filename} ({error.strerror}): mend it, or have git ignore it") from error
 
@@ -96,7 +96,7 @@ def tree_hash(manifest: Manifest) -> str:
     return hashlib.sha256("".join(f"{digest} {path}\0" for path, digest in manifest.items()).encode()).hexdigest()
 
 
-def printable(path: str) -> str:
+def path_as_text(path: str) -> str:
     return os.fsencode(path).decode(errors="backslashreplace")
 
 

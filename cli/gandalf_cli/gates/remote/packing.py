@@ -4,8 +4,9 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from gandalf.change.diff import split_lines
 from gandalf.change.limits import MEGABYTE
-from gandalf.change.packs import MAX_PACK_BYTES, EditedFile, HeldPack, PackedFile, PackExcerpt, Part, split_lines
+from gandalf.change.packs import MAX_PACK_BYTES, EditedFile, HeldPack, PackedFile, PackExcerpt, Part
 from gandalf.change.secrets import redact
 from gandalf.change.snapshot import Unreadable
 

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from gandalf.errors import UnavailableError
 from gandalf.report.finding import Record
-from gandalf_cli.git.fetching import FETCH, FETCH_SECONDS, has_origin
+from gandalf_cli.git.fetching import FETCH, FETCH_SECONDS
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.run import OWN_IDENTITY, GitError, run_git
 from gandalf_cli.storage import state_folder
@@ -85,7 +85,7 @@ class GitOrigin:
 
     @classmethod
     def find(cls, repository: Repository | None) -> "GitOrigin | None":
-        return cls(repository) if repository and has_origin(repository) else None
+        return cls(repository) if repository and repository.origin else None
 
     @property
     def has_answered(self) -> bool:

@@ -1,6 +1,7 @@
 """One file's change, line by line."""
 
 import codecs
+import io
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -174,6 +175,11 @@ def number_lines(rows: Iterable[tuple[LineKind, str]], old: int, new: int) -> It
 
 def join_lines(lines: Iterable[Line]) -> str:
     return "\n".join([line.text for line in lines])
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines with their ends. Unlike `str.splitlines`, and like git, only a line feed ends one."""
+    return io.StringIO(text, newline="\n").readlines()
 
 
 def common_ends(old: list[str], new: list[str]) -> tuple[int, int]:

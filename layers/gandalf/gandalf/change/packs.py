@@ -1,7 +1,6 @@
 """How a snapshot travels to the service: in packs of files, of which only what is new is sent."""
 
 import hashlib
-import io
 from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, StringConstraints, model_validator
@@ -107,8 +106,3 @@ class Holdings(_Wire):
     hide_from_model: list[str] = Field(description="The admins' override: send no text of these paths either.")
     packs: list[HeldPack] = Field(description="Those of the last snapshot.")
     head: Revision | None = Field(description="The commit that the last snapshot was said to be of.")
-
-
-def split_lines(text: str) -> list[str]:
-    """Each with its end, which only a line feed is."""
-    return io.StringIO(text, newline="\n").readlines()

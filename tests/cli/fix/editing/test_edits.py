@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gandalf.change.diff import split_lines
 from gandalf.change.secrets import KnownSecrets
 from gandalf.report.finding import Edit
 from gandalf_cli.fix.editing.draft import DraftFiles, restore, view
 from gandalf_cli.fix.editing.unified_diff import apply_diff
-from gandalf_cli.fix.workspace.patch import EditError, split_lines
+from gandalf_cli.fix.workspace.patch import EditError
 from tests.support.changes import stripe_key
 
 BOM = b"\xef\xbb\xbf"

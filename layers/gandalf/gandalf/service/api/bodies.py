@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field, StringConstraints
 from pydantic_core import from_json, to_json
 
 from gandalf.change.limits import MAX_BUNDLE_BYTES, MAX_REHEARSAL_BYTES, MAX_SCANNER_BYTES, MEGABYTE, check_size
+from gandalf.change.packs import Sha256
 from gandalf.change.unified_diff.reader import decode_diff
 from gandalf.errors import InputError, TooLargeError
 from gandalf.service.api.capacity import check_body, check_change, largest_body
@@ -41,7 +42,7 @@ UploadId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}-[0-9a-f]{32}
 
 class UploadRequest(BaseModel):
     size: int = Field(ge=1, description="The bytes that will be sent, gzipped or not.")
-    sha256: str = Field(pattern=r"^[0-9a-f]{64}$", description="Of those same bytes.")
+    sha256: Sha256 = Field(description="Of those same bytes.")
 
 
 class Upload(UploadForm):

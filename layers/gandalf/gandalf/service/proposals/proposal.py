@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, ConfigDict, Field, StringConstraints
 
 from gandalf.change.bundle import DEFAULT_ENVIRONMENT
+from gandalf.change.packs import Sha256
 from gandalf.change.secrets import redact
 from gandalf.records.proposals import Staleness
 from gandalf.report.finding import Record
@@ -21,7 +22,6 @@ MAX_PATCH = 1_000_000
 
 ShortText = Annotated[str, StringConstraints(max_length=500), AfterValidator(lambda text: redact(text))]
 LongText = Annotated[str, StringConstraints(max_length=20_000), AfterValidator(lambda text: redact(text))]
-Sha256 = Annotated[str, StringConstraints(pattern="^[0-9a-f]{64}$")]
 
 
 class ProposalStatus(StrEnum):

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from gandalf.change.packs import EditedFile, PackedFile, PackExcerpt, Part, split_lines
+from gandalf.change.diff import split_lines
+from gandalf.change.packs import EditedFile, PackedFile, PackExcerpt, Part
 from gandalf.change.secrets import Detector, KnownSecrets
 from gandalf.errors import InputError
 from gandalf.service.aws.service import Service
