@@ -7,7 +7,7 @@ import pytest
 from gandalf.change.rehearsal import FactKind
 from gandalf.checks.catalogue import all_checks
 from tests.support import changes
-from tests.support.changes import random_text
+from tests.support.changes import random_text, unset_in_production
 from tests.support.projects import Commit
 
 SYNTAX = (
@@ -24,6 +24,8 @@ each_check = pytest.mark.parametrize(
 
 
 def found(name, head, base):
+    if settings := base.get(".gandalf.toml"):
+        return [each for each in unset_in_production(head, base, settings) if each.source == f"check:{name}"]
     if name not in set(FactKind):
         return changes.found(name, head, base)
     from tests.support.postgres import Rehearsed

@@ -11,6 +11,8 @@ import pytest
 from gandalf.audit import audit
 from gandalf.change.bundle import Bundle
 from gandalf.change.change import Change
+from gandalf.checks.variables import list_questions
+from gandalf.code.project import Project
 from gandalf.records.findings import Sighting
 from gandalf.records.reports import ReportEntry, Source
 from gandalf.records.rules.recording import record_audit
@@ -69,6 +71,13 @@ def run_checks(head, base=None, **options):
 def found(name, head, base=None, **options):
     """The findings of one check."""
     return [finding for finding in run_checks(head, base, **options).findings if finding.source == f"check:{name}"]
+
+
+def unset_in_production(head, base, settings):
+    """The findings of an audit whose client has found none of the variables that it looked for."""
+    asked = list_questions(Project(make_change(head, base, settings=settings)))
+    lookup = {"environment": "production", "answers": [{"path": each.path, "name": each.name} for each in asked]}
+    return run_checks(head, base, settings=settings, variables=lookup).findings
 
 
 def dismissing(*findings, reason="Intended"):

@@ -65,6 +65,10 @@ def collect(
         from gandalf.context import gather_context  # a skipped change does not wait for the parsers to load
 
         texts |= gather_context(files, after, before, note)
+    if settings.variables and not is_skipped:
+        from gandalf.code.frameworks.variables.requirements import gather_variable_context
+
+        texts |= gather_variable_context(files, after, settings)
     for inner_files, inner_texts, inner_moved, _ in [
         _in_submodule(file, repository, head, is_hidden, note) for file in files
     ]:

@@ -10,6 +10,7 @@ from gandalf_cli.pipeline.auditing import exit_code, present, run_audit
 from gandalf_cli.pipeline.options import Options, audit_options
 from gandalf_cli.pipeline.selection import select_change, write_worktree_audit
 from gandalf_cli.pipeline.target import connect
+from gandalf_cli.pipeline.variables import look_up_variables
 from gandalf_cli.terminal import EXIT_CODES_HELP, Exit, say
 
 
@@ -18,7 +19,7 @@ from gandalf_cli.terminal import EXIT_CODES_HELP, Exit, say
 def command(options: Options) -> Exit:
     """Audit a change, print the report, and exit with the verdict."""
     gate = connect(options, Repository.find())
-    change = select_change(options, gate)
+    change = look_up_variables(select_change(options, gate), gate.repository)
     report = run_audit(change, gate, options)
     (_present_uncommitted if options.uncommitted else present)(report, change, gate, options)
     return exit_code(report, options)

@@ -8,6 +8,7 @@ from gandalf_cli.git.repository import Repository
 from gandalf_cli.pipeline.options import Options, change_options, output_option
 from gandalf_cli.pipeline.selection import select_change
 from gandalf_cli.pipeline.target import connect
+from gandalf_cli.pipeline.variables import look_up_variables
 
 
 @click.command("bundle")
@@ -23,7 +24,8 @@ def command(options: Options, schema: bool) -> None:
     if schema:
         data = json.dumps(Bundle.model_json_schema(), indent=2).encode()
     else:
-        bundle = select_change(options, connect(options, Repository.find())).bundle
+        gate = connect(options, Repository.find())
+        bundle = look_up_variables(select_change(options, gate), gate.repository).bundle
         data = bundle.model_copy(update={"purpose": Purpose.DEPLOY}).model_dump_json().encode()
     if options.output:
         options.output.write_bytes(gzip.compress(data) if options.output.suffix == ".gz" else data)

@@ -18,6 +18,7 @@ from gandalf_cli.doctor.probe import DIAGNOSIS, FAILED, OK, SKIPPED, WARNING, Di
 from gandalf_cli.doctor.rehearsal import check_rehearsal
 from gandalf_cli.doctor.sharing import check_sharing
 from gandalf_cli.doctor.smoke import smoke_test
+from gandalf_cli.doctor.variables import check_variables
 from gandalf_cli.fix.sandbox.choice import find_sandbox
 from gandalf_cli.gates.gate import OUTAGE_REMEDY, DeployTarget, uses_service
 from gandalf_cli.gates.remote.client import ServiceClient
@@ -56,6 +57,7 @@ def examine_all(options: Options, hand_offs: int | None) -> Iterator[Probe]:
         yield examine("deploys", _check_deploys, DeployTarget(project, options.environment), repository, options)
     if repository and valid.status is not FAILED:
         yield examine("rehearsal", check_rehearsal, settings, repository)
+        yield examine("variables", check_variables, settings, repository, options.environment)
     yield examine("sandbox", _check_sandbox, settings)
     if hand_offs and service.status is not FAILED:
         yield from smoke_test(settings.model if model.status in (OK, WARNING) else None, hand_offs)

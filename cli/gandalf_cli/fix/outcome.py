@@ -7,6 +7,7 @@ import click
 from gandalf.llm.cost import MAX_COST_REACHED
 from gandalf.report.finding import Record
 from gandalf.report.formats import ReportFormat, render, summary
+from gandalf.report.places import environment_of
 from gandalf.report.report import Report
 from gandalf_cli.fix.approval.console import describe_proposal
 from gandalf_cli.fix.approval.proposal import LocalProposal
@@ -48,7 +49,7 @@ class FixOutcome(Record):
 
 def nothing_to_fix(report: Report) -> FixOutcome:
     status, message = FixStatus.NOTHING_TO_FIX, f"Nothing to fix: the verdict is {summary.verdict(report)}."
-    if past_secrets(report):
+    if past_secrets(report) or any(map(environment_of, report.stopping)):
         status, message = FixStatus.GAVE_UP, "Nothing is left that a patch can fix."
     elif causes := summary.unreviewed(report):
         status = FixStatus.GAVE_UP if MAX_COST_REACHED in causes else FixStatus.INCOMPLETE

@@ -8,7 +8,7 @@ from gandalf.change.secrets import KnownSecrets, redact
 from gandalf.llm.cost import counted_cost
 from gandalf.report.finding import MODEL_SOURCE, SECRET_SOURCE, Finding
 from gandalf.report.formats import summary
-from gandalf.report.places import join_places
+from gandalf.report.places import environment_of, join_places
 from gandalf.report.report import Report, Usage
 from gandalf.settings import Settings, Severity
 from gandalf.translations import Language, Translator
@@ -89,7 +89,7 @@ def fixable_findings(report: Report, dismissed_since: Container[str] = ()) -> li
     spared = {(each.cause, each.file) for each in dismissed if each.cause}
     present = (each for each in report.counted if not _is_past(each) and each.fingerprint not in dismissed_since)
     due = (f for f in present if f.severity is not Severity.INFO or f.severity.reaches(report.fail_on))
-    return [_sparing(finding, spared) for finding in due]
+    return [_sparing(finding, spared) for finding in due if not environment_of(finding)]
 
 
 def _sparing(finding: Finding, spared: Container[tuple[str, str]]) -> Finding:

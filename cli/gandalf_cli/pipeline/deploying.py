@@ -29,6 +29,7 @@ from gandalf_cli.pipeline.options import Options
 from gandalf_cli.pipeline.selection import resolve_range, select_change
 from gandalf_cli.pipeline.supervisor import execute, supervise
 from gandalf_cli.pipeline.target import connect, refuse_renaming
+from gandalf_cli.pipeline.variables import look_up_variables
 from gandalf_cli.terminal import say, show_json
 
 # The supervisor gets the deploy in an environment variable, which holds 128 KB.
@@ -173,6 +174,7 @@ class Deployment:
             note = Message("The base is not the live commit, {commit}.", commit=bases[0][:12])
             notes = [] if base == bases[0] else [note]
             change = select_change(replace(options, base=base), gate, notes, deploying=True)
+            change = look_up_variables(change, self.repository)
             if not (report := run_audit(change, gate, options)).passed:
                 break
         self._check_unchanged(head, built)

@@ -18,6 +18,7 @@ from gandalf.change.scanners import GIVEN
 from gandalf.records.deploys import Deploy, Route
 from gandalf.records.rules.decisions import REASON_PLACEHOLDER
 from gandalf.report.formats.summary import short_fingerprint
+from gandalf.report.places import environment_of
 from gandalf.report.report import Report
 from gandalf.settings import SETTINGS_FILE, load_settings
 from gandalf_cli.bundling.configuration import find_settings
@@ -67,8 +68,9 @@ class NextSteps:
             yield from (f"What to do next{self._describe_place()}:", *steps)
 
     def _list_steps(self) -> Iterator[str]:
-        # No patch can be verified against a file of results.
-        if self._can_check_out and any(not each.source.startswith(GIVEN) for each in self.report.stopping):
+        # No patch can be verified against a file of results, and none sets a variable.
+        fixable = (not (each.source.startswith(GIVEN) or environment_of(each)) for each in self.report.stopping)
+        if self._can_check_out and any(fixable):
             yield _step("Fix it", self._write_for_same_change("fix"))
         if not self._from_job or self.gate.shares(self.report.id):
             yield from self._list_decisions()

@@ -11,6 +11,7 @@ from pathlib import Path
 from gandalf.change.change import Change
 from gandalf.checks.run import run_checks
 from gandalf.checks.scanners import list_scanned
+from gandalf.checks.variables import list_unanswered
 from gandalf.code.project import Project, quick_collections
 from gandalf.llm.errors import CancelledError
 from gandalf.records.rules.late_warnings import demote_late_warnings
@@ -48,7 +49,7 @@ def audit(change: Change, run: AuditRun, state: State | None = None, earlier: Re
     history = replace(run.history, dismissed=dismissed, open_findings=tracker.open_in_changed_files())
     run, key = replace(run, history=history), _assessment_key(change, run)
     stored = None if run.fresh else load_stored(run.store, key, Assessment)
-    stored = stored if stored and is_current(stored, project) else None
+    stored = stored if stored and is_current(stored, project) and not any(list_unanswered(project)) else None
     if not stored and earlier and earlier.assessment == key:
         checked, _ = _assess(project, run, state, lambda *_: ReviewResult())
         if again := pass_again(run.id, tracker, checked, earlier):

@@ -13,6 +13,7 @@ from pydantic_core import to_json
 from gandalf.change.hiding import Hiding
 from gandalf.change.rehearsal import Rehearsal
 from gandalf.change.scanners import ScannerRun
+from gandalf.change.variables import VariableLookup
 from gandalf.errors import InputError, describe
 from gandalf.settings import Name
 from gandalf.translations import Message
@@ -96,6 +97,9 @@ class Bundle(BaseModel):
     )
     scanners: list[ScannerRun] = Field(
         [], exclude_if=not_, description="One for each declared scanner that reads a changed file, and each SARIF run."
+    )
+    variables: VariableLookup | None = Field(
+        None, exclude_if=not_, description="Whether the environment has the variables that the change newly requires."
     )
 
     build_passed: bool = False

@@ -15,6 +15,7 @@ from gandalf.checks.new_violations import new_violations
 from gandalf.checks.omissions import changed_markup, remarks_on
 from gandalf.checks.rehearsals import list_unrehearsed, settle_guesses
 from gandalf.checks.scanners import list_unscanned, note_scanners, scanner_findings
+from gandalf.checks.variables import list_unanswered
 from gandalf.checks.violation import Violation
 from gandalf.code.frameworks.runtime import changed_files
 from gandalf.code.project import File, Project
@@ -65,6 +66,8 @@ def run_checks(project: Project) -> CheckResults:
     coverage = {
         path: (Review.UNREVIEWED, why) for path, why in (*list_unscanned(change), *list_unrehearsed(change))
     } | coverage
+    if not failures:
+        coverage = {path: (Review.UNREVIEWED, why) for path, why in list_unanswered(parsed)} | coverage
     unchecked = {path for path in change.files if changed_markup(parsed.head(path))}
     unknown = sorted(change.settings.checks.keys() - {check.name for check in all_checks()})
     notes = [Message("Settings: `checks.{name}` names no check; see `gandalf checks`.", name=name) for name in unknown]

@@ -9,6 +9,7 @@ from gandalf.change.change import Change
 from gandalf.change.diff import LineKind
 from gandalf.report.finding import MODEL_SOURCE, Finding, PlaceRole
 from gandalf.report.flat_text import FlatText, normalise
+from gandalf.report.places import environment_of
 
 VERSION = "v1"
 
@@ -37,7 +38,7 @@ def add_fingerprints(findings: list[Finding], change: Change) -> list[Finding]:
             f.file,
             f.line,
             f.evidence,
-            f.category if f.source == MODEL_SOURCE else f.source,
+            f.category if f.source == MODEL_SOURCE else f"{f.source} {environment_of(f)}".rstrip(),
             f.role is PlaceRole.FURTHER,
         )
         for f in findings

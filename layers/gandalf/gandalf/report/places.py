@@ -8,6 +8,7 @@ import hashlib
 from collections.abc import Callable, Hashable, Iterable
 from typing import Protocol, TypeVar
 
+from gandalf.change.variables import MISSING_VARIABLE
 from gandalf.report.finding import Finding, PlaceRole
 from gandalf.settings import Severity
 
@@ -36,6 +37,11 @@ def name_check_cause(check: str, about: str) -> str:
 def read_cause(place: Finding) -> str:
     """What a check's cause is about."""
     return place.cause.partition(" ")[2]
+
+
+def environment_of(place: Finding) -> str:
+    """A variable is missing from one environment. Any other fault is in the code, wherever that goes."""
+    return read_cause(place).partition(" ")[2] if place.source == f"check:{MISSING_VARIABLE}" else ""
 
 
 def group_places(places: Iterable[Place], apart: Callable[[Place], Hashable] = lambda _: None) -> list[list[Place]]:

@@ -23,7 +23,7 @@ from gandalf.settings.load import keep_valid, read_values
 from gandalf.translations import Message
 
 # The client acts on these before the service hears of a change, so an override would do nothing.
-CLIENT_SIDE = frozenset({"project", "paths", "modules", "database", "scanners", "fix"})
+CLIENT_SIDE = frozenset({"project", "paths", "modules", "database", "scanners", "variables", "fix"})
 MAX_OVERRIDE_BYTES = 100_000
 
 

@@ -1,8 +1,9 @@
 """Every setting, with its default and its bounds, and the enums that settings and reports share."""
 
 import re
+import shlex
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -13,6 +14,7 @@ from pydantic import (
     StringConstraints,
     ValidationError,
     model_serializer,
+    model_validator,
 )
 from pydantic_core import InitErrorDetails
 
@@ -222,6 +224,46 @@ def _runnable(scanners: dict[str, ScannerSettings]) -> dict[str, ScannerSettings
     return scanners
 
 
+class Listing(Section):
+    """Where the names of an environment's variables come from. `paths` hold the code that runs with them."""
+
+    command: str | list[str] = []
+    file: str = ""
+    paths: Patterns = []
+    timeout: int = Field(60, ge=1, le=3600)
+
+    @property
+    def arguments(self) -> list[str]:
+        return shlex.split(self.command) if isinstance(self.command, str) else self.command
+
+    @property
+    def source(self) -> str:
+        """Without the command's arguments, which may hold a token."""
+        return self.file or self.arguments[0]
+
+    def covers(self, path: str) -> bool:
+        """Supabase's secrets are those of its functions, which no other host runs."""
+        if self.paths:
+            return compile_patterns(self.paths).match_file(path)
+        words = {each.rpartition("/")[2].partition("@")[0] for each in self.arguments}
+        if "supabase/functions/" in path:
+            return words.isdisjoint(("vercel", "netlify", "heroku", "fly", "flyctl", "wrangler"))
+        return not words >= {"supabase", "secrets"}
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if bool(self.arguments) == bool(self.file):
+            raise ValueError(Message("give either `command` or `file`"))
+        if {"|", "&&", "||", ";", ">"}.intersection(self.arguments):
+            raise ValueError(Message("the command runs with no shell: write it as `sh -c '…'`"))
+        return self
+
+
+def _as_listings(value: object) -> object:
+    listed = value if isinstance(value, list) else [value]
+    return [{"command": each} if isinstance(each, str) else each for each in listed]
+
+
 class Settings(Section):
     enabled: bool = True
     project: Name | None = None
@@ -255,11 +297,16 @@ class Settings(Section):
 
     database: DatabaseSettings = Field(default_factory=DatabaseSettings)
     scanners: Annotated[dict[Name, ScannerSettings], AfterValidator(_runnable)] = {}
+    variables: dict[Name, Annotated[list[Listing], BeforeValidator(_as_listings)]] = {}
     fix: Fix = Field(default_factory=Fix)
 
     @property
     def general_rules(self) -> list[str]:
         return [rule.text for rule in self.rules if not rule.paths]
+
+    @property
+    def listings(self) -> list[Listing]:
+        return [each for listed in self.variables.values() for each in listed]
 
     def covers(self, scope: Scope) -> bool:
         """`general` is whatever the ten scopes leave out, and cannot be switched off."""

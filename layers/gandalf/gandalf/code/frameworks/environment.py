@@ -9,13 +9,13 @@ from gandalf.change.paths import is_env_file
 from gandalf.code.facts import fact
 from gandalf.code.node import NOTHING, Node
 from gandalf.code.project import File
-from gandalf.code.scope import binding_of
+from gandalf.code.scope import binding_of, parameters_of, references
 
 _WORDS = re.compile(rb"env(?:iron)?\b|config\b")
 _LINKS = ("member", "subscript", "call", "await")
 _STORES = ("process.env", "import.meta.env", "Bun.env", "env", "c.env", "os.environ", "environ")
 _GETTERS = re.compile(
-    r"(?:os\.)?(?:getenv|environ\.(?:get|setdefault))|(?:Deno\.|Netlify\.)?env(?:\.get|\.str)?|config"
+    r"(?:os\.)?(?:getenv|environ\.(?:get|setdefault))|(?:Deno\.|Netlify\.)?env(?:\.(?:get|str|bool|int|float|list|json|url|db))?|config"
 )
 _NAME = re.compile(r"[A-Z][A-Za-z0-9_]{0,100}")
 _DECLARATION = re.compile(r"\s*(?:(?:export|ENV|ARG|-)\s+)?([A-Z][A-Z0-9_]{0,100})\s*[=:]")
@@ -44,6 +44,22 @@ def reads_within(file: File, node: Node) -> list[VariableRead]:
     reads = environment_reads(file)
     first, last = (bisect_left(reads, edge, key=lambda read: read.node.start) for edge in (node.start, node.end))
     return reads[first:last]
+
+
+def reads_by_parameter(function: Node) -> list[VariableRead]:
+    """Where a function reads, or looks for, the variable that its first parameter names."""
+    names = [each for each in parameters_of(function) if each.text not in ("self", "cls")][:1]
+    keys = (use for name in names for use in references(name.text, name))
+    found = []
+    for key in (each.outer for each in keys):
+        holder = key.parent if key.parent.type == "subscript" else key.parent.parent
+        if key.parent.type == "binary" and key.parent.last.dotted in _STORES:  # `name in os.environ`
+            found.append(VariableRead("", key.parent, key))
+        elif holder.type == "subscript" and (holder["object"] or holder["value"]).dotted in _STORES:
+            found.append(VariableRead("", holder, key))
+        elif holder.type == "call" and key.parent.first is key and _GETTERS.fullmatch(holder.dotted):
+            found.append(VariableRead("", holder, key, holder.entry("default") or holder.argument(1)))
+    return found
 
 
 def declares_variables(path: str) -> bool:

@@ -20,6 +20,7 @@ from gandalf.records.state import KnownFinding, State
 from gandalf.report.assessment import Assessment
 from gandalf.report.finding import MODEL_SOURCE, REHEARSAL_SOURCES, Category, Finding, PlaceRole, in_scope
 from gandalf.report.fingerprint import make_fingerprint
+from gandalf.report.places import environment_of
 from gandalf.report.report import Dropped
 
 
@@ -65,6 +66,9 @@ class CombinedFindings:
         lines = {"line": place.line, "end_line": place.end_line} if place else {}
         finding = known.finding.copy_with(**lines, file=path, carried_from=known.raised_in, id="")
         again = self.counted.get(finding.fingerprint) or self._find_requoted(finding)
+        if again and environment_of(finding) and not environment_of(again):  # nothing was listed, so nothing is known
+            self.counted[again.fingerprint] = finding
+            return
         if again and not _known_wins(again, finding, presence is Presence.SHIPS):
             return
         if again:

@@ -17,7 +17,7 @@ from gandalf.records.rules.late_warnings import note_read
 from gandalf.records.rules.tracker import Tracker, anchor_finding
 from gandalf.records.state import KnownFinding, State, StateUpdate, Stop
 from gandalf.report.finding import MODEL_SOURCE, Category, Finding, PlaceRole
-from gandalf.report.places import each_place
+from gandalf.report.places import each_place, environment_of
 from gandalf.report.report import Report, Verdict
 from gandalf.translations import Message
 
@@ -103,6 +103,8 @@ class _Recorder:
             was_raised_again = key in counted and not counted[key].carried_from
             if known.finding.source == MODEL_SOURCE and (key in report.unmended or was_raised_again):
                 known = known.unmended_by(tracker.change_key)
+            if key in fixed and presence is Presence.SHIPS and environment_of(known.finding):
+                known = known.copy_with(holding=[])  # a variable that is set is so for every commit
             findings[key] = known.copy_with(fixed_in=tracker.head) if key in fixed else known
         for key, finding in counted.items():
             known = self._note_counted(findings.get(key), finding)

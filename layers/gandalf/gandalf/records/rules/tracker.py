@@ -13,7 +13,7 @@ from gandalf.records.locations.anchors import Anchor, AnchorKind, Located, Prese
 from gandalf.records.locations.code_index import ChangeIndex, digest, plain_rows
 from gandalf.records.state import KnownFinding, State, commit_key
 from gandalf.report.finding import MODEL_SOURCE, Finding, PlaceRole
-from gandalf.report.places import read_cause
+from gandalf.report.places import environment_of, read_cause
 from gandalf.settings import Severity
 
 if TYPE_CHECKING:
@@ -39,7 +39,9 @@ class Tracker:
         key = known.finding.fingerprint
         if key not in self._located:
             located = self._locate_code(known)
-            if self._is_live_import(known):
+            if environment_of(known.finding) not in ("", self.change.bundle.environment):
+                presence = Presence.AS_BASE
+            elif self._is_live_import(known):
                 presence = Presence.GONE if self._import_is_mended(known, located) else Presence.STANDS
             else:
                 presence = Presence.GONE if self._goes_with_others(known) else self._presence_of_fault(known, located)

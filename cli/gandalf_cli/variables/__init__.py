@@ -1,0 +1,1 @@
+"""Asking an environment which variables it has. No value leaves this package."""

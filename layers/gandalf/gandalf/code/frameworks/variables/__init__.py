@@ -1,0 +1,1 @@
+"""Which environment variables code cannot go on without."""
