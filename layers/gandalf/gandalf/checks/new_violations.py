@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from gandalf.checks.violation import Violation
 from gandalf.code.project import File, Project
+from gandalf.report.finding import PlaceRole
 
 Keys = tuple[Hashable, ...]
 _Found = TypeVar("_Found")
@@ -18,6 +19,9 @@ _LAYOUT = re.compile(r"""[\s,;()"'`]+""")
 
 
 def new_violations(found: list[Violation], old: list[Violation], project: Project) -> Iterator[Violation]:
+    # Several files may each lead to one further place.
+    further = {each.at: each for each in reversed(found) if each.role is PlaceRole.FURTHER}
+    found = [each for each in found if each.role is not PlaceRole.FURTHER or further[each.at] is each]
     # Of two that look alike, the one on unchanged lines is the old one.
     found = sorted(found, key=lambda each: each.at.is_changed)
     new = unmatched([(each, _keys(each)) for each in found], list(map(_keys, old))) if old else found

@@ -17,10 +17,10 @@ _SCOPES = {
     *("list_comprehension", "set_comprehension", "dictionary_comprehension"),
 }
 _VARIABLES = ("identifier", "type_identifier", "shorthand", "shorthand_pattern")
-_PARAMETER_LISTS = ("formal_parameters", "parameters", "lambda_parameters")
+PARAMETER_LISTS = ("formal_parameters", "parameters", "lambda_parameters")
 # The parts of a pattern, each with the field that binds. With no field, all its children do.
 _PATTERNS = {
-    **dict.fromkeys((*_PARAMETER_LISTS, "typed_parameter", "as_pattern_target", "rest_pattern", "object_pattern"), ""),
+    **dict.fromkeys((*PARAMETER_LISTS, "typed_parameter", "as_pattern_target", "rest_pattern", "object_pattern"), ""),
     **dict.fromkeys(("array_pattern", "pattern_list", "tuple_pattern", "list_pattern"), ""),
     **dict.fromkeys(("list_splat_pattern", "dictionary_splat_pattern"), ""),
     **dict.fromkeys(("assignment_pattern", "object_assignment_pattern"), "left"),
@@ -33,14 +33,14 @@ _ASSIGNMENTS = {
     **dict.fromkeys(("variable_declarator", "named_expression"), ("name", "value")),
     **dict.fromkeys(("assignment", "for_in_statement", "for_statement", "for_in_clause"), ("left", "right")),
 }
-_CLASSES = ("class_declaration", "abstract_class_declaration", "class_definition")
+CLASSES = ("class_declaration", "abstract_class_declaration", "class_definition")
 _IMPORT_PARTS = ("import_specifier", "aliased_import", "import_clause", "namespace_import", "import_require_clause")
 # A name in these fields labels something, and refers to no variable.
 _LABELS = {"member": "attribute", "keyword_argument": "name", "jsx_closing_element": "name"}
 
 _DECLARATIONS = {
     *("function_declaration", "generator_function_declaration", "function_signature", "function_definition"),
-    *("interface_declaration", "type_alias_declaration", "enum_declaration", "internal_module", "module", *_CLASSES),
+    *("interface_declaration", "type_alias_declaration", "enum_declaration", "internal_module", "module", *CLASSES),
 }
 # What these hold belongs to the scope around them.
 _HOLDERS = {
@@ -59,11 +59,15 @@ class Binding(NamedTuple):
 
 def binding_of(use: Node) -> Binding:
     """The last binding before a name's use, in the nearest scope that has any. An import is none."""
+    return next(iter(bindings_before(use, 1)), Binding())
+
+
+def bindings_before(use: Node, limit: int) -> list[Binding]:
+    """As `binding_of`, and then those before it. A use that comes before them all has the first."""
     scopes = _bindings(use.tree, use.text) if use.type in _VARIABLES else {}
-    found = scopes.get(_scope_of(use, scopes)) if scopes else None
-    if not found:
-        return Binding()
-    return found[max(bisect_right(found, use.start, key=lambda each: each.name.start) - 1, 0)]
+    found = scopes.get(_scope_of(use, scopes), []) if scopes else []
+    end = max(bisect_right(found, use.start, key=lambda each: each.name.start), 1)
+    return found[max(end - limit, 0) : end][::-1]
 
 
 def value_of(node: Node) -> Node:
@@ -153,9 +157,9 @@ def _bind(name: Node) -> tuple[Node, Binding] | None:
     while (field := _PATTERNS.get(pattern.parent.type)) == "" or (field and pattern.parent[field] is pattern):
         pattern = pattern.parent
     holder = pattern.parent
-    if pattern.type in _PARAMETER_LISTS or (holder.type in ("function", "catch") and holder["parameter"] is pattern):
+    if pattern.type in PARAMETER_LISTS or (holder.type in ("function", "catch") and holder["parameter"] is pattern):
         return holder, Binding(name)
-    if (holder.type == "function" or holder.type in _CLASSES) and holder["name"] is name:
+    if (holder.type == "function" or holder.type in CLASSES) and holder["name"] is name:
         scope = _scope_around(holder) if holder.exact_type in _DECLARATIONS else holder
         return scope, Binding(name, holder, whole=holder.type == "function")
     if holder.type == "as_pattern" and holder["alias"] is pattern:

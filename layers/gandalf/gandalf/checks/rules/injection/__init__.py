@@ -1,1 +1,1 @@
-"""Checks on a request's text that is run as SQL or as a command."""
+"""Checks on where a request's values go: into SQL, a shell, a URL, a path, a page or a payment."""

@@ -1,6 +1,6 @@
 """A value from the request is pasted into SQL.
 
-The caller chooses the text, so can end the statement and read or change any row. The value is followed within one file.
+The caller chooses the text, so can end the statement and read or change any row.
 
 It leaves alone bound values, tagged templates, and values that are converted or tested.
 
@@ -14,41 +14,43 @@ In `routes/orders.ts`:
 import re
 from collections.abc import Iterator
 
-from gandalf.checks.rules import Category, File, Location, Message, Node, Scope, Severity, Violation, fact, file_check
-from gandalf.checks.rules.injection._request_text import request_text_in
-from gandalf.code.node import NOTHING
-from gandalf.code.scope import value_of
+from gandalf.change.regex import lazy_regex
+from gandalf.checks.rules import Category, File, Message, Scope, Severity, Violation, file_check
+from gandalf.checks.rules.injection._flows import Harm, Hazard, find_callers, if_sent, report
+from gandalf.code.flow.sinks import Arrival, call_to
 
-_SQL_CALLS = ("query", "execute", "exec", "raw", "unsafe", "text", "fetch", "fetchrow", "all", "run", "prepare")
-_SQL = re.compile(r"(?is)\W*(?:select\b.*\bfrom|insert\s+into|update\b.*\bset|delete\s+from|with\b.*\bselect)\b")
+# Many other things have these names, so the text has to read as SQL.
+_STATEMENT = call_to(
+    "query execute exec raw unsafe text fetch fetchrow fetchval fetch_all fetch_one all get run prepare executemany "
+    "executescript exec_driver_sql read_sql read_sql_query where andWhere orWhere",
+    takes=(0, "sql", "text", "query"),
+)
+_RAW = call_to(
+    "$queryRawUnsafe $executeRawUnsafe whereRaw orWhereRaw orderByRaw havingRaw joinRaw groupByRaw RawSQL raw literal",
+    when=lambda _, call: (
+        call.name not in ("raw", "literal") or re.search(r"(?i)sql|knex|prisma|sequelize", call.dotted)
+    ),
+)
+_SQL = lazy_regex(
+    r"(?is)\W*(?:select\b(?:.*\bfrom\b|.{300})|insert\s+(?:or\s+\w+\s+)?into\b|update\s+\S+\s+set\b|delete\s+from\b"
+    r"|with\b.*\bselect\b|(?:create|alter|drop|truncate)\s+(?:table|schema|database|user|role|index)\b)"
+    r"|[^\n]*\w\s(?:=|i?like)\s'%?$"
+)
 
 
-@file_check(Scope.GENERAL, Category.INJECTION, Severity.CRITICAL, words=("req", "searchParams", "formData", "@"))
+def _judge(_: File, arrival: Arrival) -> Harm:
+    return if_sent(arrival, arrival.sink is _RAW or _SQL.match(arrival.flow.prefix))
+
+
+_HAZARD = Hazard(
+    (_STATEMENT, _RAW),
+    _judge,
+    lambda value: Message("{value} is pasted into SQL", value=value),
+    Message("The caller chooses this text, so can end the statement and read or change any row."),
+    Message("Pass it as a bound parameter."),
+)
+
+
+@file_check(Scope.GENERAL, Category.INJECTION, Severity.CRITICAL, affected=find_callers)
 def find(file: File) -> Iterator[Violation]:
-    for call in file.calls(*_SQL_CALLS, "$queryRawUnsafe", "$executeRawUnsafe"):
-        sql = value_of(call.argument(0))
-        if _is_sql(file, sql) and (value := request_text_in(file, sql) or _appended(file, call)):
-            explanation = Message("The caller chooses this text, so can end the statement and read or change any row.")
-            yield Violation(
-                Location.of(file, call),
-                Message("{value} is pasted into SQL", value=value.text),
-                explanation,
-                Message("Pass it as a bound parameter."),
-            )
-
-
-@fact
-def _is_sql(file: File, text: Node) -> bool:
-    return bool(_SQL.match(text.text.lstrip("f")[:2000]))
-
-
-def _appended(file: File, call: Node) -> Node:
-    return _additions(file).get((call.function, call.argument(0).name), NOTHING)
-
-
-@fact
-def _additions(file: File) -> dict[tuple[Node, str], Node]:
-    """The request's text that `+=` adds to each variable."""
-    additions = file.root.find("augmented_assignment", "augmented_assignment_expression")
-    values = ((each, request_text_in(file, each["right"])) for each in additions)
-    return {(each.function, each["left"].text): value for each, value in values if value}
+    return report(file, _HAZARD)

@@ -1,0 +1,70 @@
+"""The server fetches whatever address the request names (SSRF).
+
+The caller can then reach what only the server can, such as a cloud's metadata service or an internal admin page.
+
+It leaves alone a value that follows a fixed host and a slash, or whose host is tested. An address that comes from the
+database is `info`.
+
+In `app/api/preview/route.ts`:
+    export async function POST(request: Request) {
+      const { url } = await request.json();
+  +   if (!HOSTS.includes(new URL(url).hostname)) return new Response(null, { status: 400 });
+      return fetch(url);
+    }
+"""
+
+import re
+from collections.abc import Iterator
+
+from gandalf.change.regex import lazy_regex
+from gandalf.checks.rules import Category, File, Message, Node, Scope, Severity, Violation, file_check
+from gandalf.checks.rules.injection._flows import Harm, Hazard, find_callers, if_sent, report
+from gandalf.code.flow.model import Source
+from gandalf.code.flow.sinks import Arrival, call_to
+from gandalf.code.scope import binding_of
+
+_CLIENTS = lazy_regex(r"(?:axios|got|ky|https?|superagent|needle|undici|requests|httpx|aiohttp|this\.httpService)\b")
+_LEAVES_THE_HOST = lazy_regex(r"|(?:https?|\{\w*\})://")
+# A proxy sets these, and code that reads them calls its own site.
+_OWN_HOST = lazy_regex(r"(?i)host|origin|referer|forwarded")
+
+
+def _is_a_client(_: File, call: Node) -> bool:
+    """The library itself, or a session of it that has no address of its own."""
+    made = binding_of(call.callee["object"]).value.awaited
+    return bool(_CLIENTS.match((made or call).dotted)) and not re.search(r"(?i)base_?url|prefixUrl", made.text)
+
+
+_SINKS = (
+    call_to("fetch $fetch ofetch axios got ky", lambda _, call: call.callee.type == "identifier", (0, "url")),
+    call_to("get post put patch delete head", _is_a_client, (0, "url")),
+    call_to("request stream", _is_a_client, (0, 1, "url")),
+    call_to("urlopen urlretrieve"),
+    call_to("goto", lambda _, call: call.callee["object"].name == "page"),
+)
+
+
+def _judge(_: File, arrival: Arrival) -> Harm:
+    flow = arrival.flow
+    if not _LEAVES_THE_HOST.fullmatch(flow.prefix) or (flow.source is Source.HEADER and _OWN_HOST.search(flow.field)):
+        return Harm.NONE
+    if flow.source is Source.STORED:
+        return Harm.POSSIBLE if re.search(r"(?i)url|endpoint", flow.field) else Harm.NONE
+    return if_sent(arrival, flow.source is not Source.SEGMENT or flow.prefix)
+
+
+_HAZARD = Hazard(
+    _SINKS,
+    _judge,
+    lambda value: Message("{value} chooses what the server fetches", value=value),
+    Message("Whoever sets it can reach what only the server can, such as a metadata service or an internal page."),
+    Message("Allow a list of hosts. Or resolve the name, refuse private addresses, and follow no redirects."),
+    weak_tests=lazy_regex(
+        r"""(?i)protocol|scheme|canParse|starts_?with\(\(?["'](?:https?(?::(?://)?)?|data:\w*)["']|\^https?\??:[\\/]*i?\.|ends_?with\(["']\.\w{2,4}["']\)(?<!com"\))"""
+    ),
+)
+
+
+@file_check(Scope.GENERAL, Category.INJECTION, Severity.ERROR, affected=find_callers)
+def find(file: File) -> Iterator[Violation]:
+    return report(file, _HAZARD)
