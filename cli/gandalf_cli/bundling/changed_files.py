@@ -10,7 +10,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from gandalf.change.bundle import Tree
-from gandalf.change.diff import SUBMODULE_MODE, FileDiff, FileStatus, Line, LineKind, link_target
+from gandalf.change.diff import SUBMODULE_MODE, FileDiff, FileStatus, Line, link_target
 from gandalf.change.hiding import IsHidden
 from gandalf.change.limits import MEGABYTE
 from gandalf.change.paths import is_binary, is_settings_file
@@ -204,9 +204,7 @@ def _through_links(
     for name, file in names.items():
         status = FileStatus.ADDED if file.status is FileStatus.ADDED else FileStatus.MODIFIED
         shown.append(replace(file, path=name, old_path=name, status=status))
-    for path, text in whole.items():
-        lines = [Line(LineKind.ADDED, 1, at, row) for at, row in enumerate(text.removesuffix("\n").split("\n"), 1)]
-        shown += [FileDiff(path, path, FileStatus.ADDED, [lines])] if text else []
+    shown += [FileDiff.adding(path, text) for path, text in whole.items() if text]
     return shown, whole | {name: texts[file.path] for name, file in names.items()}
 
 

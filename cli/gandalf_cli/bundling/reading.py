@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from gandalf.change.bundle import Bundle, Tree
+from gandalf.change.bundle import Bundle, Purpose, Tree
 from gandalf.change.change import Change
 from gandalf.change.diff import FileDiff
 from gandalf.change.limits import MAX_BUNDLE_BYTES, MAX_SCANNER_BYTES, check_size
@@ -42,11 +42,14 @@ def read_change(
     configuration = configuration or read_base(before, after, repository.prefix, strict=False)
     settings = configuration.settings
     notes = [*fields.get("notes", ()), *configuration.notes]
-    hidden = HidingReader(before, after, configuration, repository.prefix)
+    # A scan's base only tells which files are scanned. It has no history, and no say in how they are read.
+    is_scan = fields.get("purpose") is Purpose.SCAN
+    trusted = after if is_scan else before
+    hidden = HidingReader(trusted, after, configuration, repository.prefix)
     files, texts, moved, is_skipped = collect(repository, base, head, settings, hidden.is_hidden, notes.append)
     check_size("bundle", sum(map(len, texts.values())), MAX_BUNDLE_BYTES)
     modules = group_by_module((file.path for file in files), settings)
-    commits, owner_of = repository.commits(base, head), other_owner(settings, before, after)
+    commits, owner_of = [] if is_scan else repository.commits(base, head), other_owner(settings, before, after)
     history = CommitHistory(
         _not_in_diff(read_commits(repository, base, commits, notes.append), files),
         lambda path: owner_of(path) is None,
@@ -56,9 +59,9 @@ def read_change(
     if is_reviewed := not (fields.get("checks_only") or all(ranking.skipped_as(file.path) for file in files)):
         from gandalf_cli.bundling.background import read_background  # only an audit with the model waits for it
 
-        background = read_background(repository, before, commits, files, hidden.is_hidden)
+        background = read_background(repository, trusted, commits, files, hidden.is_hidden)
     rehearsals = []
-    if (configuration.rehearse or (settings.database.rehearse and settings.enabled)) and not is_skipped:
+    if (configuration.rehearse or (settings.database.rehearse and settings.enabled and not is_scan)) and not is_skipped:
         rehearsals = _rehearse(repository, before, after, files, configuration)
     if scanners := _scan(repository, before, after, files, configuration):
         texts |= after.read(sorted(_unshown(scanners, files) - texts.keys()))
@@ -73,7 +76,7 @@ def read_change(
             "files": texts,
             "paths": after.paths,
             "settings": configuration.text,
-            "specs": before.read(path for module in modules for path in spec_paths(module, settings)),
+            "specs": trusted.read(path for module in modules for path in spec_paths(module, settings)),
             "rehearsals": rehearsals,
             "scanners": scanners,
             **background,

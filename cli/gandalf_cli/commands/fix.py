@@ -36,6 +36,7 @@ class _Fix(click.Command):
 
 @click.command("fix", cls=_Fix, epilog=_EPILOG)
 @click.option("--issue", metavar="TEXT", help="Fix this, and not the last report's findings.")
+@click.option("--finding", "findings", metavar="FINGERPRINT", multiple=True, help="Fix this one of a scan's findings.")
 @click.option("--test", "tests", metavar="CMD", multiple=True, help="A shell command that must pass. May be repeated.")
 @click.option("--no-sandbox", is_flag=True, help="Run the tests unconfined, though still in the copy.")
 @click.option("--yes", is_flag=True, help="Approve a green patch, unless it is marked.")

@@ -42,6 +42,7 @@ MAX_ATTEMPTS = 4
 @dataclass(frozen=True)
 class FixFlags:
     issue: str | None
+    findings: Sequence[str]
     tests: Sequence[str]
     no_sandbox: bool
     yes: bool

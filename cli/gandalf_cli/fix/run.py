@@ -6,8 +6,10 @@ import os
 import shutil
 import sys
 import textwrap
+from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from gandalf.change.change import Change
 from gandalf.change.diff import to_text
@@ -15,6 +17,7 @@ from gandalf.change.secrets import Detector
 from gandalf.errors import InputError
 from gandalf.llm.provider import Provider
 from gandalf.records.reports import Source
+from gandalf.records.views.findings import find_in_report, pick_by_prefix
 from gandalf.report.formats import ReportFormat, summary
 from gandalf.report.report import Report
 from gandalf_cli.bundling.masking import mask_typed
@@ -23,7 +26,7 @@ from gandalf_cli.fix.approval.proposal import LocalProposal
 from gandalf_cli.fix.fixer import Fixer, FixFlags
 from gandalf_cli.fix.outcome import FixOutcome, FixStatus, nothing_to_fix
 from gandalf_cli.fix.task import FixBudget, Task, fixable_findings, say_task
-from gandalf_cli.gates.gate import Gate
+from gandalf_cli.gates.gate import Gate, no_such
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.run import GitError
 from gandalf_cli.pipeline.auditing import run_audit
@@ -59,7 +62,11 @@ def _prepare(flags: FixFlags, options: Options, repository: Repository, gate: Ga
     if flags.issue is not None:
         issue = _task_from_issue(flags.issue, options, gate)
         return Fixer(repository, gate, options, flags, FixBudget.of(issue.change.settings, flags.max_cost)), issue
-    entry = next((each for each in gate.reports() if each.source is not Source.MANUAL), None)
+    if scan := _find_scan(flags, options, gate, repository):
+        options = _checks_only_as(scan, options)
+        task = _task_from_scan(scan, flags.findings, _select_nothing(options, gate), gate)
+        return Fixer(repository, gate, options, flags, FixBudget.of(task.change.settings, flags.max_cost)), task
+    entry = next((each for each in gate.reports() if each.source not in (Source.MANUAL, Source.SCAN)), None)
     last = gate.report(entry.id) if entry else None
     # What is deployed is audited as `gandalf deploy` would audit it, whatever was audited last.
     options = options if flags.deploy else _as_last_audited(last, options, repository)
@@ -68,10 +75,43 @@ def _prepare(flags: FixFlags, options: Options, repository: Repository, gate: Ga
     return fixer, _task_from_report(last, change, gate) or _audit(fixer, change)
 
 
+def _select_nothing(options: Options, gate: Gate) -> Change:
+    """The empty change at what is checked out. A patch on top of it is audited alone."""
+    return select_change(replace(options, base="HEAD", head="HEAD", staged=False, worktree=False), gate, for_agent=True)
+
+
+def _find_scan(flags: FixFlags, options: Options, gate: Gate, repository: Repository) -> Report | None:
+    """The scan that raised the named findings, or else the last report if that is a scan of what is checked out."""
+    if flags.findings:
+        tracked = list(gate.findings())
+        named = [pick_by_prefix(tracked, each) for each in flags.findings]
+        if not all(named):
+            raise no_such(gate, f"finding {flags.findings[named.index(None)]}", "findings")
+        reports = list(map(gate.report, {each.report_id for each in named if each and each.report_id}))
+        if len(reports) != 1 or not reports[0].is_scan:
+            raise InputError("--finding takes the findings of one scan: for an audit's, leave it out")
+        return reports[0]
+    entry = next((each for each in gate.reports() if each.source is not Source.MANUAL), None)
+    is_meant = options.base is None and not (options.uncommitted or flags.loop)
+    if is_meant and entry and entry.source is Source.SCAN and entry.head == repository.resolve("HEAD"):
+        return gate.report(entry.id)
+    return None
+
+
+def _task_from_scan(scan: Report, named: Sequence[str], nothing: Change, gate: Gate) -> Task:
+    """A named finding comes with all its places."""
+    settled = {each.fingerprint for each in gate.findings() if not each.status.active}
+    findings, now = fixable_findings(scan, settled), datetime.now(UTC)
+    chosen = {each.fingerprint for name in named if (each := find_in_report(scan, name, now))}
+    ids = {each.id for each in scan.counted if each.fingerprint in chosen}
+    findings = [each for each in findings if each.id in ids or not named]
+    if not all(each.explanation for each in findings):
+        raise InputError("another clone made that scan, and kept its descriptions: run `gandalf scan` here first")
+    return Task(nothing, scan, findings)
+
+
 def _task_from_issue(issue: str, options: Options, gate: Gate) -> Task:
-    change = select_change(
-        replace(options, base="HEAD", head="HEAD", staged=False, worktree=False), gate, for_agent=True
-    )
+    change = _select_nothing(options, gate)
     text, found = to_text(os.fsencode(issue)).strip(), change.found.copy()
     Detector(found).mask(text)  # the issue itself may give secrets away
     return Task(replace(change, found=found), issue=mask_typed(text, gate.repository))
@@ -99,7 +139,10 @@ def _as_last_audited(last: Report | None, options: Options, repository: Reposito
         return options
     if options.base is None and last.base and repository.lookup(last.base, "tree"):
         options = replace(options, base=last.base)
-    options = replace(options, rehearse=options.rehearse or bool(last.rehearsals))
+    return _checks_only_as(last, replace(options, rehearse=options.rehearse or bool(last.rehearsals)))
+
+
+def _checks_only_as(last: Report, options: Options) -> Options:
     if last.checks_only and not options.checks_only and not Provider.from_environment(os.environ):
         say("The last report was checks-only and no model is configured, so these audits are checks-only too.")
         options = replace(options, checks_only=True)
@@ -178,6 +221,8 @@ def _check_flags(flags: FixFlags, options: Options, repository: Repository) -> N
         and (options.checks_only or not Provider.from_environment(os.environ)),
         "--loop fixes the findings of commits: leave out --issue, --staged and --worktree": flags.loop
         and (issue or options.uncommitted),
+        "--finding fixes what a scan found: leave out --issue, --loop, --base, --staged and --worktree": flags.findings
+        and (issue or flags.loop or options.base or options.uncommitted),
         "--max-cost takes an amount in dollars": math.isnan(flags.max_cost or 0),
         "--test needs a command": not all(command.strip() for command in flags.tests),
         f"{' '.join(flags.deploy[:1])!r} is unexpected: list, show, approve or reject comes straight after `fix`, "

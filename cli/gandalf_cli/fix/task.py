@@ -32,6 +32,11 @@ class Task:
         """The report's, which an admin may have set in the back office."""
         return self.report.language if self.report else self.change.settings.language
 
+    @property
+    def is_live(self) -> bool:
+        """Whether its findings are a scan's. Its change is then empty too."""
+        return bool(self.report and self.report.is_scan)
+
     def title(self, known: KnownSecrets) -> str:
         titles = [finding.title for finding in join_places(self.findings)]
         first, *others = titles or [self.issue.partition("\n")[0].strip()]

@@ -77,6 +77,8 @@ class Gate(Protocol):
         An experiment in a `task` counts the findings that are open there, and adds its own to them.
         """
 
+    def has_model(self) -> bool: ...
+
     def hiding(self, project: str) -> Hiding:
         """What the service's admins keep from the model."""
 

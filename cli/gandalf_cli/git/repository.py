@@ -68,6 +68,10 @@ class GitTree:
     def mode(self, path: str) -> str:
         return self._entries[path].split()[0].decode()
 
+    def differs_from(self, other: "GitTree") -> list[str]:
+        """The paths that the other lacks, or has otherwise."""
+        return [path for path, entry in self._entries.items() if entry != other._entries.get(path)]
+
     def sizes(self, paths: Sequence[str]) -> dict[str, int]:
         """In bytes. Leaves out the files that the clone lacks."""
         rows = self._git("cat-file", "--batch-check", "--buffer", stdin=self._ids(paths)).splitlines()

@@ -26,9 +26,13 @@ from gandalf_cli.terminal import Exit, say, wants_colour, without_controls
 _HOOK_ENVIRONMENT = "commit"
 
 
-def run_audit(change: Change, gate: Gate, options: Options) -> Report:
+def check_output(options: Options) -> None:
     if options.output and not options.output.parent.is_dir():
         raise InputError(f"--output: the folder {options.output.parent} does not exist: create it first")
+
+
+def run_audit(change: Change, gate: Gate, options: Options) -> Report:
+    check_output(options)
     with show_progress() as on_progress:
         return gate.audit(change, options.timeout, on_progress)
 

@@ -71,7 +71,7 @@ class NextSteps:
         # No patch can be verified against a file of results, and none sets a variable.
         fixable = (not (each.source.startswith(GIVEN) or environment_of(each)) for each in self.report.stopping)
         if self._can_check_out and any(fixable):
-            yield _step("Fix it", self._write_for_same_change("fix"))
+            yield write_step("Fix it", self._write_for_same_change("fix"))
         if not self._from_job or self.gate.shares(self.report.id):
             yield from self._list_decisions()
             yield from self._list_for_unknown_files()
@@ -80,10 +80,10 @@ class NextSteps:
         elif self.from_fork:  # nothing lets its job record, and it says itself what a maintainer can do
             return
         elif not self.gate.is_shared():
-            yield _step("To decide on it, first", "gandalf share")
+            yield write_step("To decide on it, first", "gandalf share")
             yield "Then run this job again, with the right to push. Until then, its reports end with its clone."
         elif self._can_check_out:
-            yield _step("To decide on it, first", self._write_for_same_change("audit"))
+            yield write_step("To decide on it, first", self._write_for_same_change("audit"))
             yield "That prints the commands. This job's own report is not on the team's record."
 
     @cached_property
@@ -131,13 +131,13 @@ class NextSteps:
             # A later audit may find more places, which the reader of this report has not seen.
             shown = ["--report", report.id] if finding.other_places else []
             words = ["findings", "dismiss", short_fingerprint(finding.fingerprint), *shown, *_REASON]
-            yield _step(f"Dismiss {finding.id}", write_command(target, *words))
+            yield write_step(f"Dismiss {finding.id}", write_command(target, *words))
         # Nothing is deployed to a pull request's environment, so a waiver for it alone would stop at the merge.
         widely = ["--all-environments"] if _PULL_REQUEST.fullmatch(report.environment) else []
-        yield _step("Let this change through", write_command(target, "resolve", report.id, *widely, *_REASON))
+        yield write_step("Let this change through", write_command(target, "resolve", report.id, *widely, *_REASON))
         # Neither an experiment nor a report that could not be pushed is open.
         if not self.change.bundle.experiment and (self.gate.shares(report.id) or not self.gate.is_shared()):
-            yield _step("Drop this change", write_command(target, "close", report.id, *_REASON))
+            yield write_step("Drop this change", write_command(target, "close", report.id, *_REASON))
 
     def _list_for_unknown_files(self) -> Iterator[str]:
         """A change cannot relax its own audit, so the setting that covers such files ships beside a waiver."""
@@ -151,7 +151,7 @@ class NextSteps:
         patterns = dict.fromkeys(self._write_pattern(each) for each in unknown if not ranking.checks_only(each))
         setting = f"checks_only = {json.dumps([*priority.checks_only, *patterns], ensure_ascii=False)}"
         if patterns:
-            yield _step("If such files are no code", self._write_edit(path, text, setting))
+            yield write_step("If such files are no code", self._write_edit(path, text, setting))
         if self.gate.repository and not self.options.config:
             first = "Settle the findings first. " * bool(self.report.stopping)
             yield f"{first}`priority.checks_only` holds once it is deployed, so let this change through as well."
@@ -174,5 +174,5 @@ class NextSteps:
         return "/" + re.sub(r"[*?\[\]\\ ]", r"\\\g<0>", path)
 
 
-def _step(label: str, command: str) -> str:
+def write_step(label: str, command: str) -> str:
     return f"  {label + ':':<26} {command}"

@@ -166,6 +166,12 @@ _REPORT: list[Decorator] = [
     output_option,
     format_option,
 ]
+_SCAN: list[Decorator] = [
+    click.option("--head", metavar="REV", callback=_check_given, help="The commit to scan.  [default: HEAD]"),
+    _CHECKS_ONLY,
+    click.option("--rehearse", is_flag=True, help="Run all the migrations on PostgreSQL too."),
+    timeout_option("How long to wait for the report."),
+]
 _AGENT: list[Decorator] = [
     click.option(
         "--base",
@@ -199,4 +205,5 @@ target_options = functools.partial(_as_options, _TARGET)
 change_options = functools.partial(_as_options, _CHANGE + _TARGET)
 agent_options = functools.partial(_as_options, _AGENT + _NAMES)
 audit_options = functools.partial(_as_options, _CHANGE + _TARGET + _REPORT)
+scan_options = functools.partial(_as_options, [*_SCAN, *_TARGET, output_option, format_option])
 rehearsal_options = functools.partial(_as_options, [*_REVISIONS, *_TARGET, output_option, format_option])

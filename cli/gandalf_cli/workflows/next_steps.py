@@ -24,6 +24,9 @@ class SetupStep(NamedTuple):
     why: str
 
 
+_SCAN = SetupStep("gandalf scan", "See what is wrong today. It stops nothing, and asks before it spends")
+
+
 def list_steps(
     repository: Repository, plan: WorkflowPlan | None, files: list[str], settings: Settings
 ) -> Iterator[SetupStep]:
@@ -42,6 +45,7 @@ def list_steps(
         yield SetupStep("gandalf share", "Keep decisions and the record of deploys on origin, for every clone and job")
     if not plan:
         yield SetupStep(commit, "Commit the settings, which count once they are in the base of a change")
+        yield _SCAN
         yield SetupStep("gandalf replay --last 50 --checks-only", "See what would have been stopped")
         yield SetupStep(
             "gandalf deployed", "Once that commit is live. Then put `gandalf deploy --` before your deploys"
@@ -67,6 +71,7 @@ def list_steps(
         yield SetupStep("git push -u origin HEAD", "Push, and open a pull request at the link that this prints")
     else:
         yield SetupStep("git push -u origin HEAD -o merge_request.create", "Push, and open a merge request")
+    yield _SCAN
 
 
 def _prepare_rehearsal() -> Iterator[SetupStep]:

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from gandalf.change.change import Change
+from gandalf.checks.mended import find_mended
 from gandalf.checks.run import run_checks
 from gandalf.checks.scanners import list_scanned
 from gandalf.checks.variables import list_unanswered
@@ -46,7 +47,10 @@ def audit(change: Change, run: AuditRun, state: State | None = None, earlier: Re
 
     tracker, project = Tracker(state, change), Project(change)
     dismissed = [each for each in state.decided.values() if each.status.dismisses]
-    history = replace(run.history, dismissed=dismissed, open_findings=tracker.open_in_changed_files())
+    # A scan's requests do not change with what the last one found, so that its stored answers serve again.
+    still_open = [] if change.bundle.is_scan else tracker.open_in_changed_files()
+    history = replace(run.history, dismissed=dismissed, open_findings=still_open)
+    tracker.passed_by_checks.update(find_mended(project, tracker.live_check_findings()))
     run, key = replace(run, history=history), _assessment_key(change, run)
     stored = None if run.fresh else load_stored(run.store, key, Assessment)
     stored = stored if stored and is_current(stored, project) and not any(list_unanswered(project)) else None
@@ -86,7 +90,7 @@ def _assess(
     coverage = list_scanned(change) | reviewed.coverage | checked.coverage
     files = checked.remark_on(list_coverage(change, coverage, checked.unchecked), say)
     rounds = list(state.stops_in(change.bundle.environment).values())[-_MAX_ROUNDS:]
-    earlier = [each.read for each in rounds if each.read]
+    earlier = [each.read for each in rounds if each.read and not change.bundle.is_scan]
     assessment = Assessment(
         files=files,
         checked=not checked.coverage,
@@ -117,7 +121,8 @@ def _mark_cancelled(assessment: Assessment, change: Change, who: str) -> Assessm
 def _assessment_key(change: Change, run: AuditRun) -> str:
     """It leaves out the history, so that the same change keeps its verdict."""
     server = run.provider.server if run.provider and not change.bundle.checks_only else ""
-    parts = (_engine_digest(), server, change.bundle.content_digest(), change.settings.model_dump_json())
+    content = change.bundle.content_digest() + " scan" * change.bundle.is_scan
+    parts = (_engine_digest(), server, content, change.settings.model_dump_json())
     return "assessments/" + hashlib.sha256("\n".join(parts).encode()).hexdigest()
 
 

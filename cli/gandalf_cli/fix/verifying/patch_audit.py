@@ -57,7 +57,7 @@ class PatchAuditor:
         mentioned = [*report.counted, *each_place(report.fixed), *report.dismissed_places]
         fingerprints = {finding.fingerprint for finding in mentioned}
         lost = [each for each in task.findings if each.source == MODEL_SOURCE and each.fingerprint not in fingerprints]
-        if not (lost and task.report):
+        if not (lost and task.report) or task.is_live:
             return report
         return self._review_open(report, self.budget.capped(patched), _as_if_recorded(task.change, task.report, lost))
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field, replace
 
 from gandalf.change.paths import may_be_test
 from gandalf.errors import InputError
-from gandalf.report.finding import MODEL_SOURCE, Finding
+from gandalf.report.finding import MODEL_SOURCE, Category, Finding
 from gandalf.report.formats import summary
+from gandalf.report.places import each_place
 from gandalf.report.report import Report
 from gandalf.translations import Message
 from gandalf_cli.fix.editing.draft import CandidatePatch
@@ -32,6 +33,8 @@ class Attempt:
         if not self.report:
             return self.task.findings
         present = {finding.fingerprint for finding in fixable_findings(self.report)}
+        if self.task.is_live:
+            present |= _list_unfixed(self.task.findings, self.report)
         return [finding for finding in self.task.findings if finding.fingerprint in present]
 
     @property
@@ -54,6 +57,14 @@ class Attempt:
     def rank(self) -> tuple[bool, int, int, int]:
         passed = sum(run.passed for run in self.runs)
         return self.green, passed, -len(self.remaining) - len(self.introduced), -len(self.risk_flags)
+
+
+def _list_unfixed(live: list[Finding], report: Report) -> set[str]:
+    """An audit names each live finding that a patch fixes, but for a secret: that one it only no longer lists."""
+    fixed, listed = ({f.fingerprint for f in each_place(found)} for found in (report.fixed, report.live))
+    patched = {each.path for each in report.files}
+    removed = (f for f in live if f.category is Category.SECRETS and f.file in patched and f.fingerprint not in listed)
+    return {each.fingerprint for each in live} - fixed - {each.fingerprint for each in removed}
 
 
 @dataclass(frozen=True)

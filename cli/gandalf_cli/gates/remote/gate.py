@@ -99,6 +99,9 @@ class RemoteGate:
         audit = SnapshotSubmission(self._service, self.repository, change, trial is not None, timeout).send(holdings)
         return await_report(self._service, audit, timeout, on_progress)
 
+    def has_model(self) -> bool:
+        return bool(self._read_holdings(self.target.project)["wanted"])
+
     def hiding(self, project: str) -> Hiding:
         self._holdings[project] = self._read_holdings(project)
         return Hiding.of(self._holdings[project]["hide_from_model"])

@@ -81,7 +81,7 @@ def audit_here(
 def _record(ledger: Ledger, change: Change, report: Report) -> None:
     """The team gets no experiment. An audit that it cannot be given becomes one, unless a deploy rests on it."""
     bundle = change.bundle
-    source = Source.EXPERIMENT if bundle.experiment else Source.AUTO
+    source = Source.of(bundle)
 
     def edit(record: ProjectRecord) -> None:
         _add_audit(record, change, report, source)
@@ -91,10 +91,12 @@ def _record(ledger: Ledger, change: Change, report: Report) -> None:
         if brings_settings(bundle, ledger.live):
             record.settings = bundle.settings or ""
 
-    if isinstance(ledger, TeamLedger) and source is Source.AUTO:
+    if isinstance(ledger, TeamLedger) and not source.is_experiment:
         try:
             return ledger.update(edit)
         except UnavailableError as error:
+            if report.is_scan:
+                raise UnavailableError(f"{error}. The scan is not on record: try again") from None
             if report.purpose is not Purpose.AUDIT:
                 raise UnavailableError(f"{error}. Nothing was deployed: {OUTAGE_REMEDY}") from None
             say(f"Warning: this audit is on record in this clone only, since {error}.")

@@ -1,5 +1,6 @@
 """The standalone gate: the gate's rules, applied to this clone's ledger or to the one that its team shares."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -69,6 +70,11 @@ class StandaloneGate:
         if trial:
             return audit_here(change, trial, timeout, restore_code(self._ledger.read().state, change), on_progress)
         return audit_on_record(self._ledgers, change, FolderStore(self.repository), timeout, on_progress, task)
+
+    def has_model(self) -> bool:
+        from gandalf.llm.provider import Provider  # a skipped change does not wait for it to load
+
+        return Provider.from_environment(os.environ) is not None
 
     def hiding(self, project: str) -> Hiding:
         return Hiding()

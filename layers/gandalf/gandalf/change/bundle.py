@@ -26,7 +26,7 @@ Revision = Annotated[str, StringConstraints(pattern=r"^[^\s\x00-\x1f]{1,200}$")]
 
 # Which commit holds a change, and where it is bound, has no bearing on what is wrong with it.
 _LABELS = {"environment", "base", "head", "commits", "subject", "notes", "experiment", "own_settings", "max_cost_usd"}
-_LABELS |= {"former_fingerprints", "purpose"}
+_LABELS |= {"former_fingerprints", "purpose", "live"}
 # Nor has what the author says of it: rewording a commit must not buy another verdict.
 _LABELS |= {"messages", "description"}
 
@@ -37,6 +37,18 @@ class Purpose(StrEnum):
     ADVISORY = "advisory"
     # No deploy waits for it.
     AUDIT = "audit"
+    # Of a tree as it stands, whose files are all shown as added. It stops nothing.
+    SCAN = "scan"
+
+
+class LiveCommit(BaseModel):
+    """What tells which findings of a scan are live."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    commit: Revision
+    changed: list[str] = Field([], description="The scanned files that it lacks, or has otherwise.")
+    fingerprints: list[str] = Field([], description="What the checks find in it, unless it is the scanned commit.")
 
 
 class PastSecret(BaseModel):
@@ -105,6 +117,7 @@ class Bundle(BaseModel):
     build_passed: bool = False
     checks_only: bool = False
     purpose: Purpose = Field(Purpose.DEPLOY, description="Only a `deploy` that does not pass is told of as stopped.")
+    live: LiveCommit | None = Field(None, exclude_if=not_, description="For a scan, if a deploy is on record.")
     experiment: bool = Field(
         False, description="It is not on its way to a deploy: it opens, closes and teaches nothing."
     )
@@ -123,6 +136,10 @@ class Bundle(BaseModel):
             return cls.model_validate(values)
         except ValidationError as error:
             raise InputError(Message("the bundle is not valid: {problem}", problem=describe(error))) from None
+
+    @property
+    def is_scan(self) -> bool:
+        return self.purpose is Purpose.SCAN
 
     def content_digest(self) -> str:
         """`to_json` gives bytes. As a string, the JSON would take four bytes a character if it held one emoji."""

@@ -7,7 +7,7 @@ from functools import cached_property
 from gandalf.change.bundle import Bundle
 from gandalf.change.diff import FileDiff, FileStatus, Line, LineKind
 from gandalf.change.hiding import Hiding, IsHidden, hidden_by
-from gandalf.change.priority.classifier import Classifier, FileClass, Review
+from gandalf.change.priority.classifier import UNKNOWN_BINARY, Classifier, FileClass, Review
 from gandalf.change.priority.ranking import Priority
 from gandalf.change.redaction import ChangeText, redact_change
 from gandalf.change.scanners import is_due
@@ -66,6 +66,9 @@ class Change:
     def classes(self) -> dict[str, FileClass]:
         classifier = Classifier(self.settings.priority, self.files.values(), self.bundle.files)
         classes = classifier.classify(bare=self.bundle.paths is None)
+        if self.bundle.is_scan:  # nothing ships, so a binary is only counted as unread
+            binaries = (each for each in classes.values() if each.reason == UNKNOWN_BINARY)
+            classes |= {each.path: replace(each, review=Review.CHECKS, unchecked=True) for each in binaries}
         return {
             path: self._unless_hidden(each) if each.review is Review.MODEL and self.hiding else each
             for path, each in classes.items()

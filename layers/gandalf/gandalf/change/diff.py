@@ -66,6 +66,11 @@ class FileDiff:
     blobs: str = ""  # git's `old..new` ids, which are all that tells one binary change from another
     abridged: str = ""  # where `hunks` hold only a few of a huge file's lines, a digest of them all
 
+    @classmethod
+    def adding(cls, path: str, text: str) -> "FileDiff":
+        rows = text.removesuffix("\n").split("\n")
+        return cls(path, path, FileStatus.ADDED, [[Line(_ADDED, 1, at, row) for at, row in enumerate(rows, 1)]])
+
     @property
     def lines(self) -> Iterator[Line]:
         return chain.from_iterable(self.hunks)

@@ -62,6 +62,7 @@ class FileCheck(Check):
 class ProjectCheck(Check):
     rule: ProjectRule
     parses: bool
+    changes_only: bool = False
 
 
 def file_check(
@@ -83,10 +84,17 @@ def file_check(
 
 
 def project_check(
-    scope: Scope, category: Category, severity: Severity, *, needs: Needs | None = None, parses: bool = True
+    scope: Scope,
+    category: Category,
+    severity: Severity,
+    *,
+    needs: Needs | None = None,
+    parses: bool = True,
+    changes_only: bool = False,
 ) -> Callable[[ProjectRule], Check]:
     """Make a check of a rule that looks at the whole project, and itself decides what is new.
 
-    A rule that never `parses` gets the diff's own lines, even in a file that is renumbered for the parser.
+    A rule that never `parses` gets the diff's own lines, even in a file that is renumbered for the parser. A scan
+    leaves out one that is for `changes_only`, whose fault is over once it has shipped.
     """
-    return lambda rule: ProjectCheck(rule.__module__, scope, category, severity, needs, rule, parses)
+    return lambda rule: ProjectCheck(rule.__module__, scope, category, severity, needs, rule, parses, changes_only)

@@ -33,7 +33,7 @@ _CONFIRMED_BY = {
 def list_unrehearsed(change: Change) -> Iterator[tuple[str, Message]]:
     """The changed migrations that were due for a rehearsal and got none, each with the cause."""
     bundle, is_bare = change.bundle, change.bundle.paths is None
-    is_due = change.settings.database.rehearse and not (is_bare and bundle.experiment)
+    is_due = change.settings.database.rehearse and not ((is_bare and bundle.experiment) or bundle.is_scan)
     rehearsals = {each.folder: each for each in bundle.rehearsals}
     for path, file in change.files.items() if is_due or rehearsals else ():
         for folder, schema_format in migration_folders([path, file.old_path]).items():

@@ -50,6 +50,8 @@ def run_checks(project: Project) -> CheckResults:
     change, renumbered = project.change, renumber(project.change)
     parsed = Project(renumbered.change) if renumbered.true_lines else project
     active = [check for check in all_checks() if check.severity_in(change.settings)]
+    if change.bundle.is_scan:
+        active = [check for check in active if not (isinstance(check, ProjectCheck) and check.changes_only)]
     findings, failures = list[Finding](), _Failures()
     by_file = _run_file_by_file([check for check in active if isinstance(check, FileCheck)], parsed, failures)
     for check in active:

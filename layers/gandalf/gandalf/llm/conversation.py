@@ -14,6 +14,8 @@ from gandalf.llm.tools import Input, Tool
 from gandalf.settings import Effort
 from gandalf.translations import Message
 
+# Characters of tool output. With the steps, this bounds what exploring can cost.
+MAX_READING = 160_000
 _MAX_CORRECTIONS = 2
 # Every current model can write this much.
 _MAX_TOKENS = 64_000
@@ -36,8 +38,7 @@ class Conversation(Generic[Input]):
     result: Tool[Input]
     effort: Effort
     max_steps: int = 8
-    # Characters of tool output. With the steps, this bounds what exploring can cost.
-    max_reading: int = 160_000
+    max_reading: int = MAX_READING
     # The errors on which the caller splits its work. Only then is the stored answer that caused one worth replaying.
     splits_on: ErrorTypes = ()
     # The one in use, and those to try if an answer does not fit.
@@ -92,14 +93,15 @@ class Conversation(Generic[Input]):
     def _ask_within_budget(self) -> Answer:
         """If the budget does not allow more tokens, try the usual number with less effort."""
         try:
-            return self.model.ask(self._prompt(), self._is_worth_reusing, self._plain)
+            return self.model.ask(self.prompt(), self._is_worth_reusing, self._plain)
         except BudgetError:
             if self._limits[0].max_tokens == self.model.max_tokens or self.effort is Effort.LOW:
                 raise
         self._limits = [_Limits(self.model.max_tokens, Effort.LOW)]
-        return self.model.ask(self._prompt(), self._is_worth_reusing, self._plain)
+        return self.model.ask(self.prompt(), self._is_worth_reusing, self._plain)
 
-    def _prompt(self) -> Json:
+    def prompt(self) -> Json:
+        """The request that it would send now."""
         tools = [*self.tools.definitions, self.result.definition]
         return write_prompt(*self._limits[0], tools, self.system, self.opening, self._messages)
 

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from gandalf.change.bundle import Purpose
+from gandalf.change.bundle import Bundle, Purpose
 from gandalf.change.paths import is_translation
 from gandalf.change.priority.ranking import Priority
 from gandalf.records.deploys import Shipping
@@ -23,11 +23,21 @@ class Source(StrEnum):
     RERUN = "rerun"
     # Of work that is not committed, or under settings that are only being tried.
     EXPERIMENT = "experiment"
+    SCAN = "scan"
 
     @property
     def is_experiment(self) -> bool:
         """It changes no setting, memory, tracked finding or figure but the cost."""
         return self in (Source.MANUAL, Source.EXPERIMENT)
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether the figures count more of it than its cost."""
+        return self in (Source.AUTO, Source.RERUN)
+
+    @classmethod
+    def of(cls, bundle: Bundle) -> "Source":
+        return cls.EXPERIMENT if bundle.experiment else cls.SCAN if bundle.is_scan else cls.AUTO
 
 
 class ReportStatus(StrEnum):
@@ -76,7 +86,9 @@ class ReportEntry(Record):
     translations: bool = False
     repeat: bool = Field(False, description="Its verdict is an earlier audit's again, so no figure counts it twice.")
 
-    status: ReportStatus | None = Field(None, description="Null for an experiment or a rerun that opened nothing.")
+    status: ReportStatus | None = Field(
+        None, description="Null for a scan, an experiment or a rerun opening none."
+    )
     closed_at: datetime | None = None
     closed_by: str | None = Field(None, description="The id of the audit that closed it.")
     resolved_at: datetime | None = None
@@ -87,7 +99,7 @@ class ReportEntry(Record):
     @property
     def counted(self) -> bool:
         """Whether it is one of the audits of the figures."""
-        return not (self.repeat or self.source.is_experiment)
+        return self.source.is_counted and not self.repeat
 
     @property
     def stopped_a_deploy(self) -> bool:
@@ -105,16 +117,17 @@ class ReportEntry(Record):
     @classmethod
     def of(cls, report: Report, source: Source, now: datetime) -> Self:
         copied = {"id", "project", "environment", "verdict", "passed", "checks_only", "priority", "base", "head"}
+        status = ReportStatus.PASSED if report.passed else ReportStatus.OPEN if source is Source.AUTO else None
         entry = cls(
             **report.model_dump(include=copied | {"change", "counts"}),
             created_at=now,
             source=source,
             subject=report.subject[:MAX_SUBJECT],
             purpose=Purpose.AUDIT if source.is_experiment else report.purpose,
-            new_findings=0 if source.is_experiment else len(report.new_findings),
+            new_findings=len(report.new_findings) if source.is_counted else 0,
             cost_usd=report.usage.cost_usd,
             translations=any(is_translation(file.path) for file in report.files),
-            status=ReportStatus.PASSED if report.passed else ReportStatus.OPEN if source is Source.AUTO else None,
+            status=None if report.is_scan else status,
         )
         return entry.ended(Ending.of(report.resolution)) if report.resolution else entry
 

@@ -31,13 +31,13 @@ _SHARED: dict[type[BaseModel], str] = {
     Tracked: f"{_PLACE} origin tool rule report_id first_seen status history",
     Anchor: "path side count above scope twins layout causes base_line deletes_file",
     KnownFinding: "first_seen report_id raised_in bare first_impacted moved_to mend_rearranged holding lacking "
-    "fixed_in shipped unmended_in",
+    "fixed_in shipped unmended_in scanned_in ahead",
     State: "stops waivers lines counted environments corrections",
     FileCoverage: "path old_path status priority review unread digest",
     Rehearsal: "folder outcome",
     Mend: "fingerprint file line",
     Report: "id created_at project environment base head commits change purpose priority verdict complete passed "
-    "fail_on checks_only resolution waived first_raised language counts usage reused assessment",
+    "fail_on checks_only resolution waived first_raised not_live language counts usage reused assessment",
     ReportEntry: "id project environment created_at source purpose verdict passed checks_only priority base head "
     "change counts new_findings cost_usd saved correction translations repeat status closed_at closed_by resolved_at "
     "resolved_by reason shipping",

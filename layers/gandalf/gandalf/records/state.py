@@ -66,6 +66,9 @@ class KnownFinding(Record):
     fixed_in: str | None = None
     # By environment, the deploy that took it live.
     shipped: dict[str, Shipping] = {}
+    # Where only scans have raised it: a digest of the first one's commit, and whether it has yet to go live.
+    scanned_in: str | None = Field(None, exclude_if=not_)
+    ahead: bool = Field(False, exclude_if=not_)
 
     @property
     def sighting(self) -> Sighting:

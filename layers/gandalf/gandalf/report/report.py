@@ -50,6 +50,19 @@ class Usage(Record):
     seconds: float = 0.0
 
 
+class Estimate(Record):
+    """What a review would take."""
+
+    model: str
+    files: int
+    requests: int = Field(description="The first of each batch. Reading other files and verifying findings take more.")
+    input_tokens: int = Field(description="Of those requests.")
+    low_usd: float = Field(description="If each gets a short answer at once.")
+    high_usd: float = Field(description="If each reads all that it may, and uses all of `max_tokens`.")
+    priced: bool = Field(description="False if the model has no known price, and counts as the dearest.")
+    max_cost_usd: float
+
+
 class FileCoverage(Record):
     path: str
     old_path: str | None = None
@@ -129,6 +142,7 @@ class Report(Record):
     resolution: Resolution | None = Field(None, description="Set where it passes only by a person's waiver.")
     waived: list[str] = Field([], description="The fingerprints of its findings that a person has let through.")
     first_raised: list[str] | None = Field(None, description="The fingerprints that no earlier audit had raised.")
+    not_live: list[str] = Field([], exclude_if=not_, description="A scan's fingerprints that are not known to be live.")
     language: Language = Language.EN
     notes: list[str] = []
 
@@ -151,6 +165,7 @@ class Report(Record):
     refused_reads: list[RefusedRead] = []
 
     usage: Usage
+    estimate: Estimate | None = Field(None, exclude_if=not_, description="`gandalf scan` adds it. It is not stored.")
     reused: bool = False
     assessment: str | None = Field(
         None, description="The key under which its findings are stored, unless part of it failed."
@@ -192,6 +207,10 @@ class Report(Record):
     @property
     def dismissed_places(self) -> list[Finding]:
         return each_place(each.finding for each in self.dismissed)
+
+    @property
+    def is_scan(self) -> bool:
+        return self.purpose is Purpose.SCAN
 
     @property
     def lacks_review(self) -> bool:

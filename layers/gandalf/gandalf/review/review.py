@@ -37,7 +37,7 @@ def review_open_findings(
     change = project.change
     due = (file for file in assessment.files if change.classes[file.path].review is Review.MODEL)
     failed = any(file.review is Review.UNREVIEWED for file in due)
-    can_ask = run.provider and not (change.bundle.checks_only or failed)
+    can_ask = run.provider and not (change.bundle.checks_only or change.bundle.is_scan or failed)
     still_open = CombinedFindings(tracker, assessment).awaiting_review if can_ask else []
     unasked = (each for each in still_open if run.fresh or not tracker.was_found_unmended(each))
     if not (findings := list(filter(tracker.has_changed_since, unasked))):
@@ -60,7 +60,7 @@ def is_current(assessment: Assessment, project: Project) -> bool:
 def _review_files(project: Project, known: list[Finding], run: AuditRun) -> ReviewResult:
     change = project.change
     due = [path for path, each in change.classes.items() if each.review is Review.MODEL]
-    if change.bundle.checks_only and not change.settings.require_review:
+    if change.bundle.checks_only and (change.bundle.is_scan or not change.settings.require_review):
         reasons = {path: _NO_CHECK if change.classes[path].unchecked else _CHECKS_ONLY for path in due}
         return ReviewResult(coverage={path: (Review.CHECKS, reason) for path, reason in reasons.items()})
     if change.bundle.checks_only or not run.provider or not due:

@@ -79,7 +79,7 @@ def settings_for(service: Service, bundle: Bundle) -> Settings:
 
 def with_last_hiding(service: Service, bundle: Bundle, is_rerun: bool) -> Bundle:
     """The project's last file hides too, if the bundle brings none, or one that is not the project's or may be old."""
-    if not (bundle.settings is None or bundle.own_settings or is_rerun):
+    if not (bundle.settings is None or bundle.own_settings or bundle.is_scan or is_rerun):
         return bundle
     return bundle.model_copy(update={"hiding": bundle.hiding | Hiding.in_file(_last_file(service, bundle.project))})
 

@@ -43,7 +43,7 @@ def make_entry(
 ) -> ReportEntry:
     """`unreviewed` are the environment's unreviewed deploys."""
     entry = ReportEntry.of(report, source, now)
-    if source.is_experiment:
+    if not source.is_counted:
         return entry
     stops = state.stops_in(report.environment).values()
     is_new_work = source is Source.AUTO and all(stop.change != report.change for stop in stops)

@@ -142,6 +142,8 @@ def _require_open(entry: ReportEntry) -> None:
         why = Message("Already closed by {who}: “{reason}”. To ship its change, audit it again", who=who, reason=reason)
     elif entry.closed_by:
         why = Message("Already closed by the audit {id}. To ship its change, audit it again", id=entry.closed_by)
+    elif entry.source is Source.SCAN:
+        why = Message("A scan stops nothing. To settle one of its findings: gandalf findings set FINGERPRINT resolved")
     elif entry.status is not ReportStatus.OPEN:
         why = Message("The report {id} is not open: it stopped no deploy", id=entry.id)
     else:

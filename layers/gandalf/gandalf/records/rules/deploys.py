@@ -55,7 +55,7 @@ def mark_live(state: State, environment: str, deploy: Deploy, commits: list[str]
         was_there = base in known.holding or (deploy.route is Route.ROLLBACK and environment in known.shipped)
         if not was_there:
             known = known.shipped_by(environment, _find_dismissal(state, known) or deploy.shipping)
-        return known.seen_in(commit, holds=True)
+        return known.seen_in(commit, holds=True).copy_with(ahead=False)
 
     heads = {deploy.commit, *commits}
     bypassed = {
@@ -83,7 +83,7 @@ def blame_unreviewed(
 
 def brings_settings(bundle: Bundle, live_commit_of: Callable[[str], str | None]) -> bool:
     """Whether its settings become the project's last known ones: not from a branch, an old base or `--config`."""
-    if bundle.settings is None or bundle.own_settings or bundle.experiment:
+    if bundle.settings is None or bundle.own_settings or bundle.experiment or bundle.is_scan:
         return False
     commits = set(filter(None, map(live_commit_of, {bundle.environment, DEFAULT_ENVIRONMENT})))
     return not commits or bundle.base in commits
@@ -113,9 +113,9 @@ def _find_route(deploy: Deploy, report: Report | None, was_live: bool, exempt: b
 
 
 def _spans(report: Report, deploy: Deploy) -> bool:
-    """Whether an audit starts at or before a deploy's base, and ends at or after its commit."""
+    """Whether an audit starts at or before a deploy's base, and ends at or after its commit. A scan covers none."""
     starts_early = deploy.base in (None, report.base) or deploy.base in report.commits
-    return starts_early and deploy.commit in (report.head, *report.commits)
+    return not report.is_scan and starts_early and deploy.commit in (report.head, *report.commits)
 
 
 def _why_unreviewed(report: Report | None) -> str:

@@ -44,7 +44,7 @@ class CombinedFindings:
         # Their code is still there, so only a review that cites a mend can close them.
         self.awaiting_review: list[Finding] = []
         for key, known in state.findings.items():
-            if key in mended:
+            if key in mended or (key in tracker.passed_by_checks and not self._is_dismissed(known.finding)):
                 self.fixed.append(known.finding)
             elif tracker.locate(known).presence.held:
                 self._add_present(known)
@@ -69,14 +69,16 @@ class CombinedFindings:
         if again and environment_of(finding) and not environment_of(again):  # nothing was listed, so nothing is known
             self.counted[again.fingerprint] = finding
             return
-        if again and not _known_wins(again, finding, presence is Presence.SHIPS):
+        ships = presence is Presence.SHIPS or self._tracker.may_be_brought(known)
+        if again and not _known_wins(again, finding, ships):
             return
         if again:
             del self.counted[again.fingerprint]
             finding = finding.copy_with(cause=finding.cause or again.cause)
             finding = finding if finding.explanation else Description.of(again).given_to(finding)
         if self._tracker.matters(finding):
-            is_open = self._add_shipped(known, finding) if presence is Presence.SHIPS else self._add_live(finding)
+            is_shipped = presence is Presence.SHIPS or (again and ships)
+            is_open = self._add_shipped(known, finding) if is_shipped else self._add_live(known, finding)
             if is_open and not again and not self._is_dismissed(finding):
                 self.awaiting_review.append(finding)
 
@@ -93,13 +95,14 @@ class CombinedFindings:
             self.counted[finding.fingerprint] = finding
         return finding.fingerprint in self.counted
 
-    def _add_live(self, finding: Finding) -> bool:
+    def _add_live(self, known: KnownFinding, finding: Finding) -> bool:
         """Returns whether a review could read it. One that an audit resolved is live until its fix ships."""
         decided, fail_on = self._state.decided.get(finding.fingerprint), self._change.settings.fail_on
         is_settled = (decided and decided.settled_by_hand) or self._is_dismissed(finding)
         if is_settled or not finding.severity.reaches(fail_on):
             return False
-        self.live.append(finding)
+        if not known.scanned_in or finding.file in self._change.files:  # or every report would list the whole scan
+            self.live.append(finding)
         return finding.file in self._change.texts
 
     def _add_gone(self, known: KnownFinding) -> None:

@@ -14,6 +14,7 @@ from gandalf.records.reports import Ending, ReportEntry, ReportStatus, Source
 from gandalf.records.rules.counting import note_counted
 from gandalf.records.rules.deploys import blame_unreviewed
 from gandalf.records.rules.late_warnings import note_read
+from gandalf.records.rules.scanning import note_scanned
 from gandalf.records.rules.tracker import Tracker, anchor_finding
 from gandalf.records.state import KnownFinding, State, StateUpdate, Stop
 from gandalf.report.finding import MODEL_SOURCE, Category, Finding, PlaceRole
@@ -45,6 +46,8 @@ def record_audit(
         entry = entry.copy_with(created_at=now)
     report, tracker = report.copy_with(id=entry.id, purpose=entry.purpose), Tracker(state, change)
     recorder = _Recorder(tracker, report, entry)
+    if report.is_scan:
+        return _record_scan(recorder)
     findings = blame_unreviewed(recorder.update_findings(), report, deploys)
     decisions = {key: decision for key, decision in recorder.change_statuses() if key in findings}
     endings = dict(recorder.end_stops()) if report.passed and report.audited else {}
@@ -67,6 +70,13 @@ def record_audit(
         updated = updated.copy_with(corrections=state.corrections | {entry.environment: entry.id})
     decided = [(findings[key].sighting, decision) for key, decision in decisions.items()]
     return StateUpdate(state=updated, decisions=decided, endings=endings)
+
+
+def _record_scan(recorder: "_Recorder") -> StateUpdate:
+    """It opens and ends no report."""
+    findings = note_scanned(recorder.tracker, recorder.report, recorder.update_findings())
+    decided = [(findings[key].sighting, decision) for key, decision in recorder.change_statuses() if key in findings]
+    return StateUpdate(state=recorder.state.copy_with(findings=findings), decisions=decided)
 
 
 def _trim(lines: dict[str, list[str]], needed: set[str]) -> dict[str, list[str]]:
@@ -167,6 +177,8 @@ class _Recorder:
         seen = {"finding": finding.copy_with(carried_from=None), "report_id": report.id, "subject": report.subject}
         if finding.cause and finding.source != MODEL_SOURCE and finding.role is not PlaceRole.FURTHER:
             seen["first_impacted"] = known.first_reach if known else finding.impacted
+        if known and known.scanned_in and not report.is_scan and self._is_brought(known, finding):
+            known = known.seen_in(tracker.base, holds=False).copy_with(scanned_in=None, ahead=False)
         if known and finding.carried_from:
             return known.copy_with(**seen, anchor=tracker.anchor(known))
         raised = {
@@ -179,9 +191,15 @@ class _Recorder:
         }
         return KnownFinding.model_validate(dict(known or {"first_seen": self.entry.created_at}) | seen | raised)
 
+    def _is_brought(self, known: KnownFinding, finding: Finding) -> bool:
+        """Whether the audit shows a scan's finding to come with its change. From then on it is the audit's."""
+        return self.tracker.base not in known.holding or not finding.carried_from or self.tracker.may_be_brought(known)
+
     def _why_fixed(self, key: str) -> str:
         if mend := self.mends.get(key):
             return Message("mended by {place}, as audit {id} cites", place=mend.location, id=self.report.id)
+        if self.report.is_scan:
+            return Message("no longer found by the scan {id}", id=self.report.id)
         if self._is_reverted(key):
             return Message("reverted, as audit {id} shows", id=self.report.id)
         return Message("corrected in audit {id}", id=self.report.id)

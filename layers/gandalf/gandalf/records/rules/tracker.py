@@ -25,10 +25,13 @@ _IMPORT_CHECKS = ("check:missing_module", "check:missing_export", "check:stale_c
 class Tracker:
     def __init__(self, state: State, change: Change) -> None:
         self.state, self.change, self.index = state, change, ChangeIndex(change)
-        self.base, self.head = commit_key(change.bundle.base), commit_key(change.bundle.head) or None
+        self.base = None if change.bundle.is_scan else commit_key(change.bundle.base)
+        self.head = commit_key(change.bundle.head) or None
         self._commits = set(map(commit_key, (change.bundle.head, *change.bundle.commits)))
         self._lines_of = cache(lambda report_id: set(state.lines.get(report_id, ())))
         self._located: dict[str, Located] = {}
+        # The live findings whose code is still there, and whose checks now pass it. The audit fills this in.
+        self.passed_by_checks: set[str] = set()
         # By cause, report and role, the places that were last counted together.
         self._places = defaultdict[tuple[str, str, PlaceRole], list[KnownFinding]](list)
         for known in (each for each in state.findings.values() if each.finding.cause):
@@ -48,6 +51,25 @@ class Tracker:
             self._located[key] = located._replace(presence=presence)
         return self._located[key]
 
+    def live_check_findings(self) -> list[Finding]:
+        """The checks' findings whose code the change shows and keeps, each where it now stands."""
+        found = []
+        for known in (each for each in self.state.findings.values() if each.finding.source != MODEL_SOURCE):
+            presence, path, place, _ = self.locate(known)
+            if presence is Presence.STANDS and place and not self._is_live_import(known):
+                found.append(known.finding.copy_with(file=path, line=place.line, end_line=place.end_line))
+        return [] if self.change.bundle.is_scan else found
+
+    def may_be_brought(self, known: KnownFinding) -> bool:
+        """Whether a scan's review may have found in old code what this very change does to it.
+
+        A scan has no base to tell by. So the change's own review is not told of it, and counts it if it finds it.
+        """
+        if not known.scanned_in or known.finding.source != MODEL_SOURCE or self.change.bundle.is_scan:
+            return False
+        was_scanned = known.scanned_in in self._commits and self.base not in known.holding
+        return known.ahead or was_scanned or self.locate(known).path not in self.change.files
+
     def anchor(self, known: KnownFinding) -> Anchor:
         if known.anchor:
             return known.anchor
@@ -61,12 +83,16 @@ class Tracker:
         """Whether the change is a later state of the work that had the finding, and not someone else's."""
         if self.base in known.holding or self._includes(known):
             return True
+        if known.scanned_in and (self.change.bundle.is_scan or self._base_has_code(known)):
+            return True
         listed_with = (
             self._beside(known, PlaceRole.CAUSE, PlaceRole.MAIN) if known.finding.role is PlaceRole.FURTHER else []
         )
         if any(map(self.is_later_work, listed_with)):
             return True
         anchor = self.anchor(known)
+        if known.scanned_in or self.change.bundle.is_scan:
+            return False
         if not (file := self.change.files.get(anchor.path)):
             return anchor.side is AnchorKind.AFFECTED and self.change.bundle.subject == known.subject
         # An amended or rebased commit keeps its subject, or changes the same place.
@@ -97,7 +123,7 @@ class Tracker:
     @cached_property
     def change_key(self) -> str:
         """Of its code and its base. An edit of a document is no reason to ask again, and a rebase may be."""
-        return digest(self.base + write_diff(self.change.files[path] for path in self.index.code_paths))
+        return digest((self.base or "") + write_diff(self.change.files[path] for path in self.index.code_paths))
 
     def files_changed_since(self, finding: Finding) -> list[str]:
         new_lines = self.index.lines - self._lines_when_raised(finding)
@@ -109,10 +135,14 @@ class Tracker:
         active = (each for key, each in self.state.findings.items() if self.state.status(key).active)
         near = (each for each in active if self.locate(each).path in self.change.files and self.matters(each.finding))
         kept = (each for each in near if self.locate(each).presence.held or self.is_later_work(each))
-        return [each.finding for each in kept if each.finding.source == MODEL_SOURCE]
+        return [each.finding for each in kept if each.finding.source == MODEL_SOURCE and not self.may_be_brought(each)]
 
     def matters(self, finding: Finding) -> bool:
         return finding.severity is not Severity.INFO or finding.severity.reaches(self.change.settings.fail_on)
+
+    def _base_has_code(self, known: KnownFinding) -> bool:
+        anchor = self.anchor(known)
+        return bool(self.index.base(self.index.new_name(anchor.path)).find(anchor.code))
 
     def _beside(self, known: KnownFinding, *roles: PlaceRole) -> list[KnownFinding]:
         return [each for role in roles for each in self._places.get((known.finding.cause, known.report_id, role), ())]
@@ -164,7 +194,8 @@ class Tracker:
 
     def _locate_moved(self, known: KnownFinding, left: Located) -> Located | None:
         """Look for its code in other files. A copy counts if it is in the same work, or has the same row above it."""
-        is_live, anchor = self.base in known.holding, self.anchor(known)
+        anchor = self.anchor(known)
+        is_live = self.base in known.holding or bool(known.scanned_in and self._base_has_code(known))
         can_move = known.finding.source == MODEL_SOURCE and known.raised_in in self.state.lines
         continues = can_move and self._is_same_work(known)
         has_left = left.presence is Presence.GONE or self.base in known.lacking
@@ -180,7 +211,7 @@ class Tracker:
         if presence is Presence.GONE or (mend and mend.presence.held and not self._mend_was_undone(known, located)):
             return Presence.GONE
         if presence is Presence.SHIPS:  # if the base has it too, this is a copy, for the review to find
-            return Presence.STANDS if in_base and located.in_base else presence
+            return Presence.STANDS if (in_base or known.scanned_in) and located.in_base else presence
         if presence is Presence.STANDS and mend and mend.in_base and not in_base:
             return Presence.SHIPS
         if in_base or self.head in known.holding:

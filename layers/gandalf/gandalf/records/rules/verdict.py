@@ -12,6 +12,7 @@ from gandalf.change.scanners import is_scanners
 from gandalf.records.rules.counting import list_first_raised
 from gandalf.records.rules.decisions import REASON_PLACEHOLDER, file_digest, find_dismissal, waives
 from gandalf.records.rules.open_findings import CombinedFindings, awaits_rehearsal
+from gandalf.records.rules.scanning import as_scan
 from gandalf.records.rules.tracker import Tracker
 from gandalf.records.state import State, Waiver
 from gandalf.report.assessment import Assessment, list_coverage
@@ -40,6 +41,8 @@ _UNREHEARSED = Message("What a rehearsal found stays open until another gets as 
 def conclude(report_id: str, tracker: Tracker, assessment: Assessment, mends: Sequence[Mend] = ()) -> Report:
     change, state = tracker.change, tracker.state
     bundle, settings = change.bundle, change.settings
+    if bundle.is_scan:  # it is no round of corrections, and needs no waiver
+        state = state.copy_with(stops={}, waivers=[])
     combined = CombinedFindings(tracker, assessment, {each.fingerprint for each in mends})
     findings = _number(list(combined.counted.values()), state, bundle.environment)
     places = each_place(findings)
@@ -70,7 +73,7 @@ def conclude(report_id: str, tracker: Tracker, assessment: Assessment, mends: Se
         would_help = any(covers(waiver, each) for each in stopping if not for_findings[each.fingerprint])
         if would_help or any(waives_file(waiver, path) for path in unreviewed if not for_files[path]):
             notes.append(_note_waived_elsewhere(waiver, bundle.project))
-    return Report(
+    report = Report(
         id=report_id,
         created_at=datetime.now(UTC),
         **bundle.model_dump(include={"project", "environment", "base", "head", "subject", "commits", "purpose"}),
@@ -106,6 +109,7 @@ def conclude(report_id: str, tracker: Tracker, assessment: Assessment, mends: Se
         files=[f.copy_with(digest=file_digest(change, f.path)) if f.path in for_files else f for f in assessment.files],
         usage=Usage(),
     )
+    return as_scan(report, tracker) if bundle.is_scan else report
 
 
 def pass_again(report_id: str, tracker: Tracker, checked: Assessment, earlier: Report) -> Report | None:

@@ -34,11 +34,16 @@ def add_known_facts(state: State, tracked: Tracked, live: str | None) -> Tracked
     if (known := state.findings.get(tracked.fingerprint)) is None:
         return tracked
     in_report = {name: value for name, value in known.finding if name in _IN_REPORT}
-    is_live = live is not None and commit_key(live) in known.holding
+    # Until a deploy is on record, what a scan has found stands for what is live.
+    is_live = commit_key(live) in known.holding if live else bool(known.scanned_in and _is_unfixed(tracked))
     # A fix that has not shipped leaves it open there.
     awaits_its_fix = is_live and tracked.status is FindingStatus.RESOLVED and not tracked.settled_by_hand
     status = FindingStatus.OPEN if awaits_its_fix else tracked.status
     return tracked.copy_with(**dict(known.sighting), **in_report, live=is_live, status=status)
+
+
+def _is_unfixed(tracked: Tracked) -> bool:
+    return tracked.status is not FindingStatus.RESOLVED or tracked.settled_by_hand
 
 
 def sort_by_severity(findings: Iterable[Tracked]) -> list[Tracked]:

@@ -19,6 +19,7 @@ def write(report: Report) -> str:
     blocks = [
         *_header(report, say),
         *_unreviewed(report, say),
+        *_section(say("scan.by_source"), [_by_source(report, say)] if report.is_scan else []),
         *_section(say("findings"), (block for finding in report.findings for block in _finding(finding, say))),
         *(block for key, listed in summary.followed(report).items() for block in _uncounted(say(key), listed, say)),
         *_section(say("rehearsal.title"), write_rehearsals(report, _MAX_REHEARSED)),
@@ -72,6 +73,11 @@ def _header(report: Report, say: Translator) -> Iterator[str]:
     yield f"**{summary.counts(report).capitalize()}.** {plain(summary.outcome(report))}"
     yield from (f"> {prose(note)}" for note in (*rehearsal.list_gaps(report).values(), *summary.notes(report)))
     yield _list(_labelled(key, fact, say) for key, fact in facts.items() if fact)
+
+
+def _by_source(report: Report, say: Translator) -> str:
+    counted = summary.count_by_source(report)
+    return _list(f"{code(name)}{summary.SEPARATOR}{summary.count_findings(counts, say)}" for name, counts in counted)
 
 
 def _unreviewed(report: Report, say: Translator) -> Iterator[str]:

@@ -1,14 +1,14 @@
 """The sentences that all formats share. They hold untrusted text, which each format must escape."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 
 from gandalf.change.priority.classifier import Review
 from gandalf.change.scanners import is_scanners
 from gandalf.report.finding import MODEL_SOURCE, Edit, Finding, Proof, Round
 from gandalf.report.formats.escaping import one_line
 from gandalf.report.places import join_places
-from gandalf.report.report import Counts, Dropped, Report, Verdict
+from gandalf.report.report import Counts, Dropped, Estimate, Report, Verdict
 from gandalf.settings import Severity
 from gandalf.translations import Translator, clip
 
@@ -22,6 +22,8 @@ def verdict(report: Report) -> str:
     """A checks-only verdict says so wherever it is shown, and every verdict says what went unread or unrehearsed."""
     say = Translator(report.language)
     name = say(f"verdict.{report.verdict}")
+    if report.is_scan and report.audited:
+        name = say("scan.done" if report.complete else "verdict.INCOMPLETE")
     if report.lacks_review:
         name += f" ({say('checks_only')})"
     count = sum(file.unread for file in report.files)
@@ -62,6 +64,8 @@ def outcome(report: Report) -> str:
     say = Translator(report.language)
     if report.sequel:
         return one_line(report.sequel)
+    if report.is_scan:
+        return say("scan.outcome" if report.passed else "scan.incomplete")
     if report.resolution:
         return say("outcome.resolved", who=report.resolution.resolved_by, reason=one_line(report.resolution.reason))
     if not report.passed:
@@ -76,9 +80,28 @@ def outcome(report: Report) -> str:
 
 def notes(report: Report) -> list[str]:
     say = Translator(report.language)
-    checks_only = [say("checks_only.long")] if report.lacks_review else []
+    checks_only = [say("scan.checks_only" if report.is_scan else "checks_only.long")] if report.lacks_review else []
+    checks_only += [estimate(report.estimate, say)] if report.estimate and report.lacks_review else []
     hidden = [say("hidden", n=len(report.hidden))] if report.hidden else []
     return list(filter(None, [*checks_only, name_unread(report), *report.notes, *hidden]))
+
+
+def estimate(given: Estimate, say: Translator) -> str:
+    costs = {name: say.cost(getattr(given, f"{name}_usd")) for name in ("low", "high", "max_cost")}
+    files, requests = say("files", n=given.files), say("requests", n=given.requests)
+    told = say("scan.estimate", files=files, requests=requests, tokens=say.number(given.input_tokens), **costs)
+    priced = say("scan.priced" if given.priced else "scan.unpriced", model=given.model)
+    return f"{told} {priced}"
+
+
+def count_by_source(report: Report) -> list[tuple[str, Counts]]:
+    """By check, or by the model's category. The gravest come first."""
+    found = defaultdict[str, Counter[str]](Counter)
+    for each in report.findings + report.hidden:
+        name = f"{each.source}:{each.category}" if each.source == MODEL_SOURCE else each.source.removeprefix("check:")
+        found[name][each.severity] += 1
+    ranked = sorted(found, key=lambda name: [-found[name][level] for level in reversed(Severity)])
+    return [(name, Counts(**found[name])) for name in ranked]
 
 
 def followed(report: Report) -> dict[str, list[Dropped]]:

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
 
-from gandalf.report.finding import Finding, Proof
+from gandalf.report.finding import MODEL_SOURCE, Finding, Proof
 from gandalf.report.formats import rehearsal, summary
 from gandalf.report.formats.escaping import printable, printable_lines
 from gandalf.report.report import Dropped, Impact, Report, Verdict
@@ -61,7 +61,7 @@ def write(report: Report, colour: bool = False) -> str:
     say = Translator(report.language)
     blocks = [
         _header(report, say),
-        *(_finding(finding, say) for finding in report.findings),
+        *(_scan_findings(report, say) if report.is_scan else (_finding(each, say) for each in report.findings)),
         *(_section(say(key), _uncounted(listed, say)) for key, listed in summary.followed(report).items()),
         _section(say("dismissed"), _uncounted(report.dismissed, say)),
         _section(say("dropped"), _uncounted(report.dropped, say)),
@@ -69,6 +69,7 @@ def write(report: Report, colour: bool = False) -> str:
         *(_rehearsal(each, say) for each in rehearsal.summarise_all(report, _MAX_REHEARSED)),
         _prose(rehearsal.more_folders(report), "", Style.DIM),
         _unreviewed(report, say),
+        _by_source(report, say) if report.is_scan else (),
         _footer(report),
     ]
     shown = ("".join(f"{_paint(row, colour)}\n" for row in block) for block in blocks)
@@ -83,7 +84,8 @@ def _paint(row: Row, colour: bool) -> str:
 def _header(report: Report, say: Translator) -> Iterator[Row]:
     target = (f"{report.project} → {report.environment}", summary.revisions(report), report.subject)
     yield [(Style.BOLD, "Gandalf  "), (Style.PLAIN, summary.SEPARATOR.join(filter(None, target)))]
-    yield [(Style.DIM, say.label("priority", summary.priority(report)))]
+    if not report.is_scan:
+        yield [(Style.DIM, say.label("priority", summary.priority(report)))]
     for note in summary.notes(report):
         yield from _prose(note, "• ", Style.DIM)
 
@@ -98,12 +100,37 @@ def _footer(report: Report) -> Iterator[Row]:
     ]
 
 
-def _finding(finding: Finding, say: Translator) -> Iterator[Row]:
+def _scan_findings(report: Report, say: Translator) -> Iterator[Iterable[Row]]:
+    """A check is explained once, at its gravest finding. Its others get a line each, and `info` is only counted."""
+    groups: dict[str, list[Finding]] = {}
+    for each in report.findings:
+        if each.severity is not Severity.INFO:
+            groups.setdefault(each.id if each.source == MODEL_SOURCE else each.source, []).append(each)
+    for first, *others in groups.values():
+        yield _finding(first, say)
+        yield (row for each in others[:_MAX_PLACES] for row in _heading(each, say))
+        if more := len(others[_MAX_PLACES:]):
+            yield [[(Style.DIM, _INDENT + say("scan.more", n=more, source=first.source))]]
+
+
+def _by_source(report: Report, say: Translator) -> Iterator[Row]:
+    if rows := [(name, summary.count_findings(counts, say)) for name, counts in summary.count_by_source(report)]:
+        yield [(Style.BOLD, say("scan.by_source"))]
+        yield from ([(Style.PLAIN, f"  {row}")] for row in _align(rows))
+    if report.counts.info:
+        yield from _prose(say("scan.info", id=report.id[:8]), "  ", Style.DIM)
+
+
+def _heading(finding: Finding, say: Translator) -> Iterator[Row]:
     style = SEVERITY_STYLES[finding.severity]
     tags = ["", *summary.tags(finding, say), summary.short_fingerprint(finding.fingerprint)]
     yield [(style, f"{finding.id:<5} {say(f'severity.{finding.severity}')}  "), (Style.BOLD, finding.title)]
     yield [(Style.PLAIN, _INDENT), (Style.CYAN, finding.location), (Style.DIM, summary.SEPARATOR.join(tags))]
-    yield from _code(finding.evidence, style, say)
+
+
+def _finding(finding: Finding, say: Translator) -> Iterator[Row]:
+    yield from _heading(finding, say)
+    yield from _code(finding.evidence, SEVERITY_STYLES[finding.severity], say)
     yield from _words(finding, _INDENT, say)
     yield from _proof(summary.proof(finding), _INDENT, say)
     yield from _opinion(finding, _INDENT, say)

@@ -47,11 +47,15 @@ class FirstPass:
                 break
         return result
 
-    def _review_once(self, batch: Batch, alone: bool) -> tuple[ReviewResult, ModelError | None]:
+    def open(self, batch: Batch, alone: bool) -> Conversation[FindingsAnswer]:
+        """Nothing is sent yet."""
         opening = write_batch_prompt(self._reviewer, batch, self._known, self._history, alone)
         paths = [chunk.file.path for chunk in batch]
-        conversation = self._reviewer.converse("review_system", opening, REPORT_FINDINGS, paths, _splits_on(batch))
-        result = ReviewResult()
+        return self._reviewer.converse("review_system", opening, REPORT_FINDINGS, paths, _splits_on(batch))
+
+    def _review_once(self, batch: Batch, alone: bool) -> tuple[ReviewResult, ModelError | None]:
+        conversation, result = self.open(batch, alone), ReviewResult()
+        paths = [chunk.file.path for chunk in batch]
         try:
             result = self._ground(conversation.conclude())
             self._ask_to_quote_again(conversation, result)

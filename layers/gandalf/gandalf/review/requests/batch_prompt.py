@@ -65,6 +65,7 @@ def write_batch_prompt(
         "batch",
         alone=alone,
         build_passed=change.bundle.build_passed,
+        scan=change.bundle.is_scan,
         bare=change.bundle.paths is None,
         scopes=change.settings.scopes,
         topics=topics_of(diffs),

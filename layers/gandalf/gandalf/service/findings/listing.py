@@ -105,7 +105,8 @@ def list_findings(
 def live_environments(service: Service, project: str, state: State, findings: list[Tracked]) -> dict[str, list[str]]:
     """The environments in which each finding's code is live, by fingerprint."""
     names = dict.fromkeys([DEFAULT_ENVIRONMENT, *state.environments]) if findings else {}
-    commits = {name: live_commit(service, project, name) for name in names}
+    known = ((name, live_commit(service, project, name)) for name in names)
+    commits = {name: commit for name, commit in known if commit or name == DEFAULT_ENVIRONMENT}
     return {
         each.fingerprint: [
             name

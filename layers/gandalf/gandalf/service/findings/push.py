@@ -13,7 +13,7 @@ from gandalf.service.aws.service import Service
 from gandalf.service.findings.correlation import correlate
 from gandalf.service.history.finding_log import StoredFinding, read_stored, read_tracked, set_statuses
 from gandalf.service.project_settings import current_settings
-from gandalf.settings import Settings
+from gandalf.settings import Settings, Severity
 from gandalf.translations import Message
 
 # A report may hold many thousands, and a Lambda's reply 6 MB.
@@ -48,6 +48,8 @@ def track_report(service: Service, report: Report, settings: Settings, at: datet
     known = read_stored(service, report.project, Origin.CODE)
 
     def is_due(finding: Finding) -> bool:
+        if report.is_scan:  # filling the Security Center is what it is for
+            return is_security(finding) and finding.severity is not Severity.INFO
         return settings.auto_push and is_security(finding) and finding.severity.reaches(settings.push_threshold)
 
     findings = report.findings + report.hidden

@@ -52,9 +52,9 @@ class Counters(Item):
 
 
 def count_audit(entry: ReportEntry, report: Report, settings: Settings) -> dict[str, float]:
-    """What an audit adds to the counters. An experiment or a retry adds only its cost."""
+    """What an audit adds to the counters. An experiment, a scan or a retry adds only its cost."""
     counts = count_cost(report)
-    if entry.source.is_experiment or entry.id != report.id:
+    if not entry.source.is_counted or entry.id != report.id:
         return counts
     modules: Counter[str] = Counter()
     for name, files in group_by_module([each.file for each in report.new_findings], settings).items():

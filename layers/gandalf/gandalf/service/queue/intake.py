@@ -30,8 +30,8 @@ def submit(
     """A change that is sent again with the same idempotency `key` gets the audit that it got the first time."""
     if service.environment.checks_only:
         bundle = bundle.model_copy(update={"checks_only": True})
-    if bundle.experiment and options.source is not Source.MANUAL:
-        options = options.model_copy(update={"source": Source.EXPERIMENT})
+    if (bundle.experiment or bundle.is_scan) and options.source is not Source.MANUAL:
+        options = options.model_copy(update={"source": Source.of(bundle)})
     bundle = with_last_hiding(service, bundle, options.source is Source.RERUN)
     change = Change.read(bundle, settings_for(service, bundle))
     change = add_legacy_fingerprints(change, lambda: read_state(service, bundle.project).fingerprints)

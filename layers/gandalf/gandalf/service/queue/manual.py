@@ -6,7 +6,7 @@ from typing import Self
 from pydantic import ConfigDict, Field, model_validator
 
 from gandalf.change.bundle import DEFAULT_ENVIRONMENT, Bundle, Purpose
-from gandalf.change.diff import FileDiff, FileStatus, Line, LineKind, to_text
+from gandalf.change.diff import FileDiff, to_text
 from gandalf.change.paths import is_checked_language
 from gandalf.change.unified_diff.writer import write_diff
 from gandalf.errors import ConflictError
@@ -96,6 +96,8 @@ def rerun(service: Service, request: Rerun, actor: Actor) -> Audit:
         raise ForbiddenError(Message("only an admin may bypass the stored answers: use GANDALF_ADMIN_TOKEN"))
     entry = _entry_to_rerun(service, request)
     _require_enabled(service, entry.project)
+    if entry.source is Source.SCAN:
+        raise ConflictError(Message("a scan is not rerun: run `gandalf scan` again, which says what it will cost"))
     if request.fresh and service.environment.checks_only:
         raise ConflictError(Message("this service runs the checks only, and has no model to ask"))
     if (audit := find_audit(service, request.report_id or entry.id)) is None:
@@ -139,6 +141,4 @@ def _clean_path(typed: str) -> str:
 
 
 def _as_new_file(path: str, text: str) -> str:
-    rows = text.removesuffix("\n").split("\n")
-    hunk = [Line(LineKind.ADDED, 1, number, row) for number, row in enumerate(rows, 1)]
-    return write_diff([FileDiff(path, path, FileStatus.ADDED, [hunk])])
+    return write_diff([FileDiff.adding(path, text)])

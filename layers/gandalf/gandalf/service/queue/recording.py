@@ -64,8 +64,9 @@ def _record(service: Service, change: Change, report: Report, source: Source) ->
     if source is Source.AUTO and brings_settings(change.bundle, partial(live_commit, service, report.project)):
         remember_file(service, change.bundle)
     if not source.is_experiment:
-        learn(service, change, report, entry.created_at)
         track_report(service, report, change.settings, entry.created_at)
+    if source.is_counted:
+        learn(service, change, report, entry.created_at)
         clear_reviewed(service, report, unreviewed)
     if notification := Notification.opened(entry):
         send_due(service, entry.project, notification)
@@ -111,7 +112,7 @@ def _write_entry(service: Service, report: Report, entry: Entry, counts: dict[st
     transaction += counter_updates(entry.project, service.now(), counts)
     if entry.id == report.id:
         transaction.append(Put(entry))
-        if report.complete and not report.usage.stored_answers and not entry.source.is_experiment:
+        if report.complete and not report.usage.stored_answers and entry.source.is_counted:
             transaction += token_count_writes(entry, report.usage)
         if entry.status is ReportStatus.OPEN:
             transaction.append(Put(OpenReport(entry=entry)))

@@ -30,7 +30,7 @@ class _Loss(NamedTuple):
     certain: bool = True
 
 
-@project_check(Scope.DB, Category.QUALITY, Severity.WARNING, needs=schema_files)
+@project_check(Scope.DB, Category.QUALITY, Severity.WARNING, needs=schema_files, changes_only=True)
 def find(project: Project) -> Iterator[Violation]:
     for database in changed_databases(project):
         is_prisma = database.format is SchemaFormat.PRISMA

@@ -46,7 +46,7 @@ _CASCADING = {
 }
 
 
-@project_check(Scope.DB, Category.QUALITY, Severity.WARNING, needs=schema_files)
+@project_check(Scope.DB, Category.QUALITY, Severity.WARNING, needs=schema_files, changes_only=True)
 def find(project: Project) -> Iterator[Violation]:
     for database in changed_databases(project):
         for table in database.head.tables.values():

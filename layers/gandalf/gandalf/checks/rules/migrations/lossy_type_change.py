@@ -36,7 +36,7 @@ class _Loss(NamedTuple):
     certain: bool
 
 
-@project_check(Scope.DB, Category.QUALITY, Severity.WARNING, needs=schema_files)
+@project_check(Scope.DB, Category.QUALITY, Severity.WARNING, needs=schema_files, changes_only=True)
 def find(project: Project) -> Iterator[Violation]:
     for database in changed_databases(project):
         changes = {each.at.step: each for each in retypings(database, database.head) if not each.is_refused}

@@ -31,7 +31,7 @@ from gandalf.database.sql.statements import words_in
 _TITLE = Message("A new migration comes before one that has shipped")
 
 
-@project_check(Scope.DB, Category.QUALITY, Severity.ERROR, needs=history_files)
+@project_check(Scope.DB, Category.QUALITY, Severity.ERROR, needs=history_files, changes_only=True)
 def find(project: Project) -> Iterator[Violation]:
     for history in project.derive(histories_of):
         yield from _by_journal(history) if history.convention is DRIZZLE else _by_name(project, history)

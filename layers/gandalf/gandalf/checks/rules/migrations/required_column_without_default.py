@@ -31,7 +31,7 @@ _DEFAULTS = {
 }
 
 
-@project_check(Scope.DB, Category.QUALITY, Severity.ERROR, needs=schema_files)
+@project_check(Scope.DB, Category.QUALITY, Severity.ERROR, needs=schema_files, changes_only=True)
 def find(project: Project) -> Iterator[Violation]:
     for database in changed_databases(project):
         for step, column, certain in _required_columns(project, database):

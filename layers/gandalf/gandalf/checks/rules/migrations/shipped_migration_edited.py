@@ -37,7 +37,7 @@ _INSIGNIFICANT = r'\bif (?:not )?exists\b|\bor replace\b|[\s";]'
 _DEFAULT_SCHEMA = r'\b(?:public|extensions|pg_catalog)"? ?\.'
 
 
-@project_check(Scope.DB, Category.QUALITY, Severity.WARNING, needs=schema_files)
+@project_check(Scope.DB, Category.QUALITY, Severity.WARNING, needs=schema_files, changes_only=True)
 def find(project: Project) -> Iterator[Violation]:
     databases = {(each.folder, each.format): each for each in changed_databases(project)}
     files = {file.path: file for database in databases.values() for file in database.files}

@@ -23,7 +23,7 @@ from gandalf.database.related_files import schema_files
 from gandalf.database.schema.databases import changed_databases
 
 
-@project_check(Scope.DB, Category.QUALITY, Severity.ERROR, needs=schema_files)
+@project_check(Scope.DB, Category.QUALITY, Severity.ERROR, needs=schema_files, changes_only=True)
 def find(project: Project) -> Iterator[Violation]:
     for database in changed_databases(project):
         for each in retypings(database, database.head):
