@@ -63,7 +63,7 @@ def read_change(
     rehearsals = []
     if (configuration.rehearse or (settings.database.rehearse and settings.enabled and not is_scan)) and not is_skipped:
         rehearsals = _rehearse(repository, before, after, files, configuration)
-    if scanners := _scan(repository, before, after, files, configuration):
+    if scanners := _scan(repository, before, after, files, configuration, is_scan):
         texts |= after.read(sorted(_unshown(scanners, files) - texts.keys()))
     bundle = Bundle.parse(
         {
@@ -107,7 +107,12 @@ def _rehearse(
 
 
 def _scan(
-    repository: Repository, base: GitTree, head: GitTree, files: list[FileDiff], configuration: Configuration
+    repository: Repository,
+    base: GitTree,
+    head: GitTree,
+    files: list[FileDiff],
+    configuration: Configuration,
+    is_scan: bool,
 ) -> list[ScannerRun]:
     """A first audit has no base to take the rules from."""
     runs: list[ScannerRun] = []
@@ -119,7 +124,7 @@ def _scan(
         from gandalf_cli.scanners.declared import run_scanners
 
         rules = repository.tree(named) if (named := configuration.scanner_rules) else base if base.paths else head
-        runs += run_scanners(configuration.settings, files, base, head, rules)
+        runs += run_scanners(configuration.settings, files, base, head, rules, is_scan)
     check_size("scanners", sum(len(each.model_dump_json()) for each in runs), MAX_SCANNER_BYTES)
     return runs
 

@@ -31,21 +31,18 @@ def select_scan(options: Options, gate: Gate, repository: Repository, typed: Seq
         raise InputError("the repository has no commit yet: commit first, or run `gandalf audit --worktree`")
     head, live = _resolve_commit(repository, options.head or "HEAD"), gate.live()
     paths = [_from_root(each, repository, head) for each in typed]
-    configuration = read_working_settings(repository, options.config)
-    configuration = replace(
-        configuration, overridden=partial(gate.hiding, gate.target.project), rehearse=options.rehearse
-    )
-    notes = [Message("Only these paths were scanned: {names}.", names=list_first(paths, _MAX_NAMED))] if paths else []
-    notes += [*_note_live(options, gate, head, live), *_note_uncommitted(options, repository)]
-    read = partial(_read_tree, repository, paths, configuration, **gate.target._asdict())
+    on_disk, overridden = read_working_settings(repository, options.config), partial(gate.hiding, gate.target.project)
+    configuration = replace(on_disk, overridden=overridden, rehearse=options.rehearse, scanner_rules=head)
+    named = [Message("Only these paths were scanned: {names}.", names=list_first(paths, _MAX_NAMED))] if paths else []
+    notes = [*named, *_note_live(options, gate, head, live), *_note_uncommitted(options, repository)]
+    read = partial(_read_tree, repository, paths, configuration, project=gate.target.project)
+    standing = LiveCommit(commit=live) if live else None
     if live and live != head:
         say(f"Checking the live commit, {live[:8]}, to tell which findings are live")
         fingerprints = _check(read(_resolve_commit(repository, live), checks_only=True))
         changed = repository.tree(head).differs_from(repository.tree(live))
         standing = LiveCommit(commit=live, changed=changed, fingerprints=fingerprints)
-    else:
-        standing = LiveCommit(commit=live) if live else None
-    return read(head, live=standing, notes=notes)
+    return read(head, environment=options.environment, live=standing, notes=notes)
 
 
 def _read_tree(

@@ -19,7 +19,7 @@ _MAX_NAMED = 3
 
 
 def run_scanners(
-    settings: Settings, files: Sequence[FileDiff], base: GitTree, head: GitTree, rules: GitTree
+    settings: Settings, files: Sequence[FileDiff], base: GitTree, head: GitTree, rules: GitTree, is_scan: bool = False
 ) -> Iterator[ScannerRun]:
     """One for each scanner that reads a changed file, or whose own files are changed."""
     for scanner in declared_scanners(settings).values():
@@ -28,9 +28,8 @@ def run_scanners(
         due = [file for file in files if is_due(scanner, file)]
         if not (edited or due):
             continue
-        run = _run(
-            program, [file for file in files if scanner.reads(file.path) or scanner.reads(file.old_path)], base, head
-        )
+        read = [file for file in files if scanner.reads(file.path) or scanner.reads(file.old_path)]
+        run = _run(program, read, base, head, is_scan)
         # On a first audit the rules are the head's own, and nothing is waiting to come into force.
         results = [*run.results, *(report_config_edit(scanner.name, file) for file in edited if rules is not head)]
         graded = [
@@ -61,7 +60,7 @@ def scan(
     return sorted(set(results), key=lambda each: (each.path, each.line, each.column, each.rule, each.title))
 
 
-def _run(program: ScannerProgram, files: list[FileDiff], base: GitTree, head: GitTree) -> ScannerRun:
+def _run(program: ScannerProgram, files: list[FileDiff], base: GitTree, head: GitTree, is_scan: bool) -> ScannerRun:
     scanner = program.scanner
     due = {file.path: file for file in files if is_due(scanner, file) and not program.is_config(file.path)}
     targets = list(regular_files(head, list(due)))
@@ -72,7 +71,9 @@ def _run(program: ScannerProgram, files: list[FileDiff], base: GitTree, head: Gi
         run = run.model_copy(update={"paths": list(due)})
     if not run.paths:
         return run
-    added = {path: lines for path, lines in find_suppressions(files, scanner.marker).items() if path in due}
+    # A scan shows every line as added, and takes the comments that silence a scanner as being in force.
+    silenced = {} if is_scan else find_suppressions(files, scanner.marker)
+    added = {path: lines for path, lines in silenced.items() if path in due}
     try:
         if named := sorted(program.named_files & due.keys()):
             cause = Message(

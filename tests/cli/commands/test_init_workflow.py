@@ -53,7 +53,9 @@ def test_the_jobs_review_unless_they_are_told_not_to(gandalf, hosted):
     def expected(*flags, **env):
         found = plan(gandalf, *SOURCE, *flags, env=env)
         inputs = yaml.safe_load(found["files"][CHECK])["jobs"]["gandalf"]["steps"][2]["with"]
-        return list(inputs), [step["command"] for step in found["next"] if step["command"].startswith(("ga", "gh s"))]
+        *steps, last = (step["command"] for step in found["next"])
+        assert last == "gandalf scan"
+        return list(inputs), [each for each in steps if each.startswith(("ga", "gh s"))]
 
     hosted()
     review = ["anthropic-api-key"], ["gandalf share", "gh secret set ANTHROPIC_API_KEY"]

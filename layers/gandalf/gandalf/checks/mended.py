@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gandalf.change.bundle import Purpose
+from gandalf.change.bundle import Bundle, Purpose
 from gandalf.change.change import Change
 from gandalf.change.diff import FileDiff, FileStatus
 from gandalf.checks.catalogue import all_checks
@@ -62,11 +62,9 @@ def _scan(change: Change, texts: dict[str, str], due: list[Finding]) -> list[Fin
     paths |= set(filter(format_of, texts)) if any(map(format_of, paths)) else set()
     added = {path for path, file in change.files.items() if file.status is FileStatus.ADDED}
     tracked = sorted({*(change.bundle.paths or ()), *texts} - (added - texts.keys()))
-    bundle = change.bundle.model_copy(
-        update={"purpose": Purpose.SCAN, "files": texts, "paths": tracked, "rehearsals": [], "past_secrets": []}
-    )
+    bundle = Bundle(diff="", purpose=Purpose.SCAN, files=texts, paths=tracked)
     off = {check.name: "off" for check in all_checks() if f"check:{check.name}" not in sources}
-    settings = change.settings.model_copy(update={"checks": change.settings.checks | off})
+    settings = change.settings.model_copy(update={"checks": change.settings.checks | off, "scanners": {}})
     files = {path: FileDiff.adding(path, texts[path]) for path in sorted(paths & texts.keys())}
     results = run_checks(Project(replace(change, bundle=bundle, settings=settings, files=files)))
     return None if results.coverage else results.findings

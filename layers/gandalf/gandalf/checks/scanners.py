@@ -67,7 +67,9 @@ def list_unscanned(change: Change) -> Iterator[tuple[str, Message]]:
 
 def note_scanners(change: Change) -> Iterator[Message]:
     if ran := [
-        _describe(each) for each in change.bundle.scanners if not each.failure and (each.paths or not each.declared)
+        each.name if change.bundle.is_scan else _describe(each)
+        for each in change.bundle.scanners
+        if not each.failure and (each.paths or not each.declared)
     ]:
         yield Message("Scanners: {names}.", names=Message.joined(dict.fromkeys(ran)))
     for run in change.bundle.scanners:

@@ -86,9 +86,7 @@ class ReportEntry(Record):
     translations: bool = False
     repeat: bool = Field(False, description="Its verdict is an earlier audit's again, so no figure counts it twice.")
 
-    status: ReportStatus | None = Field(
-        None, description="Null for a scan, an experiment or a rerun opening none."
-    )
+    status: ReportStatus | None = Field(None, description="Null for a scan, an experiment or a rerun opening none.")
     closed_at: datetime | None = None
     closed_by: str | None = Field(None, description="The id of the audit that closed it.")
     resolved_at: datetime | None = None
