@@ -33,7 +33,7 @@ def list_unanswered(project: Project) -> Iterator[tuple[str, Message]]:
     An audit that no deploy waits for need not ask: a pull request's job has no access to production.
     """
     bundle = project.change.bundle
-    is_due = bundle.purpose is not Purpose.AUDIT and not bundle.experiment
+    is_due = bundle.purpose in (Purpose.DEPLOY, Purpose.ADVISORY) and not bundle.experiment
     for required in list_questions(project) if is_due or bundle.variables else ():
         answer = answer_for(project, required)
         if required.certain and (not answer or answer.problem):

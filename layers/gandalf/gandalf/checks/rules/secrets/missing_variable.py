@@ -22,7 +22,7 @@ from gandalf.checks.variables import answer_for
 from gandalf.code.frameworks.variables.requirements import Requirement, new_requirements
 
 
-@project_check(Scope.ENV, Category.CONFIGURATION, Severity.ERROR)
+@project_check(Scope.ENV, Category.CONFIGURATION, Severity.ERROR, changes_only=True)
 def find(project: Project) -> Iterator[Violation]:
     listings, environment = project.change.settings.listings, project.change.bundle.environment
     for required in project.derive(new_requirements) if listings else ():
