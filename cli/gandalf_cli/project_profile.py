@@ -13,7 +13,9 @@ from gandalf.code.imports.workspace import shared_database
 from gandalf.database.paths import SchemaFormat, migration_folders
 from gandalf.database.postgres import is_postgres
 from gandalf.settings import SETTINGS_FILE
-from gandalf.settings.model import Module
+from gandalf.settings.model import Module, ScannerSettings
+from gandalf.settings.presets import PRESETS
+from gandalf.settings.scanners import Scanner
 from gandalf_cli.fix.verifying.commands import detect_commands, node_dependencies
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.run import run_git
@@ -86,6 +88,8 @@ class ProjectProfile:
     apps: list[str]
     # By each folder of SQL migrations, whether it is for PostgreSQL. None if that cannot be told.
     migrations: dict[str, bool | None]
+    # By each preset that fits, its `config`, which is empty where the preset finds that itself.
+    scanners: dict[str, list[str]]
 
     @property
     def rehearse(self) -> bool:
@@ -105,6 +109,7 @@ def profile_project(repository: Repository) -> ProjectProfile:
         commands=detect_commands(folder),
         apps=sorted({found[1] for path in paths if (found := _APP.fullmatch(path.removeprefix(prefix)))}),
         migrations=find_migrations(repository),
+        scanners=find_scanners(repository),
     )
 
 
@@ -119,6 +124,17 @@ def find_migrations(repository: Repository) -> dict[str, bool | None]:
     formats = migration_folders(path for path in paths if path.startswith(own))
     folders = [folder for folder, its_format in formats.items() if its_format is SchemaFormat.SQL]
     return {folder: is_postgres(folder, paths, read) for folder in folders}
+
+
+def find_scanners(repository: Repository) -> dict[str, list[str]]:
+    """A preset fits if the project has files that it reads, and rules for it if it has none of its own."""
+    paths, prefix, fitting = _list_files(repository.root), repository.prefix, {}
+    for name, preset in PRESETS.items():
+        places = [folder + rules for folder in dict.fromkeys([prefix, ""]) for rules in preset.rules]
+        found = [each for each in places if (repository.root / each).exists()][:1]
+        if (found or not preset.rules) and any(map(Scanner(name, ScannerSettings()).reads, paths)):
+            fitting[name] = [each for each in found if each not in preset.rules]
+    return fitting
 
 
 def _list_files(folder: Path) -> list[str]:

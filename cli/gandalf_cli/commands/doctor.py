@@ -27,7 +27,7 @@ _STYLES = {OK: Style.GREEN, WARNING: Style.YELLOW, FAILED: Style.RED, SKIPPED: S
 )
 @json_option
 def command(options: Options, smoke: bool, hand_offs: int, as_json: bool) -> Exit:
-    """Check git, the settings, the service, email, the model, the shared state, the rehearsal and the sandbox."""
+    """Check git, the settings, the service, email, the model, sharing, the rehearsal, the scanners and the sandbox."""
     if smoke and not (uses_service() and os.environ.get("GANDALF_ADMIN_TOKEN", "").strip()):
         raise InputError("--smoke tries a deployed service: set GANDALF_URL and GANDALF_ADMIN_TOKEN")
     results = []

@@ -1,7 +1,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,10 @@ import click
 
 from gandalf.errors import InputError
 from gandalf.settings import SETTINGS_FILE, Scope, load_settings, parse_settings
+from gandalf.settings.presets import PRESETS
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.project_profile import ProjectProfile, profile_project
+from gandalf_cli.scanners.installing import is_installed
 from gandalf_cli.storage import read_text, write_whole
 from gandalf_cli.terminal import json_option, show, show_json, show_table
 from gandalf_cli.workflows.choosing import WorkflowFlags, choose_plan, has_terminal
@@ -30,10 +32,13 @@ _WIDTH = 100
 @click.option("--review/--checks-only", default=None, help="What the jobs run.  [default: as those there, or review]")
 @click.option("--deploy", metavar="CMD", help="Also write a job that runs this shell command on a pass.")
 @click.option("--secret", "secrets", metavar="NAME", multiple=True, help="A secret that CMD reads. Repeat it for more.")
+@click.option(
+    "--scanner", "scanners", type=click.Choice(PRESETS), multiple=True, help="Turn on this scanner. Repeat it for more."
+)
 @click.option("--force", is_flag=True, help=f"Replace an existing {SETTINGS_FILE}, and existing jobs of Gandalf's.")
 @click.option("--dry-run", is_flag=True, help="Print the files, and write nothing.")
 @json_option
-def command(force: bool, dry_run: bool, as_json: bool, **flags: Any) -> None:
+def command(scanners: tuple[str, ...], force: bool, dry_run: bool, as_json: bool, **flags: Any) -> None:
     """Write a starting .gandalf.toml for the project in this folder, and the jobs for GitHub or GitLab."""
     path = Path.cwd() / SETTINGS_FILE
     if not (repository := Repository.find(path.parent)):
@@ -41,11 +46,13 @@ def command(force: bool, dry_run: bool, as_json: bool, **flags: Any) -> None:
     may_ask = has_terminal() and not (dry_run or as_json)
     plan = choose_plan(WorkflowFlags(**flags), repository, may_ask, replacing=force or dry_run)
     profile = profile_project(repository)
-    text = "".join(f"{line}\n" for line in _settings_lines(profile))
-    settings = parse_settings(text)
-    if os.path.lexists(path) and not (force or dry_run):
-        settings = load_settings(read_text(path))[0]
-    plan = plan and replace(plan, needs_node=settings.database.rehearse)
+    is_kept = os.path.lexists(path) and not (force or dry_run)
+    chosen = scanners or (_ask_for_scanners(profile) if may_ask and not is_kept else ())
+    text = "".join(f"{line}\n" for line in _settings_lines(profile, chosen))
+    settings = load_settings(read_text(path))[0] if is_kept else parse_settings(text)
+    if lacking := [name for name in chosen if name not in settings.scanners]:
+        raise InputError(f"{SETTINGS_FILE} is already there: add the line `[scanners.{lacking[0]}]` to its end")
+    plan = plan and replace(plan, needs_node=settings.database.rehearse, scanners=tuple(settings.scanners))
     jobs = {os.path.relpath(repository.root / name): body for name, body in (plan.render() if plan else {}).items()}
     files = {SETTINGS_FILE: text} | jobs
     kept = [name for name in files if os.path.lexists(name) and not (force or dry_run)]
@@ -61,8 +68,13 @@ def command(force: bool, dry_run: bool, as_json: bool, **flags: Any) -> None:
     elif dry_run:
         click.echo("\n".join(f"# ==> {name}\n" * bool(plan) + body for name, body in files.items()), nl=False)
     else:
-        _show_summary(profile, plan, list(files), kept)
+        _show_summary(profile, chosen, plan, list(files), kept)
         _show_steps(steps)
+
+
+def _ask_for_scanners(profile: ProjectProfile) -> tuple[str, ...]:
+    questions = {name: f"Run {name} too, for {PRESETS[name].purpose}?" for name in profile.scanners}
+    return tuple(name for name, question in questions.items() if click.confirm(question, is_installed(name), err=True))
 
 
 def _include_jobs(plan: WorkflowPlan | None, repository: Repository) -> dict[str, str]:
@@ -75,9 +87,11 @@ def _include_jobs(plan: WorkflowPlan | None, repository: Repository) -> dict[str
     return {os.path.relpath(main): after} if after and after != before else {}
 
 
-def _show_summary(profile: ProjectProfile, plan: WorkflowPlan | None, written: list[str], kept: list[str]) -> None:
+def _show_summary(
+    profile: ProjectProfile, scanners: Sequence[str], plan: WorkflowPlan | None, written: list[str], kept: list[str]
+) -> None:
     if SETTINGS_FILE in written:
-        _show_profile(profile)
+        _show_profile(profile, scanners)
     for name in written:
         if name != SETTINGS_FILE:
             show(f"Included the jobs in {name}." if name.endswith(MAIN_FILE) else f"Wrote {name}.")
@@ -90,7 +104,7 @@ def _show_summary(profile: ProjectProfile, plan: WorkflowPlan | None, written: l
         show("To audit pull requests on GitHub or GitLab too: gandalf init --workflow")
 
 
-def _show_profile(profile: ProjectProfile) -> None:
+def _show_profile(profile: ProjectProfile, scanners: Sequence[str]) -> None:
     modules = [name + (f" ({module.spec})" if module.spec else "") for name, module in profile.modules.items()]
     show(f"Wrote {SETTINGS_FILE} for {profile.project}.")
     rows = [["  Paths", ", ".join(profile.paths)]] if profile.paths else []
@@ -99,6 +113,10 @@ def _show_profile(profile: ProjectProfile) -> None:
     rows.append(["  Tests", "; ".join(profile.commands) or "none found: name them under [fix]"])
     if profile.migrations:
         rows.append(["  Rehearsal", _describe_rehearsal(profile.migrations)])
+    offered = [name for name in profile.scanners if name not in scanners]
+    states = {"on": scanners, f"to turn on in {SETTINGS_FILE}": offered}
+    if listed := "; ".join(f"{state}: {', '.join(names)}" for state, names in states.items() if names):
+        rows.append(["  Scanners", listed])
     show_table(rows)
     if len(profile.apps) > 1:
         show(f"If these are deployed apart, run `gandalf init` in each instead: {', '.join(profile.apps)}")
@@ -121,7 +139,7 @@ def _show_steps(steps: list[SetupStep]) -> None:
             show(f"       {step.command}")
 
 
-def _settings_lines(profile: ProjectProfile) -> Iterator[str]:
+def _settings_lines(profile: ProjectProfile, scanners: Sequence[str]) -> Iterator[str]:
     yield "# Gandalf reads this file from the base of a change, so an edit takes effect once it is deployed."
     yield _setting("project", profile.project)
     if profile.paths:
@@ -137,6 +155,7 @@ def _settings_lines(profile: ProjectProfile) -> Iterator[str]:
         yield f"rehearse = {json.dumps(profile.rehearse)}"
         yield '# public = []  # what anyone may read or call: "name", "schema.name" or "bucket:NAME"'
         yield "# shared = []  # what every signed-in user may read and write"
+    yield from _scanner_lines(profile, scanners)
     yield "\n[fix]\n# What `gandalf fix` runs, with no network, before it proposes a patch."
     yield _setting("commands", profile.commands) if profile.commands else '# commands = ["make test"]'
     if profile.modules:
@@ -145,6 +164,15 @@ def _settings_lines(profile: ProjectProfile) -> Iterator[str]:
         key = name if re.fullmatch(r"[\w-]+", name, re.ASCII) else _quote(name)
         yield "\n" * bool(index) + f"[modules.{key}]"
         yield from (_setting(setting, value) for setting, value in module if value)
+
+
+def _scanner_lines(profile: ProjectProfile, chosen: Sequence[str]) -> Iterator[str]:
+    """Those that fit and are not chosen are written as comments."""
+    for name in dict.fromkeys([*profile.scanners, *chosen]):
+        config = profile.scanners.get(name)
+        yield f"\n# Run {name} for {PRESETS[name].purpose}. Each machine that audits then needs it."
+        for line in [f"[scanners.{name}]", *([_setting("config", config)] if config else [])]:
+            yield line if name in chosen else f"# {line}"
 
 
 def _setting(key: str, value: str | list[str]) -> str:

@@ -16,6 +16,7 @@ from gandalf.settings import SETTINGS_FILE, Settings
 from gandalf_cli.bundling.configuration import find_settings, read_file
 from gandalf_cli.doctor.probe import DIAGNOSIS, FAILED, OK, SKIPPED, WARNING, Diagnosis, Probe, assess_email, examine
 from gandalf_cli.doctor.rehearsal import check_rehearsal
+from gandalf_cli.doctor.scanners import check_scanners
 from gandalf_cli.doctor.sharing import check_sharing
 from gandalf_cli.doctor.smoke import smoke_test
 from gandalf_cli.doctor.variables import check_variables
@@ -58,6 +59,7 @@ def examine_all(options: Options, hand_offs: int | None) -> Iterator[Probe]:
     if repository and valid.status is not FAILED:
         yield examine("rehearsal", check_rehearsal, settings, repository)
         yield examine("variables", check_variables, settings, repository, options.environment)
+        yield examine("scanners", check_scanners, settings, repository)
     yield examine("sandbox", _check_sandbox, settings)
     if hand_offs and service.status is not FAILED:
         yield from smoke_test(settings.model if model.status in (OK, WARNING) else None, hand_offs)

@@ -80,7 +80,7 @@ def _run(program: ScannerProgram, files: list[FileDiff], base: GitTree, head: Gi
                 "its command names {path}: list a script in `config`, and give targets as `.`", path=named[0]
             )
             raise UnavailableError(cause)
-        found = scan(program, head, _targets(program, head, targets), due, added)
+        found = scan(program, head, program.targets(head, targets), due, added)
     except (InputError, UnavailableError) as error:
         return run.model_copy(update={"failure": str(error)})
     old = _scan_base(program, files, base) if found else []
@@ -92,12 +92,5 @@ def _scan_base(program: ScannerProgram, files: list[FileDiff], base: GitTree) ->
     """If it fails there, nothing is known to be old. The change may be the repair of what it could not read."""
     former = [file.old_path for file in files if file.status not in (FileStatus.ADDED, FileStatus.COPIED)]
     with suppress(InputError, UnavailableError):
-        return scan(program, base, targets, {}, {}) if (targets := _targets(program, base, former)) else []
+        return scan(program, base, targets, {}, {}) if (targets := program.targets(base, former)) else []
     return []
-
-
-def _targets(program: ScannerProgram, tree: GitTree, changed: Sequence[str]) -> list[str]:
-    paths = tree.paths if program.scanner.settings.whole_tree else changed
-    return list(
-        regular_files(tree, [each for each in paths if program.scanner.reads(each) and not program.is_config(each)])
-    )

@@ -54,6 +54,10 @@ class ScannerProgram:
         words = [*self.scanner.settings.command, *self.scanner.settings.args]
         return {clean_path(part) for word in words for part in (word, word.partition("=")[2])} - {"", "."}
 
+    def targets(self, tree: GitTree, changed: Sequence[str]) -> list[str]:
+        paths = filter(self.scanner.reads, tree.paths if self.scanner.settings.whole_tree else changed)
+        return list(regular_files(tree, [path for path in paths if not self.is_config(path)]))
+
     def run(
         self, tree: GitTree, targets: Sequence[str], suppressions: Mapping[str, list[int]]
     ) -> tuple[list[SarifRun], str]:

@@ -138,8 +138,8 @@ def _find_entry(lock: FileDiff, package: Package) -> tuple[int, int]:
 
 
 def _find_name(name: re.Pattern[str], lines: list[Line]) -> Line | None:
-    """Upwards from the last, as far as another package's version."""
-    for line in reversed(lines):
+    """On the last line, or if that is an entry's `version`, above it as far as another version."""
+    for line in reversed(lines if "version" in lines[-1].text else lines[-1:]):
         if name.search(line.text):
             return line
         if line is not lines[-1] and _VERSION.search(line.text):

@@ -6,10 +6,12 @@ from itertools import count
 from typing import NamedTuple
 
 from gandalf.settings import Settings
+from gandalf.settings.presets import PRESETS
 from gandalf_cli.gates.gate import uses_service
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.rehearsal.engine.connection import EngineError
 from gandalf_cli.rehearsal.engine.location import OLDEST_NODE, find_node
+from gandalf_cli.scanners.installing import describe_install, install_command, is_installed
 from gandalf_cli.storage import read_text
 from gandalf_cli.workflows.gitlab_main import INCLUDED, MAIN_FILE, may_skip_merge_requests, with_include
 from gandalf_cli.workflows.origin import Platform, current_branch, origin_url
@@ -32,6 +34,7 @@ def list_steps(
 ) -> Iterator[SetupStep]:
     """`files` are Gandalf's, as seen from this folder."""
     yield from _prepare_rehearsal() if settings.database.rehearse else ()
+    yield from _prepare_scanners(settings)
     has_origin = bool(origin_url(repository))
     commit = f'git add {shlex.join(files)} && git commit -m "Add Gandalf"'
     if plan and not has_origin:
@@ -82,6 +85,12 @@ def _prepare_rehearsal() -> Iterator[SetupStep]:
     yield SetupStep(
         "gandalf rehearse --install", "Download the rehearsal's PostgreSQL, once on each machine that audits"
     )
+
+
+def _prepare_scanners(settings: Settings) -> Iterator[SetupStep]:
+    for name in (name for name in settings.scanners if name in PRESETS and not is_installed(name)):
+        command, why = install_command(name), f"Install {name} on each machine that audits"
+        yield SetupStep(command, why if command else f"{why}: {describe_install(name)}")
 
 
 def _prepare_github(plan: WorkflowPlan) -> Iterator[SetupStep]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gandalf.settings import SETTINGS_FILE
+from gandalf.settings.presets import PRESETS
 from gandalf_cli.workflows.gitlab_main import JobStages
 from gandalf_cli.workflows.origin import Platform
 from gandalf_cli.workflows.source import GandalfSource
@@ -50,6 +51,8 @@ class WorkflowPlan:
     with_check: bool = True
     # For the rehearsal. GitHub's runners have it.
     needs_node: bool = False
+    # The scanners that the settings declare. The jobs install those that have a preset.
+    scanners: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -82,6 +85,7 @@ class WorkflowPlan:
         project = f" --project {self.inputs['project']}" if "project" in self.inputs else ""
         values = vars(self) | {
             "emergencies": _EMERGENCIES,
+            "presets": {name: PRESETS[name] for name in self.scanners if name in PRESETS},
             # In a monorepo only the settings name the project, whose record a rollback needs.
             "needed": self.scripts + [f"{self.folder}/{SETTINGS_FILE}"] * bool(self.folder),
             "requirement": f"git+{server}/{self.source.address.path}.git@{self.source.revision}",

@@ -9,7 +9,7 @@ from gandalf.change.secrets import MARKER
 from gandalf.report.finding import Category, Finding
 from gandalf.report.fingerprint import known_rows
 from gandalf.report.places import name_cause
-from gandalf.settings import Scope
+from gandalf.settings import Scope, Severity
 from gandalf.translations import Message, Translator, recognise
 
 _MAX_ROWS, _MAX_EVIDENCE = 8, 2000
@@ -37,7 +37,7 @@ def scanner_findings(change: Change) -> Iterator[Finding]:
                 explanation=tell(result.explanation) or say.tell(by_rule),
                 fix=f"{fix} {result.url}".strip(),
                 source=run.source + result.rule,
-                cause=result.package and name_cause(run.source, result.path, result.package),
+                cause=_cause(run, result),
             )
 
 
@@ -80,6 +80,13 @@ def _describe(run: ScannerRun) -> Message:
     if run.declared:
         return Message("{name} ({n} changed file)|{name} ({n} changed files)", name=run.name, n=len(run.paths))
     return Message("{name} (from its SARIF)", name=run.name)
+
+
+def _cause(run: ScannerRun, result: ScannerResult) -> str:
+    """One upgrade mends all of a package's advisories, and the same piece of advice is given once."""
+    if result.package:
+        return name_cause(run.source, result.path, result.package)
+    return name_cause(run.source, result.rule, result.title) if result.severity is Severity.INFO else ""
 
 
 def _quotable_rows(change: Change) -> dict[str, dict[int, str]]:
