@@ -53,7 +53,9 @@ PRESETS = {
         marker=r"zizmor:\s*ignore",
         exit_codes=(0,),
         # Sound workflows break these rules too: none shows a hole by itself.
-        severities=dict.fromkeys(["unpinned-uses", "unpinned-images", "artipacked", "excessive-permissions", "dangerous-triggers"], "info"),
+        severities=dict.fromkeys(
+            ["unpinned-uses", "unpinned-images", "artipacked", "excessive-permissions", "dangerous-triggers"], "info"
+        ),
         purpose="holes in GitHub workflows",
         version="1.33.1",
         package="zizmor",
