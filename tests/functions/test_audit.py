@@ -68,7 +68,7 @@ def test_the_stacks_workspace_reaches_the_model(tmp_path, model, monkeypatch):
 def test_the_key_is_read_from_its_secret_as_people_save_it(stack, model, monkeypatch, form):
     stack.use_model(model)
     monkeypatch.delenv("ANTHROPIC_API_KEY")
-    stack.service.environment = stack.service.environment.model_copy(update={"model_secret": "key"})
+    stack.service.config = stack.service.config.model_copy(update={"model_secret": "key"})
     assert stack.audit(code("a"))["verdict"] == "INCOMPLETE"
     stack.service.secrets.create_secret(Name="key", SecretString=form % scripted.API_KEY)
     assert stack.audit(code("a"))["verdict"] == "APPROVED"

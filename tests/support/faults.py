@@ -139,7 +139,7 @@ class Faults:
             self.armed += [(moment, effect)] * times
 
     def executions(self, **wanted):
-        workflow = self.stack.service.environment.workflow
+        workflow = self.stack.service.config.workflow
         return self.stack.service.workflows.list_executions(stateMachineArn=workflow, **wanted)["executions"]
 
     def abort(self, project):

@@ -136,7 +136,7 @@ class RunningStack(Client):
 
     def use_model(self, model):
         """From now on, audits are reviewed by this scripted model. With `None` they need one, and have none."""
-        self.service.environment = self.service.environment.model_copy(update={"checks_only": False})
+        self.service.config = self.service.config.model_copy(update={"checks_only": False})
         os.environ.update(model.env if model else {})
 
     @property

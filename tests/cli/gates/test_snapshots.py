@@ -223,7 +223,7 @@ def test_nothing_is_uploaded_where_no_model_will_read(shop):
     shop.audit()
     assert (shop.done.json["verdict"], any("snapshot" in path for path, _ in shop.sent)) == ("SKIP", False)
     shop.change()
-    shop.stack.service.environment = shop.stack.service.environment.model_copy(update={"checks_only": True})
+    shop.stack.service.config = shop.stack.service.config.model_copy(update={"checks_only": True})
     shop.audit()
     assert (shop.done.json["verdict"], shop.uploaded, shop.keys()) == ("APPROVED", set(), [])
 

@@ -9,7 +9,7 @@ from tests.support.stack import ADMIN_TOKEN, DEPLOY_TOKEN
 
 
 def rotate(service, clock, token):
-    service.secrets.put_secret_value(SecretId=service.environment.deploy_secret, SecretString=token)
+    service.secrets.put_secret_value(SecretId=service.config.deploy_secret, SecretString=token)
     clock.advance(minutes=1)
 
 
@@ -56,7 +56,7 @@ def test_replacing_the_admin_token_ends_its_sessions_and_no_person_s(service, cl
     shared, own = logged_in(ADMIN_TOKEN), logged_in(named.token)
     assert session_of(service, shared).actor.name == "Ada"
 
-    service.secrets.put_secret_value(SecretId=service.environment.admin_secret, SecretString="another-admin-token")
+    service.secrets.put_secret_value(SecretId=service.config.admin_secret, SecretString="another-admin-token")
     clock.advance(minutes=1)
     assert session_of(service, own).actor.name == "Grace"
     with pytest.raises(UnauthorizedError):

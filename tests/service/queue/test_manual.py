@@ -180,7 +180,7 @@ def test_a_fresh_rerun_of_a_checks_only_audit_asks_the_model_or_says_that_there_
     assert (again["verdict"], again["checks_only"]) == ("BLOCKING", False)
 
     service = office.stack.service
-    service.environment = service.environment.model_copy(update={"checks_only": True})
+    service.config = service.config.model_copy(update={"checks_only": True})
     refusal = rerun(office, fresh=True)
     assert (refusal.status, "has no model" in refusal.json()["error"]) == (409, True)
 

@@ -136,7 +136,7 @@ def test_files_by_reference_count_toward_the_size_of_the_body(stack):
     text = "a b\n" * 750_000
     packs = [post(stack, f"{ROUTE}/packs", {"parts": [{"path": f"{n}.txt", "text": text}]}) for n in range(3)]
     snapshot = post(stack, ROUTE, {"packs": packs})
-    stack.service.environment = stack.service.environment.model_copy(update={"memory_mb": 200})
+    stack.service.config = stack.service.config.model_copy(update={"memory_mb": 200})
     body = {"diff": "", "from_snapshot": ["0.txt", "1.txt", "2.txt"]}
     reply = stack.call("POST", GATE, body, project="shop", snapshot=snapshot)
     assert (reply.status, "the body is over" in reply.json()["error"]) == (413, True)

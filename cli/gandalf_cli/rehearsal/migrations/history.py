@@ -7,7 +7,8 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from gandalf.change.bundle import Tree
-from gandalf.database.paths import database_key, is_migration, is_under_supabase, rollbacks_among
+from gandalf.change.paths import is_under_supabase
+from gandalf.database.paths import database_key, is_migration, rollbacks_among
 from gandalf.database.script import Dialect, Script
 from gandalf.database.sql.statements import statements_in, without_comments, words_in
 from gandalf.database.supabase import config_paths, read_api_config, served_schemas

@@ -121,6 +121,8 @@ is_generated = any_of(MINIFIED, GENERATED)
 is_shell_script = any_of(ending(_SHELL))
 is_sql_or_migration = any_of(SQL_AND_MIGRATIONS)
 is_translation = any_of(TRANSLATIONS)
+# For a file or a folder.
+is_under_supabase = any_of(folder("supabase"), named("supabase"))
 is_document = any_of(DOCUMENTS, ending("txt"), named("readme|licen[sc]e|changelog"))
 # In such a file a value needs no quotes, whatever its punctuation.
 has_bare_values = any_of(

@@ -7,8 +7,9 @@ import re
 from typing import NamedTuple
 
 from gandalf.change.change import Change
+from gandalf.change.paths import is_under_supabase
 from gandalf.code.project import Project
-from gandalf.database.paths import SchemaFormat, is_under_supabase
+from gandalf.database.paths import SchemaFormat
 from gandalf.database.schema.databases import Database, changed_databases
 from gandalf.database.schema.model import Table
 from gandalf.database.script import Dialect

@@ -86,10 +86,6 @@ def has_flyway_name(path: str) -> bool:
     return bool(re.search(r"(?:^|/)V\d[\d._]*__", path))
 
 
-def is_under_supabase(folder: str) -> bool:
-    return "supabase" in folder.lower().split("/")
-
-
 def nearness(path: str, other: str) -> int:
     """The length of what two paths start with. Code is taken to use the database that is nearest to it."""
     return len(commonpath([f"/{path}", f"/{other}"]))

@@ -7,13 +7,13 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from gandalf.change.diff import FileDiff, FileStatus, versions_of
-from gandalf.change.paths import is_shell_script, is_test
+from gandalf.change.paths import is_shell_script, is_test, word
 from gandalf.change.priority.shell import Command, read_commands
 from gandalf.change.regex import lazy_regex
 
 
 def _words(words: str) -> re.Pattern[str]:
-    return lazy_regex(rf"(?<![a-z])(?:{words})(?![a-z])", re.IGNORECASE)
+    return lazy_regex(word(words), re.IGNORECASE)
 
 
 def _commands(*patterns: str) -> re.Pattern[str]:

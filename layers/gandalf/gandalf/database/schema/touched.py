@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from enum import IntEnum
 
 from gandalf.change.diff import Line, LineKind, join_lines
+from gandalf.change.paths import is_under_supabase
 from gandalf.code.project import Project
 from gandalf.database.operations import Grant, OnTable, QualifiedName, RenameTable
-from gandalf.database.paths import SchemaFormat, database_key, format_of, is_under_supabase
+from gandalf.database.paths import SchemaFormat, database_key, format_of
 from gandalf.database.schema.databases import Database, databases_of
 from gandalf.database.schema.model import Table
 from gandalf.database.schema.narrowing import narrowed, plain_name

@@ -62,7 +62,7 @@ def read_body(event: BaseProxyEvent, limit: int) -> bytes:
 
 def unpack(data: bytes, limit: int) -> bytes:
     """Gzip is known by its first bytes, and is never inflated past the limit."""
-    memory_mb = connect().environment.memory_mb
+    memory_mb = connect().config.memory_mb
     if data.startswith(_GZIP):
         try:
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(min(limit, largest_body(memory_mb)) + 1)
@@ -85,13 +85,13 @@ def check_fields(fields: dict[str, object]) -> dict[str, object]:
     diff, files = fields.get("diff"), fields.get("files", {})
     # Fields of another shape are refused as a bundle.
     if isinstance(diff, str) and isinstance(files, dict) and all(isinstance(each, str) for each in files.values()):
-        check_change(diff, files, connect().environment.memory_mb)
+        check_change(diff, files, connect().config.memory_mb)
     return fields
 
 
 def presign_upload(service: Service, request: UploadRequest) -> Upload:
     check_size("upload", request.size, MAX_BUNDLE_BYTES)
-    check_body(request.size, service.environment.memory_mb)
+    check_body(request.size, service.config.memory_mb)
     upload_id = f"{request.sha256}-{secrets.token_hex(16)}"
     return Upload(id=upload_id, **service.bucket.presign_upload(_key(upload_id), request.size).model_dump())
 

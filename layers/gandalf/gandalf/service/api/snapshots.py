@@ -42,7 +42,7 @@ def add_snapshot_routes(api: Api, routes: Routes) -> None:
         """See which files of a project the service has."""
         service = connect()
         settings = overridden_settings(service, project)
-        wanted = settings.enabled and not service.environment.checks_only
+        wanted = settings.enabled and not service.config.checks_only
         latest, manifest = read_latest(service, project)
         return Holdings(
             version=__version__,
@@ -86,7 +86,7 @@ def fill_in(service: Service, snapshot_id: str, fields: dict[str, Any]) -> dict[
         if not file.unreadable:
             files[file.path], size = file.text, size + len(file.text)
             check_size("bundle", size, MAX_BUNDLE_BYTES)
-            check_body(size, service.environment.memory_mb)
+            check_body(size, service.config.memory_mb)
     if not files.keys() >= set(referring.from_snapshot):
         raise InputError("`from_snapshot` names a path whose text the snapshot lacks: send it in `files`")
     whole = {name: value for name, value in fields.items() if name not in References.model_fields}

@@ -147,7 +147,7 @@ def _admin_mac(service: Service, secret: str) -> str:
 
 
 def _read_token(service: Service, role: Role, stage: str) -> SecretVersion | None:
-    secret = service.environment.admin_secret if role is Role.ADMIN else service.environment.deploy_secret
+    secret = service.config.admin_secret if role is Role.ADMIN else service.config.deploy_secret
     return service.read_secret(secret, stage)
 
 

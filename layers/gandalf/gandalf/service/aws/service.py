@@ -59,7 +59,7 @@ class SecretVersion(NamedTuple):
 class Service:
     """Each client is made when it is first needed."""
 
-    environment: StackConfig
+    config: StackConfig
     clock: Callable[[], datetime] = lambda: datetime.now(UTC)
     # When set, the table and the bucket refuse all that is not this project's.
     project: str | None = None
@@ -78,14 +78,14 @@ class Service:
 
     @cached_property
     def table(self) -> DynamoTable:
-        return DynamoTable(self._scoped(ScopedDynamoDB, self._client("dynamodb")), self.environment.table)
+        return DynamoTable(self._scoped(ScopedDynamoDB, self._client("dynamodb")), self.config.table)
 
     @cached_property
     def bucket(self) -> Bucket:
         # The regional address works at once. The global one redirects for a day after the bucket is made.
-        style: Any = "path" if self.environment.aws_endpoint else "virtual"
+        style: Any = "path" if self.config.aws_endpoint else "virtual"
         signing = Config(signature_version="s3v4", s3={"addressing_style": style})
-        return Bucket(self._scoped(ScopedS3, self._client("s3", signing)), self.environment.bucket)
+        return Bucket(self._scoped(ScopedS3, self._client("s3", signing)), self.config.bucket)
 
     @cached_property
     def sns(self) -> "SNSClient":
@@ -117,7 +117,7 @@ class Service:
     def _client(self, name: Any, config: Config = _TIMEOUTS) -> Any:
         with _CONNECTING:
             if name not in self._clients:
-                endpoint = self.environment.aws_endpoint
+                endpoint = self.config.aws_endpoint
                 self._clients[name] = boto3.client(name, endpoint_url=endpoint, config=_TIMEOUTS.merge(config))
             return self._clients[name]
 

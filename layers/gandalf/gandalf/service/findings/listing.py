@@ -68,7 +68,7 @@ class FindingOutcome(NamedTuple):
 
     @property
     def is_settled(self) -> bool:
-        """A finding that a person fingerprints as resolved still stops a change that ships its code."""
+        """A finding that a person marks as resolved still stops a change that ships its code."""
         return self.fixed or self.decision.status.dismisses
 
 

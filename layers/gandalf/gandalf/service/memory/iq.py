@@ -71,10 +71,10 @@ class InputTokens(Item):
     tokens: int
 
 
-def score(experience: IQInputs) -> IQ:
+def score(inputs: IQInputs) -> IQ:
     axes = [
         Axis(name=name, points=int(_MAXIMUM[name] * max(0, share) + 0.5), maximum=_MAXIMUM[name])
-        for name, share in _shares(experience).items()
+        for name, share in _shares(inputs).items()
     ]
     total = sum(axis.points for axis in axes)
     return IQ(score=total, level=[level for level, start in LEVEL_STARTS.items() if total >= start][-1], axes=axes)
@@ -91,24 +91,24 @@ def measure_iq(service: Service, project: str) -> IQ:
     decisions = {key: each.latest for key, each in read_triage(service, project, Origin.CODE).items()}
     places = [k for k, d in decisions.items() if d.status is FindingStatus.FALSE_POSITIVE and day_of(d.at) >= first_day]
     causes = {key: each.cause for key, each in read_sightings(service, project, Origin.CODE).items()} if places else {}
-    experience = IQInputs(
+    inputs = IQInputs(
         modules=list_modules(service, project),
         findings=sum(day.findings for day in read_days(service, project, first_day).values()),
         false_positives=len({causes.get(key) or key for key in places}),
         first_tokens=_tokens(service, project, last=False),
         last_tokens=_tokens(service, project, last=True),
     )
-    return score(experience)
+    return score(inputs)
 
 
-def _shares(experience: IQInputs) -> dict[AxisName, float]:
-    known = [module for module in experience.modules if module.text]
-    first, last = _mean(experience.first_tokens), _mean(experience.last_tokens)
+def _shares(inputs: IQInputs) -> dict[AxisName, float]:
+    known = [module for module in inputs.modules if module.text]
+    first, last = _mean(inputs.first_tokens), _mean(inputs.last_tokens)
     return {
-        AxisName.COVERAGE: _mean([bool(module.text) for module in experience.modules]),
+        AxisName.COVERAGE: _mean([bool(module.text) for module in inputs.modules]),
         AxisName.FRESHNESS: _mean([module.fresh for module in known]),
         AxisName.CONFIDENCE: _mean([min(1, module.approvals / FULL_CONFIDENCE_APPROVALS) for module in known]),
-        AxisName.PRECISION: 1 - experience.false_positives / experience.findings if experience.findings else 0,
+        AxisName.PRECISION: 1 - inputs.false_positives / inputs.findings if inputs.findings else 0,
         AxisName.EFFICIENCY: 1 - last / first if first else 0,
     }
 

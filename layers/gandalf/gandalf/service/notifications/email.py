@@ -77,7 +77,7 @@ def publish(service: Service, subject: str, message: str) -> None:
     """SNS refuses a subject that is long or has a control character, and a message past 256 KB."""
     printable = "".join(" " if unicodedata.category(each).startswith("C") else each for each in subject)
     service.sns.publish(
-        TopicArn=service.environment.topic,
+        TopicArn=service.config.topic,
         Subject=" ".join(printable.split())[:_MAX_SUBJECT],
         Message=message.encode()[:_MAX_MESSAGE_BYTES].decode(errors="ignore"),
     )
@@ -98,7 +98,7 @@ def _claim_hour(service: Service, project: str) -> str | None:
 def _send(service: Service, project: str, due: list[Notification], digest: bool) -> list[Notification]:
     """Returns the notifications that fitted in the message."""
     language = current_settings(service, project).language
-    parts = [_describe(each, language, service.environment.site) for each in due]
+    parts = [_describe(each, language, service.config.site) for each in due]
     while len("\n\n".join(parts).encode()) > _MAX_DIGEST_BYTES:
         parts.pop()
     subject = Translator(language)("notice.digest", n=len(parts)) if digest else headline(due[0], language)

@@ -101,7 +101,7 @@ def _prepare_run(service: Service, audit: Audit, change: Change, postpone_at: fl
     return AuditRun(
         id=audit.id,
         store=service.bucket,
-        provider=None if service.environment.checks_only else find_provider(service),
+        provider=None if service.config.checks_only else find_provider(service),
         deadline=time.monotonic() + (started_at + _OVERALL_TIME - service.now()).total_seconds(),
         postpone_at=postpone_at,
         history=_read_history(service, change),

@@ -28,7 +28,7 @@ def submit(
     service: Service, bundle: Bundle, options: AuditOptions, key: str | None = None, upload: str | None = None
 ) -> Audit:
     """A change that is sent again with the same idempotency `key` gets the audit that it got the first time."""
-    if service.environment.checks_only:
+    if service.config.checks_only:
         bundle = bundle.model_copy(update={"checks_only": True})
     if (bundle.experiment or bundle.is_scan) and options.source is not Source.MANUAL:
         options = options.model_copy(update={"source": Source.of(bundle)})
@@ -47,7 +47,7 @@ def submit(
         bundle=hashlib.sha256(text).hexdigest(),
         upload=upload,
         submitted_at=now,
-        kept_until=now + timedelta(days=service.environment.retention_days),
+        kept_until=now + timedelta(days=service.config.retention_days),
     )
     if key and (earlier := _earlier_submission(service, audit)):
         return earlier

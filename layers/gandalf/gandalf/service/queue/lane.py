@@ -81,7 +81,7 @@ def all_lanes(service: Service) -> Iterator[Lane]:
 
 def join(name: str, audit_id: str) -> Update:
     """The write that puts an audit last in its lane, if there is room."""
-    lane = Lane(project=name, turn=_new_turn())
+    lane = Lane(project=name, turn=new_turn())
     return Update(
         lane.key,
         set_if_missing=lane.model_dump(exclude={"format", "pending"}),
@@ -105,7 +105,7 @@ def start_worker(service: Service, lane: Lane) -> None:
             return
         try:
             service.workflows.start_execution(
-                stateMachineArn=service.environment.workflow,
+                stateMachineArn=service.config.workflow,
                 name=f"{re.sub('[.#]', '_', lane.project)[:_MAX_NAME]}-{lane.turn}",
                 input=json.dumps({"project": lane.project, "turn": lane.turn}),
             )
@@ -153,9 +153,9 @@ def try_start_worker(service: Service, lane: Lane) -> None:
 
 
 def _replace_turn(service: Service, name: str, turn: str) -> Lane:
-    service.table.write(Update(Lane.key_of(project=name), set={"turn": _new_turn()}, when=Attr("turn").eq(turn)))
+    service.table.write(Update(Lane.key_of(project=name), set={"turn": new_turn()}, when=Attr("turn").eq(turn)))
     return read_lane(service, name)
 
 
-def _new_turn() -> str:
+def new_turn() -> str:
     return secrets.token_hex(7)

@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from gandalf.change.bundle import DEFAULT_ENVIRONMENT, Bundle, Purpose
 from gandalf.change.diff import FileDiff, to_text
-from gandalf.change.paths import is_checked_language
+from gandalf.change.paths import is_checked_language, is_under_supabase
 from gandalf.change.unified_diff.writer import write_diff
 from gandalf.errors import ConflictError
 from gandalf.records.reports import Source
@@ -81,7 +81,7 @@ def describe_skipped_checks(path: str) -> Message | None:
             "by its name, {path} is in none of these languages.",
             path=path,
         )
-    if path.lower().endswith("sql") and "supabase" not in path.lower().split("/"):
+    if path.lower().endswith("sql") and not is_under_supabase(path):
         return Message(
             "{path} is not under supabase/, so the checks may let a table with no row level security pass. "
             "If an API serves its tables, give a path under supabase/migrations/.",
@@ -98,7 +98,7 @@ def rerun(service: Service, request: Rerun, actor: Actor) -> Audit:
     _require_enabled(service, entry.project)
     if entry.source is Source.SCAN:
         raise ConflictError(Message("a scan is not rerun: run `gandalf scan` again, which says what it will cost"))
-    if request.fresh and service.environment.checks_only:
+    if request.fresh and service.config.checks_only:
         raise ConflictError(Message("this service runs the checks only, and has no model to ask"))
     if (audit := find_audit(service, request.report_id or entry.id)) is None:
         raise NotFoundError(Message("that report's change is no longer stored: send it again"))

@@ -3,7 +3,6 @@
 Each puts ids in a lane of its own. The workflow finds no audit under such an id, and moves on.
 """
 
-import secrets
 import time
 import uuid
 from datetime import datetime, timedelta
@@ -15,8 +14,7 @@ from gandalf.report.finding import Record
 from gandalf.service.aws.items import Item, Put, Update
 from gandalf.service.aws.service import Service
 from gandalf.service.errors import QueueFullError
-from gandalf.service.queue import lane
-from gandalf.service.queue.lane import BATCH, Lane, read_lane, start_worker
+from gandalf.service.queue.lane import BATCH, Lane, join, new_turn, read_lane, start_worker
 from gandalf.service.queue.provider import find_provider
 
 _MODEL_PROBE_LANE = "gandalf-doctor"
@@ -57,9 +55,9 @@ class StartedQueueProbe(QueueProbe):
 def probe_model(service: Service, model: str, max_tokens: int) -> ModelState:
     """Asks whether the model is served. Only the audit function can read the key, so this goes through a lane."""
     probe = _ModelProbe(id=str(uuid.uuid4()), model=model, max_tokens=max_tokens, asked_at=service.now())
-    if not service.table.write(Put(probe), lane.join(_MODEL_PROBE_LANE, probe.id)):
+    if not service.table.write(Put(probe), join(_MODEL_PROBE_LANE, probe.id)):
         raise QueueFullError("earlier questions still wait for the workflow: see its executions")
-    lane.start_worker(service, lane.read_lane(service, _MODEL_PROBE_LANE))
+    start_worker(service, read_lane(service, _MODEL_PROBE_LANE))
     deadline = time.monotonic() + _WAIT_SECONDS
     while not probe.answer and time.monotonic() < deadline:
         time.sleep(_PAUSE_SECONDS)
@@ -79,7 +77,7 @@ def start_queue_probe(service: Service, hand_offs: int, turn: str | None) -> Sta
     It replaces any earlier probe. Given that one's `turn`, it starts under the name of an execution that has ended.
     """
     ids = [str(uuid.uuid4()) for _ in range(hand_offs * BATCH + 1)]
-    lane = Lane(project=_QUEUE_PROBE_LANE, turn=turn or secrets.token_hex(7), pending=ids)
+    lane = Lane(project=_QUEUE_PROBE_LANE, turn=turn or new_turn(), pending=ids)
     service.table.write(Put(lane))
     start_worker(service, lane)
     start_worker(service, lane)

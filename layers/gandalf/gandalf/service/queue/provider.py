@@ -13,7 +13,7 @@ from gandalf.service.telemetry import logger
 
 def find_provider(service: Service) -> Provider | None:
     """The key is read for each audit, so a new one applies at once. Without it the checks run, and nothing passes."""
-    if not (secret := service.environment.model_secret):
+    if not (secret := service.config.model_secret):
         return Provider.from_environment(os.environ)
     try:
         text = service.secrets.get_secret_value(SecretId=secret).get("SecretString", "")

@@ -19,10 +19,10 @@ In `supabase/migrations/20260302000000_tags.sql`:
 import re
 from collections.abc import Iterator
 
+from gandalf.change.paths import is_under_supabase
 from gandalf.checks.rules import Category, Message, Project, Scope, Severity, Violation, project_check
 from gandalf.checks.rules.migrations._history import start_of
 from gandalf.database.history.versions import DRIZZLE, FLYWAY, PRISMA, SUPABASE, History, histories_of
-from gandalf.database.paths import is_under_supabase
 from gandalf.database.related_files import schema_files
 from gandalf.database.schema.files import SchemaFile
 from gandalf.database.sql.statements import statements_in

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from gandalf.change.paths import is_under_supabase
 from gandalf.change.rehearsal import Fact, FactKind, Rehearsal
 from gandalf.checks.check import Check, ProjectCheck
 from gandalf.checks.rules import Category, Location, Message, Project, Scope, Severity, Violation
 from gandalf.database.data_api import data_apis_of
-from gandalf.database.paths import is_under_supabase
 from gandalf.database.related_files import schema_files
 from gandalf.database.script import Script
 from gandalf.report.finding import Proof

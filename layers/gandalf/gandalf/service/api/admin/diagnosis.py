@@ -44,11 +44,7 @@ def add(api: Api) -> None:
         bundle = Bundle(project=request.project, diff="", settings=f'model = "{request.model}"')
         settings = settings_for(service, bundle)
         max_tokens = current_settings(service, request.project).max_tokens
-        model = (
-            None
-            if service.environment.checks_only
-            else probes.probe_model(service.unscoped, settings.model, max_tokens)
-        )
+        model = None if service.config.checks_only else probes.probe_model(service.unscoped, settings.model, max_tokens)
         return Diagnosis(enabled=settings.enabled, email=_subscribers(service), model=model)
 
     @routes.admin("POST", "/diagnosis/email", Role.ADMIN)
@@ -72,6 +68,6 @@ def add(api: Api) -> None:
 
 def _subscribers(service: Service) -> Email:
     """Until an address is confirmed, SNS gives a word in place of its subscription's ARN."""
-    listed = service.sns.list_subscriptions_by_topic(TopicArn=service.environment.topic)["Subscriptions"]
+    listed = service.sns.list_subscriptions_by_topic(TopicArn=service.config.topic)["Subscriptions"]
     states = [each["SubscriptionArn"] for each in listed]
     return Email(confirmed=sum(each.startswith("arn:") for each in states), pending=states.count("PendingConfirmation"))
