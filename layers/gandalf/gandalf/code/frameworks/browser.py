@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from gandalf.change.bundle import Tree
 from gandalf.change.paths import is_deployed, is_route
@@ -66,9 +66,10 @@ def with_importers(paths: list[str], head: Tree, graph: Graph) -> list[str]:
 
 def _uses(file: File, node: Node) -> Iterator[tuple[File, Node]]:
     """What refers to the top-level declaration that holds this node, here and in other files."""
-    names = [(name, each) for name, each in file.declarations if node in each]
+    statement = _statement_of(node)
+    names = [(name, each) for name, each in _declared(file)[statement] if node in each]
     yield from ((file, use) for name, each in names for use in references(name, each))
-    exported = {name for name, each in file.exports.named.items() if any(node in part for part in each.nodes)}
+    exported = {name for name, each in _exported(file)[statement] if node in each}
     graph = graph_of(file)
     for name in (name for path in _importers(file) if exported for name in names_imported_by(graph, path)):
         origin = name.found.origin
@@ -78,6 +79,28 @@ def _uses(file: File, node: Node) -> Iterator[tuple[File, Node]]:
         is_type = link.statement.bindings and all(each.type_only for each in link.statement.bindings)
         if link.target == file.path_then and not is_type and (importer := graph.file(link.importer)):
             yield importer, link.statement.node
+
+
+@fact
+def _declared(file: File) -> dict[Node, list[tuple[str, Node]]]:
+    return _by_statement(file.declarations)
+
+
+@fact
+def _exported(file: File) -> dict[Node, list[tuple[str, Node]]]:
+    return _by_statement((name, node) for name, each in file.exports.named.items() for node in each.nodes)
+
+
+def _by_statement(named: Iterable[tuple[str, Node]]) -> dict[Node, list[tuple[str, Node]]]:
+    found = defaultdict(list)
+    for name, node in named:
+        found[_statement_of(node)].append((name, node))
+    return found
+
+
+def _statement_of(node: Node) -> Node:
+    """The top-level one."""
+    return [node, *node.ancestors()][-2] if node.parent else node
 
 
 def _runs_on_import(file: File, node: Node) -> bool:
@@ -120,4 +143,4 @@ def _targets(graph: Graph, path: str, text: str) -> set[str]:
 def _server_rendered(file: File) -> set[Node]:
     """The functions and top-level statements of a component that may run on the server alone."""
     found = file.tree.covering(_SERVER_RENDERING) if file.language.is_embedded else ()
-    return {sign.function or [sign, *sign.ancestors()][-2] for sign in found if sign.name and not sign.is_too_deep}
+    return {sign.function or _statement_of(sign) for sign in found if sign.name and not sign.is_too_deep}

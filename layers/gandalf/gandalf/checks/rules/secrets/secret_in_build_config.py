@@ -142,11 +142,14 @@ def _client_read(config: File, entry: _Entry) -> Location | None:
 
 def _reads(file: File, entry: _Entry) -> list[Node]:
     """A destructured variable is not replaced."""
+    if not entry.key:
+        reads = (each for each in environment_reads(file) if each.node["object"].dotted == _ENVIRONMENT)
+        return [each.node for each in reads if _is_private(each.name)]
     owner, _, name = entry.key.rpartition(".")
-    reads = (each for each in environment_reads(file) if each.node["object"].dotted == (owner or _ENVIRONMENT))
-    found = [each.node for each in reads if (each.name == name if owner else not name and _is_private(each.name))]
-    spelt = (each.parent if owner else each for each in file.tree.occurrences(name)) if name else ()
-    return found + [each for each in spelt if each.dotted == entry.key and not each.inside("ambient_declaration")]
+    spelt = [each for each in file.tree.occurrences(name) if not each.inside("ambient_declaration")]
+    indexed = (each.parent.parent for each in spelt if each.parent.parent["index"] is each.parent)
+    named = (each.parent if owner else each for each in spelt)
+    return [*(e for e in named if e.dotted == entry.key), *(e for e in indexed if e["object"].dotted == owner)]
 
 
 def _is_client(config: File, file: File, node: Node) -> bool:

@@ -11,7 +11,7 @@ from gandalf.code.frameworks.variables.unset import Need, is_branched, need_by_t
 from gandalf.code.imports.definitions import define, imported_modules, imported_names
 from gandalf.code.node import Node
 from gandalf.code.project import File
-from gandalf.code.scope import value_of
+from gandalf.code.scope import parameters_of, references, value_of
 
 # Their `env("X")` or `config("X")` raises an error when it has no default.
 _STRICT_LIBRARIES = ("environ", "environs", "decouple", "starlette.config", "prisma/config", "@prisma/config")
@@ -66,11 +66,26 @@ def _need_of_read(file: File, read: VariableRead) -> Need:
     if read.default and read.default.type != "keyword_argument":
         return need_with_default(node, read.default)
     if _is_library_call(node) and _has_strict_library(file):
-        return Need.OPTIONAL if any(each.entry(read.name) for each in file.calls("Env")) else _raising(node)
+        return Need.OPTIONAL if read.name in _given_defaults(file) else _raising(node)
     if is_python and node.type == "subscript":
         return _raising(node)
     # `X = os.getenv("X")` is how Python spells an optional setting.
-    return need_of(node) or (Need.OPTIONAL if is_python and node.parent.type == "assignment" else Need.UNKNOWN)
+    is_setting = is_python and node.parent.type == "assignment"
+    return need_of(node) or (Need.OPTIONAL if is_setting else _need_as_argument(file, node))
+
+
+def _need_as_argument(file: File, read: Node) -> Need:
+    """`required(process.env.X)`."""
+    call = read.outer.parent.parent
+    is_first = call.type == "call" and read.outer.parent.first is read.outer
+    return Need.ASSUMED if is_first and _insists(*define(file, call.callee)) else Need.UNKNOWN
+
+
+@fact
+def _insists(_file: File, function: Node) -> bool:
+    """Whether it gives up if its first argument is empty."""
+    uses = (use for name in parameters_of(function)[:1] for use in references(name.text, name))
+    return any(need_of(use) is Need.ENFORCED for use in uses)
 
 
 def _raising(read: Node) -> Need:
@@ -113,3 +128,9 @@ def _memberships(file: File) -> Iterator[Mention]:
 @fact
 def _has_strict_library(file: File) -> bool:
     return not imported_modules(file).isdisjoint(_STRICT_LIBRARIES)
+
+
+@fact
+def _given_defaults(file: File) -> set[str]:
+    """By django-environ's `Env(DEBUG=(bool, False))`."""
+    return {each.key for call in file.calls("Env") for each in call.arguments if each["value"].bare.children[1:]}

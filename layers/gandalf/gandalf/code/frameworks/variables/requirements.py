@@ -19,7 +19,9 @@ from gandalf.settings import Settings
 _MAY_REQUIRE = re.compile(r"""[eE]nv|ENV|BaseSettings|validationSchema|\(\s*+["'][A-Z][A-Z0-9_]++["']""")
 _NAME = re.compile(r"[A-Z](?<!\w[A-Z])[A-Z0-9]*+(?:_[A-Z0-9]++)++(?!\w)")
 _READS_BY_NAME = re.compile(r"env(?:iron)?(?:\[|\.get\()|getenv")
-_WORD = re.compile(r"BaseSettings|[A-Z][A-Z0-9_]++")
+_WORD = re.compile(r"[A-Z][A-Z0-9_]++")
+# With a value of its own, and not by passing one on. A comment matches with no name.
+_SETTING = re.compile(r"""#.*+|\b([A-Z][A-Z0-9_]++)["']?+[ \t]*+[=:][ \t]*+["']?+(?!\$|process\.env)[^\s"']""")
 _PRISMA = re.compile(r"""\s*+(?:url|directUrl)\s*+=\s*+(env\(\s*+"(\w++)"\s*+\))""")
 _BY_PLATFORM = re.compile(
     r"(?:(?:NEXT_|NUXT_)?PUBLIC_|VITE_)?(?:VERCEL|NETLIFY|FLY|HEROKU|RAILWAY|RENDER|CF_PAGES|DENO)(?:_\w+)?(?<!TOKEN)"
@@ -85,10 +87,9 @@ def _weigh(project: Project, requirement: Requirement) -> Requirement | None:
     """Against the rest of the project, which may have required it already, or may set it or test for it."""
     change, name, own = project.change, requirement.name, _listings_of(project, requirement.path)
     certain = requirement.certain
-    naming = project.derive(_paths_by_word)
-    for path in sorted(naming[name] | naming["BaseSettings"]):
+    for path in sorted(project.derive(_paths_by_word)[name]):
         now, before = project.head(path), project.base(path)
-        if _may_set(path, change.settings) and _sets(now, name):
+        if _may_set(path, change.settings) and name in _set_by(now):
             if _IS_HOST_FILE.search(path):
                 return None
             certain = False
@@ -134,8 +135,9 @@ def _paths_by_word(project: Project) -> dict[str, set[str]]:
     for path in filter(
         lambda each: _runs(each) or _MAY_SET.search(each), {*project.change.texts, *project.change.files}
     ):
-        for word in _WORD.findall(f"{project.head(path).text} {project.base(path).text}"):
-            paths[word].add(path)
+        for file in (project.head(path), project.base(path)):
+            for word in (*_WORD.findall(file.text), *(needs_of(file) if "BaseSettings" in file.text else ())):
+                paths[word].add(path)
     return paths
 
 
@@ -144,10 +146,9 @@ def _may_set(path: str, settings: Settings) -> bool:
     return bool(_MAY_SET.search(path)) and is_deployed(path) and all(each.file != path for each in settings.listings)
 
 
-def _sets(file: File, name: str) -> bool:
-    """With a value of its own, and not by passing one on."""
-    setting = rf"""(?m)^[^#\n]{{0,80}}?\b{name}["']?[ \t]*+[=:][ \t]*+["']?+(?!\$|process\.env)[^\s"']"""
-    return name in file.text and bool(re.search(setting, file.text))
+@fact
+def _set_by(file: File) -> set[str]:
+    return set(_SETTING.findall(file.text))
 
 
 def _listings_of(project: Project, path: str) -> tuple[bool, ...]:

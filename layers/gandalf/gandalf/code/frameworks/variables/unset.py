@@ -106,11 +106,18 @@ def _need_at(test: Node, holds: bool, is_alone: bool) -> Need | None:
         return Need.ENFORCED if is_alone and not is_branched(parent) else Need.SUSPECTED
     if _condition_of(parent) is not test:
         return None
-    branch = parent["consequence"] if holds else parent["alternative"].last
+    branch = parent["consequence"] if holds else parent["alternative"].last or _after_return(parent)
     inner = next((each for each in branch.children if _is_production(each["condition"])), branch)
     if gives_up(branch) or gives_up(inner["consequence"]):
         return Need.ENFORCED if is_alone and not is_branched(parent) else Need.SUSPECTED
     return Need.SUSPECTED if exits(branch) and _SERVER_ERROR.search(branch.text) else Need.OPTIONAL
+
+
+def _after_return(test: Node) -> Node:
+    """The `throw` of `if (x) return x; throw …`."""
+    statements = test.parent.children
+    is_last_test = statements[-2:-1] == (test,) and exits(test["consequence"])
+    return statements[-1] if is_last_test else NOTHING
 
 
 def _need_with_fallback(either: Node, node: Node, hops: int) -> Need:
@@ -128,6 +135,8 @@ def _passed_on(node: Node) -> Node:
     parent = node.parent
     if parent.type == "member" and "?." in parent.text:
         return parent.parent if parent.parent.callee is parent else parent
+    if parent.type == "named_expression":
+        return parent
     is_converted = parent.parent.dotted in _CONVERSIONS and parent.first is node
     return parent.parent if is_converted and not _SAID_TO_BE_SET.search(node.text) else NOTHING
 
