@@ -38,7 +38,7 @@ def _called_by(file: File, function: Node) -> list[Node]:
     return list(dict.fromkeys(each for each in reached if each.type == "function"))[:_MAX_FUNCTIONS]
 
 
-def state_of(file: File, setter: Node) -> Node:
+def state_of(setter: Node) -> Node:
     """The state that a name sets, if it is a setter from `useState`."""
     if setter.type != "identifier":
         return NOTHING

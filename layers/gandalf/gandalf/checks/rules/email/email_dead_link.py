@@ -51,7 +51,7 @@ def _dead_links(file: File) -> Iterator[Location]:
         elements = file.root.find("jsx_opening_element", "jsx_self_closing_element")
         if _is_email_component(file, elements):
             links = (each for each in elements if each["name"].text in _LINKS)
-            yield from (Location.of(file, each) for each in links if _lacks_target(file, each))
+            yield from (Location.of(file, each) for each in links if _lacks_target(each))
         for text in filter(_is_email_body, file.root.find("string")):
             yield from _dead_tags(file, without_comments(text.text), text.line)
 
@@ -66,7 +66,7 @@ def _is_email_component(file: File, elements: list[Node]) -> bool:
     return bool(is_shown) and not re.search(r"(?:page|layout)\.", file.path)
 
 
-def _lacks_target(file: File, element: Node) -> bool:
+def _lacks_target(element: Node) -> bool:
     if any(each.type == "jsx_expression" for each in element.children):
         return False
     attributes = {each.first.text: each.last for each in element.children if each.type == "jsx_attribute"}

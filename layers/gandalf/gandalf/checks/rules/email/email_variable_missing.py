@@ -171,7 +171,7 @@ def _supplied(file: File, function: Node) -> set[str] | None:
     contexts = (each.entry(*_CONTEXT_KEYS) for each in scope.find("object", "call"))
     filled = (each["left"].first for each in scope.find("assignment") if each["left"].type == "subscript")
     is_opaque = any(each and value_of(each).type != "object" for each in (*contexts, *filled))
-    if is_opaque or scope.find("spread_element", "dictionary_splat") or _passes_parameter(file, scope):
+    if is_opaque or scope.find("spread_element", "dictionary_splat") or _passes_parameter(scope):
         return None
     callees = (define(file, call.callee) for call in scope.find("call"))
     return _keys(scope).union(*(_keys(each.node) for each in callees if each.node.type == "function"))
@@ -183,7 +183,7 @@ def _keys(code: Node) -> set[str]:
     return keys | {each.last.constant or "" for each in code.find("subscript")} | set(re.findall(r"\w+", replaced))
 
 
-def _passes_parameter(file: File, scope: Node) -> bool:
+def _passes_parameter(scope: Node) -> bool:
     renders = (call for call in scope.find("call") if re.search(r"(?i)render|template", call.name))
     names = (each for call in renders for each in call.arguments if each.type == "identifier")
     return any(binding_of(name).name and not binding_of(name).value and name.text != "request" for name in names)

@@ -43,8 +43,13 @@ def combine(corrections: list[Correction | None]) -> tuple[Message | None, list[
     return corrections[0].advice if corrections[0] else None, patches
 
 
+def former_target(project: Project, link: Link) -> str | None:
+    """The file that the same import led to in the base."""
+    return project.derive(base_graph).resolve(old_path(project.change, link.importer), link.specifier).path
+
+
 def _renamed_module(project: Project, link: Link) -> str | None:
-    was = project.derive(base_graph).resolve(old_path(project.change, link.importer), link.specifier).path
+    was = former_target(project, link)
     return project.derive(_new_paths).get(was or "", was)
 
 

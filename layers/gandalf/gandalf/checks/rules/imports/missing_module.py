@@ -20,7 +20,7 @@ from dataclasses import replace
 from gandalf.change.paths import is_build_output
 from gandalf.checks.rules import Category, Location, Message, Project, Scope, Severity, Violation, project_check
 from gandalf.checks.rules.imports._breakage import breaks_deploy, is_optional, means_own_package
-from gandalf.checks.rules.imports._corrections import combine, correct_module
+from gandalf.checks.rules.imports._corrections import combine, correct_module, former_target
 from gandalf.checks.violation import other_files
 from gandalf.code.imports.affected_uses import affected_files, old_path
 from gandalf.code.imports.graph import Link, base_graph, import_graph
@@ -41,18 +41,14 @@ def _newly_dead(project: Project, path: str) -> list[Link]:
     before = project.derive(base_graph).unresolved(old_path(project.change, path)) if dead else []
     known = {name for link in before for name in (link.specifier, link.resolution.sought)}
     new = (link for link in dead if known.isdisjoint((link.specifier, link.resolution.sought)))
-    return [link for link in new if _former_target(project, link) or means_own_package(project, link)]
-
-
-def _former_target(project: Project, link: Link) -> str | None:
-    return project.derive(base_graph).resolve(old_path(project.change, link.importer), link.specifier).path
+    return [link for link in new if former_target(project, link) or means_own_package(project, link)]
 
 
 def _violations(project: Project, links: list[Link]) -> Iterator[Violation]:
     """A build that passed has found the module somewhere, or has no need of the file."""
     sure = [link for link in links if _breaks(project, link)]
     first = max(sure or links, key=lambda link: link.importer in project.change.files)
-    was = _former_target(project, first)
+    was = former_target(project, first)
     is_generated = not was and is_build_output(first.resolution.sought or "")
     is_built = project.change.bundle.build_passed and language_of(first.importer).has_build
     places = [Location.exactly(link.importer, link.statement.node) for link in links]

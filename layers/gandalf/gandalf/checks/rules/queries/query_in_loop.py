@@ -37,8 +37,8 @@ _ON_PURPOSE = re.compile(r"sequential|in order|serial|no-await-in-loop|rate.?lim
 @file_check(Scope.PERFORMANCE, Category.QUALITY, Severity.WARNING, words=("for",))
 def find(file: File) -> Iterator[Violation]:
     for loop in _loops(file) if not is_tooling(file.path) else ():
-        queries = [call for call in _queries(file, loop) if _varies(file, call, loop)]
-        if queries and _is_open_ended(file, loop) and not _ON_PURPOSE.search(file.remarks(loop)):
+        queries = [call for call in _queries(file, loop) if _varies(call, loop)]
+        if queries and _is_open_ended(loop) and not _ON_PURPOSE.search(file.remarks(loop)):
             yield Violation(
                 Location.of(file, queries[0]),
                 Message("A query is sent for each item of a loop"),
@@ -78,7 +78,7 @@ def _only_reads(file: File, function: Node) -> bool:
     return function.type == "function" and is_query(query) and bool(re.search(r"\.(?:find|select|get)", query.dotted))
 
 
-def _varies(file: File, call: Node, loop: Node) -> bool:
+def _varies(call: Node, loop: Node) -> bool:
     items = {name.text for name in names_in(_clause(loop)["left"])}
     return any(name.text in items or binding_of(name).name in loop for name in call.find("identifier", "shorthand"))
 
@@ -87,7 +87,7 @@ def _clause(loop: Node) -> Node:
     return loop.children[1] if loop.type in _COMPREHENSIONS and len(loop.children) > 1 else loop
 
 
-def _is_open_ended(file: File, loop: Node) -> bool:
+def _is_open_ended(loop: Node) -> bool:
     """Over the items of a list that is neither written out in the code nor cut into batches."""
     items = _clause(loop)["right"].bare
     if not items:

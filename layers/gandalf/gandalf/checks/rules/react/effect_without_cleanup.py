@@ -49,14 +49,14 @@ _MAX_PER_FUNCTION = 20
 def find(file: File) -> Iterator[Violation]:
     for call, effect in _effects(file):
         kept = (each for each in _subscriptions(file, effect) if not _is_released(file, each, effect))
-        leaks = [each for each in kept if _lasts(file, each, call) or _was_released(file, each, effect)]
+        leaks = [each for each in kept if _lasts(each, call) or _was_released(file, each, effect)]
         if leaks:
             yield Violation(
                 Location.of(file, call),
                 Message("An effect never undoes its {name}()", name=leaks[0].name),
                 Message("Each run of the effect adds another, and they all go on firing after the component is gone."),
                 Message("Return a function from the effect that undoes it, with the very handler or id that was used."),
-                _clean_up(file, effect, leaks),
+                _add_clean_up(file, effect, leaks),
             )
 
 
@@ -89,7 +89,7 @@ def _is_look_alike(file: File, call: Node) -> bool:
     return bool(is_own) or "pushManager" in call.dotted
 
 
-def _lasts(file: File, call: Node, hook: Node) -> bool:
+def _lasts(call: Node, hook: Node) -> bool:
     """A listener goes with its target. On the component's own element, it piles up only if the effect runs again."""
     target = value_of(call.callee["object"])
     if call.name not in _LISTENS:
@@ -167,7 +167,7 @@ def _cannot_be_removed(listening: Node, clean_up: str) -> bool:
     return listening.argument(1).type == "function" or bool(event and removed and all(removed) and event not in removed)
 
 
-def _clean_up(file: File, effect: Node, leaks: list[Node]) -> list[Patch]:
+def _add_clean_up(file: File, effect: Node, leaks: list[Node]) -> list[Patch]:
     body = effect["body"]
     undone = [_undo(each) for each in leaks if each.inside("block") is body]
     if effect.is_async or effect.own("return_statement") or len(undone) < len(leaks) or not all(undone):

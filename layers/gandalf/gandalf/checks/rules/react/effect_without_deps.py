@@ -41,7 +41,7 @@ def find(file: File) -> Iterator[Violation]:
                     setter=setters[0].text,
                 ),
                 Message("List what the effect reads as its second argument, or `[]` to run it once."),
-                _add_deps(file, call),
+                _add_deps(call),
                 certain=lost_deps or not all(_settles(file, each) for each in setters),
             )
 
@@ -56,7 +56,7 @@ def _setters_in(file: File, function: Node) -> list[Node]:
     """Called, or handed to a promise."""
     calls = function.own("call")
     names = [each for call in calls for each in (call.callee, *(call.arguments if runs_its_callback(call) else ()))]
-    return [name for name in names if state_of(file, name) or _is_named_as_setter(file, name)]
+    return [name for name in names if state_of(name) or _is_named_as_setter(file, name)]
 
 
 def _is_named_as_setter(file: File, name: Node) -> bool:
@@ -76,9 +76,9 @@ def _effects_with_deps(file: File) -> int:
     return sum(len(call.arguments) == 2 for call in file.calls(*EFFECTS))
 
 
-def _add_deps(file: File, call: Node) -> list[Patch]:
+def _add_deps(call: Node) -> list[Patch]:
     """Only where all that the effect reads of its component is props. Anything else may be new at each render."""
-    bindings = (binding_of(name) for name in call.find("identifier", "shorthand") if not state_of(file, name))
+    bindings = (binding_of(name) for name in call.find("identifier", "shorthand") if not state_of(name))
     read = {each.name.text: each for each in bindings if each.name.function and each.name not in call}
     is_plain = not any(each.value for each in read.values())
     return [insert(call.argument(0).outer.end, f", [{', '.join(read)}]")] if is_plain else []

@@ -24,7 +24,7 @@ from gandalf.code.scope import function_name, value_of
 @file_check(Scope.REACT, Category.QUALITY, Severity.ERROR, words=("useState",))
 def find(file: File) -> Iterator[Violation]:
     for call in _setter_calls(file) if file.is_whole else ():
-        state = state_of(file, call.callee)
+        state = state_of(call.callee)
         if not state or is_guarded(file, call):
             continue
         if call.function is state.function:
