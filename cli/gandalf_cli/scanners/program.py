@@ -56,7 +56,7 @@ class ScannerProgram:
 
     def targets(self, tree: GitTree, changed: Sequence[str]) -> list[str]:
         paths = filter(self.scanner.reads, tree.paths if self.scanner.settings.whole_tree else changed)
-        return list(regular_files(tree, [path for path in paths if not self.is_config(path)]))
+        return list(regular_files(tree, list(filter(self._is_code, paths))))
 
     def run(
         self, tree: GitTree, targets: Sequence[str], suppressions: Mapping[str, list[int]]
@@ -65,7 +65,7 @@ class ScannerProgram:
         with tempfile.TemporaryDirectory(prefix="gandalf-scan-", ignore_cleanup_errors=True) as scratch:
             folder, report = Path(scratch).resolve() / "files", Path(scratch).resolve() / "results.sarif"
             arguments, settings = self._arguments(targets, report), self.scanner.settings
-            shown = [path for path in tree.paths if not self.is_config(path)] if settings.whole_tree else targets
+            shown = [path for path in (tree.paths if settings.whole_tree else targets) if self._is_code(path)]
             try:
                 folder.mkdir()
                 self._copy(tree, shown, folder, suppressions)
@@ -78,6 +78,10 @@ class ScannerProgram:
             environment = {name: os.environ[name] for name in names if name in os.environ} | _ALWAYS
             output = run_declared(arguments, settings.timeout, folder, environment)
             return self._read(output, report, folder), str(folder)
+
+    def _is_code(self, path: str) -> bool:
+        """Many scanners obey git's ignore files, and what is tracked ships whatever those say."""
+        return not self.is_config(path) and Path(path.lower()).name not in (".gitignore", ".ignore")
 
     def _arguments(self, targets: Sequence[str], report: Path) -> list[str]:
         """No shell reads them, and with `./` before it no file's name is an option."""

@@ -1,22 +1,30 @@
 """The comments that silence a scanner and that a change adds, and its edits of a scanner's settings."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
 
-from gandalf.change.diff import FileDiff, Hunk, Line, LineKind
+from gandalf.change.diff import FileDiff, Hunk, LineKind
 from gandalf.change.scanners import CONFIG_EDIT, SUPPRESSION, ScannerResult
 from gandalf.settings import Severity
 from gandalf.translations import Message
 
 
+class _Comment(NamedTuple):
+    line: int
+    text: str
+    with_code: str
+
+
 def find_suppressions(files: Collection[FileDiff], marker: str) -> dict[str, list[int]]:
-    """By path, their lines. One is not new if its line was moved, or was edited and kept the comment."""
+    """By path, their lines. One is not new if it moved with its code, or if that was edited in place."""
     if not marker:
         return {}
     pattern = re.compile(marker, re.IGNORECASE)
-    moved = Counter(line.text.strip() for file in files for line in file.removed if pattern.search(line.text))
-    found = {file.path: [n for hunk in file.hunks for n in _added_in(hunk, pattern, moved)] for file in files}
+    hunks = (hunk for file in files for hunk in file.hunks)
+    removed = Counter(each.with_code for hunk in hunks for each in _comments(hunk, LineKind.REMOVED, pattern))
+    found = {file.path: [n for hunk in file.hunks for n in _added_in(hunk, pattern, removed)] for file in files}
     return {path: lines for path, lines in found.items() if lines}
 
 
@@ -53,20 +61,25 @@ def report_config_edit(name: str, file: FileDiff) -> ScannerResult:
     )
 
 
-def _added_in(hunk: Hunk, pattern: re.Pattern[str], moved: Counter[str]) -> Iterator[int]:
-    """Each removed line accounts for one added line at most."""
+def _comments(hunk: Hunk, kind: LineKind, pattern: re.Pattern[str]) -> Iterator[_Comment]:
+    """Those on the lines of this kind. One that has its line to itself covers the code below."""
+    side = [line for line in hunk if line.kind in (kind, LineKind.CONTEXT) and line.text.strip()]
+    for line, below in zip(side, [*(each.text for each in side[1:]), ""], strict=False):
+        if line.kind is kind and (found := pattern.search(line.text)):
+            is_alone = not re.search(r"\w", line.text[: found.start()])
+            yield _Comment(line.new, line.text[found.start() :].strip(), line.text.strip() + below.strip() * is_alone)
 
-    def comment(line: Line) -> str:
-        return line.text[found.start() :].strip() if (found := pattern.search(line.text)) else ""
 
-    former: dict[str, list[str]] = {}
-    for line in (each for each in hunk if each.kind is LineKind.REMOVED and comment(each)):
-        former.setdefault(comment(line), []).append(line.text.strip())
-    for line in (each for each in hunk if each.kind is LineKind.ADDED and comment(each)):
-        was = line.text.strip()
-        while not moved[was] and former.get(comment(line)):
-            was = former[comment(line)].pop()
-        if moved[was]:
-            moved[was] -= 1
+def _added_in(hunk: Hunk, pattern: re.Pattern[str], removed: Counter[str]) -> Iterator[int]:
+    """Each removed comment accounts for one added comment at most."""
+    edited = defaultdict(list)
+    for comment in _comments(hunk, LineKind.REMOVED, pattern):
+        edited[comment.text].append(comment.with_code)
+    for comment in _comments(hunk, LineKind.ADDED, pattern):
+        was = comment.with_code
+        while not removed[was] and edited[comment.text]:
+            was = edited[comment.text].pop()
+        if removed[was]:
+            removed[was] -= 1
         else:
-            yield line.new
+            yield comment.line

@@ -18,7 +18,7 @@ PLAIN = WorkflowPlan(Platform.GITHUB, parse_source("acme/gandalf@v1", Platform.G
 PLANS = [
     PLAIN,
     replace(PLAIN, folder="apps/my: app", checks_only=True, branch="release/c++", deploy="./a 'b' \"c\" #\nd"),
-    replace(PLAIN, folder="api", service=True, secrets=("FLY_API_TOKEN",)),
+    replace(PLAIN, folder="api", service=True, secrets=("FLY_API_TOKEN",), scanners=("zizmor", "osv-scanner", "own")),
 ]
 
 

@@ -11,6 +11,12 @@ from gandalf.settings.presets import PRESETS, Preset
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
+# Where a scanner usually looks for its settings, as in `.trivyignore`, `ruff.toml` and `eslint.config.js`.
+_USUAL_CONFIG = [
+    *(".{}", ".{}.*", ".{}ignore*", ".{}rc*", "{}.config.*", "{}.toml", "{}.y*ml", "{}.json"),
+    "!/.github/workflows/*",
+]
+
 
 @dataclass(frozen=True)
 class Scanner:
@@ -19,7 +25,7 @@ class Scanner:
 
     @property
     def preset(self) -> Preset:
-        return PRESETS.get(self.name) or Preset()
+        return PRESETS.get(self.name) or Preset(config=tuple(each.format(self.name) for each in _USUAL_CONFIG))
 
     @property
     def marker(self) -> str:
