@@ -216,7 +216,9 @@ def _note_left_out(options: Options, repository: Repository) -> Iterator[str]:
     if options.head or options.range[2] not in ("", *_HEAD_NAMES) or repository.is_bare:
         return
     rows = repository.status("--untracked-files=normal", "--ignore-submodules=dirty")
-    if not (paths := [row[3:] for row in rows if row[1] != " " or not options.staged]):
+    inputs = {each.resolve() for each in options.sarif}
+    paths = [row[3:] for row in rows if row[1] != " " or not options.staged]
+    if not (paths := [path for path in paths if repository.root / path not in inputs]):
         return
     names, command = list_first(paths, _MAX_NAMED), write_worktree_audit(options)
     if options.staged:

@@ -14,7 +14,7 @@ from gandalf.change.scanners import ScannerResult, ScannerRun
 from gandalf.errors import InputError, TooLargeError
 from gandalf.scans.sarif import SarifResult, SarifRun, parse_sarif
 from gandalf.settings import Severity
-from gandalf.settings.presets import COMMON_MARKERS, PRESETS
+from gandalf.settings.presets import ANY_MARKER, MARKERS
 from gandalf.translations import Message
 from gandalf_cli.scanners.checkout import Checkout, paths_from_root
 from gandalf_cli.scanners.results import ResultReader, find_failure
@@ -56,7 +56,7 @@ def read_sarif_files(
 
 def _read_run(run: SarifRun, files: Mapping[str, FileDiff], checkout: Checkout) -> ScannerRun:
     name = _name(run)
-    marker = PRESETS[name].marker if name in PRESETS else COMMON_MARKERS
+    marker = MARKERS.get(name, ANY_MARKER)
     suppressions, reader = find_suppressions(list(files.values()), marker), ResultReader(run, name, files)
     problems = [each for each in run.results or [] if each.is_problem]
     results, unplaced, silenced = [], 0, set()
@@ -70,7 +70,7 @@ def _read_run(run: SarifRun, files: Mapping[str, FileDiff], checkout: Checkout) 
                 continue
             results.append(result)
     # Any other scanner's comment would be taken for this one's.
-    own = {path: lines for path, lines in suppressions.items() if name in PRESETS or path in silenced}
+    own = {path: lines for path, lines in suppressions.items() if name in MARKERS or path in silenced}
     remark = Message(
         "{n} result names no tracked file, and does not count.|{n} results name no tracked file, and do not count.",
         n=unplaced,
@@ -87,7 +87,7 @@ def _read_run(run: SarifRun, files: Mapping[str, FileDiff], checkout: Checkout) 
 def _name(run: SarifRun) -> str:
     """Semgrep calls itself `Semgrep OSS` or `Semgrep PRO`."""
     name = re.sub(r"[^a-z0-9]+", "-", run.tool.driver.name.lower())[:64].strip("-") or "scanner"
-    return next((preset for preset in PRESETS if f"{name}-".startswith(f"{preset}-")), name)
+    return next((known for known in MARKERS if f"{name}-".startswith(f"{known}-")), name)
 
 
 def _if_added(result: ScannerResult, file: FileDiff) -> ScannerResult | None:

@@ -19,8 +19,6 @@ class _Comment(NamedTuple):
 
 def find_suppressions(files: Collection[FileDiff], marker: str) -> dict[str, list[int]]:
     """By path, their lines. One is not new if it moved with its code, or if that was edited in place."""
-    if not marker:
-        return {}
     pattern = re.compile(marker, re.IGNORECASE)
     hunks = (hunk for file in files for hunk in file.hunks)
     removed = Counter(each.with_code for hunk in hunks for each in _comments(hunk, LineKind.REMOVED, pattern))

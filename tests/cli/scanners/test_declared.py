@@ -160,6 +160,19 @@ def test_one_change_gives_one_bundle_with_no_secret(gandalf, repo):
     )
 
 
+def test_its_own_file_given_too_counts_once(repo, audit, tmp_path):
+    repo.commit(declare())
+    (tmp_path / "scan").write_text(sarif(result("a.ts", 1, level="error")))
+    assert places(audit({"a.ts": DANGER}, "--sarif", tmp_path / "scan")) == [("danger", "a.ts", 1)]
+
+
+def test_a_patch_is_scanned_before_it_is_proposed(gandalf, repo):
+    repo.commit(declare())
+    repo.commit({"a.ts": "export const f = (ids) => { ids.forEach(async (id) => { await danger(id) }) }\n"})
+    done = gandalf("fix", "--base", "HEAD~1", "--checks-only", "--no-sandbox", "--test", "true", "--yes")
+    assert (done.code, "A call of danger" in done.out + done.err) == (1, True)
+
+
 def test_a_replay_takes_todays_rules(gandalf, repo):
     repo.commit({"README.md": "Hello\n"})
     repo.commit({"a.ts": DANGER})

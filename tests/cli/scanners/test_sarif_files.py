@@ -128,11 +128,19 @@ def test_a_scanners_own_error_matters_unless_it_is_about_another_file(read):
     assert [bool(failure(uri)) for uri in ("", ENCODED, "lib/old.ts")] == [True, True, False]
 
 
-@pytest.mark.parametrize("tool", ["bandit", "semgrep"])
-def test_the_logs_of_real_tools_are_read(read, tool):
+@pytest.mark.parametrize(("tool", "paths"), [("bandit", ["export.py"] * 2), ("semgrep", ["route.ts", "export.py"])])
+def test_of_a_real_log_only_the_results_in_the_change_count(read, tool, paths):
     log = (REAL / f"{tool}.sarif").read_text()
     run = read(log, (REAL / "flaws.diff").read_text())
-    assert (run.name, len(run.results), run.failure) == (tool, len(json.loads(log)["runs"][0]["results"]), "")
+    assert (run.name, [Path(each.path).name for each in run.results], run.failure) == (tool, paths, "")
+
+
+def test_a_comment_is_reported_even_if_its_scanner_leaves_out_what_it_silences(read):
+    change = diff(" fine()", "+run(text)  # noqa: S102")
+    assert [[each.rule for each in read(sarif(tool=tool), change).results] for tool in ("ruff", "Bandit")] == [
+        ["suppression-added"],
+        [],
+    ]
 
 
 @pytest.mark.parametrize("text", [None, "", sarif()[:50], "{}", '{"version": "2.1.0", "runs": []}'])

@@ -19,8 +19,9 @@ _NO_ADVICE = Message("Correct the code as the scanner's rule asks.")
 def scanner_findings(change: Change) -> Iterator[Finding]:
     """Their code is quoted from the change, in which secrets are masked."""
     say, rows = Translator(change.settings.language), _quotable_rows(change)
+    declared = {_identify(run, each) for run in change.bundle.scanners if run.declared for each in run.results}
     for run in change.bundle.scanners:
-        for result in run.results:
+        for result in (each for each in run.results if run.declared or _identify(run, each) not in declared):
             tell = say.retell if result.rule in (SUPPRESSION, CONFIG_EDIT) else str
             by_rule = Message("{name} reports this under its rule {rule}.", name=run.name, rule=result.rule)
             fix = (say.retell if result.package else tell)(result.fix) or say.tell(_NO_ADVICE)
@@ -80,6 +81,11 @@ def _describe(run: ScannerRun) -> Message:
     if run.declared:
         return Message("{name} ({n} changed file)|{name} ({n} changed files)", name=run.name, n=len(run.paths))
     return Message("{name} (from its SARIF)", name=run.name)
+
+
+def _identify(run: ScannerRun, result: ScannerResult) -> tuple[object, ...]:
+    """A pipeline may also give the file of a scanner that the settings declare."""
+    return run.name, result.rule, result.path, result.line, result.severity
 
 
 def _cause(run: ScannerRun, result: ScannerResult) -> str:

@@ -5,11 +5,26 @@ from dataclasses import dataclass, field
 
 # In a command, the word that is repeated for each file, and the file that takes the SARIF in place of standard output.
 FILE, OUTPUT = "{file}", "{output}"
-# The comments that silence the best-known scanners.
-COMMON_MARKERS = (
-    r"\bno(?:sem|sec|qa|lint|sonar)|eslint-disable|biome-ignore|ast-grep-ignore|zizmor:\s*ignore|(?:lgtm|codeql)\s*\["
-    r"|gitleaks:allow|(?:trivy|tfsec):ignore|checkov:skip|(?:hadolint ignore|shellcheck disable)="
-)
+# By a well-known scanner's name, a regular expression, in any case, for the comment that silences it.
+MARKERS = {
+    "ast-grep": "ast-grep-ignore",
+    "bandit": r"\bnosec",
+    "biome": "biome-ignore",
+    "checkov": "checkov:skip",
+    "codeql": r"(?:lgtm|codeql)\s*\[",
+    "eslint": "eslint-disable",
+    "gitleaks": "gitleaks:allow",
+    "golangci-lint": r"\bnolint",
+    "gosec": r"\bnosec",
+    "hadolint": "hadolint (?:global )?ignore=",
+    "osv-scanner": "(?!)",  # it obeys no comment
+    "ruff": r"\bnoqa",
+    "semgrep": r"\bnosem",
+    "trivy": "(?:trivy|tfsec):ignore",
+    "zizmor": r"zizmor:\s*ignore",
+}
+# A scanner of another name may be one of these in a wrapper.
+ANY_MARKER = "|".join(MARKERS.values())
 _SOURCE = (
     "bash c cc cjs clj cpp cs css cts cxx dart ex exs go h hcl hpp hs html java js json jsx kt kts lua mjs mts nix php "
     "py pyi rb rs scala sh sol svelte swift tf ts tsx vue xml yaml yml"
@@ -31,8 +46,6 @@ class Preset:
     config: tuple[str, ...] = ()
     # Where its rules usually are, if it has none of its own.
     rules: tuple[str, ...] = ()
-    # A regular expression, in any case, for the comment that silences it.
-    marker: str = COMMON_MARKERS
     # Those with which it has done its work, whether or not it found something.
     exit_codes: tuple[int, ...] = (0, 1)
     env: tuple[str, ...] = ()
@@ -50,7 +63,6 @@ PRESETS = {
         targets=FILE,
         paths=("/.github/workflows/*.yml", "/.github/workflows/*.yaml", "action.yml", "action.yaml"),
         config=("zizmor.yml", "zizmor.yaml", "!/.github/workflows/*"),
-        marker=r"zizmor:\s*ignore",
         exit_codes=(0,),
         # Sound workflows break these rules too: none shows a hole by itself.
         severities=dict.fromkeys(
@@ -67,7 +79,6 @@ PRESETS = {
         targets=f"--lockfile=:{FILE}",
         paths=tuple(_LOCK_FILES.split()),
         config=("osv-scanner.toml",),
-        marker="",
         env=("OSV_SCANNER_LOCAL_DB_CACHE_DIRECTORY",),
         purpose="vulnerable packages, which it looks up on osv.dev",
         version="2.2.2",
@@ -78,7 +89,6 @@ PRESETS = {
         targets=".",
         paths=_SOURCE_FILES,
         rules=("sgconfig.yml",),
-        marker="ast-grep-ignore",
         purpose="your own rules",
         version="0.51.3",
         package="ast-grep-cli",
@@ -91,7 +101,6 @@ PRESETS = {
         paths=_SOURCE_FILES,
         config=(".semgrepignore",),
         rules=(".semgrep.yml", ".semgrep.yaml", ".semgrep", "semgrep.yml", "semgrep.yaml"),
-        marker=r"\bnosem",
         purpose="your own rules",
         version="1.190.0",
         package="semgrep",

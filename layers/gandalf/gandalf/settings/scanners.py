@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from gandalf.settings.model import ScannerSettings, Settings, Severity, compile_patterns
-from gandalf.settings.presets import PRESETS, Preset
+from gandalf.settings.presets import ANY_MARKER, MARKERS, PRESETS, Preset
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -29,8 +29,8 @@ class Scanner:
 
     @property
     def marker(self) -> str:
-        """A regular expression for the comments that silence it. Empty if none does."""
-        return "|".join(filter(None, [self.preset.marker, *map(re.escape, self.settings.suppressions)]))
+        """A regular expression for the comments that silence it."""
+        return "|".join([MARKERS.get(self.name, ANY_MARKER), *map(re.escape, self.settings.suppressions)])
 
     def reads(self, path: str) -> bool:
         return self._paths.match_file(path)
