@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from gandalf.code.control import receiver_of
 from gandalf.code.facts import fact
 from gandalf.code.flow.model import ANY, Flow, Source, Step
 from gandalf.code.flow.tracing import flows_at, flows_to, once, passed_to
-from gandalf.code.imports.definitions import define_function, imported_names, may_be_own
+from gandalf.code.imports.definitions import define_function, may_be_own
 from gandalf.code.node import NOTHING, Node
 from gandalf.code.project import File
 
@@ -95,15 +94,8 @@ def _uses(file: File, sink: Sink) -> tuple[list[Node], dict[Node, list[Node]]]:
 
 
 def _arguments(names: list[str], when: Condition | None, takes: Sequence[int | str], file: File) -> list[Use]:
-    names = [each for name in filter(file.has_word, names) for each in _spellings(file, name)]
-    calls = (call for call in file.calls(*dict.fromkeys(names)) if not when or when(file, call))
+    calls = (call for call in file.calls(*names) if not when or when(file, call))
     return [Use(call, value) for call in calls for place in takes if (value := _argument(call, place))]
-
-
-def _spellings(file: File, name: str) -> list[str]:
-    """With what it is imported as, and what `promisify` makes of it."""
-    names = [name, *(local for local, (_, exported) in imported_names(file).items() if exported == name)]
-    return names + [receiver_of(call).text for call in file.calls("promisify") if call.argument(0).name in names]
 
 
 def _argument(call: Node, place: int | str) -> Node:

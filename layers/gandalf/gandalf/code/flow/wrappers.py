@@ -87,7 +87,8 @@ def _inputs_of_method(file: File, call: Node, first: Node, keys: Keys) -> Iterab
     if name in ("concat", "joinpath"):
         return join_texts((receiver, *call.arguments), "/" * (name == "joinpath"))
     if name == "join":  # Python's is a method of the separator
-        return [Input(first if receiver.type == "string" else receiver, (), _after_something)]
+        items, between = (first, receiver) if receiver.type == "string" else (receiver, first)
+        return join_texts(items.children, between.constant or "") if items.type == "array" else [Input(items)]
     is_kept = bool(_KEEPS_ITS_RECEIVER.fullmatch(name)) or (name == "split" and first.constant in _LIST_SEPARATORS)
     return [Input(receiver, keys)] * is_kept
 

@@ -40,6 +40,10 @@ def define_function(file: File, callee: Node) -> Definition:
     if not may_be_own(file, callee):
         return Definition(file)
     home, node = define(file, callee)
+    if not node and _may_be_starred(file, callee):
+        origin = graph_of(file).lookup(file.path_then, callee.text).origin
+        if origin and origin.export and (home := graph_of(file).file(origin.path) or file):
+            node = declared_value(origin.export.node)
     if not node and callee.type == "member":
         home, owner = _class_behind(file, callee["object"].awaited)
         node = _methods(home, owner).get(callee.name, NOTHING) if owner else NOTHING
@@ -54,7 +58,7 @@ def may_be_own(file: File, callee: Node) -> bool:
     name = owner.callee or owner or callee
     if name.type not in ("identifier", "this"):
         return False
-    if name.text in ("this", "self") or name.text in imported_from_project(file):
+    if name.text in ("this", "self") or name.text in imported_from_project(file) or _may_be_starred(file, callee):
         return True
     _, value, _ = binding = binding_of(name)
     if name is not owner:
@@ -113,6 +117,11 @@ def declared_value(node: Node) -> Node:
     while inner := node["declaration"] or node["definition"] or node["value"] or node["right"]:
         node = inner
     return value_of(node)
+
+
+def _may_be_starred(file: File, name: Node) -> bool:
+    """Whether Python's `from module import *` may have brought it."""
+    return WHOLE in imported_names(file) and name.type == "identifier" and not binding_of(name).name
 
 
 def _class_behind(file: File, value: Node) -> Definition:

@@ -22,7 +22,7 @@ from gandalf.code.flow.model import SENT
 from gandalf.code.flow.sinks import Arrival, value_for
 
 _CHARGES = lazy_regex(r"(?i)(?:payment_?intents?|charges?|invoice_?items?|coupons?|razorpay\w*\.orders?)\.create")
-_ORDERS = lazy_regex(r"""(?i)(?:from\(["']|\.)(?:order|order_?item|purchase)s?(?:["']\))?\s*\.(?:insert|create)$""")
+_ORDERS = lazy_regex(r"""(?i)(?:from\(["']|\b)(?:order|order_?item|purchase)s?(?:["']\))?\s*\.(?:insert|create)$""")
 _MONEY = lazy_regex(r"(?i)price(?!_?id)|amount|total|cost|cents|fee|discount")
 _PAYER_CHOOSES = lazy_regex(
     r"(?i)donat|\btip|top.?up|deposit|wallet|recharge|\bfund|contribut|pledge|pay.?what|gift|custom.?amount|credits"

@@ -16,14 +16,27 @@ from collections.abc import Iterator
 from gandalf.change.regex import lazy_regex
 from gandalf.checks.rules import Category, File, Message, Node, Scope, Severity, Violation, file_check
 from gandalf.checks.rules.injection._flows import Hazard, find_callers, if_sent, report
-from gandalf.code.flow.sinks import call_to
-from gandalf.code.imports.definitions import imported_modules
+from gandalf.code.flow.sinks import Sink, Use, call_to
+from gandalf.code.imports.definitions import define, imported_names
 from gandalf.code.languages import PYTHON
 
 
-def _is_nodes_shell(file: File, call: Node) -> bool:
-    is_direct = call.callee.type == "identifier" or re.match(r"child_?[pP]rocess\.|cp\.|shell\.", call.dotted)
-    return bool(is_direct and {"child_process", "node:child_process", "shelljs"} & imported_modules(file))
+def _run_by_node(file: File) -> list[Use]:
+    """`exec` and `execSync`, and what `promisify` makes of them here or in another file."""
+    names = set(re.findall(r"\b(?=\w{0,20}[eE]xec)\w++(?=\()", file.text)) if file.language is not PYTHON else ()
+    return [Use(call, call.argument(0)) for call in file.calls(*sorted(names)) if _is_exec(file, call.callee)]
+
+
+def _is_exec(file: File, callee: Node) -> bool:
+    home, value = define(file, callee)
+    if value.name == "promisify":
+        file, callee = home, value.argument(0)
+    owner = callee.dotted.partition(".")[0]
+    module, name = imported_names(file).get(owner, ("", ""))
+    is_from_node = module.removeprefix("node:") in ("child_process", "shelljs") or callee["object"].text.endswith(
+        ('("child_process")', "('child_process')")
+    )
+    return is_from_node and (callee.name if callee.type == "member" else name) in ("exec", "execSync")
 
 
 def _asks_for_a_shell(_: File, call: Node) -> bool:
@@ -31,7 +44,7 @@ def _asks_for_a_shell(_: File, call: Node) -> bool:
 
 
 _SINKS = (
-    call_to("exec execSync", _is_nodes_shell),
+    Sink(_run_by_node),
     call_to("run call check_output check_call Popen spawn spawnSync execFile execFileSync", _asks_for_a_shell),
     call_to("system popen", lambda _, call: call.dotted.startswith("os.")),
     call_to("getoutput getstatusoutput create_subprocess_shell runInNewContext runInThisContext"),

@@ -27,7 +27,8 @@ _TAG = lazy_regex(r"(?i)<(?:!doctype|[a-z]\w*)[\s>]")
 
 def _returned_to_flask(file: File) -> list[Use]:
     handlers = (each for each in handlers_in(file) if each.framework is Framework.FLASK) if "<" in file.text else ()
-    return [Use(each, each.first) for handler in handlers for each in handler.function.own("return_statement")]
+    returns = (each for handler in handlers for each in handler.function.own("return_statement"))
+    return [Use(each, each.first.first if each.first.type == "expression_list" else each.first) for each in returns]
 
 
 def _sends_html(_: File, call: Node) -> bool:

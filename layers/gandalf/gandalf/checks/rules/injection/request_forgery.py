@@ -25,6 +25,10 @@ from gandalf.code.scope import binding_of
 
 _CLIENTS = lazy_regex(r"(?:axios|got|ky|https?|superagent|needle|undici|requests|httpx|aiohttp|this\.httpService)\b")
 _LEAVES_THE_HOST = lazy_regex(r"|(?:https?|\{\w*\})://")
+_SAYS_NOTHING_OF_THE_HOST = lazy_regex(
+    r"""(?is)^(?!.*(?:host|netloc|domain|origin)).*(?:protocol|scheme|canParse|ends_?with|\^https\?:[\\/]*i?\."""
+    r"""|starts_?with\(\(?["'](?:https?(?::(?://)?)?|data:\w*|/)["'])"""
+)
 # A proxy sets these, and code that reads them calls its own site.
 _OWN_HOST = lazy_regex(r"(?i)host|origin|referer|forwarded")
 
@@ -59,9 +63,7 @@ _HAZARD = Hazard(
     lambda value: Message("{value} chooses what the server fetches", value=value),
     Message("Whoever sets it can reach what only the server can, such as a metadata service or an internal page."),
     Message("Allow a list of hosts. Or resolve the name, refuse private addresses, and follow no redirects."),
-    weak_tests=lazy_regex(
-        r"""(?i)protocol|scheme|canParse|starts_?with\(\(?["'](?:https?(?::(?://)?)?|data:\w*)["']|\^https?\??:[\\/]*i?\.|ends_?with\(["']\.\w{2,4}["']\)(?<!com"\))"""
-    ),
+    weak_tests=_SAYS_NOTHING_OF_THE_HOST,
 )
 
 

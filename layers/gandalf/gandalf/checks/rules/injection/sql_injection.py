@@ -25,11 +25,9 @@ _STATEMENT = call_to(
     "executescript exec_driver_sql read_sql read_sql_query where andWhere orWhere",
     takes=(0, "sql", "text", "query"),
 )
-_RAW = call_to(
-    "$queryRawUnsafe $executeRawUnsafe whereRaw orWhereRaw orderByRaw havingRaw joinRaw groupByRaw RawSQL raw literal",
-    when=lambda _, call: (
-        call.name not in ("raw", "literal") or re.search(r"(?i)sql|knex|prisma|sequelize", call.dotted)
-    ),
+_RAW = (
+    call_to("$queryRawUnsafe $executeRawUnsafe whereRaw orWhereRaw orderByRaw havingRaw joinRaw groupByRaw RawSQL"),
+    call_to("raw literal unsafe", lambda _, call: re.search(r"(?i)sql|knex|prisma|sequelize", call.dotted)),
 )
 _SQL = lazy_regex(
     r"(?is)\W*(?:select\b(?:.*\bfrom\b|.{300})|insert\s+(?:or\s+\w+\s+)?into\b|update\s+\S+\s+set\b|delete\s+from\b"
@@ -39,11 +37,11 @@ _SQL = lazy_regex(
 
 
 def _judge(_: File, arrival: Arrival) -> Harm:
-    return if_sent(arrival, arrival.sink is _RAW or _SQL.match(arrival.flow.prefix))
+    return if_sent(arrival, arrival.sink in _RAW or _SQL.match(arrival.flow.prefix))
 
 
 _HAZARD = Hazard(
-    (_STATEMENT, _RAW),
+    (_STATEMENT, *_RAW),
     _judge,
     lambda value: Message("{value} is pasted into SQL", value=value),
     Message("The caller chooses this text, so can end the statement and read or change any row."),
