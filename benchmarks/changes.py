@@ -38,14 +38,14 @@ def borrow(source, target):
     return Repo(target)
 
 
-def small_commits(repo, count):
-    """The latest that change TypeScript, and no more than a hundred lines in all."""
-    log = repo.git("log", "--first-parent", "--max-count=100", "--numstat", "--format=%x00%H", DOCUMENSO_TIP)
+def small_commits(repo, count, tip="HEAD"):
+    """The latest that change TypeScript or Python, and no more than a hundred lines in all."""
+    log = repo.git("log", "--first-parent", "--max-count=100", "--numstat", "--format=%x00%H", tip)
     entries = [entry.partition("\n")[::2] for entry in log.split("\0")[1:]]
     return [
         commit
         for commit, rows in entries
-        if re.search(r"\.tsx?$", rows, re.MULTILINE)
+        if re.search(r"\.(?:tsx?|py)$", rows, re.MULTILINE)
         and sum(int(a) + int(b) for a, b in re.findall(r"^(\d+)\t(\d+)", rows, re.MULTILINE)) <= SMALL_LINES
     ][:count]
 

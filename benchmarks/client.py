@@ -104,7 +104,7 @@ def beside_the_peer(bench):
         "reviewed": partial(bench.audit, chatbot, changes.REVIEWED),
     }
     bench.in_turns(jobs, runs=1)  # fills the file cache, and writes any bytecode that is missing
-    small = changes.small_commits(documenso, 10)
+    small = changes.small_commits(documenso, 10, changes.DOCUMENSO_TIP)
     costs = bench.in_turns(jobs | {each: partial(bench.audit, documenso, each, "--checks-only") for each in small})
     small.sort(key=lambda each: bench.time(costs[each]))
 

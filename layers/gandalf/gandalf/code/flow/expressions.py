@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from gandalf.code.facts import fact
 from gandalf.code.flow.model import ANY, Flow, Keys
-from gandalf.code.node import Node
+from gandalf.code.node import Node, SyntaxTree
 from gandalf.code.project import File
 from gandalf.code.scope import value_of
 
@@ -67,6 +68,11 @@ def join_texts(parts: Sequence[Node], between: str = "") -> Iterator[Input]:
         yield Input(part, (), partial(put_after, parts[: min(index, _MAX_PARTS)], between))
 
 
+def join_paths(parts: Sequence[Node], keys: Keys) -> Iterable[Input]:
+    """A path's `name` has no folder in it."""
+    return [] if keys[:1] == ("name",) else join_texts(parts, "/")
+
+
 def fill_template(template: Node, values: Iterable[Node]) -> Iterator[Input]:
     """Python's `%` and `format`. Values are taken to fill the places in their order."""
     text = _sketch(template)
@@ -98,7 +104,7 @@ def _operands(file: File, node: Node, keys: Keys) -> Iterable[Input]:
         case "%":
             return fill_template(left, right.children if right.type == "array" else [right])
         case "/" if not file.language.runs_in_browsers:  # as `pathlib` joins
-            return join_texts((left, right), "/")
+            return join_paths((left, right), keys)
         case "*" | "-" | "/":
             return [Input(each, (), Flow.as_number) for each in (left, right)]
     return []
@@ -115,6 +121,11 @@ def _entries(node: Node, keys: Keys) -> list[Input]:
 
 def _sketch(node: Node) -> str:
     """A text as it is written, with `{name}` for each part that is not a constant."""
+    return _sketch_in(node.tree, node) if node else ""
+
+
+@fact
+def _sketch_in(_: SyntaxTree, node: Node) -> str:
     parts, waiting = list[str](), [node]
     for _ in range(_MAX_PARTS):
         if not waiting:

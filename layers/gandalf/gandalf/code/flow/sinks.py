@@ -12,7 +12,8 @@ from gandalf.code.imports.definitions import define_function, may_be_own
 from gandalf.code.node import NOTHING, Node
 from gandalf.code.project import File
 
-_MAX_FLOWS = 24
+# Of one function, for one check.
+_MAX_ARRIVALS = 12
 # As the place of an argument: what the method is called on.
 RECEIVER = -1
 
@@ -52,24 +53,24 @@ def value_for(names: str, when: Condition | None = None) -> Sink:
 def arrivals_in(file: File, scope: Node, sinks: tuple[Sink, ...]) -> Iterator[tuple[Node, Arrival]]:
     """Each with the sink's own node, or with the call that leads to it."""
     for sink in sinks:
-        sites, values = _uses(file, sink)
+        sites, values = uses_of(file, sink)
         for site in scope.among(sites):
-            step = Step.at(file, site, f"{site.name}()" if site.callee else site.first.name or site.key or "return")
+            step = Step.at(file, site, _label(site))
             for flow in (flow for value in values[site] for flow in flows_at(file, site, value)):
                 yield site, Arrival(flow.via(step), sink, file.path, (site.start, site.end))
     for call in _calls_given_something(file, scope):
         home, function = define_function(file, call.callee)
-        for inner in _reached_by_parameters(home, function, sinks):
-            origin, step = inner.flow.origin, Step.at(file, call, f"{call.name}()")
+        for inner in reached_by_parameters(home, function, sinks):
+            origin, step = inner.flow.origin, Step.at(file, call, _label(call))
             for flow in flows_at(file, call, passed_to(call, function, origin), origin.keys):
                 yield call, inner._replace(flow=flow.via(step).then(inner.flow))
 
 
-def _reached_by_parameters(file: File, function: Node, sinks: tuple[Sink, ...]) -> tuple[Arrival, ...]:
+def reached_by_parameters(file: File, function: Node, sinks: tuple[Sink, ...]) -> tuple[Arrival, ...]:
     def reached() -> list[Arrival]:
         own = (each for _, each in arrivals_in(file, function, sinks) if each.flow.origin.is_parameter_of(function))
         distinct = {(each.flow.origin, each.flow.prefix, each.flow.tests, each.path, each.span): each for each in own}
-        return list(distinct.values())[:_MAX_FLOWS]
+        return list(distinct.values())[:_MAX_ARRIVALS]
 
     return once(file, function, sinks, reached) if function else ()
 
@@ -86,11 +87,17 @@ def _calls_given_something(file: File, scope: Node) -> list[Node]:
 
 
 @fact
-def _uses(file: File, sink: Sink) -> tuple[list[Node], dict[Node, list[Node]]]:
+def uses_of(file: File, sink: Sink) -> tuple[list[Node], dict[Node, list[Node]]]:
     values: dict[Node, list[Node]] = {}
     for site, value in sink.find(file):
         values.setdefault(site, []).append(value)
     return sorted(values, key=lambda site: site.start), values
+
+
+def _label(site: Node) -> str:
+    if site.type == "return_statement":
+        return "return"
+    return f"{site.name}()" if site.callee else site.first.name or site.key
 
 
 def _arguments(names: list[str], when: Condition | None, takes: Sequence[int | str], file: File) -> list[Use]:

@@ -20,7 +20,7 @@ from gandalf.translations import Message
 T = TypeVar("T")
 
 # These bound the stack, and what one expression can cost each of those that use it.
-_MAX_DEPTH, _MAX_FLOWS, _MAX_KEYS, _MAX_TESTS = 70, 24, 6, 12
+_MAX_DEPTH, _MAX_FLOWS, _MAX_WAYS, _MAX_KEYS, _MAX_TESTS = 70, 24, 3, 6, 12
 _TOO_LONG = Message("the far end of a very long flow of data")
 
 
@@ -88,11 +88,13 @@ def once(file: File, node: Node, question: Hashable, answer: Callable[[], Iterab
 
 
 def _distinct(flows: Iterable[Flow]) -> list[Flow]:
-    """What was sent comes first, should there be too many."""
-    found: dict[Hashable, Flow] = {}
+    """A few ways from each origin. What was sent comes first, should there be too many."""
+    found = defaultdict[Origin, dict[Hashable, Flow]](dict)
     for flow in flows:
-        found.setdefault((flow.origin, flow.prefix, flow.tests, flow.is_number, flow.is_doubtful), flow)
-    return sorted(found.values(), key=lambda flow: flow.source not in SENT)[:_MAX_FLOWS]
+        if len(ways := found[flow.origin]) < _MAX_WAYS:
+            ways.setdefault((flow.prefix, flow.tests, flow.is_number, flow.is_doubtful), flow)
+    kept = (flow for ways in found.values() for flow in ways.values())
+    return sorted(kept, key=lambda flow: flow.source not in SENT)[:_MAX_FLOWS]
 
 
 def _follow(file: File, node: Node, keys: Keys) -> Iterable[Flow]:
@@ -123,7 +125,8 @@ def _through_variable(file: File, use: Node, keys: Keys) -> Iterator[Flow]:
         yield flow
     for binding in bindings:
         flows = (*_through_binding(file, binding, keys), *_through(file, additions_to(file, use, binding, keys)))
-        yield from (each.via(Step.at(file, binding.name)) for each in flows)
+        steps = [Step.at(file, binding.name)] if flows else []
+        yield from (each.via(*steps) for each in _distinct(flows))
 
 
 def _through_binding(file: File, binding: Binding, keys: Keys) -> Iterable[Flow]:

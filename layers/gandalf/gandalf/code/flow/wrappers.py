@@ -9,6 +9,7 @@ from gandalf.code.flow.expressions import (
     Input,
     each_of,
     fill_template,
+    join_paths,
     join_texts,
     put_after,
     read_key,
@@ -58,7 +59,7 @@ def inputs_of_call(file: File, call: Node, keys: Keys) -> Iterable[Input]:
     if _MAKES_A_NUMBER.fullmatch(call.dotted):
         return [Input(first, (), Flow.as_number)]
     if _JOINS_PATHS.fullmatch(call.dotted):
-        return join_texts(call.arguments, "/")
+        return join_paths(call.arguments, keys)
     if call.dotted in _SERIALISES:
         return [Input(first, (ANY,), _after_something)]
     if call.name in _KEEPS_ITS_SECOND:

@@ -10,8 +10,10 @@ from gandalf.change.regex import lazy_regex
 from gandalf.checks.rules import File, Location, Message, Node, Project, Violation, fact
 from gandalf.checks.violation import is_changed
 from gandalf.code.flow.model import SENT, Flow, Step
-from gandalf.code.flow.sinks import Arrival, Sink, arrivals_in
+from gandalf.code.flow.sinks import Arrival, Sink, arrivals_in, reached_by_parameters, uses_of
 from gandalf.code.flow.sources import MAY_READ_A_REQUEST
+from gandalf.code.flow.validation import VETS_BY_NAME
+from gandalf.code.frameworks.access import owner_of
 from gandalf.code.frameworks.runtime import changed_files
 from gandalf.code.scope import function_name
 from gandalf.report.finding import PlaceRole
@@ -39,10 +41,14 @@ class Hazard:
     # Whether a number can do it.
     takes_numbers: bool = False
 
+    def callers(self, project: Project) -> list[File]:
+        """The unchanged files that read a request, and call a function that the change may have made harmful."""
+        return _callers(project, self.sinks)
+
 
 def report(file: File, hazard: Hazard) -> Iterator[Violation]:
     """Each stands at the last step in the function that reads the request. A sink beyond it is a further place."""
-    if not _may_read_a_request(file) and not any(sink.find(file) for sink in hazard.sinks):
+    if not _may_read_a_request(file) and not _has_any(file, hazard.sinks):
         return
     worst: dict[Node, tuple[Harm, Arrival]] = {}
     for site, arrival in arrivals_in(file, file.root, hazard.sinks):
@@ -57,18 +63,35 @@ def if_sent(arrival: Arrival, is_harmful: object = True) -> Harm:
     return Harm.CERTAIN if is_harmful and arrival.flow.source in SENT else Harm.NONE
 
 
-def find_callers(project: Project) -> list[File]:
-    """The unchanged files that read a request and name a function that the change touches."""
-    return project.derive(_callers)
-
-
-def _callers(project: Project) -> list[File]:
+def _callers(project: Project, sinks: tuple[Sink, ...]) -> list[File]:
     others = [project.head(path) for path in project.change.texts if path not in project.change.files and ships(path)]
     others = [file for file in others if file.is_code and _may_read_a_request(file)]
-    edited = [file for file in changed_files(project) if others and file.is_code and not file.is_deleted]
-    names = {function_name(each) for file in edited for each in file.root.find("function") if is_changed(file, each)}
-    called = (file for file in others if not names.isdisjoint(re.findall(r"\b(\w++)\(", file.text)))
+    edited = [file for file in changed_files(project) if others and file.is_code and file.before.text]
+    names = {name for file in edited for name in _newly_harmful(file, sinks)}
+    called = (file for file in others if names and not names.isdisjoint(re.findall(r"\b(\w++)\(", file.text)))
     return list(called)[:_MAX_CALLERS]
+
+
+def _newly_harmful(file: File, sinks: tuple[Sink, ...]) -> set[str]:
+    """The functions whose parameters reach a sink as they did not before, and the edited ones that vet a value."""
+    ways = _ways_to(file, sinks)
+    return {name for name, *_ in ways and ways - _ways_to(file.before, sinks)} | _edited_validators(file)
+
+
+def _ways_to(file: File, sinks: tuple[Sink, ...]) -> set[tuple[str, Sink, str, frozenset[str]]]:
+    functions = file.root.find("function") if _has_any(file, sinks) else []
+    found = ((name, reached_by_parameters(file, each, sinks)) for each in functions if (name := function_name(each)))
+    return {(name, each.sink, each.flow.prefix, each.flow.tests) for name, arrivals in found for each in arrivals}
+
+
+@fact
+def _edited_validators(file: File) -> set[str]:
+    functions = file.root.find("function") if VETS_BY_NAME.search(file.text) else []
+    return {name for each in functions if VETS_BY_NAME.search(name := function_name(each)) and is_changed(file, each)}
+
+
+def _has_any(file: File, sinks: tuple[Sink, ...]) -> bool:
+    return any(uses_of(file, sink)[0] for sink in sinks)
 
 
 @fact
@@ -97,11 +120,12 @@ def _violations(file: File, site: Node, arrival: Arrival, hazard: Hazard, certai
         Location.of(file, site), hazard.title(steps[0].text), explanation, hazard.fix, certain=certain
     )
     if (arrival.path, arrival.span) == (file.path, (site.start, site.end)):
-        yield violation
+        value = file.path, owner_of(site), *arrival.flow.origin.keys, str(certain)
+        yield replace(violation, cause="\0".join(value))
         return
     home = file.neighbour(arrival.path)
     at = Location.of(home, home.root.at(*arrival.span))
-    cause = f"{at.path}\0{at.function}\0{at.code}\0{certain}"
+    cause = "\0".join((at.path, at.function, at.code, str(certain)))
     yield replace(violation, cause=cause)
     yield replace(violation, at=at, cause=cause, role=PlaceRole.FURTHER)
 

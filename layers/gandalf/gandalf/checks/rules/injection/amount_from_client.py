@@ -16,12 +16,13 @@ In `app/api/checkout/route.ts`:
 from collections.abc import Iterator
 
 from gandalf.change.regex import lazy_regex
-from gandalf.checks.rules import Category, File, Message, Node, Scope, Severity, Violation, file_check
-from gandalf.checks.rules.injection._flows import Harm, Hazard, find_callers, report
+from gandalf.checks.rules import Category, File, Message, Scope, Severity, Violation, file_check
+from gandalf.checks.rules.injection._flows import Harm, Hazard, report
 from gandalf.code.flow.model import SENT
 from gandalf.code.flow.sinks import Arrival, value_for
 
 _CHARGES = lazy_regex(r"(?i)(?:payment_?intents?|charges?|invoice_?items?|coupons?|razorpay\w*\.orders?)\.create")
+_MAKES_A_PRICE = lazy_regex(r"(?i)(?:price|product|plan)s?\.(?:create|update)")
 _ORDERS = lazy_regex(r"""(?i)(?:from\(["']|\b)(?:order|order_?item|purchase)s?(?:["']\))?\s*\.(?:insert|create)$""")
 _MONEY = lazy_regex(r"(?i)price(?!_?id)|amount|total|cost|cents|fee|discount")
 _PAYER_CHOOSES = lazy_regex(
@@ -30,17 +31,14 @@ _PAYER_CHOOSES = lazy_regex(
 )
 
 
-def _call_around(site: Node) -> Node:
-    return site.inside("call")
-
-
 _CHARGED = (
-    value_for("unit_amount unit_amount_decimal"),
-    value_for("amount amount_off", lambda _, site: _CHARGES.search(_call_around(site).dotted)),
+    # A seller who makes a price does choose it.
+    value_for("unit_amount unit_amount_decimal", lambda _, site: not _MAKES_A_PRICE.search(site.inside("call").dotted)),
+    value_for("amount amount_off", lambda _, site: _CHARGES.search(site.inside("call").dotted)),
 )
 _STORED = value_for(
     "price total amount unit_price total_price total_amount total_cents price_cents totalPrice totalAmount unitPrice",
-    lambda _, site: _ORDERS.search(_call_around(site).callee.text[-200:]),
+    lambda _, site: _ORDERS.search(site.inside("call").callee.text[-200:]),
 )
 
 
@@ -62,6 +60,6 @@ _HAZARD = Hazard(
 )
 
 
-@file_check(Scope.STRIPE, Category.AUTH, Severity.CRITICAL, affected=find_callers)
+@file_check(Scope.STRIPE, Category.AUTH, Severity.CRITICAL, affected=_HAZARD.callers)
 def find(file: File) -> Iterator[Violation]:
     return report(file, _HAZARD)

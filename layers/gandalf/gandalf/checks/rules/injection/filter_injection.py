@@ -17,7 +17,7 @@ from collections.abc import Iterator
 
 from gandalf.change.regex import lazy_regex
 from gandalf.checks.rules import Category, File, Message, Scope, Severity, Violation, file_check
-from gandalf.checks.rules.injection._flows import Hazard, find_callers, if_sent, report
+from gandalf.checks.rules.injection._flows import Hazard, if_sent, report
 from gandalf.code.flow.sinks import call_to
 
 _FILTER = lazy_regex(r"[\w}][.=](?:not\.)?(?:n?eq|[gl]te?|i?like|i?match|in|is|cs|cd|ov|\w*fts)\.")
@@ -30,6 +30,6 @@ _HAZARD = Hazard(
 )
 
 
-@file_check(Scope.GENERAL, Category.INJECTION, Severity.WARNING, affected=find_callers)
+@file_check(Scope.GENERAL, Category.INJECTION, Severity.WARNING, affected=_HAZARD.callers)
 def find(file: File) -> Iterator[Violation]:
     return report(file, _HAZARD)

@@ -16,7 +16,7 @@ from collections.abc import Iterator
 
 from gandalf.change.regex import lazy_regex
 from gandalf.checks.rules import Category, File, Message, Node, Scope, Severity, Violation, file_check
-from gandalf.checks.rules.injection._flows import Harm, Hazard, find_callers, report
+from gandalf.checks.rules.injection._flows import Harm, Hazard, report
 from gandalf.code.flow.model import SENT, Source
 from gandalf.code.flow.sinks import RECEIVER, Arrival, call_to
 from gandalf.code.imports.definitions import imported_names
@@ -47,7 +47,9 @@ _SINKS = (
     call_to("open remove unlink rmtree listdir", _is_pythons),
     call_to("move copy copyfile rename", _is_pythons, (0, 1)),
     call_to("send_file send_from_directory FileResponse", takes=(0, "path")),
-    call_to("save", lambda file, call: file.language is PYTHON and re.search(r"(?i)file|upload|image", call.dotted)),
+    call_to(
+        "save", lambda file, call: file.language is PYTHON and re.search(r"(?i)file|upload|image", call.callee.text)
+    ),
     call_to(
         "read_text read_bytes write_text write_bytes unlink open", lambda file, _: file.language is PYTHON, (RECEIVER,)
     ),
@@ -72,6 +74,6 @@ _HAZARD = Hazard(
 )
 
 
-@file_check(Scope.GENERAL, Category.INJECTION, Severity.CRITICAL, affected=find_callers)
+@file_check(Scope.GENERAL, Category.INJECTION, Severity.CRITICAL, affected=_HAZARD.callers)
 def find(file: File) -> Iterator[Violation]:
     return report(file, _HAZARD)
