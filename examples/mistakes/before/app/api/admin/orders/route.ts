@@ -1,0 +1,8 @@
+import { requireAdmin } from "@/lib/auth";
+import { asShop } from "@/lib/supabase";
+
+export async function GET() {
+  await requireAdmin();
+  const { data } = await asShop().from("orders").select();
+  return Response.json(data);
+}

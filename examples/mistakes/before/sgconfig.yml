@@ -1,0 +1,1 @@
+ruleDirs: [rules]

@@ -1,0 +1,6 @@
+import { asShop } from "@/lib/supabase";
+
+export async function GET() {
+  const { data } = await asShop().from("orders").select("user_id, total_cents").eq("status", "paid");
+  return Response.json(data);
+}

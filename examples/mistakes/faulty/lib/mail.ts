@@ -1,0 +1,6 @@
+export async function sendMail(to: string, text: string) {
+  const key = process.env.POSTBOX_TOKEN;
+  if (!key) throw new Error("The mail key is not set");
+  const headers = { authorization: `Bearer ${key}` };
+  await fetch("https://mail.example.com/send", { method: "POST", headers, body: JSON.stringify({ to, text }) });
+}

@@ -1,0 +1,9 @@
+import { asShop } from "@/lib/supabase";
+
+export async function takeOne(id: string) {
+  const { data } = await asShop().from("products").select("stock").eq("id", id).single();
+  if (!data?.stock) return false;
+  const taken = await asShop().from("products").update({ stock: data.stock - 1 }).eq("id", id)
+    .select();
+  return Boolean(taken.data?.length);
+}
