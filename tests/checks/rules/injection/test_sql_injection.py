@@ -1,4 +1,4 @@
-from tests.support.snippets import assert_passes, assert_stops, each, snippet
+from tests.support.snippets import assert_passes, assert_stops, each, snippet, stopping
 
 PASTED = {
     "template": snippet(
@@ -123,7 +123,8 @@ def test_the_requests_text_is_followed_through_a_walrus_and_a_comprehension():
     code = """
         def view(request):
             if ids := request.GET["a"]:
-                »cursor.execute(f"select * from t where a={ids}")
-                »return [cursor.execute(f"select * from t where b={i}") for i in ids]
+                cursor.execute(f"select * from t where a={ids}")
+                return [cursor.execute(f"select * from t where b={i}") for i in ids]
         """
-    assert_stops("sql_injection", snippet("app/views.py", code))
+    [finding] = stopping("sql_injection", snippet("app/views.py", code).head, {})
+    assert [each.line for each in finding.places] == [3, 4]

@@ -53,7 +53,7 @@ def _judge(_: File, arrival: Arrival) -> Harm:
     if not _LEAVES_THE_HOST.fullmatch(flow.prefix) or (flow.source is Source.HEADER and _OWN_HOST.search(flow.field)):
         return Harm.NONE
     if flow.source is Source.STORED:
-        return Harm.POSSIBLE if re.search(r"(?i)url|endpoint", flow.field) else Harm.NONE
+        return Harm.POSSIBLE if re.search(r"(?i)hook|callback|^url$|^endpoint$", flow.field) else Harm.NONE
     return if_sent(arrival, flow.source is not Source.SEGMENT or flow.prefix)
 
 
