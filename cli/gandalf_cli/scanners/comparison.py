@@ -45,4 +45,4 @@ def _keys(
         # The count of unchanged lines above it is the same on both sides.
         place = each.line - bisect_left(changed.get(each.path, []), each.line)
         said = (kind, each.title)
-        yield (kind, path, place, code), (said, path, code), (said, code or path), (said, path, place)
+        yield (kind, path, place, code or each.title), (said, path, code), (said, code or path), (said, path, place)

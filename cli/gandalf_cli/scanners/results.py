@@ -43,6 +43,7 @@ class ResultReader:
         self._by_name = defaultdict(list)
         for path in files:
             self._by_name[posixpath.basename(path)].append(path)
+        self._redact = cache(redact)  # a rule says the same in each of its results
         self._find_entry = cache(lambda path, package: _find_entry(files[path], package) if path in files else (0, 0))
 
     def changed_path(self, written: str) -> str:
@@ -80,7 +81,7 @@ class ResultReader:
 
     def _clean(self, text: str, most: int = _MAX_TEXT) -> str:
         """It is masked before it is cut, since half a secret is not recognised."""
-        return redact(text.replace(f"{self._folder}/", "") if self._folder else text).strip()[:most]
+        return self._redact(text.replace(f"{self._folder}/", "") if self._folder else text).strip()[:most]
 
 
 def find_failure(run: SarifRun, paths: Collection[str]) -> str:

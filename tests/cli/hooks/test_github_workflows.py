@@ -12,6 +12,7 @@ from gandalf_cli.workflows.source import parse_source
 from tests.support.expressions import evaluate, expand
 from tests.support.git_server import serve_git
 from tests.support.runner import ACTION
+from tests.support.scanners import declare
 
 SHIP = "echo shipped $(git rev-parse HEAD)"
 PLAIN = WorkflowPlan(Platform.GITHUB, parse_source("acme/gandalf@v1", Platform.GITHUB, None), "main", deploy=SHIP)
@@ -54,6 +55,17 @@ def test_each_job_has_the_least_that_it_needs():
     assert "contents: read" in PLANS[2].render()[".github/workflows/gandalf-api-deploy.yml"]
     assert [job["steps"][0]["with"]["persist-credentials"] for job in (check, comments, deploy)] == [False] * 3
     assert ("secrets." in str(comments), "cache" in str(comments) + str(deploy)) == (False, False)
+
+
+def test_a_scanners_finding_is_commented_on_and_dismissed_by_a_reply(adopt, runner, github, origin, push):
+    adopt()
+    push(declare())
+    push({"a.ts": "danger();\n"}, "topic")
+    pull = github.open(origin, "topic")
+    stopped, [thread] = runner.on(pull), pull.inline
+    assert (stopped.code, thread.path, "A call of danger" in pull.comments[0].body) == (1, "a.ts", True)
+    pull.say("alice", "/gandalf dismiss It is safe here", thread)
+    assert (runner.on(pull, "pull_request_review_comment").code, runner.on(pull).code) == (0, 0)
 
 
 def test_a_finding_is_commented_on_dismissed_by_a_reply_and_deployed(adopt, runner, github, origin, push, defect, repo):

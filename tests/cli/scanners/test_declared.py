@@ -187,3 +187,10 @@ def test_its_findings_speak_french(repo, audit):
     titles = [each["title"] for each in report["findings"]]
     assert titles == ["A call of danger", "Le changement ajoute un commentaire qui fait taire toy"]
     assert "Scanners : toy (1 fichier modifié)." in report["notes"]
+
+
+def test_results_about_a_whole_file_are_told_apart_by_their_words(repo, audit):
+    repo.commit(declare(["cat", "{file}"]) | {"a.ts": sarif(result("a.ts", text="No licence"))})
+    assert [each["title"] for each in audit({"a.ts": sarif(result("a.ts", text="No owner"))})["findings"]] == [
+        "No owner"
+    ]
