@@ -42,6 +42,7 @@ def command(options: Options, paths: tuple[str, ...], yes: bool) -> Exit:
         raise click.UsageError("--yes pays for a review, and --checks-only calls no model: give one of them.")
     check_output(options)
     gate = connect(options, repository := Repository.open())
+    say("Reading the tree. A large one takes a minute or two")
     try:
         change = select_scan(options, gate, repository, paths)
         estimate = estimate_review(change, FolderStore(repository))

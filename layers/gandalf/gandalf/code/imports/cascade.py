@@ -49,7 +49,9 @@ class Cascade:
 
 
 def cascade(project: Project) -> list[Cascade]:
-    """The most disruptive come first. An export that no other file uses has no cascade."""
+    """The most disruptive come first. An export that no other file uses has no cascade, and nor has a scan."""
+    if project.change.bundle.is_scan:
+        return []
     callers = project.derive(affected_uses).callers
     untraced = Counter(name for names in project.derive(untraced_callers).values() for name in names)
     found = [
