@@ -3,7 +3,7 @@ from itertools import islice
 
 import click
 
-from gandalf.records.reports import ReportEntry, ReportStatus
+from gandalf.records.reports import ReportEntry, ReportStatus, Source
 from gandalf.report.formats import ReportFormat, render
 from gandalf.report.report import Verdict
 from gandalf_cli.bundling.masking import read_subjects
@@ -50,6 +50,8 @@ def _row(entry: ReportEntry) -> tuple[str, ...]:
         f"{entry.created_at:%Y-%m-%d %H:%M}",
         entry.verdict + (" (checks only)" if entry.checks_only and entry.verdict is not Verdict.SKIP else ""),
         "{critical}/{error}/{warning}/{info}".format_map(dict(entry.counts)),
-        (entry.status or "-") + ", shipped" * bool(entry.shipping) + ", no deploy" * entry.is_idle,
+        (entry.status or ("scan" if entry.source is Source.SCAN else "-"))
+        + ", shipped" * bool(entry.shipping)
+        + ", no deploy" * entry.is_idle,
         f"{(entry.head or '-')[:7]} {entry.subject[:_MAX_SUBJECT]}",
     )

@@ -88,7 +88,7 @@ def _write_parts(options: Options, repository: Repository, typed: tuple[str, ...
     above = f"{typed[0].rstrip('/')}/" if len(typed) == 1 and typed[0] != "." else ""
     start, paths = repository.prefix + above, repository.tree(repository.resolve(options.head or "HEAD")).paths
     inside = (path.removeprefix(start).partition("/") for path in paths if path.startswith(start))
-    folders = Counter(above + name for name, slash, _ in inside if slash).most_common(_MAX_FOLDERS)
+    folders = Counter(above + name for name, slash, _ in inside if slash and name[0] != ".").most_common(_MAX_FOLDERS)
     names = typed[:_MAX_FOLDERS] if typed[1:] else [name for name, _ in folders] or ["PATH"]
     return ", ".join(f"`{_write_scan(options, name)}`" for name in names)
 

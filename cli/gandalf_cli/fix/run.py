@@ -14,10 +14,12 @@ from datetime import UTC, datetime
 from gandalf.change.change import Change
 from gandalf.change.diff import to_text
 from gandalf.change.secrets import Detector
+from gandalf.checks.shipped_migrations import name_next_migration
 from gandalf.errors import InputError
 from gandalf.llm.provider import Provider
 from gandalf.records.reports import Source
 from gandalf.records.views.findings import find_in_report, pick_by_prefix
+from gandalf.report.finding import Finding
 from gandalf.report.formats import ReportFormat, summary
 from gandalf.report.report import Report
 from gandalf_cli.bundling.masking import mask_typed
@@ -107,7 +109,14 @@ def _task_from_scan(scan: Report, named: Sequence[str], nothing: Change, gate: G
     findings = [each for each in findings if each.id in ids or not named]
     if not all(each.explanation for each in findings):
         raise InputError("another clone made that scan, and kept its descriptions: run `gandalf scan` here first")
-    return Task(nothing, scan, findings)
+    return Task(nothing, scan, [_after_last_migration(each, nothing.bundle.paths or []) for each in findings])
+
+
+def _after_last_migration(finding: Finding, paths: list[str]) -> Finding:
+    """Others may have been added since the scan named the new one."""
+    names = (each.path if each.search else name_next_migration(each.path, paths) or each.path for each in finding.edits)
+    edits = [each.copy_with(path=name) for each, name in zip(finding.edits, names, strict=True)]
+    return finding.copy_with(edits=edits)
 
 
 def _task_from_issue(issue: str, options: Options, gate: Gate) -> Task:

@@ -79,6 +79,9 @@ class Gate(Protocol):
 
     def has_model(self) -> bool: ...
 
+    def memory_mb(self) -> int | None:
+        """What the service has for an audit."""
+
     def hiding(self, project: str) -> Hiding:
         """What the service's admins keep from the model."""
 

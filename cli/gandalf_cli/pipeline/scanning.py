@@ -8,10 +8,12 @@ from pathlib import Path
 
 from gandalf.change.bundle import LiveCommit, Purpose
 from gandalf.change.change import Change
+from gandalf.change.unified_diff.writer import write_diff
 from gandalf.checks.run import run_checks
 from gandalf.code.project import Project, quick_collections
 from gandalf.errors import InputError
 from gandalf.report.fingerprint import add_fingerprints
+from gandalf.service.api.capacity import check_body, check_change
 from gandalf.translations import Message, list_first
 from gandalf_cli.bundling.configuration import Configuration, read_working_settings
 from gandalf_cli.bundling.reading import read_change
@@ -35,6 +37,9 @@ def select_scan(options: Options, gate: Gate, repository: Repository, typed: Seq
     configuration = replace(on_disk, overridden=overridden, rehearse=options.rehearse, scanner_rules=head)
     named = [Message("Only these paths were scanned: {names}.", names=list_first(paths, _MAX_NAMED))] if paths else []
     notes = [*named, *_note_live(options, gate, head, live), *_note_uncommitted(options, repository)]
+    # With `paths` in the settings, part of the tree is another project's, and is not sent.
+    if not configuration.settings.paths and (memory_mb := gate.memory_mb()):
+        _refuse_if_too_large(repository, paths, head, memory_mb)
     read = partial(_read_tree, repository, paths, configuration, project=gate.target.project)
     standing = LiveCommit(commit=live) if live else None
     if live and live != head:
@@ -48,16 +53,26 @@ def select_scan(options: Options, gate: Gate, repository: Repository, typed: Seq
 def _read_tree(
     repository: Repository, paths: list[str], configuration: Configuration, commit: str, **fields: object
 ) -> Change:
-    """The base is the same tree without the scanned files."""
-    base = repository.empty_tree
-    if paths:
-        scratch = ScratchRepo(repository)
-        left_out = (each for each in repository.tree(commit).paths if any(_holds(path, each) for path in paths))
-        scratch.git("read-tree", commit)
-        listing = b"".join(os.fsencode(each) + b"\0" for each in left_out)
-        scratch.git("update-index", "--force-remove", "-z", "--stdin", stdin=listing)
-        repository, base = scratch.repository, scratch.git("write-tree", "--missing-ok")
+    repository, base = _make_base(repository, paths, commit)
     return read_change(repository, base, commit, configuration, **fields, purpose=Purpose.SCAN, base=None)
+
+
+def _make_base(repository: Repository, paths: list[str], commit: str) -> tuple[Repository, str]:
+    """The commit's tree without the files to scan, and a repository that has that tree."""
+    if not paths:
+        return repository, repository.empty_tree
+    scratch = ScratchRepo(repository)
+    scratch.git("read-tree", commit)
+    scratch.git("--literal-pathspecs", "rm", "--cached", "-r", "--force", "--quiet", "--ignore-unmatch", "--", *paths)
+    return scratch.repository, scratch.git("write-tree", "--missing-ok")
+
+
+def _refuse_if_too_large(repository: Repository, paths: list[str], commit: str, memory_mb: int) -> None:
+    """By the diff alone, which takes seconds. The service would say the same once the whole bundle had been made."""
+    repository, base = _make_base(repository, paths, commit)
+    diff = write_diff(repository.changed_files(base, commit))
+    check_body(len(diff), memory_mb)
+    check_change(diff, {}, memory_mb)
 
 
 def _check(change: Change) -> list[str]:

@@ -60,6 +60,7 @@ def test_the_security_center_lists_even_a_warning_and_nobody_is_told(team):
     listed = team.stack.call("GET", "/api/admin/audit/findings", **project).json()["findings"]
     assert [(each["fingerprint"], each["live"]) for each in listed] == [(report["findings"][0]["fingerprint"], True)]
     assert team.stack.call("GET", "/api/admin/audit/notifications", **project).json() == told
+    assert team.stack.call("POST", "/api/admin/audit/rerun", {"report_id": report["id"]}).status == 409
 
 
 def test_its_fingerprints_are_those_of_an_audit(team):
@@ -239,4 +240,33 @@ def test_fix_takes_the_finding_that_the_scan_names(team):
     fixed = team.gandalf(*command, CHECKS, "--no-sandbox", "--test", "true", "--format", "json")
     (proposal,) = fixed.json["proposals"]
     assert ("reviews enable row level" in proposal["patch"], "notes" in proposal["patch"]) == (True, False)
-    assert proposal["status"] == "pending"
+    assert (proposal["status"], list(proposal["files"])) == ("pending", ["supabase/migrations/0004_security_fixes.sql"])
+
+
+def test_an_edit_of_the_migration_that_has_run_mends_nothing(team):
+    go_live(team, {REVIEWS: open_table()})
+    assert "in a new one" in scan(team)["findings"][0]["fix"]
+    team.repo.commit({REVIEWS: secured_table()})
+    assert team.audit(CHECKS)["fixed"] == []
+
+
+def test_a_line_that_is_added_beside_a_fault_can_mend_it(team):
+    hook = "export function Clock() {{\n  useEffect(() => {{\n    const timer = setInterval(tick, 1000);\n{}  }}, []);\n}}\n"
+    go_live(team, {"app/clock.tsx": hook.format("")})
+    assert scan(team)["counts"]["warning"] == 1
+    team.repo.commit({"app/clock.tsx": hook.format("    logStart();\n")})
+    assert len(team.audit(CHECKS)["live"]) == 1
+    team.repo.commit({"app/clock.tsx": hook.format("    return () => clearInterval(timer);\n")})
+    assert len(team.audit(CHECKS)["fixed"]) == 1
+
+
+def test_a_scanner_reads_the_whole_tree_with_its_suppressions_in_force(team):
+    result = {"ruleId": "no-eval", "level": "error", "message": {"text": "No eval"}}
+    result["locations"] = [{"physicalLocation": {"artifactLocation": {"uri": SEARCH}, "region": {"startLine": 3}}}]
+    log = {"version": "2.1.0", "runs": [{"tool": {"driver": {"name": "own"}}, "results": [result]}]}
+    settings = (
+        f"[scanners.own]\ncommand = {json.dumps(['echo', json.dumps(log)])}\npaths = ['*.ts']\nsuppression = 'nolint'\n"
+    )
+    go_live(team, search(FLAW, "eval(name); // nolint") | {".gandalf.toml": settings})
+    assert [each["source"] for each in scan(team)["findings"]] == ["scanner:own:no-eval"]
+    assert standing(team) == [(SEARCH, "open", True)]

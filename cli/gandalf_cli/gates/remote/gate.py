@@ -102,6 +102,9 @@ class RemoteGate:
     def has_model(self) -> bool:
         return bool(self._read_holdings(self.target.project)["wanted"])
 
+    def memory_mb(self) -> int | None:
+        return int(self._read_holdings(self.target.project).get("memory_mb") or 0) or None
+
     def hiding(self, project: str) -> Hiding:
         self._holdings[project] = self._read_holdings(project)
         return Hiding.of(self._holdings[project]["hide_from_model"])

@@ -76,6 +76,9 @@ class StandaloneGate:
 
         return Provider.from_environment(os.environ) is not None
 
+    def memory_mb(self) -> int | None:
+        return None
+
     def hiding(self, project: str) -> Hiding:
         return Hiding()
 

@@ -106,3 +106,4 @@ class Holdings(_Wire):
     hide_from_model: list[str] = Field(description="The admins' override: send no text of these paths either.")
     packs: list[HeldPack] = Field(description="Those of the last snapshot.")
     head: Revision | None = Field(description="The commit that the last snapshot was said to be of.")
+    memory_mb: int | None = Field(None, description="That of the stack's functions, which bounds the size of a change.")

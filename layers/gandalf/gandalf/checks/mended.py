@@ -14,7 +14,7 @@ from gandalf.change.diff import FileDiff, FileStatus
 from gandalf.checks.catalogue import all_checks
 from gandalf.checks.run import run_checks
 from gandalf.code.project import Project
-from gandalf.database.paths import format_of
+from gandalf.database.paths import format_of, is_migration
 from gandalf.report.finding import Category, Finding
 
 
@@ -25,7 +25,9 @@ def find_mended(project: Project, live: list[Finding]) -> Iterator[str]:
         return
     before = {path: change.base_text(path) for path in (*change.texts, *change.files) if change.is_whole(path)}
     was = _scan(change, {path: text for path, text in before.items() if text or path not in change.files}, due)
-    now = _scan(change, {path: text for path, text in change.texts.items() if change.is_whole(path)}, due)
+    # An edit of a migration that has run never reaches the database.
+    shipped = {path: text for path, text in before.items() if text and is_migration(path) and path in change.texts}
+    now = _scan(change, {path: text for path, text in change.texts.items() if change.is_whole(path)} | shipped, due)
     if was is None or now is None:
         return
     # By title and not by place: a later statement may define the same thing again, with the same fault.

@@ -15,6 +15,7 @@ from gandalf.checks.new_violations import new_violations
 from gandalf.checks.omissions import changed_markup, remarks_on
 from gandalf.checks.rehearsals import list_unrehearsed, settle_guesses
 from gandalf.checks.scanners import list_unscanned, note_scanners, scanner_findings
+from gandalf.checks.shipped_migrations import in_new_migration
 from gandalf.checks.variables import list_unanswered
 from gandalf.checks.violation import Violation
 from gandalf.code.frameworks.runtime import changed_files
@@ -74,6 +75,8 @@ def run_checks(project: Project) -> CheckResults:
     unknown = sorted(change.settings.checks.keys() - {check.name for check in all_checks()})
     notes = [Message("Settings: `checks.{name}` names no check; see `gandalf checks`.", name=name) for name in unknown]
     findings = [*settle_guesses(findings, project), *scanner_findings(change)]
+    if change.bundle.is_scan:
+        findings = [in_new_migration(each, change) for each in findings]
     return CheckResults(findings, coverage, remarks, unchecked, [*notes, *note_scanners(change)])
 
 

@@ -111,7 +111,7 @@ def read_status(service: Service, project: str, environment: str) -> ProjectStat
         enabled=current_settings(service, project).enabled,
         open_reports=list(newest_first[:STATUS_ROWS]),
         more_open=len(newest_first) > STATUS_ROWS,
-        live_findings=list_live(read_state(service, project), environment, live)[:STATUS_ROWS] if live else [],
+        live_findings=list_live(read_state(service, project), environment, live)[:STATUS_ROWS],
         month=add_up(read_days(service, project, day_of(service.now()).replace(day=1)).values()),
     )
 

@@ -50,6 +50,7 @@ def add_snapshot_routes(api: Api, routes: Routes) -> None:
             hide_from_model=settings.hide_from_model,
             packs=[HeldPack(id=pack.id, digests=pack.digests) for pack in manifest.packs],
             head=latest.head if latest else None,
+            memory_mb=service.config.memory_mb,
         )
 
     @routes.gate("POST", f"{_SNAPSHOTS}/packs", {200: reply("The pack", Stored)}, 400, 409, 413)

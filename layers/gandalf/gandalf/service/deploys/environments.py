@@ -93,7 +93,7 @@ def _read_overview(service: Service, project: str, state: State, name: str) -> E
         obstacle=obstacle,
         report=find_entry(service, report_id) if report_id else None,
         live=live,
-        live_findings=join_tracked(list_live(state, name, live.commit)) if live else [],
+        live_findings=join_tracked(list_live(state, name, live.commit if live else None)),
         open_reports=Counter(stop.purpose for stop in stops.values()),
         shipped_reports={stop.head: report_id for report_id, stop in stops.items() if stop.shipped},
         unreviewed=[each for each in unreviewed if each.id not in undone],
