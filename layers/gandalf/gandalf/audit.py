@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from gandalf.change.change import Change
-from gandalf.checks.mended import find_mended
+from gandalf.checks.live_findings import recheck
 from gandalf.checks.run import run_checks
 from gandalf.checks.scanners import list_scanned
 from gandalf.checks.variables import list_unanswered
@@ -50,7 +50,7 @@ def audit(change: Change, run: AuditRun, state: State | None = None, earlier: Re
     # A scan's requests do not change with what the last one found, so that its stored answers serve again.
     still_open = [] if change.bundle.is_scan else tracker.open_in_changed_files()
     history = replace(run.history, dismissed=dismissed, open_findings=still_open)
-    tracker.passed_by_checks.update(find_mended(project, tracker.live_check_findings()))
+    tracker.rechecked = recheck(project, *tracker.live_check_findings())
     run, key = replace(run, history=history), _assessment_key(change, run)
     stored = None if run.fresh else load_stored(run.store, key, Assessment)
     stored = stored if stored and is_current(stored, project) and not any(list_unanswered(project)) else None

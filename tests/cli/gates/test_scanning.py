@@ -251,7 +251,7 @@ def test_an_edit_of_the_migration_that_has_run_mends_nothing(team):
 
 
 def test_a_line_that_is_added_beside_a_fault_can_mend_it(team):
-    hook = "export function Clock() {{\n  useEffect(() => {{\n    const timer = setInterval(tick, 1000);\n{}  }}, []);\n}}\n"
+    hook = "function Clock() {{\n  useEffect(() => {{\n    const timer = setInterval(tick, 9);\n{}  }}, []);\n}}\n"
     go_live(team, {"app/clock.tsx": hook.format("")})
     assert scan(team)["counts"]["warning"] == 1
     team.repo.commit({"app/clock.tsx": hook.format("    logStart();\n")})
@@ -260,13 +260,48 @@ def test_a_line_that_is_added_beside_a_fault_can_mend_it(team):
     assert len(team.audit(CHECKS)["fixed"]) == 1
 
 
+@pytest.mark.parametrize("team", ["standalone", "shared"], indirect=True)
+def test_an_edit_of_the_faulty_line_that_keeps_the_fault_fixes_nothing(team):
+    def saving(loop):
+        return {"lib/save.ts": f"export async function saveAll(rows) {{\n  {loop}\n}}\n"}
+
+    go_live(team, saving("rows.forEach(async (row) => { await save(row); });"))
+    scan(team)
+    team.repo.commit(saving("rows.forEach(async (each) => { await save(each, true); });"))
+    assert shipped(team.deploy(CHECKS))
+    assert standing(team) == [("lib/save.ts", "open", True)]
+    team.repo.commit(saving("for (const row of rows) await save(row);"))
+    assert shipped(team.deploy(CHECKS))
+    assert standing(team) == [("lib/save.ts", "resolved", False)]
+
+
 def test_a_scanner_reads_the_whole_tree_with_its_suppressions_in_force(team):
     result = {"ruleId": "no-eval", "level": "error", "message": {"text": "No eval"}}
     result["locations"] = [{"physicalLocation": {"artifactLocation": {"uri": SEARCH}, "region": {"startLine": 3}}}]
     log = {"version": "2.1.0", "runs": [{"tool": {"driver": {"name": "own"}}, "results": [result]}]}
     settings = (
-        f"[scanners.own]\ncommand = {json.dumps(['echo', json.dumps(log)])}\npaths = ['*.ts']\nsuppression = 'nolint'\n"
+        f"[scanners.own]\ncommand = {json.dumps(['echo', json.dumps(log)])}\npaths = ['*.ts']\nsuppressions='nolint'\n"
     )
     go_live(team, search(FLAW, "eval(name); // nolint") | {".gandalf.toml": settings})
     assert [each["source"] for each in scan(team)["findings"]] == ["scanner:own:no-eval"]
     assert standing(team) == [(SEARCH, "open", True)]
+
+
+@standalone
+def test_a_review_that_reaches_its_limit_goes_on_from_there(team):
+    team.repo.commit({f"lib/part{n}.ts": f"export const limit = {n};\n" * 2000 for n in range(3)})
+    team.repo.write({".gandalf.toml": "max_cost_usd = 0.31\nconcurrency = 1\n"})
+    first = team.gandalf("scan", "--yes")
+    assert (first.code, len(team.model.requests)) == (3, 2)
+    assert team.gandalf(*printed(first.err, "Go on")).code == 0
+    assert len({each.raw for each in team.model.requests}) == len(team.model.requests)
+
+
+@standalone
+def test_fix_applies_the_models_own_correction(team):
+    go_live(team, search(FLAW))
+    edit = {"path": SEARCH, "search": FLAW, "replace": "const rows = await findItems(name);"}
+    scan(team, finds=[flaw(edits=[edit])])
+    team.model.default = findings()
+    fixed = team.gandalf("fix", "--no-sandbox", "--test", "true", "--yes", "--format", "json").json
+    assert (fixed["outcome"], len(fixed["report"]["fixed"])) == ("applied", 1)

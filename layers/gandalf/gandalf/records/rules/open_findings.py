@@ -44,8 +44,10 @@ class CombinedFindings:
         # Their code is still there, so only a review that cites a mend can close them.
         self.awaiting_review: list[Finding] = []
         for key, known in state.findings.items():
-            if key in mended or (key in tracker.passed_by_checks and not self._is_dismissed(known.finding)):
+            if key in mended:
                 self.fixed.append(known.finding)
+            elif key in tracker.rechecked and key not in self.counted and not self._is_settled(known.finding):
+                (self.fixed if tracker.rechecked[key] else self.live).append(known.finding)
             elif tracker.locate(known).presence.held:
                 self._add_present(known)
             elif tracker.locate(known).presence is Presence.GONE and key not in self.counted:
@@ -97,9 +99,7 @@ class CombinedFindings:
 
     def _add_live(self, known: KnownFinding, finding: Finding) -> bool:
         """Returns whether a review could read it. One that an audit resolved is live until its fix ships."""
-        decided, fail_on = self._state.decided.get(finding.fingerprint), self._change.settings.fail_on
-        is_settled = (decided and decided.settled_by_hand) or self._is_dismissed(finding)
-        if is_settled or not finding.severity.reaches(fail_on):
+        if self._is_settled(finding) or not finding.severity.reaches(self._change.settings.fail_on):
             return False
         if not known.scanned_in or finding.file in self._change.files:  # or every report would list the whole scan
             self.live.append(finding)
@@ -133,6 +133,10 @@ class CombinedFindings:
             if alike and each.overlaps(known) and each.fingerprint not in self._state.findings:
                 return each if known.severity.reaches(each.severity) else None
         return None
+
+    def _is_settled(self, finding: Finding) -> bool:
+        decided = self._state.decided.get(finding.fingerprint)
+        return bool(decided and decided.settled_by_hand) or self._is_dismissed(finding)
 
     def _is_dismissed(self, finding: Finding) -> bool:
         return self._find_dismissal(finding) is not None

@@ -96,7 +96,7 @@ class _Recorder:
         """Each known finding with what this audit tells of it, then the new ones."""
         tracker, report = self.tracker, self.report
         counted, fixed = {each.fingerprint: each for each in report.counted}, {f.fingerprint for f in self.fixed}
-        shown = {each.fingerprint for each in (*self.unchecked, *report.dismissed_places)}
+        shown = {each.fingerprint for each in (*self.unchecked, *self.live, *report.dismissed_places)}
         findings = {}
         for key, known in self.state.findings.items():
             presence, path, *_ = tracker.locate(known)

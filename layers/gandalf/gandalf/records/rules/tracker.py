@@ -30,8 +30,8 @@ class Tracker:
         self._commits = set(map(commit_key, (change.bundle.head, *change.bundle.commits)))
         self._lines_of = cache(lambda report_id: set(state.lines.get(report_id, ())))
         self._located: dict[str, Located] = {}
-        # The live findings whose code is still there, and whose checks now pass it. The audit fills this in.
-        self.passed_by_checks: set[str] = set()
+        # Whether a live finding is mended, where its check and its code disagree. The audit fills this in.
+        self.rechecked: dict[str, bool] = {}
         # By cause, report and role, the places that were last counted together.
         self._places = defaultdict[tuple[str, str, PlaceRole], list[KnownFinding]](list)
         for known in (each for each in state.findings.values() if each.finding.cause):
@@ -51,14 +51,17 @@ class Tracker:
             self._located[key] = located._replace(presence=presence)
         return self._located[key]
 
-    def live_check_findings(self) -> list[Finding]:
-        """The checks' findings whose code the change shows and keeps, each where it now stands."""
-        found = []
-        for known in (each for each in self.state.findings.values() if each.finding.source != MODEL_SOURCE):
+    def live_check_findings(self) -> tuple[list[Finding], list[Finding]]:
+        """Those whose code the change shows and keeps, each where it now stands, and those whose code is gone."""
+        standing, rewritten = [], []
+        by_checks = (each for each in self.state.findings.values() if each.finding.source != MODEL_SOURCE)
+        for known in () if self.change.bundle.is_scan else (k for k in by_checks if not self._is_live_import(k)):
             presence, path, place, _ = self.locate(known)
-            if presence is Presence.STANDS and place and not self._is_live_import(known):
-                found.append(known.finding.copy_with(file=path, line=place.line, end_line=place.end_line))
-        return [] if self.change.bundle.is_scan else found
+            if presence is Presence.STANDS and place:
+                standing.append(known.finding.copy_with(file=path, line=place.line, end_line=place.end_line))
+            elif presence is Presence.GONE and path in self.change.texts and self._was_live(known):
+                rewritten.append(known.finding.copy_with(file=path))
+        return standing, rewritten
 
     def may_be_brought(self, known: KnownFinding) -> bool:
         """Whether a scan's review may have found in old code what this very change does to it.
@@ -83,7 +86,7 @@ class Tracker:
         """Whether the change is a later state of the work that had the finding, and not someone else's."""
         if self.base in known.holding or self._includes(known):
             return True
-        if known.scanned_in and (self.change.bundle.is_scan or self._base_has_code(known)):
+        if known.scanned_in and (self.change.bundle.is_scan or self._was_live(known)):
             return True
         listed_with = (
             self._beside(known, PlaceRole.CAUSE, PlaceRole.MAIN) if known.finding.role is PlaceRole.FURTHER else []
@@ -140,7 +143,10 @@ class Tracker:
     def matters(self, finding: Finding) -> bool:
         return finding.severity is not Severity.INFO or finding.severity.reaches(self.change.settings.fail_on)
 
-    def _base_has_code(self, known: KnownFinding) -> bool:
+    def _was_live(self, known: KnownFinding) -> bool:
+        """Whether the base has it. No audit may have seen that commit, so a scan's finding goes by its code too."""
+        if self.base in known.holding or not known.scanned_in:
+            return self.base in known.holding
         anchor = self.anchor(known)
         return bool(self.index.base(self.index.new_name(anchor.path)).find(anchor.code))
 
@@ -194,8 +200,7 @@ class Tracker:
 
     def _locate_moved(self, known: KnownFinding, left: Located) -> Located | None:
         """Look for its code in other files. A copy counts if it is in the same work, or has the same row above it."""
-        anchor = self.anchor(known)
-        is_live = self.base in known.holding or bool(known.scanned_in and self._base_has_code(known))
+        is_live, anchor = self._was_live(known), self.anchor(known)
         can_move = known.finding.source == MODEL_SOURCE and known.raised_in in self.state.lines
         continues = can_move and self._is_same_work(known)
         has_left = left.presence is Presence.GONE or self.base in known.lacking

@@ -1,11 +1,11 @@
-"""Finding the live faults that a change mends and leaves the code of, as a later migration does an open table.
+"""Whether a change mends a live finding of a check, which its code alone does not tell.
 
-A check reports only what a change brings, so it is silent on a live fault either way. Here it is run on the base and on
-the head as a scan would run it, with the same files at hand. A fault is mended if only the base has it.
+A later migration secures a table and leaves the statement that made it. An edit of a faulty line may keep the fault. A
+check reports only what a change brings, so it is silent either way. Here it is run on the base and on the head as a
+scan would run it, with the same files at hand.
 """
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 
 from gandalf.change.bundle import Bundle, Purpose
@@ -18,34 +18,47 @@ from gandalf.database.paths import format_of, is_migration
 from gandalf.report.finding import Category, Finding
 
 
-def find_mended(project: Project, live: list[Finding]) -> Iterator[str]:
-    """The fingerprints of those that are mended. Each must name its lines at the head."""
+def recheck(project: Project, standing: list[Finding], rewritten: list[Finding]) -> dict[str, bool]:
+    """By fingerprint, whether it is mended, where its code says otherwise. Those `standing` name the head's lines."""
     change = project.change
-    if not (due := [each for each in live if _may_be_mended(each, project)]):
-        return
+    standing, rewritten = ([f for f in each if _can_recheck(f, project)] for each in (standing, rewritten))
+    if not (due := standing + rewritten):
+        return {}
     before = {path: change.base_text(path) for path in (*change.texts, *change.files) if change.is_whole(path)}
     was = _scan(change, {path: text for path, text in before.items() if text or path not in change.files}, due)
     # An edit of a migration that has run never reaches the database.
     shipped = {path: text for path, text in before.items() if text and is_migration(path) and path in change.texts}
     now = _scan(change, {path: text for path, text in change.texts.items() if change.is_whole(path)} | shipped, due)
     if was is None or now is None:
-        return
+        return {}
     # By title and not by place: a later statement may define the same thing again, with the same fault.
     gone = Counter((f.source, f.title) for f in was) - Counter((f.source, f.title) for f in now)
-    for place in due:
+
+    def is_mended(place: Finding) -> bool:
         was_there = any(_is_at(each, place, change) and gone[each.source, each.title] for each in was)
-        is_there = any(each.source == place.source and each.overlaps(place) for each in now)
-        if was_there and not is_there:
-            yield place.fingerprint
+        return was_there and not any(each.source == place.source and each.overlaps(place) for each in now)
+
+    def remains(place: Finding) -> bool:
+        old, new = (sum(_is_alike(each, place) for each in found) for found in (was, now))
+        return new >= old > 0
+
+    mended = {each.fingerprint: True for each in standing if is_mended(each)}
+    return mended | {each.fingerprint: False for each in rewritten if remains(each)}
 
 
-def _may_be_mended(place: Finding, project: Project) -> bool:
+def _is_alike(found: Finding, place: Finding) -> bool:
+    """A shared state has no titles."""
+    same_title = found.title == place.title or not place.explanation
+    return (found.source, found.file) == (place.source, place.file) and same_title
+
+
+def _can_recheck(place: Finding, project: Project) -> bool:
     """A secret must be revoked. Code that no longer parses passes every check."""
     change = project.change
     if place.category is Category.SECRETS or not place.source.startswith("check:") or not change.is_whole(place.file):
         return False
     if format_of(place.file):
-        return any(map(format_of, change.files))
+        return place.file in change.texts and any(map(format_of, change.files))
     return not (place.file in change.files and project.head(place.file).error_line)
 
 
