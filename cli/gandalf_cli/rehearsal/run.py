@@ -217,7 +217,7 @@ class _Run:
             session = MigrationSession(engine, self._history, self._settings, assumed_grants=False)
             session.make_platform()
             session.run_shipped(self._history.base)
-            session.run_shipped(self._history.pending, is_new=True)
+            session.run_again(self._history.pending)
             return read_catalog(engine, is_supabase=True)
 
     def _open(self, engine: Engine, gaps: Gaps | None = None) -> MigrationSession:

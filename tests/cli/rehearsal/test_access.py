@@ -76,3 +76,8 @@ def test_what_signing_up_does_with_the_form_and_with_a_new_column():
     assert stops(trusting) == [("self_promotion", 1)]
     required = "alter table profiles add name text not null default '';\nalter table profiles alter name drop default;"
     assert [kind for kind, _ in stops(required)] == ["query_fails"]
+
+
+def test_a_failing_statement_is_told_where_default_grants_are_tried_both_ways():
+    failing = rehearsed(TABLES + "\ncreate index on tags (absent);")
+    assert "migration_fails" in dict(failing.stops)

@@ -95,7 +95,7 @@ class MigrationSession:
         self._in_transaction = answer.in_transaction
         return self._unless_missing(statement, answer)
 
-    def run_shipped(self, migrations: Iterable[Migration], is_new: bool = False, strictly: Container[str] = ()) -> None:
+    def run_shipped(self, migrations: Iterable[Migration], strictly: Container[str] = ()) -> None:
         """They have run in production, so only a missing object or a mistake in the SQL is held against them.
 
         Many have been run by hand, so an object that is there already, or gone already, is passed over too, except in
@@ -103,10 +103,18 @@ class MigrationSession:
         """
         for migration in migrations:
             self.commit()
-            self.open_file(migration, is_new)
+            self.open_file(migration, is_new=False)
             if not self._run_at_once(migration):
                 for statement in migration.statements:
                     self._run_leniently(statement, migration.path in strictly)
+        self.reset()
+
+    def run_again(self, migrations: Iterable[Migration]) -> None:
+        """New ones, whose failures the first run has told of."""
+        for migration in migrations:
+            self.open_file(migration, is_new=True)
+            for statement in migration.statements:
+                self.run(statement)
         self.reset()
 
     def _unless_missing(self, statement: SqlStatement, answer: SqlAnswer) -> SqlAnswer:
