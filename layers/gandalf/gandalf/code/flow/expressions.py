@@ -125,7 +125,7 @@ def _sketch(node: Node) -> str:
 
 
 @fact
-def _sketch_in(_: SyntaxTree, node: Node) -> str:
+def _sketch_in(_tree: SyntaxTree, node: Node) -> str:
     parts, waiting = list[str](), [node]
     for _ in range(_MAX_PARTS):
         if not waiting:

@@ -50,10 +50,14 @@ def value_for(names: str, when: Condition | None = None) -> Sink:
     return Sink(partial(_values, names.split(), when))
 
 
+def has_any(file: File, sinks: tuple[Sink, ...]) -> bool:
+    return any(_uses(file, sink)[0] for sink in sinks)
+
+
 def arrivals_in(file: File, scope: Node, sinks: tuple[Sink, ...]) -> Iterator[tuple[Node, Arrival]]:
     """Each with the sink's own node, or with the call that leads to it."""
     for sink in sinks:
-        sites, values = uses_of(file, sink)
+        sites, values = _uses(file, sink)
         for site in scope.among(sites):
             step = Step.at(file, site, _label(site))
             for flow in (flow for value in values[site] for flow in flows_at(file, site, value)):
@@ -87,7 +91,7 @@ def _calls_given_something(file: File, scope: Node) -> list[Node]:
 
 
 @fact
-def uses_of(file: File, sink: Sink) -> tuple[list[Node], dict[Node, list[Node]]]:
+def _uses(file: File, sink: Sink) -> tuple[list[Node], dict[Node, list[Node]]]:
     values: dict[Node, list[Node]] = {}
     for site, value in sink.find(file):
         values.setdefault(site, []).append(value)

@@ -3,6 +3,7 @@
 import re
 
 from gandalf.change.regex import lazy_regex
+from gandalf.code.facts import fact
 from gandalf.code.flow.model import ANY, Flow, Keys, Origin, Source, Step
 from gandalf.code.flow.schemas import constrain_by_schema, constrain_by_type, is_injected
 from gandalf.code.flow.variables import Parameter
@@ -13,7 +14,7 @@ from gandalf.code.node import NOTHING, Node
 from gandalf.code.project import File
 
 # A file with none of these reads nothing of a request.
-MAY_READ_A_REQUEST = lazy_regex(
+_MAY_READ_A_REQUEST = lazy_regex(
     r"req|earchParams|formData|use server|rocedure|location|[.(]query|params|Body\b|getQuery|Controller\(|@\w+\.\w+\("
 )
 
@@ -43,6 +44,11 @@ _CALLS = {
 _NEST_DECORATORS = {"Body": Source.FIELD, "Query": Source.FIELD, "Param": Source.FIELD, "Headers": Source.HEADER}
 # tRPC and the libraries that wrap server actions give the input under these names, and its schema by those calls.
 _INPUTS, _SCHEMA_CALLS = ("input", "parsedInput"), ("input", "schema", "inputSchema")
+
+
+@fact
+def may_read_a_request(file: File) -> bool:
+    return bool(_MAY_READ_A_REQUEST.search(file.text))
 
 
 def from_global(file: File, name: Node, keys: Keys) -> Flow | None:

@@ -16,8 +16,8 @@ In `app/api/checkout/route.ts`:
 from collections.abc import Iterator
 
 from gandalf.change.regex import lazy_regex
-from gandalf.checks.rules import Category, File, Message, Scope, Severity, Violation, file_check
-from gandalf.checks.rules.injection._flows import Harm, Hazard, report
+from gandalf.checks.rules import Category, File, Message, Scope, Severity, Violation
+from gandalf.checks.rules.injection._flows import Harm, Hazard, flow_check, report
 from gandalf.code.flow.model import SENT
 from gandalf.code.flow.sinks import Arrival, value_for
 
@@ -60,6 +60,6 @@ _HAZARD = Hazard(
 )
 
 
-@file_check(Scope.STRIPE, Category.AUTH, Severity.CRITICAL, affected=_HAZARD.callers)
+@flow_check(Scope.STRIPE, Category.AUTH, Severity.CRITICAL, _HAZARD)
 def find(file: File) -> Iterator[Violation]:
     return report(file, _HAZARD)

@@ -14,8 +14,8 @@ import re
 from collections.abc import Iterator
 
 from gandalf.change.regex import lazy_regex
-from gandalf.checks.rules import Category, File, Message, Node, Scope, Severity, Violation, file_check
-from gandalf.checks.rules.injection._flows import Hazard, if_sent, report
+from gandalf.checks.rules import Category, File, Message, Node, Scope, Severity, Violation
+from gandalf.checks.rules.injection._flows import Hazard, flow_check, if_sent, report
 from gandalf.code.flow.sinks import Sink, Use, call_to
 from gandalf.code.imports.definitions import define, imported_names
 from gandalf.code.languages import PYTHON
@@ -62,6 +62,6 @@ _HAZARD = Hazard(
 )
 
 
-@file_check(Scope.GENERAL, Category.INJECTION, Severity.CRITICAL, affected=_HAZARD.callers)
+@flow_check(Scope.GENERAL, Category.INJECTION, Severity.CRITICAL, _HAZARD)
 def find(file: File) -> Iterator[Violation]:
     return report(file, _HAZARD)

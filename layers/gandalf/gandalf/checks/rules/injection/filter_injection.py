@@ -16,8 +16,8 @@ In `app/api/products/route.ts`:
 from collections.abc import Iterator
 
 from gandalf.change.regex import lazy_regex
-from gandalf.checks.rules import Category, File, Message, Scope, Severity, Violation, file_check
-from gandalf.checks.rules.injection._flows import Hazard, if_sent, report
+from gandalf.checks.rules import Category, File, Message, Scope, Severity, Violation
+from gandalf.checks.rules.injection._flows import Hazard, flow_check, if_sent, report
 from gandalf.code.flow.sinks import call_to
 
 _FILTER = lazy_regex(r"[\w}][.=](?:not\.)?(?:n?eq|[gl]te?|i?like|i?match|in|is|cs|cd|ov|\w*fts)\.")
@@ -30,6 +30,6 @@ _HAZARD = Hazard(
 )
 
 
-@file_check(Scope.GENERAL, Category.INJECTION, Severity.WARNING, affected=_HAZARD.callers)
+@flow_check(Scope.GENERAL, Category.INJECTION, Severity.WARNING, _HAZARD)
 def find(file: File) -> Iterator[Violation]:
     return report(file, _HAZARD)

@@ -15,8 +15,8 @@ import re
 from collections.abc import Iterator
 
 from gandalf.change.regex import lazy_regex
-from gandalf.checks.rules import Category, File, Message, Node, Scope, Severity, Violation, file_check
-from gandalf.checks.rules.injection._flows import Harm, Hazard, report
+from gandalf.checks.rules import Category, File, Message, Node, Scope, Severity, Violation
+from gandalf.checks.rules.injection._flows import Harm, Hazard, flow_check, report
 from gandalf.code.flow.model import SENT, Source
 from gandalf.code.flow.sinks import RECEIVER, Arrival, call_to
 from gandalf.code.imports.definitions import imported_names
@@ -74,6 +74,6 @@ _HAZARD = Hazard(
 )
 
 
-@file_check(Scope.GENERAL, Category.INJECTION, Severity.CRITICAL, affected=_HAZARD.callers)
+@flow_check(Scope.GENERAL, Category.INJECTION, Severity.CRITICAL, _HAZARD)
 def find(file: File) -> Iterator[Violation]:
     return report(file, _HAZARD)

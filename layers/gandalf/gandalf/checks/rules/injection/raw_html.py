@@ -16,8 +16,8 @@ import re
 from collections.abc import Iterator
 
 from gandalf.change.regex import lazy_regex
-from gandalf.checks.rules import Category, File, Message, Node, Scope, Severity, Violation, file_check
-from gandalf.checks.rules.injection._flows import Harm, Hazard, report
+from gandalf.checks.rules import Category, File, Message, Node, Scope, Severity, Violation
+from gandalf.checks.rules.injection._flows import Harm, Hazard, flow_check, report
 from gandalf.code.flow.model import Source
 from gandalf.code.flow.sinks import Arrival, Sink, Use, call_to, value_for
 from gandalf.code.frameworks.handlers import Framework, handlers_in
@@ -73,6 +73,6 @@ _HAZARD = Hazard(
 )
 
 
-@file_check(Scope.GENERAL, Category.INJECTION, Severity.ERROR, affected=_HAZARD.callers)
+@flow_check(Scope.GENERAL, Category.INJECTION, Severity.ERROR, _HAZARD)
 def find(file: File) -> Iterator[Violation]:
     return report(file, _HAZARD)

@@ -17,8 +17,8 @@ import re
 from collections.abc import Iterator
 
 from gandalf.change.regex import lazy_regex
-from gandalf.checks.rules import Category, File, Message, Node, Scope, Severity, Violation, file_check
-from gandalf.checks.rules.injection._flows import Harm, Hazard, if_sent, report
+from gandalf.checks.rules import Category, File, Message, Node, Scope, Severity, Violation
+from gandalf.checks.rules.injection._flows import Harm, Hazard, flow_check, if_sent, report
 from gandalf.code.flow.model import Source
 from gandalf.code.flow.sinks import Arrival, call_to
 from gandalf.code.scope import binding_of
@@ -67,6 +67,6 @@ _HAZARD = Hazard(
 )
 
 
-@file_check(Scope.GENERAL, Category.INJECTION, Severity.ERROR, affected=_HAZARD.callers)
+@flow_check(Scope.GENERAL, Category.INJECTION, Severity.ERROR, _HAZARD)
 def find(file: File) -> Iterator[Violation]:
     return report(file, _HAZARD)

@@ -15,8 +15,8 @@ import re
 from collections.abc import Iterator
 
 from gandalf.change.regex import lazy_regex
-from gandalf.checks.rules import Category, File, Message, Scope, Severity, Violation, file_check
-from gandalf.checks.rules.injection._flows import Harm, Hazard, if_sent, report
+from gandalf.checks.rules import Category, File, Message, Scope, Severity, Violation
+from gandalf.checks.rules.injection._flows import Harm, Hazard, flow_check, if_sent, report
 from gandalf.code.flow.sinks import Arrival, call_to
 
 # Many other things have these names, so the text has to read as SQL.
@@ -49,6 +49,6 @@ _HAZARD = Hazard(
 )
 
 
-@file_check(Scope.GENERAL, Category.INJECTION, Severity.CRITICAL, affected=_HAZARD.callers)
+@flow_check(Scope.GENERAL, Category.INJECTION, Severity.CRITICAL, _HAZARD)
 def find(file: File) -> Iterator[Violation]:
     return report(file, _HAZARD)

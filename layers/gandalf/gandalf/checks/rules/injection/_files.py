@@ -1,0 +1,66 @@
+"""The unchanged files that a flow may begin in, or go on to."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from gandalf.change.bundle import Tree
+from gandalf.change.diff import FileDiff, join_lines
+from gandalf.change.paths import ships
+from gandalf.checks.rules import File, Project, fact
+from gandalf.checks.violation import is_changed
+from gandalf.code.flow.sinks import Sink, has_any, reached_by_parameters
+from gandalf.code.flow.sources import may_read_a_request
+from gandalf.code.flow.validation import VETS_BY_NAME
+from gandalf.code.frameworks.runtime import changed_files, is_server_file
+from gandalf.code.imports.graph import Graph
+from gandalf.code.languages import language_of, mentioned_specifiers
+from gandalf.code.scope import function_name
+
+_MAX_CALLERS, _MAX_CHANGED, _MAX_CALLED = 40, 30, 12
+
+
+def list_called_files(files: list[FileDiff], _: Tree, graph: Graph) -> Iterator[str]:
+    """A bundle has what a changed file imports. These are one step further, as what a route's service uses is."""
+    for diff in islice((each for each in files if ships(each.path) and each.added), _MAX_CHANGED):
+        file = graph.file(diff.path)
+        if file and may_read_a_request(file) and is_server_file(file):
+            called = set(re.findall(r"\b\w++(?=[.(])", join_lines(diff.added)))
+            links = (
+                link for link in graph.links(diff.path) if any(each.local in called for each in link.statement.bindings)
+            )
+            texts = graph.revision.load(path for link in links for path in graph.targets(link) if language_of(path))
+            further = (
+                graph.resolve(path, each).path
+                for path, text in texts.items()
+                for each in sorted(mentioned_specifiers(path, text))
+            )
+            yield from islice(dict.fromkeys(filter(None, further)), _MAX_CALLED)
+
+
+def find_callers(project: Project, sinks: tuple[Sink, ...]) -> list[File]:
+    """Those that read a request, and call a function that the change may have made harmful."""
+    others = [project.head(path) for path in project.change.texts if path not in project.change.files and ships(path)]
+    others = [file for file in others if file.is_code and may_read_a_request(file)]
+    edited = [file for file in changed_files(project) if others and file.is_code and file.before.text]
+    names = {name for file in edited for name in _newly_harmful(file, sinks)}
+    called = (file for file in others if names and not names.isdisjoint(re.findall(r"\b(\w++)\(", file.text)))
+    return list(called)[:_MAX_CALLERS]
+
+
+def _newly_harmful(file: File, sinks: tuple[Sink, ...]) -> set[str]:
+    """The functions whose parameters reach a sink as they did not before, and the edited ones that vet a value."""
+    ways = _ways_to(file, sinks)
+    return {name for name, *_ in ways and ways - _ways_to(file.before, sinks)} | _edited_validators(file)
+
+
+def _ways_to(file: File, sinks: tuple[Sink, ...]) -> set[tuple[str, Sink, str, frozenset[str]]]:
+    functions = file.root.find("function") if has_any(file, sinks) else []
+    found = ((name, reached_by_parameters(file, each, sinks)) for each in functions if (name := function_name(each)))
+    return {(name, each.sink, each.flow.prefix, each.flow.tests) for name, arrivals in found for each in arrivals}
+
+
+@fact
+def _edited_validators(file: File) -> set[str]:
+    functions = file.root.find("function") if VETS_BY_NAME.search(file.text) else []
+    return {name for each in functions if VETS_BY_NAME.search(name := function_name(each)) and is_changed(file, each)}
