@@ -186,8 +186,11 @@ class File:
 
     def remarks(self, node: Node) -> str:
         """The comments in a node, after it on its last line, and on the two lines above it."""
-        lines = range(node.line - 2, node.end_line + 1)
-        return " ".join(comment.text for line in lines for comment in self._comments().get(line, ()))
+        return " ".join(comment.text for comment in self.comments_between(node.line - 2, node.end_line))
+
+    def comments_between(self, first: int, last: int) -> list[Node]:
+        """Those that end on these lines."""
+        return [comment for line in range(first, last + 1) for comment in self._comments().get(line, ())]
 
     def indent(self, node: Node) -> str:
         return re.split(r"\S", self.rows[node.line - 1], maxsplit=1)[0]

@@ -256,6 +256,25 @@ REMOVED = {
             remove(id)
         """,
     ),
+    "FastAPI dependency, with another refusal kept": snippet(
+        "app/routes.py",
+        """
+        -@router.delete("/{user_id}", dependencies=[Depends(get_current_active_superuser)])
+        +»@router.delete("/{user_id}")
+        def delete_user(current_user: CurrentUser, user_id: int):
+            if load(user_id) == current_user:
+                raise HTTPException(status_code=403, detail="Not yourself")
+            remove(user_id)
+        """,
+    ),
+    "Django REST framework lets anyone read": snippet(
+        "shop/api.py",
+        """
+        class Orders(ModelViewSet):
+        -    permission_classes = [IsAdminUser]
+        +    »permission_classes = [IsAuthenticatedOrReadOnly]
+        """,
+    ),
     "FastAPI ownership": snippet(
         "app/routes.py",
         """

@@ -75,6 +75,19 @@ def without_layout(node: Node) -> str:
     return re.sub(r"[\s;,\"'`/#*()]+", "", node.plain)
 
 
+def is_guard_name(name: str) -> bool:
+    return len(name) <= _MAX_TEST and bool(_GUARD_NAME.fullmatch(name)) and not _ABOUT_SOMETHING_ELSE.match(name)
+
+
+def names_privilege(text: str) -> bool:
+    return bool(_PRIVILEGE.search(text[:_MAX_TEST]))
+
+
+def is_denial(code: Node) -> bool:
+    """Whether it answers 401 or 403, says so in words, or sends the caller to log in."""
+    return bool(_DENIAL.search(code.plain))
+
+
 @fact
 def guards_in(file: File) -> list[AccessCheck]:
     refusals = filter(_denies, file.root.find("if_statement"))

@@ -1,18 +1,14 @@
 """The code that runs before a batch's routes, and that may guard them."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from gandalf.change.diff import Line
-from gandalf.change.paths import is_page, is_route
-from gandalf.change.regex import lazy_regex
+from gandalf.code.access.middleware import global_guards, is_code_row, next_root, rows_matching, server_hooks
 from gandalf.code.frameworks.mounts import declares_routes, guards_and_mounts, likely_mounters
 from gandalf.code.frameworks.nextjs.app import NextApp
-from gandalf.code.frameworks.nextjs.routes import app_root, route_at
 from gandalf.code.imports.graph import Graph, import_graph
 from gandalf.code.project import File, Project
-from gandalf.code.revision import Revision, folder_of, join
 from gandalf.review.reading import ProjectFiles
 
 Read = Callable[[str], str | None]
@@ -24,15 +20,6 @@ _MAX_FILE, _MAX_MATCHER, _MAX_ALL = 1_400, 600, 3_000
 _MAX_CALL_ROWS = 6
 # Each takes a search of the bundle's files.
 _MAX_ROUTERS = 20
-_MAX_NUXT_FILES = 8
-_SVELTEKIT_ROUTE = lazy_regex(r"(?:^|/)routes/(?:.*/)?\+(?:server|(?:page|layout)\.server)\.[jt]s\Z")
-_NUXT_ROUTE = lazy_regex(r"((?:.*/)?server)/(?:api|routes)/.*\.[jt]s\Z")
-_NO_CODE = lazy_regex(r"\s*(?:$|//|/\*|\*|# )")
-# By a sign of the framework in a route's file: the files that set guards for the whole application, and those rows.
-_GLOBAL_GUARDS = {
-    "@Controller(": (("main.ts", "app.module.ts"), re.compile(r"useGlobalGuards|APP_GUARD|useClass:.*Guard|\.apply\(")),
-    "django": (("settings.py",), re.compile(r"(?:Auth|Login)\w*Middleware|rest_framework\.permissions")),
-}
 
 
 def describe_middleware(project: Project, files: ProjectFiles, shown: Mapping[str, list[Line]]) -> str:
@@ -41,9 +28,10 @@ def describe_middleware(project: Project, files: ProjectFiles, shown: Mapping[st
         return ""
     graph, live = project.derive(import_graph), [path for path in shown if not project.head(path).is_deleted]
     routers = [path for path in live if declares_routes(project.head(path))][:_MAX_ROUTERS]
-    apps = [NextApp(graph, root) for root in sorted(set(_next_roots(graph, live)))]
+    roots = {root for path in live if (root := next_root(graph.revision, path)) is not None}
+    apps = [NextApp(graph, root) for root in sorted(roots)]
     read, whole_files = files.text, [path for app in apps for path in app.rerouting.middleware]
-    whole_files += [each for path in live for each in _server_hooks(graph.revision, path)]
+    whole_files += [each for path in live for each in server_hooks(graph.revision, path)]
     mounting = _with_mounters(project, files, routers).derive(import_graph)
     wanted = defaultdict[str, set[int]](set)
     excerpts = [
@@ -60,23 +48,6 @@ def describe_middleware(project: Project, files: ProjectFiles, shown: Mapping[st
             room -= len(blocks[-1])
     bare = (app.root for app in apps if app.routes and not app.rerouting.middleware)
     return "\n".join([*blocks, *(f"The Next.js app in {root or '.'}/ has no middleware file." for root in bare)])
-
-
-def _next_roots(graph: Graph, paths: list[str]) -> Iterator[str]:
-    for path in paths:
-        if is_route(path) or is_page(path) or "pages/" in path:
-            root = app_root(graph.revision, path)
-            yield from [root] if route_at(root, path) else []
-
-
-def _server_hooks(revision: Revision, path: str) -> list[str]:
-    """The files that SvelteKit or Nuxt runs before every request."""
-    if _SVELTEKIT_ROUTE.search(path):
-        return list(filter(None, [revision.nearest(folder_of(path), "hooks.server.ts", "hooks.server.js")]))
-    if (route := _NUXT_ROUTE.match(path)) and revision.nearest(route[1], "nuxt.config.ts", "nuxt.config.js"):
-        folder = f"{route[1]}/middleware"
-        return [join(folder, name) for name in revision.folders.get(folder, [])[:_MAX_NUXT_FILES]]
-    return []
 
 
 def _with_mounters(project: Project, files: ProjectFiles, routers: list[str]) -> Project:
@@ -101,7 +72,7 @@ def _middleware_file(path: str, read: Read) -> Iterator[Excerpt]:
 
 def _fitting(file: File, numbers: Iterable[int], room: int) -> Iterator[int]:
     for number in numbers:
-        if not _NO_CODE.match(row := file.rows[number - 1]):
+        if is_code_row(row := file.rows[number - 1]):
             if (room := room - len(row.strip()) - 5) < 0:
                 return
             yield number
@@ -115,17 +86,8 @@ def _mounts(graph: Graph, path: str) -> Iterator[Excerpt]:
 
 
 def _global_guards(graph: Graph, file: File, read: Read) -> Iterator[Excerpt]:
-    for sign, (names, pattern) in _GLOBAL_GUARDS.items():
-        if file.is_code and sign in file.text and (sign != "django" or declares_routes(file)):
-            for path in filter(None, (_nearest(graph, file.path, name) for name in names)):
-                rows = enumerate((read(path) or "").split("\n"), 1)
-                yield path, [number for number, row in rows if pattern.search(row) and not _NO_CODE.match(row)]
-
-
-def _nearest(graph: Graph, path: str, name: str) -> str | None:
-    """Above the file, or else the only one: Django keeps its settings in a folder beside the applications."""
-    named = graph.revision.named(name)
-    return graph.revision.nearest(folder_of(path), name) or (named[0] if len(named) == 1 else None)
+    for path, pattern in global_guards(graph.revision, file):
+        yield path, rows_matching(read(path) or "", pattern)
 
 
 def _excerpt(path: str, text: str, numbers: set[int]) -> str:

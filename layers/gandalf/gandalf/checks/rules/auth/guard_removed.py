@@ -39,29 +39,24 @@ from gandalf.checks.rules import (
     fact,
     project_check,
 )
+from gandalf.checks.rules.auth._edits import adds_guards, code_added, code_of, is_rewritten, lost_guards
 from gandalf.code.frameworks.access import (
     ACCESS_WORDS,
     AccessCheck,
     guards_in,
     owner_of,
-    owners_in,
-    refusals_in,
     refuses,
     without_layout,
 )
 from gandalf.code.frameworks.runtime import changed_files
 from gandalf.code.imports.definitions import define
-from gandalf.code.node import NOTHING
 from gandalf.code.patches import Patch
 
 _SPEAKS_OF_ACCESS = re.compile(rf"(?i:{ACCESS_WORDS}|guard|protect|verif|forbidden|user$)|^(?:can|with)[A-Z_]")
 _MAY_HOLD_A_GUARD = re.compile(rf"(?i){ACCESS_WORDS}|guard|protect|redirect|user|return|throw|raise|abort|notFound")
-_COMMENT_OR_BLANK = re.compile(r"\s*(?:$|//|#|/?\*)")
-_WORD = re.compile(r"\w+")
 _MAX_EVIDENCE_LINES = 8
 _MAX_EVIDENCE = 1000
 _MAX_PER_FILE = 100
-_MAX_LINES_ADAPTED = 3
 
 
 @project_check(Scope.AUTH, Category.AUTH, Severity.ERROR)
@@ -70,7 +65,7 @@ def find(project: Project) -> Iterator[Violation]:
         if not (file.diff and file.is_code) or file.is_deleted or is_tooling(file.path):
             continue
         if any(_MAY_HOLD_A_GUARD.search(line.text) for line in file.diff.removed) and _is_readable(file, file.diff):
-            lost = _lost_guards(file)
+            lost = lost_guards(file)
             if len(lost) > _MAX_PER_FILE:
                 file.left_out[Message("the removed access checks after the first {limit}", limit=_MAX_PER_FILE)] = 0
             yield from (_violation(file, file.diff, guard) for guard in lost[:_MAX_PER_FILE])
@@ -85,28 +80,7 @@ def _is_readable(file: File, diff: FileDiff) -> bool:
             file.left_out[Message("removed access checks, since one side does not parse")] = 0
         return not (file.root.broken or file.before.root.broken)
     keeps_functions = not any(re.search(r"\b(?:function|def)\b|=>", line.text) for line in diff.removed)
-    return keeps_functions and not _code_added(file) and not file.path.endswith("x")
-
-
-@fact
-def _code_added(file: File) -> set[int]:
-    """Lines that are new, and not merely indented anew."""
-    added, removed = (file.diff.added, file.diff.removed) if file.diff else ([], [])
-    old = {line.text.strip() for line in removed}
-    return {line.new for line in added if not (_COMMENT_OR_BLANK.match(line.text) or line.text.strip() in old)}
-
-
-def _lost_guards(file: File) -> list[AccessCheck]:
-    """One guard for each handler that still stands and has fewer than it had."""
-    before, after = guards_in(file.before), guards_in(file)
-    lost = Counter(each.owner for each in before) - Counter(each.owner for each in after)
-    kept = {(each.owner, each.test) for each in after} | refusals_in(file)
-    gone = (each for each in before if (each.owner, each.test) not in kept and _stands(file, each))
-    return [each for each in sorted(gone, key=lambda each: not each.is_about_the_caller) if lost.pop(each.owner, 0)]
-
-
-def _stands(file: File, guard: AccessCheck) -> bool:
-    return guard.owner in owners_in(file) or not guard.owner
+    return keeps_functions and not code_added(file) and not file.path.endswith("x")
 
 
 def _violation(file: File, diff: FileDiff, guard: AccessCheck) -> Violation:
@@ -121,7 +95,7 @@ def _violation(file: File, diff: FileDiff, guard: AccessCheck) -> Violation:
         else Message("An access check is removed from {owner}", owner=owner),
         Message("Requests that this check refused now reach the rest of {owner}.", owner=owner),
         Message("Restore the check. If this is meant to be open to all, dismiss the finding with that reason."),
-        [] if _code_added(file) else _restore(file),
+        [] if code_added(file) else _restore(file),
         certain=commented_out or (guard.is_about_the_caller and not _may_be_replaced(file, guard)),
     )
 
@@ -138,19 +112,12 @@ def _commented(file: File) -> str:
 
 def _may_be_replaced(file: File, guard: AccessCheck) -> bool:
     """The handler is rewritten or still guarded as strongly, or the change adds other code about access."""
-    handler = _handler(file, guard.owner)
+    handler = code_of(file, guard.owner)
     kept = [each for each in guards_in(file) if each.owner == guard.owner or _stands_over(each, handler)]
     is_covered = any(each.is_about_privilege or not guard.is_about_privilege for each in kept)
-    written = _code_written(file).intersection(range(handler.line, handler.end_line + 1))
-    is_rewritten = len(written) > (0 if kept else _MAX_LINES_ADAPTED) or _went_with_its_work(guard, handler)
-    is_moved = _calls_a_new_guard(file, guard.owner) or _adds_access_code(file) or file.project.derive(_adds_guards)
-    return is_covered or is_rewritten or is_moved
-
-
-def _handler(file: File, owner: str) -> Node:
-    handler = owners_in(file).get(owner, NOTHING)
-    names_a_function_elsewhere = handler.type == "export_statement" and not handler.find("function")
-    return file.root if names_a_function_elsewhere else handler
+    is_other_code = is_rewritten(file, [handler], allowed=0) if kept else is_rewritten(file, [handler])
+    is_moved = _calls_a_new_guard(file, guard.owner) or _adds_access_code(file) or file.project.derive(adds_guards)
+    return is_covered or is_other_code or _went_with_its_work(guard, handler) or is_moved
 
 
 def _stands_over(guard: AccessCheck, handler: Node) -> bool:
@@ -163,15 +130,6 @@ def _stands_over(guard: AccessCheck, handler: Node) -> bool:
     return not guard.owner and all(routers) and routers[0][0].text == routers[1][0].text
 
 
-@fact
-def _code_written(file: File) -> set[int]:
-    """Without the lines that are an old line with some of its arguments taken out."""
-    removed = file.diff.removed if file.diff else []
-    old = {(line.new, line.text.partition(",")[0]): set(_WORD.findall(line.text)) for line in removed}
-    rows = {number: file.rows[number - 1] for number in _code_added(file)}
-    return {n for n, row in rows.items() if not set(_WORD.findall(row)) < old.get((n, row.partition(",")[0]), set())}
-
-
 def _went_with_its_work(guard: AccessCheck, handler: Node) -> bool:
     """Nothing that was awaited after it is still called: a branch is deleted, or an endpoint retired."""
     later = (each for each in guard.node.inside("block").find("await") if each.start >= guard.node.end)
@@ -181,8 +139,8 @@ def _went_with_its_work(guard: AccessCheck, handler: Node) -> bool:
 
 def _calls_a_new_guard(file: File, owner: str) -> bool:
     """Known by what it does, whatever its name."""
-    known = {call.dotted for call in _handler(file.before, owner).find("call")}
-    helpers = (define(file, call.callee) for call in _handler(file, owner).find("call") if call.dotted not in known)
+    known = {call.dotted for call in code_of(file.before, owner).find("call")}
+    helpers = (define(file, call.callee) for call in code_of(file, owner).find("call") if call.dotted not in known)
     return any(refuses(home, function) for home, function in helpers if function)
 
 
@@ -190,19 +148,9 @@ def _calls_a_new_guard(file: File, owner: str) -> bool:
 def _adds_access_code(file: File) -> bool:
     def mentions(side: File) -> Counter[str]:
         names = (node.name for node in side.root.find("call", "identifier"))
-        return Counter(name for name in names if _SPEAKS_OF_ACCESS.search(name))
+        return Counter(name for name in names if _SPEAKS_OF_ACCESS.search(name) and not name.endswith("OrReadOnly"))
 
     return bool(mentions(file) - mentions(file.before))
-
-
-def _adds_guards(project: Project) -> bool:
-    files = (file for file in changed_files(project) if file.is_code and _code_added(file))
-    return any(len(guards_in(file)) > len(guards_in(file.before)) or _is_new_middleware(file) for file in files)
-
-
-def _is_new_middleware(file: File) -> bool:
-    is_middleware = re.search(r"middleware|proxy\.", file.path)
-    return bool(is_middleware) and len(guards_in(file)) == len(guards_in(file.before))
 
 
 @fact

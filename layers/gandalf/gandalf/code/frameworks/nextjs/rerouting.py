@@ -48,7 +48,9 @@ class Rerouting:
     def patterns(self) -> list[Pattern]:
         hosted = (_HOST_HEADERS.sub("", text) for text in self._graph.revision.load(self._host_files).values())
         written = [source.strip("\"'`") for source in self._sources if source.startswith(("'/", '"/', "`/"))]
-        return [_pattern(each) for each in [*written, *(rule for text in hosted for rule in _HOST_RULE.findall(text))]]
+        return [
+            pattern_of(each) for each in [*written, *(rule for text in hosted for rule in _HOST_RULE.findall(text))]
+        ]
 
     def may_answer(self, prefix: str) -> bool:
         """Whether a URL that starts like this may be served by something that cannot be read for sure."""
@@ -88,7 +90,7 @@ class Rerouting:
                 yield rule["source"]["value"].text
 
 
-def _pattern(source: str) -> Pattern:
+def pattern_of(source: str) -> Pattern:
     """Whatever follows a pattern that is more than a plain parameter is taken to fit."""
     pattern: list[str | Wildcard] = []
     for segment in filter(None, source.split("/")):

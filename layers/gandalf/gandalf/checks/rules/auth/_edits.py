@@ -1,0 +1,65 @@
+"""What a change does to a file's guards, and to the code around them."""
+
+import re
+from collections import Counter, defaultdict
+
+from gandalf.checks.rules import File, Node, Project, fact
+from gandalf.code.frameworks.access import AccessCheck, guards_in, owners_in, refusals_in
+from gandalf.code.frameworks.runtime import changed_files
+from gandalf.code.node import NOTHING
+
+_COMMENT_OR_BLANK = re.compile(r"\s*(?:$|//|#|/?\*)")
+_WORD = re.compile(r"\w+")
+_MAX_LINES_ADAPTED = 3
+
+
+@fact
+def code_added(file: File) -> set[int]:
+    """Lines that are new, and not merely indented anew."""
+    added, removed = (file.diff.added, file.diff.removed) if file.diff else ([], [])
+    old = {line.text.strip() for line in removed}
+    return {line.new for line in added if not (_COMMENT_OR_BLANK.match(line.text) or line.text.strip() in old)}
+
+
+@fact
+def lost_guards(file: File) -> list[AccessCheck]:
+    """One guard for each handler that still stands and has fewer than it had."""
+    before, after = guards_in(file.before), guards_in(file)
+    lost = Counter(each.owner for each in before) - Counter(each.owner for each in after)
+    kept = {(each.owner, each.test) for each in after} | refusals_in(file)
+    gone = (each for each in before if (each.owner, each.test) not in kept and _stands(file, each))
+    return [each for each in sorted(gone, key=lambda each: not each.is_about_the_caller) if lost.pop(each.owner, 0)]
+
+
+def _stands(file: File, guard: AccessCheck) -> bool:
+    return guard.owner in owners_in(file) or not guard.owner
+
+
+def code_of(file: File, owner: str) -> Node:
+    handler = owners_in(file).get(owner, NOTHING)
+    names_a_function_elsewhere = handler.type == "export_statement" and not handler.find("function")
+    return file.root if names_a_function_elsewhere else handler
+
+
+@fact
+def code_written(file: File) -> set[int]:
+    """Without the lines that are old lines with some of their words taken out."""
+    old = defaultdict[int, set[str]](set)
+    for line in file.diff.removed if file.diff else ():
+        old[line.new].update(_WORD.findall(line.text))
+    return {number for number in code_added(file) if not set(_WORD.findall(file.rows[number - 1])) < old[number]}
+
+
+def is_rewritten(file: File, code: list[Node], allowed: int = _MAX_LINES_ADAPTED) -> bool:
+    lines = {line for each in code for line in range(each.line, each.end_line + 1)}
+    return len(code_written(file) & lines) > allowed
+
+
+def adds_guards(project: Project) -> bool:
+    files = (file for file in changed_files(project) if file.is_code and code_added(file))
+    return any(len(guards_in(file)) > len(guards_in(file.before)) or _is_new_middleware(file) for file in files)
+
+
+def _is_new_middleware(file: File) -> bool:
+    is_middleware = re.search(r"middleware|proxy\.", file.path)
+    return bool(is_middleware) and len(guards_in(file)) == len(guards_in(file.before))

@@ -1,0 +1,148 @@
+from tests.support.snippets import assert_passes, assert_stops, assert_suspects, each, snippet
+
+REFUSE = "return new Response(null, { status: 401 });"
+# Its name says nothing of what it does.
+GATE = {"lib/door.ts": "export async function knock() { if (!(await auth())?.user) throw new Failure(401); }\n"}
+KNOCKS = (
+    'import { knock } from "../../../../lib/door";\nexport async function POST() { await knock(); await save(); }\n'
+)
+ORDERS = GATE | {f"app/api/orders/{name}/route.ts": KNOCKS for name in ("pay", "cancel")}
+ADMIN = {"app/api/admin/users/route.ts": "export async function GET() { await requireAdmin(); return list(); }\n"}
+OPEN_POST = "»export async function POST() { await save(); }"
+EXPRESS = """
+router.post("/notes", requireAuth, async (req, res) => res.json(await add(req.user)));
+router.put("/notes/:id", requireAuth, async (req, res) => res.json(await edit(req.user)));
+"""
+FASTAPI = """
+@router.post("/")
+def create(user=Depends(get_current_user)): add(user)
+@router.put("/{id}")
+def edit(id: int, user=Depends(get_current_user)): change(user)
+"""
+NEST = """
+@Controller("notes")
+export class Notes {
+  @Post() @UseGuards(JwtAuthGuard) add() { return this.notes.add(); }
+  @Put() @UseGuards(JwtAuthGuard) edit() { return this.notes.edit(); }
+"""
+EDGE = f"Deno.serve(async (req) => {{ const user = await getUser(req); if (!user) {REFUSE} await update(user); }});\n"
+
+
+def middleware(test, matcher="/:path*"):
+    function = f"export function middleware(req) {{ const {{ pathname }} = req.nextUrl; if ({test}) {REFUSE} }}\n"
+    return {"middleware.ts": function + f'export const config = {{ matcher: ["{matcher}"] }};\n'}
+
+
+def refund(others):
+    return snippet("app/api/orders/refund/route.ts", OPEN_POST, ORDERS | others)
+
+
+MISSING = {
+    "a guard known by its definition": refund({}),
+    "the matcher leaves out the API": refund(middleware("!token", "/((?!api|_next).*)")),
+    "the middleware guards other paths": refund(middleware("!token && ['/shop'].some((p) => pathname.startsWith(p))")),
+    "an admin's read": snippet("app/api/admin/orders/route.ts", "»export const GET = async () => list();", ADMIN),
+    "an admin's first route": snippet("app/api/admin/orders/route.ts", OPEN_POST),
+    "only logged in among admins": snippet(
+        "app/api/admin/orders/route.ts",
+        f"»export async function GET() {{ const session = await auth(); if (!session) {REFUSE} return list(); }}",
+        ADMIN,
+    ),
+    "another method of the file": snippet(
+        "app/api/notes/route.ts",
+        """
+        export const GET = withAuth(async () => list());
+        +»export async function DELETE() { await wipe(); }
+        """,
+    ),
+    "Express": snippet("routes/notes.js", EXPRESS + '+»router.delete("/notes/:id", async () => wipe());'),
+    "Express with a controller": snippet(
+        "routes/notes.js",
+        'import { wipe } from "../notes.js";' + EXPRESS + '+»router.delete("/notes/:id", wipe);',
+        {"notes.js": "export async function wipe(req, res) { res.json(await removeAll()); }\n"},
+    ),
+    "FastAPI": snippet("app/notes.py", FASTAPI + '+»@router.delete("/{id}")\n+def delete(id: int): remove(id)'),
+    "NestJS": snippet("src/notes.controller.ts", NEST + "+  »@Delete() wipe() { return this.notes.wipe(); }\n}"),
+    "tRPC": snippet(
+        "server/notes.ts",
+        """
+        export const notes = router({
+          add: protectedProcedure.mutation(({ ctx }) => add(ctx.user)),
+          edit: protectedProcedure.input(Note).mutation(({ ctx }) => edit(ctx.user)),
+        +  »wipe: publicProcedure.mutation(() => wipe()),
+        });
+        """,
+    ),
+    "server actions": snippet(
+        "app/actions.ts",
+        """
+        "use server";
+        export async function add() { await requireUser(); await insertNote(); }
+        export async function edit() { await requireUser(); await updateNote(); }
+        +»export async function wipe() { await deleteNotes(); }
+        """,
+    ),
+    "Django": snippet(
+        "notes/views.py",
+        """
+        from django.contrib.auth.decorators import login_required
+        @login_required
+        def add(request): Note().save()
+        @login_required
+        def edit(request): Note.objects.update(seen=True)
+        +»def wipe(request): Note.objects.all().delete()
+        """,
+    ),
+    "Edge Functions": snippet(
+        "supabase/functions/wipe/index.ts",
+        "»Deno.serve(async () => { await deleteAll(); });",
+        {f"supabase/functions/{name}/index.ts": EDGE for name in "abcdef"},
+    ),
+    "above Flask's route": snippet("app.py", '»@login_required\n@app.route("/notes")\ndef notes(): return load()'),
+}
+COVERED = {
+    "by middleware": refund(middleware("!token && !pathname.startsWith('/login')")),
+    "by middleware that is out of sight": refund(
+        {"middleware.ts": 'export { default } from "next-auth/middleware";\n'}
+    ),
+    "a webhook": snippet("app/api/orders/webhook/route.ts", OPEN_POST, ORDERS),
+    "the admins' login": snippet("app/api/admin/login/route.ts", OPEN_POST, ADMIN),
+    "a read beside writes": snippet("app/api/orders/list/route.ts", "export const GET = () => list();", ORDERS),
+    "a token among its fields": snippet(
+        "app/api/orders/release/route.ts",
+        "export async function POST(r) { await free((await r.json()).token); }",
+        ORDERS,
+    ),
+    "by its router": snippet(
+        "routes/notes.js", EXPRESS + 'router.use(requireAuth);\n+router.delete("/notes/:id", async () => wipe());'
+    ),
+    "where its router is included": snippet(
+        "app/notes.py",
+        "router = APIRouter()" + FASTAPI + '+@router.delete("/{id}")\n+def delete(id: int): remove(id)',
+        {"app/main.py": "from .notes import router\napp.include_router(router, dependencies=[Depends(authorize)])\n"},
+    ),
+    "by a global guard": snippet(
+        "src/notes.controller.ts",
+        NEST + "+  @Delete() wipe() { return this.notes.wipe(); }\n}",
+        {"src/main.ts": "app.useGlobalGuards(new JwtAuthGuard());\n"},
+    ),
+    "marked as public": snippet("src/notes.controller.ts", NEST + "+  @Public() @Delete() wipe() { return f(); }\n}"),
+    "an old handler is edited": snippet(
+        "routes/notes.js",
+        EXPRESS + '-router.delete("/notes", async () => wipe());\n+router.delete("/notes", async () => wipe(1));',
+    ),
+}
+
+
+@each(MISSING)
+def test_a_handler_without_its_siblings_guard_stops(code):
+    assert_stops("missing_guard", code)
+
+
+@each(COVERED)
+def test_a_handler_that_is_covered_or_public_passes(code):
+    assert_passes("missing_guard", code)
+
+
+def test_a_handler_that_is_said_to_be_public_is_only_suspected():
+    assert_suspects("missing_guard", snippet("app/api/orders/quote/route.ts", f"// No auth.\n{OPEN_POST}", ORDERS))
