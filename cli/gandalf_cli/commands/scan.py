@@ -9,6 +9,7 @@ import click
 from gandalf.change.change import Change
 from gandalf.errors import InputError, TooLargeError
 from gandalf.records.rules.decisions import REASON_PLACEHOLDER
+from gandalf.report.finding import Category
 from gandalf.report.formats import summary
 from gandalf.report.report import Estimate, Report
 from gandalf.settings import SETTINGS_FILE, Severity
@@ -101,7 +102,12 @@ def _list_steps(report: Report, gate: Gate, options: Options, paths: tuple[str, 
     target = Options(options.project, options.environment)
     if first := next((each for each in report.findings if each.severity is not Severity.INFO), None):
         short = summary.short_fingerprint(first.fingerprint)
-        yield write_step(f"Fix {first.id}", write_command(target, "fix", "--finding", short))
+        if first.category is Category.SECRETS:  # no patch takes it out of the history
+            yield write_step(
+                f"Once {first.id} is replaced", write_command(target, "findings", "set", short, "resolved")
+            )
+        else:
+            yield write_step(f"Fix {first.id}", write_command(target, "fix", "--finding", short))
         dismiss = write_command(target, "findings", "dismiss", short, "--reason", REASON_PLACEHOLDER)
         yield write_step("Or dismiss it", dismiss)
         yield write_step("List them again", write_command(target, "findings"))

@@ -275,6 +275,15 @@ def test_an_edit_of_the_faulty_line_that_keeps_the_fault_fixes_nothing(team):
     assert standing(team) == [("lib/save.ts", "resolved", False)]
 
 
+def test_it_closes_an_audits_live_finding_whose_code_is_gone(team):
+    team.repo.commit({REVIEWS: open_table()})
+    team.deploy(CHECKS, "--advisory")
+    assert [each["fingerprint"] for each in scan(team)["findings"]] == [each["fingerprint"] for each in team.findings]
+    go_live(team, {REVIEWS: None})
+    scan(team)
+    assert standing(team) == [(REVIEWS, "resolved", False)]
+
+
 def test_a_scanner_reads_the_whole_tree_with_its_suppressions_in_force(team):
     result = {"ruleId": "no-eval", "level": "error", "message": {"text": "No eval"}}
     result["locations"] = [{"physicalLocation": {"artifactLocation": {"uri": SEARCH}, "region": {"startLine": 3}}}]

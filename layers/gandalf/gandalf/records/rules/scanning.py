@@ -1,10 +1,12 @@
 """What sets a scan apart from an audit: it stops nothing, and what it finds is on record as live if it is.
 
-It has no base, so it cannot judge what an audit found in a change. It opens and closes only findings of its own.
+It has no base, so it cannot judge what an audit found in a change. It closes only findings of its own, and
+the checks' live ones whose code is gone.
 """
 
 from gandalf.change.bundle import LiveCommit
 from gandalf.change.priority.classifier import Review
+from gandalf.records.locations.anchors import Presence
 from gandalf.records.rules.tracker import Tracker
 from gandalf.records.state import KnownFinding, commit_key
 from gandalf.report.finding import MODEL_SOURCE, Finding
@@ -19,7 +21,7 @@ def as_scan(report: Report, tracker: Tracker) -> Report:
     """The report of a scan, from the one that an audit of the same files would get."""
     known, live = tracker.state.findings, tracker.change.bundle.live
     unread = {each.path for each in report.files if each.review in (Review.SKIPPED, Review.UNREVIEWED)}
-    fixed = (f for f in each_place(report.fixed) if known[f.fingerprint].scanned_in and f.file not in unread)
+    fixed = (f for f in each_place(report.fixed) if _may_close(known[f.fingerprint], tracker) and f.file not in unread)
     not_live = [f for f in report.counted if tracker.matters(f) and not _is_live(f, known.get(f.fingerprint), tracker)]
     notes = []
     if not_live:
@@ -46,11 +48,19 @@ def note_scanned(tracker: Tracker, report: Report, updated: dict[str, KnownFindi
         if key in counted and is_own and (before or tracker.matters(now.finding)):
             first = before.scanned_in if before else tracker.head
             findings[key] = now.copy_with(scanned_in=first, ahead=key in not_live and (not before or before.ahead))
-        elif is_own and before and (key in fixed or not tracker.state.status(key).active):
+        elif before and (key in fixed or (is_own and not tracker.state.status(key).active)):
             findings[key] = now
         if key in counted and key in findings and key not in not_live and live:
             findings[key] = findings[key].seen_in(commit_key(live.commit), holds=True)
     return findings
+
+
+def _may_close(known: KnownFinding, tracker: Tracker) -> bool:
+    live = tracker.change.bundle.live
+    is_live_check = (
+        live is not None and commit_key(live.commit) in known.holding and known.finding.source != MODEL_SOURCE
+    )
+    return bool(known.scanned_in) or (is_live_check and tracker.locate(known).presence is Presence.GONE)
 
 
 def _is_live(finding: Finding, known: KnownFinding | None, tracker: Tracker) -> bool:

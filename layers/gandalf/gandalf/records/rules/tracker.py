@@ -84,18 +84,16 @@ class Tracker:
 
     def is_later_work(self, known: KnownFinding) -> bool:
         """Whether the change is a later state of the work that had the finding, and not someone else's."""
-        if self.base in known.holding or self._includes(known):
-            return True
-        if known.scanned_in and (self.change.bundle.is_scan or self._was_live(known)):
+        if self.change.bundle.is_scan or self._was_live(known) or self._includes(known):
             return True
         listed_with = (
             self._beside(known, PlaceRole.CAUSE, PlaceRole.MAIN) if known.finding.role is PlaceRole.FURTHER else []
         )
         if any(map(self.is_later_work, listed_with)):
             return True
-        anchor = self.anchor(known)
-        if known.scanned_in or self.change.bundle.is_scan:
+        if known.scanned_in:  # it came with no change, so it has neither a subject nor a place in a diff
             return False
+        anchor = self.anchor(known)
         if not (file := self.change.files.get(anchor.path)):
             return anchor.side is AnchorKind.AFFECTED and self.change.bundle.subject == known.subject
         # An amended or rebased commit keeps its subject, or changes the same place.
