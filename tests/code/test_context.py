@@ -65,6 +65,14 @@ def test_the_list_of_variables_comes_along_when_code_reads_one():
     assert ".env.example" in gathered(Commit({".env.example": "PORT=\n"}, {"a.ts": "process.env.PORT;\n"}))
 
 
+def test_a_new_handler_brings_its_siblings_and_its_middleware_and_an_edited_one_only_the_latter():
+    route = "export async function POST() {\n  await save();\n}\n"
+    app = {"middleware.ts": "export default guard;\n", "app/api/a/route.ts": route, "app/api/b/route.ts": route}
+    assert gathered(Commit(app, {"app/api/c/route.ts": route})) > app.keys()
+    edited = {"app/api/a/route.ts": route.replace("save", "store")}
+    assert gathered(Commit(app, edited)) == {"middleware.ts", *edited}
+
+
 def test_without_room_callers_that_may_break_stay_and_the_report_is_told(monkeypatch):
     monkeypatch.setattr(context, "MAX_BACKGROUND", 0)
     monkeypatch.setattr(context, "BACKGROUND_PER_CHANGED_BYTE", 0)

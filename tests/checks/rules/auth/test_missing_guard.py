@@ -19,6 +19,13 @@ def create(user=Depends(get_current_user)): add(user)
 @router.put("/{id}")
 def edit(id: int, user=Depends(get_current_user)): change(user)
 """
+DJANGO = """
+from django.contrib.auth.decorators import login_required
+@login_required
+def add(request): Note().save()
+@login_required
+def edit(request): Note.objects.update(seen=True)
+"""
 NEST = """
 @Controller("notes")
 export class Notes {
@@ -41,6 +48,12 @@ MISSING = {
     "a guard known by its definition": refund({}),
     "the matcher leaves out the API": refund(middleware("!token", "/((?!api|_next).*)")),
     "the middleware guards other paths": refund(middleware("!token && ['/shop'].some((p) => pathname.startsWith(p))")),
+    "the middleware only turns bots away": refund(middleware("isBot(req)")),
+    "a router that is included with a prefix": snippet(
+        "app/notes.py",
+        "router = APIRouter()" + FASTAPI + '+»@router.delete("/{id}")\n+def delete(id: int): remove(id)',
+        {"app/main.py": "from . import notes, config\napp.include_router(notes.router, prefix=config.prefix)\n"},
+    ),
     "an admin's read": snippet("app/api/admin/orders/route.ts", "»export const GET = async () => list();", ADMIN),
     "an admin's first route": snippet("app/api/admin/orders/route.ts", OPEN_POST),
     "only logged in among admins": snippet(
@@ -82,17 +95,7 @@ MISSING = {
         +»export async function wipe() { await deleteNotes(); }
         """,
     ),
-    "Django": snippet(
-        "notes/views.py",
-        """
-        from django.contrib.auth.decorators import login_required
-        @login_required
-        def add(request): Note().save()
-        @login_required
-        def edit(request): Note.objects.update(seen=True)
-        +»def wipe(request): Note.objects.all().delete()
-        """,
-    ),
+    "Django": snippet("notes/views.py", DJANGO + "+»def wipe(request): Note.objects.all().delete()"),
     "Edge Functions": snippet(
         "supabase/functions/wipe/index.ts",
         "»Deno.serve(async () => { await deleteAll(); });",
@@ -120,6 +123,11 @@ COVERED = {
         "app/notes.py",
         "router = APIRouter()" + FASTAPI + '+@router.delete("/{id}")\n+def delete(id: int): remove(id)',
         {"app/main.py": "from .notes import router\napp.include_router(router, dependencies=[Depends(authorize)])\n"},
+    ),
+    "where its view is given a path": snippet(
+        "notes/views.py",
+        DJANGO + "+def wipe(request): Note.objects.all().delete()",
+        {"notes/urls.py": 'from . import views\nurlpatterns = [path("wipe", login_required(views.wipe))]\n'},
     ),
     "by a global guard": snippet(
         "src/notes.controller.ts",

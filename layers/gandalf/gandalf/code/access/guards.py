@@ -11,7 +11,7 @@ from gandalf.code.facts import fact
 from gandalf.code.frameworks.access import ACCESS_WORDS, guards_in, is_denial, is_guard_name, names_privilege
 from gandalf.code.frameworks.handlers import Framework, Handler, decorators_of
 from gandalf.code.imports.definitions import Definition, define, define_class, define_function, imported_from_project
-from gandalf.code.node import NOTHING, Node
+from gandalf.code.node import NOTHING, Node, SyntaxTree
 from gandalf.code.project import File
 from gandalf.code.scope import value_of
 
@@ -21,8 +21,18 @@ _OPENS = lazy_regex(
     r"|login_not_required|\w*auth\w*_(?:exempt|optional)|anonymous"
 )
 _STRATEGY = lazy_regex(r"(?i)jwt|bearer|local|session|basic|key|token|auth|/| ")
+_IS_DATA = lazy_regex(r"(?i)schema|dto|interceptor|pipe|serializer")
+_TAKES_GUARDS = lazy_regex(r"(?i)handler|request|validation|middleware|dependencies|decorators|classes|auth|guard")
 _CLASS_GUARDS = ("permission_classes", "decorators", "method_decorators", "dependencies")
-_CLASS_HOOKS = ("dispatch", "initial", "get_permissions", "test_func", "check_permissions")
+_CLASS_HOOKS = (
+    "dispatch",
+    "initial",
+    "get_permissions",
+    "test_func",
+    "check_permissions",
+    "canActivate",
+    "has_permission",
+)
 _MAX_DEFINITIONS = 3
 
 
@@ -51,7 +61,7 @@ def guards_of(file: File, handler: Handler) -> list[Guard]:
 def is_declared_public(handler: Handler) -> bool:
     """By `@Public()`, `AllowAny` or the like."""
     lists = [each.argument(0) for each in decorators_of(handler.function) if each.name == "permission_classes"]
-    lists += [each["right"] for each in _class_settings(class_of(handler.function))]
+    lists += [each["right"] for each in _class_settings(handler.function.tree, class_of(handler.function))]
     is_emptied = any(each.type == "array" and not each.children for each in lists)
     return is_emptied or any(_OPENS.fullmatch(name.name) for name in attached_to(handler))
 
@@ -61,8 +71,8 @@ def attached_to(handler: Handler) -> list[Node]:
     function, declaration = handler.function, handler.declaration
     if handler.framework is Framework.NEST or function.exact_type == "function_definition":
         owner = class_of(function)
-        parts = [*applied_decorators(handler), *decorators_of(owner), owner["superclasses"], *_class_settings(owner)]
-        parts += [each for each in owner["body"].find("function") if each["name"].text in _CLASS_HOOKS]
+        parts = [*applied_decorators(handler), *decorators_of(owner), owner["superclasses"]]
+        parts += [*_class_settings(owner.tree, owner), *_class_hooks(owner.tree, owner)]
         if handler.framework is Framework.FASTAPI:
             parts += [each[field] for each in function["parameters"].children for field in ("type", "value")]
     elif handler.framework is Framework.EXPRESS:
@@ -110,7 +120,7 @@ def guard_named(file: File, name: Node, depth: int = _MAX_DEFINITIONS) -> Guard:
     strength = (
         strongest(_guards_defined(home, definition, depth - 1)).strength if definition and depth else Strength.NONE
     )
-    if _OPENS.fullmatch(word) or word == "UseGuards":
+    if _OPENS.fullmatch(word) or word in ("UseGuards", "publicProcedure"):
         return Guard()
     if (is_guard_name(word) and not (definition and word.endswith("rocedure"))) or (strength and names_privilege(word)):
         strength = max(strength, Strength.PRIVILEGE if names_privilege(word) else Strength.LOGIN)
@@ -129,24 +139,19 @@ def _is_told_what_to_demand(name: Node) -> bool:
 
 
 def _is_applied(name: Node) -> bool:
-    """A model that is named as a type, or a schema that validates, guards nothing."""
-    holder = name.parent.parent if name.parent.type in ("arguments", "argument_list") else name.parent
-    is_data = holder.key == "response_model" or re.search(r"(?i)schema|dto|interceptor|pipe|serializer", name.text)
-    return not is_data and (
-        holder.name in ("Depends", "Security")
-        or not (name.inside("type") or name.inside("pair")["key"].text == "schema")
-    )
+    """A type, an option, a constant or a schema that validates guards nothing."""
+    if name.inside("call").name in ("Depends", "Security"):
+        return True
+    option = name.inside("keyword_argument", "pair").key
+    is_data = name.name.isupper() or name.inside("type") or _IS_DATA.search(name.text)
+    return not is_data and (not option or bool(_TAKES_GUARDS.search(option)))
 
 
 def _guards_defined(file: File, definition: Node, depth: int) -> Iterator[Guard]:
     """Of a function, a class, or a value such as `t.procedure.use(isAdmin)` or `Annotated[User, Depends(…)]`."""
     if definition.type.startswith("class"):
-        parts = [definition["superclasses"], *decorators_of(definition), *_class_settings(definition)]
-        functions = [
-            each
-            for each in definition.own("function")
-            if each["name"].text in (*_CLASS_HOOKS, "canActivate", "has_permission")
-        ]
+        parts = [definition["superclasses"], *decorators_of(definition), *_class_settings(definition.tree, definition)]
+        functions = _class_hooks(definition.tree, definition)
     elif definition.type == "function":
         parts, functions = (
             [each for each in definition["parameters"].children if "Depends" in each.text or "Current" in each.text],
@@ -191,9 +196,15 @@ def _refusals(file: File) -> dict[Node, Guard]:
     }
 
 
-def _class_settings(owner: Node) -> list[Node]:
+@fact
+def _class_settings(_: SyntaxTree, owner: Node) -> list[Node]:
     statements = (each.first for each in owner["body"].children if each.type == "expression_statement")
     return [each for each in statements if each["left"].text in _CLASS_GUARDS]
+
+
+@fact
+def _class_hooks(_: SyntaxTree, owner: Node) -> list[Node]:
+    return [each for each in owner.own("function") if each["name"].text in _CLASS_HOOKS]
 
 
 def _wrappers(value: Node, function: Node) -> Iterator[Node]:

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from gandalf.change.paths import is_page, is_route
 from gandalf.change.regex import lazy_regex
-from gandalf.code.access.guards import Strength, guard_named, guards_within, names_used
+from gandalf.code.access.guards import Strength, class_of, guard_named, guards_within, names_used
 from gandalf.code.access.next_middleware import guard_at
 from gandalf.code.facts import fact
+from gandalf.code.frameworks.access import ACCESS_WORDS
 from gandalf.code.frameworks.handlers import Framework, Handler, decorators_of
 from gandalf.code.frameworks.mounts import declares_routes, guards_and_mounts, likely_mounters
 from gandalf.code.frameworks.nextjs.rerouting import Rerouting
@@ -18,7 +19,7 @@ from gandalf.code.node import Node
 from gandalf.code.project import File
 from gandalf.code.revision import Revision, folder_of, join
 
-_MAX_NUXT_FILES = 8
+_MAX_NUXT_FILES, _MAX_HOOKS = 8, 40
 _SVELTEKIT_ROUTE = lazy_regex(r"(?:^|/)routes/(?:.*/)?\+(?:server|(?:page|layout)\.server)\.[jt]s\Z")
 _NUXT_ROUTE = lazy_regex(r"((?:.*/)?server)/(?:api|routes)/.*\.[jt]s\Z")
 _NO_CODE = lazy_regex(r"\s*(?:$|//|/\*|\*|# )")
@@ -30,7 +31,11 @@ _GLOBAL_GUARDS = {
 _ONLY_IDENTIFIES = lazy_regex(
     r"contrib\.auth\.middleware\.Auth|AllowAny|Throttl|APP_GUARD\W*$|import |(?i:logger|cors)"
 )
-_GUARDS_NOTHING = lazy_regex(r"(?i)rout|limit|cors|csrf|session(?:middleware)?$|controller|^app$|_?bp$|blueprint")
+_SETS_A_GUARD = lazy_regex(rf"(?i){ACCESS_WORDS}|guard")
+_HAVE_ROUTERS = (Framework.EXPRESS, Framework.FASTAPI, Framework.FLASK, Framework.DJANGO)
+_GUARDS_NOTHING = lazy_regex(
+    r"(?i)rout|limit|cors|csrf|session(?:middleware)?$|controller|^app$|_?bp$|blueprint|as_view$"
+)
 _BEFORE_REQUEST = ("before_request", "before_app_request", "middleware")
 
 
@@ -99,55 +104,65 @@ def middleware_paths(graph: Graph, file: File) -> list[str]:
 def guard_before(file: File, handler: Handler) -> set[Strength]:
     """What is demanded of a caller before the handler and its own guards run."""
     graph = graph_of(file)
-    if any(graph.file(path) is None for path in middleware_paths(graph, file)) or server_hooks(
-        graph.revision, file.path
-    ):
+    if _is_out_of_sight(file):
         return {Strength.UNKNOWN}
     if handler.framework in (Framework.NEXT_ROUTE, Framework.NEXT_API):
-        paths, url = Rerouting(graph, app_root(graph.revision, file.path)).middleware, url_of(graph.revision, file.path)
-        return {guard_at(file.neighbour(path), url) for path in paths}
-    rows = (
-        row
-        for path, pattern in global_guards(graph.revision, file)
-        for row in rows_matching(file.neighbour(path).text, pattern).values()
-        if not _ONLY_IDENTIFIES.search(row)
-    )
-    found = {
-        Strength.PRIVILEGE if "IsAdmin" in row else Strength.LOGIN
-        for row in rows
-        if "rest_framework" not in row or "rest_framework" in file.text
-    }
-    if handler.framework in (Framework.EXPRESS, Framework.FASTAPI, Framework.FLASK, Framework.DJANGO):
-        found |= _of_routers(file) | {
-            each for call in _hooks(file) if _runs_before(call, handler) for each in _demands(file, call)
-        }
-    return found
-
-
-def _hooks(file: File) -> list[Node]:
-    return [call for path, call in _guards_and_mounts(file) if path == file.path_then]
+        paths = Rerouting(graph, app_root(graph.revision, file.path)).middleware
+        return {guard_at(file.neighbour(path), url_of(graph.revision, file.path)) for path in paths}
+    if handler.framework not in _HAVE_ROUTERS:
+        return _of_application(file)
+    if len(guarding := _guarding_calls(file)) > _MAX_HOOKS:
+        return {Strength.UNKNOWN}
+    calls = ((home, call) for home, call in guarding if _runs_before(file, handler, home, call))
+    return _of_application(file) | _of_hooks(file) | {each for home, call in calls for each in _demands(home, call)}
 
 
 @fact
-def _guards_and_mounts(file: File) -> list[tuple[str, Node]]:
-    return list(guards_and_mounts(graph_of(file), file.path_then))
-
-
-def _runs_before(hook: Node, handler: Handler) -> bool:
-    """`router.use("/admin", guard)` holds for the routes below that path which are declared after it."""
-    prefix = re.split(r"[*:]", hook.argument(0).constant or "")[0].rstrip("/")
-    return hook.name != "use" or (hook.start <= handler.declaration.start and handler.route.startswith(prefix))
-
-
-@fact
-def _of_routers(file: File) -> set[Strength]:
-    """Where the file's router is mounted, and the hooks of Flask and FastAPI."""
+def _is_out_of_sight(file: File) -> bool:
     graph = graph_of(file)
-    elsewhere = [(graph.file(path), call) for path, call in _guards_and_mounts(file) if path != file.path_then]
+    return not all(map(graph.file, middleware_paths(graph, file))) or bool(server_hooks(graph.revision, file.path))
+
+
+@fact
+def _of_application(file: File) -> set[Strength]:
+    found = global_guards(graph_of(file).revision, file)
+    rows = (row for path, pattern in found for row in rows_matching(file.neighbour(path).text, pattern).values())
+    guards = (row for row in rows if _SETS_A_GUARD.search(row) and not _ONLY_IDENTIFIES.search(row))
+    own = (row for row in guards if "rest_framework" not in row or "rest_framework" in file.text)
+    return {Strength.PRIVILEGE if "IsAdmin" in row else Strength.LOGIN for row in own}
+
+
+@fact
+def _guards_and_mounts(file: File) -> list[tuple[File, Node]]:
+    graph = graph_of(file)
+    found = dict.fromkeys(guards_and_mounts(graph, file.path_then))
+    return [(home, call) for path, call in found if (home := graph.file(path))]
+
+
+@fact
+def _guarding_calls(file: File) -> list[tuple[File, Node]]:
+    calls = _guards_and_mounts(file)
+    wrapping = (each for each in calls if "path" not in each[1].name or each[1].argument(1).type == "call")
+    return [(home, call) for home, call in wrapping if any(_demands(home, call))]
+
+
+def _runs_before(file: File, handler: Handler, home: File, call: Node) -> bool:
+    """`router.use("/admin", guard)` holds for the routes below that path which follow it, and a `path` for its view."""
+    if call.name in ("path", "re_path"):
+        view = (class_of(handler.function) or handler.function)["name"].text
+        return bool(home.uses("include", call)) or view in call.text
+    prefix = re.split(r"[*:]", call.argument(0).constant or "")[0].rstrip("/")
+    is_above = call.start <= handler.declaration.start and handler.route.startswith(prefix)
+    return is_above or call.name != "use" or home is not file
+
+
+@fact
+def _of_hooks(file: File) -> set[Strength]:
+    """Those of Flask and FastAPI, in this file and in those that put the application together."""
+    graph = graph_of(file)
     mounters = map(graph.file, likely_mounters(graph.revision, file))
-    homes = filter(None, {file, *mounters, *(home for home, _ in elsewhere)})
-    found = {each for home, call in elsewhere if home for each in _demands(home, call)}
-    return found | {each for home in homes for each in _of_decorated_hooks(home)}
+    homes = filter(None, {file, *mounters, *(home for home, _ in _guards_and_mounts(file))})
+    return {each for home in homes for each in _of_decorated_hooks(home)}
 
 
 @fact
@@ -158,6 +173,7 @@ def _of_decorated_hooks(file: File) -> set[Strength]:
     return {guard.strength for guard in (*applied, *(each for hook in hooks for each in guards_within(file, hook)))}
 
 
+@fact
 def _demands(file: File, hook: Node) -> set[Strength]:
     """Of the names and the functions that a call such as `use` or `include_router` is given."""
     names = (each for each in names_used(hook["arguments"]) if each.function is hook.function)

@@ -69,13 +69,15 @@ def _identities(handler: Handler) -> list[str]:
     return [name_of(handler), *([f"{handler.method} {handler.route}"] if handler.route.strip("/") else [])]
 
 
-def writes(handler: Handler) -> bool:
+@fact
+def writes(_: File, handler: Handler) -> bool:
     """By its method, or by what it calls where it takes any, as a server action does."""
     if handler.method and handler.framework is not Framework.SERVER_ACTION:
         return handler.method not in _READS
     return any(_CHANGES.match(call.name) for call in handler.function.find("call"))
 
 
+@fact
 def is_public(file: File, handler: Handler) -> bool:
     return handler.method == "OPTIONS" or is_declared_public(handler) or is_public_address(_address(file, handler))
 
@@ -84,6 +86,7 @@ def is_public_address(address: str) -> bool:
     return bool((_PUBLIC_AMONG_ADMINS if _FOR_ADMINS.search(address) else _PUBLIC).search(address))
 
 
+@fact
 def is_for_admins(file: File, handler: Handler) -> bool:
     return bool(_FOR_ADMINS.search(_address(file, handler)))
 
@@ -166,7 +169,8 @@ def has_folder_of_its_own(file: File) -> bool:
     path, revision = file.path_then, graph_of(file).revision
     if is_route(path) or _EDGE_FUNCTION.search(path):
         return not _HOLDS_ALL.search(shared_folder(revision, path))
-    return bool(_FOR_ADMINS.search(folder_of(path).rpartition("/")[2].lower()))
+    is_split_router = len(handlers_in(file)) == 1 and handlers_in(file)[0].framework is Framework.TRPC
+    return is_split_router or bool(_FOR_ADMINS.search(folder_of(path).rpartition("/")[2].lower()))
 
 
 def _routes_below(revision: Revision, folder: str) -> list[str]:

@@ -112,7 +112,10 @@ def _violation(file: File, diff: FileDiff, opened: dict[File, str]) -> Violation
         ),
         Message("Cover them again, or guard each. If they are meant to be open, dismiss the finding with that reason."),
         impacted=[each.path for each in opened][:_MAX_NAMED],
-        certain=any(_PRIVATE.search(url) or any(map(writes, handlers_in(route))) for route, url in opened.items()),
+        certain=any(
+            _PRIVATE.search(url) or any(writes(route, each) for each in handlers_in(route))
+            for route, url in opened.items()
+        ),
     )
 
 

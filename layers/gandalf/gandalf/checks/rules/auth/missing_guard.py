@@ -23,10 +23,11 @@ In `app/api/admin/orders/route.ts`:
 import re
 from collections import Counter
 from collections.abc import Iterator
+from enum import Enum, auto
 from typing import NamedTuple
 
 from gandalf.change.paths import is_route
-from gandalf.checks.rules import Category, File, Location, Message, Scope, Severity, Violation, file_check
+from gandalf.checks.rules import Category, File, Location, Message, Scope, Severity, Violation, fact, file_check
 from gandalf.checks.rules.auth._edits import is_rewritten, lost_guards
 from gandalf.checks.rules.auth._handlers import files_about_access, is_said_to_be_public, judged_handlers, location_of
 from gandalf.code.access.callers import CallerUse, use_of_caller
@@ -49,6 +50,14 @@ from gandalf.code.frameworks.handlers import Framework, Handler, decorators_of
 _ONLY_ANSWER = {"json", "status", "send", "end", "text", "redirect", "render", "render_template", "url_for", "jsonify"}
 _TAKES_ID = re.compile(r"\b(?:id|pk|slug)\b|\w(?:Id|_id)\b")
 _MOST = 0.6
+
+
+class _Group(Enum):
+    """What a handler shares with some siblings."""
+
+    FILE = auto()
+    FOLDER = auto()
+    APPLICATION = auto()
 
 
 class _Rule(NamedTuple):
@@ -93,10 +102,10 @@ def _misplaced_guard(file: File, handler: Handler) -> Violation | None:
 
 def _missing_guard(file: File, handler: Handler) -> Violation | None:
     own = {each.strength for each in guards_of(file, handler)}
-    if own & {Strength.PRIVILEGE, Strength.UNKNOWN} or not _does_work(handler):
+    if own & {Strength.PRIVILEGE, Strength.UNKNOWN} or not _does_work(file, handler):
         return None
     use, for_admins = use_of_caller(file, handler), is_for_admins(file, handler)
-    if use is CallerUse.MORE and not for_admins and (own or not writes(handler)):
+    if use is CallerUse.MORE and not for_admins and (own or not writes(file, handler)):
         return None
     before = guard_before(file, handler)
     if Strength.PRIVILEGE in before:
@@ -113,7 +122,8 @@ def _missing_guard(file: File, handler: Handler) -> Violation | None:
     return None
 
 
-def _does_work(handler: Handler) -> bool:
+@fact
+def _does_work(_: File, handler: Handler) -> bool:
     """One that answers with a constant has nothing to guard."""
     function = handler.function
     calls = {call.name for call in function["body"].find("call")}
@@ -122,47 +132,49 @@ def _does_work(handler: Handler) -> bool:
 
 def _guards_of_siblings(file: File, handler: Handler, needed: Strength) -> tuple[list[Guard], bool]:
     """Those of the nearest siblings that mostly have one, and whether they amount to a rule."""
-    for_admins, doubtful = is_for_admins(file, handler), list[Guard]()
-    for siblings, is_close in _groups(file, handler):
-        alike = [each for each in siblings if _is_alike(each, handler, for_admins)]
+    doubtful: list[Guard] = []
+    for siblings, group in _groups(file, handler):
+        alike = [each for each in siblings if _is_alike(file, handler, each)]
         guards = [guard for each in alike if (guard := _guard_of(each)).strength >= needed]
-        rule = _rule_for(handler, needed, for_admins, is_close, in_one_file=all(each.file is file for each in siblings))
+        rule = _rule_for(file, handler, needed, group)
         if rule and len(guards) >= max(rule.least, rule.share * len(alike)):
             return guards, True
-        if is_close and len(guards) >= max(2, _MOST * len(alike)):
+        if group is not _Group.APPLICATION and len(guards) >= max(2, _MOST * len(alike)):
             doubtful = guards
         if len(guards) < len(alike):
             break
     return doubtful, False
 
 
-def _groups(file: File, handler: Handler) -> Iterator[tuple[list[Sibling], bool]]:
-    """Each with whether its handlers share a subject."""
+def _groups(file: File, handler: Handler) -> Iterator[tuple[list[Sibling], _Group]]:
     near = siblings_in_file(file, handler)
-    yield near, True
-    yield [*near, *siblings_in_folder(file, handler)], has_folder_of_its_own(file)
+    yield near, _Group.FILE
+    wider = _Group.FOLDER if has_folder_of_its_own(file) else _Group.APPLICATION
+    yield [*near, *siblings_in_folder(file, handler)], wider
 
 
-def _rule_for(handler: Handler, needed: Strength, for_admins: bool, is_close: bool, in_one_file: bool) -> _Rule | None:
+def _rule_for(file: File, handler: Handler, needed: Strength, group: _Group) -> _Rule | None:
     """Many a read is open on purpose, and so is many a POST. Few of a resource's other methods are."""
-    if for_admins and is_close:
+    is_write = writes(file, handler)
+    if group is _Group.APPLICATION:
+        return _Rule(6, 0.85) if is_write and needed is Strength.LOGIN else None
+    if is_for_admins(file, handler):
         return _Rule(1, 0.75)
-    if needed is Strength.PRIVILEGE and not (writes(handler) or _TAKES_ID.search(handler.function.text)):
-        return None
-    if needed is Strength.PRIVILEGE or not writes(handler):
-        return _Rule(4, 1) if is_close else None
-    if in_one_file and handler.framework is Framework.NEXT_ROUTE and handler.method != "POST":
-        return _Rule(1, 1)
-    return _Rule(2, 0.8) if is_close else _Rule(6, 0.85)
+    if needed is Strength.PRIVILEGE:
+        return _Rule(4, 1) if is_write or _TAKES_ID.search(handler.function.text) else None
+    if not is_write:
+        return _Rule(4, 1)
+    is_one_resource = group is _Group.FILE and handler.framework is Framework.NEXT_ROUTE and handler.method != "POST"
+    return _Rule(1, 1) if is_one_resource else _Rule(2, 0.8)
 
 
-def _is_alike(sibling: Sibling, handler: Handler, for_admins: bool) -> bool:
+def _is_alike(file: File, handler: Handler, sibling: Sibling) -> bool:
     """That writes are guarded says nothing of reads, and that reads are open says nothing of writes."""
-    if is_public(*sibling) or not _does_work(sibling.handler):
+    if is_public(*sibling) or not _does_work(*sibling):
         return False
-    if for_admins or writes(sibling.handler) == writes(handler):
+    if is_for_admins(file, handler) or writes(*sibling) == writes(file, handler):
         return True
-    return writes(handler) and _guard_of(sibling).strength >= Strength.LOGIN
+    return writes(file, handler) and _guard_of(sibling).strength >= Strength.LOGIN
 
 
 def _guard_of(sibling: Sibling) -> Guard:

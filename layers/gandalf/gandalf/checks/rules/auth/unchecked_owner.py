@@ -83,7 +83,7 @@ def find(file: File) -> Iterator[Violation]:
             ]
             is_sure, _, reach = max(judged, key=lambda each: each[:2])
             is_in_sight = Strength.UNKNOWN not in guards and not is_said_to_be_public(file, handler)
-            if is_sure or writes(handler) or not is_open or OWNER_COLUMN.fullmatch(reach.column):
+            if is_sure or writes(file, handler) or not is_open or OWNER_COLUMN.fullmatch(reach.column):
                 yield _violation(file, handler, reach, is_open, is_sure and is_in_sight)
 
 
@@ -111,7 +111,7 @@ def _reaches(file: File, function: Node, depth: int) -> list[Reach]:
 def _is_sure(file: File, handler: Handler, reach: Reach, is_open: bool) -> bool:
     """Whether the row is surely someone's. Anyone may be meant to read it, if no login is asked for."""
     lookup = reach.lookup
-    changes = lookup.writes or (writes(handler) and _goes_on(lookup))
+    changes = lookup.writes or (writes(file, handler) and _goes_on(lookup))
     if (is_open and not changes) or (not is_open and is_for_admins(file, handler)):
         return False
     is_personal = OWNER_COLUMN.fullmatch(reach.column) or (changes and _USERS.fullmatch(lookup.table))
