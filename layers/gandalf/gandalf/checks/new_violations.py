@@ -19,13 +19,15 @@ _LAYOUT = re.compile(r"""[\s,;()"'`]+""")
 
 
 def new_violations(found: list[Violation], old: list[Violation], project: Project) -> Iterator[Violation]:
-    # Several files may each lead to one further place.
-    further = {each.at: each for each in reversed(found) if each.role is PlaceRole.FURTHER}
-    found = [each for each in found if each.role is not PlaceRole.FURTHER or further[each.at] is each]
+    """A further place is new with its cause, and is listed once however many lead to it."""
+    further = {(each.cause, each.at): each for each in found if each.role is PlaceRole.FURTHER}
+    found, old = ([each for each in side if each.role is not PlaceRole.FURTHER] for side in (found, old))
     # Of two that look alike, the one on unchanged lines is the old one.
-    found = sorted(found, key=lambda each: each.at.is_changed)
-    new = unmatched([(each, _keys(each)) for each in found], list(map(_keys, old))) if old else found
-    yield from (each for each in new if each.at.is_changed or _parses_on_both_sides(project.head(each.at.path)))
+    found.sort(key=lambda each: each.at.is_changed)
+    left = unmatched([(each, _keys(each)) for each in found], list(map(_keys, old))) if old else found
+    new = [each for each in left if each.at.is_changed or _parses_on_both_sides(project.head(each.at.path))]
+    causes = {each.cause for each in new}
+    yield from (*new, *(each for each in further.values() if each.cause in causes))
 
 
 def unmatched(found: list[tuple[_Found, Keys]], old: list[Keys]) -> list[_Found]:

@@ -49,6 +49,25 @@ SOURCES = {
     "Django": snippet("views.py", "class A:\n    def get(self):\n        »urlopen(self.request.GET.get('url'))"),
 }
 WAYS = {
+    "a lenient schema": route(
+        "const parsed = z.object({ u: z.string() }).safeParse(await request.json());\n"
+        "if (!parsed.success) return;\n»fetch(parsed.data.u);"
+    ),
+    "a serialiser": snippet(
+        "views.py",
+        "class Link(Serializer):\n    url = URLField()\ndef view(request):\n    link = Link(data=request.data)\n"
+        "    link.is_valid()\n    »requests.get(link.validated_data['url'])",
+    ),
+    "a helper that only sounds safe": route("»fetch(safe((await request.json()).u));\n}\nfunction safe(u) { return u;"),
+    "CommonJS": snippet(
+        "app.js",
+        "const { load } = require('./pages');\nconst Pages = require('./class');\n"
+        "»app.get('/a', (req) => load(req.query.u));\n»app.get('/b', (req) => new Pages().load(req.query.u));",
+        {
+            "pages.js": "exports.load = (u) => fetch(u);",
+            "class.js": "module.exports = class { load(u) { fetch(u); } };",
+        },
+    ),
     "wrappers": route("const { u } = await request.json();\n»fetch(new URL(decodeURIComponent(u.trim())).href);"),
     "an object": route("const job = { id: 1, ...(await request.json()) };\n»fetch(job.url);"),
     "a callback": route("const { urls } = await request.json();\n»await Promise.all(urls.map((each) => fetch(each)));"),
@@ -94,6 +113,13 @@ SAFE = {
     "a function that calls itself": route("fetch(f(HOME));\n}\nfunction f(a) { return f(a) || f(a + a);"),
 }
 UNSURE = {
+    "middleware": snippet("app.js", "»app.get('/a', requireLogin, validate(Link), (req) => fetch(req.query.u));"),
+    "a router's middleware": snippet(
+        "links.js",
+        "»export const show = (req) => fetch(req.query.u);",
+        changed={"routes.js": "router.get('/a', validate(Link), links.show);"},
+    ),
+    "an admin": fastapi("url: str, user=Depends(require_admin)"),
     "a schema out of sight": route("const { url } = Link.parse(await request.json());\n»fetch(url);"),
     "a row vouches for it": route(
         "const { url } = await request.json();\nconst row = await db.link.findFirst({ where: { url } });\n"
@@ -162,6 +188,18 @@ def test_an_old_flow_is_not_new_when_either_end_is_edited():
     base = {ROUTE: CALLER, "lib/pages.ts": OPEN}
     assert found(CHECK, {"lib/pages.ts": OPEN.replace("address", "target")}, base) == []
     assert found(CHECK, {ROUTE: CALLER.replace("link", "page")}, base) == []
+
+
+def test_an_old_flow_is_not_new_when_its_sink_moves_to_a_function():
+    inline = CALLER.replace("new Pages().load({ url: link })", "fetch(link)")
+    assert found(CHECK, {ROUTE: CALLER, "lib/pages.ts": OPEN}, {ROUTE: inline}) == []
+
+
+def test_loosening_a_schema_is_reported_in_the_handler_that_uses_it():
+    caller = 'import { Link } from "./link";\nexport const POST = async (r) => fetch(Link.parse(await r.json()).url);'
+    path, schema = "app/api/preview/link.ts", "export const Link = z.object({ url: z.enum(LINKS) });\n"
+    [finding] = found(CHECK, {path: schema.replace("enum(LINKS)", "string()")}, {ROUTE: caller, path: schema})
+    assert (finding.location, finding.title) == (f"{ROUTE}:2", "The request's `url` chooses what the server fetches")
 
 
 def test_a_python_service_is_followed_through_a_keyword_argument():

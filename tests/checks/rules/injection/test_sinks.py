@@ -61,6 +61,10 @@ HARMFUL = {
     "unsafe_deserialisation": [python("yaml.load(x, Loader=yaml.Loader)"), python("pickle.loads(b64decode(x))")],
     "amount_from_client": [
         paying("if (x >= 50) stripe.paymentIntents.create({ amount: Math.round(x * 100) });"),
+        snippet(
+            "pay.js",
+            "app.post('/a', (req) => {\n»const a = { amount: req.body.total };\nrazorpay.orders.create(a);\n});",
+        ),
         paying("items.map((item) => ({ price_data: { unit_amount: item.price } }));"),
         paying("stripe.charges.create({ amount: items.reduce((sum, item) => sum + item.price, 0) });"),
     ],
@@ -74,6 +78,7 @@ HARMFUL = {
             "await execAsync(`git show ${x}`);",
             "import { exec } from 'child_process'; const execAsync = promisify(exec);",
         ),
+        python("subprocess.run(['bash', '-c', f'ls {x}'])"),
         node("spawn(`ls ${x}`, { shell: true });"),
     ],
 }
@@ -87,6 +92,7 @@ HARMLESS = {
         browser("router.push(x);", "import { useRouter } from 'vue-router';"),
         browser("router.push({ pathname: '/a', query: { x } });"),
         python("return redirect('order', x)"),
+        python("return redirect('/' if urlparse(x).netloc else x)"),
         python("return redirect(x if url_has_allowed_host_and_scheme(x, HOSTS) else '/')"),
     ],
     "request_forgery": [
@@ -115,11 +121,17 @@ HARMLESS = {
         node("supabase.from('a').select().or(`b.ilike.%${x.replace(/[,()]/g, '')}%`);"),
         browser("supabase.from('a').select().or(`b.eq.${x}`);"),
     ],
-    "unsafe_deserialisation": [python("yaml.load(x, Loader=yaml.SafeLoader)"), python("json.loads(x)")],
+    "unsafe_deserialisation": [
+        python("yaml.load(x, Loader=yaml.SafeLoader)"),
+        python("json.loads(x)"),
+        python("assert hmac.compare_digest(hmac.new(KEY, x).digest(), sign); pickle.loads(x)"),
+    ],
+    "sql_injection": [python("db.execute('select * from a limit %s' % request.args.get('n', type=int))")],
     "amount_from_client": [
         paying("stripe.paymentIntents.create({ amount: product.price * x });", "quantity"),
         paying("if (x === product.price) stripe.paymentIntents.create({ amount: x });"),
         paying("stripe.prices.create({ unit_amount: x });"),
+        paying("stripe.paymentIntents.create({ amount: 999, metadata: { amount: x } });"),
         paying("db.product.create({ data: { price: x } });"),
     ],
     "command_injection": [node("await execQuery(x);", "import { exec } from 'child_process';")],

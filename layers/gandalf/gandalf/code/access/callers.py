@@ -13,7 +13,8 @@ from gandalf.code.control import is_discarded, receiver_of
 from gandalf.code.facts import fact
 from gandalf.code.frameworks.access import is_denial, is_guard_name, names_privilege
 from gandalf.code.frameworks.handlers import Framework, Handler, decorators_of
-from gandalf.code.imports.definitions import Definition, define, define_function, imported_from_project, imported_names
+from gandalf.code.imports.callees import define_function
+from gandalf.code.imports.definitions import Definition, define, imported_from_project, imported_names
 from gandalf.code.languages import PYTHON
 from gandalf.code.node import Node
 from gandalf.code.project import File

@@ -10,7 +10,8 @@ from gandalf.code.access.callers import function_of, identifies
 from gandalf.code.facts import fact
 from gandalf.code.frameworks.access import ACCESS_WORDS, guards_in, is_denial, is_guard_name, names_privilege
 from gandalf.code.frameworks.handlers import Framework, Handler, decorators_of
-from gandalf.code.imports.definitions import Definition, define, define_class, define_function, imported_from_project
+from gandalf.code.imports.callees import define_class, define_function
+from gandalf.code.imports.definitions import Definition, define, imported_from_project
 from gandalf.code.node import NOTHING, Node, SyntaxTree
 from gandalf.code.project import File
 from gandalf.code.scope import value_of

@@ -11,13 +11,8 @@ from gandalf.code.facts import fact
 from gandalf.code.frameworks.access import is_denial, names_privilege
 from gandalf.code.frameworks.nextjs.rerouting import pattern_of
 from gandalf.code.frameworks.nextjs.routes import matches
-from gandalf.code.imports.definitions import (
-    declared_value,
-    define,
-    define_function,
-    imported_from_project,
-    imported_modules,
-)
+from gandalf.code.imports.callees import define_function
+from gandalf.code.imports.definitions import declared_value, define, imported_from_project, imported_modules
 from gandalf.code.node import Node
 from gandalf.code.project import File
 from gandalf.code.scope import value_of

@@ -14,7 +14,7 @@ from gandalf.code.scope import value_of
 COMPREHENSIONS = ("generator_expression", "list_comprehension", "set_comprehension")
 _HOLD_THEIR_LAST = (
     *("spread_element", "list_splat", "dictionary_splat", "jsx_expression", "keyword_argument"),
-    *("assignment", "named_expression"),
+    *("assignment", "named_expression", "type_assertion"),
 )
 # A caller cannot make these hold a place, markup or a command.
 _HARMLESS_KEYS = ("length", "size", "type", "content_type", "protocol", "scheme", "suffix", "stem", "port")

@@ -5,7 +5,8 @@ import re
 from gandalf.change.regex import lazy_regex
 from gandalf.code.flow.model import ANY, Flow, Keys
 from gandalf.code.frameworks.handlers import decorators_of
-from gandalf.code.imports.definitions import Definition, define, define_class
+from gandalf.code.imports.callees import define_class, define_value
+from gandalf.code.imports.definitions import Definition
 from gandalf.code.languages import PYTHON
 from gandalf.code.node import NOTHING, Node
 from gandalf.code.project import File
@@ -36,7 +37,7 @@ def constrain_by_schema(file: File, schema: Node, keys: Keys, flow: Flow, hops: 
         if link.name in ("refine", "superRefine", "transform"):
             flow = flow.doubted()
         link = link.callee["object"]
-    home, value = define(file, link) if link.type in ("identifier", "shorthand") and hops else Definition(file)
+    home, value = define_value(file, link) if link.type in ("identifier", "shorthand") and hops else Definition(file)
     if value.type == "call":
         return constrain_by_schema(home, value, keys, flow, hops - 1)
     return _constrain(schema.dotted, flow)
@@ -63,6 +64,19 @@ def constrain_by_type(file: File, field: Node, keys: Keys, flow: Flow, hops: int
     return constrain_by_type(inner.file, inner.node, keys[1:], flow, hops - 1) if inner.node else flow.doubted()
 
 
+def constrain_by_form(file: File, name: Node, keys: Keys, flow: Flow) -> Flow:
+    """The same for a form of Django's or a serialiser of its REST framework's."""
+    home, form = define_class(file, name)
+    key = (*_named(keys), "")[0]
+    field = _field_of(home, form, key, _MAX_HOPS).node["right"] if form else NOTHING
+    if not field or re.search(r"def (?:validate|clean)\(", form.text):
+        return flow.doubted()
+    is_free = field.name in ("CharField", "URLField", "JSONField") and not field.entry("validators")
+    if is_free and not re.search(rf"def (?:validate|clean)_{re.escape(key)}\(", form.text):
+        return flow
+    return flow.as_number() if field.name in ("IntegerField", "FloatField", "DecimalField") else flow.tested(field.name)
+
+
 def is_injected(file: File, parameter: Node) -> bool:
     """Whether FastAPI fills a parameter itself. A type that is out of sight may be an alias of a dependency."""
     if _INJECTED.search(parameter.text):
@@ -70,8 +84,8 @@ def is_injected(file: File, parameter: Node) -> bool:
     name, declared = _class_in(parameter["type"]), parameter["type"].text
     if not name or _TEXT.fullmatch(name.text) or _NUMBER.search(declared) or _NARROWED.search(declared):
         return False
-    alias = define(file, name).node
-    return not define_class(file, name).node and (not alias or bool(_INJECTED.search(alias.text)))
+    alias = define_value(file, name).node
+    return not alias or (not define_class(file, name).node and bool(_INJECTED.search(alias.text)))
 
 
 def _constrain(rule: str, flow: Flow) -> Flow:

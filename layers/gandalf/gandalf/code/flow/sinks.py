@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gandalf.code.facts import fact
 from gandalf.code.flow.model import ANY, Flow, Source, Step
 from gandalf.code.flow.tracing import flows_at, flows_to, once, passed_to
-from gandalf.code.imports.definitions import define_function, may_be_own
+from gandalf.code.imports.callees import define_function, may_be_own
 from gandalf.code.node import NOTHING, Node
 from gandalf.code.project import File
 

@@ -2,6 +2,7 @@
 
 import re
 
+from gandalf.change.paths import is_route
 from gandalf.change.regex import lazy_regex
 from gandalf.code.facts import fact
 from gandalf.code.flow.model import ANY, Flow, Keys, Origin, Source, Step
@@ -25,7 +26,8 @@ _PARTS = {
     # Django and its REST framework, Flask and Starlette. Django takes the folders off an upload's name.
     r"GET|POST|data|query_params|args|form|values|get_json|get_data": Source.FIELD,
     r"files(?=\..*(?:filename|read|stream))": Source.FIELD,
-    r"path_params|view_args": Source.SEGMENT,
+    # Multer takes the folders off an upload's name.
+    r"path_params|view_args|files?(?=\..*originalname)": Source.SEGMENT,
     r"headers?|cookies|COOKIES": Source.HEADER,
 }
 _PART = {lazy_regex(rf"(?:{pattern})(?:\.|$)"): source for pattern, source in _PARTS.items()}
@@ -48,7 +50,7 @@ _INPUTS, _SCHEMA_CALLS = ("input", "parsedInput"), ("input", "schema", "inputSch
 
 @fact
 def may_read_a_request(file: File) -> bool:
-    return bool(_MAY_READ_A_REQUEST.search(file.text))
+    return is_route(file.path) or bool(_MAY_READ_A_REQUEST.search(file.text))
 
 
 def from_global(file: File, name: Node, keys: Keys) -> Flow | None:
@@ -121,7 +123,8 @@ def _from_handler(file: File, handler: Handler, parameter: Parameter, flow: Flow
             return constrain_by_schema(file, _schema_of(handler), keys[1:], flow)
         case Framework.SERVER_ACTION:
             is_wrapped = handler.function.outer.parent.type == "arguments"
-            return None if is_wrapped else _as(Source.ARGUMENT, flow)
+            is_a_form = "FormData" in parameter.node["type"].text
+            return flow if is_a_form else None if is_wrapped else _as(Source.ARGUMENT, flow)
         case Framework.TRPC:
             return None
     if keys[:1] and keys[0] in _REQUESTS:

@@ -8,10 +8,10 @@ from typing import NamedTuple, TypeVar
 from gandalf.code.flow.expressions import Input, each_of, inputs_of, returned_values
 from gandalf.code.flow.model import ANY, SENT, Flow, Keys, Origin, Step
 from gandalf.code.flow.sources import from_call, from_global, from_parameter
-from gandalf.code.flow.validation import VETS_BY_NAME, Kind, Test, tests_in
+from gandalf.code.flow.validation import Kind, Test, tests_in
 from gandalf.code.flow.variables import additions_to, as_parameter, keys_to, reaching_bindings
 from gandalf.code.flow.wrappers import READS_A_KEY, READS_A_PART, inputs_of_call
-from gandalf.code.imports.definitions import define_function
+from gandalf.code.imports.callees import define_function
 from gandalf.code.node import NOTHING, Node
 from gandalf.code.project import File, Project
 from gandalf.code.scope import Binding, parameters_of
@@ -196,10 +196,10 @@ def _vettings_in(file: File, scope: Node) -> tuple[_Vetting, ...]:
 
 def _vettings_by(file: File, test: Test) -> Iterator[_Vetting]:
     node, span = test.node, (test.node.start, test.node.end)
-    keys = (ANY,) if test.kind is Kind.LOOKUP or VETS_BY_NAME.search(node.name) else ()
+    keys = (ANY,) if test.kind is Kind.LOOKUP or test.is_taken_on_trust else ()
     if not any(flows_to(file, each, (ANY,)) for each in test.operands):
         return
-    is_followed = node.type == "call" and test.kind is not Kind.LOOKUP and not VETS_BY_NAME.search(node.name)
+    is_followed = node.type == "call" and test.kind is not Kind.LOOKUP and not test.is_taken_on_trust
     home, function = define_function(file, node.callee) if is_followed else (file, NOTHING)
     for inner in _vettings_in(home, function)[:_MAX_FLOWS] if function else ():
         for flow in flows_to(file, passed_to(node, function, inner.origin), inner.origin.keys):

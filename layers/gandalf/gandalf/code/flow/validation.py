@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from gandalf.change.regex import lazy_regex
 from gandalf.code.control import is_discarded, receiver_of
+from gandalf.code.flow.wrappers import PARSES_BY_SCHEMA
 from gandalf.code.frameworks.queries import is_query
 from gandalf.code.node import Node
 from gandalf.code.scope import names_in
@@ -17,9 +18,10 @@ _TESTS = lazy_regex(
     r"|commonprefix|_?is.*|.*(?:valid|assert|check|verify|ensure|safe|allow|trust|guard|sanit).*"
 )
 # Whatever such a function turns out to do, it was written for this.
-VETS_BY_NAME = lazy_regex(r"(?i)safe(?!Parse)|allow|trust|sanit|ssrf|private|internal|public|signature")
+_VETS_BY_NAME = lazy_regex(r"(?i)safe(?!Parse)|allow|trust|sanit|ssrf|private|internal|public|signature")
 _ONLY_SHAPE = ("isArray", "isinstance", "isString", "hasOwnProperty", "hasattr", "len", "Boolean", "bool", "isEmpty")
-_LOOKS_UP = lazy_regex(r"(?i)_?(?:get|find|load|lookup|resolve|fetch|read)(?:[A-Z_].*)?|.*exists|first|one_or_none")
+_LOOKS_UP = lazy_regex(r"_?(?:get|find|load|lookup|fetch)(?:[A-Z_].*)?|\w+(?:E|_e)xists|first|one_or_none")
+_HOSTS = ("netloc", "hostname", "host", "origin")
 _CONDITIONALS = ("if_statement", "elif_clause", "ternary", "while_statement", "assert_statement", "if_clause")
 _MAX_TEXT = 200
 
@@ -41,12 +43,17 @@ class Test(NamedTuple):
     def text(self) -> str:
         return self.node.text[:_MAX_TEXT]
 
+    @property
+    def is_taken_on_trust(self) -> bool:
+        """A function whose result is the value that goes on is judged by what it does, whatever its name."""
+        return bool(_VETS_BY_NAME.search(self.node.name)) and (_is_condition(self.node) or is_discarded(self.node))
+
 
 def tests_in(scope: Node) -> Iterator[Test]:
     """With those of nested functions."""
     conditions = (each["condition"] or each.first for each in scope.find("if_statement", "elif_clause"))
     asked = {name.text for each in conditions for name in each.find("identifier")}
-    for node in scope.find("binary", "call", "switch_statement", "match_statement", "subscript"):
+    for node in scope.find("binary", "call", "switch_statement", "match_statement", "subscript", "member"):
         test = _test_by(node)
         if test and (test.kind is not Kind.LOOKUP or _decides(node, asked)):
             yield test
@@ -59,6 +66,9 @@ def _test_by(node: Node) -> Test | None:
         case "subscript":
             kind = Kind.TEST if _is_condition(node) else Kind.LOOKUP
             return Test(kind, node, [node.last]) if node.last.constant is None else None
+        case "member":
+            is_asked = node.name in _HOSTS and (_is_condition(node) or node.parent.exact_type == "comparison_operator")
+            return Test(Kind.TEST, node, [node]) if is_asked else None
         case "call":
             return _test_by_call(node)
     return Test(Kind.TEST, node.first, [node.first])
@@ -78,10 +88,12 @@ def _compares_content(node: Node) -> bool:
 
 
 def _test_by_call(call: Node) -> Test | None:
-    name, arguments = (
-        call.name,
-        [each["value"] or each if each.type == "keyword_argument" else each for each in call.arguments],
-    )
+    name = call.name
+    arguments = [each["value"] if each.type == "keyword_argument" else each for each in call.arguments]
+    if name in PARSES_BY_SCHEMA:
+        return None if _gives_data(call) else Test(Kind.TEST, call, arguments)
+    if "hmac" in call.dotted.lower():
+        return Test(Kind.TEST, call, arguments)
     if name in _ONLY_SHAPE or (name in ("has", "get") and call.argument(0).constant is not None):
         return None
     if _TESTS.fullmatch(name):
@@ -91,6 +103,16 @@ def _test_by_call(call: Node) -> Test | None:
     if _is_condition(call):
         return Test(Kind.TEST, call, arguments)
     return Test(Kind.CALL, call, arguments) if is_discarded(call) else None
+
+
+def _gives_data(call: Node) -> bool:
+    """What a schema gives back is judged by the schema. Where only its verdict is used, it is a test."""
+    result = receiver_of(call)
+    return (
+        "data" in result.text
+        or f"{result.text}.data" in call.function.text
+        or not (call.name.startswith("safe") or is_discarded(call))
+    )
 
 
 def _chain(call: Node) -> Iterator[Node]:

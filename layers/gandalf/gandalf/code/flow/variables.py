@@ -85,7 +85,12 @@ def additions_to(file: File, use: Node, binding: Binding, keys: Keys) -> Iterato
         if value.end > use.start:
             return
         if not key:
-            yield Input(value, keys, partial(put_after, [binding.value] * (binding.value.type != "array"), "{}"))
+            is_default = value.parent.operator in ("??=", "||=")
+            yield (
+                Input(value, keys)
+                if is_default
+                else Input(value, keys, partial(put_after, [binding.value] * (binding.value.type != "array"), "{}"))
+            )
         elif keys[:1] in ((key,), (ANY,)):
             yield Input(value, keys if keys[0] == ANY else keys[1:])
 

@@ -16,19 +16,19 @@ from gandalf.code.flow.expressions import (
     returned_values,
 )
 from gandalf.code.flow.model import ANY, Flow, Keys
-from gandalf.code.flow.schemas import constrain_by_schema
+from gandalf.code.flow.schemas import constrain_by_form, constrain_by_schema
 from gandalf.code.node import Node
 from gandalf.code.project import File
 
 # Functions, by their dotted names.
 _KEEPS_ITS_FIRST = lazy_regex(
-    r"decodeURI(?:Component)?|unescape|String|atob|(?:Buffer|Array)\.from|JSON\.parse|Object\.(?:fromEntries|values)"
+    r"decodeURI(?:Component)?|unescape|String|atob|(?:Buffer|Array)\.from|JSON\.parse|Object\.(?:fromEntries|entries|keys|values)"
     r"|URL|URL\.parse|url\.parse|URLSearchParams|Promise\.(?:all|resolve)|(?:React\.)?use|structuredClone"
     r"|(?:\w+\.)*(?:unquote(?:_plus)?|urlparse|urlsplit|(?:urlsafe_)?b64decode|BytesIO|StringIO|Request)|json\.loads"
-    r"|str|bytes|dict|list|set|sorted|sum|(?:os\.)?path\.(?:normalize|normpath|abspath|realpath|expanduser|dirname)"
+    r"|str|bytes|dict|list|set|sorted|sum|(?:os\.)?path\.(?:normalize|normpath|abspath|realpath|expanduser|dirname|relpath)"
     r"|marked(?:\.parse)?|(?:markdown2?\.)?markdown"  # these let HTML through
 )
-_KEEPS_ITS_SECOND = ("urljoin", "cast")
+_KEEPS_ITS_SECOND = ("urljoin", "cast", "relative")
 _JOINS_PATHS = lazy_regex(r"(?:(?:os\.)?path\.(?:posix\.)?)?(?:join|resolve)|(?:pathlib\.)?Path|osp\.join")
 _SERIALISES = ("JSON.stringify", "json.dumps")
 _MAKES_A_NUMBER = lazy_regex(
@@ -39,13 +39,14 @@ _GIVES_WHAT_IS_RETURNED = ("map", "flatMap", "then", "reduce", "useMemo", "compu
 # Methods, by their last names.
 _KEEPS_ITS_RECEIVER = lazy_regex(
     r"trim\w*|[lr]?strip|lower|upper|to(?:Lower|Upper)Case|toString|slice|substring|substr|normalize|decode|encode"
-    r"|at|filter|find|flat|sort|catch|copy|dict|model_dump|to_dict|resolve|absolute|expanduser|geturl|getvalue"
+    r"|at|flat|sort|catch|copy|dict|model_dump|to_dict|resolve|absolute|expanduser|geturl|getvalue"
+    r"|items|keys|values|entries"
 )
 # These are to a request what its fields are.
 READS_A_PART = ("json", "text", "formData", "parseBody", "get_json", "get_data", "body", "form", "read")
 READS_A_KEY = ("get", "getAll", "getlist", "pop")
 _READS_A_PART_BY_KEY = ("query", "param", "header")  # Hono's, as in `c.req.query("next")`
-_PARSES_BY_SCHEMA = ("parse", "parseAsync", "safeParse", "safeParseAsync")
+PARSES_BY_SCHEMA = ("parse", "parseAsync", "safeParse", "safeParseAsync")
 # Splitting at a dot or a slash takes a name apart, and what is left cannot climb out of a folder.
 _LIST_SEPARATORS = (",", " ", "\\n", ";", "|")
 # A `replace` of these may take out what is dangerous.
@@ -54,6 +55,8 @@ _DANGEROUS_MARKS = lazy_regex(r"""\[|\\[WD]|\\?\.\\?\.|["'].*["'].*["']|[<>%,;]|
 
 def inputs_of_call(file: File, call: Node, keys: Keys) -> Iterable[Input]:
     first = call["arguments"] if call["arguments"].type in COMPREHENSIONS else call.argument(0)
+    if keys[:1] in (("validated_data",), ("cleaned_data",)):
+        return [Input(call.entry("data") or first, keys[1:], partial(constrain_by_form, file, call.callee, keys[1:]))]
     if _KEEPS_ITS_FIRST.fullmatch(call.dotted):
         return [Input(first, keys)]
     if _MAKES_A_NUMBER.fullmatch(call.dotted):
@@ -74,10 +77,12 @@ def inputs_of_call(file: File, call: Node, keys: Keys) -> Iterable[Input]:
 def _inputs_of_method(file: File, call: Node, first: Node, keys: Keys) -> Iterable[Input]:
     name, receiver = call.name, call.callee["object"]
     if name in READS_A_KEY:
-        return read_key(receiver, first.constant, keys)
+        inputs = read_key(receiver, first.constant, keys)
+        is_converted = call.entry("type").text in ("int", "float")  # Flask's
+        return [each._replace(change=Flow.as_number) for each in inputs] if is_converted else inputs
     if name in READS_A_PART or (name in _READS_A_PART_BY_KEY and receiver.name == "req"):
         return [Input(receiver, (name, *filter(None, [first.constant]), *keys))]
-    if name in _PARSES_BY_SCHEMA:
+    if name in PARSES_BY_SCHEMA:
         keys = keys[name.startswith("safe") :]  # these give it as `data`
         return [Input(first, keys, partial(constrain_by_schema, file, receiver, keys))]
     if name in ("replace", "replaceAll"):
@@ -90,8 +95,14 @@ def _inputs_of_method(file: File, call: Node, first: Node, keys: Keys) -> Iterab
     if name == "join":  # Python's is a method of the separator
         items, between = (first, receiver) if receiver.type == "string" else (receiver, first)
         return join_texts(items.children, between.constant or "") if items.type == "array" else [Input(items)]
-    is_kept = bool(_KEEPS_ITS_RECEIVER.fullmatch(name)) or (name == "split" and first.constant in _LIST_SEPARATORS)
-    return [Input(receiver, keys)] * is_kept
+    return [Input(receiver, keys)] * _keeps_its_receiver(name, first)
+
+
+def _keeps_its_receiver(name: str, first: Node) -> bool:
+    """A filter that is written in place has its tests read. One that is named may be any."""
+    if name in ("filter", "find"):
+        return first.type == "function" or first.text == "Boolean"
+    return first.constant in _LIST_SEPARATORS if name == "split" else bool(_KEEPS_ITS_RECEIVER.fullmatch(name))
 
 
 def _after_something(flow: Flow) -> Flow:

@@ -34,7 +34,7 @@ from gandalf.code.control import is_awaited
 from gandalf.code.flow.model import SENT, Flow
 from gandalf.code.flow.tracing import flows_to, passed_to
 from gandalf.code.frameworks.handlers import Handler
-from gandalf.code.imports.definitions import define_function
+from gandalf.code.imports.callees import define_function
 
 _ID = lazy_regex(r"_?id|pk|uuid|\w+(?:_id|Id)")
 _PROVES_OR_PUBLISHES = lazy_regex(r"(?i)token|secret|code|key|hash|password|public|publish|visib|share")

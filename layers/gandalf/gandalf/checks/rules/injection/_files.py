@@ -1,23 +1,27 @@
 """The unchanged files that a flow may begin in, or go on to."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import islice
 
 from gandalf.change.bundle import Tree
 from gandalf.change.diff import FileDiff, join_lines
 from gandalf.change.paths import ships
+from gandalf.change.regex import lazy_regex
 from gandalf.checks.rules import File, Project, fact
-from gandalf.checks.violation import is_changed
 from gandalf.code.flow.sinks import Sink, has_any, reached_by_parameters
 from gandalf.code.flow.sources import may_read_a_request
-from gandalf.code.flow.validation import VETS_BY_NAME
 from gandalf.code.frameworks.runtime import changed_files, is_server_file
 from gandalf.code.imports.graph import Graph
 from gandalf.code.languages import language_of, mentioned_specifiers
 from gandalf.code.scope import function_name
 
 _MAX_CALLERS, _MAX_CHANGED, _MAX_CALLED = 40, 30, 12
+_MAY_VET = lazy_regex(
+    r"(?i)\.(?:includes|has|test|(?:full)?match|starts_?with|uuid|enum|regex|number|refine)\(|basename|secure_filename"
+    r"|sanit|escape|\bLiteral\[|pattern=|hostname|netloc"
+)
 
 
 def list_called_files(files: list[FileDiff], _: Tree, graph: Graph) -> Iterator[str]:
@@ -44,14 +48,14 @@ def find_callers(project: Project, sinks: tuple[Sink, ...]) -> list[File]:
     others = [file for file in others if file.is_code and may_read_a_request(file)]
     edited = [file for file in changed_files(project) if others and file.is_code and file.before.text]
     names = {name for file in edited for name in _newly_harmful(file, sinks)}
-    called = (file for file in others if names and not names.isdisjoint(re.findall(r"\b(\w++)\(", file.text)))
+    called = (file for file in others if names and not names.isdisjoint(re.findall(r"\w+", file.text)))
     return list(called)[:_MAX_CALLERS]
 
 
 def _newly_harmful(file: File, sinks: tuple[Sink, ...]) -> set[str]:
-    """The functions whose parameters reach a sink as they did not before, and the edited ones that vet a value."""
+    """The functions whose parameters reach a sink as they did not before, and what may vet a value less."""
     ways = _ways_to(file, sinks)
-    return {name for name, *_ in ways and ways - _ways_to(file.before, sinks)} | _edited_validators(file)
+    return {name for name, *_ in ways and ways - _ways_to(file.before, sinks)} | _loosened(file)
 
 
 def _ways_to(file: File, sinks: tuple[Sink, ...]) -> set[tuple[str, Sink, str, frozenset[str]]]:
@@ -61,6 +65,9 @@ def _ways_to(file: File, sinks: tuple[Sink, ...]) -> set[tuple[str, Sink, str, f
 
 
 @fact
-def _edited_validators(file: File) -> set[str]:
-    functions = file.root.find("function") if VETS_BY_NAME.search(file.text) else []
-    return {name for each in functions if VETS_BY_NAME.search(name := function_name(each)) and is_changed(file, each)}
+def _loosened(file: File) -> set[str]:
+    """What the file declares around each test or constraint that the change takes out or rewrites."""
+    removed = [line.old for line in file.diff.removed if _MAY_VET.search(line.text)] if file.diff else []
+    exports = file.before.exports.named.items() if removed else ()
+    spans = ((name, bisect_left(removed, each.node.line), each.node.end_line) for name, each in exports)
+    return {name for name, index, end in spans if index < len(removed) and removed[index] <= end}

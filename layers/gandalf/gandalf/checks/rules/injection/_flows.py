@@ -20,6 +20,7 @@ from gandalf.checks.rules import (
     file_check,
 )
 from gandalf.checks.rules.injection._files import find_callers, list_called_files
+from gandalf.checks.rules.injection._routes import is_for_admins, may_be_validated
 from gandalf.code.flow.model import SENT, Flow, Source, Step
 from gandalf.code.flow.sinks import Arrival, Sink, arrivals_in, has_any
 from gandalf.code.flow.sources import may_read_a_request
@@ -48,6 +49,8 @@ class Hazard:
     weak_tests: re.Pattern[str] | None = None
     # Whether a number can do it.
     takes_numbers: bool = False
+    # Whether an admin may be meant to do this.
+    admins_may: bool = False
 
 
 def flow_check(scope: Scope, category: Category, severity: Severity, hazard: Hazard) -> Callable[[FileRule], Check]:
@@ -61,7 +64,7 @@ def report(file: File, hazard: Hazard) -> Iterator[Violation]:
         return
     worst: dict[Node, tuple[Harm, Arrival]] = {}
     for site, arrival in arrivals_in(file, file.root, hazard.sinks):
-        harm = _weigh(file, arrival, hazard)
+        harm = _weigh(file, site, arrival, hazard)
         if harm.value > worst.get(site, (Harm.NONE,))[0].value:
             worst[site] = harm, arrival
     for site, (harm, arrival) in worst.items():
@@ -72,12 +75,15 @@ def if_sent(arrival: Arrival, is_harmful: object = True) -> Harm:
     return Harm.CERTAIN if is_harmful and arrival.flow.source in SENT else Harm.NONE
 
 
-def _weigh(file: File, arrival: Arrival, hazard: Hazard) -> Harm:
+def _weigh(file: File, site: Node, arrival: Arrival, hazard: Hazard) -> Harm:
     flow = arrival.flow
     if (flow.is_number and not hazard.takes_numbers) or _is_vetted(flow, hazard.weak_tests):
         return Harm.NONE
     harm = hazard.judge(file, arrival)
-    return Harm.POSSIBLE if harm is Harm.CERTAIN and flow.is_doubtful else harm
+    if harm is not Harm.CERTAIN:
+        return harm
+    is_meant = hazard.admins_may and is_for_admins(file, site)
+    return Harm.POSSIBLE if flow.is_doubtful or is_meant or may_be_validated(file, site) else harm
 
 
 def _is_vetted(flow: Flow, weak: re.Pattern[str] | None) -> bool:

@@ -16,10 +16,11 @@ In `app/api/checkout/route.ts`:
 from collections.abc import Iterator
 
 from gandalf.change.regex import lazy_regex
-from gandalf.checks.rules import Category, File, Message, Scope, Severity, Violation
+from gandalf.checks.rules import Category, File, Message, Node, Scope, Severity, Violation
 from gandalf.checks.rules.injection._flows import Harm, Hazard, flow_check, report
 from gandalf.code.flow.model import SENT
 from gandalf.code.flow.sinks import Arrival, value_for
+from gandalf.code.node import NOTHING
 
 _CHARGES = lazy_regex(r"(?i)(?:payment_?intents?|charges?|invoice_?items?|coupons?|razorpay\w*\.orders?)\.create")
 _MAKES_A_PRICE = lazy_regex(r"(?i)(?:price|product|plan)s?\.(?:create|update)")
@@ -31,14 +32,31 @@ _PAYER_CHOOSES = lazy_regex(
 )
 
 
+def _call_given(file: File, entry: Node) -> Node:
+    """The call that an entry is written in, or that its object's variable is passed to."""
+    name = entry.inside("variable_declarator", "assignment").first
+    if not name or entry.inside("call"):
+        return entry.inside("call")
+    uses = (each.inside("call") for each in file.uses(name.text, name.function) if each.start > entry.end)
+    return next((call for call in uses if call.name == "create"), NOTHING)
+
+
+def _is_a_charge(file: File, entry: Node) -> bool:
+    """One that is nested, as in `metadata`, charges nothing."""
+    is_nested = entry.parent.parent.type in ("pair", "keyword_argument")
+    return not is_nested and bool(_CHARGES.search(_call_given(file, entry).dotted))
+
+
 _CHARGED = (
     # A seller who makes a price does choose it.
-    value_for("unit_amount unit_amount_decimal", lambda _, site: not _MAKES_A_PRICE.search(site.inside("call").dotted)),
-    value_for("amount amount_off", lambda _, site: _CHARGES.search(site.inside("call").dotted)),
+    value_for(
+        "unit_amount unit_amount_decimal", lambda file, site: not _MAKES_A_PRICE.search(_call_given(file, site).dotted)
+    ),
+    value_for("amount amount_off", _is_a_charge),
 )
 _STORED = value_for(
     "price total amount unit_price total_price total_amount total_cents price_cents totalPrice totalAmount unitPrice",
-    lambda _, site: _ORDERS.search(site.inside("call").callee.text[-200:]),
+    lambda file, site: _ORDERS.search(_call_given(file, site).callee.text[-200:]),
 )
 
 
@@ -60,6 +78,6 @@ _HAZARD = Hazard(
 )
 
 
-@flow_check(Scope.STRIPE, Category.AUTH, Severity.CRITICAL, _HAZARD)
+@flow_check(Scope.STRIPE, Category.INJECTION, Severity.CRITICAL, _HAZARD)
 def find(file: File) -> Iterator[Violation]:
     return report(file, _HAZARD)

@@ -52,13 +52,11 @@ _SINKS = (
 
 
 def _judge(_: File, arrival: Arrival) -> Harm:
-    """Nobody can send a victim to a link that sets a header, or that calls a server action."""
-    flow = arrival.flow
-    if (
-        flow.source not in (Source.FIELD, Source.ADDRESS)
-        or "pathname" in flow.origin.keys
-        or "path" in flow.origin.keys[2:]
-    ):
+    """Nobody can send a victim a link that sets a header. A server action's argument is whatever its page passes."""
+    flow, keys = arrival.flow, arrival.flow.origin.keys
+    if flow.source is Source.ARGUMENT and not flow.prefix:
+        return Harm.POSSIBLE
+    if flow.source not in (Source.FIELD, Source.ADDRESS) or "pathname" in keys or "path" in keys[2:]:
         return Harm.NONE
     if not flow.prefix:
         return Harm.CERTAIN

@@ -21,6 +21,7 @@ from gandalf.code.flow.model import SENT, Source
 from gandalf.code.flow.sinks import RECEIVER, Arrival, call_to
 from gandalf.code.imports.definitions import imported_names
 from gandalf.code.languages import PYTHON
+from gandalf.code.scope import value_of
 
 _FILE_MODULES = lazy_regex(r"(?:node:)?fs(?:/promises|-extra)?|graceful-fs")
 
@@ -48,7 +49,10 @@ _SINKS = (
     call_to("move copy copyfile rename", _is_pythons, (0, 1)),
     call_to("send_file send_from_directory FileResponse", takes=(0, "path")),
     call_to(
-        "save", lambda file, call: file.language is PYTHON and re.search(r"(?i)file|upload|image", call.callee.text)
+        "save",
+        lambda file, call: (
+            file.language is PYTHON and re.search(r"(?i)file|upload|image", value_of(call.callee["object"]).text)
+        ),
     ),
     call_to(
         "read_text read_bytes write_text write_bytes unlink open", lambda file, _: file.language is PYTHON, (RECEIVER,)

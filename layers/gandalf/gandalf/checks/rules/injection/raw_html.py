@@ -21,12 +21,19 @@ from gandalf.checks.rules.injection._flows import Harm, Hazard, flow_check, repo
 from gandalf.code.flow.model import Source
 from gandalf.code.flow.sinks import Arrival, Sink, Use, call_to, value_for
 from gandalf.code.frameworks.handlers import Framework, handlers_in
+from gandalf.code.languages import PYTHON
 
 _TAG = lazy_regex(r"(?i)<(?:!doctype|[a-z]\w*)[\s>]")
 
 
-def _returned_to_flask(file: File) -> list[Use]:
-    handlers = (each for each in handlers_in(file) if each.framework is Framework.FLASK) if "<" in file.text else ()
+def _returned_as_html(file: File) -> list[Use]:
+    """Flask sends any text as HTML, and FastAPI does where it is told to."""
+    is_python = file.language is PYTHON and "<" in file.text
+    handlers = [
+        each
+        for each in (handlers_in(file) if is_python else ())
+        if each.framework is Framework.FLASK or "HTMLResponse" in each.declaration.first.text
+    ]
     returns = (each for handler in handlers for each in handler.function.own("return_statement"))
     return [Use(each, each.first.first if each.first.type == "expression_list" else each.first) for each in returns]
 
@@ -42,7 +49,7 @@ _EMAIL = value_for("html")
 # These send HTML only if it is what they are given.
 _RESPONSES = (
     call_to("send end write Response NextResponse", _sends_html),
-    Sink(_returned_to_flask),
+    Sink(_returned_as_html),
     call_to("HttpResponse make_response"),
 )
 _MARKUP = (
