@@ -108,6 +108,11 @@ COVERED = {
     "by middleware that is out of sight": refund(
         {"middleware.ts": 'export { default } from "next-auth/middleware";\n'}
     ),
+    "by a function that it hands on": snippet(
+        "app/api/orders/refund/route.ts",
+        'import { knock } from "../../../../lib/door";\nexport async function POST() { await run({ knock }); }',
+        ORDERS,
+    ),
     "a webhook": snippet("app/api/orders/webhook/route.ts", OPEN_POST, ORDERS),
     "the admins' login": snippet("app/api/admin/login/route.ts", OPEN_POST, ADMIN),
     "a read beside writes": snippet("app/api/orders/list/route.ts", "export const GET = () => list();", ORDERS),
@@ -129,6 +134,12 @@ COVERED = {
         DJANGO + "+def wipe(request): Note.objects.all().delete()",
         {"notes/urls.py": 'from . import views\nurlpatterns = [path("wipe", login_required(views.wipe))]\n'},
     ),
+    "its router is served in development": snippet(
+        "app/notes.py",
+        "router = APIRouter()" + FASTAPI + '+@router.delete("/{id}")\n+def delete(id: int): remove(id)',
+        {"app/main.py": "from .notes import router\nif DEBUG:\n    app.include_router(router)\n"},
+    ),
+    "a code in its address": snippet("notes/views.py", DJANGO + "+def seen(request, code): Note(code).save()"),
     "by a global guard": snippet(
         "src/notes.controller.ts",
         NEST + "+  @Delete() wipe() { return this.notes.wipe(); }\n}",

@@ -25,6 +25,16 @@ UNCHECKED = {
     "never authenticates": route(f"»{DELETE};"),
     "only tests that there is a caller": route(LOGIN, "console.log(session.user.id);", f"»{DELETE};"),
     "the client is handed to a function": route(LOGIN, "»await drop(root(), params.id);"),
+    "read by a function, and then used": snippet(
+        "app/api/files/route.ts",
+        """
+        const folderOf = (id) => supabaseAdmin.from("folders").select().eq("id", id);
+        export async function POST(req) {
+          »const folder = await folderOf((await req.json()).id);
+          await upload(folder);
+        }
+        """,
+    ),
     "the admin API": route("const { id } = await req.json();", "»await root().auth.admin.deleteUser(id);"),
     "a table that has owners": route(LOGIN, "»return noteBy({ id: params.id });", method="GET"),
     "the owner comes from the request": route(LOGIN, "»await sql`delete from notes where user_id = ${params.id}`;"),

@@ -43,7 +43,8 @@ _ABOUT_PRESENCE = lazy_regex(
     r"(?:error|response|status|success|ok|valid|message|authenticated|is_?authenticated|startsWith)"
 )
 _STEP_TO_CALLER = lazy_regex(r"(?i)token|header|jwt|cookie|bearer|supabase|client|key")
-_SENT_PROOF = lazy_regex(r"(?!(?:access|refresh|csrf|max)_?[tT])\w*(?:[tT]oken|[sS]ecret|[sS]ignature)")
+_SENT_PROOF = lazy_regex(r"(?!(?:access|refresh|csrf|max)_?[tT])\w*(?:[tT]oken|[sS]ecret|[sS]ignature|api_?[kK]ey)")
+_VARIABLES = ("identifier", "shorthand")
 _MAX_CALLS, _MAX_VARIABLES = 3, 5
 
 
@@ -78,9 +79,8 @@ def use_of_caller(file: File, handler: Handler) -> CallerUse:
 def _takes_a_proof(function: Node) -> bool:
     """A token among the request's fields stands for the caller."""
     fields = (each.constant or each.name for each in function.find("member", "shorthand_pattern", "string"))
-    return any(
-        _SENT_PROOF.fullmatch(each[:100]) for each in (*fields, *(name.text for name in parameters_of(function)))
-    )
+    parameters = [name.text for name in parameters_of(function)]
+    return "code" in parameters or any(_SENT_PROOF.fullmatch(each[:100]) for each in (*fields, *parameters))
 
 
 @fact
@@ -89,6 +89,8 @@ def identifies(file: File, call: Node, depth: int = _MAX_CALLS) -> bool:
     if is_guard_name(call.name):
         return True
     home, function = define_function(file, call.callee)
+    if depth and any(_reads(*each, depth - 1) for each in _functions_handed(file, call)):
+        return True
     if function and depth:
         return bool(_reads(home, function, depth - 1))
     if _IDENTIFIES.fullmatch(call.name):
@@ -98,6 +100,13 @@ def identifies(file: File, call: Node, depth: int = _MAX_CALLS) -> bool:
         not call["arguments"].children and call.callee.text in imported_from_project(file) and is_discarded(call)
     )
     return (is_handed_request or is_unseen) and not _READS_INPUT.search(call.dotted)
+
+
+def _functions_handed(file: File, call: Node) -> Iterator[Definition]:
+    """Those that a call is given by name, alone or in an object."""
+    values = (part for each in call.arguments for part in (each.children if each.type == "object" else [each]))
+    found = (define(file, each["value"] or each) for each in values if (each["value"] or each).type in _VARIABLES)
+    return (each for each in found if each.node.type == "function")
 
 
 @fact

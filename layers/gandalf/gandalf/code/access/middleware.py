@@ -179,7 +179,9 @@ def _demands(file: File, hook: Node) -> set[Strength]:
     names = (each for each in names_used(hook["arguments"]) if each.function is hook.function)
     named = [guard_named(file, each) for each in names if not _GUARDS_NOTHING.search(each.text)]
     written = [guard for each in hook["arguments"].own("function") for guard in guards_within(file, each)]
-    return {guard.strength for guard in (*named, *written)}
+    # A router that is mounted under a condition may be served in development alone.
+    is_optional = hook.name in ("include_router", "register_blueprint") and hook.inside("if_statement")
+    return {guard.strength for guard in (*named, *written)} | ({Strength.UNKNOWN} if is_optional else set())
 
 
 def _nearest(revision: Revision, path: str, name: str) -> str | None:

@@ -29,7 +29,7 @@ _PUBLIC = lazy_regex(
     )
 )
 _PUBLIC_AMONG_ADMINS = lazy_regex(word(rf"{_SIGNS_IN}|forgot|health"))
-_FOR_ADMINS = lazy_regex(word("admin|admins|superadmin|backoffice|staff|internal|cron"))
+_FOR_ADMINS = lazy_regex(word("admins?|superadmin|backoffice|staff") + r"|(?:^|/)(?:internal|cron)(?![\w-])")
 _EDGE_FUNCTION = lazy_regex(r"(?:^|/)supabase/functions/[^/_][^/]*/index\.[jt]s$")
 # All of an application's routes stand in these, so they have less in common.
 _HOLDS_ALL = lazy_regex(r"(?:^|/)(?:api|app|pages|v\d+|functions)$")

@@ -111,17 +111,19 @@ def _reaches(file: File, function: Node, depth: int) -> list[Reach]:
 def _is_sure(file: File, handler: Handler, reach: Reach, is_open: bool) -> bool:
     """Whether the row is surely someone's. Anyone may be meant to read it, if no login is asked for."""
     lookup = reach.lookup
-    changes = lookup.writes or (writes(file, handler) and _goes_on(lookup))
+    changes = lookup.writes or (
+        writes(file, handler) and any(_goes_on(each, lookup.client) for each in (lookup.call, reach.at))
+    )
     if (is_open and not changes) or (not is_open and is_for_admins(file, handler)):
         return False
     is_personal = OWNER_COLUMN.fullmatch(reach.column) or (changes and _USERS.fullmatch(lookup.table))
     return bool(is_personal) or lookup.client is Client.PRIVILEGED or _has_owners(file, handler, reach, changes)
 
 
-def _goes_on(lookup: Lookup) -> bool:
-    """Whether something is done with the row that it reads."""
-    later = [call for call in lookup.call.function["body"].find("call") if call.start >= lookup.call.end]
-    return any(call.name in _SAVES or (lookup.client is Client.PRIVILEGED and is_awaited(call)) for call in later)
+def _goes_on(read: Node, client: Client) -> bool:
+    """Whether something is done with the row once it is read."""
+    later = (call for call in read.function["body"].find("call") if call.start >= read.end)
+    return any(call.name in _SAVES or (client is Client.PRIVILEGED and is_awaited(call)) for call in later)
 
 
 def _has_owners(file: File, handler: Handler, reach: Reach, changes: bool) -> bool:
