@@ -224,6 +224,13 @@ def _runnable(scanners: dict[str, ScannerSettings]) -> dict[str, ScannerSettings
     return scanners
 
 
+# With no subcommand, or with a word that it does not know, Vercel's CLI deploys.
+_RUNS_VERCEL = (
+    r"(?:(?:(?:\S*/)?(?:npx|pnpx|bunx|npm|pnpm|yarn|bun|env)|dlx|exec|run|x|-\S*|\w+=\S*) )*+"
+    r"(?:\S*/)?(?:vercel|vc)(?:@\S*|\.cmd)?(?: |\Z)"
+)
+
+
 class Listing(Section):
     """Where the names of an environment's variables come from. `paths` hold the code that runs with them."""
 
@@ -256,11 +263,18 @@ class Listing(Section):
             raise ValueError(Message("give either `command` or `file`"))
         if {"|", "&&", "||", ";", ">"}.intersection(self.arguments):
             raise ValueError(Message("the command runs with no shell: write it as `sh -c '…'`"))
+        if re.match(_RUNS_VERCEL, " ".join(self.arguments)) and {"env", "api"}.isdisjoint(self.arguments[1:]):
+            raise ValueError(Message("this command may deploy: write `vercel env ls production`"))
         return self
 
 
 def _as_listings(value: object) -> object:
+    """A command's words are refused as a whole, since any one of them may be a program that does something else."""
     listed = value if isinstance(value, list) else [value]
+    if len(listed) > 1 and any(isinstance(each, str) and len(each.split()) < 2 for each in listed):
+        raise ValueError(
+            Message("a list holds whole commands: write one command's words, or a lone word, as `{{ command = […] }}`")
+        )
     return [{"command": each} if isinstance(each, str) else each for each in listed]
 
 

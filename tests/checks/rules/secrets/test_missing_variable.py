@@ -5,7 +5,7 @@ from gandalf.change.unified_diff.reader import read_diff
 from gandalf.code.frameworks.variables.requirements import gather_variable_context, new_requirements
 from gandalf.code.project import Project
 from gandalf.errors import InputError
-from gandalf.settings import Settings, parse_settings
+from gandalf.settings import Settings, load_settings, parse_settings
 from tests.support.changes import found, make_change, make_diff, make_run, unset_in_production
 from tests.support.projects import MemoryTree
 
@@ -178,6 +178,27 @@ def test_a_tracked_listing_is_not_gathered():
 def test_a_listing_that_cannot_work_is_refused(listing):
     with pytest.raises(InputError, match=r"variables\.production"):
         parse_settings(f"variables.production = {listing}")
+
+
+@pytest.mark.parametrize(
+    "listing",
+    [
+        '["vercel", "env", "ls", "production"]',
+        '["./ship", "--list names"]',
+        '"vercel"',
+        '["vercel --prod"]',
+        '"npx -y vercel@latest production"',
+        '{ command = ["env", "CI=1", "node_modules/.bin/vc"] }',
+    ],
+)
+def test_a_slip_that_could_deploy_leaves_nothing_to_run(listing):
+    settings, (problem,) = load_settings(f"variables.production = {listing}")
+    assert settings.listings == [] and "variables.production" in str(problem)
+
+
+@pytest.mark.parametrize("listing", ['{ command = ["vercel", "env", "ls"] }', '["./names"]', '"sh names.sh vercel"'])
+def test_a_command_that_can_be_read_one_way_is_one_listing(listing):
+    assert len(parse_settings(f"variables.production = {listing}").listings) == 1
 
 
 def test_with_no_setting_it_says_nothing():
