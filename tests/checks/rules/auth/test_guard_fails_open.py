@@ -39,6 +39,14 @@ OPEN = {
     "a field of a class": view(
         "»if not self.secret:", "    return True", "return sent == hmac.new(self.secret.encode(), body).hexdigest()"
     ),
+    "an optional header is None too": snippet(
+        "app/deps.py",
+        """
+        def verify(key: Annotated[str | None, Header()] = None):
+            »if key != os.getenv("API_KEY"):
+                raise HTTPException(401)
+        """,
+    ),
     "None equals None": view('»if request.headers.get("X-Key") != os.getenv("ADMIN_KEY"):', "    abort(401)"),
 }
 CLOSED = {

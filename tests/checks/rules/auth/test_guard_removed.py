@@ -4,6 +4,17 @@ from tests.support.changes import found
 from tests.support.snippets import assert_stops, corrected, each, snippet, stopping
 
 REMOVED = {
+    "the refusal becomes a line in the log": snippet(
+        "app/api/x/route.ts",
+        """
+        export async function DELETE() {
+          if (!user) return new Response(null, { status: 401 });
+        -  if (!user.isAdmin) return new Response(null, { status: 403 });
+        +  »if (!user.isAdmin) console.warn("not an admin");
+          await remove(note);
+        }
+        """,
+    ),
     "owner test deleted and session test kept": snippet(
         "app/api/x/route.ts",
         """
@@ -319,3 +330,15 @@ def test_the_correction_puts_the_guard_back(name):
 def test_a_bare_diff_shows_a_guard_that_is_only_deleted(name):
     code = REMOVED[name]
     assert len(stopping("guard_removed", code.head, code.base, bare=True)) == 1
+
+
+def test_a_guard_under_another_name_is_known_by_its_definition():
+    text = """
+        const crewProcedure = adminProcedure;
+        export const users = router({
+        -  wipe: adminProcedure.mutation(() => wipe()),
+        +  wipe: crewProcedure.mutation(() => wipe()),
+        });
+        """
+    code = snippet("server/users.ts", text)
+    assert stopping("guard_removed", code.head, code.base) == []

@@ -11,7 +11,40 @@ def retested(old, new):
     return route(f"-if ({old}) {REFUSE}", f"+»if ({new}) {REFUSE}")
 
 
+def controller(*rows):
+    method = ["@UseGuards(JwtGuard, RolesGuard)", *rows, "»@Delete()", "wipe() { return this.notes.wipe(); }"]
+    return snippet("src/notes.controller.ts", "\n".join(["export class Notes {", *method, "}"]))
+
+
+def dependency(ending):
+    rows = ["def boss(user):", "    if not user.is_admin:", "-        raise HTTPException(403)", f"+        »{ending}"]
+    return snippet("app/deps.py", "\n".join(rows))
+
+
 WEAKENED = {
+    "a role is tested only without a login": retested("user.role !== 'admin'", "!user && user.role !== 'admin'"),
+    "a header gets past a role": retested("!user.isAdmin", "!user.isAdmin && !req.headers.get('x-debug')"),
+    "the roles go and their guard stays": controller("-@Roles(Role.Admin)"),
+    "the error is returned": dependency("return HTTPException(403)"),
+    "nothing is raised": dependency("return"),
+    "a token is only decoded": route("-const user = jwt.verify(token, key);", "+»const user = jwt.decode(token);"),
+    "a signature is skipped": snippet(
+        "app/tokens.py",
+        """
+        def read(token):
+        -    return jwt.decode(token, KEY)
+        +    »return jwt.decode(token, options={"verify_signature": False})
+        """,
+    ),
+    "a required middleware known by its definition": snippet(
+        "routes/a.js",
+        """
+        const { only } = require("../door");
+        -router.delete("/a", protect, only("admin"), wipe);
+        +»router.delete("/a", protect, /* only("admin"), */ wipe);
+        """,
+        {"door.js": "exports.only = (role) => (req, res) => { if (req.user.role !== role) return res.send(403); };\n"},
+    ),
     "an admin gives way to any user": route("-await requireAdmin();", "+»await requireUser();"),
     "and for or": retested("!user || !user.isAdmin", "!user && !user.isAdmin"),
     "the role is dropped from the test": retested("!user || user.role !== 'admin'", "!user"),
@@ -71,6 +104,23 @@ WEAKENED = {
     ),
 }
 KEPT = {
+    "another role may too": retested("user.role !== 'admin'", "user.role !== 'admin' && user.role !== 'editor'"),
+    "a secret may too": retested("!user.isAdmin", "!user.isAdmin && req.headers.get('x-key') !== KEY"),
+    "safe against null": retested("user.role !== 'admin'", "user && user.role !== 'admin'"),
+    "roles give way to permissions": controller("-@Roles(Role.Admin)", "+@Permissions('wipe')"),
+    "a token is verified elsewhere": route(
+        "-const user = jwt.verify(token, key);", "+await provider.check(token);", "+const user = jwt.decode(token);"
+    ),
+    "a return that skips the work": snippet(
+        "app/notes.py",
+        """
+        def wipe(user):
+            if not user.is_admin:
+        -        raise HTTPException(403)
+        +        return
+            Note.wipe()
+        """,
+    ),
     "made stronger": retested("!user", "!user || !user.isAdmin"),
     "written another way": retested("!user || !user.isAdmin", "!(user && user.isAdmin)"),
     "a needless test is dropped": retested("!session || !session.user", "!session"),

@@ -1,3 +1,4 @@
+from tests.support.projects import Commit
 from tests.support.snippets import assert_passes, assert_stops, assert_suspects, snippet
 
 PAGE = "export default async function Page() { return <List rows={await load()} />; }\n"
@@ -37,3 +38,18 @@ def test_a_page_whose_layout_has_a_guard_passes():
 
 def test_any_other_page_is_only_suspected():
     assert_suspects("middleware_narrowed", opening("pricing", {"app/pricing/page.tsx": PAGE}))
+
+
+CLERK = "export default clerkMiddleware(async (auth) => { await auth.protect(); });\n"
+APP = {"middleware.ts": CLERK, "app/(staff)/admin/[id]/page.tsx": PAGE}
+
+
+def test_deleted_middleware_stops_and_names_the_route_as_it_is_written():
+    [finding] = Commit(APP, {"middleware.ts": None}).found("middleware_narrowed")
+    assert (finding.severity, finding.title) == ("error", "The middleware no longer guards /admin/[id]")
+    assert finding.explanation.startswith("The change removes this.")
+
+
+def test_middleware_that_is_renamed_stops_only_where_it_no_longer_runs():
+    assert Commit(APP, moves={"middleware.ts": "middleware.off.ts"}).stops("middleware_narrowed")
+    assert not Commit(APP, moves={"middleware.ts": "proxy.ts"}).found("middleware_narrowed")

@@ -10,8 +10,8 @@ from gandalf.code.access.callers import function_of, identifies
 from gandalf.code.facts import fact
 from gandalf.code.frameworks.access import ACCESS_WORDS, guards_in, is_denial, is_guard_name, names_privilege
 from gandalf.code.frameworks.handlers import Framework, Handler, decorators_of
-from gandalf.code.imports.callees import define_class, define_function
-from gandalf.code.imports.definitions import Definition, define, imported_from_project
+from gandalf.code.imports.callees import define_function, define_value
+from gandalf.code.imports.definitions import Definition, imported_from_project
 from gandalf.code.node import NOTHING, Node, SyntaxTree
 from gandalf.code.project import File
 from gandalf.code.scope import value_of
@@ -21,6 +21,8 @@ _OPENS = lazy_regex(
     r"(?i)(?:is_?)?public(?:_?(?:route|endpoint|api))?|allow_?(?:any|anon\w*|unauth\w*)|(?:skip|no|optional)_?(?:jwt)?auth\w*"
     r"|login_not_required|\w*auth\w*_(?:exempt|optional)|anonymous"
 )
+_LIMITS_RATE = lazy_regex(r"(?i)(?!.*(?:auth|admin)).*(?:throttl|rate_?limit)")
+_PERMISSION = lazy_regex(r"(?i)role|permission|polic|scope|abilit|privilege")
 _STRATEGY = lazy_regex(r"(?i)jwt|bearer|local|session|basic|key|token|auth|/| ")
 _IS_DATA = lazy_regex(r"(?i)schema|dto|interceptor|pipe|serializer")
 _TAKES_GUARDS = lazy_regex(r"(?i)handler|request|validation|middleware|dependencies|decorators|classes|auth|guard")
@@ -101,6 +103,12 @@ def applied_decorators(handler: Handler) -> list[Node]:
     return decorators[next(routes, 0) :]
 
 
+def permission_declared_by(decorator: Node) -> str:
+    """`role` for NestJS's `@Roles("admin")`, which only attaches data for a guard to read."""
+    found = _PERMISSION.search(decorator.name) if decorator.arguments and not decorator.name.startswith("Api") else None
+    return found[0].lower() if found else ""
+
+
 def class_of(function: Node) -> Node:
     body = (function.parent if function.parent.type == "decorated_definition" else function).parent
     return body.parent if body.parent.type.startswith("class") else NOTHING
@@ -116,12 +124,12 @@ def names_used(code: Node) -> list[Node]:
 def guard_named(file: File, name: Node, depth: int = _MAX_DEFINITIONS) -> Guard:
     """Known by its definition, and by its name too."""
     word = name.name
-    found = (find(file, name) for find in (define_function, define_class, define))
+    found = (find(file, name) for find in (define_function, define_value))
     home, definition = next((each for each in found if each.node and each.node is not name), Definition(file))
     strength = (
         strongest(_guards_defined(home, definition, depth - 1)).strength if definition and depth else Strength.NONE
     )
-    if _OPENS.fullmatch(word) or word in ("UseGuards", "publicProcedure"):
+    if _OPENS.fullmatch(word) or _LIMITS_RATE.match(word) or word in ("UseGuards", "publicProcedure"):
         return Guard()
     if (is_guard_name(word) and not (definition and word.endswith("rocedure"))) or (strength and names_privilege(word)):
         strength = max(strength, Strength.PRIVILEGE if names_privilege(word) else Strength.LOGIN)

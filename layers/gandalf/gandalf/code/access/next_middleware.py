@@ -32,7 +32,7 @@ def guard_at(middleware: File, url: str) -> Strength:
     if not is_matched(middleware, url):
         return Strength.NONE
     exported = [each for name, each in middleware.exports.named.items() if name in ("default", "middleware", "proxy")]
-    values = [declared_value(each.node) for each in exported]
+    values = [declared_value(each.node) or each.node for each in exported]
     found = [strength for value in values for strength in _refusals(middleware, value, url, _MAX_CALLS)]
     if any(_GUARDING_PACKAGES.fullmatch(each) for each in imported_modules(middleware)) and not any(
         v.type == "function" for v in values

@@ -72,7 +72,10 @@ def declaration_of(file: File, owner: str, name: str) -> Definition:
 def declared_value(node: Node) -> Node:
     if node.type not in ("function", "variable_declarator", "assignment", "export_statement", "identifier"):
         return NOTHING
-    while inner := node["declaration"] or node["definition"] or node["value"] or node["right"]:
+    # Python's grammar calls the `a` of `a[b]` its value.
+    while node.type != "subscript" and (
+        inner := node["declaration"] or node["definition"] or node["value"] or node["right"]
+    ):
         node = inner
     return value_of(node)
 

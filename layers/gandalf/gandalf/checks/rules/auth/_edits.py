@@ -4,8 +4,10 @@ import re
 from collections import Counter, defaultdict
 
 from gandalf.checks.rules import File, Node, Project, fact
-from gandalf.code.frameworks.access import AccessCheck, guards_in, owners_in, refusals_in
-from gandalf.code.frameworks.runtime import changed_files
+from gandalf.code.access.callers import identifies
+from gandalf.code.access.guards import Guard, guard_named, names_used
+from gandalf.code.frameworks.access import AccessCheck, guards_in, owner_of, owners_in, refusals_in
+from gandalf.code.frameworks.runtime import changed_files, in_browser
 from gandalf.code.node import NOTHING
 
 _COMMENT_OR_BLANK = re.compile(r"\s*(?:$|//|#|/?\*)")
@@ -63,3 +65,40 @@ def adds_guards(project: Project) -> bool:
 def _is_new_middleware(file: File) -> bool:
     is_middleware = re.search(r"middleware|proxy\.", file.path)
     return bool(is_middleware) and len(guards_in(file)) == len(guards_in(file.before))
+
+
+def statements_of(file: File, owner: str) -> list[Node]:
+    """An owner's code, with the decorators that TypeScript puts beside it."""
+    if not owner:
+        return [
+            each
+            for each in file.root.children
+            if not each.find("function")
+            and not each.type.startswith("import")
+            and not owner_of(each.first)
+            and not owner_of(each)
+        ]
+    code = owners_in(file).get(owner, NOTHING)
+    return [*decorators_by_owner(file)[owner], code] if code.parent.type == "class_body" else [code]
+
+
+@fact
+def decorators_by_owner(file: File) -> dict[str, list[Node]]:
+    found = defaultdict(list)
+    for decorator in file.root.find("decorator"):
+        found[owner_of(decorator)].append(decorator)
+    return found
+
+
+def applied_guards(file: File, code: list[Node]) -> dict[Node, Guard]:
+    names = (
+        name for part in code for name in names_used(part) if _is_applied(file, name) and not in_browser(file, name)
+    )
+    return {name: guard for name in names if (guard := guard_named(file, name)).strength}
+
+
+def _is_applied(file: File, name: Node) -> bool:
+    """It is called to look at the caller, or stands outside the function's body, as a decorator or a wrapper does."""
+    if name.function and name in name.function["body"]:
+        return name.parent.callee is name and identifies(file, name.parent)
+    return name.parent["left"] is not name and (not name.function or bool(name.inside("type", "call")))

@@ -57,6 +57,9 @@ _MAY_BE_UNSET = lazy_regex(
     r"(?:req|request|ctx)\.(?:headers|query|body|cookies)\b(?!\.get\()|(?:c\.req|req)\.(?:header|get|query)\("
 )
 _MAY_BE_NONE = lazy_regex(r"""(?:self\.)?request\.\w+\.get\(["'][^"']+["']\)$""")
+_OPTIONAL_PARAMETER = lazy_regex(
+    r"\b(?:Header|Query|Cookie)\((?:\s*(?:default\s*=\s*)?None\b|[^()]*\)\s*\]\s*=\s*None$)"
+)
 _NO_VALUE = ("undefined", "null", "None", '""', "''")
 _MAX_PER_FILE = 50
 
@@ -271,6 +274,11 @@ def _equals_when_absent(comparison: Node, secret: Node, given: Node) -> bool:
         return False
     source = value_of(given) if value_of(given).type != "identifier" else binding_of(given).value
     if comparison.exact_type == "comparison_operator":
-        return bool(_MAY_BE_NONE.match(source.text))
+        return bool(_MAY_BE_NONE.match(source.text) or _OPTIONAL_PARAMETER.search(_parameter_of(given).plain))
     is_body = source.awaited.dotted in ("req.json", "request.json")
     return source.type != "binary" and (is_body or bool(_MAY_BE_UNSET.match(source.text)))
+
+
+def _parameter_of(name: Node) -> Node:
+    declaration = binding_of(name).name.parent
+    return declaration if declaration.parent.type == "parameters" else NOTHING

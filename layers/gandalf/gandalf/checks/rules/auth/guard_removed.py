@@ -39,7 +39,16 @@ from gandalf.checks.rules import (
     fact,
     project_check,
 )
-from gandalf.checks.rules.auth._edits import adds_guards, code_added, code_of, is_rewritten, lost_guards
+from gandalf.checks.rules.auth._edits import (
+    adds_guards,
+    applied_guards,
+    code_added,
+    code_of,
+    is_rewritten,
+    lost_guards,
+    statements_of,
+)
+from gandalf.code.access.guards import Strength
 from gandalf.code.frameworks.access import (
     ACCESS_WORDS,
     AccessCheck,
@@ -50,10 +59,12 @@ from gandalf.code.frameworks.access import (
 )
 from gandalf.code.frameworks.runtime import changed_files
 from gandalf.code.imports.definitions import define
+from gandalf.code.node import NOTHING
 from gandalf.code.patches import Patch
 
 _SPEAKS_OF_ACCESS = re.compile(rf"(?i:{ACCESS_WORDS}|guard|protect|verif|forbidden|user$)|^(?:can|with)[A-Z_]")
 _MAY_HOLD_A_GUARD = re.compile(rf"(?i){ACCESS_WORDS}|guard|protect|redirect|user|return|throw|raise|abort|notFound")
+_LOGS = re.compile(r"(?i)print$|(?:\w+\.)?(?:console|_?log\w*)\.")
 _MAX_EVIDENCE_LINES = 8
 _MAX_EVIDENCE = 1000
 _MAX_PER_FILE = 100
@@ -87,16 +98,16 @@ def _violation(file: File, diff: FileDiff, guard: AccessCheck) -> Violation:
     node, owner = guard.node, guard.owner if guard.owner not in ("", "default") else Message("this handler")
     line = min(diff.head_line(node.line), len(file.rows))
     rows = file.before.rows[node.line - 1 : min(node.end_line, node.line + _MAX_EVIDENCE_LINES - 1)]
-    commented_out = _is_commented_out(file, guard)
+    commented_out, only_logs = _is_commented_out(file, guard), _only_logs(file, guard)
     return Violation(
-        Location(file.path, line, line, "\n".join(rows).strip()[:_MAX_EVIDENCE]),
+        Location(file.path, line, line, "\n".join(rows).strip()[:_MAX_EVIDENCE], is_removed=True),
         Message("An access check is commented out of {owner}", owner=owner)
         if commented_out
         else Message("An access check is removed from {owner}", owner=owner),
         Message("Requests that this check refused now reach the rest of {owner}.", owner=owner),
         Message("Restore the check. If this is meant to be open to all, dismiss the finding with that reason."),
         [] if code_added(file) else _restore(file),
-        certain=commented_out or (guard.is_about_the_caller and not _may_be_replaced(file, guard)),
+        certain=commented_out or (guard.is_about_the_caller and (only_logs or not _may_be_replaced(file, guard))),
     )
 
 
@@ -110,14 +121,29 @@ def _commented(file: File) -> str:
     return re.sub(r"[\s;,\"'`/#*()]+", "", "".join(comment.text for comment in file.root.find("comment")))
 
 
+def _only_logs(file: File, guard: AccessCheck) -> bool:
+    """The test stays, and a line in the log is all that the change puts in the place of its refusal."""
+    handler = code_of(file, guard.owner)
+    test = next((each for each in handler.find("if_statement") if AccessCheck("", each).test == guard.test), NOTHING)
+    then = test["consequence"]
+    statements = then.children if then.type == "block" else [then]
+    is_alone = not is_rewritten(file, [handler], allowed=test.end_line - test.line + 1)
+    logs = all(_LOGS.match(each.first.dotted) for each in statements) and not test["alternative"]
+    return bool(test) and logs and is_alone and not (_adds_access_code(file) or file.project.derive(adds_guards))
+
+
 def _may_be_replaced(file: File, guard: AccessCheck) -> bool:
     """The handler is rewritten or still guarded as strongly, or the change adds other code about access."""
     handler = code_of(file, guard.owner)
     kept = [each for each in guards_in(file) if each.owner == guard.owner or _stands_over(each, handler)]
     is_covered = any(each.is_about_privilege or not guard.is_about_privilege for each in kept)
     is_other_code = is_rewritten(file, [handler], allowed=0) if kept else is_rewritten(file, [handler])
-    is_moved = _calls_a_new_guard(file, guard.owner) or _adds_access_code(file) or file.project.derive(adds_guards)
+    is_moved = _has_a_new_guard(file, guard) or _adds_access_code(file) or file.project.derive(adds_guards)
     return is_covered or is_other_code or _went_with_its_work(guard, handler) or is_moved
+
+
+def _strength_of(guard: AccessCheck) -> Strength:
+    return Strength.PRIVILEGE if guard.is_about_privilege else Strength.LOGIN
 
 
 def _stands_over(guard: AccessCheck, handler: Node) -> bool:
@@ -137,8 +163,13 @@ def _went_with_its_work(guard: AccessCheck, handler: Node) -> bool:
     return bool(work) and work.isdisjoint(call.dotted for call in handler.find("call"))
 
 
-def _calls_a_new_guard(file: File, owner: str) -> bool:
+def _has_a_new_guard(file: File, guard: AccessCheck) -> bool:
     """Known by what it does, whatever its name."""
+    owner = guard.owner
+    was, now = (set(applied_guards(side, statements_of(side, owner)).values()) for side in (file.before, file))
+    new = {each.strength for each in now - was if not each.name.endswith("OrReadOnly")}
+    if any(each is Strength.UNKNOWN or each >= _strength_of(guard) for each in new):
+        return True
     known = {call.dotted for call in code_of(file.before, owner).find("call")}
     helpers = (define(file, call.callee) for call in code_of(file, owner).find("call") if call.dotted not in known)
     return any(refuses(home, function) for home, function in helpers if function)

@@ -13,9 +13,9 @@ In `routes/users.js`:
   + router.delete("/users/:id", requireLogin, requireAdmin, removeUser);
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
-from itertools import product
+from itertools import islice
 
 from gandalf.change.paths import is_tooling
 from gandalf.change.regex import lazy_regex
@@ -29,33 +29,37 @@ from gandalf.checks.rules import (
     Scope,
     Severity,
     Violation,
-    fact,
     project_check,
 )
-from gandalf.checks.rules.auth._edits import adds_guards, code_added, is_rewritten, lost_guards
-from gandalf.code.access.callers import identifies
-from gandalf.code.access.guards import Guard, Strength, guard_named, names_used, strongest
+from gandalf.checks.rules.auth._decisions import MAY_GUARD, decisions_in, refuses_less
+from gandalf.checks.rules.auth._edits import (
+    adds_guards,
+    applied_guards,
+    code_added,
+    decorators_by_owner,
+    is_rewritten,
+    lost_guards,
+    statements_of,
+)
+from gandalf.code.access.guards import Guard, Strength, permission_declared_by, strongest
 from gandalf.code.access.lookups import OWNER_COLUMN, Client, Lookup, lookups_in
-from gandalf.code.conditions import Assumption, equality_of, is_literal, operands_of
 from gandalf.code.frameworks.access import (
-    ACCESS_WORDS,
     guards_in,
     is_denial,
-    names_privilege,
     owner_of,
     owners_in,
     without_layout,
 )
+from gandalf.code.frameworks.handlers import handler_of
 from gandalf.code.frameworks.runtime import changed_files, in_browser
+from gandalf.code.languages import PYTHON
 from gandalf.code.node import NOTHING
-from gandalf.code.scope import function_name
 
-_MAY_GUARD = lazy_regex(rf"(?i){ACCESS_WORDS}|guard|protect|user|secret|depends|tenant|team|org|\bcan")
-_ANSWERS_WHO_MAY = lazy_regex(
-    r"_?(?:can[A-Z_]|(?i:(?:is|has|check)_?\w*(?:admin|authori[sz]ed|owner|permission|access)))\w*"
-)
 _CALLER = lazy_regex(r"(?i)user|session|auth|ctx|claims")
-_MAX_OPERANDS, _MAX_PER_FILE = 6, 50
+_VERIFIES_TOKEN = lazy_regex(r"(?i)(?:.*\.)?(?:(?:jwt\w*|jsonwebtoken)\.verify\w*|jwtVerify)")
+_DECODES_TOKEN = lazy_regex(r"(?i)(?:.*\.)?(?:(?:jwt\w*|jsonwebtoken)\.decode|decodeJwt|jwt_?decode)")
+_SKIPS_SIGNATURE = lazy_regex(r"""verify(?:_signature)?["']?\s*[:=]\s*False""")
+_MAX_PER_FILE = 50
 _FIX = Message("Restore it. If more callers are meant to get in, dismiss the finding with that reason.")
 
 
@@ -65,26 +69,22 @@ def find(project: Project) -> Iterator[Violation]:
         if not (file.diff and file.is_code and file.is_whole) or file.is_deleted or is_tooling(file.path):
             continue
         if (
-            not any(_MAY_GUARD.search(line.text) for line in file.diff.removed)
+            not any(MAY_GUARD.search(line.text) for line in file.diff.removed)
             or file.root.broken
             or file.before.root.broken
         ):
             continue
         removed = {each.owner for each in lost_guards(file)}
         for owner in [each for each in _edited_owners(file) if each not in removed][:_MAX_PER_FILE]:
-            was, now = _statements(file.before, owner), _statements(file, owner)
-            found = (
-                _weaker_guard(file, owner, was, now)
-                or _weaker_test(file, owner, was, now)
-                or _lost_filter(file, owner, was, now)
-            )
-            yield from filter(None, [found])
+            was, now = statements_of(file.before, owner), statements_of(file, owner)
+            rules = (_weaker_guard, _lost_permission, _weaker_test, _unraised_refusal, _unverified_token, _lost_filter)
+            yield from islice(filter(None, (rule(file, owner, was, now) for rule in rules)), 1)
 
 
 def _edited_owners(file: File) -> list[str]:
     """The handlers and functions that lose a line about access and still stand. The file's own code has no name."""
     before, starts = file.before, file.before.tree.line_starts
-    words = ((line, _MAY_GUARD.search(line.text)) for line in (file.diff.removed if file.diff else ()))
+    words = ((line, MAY_GUARD.search(line.text)) for line in (file.diff.removed if file.diff else ()))
     offsets = (
         starts[line.old - 1] + len(line.text[: word.start()].encode(errors="replace")) for line, word in words if word
     )
@@ -92,31 +92,8 @@ def _edited_owners(file: File) -> list[str]:
     return [each for each in owners if not each or each in owners_in(file)]
 
 
-def _statements(file: File, owner: str) -> list[Node]:
-    """An owner's code, with the decorators that TypeScript puts beside it."""
-    if not owner:
-        return [
-            each
-            for each in file.root.children
-            if not each.find("function")
-            and not each.type.startswith("import")
-            and not owner_of(each.first)
-            and not owner_of(each)
-        ]
-    code = owners_in(file).get(owner, NOTHING)
-    return [*_decorators(file)[owner], code] if code.parent.type == "class_body" else [code]
-
-
-@fact
-def _decorators(file: File) -> dict[str, list[Node]]:
-    found = defaultdict(list)
-    for decorator in file.root.find("decorator"):
-        found[owner_of(decorator)].append(decorator)
-    return found
-
-
 def _weaker_guard(file: File, owner: str, was: list[Node], now: list[Node]) -> Violation | None:
-    before, after = _applied(file.before, was), _applied(file, now)
+    before, after = applied_guards(file.before, was), applied_guards(file, now)
     kept = {guard.name for guard in after.values()}
     gone = {
         node: guard for node, guard in before.items() if guard.name not in kept and guard.strength >= Strength.LOGIN
@@ -134,93 +111,87 @@ def _weaker_guard(file: File, owner: str, was: list[Node], now: list[Node]) -> V
     return _violation(file, owner, node, explanation, is_known and not is_rewritten(file, now))
 
 
-def _applied(file: File, code: list[Node]) -> dict[Node, Guard]:
-    names = (
-        name for part in code for name in names_used(part) if _is_applied(file, name) and not in_browser(file, name)
+def _lost_permission(file: File, owner: str, was: list[Node], now: list[Node]) -> Violation | None:
+    """NestJS's guard of roles lets everyone through a route that names none."""
+    if file.language is PYTHON or not (declared := _permissions(file.before, owner)):
+        return None
+    before, after = ({each.first.name for each in decorators_by_owner(side)[owner]} for side in (file.before, file))
+    if _permissions(file, owner) or _permissions(file, owner.rpartition(".")[0]) or not after <= before:
+        return None
+    was_on, is_on = (Counter(map(without_layout, side.root.find("decorator"))) for side in (file.before, file))
+    is_moved = was_on[without_layout(declared[0])] <= is_on[without_layout(declared[0])]
+    explanation = Message(
+        "It was guarded by {guard}, and nothing as strong takes its place.", guard=declared[0].plain[:80]
     )
-    return {name: guard for name in names if (guard := guard_named(file, name)).strength}
+    return _violation(file, owner, declared[0], explanation, not (is_moved or is_rewritten(file, now, allowed=0)))
 
 
-def _is_applied(file: File, name: Node) -> bool:
-    """It is called to look at the caller, or stands outside the function's body, as a decorator or a wrapper does."""
-    if name.function and name in name.function["body"]:
-        return name.parent.callee is name and identifies(file, name.parent)
-    return name.parent["left"] is not name and (not name.function or bool(name.inside("type", "call")))
+def _permissions(file: File, owner: str) -> list[Node]:
+    return [each for each in decorators_by_owner(file)[owner] if permission_declared_by(each.first)]
 
 
 def _weaker_test(file: File, owner: str, was: list[Node], now: list[Node]) -> Violation | None:
-    before, after = _decisions(file.before, was), _decisions(file, now)
+    before, after = decisions_in(file.before, was), decisions_in(file, now)
     gone = [each for text, each in before.items() if text not in after]
     new = [each for text, each in after.items() if text not in before]
-    if len(gone) == len(new) == 1 and _refuses_less(gone[0], new[0]):
+    if len(gone) == len(new) == 1 and refuses_less(gone[0], new[0]):
         explanation = Message(
             "Its test was `{test}`. The new one refuses in fewer cases.",
-            test=" ".join(gone[0][0].bare.plain.split())[:200],
+            test=" ".join(gone[0].test.bare.plain.split())[:200],
         )
-        lines = set(range(new[0][0].line, new[0][0].end_line + 1))
+        lines = set(range(new[0].test.line, new[0].test.end_line + 1))
         is_alone = not any(code.line <= line <= code.end_line for line in code_added(file) - lines for code in now)
-        return _violation(file, owner, gone[0][0], explanation, is_alone)
+        return _violation(file, owner, gone[0].test, explanation, is_alone)
     return None
 
 
-def _decisions(file: File, code: list[Node]) -> dict[str, tuple[Node, bool]]:
-    """Each test that decides on a caller, with the answer of it that refuses."""
-    tests = (
-        each.node for each in guards_in(file) if each.node["condition"] and any(each.node in part for part in code)
+def _unraised_refusal(file: File, owner: str, was: list[Node], now: list[Node]) -> Violation | None:
+    """In a function that does nothing but guard, a `return` stops no request."""
+    thrown = (each for part in was for each in part.find("throw") if is_denial(each))
+    refusals = {without_layout(each.inside("if_statement")["condition"]): each for each in thrown}
+    for test in (each for part in now for each in part.find("if_statement")):
+        refusal, ending = refusals.get(without_layout(test["condition"])), test["consequence"].own("return_statement")
+        if not (refusal and ending) or handler_of(file, test.function) or test.own("throw"):
+            continue
+        rest = [each for each in test.function["body"].children if each.start >= test.end]
+        is_same = without_layout(ending[0].first) == without_layout(refusal.first)
+        if (is_same or not (ending[0].first or rest)) and not any(each.find("call") for each in rest):
+            explanation = Message("It now returns where it raised an error, so the request goes on.")
+            is_alone = not any(each is not file and code_added(each) for each in changed_files(file.project))
+            return _violation(file, owner, refusal, explanation, is_alone and len(code_added(file)) <= _height(test))
+    return None
+
+
+def _height(node: Node) -> int:
+    return node.end_line - node.line + 1
+
+
+def _unverified_token(file: File, owner: str, was: list[Node], now: list[Node]) -> Violation | None:
+    before, after = ([call for part in code for call in part.find("call")] for code in (was, now))
+    verified, decoded = _token_readers(before, verifying=True), _token_readers(after, verifying=False)
+    is_swapped = len(decoded) > len(_token_readers(before, verifying=False)) and not _token_readers(
+        after, verifying=True
     )
-    found = [
-        (
-            each["condition"],
-            is_denial(each["consequence"]) or "edirect" in each["consequence"].text,
-        )
-        for each in tests
-    ]
-    answers = (each for part in code for each in part.find("return_statement") if not in_browser(file, each))
-    found += [
-        (each.first, False)
-        for each in answers
-        if each.first and _ANSWERS_WHO_MAY.fullmatch(function_name(each.function))
-    ]
-    return {without_layout(test): (test, refuses) for test, refuses in found}
+    if not (verified and is_swapped) or in_browser(file, decoded[0]):
+        return None
+    explanation = Message("It now decodes the token without verifying its signature, so anyone can forge one.")
+    new = {call.dotted for call in after} - {call.dotted for call in (*before, *decoded)}
+    return _violation(file, owner, verified[0], explanation, not new)
 
 
-def _refuses_less(old: tuple[Node, bool], new: tuple[Node, bool]) -> bool:
-    """By the truth tables of two tests of the same things, one of which is a privilege."""
-    operands = {_subject(each): each for each in operands_of(old[0]) if not is_literal(each)}
-    remaining = {_subject(each) for each in operands_of(new[0]) if not is_literal(each)}
-    if not remaining or not remaining <= operands.keys() or len(operands) > _MAX_OPERANDS:
-        return False
-    at_stake = operands.keys() - remaining or remaining
-    if not any(_is_about_privilege(operands[each]) for each in at_stake):
-        return False
-    cases = [dict(zip(operands, values, strict=True)) for values in product((False, True), repeat=len(operands))]
-    answers = {(_refuses(old, case), _refuses(new, case)) for case in cases}
-    return (True, False) in answers and (False, True) not in answers
+def _token_readers(calls: list[Node], verifying: bool) -> list[Node]:
+    """Python's `decode` verifies unless it is told not to, and so does one that is given a secret."""
 
-
-def _subject(operand: Node) -> str:
-    """The same for `a == b` and `a != b`."""
-    return (
-        " ".join(map(without_layout, operand.children)) if equality_of(operand) is not None else without_layout(operand)
-    )
-
-
-def _is_about_privilege(operand: Node) -> bool:
-    compares = equality_of(operand) is not None and not any(map(is_literal, operand.children))
-    return names_privilege(operand.text) or (compares and bool(_MAY_GUARD.search(operand.text)))
-
-
-def _refuses(decision: tuple[Node, bool], case: dict[str, bool]) -> bool:
-    def knows(test: Node) -> bool | None:
-        if test.type in ("true", "false"):
-            return test.type == "true"
-        return (
-            case[_subject(test)] == (equality_of(test) is not False)
-            if _subject(test) in case and operands_of(test) == [test]
-            else None
+    def verifies(call: Node) -> bool:
+        is_given_a_key = call["arguments"].type == "argument_list" or call.argument(0).type == "object"
+        return bool(
+            _VERIFIES_TOKEN.fullmatch(call.dotted) or (is_given_a_key and not _SKIPS_SIGNATURE.search(call.plain))
         )
 
-    return Assumption(knows).truth_of(decision[0]) is decision[1]
+    readers = (
+        each for each in calls if _VERIFIES_TOKEN.fullmatch(each.dotted) or _DECODES_TOKEN.fullmatch(each.dotted)
+    )
+    return [each for each in readers if verifies(each) is verifying]
 
 
 def _lost_filter(file: File, owner: str, was: list[Node], now: list[Node]) -> Violation | None:
@@ -260,7 +231,7 @@ def _violation(file: File, owner: str, was: Node, explanation: Message, certain:
     line = min(max(file.diff.head_line(was.line), 1), len(file.rows)) if file.diff else was.line
     name = owner if owner not in ("", "default") else Message("this handler")
     return Violation(
-        Location(file.path, line, line, file.before.rows[was.line - 1].strip()[:1000]),
+        Location(file.path, line, line, file.before.rows[was.line - 1].strip()[:1000], is_removed=True),
         Message("The guard of {owner} is weakened", owner=name),
         explanation,
         _FIX,

@@ -26,20 +26,18 @@ from collections.abc import Iterator
 
 from gandalf.checks.rules import Category, File, Location, Message, Node, Scope, Severity, Violation, fact, file_check
 from gandalf.checks.rules.auth._handlers import files_about_access
-from gandalf.code.access.guards import class_of
+from gandalf.code.access.guards import class_of, permission_declared_by
 from gandalf.code.access.middleware import global_guards, rows_matching
 from gandalf.code.access.siblings import name_of, siblings_in_folder
 from gandalf.code.frameworks.handlers import Framework, Handler, decorators_of, handlers_in
 from gandalf.code.imports.definitions import define, graph_of
-
-_SUBJECT = re.compile(r"(?i)role|permission|polic|scope|abilit|privilege")
 
 
 @file_check(Scope.AUTH, Category.AUTH, Severity.ERROR, words=("@Controller(",), needs=files_about_access)
 def find(file: File) -> Iterator[Violation]:
     for handler in handlers_in(file) if file.is_whole else ():
         for decorator in _decorators(handler) if handler.framework is Framework.NEST else ():
-            subject = _subject_of(decorator)
+            subject = permission_declared_by(decorator)
             if not subject or _enforcer(handler, subject) or "UseGuards" in define(file, decorator.callee).node.text:
                 continue
             if (guard := _usual_enforcer(file, decorator.name, subject)) and not _may_be_global(file, subject):
@@ -61,11 +59,6 @@ def find(file: File) -> Iterator[Violation]:
 
 def _decorators(handler: Handler) -> list[Node]:
     return [*decorators_of(handler.function), *decorators_of(class_of(handler.function))]
-
-
-def _subject_of(decorator: Node) -> str:
-    found = _SUBJECT.search(decorator.name) if decorator.arguments and not decorator.name.startswith("Api") else None
-    return found[0].lower() if found else ""
 
 
 def _enforcer(handler: Handler, subject: str) -> str:

@@ -10,7 +10,7 @@ from gandalf.code.imports.graph import Graph
 from gandalf.code.languages.javascript.resolver import is_relative
 from gandalf.code.revision import join
 
-_MIDDLEWARE = [
+MIDDLEWARE = [
     f"{folder}{name}.{ext}" for folder in ("", "src/") for name in ("middleware", "proxy") for ext in ("ts", "js")
 ]
 _HOST_FILES = ("vercel.json", "netlify.toml", "public/_redirects", "_redirects")
@@ -33,7 +33,7 @@ class Rerouting:
             return [path for name in names if (path := join(root, name)) in graph.revision.paths]
 
         self._graph = graph
-        self.configs, self.middleware = present(NEXT_CONFIGS), present(_MIDDLEWARE)
+        self.configs, self.middleware = present(NEXT_CONFIGS), present(MIDDLEWARE)
         self._host_files, self._servers = present(_HOST_FILES), present(_OWN_SERVERS)
 
     @cached_property

@@ -62,6 +62,12 @@ def route_at(root: str, path: str) -> RouteFile | None:
     return RouteFile(path, tuple(part for each in shown for part in _segment(each)))
 
 
+def written_url(path: str) -> str:
+    """The URL of a page's or a route's file, with parameters as its folders write them: `/notes/[id]`."""
+    inner = re.sub(r"^(?:.*?/)??(?:app|pages)/(?!(?:.*/)?src/app/)|(?:(?<=/)(?:page|route|index))?\.\w+$", "", path)
+    return "/" + "/".join(each for each in inner.split("/") if each and not each.startswith(("(", "@")))
+
+
 @lru_cache(maxsize=4096)
 def matches(link: Pattern, route: Pattern) -> bool:
     """Whether some URL fits both."""
