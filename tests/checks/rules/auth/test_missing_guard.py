@@ -1,3 +1,4 @@
+from tests.support.projects import Commit
 from tests.support.snippets import assert_passes, assert_stops, assert_suspects, each, snippet
 
 REFUSE = "return new Response(null, { status: 401 });"
@@ -165,3 +166,37 @@ def test_a_handler_that_is_covered_or_public_passes(code):
 
 def test_a_handler_that_is_said_to_be_public_is_only_suspected():
     assert_suspects("missing_guard", snippet("app/api/orders/quote/route.ts", f"// No auth.\n{OPEN_POST}", ORDERS))
+
+
+def test_a_dependency_is_followed_through_an_imported_alias():
+    deps = (
+        "def boss(user):\n    if not user.is_admin: raise HTTPException(403)\nBoss = Annotated[User, Depends(boss)]\n"
+    )
+    text = f'from .deps import Boss{FASTAPI}+@router.delete("/{{id}}")\n+def wipe(id: int, _: Boss): remove(id)'
+    assert_passes("missing_guard", snippet("app/notes.py", text, {"app/deps.py": deps}))
+
+
+def vetted(*rows):
+    vet = f"async function vet() {{ const user = await auth(); if (!user) {REFUSE} }}"
+    return snippet("app/api/a/route.ts", "\n".join([vet, "export async function POST() {", *rows, "await save(); }"]))
+
+
+def test_a_refusal_that_a_guard_returns_must_be_passed_on():
+    assert_stops("missing_guard", vetted("»await vet();"))
+    assert_passes("missing_guard", vetted("const refusal = await vet();", "if (refusal) return refusal;"))
+
+
+def test_one_missing_guard_is_one_stop_that_names_its_route_and_a_sibling():
+    def handler(method, guard, owner):
+        query = f"db.note.delete({{ where: {{ id: params.id, {owner} }} }})"
+        return f"export async function {method}(_, {{ params }}) {{ {guard} await {query}; }}\n"
+
+    path, old = "app/api/notes/[id]/route.ts", handler("PUT", "const user = await requireUser();", "userId: user.id")
+    commit = Commit({path: old}, {path: old + handler("DELETE", "", "")})
+    [missing] = commit.found("missing_guard")
+    assert (missing.severity, missing.title) == (
+        "error",
+        "DELETE /api/notes/[id] lacks the guard that its siblings have",
+    )
+    assert f"PUT /api/notes/[id] is in {path}" in missing.fix
+    assert commit.only_remarks("unchecked_owner")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from gandalf.change.regex import lazy_regex
 from gandalf.code.access.callers import function_of, identifies
+from gandalf.code.control import is_discarded
 from gandalf.code.facts import fact
 from gandalf.code.frameworks.access import ACCESS_WORDS, guards_in, is_denial, is_guard_name, names_privilege
 from gandalf.code.frameworks.handlers import Framework, Handler, decorators_of
@@ -23,6 +24,7 @@ _OPENS = lazy_regex(
 )
 _LIMITS_RATE = lazy_regex(r"(?i)(?!.*(?:auth|admin)).*(?:throttl|rate_?limit)")
 _PERMISSION = lazy_regex(r"(?i)role|permission|polic|scope|abilit|privilege")
+_RESPONSE = lazy_regex(r"\w*Response\w*(?:\.json|\.redirect)?|HTTPException")
 _STRATEGY = lazy_regex(r"(?i)jwt|bearer|local|session|basic|key|token|auth|/| ")
 _IS_DATA = lazy_regex(r"(?i)schema|dto|interceptor|pipe|serializer")
 _TAKES_GUARDS = lazy_regex(r"(?i)handler|request|validation|middleware|dependencies|decorators|classes|auth|guard")
@@ -67,6 +69,12 @@ def is_declared_public(handler: Handler) -> bool:
     lists += [each["right"] for each in _class_settings(handler.function.tree, class_of(handler.function))]
     is_emptied = any(each.type == "array" and not each.children for each in lists)
     return is_emptied or any(_OPENS.fullmatch(name.name) for name in attached_to(handler))
+
+
+def sets_own_access(code: list[Node]) -> bool:
+    """It is marked as public, or has permissions in the place of the application's."""
+    names = (name.text for part in code for name in part.find("identifier"))
+    return any(name in ("permission_classes", "get_permissions") or _OPENS.fullmatch(name) for name in names)
 
 
 def attached_to(handler: Handler) -> list[Node]:
@@ -182,6 +190,25 @@ def guards_within(file: File, function: Node, depth: int = _MAX_DEFINITIONS) -> 
     calls = (call for call in body.find("call") if identifies(file, call))
     called = [guard for call in calls if (guard := guard_named(file, call.callee, depth)).strength > Strength.UNKNOWN]
     return [*called, *(_refusals(file)[each] for each in body.among(_refusing_tests(file)))]
+
+
+def ignored_refusals(file: File, function: Node) -> Iterator[Node]:
+    """The calls whose value is dropped, of a guard that refuses only by the response that it returns."""
+    for call in function["body"].own("call"):
+        if (
+            is_discarded(call)
+            and identifies(file, call)
+            and _only_returns_refusals(*define_function(file, call.callee))
+        ):
+            yield call
+
+
+@fact
+def _only_returns_refusals(file: File, function: Node) -> bool:
+    refusals = [each["consequence"] for each in function.among(_refusing_tests(file))]
+    answers = ((each.last if each.type == "block" else each) for each in refusals)
+    are_returned = all(each.type == "return_statement" and _RESPONSE.fullmatch(each.first.dotted) for each in answers)
+    return bool(refusals) and are_returned and not function.find("throw")
 
 
 @fact

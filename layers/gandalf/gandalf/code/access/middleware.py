@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from gandalf.change.paths import is_page, is_route
 from gandalf.change.regex import lazy_regex
-from gandalf.code.access.guards import Strength, class_of, guard_named, guards_within, names_used
+from gandalf.code.access.guards import Guard, Strength, class_of, guard_named, guards_within, names_used
 from gandalf.code.access.next_middleware import guard_at
 from gandalf.code.facts import fact
 from gandalf.code.frameworks.access import ACCESS_WORDS
@@ -19,15 +20,14 @@ from gandalf.code.node import Node
 from gandalf.code.project import File
 from gandalf.code.revision import Revision, folder_of, join
 
-_MAX_NUXT_FILES, _MAX_HOOKS = 8, 40
+_MAX_FILES, _MAX_HOOKS = 8, 40
 _SVELTEKIT_ROUTE = lazy_regex(r"(?:^|/)routes/(?:.*/)?\+(?:server|(?:page|layout)\.server)\.[jt]s\Z")
 _NUXT_ROUTE = lazy_regex(r"((?:.*/)?server)/(?:api|routes)/.*\.[jt]s\Z")
 _NO_CODE = lazy_regex(r"\s*(?:$|//|/\*|\*|# )")
-# By a sign of the framework in a route's file: the files that set guards for the whole application, and those rows.
-_GLOBAL_GUARDS = {
-    "@Controller(": (("main.ts", "app.module.ts"), re.compile(r"useGlobalGuards|APP_GUARD|useClass:.*Guard|\.apply\(")),
-    "django": (("settings.py",), re.compile(r"(?:Auth|Login)\w*Middleware|rest_framework\.permissions")),
-}
+# The rows that set guards for the whole application.
+_NEST_GUARD = re.compile(r"useGlobalGuards|APP_GUARD|use(?:Class|Existing):.*Guard|\.apply\(")
+_DJANGO_GUARD = re.compile(r"(?:Auth|Login)\w*Middleware|\.permissions\.")
+_DJANGO_SETTINGS = lazy_regex(r"(?:^|/)settings(?:/(?:__init__|base|common|prod|production))?\.py$")
 _ONLY_IDENTIFIES = lazy_regex(
     r"contrib\.auth\.middleware\.Auth|AllowAny|Throttl|APP_GUARD\W*$|import |(?i:logger|cors)"
 )
@@ -62,15 +62,38 @@ def server_hooks(revision: Revision, path: str) -> list[str]:
         return list(filter(None, [revision.nearest(folder_of(path), "hooks.server.ts", "hooks.server.js")]))
     if (route := _NUXT_ROUTE.match(path)) and revision.nearest(route[1], "nuxt.config.ts", "nuxt.config.js"):
         folder = f"{route[1]}/middleware"
-        return [join(folder, name) for name in revision.folders.get(folder, [])[:_MAX_NUXT_FILES]]
+        return [join(folder, name) for name in revision.folders.get(folder, [])[:_MAX_FILES]]
     return []
 
 
 def global_guards(revision: Revision, file: File) -> Iterator[tuple[str, re.Pattern[str]]]:
     """The files in which NestJS or Django is given guards for the whole application, with the pattern of such a row."""
-    for sign, (names, pattern) in _GLOBAL_GUARDS.items():
-        if file.is_code and sign in file.text and (sign != "django" or declares_routes(file)):
-            yield from ((path, pattern) for name in names if (path := _nearest(revision, file.path, name)))
+    if file.is_code and "@Controller(" in file.text:
+        roots = (_nearest(revision, file.path, name) for name in ("main.ts", "app.module.ts"))
+        yield from ((path, _NEST_GUARD) for path in dict.fromkeys([*roots, *_modules_with_guards(revision)]) if path)
+    elif _uses_django(file) and declares_routes(file):
+        yield from ((path, _DJANGO_GUARD) for path in django_settings(revision, file.path))
+
+
+def django_settings(revision: Revision, path: str) -> list[str]:
+    nearest = _nearest(revision, path, "settings.py")
+    return [nearest] if nearest else _all_settings(revision)
+
+
+@lru_cache(2)
+def _all_settings(revision: Revision) -> list[str]:
+    return sorted(path for path in revision.paths if "settings" in path and _DJANGO_SETTINGS.search(path))[:_MAX_FILES]
+
+
+@lru_cache(2)
+def _modules_with_guards(revision: Revision) -> list[str]:
+    """`APP_GUARD` holds for the whole application, whichever module provides it."""
+    modules = revision.load(sorted(path for path in revision.paths if path.endswith(".module.ts")))
+    return [path for path, text in modules.items() if "APP_GUARD" in text][:_MAX_FILES]
+
+
+def _uses_django(file: File) -> bool:
+    return "django" in file.text or "rest_framework" in file.text
 
 
 def rows_matching(text: str, pattern: re.Pattern[str]) -> dict[int, str]:
@@ -92,11 +115,7 @@ def middleware_paths(graph: Graph, file: File) -> list[str]:
         *likely_mounters(revision, file),
         *filter(
             None,
-            [
-                revision.nearest(folder_of(file.path), "urls.py")
-                if "django" in file.text or "rest_framework" in file.text
-                else None
-            ],
+            [revision.nearest(folder_of(file.path), "urls.py") if _uses_django(file) else None],
         ),
     ]
 
@@ -110,11 +129,23 @@ def guard_before(file: File, handler: Handler) -> set[Strength]:
         paths = Rerouting(graph, app_root(graph.revision, file.path)).middleware
         return {guard_at(file.neighbour(path), url_of(graph.revision, file.path)) for path in paths}
     if handler.framework not in _HAVE_ROUTERS:
-        return _of_application(file)
+        return {each.strength for each in _of_application(file)}
     if len(guarding := _guarding_calls(file)) > _MAX_HOOKS:
         return {Strength.UNKNOWN}
     calls = ((home, call) for home, call in guarding if _runs_before(file, handler, home, call))
-    return _of_application(file) | _of_hooks(file) | {each for home, call in calls for each in _demands(home, call)}
+    guards = (*guards_of_application(file), *(each for home, call in calls for each in _demands(home, call)))
+    return {each.strength for each in guards}
+
+
+def guards_of_application(file: File) -> set[Guard]:
+    """Those of its settings, which go by their rows, and those of its hooks."""
+    return _of_application(file) | _of_hooks(file)
+
+
+@fact
+def guards_of_routers(file: File) -> set[Guard]:
+    """Of those in the file and above it, whichever of its routes they hold for."""
+    return {each for home, call in _guarding_calls(file) for each in _demands(home, call)}
 
 
 @fact
@@ -124,12 +155,17 @@ def _is_out_of_sight(file: File) -> bool:
 
 
 @fact
-def _of_application(file: File) -> set[Strength]:
-    found = global_guards(graph_of(file).revision, file)
-    rows = (row for path, pattern in found for row in rows_matching(file.neighbour(path).text, pattern).values())
-    guards = (row for row in rows if _SETS_A_GUARD.search(row) and not _ONLY_IDENTIFIES.search(row))
-    own = (row for row in guards if "rest_framework" not in row or "rest_framework" in file.text)
-    return {Strength.PRIVILEGE if "IsAdmin" in row else Strength.LOGIN for row in own}
+def _of_application(file: File) -> set[Guard]:
+    entries = (
+        entry.strip()
+        for path, pattern in global_guards(graph_of(file).revision, file)
+        for row in rows_matching(file.neighbour(path).text, pattern).values()
+        for entry in re.split(r"""["'],""", row)
+        if pattern.search(entry)
+    )
+    guards = (each for each in entries if _SETS_A_GUARD.search(each) and not _ONLY_IDENTIFIES.search(each))
+    own = (each for each in guards if ".permissions." not in each or "rest_framework" in file.text)
+    return {Guard(Strength.PRIVILEGE if "IsAdmin" in each else Strength.LOGIN, each) for each in own}
 
 
 @fact
@@ -143,7 +179,7 @@ def _guards_and_mounts(file: File) -> list[tuple[File, Node]]:
 def _guarding_calls(file: File) -> list[tuple[File, Node]]:
     calls = _guards_and_mounts(file)
     wrapping = (each for each in calls if "path" not in each[1].name or each[1].argument(1).type == "call")
-    return [(home, call) for home, call in wrapping if any(_demands(home, call))]
+    return [(home, call) for home, call in wrapping if _demands(home, call)]
 
 
 def _runs_before(file: File, handler: Handler, home: File, call: Node) -> bool:
@@ -157,7 +193,7 @@ def _runs_before(file: File, handler: Handler, home: File, call: Node) -> bool:
 
 
 @fact
-def _of_hooks(file: File) -> set[Strength]:
+def _of_hooks(file: File) -> set[Guard]:
     """Those of Flask and FastAPI, in this file and in those that put the application together."""
     graph = graph_of(file)
     mounters = map(graph.file, likely_mounters(graph.revision, file))
@@ -166,22 +202,26 @@ def _of_hooks(file: File) -> set[Strength]:
 
 
 @fact
-def _of_decorated_hooks(file: File) -> set[Strength]:
+def _of_decorated_hooks(file: File) -> set[Guard]:
     functions = file.root.find("function") if any(map(file.has_word, _BEFORE_REQUEST)) else []
     hooks = [each for each in functions if any(found.name in _BEFORE_REQUEST for found in decorators_of(each))]
     applied = (guard_named(file, each.callee or each) for hook in hooks for each in decorators_of(hook))
-    return {guard.strength for guard in (*applied, *(each for hook in hooks for each in guards_within(file, hook)))}
+    return {
+        guard for guard in (*applied, *(each for hook in hooks for each in guards_within(file, hook))) if guard.strength
+    }
 
 
 @fact
-def _demands(file: File, hook: Node) -> set[Strength]:
+def _demands(file: File, hook: Node) -> set[Guard]:
     """Of the names and the functions that a call such as `use` or `include_router` is given."""
     names = (each for each in names_used(hook["arguments"]) if each.function is hook.function)
     named = [guard_named(file, each) for each in names if not _GUARDS_NOTHING.search(each.text)]
     written = [guard for each in hook["arguments"].own("function") for guard in guards_within(file, each)]
     # A router that is mounted under a condition may be served in development alone.
     is_optional = hook.name in ("include_router", "register_blueprint") and hook.inside("if_statement")
-    return {guard.strength for guard in (*named, *written)} | ({Strength.UNKNOWN} if is_optional else set())
+    return {guard for guard in (*named, *written) if guard.strength} | (
+        {Guard(Strength.UNKNOWN)} if is_optional else set()
+    )
 
 
 def _nearest(revision: Revision, path: str, name: str) -> str | None:

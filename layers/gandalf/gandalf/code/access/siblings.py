@@ -11,6 +11,7 @@ from gandalf.change.regex import lazy_regex
 from gandalf.code.access.guards import class_of, is_declared_public
 from gandalf.code.facts import fact
 from gandalf.code.frameworks.handlers import Framework, Handler, decorators_of, handlers_in
+from gandalf.code.frameworks.nextjs.routes import written_url
 from gandalf.code.imports.definitions import graph_of
 from gandalf.code.project import File
 from gandalf.code.revision import Revision, folder_of, join, upwards
@@ -55,14 +56,21 @@ def name_of(handler: Handler) -> str:
     return ".".join(filter(None, (class_of(handler.function)["name"].text, name.removeprefix("default")))) or "handler"
 
 
+def title_of(file: File, handler: Handler) -> str:
+    """As `name_of`, and with its URL where only the file's path gives that."""
+    if handler.framework in (Framework.NEXT_ROUTE, Framework.NEXT_API) and is_route(file.path):
+        return f"{handler.method} {written_url(file.path)}".strip()
+    return name_of(handler)
+
+
 def is_new(file: File, handler: Handler) -> bool:
-    """In the base, all count as new: a fault that was there is then known wherever it moves."""
-    return not file.is_head or _former(file).isdisjoint(_identities(handler))
+    """In the base it is one that the change takes away: a fault that was there is then known wherever it moves."""
+    return _held(file.before if file.is_head else file.project.head(file.path)).isdisjoint(_identities(handler))
 
 
 @fact
-def _former(file: File) -> set[str]:
-    return {each for handler in handlers_in(file.before) for each in _identities(handler)}
+def _held(file: File) -> set[str]:
+    return {each for handler in handlers_in(file) for each in _identities(handler)}
 
 
 def _identities(handler: Handler) -> list[str]:
@@ -82,6 +90,10 @@ def is_public(file: File, handler: Handler) -> bool:
     return handler.method == "OPTIONS" or is_declared_public(handler) or is_public_address(_address(file, handler))
 
 
+def is_public_name(name: str) -> bool:
+    return is_public_address(_words(name))
+
+
 def is_public_address(address: str) -> bool:
     return bool((_PUBLIC_AMONG_ADMINS if _FOR_ADMINS.search(address) else _PUBLIC).search(address))
 
@@ -95,7 +107,10 @@ def _address(file: File, handler: Handler) -> str:
     """The words that say what it is for: in its path, its route and its names."""
     path = re.sub(r"^.*?(?:^|/)(?:app|pages|functions|routes|routers|src)/|\([^/]*\)|views?(?=\.py|/)", "", file.path)
     prefixes = (each.argument(0).constant or "" for each in decorators_of(class_of(handler.function)))
-    text = " ".join((path, handler.route, name_of(handler), *prefixes))
+    return _words(" ".join((path, handler.route, name_of(handler), *prefixes)))
+
+
+def _words(text: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.sub(r"View(?:Set)?\b|_view\b", "", text)).lower()
 
 

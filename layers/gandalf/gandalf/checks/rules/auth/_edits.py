@@ -5,7 +5,8 @@ from collections import Counter, defaultdict
 
 from gandalf.checks.rules import File, Node, Project, fact
 from gandalf.code.access.callers import identifies
-from gandalf.code.access.guards import Guard, guard_named, names_used
+from gandalf.code.access.guards import Guard, guard_named, names_used, sets_own_access
+from gandalf.code.access.middleware import guards_of_application, guards_of_routers
 from gandalf.code.frameworks.access import AccessCheck, guards_in, owner_of, owners_in, refusals_in
 from gandalf.code.frameworks.runtime import changed_files, in_browser
 from gandalf.code.node import NOTHING
@@ -102,3 +103,18 @@ def _is_applied(file: File, name: Node) -> bool:
     if name.function and name in name.function["body"]:
         return name.parent.callee is name and identifies(file, name.parent)
     return name.parent["left"] is not name and (not name.function or bool(name.inside("type", "call")))
+
+
+def is_guarded_from_above(file: File, owner: str, lost: Guard) -> bool:
+    """The change puts as strong a guard on the router or the application, or the application has the very same."""
+    code = statements_of(file, owner)
+    if not file.is_whole or sets_own_access([*code, *decorators_by_owner(file)[owner.rpartition(".")[0]]]):
+        return False
+    was, now = (guards_of_application(side) | guards_of_routers(side) for side in (file.before, file))
+    same = {each for each in guards_of_application(file) if _stems(lost.name) & _stems(each.name)}
+    return any(each.strength >= lost.strength for each in (now - was) | same)
+
+
+def _stems(names: str) -> set[str]:
+    """`login_required` and `LoginRequiredMiddleware` have the same."""
+    return {re.sub(r"_|middleware$|mixin$", "", each) for each in _WORD.findall(names.lower())}

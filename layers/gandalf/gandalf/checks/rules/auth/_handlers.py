@@ -19,7 +19,7 @@ from gandalf.code.languages import language_of, mentioned_specifiers
 _DECLARES_HANDLER = lazy_regex(
     r"export (?:async function|const|function) (?:GET|POST|PUT|PATCH|DELETE)\b|rocedure\b|\bserve\(|use server"
     r"""|@(?:\w+\.)?(?i:get|post|put|patch|delete|route)\(|\.(?:get|post|put|patch|delete|all|route)\(\s*["'`]/"""
-    r"|def \w+\((?:self, )?request\b|def (?:get|post|put|patch|delete)\(self"
+    r"|def \w+\((?:self, )?request\b|def (?:get|post|put|patch|delete)\(self|(?:ViewSet|APIView)\):"
 )
 _MAY_GUARD = lazy_regex(rf"(?i){ACCESS_WORDS}|guard|middleware|secur|deps|dependenc|decorator|trpc|supabase|request")
 _SAYS_PUBLIC = lazy_regex(

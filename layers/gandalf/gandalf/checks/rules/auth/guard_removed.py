@@ -44,11 +44,13 @@ from gandalf.checks.rules.auth._edits import (
     applied_guards,
     code_added,
     code_of,
+    is_guarded_from_above,
     is_rewritten,
     lost_guards,
     statements_of,
 )
-from gandalf.code.access.guards import Strength
+from gandalf.checks.rules.auth._handlers import files_about_access
+from gandalf.code.access.guards import Guard, Strength
 from gandalf.code.frameworks.access import (
     ACCESS_WORDS,
     AccessCheck,
@@ -70,7 +72,7 @@ _MAX_EVIDENCE = 1000
 _MAX_PER_FILE = 100
 
 
-@project_check(Scope.AUTH, Category.AUTH, Severity.ERROR)
+@project_check(Scope.AUTH, Category.AUTH, Severity.ERROR, needs=files_about_access)
 def find(project: Project) -> Iterator[Violation]:
     for file in changed_files(project):
         if not (file.diff and file.is_code) or file.is_deleted or is_tooling(file.path):
@@ -137,6 +139,7 @@ def _may_be_replaced(file: File, guard: AccessCheck) -> bool:
     handler = code_of(file, guard.owner)
     kept = [each for each in guards_in(file) if each.owner == guard.owner or _stands_over(each, handler)]
     is_covered = any(each.is_about_privilege or not guard.is_about_privilege for each in kept)
+    is_covered = is_covered or is_guarded_from_above(file, guard.owner, Guard(_strength_of(guard), guard.node.name))
     is_other_code = is_rewritten(file, [handler], allowed=0) if kept else is_rewritten(file, [handler])
     is_moved = _has_a_new_guard(file, guard) or _adds_access_code(file) or file.project.derive(adds_guards)
     return is_covered or is_other_code or _went_with_its_work(guard, handler) or is_moved

@@ -17,7 +17,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from gandalf.change.paths import is_tooling
+from gandalf.change.paths import is_tooling, word
 from gandalf.change.regex import lazy_regex
 from gandalf.checks.rules import (
     Category,
@@ -37,12 +37,14 @@ from gandalf.checks.rules.auth._edits import (
     applied_guards,
     code_added,
     decorators_by_owner,
+    is_guarded_from_above,
     is_rewritten,
     lost_guards,
     statements_of,
 )
 from gandalf.code.access.guards import Guard, Strength, permission_declared_by, strongest
 from gandalf.code.access.lookups import OWNER_COLUMN, Client, Lookup, lookups_in
+from gandalf.code.access.rest_framework import default_permission
 from gandalf.code.frameworks.access import (
     guards_in,
     is_denial,
@@ -59,6 +61,7 @@ _CALLER = lazy_regex(r"(?i)user|session|auth|ctx|claims")
 _VERIFIES_TOKEN = lazy_regex(r"(?i)(?:.*\.)?(?:(?:jwt\w*|jsonwebtoken)\.verify\w*|jwtVerify)")
 _DECODES_TOKEN = lazy_regex(r"(?i)(?:.*\.)?(?:(?:jwt\w*|jsonwebtoken)\.decode|decodeJwt|jwt_?decode)")
 _SKIPS_SIGNATURE = lazy_regex(r"""verify(?:_signature)?["']?\s*[:=]\s*False""")
+_FOR_DEVELOPMENT = lazy_regex(word("dev|development|local|testing|ci"))
 _MAX_PER_FILE = 50
 _FIX = Message("Restore it. If more callers are meant to get in, dismiss the finding with that reason.")
 
@@ -74,6 +77,7 @@ def find(project: Project) -> Iterator[Violation]:
             or file.before.root.broken
         ):
             continue
+        yield from _weaker_default(file)
         removed = {each.owner for each in lost_guards(file)}
         for owner in [each for each in _edited_owners(file) if each not in removed][:_MAX_PER_FILE]:
             was, now = statements_of(file.before, owner), statements_of(file, owner)
@@ -81,12 +85,23 @@ def find(project: Project) -> Iterator[Violation]:
             yield from islice(filter(None, (rule(file, owner, was, now) for rule in rules)), 1)
 
 
+def _weaker_default(file: File) -> Iterator[Violation]:
+    """Settings for development may be open, and a default that is gone may have moved to another file."""
+    (was, before), (now, after) = default_permission(file.before), default_permission(file)
+    if now and before > after and Strength.UNKNOWN not in (before, after):
+        explanation = Message("It was guarded by {guard}, and nothing as strong takes its place.", guard=was.first.text)
+        is_live = not (_FOR_DEVELOPMENT.search(file.path) or now.inside("if_statement"))
+        yield _violation(file, "DEFAULT_PERMISSION_CLASSES", was.first, explanation, is_live)
+
+
 def _edited_owners(file: File) -> list[str]:
     """The handlers and functions that lose a line about access and still stand. The file's own code has no name."""
     before, starts = file.before, file.before.tree.line_starts
     words = ((line, MAY_GUARD.search(line.text)) for line in (file.diff.removed if file.diff else ()))
     offsets = (
-        starts[line.old - 1] + len(line.text[: word.start()].encode(errors="replace")) for line, word in words if word
+        starts[line.old - 1] + len(line.text[: found.start()].encode(errors="replace"))
+        for line, found in words
+        if found
     )
     owners = dict.fromkeys(owner_of(before.root.at(offset, offset + 1)) for offset in offsets)
     return [each for each in owners if not each or each in owners_in(file)]
@@ -108,7 +123,8 @@ def _weaker_guard(file: File, owner: str, was: list[Node], now: list[Node]) -> V
         return None
     is_known = all(guard.strength is not Strength.UNKNOWN for guard in after.values())
     explanation = Message("It was guarded by {guard}, and nothing as strong takes its place.", guard=gone[node].name)
-    return _violation(file, owner, node, explanation, is_known and not is_rewritten(file, now))
+    is_replaced = is_rewritten(file, now) or is_guarded_from_above(file, owner, gone[node])
+    return _violation(file, owner, node, explanation, is_known and not is_replaced)
 
 
 def _lost_permission(file: File, owner: str, was: list[Node], now: list[Node]) -> Violation | None:

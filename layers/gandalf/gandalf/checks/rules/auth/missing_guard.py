@@ -31,17 +31,27 @@ from gandalf.checks.rules import Category, File, Location, Message, Scope, Sever
 from gandalf.checks.rules.auth._edits import is_rewritten, lost_guards
 from gandalf.checks.rules.auth._handlers import files_about_access, is_said_to_be_public, judged_handlers, location_of
 from gandalf.code.access.callers import CallerUse, use_of_caller
-from gandalf.code.access.guards import Guard, Strength, applied_decorators, guard_named, guards_of, strongest
+from gandalf.code.access.guards import (
+    Guard,
+    Strength,
+    applied_decorators,
+    guard_named,
+    guards_of,
+    ignored_refusals,
+    strongest,
+)
 from gandalf.code.access.middleware import guard_before
+from gandalf.code.access.rest_framework import ignores_caller, is_open_by_default, model_views
 from gandalf.code.access.siblings import (
     Sibling,
     has_folder_of_its_own,
     is_for_admins,
     is_new,
     is_public,
-    name_of,
+    is_public_name,
     siblings_in_file,
     siblings_in_folder,
+    title_of,
     writes,
 )
 from gandalf.code.frameworks.access import owner_of
@@ -67,15 +77,28 @@ class _Rule(NamedTuple):
     share: float
 
 
+class _Example(NamedTuple):
+    """A sibling with the guard that a handler lacks."""
+
+    name: str
+    path: str
+    guard: str
+
+
+_FOR_WRITES = _Rule(2, 0.8)
+
+
 @file_check(Scope.AUTH, Category.AUTH, Severity.ERROR, needs=files_about_access)
 def find(file: File) -> Iterator[Violation]:
-    for handler in judged_handlers(file):
-        if misplaced := _misplaced_guard(file, handler):
-            yield misplaced
-        elif (is_new(file, handler) or _is_rewritten_unguarded(file, handler)) and (
-            missing := _missing_guard(file, handler)
-        ):
-            yield missing
+    yield from filter(None, (judge(file, handler) for handler in judged_handlers(file)))
+    yield from _open_model_views(file) if file.is_whole and "rest_framework" in file.text else ()
+
+
+@fact
+def judge(file: File, handler: Handler) -> Violation | None:
+    if idle := _misplaced_guard(file, handler) or _ignored_guard(file, handler):
+        return idle
+    return _missing_guard(file, handler) if is_new(file, handler) or _is_rewritten_unguarded(file, handler) else None
 
 
 def _is_rewritten_unguarded(file: File, handler: Handler) -> bool:
@@ -90,7 +113,7 @@ def _misplaced_guard(file: File, handler: Handler) -> Violation | None:
         if (guard := guard_named(file, decorator.callee or decorator)).strength >= Strength.LOGIN:
             return Violation(
                 Location.of(file, decorator),
-                Message("{guard} never runs for {handler}", guard=guard.name, handler=name_of(handler)),
+                Message("{guard} never runs for {handler}", guard=guard.name, handler=title_of(file, handler)),
                 Message(
                     "Decorators apply from the bottom up, so the route is given the function before the guard wraps it."
                 ),
@@ -98,6 +121,33 @@ def _misplaced_guard(file: File, handler: Handler) -> Violation | None:
                 certain=strongest(guards_of(file, handler)).strength < guard.strength,
             )
     return None
+
+
+def _ignored_guard(file: File, handler: Handler) -> Violation | None:
+    for call in ignored_refusals(file, handler.function):
+        needed = guard_named(file, call.callee).strength
+        others = (each.strength for each in guards_of(file, handler) if each.name != call.dotted)
+        return Violation(
+            Location.of(file, call),
+            Message("{handler} ignores the answer of {guard}", handler=title_of(file, handler), guard=call.dotted),
+            Message("The guard returns its refusal and raises no error, so the handler goes on for any caller."),
+            Message("Return the guard's refusal from the handler."),
+            certain=all(
+                each < needed and each is not Strength.UNKNOWN for each in (*others, *guard_before(file, handler))
+            ),
+        )
+    return None
+
+
+def _open_model_views(file: File) -> Iterator[Violation]:
+    views, old = model_views(file), {each["name"].text for each in model_views(file.before)}
+    guarded = [each for each in views if "permission_classes" in each.text and "AllowAny" not in each.text]
+    rule = _FOR_WRITES
+    opened = [each for each in views if ignores_caller(each) and (not file.is_head or each["name"].text not in old)]
+    if opened and len(guarded) >= max(rule.least, rule.share * (len(views) - len(opened))) and is_open_by_default(file):
+        for name in (each["name"] for each in opened if not is_public_name(each["name"].text)):
+            siblings = [_Example(each["name"].text, file.path, "permission_classes") for each in guarded]
+            yield _violation(Location.of(file, name), name.text, siblings, Strength.LOGIN, certain=True)
 
 
 def _missing_guard(file: File, handler: Handler) -> Violation | None:
@@ -113,9 +163,10 @@ def _missing_guard(file: File, handler: Handler) -> Violation | None:
     needed = Strength.PRIVILEGE if Strength.LOGIN in own | before else Strength.LOGIN
     is_sure = use is CallerUse.NONE or (use is CallerUse.PRESENCE and needed is Strength.PRIVILEGE)
     is_sure = is_sure and Strength.UNKNOWN not in before and not is_said_to_be_public(file, handler)
-    guards, is_rule = _guards_of_siblings(file, handler, needed)
-    if guards and (is_rule or use is not CallerUse.MORE):
-        return _violation(file, handler, guards, needed, is_sure and is_rule)
+    guarded, is_rule = _guarded_siblings(file, handler, needed)
+    if guarded and (is_rule or use is not CallerUse.MORE):
+        examples = [_Example(title_of(*each), each.file.path, _guard_of(each).name) for each in guarded]
+        return _violation(location_of(file, handler), title_of(file, handler), examples, needed, is_sure and is_rule)
     if for_admins and use is CallerUse.NONE and needed is Strength.LOGIN:
         # Only in Next.js is all that runs before a handler known.
         return _open_to_all(file, handler, is_sure and "/admin/" in file.path and is_route(file.path))
@@ -130,18 +181,18 @@ def _does_work(_: File, handler: Handler) -> bool:
     return not function or bool(function.find("await") or calls - _ONLY_ANSWER)
 
 
-def _guards_of_siblings(file: File, handler: Handler, needed: Strength) -> tuple[list[Guard], bool]:
-    """Those of the nearest siblings that mostly have one, and whether they amount to a rule."""
-    doubtful: list[Guard] = []
+def _guarded_siblings(file: File, handler: Handler, needed: Strength) -> tuple[list[Sibling], bool]:
+    """The nearest that mostly have a guard, and whether they amount to a rule."""
+    doubtful: list[Sibling] = []
     for siblings, group in _groups(file, handler):
         alike = [each for each in siblings if _is_alike(file, handler, each)]
-        guards = [guard for each in alike if (guard := _guard_of(each)).strength >= needed]
+        guarded = [each for each in alike if _guard_of(each).strength >= needed]
         rule = _rule_for(file, handler, needed, group)
-        if rule and len(guards) >= max(rule.least, rule.share * len(alike)):
-            return guards, True
-        if group is not _Group.APPLICATION and len(guards) >= max(2, _MOST * len(alike)):
-            doubtful = guards
-        if len(guards) < len(alike):
+        if rule and len(guarded) >= max(rule.least, rule.share * len(alike)):
+            return guarded, True
+        if group is not _Group.APPLICATION and len(guarded) >= max(2, _MOST * len(alike)):
+            doubtful = guarded
+        if len(guarded) < len(alike):
             break
     return doubtful, False
 
@@ -165,7 +216,7 @@ def _rule_for(file: File, handler: Handler, needed: Strength, group: _Group) -> 
     if not is_write:
         return _Rule(4, 1)
     is_one_resource = group is _Group.FILE and handler.framework is Framework.NEXT_ROUTE and handler.method != "POST"
-    return _Rule(1, 1) if is_one_resource else _Rule(2, 0.8)
+    return _Rule(1, 1) if is_one_resource else _FOR_WRITES
 
 
 def _is_alike(file: File, handler: Handler, sibling: Sibling) -> bool:
@@ -181,20 +232,25 @@ def _guard_of(sibling: Sibling) -> Guard:
     return strongest(guards_of(*sibling))
 
 
-def _violation(file: File, handler: Handler, guards: list[Guard], needed: Strength, certain: bool) -> Violation:
-    name, guard = name_of(handler), Counter(each.name for each in guards).most_common(1)[0][0][:80]
+def _violation(at: Location, name: str, examples: list[_Example], needed: Strength, certain: bool) -> Violation:
+    usual = Counter(each.guard for each in examples).most_common(1)[0][0]
+    example = next(each for each in examples if each.guard == usual)
     return Violation(
-        location_of(file, handler),
+        at,
         Message("{handler} lacks the guard that its siblings have", handler=name)
         if needed is Strength.LOGIN
         else Message("{handler} lets in any user, where its siblings demand a privilege", handler=name),
         Message(
             "The handlers beside it refuse callers with `{guard}` or the like ({count} in all). Nothing as strong was "
             "found in this one, or in the middleware before it.",
-            guard=guard,
-            count=len(guards),
+            guard=usual[:80],
+            count=len(examples),
         ),
-        Message("Add the same guard. If this is meant to be open, dismiss the finding with that reason."),
+        Message(
+            "Guard it as {sibling} is in {path}. If it is meant to be open, dismiss the finding with that reason.",
+            sibling=example.name,
+            path=example.path,
+        ),
         certain=certain,
     )
 
@@ -202,7 +258,7 @@ def _violation(file: File, handler: Handler, guards: list[Guard], needed: Streng
 def _open_to_all(file: File, handler: Handler, certain: bool) -> Violation:
     return Violation(
         location_of(file, handler),
-        Message("{handler} is for admins, and has no guard", handler=name_of(handler)),
+        Message("{handler} is for admins, and has no guard", handler=title_of(file, handler)),
         Message("It never asks who calls it, and no guard was found in the middleware before it."),
         Message("Refuse a caller who is not an admin."),
         certain=certain,

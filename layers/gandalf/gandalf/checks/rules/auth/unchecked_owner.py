@@ -24,12 +24,13 @@ from typing import NamedTuple
 
 from gandalf.change.regex import lazy_regex
 from gandalf.checks.rules import Category, File, Location, Message, Node, Scope, Severity, Violation, fact, file_check
+from gandalf.checks.rules.auth import missing_guard
 from gandalf.checks.rules.auth._handlers import files_about_access, is_said_to_be_public, judged_handlers
 from gandalf.code.access.callers import CallerUse, function_of, use_of_caller
 from gandalf.code.access.guards import Strength, guards_of
 from gandalf.code.access.lookups import OWNER, OWNER_COLUMN, Client, Lookup, is_privileged, lookups_in
 from gandalf.code.access.middleware import guard_before
-from gandalf.code.access.siblings import is_for_admins, name_of, siblings_in_file, writes
+from gandalf.code.access.siblings import is_for_admins, siblings_in_file, title_of, writes
 from gandalf.code.control import is_awaited
 from gandalf.code.flow.model import SENT, Flow
 from gandalf.code.flow.tracing import flows_to, passed_to
@@ -84,7 +85,16 @@ def find(file: File) -> Iterator[Violation]:
             is_sure, _, reach = max(judged, key=lambda each: each[:2])
             is_in_sight = Strength.UNKNOWN not in guards and not is_said_to_be_public(file, handler)
             if is_sure or writes(file, handler) or not is_open or OWNER_COLUMN.fullmatch(reach.column):
-                yield _violation(file, handler, reach, is_open, is_sure and is_in_sight)
+                yield _violation(
+                    file, handler, reach, is_open, is_sure and is_in_sight and not _is_stopped(file, handler)
+                )
+
+
+def _is_stopped(file: File, handler: Handler) -> bool:
+    """One stop is enough for one missing guard."""
+    settings = file.project.change.settings
+    missing = file.is_head and missing_guard.judge(file, handler)
+    return bool(missing and missing.certain) and missing_guard.find.severity_in(settings) is find.severity_in(settings)
 
 
 @fact
@@ -153,18 +163,18 @@ def _violation(file: File, handler: Handler, reach: Reach, is_open: bool, certai
     }
     query = (
         Message(
-            "The query at {place} picks {table} by a {column} from the request, with a client that "
+            "The query at {place} picks {table} by the {column} in the request, with a client that "
             "passes by row level security.",
             **values,
         )
         if reach.lookup.client is Client.PRIVILEGED
         else Message(
-            "The query at {place} picks {table} by a {column} from the request, whoever owns the row.", **values
+            "The query at {place} picks {table} by the {column} in the request, whoever owns the row.", **values
         )
     )
     return Violation(
         Location.of(file, reach.at),
-        Message("{handler} acts on anyone's {table}", handler=name_of(handler), table=reach.lookup.table),
+        Message("{handler} acts on anyone's {table}", handler=title_of(file, handler), table=reach.lookup.table),
         Message("{query} The handler never asks who calls it.", query=query)
         if is_open
         else Message("{query} The handler asks only that the caller is logged in.", query=query),
