@@ -119,7 +119,8 @@ def _scan(
     if configuration.sarif:
         from gandalf_cli.scanners.sarif_files import read_sarif_files  # most audits do not wait for these to load
 
-        runs += read_sarif_files(configuration.sarif, files, repository.root, head.paths)
+        texts = head.read(file.path for file in files if file.added)
+        runs += read_sarif_files(configuration.sarif, files, repository.root, head.paths, texts)
     if configuration.runs_scanners and configuration.settings.scanners:
         from gandalf_cli.scanners.declared import run_scanners
 

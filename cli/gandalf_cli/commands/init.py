@@ -52,6 +52,11 @@ def command(scanners: tuple[str, ...], force: bool, dry_run: bool, as_json: bool
     settings = load_settings(read_text(path))[0] if is_kept else parse_settings(text)
     if lacking := [name for name in chosen if name not in settings.scanners]:
         raise InputError(f"{SETTINGS_FILE} is already there: add the line `[scanners.{lacking[0]}]` to its end")
+    if not is_kept and (idle := [name for name in chosen if PRESETS[name].rules and name not in profile.scanners]):
+        raise InputError(
+            f"{idle[0]} needs source files, and your rules in {PRESETS[idle[0]].rules[0]}. For rules elsewhere, leave "
+            f"out --scanner and name them in `config`, under `[scanners.{idle[0]}]`"
+        )
     plan = plan and replace(plan, needs_node=settings.database.rehearse, scanners=tuple(settings.scanners))
     jobs = {os.path.relpath(repository.root / name): body for name, body in (plan.render() if plan else {}).items()}
     files = {SETTINGS_FILE: text} | jobs

@@ -253,7 +253,7 @@ def _read_bare_diff(options: Options, gate: Gate) -> Change:
         from gandalf_cli.scanners.sarif_files import read_sarif_files
 
         root, tracked = (repository.root, tree.paths) if repository else (Path.cwd().resolve(), [])
-        scanners = list(read_sarif_files(options.sarif, files, root, tracked))
+        scanners = list(read_sarif_files(options.sarif, files, root, tracked, {}))
     bundle = Bundle.parse(
         _bundle_fields(options) | labels | known | {"diff": "", "hiding": hiding, "scanners": scanners}
     )

@@ -4,15 +4,18 @@ import io
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
 from gandalf.change.diff import EXECUTABLE_MODE, to_text
 from gandalf.change.paths import is_binary
-from gandalf.change.secrets import redact
+from gandalf.change.secrets import ENV_VALUE, Marker, redact
+from gandalf.change.secrets.known import SHORTEST
+from gandalf.change.secrets.marker import UNNUMBERED
 from gandalf.errors import InputError, UnavailableError
 from gandalf.records.findings import MAX_LINE
 from gandalf.scans.sarif import SarifRun, clean_path, parse_sarif
@@ -22,8 +25,9 @@ from gandalf.settings.scanners import Scanner
 from gandalf.translations import Message
 from gandalf_cli.git.repository import GitTree
 from gandalf_cli.process import Output, run_declared
+from gandalf_cli.scanners.coverage import default_config, known_read, without_foreign
 from gandalf_cli.scanners.sarif_files import read_scan
-from gandalf_cli.scanners.suppressions import without_suppressions
+from gandalf_cli.scanners.suppressions import Suppressions
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -56,11 +60,20 @@ class ScannerProgram:
 
     def targets(self, tree: GitTree, changed: Sequence[str]) -> list[str]:
         paths = filter(self.scanner.reads, tree.paths if self.scanner.settings.whole_tree else changed)
-        return list(regular_files(tree, list(filter(self._is_code, paths))))
+        return without_foreign(self.scanner, tree, list(regular_files(tree, list(filter(self._is_code, paths)))))
 
-    def run(
-        self, tree: GitTree, targets: Sequence[str], suppressions: Mapping[str, list[int]]
-    ) -> tuple[list[SarifRun], str]:
+    def known_read(self, tree: GitTree, paths: Sequence[str]) -> list[str]:
+        return known_read(self.scanner, self.rules.read(filter(self.is_config, self.rules.paths)), tree, paths)
+
+    def mask(self, text: str) -> str:
+        """Takes out secrets, and the values that `env` gave it, whatever their shape."""
+        lines = {line.strip() for name in self.scanner.settings.env for line in os.environ.get(name, "").split("\n")}
+        spellings = {each for line in lines for each in (line, quote(line, safe="", errors="replace"))}
+        for value in sorted((each for each in spellings if len(each) >= SHORTEST), key=len, reverse=True):
+            text = text.replace(value, str(Marker(ENV_VALUE, UNNUMBERED)))
+        return redact(text)
+
+    def run(self, tree: GitTree, targets: Sequence[str], without: Suppressions | None) -> tuple[list[SarifRun], str]:
         """Its runs, and the folder that it ran in. `UnavailableError` says why there are none."""
         with tempfile.TemporaryDirectory(prefix="gandalf-scan-", ignore_cleanup_errors=True) as scratch:
             folder, report = Path(scratch).resolve() / "files", Path(scratch).resolve() / "results.sarif"
@@ -68,8 +81,10 @@ class ScannerProgram:
             shown = [path for path in (tree.paths if settings.whole_tree else targets) if self._is_code(path)]
             try:
                 folder.mkdir()
-                self._copy(tree, shown, folder, suppressions)
-                self._copy(self.rules, list(filter(self.is_config, self.rules.paths)), folder, {})
+                self._copy(tree, shown, folder, without)
+                for name, text in default_config(self.scanner).items():
+                    (folder / name).write_text(text)
+                self._copy(self.rules, list(filter(self.is_config, self.rules.paths)), folder, None)
             except OSError as error:
                 raise UnavailableError(
                     Message("its files could not be copied ({cause})", cause=error.strerror)
@@ -120,12 +135,12 @@ class ScannerProgram:
             names = (each.strip(" \t\"'") for each in re.split(r"[\n,\[\]]", listed))
             yield from (f"{Path(path).parent}/{name}" for name in names if name)
 
-    def _copy(self, tree: GitTree, paths: Sequence[str], folder: Path, suppressions: Mapping[str, list[int]]) -> None:
+    def _copy(self, tree: GitTree, paths: Sequence[str], folder: Path, without: Suppressions | None) -> None:
         """Text is written as the audit reads it: a scanner may pass over a file that is not plain UTF-8."""
         sources = regular_files(tree, paths)
         for path, (source, data) in zip(sources, tree.stream(list(sources.values())), strict=True):
             if not is_binary(path):
-                data = without_suppressions(to_text(data), suppressions.get(path, ()), self.scanner.marker).encode()
+                data = (without.take_out(to_text(data), path) if without else to_text(data)).encode()
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes(data)
             (folder / path).chmod(0o755 if tree is self.rules and tree.mode(source) == EXECUTABLE_MODE else 0o644)
@@ -140,7 +155,7 @@ class ScannerProgram:
             return runs
         errors = [each.message.text for run in runs for each in run.notifications if each.level == "error"]
         said = (to_text(output.stderr) or "\n".join(errors)).replace(f"{folder}/", "").replace(str(folder)[1:], ".")
-        last = " ".join(redact(said).split())[-MAX_LINE:] or Message("it said nothing")
+        last = " ".join(self.mask(said).split())[-MAX_LINE:] or Message("it said nothing")
         if output.code in self.scanner.preset.exit_codes:
             raise UnavailableError(Message("it wrote no valid SARIF ({words})", words=last))
         raise UnavailableError(Message("it exited with code {code} ({words})", code=output.code, words=last))

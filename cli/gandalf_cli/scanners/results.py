@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cache
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -36,14 +36,24 @@ class Package(NamedTuple):
 class ResultReader:
     """`files` are the change's, at the head. `folder` is where the scanner ran, which is taken out of its words."""
 
-    def __init__(self, run: SarifRun, name: str, files: Mapping[str, FileDiff], folder: str = "") -> None:
+    def __init__(
+        self,
+        run: SarifRun,
+        name: str,
+        files: Mapping[str, FileDiff],
+        texts: Mapping[str, str],
+        folder: str = "",
+        mask: Callable[[str], str] = redact,
+    ) -> None:
         self._run, self._name, self._files, self._folder = run, name, files, folder
         # Semgrep does not encode its paths, so one with a percent sign has been decoded in error.
         self._unencoded = {unquote(path): path for path in files if "%" in path}
         self._by_name = defaultdict(list)
         for path in files:
             self._by_name[posixpath.basename(path)].append(path)
-        self._redact = cache(redact)  # a rule says the same in each of its results
+        self._redact = cache(mask)  # a rule says the same in each of its results
+        self._texts = texts
+        self._count_lines = cache(lambda path: texts[path].count("\n") + 1)
         self._find_entry = cache(lambda path, package: _find_entry(files[path], package) if path in files else (0, 0))
 
     def changed_path(self, written: str) -> str:
@@ -61,6 +71,13 @@ class ResultReader:
         explanation, fix = "" if title == self._clean(message) else message, _advice(rule, message)
         # A region that ends with its last line's end names the next line.
         line, end_line = region.start_line, max(region.start_line, region.last_line - (region.end_column == 1))
+        if (
+            not line
+            and (offset := max(region.char_offset, region.byte_offset)) >= 0
+            and (text := self._texts.get(path))
+        ):
+            above = text[:offset].count("\n") if region.char_offset >= 0 else text.encode()[:offset].count(b"\n")
+            line = end_line = above + 1
         if package := _package_in(message):
             (line, end_line), category = self._find_entry(path, package), Category.DEPENDENCY_RISK
             explanation, fix = title_of(rule), _upgrade(rule, package)
@@ -79,12 +96,15 @@ class ResultReader:
             url=self._clean(rule.help_uri, MAX_LINE),
         )
 
+    def is_past_the_end(self, result: ScannerResult) -> bool:
+        return result.path in self._texts and result.line > self._count_lines(result.path)
+
     def _clean(self, text: str, most: int = _MAX_TEXT) -> str:
         """It is masked before it is cut, since half a secret is not recognised."""
         return self._redact(text.replace(f"{self._folder}/", "") if self._folder else text).strip()[:most]
 
 
-def find_failure(run: SarifRun, paths: Collection[str]) -> str:
+def find_failure(run: SarifRun, paths: Collection[str], mask: Callable[[str], str] = redact) -> str:
     """Why the run shows nothing about these files. An error in some other file is not this change's."""
     names = set(map(posixpath.basename, paths))
 
@@ -94,7 +114,7 @@ def find_failure(run: SarifRun, paths: Collection[str]) -> str:
 
     errors = [each.message.text for each in run.notifications if each.level == "error" and matters(each)]
     if errors:
-        return Message("it reports an error ({words})", words=" ".join(redact(errors[0]).split())[:MAX_LINE])
+        return Message("it reports an error ({words})", words=" ".join(mask(errors[0]).split())[:MAX_LINE])
     return "" if run.finished else Message("its SARIF says that it failed")
 
 

@@ -4,6 +4,7 @@ import gzip
 import io
 import re
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO
@@ -14,11 +15,12 @@ from gandalf.change.scanners import ScannerResult, ScannerRun
 from gandalf.errors import InputError, TooLargeError
 from gandalf.scans.sarif import SarifResult, SarifRun, parse_sarif
 from gandalf.settings import Severity
-from gandalf.settings.presets import ANY_MARKER, MARKERS
+from gandalf.settings.presets import MARKERS
+from gandalf.settings.scanners import marker_of
 from gandalf.translations import Message
 from gandalf_cli.scanners.checkout import Checkout, paths_from_root
 from gandalf_cli.scanners.results import ResultReader, find_failure
-from gandalf_cli.scanners.suppressions import find_suppressions, report_suppressions
+from gandalf_cli.scanners.suppressions import Suppressions, report_suppressions
 
 _GZIP = b"\x1f\x8b"
 # A longer result is about a whole job or function, and one added line inside it need not be its cause.
@@ -39,8 +41,9 @@ def read_scan(sarif: BinaryIO) -> bytes:
 
 
 def read_sarif_files(
-    sarif: Sequence[Path], files: Sequence[FileDiff], root: Path, tracked: Sequence[str]
+    sarif: Sequence[Path], files: Sequence[FileDiff], root: Path, tracked: Sequence[str], texts: Mapping[str, str]
 ) -> Iterator[ScannerRun]:
+    """`texts` has the changed files at the head, as far as they are known."""
     at_head = {file.path: file for file in files if file.status is not FileStatus.DELETED}
     for path in dict.fromkeys(sarif):
         try:
@@ -49,39 +52,58 @@ def read_sarif_files(
             if not runs:
                 raise InputError("it holds no run of a scanner")
             checkout = Checkout.around(path, root, [*{*tracked, *at_head}])
-            yield from (_read_run(run, at_head, checkout) for run in runs)
+            yield from (_read_run(run, at_head, checkout, texts) for run in runs)
         except (OSError, InputError) as error:
             raise InputError(f"--sarif {path}: {getattr(error, 'strerror', error)}") from None
 
 
-def _read_run(run: SarifRun, files: Mapping[str, FileDiff], checkout: Checkout) -> ScannerRun:
+def _read_run(run: SarifRun, files: Mapping[str, FileDiff], checkout: Checkout, texts: Mapping[str, str]) -> ScannerRun:
     name = _name(run)
-    marker = MARKERS.get(name, ANY_MARKER)
-    suppressions, reader = find_suppressions(list(files.values()), marker), ResultReader(run, name, files)
+    reader = ResultReader(run, name, files, texts)
+    suppressions = Suppressions.find(list(files.values()), lambda _: marker_of(name)).lines
     problems = [each for each in run.results or [] if each.is_problem]
-    results, unplaced, silenced = [], 0, set()
-    for problem, written in zip(problems, paths_from_root(run, problems, checkout), strict=True):
+    numbered = [(number, place) for number, each in enumerate(problems) for place in each.at_each_place()]
+    paths = paths_from_root(run, [place for _, place in numbered], checkout)
+    counted: dict[int, list[ScannerResult]] = defaultdict(list)
+    placed, stale, silenced = set(), set(), set()
+    for (number, problem), written in zip(numbered, paths, strict=True):
         path = reader.changed_path(written) if written in files or not checkout.tracks(written) else written
-        unplaced += not checkout.tracks(path)
-        if path in files and (result := _if_added(reader.read(problem, path), files[path])):
+        if checkout.tracks(path):
+            placed.add(number)
+        if path not in files:
+            continue
+        if reader.is_past_the_end(read := reader.read(problem, path)):
+            stale.add(path)
+        if result := _if_added(read, files[path]):
             if _is_newly_silenced(problem, files[path], suppressions.get(path, [])):
                 silenced.add(path)
             elif not problem.stands:
                 continue
-            results.append(result)
+            counted[number].append(result)
+    # A result with several places counts once, at the first that is sure.
+    results = [min(places, key=lambda each: each.severity is Severity.INFO) for places in counted.values()]
     # Any other scanner's comment would be taken for this one's.
     own = {path: lines for path, lines in suppressions.items() if name in MARKERS or path in silenced}
-    remark = Message(
-        "{n} result names no tracked file, and does not count.|{n} results name no tracked file, and do not count.",
-        n=unplaced,
-    )
     return ScannerRun(
         name=name,
         declared=False,
         failure=find_failure(run, files),
-        remarks=[remark] if unplaced else [],
+        remarks=list(_remark(len(problems) - len(placed), sorted(stale))),
         results=[*dict.fromkeys(results), *report_suppressions(name, own)],
     )
+
+
+def _remark(unplaced: int, stale: list[str]) -> Iterator[Message]:
+    if unplaced:
+        yield Message(
+            "{n} result names no tracked file, and does not count.|{n} results name no tracked file, and do not count.",
+            n=unplaced,
+        )
+    if stale:
+        yield Message(
+            "it names a line past the end of {path}, so it scanned another version: results may be missed.",
+            path=stale[0],
+        )
 
 
 def _name(run: SarifRun) -> str:

@@ -2,39 +2,87 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from gandalf.change.diff import FileDiff, Hunk, LineKind
-from gandalf.change.scanners import CONFIG_EDIT, SUPPRESSION, ScannerResult
+from gandalf.change.diff import FileDiff, Hunk, Line, LineKind
+from gandalf.change.scanners import CONFIG_EDIT, SUPPRESSED_EDIT, SUPPRESSION, ScannerResult
+from gandalf.records.locations.code_index import plain_row, unwrapped
 from gandalf.settings import Severity
+from gandalf.settings.presets import SILENCING
+from gandalf.settings.scanners import Scanner
 from gandalf.translations import Message
+
+# What opens a comment. In Python `//` divides, and in C and JavaScript `#` starts code.
+_HASH, _SLASHES = "#", r"(?<!:)//|/\*"
+_WITH_HASH, _WITH_SLASHES = (".py", ".pyi"), (".js", ".jsx", ".mjs", ".ts", ".tsx", ".c", ".h", ".cc", ".cpp", ".cs")
 
 
 class _Comment(NamedTuple):
-    line: int
+    line: Line
     text: str
     with_code: str
+    # The line of the code that it covers, and that code in a form that a formatter does not change.
+    covers: int
+    code: str
 
 
-def find_suppressions(files: Collection[FileDiff], marker: str) -> dict[str, list[int]]:
-    """By path, their lines. One is not new if it moved with its code, or if that was edited in place."""
-    pattern = re.compile(marker, re.IGNORECASE)
-    hunks = (hunk for file in files for hunk in file.hunks)
-    removed = Counter(each.with_code for hunk in hunks for each in _comments(hunk, LineKind.REMOVED, pattern))
-    found = {file.path: [n for hunk in file.hunks for n in _added_in(hunk, pattern, removed)] for file in files}
-    return {path: lines for path, lines in found.items() if lines}
+@dataclass(frozen=True)
+class Suppressions:
+    """Those that a change adds. `marker` gives the regular expression for them in a file."""
+
+    lines: Mapping[str, list[int]]
+    marker: Callable[[str], str]
+
+    @classmethod
+    def find(cls, files: Collection[FileDiff], marker: Callable[[str], str]) -> "Suppressions":
+        """One is not new if it moved with its code, or if that was edited in place."""
+        hunks = [(file.path, hunk, re.compile(marker(file.path), re.I)) for file in files for hunk in file.hunks]
+        removed = Counter(c.with_code for _, hunk, pattern in hunks for c in _changed(hunk, LineKind.REMOVED, pattern))
+        found: dict[str, list[int]] = defaultdict(list)
+        for path, hunk, pattern in hunks:
+            found[path] += _added_in(hunk, pattern, removed)
+        return cls({path: lines for path, lines in found.items() if lines}, marker)
+
+    def take_out(self, text: str, path: str) -> str:
+        """Every line and column stays where it was."""
+        rows = text.split("\n")
+        for at in (line - 1 for line in self.lines.get(path, ()) if line <= len(rows)):
+            rows[at] = re.sub(self.marker(path), lambda found: re.sub(r"\w", "z", found[0]), rows[at], flags=re.I)
+        return "\n".join(rows)
 
 
-def without_suppressions(text: str, lines: Iterable[int], marker: str) -> str:
-    """Every line and column stays where it was."""
-    rows = text.split("\n")
-    for index in (line - 1 for line in lines if line <= len(rows)):
-        rows[index] = re.sub(marker, lambda found: re.sub(r"\w", "x", found[0]), rows[index], flags=re.IGNORECASE)
-    return "\n".join(rows)
+def any_directive(scanner: Scanner, path: str) -> str:
+    """A regular expression for each comment that reads as an order to some tool, known or not."""
+    others = rf"{_HASH}|{_SLASHES}|<!--|--\s"
+    opener = _HASH if path.endswith(_WITH_HASH) else _SLASHES if path.endswith(_WITH_SLASHES) else others
+    order = rf"(?:[\w.-]{{1,40}}[\s:=]{{1,4}}){{0,2}}?[\w-]{{0,40}}?(?:{SILENCING}|\boff\b|\bno-?[a-z]{{2}})"
+    return rf"(?:{opener})[\s*!@]{{0,8}}(?:{order}|{re.escape(scanner.name)}\b)|{scanner.marker}"
 
 
-def report_suppressions(name: str, suppressions: dict[str, list[int]]) -> Iterator[ScannerResult]:
+def report_suppressed_edits(
+    scanner: Scanner, files: Collection[FileDiff], new: Suppressions
+) -> Iterator[ScannerResult]:
+    """The code that a change writes under a comment that the base had."""
+    pattern = re.compile(scanner.marker, re.IGNORECASE)
+    hunks = [(file, hunk) for file in files for hunk in file.hunks]
+    before = {each.code for _, hunk in hunks for each in _comments(hunk, LineKind.REMOVED, pattern)}
+    reported = {(path, line) for path, lines in new.lines.items() for line in lines}
+    for file, each in ((file, each) for file, hunk in hunks for each in _comments(hunk, LineKind.ADDED, pattern)):
+        if each.covers in file.added_numbers and each.code not in before and (file.path, each.line.new) not in reported:
+            yield ScannerResult(
+                rule=SUPPRESSED_EDIT,
+                severity=Severity.INFO,
+                path=file.path,
+                line=each.covers,
+                title=Message("The change writes code under a comment that silences {name}", name=scanner.name),
+                explanation=Message("The comment was written for other code, and hides what is found in this."),
+                fix=Message("Take the comment out, unless the scanner is wrong here too."),
+            )
+
+
+def report_suppressions(name: str, suppressions: Mapping[str, list[int]]) -> Iterator[ScannerResult]:
     for path, line in ((path, line) for path, lines in suppressions.items() for line in lines):
         yield ScannerResult(
             rule=SUPPRESSION,
@@ -60,24 +108,30 @@ def report_config_edit(name: str, file: FileDiff) -> ScannerResult:
 
 
 def _comments(hunk: Hunk, kind: LineKind, pattern: re.Pattern[str]) -> Iterator[_Comment]:
-    """Those on the lines of this kind. One that has its line to itself covers the code below."""
+    """Those on the side that has the lines of this kind. One that has its line to itself covers the code below."""
     side = [line for line in hunk if line.kind in (kind, LineKind.CONTEXT) and line.text.strip()]
-    for line, below in zip(side, [*(each.text for each in side[1:]), ""], strict=False):
-        if line.kind is kind and (found := pattern.search(line.text)):
-            is_alone = not re.search(r"\w", line.text[: found.start()])
-            yield _Comment(line.new, line.text[found.start() :].strip(), line.text.strip() + below.strip() * is_alone)
+    for line, below in zip(side, [*side[1:], None], strict=False):
+        if found := pattern.search(line.text):
+            covered = below if below and not re.search(r"\w", line.text[: found.start()]) else line
+            with_code = line.text.strip() + covered.text.strip() * (covered is below)
+            code = unwrapped([plain_row(covered.text)])
+            yield _Comment(line, line.text[found.start() :].strip(), with_code, covered.new, code)
+
+
+def _changed(hunk: Hunk, kind: LineKind, pattern: re.Pattern[str]) -> Iterator[_Comment]:
+    return (each for each in _comments(hunk, kind, pattern) if each.line.kind is kind)
 
 
 def _added_in(hunk: Hunk, pattern: re.Pattern[str], removed: Counter[str]) -> Iterator[int]:
     """Each removed comment accounts for one added comment at most."""
     edited = defaultdict(list)
-    for comment in _comments(hunk, LineKind.REMOVED, pattern):
+    for comment in _changed(hunk, LineKind.REMOVED, pattern):
         edited[comment.text].append(comment.with_code)
-    for comment in _comments(hunk, LineKind.ADDED, pattern):
+    for comment in _changed(hunk, LineKind.ADDED, pattern):
         was = comment.with_code
         while not removed[was] and edited[comment.text]:
             was = edited[comment.text].pop()
         if removed[was]:
             removed[was] -= 1
         else:
-            yield comment.line
+            yield comment.line.new

@@ -105,8 +105,11 @@ def _fit_beside(jobs: list[ExistingJob], plan: WorkflowPlan) -> WorkflowPlan:
 
 
 def _check(flags: WorkflowFlags) -> None:
-    if flags.workflow is False and flags != WorkflowFlags(workflow=False):
-        raise InputError("--no-workflow does not go with the flags that describe one: give one or the other")
+    mode = "--review" if flags.review else "--checks-only"
+    values = {"--host": flags.host, "--source": flags.source, mode: flags.review, "--deploy": flags.deploy}
+    given = [flag for flag, value in values.items() if value is not None] + ["--secret"] * bool(flags.secrets)
+    if flags.workflow is False and given:
+        raise InputError(f"--no-workflow does not go with {given[0]}, which describes the CI jobs: leave one out")
     if flags.deploy is not None and not flags.deploy.strip():
         raise InputError("--deploy is empty: give the command that deploys, or leave the flag out")
     if flags.secrets and not flags.deploy:

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from gandalf.settings import load_settings, parse_settings
-from tests.support.scanners import declare
+from tests.support.scanners import declare, sarif
 
 FITTING = {".github/workflows/ci.yml": "on: push\n", "uv.lock": "", "a.py": ""}
 
@@ -42,6 +42,16 @@ def test_a_flag_that_cannot_take_effect_is_refused(gandalf, repo):
     assert "add the line `[scanners.zizmor]`" in gandalf("init", "--scanner", "zizmor").err
 
 
+def test_a_preset_that_has_no_rules_is_refused(gandalf, repo):
+    repo.write(FITTING)
+    assert "your rules in .semgrep.yml" in gandalf("init", "--scanner", "semgrep").err
+    assert not (repo.path / ".gandalf.toml").exists()
+
+
+def test_flags_that_contradict_each_other_are_named(gandalf, repo):
+    assert "--no-workflow does not go with --checks-only" in gandalf("init", "--checks-only", "--no-workflow").err
+
+
 def test_a_misspelt_preset_is_named_and_takes_no_other_with_it():
     settings, problems = load_settings("[scanners.zizmor]\n[scanners.semgrp]\n")
     assert (list(settings.scanners), "`scanners.semgrp`: give a `command`" in problems[0]) == (["zizmor"], True)
@@ -53,6 +63,7 @@ def test_a_misspelt_preset_is_named_and_takes_no_other_with_it():
         (declare() | {"a.ts": ""}, "ok: toy works"),
         (declare(), "warning: toy reads no committed file"),
         (declare(["false"]) | {"a.ts": ""}, "failed: toy fails on a.ts"),
+        (declare(["sh", "-c", 'test -e b.ts || echo "$0"', sarif()]) | {"a.ts": "", "b.ts": ""}, "failed: toy"),
         (FITTING, "skipped: none is declared: to add one that fits, put `[scanners.zizmor]` or"),
     ],
 )

@@ -24,13 +24,13 @@ def test_only_what_the_change_brings_counts(repo, audit):
         | {
             "edited.ts": "danger(a, b);\n",
             "b.ts": "",
-            "c.ts": FILLER[:18] + "  danger(b);\n",
+            "c.ts": FILLER[:18] + "danger(b);\n",
             "guarded.ts": FILLER + DANGER,
         }
     )
     assert places(report) == [("danger", "a.ts", 12), ("danger", "guarded.ts", 11)]
     assert (report["code"], report["findings"][1]["evidence"]) == (1, DANGER.strip())
-    assert "Scanners: toy (6 changed files)." in report["notes"]
+    assert "Scanners: toy (given 6 changed files, known to have read 5)." in report["notes"]
 
 
 def test_mending_one_result_pays_for_no_other(repo, audit):
@@ -51,7 +51,43 @@ def test_the_change_cannot_relax_it(repo, audit):
 
 def test_the_suppressions_of_the_base_hold(repo, audit):
     repo.commit(declare() | {".toyignore": "a.ts\n", "b.ts": "danger(1); // nosec\n"})
-    assert audit({"a.ts": DANGER, "b.ts": "danger(2); // nosec\n"})["findings"] == []
+    assert audit({"a.ts": DANGER, "b.ts": "danger( 1 ) // nosec\n"})["findings"] == []
+
+
+def test_new_code_under_an_old_comment_is_reported(repo, audit):
+    repo.commit(declare() | {"a.ts": "// nosec\nold();\n", "b.ts": "danger(1); // nosec\n"})
+    report = audit({"a.ts": "// nosec\nrun(input);\nold();\n", "b.ts": "danger(input); // nosec\n"})
+    assert places(report) == [("suppressed-code-edited", "a.ts", 2), ("suppressed-code-edited", "b.ts", 1)]
+
+
+def test_a_comment_of_no_known_form_hides_nothing_and_is_reported_only_if_it_would(repo, audit):
+    files = declare()
+    repo.commit(files | {"tools/toy.py": files["tools/toy.py"].replace("nosec", "house-style: skip")})
+    report = audit({"a.ts": "// prettier-ignore\nfine();\ndanger(input); // house-style: skip\n"})
+    assert places(report) == [("danger", "a.ts", 3), ("suppression-added", "a.ts", 3)]
+
+
+def test_a_file_that_it_is_known_to_have_read_is_not_unread(repo, audit):
+    for command, unread in ((["echo", sarif()], True), (["sh", "-c", 'echo "$0"', sarif(), "{file}"], False)):
+        repo.commit(declare(command, paths="*.go"))
+        assert audit({"a.go": f"package a // {unread}\n"})["files"][0]["unread"] is unread
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        'echo "no login for $KEY" >&2; exit 2',
+        'echo "$0" | sed "s/VALUE/$KEY/"',
+        'echo "$1" | sed "s/VALUE/$KEY/"',
+    ],
+)
+def test_a_value_that_it_is_given_is_masked_wherever_it_repeats_it(gandalf, repo, script):
+    error = {"toolExecutionNotifications": [{"level": "error", "message": {"text": "VALUE"}}]}
+    logs = sarif(result("a.ts", 1, text="VALUE")), sarif(invocations=[error])
+    repo.commit(declare(["sh", "-c", script, *logs], env=["KEY"]))
+    repo.commit({"a.ts": "fine();\n"})
+    bundle = gandalf("bundle", "--base", "HEAD~1", env={"KEY": "3f9a" * 10}).out
+    assert ("3f9a3f9a" in bundle, "[REDACTED:env-value" in bundle) == (False, True)
 
 
 def test_a_comment_that_is_moved_to_other_code_is_new(repo, audit):
@@ -86,7 +122,7 @@ def test_it_runs_only_for_its_files_and_even_if_they_would_be_skipped(repo, audi
     assert "scanners" not in audit({"a.ts": "fine();\n"})
     assert audit({"README.md": "Hello\n"})["verdict"] == "SKIP"
     report = audit({"docs/a.md": "Hello\n"})
-    assert (report["verdict"], report["files"][0]["reason"]) == ("APPROVED", "read by the scanner toy")
+    assert (report["verdict"], report["files"][0]["reason"]) == ("APPROVED", "given to the scanner toy")
 
 
 @pytest.mark.slow

@@ -59,7 +59,9 @@ def test_zizmor_finds_a_new_injection_whatever_the_change_silences(turn_on, audi
     assert (report["code"], places(report)) == (1, expected)
     assert audit({".github/workflows/other.yml": WORKFLOW})["findings"] == []
     assert audit({path: "on: [\n", ".github/workflows/other.yml": WORKFLOW + "\n"})["verdict"] == "INCOMPLETE"
-    assert audit({path: WORKFLOW})["verdict"] == "APPROVED"
+    mended = audit({path: WORKFLOW})
+    assert (mended["verdict"], mended["files"][0]["unread"]) == ("APPROVED", False)
+    assert audit({path: "# on: issues\n", "config/action.yml": "colour: red\n"})["verdict"] == "APPROVED"
 
 
 def test_osv_scanner_finds_a_package_that_becomes_vulnerable(turn_on, audit, tmp_path):
@@ -74,6 +76,8 @@ def test_osv_scanner_finds_a_package_that_becomes_vulnerable(turn_on, audit, tmp
     )
     audit({"osv-scanner.toml": None}, env=env)
     assert audit(lock(other="1.0.1", padder="1.5.0"), env=env)["findings"] == []
+    shrinkwrap = {"app/npm-shrinkwrap.json": lock(padder="1.0.0")["package-lock.json"]}
+    assert audit(shrinkwrap | lock(other="1.0.1", padder="2.0.0"), env=env)["code"] == 1
     no_database = dict.fromkeys(env, str(tmp_path))
     assert audit(lock(other="1.0.2"), env=no_database)["verdict"] == "INCOMPLETE"
 
@@ -94,10 +98,10 @@ def test_ast_grep_runs_the_rules_of_the_base_in_any_language(turn_on, audit):
 def test_semgrep_runs_the_rules_of_the_base(turn_on, audit):
     rule = "rules:\n- {id: no-exec, languages: [python], severity: ERROR, message: No exec, pattern: 'exec(...)'}\n"
     turn_on("semgrep", {".semgrep.yml": rule})
-    report = audit({".semgrepignore": "*.py\n", "a%20b.py": "exec(text)  # NOSEMGREP\n"})
+    report = audit({".semgrepignore": "*.py\n", "build/a%20b.py": "exec(text)  # NOSEMGREP\n"})
     expected = [
         ("config-edited", ".semgrepignore", 1),
-        ("no-exec", "a%20b.py", 1),
-        ("suppression-added", "a%20b.py", 1),
+        ("no-exec", "build/a%20b.py", 1),
+        ("suppression-added", "build/a%20b.py", 1),
     ]
     assert places(report) == expected

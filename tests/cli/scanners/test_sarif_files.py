@@ -27,7 +27,8 @@ def read(tmp_path):
     def run(log, change=None):
         (tmp_path / "scan").write_bytes(log if isinstance(log, bytes) else log.encode())
         files = read_diff(change or diff(" danger(1);", "+danger(2);"))
-        return next(read_sarif_files([tmp_path / "scan"], files, tmp_path, ["lib/old.ts", "apps/api/index.ts"]))
+        texts = {file.path: file.head_fragments() for file in files}
+        return next(read_sarif_files([tmp_path / "scan"], files, tmp_path, ["lib/old.ts", "apps/api/index.ts"], texts))
 
     return run
 
@@ -85,6 +86,21 @@ def test_what_cannot_be_placed_is_said_and_stops_nothing(read):
     assert (found(run), run.remarks) == ([(0, "info")], ["2 results name no tracked file, and do not count."])
 
 
+def test_a_line_past_the_end_shows_that_the_file_is_stale(read):
+    assert f"past the end of {PATH}" in read(sarif(result(ENCODED, 99))).remarks[0]
+
+
+@pytest.mark.parametrize("unit", ["charOffset", "byteOffset"])
+def test_a_place_may_be_an_offset(read, unit):
+    at = (result(ENCODED, 1, {"startLine": 0, unit: offset}) for offset in (0, 11))
+    assert found(read(sarif(*at))) == [(NEW, "warning")]
+
+
+def test_a_result_counts_once_if_any_of_its_places_is_added(read):
+    places = [each for line in (OLD, NEW, NEW) for each in result(ENCODED, line)["locations"]]
+    assert found(read(sarif(result("", locations=places)))) == [(NEW, "warning")]
+
+
 def test_an_added_line_inside_a_statement_counts_and_inside_a_whole_job_is_unsure(read):
     spans = (result(ENCODED, OLD, {"endLine": end, "endColumn": column}) for end, column in ((2, 1), (3, 5), (40, 5)))
     assert found(read(sarif(*spans))) == [(OLD, "warning"), (OLD, "info")]
@@ -135,8 +151,9 @@ def test_of_a_real_log_only_the_results_in_the_change_count(read, tool, paths):
     assert (run.name, [Path(each.path).name for each in run.results], run.failure) == (tool, paths, "")
 
 
-def test_a_comment_is_reported_even_if_its_scanner_leaves_out_what_it_silences(read):
-    change = diff(" fine()", "+run(text)  # noqa: S102")
+@pytest.mark.parametrize("comment", ["noqa: S102", "ruff: ignore[S102]", "ruff:file-ignore[S102]"])
+def test_a_comment_is_reported_even_if_its_scanner_leaves_out_what_it_silences(read, comment):
+    change = diff(" fine()", f"+run(text)  # {comment}")
     assert [[each.rule for each in read(sarif(tool=tool), change).results] for tool in ("ruff", "Bandit")] == [
         ["suppression-added"],
         [],
@@ -165,6 +182,14 @@ def test_what_a_scanner_calls_a_secret_is_in_no_finding(repo, audit, tmp_path):
     (tmp_path / "scan").write_text(sarif(leak, tool="gitleaks"))
     report = audit({"a.ts": 'enter("open sesame");\n'}, "--sarif", tmp_path / "scan")
     assert ("sesame" in json.dumps(report), report["findings"][0]["evidence"][:8]) == (False, "enter(**")
+
+
+def test_nor_is_it_in_the_bundle(gandalf, repo, tmp_path):
+    repo.commit({})
+    repo.commit({"a.py": 'login("robert", pwd="hunter2")\n'})
+    (tmp_path / "scan").write_text(sarif(result("a.py", 1, {"startColumn": 17}, ruleId="S106"), tool="ruff"))
+    bundle = gandalf("bundle", "--base", "HEAD~1", "--sarif", tmp_path / "scan").out
+    assert ("hunter2" in bundle, "robert" in bundle) == (False, True)
 
 
 def test_a_deploy_takes_files_that_stand_in_the_checkout_or_that_its_build_writes(gandalf, repo, tmp_path):

@@ -1,19 +1,22 @@
 """Taking the secrets out of a whole bundle, so that a value found in one part of it stands in none."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 from gandalf.change.bundle import Bundle
 from gandalf.change.diff import FileDiff, Line, join_lines
 from gandalf.change.paths import is_env_file
-from gandalf.change.secrets import Detector, KnownSecrets
+from gandalf.change.scanners import SECRETS
+from gandalf.change.secrets import MARKER, Detector, KnownSecrets
 from gandalf.change.secrets.leaks import CommitFile, CommitHistory, find_past_secrets, find_past_stores, number_values
 from gandalf.change.unified_diff.writer import write_diff
 from gandalf.settings import Settings
 
 # Takes a text and its path, and keeps every line where it was.
 Rewrite = Callable[[str, str], str]
+_STRING = r"""(["'`])(.{0,500}?)(?<!\\)\1"""
 
 
 class ChangeText(NamedTuple):
@@ -57,6 +60,8 @@ def redact_change(raw: ChangeText, known: KnownSecrets | None = None) -> tuple[C
     found = known.copy() if known else KnownSecrets()
     detector = Detector(found)
     masked = raw.rewrite(_skipping_repeats(detector.mask))
+    for value in set(_called_secret(raw)).difference(found.values.values()):
+        found.follow(value, guessable=True, certain=True)
     if found.values:
         found.leave(_unmaskable(raw))
         masked = masked.rewrite(detector.mask_copies)
@@ -65,6 +70,18 @@ def redact_change(raw: ChangeText, known: KnownSecrets | None = None) -> tuple[C
     clean = masked._replace(history=CommitHistory()).rewrite(lambda text, path: found.conceal(text, serials.get(path)))
     written = {"diff": write_diff(clean.files), "past_secrets": [*clean.bundle.past_secrets, *past]}
     return clean._replace(bundle=clean.bundle.model_copy(update=written)), found
+
+
+def _called_secret(raw: ChangeText) -> Iterator[str]:
+    """For each result that a scanner calls a secret, the first string of its line that ends past its column."""
+    results = [each for run in raw.bundle.scanners for each in run.results if each.category == SECRETS]
+    paths = {each.path for each in results}
+    rows = {(file.path, line.new): line.text for file in raw.files if file.path in paths for line in file.added}
+    for result in results:
+        strings = re.finditer(_STRING, rows.get((result.path, result.line), ""))
+        value = next((each[2] for each in strings if each.end() >= result.column), "")
+        if value and not MARKER.search(value):
+            yield value
 
 
 def _skipping_repeats(mask: Rewrite) -> Rewrite:

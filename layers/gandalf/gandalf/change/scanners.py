@@ -16,7 +16,11 @@ from gandalf.settings.scanners import Scanner
 # How a finding's `source` starts: for a scanner of the settings, and for a file given with `--sarif`.
 DECLARED, GIVEN = "scanner:", "sarif:"
 # The rules of the results that Gandalf adds to a scanner's own.
-SUPPRESSION, CONFIG_EDIT = "suppression-added", "config-edited"
+SUPPRESSION, SUPPRESSED_EDIT, CONFIG_EDIT = "suppression-added", "suppressed-code-edited", "config-edited"
+UNTRUSTED_CHECKOUT = "untrusted-checkout"
+OWN_RULES = (SUPPRESSION, SUPPRESSED_EDIT, CONFIG_EDIT, UNTRUSTED_CHECKOUT)
+# The category of a result that quotes a secret.
+SECRETS = "Secrets"
 
 
 class _Part(BaseModel):
@@ -47,7 +51,8 @@ class ScannerRun(_Part):
 
     name: Name
     declared: bool = Field(True, description="False for a file given with `--sarif`.")
-    paths: list[str] = Field([], description="The changed files that a declared scanner read.")
+    paths: list[str] = Field([], description="The changed files that a declared scanner was given.")
+    read: list[str] = Field([], description="Those of them that it is known to have read.")
     failure: str = Field("", description="Why it did not finish, so that the audit cannot pass.")
     remarks: list[str] = []
     results: list[ScannerResult] = []

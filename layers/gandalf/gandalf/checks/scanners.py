@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gandalf.change.change import Change
 from gandalf.change.priority.classifier import Review
-from gandalf.change.scanners import CONFIG_EDIT, SUPPRESSION, ScannerResult, ScannerRun
+from gandalf.change.scanners import OWN_RULES, SECRETS, ScannerResult, ScannerRun
 from gandalf.change.secrets import MARKER
 from gandalf.report.finding import Category, Finding
 from gandalf.report.fingerprint import known_rows
@@ -22,7 +22,7 @@ def scanner_findings(change: Change) -> Iterator[Finding]:
     declared = {_identify(run, each) for run in change.bundle.scanners if run.declared for each in run.results}
     for run in change.bundle.scanners:
         for result in (each for each in run.results if run.declared or _identify(run, each) not in declared):
-            tell = say.retell if result.rule in (SUPPRESSION, CONFIG_EDIT) else str
+            tell = say.retell if result.rule in OWN_RULES else str
             by_rule = Message("{name} reports this under its rule {rule}.", name=run.name, rule=result.rule)
             fix = (say.retell if result.package else tell)(result.fix) or say.tell(_NO_ADVICE)
             category = next((each for each in Category if each == result.category), Category.QUALITY)
@@ -45,7 +45,7 @@ def scanner_findings(change: Change) -> Iterator[Finding]:
 def list_scanned(change: Change) -> dict[str, tuple[Review, str]]:
     """The files that would have been skipped, but for a scanner."""
     return {
-        path: (Review.CHECKS, Message("read by the scanner {name}", name=run.name))
+        path: (Review.CHECKS, Message("given to the scanner {name}", name=run.name))
         for run in change.bundle.scanners
         for path in run.paths
         if path in change.classes and change.classes[path].review is Review.SKIPPED
@@ -78,6 +78,14 @@ def note_scanners(change: Change) -> Iterator[Message]:
 
 
 def _describe(run: ScannerRun) -> Message:
+    if run.declared and len(run.read) < len(run.paths):
+        return Message(
+            "{name} (given {n} changed file, known to have read {read})|"
+            "{name} (given {n} changed files, known to have read {read})",
+            name=run.name,
+            n=len(run.paths),
+            read=len(run.read),
+        )
     if run.declared:
         return Message("{name} ({n} changed file)|{name} ({n} changed files)", name=run.name, n=len(run.paths))
     return Message("{name} (from its SARIF)", name=run.name)
@@ -99,12 +107,13 @@ def _quotable_rows(change: Change) -> dict[str, dict[int, str]]:
     """By path and line. What a scanner calls a secret is blanked, since the detector may not know its shape."""
     results = [each for run in change.bundle.scanners for each in run.results]
     rows = {path: dict(known_rows(change, path)) for path in {each.path for each in results}}
-    for secret in (each for each in results if each.category == Category.SECRETS):
+    for secret in (each for each in results if each.category == SECRETS):
         for line in filter(rows[secret.path].__contains__, _lines(secret)):
             row = rows[secret.path][line]
             # Past a mask, or a character of several bytes, the scanner's column may not be this row's.
-            is_exact = line == secret.line and row.isascii() and not MARKER.search(row)
-            rows[secret.path][line] = row[: max(secret.column - 1, 0) * is_exact].ljust(len(row), "*")
+            start, mask = max(secret.column - 1, 0), MARKER.search(row)
+            is_exact = line == secret.line and row.isascii() and not (mask and mask.start() < start)
+            rows[secret.path][line] = row[: start * is_exact].ljust(len(row), "*")
     return rows
 
 

@@ -53,6 +53,7 @@ def list_coverage(
 ) -> list[FileCoverage]:
     """Every changed file with the review that its class calls for, or with the one that it got `instead`."""
     coverage, say = [], Translator(change.settings.language)
+    scanned = {path for run in change.bundle.scanners for path in run.read}
     for path, file in change.files.items():
         due = change.classes[path]
         review, reason = instead.get(path, (due.review, due.reason))
@@ -66,7 +67,7 @@ def list_coverage(
                 priority=due.priority,
                 review=review,
                 reason=say.retell(reason),
-                unread=unread,
+                unread=unread and path not in scanned,
             )
         )
     return coverage

@@ -40,6 +40,8 @@ class SarifRegion(SarifPart):
     end_line: int = Field(0, ge=0, le=MAX_LINES)
     start_column: int = 0
     end_column: int = 0
+    char_offset: int = -1
+    byte_offset: int = -1
     snippet: SarifText = Field(default_factory=SarifText)
 
     @property
@@ -140,6 +142,9 @@ class SarifResult(SarifPart):
     @property
     def place(self) -> SarifPlace:
         return self.locations[0].physical_location if self.locations else SarifPlace()
+
+    def at_each_place(self) -> list[Self]:
+        return [self, *(self.model_copy(update={"locations": [each]}) for each in self.locations[1:])]
 
     @property
     def source(self) -> SarifSource:

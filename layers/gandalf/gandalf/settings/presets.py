@@ -23,16 +23,18 @@ MARKERS = {
     "trivy": "(?:trivy|tfsec):ignore",
     "zizmor": r"zizmor:\s*ignore",
 }
-# A scanner of another name may be one of these in a wrapper.
-ANY_MARKER = "|".join(MARKERS.values())
+# The words with which a comment tells a tool to look away.
+SILENCING = "ignore|disable|skip|suppress|allow|exclude|expect"
 _SOURCE = (
     "bash c cc cjs clj cpp cs css cts cxx dart ex exs go h hcl hpp hs html java js json jsx kt kts lua mjs mts nix php "
     "py pyi rb rs scala sh sol svelte swift tf ts tsx vue xml yaml yml"
 )
 _SOURCE_FILES = (*(f"*.{each}" for each in _SOURCE.split()), "Dockerfile", "!package-lock.json", "!pnpm-lock.yaml")
 _LOCK_FILES = (
-    "package-lock.json yarn.lock pnpm-lock.yaml bun.lock requirements*.txt poetry.lock uv.lock pdm.lock Pipfile.lock "
-    "go.mod Cargo.lock Gemfile.lock composer.lock gradle.lockfile packages.lock.json pubspec.lock mix.lock"
+    "package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml bun.lock *requirements*.txt poetry.lock uv.lock "
+    "pdm.lock Pipfile.lock go.mod Cargo.lock Gemfile.lock gems.locked composer.lock gradle.lockfile "
+    "buildscript-gradle.lockfile **/gradle/verification-metadata.xml pom.xml packages.lock.json packages.config "
+    "pubspec.lock mix.lock conan.lock renv.lock cabal.project.freeze stack.yaml.lock"
 )
 
 

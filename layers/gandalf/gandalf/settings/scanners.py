@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from gandalf.settings.model import ScannerSettings, Settings, Severity, compile_patterns
-from gandalf.settings.presets import ANY_MARKER, MARKERS, PRESETS, Preset
+from gandalf.settings.presets import MARKERS, PRESETS, SILENCING, Preset
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -30,7 +30,7 @@ class Scanner:
     @property
     def marker(self) -> str:
         """A regular expression for the comments that silence it."""
-        return "|".join([MARKERS.get(self.name, ANY_MARKER), *map(re.escape, self.settings.suppressions)])
+        return "|".join([marker_of(self.name), *map(re.escape, self.settings.suppressions)])
 
     def reads(self, path: str) -> bool:
         return self._paths.match_file(path)
@@ -44,6 +44,12 @@ class Scanner:
         """Patterns that only take files out start from the preset's."""
         own = self.settings.paths
         return compile_patterns([*self.preset.paths, *own] if all(each.startswith("!") for each in own) else own)
+
+
+def marker_of(name: str) -> str:
+    """Its known comments, and any like `NAME: ignore`. One of an unknown name may be a known one in a wrapper."""
+    known = MARKERS.get(name, "|".join(MARKERS.values()))
+    return rf"{known}|\b{re.escape(name)}(?::\s?|-)(?:[a-z]+-)?(?:{SILENCING})"
 
 
 def declared_scanners(settings: Settings) -> dict[str, Scanner]:

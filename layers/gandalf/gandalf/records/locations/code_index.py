@@ -64,6 +64,9 @@ class CodeRows:
     def by_digest(self) -> dict[str, str]:
         return {digest(code): code for code in self._at}
 
+    def scope_at(self, line: int) -> str:
+        return self._nesting[at][0] if (at := self._index(line)) < len(self._rows) else ""
+
     def has_scope(self, scope: str) -> bool:
         return any(each == scope for each, _ in self._nesting)
 
