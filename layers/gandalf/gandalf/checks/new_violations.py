@@ -24,10 +24,18 @@ def new_violations(found: list[Violation], old: list[Violation], project: Projec
     found, old = ([each for each in side if each.role is not PlaceRole.FURTHER] for side in (found, old))
     # Of two that look alike, the one on unchanged lines is the old one.
     found.sort(key=lambda each: each.at.is_changed)
-    left = unmatched([(each, _keys(each)) for each in found], list(map(_keys, old))) if old else found
+    left = _not_among(found, old) if old else found
     new = [each for each in left if each.at.is_changed or _parses_on_both_sides(project.head(each.at.path))]
     causes = {each.cause for each in new}
     yield from (*new, *(each for each in further.values() if each.cause in causes))
+
+
+def _not_among(found: list[Violation], old: list[Violation]) -> list[Violation]:
+    """With those whose own lines are rewritten, and whose value now comes by another way."""
+    left = unmatched([(each, _keys(each)) for each in found], list(map(_keys, old)))
+    ways = {(each.title, each.way) for each in old}
+    reworked = (each for each in found if each.way and each.at.is_changed and (each.title, each.way) not in ways)
+    return list({id(each): each for each in (*left, *reworked)}.values())
 
 
 def unmatched(found: list[tuple[_Found, Keys]], old: list[Keys]) -> list[_Found]:

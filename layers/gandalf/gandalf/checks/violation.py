@@ -91,6 +91,8 @@ class Violation:
     cause: str = ""
     role: PlaceRole = PlaceRole.MAIN
     proof: Proof | None = None
+    # For a flow: how many variables of its function the value passes through, and one.
+    way: int = 0
     # A fault that hurts nobody by itself is `info` too, unless the settings give its check a severity.
     harmless: bool = False
 

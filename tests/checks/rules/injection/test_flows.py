@@ -195,6 +195,12 @@ def test_an_old_flow_is_not_new_when_its_sink_moves_to_a_function():
     assert found(CHECK, {ROUTE: CALLER, "lib/pages.ts": OPEN}, {ROUTE: inline}) == []
 
 
+def test_an_old_flow_that_is_reworked_and_not_mended_stops():
+    inline = CALLER.replace("new Pages().load({ url: link })", "fetch(link)")
+    tried = inline.replace("return fetch(link)", "const safe = link.startsWith('https') ? link : HOME;\nfetch(safe)")
+    assert [(each.line, each.severity) for each in found(CHECK, {ROUTE: tried}, {ROUTE: inline})] == [(5, "error")]
+
+
 def test_loosening_a_schema_is_reported_in_the_handler_that_uses_it():
     caller = 'import { Link } from "./link";\nexport const POST = async (r) => fetch(Link.parse(await r.json()).url);'
     path, schema = "app/api/preview/link.ts", "export const Link = z.object({ url: z.enum(LINKS) });\n"

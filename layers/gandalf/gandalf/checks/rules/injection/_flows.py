@@ -95,9 +95,10 @@ def _is_vetted(flow: Flow, weak: re.Pattern[str] | None) -> bool:
 def _violations(file: File, site: Node, arrival: Arrival, hazard: Hazard, certain: bool) -> Iterator[Violation]:
     steps = arrival.flow.steps
     explanation = Message("{harm} Its path: {path}.", harm=hazard.explanation, path=_tell(steps))
-    violation = Violation(
-        Location.of(file, site), hazard.title(_name(arrival.flow)), explanation, hazard.fix, certain=certain
-    )
+    scope, title = site.function or file.root, hazard.title(_name(arrival.flow))
+    own = (step for step in steps[1:-1] if step.path == file.path and scope.line <= step.line <= scope.end_line)
+    way = 1 + sum(step.text.isidentifier() for step in own)
+    violation = Violation(Location.of(file, site), title, explanation, hazard.fix, certain=certain, way=way)
     if (arrival.path, arrival.span) == (file.path, (site.start, site.end)):
         value = file.path, owner_of(site), *arrival.flow.origin.keys, str(certain)
         yield replace(violation, cause="\0".join(value))
