@@ -127,6 +127,7 @@ KEPT = {
     "split in two": route(
         f"-if (!user || !user.isAdmin) {REFUSE}", f"+if (!user) {REFUSE}", f"+if (!user.isAdmin) {REFUSE}"
     ),
+    "the caller was only asked for": route("-const token = await verifyToken(req);", "+const id = 1;"),
     "renamed": route("-await requireAdmin();", "+await ensureAdmin();"),
     "the filter gives way to a test": route(
         "-const note = await prisma.note.findFirst({ where: { id, userId: user.id } });",

@@ -45,6 +45,7 @@ from gandalf.checks.rules.auth._edits import (
 from gandalf.code.access.guards import Guard, Strength, permission_declared_by, strongest
 from gandalf.code.access.lookups import OWNER_COLUMN, Client, Lookup, lookups_in
 from gandalf.code.access.rest_framework import default_permission
+from gandalf.code.control import receiver_of
 from gandalf.code.frameworks.access import (
     guards_in,
     is_denial,
@@ -122,9 +123,11 @@ def _weaker_guard(file: File, owner: str, was: list[Node], now: list[Node]) -> V
     if not node or strongest([*after.values(), *tests]).strength >= gone[node].strength:
         return None
     is_known = all(guard.strength is not Strength.UNKNOWN for guard in after.values())
+    # A call whose answer was kept may only have told who calls, on a route that was open all along.
+    is_optional = gone[node].strength is Strength.LOGIN and bool(node.function and receiver_of(node.parent))
     explanation = Message("It was guarded by {guard}, and nothing as strong takes its place.", guard=gone[node].name)
     is_replaced = is_rewritten(file, now) or is_guarded_from_above(file, owner, gone[node])
-    return _violation(file, owner, node, explanation, is_known and not is_replaced)
+    return _violation(file, owner, node, explanation, is_known and not (is_optional or is_replaced))
 
 
 def _lost_permission(file: File, owner: str, was: list[Node], now: list[Node]) -> Violation | None:
