@@ -31,10 +31,11 @@ def new_violations(found: list[Violation], old: list[Violation], project: Projec
 
 
 def _not_among(found: list[Violation], old: list[Violation]) -> list[Violation]:
-    """With those whose own lines are rewritten, and whose value now comes by another way."""
+    """With those whose own lines are rewritten, and whose value now comes by a longer way."""
     left = unmatched([(each, _keys(each)) for each in found], list(map(_keys, old)))
-    ways = {(each.title, each.way) for each in old}
-    reworked = (each for each in found if each.way and each.at.is_changed and (each.title, each.way) not in ways)
+    longest = {(each.at.path, each.at.function): each.way for each in sorted(old, key=lambda each: each.way)}
+    changed = (each for each in found if each.at.is_changed)
+    reworked = (each for each in changed if each.way > longest.get((each.at.path, each.at.function), each.way))
     return list({id(each): each for each in (*left, *reworked)}.values())
 
 

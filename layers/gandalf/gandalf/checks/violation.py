@@ -91,7 +91,7 @@ class Violation:
     cause: str = ""
     role: PlaceRole = PlaceRole.MAIN
     proof: Proof | None = None
-    # For a flow: how many variables of its function the value passes through, and one.
+    # For a flow: how many variables of its function the value passes through.
     way: int = 0
     # A fault that hurts nobody by itself is `info` too, unless the settings give its check a severity.
     harmless: bool = False

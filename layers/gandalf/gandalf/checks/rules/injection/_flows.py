@@ -97,7 +97,7 @@ def _violations(file: File, site: Node, arrival: Arrival, hazard: Hazard, certai
     explanation = Message("{harm} Its path: {path}.", harm=hazard.explanation, path=_tell(steps))
     scope, title = site.function or file.root, hazard.title(_name(arrival.flow))
     own = (step for step in steps[1:-1] if step.path == file.path and scope.line <= step.line <= scope.end_line)
-    way = 1 + sum(step.text.isidentifier() for step in own)
+    way = sum(step.text.isidentifier() for step in own)
     violation = Violation(Location.of(file, site), title, explanation, hazard.fix, certain=certain, way=way)
     if (arrival.path, arrival.span) == (file.path, (site.start, site.end)):
         value = file.path, owner_of(site), *arrival.flow.origin.keys, str(certain)
