@@ -109,7 +109,9 @@ def _check(flags: WorkflowFlags) -> None:
     values = {"--host": flags.host, "--source": flags.source, mode: flags.review, "--deploy": flags.deploy}
     given = [flag for flag, value in values.items() if value is not None] + ["--secret"] * bool(flags.secrets)
     if flags.workflow is False and given:
-        raise InputError(f"--no-workflow does not go with {given[0]}, which describes the CI jobs: leave one out")
+        raise InputError(
+            f"--no-workflow does not go with {given[0]}, which describes the CI jobs: give one or the other"
+        )
     if flags.deploy is not None and not flags.deploy.strip():
         raise InputError("--deploy is empty: give the command that deploys, or leave the flag out")
     if flags.secrets and not flags.deploy:
