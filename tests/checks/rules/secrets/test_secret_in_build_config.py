@@ -91,6 +91,8 @@ READS_ALL = {"apps/web/pay.tsx": '"use client";\n' + "".join(f"send(process.env.
 NEXT = {"next.config.js": "module.exports = { env: { PAY_KEY: process.env.STRIPE_SECRET_KEY } };\n"}
 VITE = {"vite.config.ts": "export default { define: { __KEY__: JSON.stringify(process.env.OPENAI_API_KEY) } };\n"}
 WHOLE = {"vite.config.ts": 'export default { define: { "process.env": process.env } };\n'}
+PAGE = {"index.html": '<script type="module" src="/src/main.ts"></script>\n'}
+ASK = "export const ask = () => chat(__KEY__);\n"
 PAY = "export const pay = () => charge(process.env.PAY_KEY);\nexport const total = () => 1;\n"
 CLIENT = "export const client = new Client(process.env.PAY_KEY);\nexport const total = () => 1;\n"
 
@@ -139,7 +141,40 @@ UNREAD = {
     "destructured": (NEXT, {"ui/b.tsx": '"use client";\nconst { PAY_KEY } = process.env;\n'}),
     "another app": (NEXT, {"admin/next.config.js": "\n", "admin/b.tsx": '"use client";\n' + PAY}),
     "only declared": (VITE, {"src/App.tsx": "declare const __KEY__: string;\nexport const App = () => <p />;\n"}),
+    "a Vite app's backend": (VITE, PAGE | {"api/ask.ts": ASK}),
+    "a Vite app's script": (VITE, PAGE | {"scripts/ask.ts": ASK}),
+    "only imported by a server": (VITE, PAGE | {"src/ask.ts": ASK, "server/index.ts": 'import "../src/ask";\n'}),
+    "only while rendering on a server": (VITE, PAGE | {"src/main.ts": "if (import.meta.env.SSR) chat(__KEY__);\n"}),
+    "a framework's loader": (VITE, {"app/routes/a.tsx": "export const loader = () => chat(__KEY__);\n"}),
+    "a framework's server module": (VITE, {"app/ask.server.ts": ASK, "app/root.tsx": 'import "./ask.server";\n'}),
+    "a page that is only copied": (VITE, {"public/a.html": '<script type="module">chat(__KEY__)</script>\n'}),
 }
+IN_VITE = {
+    "the entry": PAGE | {"src/main.ts": 'auth(__KEY__);\ncreateApp({}).mount("#app");\n'},
+    "imported for its effect": PAGE | {"src/main.ts": 'import "./api";\n', "src/api.ts": "axios.key = __KEY__;\n"},
+    "an inline script": {"index.html": '<script type="module">\nchat(__KEY__);\n</script>\n'},
+    "loaded in a way that is not seen": {"src/plugins/ask.ts": ASK},
+    "a router's loader": PAGE | {"src/main.ts": "route({ loader: () => chat(__KEY__) });\n"},
+    "named like a server's": PAGE | {"src/main.ts": 'import("./server/ask");\n', "src/server/ask.ts": ASK},
+    "named like a tool": {"index.html": "<script type=module src=./scripts/a.js></script>\n", "scripts/a.js": ASK},
+    "shared with a server": PAGE
+    | {"src/ask.ts": ASK, "server/index.ts": 'import "../src/ask";\n', "src/main.ts": 'import "./ask";\n'},
+    "in a cycle": {"src/a.ts": 'import "./b";\n' + ASK, "src/b.ts": 'import "./a";\n'},
+}
+
+
+@pytest.mark.parametrize("code", IN_VITE.values(), ids=IN_VITE)
+@pytest.mark.parametrize("folder", ["", "apps/web/"])
+def test_a_vite_apps_code_is_the_browsers_unless_something_shows_it_is_not(code, folder):
+    config, code = ({folder + path: text for path, text in each.items()} for each in (VITE, code))
+    assert Commit(code, config).stops(CHECK) == [f"{folder}vite.config.ts:1"]
+    assert len(Commit(config, code).stops(CHECK)) == 1
+    assert Commit(config | code, {path: "\n" + text for path, text in code.items()}).stops(CHECK) == []
+
+
+def test_a_vite_app_that_starts_to_import_its_servers_module_stops():
+    base = VITE | PAGE | {"src/ask.ts": ASK, "server/index.ts": 'import "../src/ask";\n', "src/main.ts": "\n"}
+    assert Commit(base, {"src/main.ts": 'import "./ask";\n'}).stops(CHECK) == ["src/ask.ts:1"]
 
 
 @each(INLINED)

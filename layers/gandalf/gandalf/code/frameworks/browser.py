@@ -71,11 +71,11 @@ def _uses(file: File, node: Node) -> Iterator[tuple[File, Node]]:
     yield from ((file, use) for name, each in names for use in references(name, each))
     exported = {name for name, each in _exported(file)[statement] if node in each}
     graph = graph_of(file)
-    for name in (name for path in _importers(file) if exported for name in names_imported_by(graph, path)):
+    for name in (name for path in importers_of(file) if exported for name in names_imported_by(graph, path)):
         origin = name.found.origin
         if origin and origin.path == file.path_then and origin.export and origin.export.name in exported:
             yield from ((name.file, use) for use in name.references)
-    for link in (link for path in _importers(file) if _runs_on_import(file, node) for link in graph.links(path)):
+    for link in (link for path in importers_of(file) if _runs_on_import(file, node) for link in graph.links(path)):
         is_type = link.statement.bindings and all(each.type_only for each in link.statement.bindings)
         if link.target == file.path_then and not is_type and (importer := graph.file(link.importer)):
             yield importer, link.statement.node
@@ -109,7 +109,7 @@ def _runs_on_import(file: File, node: Node) -> bool:
 
 
 @fact
-def _importers(file: File) -> list[str]:
+def importers_of(file: File) -> list[str]:
     """Through barrels too."""
     by_target = file.project.derive(_importers_at_head if file.is_head else _importers_in_base)
     found = list(by_target[file.path_then])

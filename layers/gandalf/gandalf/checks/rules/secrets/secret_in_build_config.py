@@ -4,7 +4,8 @@ The build writes such a value into the browser's code wherever client code reads
 Next's `publicRuntimeConfig` is sent with the page, read or not. It reports a variable whose name marks it as a secret,
 and the whole environment.
 
-It leaves alone a test of whether the variable is set. It gives `info` where it sees no client code read the entry.
+It leaves alone a test of whether the variable is set. It gives `info` where it sees no client code read the entry. In a
+Vite app, all code is the client's unless something shows that it is not.
 
 Already in `components/pay.tsx`:
     "use client";
@@ -19,11 +20,12 @@ In `next.config.js`:
 import re
 from collections.abc import Iterator
 from functools import partial
+from itertools import filterfalse
 from typing import NamedTuple
 
 from gandalf.change.bundle import Tree
 from gandalf.change.diff import FileDiff
-from gandalf.change.paths import is_build_script, is_deployed, ships
+from gandalf.change.paths import is_deployed, ships
 from gandalf.checks.rules import (
     Category,
     File,
@@ -40,16 +42,14 @@ from gandalf.checks.rules import (
 from gandalf.checks.rules.secrets._variables import PUBLIC_PREFIX, REVOKE, as_variable, is_credential
 from gandalf.code.frameworks.browser import find_client, is_client_code, with_importers
 from gandalf.code.frameworks.environment import environment_reads, reads_within
-from gandalf.code.frameworks.nextjs.routes import NEXT_CONFIGS
 from gandalf.code.frameworks.runtime import BROWSER_CALLS
-from gandalf.code.imports.definitions import graph_of
+from gandalf.code.frameworks.vite import BUILD_CONFIGS, Reach, list_pages, nearest_config, pages_of, reach_of
 from gandalf.code.imports.graph import Graph
 from gandalf.code.languages import SCRIPT_SUFFIXES
 from gandalf.code.patches import Patch, drop
 from gandalf.code.revision import folder_of, join
 from gandalf.code.scope import binding_of, value_of
 
-_CONFIGS = (*NEXT_CONFIGS, *(name.replace("next", "vite") for name in NEXT_CONFIGS))
 _HAS_BLOCK = re.compile(r"""(?:env|define|publicRuntimeConfig)["']?\s*+[:=,}]""")
 _SENT_WITH_PAGE = "publicRuntimeConfig"
 _ENVIRONMENT = "process.env"
@@ -66,27 +66,37 @@ class _Entry(NamedTuple):
     node: Node
 
 
+class _Read(NamedTuple):
+    """It `is_shown` to be the browser's, or else nothing shows that it is not."""
+
+    at: Location
+    is_shown: bool = True
+
+
 def _readers(files: list[FileDiff], head: Tree, graph: Graph) -> list[str]:
     """The configurations that hold a secret, and the code that may read it."""
-    if not any(file.path.endswith(SCRIPT_SUFFIXES) for file in files):
+    if not any(file.path.endswith((*SCRIPT_SUFFIXES, ".html")) for file in files):
         return []
-    texts = graph.revision.load(path for path in head.paths if path.endswith(_CONFIGS) and ships(path))
+    texts = graph.revision.load(path for path in head.paths if path.endswith(BUILD_CONFIGS) and ships(path))
     entries = {path: found for path, text in texts.items() if (found := _entries(File(path, text)))}
     words = sorted({_word(entry) for found in entries.values() for entry in found if entry.block != _SENT_WITH_PAGE})
     readers = list(filter(_is_built, head.containing(words, SCRIPT_SUFFIXES))) if words else []
-    return [*entries, *with_importers(readers, head, graph)]
+    pages = (page for config in entries for page in list_pages(config, head.paths))
+    return [*entries, *pages, *with_importers(readers, head, graph)]
 
 
 @project_check(Scope.ENV, Category.SECRETS, Severity.CRITICAL, needs=_readers)
 def find(project: Project) -> Iterator[Violation]:
-    for config in (project.head(path) for path in project.change.texts if path.endswith(_CONFIGS) and ships(path)):
+    for config in (project.head(path) for path in project.change.texts if path.endswith(BUILD_CONFIGS) and ships(path)):
         entries = _entries(config)
         old = {each[:3]: each for each in _entries(config.before)} if entries else {}
         for entry in entries:
             if not (was := old.get(entry[:3])):
                 yield from [_new_entry(config, entry)] if Location.of(config, entry.node).is_reliable else []
-            elif entry.block != _SENT_WITH_PAGE and (at := _client_read(config, entry)):
-                yield from [] if _client_read(config.before, was) else [_exposed(at, config, entry, at)]
+            elif entry.block != _SENT_WITH_PAGE and (read := _client_read(config, entry)):
+                before = _client_read(config.before, was)
+                if not before or before.is_shown < read.is_shown:
+                    yield _exposed(read.at, config, entry, read)
 
 
 def _new_entry(config: File, entry: _Entry) -> Violation:
@@ -110,16 +120,24 @@ def _new_entry(config: File, entry: _Entry) -> Violation:
     )
 
 
-def _exposed(at: Location, config: File, entry: _Entry, read: Location) -> Violation:
+def _exposed(at: Location, config: File, entry: _Entry, read: _Read) -> Violation:
+    places = {"entry": str(Location.of(config, entry.node)), "read": str(read.at)}
+    if read.is_shown:
+        why = Message(
+            "The build replaces each use of the entry at {entry} with its value, and the browser loads the code at "
+            "{read}.",
+            **places,
+        )
+    else:
+        why = Message(
+            "The build replaces each use of the entry at {entry} with its value, and nothing keeps the code at {read} "
+            "from the browser.",
+            **places,
+        )
     return Violation(
         at,
         Message("{name} is built into the browser's code", name=entry.secret),
-        Message(
-            "The build replaces each use of the entry at {entry} with its value, and the browser loads the code at "
-            "{read}.",
-            entry=str(Location.of(config, entry.node)),
-            read=str(read),
-        ),
+        why,
         Message("Take it out of the block, and use it only on the server. {revoke}", revoke=REVOKE),
         _removal(config, entry) if at.path == config.path else [],
     )
@@ -129,15 +147,28 @@ def _removal(config: File, entry: _Entry) -> list[Patch]:
     return [drop(config, entry.node)] if entry.node["value"].dotted == f"{_ENVIRONMENT}.{entry.node.key}" else []
 
 
-def _client_read(config: File, entry: _Entry) -> Location | None:
-    """The client code that reads the entry, or that imports what does."""
+def _client_read(config: File, entry: _Entry) -> _Read | None:
+    """The client code that reads the entry, or that imports what does: the first that is shown to be, if any is."""
+    first = None
+    for read in _client_reads(config, entry):
+        if read.is_shown:
+            return read
+        first = first or read
+    return first
+
+
+def _client_reads(config: File, entry: _Entry) -> Iterator[_Read]:
     change = config.project.change
     for path in filter(_is_built, change.texts if config.is_head else {**change.texts, **change.files}):
         file = config.neighbour(path)
-        for read in _reads(file, entry) if _word(entry) in file.text else ():
-            if not _is_only_tested(read) and (client := find_client(file, read, partial(_is_client, config))):
-                return Location.of(*client)
-    return None
+        for read in filterfalse(_is_only_tested, _reads(file, entry) if _word(entry) in file.text else ()):
+            if client := find_client(file, read, partial(_is_client, config)):
+                yield _Read(Location.of(*client))
+            elif entry.block == "define" and (reach := reach_of(config, file, read)):
+                yield _Read(Location.of(file, read), reach is Reach.SHOWN)
+    for page in pages_of(config):
+        lines = (line for line, row in enumerate(page.rows, 1) if (entry.key or _ENVIRONMENT) in row)
+        yield from (_Read(Location.of_lines(page, line, line, page.rows[line - 1])) for line in lines)
 
 
 def _reads(file: File, entry: _Entry) -> list[Node]:
@@ -154,7 +185,7 @@ def _reads(file: File, entry: _Entry) -> list[Node]:
 
 def _is_client(config: File, file: File, node: Node) -> bool:
     """Besides what says so itself: what renders in Next's `pages/`, and in a Vite app."""
-    root, own = folder_of(config.path), graph_of(file).revision.nearest(folder_of(file.path_then), *_CONFIGS)
+    root, own = folder_of(config.path), nearest_config(file)
     if own and folder_of(own) != folder_of(config.path_then):
         return False
     is_vite = "vite.config" in config.path and bool(own)
@@ -170,7 +201,7 @@ def _is_client(config: File, file: File, node: Node) -> bool:
 
 
 def _is_built(path: str) -> bool:
-    return path.endswith(SCRIPT_SUFFIXES) and is_deployed(path) and not is_build_script(path)
+    return path.endswith(SCRIPT_SUFFIXES) and is_deployed(path) and not path.endswith(BUILD_CONFIGS)
 
 
 def _word(entry: _Entry) -> str:
