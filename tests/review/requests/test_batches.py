@@ -94,3 +94,15 @@ def test_progress_counts_batches_and_carries_what_they_found(model):
     steps = [(event.stage, event.done, event.total) for event in events[1:]]
     assert steps == [*(("review", done, total) for done in range(total + 1)), ("refute", 0, 1), ("refute", 1, 1)]
     assert [each.file for event in events for each in event.findings] == [path]
+
+
+def test_setting_a_missing_variable_pays_for_nothing_again(model):
+    files, run = {"lib/pay.ts": "export const pay = new Pay(process.env.PAY_KEY!);\n"}, {"store": MemoryStore()}
+
+    def audit(is_set):
+        lookup = {"environment": "production", "answers": [{"path": "lib/pay.ts", "name": "PAY_KEY", "is_set": is_set}]}
+        return model.audit(files, run=run, settings='variables.production = "list-them"', variables=lookup)
+
+    assert not audit(is_set=False).passed and model.requests
+    model.requests.clear()
+    assert audit(is_set=True).passed and not model.requests

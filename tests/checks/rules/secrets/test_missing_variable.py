@@ -24,8 +24,21 @@ LENIENT = """def get(key, default=None):
         return default
     return int(os.environ[key])
 """
+MISSING = "const names = ['PAY_KEY'];\nconst gone = names.filter((k) => !process.env[k]);\n"
 
 REQUIRED = [
+    (TS, MISSING + "if (gone.length > 0) { throw new Error(gone.join()); }"),
+    (TS, "const all = ['PAY_KEY'] as const;\nall.forEach((k) => { if (!process.env[k]) throw new Error(k); });"),
+    (TS, "if (['PAY_KEY'].some((k) => process.env[k] === undefined)) process.exit(1);"),
+    (PY, 'gone = [k for k in ("PAY_KEY",) if not os.getenv(k)]\nif gone:\n    raise RuntimeError(gone)'),
+    (
+        PY,
+        'ALL = ["PAY_KEY"]\nfor k in ALL:\n    if k not in os.environ:\n        gone.append(k)\nif gone:\n    exit(1)',
+    ),
+    (TS, "try { url = new URL(process.env.PAY_KEY!); } catch (error) { throw new Error('unset'); }"),
+    (TS, "function POST() { try { pay(process.env.PAY_KEY!); } catch { return json({}, { status: 500 }); } }"),
+    (TS, "try { url = new URL(process.env.PAY_KEY); } finally { done(); }"),
+    (PY, 'try:\n    TRIES = int(os.environ["PAY_KEY"])\nexcept ValueError:\n    TRIES = 3'),
     (TS, "export const pay = new Pay(process.env.PAY_KEY!);"),
     (TS, 'export const key = process.env["PAY_KEY"] as string;'),
     (TS, "export const hosts = process.env.PAY_KEY.split(',');"),
@@ -64,6 +77,11 @@ REQUIRED = [
     (PY, PYDANTIC + 'secret: str = Field(validation_alias="PAY_KEY")'),
 ]
 UNSURE = [
+    (TS, MISSING + "if (gone.length === names.length) throw new Error();"),
+    (TS, MISSING + "if (usesPay && gone.length) throw new Error();"),
+    (TS, "try { const url = new URL(process.env.PAY_KEY!); host = url.host; } catch { host = null; }"),
+    (TS, "try { pay(process.env.PAY_KEY!); } catch (error) { console.error(error); }"),
+    (TS, "try { if (!process.env.PAY_KEY) throw new Error(); } catch { isOn = false; }"),
     (TS, "export const pay = new Pay(process.env.PAY_KEY);"),
     (TS, "if (process.env.PAY_ON === '1') start(process.env.PAY_KEY!);"),
     (TS, "function pay() { if (!config.enabled) return; start(process.env.PAY_KEY!); }"),
@@ -75,6 +93,12 @@ UNSURE = [
     (PY, PYDANTIC + "pay_key: Optional[str]"),
 ]
 NOT_REQUIRED = [
+    (TS, MISSING + "if (gone.length) warn(gone);\nif (other) throw new Error();"),
+    (TS, "const set = ['PAY_KEY'].filter((k) => process.env[k]);\nif (set.length) throw new Error();"),
+    (TS, "try { url = new URL(process.env.PAY_KEY!); } catch { url = null; }"),
+    (TS, "const raw = process.env.PAY_KEY;\ntry { keys = JSON.parse(raw); } catch { keys = []; }"),
+    (TS, REQUIRE + "try { key = need('PAY_KEY'); } catch { key = ''; }"),
+    (PY, 'try:\n    TRIES = int(os.getenv("PAY_KEY"))\nexcept TypeError:\n    TRIES = 3'),
     (TS, "const key = process.env.PAY_KEY ?? 'test';"),
     (TS, "const key = process.env.PAY_KEY! || '';"),
     (TS, "const { PAY_KEY = 'test' } = process.env;\nif (!PAY_KEY) throw new Error();"),
@@ -159,6 +183,31 @@ def test_the_bundle_holds_what_else_bears_on_it(others, certain):
 def test_the_projects_own_function_is_followed_to_its_file():
     code = {TS: "import { need } from './config';\nneed('PAY_KEY');\n"}
     assert required_in_bundle(code, {"lib/config.ts": REQUIRE}) == [True]
+
+
+@pytest.mark.parametrize("call", ["shape.parse(process.env)", "v.parse(shape, process.env)"])
+def test_a_schema_counts_where_another_file_applies_it(call):
+    schema = {
+        "lib/shape.ts": "export const shape = z.object({ PAY_KEY: z.string(), PAY_ON: z.string().optional() });\n"
+    }
+    applies = {"lib/start.ts": f"import {{ shape }} from './shape';\nexport const all = {call};\n"}
+    assert required_in_bundle(schema, applies) == required_in_bundle(applies, schema) == [True]
+    assert required_in_bundle(schema | applies, {}) == [True]
+    assert required_in_bundle(schema, {}) == []
+    assert reported({path: "\n" + text for path, text in applies.items()}, schema | applies) == []
+
+
+@pytest.mark.parametrize(
+    ("starter", "certain"),
+    [
+        ({"package.json": '{"scripts": {"start": "node ./bin/www"}}'}, [True]),
+        ({"Procfile": "web: node bin/www.js\n"}, [True]),
+        ({"Dockerfile": 'CMD ["node", "bin/www.js"]\n'}, [True]),
+        ({"package.json": '{"scripts": {"start": "node app", "seed": "node bin/www.js"}}'}, []),
+    ],
+)
+def test_a_script_counts_if_it_starts_the_app(starter, certain):
+    assert required_in_bundle({"bin/www.js": "new URL(process.env.PAY_KEY);\n"}, starter) == certain
 
 
 def test_a_supabase_function_has_variables_of_its_own():

@@ -11,6 +11,7 @@ from gandalf.change.change import Change
 from gandalf.change.diff import EXECUTABLE_MODE, LINK_MODE, SUBMODULE_MODE, FileStatus, Hunk, LineKind
 from gandalf.change.modules import group_by_module, spec_paths
 from gandalf.change.secrets import MARKER, redact
+from gandalf.change.variables import MISSING_VARIABLE
 from gandalf.code.imports.cascade import cascade
 from gandalf.code.imports.graph import import_graph
 from gandalf.code.project import Project
@@ -57,6 +58,8 @@ def write_batch_prompt(
     diffs = [_show(shown[path], hunks[path]) for path in paths]
     imported = {target for path in paths for target in graph.imports(path) if target in change.files}
     listed = (change.files.keys() if alone else imported) - shown.keys()
+    # It comes and goes with the environment, and setting a variable must not cost the review again.
+    known = [each for each in known if each.source != f"check:{MISSING_VARIABLE}"]
     checked = join_places(each for each in known if each.file in shown and shown[each.file].shows(each.line))
     weaknesses = [each for each in history.scanner_findings if each.file in shown]
     still_open = [each for each in history.open_findings if each.file in shown]

@@ -6,8 +6,16 @@ from collections.abc import Iterator
 
 from gandalf.code.facts import fact
 from gandalf.code.frameworks.environment import VariableRead, environment_reads, reads_by_parameter
+from gandalf.code.frameworks.variables.lists import declared_in_lists
 from gandalf.code.frameworks.variables.schemas import VARIABLE, Mention, declared_in_schemas
-from gandalf.code.frameworks.variables.unset import Need, is_branched, need_by_test, need_of, need_with_default
+from gandalf.code.frameworks.variables.unset import (
+    Need,
+    is_branched,
+    need_by_test,
+    need_of,
+    need_with_default,
+    unless_caught,
+)
 from gandalf.code.imports.definitions import define, imported_modules, imported_names
 from gandalf.code.node import Node
 from gandalf.code.project import File
@@ -27,7 +35,7 @@ def needs_of(file: File) -> dict[str, Mention]:
     for mention in (*_direct(file), *_through_functions(file), *_memberships(file)):
         by_name[mention.name].append(mention)
     found = {name: max(mentions, key=_weight) for name, mentions in by_name.items()}
-    return found | {each.name: each for each in declared_in_schemas(file)}
+    return found | {each.name: each for each in (*declared_in_lists(file), *declared_in_schemas(file))}
 
 
 def _weight(mention: Mention) -> tuple[Need, bool]:
@@ -78,7 +86,7 @@ def _need_as_argument(file: File, read: Node) -> Need:
     """`required(process.env.X)`."""
     call = read.outer.parent.parent
     is_first = call.type == "call" and read.outer.parent.first is read.outer
-    return Need.ASSUMED if is_first and _insists(*define(file, call.callee)) else Need.UNKNOWN
+    return _raising(call) if is_first and _insists(*define(file, call.callee)) else Need.UNKNOWN
 
 
 @fact
@@ -90,10 +98,7 @@ def _insists(_file: File, function: Node) -> bool:
 
 def _raising(read: Node) -> Need:
     """For a read that raises an error by itself."""
-    attempt = read.inside("try_statement")
-    handlers = (each for each in attempt.children if each.type == "catch" and read in attempt["body"])
-    is_caught = any(not each.find("throw") and "exit" not in each.text for each in handlers)
-    return Need.OPTIONAL if is_caught and len(attempt["body"].children) == 1 else Need.ASSUMED
+    return unless_caught(read, Need.ASSUMED)
 
 
 def _through_functions(file: File) -> Iterator[Mention]:

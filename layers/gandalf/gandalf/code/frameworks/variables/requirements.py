@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from functools import partial
 from typing import NamedTuple
 
 from gandalf.change.bundle import Tree
@@ -9,14 +10,17 @@ from gandalf.change.diff import FileDiff
 from gandalf.change.paths import is_deployed, is_development_config, is_route, is_tooling, runs_in_production
 from gandalf.code.facts import fact
 from gandalf.code.frameworks.variables.reads import needs_of
+from gandalf.code.frameworks.variables.schemas import APPLIES_SCHEMA, HAS_SCHEMA
 from gandalf.code.frameworks.variables.unset import Need, is_branched
-from gandalf.code.imports.graph import Graph
-from gandalf.code.languages import SOURCE_SUFFIXES
+from gandalf.code.imports.graph import Graph, import_graph
+from gandalf.code.languages import SCRIPT_SUFFIXES, SOURCE_SUFFIXES
 from gandalf.code.project import File, Project
-from gandalf.code.revision import Revision
+from gandalf.code.revision import Revision, folder_of, join
 from gandalf.settings import Settings
 
-_MAY_REQUIRE = re.compile(r"""[eE]nv|ENV|BaseSettings|validationSchema|\(\s*+["'][A-Z][A-Z0-9_]++["']""")
+_MAY_REQUIRE = re.compile(
+    rf"""[eE]nv|ENV|BaseSettings|validationSchema|\(\s*+["'][A-Z][A-Z0-9_]++["']|{HAS_SCHEMA.pattern}"""
+)
 _NAME = re.compile(r"[A-Z](?<!\w[A-Z])[A-Z0-9]*+(?:_[A-Z0-9]++)++(?!\w)")
 _READS_BY_NAME = re.compile(r"env(?:iron)?(?:\[|\.get\()|getenv")
 _WORD = re.compile(r"[A-Z][A-Z0-9_]++")
@@ -41,6 +45,10 @@ _FOR_DEVELOPERS = re.compile(
 )
 # An agent's tools and a bot's commands are a part of the product.
 _PRODUCT_FOLDER = re.compile(r"(?:^|/)(?:src|lib|app)/(?:.*/)?(?<!management/)(?:tools|commands)/")
+_STARTERS = ("package.json", "Procfile", "Dockerfile")
+_START_COMMAND = re.compile(
+    r'(?m)(?:"start(?::prod\w*)?"\s*+:\s*+"|^(?:web|worker):)((?:[^"\\\n]|\\.)*+)|^(?:CMD|ENTRYPOINT)(.*)'
+)
 _MAX_NAMES, _MAX_FILES = 60, 100
 
 
@@ -58,22 +66,31 @@ class Requirement(NamedTuple):
 def gather_variable_context(files: list[FileDiff], head: Tree, settings: Settings) -> dict[str, str]:
     """For a bundle: what else names the variables near a change's lines, and the modules that may read them for it."""
     graph = Graph(Revision(head.paths, head.read))
-    shown = {file.path: "\n".join(line.text for line in file.lines) for file in files if _runs(file.path)}
+    runs = partial(_runs, graph.revision)
+    shown = {file.path: "\n".join(line.text for line in file.lines) for file in files if runs(file.path)}
     reading = {path: text for path, text in graph.revision.load(shown).items() if _MAY_REQUIRE.search(text)}
     names = {name for path in reading for name in _NAME.findall(shown[path])}
-    if not (names or any("BaseSettings" in text for text in reading.values())):
-        return {}
+    applies = any(map(APPLIES_SCHEMA.search, reading.values()))
+    if not (names or applies or any("BaseSettings" in text for text in reading.values())):
+        return graph.revision.load(graph.revision.consulted if reading else ())
     naming = head.containing(sorted(names)[:_MAX_NAMES], (*SOURCE_SUFFIXES, ".prisma")) if names else []
     imported = graph.revision.load(each for path in reading for each in graph.imports(path))
-    modules = (path for path, text in imported.items() if _READS_BY_NAME.search(text))
+    modules = [
+        path for path, text in imported.items() if _READS_BY_NAME.search(text) or (applies and HAS_SCHEMA.search(text))
+    ]
+    if any(map(HAS_SCHEMA.search, reading.values())):
+        words = ["process.env)", "process.env,", "meta.env)"]
+        texts = graph.revision.load(filter(runs, head.containing(words, SCRIPT_SUFFIXES)))
+        modules += [path for path, text in texts.items() if APPLIES_SCHEMA.search(text) and graph.imports(path)]
     setting = (path for path in head.paths if _may_set(path, settings))
-    return graph.revision.load([*setting, *[*modules, *filter(_runs, naming)][:_MAX_FILES]])
+    code = [*modules, *filter(runs, naming)][:_MAX_FILES]
+    return graph.revision.load([*setting, *code, *sorted(graph.revision.consulted)])
 
 
 def new_requirements(project: Project) -> list[Requirement]:
     """One for each variable and set of listings, at its surest place."""
     found: dict[object, Requirement] = {}
-    for file in map(project.head, filter(_runs, project.change.files)):
+    for file in (project.head(path) for path in project.change.files if _runs_in(project, path)):
         before = _required_by(file.before) if _required_by(file) else {}
         listings = _listings_of(project, file.path)
         for name, requirement in _required_by(file).items():
@@ -93,7 +110,7 @@ def _weigh(project: Project, requirement: Requirement) -> Requirement | None:
             if _IS_HOST_FILE.search(path):
                 return None
             certain = False
-        if _runs(path) and _listings_of(project, path) == own:
+        if _runs_in(project, path) and _listings_of(project, path) == own:
             old = _required_by(before).get(name)
             if old and old.certain >= requirement.certain:
                 return None
@@ -133,7 +150,7 @@ def _paths_by_word(project: Project) -> dict[str, set[str]]:
     """In either revision. A pydantic class may spell a variable in lower case."""
     paths = defaultdict(set)
     for path in filter(
-        lambda each: _runs(each) or _MAY_SET.search(each), {*project.change.texts, *project.change.files}
+        lambda each: _runs_in(project, each) or _MAY_SET.search(each), {*project.change.texts, *project.change.files}
     ):
         for file in (project.head(path), project.base(path)):
             for word in (*_WORD.findall(file.text), *(needs_of(file) if "BaseSettings" in file.text else ())):
@@ -155,8 +172,22 @@ def _listings_of(project: Project, path: str) -> tuple[bool, ...]:
     return tuple(each.covers(path) for each in project.change.settings.listings)
 
 
-def _runs(path: str) -> bool:
+def _runs_in(project: Project, path: str) -> bool:
+    return _runs(project.derive(import_graph).revision, path)
+
+
+def _runs(revision: Revision, path: str) -> bool:
     """Whether production runs it, or its build does."""
     is_code = path.endswith((*SOURCE_SUFFIXES, ".prisma")) and is_deployed(path) and runs_in_production(path)
     is_tool = is_development_config(path) or _FOR_DEVELOPERS.search(path) or is_tooling(_PRODUCT_FOLDER.sub("/", path))
-    return is_code and (is_route(path) or not is_tool)
+    return is_code and (is_route(path) or not is_tool or _is_started(revision, path))
+
+
+def _is_started(revision: Revision, path: str) -> bool:
+    """Whether the command that starts the app names it, as `node ./bin/www` does."""
+    for starter in filter(None, (revision.nearest(folder_of(path), name) for name in _STARTERS)):
+        commands = " ".join(map("".join, _START_COMMAND.findall(revision.config(starter))))
+        words = {join(folder_of(starter), word) for word in re.findall(r"[\w./-]++", commands)}
+        if not words.isdisjoint((path, path.rpartition(".")[0])):
+            return True
+    return False

@@ -1,16 +1,19 @@
-"""The variables that a schema declares: zod, valibot, Joi, t3-env, envalid, pydantic, SvelteKit, or a plain list."""
+"""The variables that a schema declares: zod, valibot, Joi, t3-env, envalid, pydantic or SvelteKit."""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gandalf.code.facts import fact
-from gandalf.code.frameworks.variables.unset import Need, gives_up
+from gandalf.code.frameworks.variables.unset import Need, unless_caught
+from gandalf.code.imports.definitions import Definition, define
 from gandalf.code.node import NOTHING, Node
-from gandalf.code.project import File
+from gandalf.code.project import File, Project
 from gandalf.code.scope import value_of
 
 VARIABLE = re.compile(r"[A-Z][A-Z0-9_]{1,100}")
+HAS_SCHEMA = re.compile(r"\.(?:object|extend)\(\s*+\{[^{}]{0,300}?\b[A-Z][A-Z0-9_]++[\"']?:")
+APPLIES_SCHEMA = re.compile(r"(?:arse|arseAsync|validate)\(\s*+(?:\w++,\s*+)?(?:process|import\.meta)\.env\b(?![.\[])")
+_PARSERS = ("parse", "safeParse", "parseAsync", "safeParseAsync", "validate")
 _STORE = re.compile(r"(?:process|meta|Deno|Bun)\.env\b|validationSchema")
 _MAY_BE_ABSENT = re.compile(r"\b(?:optional|default|prefault|nullish|catch|fallback|undefined|coerce\.boolean)\b")
 _TAKES_ANYTHING = re.compile(r"\b(?:preprocess|any|unknown|custom|coerce\.string|when)\b")
@@ -42,11 +45,14 @@ def declared_in_schemas(file: File) -> Iterator[Mention]:
         need = Need.ENFORCED if is_applied and ".partial(" not in file.text else Need.SUSPECTED
         for fields in (call.argument(0) for call in file.calls("object", "extend")):
             yield from _fields(fields, need) if all(VARIABLE.fullmatch(key) for key in _keys(fields)) else ()
+    for schema in _applied_elsewhere(file) if HAS_SCHEMA.search(file.text) else ():
+        yield from _fields_of_schema(schema, Need.ENFORCED)
+    for call, (_, schema) in _applied_here(file):
+        yield from (each._replace(node=call) for each in _fields_of_schema(schema, unless_caught(call, Need.ENFORCED)))
     for statement in (each for each in file.imports if each.specifier.startswith("$env/static/")):
         named = (each for each in statement.bindings if VARIABLE.fullmatch(each.name) and not each.type_only)
         yield from (Mention(each.name, each.node, Need.ENFORCED) for each in named)
     yield from _settings_classes(file) if "BaseSettings" in file.text else ()
-    yield from _required_lists(file) if re.search(r"env\[|environ\b|getenv|env\.get", file.text) else ()
 
 
 def _keys(fields: Node) -> list[str]:
@@ -99,19 +105,26 @@ def _settings_field(field: Node, prefix: str, is_filled: bool) -> Iterator[Menti
     yield Mention((alias.constant or prefix + name).upper(), field, need, ignores_case=True)
 
 
-def _required_lists(file: File) -> Iterator[Mention]:
-    """`REQUIRED = ["A", "B"]`, or a loop over such a list, where the code gives up."""
-    for items in file.root.find("array", "tuple"):
-        holder = items.outer.parent
-        is_named = "required" in (holder["name"] or holder["left"]).text.lower()
-        scope = holder["body"] or items.function or file.root
-        is_list = (is_named or holder["body"]) and all(
-            VARIABLE.fullmatch(each.constant or "") for each in items.children
-        )
-        if is_list and items.children and re.search(r"env", scope.text) and _gives_up_in(file, scope):
-            yield from (Mention(each.constant or "", each, Need.ASSUMED) for each in items.children)
+def _applied_here(file: File) -> Iterator[tuple[Node, Definition]]:
+    """Each `schema.parse(process.env)` of another file's schema, with that schema."""
+    for call in file.calls(*_PARSERS) if APPLIES_SCHEMA.search(file.text) else ():
+        if any(each.dotted in ("process.env", "import.meta.env") for each in call.arguments):
+            is_first = call.argument(0).type == "identifier"
+            schema = define(file, call.argument(0) if is_first else call.callee["object"])
+            yield from [(call, schema)] if schema.node and schema.file.path != file.path else []
 
 
-@fact
-def _gives_up_in(_file: File, scope: Node) -> bool:
-    return any(gives_up(each["consequence"]) for each in scope.find("if_statement"))
+def _applied_elsewhere(file: File) -> list[Node]:
+    """Those of its schemas that another file applies to the environment."""
+    users = map(file.neighbour, file.project.derive(_paths_that_apply))
+    return [each.node for user in users for _, each in _applied_here(user) if each.file.path == file.path]
+
+
+def _paths_that_apply(project: Project) -> list[str]:
+    return [path for path, text in project.change.texts.items() if APPLIES_SCHEMA.search(text)]
+
+
+def _fields_of_schema(schema: Node, need: Need) -> Iterator[Mention]:
+    need = min(need, Need.SUSPECTED) if ".partial(" in schema.text else need
+    calls = (call for call in schema.find("call") if call.name in ("object", "extend"))
+    return (each for call in calls for each in _fields(call.argument(0), need))

@@ -19,6 +19,9 @@ _EMPTY = (*_ABSENT[:3], '""', "''", "``")
 _EQUAL, _UNEQUAL = ("==", "===", "is"), ("!=", "!==", "is not")
 _GIVES_UP = re.compile(r"(?:(?:process|sys|Deno|os)\.)?_?exit|throw\w*|raise\w*|fail|fatal|die")
 _SERVER_ERROR = re.compile(r"\b50[03]\b")
+_FAILS = re.compile(rf"exit|{_SERVER_ERROR.pattern}|\b(?:next|reject)\(\w")
+_COMPLAINS = re.compile(r"\b(?:console|log|logger|logging|print|Sentry)\b")
+_KEY_ERRORS = re.compile(r"KeyError|LookupError|Exception")
 _SWITCH = re.compile(r"(?i)^(?:is_?)?(?:en|dis)abled$|^flag")
 _SETTING = re.compile(r"(?i)env\b|environ|enabled|configured|settings\.|config\.")
 _IN_PRODUCTION = re.compile(
@@ -45,6 +48,28 @@ class Need(IntEnum):
 
 def need_of(value: Node, hops: int = _MAX_HOPS) -> Need:
     """From what is done with an expression that is empty when its variable is unset."""
+    return unless_caught(value, _need_by_use(value, hops))
+
+
+def unless_caught(node: Node, need: Need) -> Need:
+    """Less, in a `try` whose handler goes on. One that holds more, or complains, may be there for other errors."""
+    attempt = node.inside("try_statement") if need in (Need.ASSUMED, Need.ENFORCED) else NOTHING
+    handlers = (each for each in attempt.children if each.type == "catch" and node in attempt["body"])
+    handler = next((each for each in handlers if _may_catch(each, node)), NOTHING)
+    if not handler or handler.find("throw") or _FAILS.search(handler.text):
+        return need
+    if need is Need.ENFORCED:
+        return Need.SUSPECTED
+    return Need.OPTIONAL if len(attempt["body"].children) == 1 and not _COMPLAINS.search(handler.text) else Need.UNKNOWN
+
+
+def _may_catch(handler: Node, read: Node) -> bool:
+    """`except ValueError` does not catch what `os.environ["X"]` raises."""
+    is_typed = handler.exact_type == "except_clause" and handler.first is not handler.last
+    return not (is_typed and read.type == "subscript") or bool(_KEY_ERRORS.search(handler.first.text))
+
+
+def _need_by_use(value: Node, hops: int) -> Need:
     node, parent = value.outer, value.outer.parent
     if (need := need_by_test(node)) is not None:
         return need
