@@ -66,6 +66,14 @@ _NODE = {
 _PYTHON = ("Django", "FastAPI", "Flask", "SQLAlchemy", "SQLModel", "Alembic", "Celery", "Supabase", "Stripe")
 _PYTHON_MANIFEST = re.compile(r"pyproject\.toml|requirements[\w.-]*\.txt|Pipfile|setup\.cfg")
 _MARKERS = {"Supabase": r"supabase/(?:config\.toml|migrations/.*)", "Rails": r"bin/rails", "Laravel": r"artisan"}
+# By the file that shows a host, the command that lists production's variables there.
+_LISTINGS = {
+    r"vercel\.(?:json|ts)|\.vercelignore|\.vercel": "vercel env ls production",
+    r"netlify\.toml|\.netlify": "netlify env:list",
+    r"fly\.toml": "fly secrets list",
+    r"wrangler\.(?:toml|jsonc?)": "wrangler secret list",
+    r"supabase/functions": "supabase secrets list",
+}
 # The others are still inferred from their folders, at each audit.
 _MAX_MODULES = 12
 _MAX_DOCS = 3
@@ -90,14 +98,16 @@ class ProjectProfile:
     migrations: dict[str, bool | None]
     # By each preset that fits, its `config`, which is empty where the preset finds that itself.
     scanners: dict[str, list[str]]
+    # For each host that is known, the command that lists production's variables.
+    listings: list[str]
 
     @property
     def rehearse(self) -> bool:
         return any(self.migrations.values())
 
 
-def profile_project(repository: Repository) -> ProjectProfile:
-    """In a folder below the root, that folder is one project of a monorepo."""
+def profile_project(repository: Repository, deploy: str = "") -> ProjectProfile:
+    """In a folder below the root, that folder is one project of a monorepo. `deploy` is the command that ships it."""
     folder, prefix = repository.root / repository.prefix, repository.prefix
     paths = _list_files(folder)
     name = f"{repository.name}-{PurePosixPath(prefix).name}"
@@ -110,6 +120,7 @@ def profile_project(repository: Repository) -> ProjectProfile:
         apps=sorted({found[1] for path in paths if (found := _APP.fullmatch(path.removeprefix(prefix)))}),
         migrations=find_migrations(repository),
         scanners=find_scanners(repository),
+        listings=_detect_listings(folder, deploy),
     )
 
 
@@ -160,6 +171,16 @@ def _detect_stack(root: Path, paths: list[str]) -> list[str]:
     stack += [name for name in _PYTHON if re.search(rf"""(?im)(?:^\s*|["']){name}(?![\w-])""", manifests)]
     stack += [name for name, marker in _MARKERS.items() if any(re.fullmatch(f"(?:.*/)?{marker}", p) for p in paths)]
     return list(dict.fromkeys(stack))
+
+
+def _detect_listings(folder: Path, deploy: str) -> list[str]:
+    """From the disk, since the folder that links a project to its host is ignored by git."""
+    names = [each.relative_to(folder).as_posix() for pattern in ("*", "supabase/*") for each in folder.glob(pattern)]
+    return [
+        command
+        for marker, command in _LISTINGS.items()
+        if any(re.fullmatch(marker, name) for name in names) or re.search(rf"\b{command.split()[0]}", deploy)
+    ]
 
 
 def _language_of(path: str) -> str | None:

@@ -45,7 +45,7 @@ def command(scanners: tuple[str, ...], force: bool, dry_run: bool, as_json: bool
         raise InputError("this folder is not in a git repository: run `git init` first")
     may_ask = has_terminal() and not (dry_run or as_json)
     plan = choose_plan(WorkflowFlags(**flags), repository, may_ask, replacing=force or dry_run)
-    profile = profile_project(repository)
+    profile = profile_project(repository, flags["deploy"] or "")
     is_kept = os.path.lexists(path) and not (force or dry_run)
     chosen = scanners or (_ask_for_scanners(profile) if may_ask and not is_kept else ())
     text = "".join(f"{line}\n" for line in _settings_lines(profile, chosen))
@@ -122,6 +122,8 @@ def _show_profile(profile: ProjectProfile, scanners: Sequence[str]) -> None:
     states = {"on": scanners, f"to turn on in {SETTINGS_FILE}": offered}
     if listed := "; ".join(f"{state}: {', '.join(names)}" for state, names in states.items() if names):
         rows.append(["  Scanners", listed])
+    if profile.listings:
+        rows.append(["  Variables", "to stop a deploy that lacks one, turn on [variables]"])
     show_table(rows)
     if len(profile.apps) > 1:
         show(f"If these are deployed apart, run `gandalf init` in each instead: {', '.join(profile.apps)}")
@@ -161,6 +163,10 @@ def _settings_lines(profile: ProjectProfile, scanners: Sequence[str]) -> Iterato
         yield '# public = []  # what anyone may read or call: "name", "schema.name" or "bucket:NAME"'
         yield "# shared = []  # what every signed-in user may read and write"
     yield from _scanner_lines(profile, scanners)
+    if profile.listings:
+        yield "\n# Stop a deploy that needs a variable which production lacks. What deploys must be able to run this."
+        yield "# [variables]"
+        yield f"# production = {json.dumps(profile.listings if profile.listings[1:] else profile.listings[0])}"
     yield "\n[fix]\n# What `gandalf fix` runs, with no network, before it proposes a patch."
     yield _setting("commands", profile.commands) if profile.commands else '# commands = ["make test"]'
     if profile.modules:

@@ -89,6 +89,15 @@ def test_what_is_commented_out_is_the_defaults(gandalf, repo):
     assert not (repo.path / ".gandalf.toml").exists()
 
 
+def test_it_offers_to_list_the_variables_of_a_host_that_it_knows(gandalf, repo):
+    assert "variables" not in gandalf("init", "--dry-run").out
+    repo.write({"vercel.json": "{}", "supabase/functions/pay/index.ts": ""})
+    assert "turn on [variables]" in gandalf("init").out and not written(repo.path).listings
+    text = (repo.path / ".gandalf.toml").read_text("utf-8")
+    switched_on = parse_settings(text.replace("# [variables]\n# ", "[variables]\n"))
+    assert [each.command for each in switched_on.listings] == ["vercel env ls production", "supabase secrets list"]
+
+
 def test_existing_settings_are_replaced_only_on_request(gandalf, repo):
     repo.write({".gandalf.toml": 'project = "mine"'})
     assert (gandalf("init").code, written(repo.path).project) == (2, "mine")
