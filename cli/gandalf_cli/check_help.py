@@ -4,8 +4,9 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
+from gandalf.change.variables import MISSING_VARIABLE
 from gandalf.checks.catalogue import all_checks, no_such_check
-from gandalf.checks.check import Check
+from gandalf.checks.check import Check, FileCheck
 from gandalf.errors import InputError
 from gandalf.settings import Settings
 from gandalf.translations import Translator
@@ -37,7 +38,7 @@ def explain(check: Check, settings: Settings) -> str:
 
 def describe_severity(facts: dict[str, str]) -> str:
     default = f" (default: {facts['default_severity']})" if facts["severity"] != facts["default_severity"] else ""
-    return facts["severity"] + default
+    return facts["severity"] + default + (f" ({facts['caveat']})" if facts["caveat"] else "")
 
 
 def _facts(check: Check, settings: Settings) -> dict[str, str]:
@@ -47,8 +48,20 @@ def _facts(check: Check, settings: Settings) -> dict[str, str]:
         "category": check.category,
         "severity": check.severity_in(settings) or "off",
         "default_severity": check.severity,
+        "caveat": _caveat(check, settings) if check.severity_in(settings) else "",
         "summary": Translator(settings.language).tell(check.summary),
     }
+
+
+def _caveat(check: Check, settings: Settings) -> str:
+    """Where these settings do not give the check its severity."""
+    if check.name == MISSING_VARIABLE and not settings.listings:
+        return "needs [variables]"
+    if ".rehearsal." in check.module and not settings.database.rehearse:
+        return "needs the rehearsal"
+    if isinstance(check, FileCheck) and check.harmless and check.name not in settings.checks:
+        return f"{check.harmless}: info"
+    return ""
 
 
 def _listings(example: dict[str, dict[str, str]], translator: Translator) -> Iterator[str]:

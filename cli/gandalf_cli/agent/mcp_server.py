@@ -24,7 +24,7 @@ from gandalf_cli.agent.feedback import Feedback, describe_failure, note_other_br
 from gandalf_cli.agent.own_work import WorkStart
 from gandalf_cli.agent.task import AgentTask
 from gandalf_cli.bundling.configuration import read_tree
-from gandalf_cli.check_help import explain, find_check, list_checks
+from gandalf_cli.check_help import describe_severity, explain, find_check, list_checks
 from gandalf_cli.git.repository import Repository
 from gandalf_cli.git.scratch_repo import remove_scratch_folders
 from gandalf_cli.git.worktree import capture_worktree
@@ -120,7 +120,8 @@ class _Tools:
             settings = read_tree(head, repository.prefix).settings
             if name:
                 return explain(find_check(name), settings)
-            return "\n".join("{name} ({severity}): {summary}".format_map(each) for each in list_checks(settings))
+            listed = list_checks(settings)
+            return "\n".join(f"{each['name']} ({describe_severity(each)}): {each['summary']}" for each in listed)
 
     def _audit(self, on_progress: OnProgress) -> Feedback | str:
         """A failure comes back as its cause, since a task group would wrap an exception."""

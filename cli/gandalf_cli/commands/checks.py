@@ -27,7 +27,7 @@ def command(name: str | None, config: Path | None, as_json: bool) -> None:
     else:
         rows = ([each["scope"], each["name"], describe_severity(each), each["summary"]] for each in listed)
         show_table([["Scope", "Check", "Severity", "Reports that"], *rows])
-        say("`gandalf checks NAME` explains one.")
+        say("A finding that a check is not sure of is `info`. `gandalf checks NAME` explains one.")
         say('To change one, put `NAME = "off"` or a severity under [checks] in .gandalf.toml.')
     for unknown in sorted(settings.checks.keys() - {each["name"] for each in listed}):
         say(f"Settings: `checks.{unknown}` names no check.")

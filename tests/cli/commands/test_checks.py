@@ -18,6 +18,18 @@ def test_the_projects_settings_show(gandalf, repo):
     assert "info (default: critical)" in gandalf("checks").out
 
 
+def test_the_list_says_where_a_severity_does_not_hold(gandalf, repo):
+    def caveats():
+        checks = by_name(gandalf("checks", "--format", "json"))
+        return [checks[name]["caveat"] for name in ("silenced_type_error", "missing_variable", "blocking_lock")]
+
+    assert caveats() == ["@ts-ignore: info", "needs [variables]", "needs the rehearsal"]
+    assert "warning (@ts-ignore: info)" in gandalf("checks").out
+    settings = 'checks.silenced_type_error = "warning"\nvariables.production = "names"\ndatabase.rehearse = true\n'
+    repo.write({".gandalf.toml": settings})
+    assert caveats() == ["", "", ""]
+
+
 def test_a_check_is_explained_with_its_code_before_and_after(gandalf):
     out = gandalf("checks", "offset_without_limit").out
     assert out.startswith("offset_without_limit · performance · error\n\nA paginated query")

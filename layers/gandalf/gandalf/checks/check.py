@@ -53,6 +53,7 @@ class FileCheck(Check):
     words: Sequence[str]
     any_file: bool
     affected: Affected | None
+    harmless: str = ""
 
     def reads(self, file: File) -> bool:
         return (file.is_code or self.any_file) and (not self.words or any(map(file.text.__contains__, self.words)))
@@ -73,14 +74,18 @@ def file_check(
     words: Sequence[str] = (),
     any_file: bool = False,
     affected: Affected | None = None,
+    harmless: str = "",
     needs: Needs | None = None,
 ) -> Callable[[FileRule], Check]:
     """Make a check of a rule that looks at one file and knows nothing of diffs: only what is new is reported.
 
     The rule is given the changed source files that hold one of the `words`, which spares parsing the others. With
-    `any_file` it is given files that are not source code too, and with `affected` those unchanged files.
+    `any_file` it is given files that are not source code too, and with `affected` those unchanged files. `harmless`
+    names the violations that are marked so, for the list of checks.
     """
-    return lambda rule: FileCheck(rule.__module__, scope, category, severity, needs, rule, words, any_file, affected)
+    return lambda rule: FileCheck(
+        rule.__module__, scope, category, severity, needs, rule, words, any_file, affected, harmless
+    )
 
 
 def project_check(

@@ -23,7 +23,7 @@ _NO_REASON = re.compile(r"(?i)todo|fix ?(?:me|this|later)|for now|TS\d|does not 
 _MIN_REASON_WORDS = 3
 
 
-@file_check(Scope.TYPES, Category.TYPE_SAFETY, Severity.WARNING, words=_WORDS)
+@file_check(Scope.TYPES, Category.TYPE_SAFETY, Severity.WARNING, words=_WORDS, harmless="@ts-ignore")
 def find(file: File) -> Iterator[Violation]:
     for comment in file.root.find("comment") if not file.path.endswith(".d.ts") else ():
         if directive := _DIRECTIVE.match(comment.text):
