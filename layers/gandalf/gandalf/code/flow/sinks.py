@@ -50,8 +50,8 @@ def value_for(names: str, when: Condition | None = None) -> Sink:
     return Sink(partial(_values, names.split(), when))
 
 
-def has_any(file: File, sinks: tuple[Sink, ...]) -> bool:
-    return any(_uses(file, sink)[0] for sink in sinks)
+def sites_of(file: File, sinks: tuple[Sink, ...]) -> list[Node]:
+    return [site for sink in sinks for site in _uses(file, sink)[0]]
 
 
 def arrivals_in(file: File, scope: Node, sinks: tuple[Sink, ...]) -> Iterator[tuple[Node, Arrival]]:

@@ -10,7 +10,8 @@ from gandalf.change.diff import FileDiff, join_lines
 from gandalf.change.paths import ships
 from gandalf.change.regex import lazy_regex
 from gandalf.checks.rules import File, Project, fact
-from gandalf.code.flow.sinks import Sink, has_any, reached_by_parameters
+from gandalf.checks.violation import is_changed
+from gandalf.code.flow.sinks import Sink, reached_by_parameters, sites_of
 from gandalf.code.flow.sources import may_read_a_request
 from gandalf.code.frameworks.runtime import changed_files, is_server_file
 from gandalf.code.imports.graph import Graph
@@ -54,12 +55,13 @@ def find_callers(project: Project, sinks: tuple[Sink, ...]) -> list[File]:
 
 def _newly_harmful(file: File, sinks: tuple[Sink, ...]) -> set[str]:
     """The functions whose parameters reach a sink as they did not before, and what may vet a value less."""
-    ways = _ways_to(file, sinks)
+    is_edited = any(is_changed(file, site.function) for site in sites_of(file, sinks) if site.function)
+    ways = _ways_to(file, sinks) if is_edited else set()
     return {name for name, *_ in ways and ways - _ways_to(file.before, sinks)} | _loosened(file)
 
 
 def _ways_to(file: File, sinks: tuple[Sink, ...]) -> set[tuple[str, Sink, str, frozenset[str]]]:
-    functions = file.root.find("function") if has_any(file, sinks) else []
+    functions = file.root.find("function")
     found = ((name, reached_by_parameters(file, each, sinks)) for each in functions if (name := function_name(each)))
     return {(name, each.sink, each.flow.prefix, each.flow.tests) for name, arrivals in found for each in arrivals}
 

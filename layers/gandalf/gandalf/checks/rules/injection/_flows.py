@@ -22,7 +22,7 @@ from gandalf.checks.rules import (
 from gandalf.checks.rules.injection._files import find_callers, list_called_files
 from gandalf.checks.rules.injection._routes import is_for_admins, may_be_validated
 from gandalf.code.flow.model import SENT, Flow, Source, Step
-from gandalf.code.flow.sinks import Arrival, Sink, arrivals_in, has_any
+from gandalf.code.flow.sinks import Arrival, Sink, arrivals_in, sites_of
 from gandalf.code.flow.sources import may_read_a_request
 from gandalf.code.flow.wrappers import READS_A_PART
 from gandalf.code.frameworks.access import owner_of
@@ -60,7 +60,7 @@ def flow_check(scope: Scope, category: Category, severity: Severity, hazard: Haz
 
 def report(file: File, hazard: Hazard) -> Iterator[Violation]:
     """Each stands at the last step in the function that reads the request. A sink beyond it is a further place."""
-    if not may_read_a_request(file) and not has_any(file, hazard.sinks):
+    if not may_read_a_request(file) and not sites_of(file, hazard.sinks):
         return
     worst: dict[Node, tuple[Harm, Arrival]] = {}
     for site, arrival in arrivals_in(file, file.root, hazard.sinks):

@@ -23,6 +23,7 @@ from gandalf.code.flow.sinks import Arrival, call_to
 _STATEMENT = call_to(
     "query execute exec raw unsafe text fetch fetchrow fetchval fetch_all fetch_one all get run prepare executemany "
     "executescript exec_driver_sql read_sql read_sql_query where andWhere orWhere",
+    lambda _, call: call.argument(0).constant is None,
     takes=(0, "sql", "text", "query"),
 )
 _RAW = (
