@@ -104,6 +104,18 @@ WEAKENED = {
     ),
 }
 KEPT = {
+    "a package's middleware is written out": snippet(
+        "src/middleware.ts",
+        """
+        -import { withMiddlewareAuth } from "helpers";
+        -export const middleware = withMiddlewareAuth({ redirectTo: "/login" });
+        +export async function middleware(req) {
+        +  const client = connect(req);
+        +  const found = await client.load();
+        +  return found ? next() : away(req);
+        +}
+        """,
+    ),
     "another role may too": retested("user.role !== 'admin'", "user.role !== 'admin' && user.role !== 'editor'"),
     "a secret may too": retested("!user.isAdmin", "!user.isAdmin && req.headers.get('x-key') !== KEY"),
     "safe against null": retested("user.role !== 'admin'", "user && user.role !== 'admin'"),

@@ -75,7 +75,7 @@ def statements_of(file: File, owner: str) -> list[Node]:
             each
             for each in file.root.children
             if not each.find("function")
-            and not each.type.startswith("import")
+            and not each.type.startswith(("import", "export"))
             and not owner_of(each.first)
             and not owner_of(each)
         ]
