@@ -9,6 +9,7 @@ HANDLERS = [
     ("app/api/a/route.ts", "export async function GET(r) {}\nexport const dynamic = 'a';", "NEXT_ROUTE GET"),
     ("app/api/a/route.ts", "async function run(r) {}\nexport const POST = withLog(withAuth(run));", "NEXT_ROUTE POST"),
     ("pages/api/a.ts", "export default async function handler(req, res) {}", "NEXT_API"),
+    ("pages/api/a.ts", "function run(req) {}\nexport default withAuth(run);", "NEXT_API"),
     ("app/a/page.tsx", "export default function Page({ params }) {}", "NEXT_PAGE GET"),
     ("app/routes/a.tsx", "export const action = async ({ request }) => {};", "LOADER POST"),
     ("app/actions.ts", "'use server';\nexport async function pay(id) {}\nfunction own() {}", "SERVER_ACTION POST"),

@@ -26,3 +26,11 @@ def test_a_guard_for_the_whole_application_passes():
     module = {"src/app.module.ts": "const providers = [{ provide: APP_GUARD, useClass: RolesGuard }];\n"}
     code = controller(unchanged=module)
     assert stopping("unenforced_permission", code.head, code.base) == []
+
+
+def test_a_guard_that_another_decorator_applies_passes():
+    code = controller(
+        "@Secured()", {"src/secured.ts": "export const Secured = () => applyDecorators(UseGuards(RolesGuard));"}
+    )
+    head = {code.path: 'import { Secured } from "./secured";\n' + code.head[code.path]}
+    assert stopping("unenforced_permission", head, code.base) == []

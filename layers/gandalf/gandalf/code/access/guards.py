@@ -38,7 +38,7 @@ _CLASS_HOOKS = (
     "canActivate",
     "has_permission",
 )
-_MAX_DEFINITIONS = 3
+_MAX_DEFINITIONS, _MAX_NAME = 3, 100
 
 
 class Strength(IntEnum):
@@ -131,7 +131,8 @@ def names_used(code: Node) -> list[Node]:
 @fact
 def guard_named(file: File, name: Node, depth: int = _MAX_DEFINITIONS) -> Guard:
     """Known by its definition, and by its name too."""
-    word = name.name
+    if len(word := name.name) > _MAX_NAME:
+        return Guard()
     found = (find(file, name) for find in (define_function, define_value))
     home, definition = next((each for each in found if each.node and each.node is not name), Definition(file))
     strength = (

@@ -115,7 +115,7 @@ def _exported(file: File) -> Iterator[Handler]:
             framework, method = Framework.LOADER, _LOADERS[name]
         else:
             continue
-        yield Handler(framework, _unwrapped(declared_value(export.node)), export.node, method)
+        yield Handler(framework, _unwrapped(declared_value(export.node) or export.node), export.node, method)
 
 
 def _actions(file: File) -> Iterator[Handler]:

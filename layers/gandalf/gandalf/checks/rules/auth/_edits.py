@@ -8,6 +8,7 @@ from gandalf.code.access.callers import identifies
 from gandalf.code.access.guards import Guard, guard_named, names_used, sets_own_access
 from gandalf.code.access.middleware import guards_of_application, guards_of_routers
 from gandalf.code.frameworks.access import AccessCheck, guards_in, owner_of, owners_in, refusals_in
+from gandalf.code.frameworks.handlers import Framework, handlers_in
 from gandalf.code.frameworks.runtime import changed_files, in_browser
 from gandalf.code.node import NOTHING
 
@@ -60,7 +61,14 @@ def is_rewritten(file: File, code: list[Node], allowed: int = _MAX_LINES_ADAPTED
 
 def adds_guards(project: Project) -> bool:
     files = (file for file in changed_files(project) if file.is_code and code_added(file))
-    return any(len(guards_in(file)) > len(guards_in(file.before)) or _is_new_middleware(file) for file in files)
+    return any(_count_shared_guards(file) > len(guards_in(file.before)) or _is_new_middleware(file) for file in files)
+
+
+def _count_shared_guards(file: File) -> int:
+    """A new route's own guard protects nothing else. A new layout's does."""
+    routes = (each for each in handlers_in(file) if each.framework not in (Framework.NEXT_PAGE, Framework.LOADER))
+    new = {owner_of(each.function or each.declaration) for each in routes} - owners_in(file.before).keys()
+    return sum(guard.owner not in new for guard in guards_in(file))
 
 
 def _is_new_middleware(file: File) -> bool:

@@ -38,7 +38,7 @@ def find(file: File) -> Iterator[Violation]:
     for handler in handlers_in(file) if file.is_whole else ():
         for decorator in _decorators(handler) if handler.framework is Framework.NEST else ():
             subject = permission_declared_by(decorator)
-            if not subject or _enforcer(handler, subject) or "UseGuards" in define(file, decorator.callee).node.text:
+            if not subject or _enforcer(handler, subject) or _has_composed_guards(file, handler):
                 continue
             if (guard := _usual_enforcer(file, decorator.name, subject)) and not _may_be_global(file, subject):
                 guards = [each for each in decorators_of(handler.function) if each.name == "UseGuards"]
@@ -59,6 +59,11 @@ def find(file: File) -> Iterator[Violation]:
 
 def _decorators(handler: Handler) -> list[Node]:
     return [*decorators_of(handler.function), *decorators_of(class_of(handler.function))]
+
+
+def _has_composed_guards(file: File, handler: Handler) -> bool:
+    """A decorator of the project's own may apply guards, as one made by `applyDecorators` does."""
+    return any("UseGuards" in define(file, each.callee).node.text for each in _decorators(handler))
 
 
 def _enforcer(handler: Handler, subject: str) -> str:
