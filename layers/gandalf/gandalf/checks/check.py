@@ -19,7 +19,8 @@ FileRule = Callable[[File], Iterable[Violation]]
 ProjectRule = Callable[[Project], Iterable[Violation]]
 # From the changed files and the head, the paths that a check reads and that no import leads to.
 Needs = Callable[[list[FileDiff], Tree, Graph], Iterable[str]]
-Affected = Callable[[Project], list[File]]
+# From a changed file, the unchanged ones in which it may have caused a fault.
+Affected = Callable[[File], Iterable[File]]
 
 
 @dataclass(frozen=True, eq=False)

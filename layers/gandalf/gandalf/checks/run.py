@@ -3,7 +3,7 @@
 import os
 import traceback
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -108,16 +108,22 @@ def _run_file_by_file(
                 return list(check.rule(file))
         return []
 
-    readers = {file: list(checks) for file in changed_files(project)}
-    for check in checks:
-        with failures.catching(check):
-            for file in check.affected(project) if check.affected else ():
-                readers.setdefault(file, []).append(check)
-    found, old = defaultdict[FileCheck, list[Violation]](list), defaultdict[FileCheck, list[Violation]](list)
-    for file, its_checks in readers.items():
+    def read(file: File, its_checks: Iterable[FileCheck]) -> None:
         for check in its_checks if not file.is_deleted else ():
             found[check] += [each for each in run(check, file) if each.at.is_reliable]
-    for file, its_checks in readers.items():
+
+    found, old = defaultdict[FileCheck, list[Violation]](list), defaultdict[FileCheck, list[Violation]](list)
+    changed = {file: dict.fromkeys(checks) for file in changed_files(project)}
+    affected = defaultdict[File, dict[FileCheck, None]](dict)
+    for file in changed:
+        read(file, checks)
+        for check in checks:
+            with failures.catching(check):
+                for other in check.affected(file) if check.affected else ():
+                    affected[other][check] = None
+    for file, its_checks in affected.items():
+        read(file, its_checks)
+    for file, its_checks in (changed | affected).items():
         for check in filter(found.get, its_checks):
             old[check] += run(check, file.before)
     completed = (check for check in checks if check not in failures)

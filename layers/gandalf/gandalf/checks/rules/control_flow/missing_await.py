@@ -53,7 +53,11 @@ _RUNS_ON = Message(
 )
 
 
-@file_check(Scope.GENERAL, Category.RACE_CONDITION, Severity.WARNING, words=_WORDS, affected=callers_of_newly_async)
+def _callers(file: File) -> list[File]:
+    return file.project.derive(callers_of_newly_async)
+
+
+@file_check(Scope.GENERAL, Category.RACE_CONDITION, Severity.WARNING, words=_WORDS, affected=_callers)
 def find(file: File) -> Iterator[Violation]:
     for call in file.root.find("call"):
         if call.outer.parent.type == "expression_statement":

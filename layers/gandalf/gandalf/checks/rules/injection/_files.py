@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
@@ -13,7 +14,7 @@ from gandalf.checks.rules import File, Project, fact
 from gandalf.checks.violation import is_changed
 from gandalf.code.flow.sinks import Sink, reached_by_parameters, sites_of
 from gandalf.code.flow.sources import may_read_a_request
-from gandalf.code.frameworks.runtime import changed_files, is_server_file
+from gandalf.code.frameworks.runtime import is_server_file
 from gandalf.code.imports.graph import Graph
 from gandalf.code.languages import language_of, mentioned_specifiers
 from gandalf.code.scope import function_name
@@ -43,26 +44,32 @@ def list_called_files(files: list[FileDiff], _: Tree, graph: Graph) -> Iterator[
             yield from islice(dict.fromkeys(filter(None, further)), _MAX_CALLED)
 
 
-def find_callers(project: Project, sinks: tuple[Sink, ...]) -> list[File]:
-    """Those that read a request, and call a function that the change may have made harmful."""
-    others = [project.head(path) for path in project.change.texts if path not in project.change.files and ships(path)]
-    others = [file for file in others if file.is_code and may_read_a_request(file)]
-    edited = [file for file in changed_files(project) if others and file.is_code and file.before.text]
-    names = {name for file in edited for name in _newly_harmful(file, sinks)}
-    called = (file for file in others if names and not names.isdisjoint(re.findall(r"\w+", file.text)))
-    return list(called)[:_MAX_CALLERS]
-
-
-def _newly_harmful(file: File, sinks: tuple[Sink, ...]) -> set[str]:
-    """The functions whose parameters reach a sink as they did not before, and what may vet a value less."""
+def find_callers(file: File, sinks: tuple[Sink, ...]) -> list[File]:
+    """Those that read a request, and use something of this file's that the change may have made harmful."""
+    readers = file.project.derive(_unchanged_readers)
+    if not (readers and file.is_code and file.before.text) or file.is_bundled:
+        return []
     is_edited = any(is_changed(file, site.function) for site in sites_of(file, sinks) if site.function)
     ways = _ways_to(file, sinks) if is_edited else set()
-    return {name for name, *_ in ways and ways - _ways_to(file.before, sinks)} | _loosened(file)
+    names = {name for name, *_ in ways and ways - _ways_to(file.before, sinks)} | _loosened(file)
+    return list(dict.fromkeys(each for name in sorted(names) for each in readers.get(name, ())))[:_MAX_CALLERS]
+
+
+def _unchanged_readers(project: Project) -> dict[str, list[File]]:
+    """The unchanged files that may read a request, by each word that they hold."""
+    found = defaultdict(list)
+    for file in (project.head(path) for path in project.change.texts if path not in project.change.files):
+        if ships(file.path) and file.is_code and may_read_a_request(file):
+            for word in set(re.findall(r"\w+", file.text)):
+                found[word].append(file)
+    return found
 
 
 def _ways_to(file: File, sinks: tuple[Sink, ...]) -> set[tuple[str, Sink, str, frozenset[str]]]:
-    functions = file.root.find("function")
-    found = ((name, reached_by_parameters(file, each, sinks)) for each in functions if (name := function_name(each)))
+    """By which the parameters of its functions reach a sink, for the functions that such files name."""
+    named = ((function_name(each), each) for each in file.root.find("function"))
+    used = ((name, each) for name, each in named if name in file.project.derive(_unchanged_readers))
+    found = ((name, reached_by_parameters(file, each, sinks)) for name, each in used)
     return {(name, each.sink, each.flow.prefix, each.flow.tests) for name, arrivals in found for each in arrivals}
 
 
