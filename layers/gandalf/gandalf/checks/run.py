@@ -117,10 +117,8 @@ def _run_file_by_file(
     affected = defaultdict[File, dict[FileCheck, None]](dict)
     for file in changed:
         read(file, checks)
-        for check in checks:
-            with failures.catching(check):
-                for other in check.affected(file) if check.affected else ():
-                    affected[other][check] = None
+        for check, other in _affected_by(file, checks, failures):
+            affected[other][check] = None
     for file, its_checks in affected.items():
         read(file, its_checks)
     for file, its_checks in (changed | affected).items():
@@ -128,6 +126,14 @@ def _run_file_by_file(
             old[check] += run(check, file.before)
     completed = (check for check in checks if check not in failures)
     return {check: limit_corrections(new_violations(found[check], old[check], project)) for check in completed}
+
+
+def _affected_by(file: File, checks: list[FileCheck], failures: _Failures) -> list[tuple[FileCheck, File]]:
+    found = list[tuple[FileCheck, File]]()
+    for check in checks:
+        with failures.catching(check):
+            found += [(check, other) for other in check.affected(file)] if check.affected else []
+    return found
 
 
 def _at_true_lines(finding: Finding, renumbered: Renumbered) -> Finding:

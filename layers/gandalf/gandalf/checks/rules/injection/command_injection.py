@@ -22,15 +22,14 @@ from gandalf.code.imports.callees import define_value
 from gandalf.code.imports.definitions import imported_names
 from gandalf.code.languages import PYTHON
 
+_MAY_BE_EXEC = re.compile(r"\b(?=\w{0,20}[eE]xec(?!ute))\w++(?=\()")
 _DASH_C = re.compile(rb"""(?<=["'])-c(?=["'])""")
 _SHELL = re.compile(r"""\W*(?:[\w/]*/)?(?:(?:ba|z|da)?sh|python3?)["']""")
 
 
 def _run_by_node(file: File) -> list[Use]:
     """`exec` and `execSync`, and what `promisify` makes of them here or in another file."""
-    names = (
-        set(re.findall(r"\b(?=\w{0,20}[eE]xec(?!ute))\w++(?=\()", file.text)) if file.language is not PYTHON else set()
-    )
+    names = set() if file.language is PYTHON else set(_MAY_BE_EXEC.findall(file.text))
     names |= {receiver_of(call).text for call in file.calls("promisify")}
     return [Use(call, call.argument(0)) for call in file.calls(*sorted(names)) if _is_exec(file, call.callee)]
 
