@@ -50,7 +50,8 @@ _INPUTS, _SCHEMA_CALLS = ("input", "parsedInput"), ("input", "schema", "inputSch
 
 @fact
 def may_read_a_request(file: File) -> bool:
-    return is_route(file.path) or bool(_MAY_READ_A_REQUEST.search(file.text))
+    written = (row for number, row in enumerate(file.text.split("\n"), 1) if number not in file.minified_lines)
+    return is_route(file.path) or any(map(_MAY_READ_A_REQUEST.search, written))
 
 
 def from_global(file: File, name: Node, keys: Keys) -> Flow | None:

@@ -72,11 +72,8 @@ def find(project: Project) -> Iterator[Violation]:
     for file in changed_files(project):
         if not (file.diff and file.is_code and file.is_whole) or file.is_deleted or is_tooling(file.path):
             continue
-        if (
-            not any(MAY_GUARD.search(line.text) for line in file.diff.removed)
-            or file.root.broken
-            or file.before.root.broken
-        ):
+        written = (line for line in file.diff.removed if line.old not in file.before.minified_lines)
+        if not any(MAY_GUARD.search(line.text) for line in written) or file.root.broken or file.before.root.broken:
             continue
         yield from _weaker_default(file)
         removed = {each.owner for each in lost_guards(file)}

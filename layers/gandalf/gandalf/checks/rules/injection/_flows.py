@@ -60,7 +60,7 @@ def flow_check(scope: Scope, category: Category, severity: Severity, hazard: Haz
 
 def report(file: File, hazard: Hazard) -> Iterator[Violation]:
     """Each stands at the last step in the function that reads the request. A sink beyond it is a further place."""
-    if file.is_bundled or not (may_read_a_request(file) or sites_of(file, hazard.sinks)):
+    if not (may_read_a_request(file) or (not file.is_bundled and sites_of(file, hazard.sinks))):
         return
     worst: dict[Node, tuple[Harm, Arrival]] = {}
     for site, arrival in arrivals_in(file, file.root, hazard.sinks):
