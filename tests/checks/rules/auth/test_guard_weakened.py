@@ -162,3 +162,18 @@ def test_a_guard_that_is_as_strong_passes(code):
 def test_a_filter_that_policies_may_repeat_is_only_suspected():
     query = 'await supabase.from("notes").delete().eq("id", id)'
     assert_suspects("guard_weakened", route(f'-{query}.eq("user_id", user.id);', f"+»{query};"))
+
+
+def test_a_guarded_function_that_only_gave_data_may_be_replaced():
+    notes = "export async function notes(id) { await requireAdmin(); return db.note.findMany({ id }); }"
+    code = """
+        import { notes, cachedNotes } from "./notes";
+        export async function load(userId) {
+        -  return Promise.all([notes(userId)]);
+        +  return Promise.all([cachedNotes(userId)]);
+        }
+        """
+    assert_passes(
+        "guard_weakened",
+        snippet("lib/page.ts", code, {"lib/notes.ts": notes + "\nexport const cachedNotes = (id) => id;"}),
+    )

@@ -45,10 +45,11 @@ from gandalf.checks.rules.auth._edits import (
 from gandalf.code.access.guards import Guard, Strength, permission_declared_by, strongest
 from gandalf.code.access.lookups import OWNER_COLUMN, Client, Lookup, lookups_in
 from gandalf.code.access.rest_framework import default_permission
-from gandalf.code.control import receiver_of
+from gandalf.code.control import is_discarded, receiver_of
 from gandalf.code.frameworks.access import (
     guards_in,
     is_denial,
+    is_guard_name,
     owner_of,
     owners_in,
     without_layout,
@@ -124,7 +125,17 @@ def _weaker_guard(file: File, owner: str, was: list[Node], now: list[Node]) -> V
     is_optional = gone[node].strength is Strength.LOGIN and bool(node.function and receiver_of(node.parent))
     explanation = Message("It was guarded by {guard}, and nothing as strong takes its place.", guard=gone[node].name)
     is_replaced = is_rewritten(file, now) or is_guarded_from_above(file, owner, gone[node])
-    return _violation(file, owner, node, explanation, is_known and not (is_optional or is_replaced))
+    return _violation(
+        file, owner, node, explanation, is_known and not (is_optional or is_replaced or _fetches_data(node))
+    )
+
+
+def _fetches_data(name: Node) -> bool:
+    """A call that is made for its answer guards only that answer, which goes with it."""
+    call = name.parent
+    is_in_body = bool(name.function) and name in name.function["body"]
+    is_asked = call in call.inside("if_statement")["condition"]
+    return is_in_body and not (is_guard_name(name.name) or is_discarded(call) or is_asked or receiver_of(call))
 
 
 def _lost_permission(file: File, owner: str, was: list[Node], now: list[Node]) -> Violation | None:
