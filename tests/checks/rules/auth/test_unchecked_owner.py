@@ -22,6 +22,16 @@ def route(*rows, method="DELETE"):
 
 
 UNCHECKED = {
+    "the database's session is not Flask's": snippet(
+        "shop/notes.py",
+        """
+        from flask import session
+        @app.route("/notes/<int:user_id>", methods=["DELETE"])
+        @login_required
+        def wipe(user_id):
+            »db.session.query(Note).filter(Note.user_id == user_id).delete()
+        """,
+    ),
     "never authenticates": route(f"»{DELETE};"),
     "only tests that there is a caller": route(LOGIN, "console.log(session.user.id);", f"»{DELETE};"),
     "the client is handed to a function": route(LOGIN, "»await drop(root(), params.id);"),
@@ -93,3 +103,14 @@ def test_a_handler_that_asks_whose_row_it_is_passes(code):
 
 def test_a_table_that_may_be_shared_is_only_suspected():
     assert_suspects("unchecked_owner", route(LOGIN, "»await prisma.tag.delete({ where: { id: params.id } });"))
+
+
+def test_the_current_user_may_come_from_the_projects_own_module():
+    code = """
+        from .login import current_user
+        @app.route("/notes/<int:id>", methods=["DELETE"])
+        @login_required
+        def wipe(id):
+            db.session.query(Note).filter(Note.user_id == current_user.id, Note.id == id).delete()
+        """
+    assert_passes("unchecked_owner", snippet("shop/notes.py", code))

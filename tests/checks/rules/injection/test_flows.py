@@ -113,6 +113,11 @@ SAFE = {
     "a function that calls itself": route("fetch(f(HOME));\n}\nfunction f(a) { return f(a) || f(a + a);"),
 }
 UNSURE = {
+    "a server action that only the server calls": snippet(
+        "lib/pages.ts",
+        "'use server';\n»export const preview = async (url) => fetch(url);",
+        changed={"lib/links.ts": "'use server';\nexport const refresh = async () => preview(HOME);"},
+    ),
     "middleware": snippet("app.js", "»app.get('/a', requireLogin, validate(Link), (req) => fetch(req.query.u));"),
     "a router's middleware": snippet(
         "links.js",

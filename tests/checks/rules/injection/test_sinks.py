@@ -79,6 +79,7 @@ HARMFUL = {
             "import { exec } from 'child_process'; const execAsync = promisify(exec);",
         ),
         python("subprocess.run(['bash', '-c', f'ls {x}'])"),
+        node("""spawn(`echo "${x.replace(/"/g, '')}"`, { shell: true });"""),
         node("spawn(`ls ${x}`, { shell: true });"),
     ],
 }

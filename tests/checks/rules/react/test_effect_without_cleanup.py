@@ -143,6 +143,9 @@ LEAKING = {
     ),
 }
 UNDONE = {
+    "a kept channel is resumed": snippet(
+        "hooks/use-room.ts", "useEffect(() => { room.current.subscribe(); }, [shown]);"
+    ),
     "removed": snippet(
         "hooks/use-size.ts",
         """

@@ -121,8 +121,10 @@ def _reads(file: File, function: Node, depth: int) -> list[Node]:
 
 
 def _tells_of_caller(file: File, name: Node) -> bool:
-    if name.text in ("current_user", "session"):
-        return name.text in imported_names(file) and "flask" in imported_names(file)[name.text][0]
+    if name.text == "current_user":
+        return name.text in imported_names(file) or name.parent["attribute"] is name
+    if name.text == "session":  # `db.session` is the database's
+        return "flask" in imported_names(file).get(name.text, ("",))[0] and name.parent["attribute"] is not name
     if name.text in ("res", "reply"):
         return name.parent.name == "locals"
     if name.text == "g":

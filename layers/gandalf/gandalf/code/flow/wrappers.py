@@ -49,7 +49,7 @@ _READS_A_PART_BY_KEY = ("query", "param", "header")  # Hono's, as in `c.req.quer
 PARSES_BY_SCHEMA = ("parse", "parseAsync", "safeParse", "safeParseAsync")
 # Splitting at a dot or a slash takes a name apart, and what is left cannot climb out of a folder.
 _LIST_SEPARATORS = (",", " ", "\\n", ";", "|")
-# A `replace` of these may take out what is dangerous.
+# A `replace` of these may take out what is dangerous, so counts as a test.
 _DANGEROUS_MARKS = lazy_regex(r"""\[|\\[WD]|\\?\.\\?\.|["'].*["'].*["']|[<>%,;]|^["']\\?["'/\\]|^/\\?["']""")
 
 
@@ -86,8 +86,10 @@ def _inputs_of_method(file: File, call: Node, first: Node, keys: Keys) -> Iterab
         keys = keys[name.startswith("safe") :]  # these give it as `data`
         return [Input(first, keys, partial(constrain_by_schema, file, receiver, keys))]
     if name in ("replace", "replaceAll"):
-        is_kept = first.type in ("string", "regex") and not _DANGEROUS_MARKS.search(first.text[:200])
-        return [*[Input(receiver, keys)] * is_kept, Input(call.argument(1), (), partial(put_after, [receiver], "{}"))]
+        is_plain = first.type in ("string", "regex") and not _DANGEROUS_MARKS.search(first.text[:200])
+        tests = [] if is_plain else [f"replace({first.text[:200]})"]
+        kept = Input(receiver, keys, lambda flow: flow.tested(*tests))
+        return [kept, Input(call.argument(1), (), partial(put_after, [receiver], "{}"))]
     if name == "format":
         return fill_template(receiver, call.arguments)
     if name in ("concat", "joinpath"):

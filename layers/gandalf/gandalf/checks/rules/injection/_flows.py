@@ -20,7 +20,7 @@ from gandalf.checks.rules import (
     file_check,
 )
 from gandalf.checks.rules.injection._files import find_callers, list_called_files
-from gandalf.checks.rules.injection._routes import is_for_admins, may_be_validated
+from gandalf.checks.rules.injection._routes import is_for_admins, is_only_called_by_the_server, may_be_validated
 from gandalf.code.flow.model import SENT, Flow, Source, Step
 from gandalf.code.flow.sinks import Arrival, Sink, arrivals_in, sites_of
 from gandalf.code.flow.sources import may_read_a_request
@@ -83,7 +83,8 @@ def _weigh(file: File, site: Node, arrival: Arrival, hazard: Hazard) -> Harm:
     if harm is not Harm.CERTAIN:
         return harm
     is_meant = hazard.admins_may and is_for_admins(file, site)
-    return Harm.POSSIBLE if flow.is_doubtful or is_meant or may_be_validated(file, site) else harm
+    is_internal = flow.source is Source.ARGUMENT and is_only_called_by_the_server(file, site)
+    return Harm.POSSIBLE if flow.is_doubtful or is_meant or is_internal or may_be_validated(file, site) else harm
 
 
 def _is_vetted(flow: Flow, weak: re.Pattern[str] | None) -> bool:

@@ -5,6 +5,7 @@ from gandalf.checks.rules import File, Node, fact
 from gandalf.code.access.guards import guards_of
 from gandalf.code.frameworks.access import ACCESS_WORDS
 from gandalf.code.frameworks.handlers import Framework, Handler, handler_of, handlers_in
+from gandalf.code.frameworks.runtime import is_server_file
 from gandalf.code.scope import function_name
 
 _ADMIN = lazy_regex(r"(?i)admin|super_?user|staff")
@@ -21,6 +22,14 @@ def may_be_validated(file: File, site: Node) -> bool:
     handlers = [handler for _, handler in _handlers_around(file, site) if handler.framework is Framework.EXPRESS]
     before = (step.dotted for handler in handlers for step in handler.declaration.arguments[1:-1])
     return any("(" in each.route for each in handlers) or not all(map(_VALIDATES_NOTHING.search, before))
+
+
+def is_only_called_by_the_server(file: File, site: Node) -> bool:
+    """A server action that no page or component names may be a helper that no caller can reach."""
+    names = [function_name(each.function) for _, each in _handlers_around(file, site)]
+    texts = file.project.change.texts
+    users = [path for name in names if name for path, text in texts.items() if name in text and path != file.path]
+    return bool(users) and all(path.endswith(".ts") and is_server_file(file.neighbour(path)) for path in users)
 
 
 def _handlers_around(file: File, site: Node) -> list[tuple[File, Handler]]:

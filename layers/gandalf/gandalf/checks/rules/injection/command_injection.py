@@ -74,7 +74,8 @@ _HAZARD = Hazard(
     lambda value: Message("{value} is run as a command", value=value),
     Message("The caller chooses this text, so can run anything that the server can."),
     Message("Run a fixed program with a list of arguments and no shell. Parse data instead of evaluating it."),
-    weak_tests=lazy_regex(r"(?i)(?:start|end)s_?with|exists|canParse"),
+    # Between double quotes, a shell still runs `$(…)`.
+    weak_tests=lazy_regex(r"""(?i)(?:start|end)s_?with|exists|canParse|^replace\((?:/\\?"/g?|'"')\)"""),
 )
 
 

@@ -92,6 +92,8 @@ def _is_look_alike(file: File, call: Node) -> bool:
 def _lasts(call: Node, hook: Node) -> bool:
     """A listener goes with its target. On the component's own element, it piles up only if the effect runs again."""
     target = value_of(call.callee["object"])
+    if call.name == "subscribe" and target.name == "current" and not call.arguments:
+        return False  # it resumes a channel that other code made, and will remove
     if call.name not in _LISTENS:
         return "observer" in target.dotted.lower() if call.name == "observe" else call.name != "setTimeout"
     piles_up = target.name == "current" and bool(hook.argument(1).children or not hook.argument(1))
