@@ -12,7 +12,7 @@ from gandalf.code.conditions import connective_of, equality_of, is_literal, is_n
 from gandalf.code.control import is_discarded, receiver_of
 from gandalf.code.facts import fact
 from gandalf.code.frameworks.access import is_denial, is_guard_name, names_privilege
-from gandalf.code.frameworks.handlers import Framework, Handler, decorators_of
+from gandalf.code.frameworks.handlers import REQUEST_NAMES, Framework, Handler, decorators_of
 from gandalf.code.imports.callees import define_function
 from gandalf.code.imports.definitions import Definition, define, imported_from_project, imported_names
 from gandalf.code.languages import PYTHON
@@ -25,7 +25,7 @@ _IDENTIFIES = lazy_regex(
     r"|\w*(?:verify|authenticate|authori[sz]e|permission)\w*|(?:is|has|can)_?(?:admin|role|access|auth|perm)\w*|authed"
     r"|create(?:Server|RouteHandler|Pages)\w*Client|validate_?(?:request|session|token)\w*|jwt\w*|decode_?(?:jwt|token)"
 )
-_REQUESTS = ("req", "request", "_req", "_request", "ctx", "context", "c", "event", "locals", "res", "reply")
+_REQUESTS = (*REQUEST_NAMES, "ctx", "context", "c", "event", "locals", "res", "reply")
 _NOT_THE_CALLER = lazy_regex(
     r"body|json|get_json|text|query|query_params|params?|url|nextUrl|method|formData|arrayBuffer|args|form|values|files?"
     r"|FILES|GET|POST|data|path|db|prisma|drizzle|env|log|logger|ip|signal|status|sendStatus|send|code|end|valid"

@@ -48,17 +48,17 @@ class Strength(IntEnum):
     PRIVILEGE = 3  # a role, a permission, ownership or a secret
 
 
-class Guard(NamedTuple):
+class HandlerGuard(NamedTuple):
     strength: Strength = Strength.NONE
     name: str = ""
 
 
-def strongest(guards: Iterable[Guard]) -> Guard:
-    return max(guards, key=lambda each: each.strength, default=Guard())
+def strongest(guards: Iterable[HandlerGuard]) -> HandlerGuard:
+    return max(guards, key=lambda each: each.strength, default=HandlerGuard())
 
 
 @fact
-def guards_of(file: File, handler: Handler) -> list[Guard]:
+def guards_of(file: File, handler: Handler) -> list[HandlerGuard]:
     attached = [guard_named(file, name) for name in attached_to(handler)]
     return [each for each in (*attached, *guards_within(*function_of(file, handler))) if each.strength]
 
@@ -129,17 +129,17 @@ def names_used(code: Node) -> list[Node]:
 
 
 @fact
-def guard_named(file: File, name: Node, depth: int = _MAX_DEFINITIONS) -> Guard:
+def guard_named(file: File, name: Node, depth: int = _MAX_DEFINITIONS) -> HandlerGuard:
     """Known by its definition, and by its name too."""
     if len(word := name.name) > _MAX_NAME:
-        return Guard()
+        return HandlerGuard()
     found = (find(file, name) for find in (define_function, define_value))
     home, definition = next((each for each in found if each.node and each.node is not name), Definition(file))
     strength = (
         strongest(_guards_defined(home, definition, depth - 1)).strength if definition and depth else Strength.NONE
     )
     if _OPENS.fullmatch(word) or _LIMITS_RATE.match(word) or word in ("UseGuards", "publicProcedure"):
-        return Guard()
+        return HandlerGuard()
     if (is_guard_name(word) and not (definition and word.endswith("rocedure"))) or (strength and names_privilege(word)):
         strength = max(strength, Strength.PRIVILEGE if names_privilege(word) else Strength.LOGIN)
     if strength and _is_told_what_to_demand(name):
@@ -147,7 +147,7 @@ def guard_named(file: File, name: Node, depth: int = _MAX_DEFINITIONS) -> Guard:
     is_unseen = not definition and name.dotted.partition(".")[0] in imported_from_project(file) and _is_applied(name)
     if not strength and (is_unseen or (_SPEAKS_OF_ACCESS.search(word) and _is_applied(name))):
         strength = Strength.UNKNOWN
-    return Guard(strength, name.dotted)
+    return HandlerGuard(strength, name.dotted)
 
 
 def _is_told_what_to_demand(name: Node) -> bool:
@@ -165,7 +165,7 @@ def _is_applied(name: Node) -> bool:
     return not is_data and (not option or bool(_TAKES_GUARDS.search(option)))
 
 
-def _guards_defined(file: File, definition: Node, depth: int) -> Iterator[Guard]:
+def _guards_defined(file: File, definition: Node, depth: int) -> Iterator[HandlerGuard]:
     """Of a function, a class, or a value such as `t.procedure.use(isAdmin)` or `Annotated[User, Depends(…)]`."""
     if definition.type.startswith("class"):
         parts = [definition["superclasses"], *decorators_of(definition), *_class_settings(definition.tree, definition)]
@@ -180,13 +180,13 @@ def _guards_defined(file: File, definition: Node, depth: int) -> Iterator[Guard]
     for function in functions:
         yield from guards_within(file, function, depth)
         if any(is_denial(each) for each in function.find("throw", "return_statement")):
-            yield Guard(Strength.LOGIN)
+            yield HandlerGuard(Strength.LOGIN)
     names = (name for part in parts for name in names_used(part) if name.function in (definition, definition.function))
     yield from (guard for name in names if (guard := guard_named(file, name, depth)).strength > Strength.UNKNOWN)
 
 
 @fact
-def guards_within(file: File, function: Node, depth: int = _MAX_DEFINITIONS) -> list[Guard]:
+def guards_within(file: File, function: Node, depth: int = _MAX_DEFINITIONS) -> list[HandlerGuard]:
     body = function["body"]
     calls = (call for call in body.find("call") if identifies(file, call))
     called = [guard for call in calls if (guard := guard_named(file, call.callee, depth)).strength > Strength.UNKNOWN]
@@ -218,14 +218,14 @@ def _refusing_tests(file: File) -> list[Node]:
 
 
 @fact
-def _refusals(file: File) -> dict[Node, Guard]:
+def _refusals(file: File) -> dict[Node, HandlerGuard]:
     tests = (
         each
         for each in guards_in(file)
         if each.node["condition"] and each.is_about_the_caller and "csrf" not in each.test.lower()
     )
     return {
-        each.node: Guard(
+        each.node: HandlerGuard(
             Strength.PRIVILEGE if each.is_about_privilege else Strength.LOGIN,
             " ".join(each.node["condition"].bare.plain.split()),
         )

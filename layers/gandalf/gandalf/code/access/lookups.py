@@ -43,7 +43,7 @@ class Client(Enum):
     OF_CALLER = auto()  # policies decide, as far as can be seen
 
 
-class Lookup(NamedTuple):
+class RowLookup(NamedTuple):
     call: Node
     table: str
     # The values by column. Of an insert, only the owner's.
@@ -53,7 +53,7 @@ class Lookup(NamedTuple):
 
 
 @fact
-def lookups_in(file: File, code: Node) -> list[Lookup]:
+def lookups_in(file: File, code: Node) -> list[RowLookup]:
     calls = (call for call in code.find("call") if whole_chain(call) is call and len(call.dotted) < 500)
     queries = (
         call
@@ -80,7 +80,7 @@ def is_privileged(file: File, client: Node, depth: int = _MAX_FACTORIES) -> bool
     return bool(_PRIVILEGED_NAME.search(name.name))
 
 
-def _read(file: File, call: Node) -> Lookup:
+def _read(file: File, call: Node) -> RowLookup:
     links, root = [], call
     while root.type in ("call", "member") and (root.callee or root).type == "member":
         links += [root] if root.type == "call" else []
@@ -89,11 +89,11 @@ def _read(file: File, call: Node) -> Lookup:
     filters = dict(each for link in links for each in _filters(link))
     writes = any(_WRITES.search(link.name) for link in links)
     if _ADMIN_API.fullmatch(call.dotted):
-        return Lookup(call, "users", filters, writes, Client.PRIVILEGED)
+        return RowLookup(call, "users", filters, writes, Client.PRIVILEGED)
     source = next((link for link in links if link.name in ("from", "from_", "table")), NOTHING)
     if table := source.argument(0).constant:
-        return Lookup(call, table, filters, writes, _client(file, source.callee["object"].awaited))
-    return Lookup(call, _model(call, links), filters, writes, Client.ORM)
+        return RowLookup(call, table, filters, writes, _client(file, source.callee["object"].awaited))
+    return RowLookup(call, _model(call, links), filters, writes, Client.ORM)
 
 
 def _model(call: Node, links: list[Node]) -> str:
@@ -105,7 +105,7 @@ def _model(call: Node, links: list[Node]) -> str:
     return next(filter(None, tables), method[1] if method else "")
 
 
-def _read_sql(text: Node) -> Lookup | None:
+def _read_sql(text: Node) -> RowLookup | None:
     """A statement whose values are interpolated, or bound by `?`, `%s` or `$1`."""
     statement = _STATEMENT.match(text.text[:_MAX_SQL])
     call = text.parent if text.parent.type == "call" else text.parent.parent
@@ -116,7 +116,7 @@ def _read_sql(text: Node) -> Lookup | None:
     for test in _SQL_TEST.finditer(sql, statement.end()):
         position = int(test[2][1:]) - 1 if test[2][1:].isdigit() else len(_SQL_VALUE.findall(sql, 0, test.start(2)))
         filters[test[1]] = values[position] if 0 <= position < len(values) else NOTHING
-    return Lookup(call, statement[2], filters, not statement[1].lower().startswith("select"), Client.ORM)
+    return RowLookup(call, statement[2], filters, not statement[1].lower().startswith("select"), Client.ORM)
 
 
 def _client(file: File, client: Node) -> Client:

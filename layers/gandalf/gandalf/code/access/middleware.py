@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from gandalf.change.paths import is_page, is_route
 from gandalf.change.regex import lazy_regex
-from gandalf.code.access.guards import Guard, Strength, class_of, guard_named, guards_within, names_used
+from gandalf.code.access.guards import HandlerGuard, Strength, class_of, guard_named, guards_within, names_used
 from gandalf.code.access.next_middleware import guard_at
 from gandalf.code.facts import fact
 from gandalf.code.frameworks.access import ACCESS_WORDS
@@ -137,13 +137,13 @@ def guard_before(file: File, handler: Handler) -> set[Strength]:
     return {each.strength for each in guards}
 
 
-def guards_of_application(file: File) -> set[Guard]:
+def guards_of_application(file: File) -> set[HandlerGuard]:
     """Those of its settings, which go by their rows, and those of its hooks."""
     return _of_application(file) | _of_hooks(file)
 
 
 @fact
-def guards_of_routers(file: File) -> set[Guard]:
+def guards_of_routers(file: File) -> set[HandlerGuard]:
     """Of those in the file and above it, whichever of its routes they hold for."""
     return {each for home, call in _guarding_calls(file) for each in _demands(home, call)}
 
@@ -155,7 +155,7 @@ def _is_out_of_sight(file: File) -> bool:
 
 
 @fact
-def _of_application(file: File) -> set[Guard]:
+def _of_application(file: File) -> set[HandlerGuard]:
     entries = (
         entry.strip()
         for path, pattern in global_guards(graph_of(file).revision, file)
@@ -165,7 +165,7 @@ def _of_application(file: File) -> set[Guard]:
     )
     guards = (each for each in entries if _SETS_A_GUARD.search(each) and not _ONLY_IDENTIFIES.search(each))
     own = (each for each in guards if ".permissions." not in each or "rest_framework" in file.text)
-    return {Guard(Strength.PRIVILEGE if "IsAdmin" in each else Strength.LOGIN, each) for each in own}
+    return {HandlerGuard(Strength.PRIVILEGE if "IsAdmin" in each else Strength.LOGIN, each) for each in own}
 
 
 @fact
@@ -193,7 +193,7 @@ def _runs_before(file: File, handler: Handler, home: File, call: Node) -> bool:
 
 
 @fact
-def _of_hooks(file: File) -> set[Guard]:
+def _of_hooks(file: File) -> set[HandlerGuard]:
     """Those of Flask and FastAPI, in this file and in those that put the application together."""
     graph = graph_of(file)
     mounters = map(graph.file, likely_mounters(graph.revision, file))
@@ -202,7 +202,7 @@ def _of_hooks(file: File) -> set[Guard]:
 
 
 @fact
-def _of_decorated_hooks(file: File) -> set[Guard]:
+def _of_decorated_hooks(file: File) -> set[HandlerGuard]:
     functions = file.root.find("function") if any(map(file.has_word, _BEFORE_REQUEST)) else []
     hooks = [each for each in functions if any(found.name in _BEFORE_REQUEST for found in decorators_of(each))]
     applied = (guard_named(file, each.callee or each) for hook in hooks for each in decorators_of(hook))
@@ -212,7 +212,7 @@ def _of_decorated_hooks(file: File) -> set[Guard]:
 
 
 @fact
-def _demands(file: File, hook: Node) -> set[Guard]:
+def _demands(file: File, hook: Node) -> set[HandlerGuard]:
     """Of the names and the functions that a call such as `use` or `include_router` is given."""
     names = (each for each in names_used(hook["arguments"]) if each.function is hook.function)
     named = [guard_named(file, each) for each in names if not _GUARDS_NOTHING.search(each.text)]
@@ -220,7 +220,7 @@ def _demands(file: File, hook: Node) -> set[Guard]:
     # A router that is mounted under a condition may be served in development alone.
     is_optional = hook.name in ("include_router", "register_blueprint") and hook.inside("if_statement")
     return {guard for guard in (*named, *written) if guard.strength} | (
-        {Guard(Strength.UNKNOWN)} if is_optional else set()
+        {HandlerGuard(Strength.UNKNOWN)} if is_optional else set()
     )
 
 

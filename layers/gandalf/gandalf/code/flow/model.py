@@ -15,7 +15,7 @@ ANY = "*"
 _MAX_PREFIX, _MAX_STEPS, _MAX_STEP_TEXT = 400, 12, 80
 
 
-class Source(Enum):
+class FlowSource(Enum):
     FIELD = auto()  # of the query, the body or the path
     SEGMENT = auto()  # of the path, where the framework lets no slash into it
     HEADER = auto()  # or a cookie
@@ -26,11 +26,11 @@ class Source(Enum):
 
 
 # What a caller sends to the server.
-SENT = frozenset((Source.FIELD, Source.SEGMENT, Source.HEADER, Source.ARGUMENT))
+SENT = frozenset((FlowSource.FIELD, FlowSource.SEGMENT, FlowSource.HEADER, FlowSource.ARGUMENT))
 
 
-class Origin(NamedTuple):
-    source: Source
+class FlowOrigin(NamedTuple):
+    source: FlowSource
     # The variable or the call that gives it, told apart from every other.
     root: str
     keys: Keys
@@ -41,7 +41,7 @@ class Origin(NamedTuple):
         return self.parameter[0] == function.start
 
 
-class Step(NamedTuple):
+class FlowStep(NamedTuple):
     path: str
     line: int
     text: str
@@ -54,8 +54,8 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Flow:
-    origin: Origin
-    steps: tuple[Step, ...]
+    origin: FlowOrigin
+    steps: tuple[FlowStep, ...]
     # The text that has been put before it, with `{name}` for each part that is not a constant.
     prefix: str = ""
     # The text of each test that it has met on the way.
@@ -65,7 +65,7 @@ class Flow:
     is_doubtful: bool = False
 
     @property
-    def source(self) -> Source:
+    def source(self) -> FlowSource:
         return self.origin.source
 
     @property
@@ -73,7 +73,7 @@ class Flow:
         """The name under which it was sent."""
         return next((key for key in reversed(self.origin.keys) if not key.isdigit()), self.origin.parameter[2])
 
-    def via(self, *steps: Step) -> Self:
+    def via(self, *steps: FlowStep) -> Self:
         """A long path keeps its two ends."""
         path = tuple(dict.fromkeys((*self.steps, *steps)))
         return replace(

@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from gandalf.code.facts import fact
-from gandalf.code.flow.model import ANY, Flow, Source, Step
+from gandalf.code.flow.model import ANY, Flow, FlowSource, FlowStep
 from gandalf.code.flow.tracing import flows_at, flows_to, once, passed_to
 from gandalf.code.imports.callees import define_function, may_be_own
 from gandalf.code.node import NOTHING, Node
@@ -59,13 +59,13 @@ def arrivals_in(file: File, scope: Node, sinks: tuple[Sink, ...]) -> Iterator[tu
     for sink in sinks:
         sites, values = _uses(file, sink)
         for site in scope.among(sites):
-            step = Step.at(file, site, _label(site))
+            step = FlowStep.at(file, site, _label(site))
             for flow in (flow for value in values[site] for flow in flows_at(file, site, value)):
                 yield site, Arrival(flow.via(step), sink, file.path, (site.start, site.end))
     for call in _calls_given_something(file, scope):
         home, function = define_function(file, call.callee)
         for inner in reached_by_parameters(home, function, sinks):
-            origin, step = inner.flow.origin, Step.at(file, call, _label(call))
+            origin, step = inner.flow.origin, FlowStep.at(file, call, _label(call))
             for flow in flows_at(file, call, passed_to(call, function, origin), origin.keys):
                 yield call, inner._replace(flow=flow.via(step).then(inner.flow))
 
@@ -84,7 +84,9 @@ def _calls_given_something(file: File, scope: Node) -> list[Node]:
     """In a whole file, something from a source. In a function, one of its parameters."""
 
     def counts(flow: Flow) -> bool:
-        return flow.origin.is_parameter_of(scope) if scope.type == "function" else flow.source is not Source.PARAMETER
+        return (
+            flow.origin.is_parameter_of(scope) if scope.type == "function" else flow.source is not FlowSource.PARAMETER
+        )
 
     calls = (call for call in scope.find("call") if call.arguments and may_be_own(file, call.callee))
     return [call for call in calls if any(any(map(counts, flows_to(file, each, (ANY,)))) for each in call.arguments)]

@@ -5,10 +5,10 @@ import re
 from gandalf.change.paths import is_route
 from gandalf.change.regex import lazy_regex
 from gandalf.code.facts import fact
-from gandalf.code.flow.model import ANY, Flow, Keys, Origin, Source, Step
+from gandalf.code.flow.model import ANY, Flow, FlowOrigin, FlowSource, FlowStep, Keys
 from gandalf.code.flow.schemas import constrain_by_schema, constrain_by_type, is_injected
-from gandalf.code.flow.variables import Parameter
-from gandalf.code.frameworks.handlers import Framework, Handler, decorators_of, handler_of
+from gandalf.code.flow.variables import BoundParameter
+from gandalf.code.frameworks.handlers import REQUEST_NAMES, Framework, Handler, decorators_of, handler_of
 from gandalf.code.frameworks.queries import is_query
 from gandalf.code.frameworks.runtime import in_browser
 from gandalf.code.node import NOTHING, Node
@@ -22,16 +22,15 @@ _MAY_READ_A_REQUEST = lazy_regex(
 # The parts of a request, by the keys that lead to them.
 _PARTS = {
     # Express, Fastify, Koa, Hono, and the Fetch API of Next.js and Deno
-    r"query|body|params?|json|text|formData|parseBody|(?:(?:nextUrl|url)\.)?searchParams": Source.FIELD,
+    r"query|body|params?|json|text|formData|parseBody|(?:(?:nextUrl|url)\.)?searchParams": FlowSource.FIELD,
     # Django and its REST framework, Flask and Starlette. Django takes the folders off an upload's name.
-    r"GET|POST|data|query_params|args|form|values|get_json|get_data": Source.FIELD,
-    r"files(?=\..*(?:filename|read|stream))": Source.FIELD,
+    r"GET|POST|data|query_params|args|form|values|get_json|get_data": FlowSource.FIELD,
+    r"files(?=\..*(?:filename|read|stream))": FlowSource.FIELD,
     # Multer takes the folders off an upload's name.
-    r"path_params|view_args|files?(?=\..*originalname)": Source.SEGMENT,
-    r"headers?|cookies|COOKIES": Source.HEADER,
+    r"path_params|view_args|files?(?=\..*originalname)": FlowSource.SEGMENT,
+    r"headers?|cookies|COOKIES": FlowSource.HEADER,
 }
 _PART = {lazy_regex(rf"(?:{pattern})(?:\.|$)"): source for pattern, source in _PARTS.items()}
-_REQUESTS = ("req", "request", "_req", "_request")
 _CONTEXTS = ("c", "ctx", "context", "event", "self", "this")
 _FORMS = ("searchParams", "formData")
 # The page's own address, by the dotted path from a global or from a hook's result.
@@ -40,10 +39,17 @@ _ADDRESS = lazy_regex(
     r"|\$?page\.url\.searchParams|(?:useRouter|useRoute|this\.\$route)\.query|useLocation\.(?:search|hash)"
 )
 _CALLS = {
-    **dict.fromkeys(("getQuery", "readBody", "readFormData", "getRouterParam", "getRouterParams"), Source.FIELD),  # h3
-    **dict.fromkeys(("headers", "cookies"), Source.HEADER),  # Next.js
+    **dict.fromkeys(
+        ("getQuery", "readBody", "readFormData", "getRouterParam", "getRouterParams"), FlowSource.FIELD
+    ),  # h3
+    **dict.fromkeys(("headers", "cookies"), FlowSource.HEADER),  # Next.js
 }
-_NEST_DECORATORS = {"Body": Source.FIELD, "Query": Source.FIELD, "Param": Source.FIELD, "Headers": Source.HEADER}
+_NEST_DECORATORS = {
+    "Body": FlowSource.FIELD,
+    "Query": FlowSource.FIELD,
+    "Param": FlowSource.FIELD,
+    "Headers": FlowSource.HEADER,
+}
 # tRPC and the libraries that wrap server actions give the input under these names, and its schema by those calls.
 _INPUTS, _SCHEMA_CALLS = ("input", "parsedInput"), ("input", "schema", "inputSchema")
 
@@ -56,47 +62,51 @@ def may_read_a_request(file: File) -> bool:
 
 def from_global(file: File, name: Node, keys: Keys) -> Flow | None:
     """A name that nothing in the file binds: Flask's `request`, a browser's `location`, or any in a bare diff."""
-    source = Source.ADDRESS if _ADDRESS.match(".".join((name.text, *keys))) else _by_name(file, name, keys)
+    source = FlowSource.ADDRESS if _ADDRESS.match(".".join((name.text, *keys))) else _by_name(file, name, keys)
     return _flow(source, name.text, keys) if source else None
 
 
 def from_call(file: File, call: Node, keys: Keys) -> Flow | None:
-    source = Source.ADDRESS if _ADDRESS.match(".".join((call.name, *keys))) else _CALLS.get(call.dotted)
+    source = FlowSource.ADDRESS if _ADDRESS.match(".".join((call.name, *keys))) else _CALLS.get(call.dotted)
     if source:
         return _flow(source, call.name, keys)
-    return _flow(Source.STORED, f"{file.path}:{call.start}", keys, Step.at(file, call)) if is_query(call) else None
+    return (
+        _flow(FlowSource.STORED, f"{file.path}:{call.start}", keys, FlowStep.at(file, call)) if is_query(call) else None
+    )
 
 
-def from_parameter(file: File, parameter: Parameter, keys: Keys) -> Flow | None:
+def from_parameter(file: File, parameter: BoundParameter, keys: Keys) -> Flow | None:
     """Nothing for what a framework gives a handler besides the request."""
     name, function = parameter.name, parameter.function
     root, handler, path = f"{file.path}:{parameter.node.start}", handler_of(file, function), (*parameter.keys, *keys)
     declared = parameter.node["type"].text
-    if (source := _by_name(file, name, keys)) and (name.text not in _REQUESTS or _may_be_a_request(declared, handler)):
+    if (source := _by_name(file, name, keys)) and (
+        name.text not in REQUEST_NAMES or _may_be_a_request(declared, handler)
+    ):
         return _flow(source, root, path)
     if handler:
-        return _from_handler(file, handler, parameter, _flow(Source.FIELD, root, path))
+        return _from_handler(file, handler, parameter, _flow(FlowSource.FIELD, root, path))
     place = function.start, parameter.position, name.text
-    return Flow(Origin(Source.PARAMETER, root, path, place), ())
+    return Flow(FlowOrigin(FlowSource.PARAMETER, root, path, place), ())
 
 
-def _flow(source: Source, root: str, keys: Keys, *steps: Step) -> Flow:
-    return Flow(Origin(source, root, tuple(key for key in keys if key != ANY)), steps)
+def _flow(source: FlowSource, root: str, keys: Keys, *steps: FlowStep) -> Flow:
+    return Flow(FlowOrigin(source, root, tuple(key for key in keys if key != ANY)), steps)
 
 
-def _as(source: Source | None, flow: Flow) -> Flow | None:
+def _as(source: FlowSource | None, flow: Flow) -> Flow | None:
     return _flow(source, flow.origin.root, flow.origin.keys) if source else None
 
 
-def _by_name(file: File, name: Node, keys: Keys) -> Source | None:
+def _by_name(file: File, name: Node, keys: Keys) -> FlowSource | None:
     """A request is known by its usual names wherever it is passed."""
-    if name.text in _REQUESTS:
+    if name.text in REQUEST_NAMES:
         return _part_at(keys)
     if name.text in _CONTEXTS and keys:
-        return _part_at(keys[1:]) if keys[0] in _REQUESTS else None
+        return _part_at(keys[1:]) if keys[0] in REQUEST_NAMES else None
     if name.text in _FORMS and in_browser(file, name):
-        return Source.ADDRESS if name.text == "searchParams" else None
-    return Source.FIELD if name.text in _FORMS else None
+        return FlowSource.ADDRESS if name.text == "searchParams" else None
+    return FlowSource.FIELD if name.text in _FORMS else None
 
 
 def _may_be_a_request(declared: str, handler: Handler | None) -> bool:
@@ -108,12 +118,12 @@ def _may_be_a_request(declared: str, handler: Handler | None) -> bool:
     )
 
 
-def _part_at(keys: Keys) -> Source | None:
+def _part_at(keys: Keys) -> FlowSource | None:
     dotted = ".".join(keys)
     return next((source for pattern, source in _PART.items() if pattern.match(dotted)), None)
 
 
-def _from_handler(file: File, handler: Handler, parameter: Parameter, flow: Flow) -> Flow | None:
+def _from_handler(file: File, handler: Handler, parameter: BoundParameter, flow: Flow) -> Flow | None:
     keys = flow.origin.keys
     match handler.framework:
         case Framework.FASTAPI | Framework.FLASK | Framework.DJANGO:
@@ -125,10 +135,10 @@ def _from_handler(file: File, handler: Handler, parameter: Parameter, flow: Flow
         case Framework.SERVER_ACTION:
             is_wrapped = handler.function.outer.parent.type == "arguments"
             is_a_form = "FormData" in parameter.node["type"].text
-            return flow if is_a_form else None if is_wrapped else _as(Source.ARGUMENT, flow)
+            return flow if is_a_form else None if is_wrapped else _as(FlowSource.ARGUMENT, flow)
         case Framework.TRPC:
             return None
-    if keys[:1] and keys[0] in _REQUESTS:
+    if keys[:1] and keys[0] in REQUEST_NAMES:
         return _as(_part_at(keys[1:]), flow)
     return _as(_part_at(keys), flow) if not parameter.position or keys[:1] == ("params",) else None
 
@@ -140,7 +150,7 @@ def _schema_of(handler: Handler) -> Node:
     return link.argument(0)
 
 
-def _from_nest(file: File, parameter: Parameter, flow: Flow) -> Flow | None:
+def _from_nest(file: File, parameter: BoundParameter, flow: Flow) -> Flow | None:
     call = next((each for each in decorators_of(parameter.node) if each.name in _NEST_DECORATORS), NOTHING)
     if not call:
         return None
@@ -151,15 +161,17 @@ def _from_nest(file: File, parameter: Parameter, flow: Flow) -> Flow | None:
     return constrain_by_type(file, parameter.node, keys, flow)
 
 
-def _from_python(file: File, handler: Handler, parameter: Parameter, flow: Flow) -> Flow | None:
+def _from_python(file: File, handler: Handler, parameter: BoundParameter, flow: Flow) -> Flow | None:
     name, keys = parameter.name.text, flow.origin.keys
     if name in ("self", "cls"):
-        return _as(Source.SEGMENT, flow) if keys[:1] == ("kwargs",) else None
+        return _as(FlowSource.SEGMENT, flow) if keys[:1] == ("kwargs",) else None
     if handler.framework is Framework.FASTAPI:
         if is_injected(file, parameter.node):
             return None
         is_header = re.search(r"\b(?:Header|Cookie)\(", parameter.node.text)
-        source = Source.HEADER if is_header else Source.SEGMENT if f"{{{name}}}" in file.text else Source.FIELD
+        source = (
+            FlowSource.HEADER if is_header else FlowSource.SEGMENT if f"{{{name}}}" in file.text else FlowSource.FIELD
+        )
         return constrain_by_type(file, parameter.node, keys, _flow(source, flow.origin.root, (name, *keys)))
     written = re.search(
         rf"<(?:(\w+):)?{re.escape(name)}>",
@@ -168,7 +180,7 @@ def _from_python(file: File, handler: Handler, parameter: Parameter, flow: Flow)
     if name == "request" or (handler.route and not written):
         return None
     converter = written[1] if written else None
-    flow = _flow(Source.FIELD if converter == "path" else Source.SEGMENT, flow.origin.root, (name, *keys))
+    flow = _flow(FlowSource.FIELD if converter == "path" else FlowSource.SEGMENT, flow.origin.root, (name, *keys))
     if converter not in (None, "path", "string"):
         return flow.tested(f"<{converter}>")
     # A route that is written elsewhere may have a converter or a pattern.

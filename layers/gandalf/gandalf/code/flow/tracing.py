@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from gandalf.code.flow.expressions import Input, each_of, inputs_of, returned_values
-from gandalf.code.flow.model import ANY, SENT, Flow, Keys, Origin, Step
+from gandalf.code.flow.model import ANY, SENT, Flow, FlowOrigin, FlowStep, Keys
 from gandalf.code.flow.sources import from_call, from_global, from_parameter
-from gandalf.code.flow.validation import Kind, Test, tests_in
+from gandalf.code.flow.validation import Test, TestKind, tests_in
 from gandalf.code.flow.variables import additions_to, as_parameter, keys_to, reaching_bindings
 from gandalf.code.flow.wrappers import READS_A_KEY, READS_A_PART, inputs_of_call
 from gandalf.code.imports.callees import define_function
@@ -33,7 +33,7 @@ class _Memory:
 class _Vetting(NamedTuple):
     """A test, and the value that it is made of."""
 
-    origin: Origin
+    origin: FlowOrigin
     text: str
     span: tuple[int, int]
     is_lookup: bool
@@ -62,7 +62,7 @@ def flows_at(file: File, site: Node, node: Node, keys: Keys = ()) -> Iterator[Fl
         yield flow
 
 
-def passed_to(call: Node, function: Node, origin: Origin) -> Node:
+def passed_to(call: Node, function: Node, origin: FlowOrigin) -> Node:
     """The argument that a call gives for this parameter of the function."""
     _, position, name = origin.parameter
     if not origin.is_parameter_of(function):
@@ -89,7 +89,7 @@ def once(file: File, node: Node, question: Hashable, answer: Callable[[], Iterab
 
 def _distinct(flows: Iterable[Flow]) -> list[Flow]:
     """A few ways from each origin. What was sent comes first, should there be too many."""
-    found = defaultdict[Origin, dict[Hashable, Flow]](dict)
+    found = defaultdict[FlowOrigin, dict[Hashable, Flow]](dict)
     for flow in flows:
         if len(ways := found[flow.origin]) < _MAX_WAYS:
             ways.setdefault((flow.prefix, flow.tests, flow.is_number, flow.is_doubtful), flow)
@@ -116,7 +116,7 @@ def _named_at(file: File, node: Node, flows: Iterable[Flow]) -> Iterator[Flow]:
     reads = node.type != "call" or node.name in (*READS_A_KEY, *READS_A_PART)
     for flow in flows:
         is_direct = not flow.steps or (reads and len(flow.steps) == 1 and flow.steps[0].path == file.path)
-        yield replace(flow, steps=(Step.at(file, node),)) if is_direct else flow
+        yield replace(flow, steps=(FlowStep.at(file, node),)) if is_direct else flow
 
 
 def _through_variable(file: File, use: Node, keys: Keys) -> Iterator[Flow]:
@@ -125,7 +125,7 @@ def _through_variable(file: File, use: Node, keys: Keys) -> Iterator[Flow]:
         yield flow
     for binding in bindings:
         flows = (*_through_binding(file, binding, keys), *_through(file, additions_to(file, use, binding, keys)))
-        steps = [Step.at(file, binding.name)] if flows else []
+        steps = [FlowStep.at(file, binding.name)] if flows else []
         yield from (each.via(*steps) for each in _distinct(flows))
 
 
@@ -150,7 +150,7 @@ def _through_call(file: File, call: Node, keys: Keys) -> Iterable[Flow]:
 
 
 def _through_function(file: File, call: Node, home: File, function: Node, keys: Keys) -> Iterator[Flow]:
-    step = Step.at(file, call, f"{call.name}()")
+    step = FlowStep.at(file, call, f"{call.name}()")
     for inner in _returned_by(home, function, keys):
         if not inner.origin.is_parameter_of(function):
             yield inner.via(step)
@@ -167,7 +167,7 @@ def _returned_by(file: File, function: Node, keys: Keys) -> tuple[Flow, ...]:
     return once(file, function, ("returns", keys), lambda: _distinct(returned()))
 
 
-def _vettings_of(file: File, scope: Node, origin: Origin) -> list[_Vetting]:
+def _vettings_of(file: File, scope: Node, origin: FlowOrigin) -> list[_Vetting]:
     """The tests of this value, of a part of it, and of a whole that it is a part of."""
     indexes = once(file, scope, "index", lambda: [_index(_vettings_in(file, scope))])
     if not indexes:
@@ -177,9 +177,9 @@ def _vettings_of(file: File, scope: Node, origin: Origin) -> list[_Vetting]:
     return [*(vetting for whole in wholes for vetting in exact.get(whole, ())), *parts.get(origin, ())]
 
 
-def _index(vettings: Iterable[_Vetting]) -> tuple[dict[Origin, list[_Vetting]], dict[Origin, list[_Vetting]]]:
+def _index(vettings: Iterable[_Vetting]) -> tuple[dict[FlowOrigin, list[_Vetting]], dict[FlowOrigin, list[_Vetting]]]:
     """The first few tests of each value, and of any part of each."""
-    exact, parts = defaultdict[Origin, list[_Vetting]](list), defaultdict[Origin, list[_Vetting]](list)
+    exact, parts = defaultdict[FlowOrigin, list[_Vetting]](list), defaultdict[FlowOrigin, list[_Vetting]](list)
     for vetting in vettings:
         origin = vetting.origin
         wholes = (parts[origin._replace(keys=origin.keys[:size])] for size in range(len(origin.keys)))
@@ -196,14 +196,14 @@ def _vettings_in(file: File, scope: Node) -> tuple[_Vetting, ...]:
 
 def _vettings_by(file: File, test: Test) -> Iterator[_Vetting]:
     node, span = test.node, (test.node.start, test.node.end)
-    keys = (ANY,) if test.kind is Kind.LOOKUP or test.is_taken_on_trust else ()
+    keys = (ANY,) if test.kind is TestKind.LOOKUP or test.is_taken_on_trust else ()
     if not any(flows_to(file, each, (ANY,)) for each in test.operands):
         return
-    is_followed = node.type == "call" and test.kind is not Kind.LOOKUP and not test.is_taken_on_trust
+    is_followed = node.type == "call" and test.kind is not TestKind.LOOKUP and not test.is_taken_on_trust
     home, function = define_function(file, node.callee) if is_followed else (file, NOTHING)
     for inner in _vettings_in(home, function)[:_MAX_FLOWS] if function else ():
         for flow in flows_to(file, passed_to(node, function, inner.origin), inner.origin.keys):
             yield inner._replace(origin=flow.origin, span=span)
-    if not function and test.kind is not Kind.CALL:
+    if not function and test.kind is not TestKind.CALL:
         flows = _through(file, each_of(test.operands, keys))
-        yield from (_Vetting(flow.origin, test.text, span, test.kind is Kind.LOOKUP) for flow in flows)
+        yield from (_Vetting(flow.origin, test.text, span, test.kind is TestKind.LOOKUP) for flow in flows)

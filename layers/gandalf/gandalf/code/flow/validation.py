@@ -26,7 +26,7 @@ _CONDITIONALS = ("if_statement", "elif_clause", "ternary", "while_statement", "a
 _MAX_TEXT = 200
 
 
-class Kind(Enum):
+class TestKind(Enum):
     TEST = auto()
     # A call that is a test only if the project's function behind it makes one.
     CALL = auto()
@@ -35,7 +35,7 @@ class Kind(Enum):
 
 
 class Test(NamedTuple):
-    kind: Kind
+    kind: TestKind
     node: Node
     operands: list[Node]
 
@@ -55,23 +55,23 @@ def tests_in(scope: Node) -> Iterator[Test]:
     asked = {name.text for each in conditions for name in each.find("identifier")}
     for node in scope.find("binary", "call", "switch_statement", "match_statement", "subscript", "member"):
         test = _test_by(node)
-        if test and (test.kind is not Kind.LOOKUP or _decides(node, asked)):
+        if test and (test.kind is not TestKind.LOOKUP or _decides(node, asked)):
             yield test
 
 
 def _test_by(node: Node) -> Test | None:
     match node.type:
         case "binary":
-            return Test(Kind.TEST, node, list(node.children)) if _compares_content(node) else None
+            return Test(TestKind.TEST, node, list(node.children)) if _compares_content(node) else None
         case "subscript":
-            kind = Kind.TEST if _is_condition(node) else Kind.LOOKUP
+            kind = TestKind.TEST if _is_condition(node) else TestKind.LOOKUP
             return Test(kind, node, [node.last]) if node.last.constant is None else None
         case "member":
             is_asked = node.name in _HOSTS and (_is_condition(node) or node.parent.exact_type == "comparison_operator")
-            return Test(Kind.TEST, node, [node]) if is_asked else None
+            return Test(TestKind.TEST, node, [node]) if is_asked else None
         case "call":
             return _test_by_call(node)
-    return Test(Kind.TEST, node.first, [node.first])
+    return Test(TestKind.TEST, node.first, [node.first])
 
 
 def _decides(lookup: Node, asked: set[str]) -> bool:
@@ -91,18 +91,18 @@ def _test_by_call(call: Node) -> Test | None:
     name = call.name
     arguments = [each["value"] if each.type == "keyword_argument" else each for each in call.arguments]
     if name in PARSES_BY_SCHEMA:
-        return None if _gives_data(call) else Test(Kind.TEST, call, arguments)
+        return None if _gives_data(call) else Test(TestKind.TEST, call, arguments)
     if "hmac" in call.dotted.lower():
-        return Test(Kind.TEST, call, arguments)
+        return Test(TestKind.TEST, call, arguments)
     if name in _ONLY_SHAPE or (name in ("has", "get") and call.argument(0).constant is not None):
         return None
     if _TESTS.fullmatch(name):
-        return Test(Kind.TEST, call, [*arguments, call.callee["object"]])
+        return Test(TestKind.TEST, call, [*arguments, call.callee["object"]])
     if (_LOOKS_UP.fullmatch(name) and name != "fetch") or (call.parent.type != "member" and is_query(call)):
-        return Test(Kind.LOOKUP, call, [each for part in _chain(call) for each in part.arguments])
+        return Test(TestKind.LOOKUP, call, [each for part in _chain(call) for each in part.arguments])
     if _is_condition(call):
-        return Test(Kind.TEST, call, arguments)
-    return Test(Kind.CALL, call, arguments) if is_discarded(call) else None
+        return Test(TestKind.TEST, call, arguments)
+    return Test(TestKind.CALL, call, arguments) if is_discarded(call) else None
 
 
 def _gives_data(call: Node) -> bool:

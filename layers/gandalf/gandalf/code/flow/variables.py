@@ -22,7 +22,7 @@ _ITERATES = dict.fromkeys(("map", "flatMap", "forEach", "filter", "find", "some"
 _POSITIONAL_PATTERNS = ("array_pattern", "pattern_list", "tuple_pattern", "list_pattern")
 
 
-class Parameter(NamedTuple):
+class BoundParameter(NamedTuple):
     function: Node
     position: int
     # The whole of it, with its type, default and decorators.
@@ -70,14 +70,14 @@ def keys_to(name: Node) -> Keys:
     return tuple(keys)
 
 
-def as_parameter(name: Node) -> Parameter | None:
+def as_parameter(name: Node) -> BoundParameter | None:
     function = name.function
     if function["parameter"] is name:
-        return Parameter(function, 0, name, name, ())
+        return BoundParameter(function, 0, name, name, ())
     if name not in (listed := function["parameters"]) or listed.type not in PARAMETER_LISTS:
         return None
     position, node = next((index, each) for index, each in enumerate(listed.children) if name in each)
-    return Parameter(function, position, node, name, keys_to(name))
+    return BoundParameter(function, position, node, name, keys_to(name))
 
 
 def additions_to(file: File, use: Node, binding: Binding, keys: Keys) -> Iterator[Input]:

@@ -16,6 +16,7 @@ from gandalf.code.scope import parameters_of, value_of
 from gandalf.code.symbols import DEFAULT
 
 METHODS = ("get", "post", "put", "patch", "delete", "head", "options")
+REQUEST_NAMES = ("req", "request", "_req", "_request")
 _VIEWSET_METHODS = {"list": "GET", "retrieve": "GET", "create": "POST", "update": "PUT", "partial_update": "PATCH"}
 _VIEWSET_METHODS |= {"destroy": "DELETE"}
 _LOADERS = {"loader": "GET", "action": "POST", "getServerSideProps": "GET", "load": "GET"}

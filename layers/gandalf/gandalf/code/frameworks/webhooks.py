@@ -4,6 +4,7 @@ import re
 
 from gandalf.change.regex import lazy_regex
 from gandalf.code.facts import fact
+from gandalf.code.frameworks.handlers import REQUEST_NAMES
 from gandalf.code.node import Node
 from gandalf.code.project import File
 from gandalf.code.scope import function_name, parameters_of
@@ -17,7 +18,6 @@ _PROVIDER_EVENT = lazy_regex(
 _RECEIVER_PATH = lazy_regex(r"(?i)web[_-]?hooks?(?:[/_-][\w-]+)?(?:/route|/index|/\+server)?\.\w+$")
 _MENTIONS = ("stripe", "webhook", "web_hook", "checkout.session.", "customer.subscription.", "payment_intent.")
 _MANAGES = lazy_regex(r"get(?:Server)?Session|auth\.getUser|\bauth\(\)|current_user|\b(?:DELETE|PATCH)\b")
-_REQUEST = ("req", "request", "_req", "_request")
 _BODY = ("json", "text", "body", "rawBody", "get_json", "get_data", "data", "arrayBuffer")
 _BODY_READERS = ("buffer", "getRawBody", "readBody", "readRawBody")
 _DISPATCH = lazy_regex(r"(?i)(?:event|evt|payload|body)\W{0,7}_?(?:type|name|event)|\btype\b.{0,9}\w\.\w")
@@ -55,10 +55,10 @@ def body_reads(file: File) -> list[Node]:
 
 def reads_body(node: Node) -> bool:
     if node.type == "object_pattern":
-        return node.parent["value"].name in _REQUEST and any(each.key == "body" for each in node.children)
+        return node.parent["value"].name in REQUEST_NAMES and any(each.key == "body" for each in node.children)
     if node.name in _BODY_READERS:
-        return node.argument(0).name in _REQUEST
-    return node.name in _BODY and (node.callee or node)["object"].name in _REQUEST
+        return node.argument(0).name in REQUEST_NAMES
+    return node.name in _BODY and (node.callee or node)["object"].name in REQUEST_NAMES
 
 
 def in_receiver(file: File, *types: str) -> list[Node]:

@@ -23,12 +23,12 @@ _CHOSEN_BY_CALLER = lazy_regex(
 _MAX_OPERANDS, _MAX_OPERAND = 6, 200
 
 
-class Decision(NamedTuple):
+class AccessTest(NamedTuple):
     test: Node
     refusing_answer: bool
 
 
-def decisions_in(file: File, code: list[Node]) -> dict[str, Decision]:
+def decisions_in(file: File, code: list[Node]) -> dict[str, AccessTest]:
     """The tests that decide on a caller, by their text."""
     tests = (
         each.node for each in guards_in(file) if each.node["condition"] and any(each.node in part for part in code)
@@ -46,10 +46,10 @@ def decisions_in(file: File, code: list[Node]) -> dict[str, Decision]:
         for each in answers
         if each.first and _ANSWERS_WHO_MAY.fullmatch(function_name(each.function))
     ]
-    return {without_layout(test): Decision(test, refuses) for test, refuses in found}
+    return {without_layout(test): AccessTest(test, refuses) for test, refuses in found}
 
 
-def refuses_less(old: Decision, new: Decision) -> bool:
+def refuses_less(old: AccessTest, new: AccessTest) -> bool:
     """By the truth tables of two tests, where a privilege is at stake and the new one names no other."""
     had, has = (
         {_subject(each): each for each in operands_of(side.test) if not is_literal(each)} for side in (old, new)
@@ -84,7 +84,7 @@ def _is_about_privilege(operand: Node) -> bool:
     return names_privilege(operand.text) or (compares and bool(MAY_GUARD.search(operand.text)))
 
 
-def _refuses(decision: Decision, case: dict[str, bool]) -> bool:
+def _refuses(decision: AccessTest, case: dict[str, bool]) -> bool:
     def knows(test: Node) -> bool | None:
         if test.type in ("true", "false"):
             return test.type == "true"

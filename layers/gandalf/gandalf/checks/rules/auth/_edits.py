@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 from gandalf.checks.rules import File, Node, Project, fact
 from gandalf.code.access.callers import identifies
-from gandalf.code.access.guards import Guard, guard_named, names_used, sets_own_access
+from gandalf.code.access.guards import HandlerGuard, guard_named, names_used, sets_own_access
 from gandalf.code.access.middleware import guards_of_application, guards_of_routers
 from gandalf.code.frameworks.access import AccessCheck, guards_in, owner_of, owners_in, refusals_in
 from gandalf.code.frameworks.handlers import Framework, handlers_in
@@ -99,7 +99,7 @@ def decorators_by_owner(file: File) -> dict[str, list[Node]]:
     return found
 
 
-def applied_guards(file: File, code: list[Node]) -> dict[Node, Guard]:
+def applied_guards(file: File, code: list[Node]) -> dict[Node, HandlerGuard]:
     names = (
         name for part in code for name in names_used(part) if _is_applied(file, name) and not in_browser(file, name)
     )
@@ -113,7 +113,7 @@ def _is_applied(file: File, name: Node) -> bool:
     return name.parent["left"] is not name and (not name.function or bool(name.inside("type", "call")))
 
 
-def is_guarded_from_above(file: File, owner: str, lost: Guard) -> bool:
+def is_guarded_from_above(file: File, owner: str, lost: HandlerGuard) -> bool:
     """The change puts as strong a guard on the router or the application, or the application has the very same."""
     code = statements_of(file, owner)
     if not file.is_whole or sets_own_access([*code, *decorators_by_owner(file)[owner.rpartition(".")[0]]]):

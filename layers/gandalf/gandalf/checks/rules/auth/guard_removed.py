@@ -50,7 +50,7 @@ from gandalf.checks.rules.auth._edits import (
     statements_of,
 )
 from gandalf.checks.rules.auth._handlers import files_about_access
-from gandalf.code.access.guards import Guard, Strength
+from gandalf.code.access.guards import HandlerGuard, Strength
 from gandalf.code.frameworks.access import (
     ACCESS_WORDS,
     AccessCheck,
@@ -139,7 +139,9 @@ def _may_be_replaced(file: File, guard: AccessCheck) -> bool:
     handler = code_of(file, guard.owner)
     kept = [each for each in guards_in(file) if each.owner == guard.owner or _stands_over(each, handler)]
     is_covered = any(each.is_about_privilege or not guard.is_about_privilege for each in kept)
-    is_covered = is_covered or is_guarded_from_above(file, guard.owner, Guard(_strength_of(guard), guard.node.name))
+    is_covered = is_covered or is_guarded_from_above(
+        file, guard.owner, HandlerGuard(_strength_of(guard), guard.node.name)
+    )
     is_other_code = is_rewritten(file, [handler], allowed=0) if kept else is_rewritten(file, [handler])
     is_moved = _has_a_new_guard(file, guard) or _adds_access_code(file) or file.project.derive(adds_guards)
     return is_covered or is_other_code or _went_with_its_work(guard, handler) or is_moved

@@ -42,8 +42,8 @@ from gandalf.checks.rules.auth._edits import (
     lost_guards,
     statements_of,
 )
-from gandalf.code.access.guards import Guard, Strength, permission_declared_by, strongest
-from gandalf.code.access.lookups import OWNER_COLUMN, Client, Lookup, lookups_in
+from gandalf.code.access.guards import HandlerGuard, Strength, permission_declared_by, strongest
+from gandalf.code.access.lookups import OWNER_COLUMN, Client, RowLookup, lookups_in
 from gandalf.code.access.rest_framework import default_permission
 from gandalf.code.control import is_discarded, receiver_of
 from gandalf.code.frameworks.access import (
@@ -114,7 +114,7 @@ def _weaker_guard(file: File, owner: str, was: list[Node], now: list[Node]) -> V
     }
     node = max(gone, key=lambda each: gone[each].strength, default=NOTHING)
     tests = (
-        Guard(Strength.PRIVILEGE if each.is_about_privilege else Strength.LOGIN)
+        HandlerGuard(Strength.PRIVILEGE if each.is_about_privilege else Strength.LOGIN)
         for each in guards_in(file)
         if each.node["condition"] and any(each.node in code for code in now)
     )
@@ -246,7 +246,7 @@ def _lost_filter(file: File, owner: str, was: list[Node], now: list[Node]) -> Vi
     return None
 
 
-def _shape(lookup: Lookup) -> tuple[str, bool, frozenset[str]]:
+def _shape(lookup: RowLookup) -> tuple[str, bool, frozenset[str]]:
     return lookup.table, lookup.writes, frozenset(lookup.filters)
 
 

@@ -32,7 +32,7 @@ from gandalf.checks.rules.auth._edits import is_rewritten, lost_guards
 from gandalf.checks.rules.auth._handlers import files_about_access, is_said_to_be_public, judged_handlers, location_of
 from gandalf.code.access.callers import CallerUse, use_of_caller
 from gandalf.code.access.guards import (
-    Guard,
+    HandlerGuard,
     Strength,
     applied_decorators,
     guard_named,
@@ -228,7 +228,7 @@ def _is_alike(file: File, handler: Handler, sibling: Sibling) -> bool:
     return writes(file, handler) and _guard_of(sibling).strength >= Strength.LOGIN
 
 
-def _guard_of(sibling: Sibling) -> Guard:
+def _guard_of(sibling: Sibling) -> HandlerGuard:
     return strongest(guards_of(*sibling))
 
 

@@ -28,7 +28,7 @@ from gandalf.checks.rules.auth import missing_guard
 from gandalf.checks.rules.auth._handlers import files_about_access, is_said_to_be_public, judged_handlers
 from gandalf.code.access.callers import CallerUse, function_of, use_of_caller
 from gandalf.code.access.guards import Strength, guards_of
-from gandalf.code.access.lookups import OWNER, OWNER_COLUMN, Client, Lookup, is_privileged, lookups_in
+from gandalf.code.access.lookups import OWNER, OWNER_COLUMN, Client, RowLookup, is_privileged, lookups_in
 from gandalf.code.access.middleware import guard_before
 from gandalf.code.access.siblings import is_for_admins, siblings_in_file, title_of, writes
 from gandalf.code.control import is_awaited
@@ -46,13 +46,13 @@ _USERS = lazy_regex(r"(?i)(?:user|profile|account)s?")
 _MAX_CALLS, _MAX_FOUND = 2, 20
 
 
-class Reach(NamedTuple):
+class ReachedQuery(NamedTuple):
     """A query that a flow reaches, and where that leaves the function: at the query, or at a call."""
 
     at: Node
     flow: Flow
     home: File
-    lookup: Lookup
+    lookup: RowLookup
     column: str
 
 
@@ -98,9 +98,9 @@ def _is_stopped(file: File, handler: Handler) -> bool:
 
 
 @fact
-def _reaches(file: File, function: Node, depth: int) -> list[Reach]:
+def _reaches(file: File, function: Node, depth: int) -> list[ReachedQuery]:
     found = [
-        Reach(lookup.call, flow, file, lookup, column)
+        ReachedQuery(lookup.call, flow, file, lookup, column)
         for lookup in lookups_in(file, function)
         for column, value in lookup.filters.items()
         for flow in flows_to(file, value)[:2]
@@ -118,7 +118,7 @@ def _reaches(file: File, function: Node, depth: int) -> list[Reach]:
     return found[:_MAX_FOUND]
 
 
-def _is_sure(file: File, handler: Handler, reach: Reach, is_open: bool) -> bool:
+def _is_sure(file: File, handler: Handler, reach: ReachedQuery, is_open: bool) -> bool:
     """Whether the row is surely someone's. Anyone may be meant to read it, if no login is asked for."""
     lookup = reach.lookup
     changes = lookup.writes or (
@@ -136,7 +136,7 @@ def _goes_on(read: Node, client: Client) -> bool:
     return any(call.name in _SAVES or (client is Client.PRIVILEGED and is_awaited(call)) for call in later)
 
 
-def _has_owners(file: File, handler: Handler, reach: Reach, changes: bool) -> bool:
+def _has_owners(file: File, handler: Handler, reach: ReachedQuery, changes: bool) -> bool:
     """A query speaks of an owner of the table or of its parent, or siblings do as they use their caller."""
     tables = {_singular(reach.lookup.table), _singular(re.sub(r"_?[iI]d$", "", reach.column))}
     if any(tables & _owned_tables(each) for each in (file, reach.home)):
@@ -155,7 +155,7 @@ def _owned_tables(file: File) -> set[str]:
     return {_singular(each.table) for each in lookups_in(file, file.root) if _MENTIONS_OWNER.search(each.call.text)}
 
 
-def _violation(file: File, handler: Handler, reach: Reach, is_open: bool, certain: bool) -> Violation:
+def _violation(file: File, handler: Handler, reach: ReachedQuery, is_open: bool, certain: bool) -> Violation:
     values = {
         "table": reach.lookup.table,
         "column": reach.column,

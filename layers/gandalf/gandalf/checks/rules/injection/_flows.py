@@ -21,7 +21,7 @@ from gandalf.checks.rules import (
 )
 from gandalf.checks.rules.injection._files import find_callers, list_called_files
 from gandalf.checks.rules.injection._routes import is_for_admins, is_only_called_by_the_server, may_be_validated
-from gandalf.code.flow.model import SENT, Flow, Source, Step
+from gandalf.code.flow.model import SENT, Flow, FlowSource, FlowStep
 from gandalf.code.flow.sinks import Arrival, Sink, arrivals_in, sites_of
 from gandalf.code.flow.sources import may_read_a_request
 from gandalf.code.flow.wrappers import READS_A_PART
@@ -83,7 +83,7 @@ def _weigh(file: File, site: Node, arrival: Arrival, hazard: Hazard) -> Harm:
     if harm is not Harm.CERTAIN:
         return harm
     is_meant = hazard.admins_may and is_for_admins(file, site)
-    is_internal = flow.source is Source.ARGUMENT and is_only_called_by_the_server(file, site)
+    is_internal = flow.source is FlowSource.ARGUMENT and is_only_called_by_the_server(file, site)
     return Harm.POSSIBLE if flow.is_doubtful or is_meant or is_internal or may_be_validated(file, site) else harm
 
 
@@ -113,13 +113,13 @@ def _violations(file: File, site: Node, arrival: Arrival, hazard: Hazard, certai
 
 def _name(flow: Flow) -> str:
     """The field that was sent, where the code names one."""
-    if flow.source in (Source.STORED, Source.PARAMETER):
+    if flow.source in (FlowSource.STORED, FlowSource.PARAMETER):
         return f"`{flow.field}`" if flow.field else flow.steps[0].text
     is_named = len(flow.origin.keys) > 1 or flow.field not in (*READS_A_PART, "query", "data", "")
     return Message("The request's `{field}`", field=flow.field) if is_named else flow.steps[0].text
 
 
-def _tell(steps: tuple[Step, ...]) -> str:
+def _tell(steps: tuple[FlowStep, ...]) -> str:
     """With the place of both ends, and of each step into another file."""
     placed = (index in (0, len(steps) - 1) or steps[index - 1].path != step.path for index, step in enumerate(steps))
     texts = (f"`{step.text.replace('`', chr(39))}`" for step in steps)

@@ -19,7 +19,7 @@ from collections.abc import Iterator
 from gandalf.change.regex import lazy_regex
 from gandalf.checks.rules import Category, File, Message, Node, Scope, Severity, Violation
 from gandalf.checks.rules.injection._flows import Harm, Hazard, flow_check, report
-from gandalf.code.flow.model import Source
+from gandalf.code.flow.model import FlowSource
 from gandalf.code.flow.sinks import Arrival, call_to, value_for
 from gandalf.code.imports.definitions import imported_modules
 
@@ -54,9 +54,9 @@ _SINKS = (
 def _judge(_: File, arrival: Arrival) -> Harm:
     """Nobody can send a victim a link that sets a header. A server action's argument is whatever its page passes."""
     flow, keys = arrival.flow, arrival.flow.origin.keys
-    if flow.source is Source.ARGUMENT and not flow.prefix:
+    if flow.source is FlowSource.ARGUMENT and not flow.prefix:
         return Harm.POSSIBLE
-    if flow.source not in (Source.FIELD, Source.ADDRESS) or "pathname" in keys or "path" in keys[2:]:
+    if flow.source not in (FlowSource.FIELD, FlowSource.ADDRESS) or "pathname" in keys or "path" in keys[2:]:
         return Harm.NONE
     if not flow.prefix:
         return Harm.CERTAIN

@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from gandalf.change.regex import lazy_regex
 from gandalf.checks.rules import Category, File, Message, Node, Scope, Severity, Violation
 from gandalf.checks.rules.injection._flows import Harm, Hazard, flow_check, report
-from gandalf.code.flow.model import SENT, Source
+from gandalf.code.flow.model import SENT, FlowSource
 from gandalf.code.flow.sinks import RECEIVER, Arrival, call_to
 from gandalf.code.imports.definitions import imported_names
 from gandalf.code.languages import PYTHON
@@ -63,7 +63,7 @@ _SINKS = (
 def _judge(_: File, arrival: Arrival) -> Harm:
     """After the start of a name, as in `{id}_{name}`, it climbs out only where the path is normalised first."""
     flow = arrival.flow
-    if flow.source is Source.SEGMENT or flow.source not in SENT:
+    if flow.source is FlowSource.SEGMENT or flow.source not in SENT:
         return Harm.NONE
     return Harm.CERTAIN if flow.prefix[-1:] in ("", "/") else Harm.POSSIBLE
 

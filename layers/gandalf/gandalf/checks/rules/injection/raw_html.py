@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from gandalf.change.regex import lazy_regex
 from gandalf.checks.rules import Category, File, Message, Node, Scope, Severity, Violation
 from gandalf.checks.rules.injection._flows import Harm, Hazard, flow_check, report
-from gandalf.code.flow.model import Source
+from gandalf.code.flow.model import FlowSource
 from gandalf.code.flow.sinks import Arrival, Sink, Use, call_to, value_for
 from gandalf.code.frameworks.handlers import Framework, handlers_in
 from gandalf.code.languages import PYTHON
@@ -64,11 +64,11 @@ def _judge(_: File, arrival: Arrival) -> Harm:
     flow, sink = arrival.flow, arrival.sink
     if sink in (_EMAIL, *_RESPONSES) and not _TAG.search(flow.prefix):
         return Harm.NONE
-    if flow.source in (Source.STORED, Source.PARAMETER):
+    if flow.source in (FlowSource.STORED, FlowSource.PARAMETER):
         return Harm.POSSIBLE if sink is _PROPS else Harm.NONE
     if sink is _EMAIL:
         return Harm.NONE if flow.is_doubtful or re.search(r"(?:\b|_)id$|Id$", flow.field) else Harm.POSSIBLE
-    return Harm.POSSIBLE if flow.source in (Source.HEADER, Source.ARGUMENT) else Harm.CERTAIN
+    return Harm.POSSIBLE if flow.source in (FlowSource.HEADER, FlowSource.ARGUMENT) else Harm.CERTAIN
 
 
 _HAZARD = Hazard(

@@ -19,7 +19,7 @@ from collections.abc import Iterator
 from gandalf.change.regex import lazy_regex
 from gandalf.checks.rules import Category, File, Message, Node, Scope, Severity, Violation
 from gandalf.checks.rules.injection._flows import Harm, Hazard, flow_check, if_sent, report
-from gandalf.code.flow.model import SENT, Source
+from gandalf.code.flow.model import SENT, FlowSource
 from gandalf.code.flow.sinks import Arrival, call_to
 from gandalf.code.scope import binding_of
 
@@ -52,13 +52,15 @@ _SINKS = (
 
 def _judge(_: File, arrival: Arrival) -> Harm:
     flow = arrival.flow
-    if not _LEAVES_THE_HOST.fullmatch(flow.prefix) or (flow.source is Source.HEADER and _OWN_HOST.search(flow.field)):
+    if not _LEAVES_THE_HOST.fullmatch(flow.prefix) or (
+        flow.source is FlowSource.HEADER and _OWN_HOST.search(flow.field)
+    ):
         return Harm.NONE
-    if flow.source is Source.STORED:
+    if flow.source is FlowSource.STORED:
         return Harm.POSSIBLE if re.search(r"(?i)hook|callback|^url$|^endpoint$", flow.field) else Harm.NONE
     if flow.source in SENT and _A_SERVICE.fullmatch(flow.field):
         return Harm.POSSIBLE
-    return if_sent(arrival, flow.source is not Source.SEGMENT or flow.prefix)
+    return if_sent(arrival, flow.source is not FlowSource.SEGMENT or flow.prefix)
 
 
 _HAZARD = Hazard(
