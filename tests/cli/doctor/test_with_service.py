@@ -50,8 +50,8 @@ def test_functions_that_start_too_slowly_for_one_request_are_asked_again(doctor,
         return original(*place)
 
     stack.use_model(model)
-    original = probes.lane.join
-    monkeypatch.setattr(probes.lane, "join", join)
+    original = probes.join
+    monkeypatch.setattr(probes, "join", join)
     assert (doctor(env=stack.env)["model"][:2], len(asked)) == ("ok", 2)
 
 
