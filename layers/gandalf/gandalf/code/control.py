@@ -31,6 +31,11 @@ def exits(statement: Node) -> bool:
     return statement.type in JUMPS
 
 
+def returned_values(function: Node) -> list[Node]:
+    body = function["body"]
+    return [each.first for each in function.own("return_statement")] if body.type == "block" else [body]
+
+
 def is_conditional(node: Node, within: Node) -> bool:
     return any(each.type in BRANCHES for each in node.ancestors(within))
 

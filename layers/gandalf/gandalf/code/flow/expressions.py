@@ -87,11 +87,6 @@ def put_after(parts: Iterable[Node], between: str, flow: Flow) -> Flow:
     return flow.after("".join(_sketch(each) + between for each in parts))
 
 
-def returned_values(function: Node) -> list[Node]:
-    body = function["body"]
-    return [each.first for each in function.own("return_statement")] if body.type == "block" else [body]
-
-
 def _operands(file: File, node: Node, keys: Keys) -> Iterable[Input]:
     left, right = node.first, node.last
     match node.operator:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
-from gandalf.code.flow.expressions import Input, each_of, inputs_of, returned_values
+from gandalf.code.control import returned_values
+from gandalf.code.flow.expressions import Input, each_of, inputs_of
 from gandalf.code.flow.model import ANY, SENT, Flow, FlowOrigin, FlowStep, Keys
 from gandalf.code.flow.sources import from_call, from_global, from_parameter
 from gandalf.code.flow.validation import Test, TestKind, tests_in
@@ -37,11 +38,6 @@ class _Vetting(NamedTuple):
     text: str
     span: tuple[int, int]
     is_lookup: bool
-
-
-def trace(file: File, node: Node) -> Flow | None:
-    """A way by which an expression holds something that a request's sender chose, whatever tests it has met."""
-    return next((flow for flow in flows_to(file, node, (ANY,)) if flow.source in SENT), None)
 
 
 def flows_to(file: File, node: Node, keys: Keys = ()) -> tuple[Flow, ...]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from gandalf.change.regex import lazy_regex
+from gandalf.code.control import returned_values
 from gandalf.code.flow.expressions import (
     COMPREHENSIONS,
     Input,
@@ -13,7 +14,6 @@ from gandalf.code.flow.expressions import (
     join_texts,
     put_after,
     read_key,
-    returned_values,
 )
 from gandalf.code.flow.model import ANY, Flow, Keys
 from gandalf.code.flow.schemas import constrain_by_form, constrain_by_schema

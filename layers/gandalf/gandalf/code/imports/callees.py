@@ -4,6 +4,7 @@ from gandalf.code.facts import fact
 from gandalf.code.imports.definitions import (
     Definition,
     class_around,
+    declaration_at,
     declaration_of,
     declared_value,
     define,
@@ -72,9 +73,7 @@ def may_be_own(file: File, callee: Node) -> bool:
 
 
 def _exported(file: File, module: str | None, name: str) -> Definition:
-    origin = graph_of(file).lookup(module, name).origin if module else None
-    home = graph_of(file).file(origin.path) if origin else None
-    return Definition(home, origin.export.node) if home and origin and origin.export else Definition(file)
+    return declaration_at(file, graph_of(file).lookup(module, name).origin if module else None)
 
 
 def _may_be_starred(file: File, name: Node) -> bool:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from gandalf.code.facts import fact
-from gandalf.code.imports.graph import Graph, base_graph, import_graph
+from gandalf.code.imports.graph import Graph, NameOrigin, base_graph, import_graph
 from gandalf.code.node import NOTHING, Node
 from gandalf.code.project import File
 from gandalf.code.scope import binding_of, function_name, value_of
@@ -64,7 +64,11 @@ def declaration_of(file: File, owner: str, name: str) -> Definition:
     origin = graph.lookup(module, exported).origin if module else None
     if origin and owner:
         origin = None if origin.export else graph.lookup(origin.path, name).origin
-    if not origin or not origin.export or not (home := graph.file(origin.path)):
+    return declaration_at(file, origin)
+
+
+def declaration_at(file: File, origin: NameOrigin | None) -> Definition:
+    if not origin or not origin.export or not (home := graph_of(file).file(origin.path)):
         return Definition(file)
     return Definition(home, origin.export.node)
 

@@ -20,7 +20,7 @@ from gandalf.checks.rules import (
     file_check,
 )
 from gandalf.checks.rules.injection._files import find_callers, list_called_files
-from gandalf.checks.rules.injection._routes import is_for_admins, is_only_called_by_the_server, may_be_validated
+from gandalf.checks.rules.injection._routes import is_only_called_by_the_server, is_sent_by_an_admin, may_be_validated
 from gandalf.code.flow.model import SENT, Flow, FlowSource, FlowStep
 from gandalf.code.flow.sinks import Arrival, Sink, arrivals_in, sites_of
 from gandalf.code.flow.sources import may_read_a_request
@@ -82,7 +82,7 @@ def _weigh(file: File, site: Node, arrival: Arrival, hazard: Hazard) -> Harm:
     harm = hazard.judge(file, arrival)
     if harm is not Harm.CERTAIN:
         return harm
-    is_meant = hazard.admins_may and is_for_admins(file, site)
+    is_meant = hazard.admins_may and is_sent_by_an_admin(file, site)
     is_internal = flow.source is FlowSource.ARGUMENT and is_only_called_by_the_server(file, site)
     return Harm.POSSIBLE if flow.is_doubtful or is_meant or is_internal or may_be_validated(file, site) else harm
 

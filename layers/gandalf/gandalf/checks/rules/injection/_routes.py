@@ -12,7 +12,7 @@ _ADMIN = lazy_regex(r"(?i)admin|super_?user|staff")
 _VALIDATES_NOTHING = lazy_regex(rf"(?i){ACCESS_WORDS}|user|protect|upload|multer|limit|cors|cache|json|urlencoded|log")
 
 
-def is_for_admins(file: File, site: Node) -> bool:
+def is_sent_by_an_admin(file: File, site: Node) -> bool:
     guards = (guard.name for home, handler in _handlers_around(file, site) for guard in guards_of(home, handler))
     return any(map(_ADMIN.search, (file.path, *guards)))
 

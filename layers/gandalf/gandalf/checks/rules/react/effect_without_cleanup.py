@@ -16,7 +16,7 @@ import re
 from collections.abc import Iterator
 
 from gandalf.checks.rules import Category, File, Location, Message, Node, Scope, Severity, Violation, fact, file_check
-from gandalf.code.control import receiver_of, whole_chain
+from gandalf.code.control import receiver_of, returned_values, whole_chain
 from gandalf.code.frameworks.react import EFFECTS, functions_run_by
 from gandalf.code.imports.definitions import imported_names
 from gandalf.code.patches import Patch, insert
@@ -118,9 +118,7 @@ def _identity(subscription: Node, effect: Node) -> tuple[str, ...]:
 
 @fact
 def _clean_ups(file: File, effect: Node) -> list[Node]:
-    body = effect["body"]
-    returned = [each.first for each in effect.own("return_statement")] if body.type == "block" else [body]
-    values = (value_of(each) for each in returned if each)
+    values = (value_of(each) for each in returned_values(effect) if each)
     return [each for each in values if not _is_no_function(file, each)]
 
 
